@@ -1,0 +1,130 @@
+// A program as data: register bytecode and the tables that it indexes.
+//
+// Records hold no pointers, and nothing here depends on the CPU: kernels, packed weights and the memory plan are
+// chosen when an image is linked. An image only views its tables. They belong to whoever lowered or loaded it.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include <wick/core/member_kind.hpp>
+#include <wick/core/shape.hpp>
+
+namespace wick::detail::bytecode {
+
+using Index = std::uint32_t;
+inline constexpr Index no_index = ~Index{0};
+
+/// A run of entries in another table.
+struct Range {
+  Index first = 0;
+  Index count = 0;
+};
+
+// Every register holds a tensor of the type that its function declares. A size is an i64 scalar.
+//
+//   constant     register a is constant b, without a copy
+//   load         register a is the slot of member b, without a copy; lowering copies it if a store would show through
+//   store        copies register a into the live slot of member b
+//   apply        applies operator a; the registers are listed from b, and the attributes from c
+//   update       the same for an operator that `updates`, with the result in the memory of the first operand
+//   copy         copies register b into register a; only a register that `copy` writes may be written twice
+//   jump         goes to instruction a of this function
+//   jump_unless  goes to instruction a if the bool in register b is false
+//   finish       returns
+#define WICK_OPCODES(X) X(constant) X(load) X(store) X(apply) X(update) X(copy) X(jump) X(jump_unless) X(finish)
+
+#define WICK_ENUMERATOR(name) name,
+enum class Opcode : std::uint8_t { WICK_OPCODES(WICK_ENUMERATOR) };
+#undef WICK_ENUMERATOR
+
+struct Instruction {
+  Opcode opcode = Opcode::finish;
+  std::uint8_t attribute_count = 0;  ///< The attributes given, then the items of the operator's list.
+  std::uint16_t dynamic = 0;         ///< Bit `i` says that attribute `i` is read from a register; its word is a bound.
+  Index a = 0;
+  Index b = 0;  ///< In `Image::indices`: the operands, then one register for each dynamic attribute, then the results.
+  Index c = 0;
+  Index operand_count = 0;  ///< Without the dynamic attributes.
+  Index debug = no_index;   ///< In `Image::origins`.
+};
+
+/// Operators are named, so that a file does not depend on the order of the runtime's table.
+struct OperatorEntry {
+  Range name;
+  Index version = 1;
+  Index given = 0;  ///< How many of the named attributes instructions give. The rest take the runtime's defaults.
+};
+
+struct Constant {
+  Index type = 0;
+  Index blob = 0;
+};
+
+/// A node of the module tree. The tree is in pre-order, and the root is first.
+struct Member {
+  Range name;  ///< One step of the path.
+  Range class_name;
+  Index parent = no_index;
+  MemberKind kind = MemberKind::module;
+  /// A live slot belongs to each instance and starts as the blob. A frozen one is the blob, and may be packed.
+  bool is_live = false;
+  Index type = no_index;
+  Index blob = no_index;  ///< None for a slot that no function uses, and for a live one that starts as zeros.
+};
+
+/// An input or a result. A type's named labels index its function's `dimensions`.
+struct Port {
+  Range name;
+  Index reg = 0;
+};
+
+struct Function {
+  Range name;
+  Range code;        ///< In `Image::instructions`.
+  Range operators;   ///< In `Image::operators`, in order of first use. Instructions count from the first of these.
+  Range constants;   ///< In `Image::constants`. Likewise.
+  Range registers;   ///< In `Image::indices`: the type of each register.
+  Range inputs;      ///< In `Image::ports`.
+  Range outputs;     ///< In `Image::ports`.
+  Range dimensions;  ///< In `Image::names`.
+  /// In `Image::indices`: the length of each vector and optional among the arguments, and among the results.
+  Range input_layout;
+  Range output_layout;
+};
+
+/// One call of a module, for error messages.
+struct Frame {
+  Index parent = no_index;
+  Index member = 0;
+  Range method;
+};
+
+/// Where an instruction came from.
+struct Origin {
+  Index frame = no_index;
+  Range operation;  ///< What the user called, which may be a composite of several operators.
+  Range file;
+  Index line = 0;
+};
+
+struct Image {
+  std::span<const Function> functions;
+  std::span<const Instruction> instructions;
+  std::span<const OperatorEntry> operators;
+  std::span<const Constant> constants;
+  std::span<const Member> members;
+  std::span<const Port> ports;
+  std::span<const Type> types;
+  std::span<const Index> indices;
+  std::span<const i64> attributes;
+  std::span<const Range> names;
+  std::span<const Frame> frames;
+  std::span<const Origin> origins;
+  std::span<const std::span<const unsigned char>> blobs;  ///< Row-major elements.
+  std::string_view characters;                            ///< What every name is a range of.
+
+  std::string_view text(Range range) const { return {characters.data() + range.first, range.count}; }
+};
+
+}  // namespace wick::detail::bytecode

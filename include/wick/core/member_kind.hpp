@@ -1,0 +1,35 @@
+// The kinds of thing in a module tree, shared by reflection, graphs and programs.
+#pragma once
+
+#include <cstdint>
+
+#include <wick/core/config.hpp>
+
+namespace wick {
+
+enum class MemberKind : std::uint8_t {
+  module,
+  list,       ///< Children named by position.
+  dict,       ///< Children named by key.
+  none,       ///< An empty optional.
+  constant,   ///< Part of the concrete type, and folded into graphs.
+  parameter,  ///< From here to `attribute`, the member holds a tensor and has a slot in a program.
+  buffer,
+  state,
+  attribute,
+};
+
+namespace detail {
+
+inline constexpr int member_kind_count = static_cast<int>(MemberKind::attribute) + 1;
+
+constexpr bool has_slot(MemberKind kind) { return kind >= MemberKind::parameter && kind <= MemberKind::attribute; }
+
+constexpr const char* name_of(MemberKind kind) {
+  constexpr const char* names[member_kind_count] = {"module",    "list",   "dict",  "None",     "constant",
+                                                    "Parameter", "Buffer", "State", "Attribute"};
+  return names[static_cast<int>(kind)];
+}
+
+}  // namespace detail
+}  // namespace wick

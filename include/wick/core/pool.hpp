@@ -1,0 +1,84 @@
+// A growable array that is cheap in constant evaluation, where std::vector costs ten times the steps.
+#pragma once
+
+#include <utility>
+
+#include <wick/core/config.hpp>
+
+namespace wick::detail {
+
+template <class T>
+class Pool {
+ public:
+  constexpr Pool() = default;
+  constexpr explicit Pool(int size, const T& value = {}) { resize(size, value); }
+  constexpr Pool(const Pool& other) { append(other.items_, other.size_); }
+  constexpr Pool(Pool&& other) noexcept { swap(other); }
+  constexpr Pool& operator=(Pool other) noexcept {
+    swap(other);
+    return *this;
+  }
+  constexpr ~Pool() { delete[] items_; }
+
+  constexpr int size() const { return size_; }
+  constexpr bool empty() const { return size_ == 0; }
+  constexpr T& operator[](int index) { return items_[index]; }
+  constexpr const T& operator[](int index) const { return items_[index]; }
+  constexpr T& back() { return items_[size_ - 1]; }
+  constexpr const T& back() const { return items_[size_ - 1]; }
+  constexpr T* begin() { return items_; }
+  constexpr const T* begin() const { return items_; }
+  constexpr T* end() { return size_ == 0 ? items_ : items_ + size_; }
+  constexpr const T* end() const { return size_ == 0 ? items_ : items_ + size_; }
+
+  /// Appends `value` and returns its index.
+  constexpr int push(T value) {
+    if (size_ == capacity_) reserve(size_ == 0 ? 4 : 2 * size_);
+    items_[size_] = static_cast<T&&>(value);
+    return size_++;
+  }
+  constexpr T pop() { return static_cast<T&&>(items_[--size_]); }
+
+  /// Appends `count` items that lie outside this pool, and returns the index of the first.
+  constexpr int append(const T* items, int count) {
+    const int first = size_;
+    if (size_ + count > capacity_) reserve(2 * size_ + count);
+    for (int i = 0; i < count; ++i) items_[size_++] = items[i];
+    return first;
+  }
+
+  constexpr void resize(int size, const T& value = {}) {
+    if (size > capacity_) reserve(size > 2 * size_ ? size : 2 * size_);
+    while (size_ < size) items_[size_++] = value;
+    size_ = size;
+  }
+
+  constexpr void reserve(int capacity) {
+    if (capacity <= capacity_) return;
+    T* larger = new T[static_cast<unsigned>(capacity)]{};
+    for (int i = 0; i < size_; ++i) larger[i] = static_cast<T&&>(items_[i]);
+    delete[] items_;
+    items_ = larger;
+    capacity_ = capacity;
+  }
+
+  friend constexpr bool operator==(const Pool& a, const Pool& b) {
+    if (a.size_ != b.size_) return false;
+    for (int i = 0; i < a.size_; ++i)
+      if (!(a.items_[i] == b.items_[i])) return false;
+    return true;
+  }
+
+ private:
+  constexpr void swap(Pool& other) noexcept {
+    std::swap(items_, other.items_);
+    std::swap(size_, other.size_);
+    std::swap(capacity_, other.capacity_);
+  }
+
+  T* items_ = nullptr;
+  int size_ = 0;
+  int capacity_ = 0;
+};
+
+}  // namespace wick::detail

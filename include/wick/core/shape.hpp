@@ -1,0 +1,96 @@
+// Shapes, and the type of a value: its element type with its shape.
+#pragma once
+
+#include <concepts>
+
+#include <wick/core/dtype.hpp>
+
+namespace wick {
+
+/// The most dimensions that a tensor can have.
+inline constexpr int max_rank = 8;
+
+/// The sizes of a row-major tensor, outermost first: `Shape{1, 10}`. `Shape{}` is a scalar's.
+struct Shape {
+  std::int64_t sizes[max_rank]{};
+  int rank = 0;
+
+  constexpr Shape() = default;
+  template <std::integral... Integers>
+    requires(sizeof...(Integers) <= max_rank)
+  constexpr Shape(Integers... list) : sizes{static_cast<std::int64_t>(list)...}, rank{sizeof...(Integers)} {}
+
+  constexpr std::int64_t operator[](int dim) const { return sizes[dim]; }
+  constexpr std::int64_t& operator[](int dim) { return sizes[dim]; }
+  constexpr const std::int64_t* begin() const { return sizes; }
+  constexpr const std::int64_t* end() const { return sizes + rank; }
+
+  /// The number of elements.
+  constexpr std::int64_t numel() const { return numel(0, rank); }
+  /// The product of the sizes of dimensions `first` up to, but not including, `last`.
+  constexpr std::int64_t numel(int first, int last) const {
+    std::uint64_t count = 1;
+    for (int dim = first; dim < last; ++dim) count *= static_cast<std::uint64_t>(sizes[dim]);
+    return static_cast<std::int64_t>(count);
+  }
+
+  friend constexpr bool operator==(const Shape& a, const Shape& b) {
+    if (a.rank != b.rank) return false;
+    for (int dim = 0; dim < a.rank; ++dim)
+      if (a.sizes[dim] != b.sizes[dim]) return false;
+    return true;
+  }
+};
+
+namespace detail {
+
+/// The most elements in a tensor. Byte counts and strides below it cannot overflow.
+inline constexpr i64 max_elements = i64{1} << 48;
+
+/// True if no size is negative and the sizes that are not zero multiply to at most `max_elements`.
+constexpr bool is_valid(const Shape& shape) {
+  if (shape.rank < 0 || shape.rank > max_rank) return false;
+  i64 count = 1;
+  for (int dim = 0; dim < shape.rank; ++dim) {
+    const i64 size = shape.sizes[dim];
+    if (size < 0 || (size > 0 && __builtin_mul_overflow(count, size, &count))) return false;
+  }
+  return count <= max_elements;
+}
+
+/// What is known about a value without its data.
+///
+/// In a graph or a program a dimension may be dynamic. Its size is then an upper bound, and its label says so: it is
+/// `unnamed`, or `first_named + k` where the size always equals the method's k-th declared dimension.
+struct Type {
+  static constexpr int fixed = 0;
+  static constexpr int unnamed = 1;
+  static constexpr int first_named = 2;
+  static constexpr int max_named = 256 - first_named;
+
+  DType dtype = DType::f32;
+  Shape shape{};
+  std::uint64_t labels = 0;  ///< One byte a dimension.
+
+  constexpr bool is_dynamic() const { return labels != 0; }
+  constexpr int label(int dim) const { return static_cast<int>(labels >> (8 * dim) & 0xff); }
+  constexpr void set_label(int dim, int value) {
+    labels = (labels & ~(std::uint64_t{0xff} << (8 * dim))) | static_cast<std::uint64_t>(value) << (8 * dim);
+  }
+  constexpr std::size_t bytes() const { return static_cast<std::size_t>(shape.numel()) * size_of(dtype); }
+
+  /// True if a value of type `actual` can stand where this type is declared.
+  constexpr bool admits(const Type& actual) const {
+    if (dtype != actual.dtype || shape.rank != actual.shape.rank) return false;
+    for (int dim = 0; dim < shape.rank; ++dim) {
+      const i64 size = actual.shape[dim];
+      if (label(dim) == fixed ? size != shape[dim] : size < 0 || size > shape[dim]) return false;
+    }
+    return true;
+  }
+
+  friend constexpr bool operator==(const Type&, const Type&) = default;
+};
+
+}  // namespace detail
+}  // namespace wick

@@ -1,0 +1,72 @@
+// Reference counting that works in constant evaluation and, at run time, across threads.
+#pragma once
+
+#include <type_traits>
+
+#include <wick/core/config.hpp>
+
+namespace wick::detail {
+
+/// The base of what a `Ref` points to. A new object has one reference.
+class Shared {
+ public:
+  constexpr Shared() = default;
+  Shared(const Shared&) = delete;
+  Shared& operator=(const Shared&) = delete;
+  // g++ 12 cannot evaluate a defaulted virtual destructor, here or in a derived class.
+  constexpr virtual ~Shared() {}  // NOLINT(modernize-use-equals-default)
+
+  constexpr void retain() {
+    if (std::is_constant_evaluated()) ++references_;
+    else __atomic_fetch_add(&references_, 1, __ATOMIC_RELAXED);
+  }
+
+  /// Drops a reference, and is true if it was the last.
+  constexpr bool release() {
+    return (std::is_constant_evaluated() ? --references_ : __atomic_sub_fetch(&references_, 1, __ATOMIC_ACQ_REL)) == 0;
+  }
+
+  constexpr bool is_unique() const {
+    return (std::is_constant_evaluated() ? references_ : __atomic_load_n(&references_, __ATOMIC_ACQUIRE)) == 1;
+  }
+
+ private:
+  int references_ = 1;
+};
+
+template <class T>
+class Ref {
+ public:
+  constexpr Ref() = default;
+  /// Takes over the one reference of a new object.
+  constexpr explicit Ref(T* fresh) : object_{fresh} {}
+  constexpr Ref(const Ref& other) : object_{other.object_} {
+    if (object_) object_->retain();
+  }
+  constexpr Ref(Ref&& other) noexcept : object_{other.object_} { other.object_ = nullptr; }
+  constexpr Ref& operator=(Ref other) noexcept {
+    T* previous = object_;
+    object_ = other.object_;
+    other.object_ = previous;
+    return *this;
+  }
+  constexpr ~Ref() {
+    if (object_ && object_->release()) delete object_;
+  }
+
+  /// A further reference to an object that is alive.
+  static constexpr Ref share(T* object) {
+    if (object) object->retain();
+    return Ref{object};
+  }
+
+  constexpr T* get() const { return object_; }
+  constexpr T* operator->() const { return object_; }
+  constexpr T& operator*() const { return *object_; }
+  constexpr explicit operator bool() const { return object_ != nullptr; }
+
+ private:
+  T* object_ = nullptr;
+};
+
+}  // namespace wick::detail

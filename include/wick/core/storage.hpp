@@ -1,0 +1,43 @@
+// The bytes of a real tensor, shared without copies by tensors, graphs and programs.
+#pragma once
+
+#include <cstddef>
+#include <new>
+
+#include <wick/core/shared.hpp>
+
+namespace wick::detail {
+
+/// A cache line, and the widest vector.
+inline constexpr std::size_t alignment = 64;
+
+constexpr std::size_t align_up(std::size_t bytes, std::size_t to = alignment) { return (bytes + to - 1) / to * to; }
+
+/// Aligned bytes. Whoever allocates them fills them; once shared, they never change.
+class Storage final : public Shared {
+ public:
+  /// Uninitialised bytes, or a null reference if there is no memory for them.
+  static constexpr Ref<Storage> allocate(std::size_t size) {
+    if (std::is_constant_evaluated()) return Ref<Storage>{new Storage{new unsigned char[size + 1]{}, size}};
+    Ref<Storage> storage{new (std::nothrow) Storage{nullptr, size}};
+    if (!storage) return {};
+    storage->data_ = static_cast<unsigned char*>(::operator new(size, std::align_val_t{alignment}, std::nothrow));
+    return storage->data_ ? storage : Ref<Storage>{};
+  }
+
+  constexpr ~Storage() override {
+    if (std::is_constant_evaluated()) delete[] data_;
+    else ::operator delete(data_, std::align_val_t{alignment});
+  }
+
+  constexpr unsigned char* data() const { return data_; }
+  constexpr std::size_t size() const { return size_; }
+
+ private:
+  constexpr Storage(unsigned char* data, std::size_t size) : data_{data}, size_{size} {}
+
+  unsigned char* data_;
+  std::size_t size_;
+};
+
+}  // namespace wick::detail

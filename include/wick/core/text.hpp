@@ -1,0 +1,142 @@
+// Building messages in constant evaluation, where std::string fails, and on real-time threads, where it allocates.
+#pragma once
+
+#include <string_view>
+
+#include <wick/core/location.hpp>
+#include <wick/core/shape.hpp>
+
+namespace wick::detail {
+
+/// Text that is appended to with `<<`. It grows on the heap unless it is given a buffer.
+class Text {
+ public:
+  constexpr Text() = default;
+  /// Writes into `buffer`, never allocates, and drops what does not fit. The text is not zero-terminated.
+  constexpr Text(char* buffer, std::size_t capacity) : data_{buffer}, capacity_{capacity}, borrowed_{true} {}
+  constexpr Text(const Text& other) { *this << other.view(); }
+  constexpr Text& operator=(const Text& other) {
+    if (this != &other) clear() << other.view();
+    return *this;
+  }
+  constexpr ~Text() {
+    if (!borrowed_) delete[] data_;
+  }
+
+  constexpr std::string_view view() const { return size_ == 0 ? std::string_view{} : std::string_view{data_, size_}; }
+  constexpr bool empty() const { return size_ == 0; }
+  constexpr std::size_t size() const { return size_; }
+  constexpr Text& clear() {
+    size_ = 0;
+    return *this;
+  }
+
+  /// Appends each of `parts`.
+  template <class... Parts>
+  constexpr Text& write(const Parts&... parts) {
+    static_cast<void>((*this << ... << parts));
+    return *this;
+  }
+
+  constexpr Text& operator<<(char letter) {
+    if (size_ == capacity_ && !borrowed_) grow();
+    if (size_ < capacity_) data_[size_++] = letter;
+    return *this;
+  }
+  constexpr Text& operator<<(std::string_view text) {
+    for (const char letter : text) *this << letter;
+    return *this;
+  }
+  constexpr Text& operator<<(const char* text) { return *this << std::string_view{text}; }
+  constexpr Text& operator<<(const Text& text) { return *this << text.view(); }
+  constexpr Text& operator<<(DType dtype) { return *this << name_of(dtype); }
+
+  template <std::integral Integer>
+  constexpr Text& operator<<(Integer number) {
+    if constexpr (std::is_same_v<Integer, bool>) {
+      return *this << (number ? "true" : "false");
+    } else if constexpr (std::is_signed_v<Integer>) {
+      const auto bits = static_cast<std::uint64_t>(static_cast<i64>(number));
+      return number < 0 ? (*this << '-').digits(0 - bits) : digits(bits);
+    } else {
+      return digits(number);
+    }
+  }
+
+  /// Writes up to nine significant digits, and always a point or an exponent: `2.0`, `0.125`, `1e-05`.
+  constexpr Text& operator<<(double number) {
+    if (__builtin_isnan(number)) return *this << "nan";
+    if (number < 0) return *this << '-' << -number;
+    if (__builtin_isinf(number)) return *this << "inf";
+    if (number == 0) return *this << "0.0";
+    int exponent = 0;
+    for (; number >= 10; ++exponent) number /= 10;
+    for (; number < 1; --exponent) number *= 10;
+    std::uint64_t mantissa = (static_cast<std::uint64_t>(number * 2e8) + 1) / 2;
+    if (mantissa >= 1'000'000'000) {
+      mantissa /= 10;
+      ++exponent;
+    }
+    while (mantissa % 10 == 0) mantissa /= 10;
+    char buffer[20]{};
+    Text figures{buffer, sizeof buffer};
+    return decimal(figures.digits(mantissa).view(), exponent);
+  }
+
+  constexpr Text& operator<<(const Shape& shape) { return dimensions(Type{DType::f32, shape}); }
+  /// Writes `f32[<=8, 64]`, where `<=` marks a dynamic dimension.
+  constexpr Text& operator<<(const Type& type) { return (*this << type.dtype).dimensions(type); }
+  constexpr Text& operator<<(const Location& where) { return *this << where.file_name() << ':' << where.line; }
+
+ private:
+  constexpr Text& digits(std::uint64_t number) {
+    if (number >= 10) digits(number / 10);
+    return *this << static_cast<char>('0' + number % 10);
+  }
+
+  constexpr Text& decimal(std::string_view figures, int exponent) {
+    if (exponent < -4 || exponent > 8) {
+      *this << figures[0] << (figures.size() > 1 ? "." : "") << figures.substr(1) << (exponent < 0 ? "e-" : "e+");
+      const int magnitude = exponent < 0 ? -exponent : exponent;
+      return *this << (magnitude < 10 ? "0" : "") << magnitude;
+    }
+    const int count = static_cast<int>(figures.size());
+    for (int place = exponent < 0 ? exponent : 0; place < count || place <= exponent + 1; ++place) {
+      *this << (place >= 0 && place < count ? figures[static_cast<std::size_t>(place)] : '0');
+      if (place == exponent) *this << '.';
+    }
+    return *this;
+  }
+
+  constexpr Text& dimensions(const Type& type) {
+    *this << '[';
+    for (int dim = 0; dim < type.shape.rank; ++dim)
+      *this << (dim ? ", " : "") << (type.label(dim) == Type::fixed ? "" : "<=") << type.shape[dim];
+    return *this << ']';
+  }
+
+  constexpr void grow() {
+    const std::size_t capacity = 2 * capacity_ + 64;
+    char* larger = new char[capacity]{};
+    for (std::size_t i = 0; i < size_; ++i) larger[i] = data_[i];
+    delete[] data_;
+    data_ = larger;
+    capacity_ = capacity;
+  }
+
+  char* data_ = nullptr;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+  bool borrowed_ = false;
+};
+
+/// Writes the one form of error message: `blocks.1.fc2: linear: cause (net.cpp:18)`. Empty parts are left out.
+constexpr void write_error(Text& text, std::string_view path, std::string_view operation, std::string_view cause,
+                           const Location& where) {
+  if (!path.empty()) text << path << ": ";
+  if (!operation.empty()) text << operation << ": ";
+  text << cause;
+  if (where.line != 0) text << " (" << where << ')';
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,91 @@
+// The contract between a kernel and its two callers, eager execution and the runtime.
+#pragma once
+
+#include <bit>
+#include <new>
+
+#include <wick/core/storage.hpp>
+#include <wick/core/text.hpp>
+
+namespace wick::detail {
+
+namespace kernels {
+/// The routines of one instruction set.
+struct Simd;
+}  // namespace kernels
+
+/// One operator call. The caller owns everything that it points to.
+///
+/// Tensors are row-major, aligned to their element, and have no slack after them. An output never overlaps an input,
+/// unless the operator `updates` and the first two share an address.
+struct Task {
+  void* const* data = nullptr;         ///< The inputs' elements, then the outputs'.
+  const Type* const* types = nullptr;  ///< In the same order.
+  void* plan = nullptr;                ///< `Kernel::plan_bytes`, aligned to 16, kept from `prepare` to every run.
+  int input_count = 0;
+  int attribute_count = 0;
+  const i64* attributes = nullptr;
+  const kernels::Simd* simd = nullptr;
+  void* scratch = nullptr;       ///< `Needs::scratch` bytes, aligned to 64, and dirty at the start of every run.
+  const void* packed = nullptr;  ///< What `Kernel::pack` wrote. Null if it was not called; kernels work either way.
+  std::uint32_t frozen = 0;      ///< Bit `i` says that input `i` never changes, and that `pack` may read it.
+  Text* error = nullptr;
+
+  const Type& type(int input) const { return *types[input]; }
+  const Shape& shape(int input) const { return types[input]->shape; }
+  const Type& output_type(int output = 0) const { return *types[input_count + output]; }
+  const Shape& output_shape(int output = 0) const { return output_type(output).shape; }
+  double real(int attribute) const { return std::bit_cast<double>(attributes[attribute]); }
+
+  template <class T>
+  const T* input(int index) const {
+    return static_cast<const T*>(data[index]);
+  }
+  template <class T>
+  T* output(int index = 0) const {
+    return static_cast<T*>(data[input_count + index]);
+  }
+
+  template <class Plan>
+  Plan& make_plan() const {
+    return *::new (plan) Plan{};
+  }
+  template <class Plan>
+  const Plan& get_plan() const {
+    return *static_cast<const Plan*>(plan);
+  }
+
+  /// Writes why the data cannot be computed on, such as an index out of range, and returns false.
+  template <class... Parts>
+  bool fail(const Parts&... parts) const {
+    error->write(parts...);
+    return false;
+  }
+};
+
+/// Computes the outputs, writing every element, or returns `task.fail(...)`.
+using Run = bool (*)(const Task&);
+
+struct Needs {
+  std::size_t scratch = 0;
+  std::size_t packed = 0;  ///< Zero unless there is a frozen input worth packing.
+};
+
+/// No part of a kernel allocates, locks, throws or keeps state outside its task.
+struct Kernel {
+  /// Chooses the routine for shapes and attributes that the shape rule has accepted, and fills in the plan. It is
+  /// called again whenever they change. It reads no elements, and stores no address but through `task`'s own fields.
+  Run (*prepare)(const Task&) = nullptr;
+  std::size_t plan_bytes = 0;
+
+  /// Optional. It reads only `types`, `attributes`, `simd` and `frozen`. Dynamic sizes are at their upper bounds, which
+  /// need not agree with each other, and the answer must be enough for all smaller sizes. A caller that will not
+  /// pack passes no frozen inputs.
+  Needs (*measure)(const Task&) = nullptr;
+
+  /// Optional. Rearranges frozen inputs into `Needs::packed` bytes, aligned to 64. It sees what `measure` saw and the
+  /// frozen inputs' data, once for a program, and every instance shares the result.
+  void (*pack)(const Task&, void* packed) = nullptr;
+};
+
+}  // namespace wick::detail

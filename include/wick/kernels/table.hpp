@@ -1,0 +1,24 @@
+// Finding the kernel of an operator, and the instruction set to run it with.
+#pragma once
+
+#include <wick/core/status.hpp>
+#include <wick/kernels/kernel.hpp>
+#include <wick/ops/table.hpp>
+
+namespace wick::detail::kernels {
+
+/// The kernel of `op`. A view has none: its `prepare` is null.
+WICK_DECL const Kernel& kernel_of(Op op);
+
+/// The best instruction set that the CPU has and the WICK_ISA environment variable allows: `portable`, `sse2`, `avx2`
+/// or `avx512`. Any other value is a failure. The variable is read on every call, and nothing is allocated.
+WICK_DECL Result<const Simd*> choose_simd();
+
+/// The name of an instruction set, as WICK_ISA spells it.
+WICK_DECL const char* name_of(const Simd& simd);
+
+}  // namespace wick::detail::kernels
+
+#if WICK_HEADER_ONLY
+#include <wick/kernels/table.ipp>
+#endif

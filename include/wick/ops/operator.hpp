@@ -1,0 +1,62 @@
+// The description of a primitive operator: its operands, attributes, defaults, version and shape rule.
+#pragma once
+
+#include <span>
+
+#include <wick/ops/rule.hpp>
+
+namespace wick::detail {
+
+/// How to read the 64-bit word of an attribute.
+enum class AttributeKind : std::uint8_t {
+  integer,
+  size,     ///< An integer that may be known only when the program runs.
+  flag,     ///< 0 or 1.
+  real,     ///< The bits of a double.
+  dtype,    ///< A `DType`.
+  dims,     ///< A set of dimensions, one bit each.
+  element,  ///< The bits of a double if the result is floating, and an integer otherwise.
+};
+
+struct AttributeSchema {
+  const char* name = "";
+  AttributeKind kind = AttributeKind::integer;
+  i64 fallback = 0;  ///< What a program means when it leaves the attribute out.
+};
+
+/// The most attributes of a call, list items included.
+inline constexpr int max_attributes = 16;
+/// The most results of a primitive.
+inline constexpr int max_outputs = 4;
+inline constexpr int any_count = std::numeric_limits<int>::max();
+
+struct Operator {
+  bool (*rule)(const Rule&) = nullptr;
+  int min_inputs = 1;
+  int max_inputs = min_inputs;  ///< Only trailing operands can be optional.
+  int outputs = 1;
+  std::span<const AttributeSchema> attributes{};
+  const char* list = "";  ///< The name of a list of sizes that follows the attributes, if there is one.
+  int version = 1;        ///< Goes up when the operator's meaning changes.
+  bool is_view = false;   ///< The result is the first operand's bytes, so it needs no kernel and no memory.
+  bool updates = false;   ///< The result may take the first operand's memory; the kernel then writes only the change.
+};
+
+/// Checks the counts, runs the shape rule and checks that its results are of a possible size.
+constexpr bool infer(const Operator& op, const Rule& rule) {
+  if (rule.input_count < op.min_inputs || rule.input_count > op.max_inputs)
+    return rule.fail("cannot take ", rule.input_count, " operands");
+  const int named = static_cast<int>(op.attributes.size());
+  if (rule.attribute_count < named || rule.attribute_count > (op.list[0] ? max_attributes : named))
+    return rule.fail("cannot take ", rule.attribute_count, " attributes");
+  if (!op.rule(rule)) return false;
+  for (int i = 0; i < op.outputs; ++i) {
+    Shape largest = rule.outputs[i].shape;
+    if (rule.algebra)
+      for (int dim = 0; dim < largest.rank; ++dim) largest.sizes[dim] = rule.bounds(largest.sizes[dim]).high;
+    if (!is_valid(largest)) return rule.fail("the result's shape is negative or too large: ", rule.outputs[i].shape);
+  }
+  return true;
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,96 @@
+// Operators that work element by element. Their operands have one element type: the caller promotes them.
+#pragma once
+
+#include <wick/ops/operator.hpp>
+
+namespace wick::detail::ops {
+
+/// The element types that an operator takes.
+enum class Domain : std::uint8_t { any, numeric, floating };
+
+constexpr bool is_in(Domain domain, const Rule& rule, const Type& type) {
+  return domain == Domain::floating  ? rule.is_floating(type)
+         : domain == Domain::numeric ? rule.is_numeric(type)
+                                     : rule.is_computable(type);
+}
+
+template <Domain Takes>
+constexpr bool unary_rule(const Rule& rule) {
+  rule.outputs[0] = rule.input(0);
+  return is_in(Takes, rule, rule.input(0));
+}
+
+template <Domain Takes>
+constexpr bool binary_rule(const Rule& rule) {
+  const Type& a = rule.input(0);
+  rule.outputs[0].dtype = a.dtype;
+  return rule.have_same_dtype() && is_in(Takes, rule, a) &&
+         rule.broadcast(a.shape, rule.input(1).shape, rule.outputs[0].shape);
+}
+
+constexpr bool comparison_rule(const Rule& rule) {
+  if (!binary_rule<Domain::any>(rule)) return false;
+  rule.outputs[0].dtype = DType::boolean;
+  return true;
+}
+
+constexpr bool where_rule(const Rule& rule) {
+  if (rule.input(0).dtype != DType::boolean) return rule.fail("the condition must be bool, not ", rule.input(0).dtype);
+  Shape values;
+  rule.outputs[0].dtype = rule.input(1).dtype;
+  return rule.have_same_dtype(1) && rule.is_computable(rule.input(1)) &&
+         rule.broadcast(rule.input(1).shape, rule.input(2).shape, values) &&
+         rule.broadcast(rule.input(0).shape, values, rule.outputs[0].shape);
+}
+
+constexpr bool to_rule(const Rule& rule) {
+  if (!rule.has_dtype(rule.attributes[0])) return false;
+  rule.outputs[0] = {static_cast<DType>(rule.attributes[0]), rule.input(0).shape};
+  return true;
+}
+
+template <Domain Takes>
+constexpr Operator unary() {
+  return {.rule = unary_rule<Takes>};
+}
+template <Domain Takes>
+constexpr Operator binary() {
+  return {.rule = binary_rule<Takes>, .min_inputs = 2};
+}
+constexpr Operator comparison() { return {.rule = comparison_rule, .min_inputs = 2}; }
+
+constexpr Operator neg() { return unary<Domain::numeric>(); }
+constexpr Operator abs() { return unary<Domain::numeric>(); }
+constexpr Operator relu() { return unary<Domain::numeric>(); }
+constexpr Operator exp() { return unary<Domain::floating>(); }
+constexpr Operator log() { return unary<Domain::floating>(); }
+constexpr Operator sqrt() { return unary<Domain::floating>(); }
+constexpr Operator rsqrt() { return unary<Domain::floating>(); }
+constexpr Operator tanh() { return unary<Domain::floating>(); }
+constexpr Operator sigmoid() { return unary<Domain::floating>(); }
+constexpr Operator erf() { return unary<Domain::floating>(); }
+constexpr Operator gelu() { return unary<Domain::floating>(); }
+constexpr Operator gelu_tanh() { return unary<Domain::floating>(); }
+constexpr Operator silu() { return unary<Domain::floating>(); }
+
+constexpr Operator add() { return binary<Domain::any>(); }
+constexpr Operator sub() { return binary<Domain::numeric>(); }
+constexpr Operator mul() { return binary<Domain::any>(); }
+constexpr Operator div() { return binary<Domain::floating>(); }
+constexpr Operator floor_divide() { return binary<Domain::numeric>(); }
+constexpr Operator remainder() { return binary<Domain::numeric>(); }
+constexpr Operator pow() { return binary<Domain::numeric>(); }
+constexpr Operator maximum() { return binary<Domain::any>(); }
+constexpr Operator minimum() { return binary<Domain::any>(); }
+
+constexpr Operator eq() { return comparison(); }
+constexpr Operator ne() { return comparison(); }
+constexpr Operator lt() { return comparison(); }
+constexpr Operator le() { return comparison(); }
+
+constexpr Operator where() { return {.rule = where_rule, .min_inputs = 3}; }
+
+WICK_HIDDEN inline constexpr AttributeSchema to_attributes[] = {{"dtype", AttributeKind::dtype}};
+constexpr Operator to() { return {.rule = to_rule, .attributes = to_attributes}; }
+
+}  // namespace wick::detail::ops
