@@ -1,0 +1,85 @@
+// The tables of an image while it is being written, and their owner afterwards.
+#pragma once
+
+#include <iterator>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include <wick/bytecode/image.hpp>
+#include <wick/core/storage.hpp>
+
+namespace wick::detail::bytecode {
+
+/// Adds `items` to the end of `table`, and returns where they are.
+template <class T, class Items = std::initializer_list<T>>
+Range append(std::vector<T>& table, const Items& items) {
+  const Range range{static_cast<Index>(table.size()), static_cast<Index>(std::size(items))};
+  table.insert(table.end(), std::begin(items), std::end(items));
+  return range;
+}
+
+/// `Image` describes each table.
+struct Tables : Shared {
+  std::vector<Function> functions;
+  std::vector<Instruction> instructions;
+  std::vector<OperatorEntry> operators;
+  std::vector<Constant> constants;
+  std::vector<Member> members;
+  std::vector<Port> ports;
+  std::vector<Type> types;
+  std::vector<Index> indices;
+  std::vector<i64> attributes;
+  std::vector<Range> names;
+  std::vector<Frame> frames;
+  std::vector<Origin> origins;
+  std::vector<std::span<const unsigned char>> blobs;
+  std::vector<char> characters;
+
+  /// Where `text` is in `characters`. Equal texts are stored once.
+  Range intern(std::string_view text) {
+    const auto [entry, is_new] = known_texts_.try_emplace(std::string{text});
+    if (is_new) entry->second = append(characters, entry->first);
+    return entry->second;
+  }
+
+  /// Where `type` is in `types`. Equal types are stored once.
+  Index intern(const Type& type) {
+    const auto [entry, is_new] = known_types_.try_emplace(type, static_cast<Index>(types.size()));
+    if (is_new) types.push_back(type);
+    return entry->second;
+  }
+
+  /// Where the bytes of `storage`, which is not null, are in `blobs`. They are shared and not copied, and listed once.
+  Index add_blob(Ref<Storage> storage) {
+    const auto [entry, is_new] = known_blobs_.try_emplace(storage.get(), static_cast<Index>(blobs.size()));
+    if (is_new) {
+      blobs.emplace_back(storage->data(), storage->size());
+      storages_.push_back(std::move(storage));
+    }
+    return entry->second;
+  }
+
+  /// Valid until a table changes.
+  Image image() const {
+    return {functions, instructions, operators, constants, members, ports, types,
+            indices,   attributes,   names,     frames,    origins, blobs, {characters.data(), characters.size()}};
+  }
+
+ private:
+  struct TypeHash {
+    std::size_t operator()(const Type& type) const {
+      constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
+      std::uint64_t hash = type.labels * odd + static_cast<std::uint64_t>(type.dtype) + 1;
+      for (const i64 size : type.shape) hash = hash * odd + static_cast<std::uint64_t>(size);
+      return static_cast<std::size_t>(hash ^ hash >> 32);
+    }
+  };
+
+  std::unordered_map<std::string, Range> known_texts_;
+  std::unordered_map<Type, Index, TypeHash> known_types_;
+  std::unordered_map<const Storage*, Index> known_blobs_;
+  std::vector<Ref<Storage>> storages_;
+};
+
+}  // namespace wick::detail::bytecode

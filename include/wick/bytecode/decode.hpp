@@ -1,0 +1,121 @@
+// Reading an image whose ranges and indices have been checked: its tables, its operator calls and its member paths.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <string>
+
+#include <wick/bytecode/image.hpp>
+#include <wick/ops/operator.hpp>
+
+namespace wick::detail::bytecode {
+
+template <class T>
+std::span<const T> entries(std::span<const T> table, Range range) {
+  return table.subspan(range.first, range.count);
+}
+
+inline const Type& register_type(const Image& image, const Function& function, Index reg) {
+  return image.types[image.indices[function.registers.first + reg]];
+}
+
+inline const char* name_of(Opcode opcode) {
+#define WICK_CASE(name) \
+  case Opcode::name: return #name;
+  switch (opcode) { WICK_OPCODES(WICK_CASE) }
+#undef WICK_CASE
+  return "unknown";
+}
+
+constexpr bool is_call(Opcode opcode) { return opcode == Opcode::apply || opcode == Opcode::update; }
+
+/// An `apply` or an `update`, with the attributes that it left out at their defaults.
+struct Call {
+  std::span<const Index> registers;  ///< The next three in a row.
+  std::span<const Index> operands;
+  std::span<const Index> sizes;  ///< The registers of the dynamic attributes.
+  std::span<const Index> results;
+  i64 attributes[max_attributes]{};
+  int attribute_count = 0;
+  std::uint32_t dynamic = 0;  ///< One bit for each of `attributes`.
+
+  Call(const Image& image, const Function& function, const Instruction& instruction, const Operator& op) {
+    const auto size_count = static_cast<std::size_t>(std::popcount(instruction.dynamic));
+    const auto result_count = static_cast<std::size_t>(op.outputs);
+    registers = image.indices.subspan(instruction.b, instruction.operand_count + size_count + result_count);
+    operands = registers.first(instruction.operand_count);
+    sizes = registers.subspan(instruction.operand_count, size_count);
+    results = registers.last(result_count);
+
+    const auto take = [&](Index index) {
+      dynamic |= (std::uint32_t{instruction.dynamic} >> index & 1U) << attribute_count;
+      attributes[attribute_count++] = image.attributes[instruction.c + index];
+    };
+    const Index given = image.operators[function.operators.first + instruction.a].given;
+    for (Index index = 0; index < given; ++index) take(index);
+    for (const AttributeSchema& schema : op.attributes.subspan(given)) attributes[attribute_count++] = schema.fallback;
+    for (Index index = given; index < instruction.attribute_count; ++index) take(index);
+  }
+
+  /// True if the shape rule can give its answer only when the program runs.
+  bool is_dynamic(const Image& image, const Function& function) const {
+    for (const Index reg : operands)
+      if (register_type(image, function, reg).is_dynamic()) return true;
+    return dynamic != 0;
+  }
+};
+
+/// Calls `visit` with the pieces of a member's path, dots included, from the last to the first.
+template <class Visit>
+void walk_path(const Image& image, Index member, Visit visit) {
+  bool is_last = true;
+  for (; member != 0; member = image.members[member].parent) {
+    const std::string_view name = image.text(image.members[member].name);
+    if (name.empty()) continue;
+    if (!is_last) visit(std::string_view{"."});
+    visit(name);
+    is_last = false;
+  }
+}
+
+inline std::size_t path_length(const Image& image, Index member) {
+  std::size_t length = 0;
+  walk_path(image, member, [&](std::string_view piece) { length += piece.size(); });
+  return length;
+}
+
+/// Writes `blocks.1.fc2` into `buffer`. If that is too short, three dots take the place of the path's middle.
+inline std::string_view write_path(const Image& image, Index member, std::span<char> buffer) {
+  const std::size_t length = path_length(image, member);
+  const std::size_t kept = std::min(length, buffer.size());
+  const std::size_t cut = length - kept;
+  const std::size_t middle = kept / 2;
+  std::size_t position = length;
+  walk_path(image, member, [&](std::string_view piece) {
+    for (auto letter = piece.rbegin(); letter != piece.rend(); ++letter) {
+      if (--position < middle) buffer[position] = *letter;
+      else if (position >= middle + cut) buffer[position - cut] = *letter;
+    }
+  });
+  if (cut != 0 && kept >= 3) std::fill_n(&buffer[middle - 1], 3, '.');
+  return {buffer.data(), kept};
+}
+
+/// A member's path for a message, shortened so that it leaves room for the rest. It does not allocate.
+class ShortPath {
+ public:
+  ShortPath(const Image& image, Index member) : size_{write_path(image, member, letters_).size()} {}
+  std::string_view view() const { return {letters_, size_}; }
+
+ private:
+  char letters_[400]{};
+  std::size_t size_;
+};
+
+inline std::string path_of(const Image& image, Index member) {
+  std::string path(path_length(image, member), ' ');
+  write_path(image, member, path);
+  return path;
+}
+
+}  // namespace wick::detail::bytecode

@@ -1,0 +1,5 @@
+// All that a program needs to run bytecode. It uses no Boost, exceptions or RTTI.
+#pragma once
+
+#include <wick/runtime/instance.hpp>
+#include <wick/runtime/program.hpp>

@@ -1,0 +1,128 @@
+// Instances: a program's running state, and the real-time calls on it.
+#pragma once
+
+#include <initializer_list>
+#include <limits>
+
+#include <wick/core/error.hpp>
+#include <wick/core/view.hpp>
+#include <wick/runtime/program.hpp>
+
+namespace wick {
+
+class Tensor;
+
+namespace detail {
+
+/// Fills the arena with bytes that are NaN in every floating type, so that a test sees a read of unwritten memory.
+WICK_DECL void fill_arena_with_nan(Instance& instance);
+
+namespace runtime {
+
+class Machine;
+
+/// A status that the caller may drop without a warning.
+struct DiscardableStatus : Status {
+  DiscardableStatus(const Status& status) noexcept : Status{status} {}
+};
+
+/// A value of any arithmetic type.
+struct Number {
+  double real = 0;
+  i64 integer = 0;
+  bool is_integer = false;  ///< `integer` holds the value exactly.
+
+  template <class T>
+  explicit Number(T value) : real{static_cast<double>(value)} {
+    if constexpr (std::is_floating_point_v<T>) {
+      constexpr auto limit = static_cast<T>(0x1p63);
+      is_integer = value >= -limit && value < limit && static_cast<T>(static_cast<i64>(value)) == value;
+    } else if constexpr (std::numeric_limits<T>::digits > std::numeric_limits<i64>::digits) {
+      is_integer = static_cast<T>(static_cast<i64>(value)) == value && (value < T{1} || static_cast<i64>(value) > 0);
+    } else {
+      is_integer = true;
+    }
+    if (is_integer) integer = static_cast<i64>(+value);
+  }
+};
+
+}  // namespace runtime
+}  // namespace detail
+
+/// A program with its own slots and arena. It keeps the program alive, and belongs to one thread at a time.
+///
+/// `invoke`, `output`, `output_count`, `get`, `set` and `reset` never allocate, lock, throw or enter the system, from
+/// the first call on and when they fail. An instance that was moved from refuses every call.
+class Instance {
+ public:
+  /// Allocates and touches all the memory that the instance will ever use.
+  WICK_DECL static Result<Instance> create(const Program& program);
+  /// A new instance with a copy of this one's slots, and no outputs yet.
+  WICK_DECL Result<Instance> try_clone() const;
+
+#ifdef __cpp_exceptions
+  /// `create`, throwing an `Error`.
+  explicit Instance(const Program& program) : Instance{detail::value_or_raise(create(program))} {}
+  /// `try_clone`, throwing an `Error`.
+  Instance clone() const { return detail::value_or_raise(try_clone()); }
+#endif
+
+  Instance(Instance&&) noexcept = default;
+  Instance& operator=(Instance&&) noexcept = default;
+
+  const Program& program() const { return program_; }
+
+  /// Runs a method on tensors, and returns results that own their data. A first argument that is text names the method.
+  /// It allocates, throws an `Error` on failure, and is defined by <wick/wick.hpp>.
+  template <class R = Tensor, class... Arguments>
+  R run(const Arguments&... arguments);
+
+  /// Runs `forward`, or the only method. The inputs are copied first, so they may be outputs of the call before.
+  ///
+  /// A bad input changes nothing. A later failure leaves no outputs, and if a slot had been written by then, the
+  /// instance refuses to run until it is reset.
+  WICK_DECL Status invoke(std::span<const View> inputs) noexcept;
+  WICK_DECL Status invoke(const Method& method, std::span<const View> inputs) noexcept;
+  Status invoke(std::initializer_list<View> inputs) noexcept { return invoke(std::span{inputs}); }
+  Status invoke(const Method& method, std::initializer_list<View> inputs) noexcept {
+    return invoke(method, std::span{inputs});
+  }
+
+  /// How many outputs the last call left.
+  WICK_DECL std::size_t output_count() const noexcept;
+  /// Valid until the next `invoke` or `run`. It is an empty view, with null data, if there is no such output.
+  WICK_DECL View output(std::size_t index) const noexcept;
+
+  /// The slot's own memory, which later calls change. It is an empty view, with null data, for another program's slot.
+  WICK_DECL View get(const Slot& slot) const noexcept;
+  /// Copies a value of the slot's dtype and shape. A failure changes nothing.
+  WICK_DECL detail::runtime::DiscardableStatus set(const Slot& slot, const View& value) noexcept;
+  /// Sets every element to `value`. An integer or bool slot refuses a value that it cannot hold exactly.
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  detail::runtime::DiscardableStatus set(const Slot& slot, T value) noexcept {
+    return fill(slot, detail::runtime::Number{value});
+  }
+
+  /// Makes the instance as it was when new.
+  WICK_DECL void reset() noexcept;
+
+ private:
+  friend void detail::fill_arena_with_nan(Instance&);
+
+  Instance(const Program& program, detail::Ref<detail::Storage> memory)
+      : program_{program}, memory_{std::move(memory)} {}
+
+  WICK_DECL detail::runtime::Machine* machine() const noexcept;
+  WICK_DECL Status check(const detail::runtime::Handle& owner, const char* what) const noexcept;
+  WICK_DECL Status fill(const Slot& slot, const detail::runtime::Number& value) noexcept;
+
+  Program program_;
+  detail::Ref<detail::Storage> memory_;  ///< The machine is at its start.
+};
+
+}  // namespace wick
+
+#if WICK_HEADER_ONLY
+#include <wick/runtime/instance.ipp>
+#endif

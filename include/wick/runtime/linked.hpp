@@ -1,0 +1,117 @@
+// A linked program: everything that its instances share, and the layout of the one block of memory that each has.
+#pragma once
+
+#include <wick/bytecode/analysis.hpp>
+#include <wick/core/spec.hpp>
+#include <wick/kernels/kernel.hpp>
+
+namespace wick::detail::runtime {
+
+using bytecode::Array;
+using bytecode::Index;
+using bytecode::no_index;
+using bytecode::Range;
+
+/// A position in an instance's block, or a length there. It has 64 bits on every CPU, so that planning cannot wrap.
+using Offset = std::uint64_t;
+
+/// The most memory that an instance may need.
+inline constexpr Offset max_instance_bytes = Offset{1} << (sizeof(void*) < 8 ? 30 : 40);
+
+/// The bytes of a type at its upper bounds.
+constexpr Offset capacity_of(const Type& type) { return static_cast<Offset>(type.shape.numel()) * size_of(type.dtype); }
+
+struct Region {
+  Offset start = 0;
+  Offset size = 0;
+
+  /// Adds aligned room at the end and returns its position. A size beyond the limit stays just beyond it.
+  Offset take(Offset bytes, Offset aligned_to = alignment) {
+    const Offset position = (start + size + aligned_to - 1) / aligned_to * aligned_to;
+    size = position - start + (bytes > max_instance_bytes ? max_instance_bytes + 1 : bytes);
+    if (size > max_instance_bytes) size = max_instance_bytes + 1;
+    return position;
+  }
+};
+
+/// The parts of an instance's block. Inputs and temporaries make up the arena, which all methods share.
+enum class Area : std::uint8_t { control, slots, inputs, temporaries };
+inline constexpr int area_count = 4;
+
+/// Where a register or a live slot is.
+struct Place {
+  const Type* declared = nullptr;
+  const void* shared = nullptr;  ///< The elements of a constant or a frozen slot. Otherwise they are at `offset`.
+  Area area = Area::control;
+  Offset offset = 0;
+  Offset actual = 0;  ///< If the declared type is dynamic: the type of the present value, in the control area.
+};
+
+enum class StepKind : std::uint8_t {
+  kernel,   ///< Prepared when the instance is created.
+  guarded,  ///< A kernel or a view that is dynamic, or that writes a live slot.
+  copy,     ///< From the first place to the second.
+  jump,
+  jump_unless,
+  finish,
+};
+
+/// An instruction that has work to do at run time, without the addresses that differ between instances.
+struct LinkedStep {
+  StepKind kind = StepKind::finish;
+  bool is_dynamic = false;
+  bool writes_slot = false;
+  Index instruction = 0;  ///< In `Image::instructions`.
+  Index target = 0;       ///< The step that a jump goes to.
+  Range places;           ///< In `Linked::step_places`: operands, results, then the dynamic attributes' registers.
+  Index operand_count = 0;
+  Index result_count = 0;
+  Range attributes;           ///< In `Linked::attributes`.
+  std::uint32_t dynamic = 0;  ///< One bit an attribute.
+  std::uint32_t frozen = 0;   ///< One bit an operand.
+  std::string_view name;      ///< The operator's, or the opcode's.
+  const Operator* description = nullptr;
+  const Kernel* kernel = nullptr;  ///< Null for a view.
+  const void* packed = nullptr;
+  Offset scratch = 0;  ///< Among the temporaries.
+  Offset control = 0;  ///< The step's own memory in the control area.
+};
+
+/// An input or an output of a method. A dynamic dimension that the method did not name is called `?`.
+struct Port {
+  std::string_view name;
+  Spec spec;
+};
+
+struct LinkedMethod {
+  Index first_step = 0;
+  Range inputs;  ///< In `Linked::ports` and `Linked::port_places`, as are the outputs.
+  Range outputs;
+};
+
+struct Linked : Shared {
+  bytecode::Image image;
+  Ref<Shared> owner;  ///< Of the image's tables.
+  bytecode::Analysis analysis;
+  const kernels::Simd* simd = nullptr;
+
+  Array<LinkedMethod> methods;  ///< One for each function.
+  Index default_method = no_index;
+  Array<Port> ports;
+  Array<Index> port_places;
+  Array<Place> places;  ///< One for each member, and then the registers of every function.
+  Array<Index> live_slots;
+  Array<LinkedStep> steps;
+  Array<Index> step_places;
+  Array<i64> attributes;
+  Array<Ref<Storage>> packed_weights;
+
+  Region areas[area_count];
+  Offset first_step = 0;  ///< In the control area.
+  Offset instance_bytes = 0;
+
+  const Region& area(Area which) const { return areas[static_cast<int>(which)]; }
+  Region& area(Area which) { return areas[static_cast<int>(which)]; }
+};
+
+}  // namespace wick::detail::runtime

@@ -1,0 +1,144 @@
+// Programs, and handles to their methods and slots.
+#pragma once
+
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+#include <wick/runtime/linked.hpp>
+
+namespace wick {
+
+class Instance;
+class Method;
+class Program;
+
+namespace detail {
+
+/// Verifies an image, chooses its kernels, packs its weights and plans its memory. The program keeps `owner`, which
+/// keeps the image's tables alive. It is null if they outlive the program anyway.
+WICK_DECL Result<Program> link(const bytecode::Image& image, Ref<Shared> owner,
+                               std::span<const bytecode::CustomOperator> custom_operators = {});
+
+inline const runtime::Linked& linked_of(const Program& program);
+inline const bytecode::Function& function_of(const Method& method);
+
+namespace runtime {
+
+/// A reference that moving copies, so that no program and no handle is ever empty.
+class Handle {
+ public:
+  explicit Handle(Ref<Linked> linked) : linked_{std::move(linked)} {}
+  Handle(const Handle&) noexcept = default;
+  Handle& operator=(const Handle&) noexcept = default;
+
+  const Linked& operator*() const { return *linked_; }
+  const Linked* operator->() const { return linked_.get(); }
+  bool operator==(const Handle& other) const { return linked_.get() == other.linked_.get(); }
+
+ private:
+  Ref<Linked> linked_;
+};
+
+}  // namespace runtime
+}  // namespace detail
+
+/// An entry point of a program, which it keeps alive. Nothing here allocates.
+class Method {
+ public:
+  /// A `name` and a `spec`, in which a dynamic dimension has its name and its upper bound.
+  using Port = detail::runtime::Port;
+
+  std::string_view name() const { return linked_->image.text(linked_->image.functions[index_].name); }
+  std::span<const Port> inputs() const { return ports(linked_->methods[index_].inputs); }
+  std::span<const Port> outputs() const { return ports(linked_->methods[index_].outputs); }
+
+ private:
+  friend Instance;
+  friend Program;
+  friend const detail::bytecode::Function& detail::function_of(const Method&);
+
+  Method(const detail::runtime::Handle& linked, detail::bytecode::Index index) : linked_{linked}, index_{index} {}
+
+  std::span<const Port> ports(detail::bytecode::Range range) const {
+    return {linked_->ports.begin() + range.first, range.count};
+  }
+
+  detail::runtime::Handle linked_;
+  detail::bytecode::Index index_;
+};
+
+/// A state, an attribute or a written buffer: a tensor of which each instance has its own. It keeps its program alive.
+class Slot {
+ public:
+  /// Allocates.
+  WICK_DECL std::string path() const;
+  MemberKind kind() const { return linked_->image.members[member_].kind; }
+  DType dtype() const { return linked_->places[member_].declared->dtype; }
+  const Shape& shape() const { return linked_->places[member_].declared->shape; }
+
+ private:
+  friend Instance;
+  friend Program;
+
+  Slot(const detail::runtime::Handle& linked, detail::bytecode::Index member) : linked_{linked}, member_{member} {}
+
+  detail::runtime::Handle linked_;
+  detail::bytecode::Index member_;
+};
+
+/// Bytecode with its weights, ready to run. It never changes, copies share it, and any thread may use it.
+class Program {
+ public:
+  /// The method of that name, or a failure that lists the names.
+  WICK_DECL Result<Method> method(std::string_view name) const;
+  /// In the order in which they were compiled. Allocates.
+  WICK_DECL std::vector<Method> methods() const;
+
+  /// The slot at a path such as `amp.drive`, or a failure that lists the paths.
+  WICK_DECL Result<Slot> slot(std::string_view path) const;
+  /// In the order of the module tree. Allocates.
+  WICK_DECL std::vector<Slot> slots() const;
+
+  /// True if no call of an instance allocates, locks, throws or enters the system. Every opcode keeps that promise.
+  bool realtime() const { return true; }  // NOLINT(readability-convert-member-functions-to-static)
+
+  /// The memory that each instance has for inputs, temporaries and outputs. Its slots are not counted.
+  std::size_t arena_bytes() const {
+    using detail::runtime::Area;
+    return static_cast<std::size_t>(linked_->area(Area::inputs).size + linked_->area(Area::temporaries).size);
+  }
+
+ private:
+  friend Instance;
+  friend Result<Program> detail::link(const detail::bytecode::Image&, detail::Ref<detail::Shared>,
+                                      std::span<const detail::bytecode::CustomOperator>);
+  friend const detail::runtime::Linked& detail::linked_of(const Program&);
+
+  explicit Program(const detail::runtime::Handle& linked) : linked_{linked} {}
+
+  detail::runtime::Handle linked_;
+};
+
+/// The bytecode as text: each method's signature, slots, operators and instructions.
+WICK_DECL std::string disassemble(const Program& program);
+
+template <class Traits>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const Program& program) {
+  return stream << disassemble(program);
+}
+
+namespace detail {
+
+inline const runtime::Linked& linked_of(const Program& program) { return *program.linked_; }
+inline const bytecode::Image& image_of(const Program& program) { return linked_of(program).image; }
+inline const bytecode::Function& function_of(const Method& method) {
+  return method.linked_->image.functions[method.index_];
+}
+
+}  // namespace detail
+}  // namespace wick
+
+#if WICK_HEADER_ONLY
+#include <wick/runtime/program.ipp>
+#endif
