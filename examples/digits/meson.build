@@ -1,0 +1,1 @@
+executable('digits', 'main.cpp', dependencies: wick_compiled_dep)

@@ -1,0 +1,2 @@
+subdir('digits')
+subdir('voice_activity')

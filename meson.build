@@ -1,0 +1,43 @@
+project(
+  'wick',
+  'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0.1',
+  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3'],
+)
+
+fs = import('fs')
+cpp = meson.get_compiler('cpp')
+add_project_arguments('-Wconversion', language: 'cpp')
+
+# Header-only: every file that includes wick compiles the parts that it uses.
+wick_dep = declare_dependency(
+  include_directories: 'include',
+  dependencies: dependency('boost', version: '>=1.74', include_type: 'system'),
+)
+
+# Compile-once: kernels, runtime and loaders come from one library, which is optimised in a debug build too.
+wick_library = static_library(
+  'wick',
+  configure_file(output: 'wick.cpp', command: ['echo', '#include <wick/src.hpp>'], capture: true),
+  cpp_args: '-DWICK_SEPARATE_COMPILATION',
+  dependencies: wick_dep,
+  override_options: ['optimization=2'],
+  build_by_default: false,
+)
+wick_compiled_dep = declare_dependency(
+  compile_args: '-DWICK_SEPARATE_COMPILATION',
+  link_with: wick_library,
+  dependencies: wick_dep,
+)
+
+if get_option('tests')
+  subdir('test')
+endif
+if get_option('examples')
+  subdir('examples')
+endif
+if get_option('bench')
+  subdir('bench')
+endif

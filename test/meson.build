@@ -1,0 +1,34 @@
+# One doctest binary. Each folder's meson.build adds its files to `test_sources`.
+cpp.has_header('doctest/doctest.h', required: true)
+
+test_sources = files('main.cpp', 'support/allocations.cpp')
+foreach folder : [
+  'core', 'ops', 'kernels', 'bytecode', 'runtime', 'tensor', 'eager', 'module', 'nn', 'graph', 'trace', 'passes',
+  'toolkit', 'autograd', 'lower', 'script', 'jit', 'io', 'models',
+]
+  if fs.exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
+
+# Only this file knows where the folders are, so that moving them recompiles nothing else.
+shared_folder = get_option('shared') == '' ? '' : meson.project_source_root() / get_option('shared')
+test_paths = static_library(
+  'test_paths',
+  'support/paths.cpp',
+  cpp_args: [
+    '-DWICK_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
+    '-DWICK_SHARED_FOLDER="@0@"'.format(shared_folder),
+  ],
+)
+
+wick_tests = executable(
+  'wick_tests',
+  test_sources,
+  # An assertion becomes one call instead of a try block, which compiles faster.
+  cpp_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
+  include_directories: include_directories('.', '../examples'),
+  link_with: test_paths,
+  dependencies: [wick_compiled_dep, dependency('threads')],
+)
+test('wick', wick_tests, timeout: 0)
