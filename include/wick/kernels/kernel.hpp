@@ -74,7 +74,7 @@ struct Needs {
 /// No part of a kernel allocates, locks, throws or keeps state outside its task.
 struct Kernel {
   /// Chooses the routine for shapes and attributes that the shape rule has accepted, and fills in the plan. It is
-  /// called again whenever they change. It reads no elements, and stores no address but through `task`'s own fields.
+  /// called again whenever they change. It reads no elements, and stores no address but those of functions.
   Run (*prepare)(const Task&) = nullptr;
   std::size_t plan_bytes = 0;
 

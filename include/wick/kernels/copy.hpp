@@ -1,0 +1,71 @@
+// Moving elements by their size alone: copies, fills and transposes.
+#pragma once
+
+#include <wick/kernels/element.hpp>
+
+namespace wick::detail::kernels {
+
+/// Unlike `memcpy`, it takes the null pointer of an empty tensor.
+inline void copy_bytes(const void* from, void* to, i64 count) {
+  if (count > 0) std::memcpy(to, from, static_cast<std::size_t>(count));
+}
+
+inline void zero_bytes(void* to, i64 count) {
+  if (count > 0) std::memset(to, 0, static_cast<std::size_t>(count));
+}
+
+template <class Word>
+void fill_words(const void* value, void* to, i64 count) {
+  const Word word = read<Word>(value, 0);
+  constexpr i64 block = 32 / sizeof(Word);
+  i64 at = 0;
+  // A loop of fixed length is the only kind that g++ vectorises at -O2.
+  for (; at + block <= count; at += block)
+    for (i64 i = 0; i < block; ++i) write(to, at + i, word);
+  for (; at < count; ++at) write(to, at, word);
+}
+
+/// Writes `count` copies of the element of `size` bytes at `value`.
+inline void fill(const void* value, i64 size, void* to, i64 count) {
+  with_word(static_cast<std::size_t>(size), [&]<class Word>(Word) { fill_words<Word>(value, to, count); });
+}
+
+/// Transposes four rows of four 32-bit elements in registers.
+template <class T>
+WICK_INLINE void transpose_square(Rows<const T> from, Rows<T> to) {
+  using Four [[gnu::vector_size(16)]] = std::uint32_t;
+  Four rows[4];
+#pragma GCC unroll 4
+  for (int row = 0; row < 4; ++row) std::memcpy(&rows[row], from[row], sizeof(Four));
+  const Four upper_left = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);
+  const Four upper_right = __builtin_shufflevector(rows[0], rows[1], 2, 6, 3, 7);
+  const Four lower_left = __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5);
+  const Four lower_right = __builtin_shufflevector(rows[2], rows[3], 2, 6, 3, 7);
+  rows[0] = __builtin_shufflevector(upper_left, lower_left, 0, 1, 4, 5);
+  rows[1] = __builtin_shufflevector(upper_left, lower_left, 2, 3, 6, 7);
+  rows[2] = __builtin_shufflevector(upper_right, lower_right, 0, 1, 4, 5);
+  rows[3] = __builtin_shufflevector(upper_right, lower_right, 2, 3, 6, 7);
+#pragma GCC unroll 4
+  for (int row = 0; row < 4; ++row) std::memcpy(to[row], &rows[row], sizeof(Four));
+}
+
+/// `to[column][row] = from[row][column]`
+template <class T>
+void transpose(Rows<const T> from, Rows<T> to, i64 rows, i64 columns) {
+  // A band of this many rows fills whole cache lines of the result before it moves on.
+  constexpr i64 band = 16;
+  for (i64 top = 0; top < rows; top += band) {
+    const i64 bottom = lesser(rows, top + band);
+    for (i64 left = 0; left < columns; left += 4) {
+      const i64 right = lesser(columns, left + 4);
+      i64 row = top;
+      if constexpr (sizeof(T) == 4)
+        for (; right - left == 4 && row + 4 <= bottom; row += 4)
+          transpose_square<T>({from[row] + left, from.stride}, {to[left] + row, to.stride});
+      for (; row < bottom; ++row)
+        for (i64 column = left; column < right; ++column) write(to[column], row, read<T>(from[row], column));
+    }
+  }
+}
+
+}  // namespace wick::detail::kernels

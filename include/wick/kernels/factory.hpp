@@ -1,0 +1,45 @@
+// Kernels that make a tensor from attributes alone, and those that move between tensors and sizes.
+#pragma once
+
+#include <wick/kernels/copy.hpp>
+#include <wick/kernels/walk.hpp>
+
+namespace wick::detail::kernels {
+
+/// A kernel that has one routine and no plan.
+template <Run Routine>
+constexpr Kernel unplanned() {
+  return {[](const Task&) { return Routine; }};
+}
+
+inline bool run_full(const Task& task) {
+  const Type& result = task.output_type();
+  fill(element_attribute(task, 1).bytes, element_size(result), task.output<void>(), result.shape.numel());
+  return true;
+}
+
+inline bool run_arange(const Task& task) {
+  const i64 count = task.attributes[0];
+  for (i64 at = 0; at < count; ++at) write(task.output<void>(), at, at);
+  return true;
+}
+
+inline bool run_size(const Task& task) {
+  write(task.output<void>(), 0, task.shape(0).sizes[task.attributes[0]]);
+  return true;
+}
+
+inline bool run_to_size(const Task& task) {
+  const i64 value = read<i64>(task.data[0], 0);
+  const i64 bound = task.attributes[0];
+  if (value < 0 || value > bound) return task.fail("size ", value, " is outside its bounds, 0 to ", bound);
+  write(task.output<void>(), 0, value);
+  return true;
+}
+
+constexpr Kernel full() { return unplanned<run_full>(); }
+constexpr Kernel arange() { return unplanned<run_arange>(); }
+constexpr Kernel size() { return unplanned<run_size>(); }
+constexpr Kernel to_size() { return unplanned<run_to_size>(); }
+
+}  // namespace wick::detail::kernels

@@ -1,0 +1,121 @@
+// The blocked f32 matrix product that linear layers, matmul and convolution share.
+//
+// The left operand is read where it lies. The right one is taken a panel at a time: a few vectors wide, and shallow
+// enough to stay in the cache while a block of rows passes over it. A source makes the panels, so one loop serves
+// packed weights, plain and transposed matrices, and the patches of an image.
+#pragma once
+
+#include <wick/kernels/copy.hpp>
+
+namespace wick::detail::kernels {
+
+/// A block of the left operand and one panel take about half a megabyte of the second-level cache.
+inline constexpr i64 block_rows = 44 * tile_rows;
+inline constexpr i64 block_depth = 384;
+
+/// The part of the right operand that a panel holds.
+struct Panel {
+  i64 first_step = 0;
+  i64 depth = 0;
+  i64 first_column = 0;
+  i64 columns = 0;
+};
+
+/// The scratch memory that a source needs to build the panels of a product of at most this depth.
+inline i64 panel_floats(const Simd& simd, i64 depth) { return lesser(depth, block_depth) * simd.panel_width; }
+
+/// Room for a panel. The lanes after its last column are zeroed, since stray subnormal numbers would be slow.
+inline Rows<float> blank_panel(const Simd& simd, const Panel& panel, float* room) {
+  const i64 width = simd.padded(panel.columns);
+  if (width != panel.columns) std::memset(room, 0, bytes_of<float>(panel.depth * width));
+  return {room, width};
+}
+
+/// A right operand that is stored [depth, columns].
+struct PlainSource {
+  Rows<const float> matrix;
+  float* room;
+  bool reused = true;  ///< Whether enough rows pass over a panel to repay a contiguous copy.
+
+  Rows<const float> operator()(const Simd& simd, const Panel& panel) const {
+    const Rows<const float> part{matrix[panel.first_step] + panel.first_column, matrix.stride};
+    if (simd.padded(panel.columns) == panel.columns && !reused) return part;
+    const Rows<float> copy = blank_panel(simd, panel, room);
+    simd.copy_rows(part, 1, copy, panel.depth, panel.columns);
+    return {copy.data, copy.stride};
+  }
+};
+
+/// A right operand that is stored [columns, depth], like the weight of a linear layer.
+struct TransposedSource {
+  Rows<const float> matrix;
+  float* room;
+
+  Rows<const float> operator()(const Simd& simd, const Panel& panel) const {
+    const Rows<float> copy = blank_panel(simd, panel, room);
+    transpose<float>({matrix[panel.first_column] + panel.first_step, matrix.stride}, copy, panel.columns, panel.depth);
+    return {copy.data, copy.stride};
+  }
+};
+
+/// A right operand that was cut into panels of its whole depth beforehand, and laid out one after the other.
+struct PackedSource {
+  const float* panels;
+  i64 depth;
+
+  static std::size_t bytes(const Simd& simd, i64 depth, i64 columns) {
+    return bytes_of<float>(depth * simd.padded(columns));
+  }
+
+  /// Packs what a source of type `Source` makes of `matrix`.
+  template <class Source>
+  static void pack(const Simd& simd, Rows<const float> matrix, i64 depth, i64 columns, void* packed) {
+    for (i64 first = 0; first < columns; first += simd.panel_width) {
+      const Source source{matrix, static_cast<float*>(packed) + first * depth};
+      source(simd, {0, depth, first, lesser(simd.panel_width, columns - first)});
+    }
+  }
+
+  Rows<const float> operator()(const Simd& simd, const Panel& panel) const {
+    const i64 width = simd.padded(panel.columns);
+    return {panels + panel.first_column * depth + panel.first_step * width, width};
+  }
+};
+
+/// Computes a product of some depth, whose right operand comes from `source` and not from `whole.b`.
+template <class Source>
+void gemm(const Simd& simd, const Product& whole, const Source& source) {
+  // A single tile of rows reuses nothing, so it reads packed panels from end to end, as memory likes best.
+  const bool streams = std::is_same_v<Source, PackedSource> && whole.rows <= tile_rows;
+  const i64 most = streams ? 16 * block_depth : block_depth;
+  const i64 depth = whole.depth <= most ? whole.depth : ceil_divide(whole.depth, ceil_divide(whole.depth, most));
+  for (i64 row = 0; row < whole.rows; row += block_rows) {
+    for (i64 step = 0; step < whole.depth; step += depth) {
+      Product part{.rows = lesser(block_rows, whole.rows - row),
+                   .depth = lesser(depth, whole.depth - step),
+                   .a = {whole.a[row] + step, whole.a.stride},
+                   .row_bias = step == 0 && whole.row_bias ? whole.row_bias + row : nullptr};
+      const Rows<const float> addend = step == 0 ? whole.addend : Rows<const float>{whole.c.data, whole.c.stride};
+      for (i64 column = 0; column < whole.columns; column += simd.panel_width) {
+        part.columns = lesser(simd.panel_width, whole.columns - column);
+        part.b = source(simd, Panel{step, part.depth, column, part.columns});
+        part.c = {whole.c[row] + column, whole.c.stride};
+        if (addend.data) part.addend = {addend[row] + column, addend.stride};
+        simd.multiply_panel(part);
+      }
+    }
+  }
+}
+
+/// Computes a product of some depth whose `b` is stored [depth, columns], with `panel_floats` of scratch memory.
+inline void gemm_plain(const Simd& simd, const Product& product, void* scratch) {
+  if (product.columns == 1) {
+    Product dots = product;
+    dots.b.stride = product.depth;
+    return simd.multiply_transposed(dots);
+  }
+  const bool reused = product.rows > 3 * tile_rows && product.columns > simd.panel_width;
+  gemm(simd, product, PlainSource{product.b, static_cast<float*>(scratch), reused});
+}
+
+}  // namespace wick::detail::kernels

@@ -1,0 +1,211 @@
+// Kernels that rearrange, cut and join elements. They know an element only by its size.
+#pragma once
+
+#include <wick/kernels/copy.hpp>
+#include <wick/kernels/walk.hpp>
+
+namespace wick::detail::kernels {
+
+constexpr Kernel reshape() { return {}; }
+
+/// Where the elements of a result lie in the operand.
+struct StridedView {
+  i64 start = 0;
+  i64 strides[max_rank]{};  ///< One for each dimension of the result.
+};
+
+/// In each loop, the first stride is the operand's and the second the result's.
+struct StridedPlan {
+  i64 start = 0;
+  Loop<2> inner{};
+  Loop<2> across{};  ///< In a transpose, the loop along which the operand is contiguous.
+  Walk<2> outer{};
+};
+
+template <class Word>
+bool run_strided(const Task& task) {
+  const auto& plan = task.get_plan<StridedPlan>();
+  const i64 count = plan.inner.size;
+  const i64 step = plan.inner.strides[0];
+  Cursor at{plan.outer};
+  do {
+    const Word* x = task.input<Word>(0) + plan.start + at[0];
+    Word* y = task.output<Word>() + at[1];
+    if (step == 1) std::memcpy(y, x, bytes_of<Word>(count));
+    else if (step == 0) fill_words<Word>(x, y, count);
+    else if (plan.across.size > 1) transpose<Word>({x, step}, {y, plan.across.strides[1]}, count, plan.across.size);
+    else
+      for (i64 i = 0; i < count; ++i) write(y, i, read<Word>(x, i * step));
+  } while (at.advance());
+  return true;
+}
+
+inline Run plan_strided(const Task& task, const StridedView& view) {
+  const Shape& result = task.output_shape();
+  auto& plan = task.make_plan<StridedPlan>();
+  plan.start = view.start;
+  for (int dim = 0; dim < result.rank; ++dim)
+    plan.outer.push({result[dim], {view.strides[dim], stride_of(result, dim)}});
+  plan.inner = plan.outer.take_innermost();
+  for (int level = 0; plan.inner.strides[0] > 1 && level < plan.outer.rank; ++level) {
+    if (plan.outer.loops[level].strides[0] != 1) continue;
+    plan.across = plan.outer.take(level);
+    break;
+  }
+  return with_word(size_of(task.type(0).dtype), []<class Word>(Word) -> Run { return run_strided<Word>; });
+}
+
+template <StridedView (*Describe)(const Task&)>
+constexpr Kernel strided() {
+  return {[](const Task& task) { return has_empty_result(task) ? run_nothing : plan_strided(task, Describe(task)); },
+          sizeof(StridedPlan)};
+}
+
+inline StridedView permute_view(const Task& task) {
+  StridedView view;
+  for (int dim = 0; dim < task.attribute_count; ++dim)
+    view.strides[dim] = stride_of(task.shape(0), static_cast<int>(task.attributes[dim]));
+  return view;
+}
+
+inline StridedView expand_view(const Task& task) {
+  const Shape& x = task.shape(0);
+  const int added = task.output_shape().rank - x.rank;
+  StridedView view;
+  for (int dim = 0; dim < x.rank; ++dim) view.strides[added + dim] = x[dim] == 1 ? 0 : stride_of(x, dim);
+  return view;
+}
+
+/// The operand from `start` on, along the dimension in the first attribute. A negative start counts from the end.
+inline StridedView view_from(const Task& task, i64 start) {
+  const Shape& x = task.shape(0);
+  StridedView view;
+  for (int dim = 0; dim < x.rank; ++dim) view.strides[dim] = stride_of(x, dim);
+  view.start = (start < 0 ? start + x.sizes[task.attributes[0]] : start) * view.strides[task.attributes[0]];
+  return view;
+}
+
+inline StridedView slice_view(const Task& task) {
+  const i64* at = task.attributes;
+  const ops::Range range = ops::slice_range(Rule{}, task.shape(0).sizes[at[0]], at[1], at[2], at[3]);
+  StridedView view = view_from(task, range.start);
+  // A step that is never taken may be large enough to overflow.
+  if (range.length > 1) view.strides[at[0]] *= at[3];
+  return view;
+}
+
+inline StridedView narrow_view(const Task& task) { return view_from(task, task.attributes[1]); }
+
+inline StridedView select_view(const Task& task) {
+  StridedView view = narrow_view(task);
+  for (i64 dim = task.attributes[0]; dim + 1 < max_rank; ++dim) view.strides[dim] = view.strides[dim + 1];
+  return view;
+}
+
+constexpr Kernel permute() { return strided<permute_view>(); }
+constexpr Kernel expand() { return strided<expand_view>(); }
+constexpr Kernel slice() { return strided<slice_view>(); }
+constexpr Kernel narrow() { return strided<narrow_view>(); }
+constexpr Kernel select() { return strided<select_view>(); }
+
+inline bool run_cat(const Task& task) {
+  const auto [outer, size, inner] = task.get_plan<Axis>();
+  char* y = task.output<char>();
+  for (int operand = 0; operand < task.input_count; ++operand) {
+    const i64 bytes = task.shape(operand).sizes[task.attributes[0]] * inner;
+    const char* x = task.input<char>(operand);
+    for (i64 row = 0; bytes > 0 && row < outer; ++row) copy_bytes(x + row * bytes, y + row * size * inner, bytes);
+    y += bytes;
+  }
+  return true;
+}
+
+inline Run prepare_cat(const Task& task) {
+  Axis& result = task.make_plan<Axis>() = axis_of(task.output_shape(), task.attributes[0]);
+  result.inner *= element_size(task.output_type());
+  return has_empty_result(task) ? run_nothing : run_cat;
+}
+
+constexpr Kernel cat() { return {prepare_cat, sizeof(Axis)}; }
+
+/// Brings a position outside a dimension of `size` inside it.
+constexpr i64 padding_source(ops::PadMode mode, i64 position, i64 size) {
+  switch (mode) {
+    case ops::PadMode::reflect: return position < 0 ? -position : 2 * (size - 1) - position;
+    case ops::PadMode::circular: return position < 0 ? position + size : position - size;
+    default: return position < 0 ? 0 : size - 1;
+  }
+}
+
+struct PadPlan {
+  Axis result{};
+  AnyElement value{};
+};
+
+template <class Word>
+bool run_pad(const Task& task) {
+  const auto& plan = task.get_plan<PadPlan>();
+  const auto [outer, length, inner] = plan.result;
+  const i64 size = task.shape(0).sizes[task.attributes[0]];
+  const i64 before = task.attributes[1];
+  const auto mode = static_cast<ops::PadMode>(task.attributes[3]);
+  // The result's positions from `first` to `last` lie inside the operand.
+  const i64 first = clamp(before, 0, length);
+  const i64 last = clamp(before + size, first, length);
+  for (i64 row = 0; row < outer; ++row) {
+    const Rows<const Word> x{task.input<Word>(0) + row * size * inner, inner};
+    const Rows<Word> y{task.output<Word>() + row * length * inner, inner};
+    const auto pad_range = [&](i64 begin, i64 end) {
+      if (mode == ops::PadMode::constant) return fill_words<Word>(plan.value.bytes, y[begin], (end - begin) * y.stride);
+      for (i64 at = begin; at < end; ++at) {
+        const Word* source = x[padding_source(mode, at - before, size)];
+        if (y.stride == 1) write(y.data, at, read<Word>(source, 0));
+        else std::memcpy(y[at], source, bytes_of<Word>(y.stride));
+      }
+    };
+    pad_range(0, first);
+    if (first < last) std::memcpy(y[first], x[first - before], bytes_of<Word>((last - first) * inner));
+    pad_range(last, length);
+  }
+  return true;
+}
+
+inline Run prepare_pad(const Task& task) {
+  if (has_empty_result(task)) return run_nothing;
+  task.make_plan<PadPlan>() = {axis_of(task.output_shape(), task.attributes[0]), element_attribute(task, 4)};
+  return with_word(size_of(task.type(0).dtype), []<class Word>(Word) -> Run { return run_pad<Word>; });
+}
+
+constexpr Kernel pad() { return {prepare_pad, sizeof(PadPlan)}; }
+
+template <bool Lower>
+bool run_triangle(const Task& task) {
+  const Shape& shape = task.shape(0);
+  const auto [matrices, rows, columns] = axis_of(shape, shape.rank - 2);
+  const i64 size = element_size(task.type(0));
+  const i64 diagonal = clamp(task.attributes[0], -rows, columns) + (Lower ? 1 : 0);
+  const i64 bytes = columns * size;
+  for (i64 row = 0; row < matrices * rows; ++row) {
+    const char* x = task.input<char>(0) + row * bytes;
+    char* y = task.output<char>() + row * bytes;
+    const i64 left = clamp(row % rows + diagonal, 0, columns) * size;
+    if constexpr (Lower) {
+      copy_bytes(x, y, left);
+      zero_bytes(y + left, bytes - left);
+    } else {
+      zero_bytes(y, left);
+      copy_bytes(x + left, y + left, bytes - left);
+    }
+  }
+  return true;
+}
+
+template <bool Lower>
+Run prepare_triangle(const Task& task) {
+  return has_empty_result(task) ? run_nothing : run_triangle<Lower>;
+}
+
+constexpr Kernel tril() { return {prepare_triangle<true>}; }
+constexpr Kernel triu() { return {prepare_triangle<false>}; }
+
+}  // namespace wick::detail::kernels

@@ -1,0 +1,200 @@
+// Kernels that work element by element. `prepare` picks a routine for one row, and the run hands it rows.
+#pragma once
+
+#include <wick/kernels/scalar.hpp>
+#include <wick/kernels/walk.hpp>
+
+namespace wick::detail::kernels {
+
+/// True if the shape rule of `op` takes elements of type `T`. Asking the rule keeps the two from drifting apart.
+template <class T>
+consteval bool takes(Op op) {
+  const Type operand{dtype_of<T>, Shape{1}};
+  const Type* const inputs[] = {&operand, &operand};
+  const i64 attributes[max_attributes]{};
+  Type outputs[max_outputs]{};
+  Text error;
+  const Operator& description = describe(op);
+  return description.rule(
+      {inputs, description.min_inputs, attributes, static_cast<int>(description.attributes.size()), outputs, &error});
+}
+
+struct UnaryPlan {
+  UnaryRow row = nullptr;
+  i64 count = 0;
+};
+
+inline bool run_unary(const Task& task) {
+  const auto& plan = task.get_plan<UnaryPlan>();
+  plan.row(task.data[0], task.data[1], plan.count);
+  return true;
+}
+
+inline Run plan_unary(const Task& task, UnaryRow row) {
+  task.make_plan<UnaryPlan>() = {row, task.output_shape().numel()};
+  return run_unary;
+}
+
+template <class T, class Function>
+void unary_row(const void* x, void* y, i64 count) {
+  for (i64 at = 0; at < count; ++at) write(y, at, Function{}(read<T>(x, at)));
+}
+
+template <Op Name, class Function>
+Run prepare_unary(const Task& task) {
+  const DType dtype = task.type(0).dtype;
+  if (const UnaryRow row = dtype == DType::f32 ? task.simd->unary(Name) : nullptr) return plan_unary(task, row);
+  return plan_unary(task, with_element(dtype, []<class T>(T) -> UnaryRow {
+                      if constexpr (takes<T>(Name)) return unary_row<T, Function>;
+                      else return nullptr;
+                    }));
+}
+
+struct BinaryPlan {
+  BinaryRow row = nullptr;
+  Loop<2> inner{};
+  Walk<2> outer{};
+};
+
+[[gnu::cold, gnu::noinline]] inline bool fail_division(const Task& task) {
+  return task.fail("integer division by zero");
+}
+
+/// Operands of one shape, or a tensor and a scalar, are a single row.
+inline bool run_binary_row(const Task& task) {
+  const auto& plan = task.get_plan<BinaryPlan>();
+  const auto& [count, steps] = plan.inner;
+  return plan.row(task.data[0], task.data[1], task.data[2], count, steps[0], steps[1]) || fail_division(task);
+}
+
+inline bool run_binary(const Task& task) {
+  const auto& plan = task.get_plan<BinaryPlan>();
+  const auto& [count, steps] = plan.inner;
+  const i64 size = element_size(task.type(0));
+  const i64 row_bytes = count * element_size(task.output_type());
+  char* y = task.output<char>();
+  Cursor at{plan.outer};
+  do {
+    if (!plan.row(task.input<char>(0) + at[0] * size, task.input<char>(1) + at[1] * size, y, count, steps[0], steps[1]))
+      return fail_division(task);
+    y += row_bytes;
+  } while (at.advance());
+  return true;
+}
+
+inline Run plan_binary(const Task& task, BinaryRow row) {
+  if (has_empty_result(task)) return run_nothing;
+  auto& plan = task.make_plan<BinaryPlan>();
+  plan.row = row;
+  plan.outer = broadcast_walk<2>(task);
+  plan.inner = plan.outer.take_innermost();
+  return plan.outer.rank == 0 ? run_binary_row : run_binary;
+}
+
+template <class T, Op Name, class Function>
+bool binary_row(const void* a, const void* b, void* y, i64 count, i64 a_step, i64 b_step) {
+  for (i64 at = 0; at < count; ++at) {
+    const T right = read<T>(b, at * b_step);
+    if constexpr (std::is_integral_v<T> && (Name == Op::floor_divide || Name == Op::remainder))
+      if (right == 0) return false;
+    write(y, at, Function{}(read<T>(a, at * a_step), right));
+  }
+  return true;
+}
+
+template <Op Name, class Function>
+Run prepare_binary(const Task& task) {
+  const DType dtype = task.type(0).dtype;
+  if (const BinaryRow row = dtype == DType::f32 ? task.simd->binary(Name) : nullptr) return plan_binary(task, row);
+  return plan_binary(task, with_element(dtype, []<class T>(T) -> BinaryRow {
+                       if constexpr (takes<T>(Name)) return binary_row<T, Name, Function>;
+                       else return nullptr;
+                     }));
+}
+
+template <Op Name, class Function>
+constexpr Kernel pointwise(Function /*function*/) {
+  if constexpr (describe(Name).min_inputs == 1) return {prepare_unary<Name, Function>, sizeof(UnaryPlan)};
+  else return {prepare_binary<Name, Function>, sizeof(BinaryPlan)};
+}
+
+constexpr Kernel neg() { return pointwise<Op::neg>(scalar::neg); }
+constexpr Kernel abs() { return pointwise<Op::abs>(scalar::abs); }
+constexpr Kernel relu() { return pointwise<Op::relu>(scalar::relu); }
+constexpr Kernel exp() { return pointwise<Op::exp>(scalar::exp); }
+constexpr Kernel log() { return pointwise<Op::log>(scalar::log); }
+constexpr Kernel sqrt() { return pointwise<Op::sqrt>(scalar::sqrt); }
+constexpr Kernel rsqrt() { return pointwise<Op::rsqrt>(scalar::rsqrt); }
+constexpr Kernel tanh() { return pointwise<Op::tanh>(scalar::tanh); }
+constexpr Kernel sigmoid() { return pointwise<Op::sigmoid>(scalar::sigmoid); }
+constexpr Kernel erf() { return pointwise<Op::erf>(scalar::erf); }
+constexpr Kernel gelu() { return pointwise<Op::gelu>(scalar::gelu); }
+constexpr Kernel gelu_tanh() { return pointwise<Op::gelu_tanh>(scalar::gelu_tanh); }
+constexpr Kernel silu() { return pointwise<Op::silu>(scalar::silu); }
+
+constexpr Kernel add() { return pointwise<Op::add>(scalar::add); }
+constexpr Kernel sub() { return pointwise<Op::sub>(scalar::sub); }
+constexpr Kernel mul() { return pointwise<Op::mul>(scalar::mul); }
+constexpr Kernel div() { return pointwise<Op::div>(scalar::div); }
+constexpr Kernel floor_divide() { return pointwise<Op::floor_divide>(scalar::floor_divide); }
+constexpr Kernel remainder() { return pointwise<Op::remainder>(scalar::remainder); }
+constexpr Kernel pow() { return pointwise<Op::pow>(scalar::pow); }
+constexpr Kernel maximum() { return pointwise<Op::maximum>(scalar::maximum); }
+constexpr Kernel minimum() { return pointwise<Op::minimum>(scalar::minimum); }
+
+constexpr Kernel eq() { return pointwise<Op::eq>(scalar::eq); }
+constexpr Kernel ne() { return pointwise<Op::ne>(scalar::ne); }
+constexpr Kernel lt() { return pointwise<Op::lt>(scalar::lt); }
+constexpr Kernel le() { return pointwise<Op::le>(scalar::le); }
+
+struct WherePlan {
+  Loop<3> inner{};
+  Walk<3> outer{};
+};
+
+template <class Word>
+bool run_where(const Task& task) {
+  const auto& plan = task.get_plan<WherePlan>();
+  const auto [count, steps] = plan.inner;
+  auto* y = task.output<Word>();
+  Cursor at{plan.outer};
+  do {
+    const auto* condition = task.input<std::uint8_t>(0) + at[0];
+    const Word* a = task.input<Word>(1) + at[1];
+    const Word* b = task.input<Word>(2) + at[2];
+    for (i64 i = 0; i < count; ++i) {
+      // Reading both lets the choice be made without a branch.
+      const Word chosen = read<Word>(a, i * steps[1]);
+      const Word other = read<Word>(b, i * steps[2]);
+      write(y, i, condition[i * steps[0]] != 0 ? chosen : other);
+    }
+    y += count;
+  } while (at.advance());
+  return true;
+}
+
+inline Run prepare_where(const Task& task) {
+  if (has_empty_result(task)) return run_nothing;
+  auto& plan = task.make_plan<WherePlan>();
+  plan.outer = broadcast_walk<3>(task);
+  plan.inner = plan.outer.take_innermost();
+  return with_word(size_of(task.type(1).dtype), []<class Word>(Word) -> Run { return run_where<Word>; });
+}
+
+constexpr Kernel where() { return {prepare_where, sizeof(WherePlan)}; }
+
+template <class From, class To>
+void convert_row(const void* x, void* y, i64 count) {
+  for (i64 at = 0; at < count; ++at) write(y, at, convert<To>(read<From>(x, at)));
+}
+
+inline Run prepare_to(const Task& task) {
+  return plan_unary(task, with_stored_element(task.type(0).dtype, [&]<class From>(From) {
+                      return with_stored_element(task.output_type().dtype,
+                                                 []<class To>(To) -> UnaryRow { return convert_row<From, To>; });
+                    }));
+}
+
+constexpr Kernel to() { return {prepare_to, sizeof(UnaryPlan)}; }
+
+}  // namespace wick::detail::kernels

@@ -1,0 +1,101 @@
+// What each pointwise operator means for one element, as ATen defines it. The names are those of the operators.
+#pragma once
+
+#include <cmath>
+
+#include <wick/kernels/element.hpp>
+
+namespace wick::detail::kernels::scalar {
+
+inline constexpr auto neg = []<class T>(T x) { return static_cast<T>(-wrapping(x)); };
+
+inline constexpr auto abs = []<class T>(T x) {
+  if constexpr (std::is_floating_point_v<T>) return std::fabs(x);
+  else return x > 0 ? x : neg(x);
+};
+
+inline constexpr auto relu = []<class T>(T x) { return x < T{} ? T{} : x; };
+inline constexpr auto exp = [](auto x) { return std::exp(x); };
+inline constexpr auto log = [](auto x) { return std::log(x); };
+inline constexpr auto sqrt = [](auto x) { return std::sqrt(x); };
+inline constexpr auto rsqrt = [](auto x) { return 1 / std::sqrt(x); };
+inline constexpr auto tanh = [](auto x) { return std::tanh(x); };
+inline constexpr auto sigmoid = [](auto x) { return 1 / (1 + std::exp(-x)); };
+inline constexpr auto erf = [](auto x) { return std::erf(x); };
+inline constexpr auto silu = [](auto x) { return x * sigmoid(x); };
+
+inline constexpr auto gelu = []<class T>(T x) {
+  constexpr auto root_half = static_cast<T>(0.70710678118654752);
+  return x / 2 * std::erfc(-x * root_half);
+};
+
+inline constexpr auto gelu_tanh = []<class T>(T x) {
+  constexpr auto root_of_8_over_pi = static_cast<T>(1.5957691216057307);
+  return x * sigmoid(root_of_8_over_pi * (x + static_cast<T>(0.044715) * x * x * x));
+};
+
+inline constexpr auto add = []<class T>(T a, T b) { return static_cast<T>(wrapping(a) + wrapping(b)); };
+inline constexpr auto sub = []<class T>(T a, T b) { return static_cast<T>(wrapping(a) - wrapping(b)); };
+inline constexpr auto div = [](auto a, auto b) { return a / b; };
+
+inline constexpr auto mul = []<class T>(T a, T b) {
+  if constexpr (std::is_same_v<T, bool>) return a && b;
+  else return static_cast<T>(wrapping(a) * wrapping(b));
+};
+
+/// The remainder of a division that rounds towards zero. An integer divisor is not zero.
+template <class T>
+T truncated_remainder(T a, T b) {
+  if constexpr (std::is_floating_point_v<T>) return std::fmod(a, b);
+  else if constexpr (std::is_signed_v<T>) return b == -1 ? 0 : a % b;  // The lowest integer over -1 would trap.
+  else return static_cast<T>(a % b);
+}
+
+/// True if the division that left `rest` rounded up, where Python rounds down.
+template <class T>
+bool rounded_up(T rest, T divisor) {
+  return rest != 0 && (rest < T{}) != (divisor < T{});
+}
+
+inline constexpr auto remainder = []<class T>(T a, T b) {
+  const T rest = truncated_remainder(a, b);
+  return rounded_up(rest, b) ? add(rest, b) : rest;
+};
+
+inline constexpr auto floor_divide = []<class T>(T a, T b) -> T {
+  const T rest = truncated_remainder(a, b);
+  const T excess = rounded_up(rest, b) ? 1 : 0;
+  if constexpr (std::is_floating_point_v<T>) {
+    if (b == 0) return a / b;
+    // Flooring a / b would be wrong where the division rounds up to a whole number, as in 1 / 0.1.
+    const T quotient = (a - rest) / b - excess;
+    if (quotient == 0) return std::copysign(T{}, a / b);
+    const T whole = std::floor(quotient);
+    return 2 * (quotient - whole) > 1 ? whole + 1 : whole;
+  } else {
+    return std::is_signed_v<T> && b == static_cast<T>(-1) ? neg(a) : static_cast<T>(a / b - excess);
+  }
+};
+
+inline constexpr auto pow = []<class T>(T base, T exponent) -> T {
+  if constexpr (std::is_floating_point_v<T>) {
+    return exponent == 2 ? base * base : std::pow(base, exponent);
+  } else {
+    if constexpr (std::is_signed_v<T>)
+      if (exponent < 0) return base != 1 && base != -1 ? 0 : exponent % 2 == 0 ? 1 : base;
+    T result = 1;
+    for (; exponent != 0; exponent /= 2, base = mul(base, base))
+      if (exponent % 2 != 0) result = mul(result, base);
+    return result;
+  }
+};
+
+inline constexpr auto maximum = [](auto a, auto b) { return a > b || is_nan(a) ? a : b; };
+inline constexpr auto minimum = [](auto a, auto b) { return a < b || is_nan(a) ? a : b; };
+
+inline constexpr auto eq = [](auto a, auto b) { return a == b; };
+inline constexpr auto ne = [](auto a, auto b) { return a != b; };
+inline constexpr auto lt = [](auto a, auto b) { return a < b; };
+inline constexpr auto le = [](auto a, auto b) { return a <= b; };
+
+}  // namespace wick::detail::kernels::scalar

@@ -1,0 +1,98 @@
+// The routines that are built once for each instruction set. They work on f32 and know nothing of tensors: kernels
+// cut their work into these calls.
+#pragma once
+
+#include <wick/kernels/kernel.hpp>
+#include <wick/ops/table.hpp>
+
+// For helpers whose arguments must stay in registers, whatever the optimiser makes of their size.
+#define WICK_INLINE [[gnu::always_inline]] inline
+
+namespace wick::detail::kernels {
+
+/// `y[i] = f(x[i])`
+using UnaryRow = void (*)(const void* x, void* y, i64 count);
+
+/// `y[i] = f(a[i * a_step], b[i * b_step])`. A step is 0 or 1, and they are not both 0. `y` may be an operand whose
+/// step is 1. The result is false after an integer division by zero.
+using BinaryRow = bool (*)(const void* a, const void* b, void* y, i64 count, i64 a_step, i64 b_step);
+
+/// Rows of adjacent elements, `stride` elements apart.
+template <class T>
+struct Rows {
+  T* data = nullptr;
+  i64 stride = 0;
+
+  WICK_INLINE T* operator[](i64 row) const { return data + row * stride; }
+};
+
+/// `c = a · b + addend + row_bias`, where `a` is [rows, depth] and `c` is [rows, columns].
+struct Product {
+  i64 rows = 0;
+  i64 depth = 0;
+  i64 columns = 0;
+  Rows<const float> a{};
+  Rows<const float> b{};
+  Rows<float> c{};
+  Rows<const float> addend{};       ///< Optional. With a stride of 0 it is a bias for each column. It may be `c`.
+  const float* row_bias = nullptr;  ///< Optional.
+};
+
+/// `y[row][column] = bias + Σ weights[tap] * x[row][column + offsets[tap]]`. Rows of `x` are read in whole vectors.
+struct Stencil {
+  i64 rows = 0;
+  i64 columns = 0;
+  i64 taps = 0;
+  const i64* offsets = nullptr;
+  const float* weights = nullptr;
+  float bias = 0;
+  Rows<const float> x{};
+  float* y = nullptr;
+};
+
+/// The most rows of a product that are held in registers at once.
+inline constexpr i64 tile_rows = 6;
+
+struct Simd {
+  const char* name;
+  i64 lanes;        ///< Floats in a vector: a power of two.
+  i64 panel_width;  ///< The most columns that `multiply_panel` takes: a multiple of `lanes`.
+
+  /// The vector routine of a pointwise operator, or null if it has none.
+  UnaryRow (*unary)(Op op);
+  BinaryRow (*binary)(Op op);
+
+  double (*sum)(const float* x, i64 count);
+  /// `sums[i] += x[i]`
+  void (*accumulate)(const float* x, double* sums, i64 count);
+  /// These five need at least one element.
+  float (*largest)(const float* x, i64 count);
+  float (*smallest)(const float* x, i64 count);
+  void (*softmax)(const void* x, void* y, i64 count);
+  void (*log_softmax)(const void* x, void* y, i64 count);
+  void (*layer_norm)(const float* x, const float* weight, const float* bias, float* y, i64 count, double epsilon);
+
+  /// `b` is [depth, columns], and its rows are read in whole vectors.
+  void (*multiply_panel)(const Product& product);
+  /// `b` is [columns, depth]. Vectors run along the depth, so this suits products with few rows or few columns.
+  void (*multiply_transposed)(const Product& product);
+  void (*apply_stencil)(const Stencil& stencil);
+  /// `to[row][column] = from[row][column * step]`
+  void (*copy_rows)(Rows<const float> from, i64 step, Rows<float> to, i64 rows, i64 columns);
+
+  /// `count`, rounded up to whole vectors.
+  constexpr i64 padded(i64 count) const { return (count + lanes - 1) & -lanes; }
+};
+
+// <algorithm> would add a quarter of a second to every file that includes the kernels.
+WICK_INLINE constexpr i64 lesser(i64 a, i64 b) { return a < b ? a : b; }
+WICK_INLINE constexpr i64 greater(i64 a, i64 b) { return a < b ? b : a; }
+WICK_INLINE constexpr i64 clamp(i64 value, i64 low, i64 high) { return lesser(greater(value, low), high); }
+constexpr i64 ceil_divide(i64 a, i64 b) { return (a + b - 1) / b; }
+
+template <class T>
+constexpr std::size_t bytes_of(i64 count) {
+  return static_cast<std::size_t>(count) * sizeof(T);
+}
+
+}  // namespace wick::detail::kernels

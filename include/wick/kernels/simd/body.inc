@@ -1,0 +1,30 @@
+// Everything that is built for one instruction set. instruction_sets.hpp includes it inside a namespace.
+//
+// Code here uses no lambdas and hands no vector to a function defined elsewhere: neither is sure to get the target.
+
+// clang-format off
+#include <wick/kernels/simd/vector.inc>
+#include <wick/kernels/simd/math.inc>
+#include <wick/kernels/simd/pointwise.inc>
+#include <wick/kernels/simd/reduction.inc>
+#include <wick/kernels/simd/product.inc>
+// clang-format on
+
+WICK_HIDDEN inline constexpr Simd routines = {
+    .name = name,
+    .lanes = lanes,
+    .panel_width = tile_vectors * lanes,
+    .unary = find_unary,
+    .binary = find_binary,
+    .sum = sum,
+    .accumulate = accumulate,
+    .largest = extreme<maximum>,
+    .smallest = extreme<minimum>,
+    .softmax = softmax<false>,
+    .log_softmax = softmax<true>,
+    .layer_norm = layer_norm,
+    .multiply_panel = multiply_panel,
+    .multiply_transposed = multiply_transposed,
+    .apply_stencil = apply_stencil,
+    .copy_rows = copy_rows,
+};

@@ -1,0 +1,97 @@
+// Functions of vectors, lane by lane. NaN is told by its bits and rounding goes through integers, so that none of this
+// depends on the compiler's floating-point options.
+
+inline constexpr int sign_bit = std::numeric_limits<int>::min();
+inline constexpr int infinity_bits = 0x7f800000;
+
+WICK_INLINE Vector neg(Vector x) { return from_bits(bits_of(x) ^ sign_bit); }
+WICK_INLINE Vector abs(Vector x) { return from_bits(bits_of(x) & ~sign_bit); }
+WICK_INLINE Vector with_sign_of(Vector x, Vector magnitude) {
+  return from_bits(bits_of(magnitude) | (bits_of(x) & sign_bit));
+}
+/// `result`, but NaN wherever `x` is.
+WICK_INLINE Vector keep_nan(Vector x, Vector result) { return bits_of(abs(x)) > infinity_bits ? x : result; }
+
+WICK_INLINE Vector add(Vector a, Vector b) { return a + b; }
+WICK_INLINE Vector sub(Vector a, Vector b) { return a - b; }
+WICK_INLINE Vector mul(Vector a, Vector b) { return a * b; }
+WICK_INLINE Vector div(Vector a, Vector b) { return a / b; }
+// A comparison with NaN is false, which already picks a NaN in `b`.
+WICK_INLINE Vector maximum(Vector a, Vector b) { return keep_nan(a, a > b ? a : b); }
+WICK_INLINE Vector minimum(Vector a, Vector b) { return keep_nan(a, a < b ? a : b); }
+WICK_INLINE Vector relu(Vector x) { return x < 0 ? Vector{} : x; }
+WICK_INLINE Vector rsqrt(Vector x) { return 1 / sqrt(x); }
+
+template <int Count>
+WICK_INLINE Vector polynomial(Vector x, const float (&terms)[Count]) {
+  Vector result = splat(terms[Count - 1]);
+#pragma GCC unroll 16
+  for (int power = Count - 2; power >= 0; --power) result = multiply_add(result, x, splat(terms[power]));
+  return result;
+}
+
+WICK_INLINE Vector power_of_two(Integers exponent) { return from_bits((exponent + 127) << 23); }
+
+/// Splits `exp(x)` into `2^exponent * (1 + result)`, for `|x|` up to 104.
+WICK_INLINE Vector split_exp(Vector x, Integers& exponent) {
+  // Conversion rounds towards zero, so the quotient is made positive first.
+  exponent = __builtin_convertvector(multiply_add(x, splat(1.44269504F), splat(160.5F)), Integers) - 160;
+  const Vector whole = __builtin_convertvector(exponent, Vector);
+  // ln 2 in two parts, the first so short that its product is exact.
+  const Vector rest = multiply_add(whole, splat(-1.42860682e-6F), multiply_add(whole, splat(-0.693145751953125F), x));
+  return multiply_add(rest * rest, polynomial(rest, exp_terms), rest);
+}
+
+WICK_INLINE Vector exp(Vector x) {
+  // Lanes beyond the limit compute exp(0), since a mask of -inf would otherwise pay for an underflow in each.
+  constexpr int limit = std::bit_cast<int>(104.0F);
+  const Integers size = bits_of(abs(x));
+  Integers exponent;
+  const Vector fraction = split_exp(size < limit ? x : Vector{}, exponent) + 1;
+  // Two factors reach the subnormal numbers and infinity, which one cannot.
+  const Integers half = exponent >> 1;
+  const Vector result = fraction * power_of_two(half) * power_of_two(exponent - half);
+  const Vector beyond = x < 0 ? Vector{} : x + from_bits(Integers{} + infinity_bits);
+  return size < limit ? result : beyond;
+}
+
+/// With `t = exp(2|x|) - 1`, which is computed without cancellation, it is `t / (t + 2)`.
+WICK_INLINE Vector tanh(Vector x) {
+  constexpr int saturated = std::bit_cast<int>(10.0F);
+  const Integers bits = bits_of(abs(x));
+  const Vector size = from_bits(bits < saturated ? bits : Integers{} + saturated);
+  Integers exponent;
+  const Vector fraction = split_exp(size + size, exponent);
+  const Vector scale = power_of_two(exponent);
+  const Vector t = multiply_add(fraction, scale, scale - 1);
+  return keep_nan(x, with_sign_of(x, t / (t + 2)));
+}
+
+WICK_INLINE Vector sigmoid(Vector x) {
+  const Vector small = exp(neg(abs(x)));
+  return (x < 0 ? small : splat(1)) / (small + 1);
+}
+
+WICK_INLINE Vector silu(Vector x) { return x * sigmoid(x); }
+
+/// `erfc(x)` for `x >= 0`. The caller can often round `x * x` better than this function could.
+WICK_INLINE Vector erfc(Vector x, Vector square) {
+  const Vector t = 2 / (x + 2);
+  return t * polynomial(t - 0.5F, erfc_terms) * exp(neg(square));
+}
+
+WICK_INLINE Vector erf(Vector x) {
+  const Vector square = x * x;
+  return square < 1 ? x * polynomial(square, erf_terms) : with_sign_of(x, 1 - erfc(abs(x), square));
+}
+
+/// Through `erfc`, because `1 + erf` cancels for negative arguments.
+WICK_INLINE Vector gelu(Vector x) {
+  const Vector tail = 0.5F * erfc(abs(x) * 0.707106781F, 0.5F * x * x);
+  return x * (x < 0 ? tail : 1 - tail);
+}
+
+/// `(1 + tanh(u)) / 2` is `sigmoid(2u)`.
+WICK_INLINE Vector gelu_tanh(Vector x) {
+  return x * sigmoid(x * multiply_add(x * x, splat(0.0713548163F), splat(1.59576912F)));
+}

@@ -1,0 +1,86 @@
+// Pointwise functions and copies over rows of floats.
+
+template <Vector (*Function)(Vector)>
+void unary_row(const void* input, void* output, i64 count) {
+  const auto* x = static_cast<const float*>(input);
+  auto* y = static_cast<float*>(output);
+  for (; count >= lanes; count -= lanes, x += lanes, y += lanes) store(y, Function(load(x)));
+  if (count > 0) store_tail(y, Function(load_tail(x, count)), count);
+}
+
+template <Vector (*Function)(Vector, Vector), bool MovesA, bool MovesB>
+WICK_INLINE void binary_loop(const float* a, const float* b, float* y, i64 count) {
+  const Vector fixed = MovesA && MovesB ? Vector{} : splat(MovesA ? *b : *a);
+  i64 at = 0;
+  for (; at + lanes <= count; at += lanes)
+    store(y + at, Function(MovesA ? load(a + at) : fixed, MovesB ? load(b + at) : fixed));
+  if (const i64 rest = count - at; rest > 0)
+    store_tail(y + at, Function(MovesA ? load_tail(a + at, rest) : fixed, MovesB ? load_tail(b + at, rest) : fixed),
+               rest);
+}
+
+template <Vector (*Function)(Vector, Vector)>
+bool binary_row(const void* left, const void* right, void* output, i64 count, i64 a_step, i64 b_step) {
+  const auto* a = static_cast<const float*>(left);
+  const auto* b = static_cast<const float*>(right);
+  auto* y = static_cast<float*>(output);
+  if (a_step == b_step) binary_loop<Function, true, true>(a, b, y, count);
+  else if (b_step == 0) binary_loop<Function, true, false>(a, b, y, count);
+  else binary_loop<Function, false, true>(a, b, y, count);
+  return true;
+}
+
+inline UnaryRow find_unary(Op op) {
+  switch (op) {
+    case Op::neg: return unary_row<neg>;
+    case Op::abs: return unary_row<abs>;
+    case Op::relu: return unary_row<relu>;
+    case Op::exp: return unary_row<exp>;
+    case Op::sqrt: return unary_row<sqrt>;
+    case Op::rsqrt: return unary_row<rsqrt>;
+    case Op::tanh: return unary_row<tanh>;
+    case Op::sigmoid: return unary_row<sigmoid>;
+    case Op::erf: return unary_row<erf>;
+    case Op::gelu: return unary_row<gelu>;
+    case Op::gelu_tanh: return unary_row<gelu_tanh>;
+    case Op::silu: return unary_row<silu>;
+    default: return nullptr;
+  }
+}
+
+inline BinaryRow find_binary(Op op) {
+  switch (op) {
+    case Op::add: return binary_row<add>;
+    case Op::sub: return binary_row<sub>;
+    case Op::mul: return binary_row<mul>;
+    case Op::div: return binary_row<div>;
+    case Op::maximum: return binary_row<maximum>;
+    case Op::minimum: return binary_row<minimum>;
+    default: return nullptr;
+  }
+}
+
+/// Loads `from[0], from[2], ...`, 1 to `lanes` of them, and touches no memory after the last.
+WICK_INLINE Vector load_even(const float* from, i64 count) {
+  const i64 span = 2 * count - 1;
+  return span > lanes ? even_lanes(load(from), load(from + lanes, span - lanes))
+                      : even_lanes(load(from, span), Vector{});
+}
+
+inline void copy_rows(Rows<const float> from, i64 step, Rows<float> to, i64 rows, i64 columns) {
+  if (step > 2) {
+    for (i64 row = 0; row < rows; ++row)
+      for (i64 at = 0; at < columns; ++at) to[row][at] = from[row][at * step];
+    return;
+  }
+  // Rows are short and many, so the inner loop runs down them with its masks fixed.
+  for (i64 at = 0; at < columns; at += lanes) {
+    const i64 count = lesser(lanes, columns - at);
+    if (step == 2)
+      for (i64 row = 0; row < rows; ++row) store(to[row] + at, load_even(from[row] + 2 * at, count), count);
+    else if (count == lanes)
+      for (i64 row = 0; row < rows; ++row) store(to[row] + at, load(from[row] + at));
+    else
+      for (i64 row = 0; row < rows; ++row) store(to[row] + at, load(from[row] + at, count), count);
+  }
+}

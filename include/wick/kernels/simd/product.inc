@@ -1,0 +1,171 @@
+// The inner loops of matrix products and convolutions. Every loop over registers must be unrolled by pragma: at -O2,
+// g++ would otherwise keep the sums in memory.
+
+/// With `tile_rows`, this fills three quarters of the registers with sums.
+inline constexpr int tile_vectors = registers / 8;
+
+/// Adds one step of depth to the sums.
+template <int Height, int Width>
+WICK_INLINE void add_outer_product(Vector (&sums)[Height][Width], const float* a, i64 a_stride, const float* b) {
+  Vector right[Width];
+#pragma GCC unroll 8
+  for (int column = 0; column < Width; ++column) right[column] = load(b + column * lanes);
+#pragma GCC unroll 8
+  for (int row = 0; row < Height; ++row) {
+    const Vector left = splat(a[row * a_stride]);
+#pragma GCC unroll 8
+    for (int column = 0; column < Width; ++column)
+      sums[row][column] = multiply_add(left, right[column], sums[row][column]);
+  }
+}
+
+/// Finishes one row of a tile while it is still in registers. Only the last vector can be partial.
+template <int Width>
+WICK_INLINE void store_row(const Product& product, i64 row, Vector (&sums)[Width]) {
+  constexpr int last = Width - 1;
+  const i64 rest = product.columns - last * lanes;
+  if (product.addend.data) {
+    const float* addend = product.addend[row];
+#pragma GCC unroll 8
+    for (int column = 0; column < last; ++column) sums[column] += load(addend + column * lanes);
+    sums[last] += load(addend + last * lanes, rest);
+  }
+  float* c = product.c[row];
+#pragma GCC unroll 8
+  for (int column = 0; column < last; ++column) store(c + column * lanes, sums[column]);
+  if (rest == lanes) store(c + last * lanes, sums[last]);
+  else store(c + last * lanes, sums[last], rest);
+}
+
+/// Computes `Height` rows from `first` on, of `Width` vectors each.
+template <int Height, int Width>
+[[gnu::noinline]] void multiply_tile(const Product& product, i64 first) {
+  // A small tile has too few sums to hide the latency of an addition, so it keeps several sets that take turns.
+  constexpr int sets = Height * Width <= 2 ? 4 : Height * Width <= 4 ? 2 : 1;
+  Vector sums[sets][Height][Width];
+#pragma GCC unroll 8
+  for (int row = 0; row < Height; ++row) {
+    const Vector bias = splat(product.row_bias ? product.row_bias[first + row] : 0);
+#pragma GCC unroll 16
+    for (int at = 0; at < sets * Width; ++at) sums[at / Width][row][at % Width] = at < Width ? bias : Vector{};
+  }
+  const float* a = product.a[first];
+  const i64 a_stride = product.a.stride;
+  const Rows<const float> b = product.b;
+  const i64 depth = product.depth;
+  i64 step = 0;
+  for (; step + sets <= depth; step += sets) {
+#pragma GCC unroll 4
+    for (int set = 0; set < sets; ++set) add_outer_product(sums[set], a + step + set, a_stride, b[step + set]);
+  }
+  if constexpr (sets > 1)
+    for (; step < depth; ++step) add_outer_product(sums[0], a + step, a_stride, b[step]);
+#pragma GCC unroll 8
+  for (int row = 0; row < Height; ++row) {
+#pragma GCC unroll 16
+    for (int at = Width; at < sets * Width; ++at) sums[0][row][at % Width] += sums[at / Width][row][at % Width];
+    store_row(product, first + row, sums[0][row]);
+  }
+}
+
+template <int Width>
+WICK_INLINE void multiply_tiles(const Product& product) {
+  if constexpr (Width > 1)
+    if (product.columns <= (Width - 1) * lanes) return multiply_tiles<Width - 1>(product);
+  const i64 rows = product.rows;
+  i64 row = 0;
+  // Eight rows are better cut into four and four than into six and two.
+  for (; rows - row >= tile_rows && rows - row != 8; row += tile_rows) multiply_tile<tile_rows, Width>(product, row);
+  for (; rows - row >= 4; row += 4) multiply_tile<4, Width>(product, row);
+  for (; rows - row >= 2; row += 2) multiply_tile<2, Width>(product, row);
+  if (row < rows) multiply_tile<1, Width>(product, row);
+}
+
+inline void multiply_panel(const Product& product) { multiply_tiles<tile_vectors>(product); }
+
+/// Adds one vector of depth, whole or of `count` lanes, to the dot products of `Height` rows with four others.
+template <bool Whole, int Height>
+WICK_INLINE void add_dots(Vector (&sums)[Height][4], Rows<const float> few, const float* const (&four)[4], i64 at,
+                          i64 count) {
+  Vector right[4];
+#pragma GCC unroll 4
+  for (int other = 0; other < 4; ++other) right[other] = Whole ? load(four[other] + at) : load(four[other] + at, count);
+#pragma GCC unroll 4
+  for (int row = 0; row < Height; ++row) {
+    const Vector left = Whole ? load(few[row] + at) : load(few[row] + at, count);
+#pragma GCC unroll 4
+    for (int other = 0; other < 4; ++other) sums[row][other] = multiply_add(left, right[other], sums[row][other]);
+  }
+}
+
+template <int Height>
+WICK_INLINE void dot_tile(Rows<const float> few, const float* const (&four)[4], i64 depth, Quad* results) {
+  Vector sums[Height][4];
+#pragma GCC unroll 16
+  for (int at = 0; at < 4 * Height; ++at) sums[at / 4][at % 4] = Vector{};
+  i64 at = 0;
+  for (; at + lanes <= depth; at += lanes) add_dots<true>(sums, few, four, at, lanes);
+  if (at < depth) add_dots<false>(sums, few, four, at, depth - at);
+#pragma GCC unroll 4
+  for (int row = 0; row < Height; ++row) results[row] = totals(sums[row]);
+}
+
+/// The dot products of some of `count` rows with four others. Returns how many rows it took.
+inline i64 dot_rows(Rows<const float> few, i64 count, const float* const (&four)[4], i64 depth, Quad* results) {
+  const i64 height = count >= 4 && registers > 16 ? 4 : lesser(count, 2);
+  if (height == 1) dot_tile<1>(few, four, depth, results);
+  else if (height == 2) dot_tile<2>(few, four, depth, results);
+  else if constexpr (registers > 16) dot_tile<4>(few, four, depth, results);
+  return height;
+}
+
+inline void multiply_transposed(const Product& product) {
+  // The larger operand is read once, four rows at a time, while the smaller stays in the cache.
+  const bool tall = product.rows > product.columns;
+  const Rows<const float> many = tall ? product.a : product.b;
+  const Rows<const float> few = tall ? product.b : product.a;
+  const i64 many_count = tall ? product.rows : product.columns;
+  const i64 few_count = tall ? product.columns : product.rows;
+  for (i64 first = 0; first < many_count; first += 4) {
+    const i64 last = lesser(first + 3, many_count - 1);
+    const float* const four[] = {many[first], many[lesser(first + 1, last)], many[lesser(first + 2, last)], many[last]};
+    for (i64 next = 0; next < few_count;) {
+      Quad results[4];
+      const i64 height = dot_rows({few[next], few.stride}, few_count - next, four, product.depth, results);
+      for (i64 done = 0; done < height; ++done, ++next) {
+        for (i64 other = first; other <= last; ++other) {
+          const i64 row = tall ? other : next;
+          const i64 column = tall ? next : other;
+          float value = results[done][other - first];
+          if (product.addend.data) value += product.addend[row][column];
+          if (product.row_bias) value += product.row_bias[row];
+          product.c[row][column] = value;
+        }
+      }
+    }
+  }
+}
+
+template <int Height>
+WICK_INLINE void stencil_rows(const Stencil& stencil, i64 first) {
+  for (i64 at = 0; at < stencil.columns; at += lanes) {
+    Vector sums[Height];
+#pragma GCC unroll 4
+    for (int row = 0; row < Height; ++row) sums[row] = splat(stencil.bias);
+    for (i64 tap = 0; tap < stencil.taps; ++tap) {
+      const Vector weight = splat(stencil.weights[tap]);
+      const Rows<const float> x{stencil.x[first] + at + stencil.offsets[tap], stencil.x.stride};
+#pragma GCC unroll 4
+      for (int row = 0; row < Height; ++row) sums[row] = multiply_add(weight, load(x[row]), sums[row]);
+    }
+#pragma GCC unroll 4
+    for (int row = 0; row < Height; ++row)
+      store(stencil.y + (first + row) * stencil.columns + at, sums[row], lesser(lanes, stencil.columns - at));
+  }
+}
+
+inline void apply_stencil(const Stencil& stencil) {
+  i64 row = 0;
+  for (; row + 4 <= stencil.rows; row += 4) stencil_rows<4>(stencil, row);
+  for (; row < stencil.rows; ++row) stencil_rows<1>(stencil, row);
+}

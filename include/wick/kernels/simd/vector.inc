@@ -1,0 +1,168 @@
+// The vector type, and the few operations that differ between instruction sets. No other file names a builtin of one.
+
+inline constexpr i64 lanes = WICK_X86_BITS > 128 ? WICK_X86_BITS / 32 : 4;
+inline constexpr int registers = WICK_X86_BITS == 512 ? 32 : 16;
+
+using Vector [[gnu::vector_size(4 * lanes)]] = float;
+using Integers [[gnu::vector_size(4 * lanes)]] = int;
+using Quad [[gnu::vector_size(16)]] = float;
+using Octet [[gnu::vector_size(32)]] = float;
+
+WICK_INLINE Vector splat(float x) { return x - Vector{}; }
+WICK_INLINE Integers bits_of(Vector x) { return __builtin_bit_cast(Integers, x); }
+WICK_INLINE Vector from_bits(Integers bits) { return __builtin_bit_cast(Vector, bits); }
+
+WICK_INLINE Integers lane_numbers() {
+  static constexpr int numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  Integers result;
+  __builtin_memcpy(&result, numbers, sizeof result);
+  return result;
+}
+
+/// The first `count` lanes of `x`, and the rest of `other`.
+WICK_INLINE Vector first_lanes(Vector x, i64 count, Vector other) {
+  return lane_numbers() < static_cast<int>(count) ? x : other;
+}
+
+WICK_INLINE Vector load(const float* from) {
+  Vector x;
+  __builtin_memcpy(&x, from, sizeof x);
+  return x;
+}
+
+WICK_INLINE void store(float* to, Vector x) { __builtin_memcpy(to, &x, sizeof x); }
+
+/// Loads 1 to `lanes` floats and touches no memory after them. The other lanes are zero.
+WICK_INLINE Vector load(const float* from, i64 count) {
+#if WICK_X86_BITS == 512
+  return __builtin_ia32_loadups512_mask(from, Vector{}, static_cast<unsigned short>((1U << count) - 1));
+#elif WICK_X86_BITS == 256
+  return __builtin_ia32_maskloadps256(reinterpret_cast<const Vector*>(from), lane_numbers() < static_cast<int>(count));
+#else
+  if (count == lanes) return load(from);
+  return Vector{from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
+#endif
+}
+
+/// Stores 1 to `lanes` floats.
+WICK_INLINE void store(float* to, Vector x, i64 count) {
+#if WICK_X86_BITS == 512
+  __builtin_ia32_storeups512_mask(to, x, static_cast<unsigned short>((1U << count) - 1));
+#else
+  if (count == lanes) return store(to, x);
+#if WICK_X86_BITS == 256
+  __builtin_ia32_maskstoreps256(reinterpret_cast<Vector*>(to), lane_numbers() < static_cast<int>(count), x);
+#else
+  to[0] = x[0];
+  if (count > 1) to[1] = x[1];
+  if (count > 2) to[2] = x[2];
+#endif
+#endif
+}
+
+// The next operator reads a short result at once, and a masked store cannot hand its value straight to a load. So
+// these two use plain moves for the commonest short lengths.
+
+WICK_INLINE Vector load_tail(const float* from, i64 count) {
+#if WICK_X86_BITS == 512
+  if (count == 8) {
+    Octet half;
+    __builtin_memcpy(&half, from, sizeof half);
+    return __builtin_shufflevector(half, Octet{}, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+  }
+#endif
+  return count == 1 ? Vector{from[0]} : load(from, count);
+}
+
+WICK_INLINE void store_tail(float* to, Vector x, i64 count) {
+#if WICK_X86_BITS == 512
+  if (count == 8) {
+    const Octet half = __builtin_shufflevector(x, x, 0, 1, 2, 3, 4, 5, 6, 7);
+    __builtin_memcpy(to, &half, sizeof half);
+    return;
+  }
+#endif
+  if (count == 1) to[0] = x[0];
+  else store(to, x, count);
+}
+
+/// Every second lane of `low` and then of `high`.
+WICK_INLINE Vector even_lanes(Vector low, Vector high) {
+#if WICK_X86_BITS == 512
+  return __builtin_shufflevector(low, high, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+#elif WICK_X86_BITS == 256
+  return __builtin_shufflevector(low, high, 0, 2, 4, 6, 8, 10, 12, 14);
+#else
+  return __builtin_shufflevector(low, high, 0, 2, 4, 6);
+#endif
+}
+
+WICK_INLINE Vector odd_lanes(Vector low, Vector high) {
+#if WICK_X86_BITS == 512
+  return __builtin_shufflevector(low, high, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31);
+#elif WICK_X86_BITS == 256
+  return __builtin_shufflevector(low, high, 1, 3, 5, 7, 9, 11, 13, 15);
+#else
+  return __builtin_shufflevector(low, high, 1, 3, 5, 7);
+#endif
+}
+
+/// `a * b + c`. The builtins fuse it even under -ffp-contract=off.
+WICK_INLINE Vector multiply_add(Vector a, Vector b, Vector c) {
+#if WICK_X86_BITS >= 256 && __has_builtin(__builtin_elementwise_fma)
+  return __builtin_elementwise_fma(a, b, c);
+#elif WICK_X86_BITS == 512
+  constexpr int current_rounding = 4;
+  return __builtin_ia32_vfmaddps512_mask(a, b, c, -1, current_rounding);
+#elif WICK_X86_BITS == 256
+  return __builtin_ia32_vfmaddps256(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
+WICK_INLINE Vector sqrt(Vector x) {
+#if __has_builtin(__builtin_elementwise_sqrt)
+  return __builtin_elementwise_sqrt(x);
+#elif WICK_X86_BITS == 512
+  constexpr int current_rounding = 4;
+#ifdef __clang__
+  return __builtin_ia32_sqrtps512(x, current_rounding);
+#else
+  return __builtin_ia32_sqrtps512_mask(x, x, -1, current_rounding);
+#endif
+#elif WICK_X86_BITS == 256
+  return __builtin_ia32_sqrtps256(x);
+#elif WICK_X86_BITS == 128
+  return __builtin_ia32_sqrtps(x);
+#else
+  return Vector{__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]), __builtin_sqrtf(x[3])};
+#endif
+}
+
+/// Four partial sums of the lanes.
+WICK_INLINE Quad fold(Vector x) {
+#if WICK_X86_BITS == 512
+  const Octet half = __builtin_shufflevector(x, x, 0, 1, 2, 3, 4, 5, 6, 7) +
+                     __builtin_shufflevector(x, x, 8, 9, 10, 11, 12, 13, 14, 15);
+  return __builtin_shufflevector(half, half, 0, 1, 2, 3) + __builtin_shufflevector(half, half, 4, 5, 6, 7);
+#elif WICK_X86_BITS == 256
+  return __builtin_shufflevector(x, x, 0, 1, 2, 3) + __builtin_shufflevector(x, x, 4, 5, 6, 7);
+#else
+  return x;
+#endif
+}
+
+WICK_INLINE float total(Vector x) {
+  const Quad parts = fold(x);
+  return (parts[0] + parts[2]) + (parts[1] + parts[3]);
+}
+
+WICK_INLINE Quad add_pairs(Quad a, Quad b) {
+  return __builtin_shufflevector(a, b, 0, 2, 4, 6) + __builtin_shufflevector(a, b, 1, 3, 5, 7);
+}
+
+/// The totals of four vectors, for much less than four times the work.
+WICK_INLINE Quad totals(const Vector (&x)[4]) {
+  return add_pairs(add_pairs(fold(x[0]), fold(x[1])), add_pairs(fold(x[2]), fold(x[3])));
+}
