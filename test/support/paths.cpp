@@ -1,10 +1,10 @@
-#include "paths.hpp"
-
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
 #include <string>
 #include <system_error>
+
+#include "paths.hpp"
 
 namespace wick::test {
 

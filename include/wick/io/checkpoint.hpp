@@ -1,0 +1,49 @@
+// A file of named tensors.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <wick/io/path.hpp>
+#include <wick/tensor/tensor.hpp>
+
+namespace wick {
+
+namespace detail::io {
+struct Contents;
+}
+
+/// An open checkpoint. Opening checks its structure, and each tensor is read when it is asked for. Copies share the
+/// open file, and any thread may use them. Every failure is an `Error` that starts with the file's name.
+class Checkpoint {
+ public:
+  /// Opens a safetensors file, which is told by its content and not its name.
+  WICK_DECL static Checkpoint open(const detail::FilePath& path);
+  /// The same for a file's bytes, which are copied.
+  WICK_DECL static Checkpoint from_bytes(const void* data, std::size_t size);
+
+  // There is no move, so that no checkpoint is ever left empty.
+  Checkpoint(const Checkpoint&) = default;
+  Checkpoint& operator=(const Checkpoint&) = default;
+
+  /// The names of the tensors, sorted.
+  WICK_DECL std::vector<std::string> names() const;
+  /// Reads a tensor, with the element type that it has in the file. The result owns its data.
+  WICK_DECL Tensor operator[](std::string_view name) const;
+
+  friend const detail::io::Contents& contents_of(const Checkpoint& checkpoint) { return *checkpoint.contents_; }
+
+ private:
+  WICK_DECL explicit Checkpoint(detail::io::Contents contents);
+
+  std::shared_ptr<const detail::io::Contents> contents_;
+};
+
+}  // namespace wick
+
+#if WICK_HEADER_ONLY
+#include <wick/io/checkpoint.ipp>
+#endif

@@ -1,0 +1,57 @@
+// Telling what a file is from its first bytes. Names mislead: `.pt` files hold safetensors, and failed downloads hold
+// web pages.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include <wick/io/source.hpp>
+
+namespace wick::detail::io {
+
+enum class Format : std::uint8_t { safetensors, npy, zip, pickle, json, unknown };
+
+inline constexpr char npy_magic[] = "\x93NUMPY";
+
+/// Throws for the files that stand in for data: an empty one, a Git LFS pointer, a web page.
+inline Format format_of(const Source& source) {
+  if (source.size() == 0) source.fail("the file is empty");
+  const std::string bytes = source.start(64);
+  const std::string_view start = bytes;
+
+  // Safetensors has no magic number. It starts with a length, whose low bytes can look like anybody's, so it goes
+  // first.
+  const bool has_header = start.size() > 8 && start[8] == '{';
+  if (has_header && start[7] == 0) return Format::safetensors;
+
+  if (start.starts_with(npy_magic)) return Format::npy;
+  if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) return Format::zip;
+  if (start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5) return Format::pickle;
+  if (start.starts_with("version https://git-lfs"))
+    source.fail("this is a Git LFS pointer and not the data; fetch that with `git lfs pull`");
+  if (start.find('\0') == std::string_view::npos) {
+    const std::string_view text = start.substr(std::min(start.find_first_not_of(" \t\r\n\xef\xbb\xbf"), start.size()));
+    if (text.starts_with('<')) source.fail("this is an HTML or XML page and not the data; download the file again");
+    if (text.starts_with('{')) return Format::json;
+  }
+  return has_header ? Format::safetensors : Format::unknown;
+}
+
+/// Throws for a file that is not in the `wanted` format, and says what it is instead.
+[[noreturn]] inline void refuse(const Source& source, Format format, std::string_view wanted) {
+  const char* found = "in no format that wick knows";
+  switch (format) {
+    case Format::safetensors: found = "a safetensors checkpoint, which load_weights and Checkpoint read"; break;
+    case Format::npy: found = "a lone NumPy array, which load_npy reads"; break;
+    case Format::zip: found = "a zip archive, as torch.save and numpy.savez write"; break;
+    case Format::pickle: found = "a pickle, as old versions of torch.save write"; break;
+    case Format::json: found = "JSON text"; break;
+    case Format::unknown:
+      if (source.size() <= 8) found = "truncated: too short to hold a header";
+      break;
+  }
+  source.fail("expected ", wanted, ", but the file is ", found);
+}
+
+}  // namespace wick::detail::io

@@ -1,0 +1,115 @@
+// The safetensors format: an 8-byte length, a JSON header of that length, then the tensors' bytes with no gaps.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <wick/io/json.hpp>
+#include <wick/io/stored.hpp>
+
+namespace wick::detail::io::safetensors {
+
+/// The limit of the format's own reader.
+inline constexpr std::uint64_t max_header = 100'000'000;
+
+/// In the order of `DType`.
+inline constexpr char dtype_names[dtype_count][5] = {"F32", "F64", "I32", "I64", "U8", "BOOL", "F16", "BF16"};
+
+/// One tensor's line in the header. `begin` and `end` count from the end of the header.
+struct Entry {
+  std::string name{};
+  StoredTensor stored{};
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+inline std::vector<i64> read_sizes(JsonReader& json) {
+  std::vector<i64> sizes;
+  json.array([&] { sizes.push_back(json.size()); });
+  return sizes;
+}
+
+inline void set_dtype(StoredTensor& stored, const std::string& name) {
+  const auto* found = std::find(std::begin(dtype_names), std::end(dtype_names), name);
+  if (found != std::end(dtype_names)) stored.type.dtype = static_cast<DType>(found - dtype_names);
+  else stored.obstacle = "has element type " + name + ", which wick lacks";
+}
+
+inline Entry read_entry(JsonReader& json, const std::string& name) {
+  Entry entry{name};
+  int dtypes = 0;
+  int shapes = 0;
+  int ranges = 0;
+  json.object([&](const std::string& key) {
+    if (key == "dtype") {
+      ++dtypes;
+      set_dtype(entry.stored, json.string());
+    } else if (key == "shape") {
+      ++shapes;
+      set_shape(entry.stored, read_sizes(json));
+    } else if (key == "data_offsets") {
+      ++ranges;
+      const std::vector<i64> range = read_sizes(json);
+      if (range.size() != 2 || range[0] > range[1] || !std::in_range<std::size_t>(range[1]))
+        json.fail("the data_offsets of ", name, " are not a range");
+      entry.begin = static_cast<std::size_t>(range[0]);
+      entry.end = static_cast<std::size_t>(range[1]);
+    } else {
+      json.skip();
+    }
+  });
+  if (dtypes != 1 || shapes != 1 || ranges != 1) json.fail(name, " needs one dtype, one shape and one data_offsets");
+  return entry;
+}
+
+/// Every byte after the header belongs to exactly one tensor. With no checksum, that is all that can reveal damage.
+inline void check_layout(const Source& source, std::size_t start, std::vector<Entry>& entries) {
+  std::sort(entries.begin(), entries.end(),
+            [](const Entry& a, const Entry& b) { return std::pair{a.begin, a.end} < std::pair{b.begin, b.end}; });
+  const Entry* previous = nullptr;
+  std::size_t covered = 0;
+  for (const Entry& entry : entries) {
+    const std::size_t size = entry.end - entry.begin;
+    const Type& type = entry.stored.type;
+    if (entry.stored.obstacle.empty() && size != type.bytes())
+      source.fail("damaged header: ", entry.name, " is ", type, ", which takes ", type.bytes(), " bytes, not ", size);
+    source.require(start + entry.begin, size, entry.name);
+    if (size == 0) continue;
+    if (previous && entry.begin < previous->end)
+      source.fail("damaged header: the bytes of ", previous->name, " and ", entry.name, " overlap");
+    previous = &entry;
+    covered += size;
+  }
+  if (const std::size_t spare = source.size() - start - covered; spare != 0)
+    source.fail("damaged: ", spare, " bytes belong to no tensor");
+}
+
+inline Contents read_contents(const std::shared_ptr<const Source>& source) {
+  const std::uint64_t length = source->integer(0, 8, "the header's length");
+  if (length > max_header) source->fail("damaged header: it claims ", length, " bytes, and the limit is ", max_header);
+  const std::string header = source->text(8, length, "the header");
+  const std::size_t start = 8 + header.size();
+
+  std::vector<Entry> entries;
+  JsonReader json{*source, header};
+  json.object([&](const std::string& name) {
+    if (name == "__metadata__") json.skip();
+    else entries.push_back(read_entry(json, name));
+  });
+  json.expect_end();
+  check_layout(*source, start, entries);
+
+  Contents contents{source, {}};
+  for (Entry& entry : entries) {
+    entry.stored.source = source;
+    entry.stored.offset = start + entry.begin;
+    if (!contents.tensors.try_emplace(entry.name, std::move(entry.stored)).second)
+      source->fail("damaged header: it names ", entry.name, " twice");
+  }
+  return contents;
+}
+
+}  // namespace wick::detail::io::safetensors

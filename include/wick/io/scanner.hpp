@@ -1,0 +1,76 @@
+// Stepping through the text of a file's header. JSON and NumPy's Python literals share these tokens.
+#pragma once
+
+#include <string_view>
+
+#include <wick/io/source.hpp>
+
+namespace wick::detail::io {
+
+/// Borrows `source` and `text`. All but `take` skip white space first.
+class Scanner {
+ public:
+  Scanner(const Source& source, std::string_view text) : source_{source}, text_{text} {}
+
+  template <class... Parts>
+  [[noreturn]] void fail(const Parts&... parts) const {
+    source_.fail("damaged header: ", parts..., " at character ", position_);
+  }
+
+  /// The next character, which stays unread, or zero at the end.
+  char peek() {
+    while (position_ < text_.size() && is_space(text_[position_])) ++position_;
+    return position_ < text_.size() ? text_[position_] : '\0';
+  }
+
+  char take() {
+    if (position_ == text_.size()) fail("the text ends early");
+    return text_[position_++];
+  }
+
+  /// Reads `token` if it comes next.
+  bool accept(std::string_view token) {
+    peek();
+    if (!text_.substr(position_).starts_with(token)) return false;
+    position_ += token.size();
+    return true;
+  }
+
+  void expect(std::string_view token) {
+    if (!accept(token)) fail("expected ", token);
+  }
+
+  void expect_end() {
+    peek();
+    if (position_ != text_.size()) fail("expected the end");
+  }
+
+  /// Reads as many characters as are in `set`.
+  std::string_view take_any_of(std::string_view set) {
+    peek();
+    const std::string_view rest = text_.substr(position_);
+    const std::string_view run = rest.substr(0, rest.find_first_not_of(set));
+    position_ += run.size();
+    return run;
+  }
+
+  /// Reads an integer from 0 to 2^63 - 1.
+  i64 size() {
+    const std::string_view digits = take_any_of("0123456789");
+    if (digits.empty()) fail("expected a size");
+    i64 value = 0;
+    for (const char digit : digits)
+      if (__builtin_mul_overflow(value, 10, &value) || __builtin_add_overflow(value, digit - '0', &value))
+        fail("a size is too large");
+    return value;
+  }
+
+ private:
+  static bool is_space(char letter) { return letter == ' ' || letter == '\t' || letter == '\n' || letter == '\r'; }
+
+  const Source& source_;
+  std::string_view text_;
+  std::size_t position_ = 0;
+};
+
+}  // namespace wick::detail::io

@@ -1,0 +1,97 @@
+// Bytes in a file or in memory, read piece by piece, so that a large checkpoint is never in memory twice.
+#pragma once
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include <wick/core/error.hpp>
+#include <wick/io/path.hpp>
+
+namespace wick::detail::io {
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
+
+/// Any number of threads may read one source. A file is read and not mapped, because a mapped file that shrinks kills
+/// the process.
+class Source {
+ public:
+  explicit Source(const FilePath& path) : name_{path.text}, file_{std::fopen(path.text.c_str(), "rb")} {
+    if (!file_) raise("cannot open \"", name_, "\": ", std::strerror(errno));
+    // A buffer would keep bytes that the file no longer has. A folder opens, and shows what it is only when read.
+    std::setvbuf(file_.get(), nullptr, _IONBF, 0);
+    if (std::fgetc(file_.get()) == EOF && std::ferror(file_.get())) fail("cannot read: ", std::strerror(errno));
+    const long size = std::fseek(file_.get(), 0, SEEK_END) == 0 ? std::ftell(file_.get()) : -1;
+    if (size < 0) fail("cannot seek: ", std::strerror(errno));
+    size_ = static_cast<std::size_t>(size);
+  }
+
+  /// Copies the bytes.
+  Source(std::string_view name, std::string_view bytes) : name_{name}, bytes_{bytes}, size_{bytes.size()} {}
+
+  std::size_t size() const { return size_; }
+
+  /// Throws an error that starts with the file's name.
+  template <class... Parts>
+  [[noreturn]] void fail(const Parts&... parts) const {
+    raise(name_, ": ", parts...);
+  }
+
+  /// Throws unless the source has `count` bytes at `offset`. `what` says what they are.
+  void require(std::size_t offset, std::size_t count, std::string_view what) const {
+    if (offset > size_ || count > size_ - offset)
+      fail("truncated: ", what, " needs ", count, " bytes at offset ", offset, ", but the file has ", size_, " bytes");
+  }
+
+  void read(std::size_t offset, std::size_t count, void* into, std::string_view what) const {
+    require(offset, count, what);
+    if (count == 0) return;
+    if (!file_) {
+      std::memcpy(into, bytes_.data() + offset, count);
+      return;
+    }
+    const std::scoped_lock lock{position_};
+    std::clearerr(file_.get());
+    if (std::fseek(file_.get(), static_cast<long>(offset), SEEK_SET) == 0 &&
+        std::fread(into, 1, count, file_.get()) == count)
+      return;
+    fail("cannot read ", what, ": ",
+         std::feof(file_.get()) ? "the file was truncated after it was opened" : std::strerror(errno));
+  }
+
+  std::string text(std::size_t offset, std::size_t count, std::string_view what) const {
+    require(offset, count, what);
+    std::string result(count, '\0');
+    read(offset, count, result.data(), what);
+    return result;
+  }
+
+  /// The first `count` bytes, or all if there are fewer.
+  std::string start(std::size_t count) const { return text(0, std::min(count, size_), "the start"); }
+
+  /// An unsigned little-endian integer of up to eight bytes.
+  std::uint64_t integer(std::size_t offset, std::size_t width, std::string_view what) const {
+    unsigned char bytes[8]{};
+    read(offset, width, bytes, what);
+    std::uint64_t value = 0;
+    for (std::size_t i = 0; i < width; ++i) value |= std::uint64_t{bytes[i]} << (8 * i);
+    return value;
+  }
+
+ private:
+  std::string name_;
+  File file_;
+  mutable std::mutex position_;
+  std::string bytes_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace wick::detail::io

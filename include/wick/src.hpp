@@ -1,0 +1,12 @@
+// The compile-once switch. Define WICK_SEPARATE_COMPILATION for every file of a program, and include this header in
+// exactly one of them: kernels, the runtime and the loaders are then compiled there and nowhere else.
+#pragma once
+
+#ifndef WICK_SEPARATE_COMPILATION
+#error "define WICK_SEPARATE_COMPILATION in every file of the program that includes <wick/src.hpp>"
+#endif
+
+#include <wick/kernels/table.ipp>
+#include <wick/eager/eager.ipp>
+#include <wick/io/checkpoint.ipp>
+#include <wick/io/npy.ipp>
