@@ -10,3 +10,5 @@
 #include <wick/eager/eager.ipp>
 #include <wick/io/checkpoint.ipp>
 #include <wick/io/npy.ipp>
+#include <wick/runtime/instance.ipp>
+#include <wick/runtime/program.ipp>

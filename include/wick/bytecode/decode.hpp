@@ -19,7 +19,22 @@ inline const Type& register_type(const Image& image, const Function& function, I
   return image.types[image.indices[function.registers.first + reg]];
 }
 
-inline const char* name_of(Opcode opcode) {
+/// The name of a type's dimension, which is empty unless the function declared it.
+inline std::string_view dimension_name(const Image& image, const Function& function, const Type& type, int dim) {
+  if (type.label(dim) < Type::first_named) return {};
+  return image.text(image.names[function.dimensions.first + static_cast<Index>(type.label(dim) - Type::first_named)]);
+}
+
+/// Writes `f32[batch<=8, 64]`.
+inline void write_type(Text& text, const Image& image, const Function& function, const Type& type) {
+  text << type.dtype << '[';
+  for (int dim = 0; dim < type.shape.rank; ++dim)
+    text << (dim == 0 ? "" : ", ") << dimension_name(image, function, type, dim)
+         << (type.label(dim) == Type::fixed ? "" : "<=") << type.shape[dim];
+  text << ']';
+}
+
+inline const char* mnemonic(Opcode opcode) {
 #define WICK_CASE(name) \
   case Opcode::name: return #name;
   switch (opcode) { WICK_OPCODES(WICK_CASE) }

@@ -63,13 +63,13 @@ struct LinkedStep {
   bool writes_slot = false;
   Index instruction = 0;  ///< In `Image::instructions`.
   Index target = 0;       ///< The step that a jump goes to.
-  Range places;           ///< In `Linked::step_places`: operands, results, then the dynamic attributes' registers.
+  Range places{};         ///< In `Linked::step_places`: operands, results, then the dynamic attributes' registers.
   Index operand_count = 0;
   Index result_count = 0;
-  Range attributes;           ///< In `Linked::attributes`.
+  Range attributes{};         ///< In `Linked::attributes`.
   std::uint32_t dynamic = 0;  ///< One bit an attribute.
   std::uint32_t frozen = 0;   ///< One bit an operand.
-  std::string_view name;      ///< The operator's, or the opcode's.
+  std::string_view name{};    ///< The operator's, or the opcode's.
   const Operator* description = nullptr;
   const Kernel* kernel = nullptr;  ///< Null for a view.
   const void* packed = nullptr;

@@ -1,0 +1,172 @@
+// The first half of verifying: every table but the code holds sound ranges, indices, types and blobs.
+#pragma once
+
+#include <wick/bytecode/analysis.hpp>
+#include <wick/bytecode/decode.hpp>
+#include <wick/core/spec.hpp>
+
+namespace wick::detail::bytecode {
+
+template <class Table>
+constexpr bool is_inside(Range range, const Table& table) {
+  return std::uint64_t{range.first} + range.count <= table.size();
+}
+
+/// What is left of a table. Records may not take more than it holds, or a small image could list the same entries
+/// over and over and cost quadratic time and memory.
+struct Budget {
+  std::size_t left = 0;
+
+  bool spend(std::uint64_t count) {
+    if (count > left) return false;
+    left -= static_cast<std::size_t>(count);
+    return true;
+  }
+};
+
+class TableVerifier {
+ public:
+  TableVerifier(const Image& image, Status& status) : image_{image}, status_{status} {}
+
+  bool verify() {
+    if (!checked_bools_.assign(image_.blobs.size())) {
+      status_ = out_of_memory("verifying a program");
+      return false;
+    }
+    return each("type", image_.types) && each("name", image_.names) && each("operator", image_.operators) &&
+           each("constant", image_.constants) && each("member", image_.members) && each("port", image_.ports) &&
+           each("frame", image_.frames) && each("origin", image_.origins) && each("function", image_.functions);
+  }
+
+ private:
+  /// Keeps every sum of table sizes, and every index that the linker derives, inside an `Index`.
+  static constexpr std::size_t max_entries = std::size_t{1} << 28;
+
+  template <class Record>
+  bool each(const char* table, std::span<const Record> records) {
+    table_ = table;
+    for (index_ = 0; index_ < records.size(); ++index_)
+      if (!(index_ < max_entries ? check(records[index_]) : fail("the table is too long"))) return false;
+    return true;
+  }
+
+  template <class... Parts>
+  bool fail(const Parts&... parts) {
+    status_ = Status::failure("invalid program: ", table_, ' ', index_, ": ", parts...);
+    return false;
+  }
+
+  template <class Table>
+  bool has(const Table& table, Range range, const char* what) {
+    return is_inside(range, table) || fail("the range of its ", what, " is outside the table");
+  }
+  template <class Table>
+  bool has(const Table& table, Index index, const char* what) {
+    return index < table.size() || fail("there is no ", what, ' ', index);
+  }
+  bool has_text(Range range) { return has(image_.characters, range, "text"); }
+  bool has_earlier_parent(Index parent) { return parent < index_ || fail("its parent does not come before it"); }
+
+  bool has_fixed_type(Index type) {
+    return has(image_.types, type, "type") &&
+           (!image_.types[type].is_dynamic() || fail("its type is dynamic: ", image_.types[type]));
+  }
+
+  bool holds(Index blob, const Type& type) {
+    if (!has(image_.blobs, blob, "blob")) return false;
+    const std::span<const unsigned char> bytes = image_.blobs[blob];
+    const std::size_t element = size_of(type.dtype);
+    if (bytes.size() != static_cast<std::uint64_t>(type.shape.numel()) * element)
+      return fail("blob ", blob, " has ", bytes.size(), " bytes, which is wrong for ", type);
+    if (reinterpret_cast<std::uintptr_t>(bytes.data()) % element != 0)
+      return fail("blob ", blob, " is not aligned for ", type.dtype);
+    if (type.dtype != DType::boolean || std::exchange(checked_bools_[blob], true)) return true;
+    for (const unsigned char byte : bytes)
+      if (byte > 1) return fail("blob ", blob, " holds a bool that is neither 0 nor 1");
+    return true;
+  }
+
+  bool check(const Type& type) {
+    if (static_cast<int>(type.dtype) >= dtype_count) return fail("its element type is unknown");
+    if (!is_valid(type.shape)) return fail("its shape is negative or too large");
+    for (int dim = type.shape.rank; dim < max_rank; ++dim)
+      if (type.label(dim) != Type::fixed) return fail("it labels a dimension that it does not have");
+    return true;
+  }
+
+  bool check(Range name) { return has_text(name); }
+  bool check(const OperatorEntry& entry) { return has_text(entry.name); }
+  bool check(const Port& port) { return has_text(port.name); }
+
+  bool check(const Constant& constant) {
+    return has_fixed_type(constant.type) && holds(constant.blob, image_.types[constant.type]);
+  }
+
+  bool check(const Member& member) {
+    if (!has_text(member.name) || !has_text(member.class_name)) return false;
+    if (static_cast<int>(member.kind) >= member_kind_count) return fail("its kind is unknown");
+    if (index_ == 0 ? member.parent != no_index : member.parent >= index_)
+      return fail("its parent does not come before it");
+    if (member.is_live && !has_slot(member.kind)) return fail("a ", name_of(member.kind), " cannot be live");
+    if (member.type == no_index && member.blob == no_index && !member.is_live) return true;
+    return has_fixed_type(member.type) && (member.blob == no_index || holds(member.blob, image_.types[member.type]));
+  }
+
+  bool check(const Frame& frame) {
+    return (frame.parent == no_index || has_earlier_parent(frame.parent)) &&
+           has(image_.members, frame.member, "member") && has_text(frame.method);
+  }
+
+  bool check(const Origin& origin) {
+    return (origin.frame == no_index || has(image_.frames, origin.frame, "frame")) && has_text(origin.operation) &&
+           has_text(origin.file);
+  }
+
+  bool check(const Function& function) {
+    if (image_.instructions.size() > max_entries || image_.indices.size() > max_entries)
+      return fail("the code is too long");
+    return has_text(function.name) && has(image_.instructions, function.code, "code") &&
+           has(image_.operators, function.operators, "operators") &&
+           has(image_.constants, function.constants, "constants") &&
+           has(image_.indices, function.registers, "registers") && has(image_.ports, function.inputs, "inputs") &&
+           has(image_.ports, function.outputs, "outputs") && has(image_.names, function.dimensions, "dimensions") &&
+           has(image_.indices, function.input_layout, "input layout") &&
+           has(image_.indices, function.output_layout, "output layout") && has_dimensions(function);
+  }
+
+  bool has_dimensions(const Function& function) {
+    if (function.dimensions.count > Type::max_named) return fail("it names over ", Type::max_named, " dimensions");
+    for (const Range name : entries(image_.names, function.dimensions))
+      if (name.count == 0 || name.count > Dimension::max_name || image_.text(name)[0] == 0)
+        return fail("a dimension's name needs 1 to ", Dimension::max_name, " characters");
+    return true;
+  }
+
+  const Image& image_;
+  Status& status_;
+  Array<bool> checked_bools_;  ///< For each blob.
+  const char* table_ = "";
+  std::size_t index_ = 0;
+};
+
+/// Finds the operator that an entry of `Image::operators` names. A custom operator hides a built-in one.
+inline Result<ResolvedOperator> resolve(const Image& image, const OperatorEntry& entry,
+                                        std::span<const CustomOperator> custom_operators) {
+  const std::string_view name = image.text(entry.name);
+  ResolvedOperator resolved;
+  if (const std::optional<Op> op = find_operator(name)) resolved = {&describe(*op), nullptr, *op};
+  for (const CustomOperator& custom : custom_operators)
+    if (custom.name == name) resolved = {custom.description, custom.kernel};
+  if (!resolved.description) return Status::failure("the program needs the unknown operator ", name);
+
+  const Operator& op = *resolved.description;
+  if (i64{entry.version} != op.version)
+    return Status::failure("the program needs version ", entry.version, " of the operator ", name,
+                           ", and this runtime has version ", op.version);
+  if (entry.given > op.attributes.size())
+    return Status::failure("the program gives ", entry.given, " attributes to the operator ", name, ", which has ",
+                           op.attributes.size());
+  return resolved;
+}
+
+}  // namespace wick::detail::bytecode

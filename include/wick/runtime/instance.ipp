@@ -1,0 +1,108 @@
+// The calls of an instance: they check their handles and values, and leave the rest to the machine.
+#pragma once
+
+#include <wick/runtime/instance.hpp>
+#include <wick/runtime/machine.hpp>
+
+namespace wick {
+
+namespace detail::runtime {
+
+template <class T>
+bool holds_exactly(const Number& number) {
+  return number.is_integer && static_cast<i64>(static_cast<T>(number.integer)) == number.integer;
+}
+
+}  // namespace detail::runtime
+
+WICK_DECL Result<Instance> Instance::create(const Program& program) {
+  const detail::runtime::Linked& linked = *program.linked_;
+  detail::Ref<detail::Storage> memory = detail::Storage::allocate(static_cast<std::size_t>(linked.instance_bytes));
+  if (!memory) return Status::failure("out of memory: an instance needs ", linked.instance_bytes, " bytes");
+  detail::runtime::Machine::create(linked, memory->data());
+  return Instance{program, std::move(memory)};
+}
+
+WICK_DECL Result<Instance> Instance::try_clone() const {
+  if (const Status usable = check(program_.linked_, "instance"); !usable) return usable;
+  Result<Instance> copy = create(program_);
+  if (copy) copy->machine()->copy_state(*machine());
+  return copy;
+}
+
+WICK_DECL detail::runtime::Machine* Instance::machine() const noexcept {
+  return memory_ ? std::launder(reinterpret_cast<detail::runtime::Machine*>(memory_->data())) : nullptr;
+}
+
+WICK_DECL Status Instance::check(const detail::runtime::Handle& owner, const char* what) const noexcept {
+  if (!memory_) return Status::failure("the instance was moved from");
+  if (owner != program_.linked_) return Status::failure("the ", what, " belongs to another program");
+  return {};
+}
+
+WICK_DECL Status Instance::invoke(std::span<const View> inputs) noexcept {
+  const detail::runtime::Linked& linked = *program_.linked_;
+  if (!memory_) return check(program_.linked_, "method");
+  if (linked.default_method == detail::bytecode::no_index)
+    return detail::runtime::no_such_method(linked.image, "forward");
+  return machine()->invoke(linked.default_method, inputs);
+}
+
+WICK_DECL Status Instance::invoke(const Method& method, std::span<const View> inputs) noexcept {
+  if (const Status usable = check(method.linked_, "method"); !usable) return usable;
+  return machine()->invoke(method.index_, inputs);
+}
+
+WICK_DECL std::size_t Instance::output_count() const noexcept { return memory_ ? machine()->output_count() : 0; }
+
+WICK_DECL View Instance::output(std::size_t index) const noexcept {
+  return index < output_count() ? machine()->output(index) : View{};
+}
+
+WICK_DECL View Instance::get(const Slot& slot) const noexcept {
+  return check(slot.linked_, "slot") ? machine()->view(slot.linked_->places[slot.member_]) : View{};
+}
+
+WICK_DECL detail::runtime::DiscardableStatus Instance::set(const Slot& slot, const View& value) noexcept {
+  if (const Status usable = check(slot.linked_, "slot"); !usable) return usable;
+  const detail::runtime::Place& place = slot.linked_->places[slot.member_];
+  if (const char* cause = detail::runtime::mismatch(*place.declared, value)) {
+    detail::runtime::Message message;
+    message.text() << detail::bytecode::ShortPath{slot.linked_->image, slot.member_}.view() << ": set: " << cause
+                   << ": expected " << *place.declared << ", but got ";
+    detail::runtime::write_type(message.text(), value);
+    return message.failure();
+  }
+  detail::runtime::copy_in(machine()->address(place), value);
+  return Status{};
+}
+
+WICK_DECL Status Instance::fill(const Slot& slot, const detail::runtime::Number& value) noexcept {
+  if (const Status usable = check(slot.linked_, "slot"); !usable) return usable;
+  const auto refuse = [&](const auto&... cause) {
+    const detail::bytecode::ShortPath path{slot.linked_->image, slot.member_};
+    return Status::failure(path.view(), ": set: ", slot.dtype(), cause...);
+  };
+  if (detail::is_storage_only(slot.dtype())) return refuse(" is for storage only: pass a View");
+  return detail::with_element(slot.dtype(), [&]<class T>(T element) {
+    if constexpr (std::is_floating_point_v<T>) element = static_cast<T>(value.real);
+    else if (detail::runtime::holds_exactly<T>(value)) element = static_cast<T>(value.integer);
+    else return value.is_integer ? refuse(" cannot hold ", value.integer) : refuse(" cannot hold ", value.real);
+    std::fill_n(static_cast<T*>(machine()->address(slot.linked_->places[slot.member_])), slot.shape().numel(), element);
+    return Status{};
+  });
+}
+
+WICK_DECL void Instance::reset() noexcept {
+  if (memory_) machine()->reset();
+}
+
+WICK_DECL void detail::fill_arena_with_nan(Instance& instance) {
+  if (!instance.memory_) return;
+  for (const runtime::Area area : {runtime::Area::inputs, runtime::Area::temporaries}) {
+    const std::span<unsigned char> bytes = instance.machine()->bytes(area);
+    std::memset(bytes.data(), 0xff, bytes.size());
+  }
+}
+
+}  // namespace wick

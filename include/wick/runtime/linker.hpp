@@ -1,0 +1,300 @@
+// The linker: from a verified image to steps with kernels, and a place in memory for every slot and register.
+#pragma once
+
+#include <wick/kernels/table.hpp>
+#include <wick/runtime/machine.hpp>
+#include <wick/runtime/memory_plan.hpp>
+#include <wick/runtime/packing.hpp>
+
+namespace wick::detail::runtime {
+
+using bytecode::Home;
+using bytecode::Instruction;
+using bytecode::Opcode;
+
+/// Links one function, adding to the program's tables.
+class FunctionLinker {
+ public:
+  FunctionLinker(Linked& linked, Packer& packer, Index index)
+      : linked_{linked},
+        image_{linked.image},
+        packer_{packer},
+        function_{image_.functions[index]},
+        analysis_{linked.analysis.functions[index]} {}
+
+  /// False if there is no memory.
+  [[nodiscard]] bool link() {
+    const Index length = function_.code.count;
+    const std::size_t most_buffers = std::size_t{length} + function_.registers.count + function_.outputs.count;
+    if (!plan_.start(length, most_buffers) || !buffers_.assign(function_.registers.count) || !step_at_.assign(length))
+      return false;
+    std::fill(buffers_.begin(), buffers_.end(), no_index);
+    for (Index reg = 0; reg < function_.registers.count; ++reg) add_place(register_type(image_, function_, reg));
+    method_.first_step = static_cast<Index>(linked_.steps.size());
+    add_inputs();
+    share_frozen_memory();
+    for (position_ = 0; position_ < length; ++position_) {
+      plan_.arrive(position_, analysis_.loop_ends[position_]);
+      step_at_[position_] = static_cast<Index>(linked_.steps.size());
+      add(image_.instructions[function_.code.first + position_]);
+    }
+    for (std::size_t step = method_.first_step; step < linked_.steps.size(); ++step)
+      linked_.steps[step].target = step_at_[linked_.steps[step].target];
+    grow(Area::temporaries, plan_.place());
+    share_instance_memory();
+    linked_.methods.push(method_);
+    return true;
+  }
+
+ private:
+  Index place_of(Index reg) const { return first_place_ + reg; }
+  Place& place(Index reg) { return linked_.places[place_of(reg)]; }
+  void grow(Area area, Offset size) { linked_.area(area).size = std::max(linked_.area(area).size, size); }
+
+  Index add_place(const Type& type) {
+    Place& added = linked_.places.push({.declared = &type, .area = Area::temporaries});
+    if (type.is_dynamic()) added.actual = linked_.area(Area::control).take(sizeof(Type), alignof(Type));
+    return static_cast<Index>(linked_.places.size() - 1);
+  }
+
+  void add_port(const bytecode::Port& port, Index place) {
+    const Type& type = *linked_.places[place].declared;
+    Spec& spec = linked_.ports.push({image_.text(port.name), {type.dtype, type.shape}}).spec;
+    for (int dim = 0; dim < type.shape.rank; ++dim) {
+      const std::string_view name =
+          type.label(dim) == Type::unnamed ? "?" : dimension_name(image_, function_, type, dim);
+      std::copy(name.begin(), name.end(), spec.dimensions.list[dim].name);
+    }
+    linked_.port_places.push(place);
+  }
+
+  void add_inputs() {
+    Region inputs;
+    method_.inputs = {static_cast<Index>(linked_.ports.size()), function_.inputs.count};
+    for (const bytecode::Port& port : entries(image_.ports, function_.inputs)) {
+      place(port.reg).area = Area::inputs;
+      place(port.reg).offset = inputs.take(capacity_of(*place(port.reg).declared));
+      add_port(port, place_of(port.reg));
+    }
+    grow(Area::inputs, inputs.size);
+  }
+
+  /// An output in an input's memory or a slot's is copied out, since a caller may pass it to the next call or to `set`
+  /// while those are being overwritten.
+  void add_outputs() {
+    method_.outputs = {static_cast<Index>(linked_.ports.size()), function_.outputs.count};
+    for (const bytecode::Port& port : entries(image_.ports, function_.outputs)) {
+      Index output = use(port.reg);
+      const Home::Kind kind = analysis_.homes[port.reg].kind;
+      if (kind == Home::Kind::input || kind == Home::Kind::live_slot) {
+        const Type& type = *place(port.reg).declared;
+        output = add_place(type);
+        plan_.add(capacity_of(type), linked_.places[output].offset);
+        add_copy(place_of(port.reg), output);
+      }
+      add_port(port, output);
+    }
+  }
+
+  void share_frozen_memory() {
+    for (Index reg = 0; reg < function_.registers.count; ++reg) {
+      const Home home = analysis_.homes[reg];
+      if (home.kind == Home::Kind::blob) place(reg).shared = image_.blobs[home.index].data();
+    }
+  }
+
+  void share_instance_memory() {
+    for (Index reg = 0; reg < function_.registers.count; ++reg) {
+      const Home home = analysis_.homes[reg];
+      if (home.kind == Home::Kind::blob || home.kind == Home::Kind::unwritten) continue;
+      const Place& owner = home.kind == Home::Kind::live_slot ? linked_.places[home.index] : place(home.index);
+      place(reg).area = owner.area;
+      place(reg).offset = owner.offset;
+    }
+  }
+
+  /// Notes that this instruction reads or writes a register, and returns the register's place.
+  Index use(Index reg) {
+    const Home home = analysis_.homes[reg];
+    if (home.kind == Home::Kind::temporary) {
+      Place& owner = place(home.index);
+      Index& buffer = buffers_[home.index];
+      if (buffer == no_index) buffer = plan_.add(capacity_of(*owner.declared), owner.offset);
+      else plan_.use(buffer);
+    }
+    return place_of(reg);
+  }
+
+  LinkedStep& add_step(StepKind kind) {
+    const Index instruction = function_.code.first + position_;
+    return linked_.steps.push({.kind = kind,
+                               .instruction = instruction,
+                               .places = {static_cast<Index>(linked_.step_places.size()), 0},
+                               .name = mnemonic(image_.instructions[instruction].opcode)});
+  }
+
+  void attach(LinkedStep& step, Index place) {
+    linked_.step_places.push(place);
+    ++step.places.count;
+  }
+
+  LinkedStep& add_copy(Index source, Index destination) {
+    LinkedStep& step = add_step(StepKind::copy);
+    attach(step, source);
+    attach(step, destination);
+    step.is_dynamic =
+        linked_.places[source].declared->is_dynamic() || linked_.places[destination].declared->is_dynamic();
+    return step;
+  }
+
+  void add(const Instruction& instruction) {
+    switch (instruction.opcode) {
+      case Opcode::constant:
+      case Opcode::load: break;
+      case Opcode::store: add_store(instruction.a, instruction.b); break;
+      case Opcode::apply:
+      case Opcode::update: add_call(instruction); break;
+      case Opcode::copy: {
+        const Index source = use(instruction.b);
+        add_copy(source, use(instruction.a));
+        break;
+      }
+      case Opcode::jump: add_step(StepKind::jump).target = instruction.a; break;
+      case Opcode::jump_unless: {
+        LinkedStep& step = add_step(StepKind::jump_unless);
+        step.target = instruction.a;
+        attach(step, use(instruction.b));
+        break;
+      }
+      case Opcode::finish:
+        add_outputs();
+        add_step(StepKind::finish);
+        break;
+    }
+  }
+
+  void add_store(Index reg, Index member) {
+    const bool is_in_place = analysis_.homes[reg] == Home{Home::Kind::live_slot, member};
+    if (!is_in_place || place(reg).declared->is_dynamic()) add_copy(use(reg), member).writes_slot = true;
+  }
+
+  void add_call(const Instruction& instruction) {
+    const bytecode::ResolvedOperator& resolved = linked_.analysis.operator_of(function_, instruction);
+    const Operator& op = *resolved.description;
+    const bytecode::Call call{image_, function_, instruction, op};
+    const bool is_dynamic = call.is_dynamic(image_, function_);
+    if (op.is_view && !is_dynamic) return;
+
+    const bool writes_slot =
+        instruction.opcode == Opcode::update && analysis_.homes[call.operands[0]].kind == Home::Kind::live_slot;
+    LinkedStep& step = add_step(is_dynamic || writes_slot ? StepKind::guarded : StepKind::kernel);
+    step.is_dynamic = is_dynamic;
+    step.writes_slot = writes_slot;
+    step.name = image_.text(image_.operators[function_.operators.first + instruction.a].name);
+    step.description = &op;
+    step.operand_count = instruction.operand_count;
+    step.result_count = static_cast<Index>(call.results.size());
+    for (const std::span<const Index> registers : {call.operands, call.results, call.sizes})
+      for (const Index reg : registers) attach(step, use(reg));
+    step.dynamic = call.dynamic;
+    step.attributes = {static_cast<Index>(linked_.attributes.size()), static_cast<Index>(call.attribute_count)};
+    for (int index = 0; index < call.attribute_count; ++index) linked_.attributes.push(call.attributes[index]);
+    if (op.is_view) return;
+
+    for (Index index = 0; index < step.operand_count && index < 8 * sizeof step.frozen; ++index) {
+      const Place& operand = place(call.operands[index]);
+      if (operand.shared && !operand.declared->is_dynamic()) step.frozen |= std::uint32_t{1} << index;
+    }
+    step.kernel = resolved.custom_kernel ? resolved.custom_kernel : &kernels::kernel_of(resolved.built_in);
+    plan_.add(packer_.measure(step), step.scratch);
+  }
+
+  Linked& linked_;
+  const bytecode::Image& image_;
+  Packer& packer_;
+  const bytecode::Function& function_;
+  const bytecode::FunctionAnalysis& analysis_;
+  const Index first_place_ = static_cast<Index>(linked_.places.size());
+
+  LinkedMethod method_;
+  MemoryPlan plan_;
+  Array<Index> buffers_;  ///< In the plan, for each register that owns a temporary.
+  Array<Index> step_at_;  ///< For each instruction, the first step at or after it.
+  Index position_ = 0;
+};
+
+/// Makes room in the program's tables, or returns false.
+inline bool reserve_tables(Linked& linked, Packer& packer) {
+  const bytecode::Image& image = linked.image;
+  std::size_t places = image.members.size();
+  std::size_t ports = 0;
+  std::size_t steps = 0;
+  std::size_t step_places = 0;
+  std::size_t attributes = 0;
+  std::size_t widest = 0;
+  for (const bytecode::Function& function : image.functions) {
+    const std::size_t outputs = function.outputs.count;
+    places += function.registers.count + outputs;
+    ports += function.inputs.count + outputs;
+    steps += outputs;
+    step_places += 2 * outputs;
+    for (const Instruction& instruction : entries(image.instructions, function.code)) {
+      if (instruction.opcode == Opcode::constant || instruction.opcode == Opcode::load) continue;
+      std::size_t width = 2;
+      if (is_call(instruction.opcode)) {
+        const Operator& op = *linked.analysis.operator_of(function, instruction).description;
+        const bytecode::Call call{image, function, instruction, op};
+        width = call.registers.size();
+        attributes += static_cast<std::size_t>(call.attribute_count);
+      }
+      ++steps;
+      step_places += width;
+      widest = std::max(widest, width);
+    }
+  }
+  return linked.methods.reserve(image.functions.size()) && linked.ports.reserve(ports) &&
+         linked.port_places.reserve(ports) && linked.places.reserve(places) &&
+         linked.live_slots.reserve(image.members.size()) && linked.steps.reserve(steps) &&
+         linked.step_places.reserve(step_places) && linked.attributes.reserve(attributes) &&
+         packer.start(steps, widest);
+}
+
+inline void place_slots(Linked& linked) {
+  for (const bytecode::Member& member : linked.image.members) {
+    Place& place = linked.places.push({});
+    if (!member.is_live) continue;
+    const Type& type = linked.image.types[member.type];
+    place = {.declared = &type, .area = Area::slots, .offset = linked.area(Area::slots).take(capacity_of(type))};
+    linked.live_slots.push(static_cast<Index>(linked.places.size() - 1));
+  }
+}
+
+/// Adds the steps to the control area, and puts the areas in a row.
+inline void lay_out_block(Linked& linked) {
+  Region& control = linked.area(Area::control);
+  linked.first_step = control.take(Offset{linked.steps.size()} * sizeof(Step));
+  for (LinkedStep& step : linked.steps) step.control = StepLayout{step, control}.data;
+  Region block;
+  for (Region& area : linked.areas) area.start = block.take(area.size);
+  linked.instance_bytes = block.size;
+}
+
+/// Fills in a program of which the image, its analysis and the instruction set are known.
+inline Status link_verified(Linked& linked) {
+  Packer packer{linked};
+  if (!reserve_tables(linked, packer)) return bytecode::out_of_memory("linking a program");
+  linked.area(Area::control).take(sizeof(Machine));
+  place_slots(linked);
+  const std::span<const bytecode::Function> functions = linked.image.functions;
+  for (Index index = 0; index < functions.size(); ++index) {
+    if (!FunctionLinker{linked, packer, index}.link()) return bytecode::out_of_memory("linking a program");
+    const bool is_default = functions.size() == 1 || linked.image.text(functions[index].name) == "forward";
+    if (is_default && linked.default_method == no_index) linked.default_method = index;
+  }
+  lay_out_block(linked);
+  if (linked.instance_bytes > max_instance_bytes)
+    return Status::failure("an instance would need more memory than the limit of ", max_instance_bytes, " bytes");
+  return packer.pack() ? Status{} : bytecode::out_of_memory("packing weights");
+}
+
+}  // namespace wick::detail::runtime

@@ -1,0 +1,272 @@
+// The interpreter. A machine lives at the start of an instance's block, and all that it changes is in that block.
+#pragma once
+
+#include <memory>
+
+#include <wick/runtime/denormals.hpp>
+#include <wick/runtime/messages.hpp>
+
+namespace wick::detail::runtime {
+
+/// A linked step with one instance's addresses.
+struct Step {
+  StepKind kind = StepKind::finish;
+  bool is_prepared = false;
+  Run run = nullptr;
+  Task task;
+  const LinkedStep* linked = nullptr;
+  i64* attributes = nullptr;  ///< The task's, if any is dynamic.
+  Shape* seen = nullptr;      ///< If the step is dynamic: the operands' shapes when it last ran.
+};
+
+/// Where the parts of a step's own memory are.
+struct StepLayout {
+  Offset data;
+  Offset types;
+  Offset attributes;
+  Offset seen;
+  Offset plan;
+
+  /// Takes them from `region`.
+  StepLayout(const LinkedStep& step, Region& region)
+      : data{region.take(Offset{step.places.count} * sizeof(void*), alignof(void*))},
+        types{region.take(Offset{step.places.count} * sizeof(void*), alignof(void*))},
+        attributes{region.take(step.dynamic != 0 ? Offset{step.attributes.count} * sizeof(i64) : 0, alignof(i64))},
+        seen{region.take(step.is_dynamic ? Offset{step.operand_count} * sizeof(Shape) : 0, alignof(Shape))},
+        plan{region.take(step.kernel ? step.kernel->plan_bytes : 0, 16)} {}
+};
+
+/// Copies a caller's elements. Any byte but 0 is a true bool there, and kernels rely on it being 1.
+inline void copy_in(void* destination, const View& source) {
+  const std::size_t bytes = static_cast<std::size_t>(source.shape().numel()) * size_of(source.dtype());
+  if (bytes == 0) return;
+  std::memmove(destination, source.data(), bytes);
+  if (source.dtype() != DType::boolean) return;
+  for (unsigned char& byte : std::span{static_cast<unsigned char*>(destination), bytes}) byte = byte != 0 ? 1 : 0;
+}
+
+class Machine {
+ public:
+  /// Builds a machine in `Linked::instance_bytes` of aligned memory, and touches every page of it. `linked` must
+  /// outlive it. It needs no destructor.
+  static Machine& create(const Linked& linked, unsigned char* block) {
+    std::memset(block, 0, static_cast<std::size_t>(linked.instance_bytes));
+    return *::new (block) Machine{linked, block};
+  }
+
+  Status invoke(Index method, std::span<const View> inputs) {
+    Status status = is_spoiled_ ? spoiled(method) : InputCheck{linked_.image, function(method), inputs}.run();
+    if (!status) return status;
+    const LinkedMethod& entry = linked_.methods[method];
+    for (Index input = 0; input < inputs.size(); ++input) {
+      const Place& place = port(entry.inputs.first + input);
+      copy_in(address(place), inputs[input]);
+      if (place.declared->is_dynamic()) actual_type(place).shape = inputs[input].shape();
+    }
+    outputs_ = {};
+    wrote_slot_ = false;
+    if (const Step* failed = execute(steps_ + entry.first_step)) {
+      is_spoiled_ = wrote_slot_;
+      status = step_failure(linked_.image, *failed->linked, cause_.text().view());
+      cause_.text().clear();
+    } else {
+      outputs_ = entry.outputs;
+    }
+    return status;
+  }
+
+  std::size_t output_count() const { return outputs_.count; }
+  View output(std::size_t index) const { return view(port(outputs_.first + static_cast<Index>(index))); }
+
+  void* address(const Place& place) const {
+    return place.shared ? const_cast<void*>(place.shared) : start_of(place.area) + place.offset;
+  }
+  View view(const Place& place) const { return {address(place), place.declared->dtype, type_at(place).shape}; }
+
+  std::span<unsigned char> bytes(Area area) const {
+    return {start_of(area), static_cast<std::size_t>(linked_.area(area).size)};
+  }
+
+  void reset() {
+    for (const Index member : linked_.live_slots) {
+      const Place& place = linked_.places[member];
+      const Index blob = linked_.image.members[member].blob;
+      const std::size_t size = place.declared->bytes();
+      if (blob == no_index || size == 0) std::memset(address(place), 0, size);
+      else std::memcpy(address(place), linked_.image.blobs[blob].data(), size);
+    }
+    outputs_ = {};
+    is_spoiled_ = false;
+  }
+
+  /// Takes the state of another machine of the same program.
+  void copy_state(const Machine& other) {
+    std::memcpy(start_of(Area::slots), other.start_of(Area::slots), bytes(Area::slots).size());
+    is_spoiled_ = other.is_spoiled_;
+  }
+
+ private:
+  Machine(const Linked& linked, unsigned char* block)
+      : linked_{linked}, block_{block}, steps_{make<Step>(linked.first_step, linked.steps.size())} {
+    for (const Place& place : linked.places)
+      if (place.declared && place.declared->is_dynamic())
+        *make<Type>(place.actual, 1) = {place.declared->dtype, place.declared->shape};
+    for (std::size_t index = 0; index < linked.steps.size(); ++index) bind(steps_[index], linked.steps[index]);
+    reset();
+  }
+
+  template <class T>
+  T* make(Offset offset, std::size_t count) const {
+    T* items = static_cast<T*>(static_cast<void*>(block_ + offset));
+    std::uninitialized_value_construct_n(items, count);
+    return items;
+  }
+
+  unsigned char* start_of(Area area) const { return block_ + linked_.area(area).start; }
+  const bytecode::Function& function(Index method) const { return linked_.image.functions[method]; }
+  const Place& port(Index index) const { return linked_.places[linked_.port_places[index]]; }
+  const Place& place_of(const LinkedStep& step, Index index) const {
+    return linked_.places[linked_.step_places[step.places.first + index]];
+  }
+
+  Type& actual_type(const Place& place) const { return *static_cast<Type*>(static_cast<void*>(block_ + place.actual)); }
+  const Type& type_at(const Place& place) const {
+    return place.declared->is_dynamic() ? actual_type(place) : *place.declared;
+  }
+
+  void bind(Step& step, const LinkedStep& linked) {
+    Region own{linked.control};
+    const StepLayout layout{linked, own};
+    void** data = make<void*>(layout.data, linked.places.count);
+    const Type** types = make<const Type*>(layout.types, linked.places.count);
+    for (Index index = 0; index < linked.places.count; ++index) {
+      data[index] = address(place_of(linked, index));
+      types[index] = &type_at(place_of(linked, index));
+    }
+    const i64* attributes = linked_.attributes.begin() + linked.attributes.first;
+    if (linked.dynamic != 0) {
+      step.attributes = make<i64>(layout.attributes, linked.attributes.count);
+      std::copy_n(attributes, linked.attributes.count, step.attributes);
+      attributes = step.attributes;
+    }
+    step.kind = linked.kind;
+    step.linked = &linked;
+    step.task = {.data = data,
+                 .types = types,
+                 .plan = block_ + layout.plan,
+                 .input_count = static_cast<int>(linked.operand_count),
+                 .attribute_count = static_cast<int>(linked.attributes.count),
+                 .attributes = attributes,
+                 .simd = linked_.simd,
+                 .scratch = start_of(Area::temporaries) + linked.scratch,
+                 .packed = linked.packed,
+                 .frozen = linked.frozen,
+                 .error = &cause_.text()};
+    if (linked.is_dynamic) step.seen = make<Shape>(layout.seen, linked.operand_count);
+    else if (linked.kernel) step.run = linked.kernel->prepare(step.task);
+  }
+
+  /// Runs from `step` to the end of its function. Returns the step that failed, or null.
+  const Step* execute(Step* step) {
+    const FlushDenormals flushing;
+    for (;;) {
+      for (; step->kind == StepKind::kernel; ++step)
+        if (!step->run(step->task)) [[unlikely]]
+          return step;
+      Step* next = step + 1;
+      switch (step->kind) {
+        case StepKind::guarded:
+          if (!run_guarded(*step)) return step;
+          break;
+        case StepKind::copy:
+          if (!copy(*step)) return step;
+          break;
+        case StepKind::jump: next = steps_ + step->linked->target; break;
+        case StepKind::jump_unless:
+          if (*step->task.input<unsigned char>(0) == 0) next = steps_ + step->linked->target;
+          break;
+        default: return nullptr;
+      }
+      step = next;
+    }
+  }
+
+  bool run_guarded(Step& step) {
+    if (step.linked->is_dynamic) {
+      notice_changes(step);
+      if (!step.is_prepared && !prepare(step)) return false;
+    }
+    // A kernel that fails may have done part of its work.
+    if (step.linked->writes_slot) wrote_slot_ = true;
+    return !step.run || step.run(step.task);
+  }
+
+  static void notice_changes(Step& step) {
+    const LinkedStep& linked = *step.linked;
+    const auto compare = [&](auto& seen, const auto& now) {
+      if (seen == now) return;
+      seen = now;
+      step.is_prepared = false;
+    };
+    for (Index index = 0; index < linked.operand_count; ++index)
+      compare(step.seen[index], step.task.types[index]->shape);
+    void* const* size = step.task.data + linked.operand_count + linked.result_count;
+    for (std::uint32_t bits = linked.dynamic; bits != 0; bits &= bits - 1) {
+      i64 value = 0;
+      std::memcpy(&value, *size++, sizeof value);
+      compare(step.attributes[std::countr_zero(bits)], value);
+    }
+  }
+
+  /// Works out the results' shapes, and checks them and the attributes against the bounds that memory was planned for.
+  bool prepare(Step& step) {
+    const LinkedStep& linked = *step.linked;
+    const Task& task = step.task;
+    Type results[max_outputs];
+    const Rule rule{task.types, task.input_count, task.attributes, task.attribute_count, results, task.error};
+    if (!infer(*linked.description, rule)) return false;
+    for (Index index = 0; index < linked.attributes.count; ++index) {
+      const i64 bound = linked_.attributes[linked.attributes.first + index];
+      if (task.attributes[index] > bound)
+        return task.fail("the size ", task.attributes[index], " is above its bound of ", bound);
+    }
+    for (Index index = 0; index < linked.result_count; ++index)
+      if (!set_type(place_of(linked, linked.operand_count + index), results[index])) return false;
+    if (linked.kernel) step.run = linked.kernel->prepare(task);
+    step.is_prepared = true;
+    return true;
+  }
+
+  bool set_type(const Place& place, const Type& type) {
+    if (!place.declared->admits(type)) {
+      cause_.text() << "the result does not fit: expected " << *place.declared << ", but got " << type;
+      return false;
+    }
+    if (place.declared->is_dynamic()) actual_type(place).shape = type.shape;
+    return true;
+  }
+
+  bool copy(const Step& step) {
+    const Task& task = step.task;
+    if (step.linked->is_dynamic && !set_type(place_of(*step.linked, 1), task.type(0))) return false;
+    if (task.data[1] == task.data[0]) return true;
+    if (step.linked->writes_slot) wrote_slot_ = true;
+    std::memcpy(task.data[1], task.data[0], task.type(0).bytes());
+    return true;
+  }
+
+  [[gnu::cold]] Status spoiled(Index method) const {
+    return Status::failure(linked_.image.text(function(method).name),
+                           ": an earlier call failed after it had written state: call reset()");
+  }
+
+  const Linked& linked_;
+  unsigned char* block_;
+  Step* steps_;
+  Range outputs_;            ///< Of the last call, in `Linked::port_places`.
+  bool wrote_slot_ = false;  ///< In this call.
+  bool is_spoiled_ = false;
+  Message cause_;  ///< Empty between calls.
+};
+
+}  // namespace wick::detail::runtime

@@ -1,0 +1,156 @@
+// The failures of a call: inputs that do not fit the method, and an instruction that cannot go on. Nothing allocates.
+#pragma once
+
+#include <wick/bytecode/decode.hpp>
+#include <wick/core/view.hpp>
+#include <wick/runtime/linked.hpp>
+
+namespace wick::detail::runtime {
+
+/// Text on the stack, as long as a status can be.
+class Message {
+ public:
+  Message() = default;
+  Message(const Message&) = delete;
+  Message& operator=(const Message&) = delete;
+
+  Text& text() { return text_; }
+  Status failure() const { return Status::failure(text_); }
+
+ private:
+  char letters_[Status::max_message];
+  Text text_{letters_, sizeof letters_};
+};
+
+inline Status no_such_method(const bytecode::Image& image, std::string_view name) {
+  Message message;
+  Text& text = message.text() << "there is no method '" << name << "': the program has ";
+  const char* separator = "";
+  for (const bytecode::Function& function : image.functions)
+    text << std::exchange(separator, ", ") << image.text(function.name);
+  if (image.functions.empty()) text << "none";
+  return message.failure();
+}
+
+/// What is wrong with a view that is to stand for a `declared`, or null.
+inline const char* mismatch(const Type& declared, const View& view) {
+  const Shape& shape = view.shape();
+  if (view.dtype() != declared.dtype) return "the element type differs";
+  if (shape.rank != declared.shape.rank) return "the number of dimensions differs";
+  for (int dim = 0; dim < shape.rank; ++dim) {
+    if (shape[dim] == declared.shape[dim]) continue;
+    if (declared.label(dim) == Type::fixed) return "a size differs";
+    if (shape[dim] < 0) return "a size is negative";
+    if (shape[dim] > declared.shape[dim]) return "a size is above its bound";
+  }
+  return view.data() == nullptr && shape.numel() != 0 ? "the data is null" : nullptr;
+}
+
+/// Writes a view's type, which may be nonsense.
+inline void write_type(Text& text, const View& view) {
+  if (static_cast<int>(view.dtype()) >= dtype_count) text << "an unknown element type";
+  else if (view.shape().rank < 0 || view.shape().rank > max_rank) text << view.shape().rank << " dimensions";
+  else text << Type{view.dtype(), view.shape()};
+}
+
+class InputCheck {
+ public:
+  InputCheck(const bytecode::Image& image, const bytecode::Function& function, std::span<const View> inputs)
+      : image_{image}, function_{function}, ports_{entries(image.ports, function.inputs)}, inputs_{inputs} {}
+
+  Status run() const {
+    if (inputs_.size() != ports_.size()) return wrong_count();
+    Use first_uses[Type::max_named];
+    std::fill_n(first_uses, function_.dimensions.count, Use{no_index, 0});
+    for (Index input = 0; input < ports_.size(); ++input) {
+      const Type& declared = type_of(input);
+      if (const char* cause = mismatch(declared, inputs_[input])) return wrong_input(input, cause);
+      for (int dim = 0; declared.is_dynamic() && dim < declared.shape.rank; ++dim) {
+        if (declared.label(dim) < Type::first_named) continue;
+        Use& first = first_uses[declared.label(dim) - Type::first_named];
+        const Use use{input, dim};
+        if (first.input == no_index) first = use;
+        else if (size_at(first) != size_at(use)) return two_sizes(first, use);
+      }
+    }
+    return {};
+  }
+
+ private:
+  // No default values, so that a call pays only for the dimensions that its method names.
+  struct Use {
+    Index input;
+    int dim;
+  };
+
+  const Type& type_of(Index input) const { return register_type(image_, function_, ports_[input].reg); }
+  i64 size_at(Use use) const { return inputs_[use.input].shape()[use.dim]; }
+
+  void write_name(Text& text, Index input) const {
+    text << "input " << input;
+    if (ports_[input].name.count != 0) text << " (" << image_.text(ports_[input].name) << ')';
+  }
+
+  [[gnu::cold]] Status wrong_count() const {
+    Message message;
+    Text& text = message.text() << image_.text(function_.name) << ": expected " << ports_.size()
+                                << (ports_.size() == 1 ? " input" : " inputs") << ", but got " << inputs_.size();
+    for (Index input = 0; input < ports_.size(); ++input) {
+      write_name(text << (input == 0 ? ": " : ", "), input);
+      write_type(text << " is ", image_, function_, type_of(input));
+    }
+    return message.failure();
+  }
+
+  [[gnu::cold]] Status wrong_input(Index input, const char* cause) const {
+    Message message;
+    Text& text = message.text() << image_.text(function_.name) << ": ";
+    write_name(text, input);
+    write_type(text << ": " << cause << ": expected ", image_, function_, type_of(input));
+    write_type(text << ", but got ", inputs_[input]);
+    return message.failure();
+  }
+
+  [[gnu::cold]] Status two_sizes(Use first, Use second) const {
+    Message message;
+    Text& text = message.text() << image_.text(function_.name) << ": ";
+    write_name(text, second.input);
+    text << ": expected " << dimension_name(image_, function_, type_of(first.input), first.dim) << " to be "
+         << size_at(first) << " as in ";
+    write_name(text, first.input);
+    write_type(text << ", but got " << size_at(second) << " in ", inputs_[second.input]);
+    return message.failure();
+  }
+
+  const bytecode::Image& image_;
+  const bytecode::Function& function_;
+  std::span<const bytecode::Port> ports_;
+  std::span<const View> inputs_;
+};
+
+/// `blocks.1.fc2: linear: cause (net.cpp:18)`. The path gets the room that the other parts leave.
+[[gnu::cold]] inline Status step_failure(const bytecode::Image& image, const LinkedStep& step, std::string_view cause) {
+  const Index debug = image.instructions[step.instruction].debug;
+  const bytecode::Origin origin = debug == no_index ? bytecode::Origin{} : image.origins[debug];
+  const std::string_view operation = origin.operation.count == 0 ? step.name : image.text(origin.operation);
+
+  // A location wants zero-terminated text, and shows only what follows the last folder.
+  char file[128]{};
+  const std::string_view whole = image.text(origin.file);
+  const std::size_t kept = std::min(whole.size(), sizeof file - 1);
+  std::copy_n(whole.end() - kept, kept, file);
+  const Location where{file, static_cast<int>(origin.line)};
+
+  Message message;
+  write_error(message.text(), {}, operation, cause, where);
+  constexpr std::size_t separator = 2;
+  if (origin.frame != no_index && message.text().size() + separator < Status::max_message) {
+    char letters[Status::max_message];
+    const std::span<char> room{letters, Status::max_message - separator - message.text().size()};
+    const std::string_view path = write_path(image, image.frames[origin.frame].member, room);
+    write_error(message.text().clear(), path, operation, cause, where);
+  }
+  return message.failure();
+}
+
+}  // namespace wick::detail::runtime

@@ -1,0 +1,82 @@
+// Linking a program, and finding its methods and slots by name.
+#pragma once
+
+#include <wick/bytecode/disassemble.hpp>
+#include <wick/bytecode/verify.hpp>
+#include <wick/runtime/linker.hpp>
+#include <wick/runtime/program.hpp>
+
+namespace wick {
+
+WICK_DECL Result<Program> detail::link(const bytecode::Image& image, Ref<Shared> owner,
+                                       std::span<const bytecode::CustomOperator> custom_operators) {
+  const Result<const kernels::Simd*> simd = kernels::choose_simd();
+  if (!simd) return simd.status();
+  Ref<runtime::Linked> linked{new (std::nothrow) runtime::Linked};
+  if (!linked) return bytecode::out_of_memory("linking a program");
+  linked->image = image;
+  linked->owner = std::move(owner);
+  linked->simd = *simd;
+  if (const Status verified = bytecode::verify(image, custom_operators, linked->analysis); !verified) return verified;
+  if (const Status status = runtime::link_verified(*linked); !status) return status;
+  return Program{runtime::Handle{std::move(linked)}};
+}
+
+namespace detail::runtime {
+
+inline bool has_path(const bytecode::Image& image, Index member, std::string_view path) {
+  bool matches = true;
+  walk_path(image, member, [&](std::string_view piece) {
+    matches = matches && path.ends_with(piece);
+    if (matches) path.remove_suffix(piece.size());
+  });
+  return matches && path.empty();
+}
+
+}  // namespace detail::runtime
+
+WICK_DECL std::string Slot::path() const { return path_of(linked_->image, member_); }
+
+WICK_DECL Result<Method> Program::method(std::string_view name) const {
+  const detail::bytecode::Image& image = linked_->image;
+  for (detail::bytecode::Index index = 0; index < image.functions.size(); ++index)
+    if (image.text(image.functions[index].name) == name) return Method{linked_, index};
+  return detail::runtime::no_such_method(image, name);
+}
+
+WICK_DECL std::vector<Method> Program::methods() const {
+  std::vector<Method> all;
+  for (detail::bytecode::Index index = 0; index < linked_->methods.size(); ++index) all.push_back({linked_, index});
+  return all;
+}
+
+WICK_DECL Result<Slot> Program::slot(std::string_view path) const {
+  using detail::bytecode::Index;
+  const detail::bytecode::Image& image = linked_->image;
+  for (const Index member : linked_->live_slots)
+    if (detail::runtime::has_path(image, member, path)) return Slot{linked_, member};
+
+  detail::runtime::Message message;
+  detail::Text& text = message.text() << "there is no slot '" << path << "': ";
+  for (Index member = 0; member < image.members.size(); ++member)
+    if (detail::has_slot(image.members[member].kind) && detail::runtime::has_path(image, member, path))
+      text << "that " << detail::name_of(image.members[member].kind) << " is frozen, since no method writes it; ";
+  text << (linked_->live_slots.empty() ? "the program has none" : "the program has ");
+  const char* separator = "";
+  for (const Index member : linked_->live_slots)
+    text << std::exchange(separator, ", ") << detail::bytecode::ShortPath{image, member}.view();
+  return message.failure();
+}
+
+WICK_DECL std::vector<Slot> Program::slots() const {
+  std::vector<Slot> all;
+  for (const detail::bytecode::Index member : linked_->live_slots) all.push_back({linked_, member});
+  return all;
+}
+
+WICK_DECL std::string disassemble(const Program& program) {
+  const detail::runtime::Linked& linked = detail::linked_of(program);
+  return detail::bytecode::disassemble(linked.image, linked.analysis);
+}
+
+}  // namespace wick
