@@ -105,11 +105,13 @@ inline std::string_view write_path(const Image& image, Index member, std::span<c
   const std::size_t kept = std::min(length, buffer.size());
   const std::size_t cut = length - kept;
   const std::size_t middle = kept / 2;
-  std::size_t position = length;
+  std::size_t start = length;
   walk_path(image, member, [&](std::string_view piece) {
-    for (auto letter = piece.rbegin(); letter != piece.rend(); ++letter) {
-      if (--position < middle) buffer[position] = *letter;
-      else if (position >= middle + cut) buffer[position - cut] = *letter;
+    std::size_t position = start -= piece.size();
+    for (const char letter : piece) {
+      if (position < middle) buffer[position] = letter;
+      else if (position >= middle + cut) buffer[position - cut] = letter;
+      ++position;
     }
   });
   if (cut != 0 && kept >= 3) std::fill_n(&buffer[middle - 1], 3, '.');

@@ -58,7 +58,7 @@ class CodeVerifier {
 
  private:
   template <class... Parts>
-  bool fail(const Parts&... parts) {
+  [[gnu::cold]] bool fail(const Parts&... parts) {
     const std::string_view name = image_.text(function_->name);
     status_ = position_ == no_index
                   ? Status::failure("invalid program: ", name, ": ", parts...)

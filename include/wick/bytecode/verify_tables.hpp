@@ -51,7 +51,7 @@ class TableVerifier {
   }
 
   template <class... Parts>
-  bool fail(const Parts&... parts) {
+  [[gnu::cold]] bool fail(const Parts&... parts) {
     status_ = Status::failure("invalid program: ", table_, ' ', index_, ": ", parts...);
     return false;
   }
