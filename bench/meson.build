@@ -1,0 +1,1 @@
+executable('kernels', 'kernels.cpp', dependencies: wick_compiled_dep)

@@ -1,0 +1,1 @@
+test_sources += files('axes.cpp', 'pointwise.cpp', 'products.cpp')
