@@ -85,16 +85,16 @@ struct PackedSource {
 /// Computes a product of some depth, whose right operand comes from `source` and not from `whole.b`.
 template <class Source>
 void gemm(const Simd& simd, const Product& whole, const Source& source) {
-  // A single tile of rows reuses nothing, so it reads packed panels from end to end, as memory likes best.
-  const bool streams = std::is_same_v<Source, PackedSource> && whole.rows <= tile_rows;
-  const i64 most = streams ? 16 * block_depth : block_depth;
-  const i64 depth = whole.depth <= most ? whole.depth : ceil_divide(whole.depth, ceil_divide(whole.depth, most));
+  const i64 depth =
+      whole.depth <= block_depth ? whole.depth : ceil_divide(whole.depth, ceil_divide(whole.depth, block_depth));
+  Product part = whole;
   for (i64 row = 0; row < whole.rows; row += block_rows) {
     for (i64 step = 0; step < whole.depth; step += depth) {
-      Product part{.rows = lesser(block_rows, whole.rows - row),
-                   .depth = lesser(depth, whole.depth - step),
-                   .a = {whole.a[row] + step, whole.a.stride},
-                   .row_bias = step == 0 && whole.row_bias ? whole.row_bias + row : nullptr};
+      part.rows = lesser(block_rows, whole.rows - row);
+      part.depth = lesser(depth, whole.depth - step);
+      part.a.data = whole.a[row] + step;
+      part.addend = {};
+      part.row_bias = step == 0 && whole.row_bias ? whole.row_bias + row : nullptr;
       const Rows<const float> addend = step == 0 ? whole.addend : Rows<const float>{whole.c.data, whole.c.stride};
       for (i64 column = 0; column < whole.columns; column += simd.panel_width) {
         part.columns = lesser(simd.panel_width, whole.columns - column);
@@ -104,6 +104,18 @@ void gemm(const Simd& simd, const Product& whole, const Source& source) {
         simd.multiply_panel(part);
       }
     }
+  }
+}
+
+/// A single tile of rows reuses nothing, so blocks would only add overhead. This reads packed panels from end to end,
+/// as memory likes best, and uses up `product` on the way.
+WICK_INLINE void gemv(const Simd& simd, Product& product, const PackedSource& source) {
+  for (i64 column = 0, columns = product.columns; column < columns; column += product.columns) {
+    product.columns = lesser(simd.panel_width, columns - column);
+    product.b = source(simd, {0, product.depth, column, product.columns});
+    simd.multiply_panel(product);
+    product.c.data += product.columns;
+    if (product.addend.data) product.addend.data += product.columns;
   }
 }
 

@@ -48,7 +48,8 @@ WICK_INLINE Product first_product(const Task& task) {
           .a = {task.input<float>(0), plan.depth},
           .b = {task.input<float>(1), plan.transposed ? plan.depth : plan.columns},
           .c = {task.output<float>(), plan.columns},
-          .addend = {task.input_count > 2 ? task.input<float>(2) : nullptr, 0}};
+          .addend = {task.input_count > 2 ? task.input<float>(2) : nullptr, 0},
+          .row_bias = nullptr};
 }
 
 /// One right operand for all rows: a linear layer, or a matmul that is not batched on the right.
@@ -56,8 +57,10 @@ inline bool run_single_product(const Task& task) {
   // Up to this many rows or columns, dot products cost less than transposing the weight.
   constexpr i64 few = 8;
   const Simd& simd = *task.simd;
-  const Product product = first_product(task);
-  if (task.packed) gemm(simd, product, PackedSource{static_cast<const float*>(task.packed), product.depth});
+  Product product = first_product(task);
+  const PackedSource packed{static_cast<const float*>(task.packed), product.depth};
+  if (task.packed && product.rows <= tile_rows) gemv(simd, product, packed);
+  else if (task.packed) gemm(simd, product, packed);
   else if (!task.get_plan<MatrixPlan>().transposed) gemm_plain(simd, product, task.scratch);
   else if (product.rows <= few || product.columns <= few / 2) simd.multiply_transposed(product);
   else gemm(simd, product, TransposedSource{product.b, static_cast<float*>(task.scratch)});

@@ -28,13 +28,12 @@ WICK_INLINE void store_row(const Product& product, i64 row, Vector (&sums)[Width
     const float* addend = product.addend[row];
 #pragma GCC unroll 8
     for (int column = 0; column < last; ++column) sums[column] += load(addend + column * lanes);
-    sums[last] += load(addend + last * lanes, rest);
+    sums[last] += load_up_to(addend + last * lanes, rest);
   }
   float* c = product.c[row];
 #pragma GCC unroll 8
   for (int column = 0; column < last; ++column) store(c + column * lanes, sums[column]);
-  if (rest == lanes) store(c + last * lanes, sums[last]);
-  else store(c + last * lanes, sums[last], rest);
+  store_up_to(c + last * lanes, sums[last], rest);
 }
 
 /// Computes `Height` rows from `first` on, of `Width` vectors each.
@@ -73,6 +72,7 @@ WICK_INLINE void multiply_tiles(const Product& product) {
   if constexpr (Width > 1)
     if (product.columns <= (Width - 1) * lanes) return multiply_tiles<Width - 1>(product);
   const i64 rows = product.rows;
+  if (rows == 1) return multiply_tile<1, Width>(product, 0);
   i64 row = 0;
   // Eight rows are better cut into four and four than into six and two.
   for (; rows - row >= tile_rows && rows - row != 8; row += tile_rows) multiply_tile<tile_rows, Width>(product, row);
@@ -160,7 +160,7 @@ WICK_INLINE void stencil_rows(const Stencil& stencil, i64 first) {
     }
 #pragma GCC unroll 4
     for (int row = 0; row < Height; ++row)
-      store(stencil.y + (first + row) * stencil.columns + at, sums[row], lesser(lanes, stencil.columns - at));
+      store_up_to(stencil.y + (first + row) * stencil.columns + at, sums[row], stencil.columns - at);
   }
 }
 

@@ -13,7 +13,7 @@ inline double sum(const float* x, i64 count) {
       even += load(x + at);
       odd += load(x + at + lanes);
     }
-    for (; at < end; at += lanes) even += load(x + at, lesser(lanes, end - at));
+    for (; at < end; at += lanes) even += load_up_to(x + at, end - at);
     result += total(even + odd);
   }
   return result;
@@ -56,10 +56,8 @@ void softmax(const void* input, void* output, i64 count) {
   if constexpr (Logarithm) {
     // In two steps, because a large `top` would swallow the logarithm.
     const float shift = __builtin_logf(static_cast<float>(weight));
-    for (i64 at = 0; at < count; at += lanes) {
-      const i64 some = lesser(lanes, count - at);
-      store(y + at, load(x + at, some) - top - shift, some);
-    }
+    for (i64 at = 0; at < count; at += lanes)
+      store_up_to(y + at, load_up_to(x + at, count - at) - top - shift, count - at);
   } else {
     const auto scale = static_cast<float>(1 / weight);
     binary_loop<mul, true, false>(y, &scale, y, count);
@@ -88,10 +86,10 @@ inline void layer_norm(const float* x, const float* weight, const float* bias, f
   const double variance = squares - drift * drift;
   const auto scale = static_cast<float>(1 / __builtin_sqrt((variance < 0 ? 0 : variance) + epsilon));
   for (i64 at = 0; at < count; at += lanes) {
-    const i64 some = lesser(lanes, count - at);
-    Vector result = (load(x + at, some) - centre - static_cast<float>(drift)) * scale;
-    if (weight) result *= load(weight + at, some);
-    if (bias) result += load(bias + at, some);
-    store(y + at, result, some);
+    const i64 left = count - at;
+    Vector result = (load_up_to(x + at, left) - centre - static_cast<float>(drift)) * scale;
+    if (weight) result *= load_up_to(weight + at, left);
+    if (bias) result += load_up_to(bias + at, left);
+    store_up_to(y + at, result, left);
   }
 }

@@ -60,6 +60,14 @@ WICK_INLINE void store(float* to, Vector x, i64 count) {
 #endif
 }
 
+/// A whole vector, or the `left` floats that remain if they are fewer. A predicted branch costs less than a mask.
+WICK_INLINE Vector load_up_to(const float* from, i64 left) { return left >= lanes ? load(from) : load(from, left); }
+
+WICK_INLINE void store_up_to(float* to, Vector x, i64 left) {
+  if (left >= lanes) store(to, x);
+  else store(to, x, left);
+}
+
 // The next operator reads a short result at once, and a masked store cannot hand its value straight to a load. So
 // these two use plain moves for the commonest short lengths.
 
