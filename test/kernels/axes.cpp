@@ -1,8 +1,10 @@
 // Kernels that work along dimensions: reductions, normalisation, layout, indexing and factories.
 #include "harness.hpp"
 
-namespace kernel_test {
 namespace {
+
+using namespace kernel_test;
+using kernel_test::nan;  // Hides the C function.
 
 using wick::detail::ops::PadMode;
 
@@ -257,4 +259,3 @@ TEST_CASE("factories fill, count and measure") {
 }
 
 }  // namespace
-}  // namespace kernel_test

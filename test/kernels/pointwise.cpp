@@ -3,8 +3,10 @@
 
 #include "harness.hpp"
 
-namespace kernel_test {
 namespace {
+
+using namespace kernel_test;
+using kernel_test::nan;  // Hides the C function.
 
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
 double gelu(double x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2); }
@@ -243,4 +245,3 @@ TEST_CASE("WICK_ISA caps the instruction set, and a wrong value is named") {
 }
 
 }  // namespace
-}  // namespace kernel_test

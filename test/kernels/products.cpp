@@ -4,8 +4,9 @@
 
 #include "harness.hpp"
 
-namespace kernel_test {
 namespace {
+
+using namespace kernel_test;
 
 double wrapped(double sum, DType dtype) { return dtype == u8 ? std::fmod(sum, 256) : sum; }
 
@@ -176,4 +177,3 @@ TEST_CASE("T14: products of nothing are zeros or the bias, however large the oth
 }
 
 }  // namespace
-}  // namespace kernel_test
