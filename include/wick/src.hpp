@@ -12,3 +12,4 @@
 #include <wick/io/npy.ipp>
 #include <wick/runtime/instance.ipp>
 #include <wick/runtime/program.ipp>
+#include <wick/io/weights.ipp>

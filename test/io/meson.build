@@ -1,0 +1,1 @@
+test_sources += files('checkpoint.cpp', 'npy.cpp', 'weights.cpp')
