@@ -6,10 +6,14 @@
 #error "define WICK_SEPARATE_COMPILATION in every file of the program that includes <wick/src.hpp>"
 #endif
 
-#include <wick/kernels/table.ipp>
 #include <wick/eager/eager.ipp>
+#include <wick/graph/print.ipp>
 #include <wick/io/checkpoint.ipp>
 #include <wick/io/npy.ipp>
+#include <wick/io/weights.ipp>
+#include <wick/kernels/table.ipp>
+#include <wick/lower/lower.ipp>
 #include <wick/runtime/instance.ipp>
 #include <wick/runtime/program.ipp>
-#include <wick/io/weights.ipp>
+#include <wick/script/run.ipp>
+#include <wick/script/script_module.ipp>

@@ -27,6 +27,14 @@ struct Location {
   }
 };
 
+/// What the user called, and where.
+struct Origin {
+  const char* operation = "";
+  Location where{};
+
+  constexpr bool is_set() const { return operation[0] != 0; }
+};
+
 /// As a default argument, the place of the call.
 constexpr Location here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) { return {file, line}; }
 

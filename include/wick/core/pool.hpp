@@ -1,13 +1,15 @@
 // A growable array that is cheap in constant evaluation, where std::vector costs ten times the steps.
 #pragma once
 
+#include <string_view>
 #include <utility>
 
 #include <wick/core/config.hpp>
 
 namespace wick::detail {
 
-template <class T>
+/// `Index` may be an enum, so that the handles of one table cannot index another.
+template <class T, class Index = int>
 class Pool {
  public:
   constexpr Pool() = default;
@@ -22,8 +24,8 @@ class Pool {
 
   constexpr int size() const { return size_; }
   constexpr bool empty() const { return size_ == 0; }
-  constexpr T& operator[](int index) { return items_[index]; }
-  constexpr const T& operator[](int index) const { return items_[index]; }
+  constexpr T& operator[](Index index) { return items_[static_cast<int>(index)]; }
+  constexpr const T& operator[](Index index) const { return items_[static_cast<int>(index)]; }
   constexpr T& back() { return items_[size_ - 1]; }
   constexpr const T& back() const { return items_[size_ - 1]; }
   constexpr T* begin() { return items_; }
@@ -32,10 +34,10 @@ class Pool {
   constexpr const T* end() const { return size_ == 0 ? items_ : items_ + size_; }
 
   /// Appends `value` and returns its index.
-  constexpr int push(T value) {
+  constexpr Index push(T value) {
     if (size_ == capacity_) reserve(size_ == 0 ? 4 : 2 * size_);
     items_[size_] = static_cast<T&&>(value);
-    return size_++;
+    return static_cast<Index>(size_++);
   }
   constexpr T pop() { return static_cast<T&&>(items_[--size_]); }
 
@@ -80,5 +82,21 @@ class Pool {
   int size_ = 0;
   int capacity_ = 0;
 };
+
+/// A run of items in a pool.
+struct Extent {
+  int first = 0;
+  int count = 0;
+};
+
+constexpr Extent store_text(Pool<char>& characters, std::string_view text) {
+  const auto count = static_cast<int>(text.size());
+  return {characters.append(text.data(), count), count};
+}
+
+constexpr std::string_view stored_text(const Pool<char>& characters, Extent extent) {
+  if (extent.count == 0) return {};
+  return {characters.begin() + extent.first, static_cast<std::size_t>(extent.count)};
+}
 
 }  // namespace wick::detail

@@ -39,19 +39,26 @@ class Ref {
  public:
   constexpr Ref() = default;
   /// Takes over the one reference of a new object.
-  constexpr explicit Ref(T* fresh) : object_{fresh} {}
+  constexpr explicit Ref(T* fresh) : object_{fresh} { sign(); }
   constexpr Ref(const Ref& other) : object_{other.object_} {
     if (object_) object_->retain();
+    sign();
   }
-  constexpr Ref(Ref&& other) noexcept : object_{other.object_} { other.object_ = nullptr; }
-  constexpr Ref& operator=(Ref other) noexcept {
-    T* previous = object_;
-    object_ = other.object_;
-    other.object_ = previous;
-    return *this;
+  constexpr Ref(Ref&& other) noexcept : object_{other.object_} {
+    other.object_ = nullptr;
+    sign();
+  }
+  constexpr Ref& operator=(const Ref& other) {  // NOLINT(bugprone-unhandled-self-assignment): it retains first.
+    if (other.object_) other.object_->retain();
+    return reset(other.object_);
+  }
+  constexpr Ref& operator=(Ref&& other) noexcept {
+    T* object = other.object_;
+    other.object_ = nullptr;
+    return reset(object);
   }
   constexpr ~Ref() {
-    if (object_ && object_->release()) delete object_;
+    if (object_ && !is_phantom() && object_->release()) delete object_;
   }
 
   /// A further reference to an object that is alive.
@@ -66,7 +73,30 @@ class Ref {
   constexpr explicit operator bool() const { return object_ != nullptr; }
 
  private:
+  constexpr Ref& reset(T* object) {
+    T* previous = object_;
+    object_ = object;
+    if (previous && previous->release()) delete previous;
+    return *this;
+  }
+
+  // In constant evaluation g++ 12 destroys the result of `flag ? f(x) : g(x)` twice, once as a copy of its bits at
+  // another address. Users write that in `forward`, so there a reference notes where it was constructed to tell the two
+  // apart.
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
+  constexpr void sign() {
+    if (std::is_constant_evaluated() && object_) self_ = this;
+  }
+  constexpr bool is_phantom() const {
+    return std::is_constant_evaluated() && __builtin_constant_p(self_ && self_ != this) && self_ && self_ != this;
+  }
+#else
+  constexpr void sign() {}
+  static constexpr bool is_phantom() { return false; }
+#endif
+
   T* object_ = nullptr;
+  [[maybe_unused]] const Ref* self_ = nullptr;
 };
 
 }  // namespace wick::detail

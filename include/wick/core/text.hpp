@@ -1,6 +1,7 @@
 // Building messages in constant evaluation, where std::string fails, and on real-time threads, where it allocates.
 #pragma once
 
+#include <bit>
 #include <string_view>
 
 #include <wick/core/location.hpp>
@@ -63,17 +64,24 @@ class Text {
     }
   }
 
-  /// Writes up to nine significant digits, and always a point or an exponent: `2.0`, `0.125`, `1e-05`.
-  constexpr Text& operator<<(double number) {
-    if (__builtin_isnan(number)) return *this << "nan";
-    if (number < 0) return *this << '-' << -number;
-    if (__builtin_isinf(number)) return *this << "inf";
+  constexpr Text& operator<<(double number) { return real(number, 9); }
+
+  /// Writes up to `precision` significant digits, and always a point or an exponent: `2.0`, `0.125`, `1e-05`.
+  constexpr Text& real(double number, int precision) {
+    // By its bits, which hold under the user's -ffast-math too.
+    const std::uint64_t magnitude = std::bit_cast<std::uint64_t>(number) << 1;
+    const std::uint64_t infinite = std::uint64_t{0x7ff} << 53;
+    if (magnitude > infinite) return *this << "nan";
+    if (number < 0) return (*this << '-').real(-number, precision);
+    if (magnitude == infinite) return *this << "inf";
     if (number == 0) return *this << "0.0";
     int exponent = 0;
     for (; number >= 10; ++exponent) number /= 10;
     for (; number < 1; --exponent) number *= 10;
-    std::uint64_t mantissa = (static_cast<std::uint64_t>(number * 2e8) + 1) / 2;
-    if (mantissa >= 1'000'000'000) {
+    std::uint64_t unit = 1;
+    while (--precision > 0) unit *= 10;
+    std::uint64_t mantissa = (static_cast<std::uint64_t>(number * 2 * static_cast<double>(unit)) + 1) / 2;
+    if (mantissa >= 10 * unit) {
       mantissa /= 10;
       ++exponent;
     }

@@ -37,6 +37,18 @@ inline bool run_to_size(const Task& task) {
   return true;
 }
 
+inline bool run_expect(const Task& task) {
+  const DType dtype = task.type(0).dtype;
+  const i64 expected = task.attributes[0];
+  const i64 bits = dtype == DType::boolean ? read<std::uint8_t>(task.data[0], 0) != 0 : read<i64>(task.data[0], 0);
+  if (bits == expected) return true;
+  if (dtype == DType::f64)
+    return task.fail("was fixed at ", task.real(0), " when traced, and is ", std::bit_cast<double>(bits));
+  if (dtype == DType::i64) return task.fail("was fixed at ", expected, " when traced, and is ", bits);
+  return task.fail("was fixed at ", expected != 0, " when traced, and is ", bits != 0);
+}
+
+constexpr Kernel expect() { return unplanned<run_expect>(); }
 constexpr Kernel full() { return unplanned<run_full>(); }
 constexpr Kernel arange() { return unplanned<run_arange>(); }
 constexpr Kernel size() { return unplanned<run_size>(); }

@@ -51,4 +51,16 @@ constexpr bool to_size_rule(const Rule& rule) {
 
 constexpr Operator to_size() { return {.rule = to_size_rule, .attributes = to_size_attributes}; }
 
+WICK_HIDDEN inline constexpr AttributeSchema expect_attributes[] = {{"value", AttributeKind::element}};
+
+/// Has no result: the kernel fails unless the bool, i64 or f64 scalar has the attribute's bits.
+constexpr bool expect_rule(const Rule& rule) {
+  const Type& x = rule.input(0);
+  const bool is_scalar =
+      x.shape.rank == 0 && (x.dtype == DType::boolean || x.dtype == DType::i64 || x.dtype == DType::f64);
+  return is_scalar || rule.fail("needs a bool, i64 or f64 scalar, not ", x);
+}
+
+constexpr Operator expect() { return {.rule = expect_rule, .outputs = 0, .attributes = expect_attributes}; }
+
 }  // namespace wick::detail::ops

@@ -26,7 +26,7 @@
   X(conv1d) X(conv2d)                                                                                            \
   X(reshape) X(permute) X(expand) X(slice) X(narrow) X(select) X(cat) X(pad) X(tril) X(triu)                     \
   X(embedding)                                                                                                   \
-  X(full) X(arange) X(size) X(to_size)
+  X(full) X(arange) X(size) X(to_size) X(expect)
 // clang-format on
 
 namespace wick::detail {

@@ -1,0 +1,65 @@
+// Equality of graphs: the same nodes in the same order, whatever their handles and wherever they were written.
+#pragma once
+
+#include <algorithm>
+
+#include <wick/graph/ir.hpp>
+
+namespace wick::detail {
+
+class Comparison {
+ public:
+  constexpr Comparison(const Ir& a, const Ir& b) : a_{a}, b_{b}, twins_{a.values.size(), Value::none} {}
+
+  constexpr bool equal() {
+    const auto same_dimension = [this](const DimensionRecord& x, const DimensionRecord& y) {
+      return x.bound == y.bound && a_.text(x.name) == b_.text(y.name);
+    };
+    return a_.input_layout == b_.input_layout && a_.output_layout == b_.output_layout &&
+           std::ranges::equal(a_.dimensions, b_.dimensions, same_dimension) && same_region(Region::root, Region::root);
+  }
+
+ private:
+  constexpr bool same_region(Region a, Region b) {
+    Node x = a_.regions[a].first;
+    Node y = b_.regions[b].first;
+    for (; x != Node::none && y != Node::none; x = a_.nodes[x].next, y = b_.nodes[y].next)
+      if (!same_node(x, y)) return false;
+    return x == y;
+  }
+
+  constexpr bool same_node(Node a, Node b) {
+    const NodeRecord& x = a_.nodes[a];
+    const NodeRecord& y = b_.nodes[b];
+    if (x.kind != y.kind || x.op != y.op || x.dynamic != y.dynamic || x.operands.count != y.operands.count ||
+        x.result_count != y.result_count || x.region_count != y.region_count || !same_target(x, y) ||
+        !std::ranges::equal(a_.attributes_of(a), b_.attributes_of(b)))
+      return false;
+    for (int index = 0; index < x.operands.count; ++index)
+      if (twins_[a_.operand(a, index)] != b_.operand(b, index)) return false;
+    for (int index = 0; index < x.region_count; ++index)
+      if (!same_region(a_.region(a, index), b_.region(b, index))) return false;
+    for (int index = 0; index < x.result_count; ++index) {
+      if (a_.type(a_.result(a, index)) != b_.type(b_.result(b, index))) return false;
+      twins_[a_.result(a, index)] = b_.result(b, index);
+    }
+    return true;
+  }
+
+  constexpr bool same_target(const NodeRecord& x, const NodeRecord& y) const {
+    if (x.kind == NodeKind::constant) {
+      const Storage& first = *a_.constants[x.target];
+      const Storage& second = *b_.constants[y.target];
+      return &first == &second ||
+             std::equal(first.data(), first.data() + first.size(), second.data(), second.data() + second.size());
+    }
+    if (x.kind == NodeKind::scan || x.target < 0 || y.target < 0) return x.target == y.target;
+    return a_.module.path(x.target).view() == b_.module.path(y.target).view() && a_.text(x.name) == b_.text(y.name);
+  }
+
+  const Ir& a_;
+  const Ir& b_;
+  Pool<Value, Value> twins_;
+};
+
+}  // namespace wick::detail

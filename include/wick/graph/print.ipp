@@ -1,0 +1,121 @@
+// A graph as text.
+#pragma once
+
+#include <algorithm>
+
+#include <wick/graph/graph.hpp>
+#include <wick/graph/names.hpp>
+#include <wick/ops/print.hpp>
+
+namespace wick::detail {
+
+/// Writes a type with the names of its dynamic dimensions: `f32[batch<=8, 64]`.
+inline void print_type(Text& text, const Ir& ir, const Type& type) {
+  text << type.dtype << '[';
+  for (int dim = 0; dim < type.shape.rank; ++dim) {
+    const int label = type.label(dim);
+    text << (dim ? ", " : "")
+         << (label >= Type::first_named ? ir.text(ir.dimensions[label - Type::first_named].name) : "")
+         << (label == Type::fixed ? "" : "<=") << type.shape[dim];
+  }
+  text << ']';
+}
+
+class GraphPrinter {
+ public:
+  explicit GraphPrinter(const Ir& ir) : ir_{ir}, names_{ir} {}
+
+  std::string print() {
+    line_ << "graph " << ir_.module.members[0].class_name << '.' << ir_.frames[0].method;
+    print_region(Region::root, 1);
+    constexpr std::size_t widest = 100;
+    std::size_t column = 0;
+    for (const auto& [code, comment] : lines_)
+      if (!comment.empty() && code.size() <= widest) column = std::max(column, code.size());
+    std::string text;
+    for (const auto& [code, comment] : lines_) {
+      text += code;
+      if (!comment.empty()) text.append(column - std::min(column, code.size()), ' ').append("  # ").append(comment);
+      text += '\n';
+    }
+    return text;
+  }
+
+ private:
+  void print_region(Region region, int depth) {
+    Node node = ir_.regions[region].first;
+    line_ << '(';
+    for (; ir_.nodes[node].kind == NodeKind::placeholder; node = ir_.nodes[node].next) {
+      if (node != ir_.regions[region].first) line_ << ", ";
+      print_results(node);
+    }
+    line_ << "):";
+    end_line();
+    for (; node != Node::none; node = ir_.nodes[node].next) {
+      const NodeRecord& record = ir_.nodes[node];
+      indent(depth);
+      print_node(node);
+      end_line(record.kind == NodeKind::output || record.kind == NodeKind::get_attr ? "" : comment(record));
+      for (int index = 0; index < record.region_count; ++index) {
+        indent(depth + 1);
+        line_ << (record.kind == NodeKind::cond     ? (index ? "else" : "then")
+                  : index + 1 < record.region_count ? "test"
+                                                    : "body");
+        print_region(ir_.region(node, index), depth + 2);
+      }
+    }
+  }
+
+  void print_node(Node node) {
+    const NodeRecord& record = ir_.nodes[node];
+    const bool is_call = record.kind == NodeKind::call_function;
+    const bool is_output = record.kind == NodeKind::output;
+    print_results(node);
+    line_ << (record.result_count > 0 ? " = " : "")
+          << (is_output ? "return "
+              : is_call ? name_of(record.op)
+                        : name_of(record.kind));
+    if (!is_output) line_ << '(';
+    const bool has_member = record.target >= 0 && record.kind != NodeKind::constant && record.kind != NodeKind::scan;
+    if (has_member) line_ << ir_.module.path(record.target);
+    const int tensors = ir_.tensor_count(node);
+    for (int index = 0; index < tensors; ++index)
+      line_ << (index > 0 || has_member ? ", %" : "%") << names_[ir_.operand(node, index)];
+    if (is_call) {
+      const DType result = ir_.type(record.result_count > 0 ? ir_.result(node) : ir_.operand(node, 0)).dtype;
+      print_attributes(line_, describe(record.op), ir_.attributes_of(node), record.dynamic, result, tensors > 0,
+                       [&](int index) { line_ << '%' << names_[ir_.operand(node, tensors + index)]; });
+    }
+    if (!is_output) line_ << ')';
+  }
+
+  void print_results(Node node) {
+    for (int index = 0; index < ir_.nodes[node].result_count; ++index) {
+      line_ << (index ? ", %" : "%") << names_[ir_.result(node, index)] << ": ";
+      print_type(line_, ir_, ir_.type(ir_.result(node, index)));
+    }
+  }
+
+  std::string comment(const NodeRecord& record) const {
+    Text text = ir_.module.path(ir_.frames[record.frame].member);
+    if (const Location where = ir_.users_line(record.origin.where, record.frame); where.is_users())
+      text << (text.empty() ? "" : " ") << where;
+    return std::string{text.view()};
+  }
+
+  void indent(int depth) { line_ << std::string(2 * static_cast<std::size_t>(depth), ' '); }
+
+  void end_line(const std::string& comment = {}) {
+    lines_.emplace_back(line_.view(), comment);
+    line_.clear();
+  }
+
+  const Ir& ir_;
+  ValueNames names_;
+  Text line_;
+  std::vector<std::pair<std::string, std::string>> lines_;
+};
+
+WICK_DECL std::string print_graph(const Ir& ir) { return GraphPrinter{ir}.print(); }
+
+}  // namespace wick::detail

@@ -1,0 +1,157 @@
+// Deciding where values may share memory. Tensors are immutable, so every decision here must be invisible.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include <wick/graph/ir.hpp>
+
+namespace wick::detail {
+
+/// Reading a slot costs nothing unless a write would show through, and an operator that `updates` works in place
+/// when nothing else needs its operand. That is what makes writing one row of a cache cost one row.
+class Sharing {
+ public:
+  explicit Sharing(const Ir& ir)
+      : ir_{ir},
+        positions_{ir.nodes.size()},
+        ends_{ir.nodes.size()},
+        values_{ir.values.size()},
+        slots_{ir.module.members.size()},
+        is_special_{ir.nodes.size()} {
+    number(Region::root);
+    walk(ir, Region::root, [this](Node node) { note_uses(node); });
+    walk(ir, Region::root, [this](Node node) { decide(node); });
+  }
+
+  /// For a `get_attr`: its value is still needed after the slot changes, so it must be copied out.
+  bool is_copied(Node read) const { return is_special_[read]; }
+  /// For an operator: its result takes its first operand's memory.
+  bool is_in_place(Node call) const { return is_special_[call]; }
+  /// The first value to live in the memory that `value` lives in.
+  Value memory(Value value) const { return values_[values_[value].base].memory; }
+
+ private:
+  struct ValueFacts {
+    Value base = Value::none;  ///< What it is a view of, or itself. The other facts are the base's.
+    Value memory = Value::none;
+    int last_use = 0;
+    Node last_user = Node::none;  ///< None if the last use repeats in a loop.
+    int slot = -1;                ///< The slot whose memory it lives in.
+    bool is_writable = false;
+  };
+  struct SlotFacts {
+    std::vector<Node> accesses{};  ///< Its reads and writes, in order.
+    std::vector<Value> residents{};
+  };
+
+  bool is_view(Node node) const {
+    return ir_.nodes[node].kind == NodeKind::call_function && describe(ir_.nodes[node].op).is_view;
+  }
+
+  void number(Region region) {
+    for (Node node = ir_.regions[region].first; node != Node::none; node = ir_.nodes[node].next) {
+      positions_[node] = ++count_;
+      for (int index = 0; index < ir_.nodes[node].region_count; ++index) number(ir_.region(node, index));
+      ends_[node] = count_;
+    }
+  }
+
+  void note_uses(Node node) {
+    const NodeRecord& record = ir_.nodes[node];
+    for (int index = 0; index < record.operands.count; ++index) {
+      const Value base = values_[ir_.operand(node, index)].base;
+      // A use inside a loop that the value comes from outside of lasts until that loop's end.
+      int until = record.kind == NodeKind::cond ? positions_[node] : ends_[node];
+      for (Region inner = record.region; inner != ir_.producer(base).region;) {
+        const Node owner = ir_.regions[inner].owner;
+        if (ir_.nodes[owner].kind != NodeKind::cond) until = ends_[owner];
+        inner = ir_.nodes[owner].region;
+      }
+      if (until < values_[base].last_use) continue;
+      values_[base].last_use = until;
+      values_[base].last_user = until == positions_[node] ? node : Node::none;
+    }
+    for (int index = 0; index < record.result_count; ++index) {
+      const Value value = ir_.result(node, index);
+      values_[value] = {.base = is_view(node) ? values_[ir_.operand(node, 0)].base : value, .memory = value};
+    }
+    if (record.kind == NodeKind::get_attr || record.kind == NodeKind::set_attr)
+      slots_[record.target].accesses.push_back(node);
+  }
+
+  /// The first access of `slot` after `node`, or with `writes_only` the first write. Without one, none.
+  Node next_access(int slot, Node node, bool writes_only) const {
+    const std::vector<Node>& accesses = slots_[slot].accesses;
+    auto next =
+        std::ranges::upper_bound(accesses, positions_[node], {}, [this](Node access) { return positions_[access]; });
+    while (writes_only && next != accesses.end() && ir_.nodes[*next].kind != NodeKind::set_attr) ++next;
+    return next == accesses.end() ? Node::none : *next;
+  }
+
+  bool outlives(Value value, Node write) const {
+    return write != Node::none && values_[value].last_use > positions_[write];
+  }
+
+  /// True if `node` could overwrite its first operand without anybody seeing.
+  bool is_last_update(Node node) const {
+    if (ir_.nodes[node].kind != NodeKind::call_function || !describe(ir_.nodes[node].op).updates) return false;
+    const Value base = values_[ir_.operand(node, 0)].base;
+    for (int index = 1; index < ir_.nodes[node].operands.count; ++index)
+      if (values_[ir_.operand(node, index)].base == base) return false;
+    return values_[base].last_user == node;
+  }
+
+  /// A slot may be changed early only if the result is certain to be what the slot is assigned next.
+  bool ends_in_store(Node update, int slot) const {
+    const Node store = next_access(slot, update, false);
+    if (store == Node::none || ir_.nodes[store].kind != NodeKind::set_attr) return false;
+    for (Node node = update; ir_.nodes[node].region == ir_.nodes[store].region;) {
+      const Value result = ir_.result(node);
+      if (values_[ir_.operand(store, 0)].base == result) return !outlives(result, next_access(slot, store, true));
+      node = values_[result].last_user;
+      if (node == Node::none || positions_[node] > positions_[store] || !is_last_update(node) ||
+          values_[ir_.operand(node, 0)].base != result)
+        return false;
+    }
+    return false;
+  }
+
+  void decide(Node node) {
+    const NodeRecord& record = ir_.nodes[node];
+    const bool is_borrowed =
+        record.kind == NodeKind::constant || (record.kind == NodeKind::placeholder && record.region == Region::root);
+    for (int index = 0; index < record.result_count; ++index)
+      values_[ir_.result(node, index)].is_writable = !is_borrowed;
+    if (record.kind == NodeKind::get_attr) {
+      is_special_[node] = outlives(ir_.result(node), next_access(record.target, node, true));
+      if (!is_special_[node]) settle(ir_.result(node), record.target);
+    } else if (is_last_update(node)) {
+      const ValueFacts& source = values_[values_[ir_.operand(node, 0)].base];
+      if (!source.is_writable) return;
+      if (source.slot >= 0) {
+        std::vector<Value>& residents = slots_[source.slot].residents;
+        std::erase_if(residents, [&](Value value) { return values_[value].last_use < positions_[node]; });
+        if (residents.size() > 1 || !ends_in_store(node, source.slot)) return;
+        settle(ir_.result(node), source.slot);
+      }
+      is_special_[node] = true;
+      values_[ir_.result(node)].memory = source.memory;
+    }
+  }
+
+  void settle(Value value, int slot) {
+    values_[value].slot = slot;
+    slots_[slot].residents.push_back(value);
+  }
+
+  const Ir& ir_;
+  int count_ = 0;
+  Pool<int, Node> positions_;
+  Pool<int, Node> ends_;  ///< The last position inside each node.
+  Pool<ValueFacts, Value> values_;
+  Pool<SlotFacts> slots_;
+  Pool<bool, Node> is_special_;
+};
+
+}  // namespace wick::detail

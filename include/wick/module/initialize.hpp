@@ -1,0 +1,98 @@
+// Giving parameters their first values.
+#pragma once
+
+#include <cmath>
+#include <numbers>
+
+#include <wick/module/visit.hpp>
+
+namespace wick {
+
+/// A seeded source of random tensors. It draws from PyTorch's distributions, but not PyTorch's numbers.
+class Random {
+ public:
+  explicit Random(std::uint64_t seed = 0) : state_{seed} {}
+
+  /// A tensor of the type of `like`, uniform from `low` to `high`.
+  Tensor uniform(const Tensor& like, double low, double high) {
+    return draw(like, [&] { return low + (high - low) * next(); });
+  }
+
+  /// A tensor of the type of `like`, normally distributed.
+  Tensor normal(const Tensor& like, double mean = 0, double deviation = 1) {
+    return draw(like, [&] {
+      const double radius = std::sqrt(-2 * std::log(1 - next()));
+      return mean + deviation * radius * std::cos(2 * std::numbers::pi * next());
+    });
+  }
+
+  /// Uniform within `1 / sqrt(fan_in)`, which is what PyTorch gives most weights and biases.
+  Tensor fan_in_uniform(const Tensor& like, std::int64_t fan_in) {
+    const double bound = fan_in > 0 ? 1 / std::sqrt(static_cast<double>(fan_in)) : 0;
+    return uniform(like, -bound, bound);
+  }
+
+ private:
+  /// From 0 up to 1, by the SplitMix64 generator.
+  double next() {
+    std::uint64_t bits = state_ += 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return static_cast<double>((bits ^ bits >> 31) >> 11) * 0x1p-53;
+  }
+
+  template <class Sample>
+  static Tensor draw(const Tensor& like, Sample sample) {
+    const bool is_wide = like.dtype() == DType::f64;
+    const detail::Type type{is_wide ? DType::f64 : DType::f32, like.shape()};
+    const detail::Ref<detail::Storage> storage = detail::allocate(type);
+    const auto fill = [&]<class T>(T* elements) {
+      std::generate_n(elements, type.shape.numel(), [&] { return static_cast<T>(sample()); });
+    };
+    is_wide ? fill(reinterpret_cast<double*>(storage->data())) : fill(reinterpret_cast<float*>(storage->data()));
+    return detail::cast(detail::make_tensor(type, storage), like.dtype(), {});
+  }
+
+  std::uint64_t state_;
+};
+
+namespace detail {
+
+/// Initialises the parameters and buffers that a module holds itself, directly or in containers.
+struct DefaultInitializer {
+  Random& random;
+
+  template <class T>
+  void operator()(const Step&, const T& value) {
+    if constexpr (std::is_same_v<T, Parameter> || std::is_same_v<T, Buffer>) {
+      if (std::is_same_v<T, Buffer> && value.is_loaded() && !has_start(value)) return;
+      const Shape shape = value.shape();
+      const bool is_drawn = std::is_same_v<T, Parameter> && !has_start(value) && is_floating(value.dtype());
+      const_cast<T&>(value) = is_drawn ? random.fan_in_uniform(value, shape.numel(shape.rank > 1 ? 1 : 0, shape.rank))
+                                       : start_value_of(value);
+    } else if constexpr (!Module<T>) {
+      for_each_child(value, *this);
+    }
+  }
+};
+
+}  // namespace detail
+
+/// Gives every parameter and buffer a value, the same for the same seed.
+///
+/// A module's own `reset_parameters(wick::Random&)` decides, as the `nn` layers' do with PyTorch's distributions.
+/// Without one, a member that was declared with a value gets that, other parameters are uniform within
+/// `1 / sqrt(fan_in)`, and other buffers keep their value or become zero.
+template <class M>
+void initialize(M& module, std::uint64_t seed = 0) {
+  Random random{seed};
+  detail::for_each_module(module, [&random](auto& child) {
+    detail::DefaultInitializer initializer{random};
+    detail::for_each_child(child, initializer);
+  });
+  detail::for_each_module(module, [&random](auto& child) {
+    if constexpr (requires { child.reset_parameters(random); }) child.reset_parameters(random);
+  });
+}
+
+}  // namespace wick

@@ -1,0 +1,172 @@
+// The members of a module that hold a tensor: Parameter, Buffer, State and Attribute.
+#pragma once
+
+#include <wick/core/member_kind.hpp>
+#include <wick/core/spec.hpp>
+#include <wick/tensor/scalar_math.hpp>
+
+namespace wick {
+namespace detail {
+
+/// A tensor that has a place in a module tree. Assigning it changes its value, never its type.
+class TensorMember : public Tensor {
+ public:
+  constexpr TensorMember(const Type& type, const std::optional<Number>& start)
+      : start_{start.value_or(Number{})}, has_start_{start} {
+    if (!is_valid(type.shape)) raise("a member's shape is negative or too large: ", type.shape);
+    content_.type = type;
+    content_.kind = Kind::unloaded;
+    if (start) content_ = content_of(start_value());
+    content_.role = Role::member;
+  }
+  constexpr TensorMember(const TensorMember& other)
+      : Tensor{other}, start_{other.start_}, has_start_{other.has_start_}, slot_{other.slot_} {
+    content_.role = Role::member;
+  }
+  // NOLINTNEXTLINE(cert-oop54-cpp, bugprone-unhandled-self-assignment): `Ref` handles it.
+  constexpr TensorMember& operator=(const TensorMember& other) {
+    if (is_tracing() && content_.is_traced()) assign_member(other, {});
+    else if (!std::is_constant_evaluated() && context.tracer) raise_at({"assign"}, stray_cause);
+    else if (other.content_.is_traced()) assign_member(other, {});
+    else take(other);
+    return *this;
+  }
+  constexpr TensorMember& operator=(detail::Input value) {
+    assign_member(*value, value.where);
+    return *this;
+  }
+  /// Sets every element.
+  constexpr TensorMember& operator=(const std::convertible_to<Scalar> auto& value) {
+    return *this = full(sizes(), value, dtype(), {});
+  }
+
+  constexpr bool is_loaded() const { return content_.kind != Kind::unloaded; }
+
+  // The library's own access, as free functions so that they stay out of the members' interface.
+
+  friend constexpr const Number& start_of(const TensorMember& member) { return member.start_; }
+  friend constexpr bool has_start(const TensorMember& member) { return member.has_start_; }
+  friend constexpr void set_start(TensorMember& member, const Number& start) { member.start_ = start; }
+  friend Tensor start_value_of(const TensorMember& member) { return member.start_value(); }
+  /// The member's index in the tree being traced, which copies of it remember, or -1.
+  friend constexpr int slot_of(const TensorMember& member) { return member.slot_; }
+  /// Makes `member`, in the tracer's copy of a module, stand for slot `index`.
+  friend constexpr void adopt(TensorMember& member, const Ref<Link>& link, int index) {
+    member.content_.cell = Ref<Shared>::share(link.get());
+    member.content_.id = member.slot_ = index;
+    member.content_.kind = Kind::slot;
+  }
+
+ private:
+  constexpr Tensor start_value() const {
+    if (std::is_constant_evaluated()) return full(content_.type.shape, start_, dtype());
+    return make_filled(content_.type, start_);
+  }
+
+  /// Assigning a whole layer of another size goes through here, member by member, so the type may change.
+  constexpr void take(const TensorMember& other) {
+    if (content_.type != other.content_.type) {
+      start_ = other.start_;
+      has_start_ = other.has_start_;
+    }
+    content_ = other.content_;
+  }
+
+  Number start_;
+  bool has_start_;
+  int slot_ = -1;
+};
+
+template <MemberKind Which>
+class TensorMemberOf : public TensorMember {
+ public:
+  /// Of `f32` and the given sizes: `Parameter weight{10, 64};`.
+  template <std::convertible_to<Size>... Sizes>
+  constexpr TensorMemberOf(const Sizes&... sizes) : TensorMemberOf{Spec{DType::f32, detail::Sizes{sizes...}.shape()}} {}
+  constexpr explicit TensorMemberOf(const Shape& shape) : TensorMemberOf{Spec{DType::f32, shape}} {}
+  /// Of another element type, or with a value for every element: `State gain{spec<float, 1, 8>, 1.0};`.
+  constexpr TensorMemberOf(const std::convertible_to<Spec> auto& spec)
+      : TensorMember{type_of(spec), Which == MemberKind::state ? std::optional{Number{}} : std::nullopt} {}
+  constexpr TensorMemberOf(const Spec& spec, Arithmetic auto start) : TensorMember{type_of(spec), Number{start}} {}
+
+  using TensorMember::operator=;
+
+ private:
+  static constexpr Type type_of(const Spec& spec) {
+    for (const Dimension& dimension : spec.dimensions.list)
+      if (dimension.is_dynamic()) raise("a ", name_of(Which), " cannot have a dynamic dimension: ", dimension.name);
+    return {spec.dtype, spec.shape()};
+  }
+};
+
+}  // namespace detail
+
+/// A learned tensor, kept in checkpoints. It is only a shape until it is loaded or initialised.
+struct Parameter : detail::TensorMemberOf<MemberKind::parameter> {
+  using TensorMemberOf::TensorMemberOf;
+  using TensorMemberOf::operator=;
+};
+
+/// A tensor that is kept in checkpoints but not learned. `forward` may assign it.
+struct Buffer : detail::TensorMemberOf<MemberKind::buffer> {
+  using TensorMemberOf::TensorMemberOf;
+  using TensorMemberOf::operator=;
+};
+
+/// A tensor outside checkpoints that `forward` may assign. It starts at zero unless given a start value, and so does
+/// every instance of a program, whatever the module held when it was compiled.
+struct State : detail::TensorMemberOf<MemberKind::state> {
+  using TensorMemberOf::TensorMemberOf;
+  using TensorMemberOf::operator=;
+};
+
+/// A bool, integer or real that is read when the program runs, so it can be set without compiling again. It converts
+/// to a `Scalar`, and `forward` may assign it.
+template <detail::Arithmetic T>
+class Attribute {
+ public:
+  constexpr Attribute(T value = {}) : slot_{{dtype}, std::nullopt} { set_start(slot_, value); }
+  constexpr Attribute(const Attribute&) = default;
+  constexpr Attribute& operator=(const Attribute& other) {  // NOLINT(bugprone-unhandled-self-assignment)
+    return *this = is_traced() || other.is_traced() ? Scalar{other} : Scalar{start_of(other.slot_)};
+  }
+  constexpr Attribute& operator=(detail::Arithmetic auto value) { return *this = Scalar{value}; }
+  constexpr Attribute& operator=(const Scalar& value) {
+    if (is_traced() || value.is_symbolic() || (!std::is_constant_evaluated() && detail::context.tracer))
+      slot_ = detail::tensor_of(value, dtype, {});
+    else set_start(slot_, value.value<T>());
+    return *this;
+  }
+  /// From a tensor of one element.
+  constexpr Attribute& operator=(detail::Input value) { return *this = detail::scalar_of(*value, value.where); }
+
+  constexpr operator Scalar() const {
+    if (is_traced()) return detail::scalar_of(slot_, {});
+    if (!std::is_constant_evaluated() && detail::context.tracer) detail::raise_at({}, detail::stray_cause);
+    return start_of(slot_);
+  }
+  /// The number. Under tracing that is an error, since it would be baked into the graph.
+  constexpr T value(detail::Location where = detail::here()) const { return Scalar{*this}.value<T>(where); }
+  constexpr explicit operator bool() const { return value({}) != T{}; }
+
+  constexpr Attribute& operator+=(const Scalar& other) { return *this = Scalar{*this} + other; }
+  constexpr Attribute& operator-=(const Scalar& other) { return *this = Scalar{*this} - other; }
+  constexpr Attribute& operator*=(const Scalar& other) { return *this = Scalar{*this} * other; }
+  constexpr Attribute& operator/=(const Scalar& other) { return *this = Scalar{*this} / other; }
+  constexpr Attribute& operator++() { return *this += 1; }
+  constexpr Attribute& operator--() { return *this -= 1; }
+
+  friend constexpr const detail::TensorMember& member_of(const Attribute& attribute) { return attribute.slot_; }
+
+ private:
+  static constexpr DType dtype = [] {
+    if constexpr (Element<T>) return dtype_of<T>;
+    else return std::is_floating_point_v<T> ? DType::f64 : DType::i64;
+  }();
+
+  constexpr bool is_traced() const { return detail::content_of(slot_).is_traced(); }
+
+  detail::TensorMember slot_;  ///< Outside tracing it has no elements: the value is its start value.
+};
+
+}  // namespace wick

@@ -1,0 +1,85 @@
+// Whole-tree chores: modes, resetting, listing and summarising.
+#pragma once
+
+#include <wick/module/visit.hpp>
+
+namespace wick {
+namespace detail {
+
+template <class Member, class M>
+std::vector<std::pair<std::string, Member&>> named_slots(M& module, MemberKind kind) {
+  std::vector<std::pair<std::string, Member&>> named;
+  for (NamedSlot& slot : slots_of(module))
+    if (slot.kind == kind) named.emplace_back(std::move(slot.path), static_cast<Member&>(*slot.member));
+  return named;
+}
+
+template <class M, class Member>
+using ConstLike = std::conditional_t<std::is_const_v<M>, const Member, Member>;
+
+inline std::string summarize(const ConcreteType& type) {
+  const auto parameters_below = [&type](int top) {
+    i64 count = 0;
+    for (int member = top; member < type.members[top].end; ++member)
+      if (type.members[member].kind == MemberKind::parameter) count += type.members[member].type.shape.numel();
+    return count;
+  };
+  Text text;
+  for (int member = 0; member < type.members.size(); ++member) {
+    const MemberRecord& record = type.members[member];
+    const i64 count = parameters_below(member);
+    if (record.kind != MemberKind::module && !has_slot(record.kind) && count == 0) continue;
+    for (int above = record.parent; above >= 0; above = type.members[above].parent) text << "  ";
+    text << type.name(member) << (member > 0 ? ": " : "") << type.describe(member);
+    if (count > 0 && !has_slot(record.kind)) text << " (" << count << (count == 1 ? " parameter)" : " parameters)");
+    text << '\n';
+  }
+  return std::string{text.view()};
+}
+
+}  // namespace detail
+
+/// Sets every reflected `bool training` in the tree.
+template <class M>
+constexpr void train(M& module, bool mode = true) {
+  detail::for_each_module(module, [mode](auto& child) {
+    auto set = [mode]<class T>(const detail::Step& step, const T& value) {
+      if constexpr (std::is_same_v<T, bool>) {
+        if (std::string_view{step.name} == "training") const_cast<bool&>(value) = mode;
+      }
+    };
+    detail::for_each_child(child, set);
+  });
+}
+
+template <class M>
+constexpr void eval(M& module) {
+  train(module, false);
+}
+
+/// Puts every `State` back to its start value.
+template <class M>
+void reset(M& module) {
+  static_assert(!std::is_const_v<M>, "reset changes the module, so it cannot be const");
+  for (const detail::NamedSlot& slot : detail::slots_of(module))
+    if (slot.kind == MemberKind::state) *slot.member = start_value_of(*slot.member);
+}
+
+/// Each parameter's path and a reference to it, in PyTorch's naming.
+template <class M>
+auto named_parameters(M& module) {
+  return detail::named_slots<detail::ConstLike<M, Parameter>>(module, MemberKind::parameter);
+}
+
+template <class M>
+auto named_buffers(M& module) {
+  return detail::named_slots<detail::ConstLike<M, Buffer>>(module, MemberKind::buffer);
+}
+
+/// The tree of modules and tensors, with shapes and parameter counts.
+template <class M>
+std::string summary(const M& module) {
+  return detail::summarize(concrete_type(module));
+}
+
+}  // namespace wick

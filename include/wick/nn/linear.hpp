@@ -1,0 +1,64 @@
+// Fully connected layers and lookup tables.
+#pragma once
+
+#include <wick/module/module.hpp>
+
+namespace wick {
+namespace detail {
+
+/// A parameter of the given shape, or none.
+constexpr std::optional<Parameter> parameter_if(bool wanted, const Shape& shape) {
+  return wanted ? std::optional<Parameter>{std::in_place, shape} : std::nullopt;
+}
+
+/// PyTorch's default for a layer whose weight is [out, in, ...].
+inline void reset_by_fan_in(Random& random, Parameter& weight, std::optional<Parameter>& bias) {
+  const i64 fan_in = weight.shape().numel(1, weight.dim());
+  weight = random.fan_in_uniform(weight, fan_in);
+  if (bias) *bias = random.fan_in_uniform(*bias, fan_in);
+}
+
+}  // namespace detail
+
+namespace nn {
+
+struct LinearOptions {
+  bool bias = true;
+};
+
+/// Applies `x · weightᵀ + bias` to the last dimension: [..., in] -> [..., out].
+struct Linear {
+  Parameter weight;               ///< [out, in]
+  std::optional<Parameter> bias;  ///< [out]
+  WICK_MODULE(Linear, weight, bias);
+
+  constexpr Linear(const Size& in_features, const Size& out_features, LinearOptions options = {})
+      : weight{out_features, in_features}, bias{detail::parameter_if(options.bias, {out_features.value()})} {}
+
+  constexpr Tensor forward(const Tensor& x) const { return linear(x, weight, bias); }
+  void reset_parameters(Random& random) { detail::reset_by_fan_in(random, weight, bias); }
+};
+
+struct EmbeddingOptions {
+  std::optional<std::int64_t> padding_idx{};  ///< A row that is initialised to zero.
+};
+
+/// Looks rows up: indices [...] -> [..., embedding_dim].
+struct Embedding {
+  Parameter weight;  ///< [num_embeddings, embedding_dim]
+  std::optional<std::int64_t> padding_idx;
+  WICK_MODULE(Embedding, weight, padding_idx);
+
+  constexpr Embedding(const Size& num_embeddings, const Size& embedding_dim, EmbeddingOptions options = {})
+      : weight{num_embeddings, embedding_dim}, padding_idx{options.padding_idx} {}
+
+  constexpr Tensor forward(const Tensor& indices) const { return embedding(weight, indices); }
+  void reset_parameters(Random& random) {
+    weight = random.normal(weight);
+    const Size rows = weight.size(0);
+    if (padding_idx) weight = masked_fill(weight, arange(rows).unsqueeze(1) == (rows + *padding_idx) % rows, 0);
+  }
+};
+
+}  // namespace nn
+}  // namespace wick

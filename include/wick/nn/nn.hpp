@@ -1,0 +1,7 @@
+// Every layer. Layers have PyTorch's class, member and checkpoint names, and are written like any user's module.
+#pragma once
+
+#include <wick/nn/convolution.hpp>
+#include <wick/nn/linear.hpp>
+#include <wick/nn/normalization.hpp>
+#include <wick/nn/recurrent_cells.hpp>

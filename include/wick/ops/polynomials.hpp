@@ -1,0 +1,241 @@
+// Symbolic sizes as polynomials, which is enough to see that `(n + 64) - 64` is `n` and `b * n * 384 / (b * n)` is 384.
+//
+// It only has to be sound. A graph keeps no more of it than which sizes are fixed and the bounds of the others, and
+// the runtime runs every shape rule again on the real sizes.
+#pragma once
+
+#include <algorithm>
+
+#include <wick/core/pool.hpp>
+#include <wick/ops/rule.hpp>
+
+namespace wick::detail {
+
+class Polynomials final : public SizeAlgebra {
+ public:
+  /// A size from 0 to `bound` that has a name in messages and a label in types.
+  constexpr i64 declare(std::string_view name, i64 bound, int label) {
+    return name_of_atom({.bounds = {0, bound}, .name = store_text(names_, name), .label = label});
+  }
+
+  constexpr bool empty() const { return atoms_.empty(); }
+
+  /// `type` as a graph holds it, with bounds and labels in place of symbolic sizes.
+  constexpr Type bounded(Type type) const {
+    for (int dim = 0; dim < type.shape.rank; ++dim) {
+      if (type.shape[dim] >= lowest_plain_size) continue;
+      const Polynomial& size = polynomials_[index_of(type.shape[dim])];
+      const Term& term = size.terms[0];
+      const bool is_atom = size.terms.size() == 1 && term.factor == 1 && term.degree == 1;
+      type.set_label(dim, is_atom ? atoms_[term.atoms[0]].label : Type::unnamed);
+      type.shape[dim] = size.bounds.high;
+    }
+    return type;
+  }
+
+  constexpr i64 unknown(Bounds bounds) override { return name_of_atom({.bounds = bounds}); }
+
+  constexpr Bounds bounds(i64 size) const override {
+    return size < lowest_plain_size ? polynomials_[index_of(size)].bounds : Bounds{size, size};
+  }
+
+  constexpr i64 combine(SizeOperation operation, i64 a, i64 b) override {
+    using enum SizeOperation;
+    if (a >= lowest_plain_size && b >= lowest_plain_size) return combine_plain(operation, a, b);
+    if (operation == floor_divide) return divide(a, b);
+    if (operation == minimum || operation == maximum) {
+      const Bounds difference = bounds(combine(subtract, a, b));
+      if (difference.high <= 0 || difference.low >= 0) return (difference.high <= 0) == (operation == minimum) ? a : b;
+      return opaque(operation, std::min(a, b), std::max(a, b));
+    }
+    Terms result = operation == multiply ? Terms{} : terms_of(a);
+    const Terms right = terms_of(b);
+    bool fits = true;
+    if (operation == multiply)
+      for (const Term& term : terms_of(a)) fits = fits && accumulate(result, term, right);
+    else fits = accumulate(result, {.factor = operation == add ? 1 : -1}, right);
+    return fits ? intern(result) : opaque(operation, a, b);
+  }
+
+  constexpr void print(Text& text, i64 size) const override {
+    const Polynomial& polynomial = polynomials_[index_of(size)];
+    for (const Term& term : polynomial.terms) {
+      for (int i = 0; i < term.degree; ++i) {
+        if (atoms_[term.atoms[i]].name.count != 0) continue;
+        text << "<=" << polynomial.bounds.high;
+        return;
+      }
+    }
+    for (const Term& term : polynomial.terms) {
+      const i64 magnitude = term.factor < 0 ? -term.factor : term.factor;
+      text << (term.factor < 0 ? "-" : &term == polynomial.terms.begin() ? "" : "+");
+      if (magnitude != 1 || term.degree == 0) text << magnitude;
+      for (int i = 0; i < term.degree; ++i)
+        text << (i > 0 || magnitude != 1 ? "*" : "") << stored_text(names_, atoms_[term.atoms[i]].name);
+    }
+  }
+
+ private:
+  static constexpr int max_degree = 6;
+  static constexpr int max_terms = 32;
+  static constexpr i64 max_factor = i64{1} << 60;
+
+  /// A size that is not taken apart. Where it is the result of an operation, that makes equal results one atom.
+  struct Atom {
+    Bounds bounds{};
+    Extent name{};
+    int label = Type::unnamed;
+    bool is_result = false;
+    SizeOperation operation{};
+    i64 a = 0;
+    i64 b = 0;
+  };
+
+  struct Term {
+    i64 factor = 1;
+    int degree = 0;
+    int atoms[max_degree]{};  ///< In rising order.
+
+    /// Graded lexicographic order, which multiplication keeps and long division relies on.
+    constexpr int compare_atoms(const Term& other) const {
+      if (degree != other.degree) return other.degree - degree;
+      for (int i = 0; i < degree; ++i)
+        if (atoms[i] != other.atoms[i]) return atoms[i] - other.atoms[i];
+      return 0;
+    }
+    friend constexpr bool operator==(const Term& a, const Term& b) {
+      return a.factor == b.factor && a.compare_atoms(b) == 0;
+    }
+  };
+
+  using Terms = Pool<Term>;  ///< In order, and none is zero.
+
+  struct Polynomial {
+    Terms terms;
+    Bounds bounds;
+    int next_in_bucket = -1;
+  };
+
+  static constexpr int index_of(i64 name) { return static_cast<int>(lowest_plain_size - 1 - name); }
+
+  constexpr Terms terms_of(i64 size) const {
+    return size < lowest_plain_size ? polynomials_[index_of(size)].terms : Terms{size == 0 ? 0 : 1, {.factor = size}};
+  }
+
+  /// Adds `scale * terms` to `sum`, and is false if that outgrows a polynomial.
+  static constexpr bool accumulate(Terms& sum, const Term& scale, const Terms& terms) {
+    for (const Term& term : terms) {
+      Term product{combine_plain(SizeOperation::multiply, scale.factor, term.factor), scale.degree + term.degree};
+      if (product.degree > max_degree || sum.size() > max_terms) return false;
+      std::merge(scale.atoms, scale.atoms + scale.degree, term.atoms, term.atoms + term.degree, product.atoms);
+      int place = 0;
+      while (place < sum.size() && sum[place].compare_atoms(product) < 0) ++place;
+      if (place == sum.size() || sum[place].compare_atoms(product) != 0) {
+        sum.push(product);
+        for (int i = sum.size() - 1; i > place; --i) std::swap(sum[i], sum[i - 1]);
+      } else {
+        sum[place].factor = combine_plain(SizeOperation::add, sum[place].factor, product.factor);
+      }
+      if (sum[place].factor > max_factor || sum[place].factor < -max_factor) return false;
+      if (sum[place].factor != 0) continue;
+      for (int i = place; i + 1 < sum.size(); ++i) sum[i] = sum[i + 1];
+      sum.pop();
+    }
+    return true;
+  }
+
+  /// Sets `quotient` to `term / divisor`, if that is a term.
+  static constexpr bool divide_term(const Term& term, const Term& divisor, Term& quotient) {
+    const int* const end = term.atoms + term.degree;
+    if (term.factor % divisor.factor != 0 ||
+        !std::includes(term.atoms, end, divisor.atoms, divisor.atoms + divisor.degree))
+      return false;
+    quotient = {term.factor / divisor.factor, term.degree - divisor.degree};
+    std::set_difference(term.atoms, end, divisor.atoms, divisor.atoms + divisor.degree, quotient.atoms);
+    return true;
+  }
+
+  constexpr i64 divide(i64 a, i64 b) {
+    if (b == 0) return 0;
+    const Terms divisor = terms_of(b);
+    Terms quotient;
+    Terms rest;
+    if (b > 0) {
+      // floor((b * q + r) / b) is q + floor(r / b).
+      for (const Term& term : terms_of(a)) {
+        Term whole = term;
+        Term left = term;
+        whole.factor =
+            term.degree == 0 || term.factor % b == 0 ? combine_plain(SizeOperation::floor_divide, term.factor, b) : 0;
+        left.factor -= whole.factor * b;
+        if (whole.factor != 0) quotient.push(whole);
+        if (left.factor != 0) rest.push(left);
+      }
+      const i64 remainder = intern(rest);
+      const i64 fraction = remainder < lowest_plain_size ? opaque(SizeOperation::floor_divide, remainder, b) : 0;
+      return combine(SizeOperation::add, intern(quotient), fraction);
+    }
+    rest = terms_of(a);
+    for (Term step; !rest.empty() && quotient.size() < max_terms && divide_term(rest[0], divisor[0], step);) {
+      quotient.push(step);
+      step.factor = -step.factor;
+      if (!accumulate(rest, step, divisor)) return opaque(SizeOperation::floor_divide, a, b);
+    }
+    return rest.empty() ? intern(quotient) : opaque(SizeOperation::floor_divide, a, b);
+  }
+
+  static constexpr Bounds combine_bounds(SizeOperation operation, Bounds a, Bounds b) {
+    // A size is never divided by zero, so a divisor's extremes include the numbers next to it.
+    if (operation == SizeOperation::floor_divide && b.low <= 0 && b.high >= 0) {
+      const Bounds positive = combine_bounds(operation, a, {1, std::max<i64>(b.high, 1)});
+      const Bounds negative = b.low < 0 ? combine_bounds(operation, a, {b.low, -1}) : positive;
+      return {std::min(positive.low, negative.low), std::max(positive.high, negative.high)};
+    }
+    const auto [low, high] =
+        std::minmax({combine_plain(operation, a.low, b.low), combine_plain(operation, a.low, b.high),
+                     combine_plain(operation, a.high, b.low), combine_plain(operation, a.high, b.high)});
+    return {low, high};
+  }
+
+  constexpr i64 opaque(SizeOperation operation, i64 a, i64 b) {
+    const Bounds range = combine_bounds(operation, bounds(a), bounds(b));
+    if (range.low == range.high) return range.low;
+    for (int index = atoms_.size(); index-- > 0;)
+      if (const Atom& atom = atoms_[index]; atom.a == a && atom.b == b && atom.is_result && atom.operation == operation)
+        return intern(Terms{1, {1, 1, {index}}});
+    return name_of_atom({.bounds = range, .is_result = true, .operation = operation, .a = a, .b = b});
+  }
+
+  constexpr i64 name_of_atom(const Atom& atom) { return intern(Terms{1, {1, 1, {atoms_.push(atom)}}}); }
+
+  constexpr i64 intern(const Terms& terms) {
+    if (terms.empty() || terms[0].degree == 0) return terms.empty() ? 0 : terms[0].factor;
+    std::uint64_t hash = 0;
+    for (const Term& term : terms)
+      hash = hash * 31 + static_cast<std::uint64_t>(term.factor + 7919 * i64{term.atoms[0]});
+    int& bucket = buckets_[hash % bucket_count];
+    int index = bucket - 1;
+    while (index >= 0 && polynomials_[index].terms != terms) index = polynomials_[index].next_in_bucket;
+    if (index < 0) {
+      Bounds total;
+      for (const Term& term : terms) {
+        Bounds product{term.factor, term.factor};
+        for (int i = 0; i < term.degree; ++i)
+          product = combine_bounds(SizeOperation::multiply, product, atoms_[term.atoms[i]].bounds);
+        total = combine_bounds(SizeOperation::add, total, product);
+      }
+      index = polynomials_.push({terms, total, bucket - 1});
+      bucket = index + 1;
+    }
+    return lowest_plain_size - 1 - index;
+  }
+
+  static constexpr std::size_t bucket_count = 251;
+
+  Pool<Atom> atoms_;
+  Pool<Polynomial> polynomials_;
+  Pool<char> names_;
+  int buckets_[bucket_count]{};  ///< One more than the index of each bucket's last polynomial.
+};
+
+}  // namespace wick::detail

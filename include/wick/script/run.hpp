@@ -1,0 +1,68 @@
+// The convenient side of an instance: calls on tensors, and copying its state back into a module.
+#pragma once
+
+#include <wick/eager/eager.hpp>
+#include <wick/module/nesting.hpp>
+#include <wick/module/visit.hpp>
+#include <wick/runtime/instance.hpp>
+
+namespace wick {
+namespace detail {
+
+/// The arguments of a call. A C++ number has no element type of its own, so each leaf says whether it was one.
+struct RunArguments {
+  Leaves leaves;
+  Pool<bool> is_number;
+
+  template <class T>
+  void add(const T& argument) {
+    leaves.add(argument);
+    for_each_leaf(argument, [this]<class Leaf>(const Leaf&) { is_number.push(!TensorLike<Leaf>); }, [](int) {});
+  }
+};
+
+/// Runs `method`, or without one the default method, and gives a copy of its outputs if `wants_results`.
+WICK_DECL Leaves run_method(Instance& instance, std::optional<std::string_view> method, const RunArguments& arguments,
+                            bool wants_results);
+
+WICK_DECL void copy_slots(const Instance& instance, const Tree& tree);
+
+template <class R, class... Arguments>
+R run_named(Instance& instance, std::optional<std::string_view> method, const Arguments&... arguments) {
+  RunArguments given;
+  (given.add(arguments), ...);
+  [[maybe_unused]] const Leaves outputs = run_method(instance, method, given, !std::is_void_v<R>);
+  if constexpr (!std::is_void_v<R>) {
+    LeafReader reader{outputs};
+    R result = reader.read<R>();
+    if (!reader.fits())
+      raise("the method has ", outputs.tensors.size(), outputs.tensors.size() == 1 ? " result" : " results",
+            ", which is not what ", type_name<R>.view(),
+            " holds; name the method's result type, as in run<std::tuple<Tensor, Tensor>>(...) or run<void>(...)");
+    return result;
+  }
+}
+
+}  // namespace detail
+
+template <class R, class... Arguments>
+R Instance::run(const Arguments&... arguments) {
+  if constexpr (detail::String<detail::mp::mp_front<detail::mp::mp_list<Arguments..., int>>>)
+    return detail::run_named<R>(*this, arguments...);
+  else return detail::run_named<R>(*this, std::nullopt, arguments...);
+}
+
+/// Gives `module` the instance's states and attributes, and the buffers that its methods write. It is an error, and
+/// changes nothing, unless the module has each of them under the same path and with the same type.
+template <class M>
+void copy_state(const Instance& instance, M& module) {
+  static_assert(!std::is_const_v<M>, "copy_state changes the module, so it cannot be const");
+  detail::require_module<M>();
+  detail::copy_slots(instance, detail::tree_of(module));
+}
+
+}  // namespace wick
+
+#if WICK_HEADER_ONLY
+#include <wick/script/run.ipp>
+#endif

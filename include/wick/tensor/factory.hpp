@@ -1,0 +1,154 @@
+// Making tensors, and moving between tensors, scalars and sizes.
+#pragma once
+
+#include <algorithm>
+
+#include <wick/tensor/bind.hpp>
+#include <wick/tensor/math.hpp>
+
+namespace wick {
+namespace detail {
+
+constexpr Tensor cast(const Tensor& x, DType dtype, Location where) {
+  return x.dtype() == dtype ? x : bind(Op::to, where, {x}, {dtype});
+}
+
+/// A scalar as a tensor of no dimensions.
+constexpr Tensor tensor_of(const Scalar& scalar, DType dtype, Location where) {
+  if (scalar.is_symbolic()) return cast(tensor_of(symbol_of(scalar), scalar.dtype()), dtype, where);
+  if (!is_tracing() && !is_storage_only(dtype)) return make_filled({dtype}, number_of(scalar));
+  return bind(Op::full, where, {}, {dtype, number_of(scalar).element(dtype)});
+}
+
+/// The one element of a tensor as a scalar, which is symbolic if the tensor is.
+constexpr Scalar scalar_of(const Tensor& x, Location where) {
+  const DType dtype = scalar_dtype(x.dtype());
+  if (Handler* tracer = tracer_of(x); tracer && !is_plain(x))
+    return {dtype, symbol_of(tracer->lift(cast(x.dim() == 0 ? x : bind(Op::reshape, where, {x}), dtype, where)))};
+  return with_element(dtype, [&]<class T>(T) { return Scalar{x.item<T>(where)}; });
+}
+
+/// PyTorch's element type for a tensor that is made from a scalar.
+constexpr DType default_dtype(const Scalar& scalar) {
+  return scalar.dtype() == DType::f64 ? DType::f32 : scalar.dtype();
+}
+
+template <Element T, class Range>
+constexpr Tensor copy_elements(const Range& elements, const Shape& shape, Location where) {
+  const Type type{dtype_of<T>, shape};
+  if (!is_valid(shape) || static_cast<i64>(std::ranges::size(elements)) != shape.numel())
+    reject(Symbol{}, {"tensor", where}, std::ranges::size(elements), " elements do not make ", shape);
+  const Ref<Storage> storage = allocate(type);
+  unsigned char* to = storage->data();
+  for (const T element : elements)
+    to = std::copy_n(std::bit_cast<std::array<unsigned char, sizeof(T)>>(element).data(), sizeof(T), to);
+  const Tensor result = make_tensor(type, storage);
+  // Work on it is recorded from here on, as it must be in constant evaluation.
+  return !std::is_constant_evaluated() && context.tracer ? context.tracer->lift(result) : result;
+}
+
+}  // namespace detail
+
+/// A tensor with a copy of `elements` in row-major order. Its element type is theirs.
+template <std::ranges::sized_range Range>
+  requires Element<std::ranges::range_value_t<Range>>
+constexpr Tensor tensor(const Range& elements, const detail::Sizes& shape, detail::Location where = detail::here()) {
+  return detail::copy_elements<std::ranges::range_value_t<Range>>(elements, shape.shape(), where);
+}
+template <Element T>
+constexpr Tensor tensor(std::initializer_list<T> elements, const detail::Sizes& shape,
+                        detail::Location where = detail::here()) {
+  return detail::copy_elements<T>(elements, shape.shape(), where);
+}
+/// Without a shape, the result has one dimension.
+template <std::ranges::sized_range Range>
+  requires Element<std::ranges::range_value_t<Range>>
+constexpr Tensor tensor(const Range& elements) {
+  return tensor(elements, {std::ranges::size(elements)});
+}
+template <Element T>
+constexpr Tensor tensor(std::initializer_list<T> elements) {
+  return tensor(elements, {elements.size()});
+}
+/// A copy of what a view shows.
+inline Tensor tensor(const View& view) { return detail::make_tensor(view); }
+
+/// A tensor whose elements are all `value`. Without a dtype, a real gives `f32` and an integer `i64`.
+constexpr Tensor full(const detail::Sizes& shape, const Scalar& value, std::optional<DType> dtype = {},
+                      detail::Location where = detail::here()) {
+  const DType result = dtype.value_or(detail::default_dtype(value));
+  if (!value.is_symbolic())
+    return detail::bind(detail::Op::full, where, {}, {result, number_of(value).element(result)}, shape);
+  const Tensor element = detail::tensor_of(value, result, where);
+  return shape.size() == 0 ? element : detail::bind(detail::Op::expand, where, {element}, {}, shape);
+}
+constexpr Tensor zeros(const detail::Sizes& shape, DType dtype = DType::f32, detail::Location where = detail::here()) {
+  return full(shape, 0, dtype, where);
+}
+constexpr Tensor ones(const detail::Sizes& shape, DType dtype = DType::f32, detail::Location where = detail::here()) {
+  return full(shape, 1, dtype, where);
+}
+constexpr Tensor full_like(detail::Input x, const Scalar& value, std::optional<DType> dtype = {}) {
+  return full(x->sizes(), value, dtype.value_or(x->dtype()), x.where);
+}
+constexpr Tensor zeros_like(detail::Input x, std::optional<DType> dtype = {}) { return full_like(x, 0, dtype); }
+constexpr Tensor ones_like(detail::Input x, std::optional<DType> dtype = {}) { return full_like(x, 1, dtype); }
+
+/// `start`, `start + step`, ... up to but not including `end`.
+constexpr Tensor arange(const Size& start, const Size& end, detail::Integer step = 1, DType dtype = DType::i64,
+                        detail::Location where = detail::here()) {
+  using detail::Op;
+  const detail::i64 stride = step;
+  const Size span = stride > 0 ? end - start : start - end;
+  if (stride == 0 || (!span.is_symbolic() && span < 0))
+    detail::reject(symbol_of(span), {"arange", where}, "a step of ", stride, " never reaches the end");
+  const detail::i64 pace = stride < 0 ? -stride : stride;
+  Tensor result = detail::bind(Op::arange, where, {}, {(span + (pace - 1)) / pace});
+  if (stride != 1) result = detail::bind(Op::mul, where, {result, detail::tensor_of(stride, DType::i64, where)});
+  if (word_of(start) != 0) result = detail::bind(Op::add, where, {result, detail::tensor_of(start, DType::i64, where)});
+  return detail::cast(result, dtype, where);
+}
+constexpr Tensor arange(const Size& start, const Size& end, DType dtype, detail::Location where = detail::here()) {
+  return arange(start, end, 1, dtype, where);
+}
+constexpr Tensor arange(const Size& end, DType dtype = DType::i64, detail::Location where = detail::here()) {
+  return arange(0, end, 1, dtype, where);
+}
+
+/// With a real among its arguments, `arange` counts in `f64` and gives `f32`.
+template <detail::Arithmetic Start, detail::Arithmetic End, detail::Arithmetic Step = int>
+  requires(std::floating_point<Start> || std::floating_point<End> || std::floating_point<Step>)
+constexpr Tensor arange(Start start, End end, Step step = 1, DType dtype = DType::f32,
+                        detail::Location where = detail::here()) {
+  using detail::Op;
+  const double span = static_cast<double>(end) - static_cast<double>(start);
+  const double count = step == 0 ? -1 : -detail::math::floor(-span / static_cast<double>(step));
+  if (!(count >= 0 && count <= detail::max_elements) || span * static_cast<double>(step) < 0)
+    detail::reject(detail::Symbol{}, {"arange", where}, "a step of ", static_cast<double>(step),
+                   " never reaches the end");
+  const Tensor steps = arange(static_cast<detail::i64>(count), DType::f64, where);
+  const Tensor scaled = detail::bind(Op::mul, where, {steps, detail::tensor_of(step, DType::f64, where)});
+  return detail::cast(detail::bind(Op::add, where, {scaled, detail::tensor_of(start, DType::f64, where)}), dtype,
+                      where);
+}
+constexpr Tensor arange(std::floating_point auto end, DType dtype = DType::f32,
+                        detail::Location where = detail::here()) {
+  return arange(0, end, 1, dtype, where);
+}
+
+/// The size that an integer tensor of one element holds. It is an error, when the program runs, for it to lie outside
+/// 0 to `bound`; memory is planned for the bound.
+constexpr Size to_size(detail::Input x, detail::Integer bound) {
+  const Tensor integer = detail::is_integer(x->dtype()) ? detail::cast(*x, DType::i64, x.where) : *x;
+  const Tensor checked = detail::bind(detail::Op::to_size, x.where, {integer}, {bound});
+  detail::Handler* tracer = detail::tracer_of(checked);
+  if (!tracer || detail::is_plain(checked)) return checked.item<detail::i64>(x.where);
+  return {tracer->algebra().unknown({0, bound}), detail::symbol_of(checked)};
+}
+constexpr Size to_size(const Scalar& x, detail::Integer bound, detail::Location where = detail::here()) {
+  if (!x.is_symbolic() && x.dtype() == DType::i64 && number_of(x).bits >= 0 && number_of(x).bits <= bound)
+    return number_of(x).bits;
+  return to_size({detail::tensor_of(x, x.dtype(), where), where}, bound);
+}
+
+}  // namespace wick

@@ -1,0 +1,123 @@
+// The seam between tensors and whatever executes them: a tracer that records, or kernels that run at once.
+#pragma once
+
+#include <string>
+
+#include <wick/core/error.hpp>
+#include <wick/core/shared.hpp>
+#include <wick/ops/table.hpp>
+
+namespace wick {
+
+class Size;
+class Tensor;
+
+namespace detail {
+
+class Handler;
+struct Call;
+
+/// What symbolic values hold on to. It outlives its trace for as long as they do, so a stale value can never be taken
+/// for one of a later trace that has the same address.
+struct Link final : Shared {
+  Handler* handler = nullptr;    ///< Null once the trace is over.
+  constexpr ~Link() override {}  // NOLINT(modernize-use-equals-default)
+};
+
+/// A scalar of the graph being traced. The link is null where the scalar is a plain number.
+struct Symbol {
+  Ref<Link> link;
+  int value = -1;
+};
+
+/// A tracer, as tensors see it.
+class Handler {
+ public:
+  Ref<Link> link;
+  Origin composite;  ///< Stands in for `Context::composite` in constant evaluation.
+
+  constexpr virtual void apply(const Call& call, Tensor* results) = 0;
+  /// The value that a tensor of any kind has in the graph at this point.
+  constexpr virtual Tensor lift(const Tensor& tensor) = 0;
+  /// Assigns the member of the traced module that `slot` is.
+  constexpr virtual void write(const Tensor& slot, const Tensor& value, Location where) = 0;
+  constexpr virtual SizeAlgebra& algebra() = 0;
+
+  /// Notes a call of a module until `leave`. `slot` is its first slot, by which a copy of a module is known, or -1.
+  constexpr virtual void enter(const void* module, std::uint64_t class_id, int slot, const char* method,
+                               Location where) = 0;
+  constexpr virtual void leave() = 0;
+
+  /// Throws at run time. Constant evaluation cannot, so there the first error is kept and later results are poison.
+  constexpr virtual void fail(const Origin& origin, std::string_view cause) = 0;
+
+ protected:
+  constexpr ~Handler() = default;
+};
+
+/// The library's only mutable global.
+struct Context {
+  Handler* tracer = nullptr;
+  Origin composite;  ///< The outermost composite operator that is running, to which errors are attributed.
+};
+
+WICK_HIDDEN inline thread_local constinit Context context;
+
+/// An error of eager execution. Each module call that it passes through puts its name in front.
+struct Failure : Error {
+  struct Parts {
+    std::string path;
+    Origin origin;
+    std::string cause;
+    bool is_unloaded = false;
+    const void* subject = nullptr;  ///< The tensor or module that `path` starts from.
+    std::uint64_t class_id = 0;
+  };
+
+  explicit Failure(const Parts& from) : Error{message(from)}, parts{from} {}
+
+  Parts parts;
+
+ private:
+  static std::string message(const Parts& from) {
+    Text text;
+    write_error(text, from.path, from.origin.operation, from.cause, from.origin.where);
+    return std::string{text.view()};
+  }
+};
+
+/// `origin`, unless it lies inside a composite operator.
+inline Origin attributed(const Origin& origin) { return context.composite.is_set() ? context.composite : origin; }
+
+/// Reports an error at run time, through the tracer if there is one, since that knows the module path.
+[[noreturn]] inline void raise_at(const Origin& origin, std::string_view cause) {
+  if (context.tracer) context.tracer->fail(origin, cause);
+  throw Failure{{.path = {}, .origin = attributed(origin), .cause = std::string{cause}}};
+}
+
+/// The tracer that a symbolic value belongs to, which must be the one running on this thread.
+constexpr Handler& handler_of(const Link& link, const Origin& origin = {}) {
+  if (std::is_constant_evaluated() ? !link.handler : !context.tracer || context.tracer->link.get() != &link)
+    raise_at(origin,
+             "a symbolic value is used outside the trace that made it; do not keep one in a static or a global");
+  return *link.handler;
+}
+
+/// Reports an error about a scalar. It returns only in constant evaluation, where the caller goes on with any value.
+template <class... Parts>
+constexpr void reject(const Symbol& subject, const Origin& origin, const Parts&... parts) {
+  Text cause;
+  cause.write(parts...);
+  if (subject.link) handler_of(*subject.link, origin).fail(origin, cause.view());
+  else raise_at(origin, cause.view());
+}
+
+/// Runs the kernel of a call on real tensors. The eager layer defines it.
+WICK_DECL void run_eagerly(const Call& call, Tensor* results);
+
+}  // namespace detail
+
+/// True while `trace` is running on this thread, and in constant evaluation.
+constexpr bool is_tracing() { return std::is_constant_evaluated() || detail::context.tracer != nullptr; }
+
+}  // namespace wick

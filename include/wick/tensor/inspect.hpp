@@ -1,0 +1,102 @@
+// Looking at real tensors from C++: comparing and printing them.
+#pragma once
+
+#include <cmath>
+#include <iosfwd>
+
+#include <wick/tensor/pointwise.hpp>
+
+namespace wick {
+
+/// True if every `|a - b| <= atol + rtol * |b|`, after broadcasting.
+inline bool allclose(detail::Input a, const Tensor& b, double rtol = 1e-5, double atol = 1e-8, bool equal_nan = false) {
+  const detail::Composite composite{"allclose", a};
+  const Tensor grid = eq(to(a, DType::f64), b.to(DType::f64));
+  const Tensor left = where(grid, to(a, DType::f64), to(a, DType::f64));
+  const Tensor right = where(grid, b.to(DType::f64), b.to(DType::f64));
+  return std::ranges::equal(left.span<double>(), right.span<double>(), [&](double x, double y) {
+    if (std::isnan(x) || std::isnan(y)) return equal_nan && std::isnan(x) && std::isnan(y);
+    return x == y || (std::isfinite(x) && std::isfinite(y) && std::abs(x - y) <= atol + rtol * std::abs(y));
+  });
+}
+
+/// True if the shapes and all elements are equal.
+inline bool equal(detail::Input a, const Tensor& b) {
+  return a->shape() == b.shape() && std::ranges::all_of(eq(a, b).span<bool>(), std::identity{});
+}
+
+namespace detail {
+
+inline void print_elements(Text& text, const View& view, int dim, i64 first, bool abridged) {
+  const Shape& shape = view.shape();
+  if (dim == shape.rank) {
+    const auto* bytes = static_cast<const unsigned char*>(view.data());
+    const Number element = Number::read(bytes + static_cast<std::size_t>(first) * size_of(view.dtype()), view.dtype());
+    if (element.dtype == DType::f64) text.real(element.as<double>(), view.dtype() == DType::f32 ? 6 : 9);
+    else text << element;
+    return;
+  }
+  constexpr i64 edge = 3;
+  const std::string separator =
+      dim + 1 == shape.rank ? ", " : ",\n" + std::string(static_cast<std::size_t>(dim) + 1, ' ');
+  text << '[';
+  for (i64 index = 0; index < shape[dim]; ++index) {
+    if (index > 0) text << separator;
+    if (abridged && index == edge && shape[dim] > 2 * edge) {
+      text << "..." << separator;
+      index = shape[dim] - edge;
+    }
+    print_elements(text, view, dim + 1, first + index * shape.numel(dim + 1, shape.rank), abridged);
+  }
+  text << ']';
+}
+
+inline void print(Text& text, const Tensor& x) {
+  const Content& content = content_of(x);
+  if (content.kind == Content::Kind::undefined) {
+    text << "<undefined>";
+  } else if (content.kind == Content::Kind::unloaded) {
+    text << "<unloaded " << content.type << '>';
+  } else if (content.kind != Content::Kind::real) {
+    text << "<symbolic " << x.dtype() << '[';
+    for (int dim = 0; dim < x.dim(); ++dim) {
+      const i64 size = raw_shape(x)[dim];
+      size < 0 ? text.write(dim ? ", " : "", '?') : text.write(dim ? ", " : "", size);
+    }
+    text << "]>";
+  } else if (is_storage_only(x.dtype())) {
+    print(text, x.to(DType::f32));
+  } else {
+    const View view{content.storage().data(), x.dtype(), raw_shape(x)};
+    print_elements(text, view, 0, 0, view.shape().numel() > 1000 || view.shape().numel() == 0);
+  }
+}
+
+}  // namespace detail
+
+/// Prints the elements in nested brackets, leaving out the middle of a large tensor.
+template <class Traits>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const Tensor& x) {
+  detail::Text text;
+  detail::print(text, x);
+  return stream << text.view();
+}
+
+template <class Traits>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const Shape& shape) {
+  return stream << detail::Text{}.write(shape).view();
+}
+
+template <class Traits>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, DType dtype) {
+  return stream << detail::name_of(dtype);
+}
+
+template <class Traits, class T>
+  requires std::same_as<T, Size> || std::same_as<T, Scalar>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const T& scalar) {
+  return scalar.is_symbolic() ? stream << "<symbolic>"
+                              : stream << detail::Text{}.write(number_of(Scalar{scalar})).view();
+}
+
+}  // namespace wick

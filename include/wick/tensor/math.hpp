@@ -1,0 +1,80 @@
+// Maths on plain numbers in constant evaluation, which <cmath> does not offer.
+//
+// The same code runs at run time, so that both tracers record the same bits. It works in long double, which no
+// compiler contracts into fused operations, and rounds once at the end.
+#pragma once
+
+#include <limits>
+#include <numbers>
+
+#include <wick/core/config.hpp>
+
+namespace wick::detail::math {
+
+using Wide = long double;
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+constexpr double floor(double x) {
+  if (!(x > -0x1p52 && x < 0x1p52) || x == 0) return x;
+  const auto whole = static_cast<double>(static_cast<long long>(x));
+  return whole > x ? whole - 1 : whole;
+}
+
+constexpr double narrow(Wide x) { return x > std::numeric_limits<double>::max() ? infinity : static_cast<double>(x); }
+
+constexpr Wide wide_exp(Wide x) {
+  if (x > 710 || x < -746) return x > 0 ? infinity : 0;
+  auto twos = static_cast<int>(x / std::numbers::ln2_v<Wide>);
+  const Wide rest = x - twos * std::numbers::ln2_v<Wide>;
+  Wide sum = 1;
+  for (int n = 24; n > 0; --n) sum = 1 + sum * rest / n;
+  for (; twos > 0; --twos) sum *= 2;
+  for (; twos < 0; ++twos) sum /= 2;
+  return sum;
+}
+
+/// For a finite, positive `x`.
+constexpr Wide wide_log(Wide x) {
+  int twos = 0;
+  for (; x > 1.5L; ++twos) x /= 2;
+  for (; x < 0.75L; --twos) x *= 2;
+  const Wide ratio = (x - 1) / (x + 1);
+  Wide sum = 0;
+  for (int n = 31; n > 0; n -= 2) sum = sum * ratio * ratio + Wide{1} / n;
+  return 2 * ratio * sum + twos * std::numbers::ln2_v<Wide>;
+}
+
+constexpr double exp(double x) { return __builtin_isnan(x) ? x : narrow(wide_exp(x)); }
+
+constexpr double log(double x) {
+  if (x == 0 || x == infinity) return x == 0 ? -infinity : x;
+  return x > 0 ? static_cast<double>(wide_log(x)) : not_a_number;
+}
+
+constexpr double sqrt(double x) {
+  if (x == 0 || x == infinity) return x;
+  if (!(x > 0)) return not_a_number;
+  Wide scale = 1;
+  Wide rest = x;
+  for (; rest > 2; scale *= 2) rest /= 4;
+  for (; rest < 0.5L; scale /= 2) rest *= 4;
+  Wide root = 1;
+  for (int step = 0; step < 7; ++step) root = (root + rest / root) / 2;
+  return static_cast<double>(root * scale);
+}
+
+constexpr double pow(double base, double exponent) {
+  if (exponent == 0 || base == 1) return 1;
+  if (__builtin_isnan(base) || __builtin_isnan(exponent)) return not_a_number;
+  if (base < 0) {
+    if (floor(exponent) != exponent && base != -infinity) return not_a_number;
+    const bool is_odd = floor(exponent) == exponent && floor(exponent / 2) != exponent / 2;
+    return is_odd ? -pow(-base, exponent) : pow(-base, exponent);
+  }
+  if (base == 0 || base == infinity) return (base == 0) == (exponent > 0) ? 0 : infinity;
+  return narrow(wide_exp(exponent * wide_log(base)));
+}
+
+}  // namespace wick::detail::math

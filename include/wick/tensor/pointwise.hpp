@@ -1,0 +1,138 @@
+// Arithmetic, comparison and other functions that work element by element, with broadcasting and type promotion.
+#pragma once
+
+#include <wick/tensor/promotion.hpp>
+
+namespace wick {
+namespace detail {
+
+constexpr bool is_bool(const Operand& x) {
+  return (x.is_tensor ? x.tensor->dtype() : x.scalar.dtype()) == DType::boolean;
+}
+
+constexpr Tensor subtract(Location where, const Operand& a, const Operand& b) {
+  // PyTorch refuses a bool on either side, even where the other would promote it.
+  return bind_as(is_bool(a) || is_bool(b) ? DType::boolean : result_type(a, b), Op::sub, where, a, b);
+}
+
+constexpr Tensor power(Location where, const Operand& a, const Operand& b) {
+  const DType dtype = result_type(a, b);
+  if (a.is_tensor && !b.is_tensor && !b.scalar.is_symbolic()) {
+    const auto exponent = b.scalar.value<double>();
+    if (is_integer(dtype) && exponent < 0)
+      reject(*a.tensor, {"pow", where}, "integers cannot be raised to a negative integer power");
+    // PyTorch takes the same short cuts, and they differ from `pow` at infinities and in the last bit.
+    const Tensor x = tensor_of(a, dtype, where);
+    if (exponent == 2) return bind(Op::mul, where, {x, x});
+    if (exponent == 3) return bind(Op::mul, where, {bind(Op::mul, where, {x, x}), x});
+    if (exponent == 0.5) return bind(Op::sqrt, where, {x});
+    if (exponent == -0.5) return bind(Op::rsqrt, where, {x});
+  }
+  return bind_as(dtype, Op::pow, where, a, b);
+}
+
+}  // namespace detail
+
+/// Converts the elements, as a C++ cast would.
+constexpr Tensor to(detail::Input x, DType dtype) { return detail::cast(*x, dtype, x.where); }
+constexpr Tensor Tensor::to(DType dtype, Where where) const { return wick::to({*this, where}, dtype); }
+
+constexpr Tensor neg(detail::Input x) { return detail::bind(detail::Op::neg, x.where, {x}); }
+constexpr Tensor abs(detail::Input x) { return detail::bind(detail::Op::abs, x.where, {x}); }
+constexpr Tensor relu(detail::Input x) { return detail::bind(detail::Op::relu, x.where, {x}); }
+constexpr Tensor square(detail::Input x) { return detail::power(x.where, x, 2); }
+
+// These give f32 for bools and integers.
+#define WICK_FLOATING(name) \
+  constexpr Tensor name(detail::Input x) { return detail::bind_floating(detail::Op::name, x); }
+WICK_FLOATING(exp)
+WICK_FLOATING(log)
+WICK_FLOATING(sqrt)
+WICK_FLOATING(rsqrt)
+WICK_FLOATING(tanh)
+WICK_FLOATING(sigmoid)
+WICK_FLOATING(erf)
+#undef WICK_FLOATING
+
+// A function of a tensor and a tensor or scalar, in either order. `result` is in terms of `where`, `a` and `b`.
+#define WICK_BINARY(name, result)                                    \
+  constexpr Tensor name(detail::Input a, const detail::Operand& b) { \
+    const detail::Location where = a.where;                          \
+    return detail::result;                                           \
+  }                                                                  \
+  constexpr Tensor name(const Scalar& a, detail::Input b) {          \
+    const detail::Location where = b.where;                          \
+    return detail::result;                                           \
+  }
+#define WICK_PROMOTED(name) WICK_BINARY(name, bind_promoted(detail::Op::name, where, a, b))
+WICK_PROMOTED(add)
+WICK_BINARY(sub, subtract(where, a, b))
+WICK_PROMOTED(mul)
+WICK_BINARY(div, bind_as(detail::promote_to_floating(detail::result_type(a, b)), detail::Op::div, where, a, b))
+WICK_PROMOTED(floor_divide)
+WICK_PROMOTED(remainder)
+WICK_BINARY(pow, power(where, a, b))
+WICK_PROMOTED(maximum)
+WICK_PROMOTED(minimum)
+WICK_PROMOTED(eq)
+WICK_PROMOTED(ne)
+WICK_PROMOTED(lt)
+WICK_PROMOTED(le)
+WICK_BINARY(gt, bind_promoted(detail::Op::lt, where, b, a))
+WICK_BINARY(ge, bind_promoted(detail::Op::le, where, b, a))
+#undef WICK_PROMOTED
+#undef WICK_BINARY
+
+#define WICK_UNARY_METHOD(name) \
+  constexpr Tensor Tensor::name(Where where) const { return wick::name({*this, where}); }
+#define WICK_BINARY_METHOD(name)                                           \
+  constexpr Tensor Tensor::name(const Operand& other, Where where) const { \
+    return wick::name(Input{*this, where}, other);                         \
+  }
+WICK_EACH_UNARY(WICK_UNARY_METHOD)
+WICK_EACH_BINARY(WICK_BINARY_METHOD)
+#undef WICK_UNARY_METHOD
+#undef WICK_BINARY_METHOD
+
+#define WICK_OPERATOR(symbol, name)                                                                  \
+  constexpr Tensor operator symbol(detail::Input a, const detail::Operand& b) { return name(a, b); } \
+  constexpr Tensor operator symbol(const Scalar& a, detail::Input b) { return name(a, b); }
+#define WICK_ASSIGNING(symbol, name) \
+  WICK_OPERATOR(symbol, name)        \
+  constexpr Tensor& operator symbol##=(Tensor & a, const detail::Operand & b) { return a = name(a, b); }
+WICK_ASSIGNING(+, add)
+WICK_ASSIGNING(-, sub)
+WICK_ASSIGNING(*, mul)
+WICK_ASSIGNING(/, div)
+WICK_ASSIGNING(%, remainder)
+WICK_OPERATOR(==, eq)
+WICK_OPERATOR(!=, ne)
+WICK_OPERATOR(<, lt)
+WICK_OPERATOR(<=, le)
+WICK_OPERATOR(>, gt)
+WICK_OPERATOR(>=, ge)
+#undef WICK_ASSIGNING
+#undef WICK_OPERATOR
+constexpr Tensor operator-(detail::Input x) { return neg(x); }
+
+/// `a` where the bool tensor `condition` holds, and `b` elsewhere.
+constexpr Tensor where(detail::Input condition, const detail::Operand& a, const detail::Operand& b) {
+  const DType dtype = detail::result_type(a, b);
+  const detail::Location place = condition.where;
+  return detail::bind(detail::Op::where, place,
+                      {condition, detail::tensor_of(a, dtype, place), detail::tensor_of(b, dtype, place)});
+}
+constexpr Tensor Tensor::where(const Tensor& condition, const Operand& other, Where where) const {
+  return wick::where({condition, where}, *this, other);
+}
+
+/// `x`, with `value` where the bool tensor `mask` holds. The element type stays that of `x`.
+constexpr Tensor masked_fill(detail::Input x, const Tensor& mask, const detail::Operand& value) {
+  const detail::Composite composite{"masked_fill", x};
+  return where({mask, x.where}, detail::tensor_of(value, x->dtype(), x.where), x);
+}
+constexpr Tensor Tensor::masked_fill(const Tensor& mask, const Operand& value, Where where) const {
+  return wick::masked_fill({*this, where}, mask, value);
+}
+
+}  // namespace wick

@@ -1,0 +1,53 @@
+// ATen's type promotion. It happens here, as casts, so that a primitive's operands all have one element type.
+#pragma once
+
+#include <wick/tensor/factory.hpp>
+
+namespace wick::detail {
+
+/// bool, then the integers, then the floating types.
+constexpr int category(DType dtype) { return dtype == DType::boolean ? 0 : is_integer(dtype) ? 1 : 2; }
+
+constexpr DType promote(DType a, DType b) {
+  if (category(a) != category(b)) return category(a) > category(b) ? a : b;
+  return size_of(a) >= size_of(b) ? a : b;
+}
+
+constexpr DType promote_to_floating(DType dtype) { return category(dtype) == 2 ? dtype : DType::f32; }
+
+/// Tensors with dimensions outrank those without, which outrank scalars. The lower rank counts only if it is of a
+/// higher category.
+constexpr DType result_type(const Operand& a, const Operand& b) {
+  const DType first = a.is_tensor ? a.tensor->dtype() : default_dtype(a.scalar);
+  const DType second = b.is_tensor ? b.tensor->dtype() : default_dtype(b.scalar);
+  if (first == second) return first;
+  const int first_rank = !a.is_tensor ? 0 : a.tensor->dim() == 0 ? 1 : 2;
+  const int second_rank = !b.is_tensor ? 0 : b.tensor->dim() == 0 ? 1 : 2;
+  if (first_rank == second_rank || category(first) != category(second)) return promote(first, second);
+  return first_rank > second_rank ? first : second;
+}
+
+constexpr Tensor tensor_of(const Operand& operand, DType dtype, Location where) {
+  if (!operand.is_tensor) return tensor_of(operand.scalar, dtype, where);
+  if (content_of(*operand.tensor).kind == Content::Kind::unloaded && !is_tracing())
+    real_content(*operand.tensor, {"", where});  // While the member can still be told by its address.
+  return cast(*operand.tensor, dtype, where);
+}
+
+/// Applies a primitive to two operands, both brought to `dtype`.
+constexpr Tensor bind_as(DType dtype, Op op, Location where, const Operand& a, const Operand& b) {
+  if (a.is_tensor && b.is_tensor && a.tensor->dtype() == dtype && b.tensor->dtype() == dtype)
+    return bind(op, where, {*a.tensor, *b.tensor});
+  return bind(op, where, {tensor_of(a, dtype, where), tensor_of(b, dtype, where)});
+}
+
+constexpr Tensor bind_promoted(Op op, Location where, const Operand& a, const Operand& b) {
+  return bind_as(result_type(a, b), op, where, a, b);
+}
+
+/// Applies a primitive that computes on reals, to which bools and integers are converted first.
+constexpr Tensor bind_floating(Op op, const Input& x) {
+  return category(x->dtype()) == 2 ? bind(op, x.where, {x}) : bind(op, x.where, {cast(*x, DType::f32, x.where)});
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,170 @@
+// Tensor: one immutable value type that is real or symbolic, so that one `forward` serves running and tracing.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include <wick/core/storage.hpp>
+#include <wick/core/view.hpp>
+#include <wick/tensor/arguments.hpp>
+
+namespace wick {
+namespace detail {
+
+/// The inside of a tensor.
+struct Content {
+  enum class Kind : std::uint8_t {
+    undefined,  ///< Default-constructed or moved from.
+    unloaded,   ///< A parameter or buffer that has only a type so far.
+    real,       ///< The cell is a `Storage`.
+    deferred,   ///< The cell is a `Deferred`, and `id` picks its result.
+    symbolic,   ///< The cell is a `Link`, and `id` is a value of its graph, or -1 after an error.
+    slot,       ///< A member of the module being traced. The cell is a `Link`, and `id` is the member's index.
+  };
+  /// A member is read and assigned through the tracer, so copying and assigning must know one when they see it.
+  enum class Role : std::uint8_t {
+    value,
+    member,  ///< This object is a `Parameter`, `Buffer` or `State`.
+    stray,   ///< Copied, during a trace, from a member that the tracer has not adopted.
+  };
+
+  Type type{};  ///< While tracing, a size may be the name of an expression.
+  Ref<Shared> cell{};
+  int id = 0;
+  Kind kind = Kind::undefined;
+  Role role = Role::value;
+
+  constexpr bool is_traced() const { return kind >= Kind::symbolic; }
+  constexpr Link& link() const { return static_cast<Link&>(*cell); }
+  constexpr Storage& storage() const { return static_cast<Storage&>(*cell); }
+};
+
+constexpr const Content& content_of(const Tensor& tensor);
+
+}  // namespace detail
+
+/// An immutable array of one element type. Copies are cheap and share their elements; `x += y` rebinds `x`.
+///
+/// Operators have ATen's names and meaning. Each member below is the free function of the same name, which the
+/// family's header describes. On real tensors they allocate their result; under tracing they are recorded.
+class Tensor {
+  using Dims = detail::Dims;
+  using Input = detail::Input;
+  using Integer = detail::Integer;
+  using Operand = detail::Operand;
+  using Sizes = detail::Sizes;
+  using Where = detail::Location;
+
+ public:
+  /// An undefined tensor, to be assigned later.
+  constexpr Tensor() = default;
+  constexpr explicit Tensor(detail::Content content) : content_{static_cast<detail::Content&&>(content)} {}
+  constexpr Tensor(const Tensor& other) : content_{other.content_} {
+    if (content_.role == Role::member) become_value(other);
+  }
+  constexpr Tensor& operator=(const Tensor& other) {
+    if (content_.role == Role::member) assign_member(other, {});
+    else if (other.content_.role == Role::member) content_ = Tensor{other}.content_;
+    else content_ = other.content_;
+    return *this;
+  }
+  constexpr ~Tensor() = default;
+
+  constexpr bool defined() const { return content_.kind != Kind::undefined; }
+  constexpr DType dtype() const { return content_.type.dtype; }
+  constexpr int dim() const { return content_.type.shape.rank; }
+  constexpr Size size(Integer dim, Where where = detail::here()) const;
+  constexpr Sizes sizes() const;
+  constexpr Size numel() const;
+  /// The sizes as numbers. It is an error if one is symbolic.
+  constexpr Shape shape(Where where = detail::here()) const;
+
+  // Reading elements needs a real tensor. What is returned lives as long as the tensor or a copy of it.
+
+  /// The elements in row-major order. `T` must be their type.
+  template <Element T>
+  std::span<const T> span(Where where = detail::here()) const;
+  View view() const;
+  /// The only element, converted to `T`.
+  template <detail::Arithmetic T>
+  constexpr T item(Where where = detail::here()) const;
+  constexpr explicit operator bool() const;
+
+  // pointwise.hpp
+  constexpr Tensor to(DType dtype, Where where = detail::here()) const;
+#define WICK_UNARY_METHOD(name) constexpr Tensor name(Where where = detail::here()) const;
+#define WICK_BINARY_METHOD(name) constexpr Tensor name(const Operand& other, Where where = detail::here()) const;
+#define WICK_EACH_UNARY(X) X(neg) X(abs) X(relu) X(exp) X(log) X(sqrt) X(rsqrt) X(tanh) X(sigmoid) X(erf) X(square)
+#define WICK_EACH_BINARY(X) \
+  X(add)                    \
+  X(sub) X(mul) X(div) X(floor_divide) X(remainder) X(pow) X(maximum) X(minimum) X(eq) X(ne) X(lt) X(le) X(gt) X(ge)
+  WICK_EACH_UNARY(WICK_UNARY_METHOD)
+  WICK_EACH_BINARY(WICK_BINARY_METHOD)
+#undef WICK_UNARY_METHOD
+#undef WICK_BINARY_METHOD
+  constexpr Tensor where(const Tensor& condition, const Operand& other, Where where = detail::here()) const;
+  constexpr Tensor masked_fill(const Tensor& mask, const Operand& value, Where where = detail::here()) const;
+
+  // reduction.hpp
+  constexpr Tensor sum(const Dims& dims = {}, bool keepdim = false, Where where = detail::here()) const;
+  constexpr Tensor mean(const Dims& dims = {}, bool keepdim = false, Where where = detail::here()) const;
+  constexpr Tensor amax(const Dims& dims = {}, bool keepdim = false, Where where = detail::here()) const;
+  constexpr Tensor amin(const Dims& dims = {}, bool keepdim = false, Where where = detail::here()) const;
+  constexpr Tensor argmax(std::optional<Integer> dim = {}, bool keepdim = false, Where where = detail::here()) const;
+  constexpr Tensor argmin(std::optional<Integer> dim = {}, bool keepdim = false, Where where = detail::here()) const;
+
+  // normalization.hpp
+  constexpr Tensor softmax(Integer dim, Where where = detail::here()) const;
+  constexpr Tensor log_softmax(Integer dim, Where where = detail::here()) const;
+
+  // matrix.hpp
+  constexpr Tensor matmul(const Tensor& other, Where where = detail::here()) const;
+
+  // shape.hpp
+  constexpr Tensor reshape(const Sizes& shape, Where where = detail::here()) const;
+  constexpr Tensor view(const Sizes& shape, Where where = detail::here()) const;
+  constexpr Tensor flatten(Integer start_dim = 0, Integer end_dim = -1, Where where = detail::here()) const;
+  constexpr Tensor squeeze(const Dims& dims = {}, Where where = detail::here()) const;
+  constexpr Tensor unsqueeze(Integer dim, Where where = detail::here()) const;
+  constexpr Tensor permute(const Dims& dims, Where where = detail::here()) const;
+  constexpr Tensor transpose(Integer dim0, Integer dim1, Where where = detail::here()) const;
+  constexpr Tensor t(Where where = detail::here()) const;
+  constexpr Tensor expand(const Sizes& shape, Where where = detail::here()) const;
+  /// Tensors are immutable and row-major, so these two change nothing. They let ported code stay as it is.
+  constexpr Tensor clone() const { return *this; }
+  constexpr Tensor contiguous() const { return *this; }
+
+  // slicing.hpp
+  constexpr Tensor slice(Integer dim = 0, const std::optional<Size>& start = {}, const std::optional<Size>& end = {},
+                         Integer step = 1, Where where = detail::here()) const;
+  constexpr Tensor narrow(Integer dim, const Size& start, const Size& length, Where where = detail::here()) const;
+  constexpr Tensor select(Integer dim, const Size& index, Where where = detail::here()) const;
+  constexpr std::vector<Tensor> chunk(Integer chunks, Integer dim = 0, Where where = detail::here()) const;
+  template <std::size_t Chunks>
+  constexpr std::array<Tensor, Chunks> chunk(Integer dim = 0, Where where = detail::here()) const;
+  constexpr Tensor tril(const Size& diagonal = 0, Where where = detail::here()) const;
+  constexpr Tensor triu(const Size& diagonal = 0, Where where = detail::here()) const;
+
+ protected:
+  using Kind = detail::Content::Kind;
+  using Role = detail::Content::Role;
+
+  constexpr void assign_member(const Tensor& value, Where where);
+
+  detail::Content content_;
+
+ private:
+  friend constexpr const detail::Content& detail::content_of(const Tensor& tensor);
+
+  /// A value once read never changes, so a copy of a member is what the member holds now.
+  constexpr void become_value(const Tensor& member) {
+    if (content_.kind == Kind::slot) content_ = detail::handler_of(content_.link()).lift(member).content_;
+    else content_.role = is_tracing() && !content_.is_traced() ? Role::stray : Role::value;
+  }
+};
+
+constexpr const detail::Content& detail::content_of(const Tensor& tensor) { return tensor.content_; }
+
+}  // namespace wick
+
+#include <wick/tensor/bind.hpp>

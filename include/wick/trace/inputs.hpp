@@ -1,0 +1,238 @@
+// Turning specs into the symbolic arguments of the method that is traced.
+#pragma once
+
+#include <wick/module/schema.hpp>
+#include <wick/trace/tracer.hpp>
+
+namespace wick {
+namespace detail {
+
+/// A tuple that can be a template argument, which `std::tuple` cannot.
+template <class... Items>
+struct Pack {};
+template <class First, class... Rest>
+struct Pack<First, Rest...> {
+  First first;
+  Pack<Rest...> rest;
+};
+
+constexpr Pack<> make_pack() { return {}; }
+template <class First, class... Rest>
+constexpr Pack<First, Rest...> make_pack(const First& first, const Rest&... rest) {
+  return {first, make_pack(rest...)};
+}
+
+/// Item `Index` of a pack or of anything that `std::get` takes.
+template <std::size_t Index, class Group>
+constexpr const auto& item_of(const Group& group) {
+  if constexpr (!is_instance<Group, Pack>) return std::get<Index>(group);
+  else if constexpr (Index == 0) return group.first;
+  else return item_of<Index - 1>(group.rest);
+}
+
+/// What describes one tensor: a spec, or an example whose type is taken.
+template <class T>
+concept TensorSpec = std::is_convertible_v<const T&, Spec> || TensorLike<T>;
+template <class T>
+concept SpecGroup = TupleLike<T> || is_array<T> || is_instance<T, Pack>;
+
+template <class Group>
+inline constexpr std::size_t group_size = std::tuple_size_v<Group>;
+template <class... Items>
+inline constexpr std::size_t group_size<Pack<Items...>> = sizeof...(Items);
+
+template <class Group, std::size_t Index>
+using ItemOf = std::remove_cvref_t<decltype(item_of<Index>(std::declval<const Group&>()))>;
+
+/// The parameter type that a spec stands for where the function does not say, being a template or overloaded.
+template <class S>
+struct Deduce : std::conditional<TensorSpec<S>, Tensor, S> {};
+template <class S>
+using Deduced = typename Deduce<S>::type;
+template <template <class...> class Group, class... S>
+  requires SpecGroup<Group<S...>>
+struct Deduce<Group<S...>>
+    : std::conditional<is_instance<Group<S...>, Pack>, std::tuple<Deduced<S>...>, Group<Deduced<S>...>> {};
+template <class S, std::size_t Length>
+struct Deduce<std::array<S, Length>> : std::type_identity<std::array<Deduced<S>, Length>> {};
+template <class S>
+struct Deduce<std::vector<S>> : std::type_identity<std::vector<Deduced<S>>> {};
+template <class S>
+struct Deduce<std::optional<S>> : std::type_identity<std::optional<Deduced<S>>> {};
+
+/// Whether `S` describes an argument of type `P`.
+template <class P, class S>
+constexpr bool describes() {
+  if constexpr (std::is_same_v<P, Tensor>) {
+    return TensorSpec<S>;
+  } else if constexpr (Optional<P>) {
+    if constexpr (Optional<S>) return describes<typename P::value_type, typename S::value_type>();
+    else return std::is_same_v<S, std::nullopt_t> || describes<typename P::value_type, S>();
+  } else if constexpr (Vector<P> && Vector<S>) {
+    return describes<typename P::value_type, typename S::value_type>();
+  } else if constexpr ((Vector<P> || TupleLike<P> || is_array<P>) && SpecGroup<S>) {
+    return []<std::size_t... Index>(std::index_sequence<Index...>) {
+      if constexpr (Vector<P>) return (describes<typename P::value_type, ItemOf<S, Index>>() && ...);
+      else if constexpr (group_size<P> != group_size<S>) return false;
+      else return (describes<ItemOf<P, Index>, ItemOf<S, Index>>() && ...);
+    }(std::make_index_sequence<group_size<S>>{});
+  } else if constexpr (Record<P>) {
+    if constexpr (SpecGroup<S>) return decltype(hana::length(hana::accessors<P>()))::value == group_size<S>;
+    else return std::is_same_v<P, S>;
+  } else if constexpr (std::is_same_v<P, Scalar>) {
+    return Arithmetic<S> || TensorSpec<S>;
+  } else if constexpr (std::is_same_v<P, Size>) {
+    return std::is_integral_v<S> || std::is_same_v<S, Dimension>;
+  } else if constexpr (Arithmetic<P>) {
+    return Arithmetic<S> && (std::is_floating_point_v<P> || !std::is_floating_point_v<S>);
+  } else {
+    return std::is_convertible_v<Deduced<S>, P>;
+  }
+}
+
+/// Adds a placeholder for each tensor and scalar of each argument, in order.
+class InputBuilder {
+ public:
+  constexpr InputBuilder(Tracer& tracer, Pool<const char*> names) : tracer_{tracer}, names_{std::move(names)} {}
+
+  template <class P, class S>
+  constexpr P argument(const S& spec) {
+    if (count_ < names_.size()) name_.clear() << names_[count_];
+    else if (count_ == 0) name_.clear() << "input";
+    else name_.clear() << "input_" << count_;
+    ++count_;
+    return make<P>(spec);
+  }
+
+ private:
+  template <class P, class S>
+  constexpr P make(const S& spec) {
+    if constexpr (std::is_same_v<P, Tensor>) {
+      if constexpr (TensorLike<S>) return placeholder({spec.dtype(), raw_shape(spec)});
+      else return placeholder(spec);
+    } else if constexpr (Optional<P>) {
+      if constexpr (std::is_same_v<S, std::nullopt_t>) return note_length(0), P{};
+      else if constexpr (Optional<S>) return spec ? make<P>(*spec) : make<P>(std::nullopt);
+      else return note_length(1), P{make<typename P::value_type>(spec)};
+    } else if constexpr (Vector<P> && Vector<S>) {
+      note_length(spec.size());
+      P list;
+      for (const auto& item : spec) list.push_back(part<typename P::value_type>(list.size(), item));
+      return list;
+    } else if constexpr (Vector<P> || TupleLike<P> || is_array<P>) {
+      if constexpr (Vector<P>) note_length(group_size<S>);
+      return make_group<P>(spec, std::make_index_sequence<group_size<S>>{});
+    } else if constexpr (Record<P>) {
+      return make_record<P>(spec, std::make_index_sequence<decltype(hana::length(hana::accessors<P>()))::value>{});
+    } else if constexpr (std::is_same_v<P, Scalar>) {
+      if constexpr (Arithmetic<S>) return scalar_of(placeholder({Number{spec}.dtype}), {});
+      else return scalar_of(make<Tensor>(spec), {});
+    } else if constexpr (std::is_same_v<S, Dimension>) {
+      return to_size(placeholder({DType::i64}), spec.size);
+    } else if constexpr (Arithmetic<P>) {
+      return fixed(static_cast<P>(spec));
+    } else if constexpr (std::is_same_v<P, Size>) {
+      return fixed(static_cast<i64>(spec));
+    } else if constexpr (std::is_same_v<Deduced<S>, S>) {
+      return spec;
+    } else {
+      return make<Deduced<S>>(spec);
+    }
+  }
+
+  template <class P, class S, std::size_t... Index>
+  constexpr P make_group(const S& spec, std::index_sequence<Index...>) {
+    if constexpr (Vector<P>) return P{part<typename P::value_type>(Index, item_of<Index>(spec))...};
+    else return P{part<ItemOf<P, Index>>(Index, item_of<Index>(spec))...};
+  }
+
+  template <class P, class S, std::size_t... Index>
+  constexpr P make_record(const S& spec, std::index_sequence<Index...>) {
+    P record{};
+    const auto set = [&]<std::size_t Field>(std::index_sequence<Field>) {
+      const auto accessor = hana::at_c<Field>(hana::accessors<P>());
+      auto& field = hana::second(accessor)(record);
+      using F = std::remove_cvref_t<decltype(field)>;
+      if constexpr (SpecGroup<S>) field = part<F>(hana::first(accessor).c_str(), item_of<Field>(spec));
+      else field = part<F>(hana::first(accessor).c_str(), hana::second(accessor)(spec));
+    };
+    (set(std::index_sequence<Index>{}), ...);
+    return record;
+  }
+
+  template <class P, class Suffix, class S>
+  constexpr P part(const Suffix& suffix, const S& spec) {
+    const Text whole = name_;
+    name_ << '.' << suffix;
+    P value = make<P>(spec);
+    name_ = whole;
+    return value;
+  }
+
+  constexpr void note_length(std::size_t length) { tracer_.ir().input_layout.push(static_cast<int>(length)); }
+
+  /// A C++ number cannot be symbolic, so the graph holds for one value. It stays an input, which is checked.
+  template <Arithmetic T>
+  constexpr T fixed(T value) {
+    const Number number{value};
+    const Tensor input = placeholder({number.dtype});
+    const Tensor* const inputs[] = {&input};
+    const Word expected{number.bits};
+    tracer_.apply({Op::expect, {}, inputs, 1, &expected, 1}, nullptr);
+    if (!tracer_.has_failed())
+      tracer_.ir().nodes.back().name = store_text(tracer_.ir().characters, Text{}.write("argument ", name_).view());
+    return value;
+  }
+
+  constexpr Tensor placeholder(const Spec& spec) {
+    Type type{spec.dtype, spec.shape()};
+    if (!is_valid(type.shape))
+      tracer_.fail({}, Text{}.write("the spec of ", name_, " is negative or too large: ", type.shape).view());
+    for (int dim = 0; dim < type.shape.rank; ++dim)
+      if (spec.dimensions.list[dim].is_dynamic()) type.shape[dim] = declare(spec.dimensions.list[dim]);
+    Ir& ir = tracer_.ir();
+    const Node node =
+        tracer_.recorder.append({.kind = NodeKind::placeholder, .name = store_text(ir.characters, name_.view())});
+    // It goes in front of any node that an earlier argument needed.
+    ir.unlink(node);
+    ir.link(node, Region::root, last_ == Node::none ? ir.regions[Region::root].first : ir.nodes[last_].next);
+    last_ = node;
+    return tracer_.add_result(node, type);
+  }
+
+  constexpr i64 declare(const Dimension& dimension) {
+    Ir& ir = tracer_.ir();
+    const std::string_view name = dimension.name;
+    for (int index = 0; index < ir.dimensions.size(); ++index) {
+      if (ir.text(ir.dimensions[index].name) != name) continue;
+      if (ir.dimensions[index].bound != dimension.size)
+        tracer_.fail(
+            {}, Text{}
+                    .write("dimension ", name, " has two bounds: ", ir.dimensions[index].bound, " and ", dimension.size)
+                    .view());
+      return declared_[index];
+    }
+    if (ir.dimensions.size() == Type::max_named)
+      tracer_.fail({}, Text{}.write("a method has at most ", Type::max_named, " named dimensions").view());
+    const int index = ir.dimensions.push({store_text(ir.characters, name), dimension.size});
+    return declared_[declared_.push(tracer_.sizes.declare(name, dimension.size, Type::first_named + index))];
+  }
+
+  Tracer& tracer_;
+  Pool<const char*> names_;
+  Pool<i64> declared_;
+  Text name_;
+  int count_ = 0;
+  Node last_ = Node::none;
+};
+
+}  // namespace detail
+
+/// The specs of the parts of one argument: a tuple, array, vector or reflected struct. `std::tuple` does as well,
+/// except under `static_trace`.
+template <class... Specs>
+constexpr auto specs(const Specs&... parts) {
+  return detail::make_pack(parts...);
+}
+
+}  // namespace wick

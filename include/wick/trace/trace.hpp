@@ -1,0 +1,20 @@
+// Tracing at start-up.
+#pragma once
+
+#include <memory>
+
+#include <wick/graph/graph.hpp>
+#include <wick/trace/record.hpp>
+
+namespace wick {
+
+/// Records `forward` for inputs of the given specs, or the method of one `wick::method<"name">(specs...)`. A function
+/// or lambda can stand in for the module. The module is copied and never touched, and needs no weights.
+// Not constexpr, or g++ would try each call in the compiler first.
+template <class M, class... Specs>
+Graph trace(const M& module, const Specs&... specs) {
+  const auto copy = std::make_unique<std::decay_t<M>>(module);
+  return Graph{detail::record(*copy, detail::request_for(specs...)).ir};
+}
+
+}  // namespace wick

@@ -1,0 +1,244 @@
+// The one tracer. It runs in the compiler for `static_trace` and at start-up for `trace`.
+#pragma once
+
+#include <wick/module/visit.hpp>
+#include <wick/ops/polynomials.hpp>
+#include <wick/trace/address_index.hpp>
+#include <wick/trace/recorder.hpp>
+
+namespace wick::detail {
+
+/// While it lives it is this thread's tracer, and the slots of `tree`, which is a copy's, are symbolic.
+class Tracer final : public Handler {
+ public:
+  Recorder recorder;
+  Polynomials sizes;
+
+  constexpr Tracer(Tree tree, const char* method) : sites_{std::move(tree.sites)} {
+    link = Ref<Link>{new Link};
+    link->handler = this;
+    recorder.start(std::move(tree.type));
+    ir().frames.push({.method = method});
+    for (int member = 0; member < sites_.size(); ++member) {
+      const MemberKind kind = ir().module.members[member].kind;
+      if (has_slot(kind)) adopt(*sites_[member].slot, link, member);
+      else if (kind == MemberKind::module && !std::is_constant_evaluated())
+        modules_.insert(sites_[member].address, member);
+    }
+    if (!std::is_constant_evaluated()) outer_ = std::exchange(context, {.tracer = this, .composite = {}});
+  }
+  Tracer(const Tracer&) = delete;
+  Tracer& operator=(const Tracer&) = delete;
+  constexpr ~Tracer() {
+    link->handler = nullptr;
+    if (!std::is_constant_evaluated()) context = outer_;
+  }
+
+  constexpr Ir& ir() { return recorder.ir; }
+  constexpr int frame() const { return frame_; }
+  /// The first error. At run time there is one only if it left the graph broken.
+  constexpr const Text& error() const { return error_; }
+  constexpr bool has_failed() const { return !error_.empty(); }
+
+  /// The tensor that stands for `value`. `type` is the value's, with symbolic sizes.
+  constexpr Tensor tensor_for(Value value, const Type& type) {
+    return Tensor{{type, Ref<Shared>::share(link.get()), static_cast<int>(value), Content::Kind::symbolic}};
+  }
+  constexpr Tensor poison() { return tensor_for(Value::none, {}); }
+
+  constexpr Tensor add_result(Node node, const Type& type) {
+    return tensor_for(ir().add_result(node, sizes.empty() ? type : sizes.bounded(type)), type);
+  }
+
+  /// The value that `tensor` has here, which is none after an error.
+  constexpr Value value_of(const Tensor& tensor, const Origin& origin) {
+    const Content& content = content_of(tensor);
+    if (!error_.empty()) return Value::none;
+    if (content.kind == Content::Kind::symbolic) return visible(content.link(), content.id, origin);
+    if (content.kind == Content::Kind::slot) {
+      handler_of(content.link(), origin);
+      return recorder.read(content.id);
+    }
+    if (content.role != Content::Role::value) fail(origin, stray_cause);
+    else if (content.kind == Content::Kind::real) return constant(content);
+    else if (content.kind == Content::Kind::deferred) return replay(content);
+    else fail(origin, content.kind == Content::Kind::undefined ? undefined_cause : stray_cause);
+    return Value::none;
+  }
+
+  constexpr Tensor lift(const Tensor& tensor) override {
+    const Value value = value_of(tensor, {});
+    return value == Value::none ? poison() : tensor_for(value, content_of(tensor).type);
+  }
+
+  constexpr void apply(const Call& call, Tensor* results) override {
+    const Origin origin = call.origin();
+    const int outputs = describe(call.op).outputs;
+    // Replaying an operand comes back here, so the operands are a stack.
+    const int first = operands_.size();
+    for (int i = 0; i < call.input_count; ++i) operands_.push(value_of(*call.inputs[i], origin));
+    NodeRecord record{.kind = NodeKind::call_function, .op = call.op, .frame = frame_, .origin = attributed(origin)};
+    for (int i = 0; i < call.attribute_count; ++i) {
+      if (!call.attributes[i].is_symbolic) continue;
+      record.dynamic |= static_cast<std::uint16_t>(1U << i);
+      operands_.push(visible(*call.attributes[i].symbol->link, call.attributes[i].symbol->value, origin));
+    }
+    Type types[max_outputs]{};
+    if (error_.empty() && !infer(call, types, cause_.clear(), sizes.empty() ? nullptr : &sizes))
+      fail(origin, cause_.view());
+    if (!error_.empty()) {
+      for (int i = 0; i < outputs; ++i) results[i] = poison();
+      return;
+    }
+    bool is_closed = outputs > 0;
+    for (int i = first; is_closed && i < operands_.size(); ++i) is_closed = recorder.is_closed(operands_[i]);
+    const Node node = recorder.append(record, is_closed);
+    for (int i = first; i < operands_.size(); ++i) recorder.ir.add_operand(node, operands_[i]);
+    for (int i = 0; i < call.attribute_count; ++i)
+      recorder.ir.add_attribute(
+          node, call.attributes[i].is_symbolic ? sizes.bounds(call.attributes[i].bits).high : call.attributes[i].bits);
+    for (int i = 0; i < outputs; ++i) results[i] = add_result(node, types[i]);
+    if (outputs == 0) recorder.order_as_effect(node);
+    operands_.resize(first);
+  }
+
+  constexpr void write(const Tensor& slot, const Tensor& tensor, Location where) override {
+    const Origin origin{"assign", where};
+    const int member = content_of(slot).id;
+    const Value value = value_of(tensor, origin);
+    if (value == Value::none) return;
+    const Type& declared = content_of(slot).type;
+    const Type& given = content_of(tensor).type;
+    if (!may_equal(declared, given))
+      return reject(slot, origin, "a member keeps its type: ", given, " against ", declared, " of ",
+                    ir().module.path(member));
+    recorder.write({.kind = NodeKind::set_attr, .target = member, .frame = frame_, .origin = origin}, value,
+                   declared == given);
+  }
+
+  /// False if the types differ whatever the symbolic sizes turn out to be.
+  constexpr bool may_equal(const Type& a, const Type& b) {
+    bool fits = a.dtype == b.dtype && a.shape.rank == b.shape.rank;
+    for (int dim = 0; fits && dim < a.shape.rank; ++dim)
+      fits = !Rule{.algebra = &sizes}.differ(a.shape[dim], b.shape[dim]);
+    return fits;
+  }
+
+  constexpr SizeAlgebra& algebra() override { return sizes; }
+
+  constexpr void enter(const void* module, std::uint64_t class_id, int slot, const char* method,
+                       Location where) override {
+    int member = find_module(module, class_id);
+    // A copy of a module is not where the tracer put it, but its slots remember where they came from.
+    for (int above = slot < sites_.size() ? slot : -1; member < 0 && above >= 0;
+         above = ir().module.members[above].parent)
+      if (ir().module.members[above].class_id == class_id) member = above;
+    frame_ = ir().frames.push({frame_, member < 0 ? ir().frames[frame_].member : member, method, where});
+  }
+  constexpr void leave() override { frame_ = ir().frames[frame_].parent; }
+
+  constexpr void fail(const Origin& origin, std::string_view cause) override {
+    Text message = error_;
+    if (message.empty()) {
+      const Origin blamed = attributed(origin);
+      write_error(message, ir().module.path(ir().frames[frame_].member).view(), blamed.operation, cause,
+                  ir().users_line(blamed.where, frame_));
+    }
+    if (!std::is_constant_evaluated()) raise(message);
+    error_ = message;
+  }
+
+  /// Makes every later step fail with `message`, because an exception has left a region open.
+  void abandon(std::string_view message) {
+    if (error_.empty()) error_ << message;
+  }
+
+  constexpr Origin attributed(const Origin& origin) const {
+    if (!std::is_constant_evaluated()) return detail::attributed(origin);
+    return composite.is_set() ? composite : origin;
+  }
+
+ private:
+  struct KnownConstant {
+    const Shared* storage = nullptr;
+    Value value = Value::none;
+  };
+
+  constexpr Value visible(const Link& owner, int id, const Origin& origin) {
+    if (&owner != link.get()) handler_of(owner, origin);
+    if (!error_.empty()) return Value::none;
+    if (recorder.is_visible(static_cast<Value>(id))) return static_cast<Value>(id);
+    fail(origin, "a value escapes the branch or loop that made it; return it from there instead");
+    return Value::none;
+  }
+
+  constexpr Value constant(const Content& content) {
+    const Shared* storage = content.cell.get();
+    const auto matches = [&](int index) {
+      return constants_[index].storage == storage && ir().type(constants_[index].value) == content.type;
+    };
+    int known = std::is_constant_evaluated() ? constants_.size() - 1 : storages_.find(storage, matches);
+    while (known >= 0 && !matches(known)) --known;
+    if (known >= 0) return constants_[known].value;
+    const int index = ir().constants.push(Ref<Storage>::share(&content.storage()));
+    const Value value =
+        ir().add_result(recorder.append({.kind = NodeKind::constant, .target = index}, true), content.type);
+    known = constants_.push({storage, value});
+    if (!std::is_constant_evaluated()) storages_.insert(storage, known);
+    return value;
+  }
+
+  /// Records a deferred expression, operands first and each call once.
+  constexpr Value replay(const Content& root) {
+    Pool<Deferred*> waiting;
+    if (deferred_of(root).replayed_by != this) waiting.push(&deferred_of(root));
+    while (!waiting.empty() && error_.empty()) {
+      Deferred& next = *waiting.back();
+      const int before = waiting.size();
+      Pool<const Tensor*> inputs;
+      for (const Tensor& input : next.inputs) {
+        const Content& content = content_of(input);
+        if (content.kind == Content::Kind::deferred && deferred_of(content).replayed_by != this)
+          waiting.push(&deferred_of(content));
+        inputs.push(&input);
+      }
+      if (waiting.size() > before) continue;
+      waiting.pop();
+      if (next.replayed_by == this) continue;
+      if (!next.error.empty()) fail(next.error_origin, next.error.view());
+      Tensor results[max_outputs]{};
+      apply({next.op, next.where, inputs.begin(), inputs.size(), next.attributes.begin(), next.attributes.size()},
+            results);
+      next.replayed_by = this;
+      next.first_value = content_of(results[0]).id;
+    }
+    return error_.empty() ? static_cast<Value>(deferred_of(root).first_value + root.id) : Value::none;
+  }
+
+  constexpr int find_module(const void* address, std::uint64_t class_id) {
+    const Pool<MemberRecord>& members = recorder.ir.module.members;
+    if (!std::is_constant_evaluated())
+      return modules_.find(address, [&](int member) { return members[member].class_id == class_id; });
+    // Calls mostly go to a child of the caller, and in the order of declaration.
+    const int caller = ir().frames[frame_].member;
+    const int end = members[caller].end;
+    const int start = last_found_ > caller && last_found_ < end ? last_found_ : caller;
+    for (const Extent run : {Extent{start, end - start}, Extent{caller, start - caller}, Extent{0, members.size()}})
+      for (int member = run.first; member < run.first + run.count; ++member)
+        if (members[member].class_id == class_id && sites_[member].address == address) return last_found_ = member;
+    return -1;
+  }
+
+  Pool<Tree::Site> sites_;
+  AddressIndex modules_;
+  int last_found_ = 0;
+  Pool<KnownConstant> constants_;
+  AddressIndex storages_;
+  Pool<Value> operands_;
+  int frame_ = 0;
+  Text cause_;
+  Text error_;
+  Context outer_;
+};
+
+}  // namespace wick::detail

@@ -1,0 +1,12 @@
+// All of wick: tensors, modules, layers, tracing, compiling, running and loading weights.
+#pragma once
+
+#include <wick/eager/eager.hpp>
+#include <wick/io/io.hpp>
+#include <wick/module/module.hpp>
+#include <wick/nn/nn.hpp>
+#include <wick/runtime.hpp>
+#include <wick/script/compile.hpp>
+#include <wick/script/run.hpp>
+#include <wick/trace/static_trace.hpp>
+#include <wick/trace/trace.hpp>
