@@ -17,8 +17,10 @@ check_rejected() {
   check "wick.hpp can be precompiled" \
     compile_case -xc++-header "$scratch/all.hpp" -o "$scratch/all.hpp.gch"
   flags+=(-include "$scratch/all.hpp" -fsyntax-only)
+  check "test/rejected has cases" grep -qE "^# *if CASE ==" test/rejected/*.cpp
 
   for file in test/rejected/*.cpp; do
+    [[ -f $file ]] || break
     spawn check "$file compiles without a case" compile_case "$file"
     numbers=$(sed -nE 's/^# *(el)?if CASE == ([0-9]+).*/\2/p' "$file" | sort -nu)
     for number in $numbers; do
