@@ -80,7 +80,7 @@ inline Tensor read_tensor(const StoredTensor& stored, std::string_view name) {
   if (stored.byte_order != std::endian::native) reverse_bytes_of_elements(data, type);
   // To C++, a bool that is neither 0 nor 1 is undefined.
   if (type.dtype == DType::boolean) std::replace_if(data, data + type.bytes(), [](int byte) { return byte > 1; }, 1);
-  return make_tensor(type, stored.column_major ? to_row_major(data, type) : std::move(storage));
+  return make_tensor(type, stored.column_major ? to_row_major(data, type) : storage);
 }
 
 }  // namespace wick::detail::io

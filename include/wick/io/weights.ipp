@@ -104,9 +104,9 @@ class Pairing {
 
  private:
   static Tensor zeros_of(const Type& type) {
-    Ref<Storage> storage = allocate(type);
+    const Ref<Storage> storage = allocate(type);
     std::memset(storage->data(), 0, type.bytes());
-    return make_tensor(type, std::move(storage));
+    return make_tensor(type, storage);
   }
 
   static void describe_misfit(Text& text, const NamedSlot& slot, const StoredTensor& stored) {
