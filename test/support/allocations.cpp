@@ -8,6 +8,7 @@
 namespace {
 
 thread_local std::size_t made = 0;
+thread_local std::size_t freed = 0;
 thread_local std::size_t refused = 0;
 
 constexpr std::align_val_t usual{__STDCPP_DEFAULT_NEW_ALIGNMENT__};
@@ -19,6 +20,11 @@ void* allocate(std::size_t size, std::align_val_t alignment) noexcept {
   return posix_memalign(&memory, aligned_to, std::max<std::size_t>(size, 1)) == 0 ? memory : nullptr;
 }
 
+void release(void* memory) noexcept {
+  if (memory != nullptr) ++freed;
+  std::free(memory);
+}
+
 void* allocate_or_throw(std::size_t size, std::align_val_t alignment) {
   if (void* memory = allocate(size, alignment)) return memory;
   throw std::bad_alloc{};
@@ -27,6 +33,7 @@ void* allocate_or_throw(std::size_t size, std::align_val_t alignment) {
 }  // namespace
 
 std::size_t wick::test::allocations_so_far() { return made; }
+std::size_t wick::test::allocations_alive() { return made - freed; }
 void wick::test::refuse_allocation(std::size_t number) { refused = number; }
 
 #define WICK_REPLACE(create, destroy)                                                                       \
@@ -36,12 +43,12 @@ void wick::test::refuse_allocation(std::size_t number) { refused = number; }
   void* operator create(std::size_t size, std::align_val_t to, const std::nothrow_t&) noexcept {            \
     return allocate(size, to);                                                                              \
   }                                                                                                         \
-  void operator destroy(void* memory) noexcept { std::free(memory); }                                       \
-  void operator destroy(void* memory, std::size_t) noexcept { std::free(memory); }                          \
-  void operator destroy(void* memory, std::align_val_t) noexcept { std::free(memory); }                     \
-  void operator destroy(void* memory, std::size_t, std::align_val_t) noexcept { std::free(memory); }        \
-  void operator destroy(void* memory, const std::nothrow_t&) noexcept { std::free(memory); }                \
-  void operator destroy(void* memory, std::align_val_t, const std::nothrow_t&) noexcept { std::free(memory); }
+  void operator destroy(void* memory) noexcept { release(memory); }                                         \
+  void operator destroy(void* memory, std::size_t) noexcept { release(memory); }                            \
+  void operator destroy(void* memory, std::align_val_t) noexcept { release(memory); }                       \
+  void operator destroy(void* memory, std::size_t, std::align_val_t) noexcept { release(memory); }          \
+  void operator destroy(void* memory, const std::nothrow_t&) noexcept { release(memory); }                  \
+  void operator destroy(void* memory, std::align_val_t, const std::nothrow_t&) noexcept { release(memory); }
 
 WICK_REPLACE(new, delete)
 WICK_REPLACE(new[], delete[])

@@ -8,6 +8,9 @@ namespace wick::test {
 /// How often this thread has called any operator new.
 std::size_t allocations_so_far();
 
+/// This thread's allocations less its deallocations. Only its changes mean anything.
+std::size_t allocations_alive();
+
 /// Makes this thread's allocation with that number fail, counting as `allocations_so_far` does. Zero refuses none.
 void refuse_allocation(std::size_t number);
 

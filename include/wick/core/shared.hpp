@@ -8,6 +8,9 @@
 namespace wick::detail {
 
 /// The base of what a `Ref` points to. A new object has one reference.
+///
+/// In constant evaluation, g++ 12 destroys the result of `flag ? f(x) : g(x)` twice, which frees what it refers to.
+/// So code that the compiler runs never gives the conditional operator a temporary that owns memory: it uses `if`.
 class Shared {
  public:
   constexpr Shared() = default;
@@ -26,6 +29,9 @@ class Shared {
     return (std::is_constant_evaluated() ? --references_ : __atomic_sub_fetch(&references_, 1, __ATOMIC_ACQ_REL)) == 0;
   }
 
+  /// From here on no release is the last, even one too many, and the caller deletes the object.
+  constexpr void pin() { references_ = 1 << 30; }
+
   constexpr bool is_unique() const {
     return (std::is_constant_evaluated() ? references_ : __atomic_load_n(&references_, __ATOMIC_ACQUIRE)) == 1;
   }
@@ -39,15 +45,11 @@ class Ref {
  public:
   constexpr Ref() = default;
   /// Takes over the one reference of a new object.
-  constexpr explicit Ref(T* fresh) : object_{fresh} { sign(); }
+  constexpr explicit Ref(T* fresh) : object_{fresh} {}
   constexpr Ref(const Ref& other) : object_{other.object_} {
     if (object_) object_->retain();
-    sign();
   }
-  constexpr Ref(Ref&& other) noexcept : object_{other.object_} {
-    other.object_ = nullptr;
-    sign();
-  }
+  constexpr Ref(Ref&& other) noexcept : object_{other.object_} { other.object_ = nullptr; }
   constexpr Ref& operator=(const Ref& other) {  // NOLINT(bugprone-unhandled-self-assignment): it retains first.
     if (other.object_) other.object_->retain();
     return reset(other.object_);
@@ -58,7 +60,7 @@ class Ref {
     return reset(object);
   }
   constexpr ~Ref() {
-    if (object_ && !is_phantom() && object_->release()) delete object_;
+    if (object_ && object_->release()) delete object_;
   }
 
   /// A further reference to an object that is alive.
@@ -80,23 +82,7 @@ class Ref {
     return *this;
   }
 
-  // In constant evaluation g++ 12 destroys the result of `flag ? f(x) : g(x)` twice, once as a copy of its bits at
-  // another address. Users write that in `forward`, so there a reference notes where it was constructed to tell the two
-  // apart.
-#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
-  constexpr void sign() {
-    if (std::is_constant_evaluated() && object_) self_ = this;
-  }
-  constexpr bool is_phantom() const {
-    return std::is_constant_evaluated() && __builtin_constant_p(self_ && self_ != this) && self_ && self_ != this;
-  }
-#else
-  constexpr void sign() {}
-  static constexpr bool is_phantom() { return false; }
-#endif
-
   T* object_ = nullptr;
-  [[maybe_unused]] const Ref* self_ = nullptr;
 };
 
 }  // namespace wick::detail

@@ -17,8 +17,9 @@ struct OptionalLstmState {
     requires TupleLike<Pair> || is_array<Pair>
   constexpr OptionalLstmState(const Pair& pair) : OptionalLstmState{std::get<0>(pair), std::get<1>(pair)} {}
   template <class Pair>
-  constexpr OptionalLstmState(const std::optional<Pair>& pair)
-      : OptionalLstmState{pair ? OptionalLstmState{*pair} : OptionalLstmState{}} {}
+  constexpr OptionalLstmState(const std::optional<Pair>& pair) {
+    if (pair) *this = *pair;
+  }
 };
 
 /// The next (h, c), from the sum of the input's and the hidden state's gates.
@@ -82,7 +83,7 @@ struct LSTMCell : detail::CellWeights<4> {
       : CellWeights{input_size, hidden_size, options.bias} {}
 
   constexpr std::tuple<Tensor, Tensor> forward(const Tensor& x, const detail::OptionalLstmState& given = {}) const {
-    const auto [h, c] = given.state ? *given.state : std::tuple{zero_state(x), zero_state(x)};
+    const auto [h, c] = given.state.value_or(std::tuple{zero_state(x), zero_state(x)});
     check_state(x, h);
     check_state(x, c);
     return detail::lstm_update(linear(x, weight_ih, bias_ih) + linear(h, weight_hh, bias_hh), c);

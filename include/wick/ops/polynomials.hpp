@@ -48,7 +48,7 @@ class Polynomials final : public SizeAlgebra {
       if (difference.high <= 0 || difference.low >= 0) return (difference.high <= 0) == (operation == minimum) ? a : b;
       return opaque(operation, std::min(a, b), std::max(a, b));
     }
-    Terms result = operation == multiply ? Terms{} : terms_of(a);
+    Terms result = terms_of(operation == multiply ? 0 : a);
     const Terms right = terms_of(b);
     bool fits = true;
     if (operation == multiply)
@@ -119,7 +119,8 @@ class Polynomials final : public SizeAlgebra {
   static constexpr int index_of(i64 name) { return static_cast<int>(lowest_plain_size - 1 - name); }
 
   constexpr Terms terms_of(i64 size) const {
-    return size < lowest_plain_size ? polynomials_[index_of(size)].terms : Terms{size == 0 ? 0 : 1, {.factor = size}};
+    if (size < lowest_plain_size) return polynomials_[index_of(size)].terms;
+    return Terms{size == 0 ? 0 : 1, {.factor = size}};
   }
 
   /// Adds `scale * terms` to `sum`, and is false if that outgrows a polynomial.

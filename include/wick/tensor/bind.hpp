@@ -84,6 +84,13 @@ struct Deferred final : Shared {
 constexpr Deferred& deferred_of(const Content& content) { return static_cast<Deferred&>(*content.cell); }
 
 constexpr void defer(const Call& call, Tensor* results) {
+  if (Text error; call.op == Op::full) {
+    Content filled{.kind = Content::Kind::filled, .fill = call.attributes[1].bits};
+    if (infer(call, &filled.type, error)) {
+      results[0] = Tensor{filled};
+      return;
+    }
+  }
   auto* deferred = new Deferred;
   const Ref<Shared> cell{deferred};
   deferred->op = call.op;
@@ -180,6 +187,8 @@ constexpr void reject(const Tensor& subject, const Origin& origin, const Parts&.
   Text cause;
   Rule{.error = &cause, .algebra = tracer ? &tracer->algebra() : nullptr}.fail(parts...);
   if (tracer) return tracer->fail(origin, cause.view());
+  if (content.kind == Content::Kind::filled)  // It has no cell to carry the error in yet.
+    const_cast<Content&>(content) = {content.type, Ref<Shared>{new Deferred}, 0, Content::Kind::deferred};
   if (content.kind != Content::Kind::deferred) raise_at(origin, cause.view());
   if (Deferred& deferred = deferred_of(content); deferred.error.empty()) {
     deferred.error = cause;
@@ -304,7 +313,8 @@ constexpr Size combine(SizeOperation operation, const Size& a, const Size& b) {
   if (name >= lowest_plain_size) return name;
   if (name == word_of(a) || name == word_of(b)) return name == word_of(a) ? a : b;
   const auto value = [](const Size& size) {
-    return size.is_symbolic() ? tensor_of(symbol_of(size), DType::i64) : bind(Op::full, {}, {}, {DType::i64, size});
+    if (size.is_symbolic()) return tensor_of(symbol_of(size), DType::i64);
+    return bind(Op::full, {}, {}, {DType::i64, size});
   };
   constexpr Op ops[] = {Op::add, Op::sub, Op::mul, Op::floor_divide, Op::minimum, Op::maximum};
   return {name, symbol_of(bind(ops[static_cast<int>(operation)], {}, {value(a), value(b)}))};

@@ -10,7 +10,8 @@ namespace wick {
 namespace detail {
 
 constexpr Tensor cast(const Tensor& x, DType dtype, Location where) {
-  return x.dtype() == dtype ? x : bind(Op::to, where, {x}, {dtype});
+  if (x.dtype() == dtype) return x;
+  return bind(Op::to, where, {x}, {dtype});
 }
 
 /// A scalar as a tensor of no dimensions.
@@ -44,7 +45,8 @@ constexpr Tensor copy_elements(const Range& elements, const Shape& shape, Locati
     to = std::copy_n(std::bit_cast<std::array<unsigned char, sizeof(T)>>(element).data(), sizeof(T), to);
   const Tensor result = make_tensor(type, storage);
   // Work on it is recorded from here on, as it must be in constant evaluation.
-  return !std::is_constant_evaluated() && context.tracer ? context.tracer->lift(result) : result;
+  if (!std::is_constant_evaluated() && context.tracer) return context.tracer->lift(result);
+  return result;
 }
 
 }  // namespace detail
@@ -139,7 +141,7 @@ constexpr Tensor arange(std::floating_point auto end, DType dtype = DType::f32,
 /// The size that an integer tensor of one element holds. It is an error, when the program runs, for it to lie outside
 /// 0 to `bound`; memory is planned for the bound.
 constexpr Size to_size(detail::Input x, detail::Integer bound) {
-  const Tensor integer = detail::is_integer(x->dtype()) ? detail::cast(*x, DType::i64, x.where) : *x;
+  const Tensor integer = detail::cast(*x, detail::is_integer(x->dtype()) ? DType::i64 : x->dtype(), x.where);
   const Tensor checked = detail::bind(detail::Op::to_size, x.where, {integer}, {bound});
   detail::Handler* tracer = detail::tracer_of(checked);
   if (!tracer || detail::is_plain(checked)) return checked.item<detail::i64>(x.where);

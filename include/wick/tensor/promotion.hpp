@@ -47,7 +47,8 @@ constexpr Tensor bind_promoted(Op op, Location where, const Operand& a, const Op
 
 /// Applies a primitive that computes on reals, to which bools and integers are converted first.
 constexpr Tensor bind_floating(Op op, const Input& x) {
-  return category(x->dtype()) == 2 ? bind(op, x.where, {x}) : bind(op, x.where, {cast(*x, DType::f32, x.where)});
+  if (category(x->dtype()) == 2) return bind(op, x.where, {x});
+  return bind(op, x.where, {cast(*x, DType::f32, x.where)});
 }
 
 }  // namespace wick::detail

@@ -18,7 +18,8 @@ constexpr Tensor find_position(Op op, const Input& x, std::optional<Integer> dim
   const Tensor position = bind(op, x.where, {flatten(x)}, {0, false});
   Sizes ones;
   while (keepdim && ones.size() < x->dim()) ones.push(1);
-  return ones.size() == 0 ? position : reshape(position, ones);
+  if (ones.size() == 0) return position;
+  return reshape(position, ones);
 }
 
 }  // namespace detail
@@ -45,16 +46,16 @@ constexpr Tensor argmin(detail::Input x, std::optional<detail::Integer> dim = {}
   return detail::find_position(detail::Op::argmin, x, dim, keepdim);
 }
 
-#define WICK_METHOD(name, Along)                                                \
+#define WICK_METHOD(name, Along, along)                                         \
   constexpr Tensor Tensor::name(Along along, bool keepdim, Where where) const { \
     return wick::name({*this, where}, along, keepdim);                          \
   }
-WICK_METHOD(sum, const Dims&)
-WICK_METHOD(mean, const Dims&)
-WICK_METHOD(amax, const Dims&)
-WICK_METHOD(amin, const Dims&)
-WICK_METHOD(argmax, std::optional<Integer>)
-WICK_METHOD(argmin, std::optional<Integer>)
+WICK_METHOD(sum, const Dims&, dims)
+WICK_METHOD(mean, const Dims&, dims)
+WICK_METHOD(amax, const Dims&, dims)
+WICK_METHOD(amin, const Dims&, dims)
+WICK_METHOD(argmax, std::optional<Integer>, dim)
+WICK_METHOD(argmin, std::optional<Integer>, dim)
 #undef WICK_METHOD
 
 }  // namespace wick

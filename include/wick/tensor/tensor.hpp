@@ -18,6 +18,7 @@ struct Content {
     unloaded,   ///< A parameter or buffer that has only a type so far.
     real,       ///< The cell is a `Storage`.
     deferred,   ///< The cell is a `Deferred`, and `id` picks its result.
+    filled,     ///< A deferred `full`. It needs no cell, so it is safe in a conditional operator (see `Shared`).
     symbolic,   ///< The cell is a `Link`, and `id` is a value of its graph, or -1 after an error.
     slot,       ///< A member of the module being traced. The cell is a `Link`, and `id` is the member's index.
   };
@@ -33,6 +34,7 @@ struct Content {
   int id = 0;
   Kind kind = Kind::undefined;
   Role role = Role::value;
+  i64 fill = 0;  ///< The attribute of a deferred `full`.
 
   constexpr bool is_traced() const { return kind >= Kind::symbolic; }
   constexpr Link& link() const { return static_cast<Link&>(*cell); }

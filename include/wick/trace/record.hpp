@@ -24,7 +24,7 @@ constexpr auto request_for(const Arguments&... arguments) {
   if constexpr (sizeof...(Arguments) == 1 && (is_request<Arguments> && ...)) return (arguments, ...);
   else
     return MethodRequest<"forward", std::decay_t<const Arguments>...>{
-        make_pack<std::decay_t<const Arguments>...>(arguments...)};
+        make_pack(static_cast<const std::decay_t<const Arguments>&>(arguments)...)};
 }
 
 template <class Parameters, class... Specs>
@@ -166,9 +166,9 @@ struct Recording {
 
 /// Traces `module`, which is the tracer's own copy.
 template <class M, Literal Name, class... Specs>
-constexpr Recording record(M& module, const MethodRequest<Name, Specs...>& request) {
+constexpr Recording record(M& module, const MethodRequest<Name, Specs...>& request, Link& link) {
   if constexpr (require_traceable<M>()) {
-    Tracer tracer{tree_of(module), Name.letters};
+    Tracer tracer{tree_of(module), Name.letters, link};
     const Leaves results = call_request(tracer, module, request);
     check_unchanged(tracer, tree_of(module).type);
     finish(tracer, results);
@@ -187,7 +187,7 @@ constexpr Recording record(M& module, const MethodRequest<Name, Specs...>& reque
 template <detail::Literal Name, class... Specs>
 constexpr auto method(const Specs&... specs) {
   return detail::MethodRequest<Name, std::decay_t<const Specs>...>{
-      detail::make_pack<std::decay_t<const Specs>...>(specs...)};
+      detail::make_pack(static_cast<const std::decay_t<const Specs>&>(specs)...)};
 }
 
 }  // namespace wick

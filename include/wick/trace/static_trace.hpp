@@ -71,10 +71,21 @@ struct Draft {
   }
 };
 
+/// A link that outlives the trace however often it is released, so that `flag ? f(x) : g(x)` works on g++ 12.
+struct PinnedLink {
+  Link* link = new Link;
+
+  constexpr PinnedLink() { link->pin(); }
+  PinnedLink(const PinnedLink&) = delete;
+  PinnedLink& operator=(const PinnedLink&) = delete;
+  constexpr ~PinnedLink() { delete link; }
+};
+
 template <class M, auto... Specs>
 inline constexpr Draft draft{[] {
+  const PinnedLink pinned;
   M module{};
-  return record(module, request_for(Specs...));
+  return record(module, request_for(Specs...), *pinned.link);
 }()};
 
 /// A graph that was traced by the compiler. It converts to a `Graph`.

@@ -14,7 +14,8 @@ namespace wick {
 template <class M, class... Specs>
 Graph trace(const M& module, const Specs&... specs) {
   const auto copy = std::make_unique<std::decay_t<M>>(module);
-  return Graph{detail::record(*copy, detail::request_for(specs...)).ir};
+  const detail::Ref<detail::Link> link{new detail::Link};
+  return Graph{detail::record(*copy, detail::request_for(specs...), *link).ir};
 }
 
 }  // namespace wick

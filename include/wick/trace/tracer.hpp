@@ -14,8 +14,8 @@ class Tracer final : public Handler {
   Recorder recorder;
   Polynomials sizes;
 
-  constexpr Tracer(Tree tree, const char* method) : sites_{std::move(tree.sites)} {
-    link = Ref<Link>{new Link};
+  constexpr Tracer(Tree tree, const char* method, Link& fresh) : sites_{std::move(tree.sites)} {
+    link = Ref<Link>::share(&fresh);
     link->handler = this;
     recorder.start(std::move(tree.type));
     ir().frames.push({.method = method});
@@ -61,6 +61,7 @@ class Tracer final : public Handler {
     }
     if (content.role != Content::Role::value) fail(origin, stray_cause);
     else if (content.kind == Content::Kind::real) return constant(content);
+    else if (content.kind == Content::Kind::filled) return filled(content.type, content.fill);
     else if (content.kind == Content::Kind::deferred) return replay(content);
     else fail(origin, content.kind == Content::Kind::undefined ? undefined_cause : stray_cause);
     return Value::none;
@@ -88,6 +89,10 @@ class Tracer final : public Handler {
       fail(origin, cause_.view());
     if (!error_.empty()) {
       for (int i = 0; i < outputs; ++i) results[i] = poison();
+      return;
+    }
+    if (call.op == Op::full && record.dynamic == 0) {
+      results[0] = tensor_for(filled(types[0], call.attributes[1].bits), types[0]);
       return;
     }
     bool is_closed = outputs > 0;
@@ -164,6 +169,12 @@ class Tracer final : public Handler {
     Value value = Value::none;
   };
 
+  struct KnownFill {
+    i64 word = 0;
+    Value value = Value::none;
+    int next = 0;
+  };
+
   constexpr Value visible(const Link& owner, int id, const Origin& origin) {
     if (&owner != link.get()) handler_of(owner, origin);
     if (!error_.empty()) return Value::none;
@@ -186,6 +197,21 @@ class Tracer final : public Handler {
     known = constants_.push({storage, value});
     if (!std::is_constant_evaluated()) storages_.insert(storage, known);
     return value;
+  }
+
+  /// A deferred `full` has no identity, so equal ones are one node, at run time too.
+  constexpr Value filled(const Type& type, i64 word) {
+    const auto hash = static_cast<std::uint64_t>(word) + static_cast<std::uint64_t>(type.shape.numel()) * 8191;
+    int& bucket = fill_buckets_[hash % std::size(fill_buckets_)];
+    for (int index = bucket; index > 0; index = fills_[index - 1].next)
+      if (const KnownFill& known = fills_[index - 1]; known.word == word && ir().type(known.value) == type)
+        return known.value;
+    const Node node = recorder.append({.kind = NodeKind::call_function, .op = Op::full}, true);
+    ir().add_attribute(node, static_cast<i64>(type.dtype));
+    ir().add_attribute(node, word);
+    for (const i64 size : type.shape) ir().add_attribute(node, size);
+    bucket = fills_.push({word, ir().add_result(node, type), bucket}) + 1;
+    return fills_.back().value;
   }
 
   /// Records a deferred expression, operands first and each call once.
@@ -234,6 +260,8 @@ class Tracer final : public Handler {
   int last_found_ = 0;
   Pool<KnownConstant> constants_;
   AddressIndex storages_;
+  Pool<KnownFill> fills_;
+  int fill_buckets_[1021]{};  ///< Like `KnownFill::next`, one more than an index.
   Pool<Value> operands_;
   int frame_ = 0;
   Text cause_;

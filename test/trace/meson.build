@@ -1,0 +1,1 @@
+test_sources += files('ordinary_code.cpp', 'tracers.cpp')
