@@ -8,5 +8,6 @@
 #include <wick/runtime.hpp>
 #include <wick/script/compile.hpp>
 #include <wick/script/run.hpp>
+#include <wick/trace/control.hpp>
 #include <wick/trace/static_trace.hpp>
 #include <wick/trace/trace.hpp>

@@ -1,6 +1,7 @@
 // Source locations, and telling the user's lines from the library's.
 #pragma once
 
+#include <initializer_list>
 #include <string_view>
 
 #include <wick/core/config.hpp>
@@ -19,11 +20,14 @@ struct Location {
     return path.substr(start);
   }
 
-  /// True for a known line outside wick's own headers.
+  /// True for a known line outside wick's own headers. Those are told by their last folders, since two files of one
+  /// program may reach them by different paths.
   constexpr bool is_users() const {
-    std::string_view root = __FILE__;
-    root.remove_suffix(std::string_view{"core/location.hpp"}.size());
-    return line != 0 && !std::string_view{file}.starts_with(root);
+    const std::string_view path = file;
+    const std::string_view folders = path.substr(0, path.size() - file_name().size());
+    for (const std::string_view own : {"wick/tensor/", "wick/module/", "wick/nn/", "wick/trace/", "wick/script/"})
+      if (folders.ends_with(own) && path.ends_with(".hpp")) return false;
+    return line != 0;
   }
 };
 

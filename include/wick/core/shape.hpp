@@ -92,5 +92,11 @@ struct Type {
   friend constexpr bool operator==(const Type&, const Type&) = default;
 };
 
+constexpr Type without_first_dim(const Type& type) {
+  Type result{type.dtype, {}, type.labels >> 8};
+  for (int dim = 1; dim < type.shape.rank; ++dim) result.shape[result.shape.rank++] = type.shape[dim];
+  return result;
+}
+
 }  // namespace detail
 }  // namespace wick

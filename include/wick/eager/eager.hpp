@@ -1,7 +1,15 @@
 // Eager execution: each operator runs at once, on the kernels that bytecode uses, into a new tensor.
 #pragma once
 
+#include <wick/kernels/kernel.hpp>
 #include <wick/tensor/bind.hpp>
+
+namespace wick::detail {
+
+/// `run_eagerly`, on a given instruction set.
+WICK_DECL void run_with(const kernels::Simd& simd, const Call& call, Tensor* results);
+
+}  // namespace wick::detail
 
 #if WICK_HEADER_ONLY
 #include <wick/eager/eager.ipp>

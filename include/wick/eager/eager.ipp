@@ -8,6 +8,10 @@
 namespace wick::detail {
 
 WICK_DECL void run_eagerly(const Call& call, Tensor* results) {
+  run_with(*value_or_raise(kernels::choose_simd()), call, results);
+}
+
+WICK_DECL void run_with(const kernels::Simd& simd, const Call& call, Tensor* results) {
   const Origin origin = call.origin();
   const Operator& op = describe(call.op);
   std::vector<void*> data;
@@ -52,14 +56,16 @@ WICK_DECL void run_eagerly(const Call& call, Tensor* results) {
   task.input_count = call.input_count;
   task.attributes = attributes;
   task.attribute_count = call.attribute_count;
-  task.simd = value_or_raise(kernels::choose_simd());
+  task.simd = &simd;
   task.error = &error;
   const Kernel& kernel = kernels::kernel_of(call.op);
   const std::size_t plan_bytes = align_up(kernel.plan_bytes);
   const Ref<Storage> work = reserve(plan_bytes + (kernel.measure ? kernel.measure(task).scratch : 0));
   task.plan = work->data();
   task.scratch = work->data() + plan_bytes;
-  if (!kernel.prepare(task)(task)) raise_at(origin, error.view());
+  if (context.is_dry)
+    for (int i = 0; i < op.outputs; ++i) std::fill_n(storages[i]->data(), storages[i]->size(), 0);
+  else if (!kernel.prepare(task)(task)) raise_at(origin, error.view());
   for (int i = 0; i < op.outputs; ++i) results[i] = make_tensor(outputs[i], storages[i]);
 }
 

@@ -5,6 +5,8 @@
 // Effects are ordered by their place in the list. Sizes and scalars are values without dimensions.
 #pragma once
 
+#include <algorithm>
+
 #include <wick/core/concrete_type.hpp>
 #include <wick/core/storage.hpp>
 #include <wick/ops/table.hpp>
@@ -62,6 +64,7 @@ struct NodeRecord {
   Value first_result = Value::none;
   int result_count = 0;
   Region region = Region::none;  ///< None once the node is erased.
+  i64 order = 0;                 ///< Rises along the region.
   Node previous = Node::none;
   Node next = Node::none;
 };
@@ -199,6 +202,10 @@ struct Ir : IrTables<GrowingTable> {
     record.previous = successors_previous;
     successors_previous = node;
     (record.previous == Node::none ? list.first : nodes[record.previous].next) = node;
+    const i64 low = record.previous == Node::none ? 0 : nodes[record.previous].order;
+    record.order =
+        before == Node::none ? low + order_gap : low + std::min(order_gap >> 16, (nodes[before].order - low) / 2);
+    if (record.order == low) renumber(into);
   }
 
   /// Takes a node out of its region. It keeps its `next`, so a walk can go on from it.
@@ -233,6 +240,14 @@ struct Ir : IrTables<GrowingTable> {
   }
 
  private:
+  static constexpr i64 order_gap = i64{1} << 32;
+
+  constexpr void renumber(Region region) {
+    i64 order = 0;
+    for (Node node = regions[region].first; node != Node::none; node = nodes[node].next)
+      nodes[node].order = order += order_gap;
+  }
+
   constexpr void attach(int use, Value value) {
     int& first = values[value].first_use;
     uses[use] = {value, uses[use].user, -1, first};

@@ -48,6 +48,9 @@ inline bool run_expect(const Task& task) {
   return task.fail("was fixed at ", expected != 0, " when traced, and is ", bits != 0);
 }
 
+inline bool run_check(const Task& task) { return read<bool>(task.data[0], 0) || task.fail("this does not hold"); }
+
+constexpr Kernel check() { return unplanned<run_check>(); }
 constexpr Kernel expect() { return unplanned<run_expect>(); }
 constexpr Kernel full() { return unplanned<run_full>(); }
 constexpr Kernel arange() { return unplanned<run_arange>(); }

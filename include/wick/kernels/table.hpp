@@ -14,6 +14,9 @@ WICK_DECL const Kernel& kernel_of(Op op);
 /// or `avx512`. Any other value is a failure. The variable is read on every call, and nothing is allocated.
 WICK_DECL Result<const Simd*> choose_simd();
 
+/// The routines that give the same bits on every CPU.
+WICK_DECL const Simd& portable_simd();
+
 /// The name of an instruction set, as WICK_ISA spells it.
 WICK_DECL const char* name_of(const Simd& simd);
 

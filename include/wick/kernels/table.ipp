@@ -49,6 +49,8 @@ WICK_HIDDEN inline constexpr Kernel kernel_table[] = {WICK_OPERATORS(WICK_KERNEL
 
 WICK_DECL const Kernel& kernel_of(Op op) { return kernel_table[static_cast<int>(op)]; }
 
+WICK_DECL const Simd& portable_simd() { return best_simd(0); }
+
 WICK_DECL Result<const Simd*> choose_simd() {
   const char* asked = std::getenv("WICK_ISA");  // NOLINT(concurrency-mt-unsafe): wick never writes the environment.
   if (asked == nullptr || asked[0] == 0) return &best_simd(std::numeric_limits<int>::max());

@@ -28,7 +28,7 @@ class TensorMember : public Tensor {
     if (is_tracing() && content_.is_traced()) assign_member(other, {});
     else if (!std::is_constant_evaluated() && context.tracer) raise_at({"assign"}, stray_cause);
     else if (other.content_.is_traced()) assign_member(other, {});
-    else take(other);
+    else if (std::is_constant_evaluated() || !context.is_dry) take(other);
     return *this;
   }
   constexpr TensorMember& operator=(detail::Input value) {
@@ -134,7 +134,7 @@ class Attribute {
   constexpr Attribute& operator=(const Scalar& value) {
     if (is_traced() || value.is_symbolic() || (!std::is_constant_evaluated() && detail::context.tracer))
       slot_ = detail::tensor_of(value, dtype, {});
-    else set_start(slot_, value.value<T>());
+    else if (std::is_constant_evaluated() || !detail::context.is_dry) set_start(slot_, value.value<T>());
     return *this;
   }
   /// From a tensor of one element.

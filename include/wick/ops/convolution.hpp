@@ -3,6 +3,8 @@
 
 #include <wick/ops/matrix.hpp>
 
+#define WICK_CONVOLUTION_OPERATORS(X) X(conv1d) X(conv2d)
+
 namespace wick::detail::ops {
 
 /// How a window slides along one dimension. These are four attributes in a row.

@@ -3,6 +3,8 @@
 
 #include <wick/ops/operator.hpp>
 
+#define WICK_FACTORY_OPERATORS(X) X(full) X(arange) X(size) X(to_size) X(expect) X(check)
+
 namespace wick::detail::ops {
 
 WICK_HIDDEN inline constexpr AttributeSchema full_attributes[] = {{"dtype", AttributeKind::dtype},
@@ -62,5 +64,13 @@ constexpr bool expect_rule(const Rule& rule) {
 }
 
 constexpr Operator expect() { return {.rule = expect_rule, .outputs = 0, .attributes = expect_attributes}; }
+
+/// Has no result: the kernel fails unless the bool scalar is true. The instruction's origin says what was checked.
+constexpr bool check_rule(const Rule& rule) {
+  return (rule.input(0).dtype == DType::boolean && rule.input(0).shape.rank == 0) ||
+         rule.fail("needs a bool scalar, not ", rule.input(0));
+}
+
+constexpr Operator check() { return {.rule = check_rule, .outputs = 0}; }
 
 }  // namespace wick::detail::ops

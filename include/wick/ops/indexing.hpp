@@ -3,6 +3,8 @@
 
 #include <wick/ops/operator.hpp>
 
+#define WICK_INDEXING_OPERATORS(X) X(embedding)
+
 namespace wick::detail::ops {
 
 constexpr bool is_index(const Rule& rule, const Type& type) {

@@ -3,6 +3,9 @@
 
 #include <wick/ops/operator.hpp>
 
+#define WICK_LAYOUT_OPERATORS(X) \
+  X(reshape) X(permute) X(expand) X(slice) X(narrow) X(select) X(cat) X(pad) X(tril) X(triu)
+
 namespace wick::detail::ops {
 
 /// One size may be -1, to take what is left.

@@ -3,6 +3,8 @@
 
 #include <wick/ops/operator.hpp>
 
+#define WICK_MATRIX_OPERATORS(X) X(linear) X(matmul)
+
 namespace wick::detail::ops {
 
 /// Checks the optional third operand of a layer with `features` outputs.

@@ -3,6 +3,8 @@
 
 #include <wick/ops/pointwise.hpp>
 
+#define WICK_NORMALIZATION_OPERATORS(X) X(softmax) X(log_softmax) X(layer_norm)
+
 namespace wick::detail::ops {
 
 WICK_HIDDEN inline constexpr AttributeSchema softmax_attributes[] = {{"dim"}};

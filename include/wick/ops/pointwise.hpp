@@ -3,6 +3,13 @@
 
 #include <wick/ops/operator.hpp>
 
+// clang-format off
+#define WICK_POINTWISE_OPERATORS(X) \
+  X(neg) X(abs) X(relu) X(exp) X(log) X(sqrt) X(rsqrt) X(tanh) X(sigmoid) X(erf) \
+  X(gelu) X(gelu_tanh) X(silu) X(add) X(sub) X(mul) X(div) X(floor_divide) X(remainder) X(pow) \
+  X(maximum) X(minimum) X(eq) X(ne) X(lt) X(le) X(where) X(to)
+// clang-format on
+
 namespace wick::detail::ops {
 
 /// The element types that an operator takes.

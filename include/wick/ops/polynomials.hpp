@@ -24,13 +24,40 @@ class Polynomials final : public SizeAlgebra {
   constexpr Type bounded(Type type) const {
     for (int dim = 0; dim < type.shape.rank; ++dim) {
       if (type.shape[dim] >= lowest_plain_size) continue;
-      const Polynomial& size = polynomials_[index_of(type.shape[dim])];
-      const Term& term = size.terms[0];
-      const bool is_atom = size.terms.size() == 1 && term.factor == 1 && term.degree == 1;
-      type.set_label(dim, is_atom ? atoms_[term.atoms[0]].label : Type::unnamed);
-      type.shape[dim] = size.bounds.high;
+      const int atom = atom_of(type.shape[dim]);
+      type.set_label(dim, atom >= 0 ? atoms_[atom].label : Type::unnamed);
+      type.shape[dim] = bounds(type.shape[dim]).high;
     }
     return type;
+  }
+
+  /// The number of the atom that a symbolic size is, or -1 if it is more than one atom.
+  constexpr int atom_of(i64 size) const {
+    const Terms& terms = polynomials_[index_of(size)].terms;
+    return terms.size() == 1 && terms[0].factor == 1 && terms[0].degree == 1 ? terms[0].atoms[0] : -1;
+  }
+
+  /// Computes `size` as a `Number`, with `operate(operation, a, b)` and, for an atom that is given and not computed,
+  /// `leaf(atom, name)`. Both may use this algebra.
+  template <class Number, class Operate, class Leaf>
+  constexpr Number evaluate(i64 size, Operate operate, const Leaf& leaf) {
+    Number sum = 0;
+    for (const Term& term : terms_of(size)) {
+      Number product = term.factor;
+      for (int i = 0; i < term.degree; ++i) {
+        const Atom atom = atoms_[term.atoms[i]];
+        Number factor = 0;
+        if (atom.is_result) {
+          const auto left = evaluate<Number>(atom.a, operate, leaf);
+          factor = operate(atom.operation, left, evaluate<Number>(atom.b, operate, leaf));
+        } else {
+          factor = leaf(term.atoms[i], intern(Terms{1, {1, 1, {term.atoms[i]}}}));
+        }
+        product = operate(SizeOperation::multiply, product, factor);
+      }
+      sum = operate(SizeOperation::add, sum, product);
+    }
+    return sum;
   }
 
   constexpr i64 unknown(Bounds bounds) override { return name_of_atom({.bounds = bounds}); }

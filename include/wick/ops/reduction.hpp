@@ -3,6 +3,8 @@
 
 #include <wick/ops/pointwise.hpp>
 
+#define WICK_REDUCTION_OPERATORS(X) X(sum) X(mean) X(amax) X(amin) X(argmax) X(argmin)
+
 namespace wick::detail::ops {
 
 WICK_HIDDEN inline constexpr AttributeSchema reduction_attributes[] = {{"dims", AttributeKind::dims},

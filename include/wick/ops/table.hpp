@@ -15,19 +15,15 @@
 #include <wick/ops/reduction.hpp>
 
 // Programs name their operators, so the order here is free.
-// clang-format off
-#define WICK_OPERATORS(X)                                                                                        \
-  X(neg) X(abs) X(relu) X(exp) X(log) X(sqrt) X(rsqrt) X(tanh) X(sigmoid) X(erf) X(gelu) X(gelu_tanh) X(silu)    \
-  X(add) X(sub) X(mul) X(div) X(floor_divide) X(remainder) X(pow) X(maximum) X(minimum)                          \
-  X(eq) X(ne) X(lt) X(le) X(where) X(to)                                                                         \
-  X(sum) X(mean) X(amax) X(amin) X(argmax) X(argmin)                                                             \
-  X(softmax) X(log_softmax) X(layer_norm)                                                                        \
-  X(linear) X(matmul)                                                                                            \
-  X(conv1d) X(conv2d)                                                                                            \
-  X(reshape) X(permute) X(expand) X(slice) X(narrow) X(select) X(cat) X(pad) X(tril) X(triu)                     \
-  X(embedding)                                                                                                   \
-  X(full) X(arange) X(size) X(to_size) X(expect)
-// clang-format on
+#define WICK_OPERATORS(X)         \
+  WICK_CONVOLUTION_OPERATORS(X)   \
+  WICK_FACTORY_OPERATORS(X)       \
+  WICK_INDEXING_OPERATORS(X)      \
+  WICK_LAYOUT_OPERATORS(X)        \
+  WICK_MATRIX_OPERATORS(X)        \
+  WICK_NORMALIZATION_OPERATORS(X) \
+  WICK_POINTWISE_OPERATORS(X)     \
+  WICK_REDUCTION_OPERATORS(X)
 
 namespace wick::detail {
 

@@ -1,6 +1,7 @@
 // `bind`, through which every operator reaches its handler, and the members of Tensor that are not operators.
 #pragma once
 
+#include <algorithm>
 #include <initializer_list>
 
 #include <wick/core/pool.hpp>
@@ -50,6 +51,13 @@ constexpr bool infer(const Call& call, Type* results, Text& error, SizeAlgebra* 
   return infer(describe(call.op), {types, call.input_count, words, call.attribute_count, results, &error, algebra});
 }
 
+/// A search for the tracer, by control flow that starts from constants. The tracer answers when it meets one of them.
+struct Probe final : Shared {
+  Handler* tracer = nullptr;
+  bool is_running = true;
+  constexpr ~Probe() override {}  // NOLINT(modernize-use-equals-default)
+};
+
 /// A call that has no symbolic operand, made in constant evaluation. There is no current tracer there to hand it to,
 /// so it waits until a tracer meets one of its results.
 struct Deferred final : Shared {
@@ -61,6 +69,7 @@ struct Deferred final : Shared {
   Text error;  ///< Reported when it is met, since only then is the module path known.
   Origin error_origin;
 
+  Pool<Ref<Probe>> probes;  ///< Those that it depends on.
   Handler* replayed_by = nullptr;
   int first_value = -1;
 
@@ -95,7 +104,13 @@ constexpr void defer(const Call& call, Tensor* results) {
   const Ref<Shared> cell{deferred};
   deferred->op = call.op;
   deferred->where = call.where;
-  for (int i = 0; i < call.input_count; ++i) deferred->inputs.push(*call.inputs[i]);
+  for (int i = 0; i < call.input_count; ++i) {
+    deferred->inputs.push(*call.inputs[i]);
+    if (content_of(*call.inputs[i]).kind != Content::Kind::deferred) continue;
+    for (const Ref<Probe>& probe : deferred_of(content_of(*call.inputs[i])).probes)
+      if (std::ranges::find(deferred->probes, probe.get(), &Ref<Probe>::get) == deferred->probes.end())
+        deferred->probes.push(probe);
+  }
   for (int i = 0; i < call.attribute_count; ++i) deferred->attributes.push(call.attributes[i].bits);
   Type types[max_outputs]{};
   const bool accepted = infer(call, types, deferred->error);
@@ -387,6 +402,7 @@ constexpr void Tensor::assign_member(const Tensor& value, Where where) {
   if (!std::is_constant_evaluated()) detail::real_content(value, origin);
   if (value.content_.type != content_.type)
     detail::reject(value, origin, "a member keeps its type: ", value.content_.type, " against ", content_.type);
+  if (!std::is_constant_evaluated() && detail::context.is_dry) return;
   content_ = value.content_;
   content_.role = Role::member;
 }

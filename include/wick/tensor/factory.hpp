@@ -145,7 +145,7 @@ constexpr Size to_size(detail::Input x, detail::Integer bound) {
   const Tensor checked = detail::bind(detail::Op::to_size, x.where, {integer}, {bound});
   detail::Handler* tracer = detail::tracer_of(checked);
   if (!tracer || detail::is_plain(checked)) return checked.item<detail::i64>(x.where);
-  return {tracer->algebra().unknown({0, bound}), detail::symbol_of(checked)};
+  return tracer->bounded_size(checked, bound);
 }
 constexpr Size to_size(const Scalar& x, detail::Integer bound, detail::Location where = detail::here()) {
   if (!x.is_symbolic() && x.dtype() == DType::i64 && number_of(x).bits >= 0 && number_of(x).bits <= bound)

@@ -41,6 +41,11 @@ class Handler {
   constexpr virtual Tensor lift(const Tensor& tensor) = 0;
   /// Assigns the member of the traced module that `slot` is.
   constexpr virtual void write(const Tensor& slot, const Tensor& value, Location where) = 0;
+  /// Records an operator without results that tests `value`. Its failure is reported as being about `subject`.
+  constexpr virtual void check(const Tensor& value, Op op, std::optional<i64> attribute, std::string_view subject,
+                               Location where) = 0;
+  /// The size from 0 to `bound` that the i64 scalar `value` holds.
+  constexpr virtual Size bounded_size(const Tensor& value, i64 bound) = 0;
   constexpr virtual SizeAlgebra& algebra() = 0;
 
   /// Notes a call of a module until `leave`. `slot` is its first slot, by which a copy of a module is known, or -1.
@@ -58,7 +63,8 @@ class Handler {
 /// The library's only mutable global.
 struct Context {
   Handler* tracer = nullptr;
-  Origin composite;  ///< The outermost composite operator that is running, to which errors are attributed.
+  Origin composite;     ///< The outermost composite operator that is running, to which errors are attributed.
+  bool is_dry = false;  ///< Eager operators give zeros, and members ignore assignments: only types are wanted.
 };
 
 WICK_HIDDEN inline thread_local constinit Context context;

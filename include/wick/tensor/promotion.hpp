@@ -27,7 +27,7 @@ constexpr DType result_type(const Operand& a, const Operand& b) {
   return first_rank > second_rank ? first : second;
 }
 
-constexpr Tensor tensor_of(const Operand& operand, DType dtype, Location where) {
+constexpr Tensor tensor_of(const std::same_as<Operand> auto& operand, DType dtype, Location where) {
   if (!operand.is_tensor) return tensor_of(operand.scalar, dtype, where);
   if (content_of(*operand.tensor).kind == Content::Kind::unloaded && !is_tracing())
     real_content(*operand.tensor, {"", where});  // While the member can still be told by its address.

@@ -92,60 +92,9 @@ class Tensor {
   constexpr T item(Where where = detail::here()) const;
   constexpr explicit operator bool() const;
 
-  // pointwise.hpp
-  constexpr Tensor to(DType dtype, Where where = detail::here()) const;
-#define WICK_UNARY_METHOD(name) constexpr Tensor name(Where where = detail::here()) const;
-#define WICK_BINARY_METHOD(name) constexpr Tensor name(const Operand& other, Where where = detail::here()) const;
-#define WICK_EACH_UNARY(X) X(neg) X(abs) X(relu) X(exp) X(log) X(sqrt) X(rsqrt) X(tanh) X(sigmoid) X(erf) X(square)
-#define WICK_EACH_BINARY(X) \
-  X(add)                    \
-  X(sub) X(mul) X(div) X(floor_divide) X(remainder) X(pow) X(maximum) X(minimum) X(eq) X(ne) X(lt) X(le) X(gt) X(ge)
-  WICK_EACH_UNARY(WICK_UNARY_METHOD)
-  WICK_EACH_BINARY(WICK_BINARY_METHOD)
-#undef WICK_UNARY_METHOD
-#undef WICK_BINARY_METHOD
-  constexpr Tensor where(const Tensor& condition, const Operand& other, Where where = detail::here()) const;
-  constexpr Tensor masked_fill(const Tensor& mask, const Operand& value, Where where = detail::here()) const;
-
-  // reduction.hpp
-  constexpr Tensor sum(const Dims& dims = {}, bool keepdim = false, Where where = detail::here()) const;
-  constexpr Tensor mean(const Dims& dims = {}, bool keepdim = false, Where where = detail::here()) const;
-  constexpr Tensor amax(const Dims& dims = {}, bool keepdim = false, Where where = detail::here()) const;
-  constexpr Tensor amin(const Dims& dims = {}, bool keepdim = false, Where where = detail::here()) const;
-  constexpr Tensor argmax(std::optional<Integer> dim = {}, bool keepdim = false, Where where = detail::here()) const;
-  constexpr Tensor argmin(std::optional<Integer> dim = {}, bool keepdim = false, Where where = detail::here()) const;
-
-  // normalization.hpp
-  constexpr Tensor softmax(Integer dim, Where where = detail::here()) const;
-  constexpr Tensor log_softmax(Integer dim, Where where = detail::here()) const;
-
-  // matrix.hpp
-  constexpr Tensor matmul(const Tensor& other, Where where = detail::here()) const;
-
-  // shape.hpp
-  constexpr Tensor reshape(const Sizes& shape, Where where = detail::here()) const;
-  constexpr Tensor view(const Sizes& shape, Where where = detail::here()) const;
-  constexpr Tensor flatten(Integer start_dim = 0, Integer end_dim = -1, Where where = detail::here()) const;
-  constexpr Tensor squeeze(const Dims& dims = {}, Where where = detail::here()) const;
-  constexpr Tensor unsqueeze(Integer dim, Where where = detail::here()) const;
-  constexpr Tensor permute(const Dims& dims, Where where = detail::here()) const;
-  constexpr Tensor transpose(Integer dim0, Integer dim1, Where where = detail::here()) const;
-  constexpr Tensor t(Where where = detail::here()) const;
-  constexpr Tensor expand(const Sizes& shape, Where where = detail::here()) const;
-  /// Tensors are immutable and row-major, so these two change nothing. They let ported code stay as it is.
-  constexpr Tensor clone() const { return *this; }
-  constexpr Tensor contiguous() const { return *this; }
-
-  // slicing.hpp
-  constexpr Tensor slice(Integer dim = 0, const std::optional<Size>& start = {}, const std::optional<Size>& end = {},
-                         Integer step = 1, Where where = detail::here()) const;
-  constexpr Tensor narrow(Integer dim, const Size& start, const Size& length, Where where = detail::here()) const;
-  constexpr Tensor select(Integer dim, const Size& index, Where where = detail::here()) const;
-  constexpr std::vector<Tensor> chunk(Integer chunks, Integer dim = 0, Where where = detail::here()) const;
-  template <std::size_t Chunks>
-  constexpr std::array<Tensor, Chunks> chunk(Integer dim = 0, Where where = detail::here()) const;
-  constexpr Tensor tril(const Size& diagonal = 0, Where where = detail::here()) const;
-  constexpr Tensor triu(const Size& diagonal = 0, Where where = detail::here()) const;
+#include <wick/tensor/methods/elementwise.inc>
+#include <wick/tensor/methods/statistics.inc>
+#include <wick/tensor/methods/structure.inc>
 
  protected:
   using Kind = detail::Content::Kind;

@@ -175,12 +175,7 @@ class InputBuilder {
   template <Arithmetic T>
   constexpr T fixed(T value) {
     const Number number{value};
-    const Tensor input = placeholder({number.dtype});
-    const Tensor* const inputs[] = {&input};
-    const Word expected{number.bits};
-    tracer_.apply({Op::expect, {}, inputs, 1, &expected, 1}, nullptr);
-    if (!tracer_.has_failed())
-      tracer_.ir().nodes.back().name = store_text(tracer_.ir().characters, Text{}.write("argument ", name_).view());
+    tracer_.check(placeholder({number.dtype}), Op::expect, number.bits, Text{}.write("argument ", name_).view(), {});
     return value;
   }
 

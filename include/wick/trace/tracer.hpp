@@ -47,7 +47,11 @@ class Tracer final : public Handler {
   constexpr Tensor poison() { return tensor_for(Value::none, {}); }
 
   constexpr Tensor add_result(Node node, const Type& type) {
-    return tensor_for(ir().add_result(node, sizes.empty() ? type : sizes.bounded(type)), type);
+    if (sizes.empty()) return tensor_for(ir().add_result(node, type), type);
+    const Value value = ir().add_result(node, sizes.bounded(type));
+    for (int dim = 0; dim < type.shape.rank; ++dim)
+      if (type.shape.sizes[dim] < lowest_plain_size) note_source(type.shape.sizes[dim], {value, dim});
+    return tensor_for(value, type);
   }
 
   /// The value that `tensor` has here, which is none after an error.
@@ -129,6 +133,37 @@ class Tracer final : public Handler {
     return fits;
   }
 
+  constexpr void check(const Tensor& value, Op op, std::optional<i64> attribute, std::string_view subject,
+                       Location where) override {
+    const Tensor* const inputs[] = {&value};
+    const Word word{attribute.value_or(0)};
+    apply({op, where, inputs, 1, &word, attribute ? 1 : 0}, nullptr);
+    if (error_.empty()) ir().nodes.back().name = store_text(ir().characters, subject);
+  }
+
+  constexpr Size bounded_size(const Tensor& value, i64 bound) override {
+    const i64 name = sizes.unknown({0, bound});
+    note_source(name, {static_cast<Value>(content_of(value).id), -1});
+    return {name, symbol_of(value)};
+  }
+
+  /// The size with the given name, computed here from where its atoms first appeared. There is none if one of those
+  /// places is out of sight.
+  constexpr std::optional<Size> rebuild(i64 name) {
+    bool is_visible = true;
+    const Size size = sizes.evaluate<Size>(name, &combine, [&](int atom, i64 atom_name) -> Size {
+      const SizeSource source = atom < sources_.size() ? sources_[atom] : SizeSource{};
+      is_visible &= source.value != Value::none && recorder.is_visible(source.value);
+      if (!is_visible) return 1;
+      if (source.dim < 0) return {atom_name, {link, static_cast<int>(source.value)}};
+      Type type = ir().type(source.value);
+      type.labels = 0;
+      return {atom_name, symbol_of(bind(Op::size, {}, {tensor_for(source.value, type)}, {source.dim}))};
+    });
+    if (!is_visible) return std::nullopt;
+    return size;
+  }
+
   constexpr SizeAlgebra& algebra() override { return sizes; }
 
   constexpr void enter(const void* module, std::uint64_t class_id, int slot, const char* method,
@@ -174,6 +209,18 @@ class Tracer final : public Handler {
     Value value = Value::none;
     int next = 0;
   };
+
+  /// A dimension of a value, or with a dimension of -1 the value itself.
+  struct SizeSource {
+    Value value = Value::none;
+    int dim = -1;
+  };
+
+  constexpr void note_source(i64 size, SizeSource source) {
+    const int atom = sizes.atom_of(size);
+    if (atom >= sources_.size()) sources_.resize(atom + 1);
+    if (atom >= 0 && sources_[atom].value == Value::none) sources_[atom] = source;
+  }
 
   constexpr Value visible(const Link& owner, int id, const Origin& origin) {
     if (&owner != link.get()) handler_of(owner, origin);
@@ -235,6 +282,7 @@ class Tracer final : public Handler {
       Tensor results[max_outputs]{};
       apply({next.op, next.where, inputs.begin(), inputs.size(), next.attributes.begin(), next.attributes.size()},
             results);
+      for (const Ref<Probe>& probe : next.probes) probe->tracer = this;
       next.replayed_by = this;
       next.first_value = content_of(results[0]).id;
     }
@@ -260,6 +308,7 @@ class Tracer final : public Handler {
   int last_found_ = 0;
   Pool<KnownConstant> constants_;
   AddressIndex storages_;
+  Pool<SizeSource> sources_;  ///< Where each atom of `sizes` first appeared.
   Pool<KnownFill> fills_;
   int fill_buckets_[1021]{};  ///< Like `KnownFill::next`, one more than an index.
   Pool<Value> operands_;

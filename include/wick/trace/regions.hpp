@@ -1,0 +1,139 @@
+// Recording control flow: the part of `cond`, `while_loop` and `scan` that does not depend on the carried types.
+#pragma once
+
+#include <wick/module/nesting.hpp>
+#include <wick/tensor/checks.hpp>
+#include <wick/trace/tracer.hpp>
+
+namespace wick::detail {
+
+using Types = Pool<Type>;
+
+inline constexpr char changed_carry_cause[] = "a carried value keeps its type: ";
+
+constexpr Types types_of(const Leaves& leaves) {
+  Types types;
+  for (const Tensor& tensor : leaves.tensors) types.push(content_of(tensor).type);
+  return types;
+}
+
+/// One node with regions, while it is being traced.
+class ControlNode {
+ public:
+  constexpr ControlNode(Handler& handler, NodeKind kind, int regions, const Origin& origin)
+      : tracer_{static_cast<Tracer&>(handler)},
+        record_{.kind = kind,
+                .first_region = tracer_.recorder.make_regions(regions),
+                .region_count = regions,
+                .frame = tracer_.frame(),
+                .origin = origin} {}
+
+  constexpr void add_operands(const Pool<Tensor>& tensors) {
+    for (const Tensor& tensor : tensors) operands_.push(tracer_.value_of(tensor, record_.origin));
+  }
+
+  /// Traces the next region: `body` gets placeholders of the given types, and gives the region's results.
+  template <class Body>
+  constexpr Leaves trace_region(const Types& arguments, Body body) {
+    try {
+      tracer_.recorder.open(offset(record_.first_region, opened_++), record_.kind != NodeKind::cond);
+      Pool<Tensor> placeholders;
+      for (const Type& type : arguments)
+        placeholders.push(tracer_.add_result(tracer_.recorder.append({.kind = NodeKind::placeholder}), type));
+      const Leaves results = body(placeholders);
+      close(results);
+      return results;
+    } catch (const std::exception& error) {
+      tracer_.abandon(error.what());
+      throw;
+    } catch (...) {
+      tracer_.abandon("an exception left a branch or a loop, so the trace cannot go on");
+      throw;
+    }
+  }
+
+  /// The types that either branch's results have. Sizes that may differ become a dynamic size of their own.
+  constexpr Types join(const Leaves& a, const Leaves& b) {
+    if (tracer_.has_failed() || !have_same_nesting(a, b, "the branches' results")) return types_of(a);
+    Types types = types_of(a);
+    for (int index = 0; index < types.size(); ++index) {
+      const Type& other = content_of(b.tensors[index]).type;
+      if (!tracer_.may_equal(types[index], other)) {
+        fail("the branches' results differ: ", types[index], " against ", other);
+        continue;
+      }
+      for (int dim = 0; dim < other.shape.rank; ++dim) {
+        i64& size = types[index].shape[dim];
+        if (size == other.shape[dim]) continue;
+        size = tracer_.sizes.unknown(
+            {0, std::max(tracer_.sizes.bounds(size).high, tracer_.sizes.bounds(other.shape[dim]).high)});
+      }
+    }
+    return types;
+  }
+
+  /// Checks that a loop's body gives back the types that it was given.
+  constexpr void check_carried(const Leaves& given, const Leaves& next) {
+    if (!have_same_nesting(given, next, "the carried value and the body's result")) return;
+    for (int index = 0; index < given.tensors.size(); ++index) {
+      const Tensor& before = given.tensors[index];
+      const Tensor& after = next.tensors[index];
+      if (!tracer_.may_equal(content_of(before).type, content_of(after).type))
+        return fail(changed_carry_cause, content_of(after).type, " against ", content_of(before).type);
+      for (int dim = 0; dim < before.dim(); ++dim)
+        require_same_size(before, dim, after, dim, "a carried value keeps its shape", record_.origin.where);
+    }
+  }
+
+  /// Adds an operand for each dynamic size of `type`, computed in front of the node.
+  constexpr void add_sizes_of(const Type& type) {
+    for (const i64 size : type.shape) {
+      if (size >= lowest_plain_size) continue;
+      const std::optional<Size> outside = tracer_.rebuild(size);
+      if (!outside) return fail("the body's result has a size that is known only inside the body: ", type);
+      operands_.push(tracer_.value_of(tensor_of(*outside, DType::i64, {}), record_.origin));
+    }
+  }
+
+  /// Appends the node, and gives its results. `carried` is a scan's count of carried values.
+  constexpr Pool<Tensor> finish(const Types& results, int carried = -1) {
+    Pool<Tensor> tensors;
+    if (tracer_.has_failed()) {
+      tracer_.fail({}, "");
+      tensors.resize(results.size(), tracer_.poison());
+      return tensors;
+    }
+    record_.target = carried;
+    tracer_.recorder.hoist_reads(outcome_);
+    const Node node = tracer_.recorder.append_owner(record_, outcome_);
+    for (const Value operand : operands_) tracer_.ir().add_operand(node, operand);
+    for (const Type& type : results) tensors.push(tracer_.add_result(node, type));
+    return tensors;
+  }
+
+  template <class... Parts>
+  constexpr void fail(const Parts&... parts) {
+    reject(tracer_.poison(), record_.origin, parts...);
+  }
+
+ private:
+  constexpr bool have_same_nesting(const Leaves& a, const Leaves& b, const char* what) {
+    if (a.layout == b.layout && a.tensors.size() == b.tensors.size()) return true;
+    fail(what, " differ in the length of a vector or the presence of an optional");
+    return false;
+  }
+
+  constexpr void close(const Leaves& results) {
+    Pool<Value> values;
+    for (const Tensor& tensor : results.tensors) values.push(tracer_.value_of(tensor, record_.origin));
+    if (!tracer_.has_failed()) tracer_.recorder.close(values, record_.frame, outcome_);
+  }
+
+  Tracer& tracer_;
+  NodeRecord record_;
+  Pool<Value> operands_;
+  Recorder::Outcome outcome_;
+  int opened_ = 0;
+};
+
+}  // namespace wick::detail
