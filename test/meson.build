@@ -4,7 +4,7 @@ cpp.has_header('doctest/doctest.h', required: true)
 test_sources = files('main.cpp', 'support/allocations.cpp')
 foreach folder : [
   'core', 'ops', 'kernels', 'bytecode', 'runtime', 'tensor', 'eager', 'module', 'nn', 'graph', 'trace', 'passes',
-  'toolkit', 'autograd', 'lower', 'script', 'jit', 'io', 'models',
+  'toolkit', 'autograd', 'lower', 'script', 'jit', 'io', 'models', 'conformance',
 ]
   if fs.exists(folder / 'meson.build')
     subdir(folder)

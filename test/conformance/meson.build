@@ -1,0 +1,5 @@
+test_sources += files(
+  'case.cpp',
+  'family.cpp',
+  'matrix.cpp',
+)
