@@ -69,14 +69,28 @@ inline Needs measure_softmax(const Task& task) {
 constexpr Kernel softmax() { return {prepare_softmax<false>, sizeof(SoftmaxPlan), measure_softmax}; }
 constexpr Kernel log_softmax() { return {prepare_softmax<true>, sizeof(SoftmaxPlan), measure_softmax}; }
 
-inline void layer_norm_row(const double* x, const double* weight, const double* bias, double* y, i64 count,
-                           double epsilon) {
+/// For a kernel that needs no plan, and has one routine for each floating type.
+template <Run Single, Run Double>
+Run prepare_floating(const Task& task) {
+  if (has_empty_result(task)) return run_nothing;
+  return task.type(0).dtype == DType::f32 ? Single : Double;
+}
+
+inline Moments moments_of(const Simd& simd, const float* x, i64 count) { return simd.moments(x, count); }
+
+inline Moments moments_of(const Simd& /*simd*/, const double* x, i64 count) {
   double sum = 0;
   for (i64 at = 0; at < count; ++at) sum += x[at];
   const double centre = sum / static_cast<double>(count);
   double squares = 0;
   for (i64 at = 0; at < count; ++at) squares += (x[at] - centre) * (x[at] - centre);
-  const double scale = 1 / std::sqrt(squares / static_cast<double>(count) + epsilon);
+  return {centre, squares / static_cast<double>(count)};
+}
+
+inline void layer_norm_row(const Simd& simd, const double* x, const double* weight, const double* bias, double* y,
+                           i64 count, double epsilon) {
+  const auto [centre, variance] = moments_of(simd, x, count);
+  const double scale = 1 / std::sqrt(variance + epsilon);
   for (i64 at = 0; at < count; ++at)
     y[at] = (x[at] - centre) * scale * (weight ? weight[at] : 1) + (bias ? bias[at] : 0);
 }
@@ -93,16 +107,40 @@ bool run_layer_norm(const Task& task) {
     const T* x = task.input<T>(0) + row * count;
     T* y = task.output<T>() + row * count;
     if constexpr (std::is_same_v<T, float>) task.simd->layer_norm(x, weight, bias, y, count, task.real(0));
-    else layer_norm_row(x, weight, bias, y, count, task.real(0));
+    else layer_norm_row(*task.simd, x, weight, bias, y, count, task.real(0));
   }
   return true;
 }
 
-inline Run prepare_layer_norm(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
-  return task.type(0).dtype == DType::f32 ? run_layer_norm<float> : run_layer_norm<double>;
+constexpr Kernel layer_norm() { return {prepare_floating<run_layer_norm<float>, run_layer_norm<double>>}; }
+
+template <class T>
+bool run_rms_norm(const Task& task) {
+  const Shape& shape = task.shape(0);
+  const i64 count = shape.numel(shape.rank - (task.attribute_count - 1), shape.rank);
+  const T* weight = task.input_count > 1 ? task.input<T>(1) : nullptr;
+  const BinaryRow multiply = task.simd->binary(Op::mul);
+  for (i64 first = 0, end = shape.numel(); first < end; first += count) {
+    const T* x = task.input<T>(0) + first;
+    T* y = task.output<T>() + first;
+    double squares = 0;
+    if constexpr (std::is_same_v<T, float>) {
+      multiply(x, x, y, count, 1, 1);
+      squares = task.simd->sum(y, count);
+    } else {
+      for (i64 at = 0; at < count; ++at) squares += x[at] * x[at];
+    }
+    const auto scale = static_cast<T>(1 / std::sqrt(squares / static_cast<double>(count) + task.real(0)));
+    if constexpr (std::is_same_v<T, float>) {
+      multiply(x, &scale, y, count, 1, 0);
+      if (weight) multiply(y, weight, y, count, 1, 1);
+    } else {
+      for (i64 at = 0; at < count; ++at) y[at] = x[at] * scale * (weight ? weight[at] : 1);
+    }
+  }
+  return true;
 }
 
-constexpr Kernel layer_norm() { return {prepare_layer_norm}; }
+constexpr Kernel rms_norm() { return {prepare_floating<run_rms_norm<float>, run_rms_norm<double>>}; }
 
 }  // namespace wick::detail::kernels

@@ -50,6 +50,11 @@ struct Stencil {
   float* y = nullptr;
 };
 
+struct Moments {
+  double mean = 0;
+  double variance = 0;  ///< Without Bessel's correction.
+};
+
 /// The most rows of a product that are held in registers at once.
 inline constexpr i64 tile_rows = 6;
 
@@ -71,6 +76,14 @@ struct Simd {
   void (*softmax)(const void* x, void* y, i64 count);
   void (*log_softmax)(const void* x, void* y, i64 count);
   void (*layer_norm)(const float* x, const float* weight, const float* bias, float* y, i64 count, double epsilon);
+
+  /// It needs at least one element.
+  Moments (*moments)(const float* x, i64 count);
+  /// `y[i] = (x[i] - centre) * scale + shift`
+  void (*rescale)(const float* x, float* y, i64 count, float centre, float scale, float shift);
+  /// `y[i]` combines `x[tap][i * step]` over one or more taps.
+  void (*sum_windows)(Rows<const float> x, i64 taps, i64 step, float* y, i64 count);
+  void (*largest_of_windows)(Rows<const float> x, i64 taps, i64 step, float* y, i64 count);
 
   /// `b` is [depth, columns], and its rows are read in whole vectors.
   void (*multiply_panel)(const Product& product);

@@ -21,6 +21,7 @@
 #endif
 #endif
 
+#include <wick/kernels/channel_norm.hpp>
 #include <wick/kernels/convolution.hpp>
 #include <wick/kernels/factory.hpp>
 #include <wick/kernels/indexing.hpp>
@@ -29,6 +30,7 @@
 #include <wick/kernels/matrix.hpp>
 #include <wick/kernels/normalization.hpp>
 #include <wick/kernels/pointwise.hpp>
+#include <wick/kernels/pooling.hpp>
 #include <wick/kernels/reduction.hpp>
 
 #ifdef WICK_RESTORES_IEEE

@@ -4,4 +4,5 @@
 #include <wick/nn/convolution.hpp>
 #include <wick/nn/linear.hpp>
 #include <wick/nn/normalization.hpp>
+#include <wick/nn/pooling.hpp>
 #include <wick/nn/recurrent_cells.hpp>

@@ -41,5 +41,151 @@ struct LayerNorm {
   void reset_parameters(Random&) { detail::reset_affine(weight, bias); }
 };
 
+struct RMSNormOptions {
+  std::optional<double> eps{};  ///< That of the element type, unless it is given.
+  bool elementwise_affine = true;
+};
+
+/// Divides by the root mean square of the last dimensions, whose sizes are `normalized_shape`.
+struct RMSNorm {
+  std::optional<Parameter> weight;
+  Shape normalized_shape;
+  std::optional<double> eps;
+  WICK_MODULE(RMSNorm, weight, normalized_shape, eps);
+
+  constexpr RMSNorm(const detail::Sizes& shape, RMSNormOptions options = {})
+      : weight{detail::parameter_if(options.elementwise_affine, shape.shape())},
+        normalized_shape{shape.shape()},
+        eps{options.eps} {}
+
+  constexpr Tensor forward(const Tensor& x) const { return rms_norm(x, normalized_shape, weight, eps); }
+  void reset_parameters(Random&) {
+    if (weight) *weight = 1;
+  }
+};
+
+struct GroupNormOptions {
+  double eps = 1e-5;
+  bool affine = true;
+};
+
+/// Normalises each group of channels in each item of [batch, num_channels, ...].
+struct GroupNorm {
+  std::optional<Parameter> weight;  ///< [num_channels]
+  std::optional<Parameter> bias;    ///< [num_channels]
+  std::int64_t num_groups;
+  double eps;
+  WICK_MODULE(GroupNorm, weight, bias, num_groups, eps);
+
+  constexpr GroupNorm(detail::Integer groups, detail::Integer num_channels, GroupNormOptions options = {})
+      : weight{detail::parameter_if(options.affine, {num_channels.number})},
+        bias{detail::parameter_if(options.affine, {num_channels.number})},
+        num_groups{groups},
+        eps{options.eps} {
+    if (groups < 1 || num_channels % groups != 0)
+      detail::raise("a group norm's ", num_channels.number, " channels do not divide into ", num_groups, " groups");
+  }
+
+  constexpr Tensor forward(const Tensor& x) const { return group_norm(x, num_groups, weight, bias, eps); }
+  void reset_parameters(Random&) { detail::reset_affine(weight, bias); }
+};
+
+struct BatchNormOptions {
+  double eps = 1e-5;
+  double momentum = 0.1;
+  bool affine = true;
+  bool track_running_stats = true;
+};
+
+struct InstanceNormOptions {
+  double eps = 1e-5;
+  double momentum = 0.1;
+  bool affine = false;
+  bool track_running_stats = false;
+};
+
+}  // namespace nn
+
+namespace detail {
+
+/// The members that batch norm and instance norm have in common. Each tensor is [num_features].
+struct ChannelNorm {
+  std::optional<Parameter> weight;
+  std::optional<Parameter> bias;
+  std::optional<Buffer> running_mean;
+  std::optional<Buffer> running_var;
+  std::optional<Buffer> num_batches_tracked;  ///< A scalar, which a checkpoint may lack.
+  double eps;
+  double momentum;
+  bool training = false;  ///< With running statistics, running in training mode is an error.
+  WICK_MODULE(ChannelNorm, weight, bias, running_mean, running_var, num_batches_tracked, eps, momentum, training);
+
+  template <class Options>
+  constexpr ChannelNorm(i64 num_features, const Options& options)
+      : weight{parameter_if(options.affine, {num_features})},
+        bias{parameter_if(options.affine, {num_features})},
+        eps{options.eps},
+        momentum{options.momentum} {
+    if (!options.track_running_stats) return;
+    running_mean.emplace(num_features);
+    running_var.emplace(num_features);
+    num_batches_tracked.emplace(Spec{DType::i64, Shape{}}, 0);
+  }
+
+  void reset_parameters(Random&) {
+    reset_affine(weight, bias);
+    if (running_mean) *running_mean = 0;
+    if (running_var) *running_var = 1;
+    if (num_batches_tracked) *num_batches_tracked = 0;
+  }
+
+ protected:
+  constexpr bool uses_input_statistics() const { return training || !running_mean; }
+};
+
+}  // namespace detail
+
+namespace nn {
+
+/// Normalises each channel of [batch, num_features, ...] by its running statistics, or by the batch's if it tracks
+/// none. One dimension also takes [batch, num_features].
+template <int Axes>
+struct BatchNorm : detail::ChannelNorm {
+  WICK_MODULE(BatchNorm, base(detail::ChannelNorm));
+
+  constexpr BatchNorm(const Size& num_features, const BatchNormOptions& options = {})
+      : ChannelNorm{num_features.value(), options} {}
+
+  constexpr Tensor forward(const Tensor& x) const {
+    if (x.dim() != Axes + 2 && (Axes != 1 || x.dim() != 2))
+      detail::reject(x, {"batch_norm"}, "the input needs ", Axes == 1 ? "2 or " : "", Axes + 2,
+                     " dimensions: ", detail::raw_shape(x));
+    return batch_norm(x, weight, bias, running_mean, running_var, uses_input_statistics(), momentum, eps);
+  }
+};
+
+using BatchNorm1d = BatchNorm<1>;
+using BatchNorm2d = BatchNorm<2>;
+
+/// Normalises each channel in each item of [batch, num_features, ...]. The batch may be left out.
+template <int Axes>
+struct InstanceNorm : detail::ChannelNorm {
+  WICK_MODULE(InstanceNorm, base(detail::ChannelNorm));
+
+  constexpr InstanceNorm(const Size& num_features, const InstanceNormOptions& options = {})
+      : ChannelNorm{num_features.value(), options} {}
+
+  constexpr Tensor forward(const Tensor& x) const {
+    if (x.dim() == Axes + 1) return squeeze(forward(unsqueeze(x, 0)), 0);
+    if (x.dim() != Axes + 2)
+      detail::reject(x, {"instance_norm"}, "the input needs ", Axes + 1, " or ", Axes + 2,
+                     " dimensions: ", detail::raw_shape(x));
+    return instance_norm(x, weight, bias, running_mean, running_var, uses_input_statistics(), momentum, eps);
+  }
+};
+
+using InstanceNorm1d = InstanceNorm<1>;
+using InstanceNorm2d = InstanceNorm<2>;
+
 }  // namespace nn
 }  // namespace wick

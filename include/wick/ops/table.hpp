@@ -12,6 +12,7 @@
 #include <wick/ops/matrix.hpp>
 #include <wick/ops/normalization.hpp>
 #include <wick/ops/pointwise.hpp>
+#include <wick/ops/pooling.hpp>
 #include <wick/ops/reduction.hpp>
 
 // Programs name their operators, so the order here is free.
@@ -23,6 +24,7 @@
   WICK_MATRIX_OPERATORS(X)        \
   WICK_NORMALIZATION_OPERATORS(X) \
   WICK_POINTWISE_OPERATORS(X)     \
+  WICK_POOLING_OPERATORS(X)       \
   WICK_REDUCTION_OPERATORS(X)
 
 namespace wick::detail {

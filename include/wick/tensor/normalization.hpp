@@ -13,6 +13,26 @@ constexpr Tensor bind_along(Op op, const Input& x, i64 dim) {
   return reshape({bind(op, x.where, {reshape(x, {1})}, {0}), x.where}, {});
 }
 
+/// A primitive can leave out only its last operands, so a bias without a weight gets a weight of ones.
+constexpr std::optional<Tensor> weight_for(const OptionalInput& weight, const OptionalInput& bias, Location where) {
+  if (weight) return *weight;
+  if (bias) return ones_like({*bias, where});
+  return std::nullopt;
+}
+
+/// Normalises by running statistics. `measures` says that the caller was asked to use the input's as well.
+constexpr Tensor use_running_statistics(const Input& x, const OptionalInput& weight, const OptionalInput& bias,
+                                        const OptionalInput& mean, const OptionalInput& variance, bool measures,
+                                        double eps) {
+  if (measures)
+    reject(*x, {}, "running statistics cannot be updated, so training mode is not supported: call wick::eval");
+  else if (!mean || !variance)
+    reject(*x, {}, "needs running_mean and running_var, unless it uses the input's statistics");
+  const std::optional<Tensor> scale = weight_for(weight, bias, x.where);
+  if (measures || !mean || !variance) return *x;
+  return bind(Op::batch_norm, x.where, {x, mean, variance, OptionalInput{scale}, bias}, {eps});
+}
+
 }  // namespace detail
 
 constexpr Tensor softmax(detail::Input x, detail::Integer dim) {
@@ -27,6 +47,50 @@ constexpr Tensor layer_norm(detail::Input x, const detail::Sizes& normalized_sha
                             detail::OptionalInput bias = {}, double eps = 1e-5) {
   if (bias && !weight) return layer_norm(x, normalized_shape, ones(normalized_shape, x->dtype(), x.where), bias, eps);
   return detail::bind(detail::Op::layer_norm, x.where, {x, weight, bias}, {eps}, normalized_shape);
+}
+
+/// Divides by the root mean square of the last dimensions. Without `eps`, that of the element type is used.
+constexpr Tensor rms_norm(detail::Input x, const detail::Sizes& normalized_shape, detail::OptionalInput weight = {},
+                          std::optional<double> eps = {}) {
+  const double least =
+      x->dtype() == DType::f64 ? std::numeric_limits<double>::epsilon() : std::numeric_limits<float>::epsilon();
+  return detail::bind(detail::Op::rms_norm, x.where, {x, weight}, {eps.value_or(least)}, normalized_shape);
+}
+
+/// Normalises each of `num_groups` groups of channels in each item of [batch, channels, ...].
+constexpr Tensor group_norm(detail::Input x, detail::Integer num_groups, detail::OptionalInput weight = {},
+                            detail::OptionalInput bias = {}, double eps = 1e-5) {
+  const std::optional<Tensor> scale = detail::weight_for(weight, bias, x.where);
+  return detail::bind(detail::Op::group_norm, x.where, {x, detail::OptionalInput{scale}, bias}, {eps, num_groups});
+}
+
+/// Normalises each channel in each item of [batch, channels, ...], by its own statistics or by the running ones.
+///
+/// As in `torch.instance_norm`, and unlike `torch.nn.functional`, the weight and bias come before the statistics.
+constexpr Tensor instance_norm(detail::Input x, detail::OptionalInput weight = {}, detail::OptionalInput bias = {},
+                               detail::OptionalInput running_mean = {}, detail::OptionalInput running_var = {},
+                               bool use_input_stats = true, double /*momentum*/ = 0.1, double eps = 1e-5) {
+  const detail::Composite composite{"instance_norm", x};
+  if (!use_input_stats || running_mean || running_var)
+    return detail::use_running_statistics(x, weight, bias, running_mean, running_var, use_input_stats, eps);
+  const std::optional<Tensor> scale = detail::weight_for(weight, bias, x.where);
+  return detail::bind(detail::Op::instance_norm, x.where, {x, detail::OptionalInput{scale}, bias}, {eps});
+}
+
+/// Normalises each channel of [batch, channels, ...] by the running statistics. With `training` it uses the batch's,
+/// and then takes no running ones.
+///
+/// As in `torch.batch_norm`, and unlike `torch.nn.functional`, the weight and bias come before the statistics.
+constexpr Tensor batch_norm(detail::Input x, detail::OptionalInput weight, detail::OptionalInput bias,
+                            detail::OptionalInput running_mean, detail::OptionalInput running_var,
+                            bool training = false, double momentum = 0.1, double eps = 1e-5) {
+  const detail::Composite composite{"batch_norm", x};
+  if (!training || running_mean || running_var)
+    return detail::use_running_statistics(x, weight, bias, running_mean, running_var, training, eps);
+  const Tensor by_channel = transpose(x, 0, 1);
+  const Tensor one_item = unsqueeze(flatten(by_channel, 1), 0);
+  return transpose(reshape(instance_norm(one_item, weight, bias, {}, {}, true, momentum, eps), by_channel.sizes()), 0,
+                   1);
 }
 
 constexpr Tensor Tensor::softmax(Integer dim, Where where) const { return wick::softmax({*this, where}, dim); }

@@ -9,6 +9,7 @@
 #include <wick/tensor/matrix.hpp>
 #include <wick/tensor/normalization.hpp>
 #include <wick/tensor/pointwise.hpp>
+#include <wick/tensor/pooling.hpp>
 #include <wick/tensor/reduction.hpp>
 #include <wick/tensor/scalar_math.hpp>
 #include <wick/tensor/shape.hpp>

@@ -8,6 +8,7 @@
 #include <wick/kernels/simd/pointwise.inc>
 #include <wick/kernels/simd/reduction.inc>
 #include <wick/kernels/simd/product.inc>
+#include <wick/kernels/simd/spatial.inc>
 // clang-format on
 
 WICK_HIDDEN inline constexpr Simd routines = {
@@ -23,6 +24,10 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .softmax = softmax<false>,
     .log_softmax = softmax<true>,
     .layer_norm = layer_norm,
+    .moments = moments,
+    .rescale = rescale,
+    .sum_windows = combine_windows<add>,
+    .largest_of_windows = combine_windows<maximum>,
     .multiply_panel = multiply_panel,
     .multiply_transposed = multiply_transposed,
     .apply_stencil = apply_stencil,

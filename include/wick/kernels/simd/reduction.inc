@@ -64,7 +64,7 @@ void softmax(const void* input, void* output, i64 count) {
   }
 }
 
-inline void layer_norm(const float* x, const float* weight, const float* bias, float* y, i64 count, double epsilon) {
+inline Moments moments(const float* x, i64 count) {
   const double share = 1 / static_cast<double>(count);
   const auto centre = static_cast<float>(sum(x, count) * share);
   // The second pass also measures what rounding left of the mean, which matters when it dwarfs the spread.
@@ -84,10 +84,17 @@ inline void layer_norm(const float* x, const float* weight, const float* bias, f
     squares += total(second) * share;
   }
   const double variance = squares - drift * drift;
-  const auto scale = static_cast<float>(1 / __builtin_sqrt((variance < 0 ? 0 : variance) + epsilon));
+  return {centre + drift, variance < 0 ? 0 : variance};
+}
+
+inline void layer_norm(const float* x, const float* weight, const float* bias, float* y, i64 count, double epsilon) {
+  const Moments row = moments(x, count);
+  const auto centre = static_cast<float>(row.mean);
+  const auto drift = static_cast<float>(row.mean - centre);
+  const auto scale = static_cast<float>(1 / __builtin_sqrt(row.variance + epsilon));
   for (i64 at = 0; at < count; at += lanes) {
     const i64 left = count - at;
-    Vector result = (load_up_to(x + at, left) - centre - static_cast<float>(drift)) * scale;
+    Vector result = (load_up_to(x + at, left) - centre - drift) * scale;
     if (weight) result *= load_up_to(weight + at, left);
     if (bias) result += load_up_to(bias + at, left);
     store_up_to(y + at, result, left);
