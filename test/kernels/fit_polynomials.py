@@ -46,6 +46,18 @@ def scaled_erfc(u: float) -> float:
     return math.erfc(x) * math.exp(x * x) / t
 
 
+def log_remainder(square: float) -> float:
+    return sum(square**n / (4 ** (n + 1) * (2 * n + 3)) for n in range(30))
+
+
+def sin_remainder(square: float) -> float:
+    return -sum((-square) ** n / math.factorial(2 * n + 3) for n in range(12))
+
+
+def cos_remainder(square: float) -> float:
+    return -sum((-square) ** n / math.factorial(2 * n + 2) for n in range(12))
+
+
 TARGETS = [
     Target("exp", "(exp(r) - 1 - r) / r^2 in r", exp_remainder, -0.35, 0.35, 6),
     Target("erf", "erf(x) / x in x^2", erf_ratio, 0, 1, 7),
@@ -57,6 +69,9 @@ TARGETS = [
         0.5,
         10,
     ),
+    Target("log", "(2 atanh(r / 2) - r) / r^3 in r^2", log_remainder, 0, 0.45, 5),
+    Target("sin", "(sin(r) - r) / r^3 in r^2", sin_remainder, 0, 0.68, 4),
+    Target("cos", "(cos(r) - 1) / r^2 in r^2", cos_remainder, 0, 0.68, 4),
 ]
 
 

@@ -19,6 +19,18 @@ inline constexpr float erfc_terms[] = {
     5.10791361e-01F, 6.87160909e-01F, 5.58942735e-01F, 1.45742744e-01F, -1.72008857e-01F,
     -1.02954261e-01F, 9.71735343e-02F, 4.65885326e-02F, -6.67981580e-02F, 1.08137103e-02F,
 };
+/// (2 atanh(r / 2) - r) / r^3 in r^2, from 0 to 0.45. Relative error 3.0e-08.
+inline constexpr float log_terms[] = {
+    8.33333358e-02F, 1.24999024e-02F, 2.23385706e-03F, 4.23632329e-04F, 1.13808921e-04F,
+};
+/// (sin(r) - r) / r^3 in r^2, from 0 to 0.68. Relative error 3.3e-08.
+inline constexpr float sin_terms[] = {
+    -1.66666672e-01F, 8.33333097e-03F, -1.98398266e-04F, 2.72180205e-06F,
+};
+/// (cos(r) - 1) / r^2 in r^2, from 0 to 0.68. Relative error 1.8e-09.
+inline constexpr float cos_terms[] = {
+    -5.00000000e-01F, 4.16666456e-02F, -1.38872990e-03F, 2.44282528e-05F,
+};
 // clang-format on
 
 }  // namespace wick::detail::kernels

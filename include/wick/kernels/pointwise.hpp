@@ -95,7 +95,7 @@ template <class T, Op Name, class Function>
 bool binary_row(const void* a, const void* b, void* y, i64 count, i64 a_step, i64 b_step) {
   for (i64 at = 0; at < count; ++at) {
     const T right = read<T>(b, at * b_step);
-    if constexpr (std::is_integral_v<T> && (Name == Op::floor_divide || Name == Op::remainder))
+    if constexpr (std::is_integral_v<T> && (Name == Op::floor_divide || Name == Op::remainder || Name == Op::fmod))
       if (right == 0) return false;
     write(y, at, Function{}(read<T>(a, at * a_step), right));
   }

@@ -8,11 +8,11 @@
 namespace wick::detail::kernels {
 
 struct ReductionPlan {
-  i64 run = 1;        ///< Adjacent elements that go into one result.
-  i64 width = 1;      ///< Adjacent elements that go into adjacent results. This or `run` is 1.
-  i64 divisor = 1;    ///< What a floating sum is divided by.
-  Walk<1> kept{};     ///< The other dimensions that remain.
-  Walk<1> reduced{};  ///< The other dimensions that go.
+  i64 run = 1;         ///< Adjacent elements that go into one result.
+  i64 width = 1;       ///< Adjacent elements that go into adjacent results. This or `run` is 1.
+  double divisor = 1;  ///< What a floating sum is divided by.
+  Walk<1> kept{};      ///< The other dimensions that remain.
+  Walk<1> reduced{};   ///< The other dimensions that go.
 };
 
 // A reducer has an `Element` and a `State`. `start` makes a state from the first element, `add` is then handed every
@@ -26,9 +26,9 @@ struct Sum {
 
   static State start(T /*first*/) { return 0; }
   static void add(State& sum, T x) { sum = scalar::add(sum, State{x}); }
-  static T finish(State sum, i64 divisor) {
+  static T finish(State sum, double divisor) {
     if constexpr (std::is_integral_v<T>) return sum;
-    else return static_cast<T>(sum / static_cast<double>(divisor));
+    else return static_cast<T>(sum / divisor);
   }
 };
 
@@ -47,9 +47,9 @@ struct Sum<double> {
     const double taken = sum - state.sum;
     state = {sum, state.error + ((state.sum - (sum - taken)) + (x - taken))};
   }
-  static double finish(State state, i64 divisor) {
+  static double finish(State state, double divisor) {
     // An infinite sum makes the error NaN.
-    return (is_nan(state.error) ? state.sum : state.sum + state.error) / static_cast<double>(divisor);
+    return (is_nan(state.error) ? state.sum : state.sum + state.error) / divisor;
   }
 };
 
@@ -60,7 +60,7 @@ struct Extreme {
 
   static T start(T first) { return first; }
   static void add(T& best, T x) { best = Largest ? scalar::maximum(best, x) : scalar::minimum(best, x); }
-  static T finish(T best, i64 /*divisor*/) { return best; }
+  static T finish(T best, double /*divisor*/) { return best; }
 };
 
 /// The position of the first NaN, or else of the first extreme.
@@ -79,7 +79,7 @@ struct Position {
       state = {x, state.seen, state.seen};
     ++state.seen;
   }
-  static i64 finish(State state, i64 /*divisor*/) { return state.position; }
+  static i64 finish(State state, double /*divisor*/) { return state.position; }
 };
 
 /// Adds adjacent elements to one state.
@@ -142,6 +142,15 @@ inline ReductionPlan& plan_reduction(const Task& task, i64 dims) {
   return plan;
 }
 
+/// `function(T{})` for the C++ type of a `dtype` that is not bool.
+template <class Function>
+Run with_number(DType dtype, Function function) {
+  return with_element(dtype, [function]<class T>(T zero) -> Run {
+    if constexpr (std::is_same_v<T, bool>) return nullptr;
+    else return function(zero);
+  });
+}
+
 /// The sum of nothing is 0, and its mean is NaN.
 template <bool Mean>
 bool run_empty_sum(const Task& task) {
@@ -154,11 +163,9 @@ template <bool Mean>
 Run prepare_sum(const Task& task) {
   const i64 count = task.shape(0).numel();
   if (count == 0) return run_empty_sum<Mean>;
-  plan_reduction(task, task.attributes[0]).divisor = Mean ? count / task.output_shape().numel() : 1;
-  return with_element(task.type(0).dtype, []<class T>(T) -> Run {
-    if constexpr (std::is_same_v<T, bool>) return nullptr;
-    else return run_reduction<Sum<T>>;
-  });
+  const i64 divisor = Mean ? count / task.output_shape().numel() : 1;
+  plan_reduction(task, task.attributes[0]).divisor = static_cast<double>(divisor);
+  return with_number(task.type(0).dtype, []<class T>(T) -> Run { return run_reduction<Sum<T>>; });
 }
 
 template <bool Largest>
@@ -172,10 +179,7 @@ template <bool Largest>
 Run prepare_position(const Task& task) {
   if (has_empty_result(task)) return run_nothing;
   plan_reduction(task, i64{1} << task.attributes[0]);
-  return with_element(task.type(0).dtype, []<class T>(T) -> Run {
-    if constexpr (std::is_same_v<T, bool>) return nullptr;
-    else return run_reduction<Position<T, Largest>>;
-  });
+  return with_number(task.type(0).dtype, []<class T>(T) -> Run { return run_reduction<Position<T, Largest>>; });
 }
 
 constexpr Kernel sum() { return {prepare_sum<false>, sizeof(ReductionPlan)}; }

@@ -17,6 +17,12 @@ using UnaryRow = void (*)(const void* x, void* y, i64 count);
 /// step is 1. The result is false after an integer division by zero.
 using BinaryRow = bool (*)(const void* a, const void* b, void* y, i64 count, i64 a_step, i64 b_step);
 
+/// The real attributes of an activation function.
+using Settings = double[3];
+
+/// `y[i] = f(x[i], settings...)`
+using TunedRow = void (*)(const void* x, void* y, i64 count, const Settings& settings);
+
 /// Rows of adjacent elements, `stride` elements apart.
 template <class T>
 struct Rows {
@@ -66,6 +72,7 @@ struct Simd {
   /// The vector routine of a pointwise operator, or null if it has none.
   UnaryRow (*unary)(Op op);
   BinaryRow (*binary)(Op op);
+  TunedRow (*tuned)(Op op);
 
   double (*sum)(const float* x, i64 count);
   /// `sums[i] += x[i]`

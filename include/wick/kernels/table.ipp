@@ -21,17 +21,21 @@
 #endif
 #endif
 
+#include <wick/kernels/activation.hpp>
 #include <wick/kernels/channel_norm.hpp>
 #include <wick/kernels/convolution.hpp>
 #include <wick/kernels/factory.hpp>
 #include <wick/kernels/indexing.hpp>
 #include <wick/kernels/instruction_sets.hpp>
 #include <wick/kernels/layout.hpp>
+#include <wick/kernels/math.hpp>
 #include <wick/kernels/matrix.hpp>
 #include <wick/kernels/normalization.hpp>
+#include <wick/kernels/ordering.hpp>
 #include <wick/kernels/pointwise.hpp>
 #include <wick/kernels/pooling.hpp>
 #include <wick/kernels/reduction.hpp>
+#include <wick/kernels/statistics.hpp>
 
 #ifdef WICK_RESTORES_IEEE
 #undef WICK_RESTORES_IEEE

@@ -1,7 +1,9 @@
 // Every layer. Layers have PyTorch's class, member and checkpoint names, and are written like any user's module.
 #pragma once
 
+#include <wick/nn/activation.hpp>
 #include <wick/nn/convolution.hpp>
+#include <wick/nn/dropout.hpp>
 #include <wick/nn/linear.hpp>
 #include <wick/nn/normalization.hpp>
 #include <wick/nn/pooling.hpp>

@@ -5,15 +5,18 @@
 #include <optional>
 #include <string_view>
 
+#include <wick/ops/activation.hpp>
 #include <wick/ops/convolution.hpp>
 #include <wick/ops/factory.hpp>
 #include <wick/ops/indexing.hpp>
 #include <wick/ops/layout.hpp>
+#include <wick/ops/math.hpp>
 #include <wick/ops/matrix.hpp>
 #include <wick/ops/normalization.hpp>
 #include <wick/ops/pointwise.hpp>
 #include <wick/ops/pooling.hpp>
 #include <wick/ops/reduction.hpp>
+#include <wick/ops/statistics.hpp>
 
 // Programs name their operators, so the order here is free.
 #define WICK_OPERATORS(X)         \
@@ -23,6 +26,9 @@
   WICK_LAYOUT_OPERATORS(X)        \
   WICK_MATRIX_OPERATORS(X)        \
   WICK_NORMALIZATION_OPERATORS(X) \
+  WICK_ACTIVATION_OPERATORS(X)    \
+  WICK_MATH_OPERATORS(X)          \
+  WICK_STATISTICS_OPERATORS(X)    \
   WICK_POINTWISE_OPERATORS(X)     \
   WICK_POOLING_OPERATORS(X)       \
   WICK_REDUCTION_OPERATORS(X)

@@ -2,15 +2,20 @@
 #pragma once
 
 #include <wick/tensor/activation.hpp>
+#include <wick/tensor/clamp.hpp>
 #include <wick/tensor/convolution.hpp>
 #include <wick/tensor/factory.hpp>
+#include <wick/tensor/functions.hpp>
 #include <wick/tensor/indexing.hpp>
 #include <wick/tensor/inspect.hpp>
+#include <wick/tensor/logic.hpp>
 #include <wick/tensor/matrix.hpp>
 #include <wick/tensor/normalization.hpp>
+#include <wick/tensor/ordering.hpp>
 #include <wick/tensor/pointwise.hpp>
 #include <wick/tensor/pooling.hpp>
 #include <wick/tensor/reduction.hpp>
 #include <wick/tensor/scalar_math.hpp>
 #include <wick/tensor/shape.hpp>
 #include <wick/tensor/slicing.hpp>
+#include <wick/tensor/statistics.hpp>

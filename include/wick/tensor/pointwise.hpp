@@ -83,16 +83,15 @@ WICK_BINARY(ge, bind_promoted(detail::Op::le, where, b, a))
 #undef WICK_PROMOTED
 #undef WICK_BINARY
 
-#define WICK_UNARY_METHOD(name) \
+// The other headers of such functions use these two as well.
+#define WICK_DEFINE_UNARY_METHOD(name) \
   constexpr Tensor Tensor::name(Where where) const { return wick::name({*this, where}); }
-#define WICK_BINARY_METHOD(name)                                           \
+#define WICK_DEFINE_BINARY_METHOD(name)                                    \
   constexpr Tensor Tensor::name(const Operand& other, Where where) const { \
     return wick::name(Input{*this, where}, other);                         \
   }
-WICK_EACH_UNARY(WICK_UNARY_METHOD)
-WICK_EACH_BINARY(WICK_BINARY_METHOD)
-#undef WICK_UNARY_METHOD
-#undef WICK_BINARY_METHOD
+WICK_EACH_UNARY(WICK_DEFINE_UNARY_METHOD)
+WICK_EACH_BINARY(WICK_DEFINE_BINARY_METHOD)
 
 #define WICK_OPERATOR(symbol, name)                                                                  \
   constexpr Tensor operator symbol(detail::Input a, const detail::Operand& b) { return name(a, b); } \

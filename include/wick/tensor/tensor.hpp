@@ -43,6 +43,8 @@ struct Content {
 
 constexpr const Content& content_of(const Tensor& tensor);
 
+struct Picked;
+
 }  // namespace detail
 
 /// An immutable array of one element type. Copies are cheap and share their elements; `x += y` rebinds `x`.

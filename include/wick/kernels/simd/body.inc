@@ -5,6 +5,7 @@
 // clang-format off
 #include <wick/kernels/simd/vector.inc>
 #include <wick/kernels/simd/math.inc>
+#include <wick/kernels/simd/activation.inc>
 #include <wick/kernels/simd/pointwise.inc>
 #include <wick/kernels/simd/reduction.inc>
 #include <wick/kernels/simd/product.inc>
@@ -17,6 +18,7 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .panel_width = tile_vectors * lanes,
     .unary = find_unary,
     .binary = find_binary,
+    .tuned = find_tuned,
     .sum = sum,
     .accumulate = accumulate,
     .largest = extreme<maximum>,

@@ -95,3 +95,66 @@ WICK_INLINE Vector gelu(Vector x) {
 WICK_INLINE Vector gelu_tanh(Vector x) {
   return x * sigmoid(x * multiply_add(x * x, splat(0.0713548163F), splat(1.59576912F)));
 }
+
+WICK_INLINE Vector expm1(Vector x) {
+  // Beyond these the result is -1 or infinite.
+  const Vector raised = x > -20 ? x : splat(-20);
+  Integers exponent;
+  const Vector fraction = split_exp(raised < 89 ? raised : splat(89), exponent);
+  // Half of the result, because 2^128 is not a float. Halving a tiny fraction would lose its last bit.
+  const Vector scale = power_of_two(exponent - 1);
+  return keep_nan(x, exponent == 0 ? fraction : 2 * multiply_add(fraction, scale, scale - 0.5F));
+}
+
+/// `log(1 + t) + tiny` for `t` from -1/2 to 1. The logarithm is `2 atanh(r / 2)`, where `r = t / (1 + t / 2)`.
+WICK_INLINE Vector log_near_one(Vector t, Vector tiny) {
+  const Vector half = 0.5F * t;
+  const Vector r = t / (half + 1);
+  const Vector square = r * r;
+  // The first term, `r`, is written as `t - r * half`, so that only a correction bears the division's error.
+  return t + multiply_add(r, multiply_add(square, polynomial(square, log_terms), neg(half)), tiny);
+}
+
+WICK_INLINE Vector log(Vector x) {
+  constexpr int root_half = std::bit_cast<int>(0.707106781F);
+  const Integers is_subnormal = bits_of(abs(x)) < 1 << 23;
+  const Integers bits = bits_of(abs(is_subnormal ? x * 0x1p23F : x));
+  // `x` is `2^exponent * fraction`, with a fraction between the roots of a half and of two.
+  const Integers exponent = (bits - root_half) >> 23;
+  const Vector fraction = from_bits(((bits - root_half) & 0x7fffff) + root_half);
+  const Vector whole = __builtin_convertvector(exponent - (is_subnormal & 23), Vector);
+  const Vector result =
+      multiply_add(whole, splat(0.693145751953125F), log_near_one(fraction - 1, whole * 1.42860682e-6F));
+  const Vector infinity = from_bits(Integers{} + infinity_bits);
+  const Vector undefined = from_bits(Integers{} + (infinity_bits | 1 << 22));
+  return x > 0 ? (bits < infinity_bits ? result : x) : x == 0 ? neg(infinity) : undefined;
+}
+
+/// The sine of `x` plus `Quarters` quarter turns, for `Quarters` of 0 or 1.
+template <int Quarters>
+WICK_INLINE Vector sine(Vector x) {
+  using Doubles [[gnu::vector_size(8 * lanes)]] = double;
+  constexpr int limit = std::bit_cast<int>(0x1p17F);
+  const Integers is_near = bits_of(abs(x)) < limit;
+  const Vector size = is_near ? abs(x) : Vector{};
+  const Integers turns = __builtin_convertvector(multiply_add(size, splat(0.636619772F), splat(0.5F)), Integers);
+  const Doubles whole = __builtin_convertvector(turns, Doubles);
+  // π/2 in two parts, the first so short that its product is exact.
+  const Doubles reduced =
+      __builtin_convertvector(size, Doubles) - whole * 0x1.921fb544p0 - whole * 6.077100506506192e-11;
+  const Vector rest = __builtin_convertvector(reduced, Vector);
+  const Vector square = rest * rest;
+  const Integers quadrant = turns + Quarters;
+  Vector result = (quadrant & 1) == 0 ? multiply_add(rest * square, polynomial(square, sin_terms), rest)
+                                      : multiply_add(square, polynomial(square, cos_terms), splat(1));
+  result = (quadrant & 2) == 0 ? result : neg(result);
+  if constexpr (Quarters == 0) result = from_bits(bits_of(result) ^ (bits_of(x) & sign_bit));
+  if (total(is_near ? Vector{} : splat(1)) == 0) return result;
+  // Larger angles need hundreds of digits of π, which the C library has.
+  for (int lane = 0; lane < lanes; ++lane) {
+    const double angle = x[lane];
+    if (is_near[lane] == 0)
+      result[lane] = static_cast<float>(Quarters == 0 ? __builtin_sin(angle) : __builtin_cos(angle));
+  }
+  return result;
+}

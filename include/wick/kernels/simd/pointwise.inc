@@ -44,6 +44,13 @@ inline UnaryRow find_unary(Op op) {
     case Op::gelu: return unary_row<gelu>;
     case Op::gelu_tanh: return unary_row<gelu_tanh>;
     case Op::silu: return unary_row<silu>;
+    case Op::expm1: return unary_row<expm1>;
+    case Op::log: return unary_row<log>;
+    case Op::sin: return unary_row<sine<0>>;
+    case Op::cos: return unary_row<sine<1>>;
+    case Op::mish: return unary_row<mish>;
+    case Op::hardsigmoid: return unary_row<hardsigmoid>;
+    case Op::hardswish: return unary_row<hardswish>;
     default: return nullptr;
   }
 }
@@ -56,6 +63,7 @@ inline BinaryRow find_binary(Op op) {
     case Op::div: return binary_row<div>;
     case Op::maximum: return binary_row<maximum>;
     case Op::minimum: return binary_row<minimum>;
+    case Op::prelu: return binary_row<prelu>;
     default: return nullptr;
   }
 }

@@ -1,0 +1,121 @@
+// Kernels of products, variances, truth and running totals.
+#pragma once
+
+#include <wick/kernels/reduction.hpp>
+
+namespace wick::detail::kernels {
+
+/// Integers wrap, and f32 is multiplied as f64.
+template <class T>
+struct Multiplication {
+  using Element = T;
+  using State = std::conditional_t<std::is_same_v<T, float>, double, T>;
+
+  static State start(T /*first*/) { return 1; }
+  static void add(State& product, T x) { product = scalar::mul(product, State{x}); }
+  static T finish(State product, double /*divisor*/) { return static_cast<T>(product); }
+};
+
+/// Works on offsets from the first element, so that a mean that dwarfs the spread cancels nothing.
+template <class T, bool Root>
+struct Variance {
+  using Element = T;
+  struct State {
+    double origin;
+    double count;
+    double centre;  ///< The sum of the offsets for f32, and their mean for f64.
+    double squares;
+  };
+
+  static State start(T first) { return {first, 0, 0, 0}; }
+  static void add(State& state, T x) {
+    const double offset = x - state.origin;
+    state.count += 1;
+    if constexpr (std::is_same_v<T, float>) {
+      state.centre += offset;
+      state.squares += offset * offset;
+    } else {
+      // With no wider type to absorb an outlying origin, this is Welford's update.
+      const double step = offset - state.centre;
+      state.centre += step / state.count;
+      state.squares += step * (offset - state.centre);
+    }
+  }
+  static T finish(State state, double divisor) {
+    if constexpr (std::is_same_v<T, float>) state.squares -= state.centre * state.centre / state.count;
+    const double variance = scalar::relu(state.squares) / divisor;
+    return static_cast<T>(Root ? std::sqrt(variance) : variance);
+  }
+};
+
+/// The product of nothing is 1, and all of nothing is true.
+inline bool run_empty_product(const Task& task) {
+  const i64 count = task.output_shape().numel();
+  with_element(task.output_type().dtype, [&]<class T>(T) {
+    for (i64 at = 0; at < count; ++at) write(task.data[1], at, T{1});
+  });
+  return true;
+}
+
+inline Run prepare_prod(const Task& task) {
+  if (task.shape(0).numel() == 0) return run_empty_product;
+  plan_reduction(task, task.attributes[0]);
+  return with_number(task.type(0).dtype, []<class T>(T) -> Run { return run_reduction<Multiplication<T>>; });
+}
+
+inline Run prepare_var(const Task& task) {
+  const i64 count = task.shape(0).numel();
+  if (count == 0) return run_empty_sum<true>;
+  const i64 samples = count / task.output_shape().numel();
+  plan_reduction(task, task.attributes[0]).divisor = scalar::relu(static_cast<double>(samples) - task.real(2));
+  const bool is_f32 = task.type(0).dtype == DType::f32;
+  if (task.attributes[3] != 0)
+    return is_f32 ? run_reduction<Variance<float, true>> : run_reduction<Variance<double, true>>;
+  return is_f32 ? run_reduction<Variance<float, false>> : run_reduction<Variance<double, false>>;
+}
+
+template <bool Any>
+Run prepare_truth(const Task& task) {
+  if (task.shape(0).numel() == 0) return Any ? run_empty_sum<false> : run_empty_product;
+  return prepare_extreme<Any>(task);
+}
+
+constexpr Kernel prod() { return {prepare_prod, sizeof(ReductionPlan)}; }
+constexpr Kernel var() { return {prepare_var, sizeof(ReductionPlan)}; }
+constexpr Kernel any() { return {prepare_truth<true>, sizeof(ReductionPlan)}; }
+constexpr Kernel all() { return {prepare_truth<false>, sizeof(ReductionPlan)}; }
+
+/// Writes what the reducer holds after each element.
+template <class Reducer>
+bool run_running(const Task& task) {
+  using T = typename Reducer::Element;
+  constexpr i64 block = 128;
+  const auto [outer, size, inner] = task.get_plan<Axis>();
+  typename Reducer::State states[block];
+  for (i64 slab = 0; slab < outer; ++slab) {
+    for (i64 first = 0; first < inner; first += block) {
+      const i64 count = lesser(block, inner - first);
+      for (i64 at = 0; at < count; ++at) states[at] = Reducer::start(T{});
+      for (i64 step = 0; step < size; ++step) {
+        const i64 row = (slab * size + step) * inner + first;
+        for (i64 at = 0; at < count; ++at) {
+          Reducer::add(states[at], read<T>(task.data[0], row + at));
+          write(task.data[1], row + at, Reducer::finish(states[at], 1));
+        }
+      }
+    }
+  }
+  return true;
+}
+
+template <template <class> class Reducer>
+Run prepare_running(const Task& task) {
+  if (has_empty_result(task)) return run_nothing;
+  task.make_plan<Axis>() = axis_of(task.shape(0), task.attributes[0]);
+  return with_number(task.type(0).dtype, []<class T>(T) -> Run { return run_running<Reducer<T>>; });
+}
+
+constexpr Kernel cumsum() { return {prepare_running<Sum>, sizeof(Axis)}; }
+constexpr Kernel cumprod() { return {prepare_running<Multiplication>, sizeof(Axis)}; }
+
+}  // namespace wick::detail::kernels

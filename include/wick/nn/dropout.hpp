@@ -1,0 +1,30 @@
+// Dropout, and the layer that does nothing.
+#pragma once
+
+#include <wick/module/module.hpp>
+
+namespace wick::nn {
+
+struct Identity {
+  WICK_MODULE(Identity);
+
+  constexpr Tensor forward(const Tensor& x) const { return x; }
+};
+
+struct DropoutOptions {
+  double p = 0.5;
+};
+
+/// The identity in eval mode, which is the default. In training, a `p` above zero is an error.
+struct Dropout {
+  double p;
+  bool training = false;
+  WICK_MODULE(Dropout, p, training);
+
+  constexpr Dropout(DropoutOptions options = {}) : p{options.p} {}
+  constexpr Dropout(detail::Arithmetic auto probability) : p{static_cast<double>(probability)} {}
+
+  constexpr Tensor forward(const Tensor& x) const { return dropout(x, p, training); }
+};
+
+}  // namespace wick::nn

@@ -1,0 +1,37 @@
+// Activation functions, element by element. Those with settings take them as real attributes.
+#pragma once
+
+#include <wick/ops/pointwise.hpp>
+
+#define WICK_ACTIVATION_OPERATORS(X) \
+  X(clamp) X(leaky_relu) X(elu) X(softplus) X(mish) X(hardsigmoid) X(hardswish) X(prelu)
+
+namespace wick::detail::ops {
+
+constexpr AttributeSchema setting(const char* name, double fallback) {
+  return {name, AttributeKind::real, std::bit_cast<i64>(fallback)};
+}
+
+constexpr Operator tuned(std::span<const AttributeSchema> settings) {
+  return {.rule = unary_rule<Domain::floating>, .attributes = settings};
+}
+
+WICK_HIDDEN inline constexpr AttributeSchema clamp_attributes[] = {
+    setting("min", -std::numeric_limits<double>::infinity()), setting("max", std::numeric_limits<double>::infinity())};
+WICK_HIDDEN inline constexpr AttributeSchema leaky_relu_attributes[] = {setting("negative_slope", 0.01)};
+WICK_HIDDEN inline constexpr AttributeSchema elu_attributes[] = {setting("alpha", 1), setting("scale", 1),
+                                                                 setting("input_scale", 1)};
+WICK_HIDDEN inline constexpr AttributeSchema softplus_attributes[] = {setting("beta", 1), setting("threshold", 20)};
+
+constexpr Operator clamp() { return tuned(clamp_attributes); }
+constexpr Operator leaky_relu() { return tuned(leaky_relu_attributes); }
+constexpr Operator elu() { return tuned(elu_attributes); }
+constexpr Operator softplus() { return tuned(softplus_attributes); }
+
+constexpr Operator mish() { return unary<Domain::floating>(); }
+constexpr Operator hardsigmoid() { return unary<Domain::floating>(); }
+constexpr Operator hardswish() { return unary<Domain::floating>(); }
+/// (x, slopes), which broadcast.
+constexpr Operator prelu() { return binary<Domain::floating>(); }
+
+}  // namespace wick::detail::ops

@@ -1,0 +1,113 @@
+// Products, spreads, norms and truth over `dims`, which are as in reduction.hpp, and running totals along one.
+#pragma once
+
+#include <wick/tensor/clamp.hpp>
+#include <wick/tensor/logic.hpp>
+#include <wick/tensor/normalization.hpp>
+#include <wick/tensor/reduction.hpp>
+
+namespace wick {
+namespace detail {
+
+/// Bools and integers are accumulated as `i64`.
+constexpr Tensor accumulable(const Input& x) {
+  return cast(*x, is_floating(x->dtype()) ? x->dtype() : DType::i64, x.where);
+}
+
+constexpr Tensor spread(const char* name, bool root, const Input& x, const Dims& dims, double correction,
+                        bool keepdim) {
+  const Composite composite{name, x};
+  return bind(Op::var, x.where, {x}, {dim_set(x, dims, name), keepdim, correction, root});
+}
+
+constexpr Tensor truth(Op op, const Input& x, const Dims& dims, bool keepdim) {
+  const Composite composite{name_of(op), x};
+  const Tensor result = reduce(op, cast(*x, DType::boolean, x.where), dims, keepdim);
+  return cast(result, x->dtype() == DType::u8 ? DType::u8 : DType::boolean, x.where);
+}
+
+}  // namespace detail
+
+/// Bools and integers give `i64`, here and in the running totals.
+constexpr Tensor prod(detail::Input x, const detail::Dims& dims = {}, bool keepdim = false) {
+  return detail::reduce(detail::Op::prod, {detail::accumulable(x), x.where}, dims, keepdim);
+}
+constexpr Tensor cumsum(detail::Input x, detail::Integer dim) {
+  return detail::bind_along(detail::Op::cumsum, {detail::accumulable(x), x.where}, dim);
+}
+constexpr Tensor cumprod(detail::Input x, detail::Integer dim) {
+  return detail::bind_along(detail::Op::cumprod, {detail::accumulable(x), x.where}, dim);
+}
+
+/// These two give bools, but `u8` for `u8`.
+constexpr Tensor any(detail::Input x, const detail::Dims& dims = {}, bool keepdim = false) {
+  return detail::truth(detail::Op::any, x, dims, keepdim);
+}
+constexpr Tensor all(detail::Input x, const detail::Dims& dims = {}, bool keepdim = false) {
+  return detail::truth(detail::Op::all, x, dims, keepdim);
+}
+
+// The squared deviations are divided by their count less `correction`. PyTorch's `unbiased` may stand in its place, or
+// alone. Write `x.std()` or `wick::std(x)`, since a bare `std` is the namespace.
+#define WICK_SPREAD(name, root)                                                                                        \
+  constexpr Tensor name(detail::Input x, const detail::Dims& dims = {}, double correction = 1, bool keepdim = false) { \
+    return detail::spread(#name, root, x, dims, correction, keepdim);                                                  \
+  }                                                                                                                    \
+  constexpr Tensor name(detail::Input x, std::same_as<bool> auto unbiased) { return name(x, {}, unbiased ? 1 : 0); }   \
+  constexpr Tensor Tensor::name(const Dims& dims, double correction, bool keepdim, Where where) const {                \
+    return wick::name({*this, where}, dims, correction, keepdim);                                                      \
+  }                                                                                                                    \
+  template <std::same_as<bool> Flag>                                                                                   \
+  constexpr Tensor Tensor::name(Flag unbiased, Where where) const {                                                    \
+    return wick::name({*this, where}, unbiased);                                                                       \
+  }
+WICK_SPREAD(var, false)
+WICK_SPREAD(std, true)
+#undef WICK_SPREAD
+
+/// The `p`-norm of the elements as one vector. `p` may be infinite, and 0 counts the elements that are not zero.
+constexpr Tensor norm(detail::Input x, double p = 2, const detail::Dims& dims = {}, bool keepdim = false) {
+  const detail::Composite composite{"norm", x};
+  if (!detail::is_floating(x->dtype())) detail::reject(*x, {}, "needs f32 or f64, not ", x->dtype());
+  if (p == 2) return sqrt(sum(x * x, dims, keepdim));
+  if (p == 1) return sum(abs(x), dims, keepdim);
+  if (p == 0) return sum(to(x != 0, x->dtype()), dims, keepdim);
+  if (p == detail::math::infinity) return amax(abs(x), dims, keepdim);
+  if (p == -detail::math::infinity) return amin(abs(x), dims, keepdim);
+  return pow(sum(pow(abs(x), p), dims, keepdim), 1 / p);
+}
+
+/// `x` over its norm along `dims`, or over `eps` where that is larger.
+constexpr Tensor normalize(detail::Input x, double p = 2, const detail::Dims& dims = 1, double eps = 1e-12) {
+  const detail::Composite composite{"normalize", x};
+  return x / clamp_min(norm(x, p, dims, true), eps);
+}
+
+/// `log(sum(exp(x)))`, without overflow. A dynamic dimension among `dims` must not turn out empty.
+constexpr Tensor logsumexp(detail::Input x, const detail::Dims& dims, bool keepdim = false) {
+  const detail::Composite composite{"logsumexp", x};
+  const Tensor real = to(x, detail::promote_to_floating(x->dtype()));
+  for (int dim = 0; dim < x->dim(); ++dim)
+    if (detail::raw_shape(*x)[dim] == 0) return log(sum(real, dims, keepdim));
+  Tensor top = amax(real, dims, true);
+  top = masked_fill(top, isinf(top), 0);
+  const Tensor rest = log(sum(exp(real - top), dims, keepdim));
+  return rest + reshape(top, rest.sizes());
+}
+
+#define WICK_METHOD(name)                                                            \
+  constexpr Tensor Tensor::name(const Dims& dims, bool keepdim, Where where) const { \
+    return wick::name({*this, where}, dims, keepdim);                                \
+  }
+WICK_METHOD(prod)
+WICK_METHOD(any)
+WICK_METHOD(all)
+WICK_METHOD(logsumexp)
+#undef WICK_METHOD
+constexpr Tensor Tensor::norm(double p, const Dims& dims, bool keepdim, Where where) const {
+  return wick::norm({*this, where}, p, dims, keepdim);
+}
+constexpr Tensor Tensor::cumsum(Integer dim, Where where) const { return wick::cumsum({*this, where}, dim); }
+constexpr Tensor Tensor::cumprod(Integer dim, Where where) const { return wick::cumprod({*this, where}, dim); }
+
+}  // namespace wick
