@@ -7,12 +7,15 @@
 #endif
 
 #include <wick/eager/eager.ipp>
+#include <wick/graph/edit.ipp>
 #include <wick/graph/print.ipp>
+#include <wick/graph/read.ipp>
 #include <wick/io/checkpoint.ipp>
 #include <wick/io/npy.ipp>
 #include <wick/io/weights.ipp>
 #include <wick/kernels/table.ipp>
 #include <wick/lower/lower.ipp>
+#include <wick/passes/passes.ipp>
 #include <wick/runtime/instance.ipp>
 #include <wick/runtime/program.ipp>
 #include <wick/script/run.ipp>

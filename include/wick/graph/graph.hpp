@@ -1,4 +1,4 @@
-// Graph: what a trace records, as a value that can be copied, compared, read and printed.
+// Graph: what a trace records, as a value that can be copied, compared, read, edited and printed.
 #pragma once
 
 #include <iosfwd>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <wick/core/error.hpp>
+#include <wick/graph/arguments.hpp>
 #include <wick/graph/compare.hpp>
 
 namespace wick {
@@ -30,8 +31,13 @@ WICK_DECL std::string print_graph(const Ir& ir);
 }  // namespace detail
 
 /// One method of a module, for inputs of given types. It records the module's concrete type, but holds no weights.
+///
+/// Nodes, values and regions are handles, which stay valid through edits and mean the same in a copy. Using one that
+/// was erased is an error. An edit that would leave the graph invalid throws an `Error` and changes nothing.
 class Graph {
  public:
+  using Values = std::vector<Value>;
+
   constexpr explicit Graph(detail::Ir ir) : ir_{std::move(ir)} {}
 
   /// The name of the method.
@@ -54,15 +60,78 @@ class Graph {
   constexpr int count(std::string_view name) const {
     int found = 0;
     detail::walk(ir_, Region::root, [&](Node node) {
-      const detail::NodeRecord& record = ir_.nodes[node];
-      found += name == detail::name_of(record.kind) ||
-               (record.kind == NodeKind::call_function && name == detail::name_of(record.op));
+      found += name == detail::name_of(ir_.nodes[node].kind) || name == ir_.operation(node);
     });
     return found;
   }
 
   /// Equal graphs compute the same in the same order. Names, source lines and module stacks do not count.
   friend constexpr bool operator==(const Graph& a, const Graph& b) { return detail::Comparison{a.ir_, b.ir_}.equal(); }
+
+  // Regions.
+
+  /// The region's own nodes, from its placeholders to its output.
+  WICK_DECL std::vector<Node> nodes(Region region) const;
+  WICK_DECL Values inputs(Region region = Region::root) const;
+  WICK_DECL Values outputs(Region region = Region::root) const;
+  /// The last node. Insert before it to append, and set its operands to change the results.
+  WICK_DECL Node output(Region region = Region::root) const;
+
+  // Nodes.
+
+  /// False once the node is erased.
+  WICK_DECL bool contains(Node node) const;
+  WICK_DECL NodeKind kind(Node node) const;
+  /// The operator of a `call_function`, and otherwise the name of the node's kind.
+  WICK_DECL std::string_view operation(Node node) const;
+  /// The path of the member that the node reads, writes or calls. It is empty if there is none.
+  WICK_DECL std::string target(Node node) const;
+  /// An operator's tensors come first, then one size for each attribute that is known only when the program runs.
+  WICK_DECL Values operands(Node node) const;
+  WICK_DECL Values results(Node node) const;
+  WICK_DECL std::vector<Region> regions(Node node) const;
+  /// The operator's attributes, then the items of its list. A dynamic one holds its bound, and a real one its bits.
+  WICK_DECL std::vector<std::int64_t> attributes(Node node) const;
+  /// An attribute by the name that the listing shows.
+  WICK_DECL double attribute(Node node, std::string_view name) const;
+  /// The elements of a `constant` node, valid while the graph or a copy of it lives.
+  WICK_DECL View constant(Node node) const;
+  /// True if the node, or one in its regions, writes a member, checks something or calls out of the graph.
+  WICK_DECL bool has_effects(Node node) const;
+
+  // Values.
+
+  WICK_DECL Node producer(Value value) const;
+  /// Each node that has the value as an operand, once, in no particular order.
+  WICK_DECL std::vector<Node> users(Value value) const;
+  WICK_DECL bool is_used(Value value) const;
+  WICK_DECL DType dtype(Value value) const;
+  /// A dynamic dimension is at its upper bound.
+  WICK_DECL Shape shape(Value value) const;
+  WICK_DECL bool is_dynamic(Value value) const;
+  /// True if `replacement` has the type of `old`, or differs only in having lower bounds.
+  WICK_DECL bool can_replace(Value old, Value replacement) const;
+
+  // Edits. A new node takes its module stack and source line from the node that it goes before.
+
+  /// Applies a primitive, and gives its first result. Attributes that are left out take their defaults.
+  WICK_DECL Value insert(Node before, std::string_view operation, const Values& operands,
+                         const std::vector<detail::AttributeArgument>& attributes = {});
+  /// A constant with a copy of what a `View` shows.
+  WICK_DECL Value insert_constant(Node before, const detail::Elements& elements);
+  /// A node like `original`, with the same result types, on other operands.
+  WICK_DECL Node insert_copy(Node before, Node original, const Values& operands);
+  /// Copies a region's nodes in front of the region's owner, and gives the values that stand for its outputs.
+  WICK_DECL Values inline_region(Region region, const Values& inputs);
+
+  WICK_DECL void set_operand(Node node, int index, Value value);
+  /// Makes every user of `old` take `replacement`, except the node that gives `replacement`.
+  WICK_DECL void replace_uses(Value old, Value replacement);
+  /// Removes a node whose results have no users.
+  WICK_DECL void erase(Node node);
+
+  /// Throws an `Error` that names the first node that breaks a rule of the graph. No edit above can make one.
+  WICK_DECL void check() const;
 
  private:
   friend constexpr const detail::Ir& detail::ir_of(const Graph& graph);
@@ -83,5 +152,7 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& s
 }  // namespace wick
 
 #if WICK_HEADER_ONLY
+#include <wick/graph/edit.ipp>
 #include <wick/graph/print.ipp>
+#include <wick/graph/read.ipp>
 #endif

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <vector>
 
 #include <wick/core/concrete_type.hpp>
 #include <wick/core/storage.hpp>
@@ -67,6 +68,8 @@ struct NodeRecord {
   i64 order = 0;                 ///< Rises along the region.
   Node previous = Node::none;
   Node next = Node::none;
+
+  constexpr bool has_member() const { return target >= 0 && kind != NodeKind::constant && kind != NodeKind::scan; }
 };
 
 struct ValueRecord {
@@ -153,6 +156,16 @@ struct Ir : IrTables<GrowingTable> {
     const Extent extent = nodes[node].attributes;
     if (extent.count == 0) return {};
     return {attributes.begin() + extent.first, static_cast<std::size_t>(extent.count)};
+  }
+
+  /// Of a `call_function`.
+  constexpr const Operator& description(Node node) const { return describe(nodes[node].op); }
+  constexpr std::string_view operation(Node node) const {
+    return nodes[node].kind == NodeKind::call_function ? name_of(nodes[node].op) : name_of(nodes[node].kind);
+  }
+  /// The type that an operator's attributes of the kind `element` have.
+  constexpr DType element_type(Node node) const {
+    return type(nodes[node].result_count > 0 ? result(node) : operand(node, 0)).dtype;
   }
 
   /// How many operands are tensors to the operator. The rest are its dynamic attributes.
@@ -270,6 +283,51 @@ constexpr void walk(const Ir& ir, Region region, Function&& function) {
     function(node);
     for (int index = 0; index < ir.nodes[node].region_count; ++index) walk(ir, ir.region(node, index), function);
   }
+}
+
+inline std::vector<Value> operands_of(const Ir& ir, Node node) {
+  std::vector<Value> values(static_cast<std::size_t>(ir.nodes[node].operands.count));
+  for (int index = 0; Value& value : values) value = ir.operand(node, index++);
+  return values;
+}
+
+inline std::vector<Value> results_of(const Ir& ir, Node node) {
+  std::vector<Value> values(static_cast<std::size_t>(ir.nodes[node].result_count));
+  for (int index = 0; Value& value : values) value = ir.result(node, index++);
+  return values;
+}
+
+inline std::vector<Value> inputs_of(const Ir& ir, Region region) {
+  std::vector<Value> values;
+  for (Node node = ir.regions[region].first; ir.nodes[node].kind == NodeKind::placeholder; node = ir.nodes[node].next)
+    values.push_back(ir.result(node));
+  return values;
+}
+
+inline std::vector<Value> outputs_of(const Ir& ir, Region region) { return operands_of(ir, ir.regions[region].last); }
+
+/// The values from outside a node that its regions use, once for each use.
+inline std::vector<Value> captures_of(const Ir& ir, Node node) {
+  std::vector<Value> captures;
+  const auto note = [&](Node user) {
+    for (const Value value : operands_of(ir, user)) {
+      Node owner = ir.regions[ir.producer(value).region].owner;
+      while (owner != Node::none && owner != node) owner = ir.regions[ir.nodes[owner].region].owner;
+      if (owner != node) captures.push_back(value);
+    }
+  };
+  for (int index = 0; index < ir.nodes[node].region_count; ++index) walk(ir, ir.region(node, index), note);
+  return captures;
+}
+
+constexpr bool has_effects(const Ir& ir, Node node) {
+  const NodeRecord& record = ir.nodes[node];
+  if (record.kind == NodeKind::set_attr) return true;
+  if (record.kind == NodeKind::call_function) return record.result_count == 0;
+  for (int index = 0; index < record.region_count; ++index)
+    for (Node inner = ir.regions[ir.region(node, index)].first; inner != Node::none; inner = ir.nodes[inner].next)
+      if (has_effects(ir, inner)) return true;
+  return false;
 }
 
 }  // namespace detail

@@ -72,18 +72,15 @@ class GraphPrinter {
     const bool is_output = record.kind == NodeKind::output;
     print_results(node);
     line_ << (record.result_count > 0 ? " = " : "")
-          << (is_output ? "return "
-              : is_call ? name_of(record.op)
-                        : name_of(record.kind));
+          << (is_output ? "return " : ir_.operation(node));
     if (!is_output) line_ << '(';
-    const bool has_member = record.target >= 0 && record.kind != NodeKind::constant && record.kind != NodeKind::scan;
+    const bool has_member = record.has_member();
     if (has_member) line_ << ir_.module.path(record.target);
     const int tensors = ir_.tensor_count(node);
     for (int index = 0; index < tensors; ++index)
       line_ << (index > 0 || has_member ? ", %" : "%") << names_[ir_.operand(node, index)];
     if (is_call) {
-      const DType result = ir_.type(record.result_count > 0 ? ir_.result(node) : ir_.operand(node, 0)).dtype;
-      print_attributes(line_, describe(record.op), ir_.attributes_of(node), record.dynamic, result, tensors > 0,
+      print_attributes(line_, ir_.description(node), ir_.attributes_of(node), record.dynamic, ir_.element_type(node), tensors > 0,
                        [&](int index) { line_ << '%' << names_[ir_.operand(node, tensors + index)]; });
     }
     if (!is_output) line_ << ')';

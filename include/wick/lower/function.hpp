@@ -2,7 +2,7 @@
 #pragma once
 
 #include <wick/bytecode/builder.hpp>
-#include <wick/core/error.hpp>
+#include <wick/graph/arguments.hpp>
 #include <wick/lower/sharing.hpp>
 
 namespace wick::detail {
@@ -20,7 +20,7 @@ class FunctionLowering {
     using bytecode::append;
     std::vector<bytecode::Port> inputs;
     std::vector<bytecode::Port> outputs;
-    for (const Value input : placeholders(Region::root))
+    for (const Value input : inputs_of(ir_, Region::root))
       inputs.push_back({intern(ir_.producer(input).name), define(input)});
     for (const Value output : lower_region(Region::root))
       outputs.push_back({tables_.intern("output_" + std::to_string(outputs.size())), registers_[output]});
@@ -58,25 +58,11 @@ class FunctionLowering {
   }
   Index define(Value value) { return registers_[value] = new_register(ir_.type(value)); }
 
-  Values placeholders(Region region) const {
-    Values values;
-    for (Node node = ir_.regions[region].first; ir_.nodes[node].kind == NodeKind::placeholder;
-         node = ir_.nodes[node].next)
-      values.push_back(ir_.result(node));
-    return values;
-  }
-
-  Values operands(Node node) const {
-    Values values;
-    for (int index = 0; index < ir_.nodes[node].operands.count; ++index) values.push_back(ir_.operand(node, index));
-    return values;
-  }
-
   /// Gives the region's results.
   Values lower_region(Region region) {
     const Node output = ir_.regions[region].last;
     for (Node node = ir_.regions[region].first; node != output; node = ir_.nodes[node].next) lower_node(node);
-    return operands(output);
+    return operands_of(ir_, output);
   }
 
   void lower_node(Node node) {
@@ -88,13 +74,12 @@ class FunctionLowering {
         return emit(node,
                     {.opcode = Opcode::store, .a = registers_[ir_.operand(node, 0)], .b = index_of(record.target)});
       case NodeKind::constant:
-        constants_.push_back(
-            {tables_.intern(ir_.type(ir_.result(node))), tables_.add_blob(ir_.constants[record.target])});
-        return emit(node,
-                    {.opcode = Opcode::constant, .a = define(ir_.result(node)), .b = index_of(constants_.size() - 1)});
+        registers_[ir_.result(node)] = load_constant(node, ir_.type(ir_.result(node)), ir_.constants[record.target]);
+        return;
       case NodeKind::call_function: return lower_call(node);
       case NodeKind::cond: return lower_cond(node);
       case NodeKind::loop: return lower_loop(node);
+      case NodeKind::scan: return lower_scan(node);
       default: raise("a ", name_of(record.kind), " node must be expanded before lowering");
     }
   }
@@ -108,17 +93,41 @@ class FunctionLowering {
 
   void lower_call(Node node) {
     const NodeRecord& record = ir_.nodes[node];
-    const auto list = index_of(tables_.indices.size());
-    for (const Value operand : operands(node)) tables_.indices.push_back(registers_[operand]);
-    for (int index = 0; index < record.result_count; ++index)
-      tables_.indices.push_back(define(ir_.result(node, index)));
-    emit(node, {.opcode = sharing_.is_in_place(node) ? Opcode::update : Opcode::apply,
-                .attribute_count = static_cast<std::uint8_t>(record.attributes.count),
-                .dynamic = record.dynamic,
-                .a = operator_entry(record.op),
-                .b = list,
-                .c = bytecode::append(tables_.attributes, ir_.attributes_of(node)).first,
-                .operand_count = index_of(ir_.tensor_count(node))});
+    std::vector<Index> list;
+    for (const Value operand : operands_of(ir_, node)) list.push_back(registers_[operand]);
+    for (const Value result : results_of(ir_, node)) list.push_back(define(result));
+    emit_call(node, record.op, list, ir_.attributes_of(node), record.dynamic, sharing_.is_in_place(node));
+  }
+
+  /// `list` has the registers of the operands, the dynamic attributes and the results.
+  void emit_call(Node node, Op op, const std::vector<Index>& list, std::span<const i64> attributes,
+                 std::uint16_t dynamic, bool is_in_place) {
+    emit(node, {.opcode = is_in_place ? Opcode::update : Opcode::apply,
+                .attribute_count = static_cast<std::uint8_t>(attributes.size()),
+                .dynamic = dynamic,
+                .a = operator_entry(op),
+                .b = bytecode::append(tables_.indices, list).first,
+                .c = bytecode::append(tables_.attributes, attributes).first,
+                .operand_count = index_of(std::ssize(list) - std::popcount(dynamic) - describe(op).outputs)});
+  }
+
+  /// An operator that the graph does not show. Gives the register of its result.
+  Index compute(Node node, Op op, const Type& result, std::vector<Index> list, const std::vector<i64>& attributes = {},
+                std::uint16_t dynamic = 0, bool is_in_place = false) {
+    list.push_back(new_register(result));
+    emit_call(node, op, list, attributes, dynamic, is_in_place);
+    return list.back();
+  }
+
+  Index load_constant(Node node, const Type& type, const Ref<Storage>& elements) {
+    constants_.push_back({tables_.intern(type), tables_.add_blob(elements)});
+    emit(node, {.opcode = Opcode::constant, .a = new_register(type), .b = index_of(constants_.size() - 1)});
+    return code_.back().a;
+  }
+
+  Index load_integer(Node node, i64 value) {
+    const Elements elements{View{&value, {}}};
+    return load_constant(node, elements.type, elements.storage);
   }
 
   void lower_cond(Node node) {
@@ -136,33 +145,92 @@ class FunctionLowering {
     code_[skip].a = index_of(code_.size());
   }
 
-  /// A carried value has one register: it is the placeholder of both regions, and the result.
-  void lower_loop(Node node) {
-    const Values tested = placeholders(ir_.region(node, 0));
-    const Values carried = placeholders(ir_.region(node, 1));
-    for (std::size_t index = 0; index < carried.size(); ++index) {
-      const Index shared = define(carried[index]);
-      registers_[tested[index]] = registers_[ir_.result(node, static_cast<int>(index))] = shared;
-      copy(node, shared, registers_[ir_.operand(node, static_cast<int>(index))]);
+  /// A carried value has one register: it is the placeholder of each region, and the result.
+  void start_carrying(Node node, const Values& carried) {
+    for (int index = 0; const Value value : carried) {
+      copy(node, define(value), registers_[ir_.operand(node, index)]);
+      registers_[ir_.result(node, index++)] = registers_[value];
     }
-    const Index head = index_of(code_.size());
-    const Value condition = lower_region(ir_.region(node, 0))[0];
-    const std::size_t exit = jump(node, Opcode::jump_unless, registers_[condition]);
-    const Values next = lower_region(ir_.region(node, 1));
-    // The copies must act as one, so a value that lives in another carried register is set aside first.
+  }
+
+  /// The copies must act as one, so a value that lives in another carried register is set aside first.
+  void carry_over(Node node, const Values& carried, const Values& next) {
     std::vector<Index> sources;
-    for (std::size_t index = 0; index < next.size(); ++index) {
+    for (std::size_t index = 0; index < carried.size(); ++index) {
       sources.push_back(registers_[next[index]]);
       const Value memory = sharing_.memory(next[index]);
-      const NodeRecord& owner = ir_.producer(memory);
-      if (memory == carried[index] || owner.kind != NodeKind::placeholder || owner.region != ir_.region(node, 1))
-        continue;
+      if (memory == carried[index] || std::ranges::find(carried, memory) == carried.end()) continue;
       sources.back() = new_register(ir_.type(next[index]));
       copy(node, sources.back(), registers_[next[index]]);
     }
-    for (std::size_t index = 0; index < next.size(); ++index) copy(node, registers_[carried[index]], sources[index]);
+    for (std::size_t index = 0; index < carried.size(); ++index) copy(node, registers_[carried[index]], sources[index]);
+  }
+
+  void end_loop(Node node, Index head, std::size_t exit) {
     code_[jump(node, Opcode::jump)].a = head;
     code_[exit].a = index_of(code_.size());
+  }
+
+  void lower_loop(Node node) {
+    const Values tested = inputs_of(ir_, ir_.region(node, 0));
+    const Values carried = inputs_of(ir_, ir_.region(node, 1));
+    start_carrying(node, carried);
+    for (std::size_t index = 0; index < carried.size(); ++index) registers_[tested[index]] = registers_[carried[index]];
+    const Index head = index_of(code_.size());
+    const Value condition = lower_region(ir_.region(node, 0))[0];
+    const std::size_t exit = jump(node, Opcode::jump_unless, registers_[condition]);
+    carry_over(node, carried, lower_region(ir_.region(node, 1)));
+    end_loop(node, head, exit);
+  }
+
+  /// Makes room for a scan's stacked result. Its dynamic sizes, after the first, are the operands from `size` on.
+  void start_stack(Node node, Value result, Index length, int& size) {
+    const Type& type = ir_.type(result);
+    std::vector<i64> attributes{static_cast<i64>(type.dtype), 0};
+    std::vector<Index> sizes;
+    std::uint16_t dynamic = 0;
+    for (int dim = 0; dim < type.shape.rank; ++dim) {
+      if (type.label(dim) != Type::fixed) {
+        dynamic |= static_cast<std::uint16_t>(1U << attributes.size());
+        sizes.push_back(dim == 0 ? length : registers_[ir_.operand(node, size++)]);
+      }
+      attributes.push_back(type.shape[dim]);
+    }
+    registers_[result] = compute(node, Op::full, type, sizes, attributes, dynamic);
+  }
+
+  /// A counted loop, which picks a slice of each input and writes each output into its stack in place.
+  void lower_scan(Node node) {
+    constexpr Type integer{DType::i64};
+    constexpr std::uint16_t dynamic_index = 0b10;
+    const int count = ir_.nodes[node].target;
+    const Values inputs = inputs_of(ir_, ir_.region(node, 0));
+    const Values carried(inputs.begin(), inputs.begin() + count);
+    const Values results = results_of(ir_, node);
+    const Value along = ir_.operand(node, count);
+    const std::vector<i64> row{0, ir_.type(along).shape[0]};
+    const Index length = compute(node, Op::size, integer, {registers_[along]}, {0});
+    auto size = static_cast<int>(inputs.size());
+    for (std::size_t index = carried.size(); index < results.size(); ++index)
+      start_stack(node, results[index], length, size);
+    start_carrying(node, carried);
+    const Index one = load_integer(node, 1);
+    const Index step = new_register(integer);
+    copy(node, step, load_integer(node, 0));
+
+    const Index head = index_of(code_.size());
+    const std::size_t exit = jump(node, Opcode::jump_unless, compute(node, Op::lt, {DType::boolean}, {step, length}));
+    for (int index = count; const Value slice : std::span{inputs}.subspan(carried.size())) {
+      const Index whole = registers_[ir_.operand(node, index++)];
+      registers_[slice] = compute(node, Op::select, ir_.type(slice), {whole, step}, row, dynamic_index);
+    }
+    const Values next = lower_region(ir_.region(node, 0));
+    for (std::size_t index = carried.size(); index < results.size(); ++index)
+      compute(node, Op::select_scatter, ir_.type(results[index]),
+              {registers_[results[index]], registers_[next[index]], step}, row, dynamic_index, true);
+    carry_over(node, carried, next);
+    copy(node, step, compute(node, Op::add, integer, {step, one}));
+    end_loop(node, head, exit);
   }
 
   void copy(Node node, Index to, Index from) {

@@ -18,6 +18,10 @@ enum class AttributeKind : std::uint8_t {
   element,  ///< The bits of a double if the result is floating, and an integer otherwise.
 };
 
+constexpr bool holds_real(AttributeKind kind, DType element) {
+  return kind == AttributeKind::real || (kind == AttributeKind::element && is_floating(element));
+}
+
 struct AttributeSchema {
   const char* name = "";
   AttributeKind kind = AttributeKind::integer;
@@ -42,14 +46,18 @@ struct Operator {
   bool updates = false;   ///< The result may take the first operand's memory; the kernel then writes only the change.
 };
 
-/// Checks the counts, runs the shape rule and checks that its results are of a possible size.
-constexpr bool infer(const Operator& op, const Rule& rule) {
+constexpr bool has_counts_of(const Operator& op, const Rule& rule) {
   if (rule.input_count < op.min_inputs || rule.input_count > op.max_inputs)
     return rule.fail("cannot take ", rule.input_count, " operands");
   const int named = static_cast<int>(op.attributes.size());
   if (rule.attribute_count < named || rule.attribute_count > (op.list[0] ? max_attributes : named))
     return rule.fail("cannot take ", rule.attribute_count, " attributes");
-  if (!op.rule(rule)) return false;
+  return true;
+}
+
+/// Checks the counts, runs the shape rule and checks that its results are of a possible size.
+constexpr bool infer(const Operator& op, const Rule& rule) {
+  if (!has_counts_of(op, rule) || !op.rule(rule)) return false;
   for (int i = 0; i < op.outputs; ++i) {
     Shape largest = rule.outputs[i].shape;
     if (rule.algebra)

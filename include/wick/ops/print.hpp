@@ -8,7 +8,7 @@ namespace wick::detail {
 constexpr void print_attribute(Text& text, AttributeKind kind, i64 word, DType result) {
   if (kind == AttributeKind::flag) {
     text << (word != 0);
-  } else if (kind == AttributeKind::real || (kind == AttributeKind::element && is_floating(result))) {
+  } else if (holds_real(kind, result)) {
     text << std::bit_cast<double>(word);
   } else if (kind == AttributeKind::dtype && word >= 0 && word < dtype_count) {
     text << static_cast<DType>(word);

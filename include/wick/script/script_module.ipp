@@ -1,6 +1,6 @@
 #pragma once
 
-#include <wick/lower/lower.hpp>
+#include <wick/script/folding.hpp>
 #include <wick/script/script_module.hpp>
 
 namespace wick {
@@ -56,12 +56,21 @@ WICK_DECL const Graph& ScriptModule::graph(std::string_view method) const {
   detail::raise("there is no method '", method, "'; the methods are: ", names);
 }
 
-WICK_DECL Program lower(const ScriptModule& module, const CompileOptions&) {
-  const detail::Pool<detail::SlotUsage> usage = detail::slot_usage(module.type_, module.methods_);
+WICK_DECL Program lower(const ScriptModule& module, const CompileOptions& options) {
+ detail::Pool<detail::SlotUsage> usage = detail::slot_usage(module.type_, module.methods_);
   for (int member = 0; member < usage.size(); ++member)
     if (usage[member].is_used && !module.elements_[member])
       detail::raise(module.type_.path(member), ": ", detail::unloaded_cause);
-  const auto tables = detail::lower_methods(module.type_, module.elements_, usage, module.methods_);
+  std::vector<Graph> methods = module.methods_;
+  if (options.optimize) {
+    detail::Folding folding{module.elements_, usage};
+    for (Graph& method : methods) run_standard_passes(method, folding.context());
+    // A weight that was folded away is not kept, but a slot that was live stays so.
+    const detail::Pool<detail::SlotUsage> remaining = detail::slot_usage(module.type_, methods);
+    for (int member = 0; member < usage.size(); ++member)
+      usage[member].is_used = usage[member].is_live || remaining[member].is_used;
+  }
+  const auto tables = detail::lower_methods(module.type_, module.elements_, usage, methods);
   return detail::value_or_raise(detail::link(tables->image(), detail::Ref<detail::Shared>::share(tables.get())));
 }
 

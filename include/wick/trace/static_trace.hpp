@@ -139,7 +139,8 @@ class StaticGraph {
 template <Literal Message>
 struct tracing_failed;  // NOLINT(readability-identifier-naming)
 template <Literal Message>
-concept tracing_succeeds = Message.view().empty();
+  requires(Message.view().empty())
+void tracing_failed_with();
 
 /// The length is a template argument, which keeps the errors few when `draft` is no constant.
 template <int ErrorLength, class M, auto... Specs>
@@ -150,11 +151,11 @@ constexpr auto freeze() {
   } else {
     constexpr Literal<ErrorLength + 1> message{std::string_view{draft<M, Specs...>.error.items, ErrorLength}};
 #ifdef __clang__
-    static_assert(tracing_succeeds<message>);
+    return tracing_failed_with<message>();  // It has no type, so nothing that uses the graph is reported as well.
 #else
     static_assert(sizeof(tracing_failed<message>) == 0);
-#endif
     return StaticGraph<M, TableSizes{}>{};
+#endif
   }
 }
 

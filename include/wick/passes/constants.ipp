@@ -1,0 +1,38 @@
+// Constant folding.
+#pragma once
+
+#include <wick/passes/rewrite.hpp>
+
+namespace wick::detail {
+
+/// How much larger than its operands a folded result may be. Beyond that, computing it is cheaper than keeping it.
+inline constexpr std::size_t max_folding_growth = std::size_t{4} << 20;
+
+inline bool fold_node(Graph& graph, Node node, const PassContext& context) {
+  if (graph.kind(node) != NodeKind::call_function || graph.has_effects(node)) return false;
+  std::vector<Elements> operands;
+  std::size_t room = max_folding_growth;
+  for (const Value operand : graph.operands(node)) {
+    if (!operands.emplace_back(known_elements(graph, operand, context))) return false;
+    room += operands.back().type.bytes();
+  }
+  for (const Value result : graph.results(node))
+    if (graph.is_dynamic(result) || Type{graph.dtype(result), graph.shape(result)}.bytes() > room) return false;
+  // A node that fails stays, to fail when the program runs, and only if it is reached.
+  const std::optional<std::vector<Elements>> results = context.evaluate(graph, node, operands);
+  if (!results) return false;
+  const auto has_type = [&](const Elements& result, Value value) { return result.type.shape == graph.shape(value); };
+  if (!std::ranges::equal(*results, graph.results(node), has_type)) return false;
+  Graph::Values constants;
+  for (const Elements& result : *results) constants.push_back(graph.insert_constant(node, result));
+  replace_node(graph, node, constants);
+  return true;
+}
+
+WICK_DECL bool fold_constants(Graph& graph, const PassContext& context) {
+  bool changed = false;
+  for (const Node node : graph.nodes()) changed |= fold_node(graph, node, context);
+  return changed;
+}
+
+}  // namespace wick::detail

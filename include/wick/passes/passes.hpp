@@ -1,0 +1,38 @@
+// The standard passes. They are written on the public graph API, and each says whether it changed the graph.
+#pragma once
+
+#include <functional>
+
+#include <wick/graph/graph.hpp>
+
+namespace wick::detail {
+
+/// What the passes may know of a program beyond the graph at hand.
+struct PassContext {
+  /// The elements of the member that a `get_attr` reads, if it is frozen.
+  std::function<Elements(const Graph&, Node)> frozen;
+  /// The results of a `call_function` on the given operands, or nothing if it fails on them.
+  std::function<std::optional<std::vector<Elements>>(const Graph&, Node, std::span<const Elements>)> evaluate;
+};
+
+/// Replaces each node whose region is certain to run exactly once by that region's nodes.
+WICK_DECL bool inline_regions(Graph& graph);
+/// Removes nodes that have no effect and no user.
+WICK_DECL bool remove_dead_code(Graph& graph);
+/// Computes equal expressions once.
+WICK_DECL bool merge_common_subexpressions(Graph& graph);
+/// Computes what depends only on constants and frozen members.
+WICK_DECL bool fold_constants(Graph& graph, const PassContext& context);
+/// Removes rearrangements that change nothing, and makes views of those that move no element.
+WICK_DECL bool simplify_layout(Graph& graph);
+/// Scales the weights of a convolution or a linear layer whose only user is a batch norm, in place of its result.
+WICK_DECL bool fold_batch_norm(Graph& graph, const PassContext& context);
+
+/// All of them. The graph is checked after each.
+WICK_DECL void run_standard_passes(Graph& graph, const PassContext& context);
+
+}  // namespace wick::detail
+
+#if WICK_HEADER_ONLY
+#include <wick/passes/passes.ipp>
+#endif

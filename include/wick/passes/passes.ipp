@@ -1,0 +1,29 @@
+// The order of the standard passes.
+#pragma once
+
+#include <wick/passes/batch_norm.ipp>
+#include <wick/passes/constants.ipp>
+#include <wick/passes/inline.ipp>
+#include <wick/passes/layout.ipp>
+#include <wick/passes/redundancy.ipp>
+
+namespace wick::detail {
+
+WICK_DECL void run_standard_passes(Graph& graph, const PassContext& context) {
+  const auto checked = [&graph](bool changed) {
+    if (changed) graph.check();
+    return changed;
+  };
+  // Folding a condition lets its branch be inlined, which may give more to fold.
+  do checked(fold_constants(graph, context));
+  while (checked(inline_regions(graph)));
+  checked(simplify_layout(graph));
+  checked(merge_common_subexpressions(graph));
+  checked(remove_dead_code(graph));
+  if (checked(fold_batch_norm(graph, context))) {
+    checked(fold_constants(graph, context));
+    checked(remove_dead_code(graph));
+  }
+}
+
+}  // namespace wick::detail
