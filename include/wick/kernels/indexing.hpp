@@ -1,28 +1,151 @@
-// Kernels that pick elements at positions held in a tensor. They check every index.
+// Kernels that pick or replace elements at positions held in a tensor. They check every index before they write.
 #pragma once
 
-#include <wick/kernels/copy.hpp>
-#include <wick/kernels/walk.hpp>
+#include <wick/kernels/factory.hpp>
+#include <wick/kernels/layout.hpp>
+#include <wick/kernels/scalar.hpp>
 
 namespace wick::detail::kernels {
 
-template <class Index>
-bool run_embedding(const Task& task) {
-  const i64 rows = task.shape(0)[0];
-  const i64 bytes = task.shape(0)[1] * element_size(task.type(0));
-  const i64 count = task.shape(1).numel();
-  for (i64 at = 0; at < count; ++at) {
-    const i64 index = read<Index>(task.data[1], at);
-    if (index < 0 || index >= rows) return task.fail("index ", index, " is out of range for ", rows, " rows");
-    copy_bytes(task.input<char>(0) + index * bytes, task.output<char>() + at * bytes, bytes);
+/// An operand that is i32 or i64.
+class Indices {
+ public:
+  explicit Indices(const Task& task, int operand = 1)
+      : data_{task.data[operand]}, count_{task.shape(operand).numel()}, is_narrow_{task.type(operand).dtype == DType::i32} {}
+
+  i64 count() const { return count_; }
+  i64 operator[](i64 at) const { return is_narrow_ ? read<std::int32_t>(data_, at) : read<i64>(data_, at); }
+
+  /// Fails unless they all lie in dimension `dim` of the first operand.
+  bool check(const Task& task, i64 dim) const {
+    const i64 size = task.shape(0).sizes[dim];
+    for (i64 at = 0; at < count_; ++at)
+      if (const i64 index = (*this)[at]; index < 0 || index >= size)
+        return task.fail("index ", index, " is out of range for ", size, dim == 0 ? " rows" : " places");
+    return true;
+  }
+
+ private:
+  const void* data_;
+  i64 count_;
+  bool is_narrow_;
+};
+
+/// Copies whole slices along `dim`: out of the indexed places of the first operand or, if `Writes`, into them.
+template <bool Writes>
+bool copy_slices(const Task& task, i64 dim) {
+  const Indices indices{task};
+  if (!indices.check(task, dim)) return false;
+  if (Writes) keep_operand(task);
+  const auto [outer, size, inner] = axis_of(task.shape(0), dim);
+  const i64 bytes = inner * element_size(task.type(0));
+  if (bytes == 0 || indices.count() == 0) return true;
+  for (i64 row = 0; row < outer; ++row) {
+    for (i64 at = 0; at < indices.count(); ++at) {
+      const i64 indexed = (row * size + indices[at]) * bytes;
+      const i64 listed = (row * indices.count() + at) * bytes;
+      const char* from = Writes ? task.input<char>(2) + listed : task.input<char>(0) + indexed;
+      char* to = task.output<char>() + (Writes ? indexed : listed);
+      // A copy of known length is one instruction, and single floats are the usual short slice.
+      if (bytes == 4) std::memcpy(to, from, 4);
+      else copy_bytes(from, to, bytes);
+    }
   }
   return true;
 }
 
-inline Run prepare_embedding(const Task& task) {
-  return task.type(1).dtype == DType::i32 ? run_embedding<std::int32_t> : run_embedding<i64>;
+inline bool run_embedding(const Task& task) { return copy_slices<false>(task, 0); }
+inline bool run_index_select(const Task& task) { return copy_slices<false>(task, task.attributes[0]); }
+inline bool run_index_copy(const Task& task) { return copy_slices<true>(task, task.attributes[0]); }
+
+constexpr Kernel embedding() { return unplanned<run_embedding>(); }
+constexpr Kernel index_select() { return unplanned<run_index_select>(); }
+constexpr Kernel index_copy() { return unplanned<run_index_copy>(); }
+
+inline bool run_repeat_indices(const Task& task) {
+  const Indices counts{task, 0};
+  const i64 total = task.attributes[0];
+  i64 written = 0;
+  for (i64 at = 0; at < counts.count(); ++at) {
+    if (counts[at] < 0) return task.fail("the number of repeats is negative: ", counts[at]);
+    if (counts[at] > total - written) return task.fail("the repeats add up to more than the output size, ", total);
+    for (i64 left = counts[at]; left > 0; --left) write(task.output<void>(), written++, at);
+  }
+  return written == total || task.fail("the repeats add up to ", written, ", and the output size is ", total);
 }
 
-constexpr Kernel embedding() { return {prepare_embedding}; }
+constexpr Kernel repeat_indices() { return unplanned<run_repeat_indices>(); }
+
+/// A walk over the index. The first strides are the first operand's, but for the indexed dimension, and the second the
+/// source's, if there is one.
+struct ElementPlan {
+  i64 indexed_stride = 0;
+  Loop<2> inner{};
+  Walk<2> outer{};
+};
+
+inline void plan_elements(const Task& task) {
+  const Shape& index = task.shape(1);
+  auto& plan = task.make_plan<ElementPlan>();
+  const auto along = static_cast<int>(task.attributes[0]);
+  plan.indexed_stride = stride_of(task.shape(0), along);
+  for (int dim = 0; dim < index.rank; ++dim) {
+    const i64 stride = dim == along ? 0 : stride_of(task.shape(0), dim);
+    plan.outer.push({index[dim], {stride, stride_of(task.shape(task.input_count - 1), dim)}});
+  }
+  plan.inner = plan.outer.take_innermost();
+}
+
+/// Calls `move(indexed, listed)` with each index's place in the first operand, and in the last.
+template <class Move>
+void for_each_index(const Task& task, Move move) {
+  const auto& [indexed_stride, inner, outer] = task.get_plan<ElementPlan>();
+  const Indices indices{task};
+  i64 next = 0;
+  Cursor at{outer};
+  do {
+    for (i64 i = 0; i < inner.size; ++i)
+      move(at[0] + i * inner.strides[0] + indices[next++] * indexed_stride, at[1] + i * inner.strides[1]);
+  } while (at.advance());
+}
+
+template <class Word>
+bool run_gather(const Task& task) {
+  if (!Indices{task}.check(task, task.attributes[0])) return false;
+  for_each_index(task, [x = task.data[0], y = task.output<void>()](i64 indexed, i64 listed) {
+    write(y, listed, read<Word>(x, indexed));
+  });
+  return true;
+}
+
+template <class T, bool Adds>
+bool run_scatter(const Task& task) {
+  if (!Indices{task}.check(task, task.attributes[0])) return false;
+  keep_operand(task);
+  for_each_index(task, [source = task.data[2], y = task.output<void>()](i64 indexed, i64 listed) {
+    if constexpr (Adds) write<T>(y, indexed, scalar::add(read<T>(y, indexed), read<T>(source, listed)));
+    else write(y, indexed, read<T>(source, listed));
+  });
+  return true;
+}
+
+inline Run prepare_gather(const Task& task) {
+  if (has_empty_result(task)) return run_nothing;
+  plan_elements(task);
+  return with_word(size_of(task.type(0).dtype), []<class Word>(Word) -> Run { return run_gather<Word>; });
+}
+
+template <bool Adds>
+Run prepare_scatter(const Task& task) {
+  if (task.shape(1).numel() == 0) return keep_operand;
+  plan_elements(task);
+  const DType dtype = task.type(0).dtype;
+  if constexpr (Adds) return with_element(dtype, []<class T>(T) -> Run { return run_scatter<T, true>; });
+  else return with_word(size_of(dtype), []<class Word>(Word) -> Run { return run_scatter<Word, false>; });
+}
+
+constexpr Kernel gather() { return {prepare_gather, sizeof(ElementPlan)}; }
+constexpr Kernel scatter() { return {prepare_scatter<false>, sizeof(ElementPlan)}; }
+constexpr Kernel scatter_add() { return {prepare_scatter<true>, sizeof(ElementPlan)}; }
 
 }  // namespace wick::detail::kernels

@@ -40,13 +40,16 @@ bool run_strided(const Task& task) {
   return true;
 }
 
-inline Run plan_strided(const Task& task, const StridedView& view) {
-  const Shape& result = task.output_shape();
+inline StridedPlan& plan_loops(const Task& task, const StridedView& view, const Shape& part) {
   auto& plan = task.make_plan<StridedPlan>();
   plan.start = view.start;
-  for (int dim = 0; dim < result.rank; ++dim)
-    plan.outer.push({result[dim], {view.strides[dim], stride_of(result, dim)}});
+  for (int dim = 0; dim < part.rank; ++dim) plan.outer.push({part[dim], {view.strides[dim], stride_of(part, dim)}});
   plan.inner = plan.outer.take_innermost();
+  return plan;
+}
+
+inline Run plan_strided(const Task& task, const StridedView& view) {
+  StridedPlan& plan = plan_loops(task, view, task.output_shape());
   for (int level = 0; plan.inner.strides[0] > 1 && level < plan.outer.rank; ++level) {
     if (plan.outer.loops[level].strides[0] != 1) continue;
     plan.across = plan.outer.take(level);
@@ -102,11 +105,57 @@ inline StridedView select_view(const Task& task) {
   return view;
 }
 
+inline StridedView flip_view(const Task& task) {
+  const Shape& x = task.shape(0);
+  StridedView view;
+  for (int dim = 0; dim < x.rank; ++dim) {
+    const bool is_flipped = (task.attributes[0] >> dim & 1) != 0;
+    view.strides[dim] = is_flipped ? -stride_of(x, dim) : stride_of(x, dim);
+    if (is_flipped) view.start += (x[dim] - 1) * stride_of(x, dim);
+  }
+  return view;
+}
+
+constexpr Kernel flip() { return strided<flip_view>(); }
 constexpr Kernel permute() { return strided<permute_view>(); }
 constexpr Kernel expand() { return strided<expand_view>(); }
 constexpr Kernel slice() { return strided<slice_view>(); }
 constexpr Kernel narrow() { return strided<narrow_view>(); }
 constexpr Kernel select() { return strided<select_view>(); }
+
+/// Starts the result of an operator that `updates` as its first operand, unless it already is that.
+inline bool keep_operand(const Task& task) {
+  if (task.output<void>() != task.data[0])
+    copy_bytes(task.data[0], task.output<void>(), static_cast<i64>(task.type(0).bytes()));
+  return true;
+}
+
+/// The reverse of `run_strided`: the first strides are the result's, and the second the source's.
+template <class Word>
+bool run_replace_part(const Task& task) {
+  const auto& plan = task.get_plan<StridedPlan>();
+  const i64 step = plan.inner.strides[0];
+  keep_operand(task);
+  Cursor at{plan.outer};
+  do {
+    const Word* source = task.input<Word>(1) + at[1];
+    Word* y = task.output<Word>() + plan.start + at[0];
+    if (step == 1) std::memcpy(y, source, bytes_of<Word>(plan.inner.size));
+    else
+      for (i64 i = 0; i < plan.inner.size; ++i) write(y, i * step, read<Word>(source, i));
+  } while (at.advance());
+  return true;
+}
+
+template <StridedView (*Describe)(const Task&)>
+Run prepare_replace_part(const Task& task) {
+  if (task.shape(1).numel() == 0) return keep_operand;
+  plan_loops(task, Describe(task), task.shape(1));
+  return with_word(size_of(task.type(0).dtype), []<class Word>(Word) -> Run { return run_replace_part<Word>; });
+}
+
+constexpr Kernel select_scatter() { return {prepare_replace_part<select_view>, sizeof(StridedPlan)}; }
+constexpr Kernel slice_scatter() { return {prepare_replace_part<slice_view>, sizeof(StridedPlan)}; }
 
 inline bool run_cat(const Task& task) {
   const auto [outer, size, inner] = task.get_plan<Axis>();

@@ -23,6 +23,7 @@
 
 #include <wick/kernels/activation.hpp>
 #include <wick/kernels/channel_norm.hpp>
+#include <wick/kernels/attention.hpp>
 #include <wick/kernels/convolution.hpp>
 #include <wick/kernels/factory.hpp>
 #include <wick/kernels/indexing.hpp>

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <wick/nn/activation.hpp>
+#include <wick/nn/containers.hpp>
 #include <wick/nn/convolution.hpp>
 #include <wick/nn/dropout.hpp>
 #include <wick/nn/linear.hpp>
 #include <wick/nn/normalization.hpp>
 #include <wick/nn/pooling.hpp>
 #include <wick/nn/recurrent_cells.hpp>
+#include <wick/nn/shape.hpp>

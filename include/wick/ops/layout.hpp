@@ -3,8 +3,10 @@
 
 #include <wick/ops/operator.hpp>
 
-#define WICK_LAYOUT_OPERATORS(X) \
-  X(reshape) X(permute) X(expand) X(slice) X(narrow) X(select) X(cat) X(pad) X(tril) X(triu)
+#define WICK_LAYOUT_OPERATORS(X)                                                                            \
+  X(reshape)                                                                                                \
+  X(permute) X(expand) X(slice) X(narrow) X(select) X(cat) X(pad) X(tril) X(triu) X(flip) X(select_scatter) \
+      X(slice_scatter)
 
 namespace wick::detail::ops {
 
@@ -194,5 +196,37 @@ constexpr bool triangle_rule(const Rule& rule) {
 
 constexpr Operator tril() { return {.rule = triangle_rule, .attributes = triangle_attributes}; }
 constexpr Operator triu() { return tril(); }
+
+WICK_HIDDEN inline constexpr AttributeSchema flip_attributes[] = {{"dims", AttributeKind::dims}};
+
+constexpr bool flip_rule(const Rule& rule) {
+  const Shape& x = (rule.outputs[0] = rule.input(0)).shape;
+  return rule.attributes[0] >> x.rank == 0 || rule.fail("a dimension is out of range for ", x);
+}
+
+constexpr Operator flip() { return {.rule = flip_rule, .attributes = flip_attributes}; }
+
+/// Follows a rule that cuts a part out of the first operand: `source` takes that part's place, and the result is whole.
+constexpr bool replaces_result(const Rule& rule, const Shape& source) {
+  const Shape part = rule.outputs[0].shape;
+  rule.outputs[0] = rule.input(0);
+  bool fits = source.rank == part.rank;
+  for (int dim = 0; fits && dim < part.rank; ++dim) fits = !rule.differ(source[dim], part[dim]);
+  return fits || rule.fail("the source and the part that it replaces differ: ", source, " against ", part);
+}
+
+/// (x, source) -> the shape of x
+template <bool (*Part)(const Rule&)>
+constexpr bool replace_part_rule(const Rule& rule) {
+  return rule.have_same_dtype() && Part(rule) && replaces_result(rule, rule.input(1).shape);
+}
+
+constexpr Operator select_scatter() {
+  return {.rule = replace_part_rule<select_rule>, .min_inputs = 2, .attributes = select_attributes, .updates = true};
+}
+
+constexpr Operator slice_scatter() {
+  return {.rule = replace_part_rule<slice_rule>, .min_inputs = 2, .attributes = slice_attributes, .updates = true};
+}
 
 }  // namespace wick::detail::ops

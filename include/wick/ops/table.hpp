@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include <wick/ops/activation.hpp>
+#include <wick/ops/attention.hpp>
 #include <wick/ops/convolution.hpp>
 #include <wick/ops/factory.hpp>
 #include <wick/ops/indexing.hpp>
@@ -20,6 +21,7 @@
 
 // Programs name their operators, so the order here is free.
 #define WICK_OPERATORS(X)         \
+  WICK_ATTENTION_OPERATORS(X)     \
   WICK_CONVOLUTION_OPERATORS(X)   \
   WICK_FACTORY_OPERATORS(X)       \
   WICK_INDEXING_OPERATORS(X)      \

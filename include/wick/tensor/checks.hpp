@@ -19,4 +19,16 @@ constexpr void require_same_size(const Tensor& a, int a_dim, const Tensor& b, in
   tracer->check(holds, Op::check, {}, rule, where);
 }
 
+/// The same for two sizes that were worked out from `subject`.
+constexpr void require_equal(const Tensor& subject, const Size& a, const Size& b, const char* rule) {
+  if (word_of(a) == word_of(b)) return;
+  Handler* tracer = nullptr;
+  for (const Size* size : {&a, &b})
+    if (size->is_symbolic()) tracer = &handler_of(*symbol_of(*size).link);
+  if (Rule{.algebra = tracer ? &tracer->algebra() : nullptr}.differ(word_of(a), word_of(b)))
+    return reject(subject, {}, rule, ": ", ShownSize{word_of(a)}, " against ", ShownSize{word_of(b)}, " in ",
+                  raw_shape(subject));
+  tracer->check(tensor_of(Scalar{a} == Scalar{b}, DType::boolean, {}), Op::check, {}, rule, {});
+}
+
 }  // namespace wick::detail

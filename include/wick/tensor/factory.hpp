@@ -133,6 +133,11 @@ constexpr Tensor arange(Start start, End end, Step step = 1, DType dtype = DType
   return detail::cast(detail::bind(Op::add, where, {scaled, detail::tensor_of(start, DType::f64, where)}), dtype,
                       where);
 }
+template <detail::Arithmetic Start, detail::Arithmetic End>
+  requires(std::floating_point<Start> || std::floating_point<End>)
+constexpr Tensor arange(Start start, End end, DType dtype, detail::Location where = detail::here()) {
+  return arange(start, end, 1, dtype, where);
+}
 constexpr Tensor arange(std::floating_point auto end, DType dtype = DType::f32,
                         detail::Location where = detail::here()) {
   return arange(0, end, 1, dtype, where);

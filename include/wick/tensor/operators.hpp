@@ -3,6 +3,10 @@
 
 #include <wick/tensor/activation.hpp>
 #include <wick/tensor/clamp.hpp>
+#include <wick/tensor/attention.hpp>
+#include <wick/tensor/einsum.hpp>
+#include <wick/tensor/grids.hpp>
+#include <wick/tensor/rearrange.hpp>
 #include <wick/tensor/convolution.hpp>
 #include <wick/tensor/factory.hpp>
 #include <wick/tensor/functions.hpp>

@@ -89,6 +89,13 @@ constexpr Tensor expand(detail::Input x, const detail::Sizes& shape) {
   return detail::bind(detail::Op::expand, x.where, {x}, {}, shape);
 }
 
+/// Reverses the order along each of `dims`.
+constexpr Tensor flip(detail::Input x, const detail::Dims& dims) {
+  if (dims.size() == 0) return *x;
+  return detail::bind(detail::Op::flip, x.where, {x}, {detail::dim_set(x, dims, "flip")});
+}
+
+constexpr Tensor Tensor::flip(const Dims& dims, Where where) const { return wick::flip({*this, where}, dims); }
 constexpr Tensor Tensor::reshape(const Sizes& shape, Where where) const { return wick::reshape({*this, where}, shape); }
 constexpr Tensor Tensor::view(const Sizes& shape, Where where) const { return wick::reshape({*this, where}, shape); }
 constexpr Tensor Tensor::flatten(Integer start_dim, Integer end_dim, Where where) const {
