@@ -68,7 +68,8 @@ TEST_CASE("T1: a state write that no output uses is kept") {
 
 TEST_CASE("T2: a size is not frozen into the trace") {
   const auto body = [](State&, const Tensor& x) { return Pair{arange(x.size(-1)), ones({2 * x.size(0) - 5})}; };
-  check_calls({body}, spec<float, dim("n", 8)>, {{zeros({5}), {0, 1, 2, 3, 4}, {1, 1, 1, 1, 1}}, {zeros({3}), {0, 1, 2}, {1}}});
+  check_calls({body}, spec<float, dim("n", 8)>,
+              {{zeros({5}), {0, 1, 2, 3, 4}, {1, 1, 1, 1, 1}}, {zeros({3}), {0, 1, 2}, {1}}});
 }
 
 TEST_CASE("T3: a reduction over an axis that could be 1 is kept") {
@@ -96,7 +97,9 @@ TEST_CASE("T5: two branches do not share scratch memory") {
 
 TEST_CASE("T6: the source of an elided copy is not reused") {
   const auto cloned = [](State&, const Tensor& x) { return Pair{(x + 1).clone(), 5 * (x + 2)}; };
-  const auto viewed = [](State&, const Tensor& x) { return Pair{(x + 1).reshape({1, 1}).t().select(0, 0), 5 * (x + 2)}; };
+  const auto viewed = [](State&, const Tensor& x) {
+    return Pair{(x + 1).reshape({1, 1}).t().select(0, 0), 5 * (x + 2)};
+  };
   check_calls({cloned}, one, {{floats({1}), {2}, {15}}});
   check_calls({viewed}, one, {{floats({1}), {2}, {15}}});
 }
@@ -167,8 +170,12 @@ TEST_CASE("the passes fold what is frozen, inline and merge, and leave live slot
   const Tensor x = random_tensor({2, 2}, 2);
   const Program plain = compile(net, method<"forward">(x), method<"bump">(), CompileOptions{.optimize = false});
   const Program optimized = compile(net, method<"forward">(x), method<"bump">());
-  for (const auto& [operation, before, after] :
-       {std::tuple{"exp", 1, 0}, {"permute", 1, 0}, {"jump_unless", 1, 0}, {"sigmoid", 1, 0}, {"tanh", 2, 1}, {"sqrt", 1, 1}}) {
+  for (const auto& [operation, before, after] : {std::tuple{"exp", 1, 0},
+                                                 {"permute", 1, 0},
+                                                 {"jump_unless", 1, 0},
+                                                 {"sigmoid", 1, 0},
+                                                 {"tanh", 2, 1},
+                                                 {"sqrt", 1, 1}}) {
     INFO(operation);
     CHECK(instructions(plain, operation) == before);
     CHECK(instructions(optimized, operation) == after);

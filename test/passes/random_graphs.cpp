@@ -87,7 +87,8 @@ struct RandomProgram {
       return Carried{pick(choice, inner.fixed), pick(choice, inner.fixed), pick(choice, inner.tall)};
     };
     const auto step = [&](const Carried& carried, const Tensor& row) {
-      const Carried next = run(first, {std::get<0>(carried), remainder(std::get<1>(carried) + row, 7), std::get<2>(carried)});
+      const Carried next =
+          run(first, {std::get<0>(carried), remainder(std::get<1>(carried) + row, 7), std::get<2>(carried)});
       return std::pair{next, std::get<0>(next).select(0, 1)};
     };
     Carried result;
@@ -95,7 +96,8 @@ struct RandomProgram {
     switch (random() % 5) {
       case 0:
       case 1:
-        result = cond(remainder(chooser, 2) == 0, [&] { return run(first, start); }, [&] { return run(first + 1, start); });
+        result =
+            cond(remainder(chooser, 2) == 0, [&] { return run(first, start); }, [&] { return run(first + 1, start); });
         break;
       case 2:
         result = while_loop([](const auto& now) { return now.first > 0; },
@@ -135,7 +137,8 @@ TEST_CASE("random graphs give the same results eagerly and from bytecode, with p
     const Graph graph = trace(eager, spec<float, 3, 2>, spec<float, dim("n", 3), 2>);
     graph.check();
     for (const Node node : graph.nodes()) ++seen[std::string{graph.operation(node)}];
-    Instance models[]{Instance{compile(eager, graph, CompileOptions{.optimize = false})}, Instance{compile(eager, graph)}};
+    Instance models[]{Instance{compile(eager, graph, CompileOptions{.optimize = false})},
+                      Instance{compile(eager, graph)}};
     std::minstd_rand random{seed + 1};
     for (const int rows : {2, 0, 3, 1}) {
       const Tensor fixed = small_integers(random, 3);

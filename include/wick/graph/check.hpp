@@ -87,8 +87,13 @@ inline std::vector<Type> infer_results(const Ir& ir, const Operator& op, std::st
     if ((dynamic >> index & 1) != 0) attributes[index] = sizes.unknown({std::min(lowest, words[index]), words[index]});
   Type results[max_outputs];
   Text cause;
-  const Rule rule{addresses.data(), static_cast<int>(addresses.size()), attributes.data(),
-                  static_cast<int>(attributes.size()), results, &cause, sizes.empty() ? nullptr : &sizes};
+  const Rule rule{addresses.data(),
+                  static_cast<int>(addresses.size()),
+                  attributes.data(),
+                  static_cast<int>(attributes.size()),
+                  results,
+                  &cause,
+                  sizes.empty() ? nullptr : &sizes};
   // Bounds that are taken one by one can be far looser than the tracer's, so they prove no result too large.
   if (!infer(op, rule) && (lowest >= 0 || sizes.empty() || !has_counts_of(op, rule) || !op.rule(rule)))
     raise(name, ": ", cause);
@@ -149,7 +154,8 @@ class NodeCheck {
   void require_agreement(const char* what, const Types& actual, const Types& expected) const {
     if (actual.size() != expected.size()) fail(what, " are ", actual.size(), ", not ", expected.size());
     for (std::size_t index = 0; index < actual.size(); ++index)
-      if (!may_agree(actual[index], expected[index])) fail(what, " differ: ", actual[index], " against ", expected[index]);
+      if (!may_agree(actual[index], expected[index]))
+        fail(what, " differ: ", actual[index], " against ", expected[index]);
   }
 
   void check_constant() const {

@@ -108,7 +108,8 @@ WICK_DECL Graph::Values Graph::inline_region(Region region, const Values& inputs
   detail::NodeCopier copier{ir_};
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     require_replacement(ir_, "inline_region", placeholders[index], inputs[index]);
-    if (!is_visible(ir_, inputs[index], owner)) detail::raise("inline_region: input ", index, " is not defined in time");
+    if (!is_visible(ir_, inputs[index], owner))
+      detail::raise("inline_region: input ", index, " is not defined in time");
     copier.map(placeholders[index], inputs[index]);
   }
   for (const Node node : nodes(region))

@@ -287,13 +287,13 @@ constexpr void walk(const Ir& ir, Region region, Function&& function) {
 
 inline std::vector<Value> operands_of(const Ir& ir, Node node) {
   std::vector<Value> values(static_cast<std::size_t>(ir.nodes[node].operands.count));
-  for (int index = 0; Value& value : values) value = ir.operand(node, index++);
+  for (int index = 0; Value & value : values) value = ir.operand(node, index++);
   return values;
 }
 
 inline std::vector<Value> results_of(const Ir& ir, Node node) {
   std::vector<Value> values(static_cast<std::size_t>(ir.nodes[node].result_count));
-  for (int index = 0; Value& value : values) value = ir.result(node, index++);
+  for (int index = 0; Value & value : values) value = ir.result(node, index++);
   return values;
 }
 

@@ -71,8 +71,7 @@ class GraphPrinter {
     const bool is_call = record.kind == NodeKind::call_function;
     const bool is_output = record.kind == NodeKind::output;
     print_results(node);
-    line_ << (record.result_count > 0 ? " = " : "")
-          << (is_output ? "return " : ir_.operation(node));
+    line_ << (record.result_count > 0 ? " = " : "") << (is_output ? "return " : ir_.operation(node));
     if (!is_output) line_ << '(';
     const bool has_member = record.has_member();
     if (has_member) line_ << ir_.module.path(record.target);
@@ -80,8 +79,8 @@ class GraphPrinter {
     for (int index = 0; index < tensors; ++index)
       line_ << (index > 0 || has_member ? ", %" : "%") << names_[ir_.operand(node, index)];
     if (is_call) {
-      print_attributes(line_, ir_.description(node), ir_.attributes_of(node), record.dynamic, ir_.element_type(node), tensors > 0,
-                       [&](int index) { line_ << '%' << names_[ir_.operand(node, tensors + index)]; });
+      print_attributes(line_, ir_.description(node), ir_.attributes_of(node), record.dynamic, ir_.element_type(node),
+                       tensors > 0, [&](int index) { line_ << '%' << names_[ir_.operand(node, tensors + index)]; });
     }
     if (!is_output) line_ << ')';
   }

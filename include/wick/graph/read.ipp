@@ -64,7 +64,8 @@ WICK_DECL double Graph::attribute(Node node, std::string_view name) const {
     return holds_real(schemas[index].kind, ir_.element_type(node)) ? std::bit_cast<double>(word)
                                                                    : static_cast<double>(word);
   }
-  detail::raise(operation(node), ": there is no attribute '", name, "'; it has ", names.empty() ? "none" : names.view());
+  detail::raise(operation(node), ": there is no attribute '", name, "'; it has ",
+                names.empty() ? "none" : names.view());
 }
 
 WICK_DECL View Graph::constant(Node node) const {

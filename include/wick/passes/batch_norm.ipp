@@ -9,8 +9,8 @@ inline bool fold_into_layer(Graph& graph, Node norm, const PassContext& context)
   const Graph::Values statistics = graph.operands(norm);  // x, mean, variance, [weight, [bias]]
   const Node layer = graph.producer(statistics[0]);
   const std::string_view operation = graph.operation(layer);
-  const bool has_channels_second = operation == "conv1d" || operation == "conv2d" ||
-                                   (operation == "linear" && graph.shape(statistics[0]).rank == 2);
+  const bool has_channels_second =
+      operation == "conv1d" || operation == "conv2d" || (operation == "linear" && graph.shape(statistics[0]).rank == 2);
   if (!has_channels_second || graph.users(statistics[0]).size() != 1) return false;
   const Graph::Values weights = graph.operands(layer);  // x, weight, [bias]
   for (const Graph::Values& group : {statistics, weights})
@@ -18,7 +18,9 @@ inline bool fold_into_layer(Graph& graph, Node norm, const PassContext& context)
       if (!known_elements(graph, value, context)) return false;
   if (!graph.can_replace(graph.results(norm)[0], statistics[0])) return false;
 
-  const auto apply = [&](std::string_view name, const Graph::Values& values) { return graph.insert(norm, name, values); };
+  const auto apply = [&](std::string_view name, const Graph::Values& values) {
+    return graph.insert(norm, name, values);
+  };
   const Value eps = graph.insert(norm, "full", {}, {graph.dtype(statistics[0]), graph.attribute(norm, "eps")});
   Value scale = apply("rsqrt", {apply("add", {statistics[2], eps})});
   if (statistics.size() > 3) scale = apply("mul", {scale, statistics[3]});

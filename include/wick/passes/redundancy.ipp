@@ -58,7 +58,7 @@ class SubexpressionMerger {
   using Known = std::map<Expression, Node>;
 
   std::optional<Expression> expression_of(Node node) const {
-    Expression expression{graph_.operation(node), {}};
+    Expression expression{std::string{graph_.operation(node)}, {}};
     auto& [name, numbers] = expression;
     if (graph_.kind(node) == NodeKind::get_attr) {
       if (written_.contains(graph_.target(node))) return std::nullopt;

@@ -57,7 +57,7 @@ WICK_DECL const Graph& ScriptModule::graph(std::string_view method) const {
 }
 
 WICK_DECL Program lower(const ScriptModule& module, const CompileOptions& options) {
- detail::Pool<detail::SlotUsage> usage = detail::slot_usage(module.type_, module.methods_);
+  detail::Pool<detail::SlotUsage> usage = detail::slot_usage(module.type_, module.methods_);
   for (int member = 0; member < usage.size(); ++member)
     if (usage[member].is_used && !module.elements_[member])
       detail::raise(module.type_.path(member), ": ", detail::unloaded_cause);
