@@ -1,3 +1,5 @@
+#include <wick/bytecode/decode.hpp>
+
 #include "support/allocations.hpp"
 #include "support/checks.hpp"
 

@@ -1,6 +1,9 @@
 // Every module is a Boost.Hana Struct of its reflected members.
 #pragma once
 
+#include <boost/hana/adapt_struct.hpp>
+#include <boost/hana/define_struct.hpp>
+
 #include <wick/module/nesting.hpp>
 
 namespace wick::detail {
