@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include <wick/kernels/simd.hpp>
 #include <wick/kernels/table.hpp>
@@ -22,8 +23,9 @@
 #endif
 
 #include <wick/kernels/activation.hpp>
-#include <wick/kernels/channel_norm.hpp>
 #include <wick/kernels/attention.hpp>
+#include <wick/kernels/causal_convolution.hpp>
+#include <wick/kernels/channel_norm.hpp>
 #include <wick/kernels/convolution.hpp>
 #include <wick/kernels/factory.hpp>
 #include <wick/kernels/indexing.hpp>
@@ -36,7 +38,9 @@
 #include <wick/kernels/pointwise.hpp>
 #include <wick/kernels/pooling.hpp>
 #include <wick/kernels/reduction.hpp>
+#include <wick/kernels/resampling.hpp>
 #include <wick/kernels/statistics.hpp>
+#include <wick/kernels/transposed_convolution.hpp>
 
 #ifdef WICK_RESTORES_IEEE
 #undef WICK_RESTORES_IEEE

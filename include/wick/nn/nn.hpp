@@ -9,4 +9,5 @@
 #include <wick/nn/normalization.hpp>
 #include <wick/nn/pooling.hpp>
 #include <wick/nn/recurrent_cells.hpp>
+#include <wick/nn/resampling.hpp>
 #include <wick/nn/shape.hpp>

@@ -17,6 +17,7 @@
 #include <wick/ops/pointwise.hpp>
 #include <wick/ops/pooling.hpp>
 #include <wick/ops/reduction.hpp>
+#include <wick/ops/resampling.hpp>
 #include <wick/ops/statistics.hpp>
 
 // Programs name their operators, so the order here is free.
@@ -33,6 +34,7 @@
   WICK_STATISTICS_OPERATORS(X)    \
   WICK_POINTWISE_OPERATORS(X)     \
   WICK_POOLING_OPERATORS(X)       \
+  WICK_RESAMPLING_OPERATORS(X)    \
   WICK_REDUCTION_OPERATORS(X)
 
 namespace wick::detail {

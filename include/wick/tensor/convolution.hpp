@@ -22,6 +22,7 @@ struct Padding : PerAxis<Axes> {
   static constexpr i64 same = std::numeric_limits<i64>::min();
 
   using PerAxis<Axes>::PerAxis;
+  constexpr Padding(const PerAxis<Axes>& each) : PerAxis<Axes>{each} {}
   template <std::convertible_to<std::string_view> Name>
   constexpr Padding(const Name& name, Location where = here()) : PerAxis<Axes>{0} {
     const std::string_view text = name;
@@ -38,16 +39,17 @@ struct Padding : PerAxis<Axes> {
   }
 };
 
+/// A transposed convolution has an `output_padding` for each axis.
 template <std::size_t Axes>
 constexpr Tensor convolve(Op op, const Input& x, const Tensor& weight, const OptionalInput& bias,
                           const PerAxis<Axes>& stride, const Padding<Axes>& padding, const PerAxis<Axes>& dilation,
-                          i64 groups) {
+                          i64 groups, const Sizes& output_padding = {}) {
   constexpr int axes = static_cast<int>(Axes);
   if (x->dim() == axes + 1 && weight.dim() == axes + 2) {
     const Composite composite{name_of(op), x};
-    return squeeze(convolve(op, unsqueeze(x, 0), weight, bias, stride, padding, dilation, groups), 0);
+    return squeeze(convolve(op, unsqueeze(x, 0), weight, bias, stride, padding, dilation, groups, output_padding), 0);
   }
-  Word words[1 + ops::Window::attribute_count * Axes]{groups};
+  Word words[1 + (ops::Window::attribute_count + 1) * Axes]{groups};
   int count = 1;
   for (std::size_t axis = 0; axis < Axes; ++axis) {
     const bool is_same = padding[axis] == Padding<Axes>::same;
@@ -56,6 +58,7 @@ constexpr Tensor convolve(Op op, const Input& x, const Tensor& weight, const Opt
     const auto [before, after] = padding.amounts(axis, taps, dilation[axis]);
     for (const i64 word : {stride[axis], before, after, dilation[axis]}) words[count++] = word;
   }
+  for (const Size& extra : output_padding) words[count++] = extra;
   const Inputs inputs{x, weight, bias};
   Tensor result;
   dispatch({op, x.where, inputs.list, inputs.count, words, count}, &result);
@@ -76,6 +79,25 @@ constexpr Tensor conv2d(detail::Input x, const Tensor& weight, detail::OptionalI
                         const detail::PerAxis<2>& stride = 1, const detail::Padding<2>& padding = 0,
                         const detail::PerAxis<2>& dilation = 1, detail::Integer groups = 1) {
   return detail::convolve(detail::Op::conv2d, x, weight, bias, stride, padding, dilation, groups);
+}
+
+/// The gradient of `conv1d` with respect to its input: [batch, in, length] with weight [in, out / groups, taps] gives
+/// [batch, out, length']. `output_padding` lengthens the result at its end. The batch may be left out.
+constexpr Tensor conv_transpose1d(detail::Input x, const Tensor& weight, detail::OptionalInput bias = {},
+                                  const detail::PerAxis<1>& stride = 1, const detail::PerAxis<1>& padding = 0,
+                                  const detail::PerAxis<1>& output_padding = 0, detail::Integer groups = 1,
+                                  const detail::PerAxis<1>& dilation = 1) {
+  return detail::convolve<1>(detail::Op::conv_transpose1d, x, weight, bias, stride, padding, dilation, groups,
+                             output_padding);
+}
+
+/// The same over [batch, in, height, width].
+constexpr Tensor conv_transpose2d(detail::Input x, const Tensor& weight, detail::OptionalInput bias = {},
+                                  const detail::PerAxis<2>& stride = 1, const detail::PerAxis<2>& padding = 0,
+                                  const detail::PerAxis<2>& output_padding = 0, detail::Integer groups = 1,
+                                  const detail::PerAxis<2>& dilation = 1) {
+  return detail::convolve<2>(detail::Op::conv_transpose2d, x, weight, bias, stride, padding, dilation, groups,
+                             output_padding);
 }
 
 }  // namespace wick
