@@ -115,11 +115,13 @@ class LeafReader {
   template <class T>
   constexpr T read() {
     if constexpr (std::is_same_v<T, Tensor>) {
-      return next_tensor_++ < leaves_.tensors.size() ? leaves_.tensors[next_tensor_ - 1] : Tensor{};
+      if (next_tensor_++ >= leaves_.tensors.size()) return Tensor{};
+      return leaves_.tensors[next_tensor_ - 1];
     } else if constexpr (ScalarLike<T>) {
       return read_scalar<T>();
     } else if constexpr (Optional<T>) {
-      return read_length() == 0 ? T{} : T{read<typename T::value_type>()};
+      if (read_length() == 0) return T{};
+      return T{read<typename T::value_type>()};
     } else if constexpr (Vector<T> || is_array<T>) {
       T list{};
       if constexpr (Vector<T>) list.resize(static_cast<std::size_t>(read_length()));

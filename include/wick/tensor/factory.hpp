@@ -24,8 +24,11 @@ constexpr Tensor tensor_of(const Scalar& scalar, DType dtype, Location where) {
 /// The one element of a tensor as a scalar, which is symbolic if the tensor is.
 constexpr Scalar scalar_of(const Tensor& x, Location where) {
   const DType dtype = scalar_dtype(x.dtype());
-  if (Handler* tracer = tracer_of(x); tracer && !is_plain(x))
-    return {dtype, symbol_of(tracer->lift(cast(x.dim() == 0 ? x : bind(Op::reshape, where, {x}), dtype, where)))};
+  if (Handler* tracer = tracer_of(x); tracer && !is_plain(x)) {
+    Tensor element = x;
+    if (x.dim() != 0) element = bind(Op::reshape, where, {x});
+    return {dtype, symbol_of(tracer->lift(cast(element, dtype, where)))};
+  }
   return with_element(dtype, [&]<class T>(T) { return Scalar{x.item<T>(where)}; });
 }
 
@@ -82,7 +85,8 @@ constexpr Tensor full(const detail::Sizes& shape, const Scalar& value, std::opti
   if (!value.is_symbolic())
     return detail::bind(detail::Op::full, where, {}, {result, number_of(value).element(result)}, shape);
   const Tensor element = detail::tensor_of(value, result, where);
-  return shape.size() == 0 ? element : detail::bind(detail::Op::expand, where, {element}, {}, shape);
+  if (shape.size() == 0) return element;
+  return detail::bind(detail::Op::expand, where, {element}, {}, shape);
 }
 constexpr Tensor zeros(const detail::Sizes& shape, DType dtype = DType::f32, detail::Location where = detail::here()) {
   return full(shape, 0, dtype, where);

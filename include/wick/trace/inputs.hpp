@@ -112,8 +112,10 @@ class InputBuilder {
       else return placeholder(spec);
     } else if constexpr (Optional<P>) {
       if constexpr (std::is_same_v<S, std::nullopt_t>) return note_length(0), P{};
-      else if constexpr (Optional<S>) return spec ? make<P>(*spec) : make<P>(std::nullopt);
-      else return note_length(1), P{make<typename P::value_type>(spec)};
+      else if constexpr (Optional<S>) {
+        if (spec) return make<P>(*spec);
+        return make<P>(std::nullopt);
+      } else return note_length(1), P{make<typename P::value_type>(spec)};
     } else if constexpr (Vector<P> && Vector<S>) {
       note_length(spec.size());
       P list;
