@@ -1,5 +1,7 @@
 test_sources += files(
   'case.cpp',
+  'elementwise.cpp',
   'family.cpp',
+  'statistics.cpp',
   'matrix.cpp',
 )

@@ -9,6 +9,7 @@ using namespace kernel_test;
 using kernel_test::nan;  // Hides the C function.
 
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
+double hardsigmoid(double x) { return x < -3 ? 0 : x > 3 ? 1 : (x + 3) / 6; }
 double gelu(double x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2); }
 double gelu_argument(double x) { return std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * x * x); }
 
@@ -28,6 +29,12 @@ constexpr Function functions[] = {
     {Op::rsqrt, [](double x) { return 1 / std::sqrt(x); }, 1.5},
     {Op::log, [](double x) { return std::log(x); }, 1},
     {Op::exp, [](double x) { return std::exp(x); }, 1.5},
+    {Op::expm1, [](double x) { return std::expm1(x); }, 2},
+    {Op::sin, [](double x) { return std::sin(x); }, 2},
+    {Op::cos, [](double x) { return std::cos(x); }, 2},
+    {Op::hardsigmoid, hardsigmoid, 1.5},
+    {Op::hardswish, [](double x) { return x * hardsigmoid(x); }, 3},
+    {Op::mish, [](double x) { return x * std::tanh(std::log1p(std::exp(x))); }, 5},
     {Op::tanh, [](double x) { return std::tanh(x); }, 3},
     {Op::sigmoid, logistic, 3},
     {Op::erf, [](double x) { return std::erf(x); }, 3},
@@ -58,7 +65,7 @@ TEST_CASE("vector functions keep their error in ulps, for all magnitudes, infini
   on_each_instruction_set([&](Random&) {
     for (const Function& function : functions) {
       const Array y = call(function.op, {x});
-      const bool gated = function.op == Op::silu || function.inner;
+      const bool gated = function.op == Op::silu || function.op == Op::mish || function.inner;
       double worst = 0;
       double worst_at = 0;
       for (i64 at = 0; at < x.size(); ++at) {
@@ -74,6 +81,25 @@ TEST_CASE("vector functions keep their error in ulps, for all magnitudes, infini
       INFO(std::string{name_of(function.op)}, " at ", worst_at);
       CHECK(worst <= function.ulps);
     }
+  });
+}
+
+TEST_CASE("activations with settings keep their error in ulps") {
+  const Array x = arguments();
+  const auto word = [](double real) { return std::bit_cast<i64>(real); };
+  on_each_instruction_set([&](Random&) {
+    const Array elu = call(Op::elu, {x}, {word(2), word(1), word(1)});
+    const Array softplus = call(Op::softplus, {x}, {word(1), word(20)});
+    double worst_elu = 0;
+    double worst_softplus = 0;
+    for (i64 at = 0; at < x.size(); ++at) {
+      const double value = x[at];
+      worst_elu = std::fmax(worst_elu, error_in_ulps(elu[at], value > 0 ? value : 2 * std::expm1(value)));
+      const double exact = value > 20 ? value : std::log1p(std::exp(value));
+      worst_softplus = std::fmax(worst_softplus, error_in_ulps(softplus[at], exact));
+    }
+    CHECK(worst_elu <= 2);
+    CHECK(worst_softplus <= 3);
   });
 }
 

@@ -1,1 +1,1 @@
-test_sources += files('tensor.cpp')
+test_sources += files('elementwise.cpp', 'tensor.cpp')

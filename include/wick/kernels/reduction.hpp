@@ -16,7 +16,7 @@ struct ReductionPlan {
 };
 
 // A reducer has an `Element` and a `State`. `start` makes a state from the first element, `add` is then handed every
-// element in order, the first included, and `finish` gives the result.
+// element in order, the first included, and `finish` gives the result. An optional `add_run` takes adjacent elements.
 
 /// Integers wrap, and f32 is summed as f64.
 template <class T>
@@ -85,7 +85,8 @@ struct Position {
 /// Adds adjacent elements to one state.
 template <class Reducer, class State, class T>
 void add_run(const Simd& simd, State& state, const T* x, i64 count) {
-  if constexpr (std::is_same_v<Reducer, Sum<float>>) state += simd.sum(x, count);
+  if constexpr (requires { Reducer::add_run(simd, state, x, count); }) Reducer::add_run(simd, state, x, count);
+  else if constexpr (std::is_same_v<Reducer, Sum<float>>) state += simd.sum(x, count);
   else if constexpr (std::is_same_v<Reducer, Extreme<float, true>>) Reducer::add(state, simd.largest(x, count));
   else if constexpr (std::is_same_v<Reducer, Extreme<float, false>>) Reducer::add(state, simd.smallest(x, count));
   else

@@ -1,4 +1,4 @@
-// Kernels of products, variances, truth and running totals.
+// Kernels of products, variances, sums of exponentials, truth and running totals.
 #pragma once
 
 #include <wick/kernels/reduction.hpp>
@@ -48,13 +48,52 @@ struct Variance {
   }
 };
 
-/// The product of nothing is 1, and all of nothing is true.
-inline bool run_empty_product(const Task& task) {
+/// Keeps the largest element so far, and the sum of the exponentials relative to it.
+template <class T>
+struct LogSumExp {
+  using Element = T;
+  struct State {
+    double top;
+    double sum;
+  };
+
+  static State start(T first) { return {first, 0}; }
+  static void add(State& state, double x, double weight = 1) {
+    if (x > state.top) state = {x, state.sum * std::exp(state.top - x) + weight};
+    else state.sum += x == state.top ? weight : weight * std::exp(x - state.top);  // Infinities have no difference.
+  }
+  static void add_run(const Simd& simd, State& state, const float* x, i64 count) {
+    constexpr i64 block = 512;
+    float terms[block];
+    for (i64 at = 0; at < count; at += block) {
+      const i64 some = lesser(block, count - at);
+      const float top = simd.largest(x + at, some);
+      simd.binary(Op::sub)(x + at, &top, terms, some, 1, 0);
+      simd.unary(Op::exp)(terms, terms, some);
+      // Where `top` is infinite the sum is NaN, and `top` is all that counts.
+      const double sum = simd.sum(terms, some);
+      add(state, top, is_nan(sum) ? 1 : sum);
+    }
+  }
+  static T finish(State state, double /*divisor*/) { return static_cast<T>(state.top + std::log(state.sum)); }
+};
+
+inline bool fill_result(const Task& task, double value) {
   const i64 count = task.output_shape().numel();
   with_element(task.output_type().dtype, [&]<class T>(T) {
-    for (i64 at = 0; at < count; ++at) write(task.data[1], at, T{1});
+    for (i64 at = 0; at < count; ++at) write(task.data[1], at, convert<T>(value));
   });
   return true;
+}
+
+/// The product of nothing is 1, and all of nothing is true.
+inline bool run_empty_product(const Task& task) { return fill_result(task, 1); }
+
+inline Run prepare_logsumexp(const Task& task) {
+  if (task.shape(0).numel() == 0)
+    return [](const Task& empty) { return fill_result(empty, -std::numeric_limits<double>::infinity()); };
+  plan_reduction(task, task.attributes[0]);
+  return task.type(0).dtype == DType::f32 ? run_reduction<LogSumExp<float>> : run_reduction<LogSumExp<double>>;
 }
 
 inline Run prepare_prod(const Task& task) {
@@ -82,6 +121,7 @@ Run prepare_truth(const Task& task) {
 
 constexpr Kernel prod() { return {prepare_prod, sizeof(ReductionPlan)}; }
 constexpr Kernel var() { return {prepare_var, sizeof(ReductionPlan)}; }
+constexpr Kernel logsumexp() { return {prepare_logsumexp, sizeof(ReductionPlan)}; }
 constexpr Kernel any() { return {prepare_truth<true>, sizeof(ReductionPlan)}; }
 constexpr Kernel all() { return {prepare_truth<false>, sizeof(ReductionPlan)}; }
 

@@ -91,7 +91,10 @@ struct Hardtanh {
   double max_val;
   WICK_MODULE(Hardtanh, min_val, max_val);
 
-  constexpr Hardtanh(HardtanhOptions options = {}) : min_val{options.min_val}, max_val{options.max_val} {}
+  constexpr Hardtanh(HardtanhOptions options = {}) : min_val{options.min_val}, max_val{options.max_val} {
+    if (!(min_val < max_val)) detail::raise("Hardtanh: min_val ", min_val, " is not below max_val ", max_val);
+  }
+  constexpr Hardtanh(double low, double high) : Hardtanh{HardtanhOptions{low, high}} {}
 
   constexpr Tensor forward(const Tensor& x) const { return hardtanh(x, min_val, max_val); }
 };

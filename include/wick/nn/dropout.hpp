@@ -21,8 +21,10 @@ struct Dropout {
   bool training = false;
   WICK_MODULE(Dropout, p, training);
 
-  constexpr Dropout(DropoutOptions options = {}) : p{options.p} {}
-  constexpr Dropout(detail::Arithmetic auto probability) : p{static_cast<double>(probability)} {}
+  constexpr Dropout(DropoutOptions options = {}) : Dropout{options.p} {}
+  constexpr Dropout(detail::Arithmetic auto probability) : p{static_cast<double>(probability)} {
+    if (!(p >= 0 && p <= 1)) detail::raise("Dropout: p must be from 0 to 1, not ", p);
+  }
 
   constexpr Tensor forward(const Tensor& x) const { return dropout(x, p, training); }
 };

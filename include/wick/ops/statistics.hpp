@@ -3,11 +3,12 @@
 
 #include <wick/ops/reduction.hpp>
 
-#define WICK_STATISTICS_OPERATORS(X) X(prod) X(var) X(any) X(all) X(cumsum) X(cumprod) X(topk)
+#define WICK_STATISTICS_OPERATORS(X) X(prod) X(var) X(logsumexp) X(any) X(all) X(cumsum) X(cumprod) X(topk)
 
 namespace wick::detail::ops {
 
 constexpr Operator prod() { return reduction<Domain::numeric, true>(); }
+constexpr Operator logsumexp() { return reduction<Domain::floating, true>(); }
 
 /// With `root`, the result is the standard deviation, which can be finite where the variance is not.
 WICK_HIDDEN inline constexpr AttributeSchema var_attributes[] = {

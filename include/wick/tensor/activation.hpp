@@ -69,8 +69,8 @@ constexpr Tensor prelu(detail::Input x, const Tensor& weight) {
   for (int dim = 1; dim < x->dim(); ++dim) shape.push(1);
   if (x->dim() > 1) shape[0] = weight.numel();
   const Tensor result = detail::bind(detail::Op::prelu, x.where, {x, reshape(weight, shape)});
-  // A dynamic count of channels might be 1, and must not be broadcast to the slopes.
-  if (channels < 0) return reshape(result, x->sizes());
+  // Where a count is dynamic, this keeps a single channel from being broadcast to several slopes.
+  if (channels < 0 || slopes < 0) return reshape(result, x->sizes());
   return result;
 }
 constexpr Tensor Tensor::prelu(const Tensor& weight, Where where) const { return wick::prelu({*this, where}, weight); }

@@ -12,7 +12,28 @@ constexpr Tensor make_whole(Op op, const Input& x) {
   return bind(op, x.where, {x});
 }
 
+/// `b` times the `alpha` of `add` and `sub`, in the type of their result.
+constexpr Tensor scaled_operand(const Input& a, const Operand& b, const Scalar& alpha) {
+  const DType dtype = result_type(a, b);
+  if (alpha.dtype() == DType::f64 && !is_floating(dtype)) reject(*a, {}, "a real alpha cannot scale ", dtype);
+  return bind_as(dtype, Op::mul, a.where, b, alpha);
+}
+
 }  // namespace detail
+
+/// `a + alpha * b`
+constexpr Tensor add(detail::Input a, const detail::Operand& b, const Scalar& alpha) {
+  const detail::Composite composite{"add", a};
+  const Tensor scaled = detail::scaled_operand(a, b, alpha);
+  return detail::bind_as(scaled.dtype(), detail::Op::add, a.where, a, scaled);
+}
+/// `a - alpha * b`
+constexpr Tensor sub(detail::Input a, const detail::Operand& b, const Scalar& alpha) {
+  if (detail::is_bool(a) || detail::is_bool(b)) return sub(a, b);  // Which refuses them.
+  const detail::Composite composite{"sub", a};
+  const Tensor scaled = detail::scaled_operand(a, b, alpha);
+  return detail::bind_as(scaled.dtype(), detail::Op::sub, a.where, a, scaled);
+}
 
 constexpr Tensor floor(detail::Input x) { return detail::make_whole(detail::Op::floor, x); }
 constexpr Tensor ceil(detail::Input x) { return detail::make_whole(detail::Op::ceil, x); }
@@ -106,6 +127,12 @@ constexpr Tensor lerp(detail::Input start, const Tensor& end, const detail::Oper
 WICK_EACH_FUNCTION(WICK_DEFINE_UNARY_METHOD)
 WICK_DEFINE_BINARY_METHOD(fmod)
 WICK_DEFINE_BINARY_METHOD(atan2)
+constexpr Tensor Tensor::add(const Operand& other, const Scalar& alpha, Where where) const {
+  return wick::add({*this, where}, other, alpha);
+}
+constexpr Tensor Tensor::sub(const Operand& other, const Scalar& alpha, Where where) const {
+  return wick::sub({*this, where}, other, alpha);
+}
 constexpr Tensor Tensor::round(Integer decimals, Where where) const { return wick::round({*this, where}, decimals); }
 constexpr Tensor Tensor::div(const Operand& other, std::optional<std::string_view> rounding_mode, Where where) const {
   return wick::div({*this, where}, other, rounding_mode);

@@ -22,6 +22,8 @@ constexpr double floor(double x) {
   return whole > x ? whole - 1 : whole;
 }
 
+constexpr double ceil(double x) { return -floor(-x); }
+
 constexpr double narrow(Wide x) { return x > std::numeric_limits<double>::max() ? infinity : static_cast<double>(x); }
 
 constexpr Wide wide_exp(Wide x) {
@@ -48,10 +50,15 @@ constexpr Wide wide_log(Wide x) {
 
 constexpr double exp(double x) { return __builtin_isnan(x) ? x : narrow(wide_exp(x)); }
 
-constexpr double log(double x) {
+constexpr double exp2(double x) { return __builtin_isnan(x) ? x : narrow(wide_exp(x * std::numbers::ln2_v<Wide>)); }
+
+/// The logarithm to the base whose natural logarithm is `unit`.
+constexpr double log(double x, Wide unit = 1) {
   if (x == 0 || x == infinity) return x == 0 ? -infinity : x;
-  return x > 0 ? static_cast<double>(wide_log(x)) : not_a_number;
+  return x > 0 ? static_cast<double>(wide_log(x) / unit) : not_a_number;
 }
+constexpr double log2(double x) { return log(x, std::numbers::ln2_v<Wide>); }
+constexpr double log10(double x) { return log(x, std::numbers::ln10_v<Wide>); }
 
 constexpr double sqrt(double x) {
   if (x == 0 || x == infinity) return x;

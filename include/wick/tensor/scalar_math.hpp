@@ -65,7 +65,12 @@ constexpr Scalar operator-(const Scalar& a) { return a * -1; }
   }
 WICK_MATH(sqrt)
 WICK_MATH(exp)
+WICK_MATH(exp2)
 WICK_MATH(log)
+WICK_MATH(log2)
+WICK_MATH(log10)
+WICK_MATH(floor)
+WICK_MATH(ceil)
 #undef WICK_MATH
 
 constexpr double pow(detail::Arithmetic auto base, detail::Arithmetic auto exponent) {

@@ -74,7 +74,11 @@ constexpr Tensor norm(detail::Input x, double p = 2, const detail::Dims& dims = 
   if (p == 0) return sum(to(x != 0, x->dtype()), dims, keepdim);
   if (p == detail::math::infinity) return amax(abs(x), dims, keepdim);
   if (p == -detail::math::infinity) return amin(abs(x), dims, keepdim);
-  return pow(sum(pow(abs(x), p), dims, keepdim), 1 / p);
+  const Tensor sizes = abs(x);
+  const Tensor result = pow(sum(pow(sizes, p), dims, keepdim), 1 / p);
+  if (p > 0) return result;
+  // A negative norm is at most the smallest element, and like that has no value for no elements.
+  return minimum(result, amin(sizes, dims, keepdim));
 }
 
 /// `x` over its norm along `dims`, or over `eps` where that is larger.
@@ -83,16 +87,10 @@ constexpr Tensor normalize(detail::Input x, double p = 2, const detail::Dims& di
   return x / clamp_min(norm(x, p, dims, true), eps);
 }
 
-/// `log(sum(exp(x)))`, without overflow. A dynamic dimension among `dims` must not turn out empty.
+/// `log(sum(exp(x)))`, without overflow.
 constexpr Tensor logsumexp(detail::Input x, const detail::Dims& dims, bool keepdim = false) {
-  const detail::Composite composite{"logsumexp", x};
-  const Tensor real = to(x, detail::promote_to_floating(x->dtype()));
-  for (int dim = 0; dim < x->dim(); ++dim)
-    if (detail::raw_shape(*x)[dim] == 0) return log(sum(real, dims, keepdim));
-  Tensor top = amax(real, dims, true);
-  top = masked_fill(top, isinf(top), 0);
-  const Tensor rest = log(sum(exp(real - top), dims, keepdim));
-  return rest + reshape(top, rest.sizes());
+  return detail::reduce(detail::Op::logsumexp, {to(x, detail::promote_to_floating(x->dtype())), x.where}, dims,
+                        keepdim);
 }
 
 #define WICK_METHOD(name)                                                            \

@@ -20,6 +20,8 @@ constexpr Tensor masked_fill(const Tensor& mask, const Operand& value, Where whe
 WICK_EACH_FUNCTION(WICK_UNARY_METHOD)
 WICK_BINARY_METHOD(fmod)
 WICK_BINARY_METHOD(atan2)
+constexpr Tensor add(const Operand& other, const Scalar& alpha, Where where = detail::here()) const;
+constexpr Tensor sub(const Operand& other, const Scalar& alpha, Where where = detail::here()) const;
 constexpr Tensor round(Integer decimals, Where where = detail::here()) const;
 constexpr Tensor div(const Operand& other, std::optional<std::string_view> rounding_mode,
                      Where where = detail::here()) const;
