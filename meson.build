@@ -11,10 +11,14 @@ fs = import('fs')
 cpp = meson.get_compiler('cpp')
 add_project_arguments('-Wconversion', language: 'cpp')
 
+# Only compressed checkpoints need zlib.
+zlib = dependency('zlib', required: get_option('zlib'))
+
 # Header-only: every file that includes wick compiles the parts that it uses.
 wick_dep = declare_dependency(
   include_directories: 'include',
-  dependencies: dependency('boost', version: '>=1.74', include_type: 'system'),
+  compile_args: zlib.found() ? ['-DWICK_USE_ZLIB'] : [],
+  dependencies: [dependency('boost', version: '>=1.74', include_type: 'system'), zlib],
 )
 
 # Compile-once: kernels, runtime and loaders come from one library, which is optimised in a debug build too.

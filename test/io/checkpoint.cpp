@@ -8,6 +8,7 @@
 
 #include <wick/io/checkpoint.hpp>
 
+#include "io/fixtures.hpp"
 #include "support/files.hpp"
 #include "support/paths.hpp"
 
@@ -18,8 +19,6 @@ using namespace wick::test;
 using wick::Checkpoint;
 using wick::DType;
 using wick::Shape;
-
-Checkpoint from(const std::string& bytes) { return Checkpoint::from_bytes(bytes.data(), bytes.size()); }
 
 /// A header's member for a tensor.
 std::string entry(const std::string& name, const std::string& dtype, const std::string& shape,
@@ -43,8 +42,8 @@ std::string mixed_file() {
 TEST_CASE("a checkpoint gives its tensors with the file's types") {
   const TemporaryFolder folder;
   const std::filesystem::path path = folder.write("any name.bin", mixed_file());
-  for (const Checkpoint& file :
-       {from(mixed_file()), Checkpoint::open(path), Checkpoint::open(path.string()), Checkpoint::open(path.c_str())}) {
+  for (const Checkpoint& file : {checkpoint_in(mixed_file()), Checkpoint::open(path), Checkpoint::open(path.string()),
+                                 Checkpoint::open(path.c_str())}) {
     CHECK(file.names() == std::vector<std::string>{"count", "flags", "none", "real"});
     CHECK(file["real"].shape() == Shape{2, 1});
     CHECK(std::ranges::equal(file["real"].span<float>(), std::vector{1.5f, -2.f}));
@@ -53,13 +52,14 @@ TEST_CASE("a checkpoint gives its tensors with the file's types") {
     CHECK(file["count"].span<std::int64_t>()[0] == -7);
     CHECK(file["none"].dtype() == DType::f16);
     CHECK(file["none"].shape() == Shape{0, 4});
-    CHECK_REFUSED("no tensor is named reel", file["reel"]);
+    CHECK_REFUSED("no tensor is named reel; the nearest is real", file["reel"]);
   }
-  CHECK(from(file_of("", 0)).names().empty());
+  CHECK(checkpoint_in(file_of("", 0)).names().empty());
 }
 
 TEST_CASE("names in a checkpoint are unescaped") {
-  const Checkpoint file = from(file_of(entry(R"(\"\\\/\n\u0041\u00e9\u6743\uD83D\ude00é)", "U8", "1", "0,1"), 1));
+  const Checkpoint file =
+      checkpoint_in(file_of(entry(R"(\"\\\/\n\u0041\u00e9\u6743\uD83D\ude00é)", "U8", "1", "0,1"), 1));
   CHECK(file.names() == std::vector<std::string>{"\"\\/\nAé权😀é"});
 }
 
@@ -67,15 +67,15 @@ TEST_CASE("a header's length never makes safetensors look like another format") 
   for (const std::size_t length : {0x280U, 0x4b50U, 0x17bU, 0x13cU}) {
     std::string header = '{' + entry("a", "U8", "", "0,1") + '}';
     header.resize(length, ' ');
-    CHECK(from(safetensors_file(header, "x")).names().size() == 1);
+    CHECK(checkpoint_in(safetensors_file(header, "x")).names().size() == 1);
   }
 }
 
 TEST_CASE("a tensor that wick cannot hold is an error only when it is read") {
-  const Checkpoint file =
-      from(file_of(entry("short", "I16", "2", "0,4") + ',' + entry("deep", "U8", "1,1,1,1,1,1,1,1,1", "4,5") + ',' +
-                       entry("vast", "U8", "4294967296,4294967296", "5,5") + ',' + entry("plain", "U8", "1", "5,6"),
-                   6));
+  const Checkpoint file = checkpoint_in(
+      file_of(entry("short", "I16", "2", "0,4") + ',' + entry("deep", "U8", "1,1,1,1,1,1,1,1,1", "4,5") + ',' +
+                  entry("vast", "U8", "4294967296,4294967296", "5,5") + ',' + entry("plain", "U8", "1", "5,6"),
+              6));
   CHECK(file["plain"].shape() == Shape{1});
   CHECK_REFUSED("short has element type I16", file["short"]);
   CHECK_REFUSED("deep has 9 dimensions", file["deep"]);
@@ -90,7 +90,7 @@ TEST_CASE("a bad checkpoint is refused with the cause") {
       {"neither this nor that", "no format that wick knows"},
       {"version https://git-lfs.github.com/spec/v1\n", "Git LFS"},
       {"\n<!DOCTYPE html><html></html>", "HTML"},
-      {R"({"meta":{"size": 1}})", "JSON"},
+      {R"({"meta":{"size": 1}})", "no weight_map"},
       {"PK\3\4\0\0\0\0\0\0"s, "zip archive"},
       {"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9", "pickle"},
       {"\x93NUMPY\1\0v\0{"s, "load_npy"},
@@ -119,7 +119,7 @@ TEST_CASE("a bad checkpoint is refused with the cause") {
       {file_of(R"("__metadata__":what)", 0), "expected a value"},
       {file_of(R"("__metadata__":)" + std::string(100'000, '['), 0), "nest more than 64"},
   };
-  for (const auto& bad : cases) CHECK_REFUSED(bad.second, from(bad.first));
+  for (const auto& bad : cases) CHECK_REFUSED(bad.second, checkpoint_in(bad.first));
   CHECK_REFUSED("null", Checkpoint::from_bytes(nullptr, 1));
   CHECK_REFUSED("empty", Checkpoint::from_bytes(nullptr, 0));
 
@@ -130,7 +130,8 @@ TEST_CASE("a bad checkpoint is refused with the cause") {
 
 TEST_CASE("a checkpoint that is cut anywhere is refused as truncated") {
   const std::string whole = mixed_file();
-  for (std::size_t size = 1; size < whole.size(); ++size) CHECK_REFUSED("truncated", from(whole.substr(0, size)));
+  for (std::size_t size = 1; size < whole.size(); ++size)
+    CHECK_REFUSED("truncated", checkpoint_in(whole.substr(0, size)));
 
   const TemporaryFolder folder;
   const Checkpoint file = Checkpoint::open(folder.write("shrinks", whole));
@@ -147,7 +148,7 @@ TEST_CASE("a checkpoint with a changed byte is read or refused, and nothing wors
     const char replacement = whole[random() % whole.size()];
     bytes[random() % bytes.size()] = replacement;
     refused += !refusal_of([&] {
-                  const Checkpoint file = from(bytes);
+                  const Checkpoint file = checkpoint_in(bytes);
                   for (const std::string& name : file.names()) file[name];
                 }).empty();
   }

@@ -1,1 +1,1 @@
-test_sources += files('checkpoint.cpp', 'npy.cpp', 'weights.cpp')
+test_sources += files('checkpoint.cpp', 'formats.cpp', 'npy.cpp', 'weights.cpp')

@@ -1,6 +1,8 @@
 // Loading a checkpoint into a module.
 #include <algorithm>
+#include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <doctest/doctest.h>
@@ -8,8 +10,10 @@
 #include <wick/eager/eager.hpp>
 #include <wick/io/io.hpp>
 #include <wick/nn/linear.hpp>
+#include <wick/nn/normalization.hpp>
 #include <wick/tensor/operators.hpp>
 
+#include "io/fixtures.hpp"
 #include "support/files.hpp"
 #include "support/paths.hpp"
 
@@ -38,10 +42,7 @@ std::string file_of(const std::vector<Item>& items) {
   return safetensors_file('{' + header + '}', data);
 }
 
-Checkpoint checkpoint_of(const std::vector<Item>& items) {
-  const std::string bytes = file_of(items);
-  return Checkpoint::from_bytes(bytes.data(), bytes.size());
-}
+Checkpoint checkpoint_of(const std::vector<Item>& items) { return checkpoint_in(file_of(items)); }
 
 Item pair(const std::string& name, float first = 1) { return {name, "F32", "2", bytes_of({first, 2.f})}; }
 
@@ -56,25 +57,39 @@ struct Scale {
   Tensor forward(const Tensor& x) const { return x * gain + offset; }
 };
 
-struct Normalize {
-  wick::Parameter weight{4};
-  wick::Parameter bias{4};
-  wick::Buffer running_mean{4};
-  wick::Buffer running_var{4};
-  wick::Buffer num_batches_tracked{wick::spec<std::int64_t>};
-  WICK_MODULE(Normalize, weight, bias, running_mean, running_var, num_batches_tracked);
-
-  Tensor forward(const Tensor& x) const { return (x - running_mean) / sqrt(running_var + 1e-5) * weight + bias; }
-};
-
 struct Net {
   wick::nn::Linear fc1{3, 4};
-  Normalize norm;
+  wick::nn::BatchNorm1d norm{4};
   wick::nn::Linear fc2{4, 2};
   WICK_MODULE(Net, fc1, norm, fc2);
 
   Tensor forward(const Tensor& x) const { return fc2(relu(norm(fc1(x)))); }
 };
+
+struct Named {
+  std::map<std::string, Scale> scales;
+  WICK_MODULE(Named, scales);
+};
+
+/// The model of make_fixtures.py.
+struct Model {
+  wick::nn::Linear fc{3, 2};
+  wick::Buffer steps{wick::spec<std::int64_t>};
+  WICK_MODULE(Model, fc, steps);
+
+  bool has_its_weights() const {
+    return holds(fc.weight, {-0.5f, -0.25f, 0, 0.25f, 0.5f, 0.75f}) && holds(*fc.bias, {1.5f, -2}) &&
+           steps.span<std::int64_t>()[0] == -300;
+  }
+};
+
+/// Calls `load()`, which must succeed unless the file is compressed and zlib is off. Returns whether it did.
+template <class Load>
+bool loads(const std::string& name, const Load& load) {
+  if (has_zlib || !mentions(name, "deflated")) return load(), true;
+  CHECK_REFUSED("WICK_USE_ZLIB", load());
+  return false;
+}
 
 }  // namespace
 
@@ -96,14 +111,14 @@ TEST_CASE("load_weights widens integers, and starts a missing step counter at ze
   for (const char* name : {"weight", "bias", "running_mean", "running_var"})
     items.push_back({name, "F32", "4", bytes_of({1.f, 2.f, 3.f, 4.f})});
   const Checkpoint without = checkpoint_of(items);
-  Normalize norm;
+  wick::nn::BatchNorm1d norm{4};
   wick::load_weights(norm, without);
-  CHECK(norm.num_batches_tracked.span<std::int64_t>()[0] == 0);
+  CHECK(norm.num_batches_tracked->span<std::int64_t>()[0] == 0);
 
   items.push_back({"num_batches_tracked", "I32", "", bytes_of({-9})});
   wick::load_weights(norm, checkpoint_of(items));
   wick::load_weights(norm, without);
-  CHECK(norm.num_batches_tracked.span<std::int64_t>()[0] == -9);
+  CHECK(norm.num_batches_tracked->span<std::int64_t>()[0] == -9);
 
   items.back().dtype = "F32";
   CHECK_REFUSED("wrong type: num_batches_tracked is f32[] in the file and i64[] in the module",
@@ -171,27 +186,158 @@ TEST_CASE("allow_unused and allow_missing each allow only their own") {
   CHECK(holds(scale.offset, {1, 2}));
 }
 
-TEST_CASE("the shared safetensors files give their listed outcomes, and other formats are refused" *
-          doctest::skip(!has_shared_folder())) {
+TEST_CASE("every format gives the same weights") {
+  for (const char* name : {"plain.safetensors",
+                           "plain.pt",
+                           "legacy.pt",
+                           "protocol5.pt",
+                           "legacy_protocol4.pt",
+                           "views.pt",
+                           "legacy_views.pt",
+                           "f16.pt",
+                           "bf16.pt",
+                           "f64.pt",
+                           "parameters.pt",
+                           "no_checksums.pt",
+                           "script.pt",
+                           "big_endian.pt",
+                           "deflated.pt",
+                           "zip64.pt",
+                           "plain.npz",
+                           "deflated.npz",
+                           "foreign.npz",
+                           "tied.pt",
+                           "tied.safetensors",
+                           "safetensors.index.json",
+                           "bin.index.json"}) {
+    INFO(std::string{name});
+    Model from_file;
+    if (!loads(name, [&] { wick::load_weights(from_file, fixture(name)); })) continue;
+    CHECK(from_file.has_its_weights());
+    if (mentions(name, "index")) continue;
+    Model from_memory;
+    wick::load_weights(from_memory, checkpoint_in(read_file(fixture(name))));
+    CHECK(from_memory.has_its_weights());
+  }
+}
+
+TEST_CASE("a training checkpoint names the keys that would load it") {
+  for (const char* name : {"training.pt", "legacy_training.pt"}) {
+    const Checkpoint file = Checkpoint::open(fixture(name));
+    Model model;
+    CHECK_REFUSED(R"({.key = "average"})", wick::load_weights(model, file));
+    CHECK_REFUSED(R"({.key = "model", .prefix = "module."})", wick::load_weights(model, file));
+    CHECK_REFUSED(R"({.key = "model", .prefix = "module."})", wick::load_weights(model, file, {.key = "model"}));
+    CHECK_REFUSED("are average, model, optimizer", wick::load_weights(model, file, {.key = "state_dict"}));
+    wick::load_weights(model, file, {.key = "model", .prefix = "module."});
+    CHECK(model.has_its_weights());
+    wick::load_weights(model, file, {.key = "average"});
+    CHECK(holds(*model.fc.bias, {2.5f, -1}));
+  }
+}
+
+TEST_CASE("a whole pickled model is refused with the repair") {
+  Model model;
+  CHECK_REFUSED("class __main__.Model", wick::load_weights(model, fixture("whole.pt")));
+  CHECK_REFUSED("state_dict", wick::load_weights(model, fixture("whole.pt")));
+  CHECK_REFUSED("state_dict", wick::load_weights(model, fixture("nested_whole.pt")));
+  CHECK_REFUSED("state_dict", wick::load_weights(model, fixture("nested_whole.pt"), {.key = "model"}));
+}
+
+TEST_CASE("tied weights load under either name, or both, and an equal copy is not tied") {
+  const auto swap = [](std::string name) {
+    return name.starts_with("fc")     ? name.replace(0, 2, "head")
+           : name.starts_with("head") ? name.replace(0, 4, "fc")
+                                      : name;
+  };
+  for (const char* name : {"tied.pt", "tied.safetensors"}) {
+    Model model;
+    wick::load_weights(model, fixture(name), {.rename = swap});
+    CHECK(model.has_its_weights());
+
+    Scale scale;
+    const auto both = [](const std::string& old) {
+      return old == "fc.bias" ? "gain" : old == "head.bias" ? "offset" : old;
+    };
+    CHECK_REFUSED("unused: fc.weight", wick::load_weights(scale, fixture(name), {.rename = both}));
+    wick::load_weights(scale, fixture(name), {.rename = both, .allow_unused = true});
+    CHECK(holds(scale.offset, {1.5f, -2}));
+    CHECK(scale.gain.span<float>().data() == scale.offset.span<float>().data());
+  }
+  Scale scale;
+  CHECK_REFUSED("unused: copy", wick::load_weights(scale, checkpoint_of({pair("gain"), pair("offset"), pair("copy")})));
+}
+
+TEST_CASE("a mismatch gives the nearest name") {
+  Scale scale;
+  const Checkpoint file = checkpoint_of({pair("bias"), pair("gian"), pair("offsets")});
+  for (const char* words : {"missing: gain f32[2]; the nearest unused name is gian",
+                            "missing: offset f32[2]; the nearest unused name is offsets",
+                            "unused: offsets f32[2]; the nearest missing name is offset"})
+    CHECK_REFUSED(words, wick::load_weights(scale, file));
+}
+
+TEST_CASE("save_weights writes parameters and buffers, or leaves the old file") {
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder.write("out.safetensors", "old");
+  Model model;
+  CHECK_REFUSED("fc.bias has no value", wick::save_weights(model, path));
+  CHECK(read_file(path) == "old");
+
+  // The file that the weights came from is still open.
+  std::filesystem::copy_file(fixture("views.pt"), path, std::filesystem::copy_options::overwrite_existing);
+  const Checkpoint original = Checkpoint::open(path);
+  wick::load_weights(model, original);
+  wick::save_weights(std::as_const(model), path);
+  CHECK(holds(original["fc.bias"], {1.5f, -2}));
+  Model again;
+  wick::load_weights(again, path);
+  CHECK(again.has_its_weights());
+  // The elements lie as Python's safetensors lays them out, after a header that keeps them aligned.
+  const std::string ours = read_file(path);
+  const std::string pythons = read_file(fixture("plain.safetensors"));
+  CHECK(ours.ends_with(pythons.substr(pythons.size() - 40)));
+  CHECK((ours.size() - 40) % 8 == 0);
+  CHECK(std::distance(std::filesystem::directory_iterator{folder.path()}, {}) == 1);
+  CHECK_REFUSED("cannot write", wick::save_weights(model, folder.path() / "absent/out.safetensors"));
+}
+
+TEST_CASE("save_weights escapes names, and leaves states out") {
+  Named named;
+  const std::string odd = "a\"b\\c\né";
+  named.scales[odd].gain = 3.0;
+  named.scales[odd].offset = 4.0;
+  const TemporaryFolder folder;
+  wick::save_weights(named, folder.path() / "out");
+  CHECK(Checkpoint::open(folder.path() / "out").names() ==
+        std::vector{"scales." + odd + ".gain", "scales." + odd + ".offset"});
+}
+
+TEST_CASE("the shared checkpoints give their listed outcomes" * doctest::skip(!has_shared_folder())) {
   const std::filesystem::path folder = shared_folder() / "checkpoints";
   const Tensor input = wick::load_npy(folder / "input.npy");
   const Tensor expected = wick::load_npy(folder / "expected.npy");
-  int loaded = 0;
+  int rows = 0;
   for (const std::vector<std::string>& row : read_table(folder / "cases.tsv")) {
     const std::string& name = row[0];
-    if (name.starts_with("arrays/")) continue;
+    const std::string& option = row[1];
+    if (name.starts_with("arrays/")) continue;  // npy.cpp has these.
     CAPTURE(name);
+    CAPTURE(option);
+    const auto value_of = [&](const std::string& start) {
+      return option.starts_with(start) ? option.substr(start.size()) : "";
+    };
+    const wick::LoadOptions options{
+        .key = value_of("key="), .prefix = value_of("prefix="), .allow_unused = option == "allow_unused"};
     Net net;
-    const auto load = [&] { wick::load_weights(net, folder / name, {.allow_unused = row[1] == "allow_unused"}); };
-    if (name != "web_page.pt" && (!mentions(name, "safetensors") || name.ends_with(".json"))) {
-      CHECK_REFUSED("expected a safetensors checkpoint", load());
-    } else if (row[2] == "error") {
+    const auto load = [&] { wick::load_weights(net, folder / name, options); };
+    if (row[2] == "error") {
       CHECK_REFUSED(row[3], load());
-    } else {
-      load();
+      CHECK(!net.fc1.weight.is_loaded());
+    } else if (loads(name, load)) {
       CHECK(wick::allclose(net(input), expected, 1e-4, 1e-5));
-      ++loaded;
     }
+    ++rows;
   }
-  CHECK(loaded >= 12);
+  CHECK(rows >= 51);
 }

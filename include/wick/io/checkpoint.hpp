@@ -20,16 +20,17 @@ struct Contents;
 /// open file, and any thread may use them. Every failure is an `Error` that starts with the file's name.
 class Checkpoint {
  public:
-  /// Opens a safetensors file, which is told by its content and not its name.
+  /// Opens a safetensors file, what torch.save or torch.jit.save wrote, an .npz file, or the index of a sharded
+  /// checkpoint. The format is told by content and not by name. Nothing in the file is executed.
   WICK_DECL static Checkpoint open(const detail::FilePath& path);
-  /// The same for a file's bytes, which are copied.
+  /// The same for a file's bytes, which are copied. An index needs its folder, so it cannot be read this way.
   WICK_DECL static Checkpoint from_bytes(const void* data, std::size_t size);
 
   // There is no move, so that no checkpoint is ever left empty.
   Checkpoint(const Checkpoint&) = default;
   Checkpoint& operator=(const Checkpoint&) = default;
 
-  /// The names of the tensors, sorted.
+  /// The names of the tensors, sorted. Those in nested dictionaries are joined with dots: `model.fc1.weight`.
   WICK_DECL std::vector<std::string> names() const;
   /// Reads a tensor, with the element type that it has in the file. The result owns its data.
   WICK_DECL Tensor operator[](std::string_view name) const;

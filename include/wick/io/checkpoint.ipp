@@ -5,15 +5,40 @@
 
 #include <wick/io/checkpoint.hpp>
 #include <wick/io/format.hpp>
+#include <wick/io/nearest.hpp>
+#include <wick/io/npz.hpp>
 #include <wick/io/safetensors.hpp>
+#include <wick/io/shards.hpp>
+#include <wick/io/torch.hpp>
 
 namespace wick {
 namespace detail::io {
 
-inline Contents read_checkpoint(const std::shared_ptr<const Source>& source) {
+/// Reads a checkpoint that is whole in one source. An index is not, so no index can lead to another.
+inline Contents read_single(const std::shared_ptr<const Source>& source) {
   const Format format = format_of(*source);
   if (format == Format::safetensors) return safetensors::read_contents(source);
-  refuse(*source, format, "a safetensors checkpoint");
+  if (format == Format::pickle) return torch::read_legacy(source);
+  if (format != Format::zip) refuse(*source, format, "a safetensors, PyTorch or .npz checkpoint");
+  zip::Archive archive{source};
+  if (const std::optional<std::string> folder = torch::folder_in(archive)) return torch::read_archive(archive, *folder);
+  return npz::read_contents(archive);
+}
+
+inline Contents read_file(const FilePath& path) {
+  const auto source = std::make_shared<const Source>(path);
+  if (format_of(*source) != Format::json) return read_single(source);
+  const std::string folder = path.text.substr(0, path.text.rfind('/') + 1);
+  return shards::read_contents(
+      source, [&](const std::string& name) { return read_single(std::make_shared<const Source>(folder + name)); });
+}
+
+inline Contents read_bytes(std::string_view bytes) {
+  const auto source = std::make_shared<const Source>("checkpoint in memory", bytes);
+  if (format_of(*source) != Format::json) return read_single(source);
+  return shards::read_contents(source, [](const std::string& name) -> Contents {
+    raise("an index in memory has no folder to find ", name, " in; use Checkpoint::open");
+  });
 }
 
 }  // namespace detail::io
@@ -21,15 +46,11 @@ inline Contents read_checkpoint(const std::shared_ptr<const Source>& source) {
 WICK_DECL Checkpoint::Checkpoint(detail::io::Contents contents)
     : contents_{std::make_shared<const detail::io::Contents>(std::move(contents))} {}
 
-WICK_DECL Checkpoint Checkpoint::open(const detail::FilePath& path) {
-  return Checkpoint{detail::io::read_checkpoint(std::make_shared<const detail::io::Source>(path))};
-}
+WICK_DECL Checkpoint Checkpoint::open(const detail::FilePath& path) { return Checkpoint{detail::io::read_file(path)}; }
 
 WICK_DECL Checkpoint Checkpoint::from_bytes(const void* data, std::size_t size) {
   if (data == nullptr && size != 0) detail::raise("Checkpoint::from_bytes: the data is null, but the size is ", size);
-  const std::string_view bytes{static_cast<const char*>(data), size};
-  return Checkpoint{
-      detail::io::read_checkpoint(std::make_shared<const detail::io::Source>("checkpoint in memory", bytes))};
+  return Checkpoint{detail::io::read_bytes({static_cast<const char*>(data), size})};
 }
 
 WICK_DECL std::vector<std::string> Checkpoint::names() const {
@@ -41,9 +62,11 @@ WICK_DECL std::vector<std::string> Checkpoint::names() const {
 
 WICK_DECL Tensor Checkpoint::operator[](std::string_view name) const {
   const auto found = contents_->tensors.find(name);
-  if (found == contents_->tensors.end())
-    contents_->source->fail("no tensor is named ", name, "; names() lists the ", contents_->tensors.size(), " here");
-  return detail::io::read_tensor(found->second, name);
+  if (found != contents_->tensors.end()) return detail::io::read_tensor(found->second, name);
+  const std::vector<std::string> all = names();
+  const auto nearest = detail::io::NearestName{{all.begin(), all.end()}}(name);
+  contents_->source->fail("no tensor is named ", name, nearest ? "; the nearest is " : "", nearest.value_or(""),
+                          "; names() lists the ", all.size(), " here");
 }
 
 }  // namespace wick

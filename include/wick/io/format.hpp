@@ -17,7 +17,7 @@ inline constexpr char npy_magic[] = "\x93NUMPY";
 /// Throws for the files that stand in for data: an empty one, a Git LFS pointer, a web page.
 inline Format format_of(const Source& source) {
   if (source.size() == 0) source.fail("the file is empty");
-  const std::string bytes = source.start(64);
+  const std::string bytes = source.start(1024);
   const std::string_view start = bytes;
 
   // Safetensors has no magic number. It starts with a length, whose low bytes can look like anybody's, so it goes
@@ -30,7 +30,9 @@ inline Format format_of(const Source& source) {
   if (start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5) return Format::pickle;
   if (start.starts_with("version https://git-lfs"))
     source.fail("this is a Git LFS pointer and not the data; fetch that with `git lfs pull`");
-  if (start.find('\0') == std::string_view::npos) {
+  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff"))
+    source.fail("this is UTF-16 text; if it is the index of a sharded checkpoint, save it as UTF-8");
+  if (start.substr(0, 64).find('\0') == std::string_view::npos) {
     const std::string_view text = start.substr(std::min(start.find_first_not_of(" \t\r\n\xef\xbb\xbf"), start.size()));
     if (text.starts_with('<')) source.fail("this is an HTML or XML page and not the data; download the file again");
     if (text.starts_with('{')) return Format::json;

@@ -1,4 +1,4 @@
-// A JSON reader for small headers. It builds no document: the caller asks for what it expects and skips the rest.
+// JSON, for small headers. The reader builds no document: the caller asks for what it expects and skips the rest.
 #pragma once
 
 #include <string>
@@ -99,5 +99,16 @@ class JsonReader : public Scanner {
     while (following-- > 0) text += static_cast<char>(0x80 | (code >> (6 * following) & 0x3f));
   }
 };
+
+/// Writes `text` as a JSON string.
+inline void write_json_string(Text& json, std::string_view text) {
+  json << '"';
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    if (code < ' ' || letter == '"' || letter == '\\') json.write("\\u00", code / 16, "0123456789abcdef"[code % 16]);
+    else json << letter;
+  }
+  json << '"';
+}
 
 }  // namespace wick::detail::io

@@ -20,9 +20,7 @@ WICK_DECL Tensor load_npy(const detail::FilePath& path) {
 WICK_DECL void save_npy(const detail::FilePath& path, const Tensor& tensor) {
   const View view = tensor.view();
   if (view.dtype() == DType::bf16) detail::raise("save_npy: NumPy has no bf16; save tensor.to(DType::f32) instead");
-  const std::string_view elements{static_cast<const char*>(view.data()),
-                                  detail::Type{view.dtype(), view.shape()}.bytes()};
-  detail::io::write_file(path, {detail::io::npy::header_for(view.dtype(), view.shape()), elements});
+  detail::io::write_file(path, {detail::io::npy::header_for(view.dtype(), view.shape()), detail::io::bytes_of(view)});
 }
 
 }  // namespace wick

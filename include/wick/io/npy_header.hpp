@@ -37,28 +37,54 @@ void read_items(Scanner& scanner, std::string_view open, std::string_view close,
   }
 }
 
+/// Steps over the nested lists and tuples that describe the fields of a record.
+inline void skip_fields(Scanner& scanner) {
+  int depth = 0;
+  do {
+    const char letter = scanner.peek();
+    if (letter == '\'' || letter == '"') read_string(scanner);
+    else scanner.take();
+    depth += (letter == '[') - (letter == ']');
+  } while (depth > 0);
+}
+
 /// Reads a description such as `<f4`: byte order, kind, width.
 inline void read_dtype(Scanner& scanner, StoredTensor& stored) {
-  if (scanner.peek() == '[') stored.source->fail("the array holds records; save each field as an array of its own");
+  if (scanner.peek() == '[') {
+    stored.obstacle = "holds records; save each field as an array of its own";
+    return skip_fields(scanner);
+  }
   const std::string description = read_string(scanner);
   if (description.find_first_of("<>|=") != 0) scanner.fail("the element type has no byte order");
   const std::string code = description.substr(1);
-  if (code.starts_with('O'))
-    stored.source->fail("the array holds Python objects, as one made from rows of unequal length does");
+  if (code.starts_with('O')) {
+    stored.obstacle = "holds Python objects, as one made from rows of unequal length does";
+    return;
+  }
   const auto* found = std::find(std::begin(dtype_codes), std::end(dtype_codes), code);
-  if (found == std::end(dtype_codes))
-    stored.source->fail("the array has element type ", description,
-                        ", which wick lacks; use astype for float16, float32, float64, int32, int64, uint8 or bool");
+  if (found == std::end(dtype_codes)) {
+    stored.obstacle =
+        lacking_type(description) + "; use astype for float16, float32, float64, int32, int64, uint8 or bool";
+    return;
+  }
   stored.type.dtype = static_cast<DType>(found - dtype_codes);
   stored.byte_order = description[0] == '<'   ? std::endian::little
                       : description[0] == '>' ? std::endian::big
                                               : std::endian::native;
 }
 
+inline void set_column_major(StoredTensor& stored) {
+  const Shape& shape = stored.type.shape;
+  std::vector<i64> strides;
+  for (int dim = 0; dim < shape.rank; ++dim) strides.push_back(shape.numel(0, dim));
+  set_strides(stored, strides);
+}
+
 inline void read_dictionary(Scanner& scanner, StoredTensor& stored) {
   int dtypes = 0;
   int orders = 0;
   int shapes = 0;
+  bool is_column_major = false;
   read_items(scanner, "{", "}", [&] {
     const std::string key = read_string(scanner);
     scanner.expect(":");
@@ -67,8 +93,8 @@ inline void read_dictionary(Scanner& scanner, StoredTensor& stored) {
       read_dtype(scanner, stored);
     } else if (key == "fortran_order") {
       ++orders;
-      stored.column_major = scanner.accept("True");
-      if (!stored.column_major) scanner.expect("False");
+      is_column_major = scanner.accept("True");
+      if (!is_column_major) scanner.expect("False");
     } else if (key == "shape") {
       ++shapes;
       std::vector<i64> sizes;
@@ -83,6 +109,7 @@ inline void read_dictionary(Scanner& scanner, StoredTensor& stored) {
   });
   scanner.expect_end();
   if (dtypes != 1 || orders != 1 || shapes != 1) scanner.fail("expected one descr, one fortran_order and one shape");
+  if (is_column_major) set_column_major(stored);
 }
 
 /// Says where the array of a source lies, and what it is.

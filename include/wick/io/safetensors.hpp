@@ -35,7 +35,7 @@ inline std::vector<i64> read_sizes(JsonReader& json) {
 inline void set_dtype(StoredTensor& stored, const std::string& name) {
   const auto* found = std::find(std::begin(dtype_names), std::end(dtype_names), name);
   if (found != std::end(dtype_names)) stored.type.dtype = static_cast<DType>(found - dtype_names);
-  else stored.obstacle = "has element type " + name + ", which wick lacks";
+  else stored.obstacle = lacking_type(name);
 }
 
 inline Entry read_entry(JsonReader& json, const std::string& name) {
@@ -87,29 +87,65 @@ inline void check_layout(const Source& source, std::size_t start, std::vector<En
     source.fail("damaged: ", spare, " bytes belong to no tensor");
 }
 
+/// `safetensors.torch.save_model` keeps one name of tied weights, and notes the others as `"dropped": "kept"`.
+inline void read_metadata(JsonReader& json, Contents& contents) {
+  if (json.peek() != '{') return json.skip();
+  json.object([&](const std::string& key) {
+    if (json.peek() == '"') contents.aliases[key] = json.string();
+    else json.skip();
+  });
+}
+
 inline Contents read_contents(const std::shared_ptr<const Source>& source) {
   const std::uint64_t length = source->integer(0, 8, "the header's length");
   if (length > max_header) source->fail("damaged header: it claims ", length, " bytes, and the limit is ", max_header);
   const std::string header = source->text(8, length, "the header");
   const std::size_t start = 8 + header.size();
 
+  Contents contents{source};
   std::vector<Entry> entries;
   JsonReader json{*source, header};
   json.object([&](const std::string& name) {
-    if (name == "__metadata__") json.skip();
+    if (name == "__metadata__") read_metadata(json, contents);
     else entries.push_back(read_entry(json, name));
   });
   json.expect_end();
   check_layout(*source, start, entries);
 
-  Contents contents{source, {}};
   for (Entry& entry : entries) {
     entry.stored.source = source;
     entry.stored.offset = start + entry.begin;
     if (!contents.tensors.try_emplace(entry.name, std::move(entry.stored)).second)
       source->fail("damaged header: it names ", entry.name, " twice");
   }
+  std::erase_if(contents.aliases, [&](const auto& alias) {
+    return contents.tensors.contains(alias.first) || !contents.tensors.contains(alias.second);
+  });
   return contents;
+}
+
+struct NamedView {
+  std::string_view name;
+  View view;
+};
+
+/// All that comes before the elements of `tensors`, in their order. It is padded to a multiple of eight bytes.
+inline std::string header_for(const std::vector<NamedView>& tensors) {
+  Text json;
+  json << R"({"__metadata__":{"format":"pt"})";  // transformers refuses a file without it.
+  std::size_t offset = 0;
+  for (const auto& [name, view] : tensors) {
+    const Type type{view.dtype(), view.shape()};
+    write_json_string(json << ',', name);
+    json.write(R"(:{"dtype":")", dtype_names[static_cast<int>(type.dtype)], R"(","shape":)", type.shape,
+               R"(,"data_offsets":[)", offset, ',', offset + type.bytes(), "]}");
+    offset += type.bytes();
+  }
+  json << '}';
+  while (json.size() % 8 != 0) json << ' ';
+  std::string header;
+  for (int shift = 0; shift < 64; shift += 8) header += static_cast<char>(std::uint64_t{json.size()} >> shift);
+  return header.append(json.view());
 }
 
 }  // namespace wick::detail::io::safetensors

@@ -1,6 +1,7 @@
 // Stepping through the text of a file's header. JSON and NumPy's Python literals share these tokens.
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 
 #include <wick/io/source.hpp>
@@ -10,11 +11,15 @@ namespace wick::detail::io {
 /// Borrows `source` and `text`. All but `take` skip white space first.
 class Scanner {
  public:
-  Scanner(const Source& source, std::string_view text) : source_{source}, text_{text} {}
+  /// `what` is what errors call the text.
+  Scanner(const Source& source, std::string_view text, const char* what = "header")
+      : source_{source}, text_{text}, what_{what} {}
 
   template <class... Parts>
   [[noreturn]] void fail(const Parts&... parts) const {
-    source_.fail("damaged header: ", parts..., " at character ", position_);
+    const std::string_view before = text_.substr(0, position_);
+    source_.fail("damaged ", what_, ": ", parts..., " at line ", 1 + std::count(before.begin(), before.end(), '\n'),
+                 ", column ", position_ - before.rfind('\n'));
   }
 
   /// The next character, which stays unread, or zero at the end.
@@ -70,6 +75,7 @@ class Scanner {
 
   const Source& source_;
   std::string_view text_;
+  const char* what_;
   std::size_t position_ = 0;
 };
 

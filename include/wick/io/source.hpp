@@ -20,6 +20,14 @@ struct CloseFile {
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
+/// The unsigned little-endian integer in up to eight bytes.
+inline std::uint64_t little_endian(std::string_view bytes) {
+  std::uint64_t value = 0;
+  for (std::size_t i = 0; i < bytes.size(); ++i)
+    value |= std::uint64_t{static_cast<unsigned char>(bytes[i])} << (8 * i);
+  return value;
+}
+
 /// Any number of threads may read one source. A file is read and not mapped, because a mapped file that shrinks kills
 /// the process.
 class Source {
@@ -37,12 +45,21 @@ class Source {
   /// Copies the bytes.
   Source(std::string_view name, std::string_view bytes) : name_{name}, bytes_{bytes}, size_{bytes.size()} {}
 
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  const std::string& name() const { return name_; }
   std::size_t size() const { return size_; }
 
   /// Throws an error that starts with the file's name.
   template <class... Parts>
   [[noreturn]] void fail(const Parts&... parts) const {
-    raise(name_, ": ", parts...);
+    Text text;
+    std::string message{text.write(name_, ": ", parts...).view()};
+    // A name from the file may hold a zero byte, which would end the message there.
+    std::replace(message.begin(), message.end(), '\0', '?');
+    throw Error{message};
   }
 
   /// Throws unless the source has `count` bytes at `offset`. `what` says what they are.
@@ -53,19 +70,12 @@ class Source {
 
   void read(std::size_t offset, std::size_t count, void* into, std::string_view what) const {
     require(offset, count, what);
-    if (count == 0) return;
-    if (!file_) {
-      std::memcpy(into, bytes_.data() + offset, count);
-      return;
-    }
-    const std::scoped_lock lock{position_};
-    std::clearerr(file_.get());
-    if (std::fseek(file_.get(), static_cast<long>(offset), SEEK_SET) == 0 &&
-        std::fread(into, 1, count, file_.get()) == count)
-      return;
-    fail("cannot read ", what, ": ",
-         std::feof(file_.get()) ? "the file was truncated after it was opened" : std::strerror(errno));
+    if (count != 0) fetch(offset, count, static_cast<unsigned char*>(into), what);
   }
+
+  /// Throws if the source has a checksum and does not match it. The caller lends the bytes that it has just read, so
+  /// that they need not be read again.
+  virtual void verify(std::size_t /*offset*/, std::size_t /*count*/, const unsigned char* /*bytes*/) const {}
 
   std::string text(std::size_t offset, std::size_t count, std::string_view what) const {
     require(offset, count, what);
@@ -79,14 +89,28 @@ class Source {
 
   /// An unsigned little-endian integer of up to eight bytes.
   std::uint64_t integer(std::size_t offset, std::size_t width, std::string_view what) const {
-    unsigned char bytes[8]{};
-    read(offset, width, bytes, what);
-    std::uint64_t value = 0;
-    for (std::size_t i = 0; i < width; ++i) value |= std::uint64_t{bytes[i]} << (8 * i);
-    return value;
+    return little_endian(text(offset, width, what));
   }
 
+ protected:
+  /// For a source that fetches its bytes from another.
+  Source(std::string_view name, std::size_t size) : name_{name}, size_{size} {}
+
  private:
+  virtual void fetch(std::size_t offset, std::size_t count, unsigned char* into, std::string_view what) const {
+    if (!file_) {
+      std::memcpy(into, bytes_.data() + offset, count);
+      return;
+    }
+    const std::scoped_lock lock{position_};
+    std::clearerr(file_.get());
+    if (std::fseek(file_.get(), static_cast<long>(offset), SEEK_SET) == 0 &&
+        std::fread(into, 1, count, file_.get()) == count)
+      return;
+    fail("cannot read ", what, ": ",
+         std::feof(file_.get()) ? "the file was truncated after it was opened" : std::strerror(errno));
+  }
+
   std::string name_;
   File file_;
   mutable std::mutex position_;

@@ -5,16 +5,21 @@
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
-#include <initializer_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include <wick/core/view.hpp>
 #include <wick/io/source.hpp>
 
 namespace wick::detail::io {
 
+inline std::string_view bytes_of(const View& view) {
+  return {static_cast<const char*>(view.data()), Type{view.dtype(), view.shape()}.bytes()};
+}
+
 /// Writes the parts and closes the file. Returns zero or an `errno` value.
-inline int write_and_close(File file, std::initializer_list<std::string_view> parts) {
+inline int write_and_close(File file, const std::vector<std::string_view>& parts) {
   if (!file) return errno;
   for (const std::string_view part : parts)
     if (!part.empty() && std::fwrite(part.data(), 1, part.size(), file.get()) != part.size()) return errno;
@@ -23,7 +28,7 @@ inline int write_and_close(File file, std::initializer_list<std::string_view> pa
 
 /// Writes a new file beside `path`, and renames it once it is whole. Returns zero or an `errno` value.
 inline int replace_file(const std::string& path, std::filesystem::perms permissions,
-                        std::initializer_list<std::string_view> parts) {
+                        const std::vector<std::string_view>& parts) {
   std::string partial;
   File file;
   // Mode "x" opens only a new file, so two writers never share one.
@@ -41,7 +46,7 @@ inline int replace_file(const std::string& path, std::filesystem::perms permissi
 }
 
 /// Makes the parts in a row the contents of a file. A link is followed, and a pipe or a device is written in place.
-inline void write_file(const FilePath& path, std::initializer_list<std::string_view> parts) {
+inline void write_file(const FilePath& path, const std::vector<std::string_view>& parts) {
   std::error_code ignored;
   const std::filesystem::file_status status = std::filesystem::status(path.text, ignored);
   const std::string target = std::filesystem::canonical(path.text, ignored).string();

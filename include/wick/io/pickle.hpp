@@ -1,0 +1,320 @@
+// Python's pickle format, protocols 2 to 5. A pickle is a program for a stack machine that imports and calls what it
+// likes. This machine imports and calls nothing: it writes each call down as a value, for its user to read or ignore.
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <wick/io/source.hpp>
+
+namespace wick::detail::io::pickle {
+
+inline constexpr std::size_t max_bytes = 1 << 30;
+inline constexpr std::size_t max_instructions = 1 << 23;
+inline constexpr std::size_t max_values = 1 << 21;
+/// Longer strings are stepped over.
+inline constexpr std::size_t max_text = 1024;
+
+/// Values refer to each other freely, in cycles too.
+struct Value {
+  enum class Kind : std::uint8_t {
+    inert,       ///< None, a real, bytes, a set: nothing that a checkpoint's structure is made of.
+    integer,     ///< A bool too.
+    text,        ///< In UTF-8.
+    sequence,    ///< A tuple or a list.
+    dictionary,  ///< `items` holds keys and values in turn.
+    global,      ///< The class or function whose name is `second`, in the module whose name is `first`.
+    call,        ///< What `first` would return for the arguments `second`. `items` is as for a dictionary.
+    persistent,  ///< Something outside the pickle, which `first` identifies.
+  };
+
+  Kind kind = Kind::inert;
+  const Value* first = nullptr;
+  const Value* second = nullptr;
+  const Value* state = nullptr;  ///< The attributes of a call's result, if it has any.
+  i64 number = 0;
+  std::string text{};
+  std::vector<const Value*> items{};
+
+  bool is_text(std::string_view wanted) const { return kind == Kind::text && text == wanted; }
+  bool is_global(std::string_view module, std::string_view name) const {
+    return kind == Kind::global && first->is_text(module) && second->is_text(name);
+  }
+};
+
+/// Reads the pickles that lie one after another in a source, which it borrows. It owns their values, and the limits
+/// are for all of them together.
+class Reader {
+ public:
+  explicit Reader(const Source& source) : source_{source} {}
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+
+  /// The offset of the first byte that is not yet read.
+  std::size_t position() const { return position_; }
+  const std::deque<Value>& values() const { return values_; }
+
+  /// Reads the next pickle.
+  const Value& read() {
+    stack_.clear();
+    marks_.clear();
+    memo_.clear();
+    memoized_ = 0;
+    for (char code = take(1)[0]; code != '.'; code = take(1)[0]) {
+      if (++instructions_ > max_instructions) too_large(max_instructions, "instructions");
+      if (!push_leaf(code) && !build(code) && !arrange(code))
+        fail("the instruction ", static_cast<unsigned char>(code), " is not one of protocols 2 to 5");
+    }
+    return *pop();
+  }
+
+ private:
+  using Kind = Value::Kind;
+
+  bool push_leaf(char code) {
+    switch (code) {
+      case 'N': push_inert(0); break;                                  // NONE
+      case 'G': push_inert(8); break;                                  // BINFLOAT
+      case 'C': push_inert(integer(1)); break;                         // SHORT_BINBYTES
+      case 'B': push_inert(integer(4)); break;                         // BINBYTES
+      case '\x8e':                                                     // BINBYTES8
+      case '\x96': push_inert(integer(8)); break;                      // BYTEARRAY8
+      case '\x8f': push_inert(0); break;                               // EMPTY_SET
+      case '\x82': push_inert(1); break;                               // EXT1
+      case '\x83': push_inert(2); break;                               // EXT2
+      case '\x84': push_inert(4); break;                               // EXT4
+      case '\x88': push({.kind = Kind::integer, .number = 1}); break;  // NEWTRUE
+      case '\x89': push({.kind = Kind::integer, .number = 0}); break;  // NEWFALSE
+      case 'K': push_integer(static_cast<i64>(integer(1))); break;     // BININT1
+      case 'M': push_integer(static_cast<i64>(integer(2))); break;     // BININT2
+      case 'J': push_signed(4); break;                                 // BININT
+      case '\x8a': push_signed(integer(1)); break;                     // LONG1
+      case '\x8b': push_signed(integer(4)); break;                     // LONG4
+      case 'I': push_decimal(); break;                                 // INT, from Python 2
+      case 'U':                                                        // SHORT_BINSTRING, from Python 2
+      case '\x8c': push_text(integer(1)); break;                       // SHORT_BINUNICODE
+      case 'T':                                                        // BINSTRING, from Python 2
+      case 'X': push_text(integer(4)); break;                          // BINUNICODE
+      case '\x8d': push_text(integer(8)); break;                       // BINUNICODE8
+      default: return false;
+    }
+    return true;
+  }
+
+  bool build(char code) {
+    switch (code) {
+      case ')':                                           // EMPTY_TUPLE
+      case ']': push_sequence(0); break;                  // EMPTY_LIST
+      case '\x85': push_sequence(1); break;               // TUPLE1
+      case '\x86': push_sequence(2); break;               // TUPLE2
+      case '\x87': push_sequence(3); break;               // TUPLE3
+      case 't': push_sequence(close_mark()); break;       // TUPLE
+      case '}': push({.kind = Kind::dictionary}); break;  // EMPTY_DICT
+      case 'a': append(1); break;                         // APPEND
+      case 'e':                                           // APPENDS
+      case '\x90': append(close_mark()); break;           // ADDITEMS
+      case 's': set_items(2); break;                      // SETITEM
+      case 'u': set_items(close_mark()); break;           // SETITEMS
+      case '\x93': push_pair(Kind::global); break;        // STACK_GLOBAL
+      case 'R':                                           // REDUCE
+      case '\x81': push_pair(Kind::call); break;          // NEWOBJ
+      case 'Q': push({Kind::persistent, pop()}); break;   // BINPERSID
+      case 'b': set_state(); break;                       // BUILD
+      case 'c':                                           // GLOBAL
+        push({.kind = Kind::text, .text = line()});
+        push({.kind = Kind::text, .text = line()});
+        push_pair(Kind::global);
+        break;
+      case '\x92':  // NEWOBJ_EX, whose last operand is the keyword arguments
+        pop();
+        push_pair(Kind::call);
+        break;
+      case 'o':     // OBJ, from Python 2
+      case '\x91':  // FROZENSET
+        pop_items(close_mark());
+        push_inert(0);
+        break;
+      default: return false;
+    }
+    return true;
+  }
+
+  bool arrange(char code) {
+    switch (code) {
+      case '\x80':  // PROTO
+        if (const std::uint64_t protocol = integer(1); protocol > 5) fail("protocol ", protocol, " is newer than 5");
+        break;
+      case '\x95': skip(8); break;                       // FRAME
+      case '(': marks_.push_back(stack_.size()); break;  // MARK
+      case '0': pop(); break;                            // POP
+      case '1': pop_items(close_mark()); break;          // POP_MARK
+      case '2': stack_.push_back(top()); break;          // DUP
+      case 'q': remember(integer(1)); break;             // BINPUT
+      case 'r': remember(integer(4)); break;             // LONG_BINPUT
+      case '\x94': remember(memoized_); break;           // MEMOIZE
+      case 'h': recall(integer(1)); break;               // BINGET
+      case 'j': recall(integer(4)); break;               // LONG_BINGET
+      default: return false;
+    }
+    return true;
+  }
+
+  template <class... Parts>
+  [[noreturn]] void fail(const Parts&... parts) const {
+    source_.fail("damaged pickle: ", parts..., " at byte ", position_);
+  }
+
+  [[noreturn]] void too_large(std::size_t limit, std::string_view unit) const {
+    source_.fail("the pickle is beyond the limit of ", limit, " ", unit, "; save the state_dict alone");
+  }
+
+  std::size_t skip(std::uint64_t count) {
+    if (count > max_bytes - position_) too_large(max_bytes, "bytes");
+    source_.require(position_, static_cast<std::size_t>(count), "the pickle");
+    return std::exchange(position_, position_ + static_cast<std::size_t>(count));
+  }
+
+  /// Up to `max_text` bytes, which are valid until the next call.
+  std::string_view take(std::uint64_t count) {
+    const std::size_t start = skip(count);
+    if (position_ > window_start_ + window_.size()) {
+      window_ = source_.text(start, std::min<std::size_t>(source_.size() - start, 1 << 20), "the pickle");
+      window_start_ = start;
+    }
+    return std::string_view{window_}.substr(start - window_start_, position_ - start);
+  }
+
+  std::uint64_t integer(std::uint64_t width) { return little_endian(take(width)); }
+
+  std::string line() {
+    std::string text;
+    for (char letter = take(1)[0]; letter != '\n'; letter = take(1)[0]) {
+      if (text.size() == max_text) fail("a line is longer than ", max_text, " bytes");
+      text += letter;
+    }
+    instructions_ += text.size();
+    return text;
+  }
+
+  void push(Value value) {
+    if (values_.size() == max_values) too_large(max_values, "values");
+    stack_.push_back(&values_.emplace_back(std::move(value)));
+  }
+
+  void push_inert(std::uint64_t bytes) {
+    skip(bytes);
+    stack_.push_back(&inert_);
+  }
+
+  void push_integer(i64 number) { push({.kind = Kind::integer, .number = number}); }
+
+  void push_signed(std::uint64_t width) {
+    if (width > 8) return push_inert(width);
+    const std::uint64_t sign = width == 0 ? 0 : std::uint64_t{1} << (8 * width - 1);
+    push_integer(static_cast<i64>((integer(width) ^ sign) - sign));
+  }
+
+  void push_decimal() {
+    const std::string digits = line();
+    const char* end = digits.data() + digits.size();
+    i64 number = 0;
+    if (const auto [stop, error] = std::from_chars(digits.data(), end, number); stop != end || error != std::errc{})
+      fail("expected an integer");
+    push_integer(number);
+  }
+
+  void push_text(std::uint64_t length) {
+    if (length > max_text) return push_inert(length);
+    // Long strings count for more, which keeps the limit on instructions a limit on memory.
+    instructions_ += static_cast<std::size_t>(length / 16);
+    push({.kind = Kind::text, .text = std::string{take(length)}});
+  }
+
+  void push_sequence(std::size_t count) { push({.kind = Kind::sequence, .items = pop_items(count)}); }
+
+  void push_pair(Kind kind) {
+    const Value* second = pop();
+    push({kind, pop(), second});
+  }
+
+  void append(std::size_t count) {
+    const std::vector<const Value*> items = pop_items(count);
+    if (Value& list = *top(); list.kind == Kind::sequence)
+      list.items.insert(list.items.end(), items.begin(), items.end());
+  }
+
+  void set_items(std::size_t count) {
+    if (count % 2 != 0) fail("a key has no value");
+    const std::vector<const Value*> items = pop_items(count);
+    if (Value& map = *top(); map.kind == Kind::dictionary || map.kind == Kind::call)
+      map.items.insert(map.items.end(), items.begin(), items.end());
+  }
+
+  void set_state() {
+    const Value* state = pop();
+    if (top()->kind == Kind::call) top()->state = state;
+  }
+
+  /// An instruction reaches only what is above the last mark.
+  void require(std::size_t count) const {
+    if (stack_.size() - (marks_.empty() ? 0 : marks_.back()) < count) fail("an instruction lacks its operands");
+  }
+
+  Value* top() const {
+    require(1);
+    return stack_.back();
+  }
+
+  const Value* pop() {
+    const Value* value = top();
+    stack_.pop_back();
+    return value;
+  }
+
+  std::vector<const Value*> pop_items(std::size_t count) {
+    require(count);
+    std::vector<const Value*> items(stack_.end() - static_cast<std::ptrdiff_t>(count), stack_.end());
+    stack_.resize(stack_.size() - count);
+    return items;
+  }
+
+  /// Removes the last mark, and counts the values above it.
+  std::size_t close_mark() {
+    if (marks_.empty()) fail("an instruction lacks its mark");
+    const std::size_t count = stack_.size() - marks_.back();
+    marks_.pop_back();
+    return count;
+  }
+
+  void remember(std::uint64_t index) {
+    if (index >= max_values) too_large(max_values, "remembered values");
+    const auto place = static_cast<std::size_t>(index);
+    if (place >= memo_.size()) memo_.resize(place + 1);
+    if (!std::exchange(memo_[place], top())) ++memoized_;
+  }
+
+  void recall(std::uint64_t index) {
+    const auto place = static_cast<std::size_t>(index);
+    if (place >= memo_.size() || !memo_[place]) fail("value ", index, " was never remembered");
+    stack_.push_back(memo_[place]);
+  }
+
+  const Source& source_;
+  std::size_t position_ = 0;
+  std::string window_;
+  std::size_t window_start_ = 0;
+  std::size_t instructions_ = 0;
+  Value inert_;
+  std::deque<Value> values_;
+  std::vector<Value*> stack_;
+  std::vector<std::size_t> marks_;
+  std::vector<Value*> memo_;
+  std::size_t memoized_ = 0;
+};
+
+}  // namespace wick::detail::io::pickle

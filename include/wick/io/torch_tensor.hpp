@@ -1,0 +1,112 @@
+// How PyTorch pickles a tensor: as a call that would rebuild it from a storage, an offset, sizes and strides.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <wick/io/pickle.hpp>
+#include <wick/io/stored.hpp>
+
+namespace wick::detail::io::torch {
+
+using pickle::Value;
+
+/// The class of a storage is its name with `Storage` after it.
+struct StorageClass {
+  char name[14];
+  std::size_t width;
+};
+
+/// The first are in the order of `DType`. wick lacks the rest, and needs their widths to step over them.
+inline constexpr StorageClass storage_classes[] = {
+    {"Float", 4},  {"Double", 8},   {"Int", 4},      {"Long", 8},         {"Byte", 1},           {"Bool", 1},
+    {"Half", 2},   {"BFloat16", 2}, {"Char", 1},     {"Short", 2},        {"QInt8", 1},          {"QUInt8", 1},
+    {"QInt32", 4}, {"QUInt4x2", 1}, {"QUInt2x4", 1}, {"ComplexFloat", 8}, {"ComplexDouble", 16}, {"Untyped", 1}};
+
+/// A row of elements outside the pickle, which any number of tensors may view.
+struct StorageId {
+  std::string_view key;
+  const StorageClass* element = nullptr;  ///< Null if the class is unknown.
+  i64 count = 0;
+  i64 start = 0;  ///< Before PyTorch 0.4, a storage could be the end of another.
+};
+
+/// Gives the source, the offset and the byte order of a storage's first `bytes` bytes, or throws if they are not there.
+using FindStorage = std::function<StoredTensor(std::string_view key, std::size_t bytes)>;
+
+inline bool is_size(const Value& value) {
+  return value.kind == Value::Kind::integer && value.number >= 0 && value.number <= max_elements;
+}
+
+/// Reads `("storage", class, key, device, count[, view])`. The device makes no difference to the bytes.
+inline std::optional<StorageId> storage_id(const Value& value) {
+  if (value.kind != Value::Kind::persistent) return std::nullopt;
+  const std::vector<const Value*>& fields = value.first->items;
+  if (fields.size() < 5 || !fields[0]->is_text("storage") || fields[1]->kind != Value::Kind::global ||
+      fields[2]->kind != Value::Kind::text || !is_size(*fields[4]))
+    return std::nullopt;
+
+  StorageId id{fields[2]->text, nullptr, fields[4]->number};
+  if (const std::string& module = fields[1]->first->text; module == "torch" || module.starts_with("torch.")) {
+    const std::string_view name = fields[1]->second->text;
+    for (const StorageClass& known : storage_classes)
+      if (name.starts_with(known.name) && name.substr(std::strlen(known.name)) == "Storage") id.element = &known;
+  }
+  if (fields.size() > 5 && fields[5]->kind != Value::Kind::inert) {
+    const std::vector<const Value*>& view = fields[5]->items;
+    if (view.size() != 3 || !is_size(*view[1])) return std::nullopt;
+    id.start = view[1]->number;
+  }
+  return id;
+}
+
+inline bool is_shape(const Value& value) {
+  return value.kind == Value::Kind::sequence &&
+         std::all_of(value.items.begin(), value.items.end(), [](const Value* item) { return is_size(*item); });
+}
+
+inline std::vector<i64> numbers_of(const Value& sequence) {
+  std::vector<i64> numbers;
+  for (const Value* item : sequence.items) numbers.push_back(item->number);
+  return numbers;
+}
+
+/// The tensor that `_rebuild_tensor_v2(storage, offset, sizes, strides, requires_grad, hooks, flags)` would give. The
+/// first version has only four arguments.
+inline StoredTensor rebuild_tensor(const std::shared_ptr<const Source>& source, std::string_view name,
+                                   const std::vector<const Value*>& arguments, const FindStorage& find_storage) {
+  const auto unreadable = [&](const std::string& why) { return StoredTensor{.source = source, .obstacle = why}; };
+  if (arguments.size() < 4) source->fail("damaged pickle: ", name, " lacks a storage, an offset, sizes or strides");
+  const Value& sizes = *arguments[2];
+  const Value& strides = *arguments[3];
+  if (std::cmp_greater(sizes.items.size(), max_rank)) return unreadable(too_many_dimensions(sizes.items.size()));
+  const std::optional<StorageId> id = storage_id(*arguments[0]);
+  if (!id || !is_size(*arguments[1]) || sizes.items.size() != strides.items.size() || !is_shape(sizes) ||
+      !is_shape(strides))
+    source->fail("damaged pickle: the storage, offset, sizes or strides of ", name, " are not valid");
+
+  if (!id->element) return unreadable("has a storage of a class that wick does not know");
+  const std::ptrdiff_t index = id->element - storage_classes;
+  if (index >= dtype_count) return unreadable(lacking_type(id->element->name));
+  // The flags say that every element is to be negated or conjugated.
+  if (arguments.size() > 6 && !arguments[6]->items.empty())
+    return unreadable("is a lazily negated view; save it after resolve_neg()");
+
+  const std::size_t width = id->element->width;
+  StoredTensor stored = find_storage(id->key, static_cast<std::size_t>(id->count) * width);
+  stored.type.dtype = static_cast<DType>(index);
+  set_shape(stored, numbers_of(sizes));
+  if (!stored.obstacle.empty() || stored.type.shape.numel() == 0) return stored;
+  set_strides(stored, numbers_of(strides));
+  const i64 start = id->start + arguments[1]->number;
+  if (extent_of(stored) > id->count - start)
+    source->fail("damaged pickle: ", name, " reaches beyond the ", id->count, " elements of its storage");
+  stored.offset += static_cast<std::size_t>(start) * width;
+  return stored;
+}
+
+}  // namespace wick::detail::io::torch
