@@ -77,14 +77,16 @@ bool is_close(T actual, T expected, double factor) {
   return false;
 }
 
-/// Empty if there is no difference. It uses no operator, since those are what is being tested.
+/// Empty if there is no difference. It computes with no operator, since those are what is being tested.
 std::string difference(const View& actual, const View& expected, double factor) {
   if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape())
     return "is " + text_of(actual.dtype()) + text_of(actual.shape()) + " where PyTorch has " +
            text_of(expected.dtype()) + text_of(expected.shape());
   const std::size_t bytes = detail::Type{expected.dtype(), expected.shape()}.bytes();
   if (bytes == 0 || std::memcmp(actual.data(), expected.data(), bytes) == 0) return {};
-  if (detail::is_storage_only(expected.dtype()) || expected.dtype() == DType::boolean)
+  if (detail::is_storage_only(expected.dtype()))  // Widening is exact, and tells a NaN whatever its bits.
+    return difference(tensor(actual).to(DType::f32).view(), tensor(expected).to(DType::f32).view(), 0);
+  if (expected.dtype() == DType::boolean)
     return "is " + text_of(tensor(actual)) + " where PyTorch has " + text_of(tensor(expected));
   return detail::with_element(expected.dtype(), [&]<class T>(T) -> std::string {
     const std::span<const T> left = actual.span<T>();
@@ -235,6 +237,17 @@ class Trial {
   std::span<const char* const> sets_ = instruction_sets;
 };
 
+std::string first_fault(Trial& trial) {
+  try {
+    trial.run();
+  } catch (const Mismatch& mismatch) {
+    return mismatch.message;
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+  return {};
+}
+
 void check_cases(const Entry& entry, const std::vector<const Case*>& cases) {
   constexpr int most_shown = 3;
   const std::string name = entry.name;
@@ -243,14 +256,7 @@ void check_cases(const Entry& entry, const std::vector<const Case*>& cases) {
   bool ran_dynamically = false;
   for (const Case* subject : cases) {
     Trial trial{entry, *subject};
-    std::string fault;
-    try {
-      trial.run();
-    } catch (const Mismatch& mismatch) {
-      fault = mismatch.message;
-    } catch (const std::exception& error) {
-      fault = error.what();
-    }
+    const std::string fault = first_fault(trial);
     if (!fault.empty() && ++failures <= most_shown) FAIL_CHECK(fault, "\n  in ", describe(*subject));
     has_sizes |= trial.has_sizes;
     ran_dynamically |= trial.ran_dynamically;
@@ -262,7 +268,13 @@ void check_cases(const Entry& entry, const std::vector<const Case*>& cases) {
 
 }  // namespace
 
-void check_family(const std::string& family, std::initializer_list<Entry> entries) {
+std::string fault_of(const Entry& entry, const Case& subject) {
+  const InstructionSetCap uncapped{instruction_sets.back()};
+  Trial trial{entry, subject};
+  return first_fault(trial);
+}
+
+void check_family(const std::string& family, Table entries) {
   const InstructionSetCap uncapped{instruction_sets.back()};
   const std::vector<Case> cases = read_family(family);
   std::map<std::string, std::vector<const Case*>> by_name;

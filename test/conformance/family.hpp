@@ -45,8 +45,13 @@ struct Entry {
   Subject* (*make)(const Arguments& construction);  ///< The caller owns the result.
 };
 
+/// How the first way of running `subject` that goes wrong differs from PyTorch. Empty if none does.
+std::string fault_of(const Entry& entry, const Case& subject);
+
+using Table = std::initializer_list<Entry>;
+
 /// Runs every case of data/`family`.bin in every way, and checks that the data and `entries` have the same names.
-void check_family(const std::string& family, std::initializer_list<Entry> entries);
+void check_family(const std::string& family, Table entries);
 
 }  // namespace wick::test::conformance
 

@@ -1,7 +1,9 @@
 test_sources += files(
   'case.cpp',
+  'core.cpp',
   'elementwise.cpp',
   'family.cpp',
-  'statistics.cpp',
   'matrix.cpp',
+  'recurrent.cpp',
+  'statistics.cpp',
 )

@@ -14,6 +14,8 @@
 
 #include <wick/kernels/table.hpp>
 
+#include "support/instruction_sets.hpp"
+
 namespace kernel_test {
 
 using wick::DType;
@@ -21,6 +23,7 @@ using wick::Shape;
 using wick::detail::i64;
 using wick::detail::Op;
 using wick::detail::Type;
+using wick::test::InstructionSetCap;
 using Values = std::vector<double>;
 using Attributes = std::vector<i64>;
 
@@ -199,30 +202,12 @@ inline void check_values(const Array& actual, const Values& expected, double tol
   check_each(actual, [&](const Shape&) { return expected[next++]; }, tolerance);
 }
 
-/// Sets WICK_ISA while it lives.
-class Cap {
- public:
-  explicit Cap(const char* name) {
-    if (const char* before = std::getenv("WICK_ISA")) before_ = before;
-    setenv("WICK_ISA", name, 1);
-  }
-  Cap(const Cap&) = delete;
-  Cap& operator=(const Cap&) = delete;
-  ~Cap() {
-    if (before_) setenv("WICK_ISA", before_->c_str(), 1);
-    else unsetenv("WICK_ISA");
-  }
-
- private:
-  std::optional<std::string> before_;
-};
-
 /// Calls `test(random)` on each instruction set that the CPU has.
 template <class Test>
 void on_each_instruction_set(Test test) {
   Random random;
-  for (const std::string name : {"portable", "sse2", "avx2", "avx512"}) {
-    const Cap cap{name.c_str()};
+  for (const std::string name : wick::test::instruction_sets) {
+    const InstructionSetCap cap{name.c_str()};
     if (name != wick::detail::kernels::name_of(**wick::detail::kernels::choose_simd())) continue;
     CAPTURE(name);
     test(random);

@@ -263,9 +263,9 @@ TEST_CASE("every 16-bit float widens exactly, and narrowing rounds to the neares
 
 TEST_CASE("WICK_ISA caps the instruction set, and a wrong value is named") {
   namespace kernels = wick::detail::kernels;
-  const Cap lowest{"portable"};
+  const InstructionSetCap lowest{"portable"};
   CHECK(std::string{kernels::name_of(**kernels::choose_simd())} == "portable");
-  const Cap wrong{"avx3"};
+  const InstructionSetCap wrong{"avx3"};
   CHECK(std::string{kernels::choose_simd().status().message()} ==
         "WICK_ISA is 'avx3', and must be portable, sse2, avx2 or avx512");
 }

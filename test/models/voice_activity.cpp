@@ -6,28 +6,14 @@
 
 #include <doctest/doctest.h>
 
+#include "support/instruction_sets.hpp"
 #include "support/paths.hpp"
 #include "voice_activity/model.hpp"
 
 namespace {
 
 using wick::Tensor;
-
-/// Sets WICK_ISA until the end of the scope.
-class InstructionSetCap {
- public:
-  explicit InstructionSetCap(const char* name) {
-    if (const char* value = std::getenv("WICK_ISA")) previous_ = value;
-    setenv("WICK_ISA", name, 1);
-  }
-  ~InstructionSetCap() {
-    if (previous_) setenv("WICK_ISA", previous_->c_str(), 1);
-    else unsetenv("WICK_ISA");
-  }
-
- private:
-  std::optional<std::string> previous_;
-};
+using wick::test::InstructionSetCap;
 
 constexpr auto graph = wick::static_trace<silero::VoiceActivity, silero::frame>;
 static_assert(graph.output_shape(0) == wick::Shape{1, 1});

@@ -41,6 +41,11 @@ struct None {};
 template <class T>
 concept Transparent = Module<T> && requires(const T& module) { module.wick_children(); };
 
+/// A member that names its own children, which become those of the module that holds it: `weight_ih_l1_reverse`.
+/// Its `wick_splice(visitor)` calls `visit_child` for each.
+template <class T>
+concept Spliced = requires { typename T::wick_spliced; };
+
 /// The kind of a member of type `T`, looking through an optional. There is none if `T` cannot be a member.
 template <class T>
 constexpr std::optional<MemberKind> kind_of() {
@@ -65,6 +70,8 @@ constexpr std::optional<MemberKind> kind_of() {
     return MemberKind::constant;
   } else if constexpr (Optional<T>) {
     return kind_of<typename T::value_type>();
+  } else if constexpr (Spliced<T>) {
+    return MemberKind::dict;
   } else if constexpr (Dictionary<T>) {
     return given(kind_of<typename std::ranges::range_value_t<T>::second_type>(), MemberKind::dict);
   } else if constexpr (Container<T>) {
@@ -81,7 +88,7 @@ constexpr std::optional<MemberKind> kind_of() {
 template <class T>
 inline constexpr bool is_member_type = kind_of<T>().has_value();
 
-/// One step of a path.
+/// One step of a path: a position, or a name followed by a key.
 struct Step {
   const char* name = "";
   int position = -1;
@@ -91,6 +98,7 @@ struct Step {
 template <class Visitor, class T>
 constexpr void visit_child(Visitor& visitor, const Step& step, const T& child) {
   if constexpr (Optional<T>) child ? visit_child(visitor, step, *child) : visitor(step, None{});
+  else if constexpr (Spliced<T>) child.wick_splice(visitor);
   else if constexpr (is_member_type<T>) visitor(step, child);
 }
 

@@ -50,7 +50,10 @@ struct Embedding {
   WICK_MODULE(Embedding, weight, padding_idx);
 
   constexpr Embedding(const Size& num_embeddings, const Size& embedding_dim, EmbeddingOptions options = {})
-      : weight{num_embeddings, embedding_dim}, padding_idx{options.padding_idx} {}
+      : weight{num_embeddings, embedding_dim}, padding_idx{options.padding_idx} {
+    if (const std::int64_t rows = num_embeddings.value(); padding_idx && (*padding_idx < -rows || *padding_idx >= rows))
+      detail::raise("padding_idx ", *padding_idx, " is out of range for ", rows, " embeddings");
+  }
 
   constexpr Tensor forward(const Tensor& indices) const { return embedding(weight, indices); }
   void reset_parameters(Random& random) {

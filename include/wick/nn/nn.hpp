@@ -8,6 +8,7 @@
 #include <wick/nn/linear.hpp>
 #include <wick/nn/normalization.hpp>
 #include <wick/nn/pooling.hpp>
+#include <wick/nn/recurrent.hpp>
 #include <wick/nn/recurrent_cells.hpp>
 #include <wick/nn/resampling.hpp>
 #include <wick/nn/shape.hpp>

@@ -1,7 +1,7 @@
 // Recurrent cells: one step of a recurrent network.
 #pragma once
 
-#include <wick/nn/linear.hpp>
+#include <wick/nn/convolution.hpp>
 
 namespace wick {
 namespace detail {
@@ -21,6 +21,24 @@ struct OptionalLstmState {
     if (pair) *this = *pair;
   }
 };
+
+constexpr std::string_view nonlinearity_of(std::string_view name) {
+  return choice_of("nonlinearity", name, {"tanh", "relu"});
+}
+
+/// The next h, from the sum of the input's and the hidden state's projections.
+constexpr Tensor rnn_update(const Tensor& sum, std::string_view nonlinearity) {
+  if (nonlinearity == "relu") return relu(sum);
+  return tanh(sum);
+}
+
+/// The next h, from the input's and the hidden state's gates. The reset gate scales the hidden bias too.
+constexpr Tensor gru_update(const Tensor& from_input, const Tensor& from_hidden, const Tensor& h) {
+  const auto [input_reset, input_update, input_candidate] = from_input.chunk<3>(-1);
+  const auto [hidden_reset, hidden_update, hidden_candidate] = from_hidden.chunk<3>(-1);
+  const Tensor candidate = tanh(input_candidate + sigmoid(input_reset + hidden_reset) * hidden_candidate);
+  return (h - candidate) * sigmoid(input_update + hidden_update) + candidate;
+}
 
 /// The next (h, c), from the sum of the input's and the hidden state's gates.
 constexpr std::tuple<Tensor, Tensor> lstm_update(const Tensor& gates, const Tensor& c) {
@@ -55,15 +73,20 @@ struct CellWeights {
     return zeros(x.dim() == 1 ? Sizes{weight_hh.size(1)} : Sizes{x.size(0), weight_hh.size(1)}, x.dtype());
   }
 
+  /// The given state, checked, or zeros.
+  constexpr Tensor state_for(const Tensor& x, const std::optional<Tensor>& given) const {
+    Tensor state = given.value_or(zero_state(x));
+    check_state(x, state);
+    return state;
+  }
+
   /// Broadcasting would hide a state of the wrong batch size.
   constexpr void check_state(const Tensor& x, const Tensor& state) const {
-    Handler* tracer = tracer_of(x);
-    const Rule sizes{.algebra = tracer ? &tracer->algebra() : nullptr};
-    if (x.dim() < 1 || x.dim() > 2 || state.dim() != x.dim() ||
-        raw_shape(state)[x.dim() - 1] != raw_shape(weight_hh)[1] ||
-        (x.dim() == 2 && sizes.differ(raw_shape(x)[0], raw_shape(state)[0])))
-      reject(x, {}, "input ", raw_shape(x), " and state ", raw_shape(state), " do not fit a cell of hidden size ",
-             raw_shape(weight_hh)[1]);
+    if (x.dim() < 1 || x.dim() > 2 || state.dim() != x.dim())
+      return reject(x, {}, "input ", raw_shape(x), " and state ", raw_shape(state),
+                    " do not fit a cell of hidden size ", raw_shape(weight_hh)[1]);
+    require_same_size(state, -1, weight_hh, 1, "the state has the cell's hidden size", {});
+    if (x.dim() == 2) require_same_size(x, 0, state, 0, "input and state have one batch size", {});
   }
 };
 
@@ -73,6 +96,39 @@ namespace nn {
 
 struct CellOptions {
   bool bias = true;
+};
+
+struct RNNCellOptions {
+  bool bias = true;
+  std::string_view nonlinearity = "tanh";  ///< Or "relu".
+};
+
+/// x [batch, input_size] and h [batch, hidden_size] -> the next h. The batch may be left out.
+struct RNNCell : detail::CellWeights<1> {
+  std::string_view nonlinearity;
+  WICK_MODULE(RNNCell, base(detail::CellWeights<1>), nonlinearity);
+
+  constexpr RNNCell(const Size& input_size, const Size& hidden_size, RNNCellOptions options = {})
+      : CellWeights{input_size, hidden_size, options.bias},
+        nonlinearity{detail::nonlinearity_of(options.nonlinearity)} {}
+
+  constexpr Tensor forward(const Tensor& x, const std::optional<Tensor>& given = {}) const {
+    const Tensor h = state_for(x, given);
+    return detail::rnn_update(linear(x, weight_ih, bias_ih) + linear(h, weight_hh, bias_hh), nonlinearity);
+  }
+};
+
+/// x [batch, input_size] and h [batch, hidden_size] -> the next h. The batch may be left out.
+struct GRUCell : detail::CellWeights<3> {
+  WICK_MODULE(GRUCell, base(detail::CellWeights<3>));
+
+  constexpr GRUCell(const Size& input_size, const Size& hidden_size, CellOptions options = {})
+      : CellWeights{input_size, hidden_size, options.bias} {}
+
+  constexpr Tensor forward(const Tensor& x, const std::optional<Tensor>& given = {}) const {
+    const Tensor h = state_for(x, given);
+    return detail::gru_update(linear(x, weight_ih, bias_ih), linear(h, weight_hh, bias_hh), h);
+  }
 };
 
 /// x [batch, input_size] and (h, c) [batch, hidden_size] -> the next (h, c). The batch may be left out.

@@ -49,7 +49,9 @@ struct Operand {
 /// Dimensions to work on: `-1`, `{2, 3}`, or all of them with `{}` or `std::nullopt`.
 struct Dims : Sizes {
   using Sizes::Sizes;
-  constexpr Dims(std::nullopt_t) {}
+  constexpr Dims(std::nullopt_t) : is_none{true} {}
+
+  bool is_none = false;  ///< For `squeeze`, to which an empty list means no dimension.
 };
 
 }  // namespace wick::detail

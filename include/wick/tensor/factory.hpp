@@ -37,6 +37,20 @@ constexpr DType default_dtype(const Scalar& scalar) {
   return scalar.dtype() == DType::f64 ? DType::f32 : scalar.dtype();
 }
 
+/// Refuses a plain value to fill with that `dtype` cannot hold. As in PyTorch, `u8` wraps a small negative integer.
+constexpr void require_fits(const Scalar& value, DType dtype, const Origin& origin) {
+  if (value.is_symbolic()) return;
+  const auto real = number_of(value).as<double>();
+  const bool is_real = value.dtype() == DType::f64;
+  bool fits = true;
+  if (const double size = real < 0 ? -real : real; dtype == DType::f32)
+    fits = !(size > std::numeric_limits<float>::max()) || size == math::infinity;
+  else if (dtype == DType::i64) fits = !is_real || (real >= -0x1p63 && real < 0x1p63);
+  else if (dtype == DType::i32) fits = real >= -0x1p31 && real <= 0x1p31 - 1;
+  else if (dtype == DType::u8) fits = real >= (is_real ? 0 : -255) && real <= 255;
+  if (!fits) reject(Symbol{}, origin, "the value ", number_of(value), " does not fit in ", dtype);
+}
+
 template <Element T, class Range>
 constexpr Tensor copy_elements(const Range& elements, const Shape& shape, Location where) {
   const Type type{dtype_of<T>, shape};
@@ -82,6 +96,7 @@ inline Tensor tensor(const View& view) { return detail::make_tensor(view); }
 constexpr Tensor full(const detail::Sizes& shape, const Scalar& value, std::optional<DType> dtype = {},
                       detail::Location where = detail::here()) {
   const DType result = dtype.value_or(detail::default_dtype(value));
+  detail::require_fits(value, result, {"full", where});
   if (!value.is_symbolic())
     return detail::bind(detail::Op::full, where, {}, {result, number_of(value).element(result)}, shape);
   const Tensor element = detail::tensor_of(value, result, where);

@@ -23,6 +23,7 @@ constexpr Tensor power(Location where, const Operand& a, const Operand& b) {
       reject(*a.tensor, {"pow", where}, "integers cannot be raised to a negative integer power");
     // PyTorch takes the same short cuts, and they differ from `pow` at infinities and in the last bit.
     const Tensor x = tensor_of(a, dtype, where);
+    if (dtype == DType::boolean) return bind(Op::maximum, where, {x, tensor_of(exponent == 0, dtype, where)});
     if (exponent == 2) return bind(Op::mul, where, {x, x});
     if (exponent == 3) return bind(Op::mul, where, {bind(Op::mul, where, {x, x}), x});
     if (exponent == 0.5) return bind(Op::sqrt, where, {x});
@@ -128,6 +129,10 @@ constexpr Tensor Tensor::where(const Tensor& condition, const Operand& other, Wh
 /// `x`, with `value` where the bool tensor `mask` holds. The element type stays that of `x`.
 constexpr Tensor masked_fill(detail::Input x, const Tensor& mask, const detail::Operand& value) {
   const detail::Composite composite{"masked_fill", x};
+  if (!value.is_tensor) detail::require_fits(value.scalar, x->dtype(), {"masked_fill", x.where});
+  else if (value.tensor->dim() != 0)
+    detail::reject(*x, {"masked_fill", x.where}, "the value is a number or has no dimensions, not ",
+                   detail::raw_shape(*value.tensor));
   return where({mask, x.where}, detail::tensor_of(value, x->dtype(), x.where), x);
 }
 constexpr Tensor Tensor::masked_fill(const Tensor& mask, const Operand& value, Where where) const {

@@ -42,9 +42,9 @@ constexpr Tensor flatten(detail::Input x, detail::Integer start_dim = 0, detail:
 }
 
 /// Drops those of `dims` whose size is 1. It is an error if one is dynamic and might be 1, since ranks are fixed.
-constexpr Tensor squeeze(detail::Input x, const detail::Dims& dims = {}) {
+constexpr Tensor squeeze(detail::Input x, const detail::Dims& dims = std::nullopt) {
   const detail::Composite composite{"squeeze", x};
-  const detail::i64 listed = detail::dim_set(x, dims, "squeeze");
+  const detail::i64 listed = dims.size() == 0 && !dims.is_none ? 0 : detail::dim_set(x, dims, "squeeze");
   detail::Sizes shape;
   for (int dim = 0; dim < x->dim(); ++dim)
     if ((listed >> dim & 1) == 0 || x->size(dim) != 1) shape.push(x->size(dim));

@@ -176,6 +176,8 @@ constexpr std::array<Tensor, Chunks> chunk(detail::Input x, detail::Integer dim 
   const Size last = size - length * (Chunks - 1);
   if (!size.is_symbolic() && size > 0 && last < 1)
     detail::reject(*x, {}, "a size of ", size.value(), " gives fewer than ", Chunks, " chunks");
+  if (size.is_symbolic())
+    detail::require_equal(*x, minimum(last, 1), minimum(size, 1), "the size gives fewer chunks than were asked for");
   return detail::cut<Chunks>(x, dim, length, last);
 }
 
@@ -216,13 +218,23 @@ constexpr Tensor pad(detail::Input x, const detail::Sizes& amounts, std::string_
   if (amounts.size() % 2 != 0 || amounts.size() > 2 * x->dim())
     detail::reject(*x, origin, "needs two amounts a dimension: ", amounts.size(), " for ", detail::raw_shape(*x));
   if (value.value(x.where) != 0 && choice != 0) detail::reject(*x, origin, "only the constant mode takes a value");
+  detail::require_fits(value, x->dtype(), origin);
   Tensor result = *x;
+  const auto pad_along = [&](int dim, const Size& before, const Size& after) {
+    if (word_of(before) == 0 && word_of(after) == 0) return;
+    result = detail::bind(detail::Op::pad, x.where, {result},
+                          {dim, before, after, choice, number_of(value).element(x->dtype())});
+  };
   for (int pair = 0; pair < amounts.size() / 2; ++pair) {
+    const int dim = x->dim() - 1 - pair;
     const Size& before = amounts[2 * pair];
     const Size& after = amounts[2 * pair + 1];
-    if (word_of(before) == 0 && word_of(after) == 0) continue;
-    result = detail::bind(detail::Op::pad, x.where, {result},
-                          {x->dim() - 1 - pair, before, after, choice, number_of(value).element(x->dtype())});
+    if (mode == "circular") {  // It wraps around what is left after cutting.
+      pad_along(dim, minimum(before, 0), minimum(after, 0));
+      pad_along(dim, maximum(before, 0), maximum(after, 0));
+    } else {
+      pad_along(dim, before, after);
+    }
   }
   return result;
 }

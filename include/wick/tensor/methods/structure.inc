@@ -34,7 +34,7 @@ constexpr Tensor roll(const Sizes& shifts, const Dims& dims = {}, Where where = 
 constexpr Tensor reshape(const Sizes& shape, Where where = detail::here()) const;
 constexpr Tensor view(const Sizes& shape, Where where = detail::here()) const;
 constexpr Tensor flatten(Integer start_dim = 0, Integer end_dim = -1, Where where = detail::here()) const;
-constexpr Tensor squeeze(const Dims& dims = {}, Where where = detail::here()) const;
+constexpr Tensor squeeze(const Dims& dims = std::nullopt, Where where = detail::here()) const;
 constexpr Tensor unsqueeze(Integer dim, Where where = detail::here()) const;
 constexpr Tensor permute(const Dims& dims, Where where = detail::here()) const;
 constexpr Tensor transpose(Integer dim0, Integer dim1, Where where = detail::here()) const;

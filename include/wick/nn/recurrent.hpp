@@ -1,0 +1,251 @@
+// Recurrent layers over whole sequences. Each layer and direction is one `scan`, so a program runs any length.
+#pragma once
+
+#include <wick/nn/recurrent_cells.hpp>
+#include <wick/trace/control.hpp>
+
+namespace wick {
+namespace nn {
+
+struct RNNOptions {
+  detail::Integer num_layers = 1;
+  std::string_view nonlinearity = "tanh";  ///< Or "relu".
+  bool bias = true;
+  bool batch_first = false;
+  double dropout = 0;  ///< Between layers, as `wick::dropout`.
+  bool bidirectional = false;
+};
+
+struct GRUOptions {
+  detail::Integer num_layers = 1;
+  bool bias = true;
+  bool batch_first = false;
+  double dropout = 0;
+  bool bidirectional = false;
+};
+
+struct LSTMOptions {
+  detail::Integer num_layers = 1;
+  bool bias = true;
+  bool batch_first = false;
+  double dropout = 0;
+  bool bidirectional = false;
+  detail::Integer proj_size = 0;  ///< If not 0, h is projected to this size after each step.
+};
+
+}  // namespace nn
+
+namespace detail {
+
+/// The parameters of one layer in one direction.
+struct SweepWeights {
+  Parameter ih;  ///< [gates * hidden_size, input_size]
+  Parameter hh;  ///< [gates * hidden_size, the size of h]
+  std::optional<Parameter> bias_ih;
+  std::optional<Parameter> bias_hh;
+  std::optional<Parameter> hr;  ///< [proj_size, hidden_size]
+
+  constexpr Tensor from_hidden(const Tensor& h) const { return linear(h, hh, bias_hh); }
+};
+
+/// Those of every layer, each followed by its reverse direction if there is one, under PyTorch's flat names.
+struct RecurrentWeights {
+  using wick_spliced = void;
+
+  std::vector<SweepWeights> sweeps;
+  std::size_t directions = 1;
+
+  template <class Visitor>
+  constexpr void wick_splice(Visitor& visitor) const {
+    for (std::size_t index = 0; index < sweeps.size(); ++index) {
+      Text suffix;
+      suffix << "_l" << index / directions << (index % directions == 1 ? "_reverse" : "");
+      const auto visit = [&](const char* name, const Parameter& weight) {
+        visit_child(visitor, {.name = name, .key = suffix.view()}, weight);
+      };
+      const SweepWeights& sweep = sweeps[index];
+      visit("weight_ih", sweep.ih);
+      visit("weight_hh", sweep.hh);
+      if (sweep.bias_ih) visit("bias_ih", *sweep.bias_ih);
+      if (sweep.bias_hh) visit("bias_hh", *sweep.bias_hh);
+      if (sweep.hr) visit("weight_hr", *sweep.hr);
+    }
+  }
+};
+
+/// What RNN, GRU and LSTM share: all but the step.
+struct Recurrent {
+  RecurrentWeights weights;
+  std::int64_t hidden_size;
+  bool batch_first;
+  double dropout;
+  bool training = false;
+  WICK_MODULE(Recurrent, weights, hidden_size, batch_first, dropout, training);
+
+  template <class Options>
+  constexpr Recurrent(i64 gates, i64 input_size, i64 hidden, const Options& options, i64 proj_size = 0)
+      : weights{{}, options.bidirectional ? 2U : 1U},
+        hidden_size{hidden},
+        batch_first{options.batch_first},
+        dropout{options.dropout} {
+    if (input_size < 1 || hidden < 1 || options.num_layers < 1)
+      raise("a recurrent layer's input_size, hidden_size and num_layers are positive, not ", input_size, ", ", hidden,
+            " and ", options.num_layers.number);
+    if (!(dropout >= 0 && dropout <= 1)) raise("dropout is a probability, not ", dropout);
+    if (proj_size < 0 || proj_size >= hidden) raise("proj_size is from 0 to ", hidden - 1, ", not ", proj_size);
+    const i64 rows = (Size{gates} * hidden).value();
+    const i64 h_size = proj_size > 0 ? proj_size : hidden;
+    for (i64 layer = 0; layer < options.num_layers; ++layer) {
+      const i64 features = layer == 0 ? input_size : h_size * static_cast<i64>(weights.directions);
+      const SweepWeights sweep{Parameter{rows, features}, Parameter{rows, h_size}, parameter_if(options.bias, {rows}),
+                               parameter_if(options.bias, {rows}), parameter_if(proj_size > 0, {proj_size, hidden})};
+      for (std::size_t direction = 0; direction < weights.directions; ++direction) weights.sweeps.push_back(sweep);
+    }
+  }
+
+  void reset_parameters(Random& random) {
+    for (const NamedSlot& slot : slots_of(*this)) *slot.member = random.fan_in_uniform(*slot.member, hidden_size);
+  }
+
+ protected:
+  /// h, and for an LSTM also c.
+  template <std::size_t Parts>
+  using Hidden = std::array<Tensor, Parts>;
+
+  /// The last layer's outputs, and the final state of every sweep. `step(weights, projected_input, state)` gives the
+  /// next state.
+  template <std::size_t Parts, class Step>
+  constexpr std::pair<Tensor, Hidden<Parts>> run(const Tensor& x, const std::array<OptionalInput, Parts>& given,
+                                                 Step step) const {
+    if (x.dim() != 2 && x.dim() != 3) {
+      reject(x, {}, "a recurrent layer takes 2 or 3 dimensions: ", raw_shape(x));
+      return {x, {}};
+    }
+    const bool is_transposed = batch_first && x.dim() == 3;
+    Tensor sequence = x;
+    if (is_transposed) sequence = transpose(x, 0, 1);
+    std::array<Pool<Tensor>, Parts> states;
+    for (std::size_t part = 0; part < Parts; ++part)
+      states[part] = start_states(sequence, given[part], part == 0 ? raw_shape(weights.sweeps[0].hh)[1] : hidden_size);
+
+    for (std::size_t first = 0; first < weights.sweeps.size(); first += weights.directions) {
+      if (first > 0) sequence = wick::dropout(sequence, dropout, training);
+      Pool<Tensor> outputs;
+      for (std::size_t index = first; index < first + weights.directions; ++index) {
+        Hidden<Parts> state{};
+        for (std::size_t part = 0; part < Parts; ++part) state[part] = states[part][static_cast<int>(index)];
+        outputs.push(sweep(weights.sweeps[index], sequence, index != first, state, step));
+        for (std::size_t part = 0; part < Parts; ++part) states[part][static_cast<int>(index)] = state[part];
+      }
+      if (outputs.size() == 1) sequence = outputs[0];
+      else sequence = cat(outputs, -1);
+    }
+
+    if (is_transposed) sequence = transpose(sequence, 0, 1);
+    Hidden<Parts> last{};
+    for (std::size_t part = 0; part < Parts; ++part) last[part] = stack(states[part]);
+    return {sequence, last};
+  }
+
+ private:
+  /// Runs one layer in one direction, advancing `state`. The input's share of every step is one product.
+  template <std::size_t Parts, class Step>
+  static constexpr Tensor sweep(const SweepWeights& own, Tensor sequence, bool is_reverse, Hidden<Parts>& state,
+                                Step step) {
+    if (is_reverse) sequence = flip(sequence, 0);
+    const auto body = [&](const Hidden<Parts>& carried, const Tensor& projected) {
+      const Hidden<Parts> next = step(own, projected, carried);
+      return std::pair{next, next[0]};
+    };
+    const auto [last, outputs] = scan(body, state, linear(sequence, own.ih, own.bias_ih));
+    state = last;
+    if (is_reverse) return flip(outputs, 0);
+    return outputs;
+  }
+
+  /// A state for each sweep, [batch, size] or [size]: the slices of `given`, or zeros.
+  constexpr Pool<Tensor> start_states(const Tensor& sequence, const OptionalInput& given, i64 size) const {
+    const int count = static_cast<int>(weights.sweeps.size());
+    Sizes shape;
+    if (sequence.dim() == 3) shape.push(sequence.size(1));
+    shape.push(size);
+    Pool<Tensor> states{count, zeros(shape, sequence.dtype())};
+    if (!given) return states;
+    const Shape& found = raw_shape(*given);
+    if (found.rank != sequence.dim() || found[0] != count || found[found.rank - 1] != size) {
+      reject(sequence, {}, "the state is [", count, sequence.dim() == 3 ? ", batch, " : ", ", size,
+             "] for this input, not ", found);
+      return states;
+    }
+    if (sequence.dim() == 3) require_same_size(sequence, 1, *given, 1, "input and state have one batch size", {});
+    // The reshape says that a dynamic batch is the input's, as a loop needs of what it carries.
+    for (int index = 0; index < count; ++index) states[index] = reshape(select(*given, 0, index), shape);
+    return states;
+  }
+};
+
+}  // namespace detail
+
+namespace nn {
+
+// In all three, x is [length, batch, input_size], or [batch, length, input_size] with `batch_first`, and the output is
+// laid out alike with directions * hidden_size features. A state is [num_layers * directions, batch, hidden_size] and
+// starts at zero unless given. The batch may be left out. A length of 0 gives the state back.
+
+/// x and h -> (output, h).
+struct RNN : detail::Recurrent {
+  std::string_view nonlinearity;
+  WICK_MODULE(RNN, base(detail::Recurrent), nonlinearity);
+
+  constexpr RNN(const Size& input_size, const Size& hidden, const RNNOptions& options = {})
+      : Recurrent{1, input_size.value(), hidden.value(), options},
+        nonlinearity{detail::nonlinearity_of(options.nonlinearity)} {}
+
+  constexpr std::tuple<Tensor, Tensor> forward(const Tensor& x, const std::optional<Tensor>& h = {}) const {
+    const auto [output, last] =
+        run<1>(x, {h}, [this](const detail::SweepWeights& own, const Tensor& projected, const Hidden<1>& state) {
+          return Hidden<1>{detail::rnn_update(projected + own.from_hidden(state[0]), nonlinearity)};
+        });
+    return {output, last[0]};
+  }
+};
+
+/// x and h -> (output, h).
+struct GRU : detail::Recurrent {
+  WICK_MODULE(GRU, base(detail::Recurrent));
+
+  constexpr GRU(const Size& input_size, const Size& hidden, const GRUOptions& options = {})
+      : Recurrent{3, input_size.value(), hidden.value(), options} {}
+
+  constexpr std::tuple<Tensor, Tensor> forward(const Tensor& x, const std::optional<Tensor>& h = {}) const {
+    const auto [output, last] =
+        run<1>(x, {h}, [](const detail::SweepWeights& own, const Tensor& projected, const Hidden<1>& state) {
+          return Hidden<1>{detail::gru_update(projected, own.from_hidden(state[0]), state[0])};
+        });
+    return {output, last[0]};
+  }
+};
+
+/// x and (h, c) -> (output, (h, c)). With `proj_size`, that is the size of h and of each direction's output.
+struct LSTM : detail::Recurrent {
+  WICK_MODULE(LSTM, base(detail::Recurrent));
+
+  constexpr LSTM(const Size& input_size, const Size& hidden, const LSTMOptions& options = {})
+      : Recurrent{4, input_size.value(), hidden.value(), options, options.proj_size} {}
+
+  constexpr std::tuple<Tensor, std::tuple<Tensor, Tensor>> forward(const Tensor& x,
+                                                                   const detail::OptionalLstmState& given = {}) const {
+    std::array<detail::OptionalInput, 2> start{};
+    if (given.state) start = {std::get<0>(*given.state), std::get<1>(*given.state)};
+    const auto [output, last] =
+        run<2>(x, start, [](const detail::SweepWeights& own, const Tensor& projected, const Hidden<2>& state) {
+          const auto [h, c] = detail::lstm_update(projected + own.from_hidden(state[0]), state[1]);
+          if (own.hr) return Hidden<2>{linear(h, *own.hr), c};
+          return Hidden<2>{h, c};
+        });
+    return {output, {last[0], last[1]}};
+  }
+};
+
+}  // namespace nn
+}  // namespace wick
