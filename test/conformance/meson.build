@@ -6,4 +6,5 @@ test_sources += files(
   'matrix.cpp',
   'recurrent.cpp',
   'statistics.cpp',
+  'structure.cpp',
 )

@@ -113,7 +113,9 @@
 // The same trick tells `arg(name, default)` from a plain name.
 #define WICK_ARGUMENT_OF(name) WICK_PICK_ARGUMENT(WICK_ARGUMENT_##name, (::wick::detail::Argument<>{#name}), ~)
 #define WICK_ARGUMENT_arg(name, ...) ~, (::wick::detail::Argument{#name, __VA_ARGS__})
-#define WICK_PICK_ARGUMENT(...) WICK_SECOND(__VA_ARGS__)
+// It cannot share WICK_SECOND, since all but the first argument are expanded inside that macro's WICK_UNWRAP.
+#define WICK_PICK_ARGUMENT(...) WICK_SECOND_ARGUMENT(__VA_ARGS__)
+#define WICK_SECOND_ARGUMENT(first, second, ...) second
 #define WICK_EACH_ARGUMENT(...) __VA_OPT__(WICK_NEXT_ARGUMENT(__VA_ARGS__, ))
 #define WICK_NEXT_ARGUMENT(name, ...) \
   WICK_ARGUMENT_OF(name) __VA_OPT__(, WICK_NEXT_ARGUMENT_LATER WICK_CALL_LATER(__VA_ARGS__))

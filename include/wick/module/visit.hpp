@@ -163,12 +163,12 @@ struct ModuleVisitor {
 
   template <class T>
   constexpr void operator()(const Step&, const T& value) {
-    if constexpr (Module<T>) function(const_cast<T&>(value));
     for_each_child(value, *this);
+    if constexpr (Module<T>) function(const_cast<T&>(value));
   }
 };
 
-/// Calls `function` on `root` and on every module below it, parents first.
+/// Calls `function` on `root` and on every module below it. Children come first, so a parent has the last word.
 template <class M, class Function>
 constexpr void for_each_module(M& root, Function function) {
   static_assert(!std::is_const_v<M>, "this changes the module, so it cannot be const");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/nn/activation.hpp>
+#include <wick/nn/attention.hpp>
 #include <wick/nn/containers.hpp>
 #include <wick/nn/convolution.hpp>
 #include <wick/nn/dropout.hpp>
@@ -12,3 +13,4 @@
 #include <wick/nn/recurrent_cells.hpp>
 #include <wick/nn/resampling.hpp>
 #include <wick/nn/shape.hpp>
+#include <wick/nn/transformer.hpp>

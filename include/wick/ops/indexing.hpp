@@ -3,7 +3,8 @@
 
 #include <wick/ops/layout.hpp>
 
-#define WICK_INDEXING_OPERATORS(X) X(embedding) X(index_select) X(index_copy) X(gather) X(scatter) X(scatter_add) X(repeat_indices)
+#define WICK_INDEXING_OPERATORS(X) \
+  X(embedding) X(index_select) X(index_copy) X(gather) X(scatter) X(scatter_add) X(repeat_indices)
 
 namespace wick::detail::ops {
 
@@ -71,8 +72,8 @@ constexpr bool index_fits(const Rule& rule, const Shape& other, i64 free_dim) {
 constexpr bool gather_rule(const Rule& rule) {
   const Type& x = rule.input(0);
   rule.outputs[0] = {x.dtype, rule.input(1).shape};
-  return is_index(rule, rule.input(1)) && rule.has_dim(x.shape, rule.attributes[0]) &&
-         index_fits(rule, x.shape, rule.attributes[0]);
+  if (rule.numel(rule.input(1).shape) != 0 && !is_index(rule, rule.input(1))) return false;
+  return rule.has_dim(x.shape, rule.attributes[0]) && index_fits(rule, x.shape, rule.attributes[0]);
 }
 
 constexpr Operator gather() { return {.rule = gather_rule, .min_inputs = 2, .attributes = indexing_attributes}; }
