@@ -47,7 +47,7 @@ def scaled_erfc(u: float) -> float:
 
 
 def log_remainder(square: float) -> float:
-    return sum(square**n / (4 ** (n + 1) * (2 * n + 3)) for n in range(30))
+    return sum((square / 4) ** n / (8 * n + 12) for n in range(30))
 
 
 def sin_remainder(square: float) -> float:
