@@ -5,6 +5,7 @@ test_sources += files(
   'family.cpp',
   'matrix.cpp',
   'recurrent.cpp',
+  'spatial.cpp',
   'statistics.cpp',
   'structure.cpp',
 )

@@ -1,1 +1,1 @@
-test_sources += files('recurrent.cpp')
+test_sources += files('recurrent.cpp', 'spatial.cpp')

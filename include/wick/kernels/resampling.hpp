@@ -33,16 +33,19 @@ struct Resampling {
     return coordinate < static_cast<Real>(input) ? lesser(static_cast<i64>(coordinate), input - 1) : input - 1;
   }
 
+  /// Where the middle of an output element falls, if the input's elements lie at whole numbers.
   template <class Real>
-  i64 nearest(i64 at, bool is_exact) const {
-    return index_below(static_cast<float>((static_cast<double>(at) + (is_exact ? 0.5 : 0)) * step<Real>()));
+  Real centre(i64 at) const {
+    return static_cast<Real>((static_cast<double>(at) + 0.5) * step<Real>() - 0.5);
   }
+
+  i64 index_in_f32(double coordinate) const { return index_below(static_cast<float>(coordinate)); }
 
   template <class Real>
   Neighbours<Real> between(i64 at, bool aligns_corners) const {
     if (input == output) return {at, at};
     Real coordinate = 0;
-    if (!aligns_corners) coordinate = static_cast<Real>((static_cast<double>(at) + 0.5) * step<Real>() - 0.5);
+    if (!aligns_corners) coordinate = centre<Real>(at);
     else if (output > 1)
       coordinate = static_cast<Real>(input - 1) / static_cast<Real>(output - 1) * static_cast<Real>(at);
     if (coordinate < 0) coordinate = 0;
@@ -67,10 +70,12 @@ struct InterpolationPlan {
   template <class Real>
   i64 nearest(const Resampling& axis, i64 at) const {
     const bool is_exact = mode == ops::Interpolation::nearest_exact;
-    if (!is_image || down.output + across.output > 128) return axis.nearest<Real>(at, is_exact);
+    const auto place = static_cast<double>(at);
+    if (!is_image || down.output + across.output > 128)
+      return axis.index_in_f32(is_exact ? axis.centre<Real>(at) + 0.5 : place * axis.step<Real>());
     if (!is_exact && axis.output == axis.input) return at;
     if (!is_exact && axis.output == 2 * axis.input) return at / 2;
-    return axis.nearest<float>(at, is_exact);
+    return axis.index_in_f32((is_exact ? place + 0.5 : place) * axis.step<float>());
   }
 };
 
