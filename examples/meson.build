@@ -1,2 +1,7 @@
+subdir('amp_wavenet')
 subdir('digits')
+subdir('resnet18')
+subdir('sentence_embedding')
+subdir('text_generation')
 subdir('voice_activity')
+subdir('walking_policy')

@@ -1,0 +1,1 @@
+executable('amp_wavenet', 'main.cpp', dependencies: wick_compiled_dep)

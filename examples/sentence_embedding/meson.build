@@ -1,0 +1,1 @@
+executable('sentence_embedding', 'main.cpp', dependencies: wick_compiled_dep)

@@ -1,0 +1,62 @@
+// What several examples' programs share: reading token ids, comparing with PyTorch, and reporting errors.
+#pragma once
+
+#include <cstdint>
+#include <iostream>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <wick/wick.hpp>
+
+namespace examples {
+
+using Ids = std::vector<std::int64_t>;
+
+/// Reads lines of token ids, as tokens.py writes them.
+inline std::vector<Ids> read_ids(std::istream& input) {
+  std::vector<Ids> lines;
+  for (std::string line; std::getline(input, line);) {
+    std::istringstream words{line + ' '};  // With the space, only a whole number can reach the end.
+    Ids& ids = lines.emplace_back();
+    for (std::int64_t id = 0; words >> id;) ids.push_back(id);
+    if (ids.empty() || !words.eof())
+      throw std::runtime_error{"line " + std::to_string(lines.size()) + " is not token ids; tokens.py makes them"};
+  }
+  if (lines.empty()) throw std::runtime_error{"there are no token ids on standard input"};
+  return lines;
+}
+
+/// Throws unless `actual` is close to the array in the file at `path`.
+inline void compare(const wick::Tensor& actual, const std::string& path) {
+  const wick::Tensor expected = wick::load_npy(path);
+  std::ostringstream report;
+  if (actual.shape() != expected.shape()) {
+    report << "the result's shape " << actual.shape() << " differs from PyTorch's " << expected.shape();
+    throw std::runtime_error{report.str()};
+  }
+  const bool close = allclose(actual, expected, /*rtol=*/1e-3, /*atol=*/1e-4);
+  report << "the result " << (close ? "matches" : "differs from") << " PyTorch's: the largest difference is "
+         << abs(actual - expected).flatten().amax(0);
+  if (!close) throw std::runtime_error{report.str()};
+  std::clog << report.str() << '\n';
+}
+
+/// A program's `main`: prints the usage unless there are `fewest` to `most` arguments, and prints what `body` throws.
+inline int run(int argc, char** argv, int fewest, int most, const char* usage,
+               void (&body)(const std::vector<std::string>&)) {
+  if (argc - 1 < fewest || argc - 1 > most || argv[1][0] == '-') {
+    std::cerr << "usage: " << usage;
+    return 2;
+  }
+  try {
+    body({argv + 1, argv + argc});
+    return 0;
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return 1;
+  }
+}
+
+}  // namespace examples

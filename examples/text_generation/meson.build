@@ -1,0 +1,1 @@
+executable('text_generation', 'main.cpp', dependencies: wick_compiled_dep)

@@ -1,0 +1,1 @@
+executable('walking_policy', 'main.cpp', dependencies: wick_compiled_dep)

@@ -1,0 +1,76 @@
+#!/usr/bin/env bash
+# Runs the examples of published models as a user would, and holds each to PyTorch's results. It downloads three of
+# them with examples/fetch. Ends with the line "N passed, N failed".
+#
+#   test/build/examples.sh BUILD_FOLDER [SHARED]
+set -euo pipefail
+programs=$(realpath "$1")/examples shared=${2:+$(realpath "$2")}
+cd "$(dirname "$(realpath "$0")")/../.."
+source .ci/checks
+
+# example NAME ARGUMENT...
+example() { "$programs/$1/$1" "${@:2}"; }
+
+# says STATUS WORDS COMMAND...: the command ends with that status, and its output has those words.
+says() {
+  local output status=0
+  output=$("${@:3}" 2>&1) || status=$?
+  echo "expected status $1 and \"$2\", and got status $status and: $output"
+  ((status == $1)) && grep -qF -- "$2" <<<"$output"
+}
+
+matches() { says 0 "matches PyTorch's" example "$@"; }
+refuses() { says 1 "$1" example "${@:2}"; }
+
+# Prints the folder of a model, which it downloads if need be.
+fetch() {
+  local cache
+  cache=$(examples/fetch "$1") && echo "$cache/$1"
+}
+
+check_resnet18() {
+  local model here=examples/resnet18
+  model=$(fetch timm/resnet18.a1_in1k) || return
+  local program=(resnet18 "$model" "$here/classes.txt")
+  matches "${program[@]}" $here/hopper.png $here/expected.npy &&
+    # JPEG decoders differ by a few grey levels, so only the class can agree.
+    example "${program[@]}" $here/hopper.jpg | sed -n '1s/.*% //p' | diff - $here/expected_class.txt &&
+    refuses "differs from PyTorch's" "${program[@]}" $here/hopper.jpg $here/expected.npy &&
+    refuses 'cannot be read as an image' "${program[@]}" $here/classes.txt
+}
+
+check_sentence_embedding() {
+  local model here=examples/sentence_embedding
+  model=$(fetch sentence-transformers/all-MiniLM-L6-v2) || return
+  matches sentence_embedding "$model" $here/expected.npy <$here/ids.txt &&
+    refuses 'line 1 is not token ids' sentence_embedding "$model" <$here/sentences.txt &&
+    refuses 30522 sentence_embedding "$model" <<<'101 40000 102' &&
+    seq -s ' ' 257 | refuses 256 sentence_embedding "$model"
+}
+
+check_text_generation() {
+  local model here=examples/text_generation
+  model=$(fetch distilbert/distilgpt2) || return
+  example text_generation "$model" $here/expected.npy <$here/ids.txt | diff - $here/expected_ids.txt
+}
+
+# A download that is wrong or missing leaves no file.
+check_fetch() {
+  local model=timm/resnet18.a1_in1k
+  local command=(env XDG_CACHE_HOME="$scratch/cache" HF_ENDPOINT="file://$scratch/server" examples/fetch)
+  mkdir -p "$scratch/server/$model/resolve/main"
+  echo 'other weights' >"$scratch/server/$model/resolve/main/model.safetensors"
+  says 1 SHA-256 "${command[@]}" $model && ! "${command[@]}" distilbert/distilgpt2 &&
+    says 2 'no model named resnet' "${command[@]}" resnet && [[ -z $(find "$scratch/cache" -type f) ]]
+}
+
+for name in fetch resnet18 sentence_embedding text_generation; do check "examples/$name" "check_$name"; done
+if [[ -n $shared ]]; then
+  check examples/walking_policy matches walking_policy "$shared/models/walking_policy"
+  check examples/amp_wavenet matches amp_wavenet "$shared/models/amp_wavenet"
+  check examples/voice_activity \
+    test/build/voice_activity.sh "$programs/voice_activity/voice_activity" "$shared/models/silero_vad"
+else
+  echo 'Skipped for want of the shared folder: walking_policy, amp_wavenet and voice_activity'
+fi
+finish
