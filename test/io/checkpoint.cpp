@@ -31,7 +31,7 @@ std::string file_of(const std::string& members, std::size_t size) {
 }
 
 std::string mixed_file() {
-  return safetensors_file(R"({"__metadata__": {"a": "b", "c": [1.5e3, -2, true, false, null, {}]}, )" +
+  return safetensors_file(R"({"__metadata__": {"a": "b", "c": [1.5e3, -2, true, false, null, NaN, -Infinity, {}]}, )" +
                               entry("real", "F32", "2, 1", "3, 11") + ",\n" + entry("flags", "BOOL", "3", "0,3") + ',' +
                               entry("count", "I64", "", "11,19") + ',' + entry("none", "F16", "0,4", "3,3") + "}  ",
                           "\0\1\xff"s + bytes_of({1.5f, -2.f}) + bytes_of<std::int64_t>({-7}));
@@ -109,7 +109,7 @@ TEST_CASE("a bad checkpoint is refused with the cause") {
       {file_of(entry("a", "F32", "9223372036854775808", "0,4"), 4), "too large"},
       {file_of(entry("a", "F32", "1", "9223372036854775803,9223372036854775807"), 4), "truncated"},
       {file_of(R"("a":{"dtype":"F32","data_offsets":[0,4]})", 4), "one shape"},
-      {file_of(a + ',', 4), "expected \""},
+      {file_of(a + ',', 4), "no comma before the }"},
       {file_of(a + "}{", 4), "expected the end"},
       {file_of(R"("a)", 0), "ends early"},
       {file_of("\"a\nb\"", 0), "control character"},

@@ -170,7 +170,7 @@ TEST_CASE("a damaged or hostile zip archive is refused with the cause") {
       {patched("plain.npz", end, 12, bytes_of({1 << 30})), "the limit is 33554432"},
       {patched("plain.npz", end, 16, bytes_of({1 << 30})), "outside"},
       {patched("plain.npz", "NUMPY", 0, "x"), "not a NumPy array"},
-      {patched("deflated.npz", record, 24, bytes_of({1 << 30})), has_zlib ? "claims to hold" : "WICK_USE_ZLIB"},
+      {patched("deflated.npz", record, 24, bytes_of({1 << 30})), "claims to hold"},
       {patched("deflated.npz", record, 20, bytes_of({20})), has_zlib ? "ends early" : "WICK_USE_ZLIB"},
   };
   for (const auto& bad : cases) CHECK_REFUSED(bad.second, everything_in(bad.first));
@@ -247,6 +247,8 @@ TEST_CASE("an index is read as editors leave it, and refused with the cause") {
       {index_of("\n\"steps\": \"link\",\n "), "line 3, column 2"},
       {index_of(many), "limit of 1000 shards"},
       {R"({"weight_map": {}, "weight_map": {}})", "second weight_map"},
+      {"```json\n" + good, "an index is JSON"},
+      {"// A comment.\n" + good, "an index is JSON"},
       {R"({"hidden_size": 768})", "no weight_map"},
       {"\xff\xfe{\0\n\0 \0 \0"s, "UTF-8"},
   };

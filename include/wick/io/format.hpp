@@ -10,7 +10,7 @@
 
 namespace wick::detail::io {
 
-enum class Format : std::uint8_t { safetensors, npy, zip, pickle, json, unknown };
+enum class Format : std::uint8_t { safetensors, npy, zip, pickle, json, text, unknown };
 
 inline constexpr char npy_magic[] = "\x93NUMPY";
 
@@ -36,6 +36,10 @@ inline Format format_of(const Source& source) {
     const std::string_view text = start.substr(std::min(start.find_first_not_of(" \t\r\n\xef\xbb\xbf"), start.size()));
     if (text.starts_with('<')) source.fail("this is an HTML or XML page and not the data; download the file again");
     if (text.starts_with('{')) return Format::json;
+    const auto is_ascii = [](char letter) {
+      return (letter >= ' ' && letter <= '~') || (letter >= '\t' && letter <= '\r');
+    };
+    if (text.size() > 8 && std::all_of(text.begin(), text.begin() + 8, is_ascii)) return Format::text;
   }
   return has_header ? Format::safetensors : Format::unknown;
 }
@@ -49,6 +53,7 @@ inline Format format_of(const Source& source) {
     case Format::zip: found = "a zip archive, as torch.save and numpy.savez write"; break;
     case Format::pickle: found = "a pickle, as old versions of torch.save write"; break;
     case Format::json: found = "JSON text"; break;
+    case Format::text: found = "text in no format that wick knows; an index is JSON, and starts with {"; break;
     case Format::unknown:
       if (source.size() <= 8) found = "truncated: too short to hold a header";
       break;

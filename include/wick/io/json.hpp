@@ -50,8 +50,10 @@ class JsonReader : public Scanner {
       case '[': array([&] { skip(depth + 1); }); break;
       case '"': string(); break;
       default:
-        if (!accept("true") && !accept("false") && !accept("null") && take_any_of("0123456789+-.eE").empty())
-          fail("expected a value");
+        // The last three are not JSON, but Python writes and reads them.
+        for (const std::string_view word : {"true", "false", "null", "NaN", "Infinity", "-Infinity"})
+          if (accept(word)) return;
+        if (take_any_of("0123456789+-.eE").empty()) fail("expected a value");
     }
   }
 
@@ -60,8 +62,11 @@ class JsonReader : public Scanner {
   void sequence(std::string_view open, std::string_view close, const Function& read_item) {
     expect(open);
     if (accept(close)) return;
-    do read_item();
-    while (accept(","));
+    read_item();
+    while (accept(",")) {
+      if (peek() == close[0]) fail("JSON allows no comma before the ", close);
+      read_item();
+    }
     expect(close);
   }
 
