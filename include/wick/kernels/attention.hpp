@@ -182,6 +182,16 @@ class Attention {
     return {scaled, plan_.depth};
   }
 
+  /// Zero where a key is allowed, and minus infinity elsewhere.
+  static void convert_mask(const std::uint8_t* __restrict allowed, T* __restrict bias, i64 count) {
+    constexpr i64 block = 16;
+    i64 at = 0;
+    // A loop of fixed length is the only kind that g++ vectorises at -O2.
+    for (; at + block <= count; at += block)
+      for (i64 i = 0; i < block; ++i) bias[at + i] = allowed[at + i] != 0 ? 0 : lowest;
+    for (; at < count; ++at) bias[at] = allowed[at] != 0 ? 0 : lowest;
+  }
+
   /// What the mask whose matrix starts at `start` adds to one query's scores for a block of keys.
   const T* bias(i64 start, i64 query, i64 first_key) {
     const Shape& shape = task_.shape(3);
@@ -194,13 +204,13 @@ class Attention {
     // A padding mask is the same for every query, so it is converted once for them all.
     if (start == converted_) return row;
     converted_ = start;
-    static constexpr T added[] = {lowest, 0};
     if (by_key) {
-      const auto* allowed = task_.input<std::uint8_t>(3) + start;
-      const i64 count = lesser(AttentionPlan::block_keys, plan_.keys - first_key);
-      for (i64 at = 0; at < count; ++at) row[at] = added[allowed[at] != 0 ? 1 : 0];
+      convert_mask(task_.input<std::uint8_t>(3) + start, row,
+                   lesser(AttentionPlan::block_keys, plan_.keys - first_key));
     } else {
-      const T all = is_bool ? added[read<bool>(task_.data[3], start) ? 1 : 0] : read<T>(task_.data[3], start);
+      T all = 0;
+      if (is_bool) convert_mask(task_.input<std::uint8_t>(3) + start, &all, 1);
+      else all = read<T>(task_.data[3], start);
       fill(&all, element, row, plan_.scores_stride);
     }
     return row;

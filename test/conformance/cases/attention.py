@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import torch
 
@@ -23,9 +23,14 @@ def operator(suite: Suite) -> None:
     attend = suite.operator("scaled_dot_product_attention")
 
     def operands(
-        queries: int, keys: int, depth: int = 4, width: int = 3, batch: tuple[int, ...] = (), **options: Any
+        queries: int,
+        keys: int,
+        depth: int = 4,
+        width: int = 3,
+        batch: tuple[int, ...] = (),
+        dtype: torch.dtype = torch.float32,
     ) -> list[torch.Tensor]:
-        return [tensor(*batch, *shape, **options) for shape in [(queries, depth), (keys, depth), (keys, width)]]
+        return [tensor(*batch, *shape, dtype=dtype) for shape in [(queries, depth), (keys, depth), (keys, width)]]
 
     for is_causal in (False, True):
         for dtype in suite.FLOATING:
@@ -39,7 +44,7 @@ def operator(suite: Suite) -> None:
             attend(*operands(1, 6, depth, width), is_causal=is_causal)
             attend(*operands(10, 11, depth, width), is_causal=is_causal)
     attend(*operands(20, 19, 2, 66))
-    attend(*operands(9, 2, 390, 2, low=-1, high=1))
+    attend(tensor(9, 390, low=-1, high=1), tensor(2, 390, low=-1, high=1), tensor(2, 2))
     attend(*operands(2, 3, 0, 2), scale=1.0)
     attend(*operands(2, 3, batch=(0, 2)))
     attend(*operands(2, 3, batch=(2, 1, 2)))
@@ -97,7 +102,8 @@ def multihead(suite: Suite) -> None:
         for heads in (1, 2, 4):
             layer(4, heads)(*given, **weights)
         extras: list[dict[str, object]] = [{"bias": False, "dropout": 0.5}, {"add_bias_kv": True}]
-        for options in [*extras, {"add_zero_attn": True}, {"add_bias_kv": True, "add_zero_attn": True}]:
+        extras += [{"add_zero_attn": True}, {"add_bias_kv": True, "add_zero_attn": True}]
+        for options in extras:
             layer(4, 2, **options)(*given, **weights)
             layer(4, 2, **options)(*given, attn_mask=tensor(3, 5), key_padding_mask=tensor(2, 5), **weights)
         for mask in [forbidden(suite, 3, 5), tensor(3, 5), forbidden(suite, 4, 3, 5), tensor(5, 3), tensor(2, 3, 5)]:
@@ -139,7 +145,7 @@ def encoder(suite: Suite) -> None:
     layer(6, 2, dim_feedforward=5)(tensor(3, 2, 5))
     layer(6, 2, activation="tanh")(tensor(3, 2, 6))
 
-    def make(count: int, *, norm: bool = False, **options: Any) -> torch.nn.Module:
+    def make(count: int, *, norm: bool = False, **options: object) -> torch.nn.Module:
         one = torch.nn.TransformerEncoderLayer(6, 2, **options)
         return torch.nn.TransformerEncoder(one, count, torch.nn.LayerNorm(6) if norm else None, False)
 

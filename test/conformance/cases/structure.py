@@ -221,10 +221,10 @@ def indexing(suite: Suite) -> None:
         # PyTorch leaves open which of two values for one place stays, so these name no place twice.
         scatter(tensor(2, 5, dtype=dtype), 1, torch.tensor([[4, 0], [1, 2]]), tensor(3, 3, dtype=dtype))
         scatter(tensor(3, 3, dtype=dtype), 0, torch.tensor([[2, 0], [1, 2]]), tensor(2, 2, dtype=dtype))
-    for index in ([3], [-1], [0.0], [], 1):
-        gather(tensor(3), 0, torch.tensor(index))
-        scatter(tensor(3), 0, torch.tensor(index), tensor(2))
-        add(tensor(3), 0, torch.tensor(index), tensor(2))
+    for odd in map(torch.tensor, ([3], [-1], [0.0], [], 1)):
+        gather(tensor(3), 0, odd)
+        scatter(tensor(3), 0, odd, tensor(2))
+        add(tensor(3), 0, odd, tensor(2))
     gather(tensor(), 0, places(1, 3))
     gather(tensor(0, 2), 0, places(1, 1, 2))
     scatter(tensor(), 0, torch.tensor(0), tensor())
@@ -269,6 +269,8 @@ def products(suite: Suite) -> None:
         bmm(tensor(2, 3, 4, dtype=dtype), tensor(2, 4, 1, dtype=dtype))
         outer(tensor(3, dtype=dtype), tensor(2, dtype=torch.int32))
         addmm(tensor(2, dtype=dtype), tensor(3, 4, dtype=dtype), tensor(4, 2, dtype=dtype), beta=2, alpha=3)
+    a: tuple[int, ...]
+    b: tuple[int, ...]
     for a, b in [((2, 0), (0, 3)), ((0, 2), (2, 3)), ((2, 3), (2, 3)), ((3,), (3, 2)), ((1, 2, 3), (3, 2))]:
         mm(tensor(*a), tensor(*b))
     for a, b in [((0, 2, 3), (0, 3, 2)), ((2, 2, 0), (2, 0, 3)), ((1, 2, 3), (2, 3, 2)), ((2, 3), (3, 2))]:
