@@ -4,6 +4,13 @@
 namespace wick::test::conformance {
 namespace {
 
+/// A list or a dictionary is no module by itself.
+template <class Container>
+struct Holder {
+  Container heads;
+  WICK_MODULE(Holder, heads);
+};
+
 bool is_real(const Arguments& a, int position) { return a.kind(position) == Value::Kind::real; }
 
 Tensor call_arange(const Arguments& a) {
@@ -48,6 +55,7 @@ TEST_CASE("conformance: core") {
       UNARY(sigmoid),
       UNARY(erf),
       UNARY(silu),
+      UNARY(log_sigmoid),
       OPERATOR("gelu", a.has("approximate") ? gelu(a[0], a.text("approximate")) : gelu(a[0])),
       OPERATOR("to", a[0].to(a.dtype(1))),
 
@@ -112,6 +120,11 @@ TEST_CASE("conformance: core") {
       OPERATOR("triu", a[0].triu(a.integer(1, 0))),
       OPERATOR("embedding", embedding(a[0], a[1])),
       LAYER("Embedding", nn::Embedding{a.integer(0), a.integer(1), {a.maybe<std::int64_t>("padding_idx")}}),
+
+      LAYER_CALLED("ModuleList", layer.heads[a.integer(1)](a[0]),
+                   Holder<nn::ModuleList<nn::Linear>>{{a.integer(0), nn::Linear{3, 2}}}),
+      LAYER_CALLED("ModuleDict", layer.heads[a.text(1)](a[0]),
+                   Holder<nn::ModuleDict<nn::Linear>>{{{"value", {3, 1}}, {"policy", {3, 5}}}}),
 
       CONVOLUTION(conv1d, 1),
       CONVOLUTION(conv2d, 2),

@@ -8,4 +8,5 @@ test_sources += files(
   'spatial.cpp',
   'statistics.cpp',
   'structure.cpp',
+  'suite.cpp',
 )

@@ -1,4 +1,4 @@
-"""Arithmetic, type promotion, factories, reductions, shapes, slices and convolution."""
+"""Arithmetic, type promotion, factories, reductions, shapes, slices, containers and convolution."""
 
 from __future__ import annotations
 
@@ -54,6 +54,10 @@ def unary(suite: Suite) -> None:
         if name == "gelu":
             for dtype, approximate in product(suite.FLOATING, ["tanh", "none", "cubic"]):
                 case(suite.tensor(37, dtype=dtype, low=-8, high=8), approximate=approximate)
+
+    log_sigmoid = suite.operator("log_sigmoid", torch.nn.functional.logsigmoid)
+    for dtype in suite.FLOATING:
+        log_sigmoid(suite.tensor(37, dtype=dtype, low=-40, high=40))
 
     to = suite.operator("to")
     for source, target in product(suite.ALL, [*suite.ALL, torch.float16, torch.bfloat16]):
@@ -191,7 +195,8 @@ def reductions(suite: Suite) -> None:
     norm(tensor(3, 4), [4], tensor(1))
     norm(tensor(3, 4, dtype=torch.int64), [4])
     layer = suite.layer("LayerNorm")
-    for sizes, options in product([5, (3, 5), 4], [{}, {"eps": 0.1}, {"elementwise_affine": False}, {"bias": False}]):
+    choices: list[dict[str, object]] = [{}, {"eps": 0.1}, {"elementwise_affine": False}, {"bias": False}]
+    for sizes, options in product([5, (3, 5), 4], choices):
         layer(sizes, **options)(tensor(2, 3, 5))
 
 
@@ -265,18 +270,19 @@ def slices(suite: Suite) -> None:
     three.unsupported(tensor(2, 4), 1)
 
     cat, stack = map(suite.operator, ["cat", "stack"])
+    lists: list[list[tuple[int, ...]]] = [
+        [],
+        [(2, 3)],
+        [(2, 3)] * 3,
+        [(2, 3), (2, 5)],
+        [(2, 0), (2, 4)],
+        [(0,), (2, 3)],
+        [(0,)] * 2,
+        [()] * 2,
+        [(3,), (1, 3)],
+    ]
     for case in [cat, stack]:
-        for parts in [
-            [],
-            [(2, 3)],
-            [(2, 3)] * 3,
-            [(2, 3), (2, 5)],
-            [(2, 0), (2, 4)],
-            [(0,), (2, 3)],
-            [(0,)] * 2,
-            [()] * 2,
-            [(3,), (1, 3)],
-        ]:
+        for parts in lists:
             for dim in [0, 1, -1, 2]:
                 case([tensor(*shape) for shape in parts], dim)
         for first, second in product(suite.ALL, suite.ALL):
@@ -382,8 +388,27 @@ def convolutions(suite: Suite, axes: int) -> None:
     layer(3, 4, 1, groups=2)(tensor(3, *size))
 
 
+def containers(suite: Suite) -> None:
+    nn = torch.nn
+
+    def hold(heads: torch.nn.Module) -> torch.nn.Module:
+        return nn.ModuleDict({"heads": heads})
+
+    def call(holder: torch.nn.Module, x: torch.Tensor, key: int | str) -> object:
+        return holder.heads[key](x)
+
+    listed = suite.layer("ModuleList", lambda count: hold(nn.ModuleList(nn.Linear(3, 2) for _ in range(count))), call)
+    for count, index in product([1, 11], [0, 10, -1, -11, 11]):
+        listed(count)(suite.tensor(4, 3), index)
+    named = suite.layer(
+        "ModuleDict", lambda: hold(nn.ModuleDict({"value": nn.Linear(3, 1), "policy": nn.Linear(3, 5)})), call
+    )
+    for key in ["policy", "value"]:
+        named()(suite.tensor(4, 3), key)
+
+
 def generate(suite: Suite) -> None:
-    for section in [unary, binary, factories, reductions, shapes, slices]:
+    for section in [unary, binary, factories, reductions, shapes, slices, containers]:
         section(suite)
     convolutions(suite, 1)
     convolutions(suite, 2)

@@ -138,7 +138,8 @@ WICK_INLINE Vector sine(Vector x) {
   const Integers is_near = bits_of(abs(x)) < limit;
   const Vector size = is_near ? abs(x) : Vector{};
   const Integers turns = __builtin_convertvector(multiply_add(size, splat(0.636619772F), splat(0.5F)), Integers);
-  const Doubles whole = __builtin_convertvector(turns, Doubles);
+  // By way of floats, which is exact here: g++ 12 at -O0 crashes on widening AVX-512 integers to doubles.
+  const Doubles whole = __builtin_convertvector(__builtin_convertvector(turns, Vector), Doubles);
   // π/2 in two parts, the first so short that its product is exact.
   const Doubles reduced =
       __builtin_convertvector(size, Doubles) - whole * 0x1.921fb544p0 - whole * 6.077100506506192e-11;
