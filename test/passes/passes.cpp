@@ -201,6 +201,11 @@ TEST_CASE("folding leaves a node that fails, or that would grow too much, to run
   CHECK_ERROR("zero", Instance{program}.run<Pair>(floats({1})));
 }
 
+TEST_CASE("a check, which has no result, is kept and can be disassembled") {
+  const auto unused = [](const Tensor& x, double) { return x; };
+  CHECK_CONTAINS(disassemble(compile(unused, one, 0.5)), "expect(r1, value=0.5)");
+}
+
 TEST_CASE("a scan of one step is inlined") {
   const auto body = [](State&, const Tensor& x) {
     return scan([](const Tensor& sum, const Tensor& item) { return Pair{sum + item, sum * item}; }, full({}, 2.0), x);

@@ -125,11 +125,14 @@ class Disassembler {
       text_ << std::exchange(separator, ", ");
       write_typed(reg);
     }
-    text_ << " = " << image_.text(image_.operators[function_.operators.first + instruction.a].name) << '(';
+    text_ << (call.results.empty() ? "" : " = ")
+          << image_.text(image_.operators[function_.operators.first + instruction.a].name) << '(';
     separator = "";
     for (const Index reg : call.operands) text_ << std::exchange(separator, ", ") << 'r' << reg;
+    const std::span<const Index> typed = call.results.empty() ? call.operands : call.results;
     print_attributes(text_, op, {call.attributes, static_cast<std::size_t>(call.attribute_count)}, call.dynamic,
-                     register_type(image_, function_, call.results[0]).dtype, !call.operands.empty(),
+                     typed.empty() ? DType::f32 : register_type(image_, function_, typed[0]).dtype,
+                     !call.operands.empty(),
                      [&](int size) { text_ << 'r' << call.sizes[static_cast<std::size_t>(size)]; });
     text_ << ')';
   }

@@ -151,7 +151,7 @@ class Tracer final : public Handler {
   /// places is out of sight.
   constexpr std::optional<Size> rebuild(i64 name) {
     bool is_visible = true;
-    const Size size = sizes.evaluate<Size>(name, &combine, [&](int atom, i64 atom_name) -> Size {
+    Size size = sizes.evaluate<Size>(name, &combine, [&](int atom, i64 atom_name) -> Size {
       const SizeSource source = atom < sources_.size() ? sources_[atom] : SizeSource{};
       is_visible &= source.value != Value::none && recorder.is_visible(source.value);
       if (!is_visible) return 1;
