@@ -1,7 +1,7 @@
 # One doctest binary. Each folder's meson.build adds its files to `test_sources`.
 cpp.has_header('doctest/doctest.h', required: true)
 
-test_sources = files('main.cpp', 'support/allocations.cpp')
+test_sources = []
 foreach folder : [
   'core', 'ops', 'kernels', 'bytecode', 'runtime', 'tensor', 'eager', 'module', 'nn', 'graph', 'trace', 'passes',
   'toolkit', 'autograd', 'lower', 'script', 'jit', 'io', 'models', 'conformance',
@@ -22,9 +22,20 @@ test_paths = static_library(
   ],
 )
 
+test_units = custom_target(
+  input: test_sources,
+  output: [
+    'runtime-0.cpp', 'conformance-0.cpp', 'conformance-1.cpp',
+    'front-0.cpp', 'front-1.cpp', 'front-2.cpp', 'front-3.cpp', 'front-4.cpp', 'front-5.cpp',
+  ],
+  command: [find_program('build/unite'), '@OUTDIR@', '@INPUT@'],
+)
+
 wick_tests = executable(
   'wick_tests',
-  test_sources,
+  'main.cpp',
+  'support/allocations.cpp',
+  test_units,
   # An assertion becomes one call instead of a try block, which compiles faster.
   cpp_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
   include_directories: include_directories('.', '../examples'),

@@ -5,8 +5,10 @@
 
 #include "support/checks.hpp"
 
-namespace wick::test {
 namespace {
+
+using namespace wick;
+using namespace wick::test;
 
 /// Adds up what it has seen.
 struct Accumulator {
@@ -114,8 +116,6 @@ std::size_t attention_scratch(std::int64_t length) {
   const detail::Task task{.types = types, .input_count = 3, .simd = &detail::kernels::portable_simd()};
   return detail::kernels::kernel_of(detail::Op::scaled_dot_product_attention).measure(task).scratch;
 }
-
-}  // namespace
 
 TEST_CASE("S14: containers keep their order and offer size, membership, iteration and negative indices") {
   in_every_way(
@@ -246,4 +246,4 @@ TEST_CASE("containers, attention layers and composites trace alike in both trace
   check_tracers_agree<Cache, spec<float, 1, 4>>();
 }
 
-}  // namespace wick::test
+}  // namespace

@@ -6,8 +6,10 @@
 #include "support/checks.hpp"
 #include "support/instruction_sets.hpp"
 
-namespace wick::test {
 namespace {
+
+using namespace wick;
+using namespace wick::test;
 
 constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 
@@ -183,4 +185,3 @@ TEST_CASE("activation layers and composite operators trace in constant evaluatio
 static_assert(floor(-2.5) == -3 && ceil(-2.5) == -2 && log2(1024) == 10 && log10(1000) == 3 && exp2(-3) == 0.125);
 
 }  // namespace
-}  // namespace wick::test
