@@ -11,7 +11,9 @@ namespace wick::detail::kernels {
 class Indices {
  public:
   explicit Indices(const Task& task, int operand = 1)
-      : data_{task.data[operand]}, count_{task.shape(operand).numel()}, is_narrow_{task.type(operand).dtype == DType::i32} {}
+      : data_{task.data[operand]},
+        count_{task.shape(operand).numel()},
+        is_narrow_{task.type(operand).dtype == DType::i32} {}
 
   i64 count() const { return count_; }
   i64 operator[](i64 at) const { return is_narrow_ ? read<std::int32_t>(data_, at) : read<i64>(data_, at); }

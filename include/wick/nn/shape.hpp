@@ -29,7 +29,8 @@ struct Unflatten {
   Shape unflattened_size;
   WICK_MODULE(Unflatten, dim, unflattened_size);
 
-  constexpr Unflatten(detail::Integer along, const detail::Sizes& sizes) : dim{along}, unflattened_size{sizes.shape()} {}
+  constexpr Unflatten(detail::Integer along, const detail::Sizes& sizes)
+      : dim{along}, unflattened_size{sizes.shape()} {}
 
   constexpr Tensor forward(const Tensor& x) const { return unflatten(x, dim, unflattened_size); }
 };

@@ -3,8 +3,10 @@
 
 #include <wick/ops/pointwise.hpp>
 
+// clang-format off
 #define WICK_ACTIVATION_OPERATORS(X) \
   X(clamp) X(leaky_relu) X(elu) X(softplus) X(mish) X(hardsigmoid) X(hardswish) X(prelu)
+// clang-format on
 
 namespace wick::detail::ops {
 

@@ -3,8 +3,10 @@
 
 #include <wick/ops/layout.hpp>
 
+// clang-format off
 #define WICK_INDEXING_OPERATORS(X) \
   X(embedding) X(index_select) X(index_copy) X(gather) X(scatter) X(scatter_add) X(repeat_indices)
+// clang-format on
 
 namespace wick::detail::ops {
 

@@ -3,10 +3,11 @@
 
 #include <wick/ops/operator.hpp>
 
-#define WICK_LAYOUT_OPERATORS(X)                                                                            \
-  X(reshape)                                                                                                \
-  X(permute) X(expand) X(slice) X(narrow) X(select) X(cat) X(pad) X(tril) X(triu) X(flip) X(select_scatter) \
-      X(slice_scatter)
+// clang-format off
+#define WICK_LAYOUT_OPERATORS(X) \
+  X(reshape) X(permute) X(expand) X(slice) X(narrow) X(select) X(cat) X(pad) X(tril) X(triu) X(flip) \
+  X(select_scatter) X(slice_scatter)
+// clang-format on
 
 namespace wick::detail::ops {
 

@@ -5,8 +5,10 @@
 
 #include <wick/ops/pointwise.hpp>
 
+// clang-format off
 #define WICK_NORMALIZATION_OPERATORS(X) \
   X(softmax) X(log_softmax) X(layer_norm) X(rms_norm) X(batch_norm) X(group_norm) X(instance_norm)
+// clang-format on
 
 namespace wick::detail::ops {
 

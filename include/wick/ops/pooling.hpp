@@ -3,10 +3,11 @@
 
 #include <wick/ops/convolution.hpp>
 
-#define WICK_POOLING_OPERATORS(X)                                                                                \
-  X(max_pool1d)                                                                                                  \
-  X(max_pool2d) X(avg_pool1d) X(avg_pool2d) X(adaptive_max_pool1d) X(adaptive_max_pool2d) X(adaptive_avg_pool1d) \
-      X(adaptive_avg_pool2d)
+// clang-format off
+#define WICK_POOLING_OPERATORS(X) \
+  X(max_pool1d) X(max_pool2d) X(avg_pool1d) X(avg_pool2d) X(adaptive_max_pool1d) X(adaptive_max_pool2d) \
+  X(adaptive_avg_pool1d) X(adaptive_avg_pool2d)
+// clang-format on
 
 namespace wick::detail::ops {
 

@@ -10,8 +10,8 @@ namespace detail {
 
 constexpr void require_rank(const Tensor& a, const Tensor& b, int rank) {
   if (a.dim() != rank || b.dim() != rank)
-    reject(content_of(a).is_traced() ? a : b, {}, "both operands need ", rank, rank == 1 ? " dimension: " : " dimensions: ",
-           raw_shape(a), " against ", raw_shape(b));
+    reject(content_of(a).is_traced() ? a : b, {}, "both operands need ", rank,
+           rank == 1 ? " dimension: " : " dimensions: ", raw_shape(a), " against ", raw_shape(b));
 }
 
 }  // namespace detail
@@ -73,7 +73,8 @@ constexpr Tensor outer(detail::Input a, const Tensor& b) {
 
 constexpr Tensor Tensor::mm(const Tensor& other, Where where) const { return wick::mm({*this, where}, other); }
 constexpr Tensor Tensor::bmm(const Tensor& other, Where where) const { return wick::bmm({*this, where}, other); }
-constexpr Tensor Tensor::addmm(const Tensor& a, const Tensor& b, const Scalar& beta, const Scalar& alpha, Where where) const {
+constexpr Tensor Tensor::addmm(const Tensor& a, const Tensor& b, const Scalar& beta, const Scalar& alpha,
+                               Where where) const {
   return wick::addmm({*this, where}, a, b, beta, alpha);
 }
 constexpr Tensor Tensor::outer(const Tensor& other, Where where) const { return wick::outer({*this, where}, other); }
