@@ -8,9 +8,8 @@
 #define WICK_REAL_FUNCTIONS(X) \
   X(floor) X(ceil) X(round) X(trunc) X(exp2) X(expm1) X(log2) X(log10) X(log1p) \
   X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh)
-// clang-format off
 #define WICK_MATH_OPERATORS(X) \
-  X(sign) X(atan2) X(fmod) X(bitwise_and) X(bitwise_or) X(bitwise_xor)
+  WICK_REAL_FUNCTIONS(X) X(sign) X(atan2) X(fmod) X(bitwise_and) X(bitwise_or) X(bitwise_xor)
 // clang-format on
 
 namespace wick::detail::ops {
