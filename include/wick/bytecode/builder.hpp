@@ -1,6 +1,7 @@
 // The tables of an image while it is being written, and their owner afterwards.
 #pragma once
 
+#include <algorithm>
 #include <iterator>
 #include <string>
 #include <unordered_map>
@@ -33,6 +34,7 @@ struct Tables : Shared {
   std::vector<Range> names;
   std::vector<Frame> frames;
   std::vector<Origin> origins;
+  std::vector<Class> classes;
   std::vector<std::span<const unsigned char>> blobs;
   std::vector<char> characters;
 
@@ -60,10 +62,21 @@ struct Tables : Shared {
     return entry->second;
   }
 
+  /// Lists a class unless it is listed already. Its texts are interned.
+  void add_class(Range name, std::span<const Range> fields) {
+    const auto same = [](Range a, Range b) { return a.first == b.first && a.count == b.count; };
+    for (const Class& known : classes)
+      if (same(known.name, name) &&
+          std::ranges::equal(std::span{names}.subspan(known.fields.first, known.fields.count), fields, same))
+        return;
+    classes.push_back({name, append(names, fields)});
+  }
+
   /// Valid until a table changes.
   Image image() const {
-    return {functions, instructions, operators, constants, members, ports, types,
-            indices,   attributes,   names,     frames,    origins, blobs, {characters.data(), characters.size()}};
+    return {functions, instructions, operators, constants,  members,
+            ports,     types,        indices,   attributes, names,
+            frames,    origins,      classes,   blobs,      {characters.data(), characters.size()}};
   }
 
  private:

@@ -73,10 +73,20 @@ struct Member {
   Index blob = no_index;  ///< None for a slot that no function uses, and for a live one that starts as zeros.
 };
 
+enum class PortKind : Index { tensor, scalar, scalar_with_default };
+
 /// An input or a result. A type's named labels index its function's `dimensions`.
 struct Port {
   Range name;
   Index reg = 0;
+  PortKind kind = PortKind::tensor;
+  i64 fallback = 0;  ///< Its first bytes are the default, as an element of the register's type.
+};
+
+/// A reflected struct that methods take or give.
+struct Class {
+  Range name;
+  Range fields;  ///< In `Image::names`.
 };
 
 struct Function {
@@ -91,6 +101,8 @@ struct Function {
   /// In `Image::indices`: the length of each vector and optional among the arguments, and among the results.
   Range input_layout;
   Range output_layout;
+  Index optional_lengths = 0;  ///< How many of the last entries of `input_layout` a call may leave out.
+  Range schema{};
 };
 
 /// One call of a module, for error messages.
@@ -121,6 +133,7 @@ struct Image {
   std::span<const Range> names;
   std::span<const Frame> frames;
   std::span<const Origin> origins;
+  std::span<const Class> classes;
   std::span<const std::span<const unsigned char>> blobs;  ///< Row-major elements.
   std::string_view characters;                            ///< What every name is a range of.
 

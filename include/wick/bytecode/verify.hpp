@@ -47,8 +47,11 @@ class CodeVerifier {
       return run_out_of_memory();
     if (!check_register_types()) return false;
 
-    for (const Port& input : entries(image_.ports, function.inputs))
+    for (const Port& input : entries(image_.ports, function.inputs)) {
       if (!write(input.reg, {Home::Kind::input, input.reg})) return false;
+      if (input.kind == PortKind::scalar_with_default && register_type(image_, function, input.reg).shape.rank != 0)
+        return fail("an input with a default has dimensions");
+    }
     for (position_ = 0; position_ < code.size(); ++position_) {
       flow_.arrive(position_);
       if (!check(code[position_])) return false;

@@ -35,7 +35,8 @@ class TableVerifier {
     }
     return each("type", image_.types) && each("name", image_.names) && each("operator", image_.operators) &&
            each("constant", image_.constants) && each("member", image_.members) && each("port", image_.ports) &&
-           each("frame", image_.frames) && each("origin", image_.origins) && each("function", image_.functions);
+           each("frame", image_.frames) && each("origin", image_.origins) && each("class", image_.classes) &&
+           each("function", image_.functions);
   }
 
  private:
@@ -96,7 +97,15 @@ class TableVerifier {
 
   bool check(Range name) { return has_text(name); }
   bool check(const OperatorEntry& entry) { return has_text(entry.name); }
-  bool check(const Port& port) { return has_text(port.name); }
+
+  bool check(const Port& port) {
+    return has_text(port.name) && (port.kind <= PortKind::scalar_with_default || fail("its kind is unknown"));
+  }
+
+  bool check(const Class& record) {
+    return has_text(record.name) && has(image_.names, record.fields, "fields") &&
+           (fields_.spend(record.fields.count) || fail("it shares its fields with another class"));
+  }
 
   bool check(const Constant& constant) {
     return has_fixed_type(constant.type) && holds(constant.blob, image_.types[constant.type]);
@@ -131,7 +140,10 @@ class TableVerifier {
            has(image_.indices, function.registers, "registers") && has(image_.ports, function.inputs, "inputs") &&
            has(image_.ports, function.outputs, "outputs") && has(image_.names, function.dimensions, "dimensions") &&
            has(image_.indices, function.input_layout, "input layout") &&
-           has(image_.indices, function.output_layout, "output layout") && has_dimensions(function);
+           has(image_.indices, function.output_layout, "output layout") && has_text(function.schema) &&
+           has_dimensions(function) &&
+           (function.optional_lengths <= function.input_layout.count ||
+            fail("it has more optional lengths than lengths"));
   }
 
   bool has_dimensions(const Function& function) {
@@ -145,6 +157,7 @@ class TableVerifier {
   const Image& image_;
   Status& status_;
   Array<bool> checked_bools_;  ///< For each blob.
+  Budget fields_{image_.names.size()};
   const char* table_ = "";
   std::size_t index_ = 0;
 };

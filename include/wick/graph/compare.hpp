@@ -15,7 +15,7 @@ class Comparison {
     const auto same_dimension = [this](const DimensionRecord& x, const DimensionRecord& y) {
       return x.bound == y.bound && a_.text(x.name) == b_.text(y.name);
     };
-    return a_.input_layout == b_.input_layout && a_.output_layout == b_.output_layout &&
+    return a_.inputs == b_.inputs && a_.input_layout == b_.input_layout && a_.output_layout == b_.output_layout &&
            std::ranges::equal(a_.dimensions, b_.dimensions, same_dimension) && same_region(Region::root, Region::root);
   }
 

@@ -42,6 +42,8 @@ class Graph {
 
   /// The name of the method.
   constexpr std::string_view name() const { return ir_.frames[0].method; }
+  /// `encode(Tensor x, int k=3) -> Tensor`
+  constexpr std::string_view schema() const { return ir_.text(ir_.method.schema); }
   constexpr const ConcreteType& module_type() const { return ir_.module; }
 
   constexpr int output_count() const { return ir_.nodes[ir_.regions[Region::root].last].operands.count; }

@@ -105,6 +105,26 @@ struct DimensionRecord {
   i64 bound = 0;
 };
 
+/// What the type of one of the method's placeholders does not say.
+struct InputRecord {
+  bool is_scalar = false;
+  bool has_default = false;
+  i64 fallback = 0;  ///< The default: the bits of a double if the input is floating, and otherwise the integer.
+
+  friend constexpr bool operator==(const InputRecord&, const InputRecord&) = default;
+};
+
+/// A reflected struct among the arguments or the results.
+struct ClassRecord {
+  Extent name{};
+  Extent fields{};  ///< In `field_names`.
+};
+
+struct MethodRecord {
+  Extent schema{};
+  int optional_lengths = 0;  ///< How many of the last entries of `input_layout` are those of the declared defaults.
+};
+
 /// The tables of plain data. `Table<T, Index, Number>` holds the one with that number, so that a graph that was traced
 /// by the compiler can keep the same tables in arrays.
 template <template <class, class, int> class Table>
@@ -119,9 +139,14 @@ struct IrTables {
   Table<DimensionRecord, int, 7> dimensions{};  ///< What the named labels of types stand for.
   Table<int, int, 8> input_layout{};            ///< The length of each vector and optional among the arguments.
   Table<int, int, 9> output_layout{};
+  Table<InputRecord, int, 10> inputs{};
+  Table<Extent, int, 11> output_names{};
+  Table<ClassRecord, int, 12> classes{};
+  Table<Extent, int, 13> field_names{};
+  MethodRecord method{};
 };
 
-inline constexpr int ir_table_count = 10;
+inline constexpr int ir_table_count = 14;
 
 /// Calls `function` with each table of `a` and the same table of `b`.
 template <class A, class B, class Function>
@@ -136,6 +161,10 @@ constexpr void zip_tables(A& a, B& b, Function function) {
   function(a.dimensions, b.dimensions);
   function(a.input_layout, b.input_layout);
   function(a.output_layout, b.output_layout);
+  function(a.inputs, b.inputs);
+  function(a.output_names, b.output_names);
+  function(a.classes, b.classes);
+  function(a.field_names, b.field_names);
 }
 
 template <class T, class Index, int>
@@ -151,6 +180,8 @@ struct Ir : IrTables<GrowingTable> {
   constexpr const Type& type(Value value) const { return values[value].type; }
   constexpr const NodeRecord& producer(Value value) const { return nodes[values[value].node]; }
   constexpr std::string_view text(Extent extent) const { return stored_text(characters, extent); }
+  /// A placeholder that no argument declared is a tensor.
+  constexpr InputRecord input(int index) const { return index < inputs.size() ? inputs[index] : InputRecord{}; }
 
   constexpr std::span<const i64> attributes_of(Node node) const {
     const Extent extent = nodes[node].attributes;

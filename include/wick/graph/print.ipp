@@ -45,9 +45,10 @@ class GraphPrinter {
   void print_region(Region region, int depth) {
     Node node = ir_.regions[region].first;
     line_ << '(';
-    for (; ir_.nodes[node].kind == NodeKind::placeholder; node = ir_.nodes[node].next) {
+    for (int input = 0; ir_.nodes[node].kind == NodeKind::placeholder; node = ir_.nodes[node].next) {
       if (node != ir_.regions[region].first) line_ << ", ";
       print_results(node);
+      if (region == Region::root) print_default(ir_.input(input++), ir_.type(ir_.result(node)).dtype);
     }
     line_ << "):";
     end_line();
@@ -64,6 +65,14 @@ class GraphPrinter {
         print_region(ir_.region(node, index), depth + 2);
       }
     }
+  }
+
+  void print_default(const InputRecord& input, DType dtype) {
+    if (!input.has_default) return;
+    line_ << " = ";
+    if (is_floating(dtype)) line_ << std::bit_cast<double>(input.fallback);
+    else if (dtype == DType::boolean) line_ << (input.fallback != 0);
+    else line_ << input.fallback;
   }
 
   void print_node(Node node) {

@@ -1,6 +1,8 @@
 // Lowering one graph to one function of register bytecode.
 #pragma once
 
+#include <cstring>
+
 #include <wick/bytecode/builder.hpp>
 #include <wick/graph/arguments.hpp>
 #include <wick/lower/sharing.hpp>
@@ -20,11 +22,12 @@ class FunctionLowering {
     using bytecode::append;
     std::vector<bytecode::Port> inputs;
     std::vector<bytecode::Port> outputs;
-    for (const Value input : inputs_of(ir_, Region::root))
-      inputs.push_back({intern(ir_.producer(input).name), define(input)});
-    for (const Value output : lower_region(Region::root))
-      outputs.push_back({tables_.intern("output_" + std::to_string(outputs.size())), registers_[output]});
+    for (int index = 0; const Value input : inputs_of(ir_, Region::root))
+      inputs.push_back(input_port(input, ir_.input(index++)));
+    for (int index = 0; const Value output : lower_region(Region::root))
+      outputs.push_back({output_name(index++), registers_[output]});
     code_.push_back({.opcode = Opcode::finish});
+    for (const ClassRecord& record : ir_.classes) add_class(record);
 
     std::vector<bytecode::Range> dimensions;
     for (const DimensionRecord& dimension : ir_.dimensions) dimensions.push_back(intern(dimension.name));
@@ -40,7 +43,9 @@ class FunctionLowering {
             .outputs = append(tables_.ports, outputs),
             .dimensions = append(tables_.names, dimensions),
             .input_layout = layout(ir_.input_layout),
-            .output_layout = layout(ir_.output_layout)};
+            .output_layout = layout(ir_.output_layout),
+            .optional_lengths = index_of(ir_.method.optional_lengths),
+            .schema = intern(ir_.method.schema)};
   }
 
  private:
@@ -51,6 +56,31 @@ class FunctionLowering {
   static Index index_of(std::integral auto number) { return static_cast<Index>(number); }
 
   bytecode::Range intern(Extent name) { return tables_.intern(ir_.text(name)); }
+
+  bytecode::Port input_port(Value input, const InputRecord& record) {
+    bytecode::Port port{intern(ir_.producer(input).name), define(input)};
+    if (record.is_scalar) port.kind = bytecode::PortKind::scalar;
+    if (!record.has_default) return port;
+    port.kind = bytecode::PortKind::scalar_with_default;
+    with_element(ir_.type(input).dtype, [&]<class T>(T element) {
+      if constexpr (std::is_floating_point_v<T>) element = static_cast<T>(std::bit_cast<double>(record.fallback));
+      else element = static_cast<T>(record.fallback);
+      std::memcpy(&port.fallback, &element, sizeof element);
+    });
+    return port;
+  }
+
+  bytecode::Range output_name(int index) {
+    if (index < ir_.output_names.size()) return intern(ir_.output_names[index]);
+    return tables_.intern("output." + std::to_string(index));
+  }
+
+  void add_class(const ClassRecord& record) {
+    std::vector<bytecode::Range> fields;
+    for (int index = 0; index < record.fields.count; ++index)
+      fields.push_back(intern(ir_.field_names[record.fields.first + index]));
+    tables_.add_class(intern(record.name), fields);
+  }
 
   Index new_register(const Type& type) {
     register_types_.push_back(tables_.intern(type));

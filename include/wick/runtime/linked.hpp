@@ -1,8 +1,11 @@
 // A linked program: everything that its instances share, and the layout of the one block of memory that each has.
 #pragma once
 
+#include <optional>
+
 #include <wick/bytecode/analysis.hpp>
 #include <wick/core/spec.hpp>
+#include <wick/core/view.hpp>
 #include <wick/kernels/kernel.hpp>
 
 namespace wick::detail::runtime {
@@ -81,6 +84,8 @@ struct LinkedStep {
 struct Port {
   std::string_view name;
   Spec spec;
+  bool is_scalar = false;               ///< An input that the method takes as a number, a `Scalar` or a `Size`.
+  std::optional<View> default_value{};  ///< What a call that leaves the input out passes.
 };
 
 struct LinkedMethod {

@@ -59,11 +59,14 @@ class FunctionLinker {
 
   void add_port(const bytecode::Port& port, Index place) {
     const Type& type = *linked_.places[place].declared;
-    Spec& spec = linked_.ports.push({image_.text(port.name), {type.dtype, type.shape}}).spec;
+    Port& added =
+        linked_.ports.push({image_.text(port.name), {type.dtype, type.shape}, port.kind != bytecode::PortKind::tensor});
+    if (port.kind == bytecode::PortKind::scalar_with_default && type.shape.rank == 0)
+      added.default_value = View{&port.fallback, type.dtype, type.shape};
     for (int dim = 0; dim < type.shape.rank; ++dim) {
       const std::string_view name =
           type.label(dim) == Type::unnamed ? "?" : dimension_name(image_, function_, type, dim);
-      std::copy(name.begin(), name.end(), spec.dimensions.list[dim].name);
+      std::copy(name.begin(), name.end(), added.spec.dimensions.list[dim].name);
     }
     linked_.port_places.push(place);
   }

@@ -63,6 +63,8 @@ class Machine {
       copy_in(address(place), inputs[input]);
       if (place.declared->is_dynamic()) actual_type(place).shape = inputs[input].shape();
     }
+    for (auto input = static_cast<Index>(inputs.size()); input < entry.inputs.count; ++input)
+      copy_in(address(port(entry.inputs.first + input)), *linked_.ports[entry.inputs.first + input].default_value);
     outputs_ = {};
     wrote_slot_ = false;
     if (const Step* failed = execute(steps_ + entry.first_step)) {

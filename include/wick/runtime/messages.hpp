@@ -59,10 +59,10 @@ class InputCheck {
       : image_{image}, function_{function}, ports_{entries(image.ports, function.inputs)}, inputs_{inputs} {}
 
   Status run() const {
-    if (inputs_.size() != ports_.size()) return wrong_count();
+    if (inputs_.size() > ports_.size() || inputs_.size() < required()) return wrong_count();
     Use first_uses[Type::max_named];
     std::fill_n(first_uses, function_.dimensions.count, Use{no_index, 0});
-    for (Index input = 0; input < ports_.size(); ++input) {
+    for (Index input = 0; input < inputs_.size(); ++input) {
       const Type& declared = type_of(input);
       if (const char* cause = mismatch(declared, inputs_[input])) return wrong_input(input, cause);
       for (int dim = 0; declared.is_dynamic() && dim < declared.shape.rank; ++dim) {
@@ -83,6 +83,13 @@ class InputCheck {
     int dim;
   };
 
+  /// The inputs after this many have defaults.
+  std::size_t required() const {
+    std::size_t count = ports_.size();
+    while (count > 0 && ports_[count - 1].kind == bytecode::PortKind::scalar_with_default) --count;
+    return count;
+  }
+
   const Type& type_of(Index input) const { return register_type(image_, function_, ports_[input].reg); }
   i64 size_at(Use use) const { return inputs_[use.input].shape()[use.dim]; }
 
@@ -93,8 +100,9 @@ class InputCheck {
 
   [[gnu::cold]] Status wrong_count() const {
     Message message;
-    Text& text = message.text() << image_.text(function_.name) << ": expected " << ports_.size()
-                                << (ports_.size() == 1 ? " input" : " inputs") << ", but got " << inputs_.size();
+    Text& text = message.text() << image_.text(function_.name) << ": expected ";
+    if (required() < ports_.size()) text << required() << " to ";
+    text << ports_.size() << (ports_.size() == 1 ? " input" : " inputs") << ", but got " << inputs_.size();
     for (Index input = 0; input < ports_.size(); ++input) {
       write_name(text << (input == 0 ? ": " : ", "), input);
       write_type(text << " is ", image_, function_, type_of(input));

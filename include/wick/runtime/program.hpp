@@ -50,6 +50,9 @@ class Method {
   using Port = detail::runtime::Port;
 
   std::string_view name() const { return linked_->image.text(linked_->image.functions[index_].name); }
+  /// `encode(Tensor x, int k=3) -> Tensor`
+  std::string_view schema() const { return linked_->image.text(linked_->image.functions[index_].schema); }
+  /// One for each tensor and scalar, named by its path in the arguments or the result: `x`, `batch.ids`, `output.0`.
   std::span<const Port> inputs() const { return ports(linked_->methods[index_].inputs); }
   std::span<const Port> outputs() const { return ports(linked_->methods[index_].outputs); }
 
@@ -90,6 +93,12 @@ class Slot {
 /// Bytecode with its weights, ready to run. It never changes, copies share it, and any thread may use it.
 class Program {
  public:
+  /// A reflected struct. The names are valid while the program lives.
+  struct Class {
+    std::string_view name;
+    std::vector<std::string_view> fields;
+  };
+
   /// The method of that name, or a failure that lists the names.
   WICK_DECL Result<Method> method(std::string_view name) const;
   /// In the order in which they were compiled. Allocates.
@@ -99,6 +108,9 @@ class Program {
   WICK_DECL Result<Slot> slot(std::string_view path) const;
   /// In the order of the module tree. Allocates.
   WICK_DECL std::vector<Slot> slots() const;
+
+  /// The reflected structs that the methods take or give, each once. Allocates.
+  WICK_DECL std::vector<Class> classes() const;
 
   /// True if no call of an instance allocates, locks, throws or enters the system. Every opcode keeps that promise.
   bool realtime() const { return true; }  // NOLINT(readability-convert-member-functions-to-static)

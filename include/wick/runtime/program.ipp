@@ -74,6 +74,17 @@ WICK_DECL std::vector<Slot> Program::slots() const {
   return all;
 }
 
+WICK_DECL std::vector<Program::Class> Program::classes() const {
+  const detail::bytecode::Image& image = linked_->image;
+  std::vector<Class> all;
+  for (const detail::bytecode::Class& record : image.classes) {
+    all.push_back({image.text(record.name), {}});
+    for (const detail::bytecode::Range field : entries(image.names, record.fields))
+      all.back().fields.push_back(image.text(field));
+  }
+  return all;
+}
+
 WICK_DECL std::string disassemble(const Program& program) {
   const detail::runtime::Linked& linked = detail::linked_of(program);
   return detail::bytecode::disassemble(linked.image, linked.analysis);

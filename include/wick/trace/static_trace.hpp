@@ -45,7 +45,8 @@ struct FixedIr : IrTables<FixedSizes<Sizes>::template Table> {
 };
 
 struct Draft {
-  static constexpr TableSizes capacity{{8192, 8192, 32768, 32768, 1024, 8192, 8192, 256, 1024, 1024, 1024, 65536}};
+  static constexpr TableSizes capacity{
+      {8192, 8192, 32768, 32768, 1024, 8192, 8192, 256, 1024, 1024, 1024, 1024, 64, 512, 1024, 65536}};
 
   FixedIr<capacity> ir;
   FixedTable<char, int, 4096> error;
@@ -59,6 +60,7 @@ struct Draft {
       zip_tables(ir, recording.ir, [&](auto& to, const auto& from) {
         fits &= to.append(from.begin(), sizes.counts[table++] = from.size());
       });
+      ir.method = recording.ir.method;
       for (const Ref<Storage>& storage : recording.ir.constants) {
         const auto length = static_cast<int>(storage->size());
         fits &= ir.constant_lengths.append(&length, 1) && ir.constant_bytes.append(storage->data(), length);
@@ -95,11 +97,15 @@ class StaticGraph {
   constexpr StaticGraph() = default;
   constexpr explicit StaticGraph(const Draft& from) {
     zip_tables(ir_, from.ir, [](auto& to, const auto& table) { to.append(table.begin(), table.size()); });
+    ir_.method = from.ir.method;
     ir_.constant_lengths.append(from.ir.constant_lengths.begin(), from.ir.constant_lengths.size());
     ir_.constant_bytes.append(from.ir.constant_bytes.begin(), from.ir.constant_bytes.size());
   }
 
   constexpr std::string_view name() const { return ir_.frames[0].method; }
+  constexpr std::string_view schema() const {
+    return {ir_.characters.begin() + ir_.method.schema.first, static_cast<std::size_t>(ir_.method.schema.count)};
+  }
   constexpr int output_count() const { return ir_.nodes[ir_.regions[Region::root].last].operands.count; }
   constexpr Shape output_shape(int index) const { return output_type(ir_, index).shape; }
   constexpr DType output_dtype(int index) const { return output_type(ir_, index).dtype; }
@@ -108,6 +114,7 @@ class StaticGraph {
   constexpr operator Graph() const {
     Ir ir;
     zip_tables(ir, ir_, [](auto& to, const auto& table) { to.append(table.begin(), table.size()); });
+    ir.method = ir_.method;
     for (int index = 0, first = 0; index < ir_.constant_lengths.size(); first += ir_.constant_lengths[index++]) {
       const Ref<Storage> storage = allocate({DType::u8, {ir_.constant_lengths[index]}});
       std::copy_n(ir_.constant_bytes.begin() + first, storage->size(), storage->data());
