@@ -1,4 +1,4 @@
-// What several examples' programs share: reading token ids, comparing with PyTorch, and reporting errors.
+// What several examples' programs share: reading token ids and numbers, comparing with PyTorch, and reporting errors.
 #pragma once
 
 #include <cstdint>
@@ -26,6 +26,27 @@ inline std::vector<Ids> read_ids(std::istream& input) {
   }
   if (lines.empty()) throw std::runtime_error{"there are no token ids on standard input"};
   return lines;
+}
+
+inline void print_ids(const Ids& ids) {
+  for (std::size_t index = 0; index < ids.size(); ++index) std::cout << (index > 0 ? " " : "") << ids[index];
+  std::cout << '\n';
+}
+
+/// The number that is the whole of `word`. Throws unless it is from `lowest` to `highest`.
+template <class T>
+T read_number(const std::string& word, T lowest, T highest) {
+  std::istringstream input{word};
+  if (T number{}; input >> number && input.eof() && number >= lowest && number <= highest) return number;
+  std::ostringstream report;
+  report << '"' << word << "\" is not a number from " << lowest << " to " << highest;
+  throw std::runtime_error{report.str()};
+}
+
+/// Prints how many rows of `scores` are highest at their label.
+inline void print_accuracy(const wick::Tensor& scores, const wick::Tensor& labels, const char* what) {
+  const auto right = (scores.argmax(-1) == labels).sum().item<std::int64_t>();
+  std::cout << right << " of " << labels.size(0).value() << ' ' << what << " are right\n";
 }
 
 /// Throws unless `actual` is close to the array in the file at `path`.

@@ -11,6 +11,13 @@ foreach folder : [
   endif
 endforeach
 
+# The manual's snippets. The script runs on every build, so that a new page needs no entry here.
+test_sources += custom_target(
+  output: 'snippets.cpp',
+  command: [find_program('python3'), files('build/snippets.py'), meson.project_source_root() / 'docs', '@OUTPUT@'],
+  build_always_stale: true,
+)
+
 # Only this file knows where the folders are, so that moving them recompiles nothing else.
 shared_folder = get_option('shared') == '' ? '' : meson.project_source_root() / get_option('shared')
 test_paths = static_library(

@@ -4,6 +4,7 @@ Needs torch, scikit-learn and safetensors. The data is the UCI Optical Recogniti
 (E. Alpaydin and C. Kaynak), as scikit-learn ships it.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 from safetensors.torch import save_file
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
+from torch.nn.functional import cross_entropy
 
 SEED = 0
 EPOCHS = 60
@@ -30,37 +32,42 @@ class Digits(torch.nn.Module):
         return torch.softmax(self.logits(x), -1)
 
 
-def train(images: torch.Tensor, labels: torch.Tensor) -> Digits:
-    net = Digits()
+def split() -> list[torch.Tensor]:
+    """The training images, the held-out images, the training labels and the held-out labels."""
+    data = load_digits()
+    # Each pixel counts the ink in a 4 by 4 block.
+    pixels = (data.data / 16).astype(np.float32)
+    parts = train_test_split(
+        pixels, data.target.astype(np.int64), test_size=0.2, random_state=SEED, stratify=data.target
+    )
+    return [torch.from_numpy(part) for part in parts]
+
+
+def fit(net: torch.nn.Module, rows: int, loss: Callable[[torch.Tensor], torch.Tensor]) -> None:
+    """Trains `net` to lower `loss`, which is given the row numbers of a batch."""
     optimizer = torch.optim.AdamW(net.parameters(), lr=3e-3)
     for _ in range(EPOCHS):
-        for batch in torch.randperm(len(images)).split(BATCH):
+        for batch in torch.randperm(rows).split(BATCH):
             optimizer.zero_grad()
-            torch.nn.functional.cross_entropy(net.logits(images[batch]), labels[batch]).backward()
+            loss(batch).backward()
             optimizer.step()
-    return net
 
 
 def main() -> None:
     torch.manual_seed(SEED)
     torch.set_num_threads(1)
-    data = load_digits()
-    # Each pixel counts the ink in a 4 by 4 block.
-    pixels = (data.data / 16).astype(np.float32)
-    train_images, images, train_labels, labels = train_test_split(
-        pixels, data.target.astype(np.int64), test_size=0.2, random_state=SEED, stratify=data.target
-    )
-
-    net = train(torch.from_numpy(train_images), torch.from_numpy(train_labels))
+    train_images, images, train_labels, labels = split()
+    net = Digits()
+    fit(net, len(train_images), lambda batch: cross_entropy(net.logits(train_images[batch]), train_labels[batch]))
     with torch.no_grad():
-        expected = net(torch.from_numpy(images)).numpy()
+        expected = net(images)
 
     folder = Path(__file__).parent
     save_file(net.state_dict(), folder / "digits.safetensors")
-    np.save(folder / "images.npy", images)
-    np.save(folder / "labels.npy", labels)
-    np.save(folder / "expected.npy", expected)
-    np.save(folder / "seven.npy", images[labels == 7][:1])
+    np.save(folder / "images.npy", images.numpy())
+    np.save(folder / "labels.npy", labels.numpy())
+    np.save(folder / "expected.npy", expected.numpy())
+    np.save(folder / "seven.npy", images[labels == 7][:1].numpy())
     print(f"{(expected.argmax(-1) == labels).sum()} of {len(labels)} held-out digits are right")
 
 

@@ -16,8 +16,7 @@ constexpr const char* usage =
 
 wick::Program load(const std::string& folder) {
   gpt2::LanguageModel net;
-  // The file also has a causal mask for each block, `attn.bias`, which the model computes instead.
-  wick::load_weights(net, folder + "/model.safetensors", {.prefix = "transformer.", .allow_unused = true});
+  gpt2::load(net, folder);
   return wick::compile(net, gpt2::tokens);
 }
 
@@ -36,8 +35,7 @@ void generate(const std::vector<std::string>& arguments) {
       log_probabilities.push_back(log_softmax(logits, 0).amax(0));
       if (text.back() == gpt2::end_of_text || text.size() >= gpt2::context) break;
     }
-    for (std::size_t index = 0; index < text.size(); ++index) std::cout << (index > 0 ? " " : "") << text[index];
-    std::cout << '\n';
+    examples::print_ids(text);
   }
   if (arguments.size() > 1) examples::compare(wick::stack(log_probabilities, 0), arguments[1]);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <string>
 
 #include <wick/wick.hpp>
 
@@ -91,5 +92,10 @@ struct LanguageModel {
 };
 
 inline constexpr auto tokens = wick::spec<std::int64_t, wick::dim("tokens", context)>;
+
+inline void load(LanguageModel& net, const std::string& folder) {
+  // The file also has a causal mask for each block, `attn.bias`, which the model computes instead.
+  wick::load_weights(net, folder + "/model.safetensors", {.prefix = "transformer.", .allow_unused = true});
+}
 
 }  // namespace gpt2

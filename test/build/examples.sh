@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs the examples of published models as a user would, and holds each to PyTorch's results. It downloads three of
-# them with examples/fetch. Ends with the line "N passed, N failed".
+# Runs the examples as a user would, and holds each to PyTorch's results or a plain loop's. It downloads three
+# models with examples/fetch. Ends with the line "N passed, N failed".
 #
 #   test/build/examples.sh BUILD_FOLDER [SHARED]
 set -euo pipefail
@@ -54,6 +54,26 @@ check_text_generation() {
   example text_generation "$model" $here/expected.npy <$here/ids.txt | diff - $here/expected_ids.txt
 }
 
+check_decode_loop() {
+  local model here=examples/text_generation
+  model=$(fetch distilbert/distilgpt2) || return
+  example decode_loop "$model" <$here/ids.txt | diff - $here/expected_ids.txt &&
+    # 13 is a full stop. Neither prompt has one, so each text ends at its first.
+    example decode_loop "$model" 13 <$here/ids.txt | diff - <(sed 's/ 13 .*/ 13/' $here/expected_ids.txt) &&
+    refuses 'not a number from 0 to 50256' decode_loop "$model" . <$here/ids.txt
+}
+
+check_early_exit() {
+  local here=examples/early_exit
+  example early_exit $here/weights.safetensors examples/digits $here/expected.npy | diff - $here/expected.txt
+}
+
+check_tone_knob() {
+  python3 test/build/tone_knob.py "$programs/tone_knob/tone_knob" &&
+    refuses 'not a number from 20 to 20000' tone_knob 200 24000 </dev/null &&
+    refuses 'middle of a sample' tone_knob 200 2000 <<<'12345'
+}
+
 # A download that is wrong or missing leaves no file.
 check_fetch() {
   local model=timm/resnet18.a1_in1k
@@ -64,7 +84,9 @@ check_fetch() {
     says 2 'no model named resnet' "${command[@]}" resnet && [[ -z $(find "$scratch/cache" -type f) ]]
 }
 
-for name in fetch resnet18 sentence_embedding text_generation; do check "examples/$name" "check_$name"; done
+for name in fetch resnet18 sentence_embedding text_generation decode_loop early_exit tone_knob; do
+  check "examples/$name" "check_$name"
+done
 if [[ -n $shared ]]; then
   check examples/walking_policy matches walking_policy "$shared/models/walking_policy"
   check examples/amp_wavenet matches amp_wavenet "$shared/models/amp_wavenet"

@@ -1,0 +1,1 @@
+executable('early_exit', 'main.cpp', dependencies: wick_compiled_dep)

@@ -1,0 +1,1 @@
+executable('tone_knob', 'main.cpp', dependencies: wick_compiled_dep)
