@@ -1,1 +1,1 @@
-test_sources += files('module.cpp')
+test_sources += files('hooks.cpp', 'module.cpp', 'reflection.cpp')

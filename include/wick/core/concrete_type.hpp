@@ -8,6 +8,7 @@
 #include <wick/core/pool.hpp>
 #include <wick/core/shared.hpp>
 #include <wick/core/text.hpp>
+#include <wick/core/type_name.hpp>
 
 namespace wick {
 namespace detail {
@@ -131,6 +132,8 @@ class ConcreteType {
     const detail::MemberRecord& a = members[member];
     const detail::MemberRecord& b = other.members[member];
     if (a.kind != b.kind || a.class_id != b.class_id || a.form != b.form || a.type.dtype != b.type.dtype) return false;
+    if (a.kind == MemberKind::module && (a.class_id & detail::ambiguous_name) && a.class_name != b.class_name)
+      return false;
     if (a.key.count + b.key.count > 0 && stored_text(characters, a.key) != stored_text(other.characters, b.key))
       return false;
     if (a.form == Form::text) return stored_text(characters, a.text) == stored_text(other.characters, b.text);

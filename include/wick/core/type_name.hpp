@@ -37,8 +37,17 @@ constexpr std::uint64_t hash_text(std::string_view text) {
   return hash;
 }
 
+/// Set in the id of a type whose name another type may have too: one that is local, unnamed or in an unnamed namespace,
+/// or is made from such a type. The address of `type_name` tells them apart.
+inline constexpr std::uint64_t ambiguous_name = std::uint64_t{1} << 63;
+
+constexpr std::uint64_t id_of_name(std::string_view name) {
+  const bool is_ambiguous = name.find_first_of("({") != name.npos || name.find("<unnamed") != name.npos;
+  return (hash_text(name) & ~ambiguous_name) | (is_ambiguous ? ambiguous_name : 0);
+}
+
 /// A hash and not the address of a tag, which is no constant under g++'s UBSan.
 template <class T>
-inline constexpr std::uint64_t type_id = hash_text(type_name<T>.view());
+inline constexpr std::uint64_t type_id = id_of_name(spell_type<T>());
 
 }  // namespace wick::detail

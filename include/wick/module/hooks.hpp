@@ -8,12 +8,6 @@
 
 namespace wick::detail {
 
-/// An error that says which hook is meant, since the compiler prints the arguments of the failed constraint.
-template <Literal Hook, bool Fits>
-concept pre_hook_takes_forwards_arguments_and_returns_void_or_their_replacement = Fits;
-template <Literal Hook, bool Fits>
-concept hook_takes_the_result_or_arguments_and_result_and_returns_void_or_its_replacement = Fits;
-
 /// Calls a hook that is a member function or a static one.
 template <class Hook, class M, class... Arguments>
 constexpr auto call_hook(M& module, const Arguments&... arguments) -> decltype((module.*Hook::pointer)(arguments...)) {
@@ -41,10 +35,10 @@ template <class Hook, class M, class... Arguments>
 constexpr void run_pre_hook(M& module, Arguments&... arguments) {
   if constexpr (sizeof...(Arguments) == 1 && (HookFits<Hook, M, Arguments, Arguments> && ...)) {
     run_hook<Hook>(module, arguments..., arguments...);
+  } else if constexpr (HookFits<Hook, M, std::tuple<Arguments&...>, Arguments...>) {
+    run_hook<Hook>(module, std::tie(arguments...), arguments...);
   } else {
-    constexpr bool fits = HookFits<Hook, M, std::tuple<Arguments&...>, Arguments...>;
-    static_assert(pre_hook_takes_forwards_arguments_and_returns_void_or_their_replacement<Hook::name, fits>);
-    if constexpr (fits) run_hook<Hook>(module, std::tie(arguments...), arguments...);
+    RejectHook<Hook, HookFault::misfit>();
   }
 }
 
@@ -52,16 +46,17 @@ template <class Hook, class M, class Result, class... Arguments>
 constexpr void run_post_hook(M& module, Result& result, const Arguments&... arguments) {
   if constexpr (HookFits<Hook, M, Result, Result>) {
     run_hook<Hook>(module, result, result);
+  } else if constexpr (HookFits<Hook, M, Result, Arguments..., Result>) {
+    run_hook<Hook>(module, result, arguments..., result);
   } else {
-    constexpr bool fits = HookFits<Hook, M, Result, Arguments..., Result>;
-    static_assert(hook_takes_the_result_or_arguments_and_result_and_returns_void_or_its_replacement<Hook::name, fits>);
-    if constexpr (fits) run_hook<Hook>(module, result, arguments..., result);
+    RejectHook<Hook, HookFault::misfit>();
   }
 }
 
 /// The arguments are copies, which pre-hooks may replace.
 template <class M, class... Before, class... After, class... Arguments>
-constexpr auto run_hooks(M& module, mp::mp_list<Before...>, mp::mp_list<After...>, Arguments... arguments) {
+constexpr auto run_hooks(M& module, mp::mp_list<Before...>, mp::mp_list<After...>, mp::mp_list<Arguments...>,
+                         std::type_identity_t<Arguments>... arguments) {
   (run_pre_hook<Before>(module, arguments...), ...);
   if constexpr (sizeof...(After) == 0) {
     return module.forward(arguments...);
@@ -73,13 +68,26 @@ constexpr auto run_hooks(M& module, mp::mp_list<Before...>, mp::mp_list<After...
   }
 }
 
+/// The types in which hooks see the arguments: forward's own where they are known, so that `m(x, 2)` and `m(x, 2.0)`
+/// are the same call.
+template <class M, class... Arguments>
+constexpr auto hook_parameters() {
+  if constexpr (HasPlainForward<M>) {
+    using Own = ParametersOf<decltype(&M::forward)>;
+    if constexpr (mp::mp_size<Own>::value >= sizeof...(Arguments)) return mp::mp_take_c<Own, sizeof...(Arguments)>{};
+    else return mp::mp_list<Plain<std::decay_t<Arguments>>...>{};
+  } else {
+    return mp::mp_list<Plain<std::decay_t<Arguments>>...>{};
+  }
+}
+
 template <class M, class... Arguments>
 constexpr auto hooked_forward(M& module, Arguments&&... arguments) {
   if constexpr (mp::mp_empty<Items<M, ItemKind::pre_hook, ItemKind::hook>>::value) {
     return module.forward(static_cast<Arguments&&>(arguments)...);
   } else {
     return run_hooks(module, Items<M, ItemKind::pre_hook>{}, Items<M, ItemKind::hook>{},
-                     Plain<std::decay_t<Arguments>>(static_cast<Arguments&&>(arguments))...);
+                     hook_parameters<M, Arguments...>(), static_cast<Arguments&&>(arguments)...);
   }
 }
 

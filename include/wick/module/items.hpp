@@ -15,7 +15,8 @@ namespace mp = boost::mp11;
 
 enum class ItemKind : std::uint8_t { field, ignored, method, overload, host, unused, property, pre_hook, hook };
 
-/// `Extra` is a property's setter, or a function that gives a method's `Argument`s.
+/// `Extra` is a property's `Setter`, a renamed field's `Identifier`, a function that gives a method's `Argument`s, or
+/// one that reports a `HookFault` under the hook's name.
 template <ItemKind Kind, Literal Name, auto Pointer, class Extra = void>
 struct Item {
   static constexpr ItemKind kind = Kind;
@@ -23,6 +24,42 @@ struct Item {
   static constexpr auto pointer = Pointer;
   using extra = Extra;
 };
+
+template <Literal Name>
+struct Identifier {};
+
+/// Hashes of an item's name, and of its name in C++. They differ under `named`.
+template <class T>
+inline constexpr std::uint64_t name_key = hash_text(T::name.view());
+template <class T>
+inline constexpr std::uint64_t identifier_key = name_key<T>;
+template <Literal Name, auto Pointer, Literal Spelling>
+inline constexpr std::uint64_t identifier_key<Item<ItemKind::field, Name, Pointer, Identifier<Spelling>>> =
+    hash_text(Spelling.view());
+
+enum class HookFault : std::uint8_t { misfit, clash };
+
+/// Stops the compilation with the message that WICK_MODULE wrote for this hook.
+template <class Hook, HookFault Fault>
+using RejectHook = decltype(typename Hook::extra{}(std::integral_constant<HookFault, Fault>{}));
+
+template <class Result, class... Parameters>
+struct Signature {
+  using result = Result;
+  using parameters = mp::mp_list<std::remove_cvref_t<Parameters>...>;
+};
+
+template <class Result, class... Parameters>
+Signature<Result, Parameters...> signature_of(Result (*)(Parameters...));
+template <class Result, class Class, class... Parameters>
+Signature<Result, Parameters...> signature_of(Result (Class::*)(Parameters...));
+template <class Result, class Class, class... Parameters>
+Signature<Result, Parameters...> signature_of(Result (Class::*)(Parameters...) const);
+
+template <class Pointer>
+using ParametersOf = typename decltype(signature_of(std::declval<Pointer>()))::parameters;
+template <class Pointer>
+using ResultOf = typename decltype(signature_of(std::declval<Pointer>()))::result;
 
 struct NoDefault {};
 
@@ -71,23 +108,87 @@ struct IsKind {
   using fn = mp::mp_bool<((T::kind == Kinds) || ...)>;
 };
 
-template <class Of>
-struct HasNameOf {
-  template <class T>
-  using fn = mp::mp_bool<T::name.view() == Of::name.view()>;
-};
-
-template <class Ignored>
+template <class... Ignored>
 struct IsIgnored {
   template <class T>
-  using fn = mp::mp_any_of_q<Ignored, HasNameOf<T>>;
+  using fn = mp::mp_bool<((identifier_key<T> == name_key<Ignored>) || ...)>;
 };
 
-/// One list of all items. `ignore` also removes what a base class lists under that name.
+/// Whether listing `New` after `Old` lists the same thing again, or overrides it.
+template <class New, class Old>
+constexpr bool replaces() {
+  using IsMethod = IsKind<ItemKind::method, ItemKind::overload>;
+  if constexpr (identifier_key<New> != identifier_key<Old>) return false;
+  else if constexpr (New::kind == ItemKind::field && Old::kind == ItemKind::field)
+    return std::is_same_v<decltype(New::pointer), decltype(Old::pointer)>;
+  else if constexpr (New::kind == ItemKind::overload && Old::kind == ItemKind::overload)
+    return std::is_same_v<ParametersOf<decltype(New::pointer)>, ParametersOf<decltype(Old::pointer)>>;
+  else if constexpr (IsMethod::fn<New>::value && IsMethod::fn<Old>::value) return true;
+  else return New::kind == Old::kind && New::kind != ItemKind::pre_hook && New::kind != ItemKind::hook;
+}
+
+template <class New, class... Old>
+auto add_item(mp::mp_list<Old...>)
+    -> std::conditional_t<(replaces<New, Old>() || ...),
+                          mp::mp_unique<mp::mp_list<mp::mp_if_c<replaces<New, Old>(), New, Old>...>>,
+                          mp::mp_list<Old..., New>>;
+template <class List, class New>
+using AddItem = decltype(add_item<New>(List{}));
+
+/// Most modules repeat no name, and are spared comparing each pair of items as types.
+template <class... All>
+constexpr bool repeats_a_name(mp::mp_list<All...>) {
+  const std::uint64_t names[] = {name_key<All>..., 0};
+  const std::uint64_t identifiers[] = {identifier_key<All>..., 0};
+  for (std::size_t later = 0; later < sizeof...(All); ++later)
+    for (std::size_t earlier = 0; earlier < later; ++earlier)
+      if (names[earlier] == names[later] || identifiers[earlier] == identifiers[later]) return true;
+  return false;
+}
+
+/// The compiler prints the arguments of a constraint that fails, so this names the member.
+template <Literal Name, bool Holds>
+concept two_members_have_this_name_so_list_one_as_named_with_another = Holds;
+
+template <class T, class... All>
+constexpr auto check_name(mp::mp_list<All...>) {
+  if constexpr (T::kind == ItemKind::field) {
+    constexpr int count = ((All::kind == ItemKind::field && name_key<All> == name_key<T>)+...);
+    static_assert(two_members_have_this_name_so_list_one_as_named_with_another < T::name, count == 1 >);
+  } else if constexpr (T::kind == ItemKind::pre_hook || T::kind == ItemKind::hook) {
+    if constexpr (((name_key<All> == name_key<T>)+...) > 1) return RejectHook<T, HookFault::clash>();
+  }
+}
+
+/// The items of a base class.
+template <class List>
+struct Inherited {};
+
+template <class List>
+struct Parts {
+  using inherited = mp::mp_list<>;
+  using own = List;
+};
+template <class List>
+struct Parts<Inherited<List>> {
+  using inherited = List;
+  using own = mp::mp_list<>;
+};
+
+/// One list of all items, those of base classes first. What is listed again keeps its first place and takes its last
+/// definition. `ignore` also removes what a base class lists.
 template <class... Lists>
 constexpr auto join_items(Lists...) {
-  using All = mp::mp_append<mp::mp_list<>, Lists...>;
-  return mp::mp_remove_if_q<All, IsIgnored<mp::mp_filter_q<IsKind<ItemKind::ignored>, All>>>{};
+  using All = mp::mp_append<typename Parts<Lists>::inherited..., typename Parts<Lists>::own...>;
+  using Kept = mp::mp_remove_if_q<All, mp::mp_rename<mp::mp_filter_q<IsKind<ItemKind::ignored>, All>, IsIgnored>>;
+  if constexpr (repeats_a_name(Kept{})) {
+    return []<class... Merged>(mp::mp_list<Merged...> merged) {
+      (check_name<Merged>(merged), ...);
+      return merged;
+    }(mp::mp_fold<Kept, mp::mp_list<>, AddItem>{});
+  } else {
+    return Kept{};
+  }
 }
 
 /// Specialised by WICK_ADAPT.
@@ -118,6 +219,10 @@ constexpr auto list_items() {
     return mp::mp_list<>{};
   }
 }
+
+/// A `forward` that is no template and has no overloads, so that its parameters are known.
+template <class M>
+concept HasPlainForward = requires { signature_of(&M::forward); };
 
 /// The items of `M` that are of one of `Kinds`, in order.
 template <class M, ItemKind... Kinds>

@@ -3,11 +3,39 @@
 
 #include <wick/module/call.hpp>
 
+namespace wick::detail {
+
+/// Why a member cannot be listed by its plain name.
+enum class FieldFault : std::uint8_t { none, not_data, pointer, no_kind };
+
+template <class T>
+constexpr bool holds_pointer() {
+  if constexpr (std::is_pointer_v<T> || requires { typename T::element_type; }) return true;
+  else if constexpr (requires { typename T::value_type; }) return holds_pointer<typename T::value_type>();
+  else return false;
+}
+
+template <class Pointer>
+inline constexpr FieldFault field_fault = FieldFault::not_data;
+template <class T, class Class>
+  requires std::is_object_v<T>
+inline constexpr FieldFault field_fault<T Class::*> = is_member_type<T>    ? FieldFault::none
+                                                      : holds_pointer<T>() ? FieldFault::pointer
+                                                                           : FieldFault::no_kind;
+
+template <class M>
+inline constexpr bool is_listed_correctly = false;
+
+}  // namespace wick::detail
+
 /// Inside a struct, in its public part: makes it a module whose members, methods and hooks are the items.
 ///
 /// An item is a member's name, or one of `base(B)`, `ignore(m)`, `named(m, "checkpoint_name")`,
 /// `method(f, x, arg(k, 3))`, `overload(f, Signature, names...)`, `property(getter[, setter])`, `pre_hook(f)`,
 /// `hook(f)`, `host(f)` and `unused(f)`. There can be about 300.
+///
+/// The items of base classes come first. A member, method or property that is listed again keeps its place and takes
+/// the later definition. Two different members cannot share a name, and a hook shares its name with nothing.
 #define WICK_MODULE(Type, ...)  \
   using wick_self = Type;       \
   WICK_ITEMS(Type, __VA_ARGS__) \
@@ -59,10 +87,11 @@
                         static_cast<WickSecond&&>(wick_second), static_cast<WickRest&&>(wick_rest)...);              \
   }
 
-// Each item has a check and a list. Pasting WICK_ITEM_ onto `keyword(...)` gives a macro that shifts its own two into
+// Each item has a check and a list. The checks form one chain of `if constexpr`, so a mistake gives a single error.
+// Pasting WICK_ITEM_ onto `keyword(...)` gives a macro that shifts its own two into
 // place; a plain name leaves those of a field there.
-#define WICK_CHECK_OF(item) WICK_PICK_CHECK(WICK_ITEM_##item, WICK_FIELD(item, #item), ~)
-#define WICK_LIST_OF(item) , WICK_PICK_LIST(WICK_ITEM_##item, WICK_FIELD(item, #item), ~)
+#define WICK_CHECK_OF(item) WICK_PICK_CHECK(WICK_ITEM_##item, (WICK_IS_FIELD(item)), ~)
+#define WICK_LIST_OF(item) , WICK_PICK_LIST(WICK_ITEM_##item, ~, WICK_ONE(field, #item, &WickSelf::item), ~)
 #define WICK_PICK_CHECK(...) WICK_SECOND(__VA_ARGS__)
 #define WICK_PICK_LIST(...) WICK_THIRD(__VA_ARGS__)
 #define WICK_SECOND(first, second, ...) WICK_UNWRAP second
@@ -71,35 +100,62 @@
 
 #define WICK_ONE(kind, ...) \
   (::boost::mp11::mp_list<::wick::detail::Item<::wick::detail::ItemKind::kind, __VA_ARGS__>>{})
+#define WICK_REQUIRE(message, ...)                                                                          \
+  if constexpr (!(__VA_ARGS__)) {                                                                           \
+    static_assert(::wick::detail::is_listed_correctly<WickSelf>, message);                                  \
+    return ::boost::mp11::mp_list<>{};                                                                      \
+  } else
 #define WICK_EXISTS(member)                                                                                 \
-  static_assert(requires { &WickSelf::member; },                                                            \
-                "WICK_MODULE lists '" #member "', but there is no one member of that name: check the spelling, " \
-                "list an overloaded function with overload(" #member ", Signature), and leave out references");
-#define WICK_FIELD(member, name)                                                                            \
-  (WICK_EXISTS(member)                                                                                      \
-   static_assert(!std::is_pointer_v<decltype(WickSelf::member)> ||                                          \
-                     ::wick::detail::is_member_type<decltype(WickSelf::member)>,                            \
-                 "member '" #member "' is a pointer: a module holds its children by value, or in std::optional or " \
-                 "std::vector; or list it as ignore(" #member ")");                                         \
-   static_assert(std::is_pointer_v<decltype(WickSelf::member)> ||                                           \
-                     ::wick::detail::is_member_type<decltype(WickSelf::member)>,                            \
-                 "member '" #member "' is not a module (did you forget its WICK_MODULE?), Parameter, Buffer, State, " \
-                 "Attribute, constant or container of those: change its type, or list it as ignore(" #member ")");), \
-  WICK_ONE(field, name, &WickSelf::member)
+  WICK_REQUIRE("WICK_MODULE lists '" #member "', but there is no one member of that name: check the spelling, " \
+               "list an overloaded function with overload(" #member ", Signature), and leave out references", \
+               requires { &WickSelf::member; })
+#define WICK_IS_FIELD(member)                                                                               \
+  WICK_EXISTS(member)                                                                                       \
+  if constexpr (::wick::detail::field_fault<decltype(&WickSelf::member)> != ::wick::detail::FieldFault::none) { \
+    constexpr auto wick_fault = ::wick::detail::field_fault<decltype(&WickSelf::member)>;                   \
+    static_assert(wick_fault != ::wick::detail::FieldFault::not_data,                                       \
+                  "'" #member "' is a function or is static: list a function as method(" #member "), and leave out " \
+                  "static members");                                                                        \
+    static_assert(wick_fault != ::wick::detail::FieldFault::pointer,                                        \
+                  "member '" #member "' is a pointer: a module holds its children by value, or in std::optional or " \
+                  "std::vector; or list it as ignore(" #member ")");                                        \
+    static_assert(wick_fault != ::wick::detail::FieldFault::no_kind,                                        \
+                  "member '" #member "' is not a module (did you forget its WICK_MODULE?), Parameter, Buffer, State, " \
+                  "Attribute, constant or container of those: change its type, or list it as ignore(" #member ")"); \
+    return ::boost::mp11::mp_list<>{};                                                                      \
+  } else
+#define WICK_FIELD(member, ...) (WICK_IS_FIELD(member)), WICK_ONE(field, __VA_ARGS__)
 #define WICK_METHOD_ITEM(kind, function, pointer, ...)                                                      \
   (::wick::detail::method_item<::wick::detail::ItemKind::kind, #function, pointer>(                         \
       [] { return std::make_tuple(WICK_EACH_ARGUMENT(__VA_ARGS__)); }))
+// Whether a hook fits is known only at a call, but a message can name it only here.
+#define WICK_HOOK(kind, function, rule)                                                                     \
+  (WICK_EXISTS(function)),                                                                                  \
+  (::wick::detail::method_item<::wick::detail::ItemKind::kind, #function, &WickSelf::function>([](auto wick_hook) { \
+    static_assert(decltype(wick_hook)::value != ::wick::detail::HookFault::misfit,                          \
+                  #kind " '" #function "' does not fit forward: " rule ", and be const if the module is");  \
+    static_assert(decltype(wick_hook)::value != ::wick::detail::HookFault::clash,                           \
+                  #kind " '" #function "' has the name of another hook or a method: rename it, or list it only once"); \
+  }))
 
-#define WICK_ITEM_base(...) ~, (), (::wick::detail::list_items<__VA_ARGS__>())
-#define WICK_ITEM_named(member, name) ~, WICK_FIELD(member, name)
+#define WICK_ITEM_base(...)                                                                                 \
+  ~, (WICK_REQUIRE("WICK_MODULE lists base(" #__VA_ARGS__ "), which is not a base class: derive from it, or make it " \
+                   "a member", std::is_base_of_v<__VA_ARGS__, WickSelf>)),                                  \
+  (::wick::detail::Inherited<decltype(::wick::detail::list_items<__VA_ARGS__>())>{})
+#define WICK_ITEM_named(member, name) \
+  ~, WICK_FIELD(member, name, &WickSelf::member, ::wick::detail::Identifier<#member>)
 #define WICK_ITEM_ignore(member)                                                                            \
-  ~, (static_assert(requires(WickSelf& self) { self.member; } || requires { &WickSelf::member; },           \
-                    "WICK_MODULE ignores '" #member "', but there is no member of that name: check the spelling");), \
+  ~, (WICK_REQUIRE("WICK_MODULE ignores '" #member "', but there is no member of that name: check the spelling", \
+                   requires(WickSelf& self) { self.member; } || requires { &WickSelf::member; })),          \
   WICK_ONE(ignored, #member, 0)
-#define WICK_ITEM_pre_hook(function) ~, (WICK_EXISTS(function)), WICK_ONE(pre_hook, #function, &WickSelf::function)
-#define WICK_ITEM_hook(function) ~, (WICK_EXISTS(function)), WICK_ONE(hook, #function, &WickSelf::function)
+#define WICK_ITEM_pre_hook(function)                                                                        \
+  ~, WICK_HOOK(pre_hook, function, "it must take forward's arguments, return void or their replacement (a std::tuple " \
+                                   "if there are several)")
+#define WICK_ITEM_hook(function)                                                                            \
+  ~, WICK_HOOK(hook, function, "it must take the result, or forward's arguments and then the result, return void or " \
+                               "the result's replacement")
 #define WICK_ITEM_property(getter, ...)                                                                     \
-  ~, (WICK_EXISTS(getter)),                                                                                 \
+  ~, (WICK_EXISTS(getter) __VA_OPT__(WICK_EXISTS(__VA_ARGS__))),                                            \
   WICK_ONE(property, #getter, &WickSelf::getter __VA_OPT__(, ::wick::detail::Setter<&WickSelf::__VA_ARGS__>))
 #define WICK_ITEM_method(function, ...) \
   ~, (WICK_EXISTS(function)), WICK_METHOD_ITEM(method, function, &WickSelf::function, __VA_ARGS__)
@@ -107,8 +163,10 @@
   ~, (WICK_EXISTS(function)), WICK_METHOD_ITEM(host, function, &WickSelf::function, __VA_ARGS__)
 #define WICK_ITEM_unused(function, ...) \
   ~, (WICK_EXISTS(function)), WICK_METHOD_ITEM(unused, function, &WickSelf::function, __VA_ARGS__)
-#define WICK_ITEM_overload(function, Signature, ...) \
-  ~, (), WICK_METHOD_ITEM(overload, function, ::wick::detail::Overload<Signature>::of(&WickSelf::function), __VA_ARGS__)
+#define WICK_ITEM_overload(function, Signature, ...)                                                        \
+  ~, (WICK_REQUIRE("no overload of '" #function "' has the signature " #Signature ": copy it from the declaration", \
+                   requires { ::wick::detail::Overload<Signature>::of(&WickSelf::function); })),            \
+  WICK_METHOD_ITEM(overload, function, ::wick::detail::Overload<Signature>::of(&WickSelf::function), __VA_ARGS__)
 
 // The same trick tells `arg(name, default)` from a plain name.
 #define WICK_ARGUMENT_OF(name) WICK_PICK_ARGUMENT(WICK_ARGUMENT_##name, (::wick::detail::Argument<>{#name}), ~)

@@ -6,22 +6,6 @@
 
 namespace wick::detail {
 
-template <class Result, class... Parameters>
-struct Signature {
-  using result = Result;
-  using parameters = mp::mp_list<std::remove_cvref_t<Parameters>...>;
-};
-
-template <class Result, class... Parameters>
-Signature<Result, Parameters...> signature_of(Result (*)(Parameters...));
-template <class Result, class Class, class... Parameters>
-Signature<Result, Parameters...> signature_of(Result (Class::*)(Parameters...));
-template <class Result, class Class, class... Parameters>
-Signature<Result, Parameters...> signature_of(Result (Class::*)(Parameters...) const);
-
-template <class Pointer>
-using ParametersOf = typename decltype(signature_of(std::declval<Pointer>()))::parameters;
-
 /// The declared `Argument`s of a method item, as a tuple.
 template <class Method>
 constexpr auto declared_arguments() {
@@ -65,7 +49,7 @@ using MethodsNamed = mp::mp_filter_q<IsNamed<Name>, Items<M, ItemKind::method, I
 /// A class's name without its namespaces, which compilers spell differently.
 template <class T>
 constexpr std::string_view unqualified_name() {
-  const std::string_view name = type_name<T>.view();
+  const std::string_view name = spell_type<T>();
   const std::size_t scope = name.substr(0, name.find('<')).rfind("::");
   return scope == std::string_view::npos ? name : name.substr(scope + 2);
 }
@@ -148,7 +132,7 @@ constexpr Text schema_with(std::string_view name, const std::tuple<Declared...>&
       if (Index::value > 0) text << '_' << Index::value;
     }
   });
-  write_type<typename decltype(signature_of(std::declval<Pointer>()))::result>(text << ") -> ");
+  write_type<ResultOf<Pointer>>(text << ") -> ");
   return text;
 }
 

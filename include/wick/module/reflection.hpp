@@ -1,0 +1,188 @@
+// `members_of<M>`: what a module's C++ type says of its members, methods, properties and hooks.
+#pragma once
+
+#include <array>
+#include <iosfwd>
+
+#include <boost/mp11/bind.hpp>
+
+#include <wick/module/schema.hpp>
+
+namespace wick {
+namespace detail {
+
+struct MemberInfo {
+  std::string_view name;  ///< As in checkpoints.
+  MemberKind kind;        ///< An optional has the kind of its value.
+  std::string_view type;  ///< As the compiler spells it.
+};
+
+struct MethodInfo {
+  std::string_view name;    ///< Overloads are numbered: `f__0`, `f__1`.
+  std::string_view schema;  ///< `encode(Tensor x, int k=3) -> Tensor`
+};
+
+struct PropertyInfo {
+  std::string_view name;
+  std::string_view type;  ///< As in a schema.
+  bool has_setter;
+};
+
+/// The text that `Write` gives, kept beyond constant evaluation.
+template <Text (*Write)()>
+inline constexpr Literal<Write().size() + 1> kept_text{Write().view()};
+
+template <class T, class Class>
+std::type_identity<T> field_type(T Class::*);
+template <class Field>
+using FieldType = typename decltype(field_type(Field::pointer))::type;
+
+/// The entry point for item `Method` of `M`.
+template <class M, class Method>
+struct ListedEntry {
+  static constexpr Text name() {
+    Text text;
+    text << Method::name.view();
+    if (Method::kind == ItemKind::overload) text << "__" << mp::mp_find<MethodsNamed<M, Method::name>, Method>::value;
+    return text;
+  }
+  static constexpr Text schema() { return schema_of<Method>(name().view()); }
+};
+
+/// The entry point for a `forward` that `M` does not list.
+template <class M>
+struct ForwardEntry {
+  static constexpr Text name() { return Text{}.write("forward"); }
+  static constexpr Text schema() {
+    if constexpr (HasPlainForward<M>) return schema_of<decltype(&M::forward)>("forward");
+    else return Text{}.write("forward(...) -> ...");
+  }
+};
+
+struct WithForward {
+  int forward;
+};
+template <class M>
+struct ForwardProbe : M, WithForward {};
+
+/// A template or a set of overloads has no address, but it does make the name ambiguous in a derived class.
+template <class M>
+constexpr bool has_forward() {
+  if constexpr (HasPlainForward<M>) return true;
+  else if constexpr (std::is_final_v<M>) return requires(M& module, Tensor x) { module.forward(x); };
+  else return !requires { &ForwardProbe<M>::forward; };
+}
+
+/// False also if what is listed is the `forward` of a base class, which `M` hides with its own.
+template <class M, class... Listed>
+constexpr bool lists_forward(mp::mp_list<Listed...>) {
+  if constexpr (HasPlainForward<M>)
+    return (std::is_same_v<decltype(Listed::pointer), decltype(&M::forward) const> || ...);
+  else return sizeof...(Listed) > 0;
+}
+
+template <class M>
+constexpr auto list_entries() {
+  using Entry = mp::mp_bind_front<ListedEntry, M>;
+  using Forwards = MethodsNamed<M, "forward">;
+  using Others =
+      mp::mp_transform_q<Entry, mp::mp_remove_if_q<Items<M, ItemKind::method, ItemKind::overload>, IsNamed<"forward">>>;
+  if constexpr (lists_forward<M>(Forwards{})) return mp::mp_append<mp::mp_transform_q<Entry, Forwards>, Others>{};
+  else if constexpr (has_forward<M>()) return mp::mp_push_front<Others, ForwardEntry<M>>{};
+  else return Others{};
+}
+
+template <class Property>
+constexpr Text property_type() {
+  Text text;
+  return write_type<ResultOf<decltype(Property::pointer)>>(text);
+}
+
+template <class... Fields>
+constexpr std::array<MemberInfo, sizeof...(Fields)> describe_members(mp::mp_list<Fields...>) {
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): WICK_MODULE has checked.
+  return {MemberInfo{Fields::name.view(), *kind_of<FieldType<Fields>>(), type_name<FieldType<Fields>>.view()}...};
+}
+template <class... Entries>
+constexpr std::array<MethodInfo, sizeof...(Entries)> describe_methods(mp::mp_list<Entries...>) {
+  return {MethodInfo{kept_text<&Entries::name>.view(), kept_text<&Entries::schema>.view()}...};
+}
+template <class... Properties>
+constexpr std::array<PropertyInfo, sizeof...(Properties)> describe_properties(mp::mp_list<Properties...>) {
+  return {PropertyInfo{Properties::name.view(), kept_text<&property_type<Properties>>.view(),
+                       !std::is_void_v<typename Properties::extra>}...};
+}
+template <class... Named>
+constexpr std::array<std::string_view, sizeof...(Named)> item_names(mp::mp_list<Named...>) {
+  return {Named::name.view()...};
+}
+
+/// The type of `members_of<M>`. It is a range of the members.
+template <class M>
+class Members {
+  using Fields = Items<M, ItemKind::field>;
+
+ public:
+  /// The members' C++ types, as an MP11 list.
+  using types = mp::mp_transform<FieldType, Fields>;
+  template <Literal Name>
+  using type_of = FieldType<mp::mp_front<mp::mp_filter_q<IsNamed<Name>, Fields>>>;
+
+  /// In the order of WICK_MODULE, those of base classes first.
+  static constexpr auto members = describe_members(Fields{});
+  /// The entry points: `forward` if there is one, then each `method` and `overload` in order.
+  static constexpr auto methods = describe_methods(list_entries<M>());
+  static constexpr auto properties = describe_properties(Items<M, ItemKind::property>{});
+  /// In the order in which they run.
+  static constexpr auto pre_hooks = item_names(Items<M, ItemKind::pre_hook>{});
+  static constexpr auto hooks = item_names(Items<M, ItemKind::hook>{});
+
+  static constexpr std::size_t size() { return members.size(); }
+  static constexpr auto begin() { return members.begin(); }
+  static constexpr auto end() { return members.end(); }
+  constexpr const MemberInfo& operator[](std::size_t index) const { return members.at(index); }
+  constexpr const MemberInfo& operator[](std::string_view name) const {
+    if (!contains(name)) raise(unqualified_name<M>(), " has no member '", name, "'");
+    return members[position(name)];
+  }
+  static constexpr bool contains(std::string_view name) { return position(name) < size(); }
+
+  /// Everything, one item a line.
+  static constexpr Text text() {
+    Text text;
+    text << unqualified_name<M>() << '\n';
+    for (const MemberInfo& member : members)
+      text.write("  ", name_of(member.kind), ' ', member.name, ": ", member.type, '\n');
+    for (const MethodInfo& method : methods) text.write("  method ", method.schema, '\n');
+    for (const PropertyInfo& property : properties)
+      text.write("  property ", property.name, ": ", property.type, property.has_setter ? "\n" : " (read-only)\n");
+    for (const std::string_view name : pre_hooks) text.write("  pre_hook ", name, '\n');
+    for (const std::string_view name : hooks) text.write("  hook ", name, '\n');
+    return text;
+  }
+
+  template <class Traits>
+  friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const Members&) {
+    return stream << text().view();
+  }
+
+ private:
+  static constexpr std::size_t position(std::string_view name) {
+    std::size_t index = 0;
+    while (index < size() && members[index].name != name) ++index;
+    return index;
+  }
+};
+
+}  // namespace detail
+
+/// What the type `M` says of itself, with no object at hand. `concrete_type` adds what only an object knows.
+///
+///     static_assert(members_of<Net>["fc1"].kind == MemberKind::module);
+///     static_assert(members_of<Net>.methods[0].schema == "forward(Tensor input) -> Tensor");
+///     using First = decltype(members_of<Net>)::type_of<"fc1">;
+///     for (auto [name, kind, type] : members_of<Net>) std::cout << name << ": " << type << '\n';
+template <class M>
+inline constexpr detail::Members<std::remove_cvref_t<M>> members_of{};
+
+}  // namespace wick
