@@ -18,5 +18,6 @@
 #include <wick/passes/passes.ipp>
 #include <wick/runtime/instance.ipp>
 #include <wick/runtime/program.ipp>
+#include <wick/script/dispatch.ipp>
 #include <wick/script/run.ipp>
 #include <wick/script/script_module.ipp>

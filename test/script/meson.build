@@ -1,1 +1,1 @@
-test_sources += files('compile.cpp')
+test_sources += files('compile.cpp', 'methods.cpp')

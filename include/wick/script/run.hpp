@@ -5,21 +5,10 @@
 #include <wick/module/nesting.hpp>
 #include <wick/module/visit.hpp>
 #include <wick/runtime/instance.hpp>
+#include <wick/script/dispatch.hpp>
 
 namespace wick {
 namespace detail {
-
-/// The arguments of a call. A C++ number has no element type of its own, so each leaf says whether it was one.
-struct RunArguments {
-  Leaves leaves;
-  Pool<bool> is_number;
-
-  template <class T>
-  void add(const T& argument) {
-    leaves.add(argument);
-    for_each_leaf(argument, [this]<class Leaf>(const Leaf&) { is_number.push(!TensorLike<Leaf>); }, [](int) {});
-  }
-};
 
 /// Runs the method `name`, or without one the default method, and gives a copy of its outputs if `wants_results`.
 WICK_DECL Leaves run_method(Instance& instance, std::optional<std::string_view> name, const RunArguments& arguments,

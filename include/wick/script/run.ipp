@@ -3,41 +3,21 @@
 #include <unordered_map>
 
 #include <wick/script/run.hpp>
-#include <wick/tensor/promotion.hpp>
 
 namespace wick::detail {
 
-inline Method find_method(const Program& program, std::optional<std::string_view> name) {
-  if (!name && image_of(program).functions.size() == 1) return program.methods()[0];
-  return value_or_raise(program.method(name.value_or("forward")));
-}
-
-inline Pool<int> layout_of(const Program& program, bytecode::Range range) {
-  Pool<int> layout;
-  for (const bytecode::Index length : image_of(program).indices.subspan(range.first, range.count))
-    layout.push(static_cast<int>(length));
-  return layout;
-}
-
 WICK_DECL Leaves run_method(Instance& instance, std::optional<std::string_view> name, const RunArguments& arguments,
                             bool wants_results) {
-  const Method method = find_method(instance.program(), name);
-  const bytecode::Function& function = function_of(method);
-  const std::span<const Method::Port> ports = method.inputs();
-  Pool<Tensor> inputs = arguments.leaves.tensors;
+  const std::vector<Method> methods = instance.program().methods();
+  std::vector<Candidate> candidates;
+  candidates.reserve(methods.size());
+  for (const Method& method : methods) candidates.push_back(candidate_of(instance.program(), method));
+  const Dispatch call = dispatch(candidates, name, arguments);
   std::vector<View> views;
-  views.reserve(static_cast<std::size_t>(inputs.size()));
-  for (int index = 0; index < inputs.size(); ++index) {
-    const DType wanted = views.size() < ports.size() ? ports[views.size()].spec.dtype : inputs[index].dtype();
-    if (arguments.is_number[index] && category(inputs[index].dtype()) <= category(wanted))
-      inputs[index] = cast(inputs[index], wanted, {});
-    views.push_back(inputs[index].view());
-  }
-  if (views.size() == ports.size() && arguments.leaves.layout != layout_of(instance.program(), function.input_layout))
-    raise(method.name(), ": the vectors and optionals among the arguments are not as long as when it was traced");
-  raise_if_failed(instance.invoke(method, views));
+  for (const Tensor& input : call.inputs) views.push_back(input.view());
+  raise_if_failed(instance.invoke(methods[call.method], views));
 
-  Leaves outputs{{}, layout_of(instance.program(), function.output_layout)};
+  Leaves outputs{{}, candidates[call.method].output_layout};
   for (std::size_t index = 0; wants_results && index < instance.output_count(); ++index)
     outputs.tensors.push(make_tensor(instance.output(index)));
   return outputs;

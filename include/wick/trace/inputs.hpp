@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/module/schema.hpp>
+#include <wick/tensor/promotion.hpp>
 #include <wick/trace/tracer.hpp>
 
 namespace wick {
@@ -60,6 +61,10 @@ struct Deduce<std::vector<S>> : std::type_identity<std::vector<Deduced<S>>> {};
 template <class S>
 struct Deduce<std::optional<S>> : std::type_identity<std::optional<Deduced<S>>> {};
 
+template <class T, class... Accessors>
+std::tuple<std::remove_cvref_t<decltype(hana::second(std::declval<Accessors>())(std::declval<T&>()))>...> field_types(
+    hana::tuple<Accessors...>);
+
 /// Whether `S` describes an argument of type `P`.
 template <class P, class S>
 constexpr bool describes() {
@@ -77,7 +82,7 @@ constexpr bool describes() {
       else return (describes<ItemOf<P, Index>, ItemOf<S, Index>>() && ...);
     }(std::make_index_sequence<group_size<S>>{});
   } else if constexpr (Record<P>) {
-    if constexpr (SpecGroup<S>) return decltype(hana::length(hana::accessors<P>()))::value == group_size<S>;
+    if constexpr (SpecGroup<S>) return describes<decltype(field_types<P>(hana::accessors<P>())), S>();
     else return std::is_same_v<P, S>;
   } else if constexpr (std::is_same_v<P, Scalar>) {
     return Arithmetic<S> || TensorSpec<S>;
@@ -88,6 +93,14 @@ constexpr bool describes() {
   } else {
     return std::is_convertible_v<Deduced<S>, P>;
   }
+}
+
+/// Whether a default is a scalar or an absent optional, which a call may give as well as leave out.
+template <class P, class Default>
+constexpr bool is_input_default() {
+  if constexpr (!Optional<P>) return ScalarLike<P> && Arithmetic<Default> && describes<P, Default>();
+  else if constexpr (Optional<Default>) return is_input_default<P, typename Default::value_type>();
+  else return std::is_same_v<Default, std::nullopt_t> || is_input_default<typename P::value_type, Default>();
 }
 
 /// Adds a placeholder for each tensor and scalar of each argument, in order.
@@ -101,10 +114,63 @@ class InputBuilder {
     else if (count_ == 0) name_.clear() << "input";
     else name_.clear() << "input_" << count_;
     ++count_;
+    tracer_.ir().method.optional_lengths = 0;
     return make<P>(spec);
   }
 
+  /// An argument that has a default.
+  template <class P, class S, class Default>
+  constexpr P argument(const S& spec, const Default& fallback) {
+    Ir& ir = tracer_.ir();
+    const int optional_lengths = ir.method.optional_lengths;
+    const int first_length = ir.input_layout.size();
+    P value = argument<P>(spec);
+    const int added = ir.input_layout.size() - first_length;
+    if (note_default(value, fallback) || added == 0) ir.method.optional_lengths = optional_lengths + added;
+    return value;
+  }
+
+  /// An argument that has a default and no spec. A scalar is an input all the same.
+  template <class P, class Default>
+  constexpr P omitted(const Default& fallback) {
+    if constexpr (Arithmetic<P>) {
+      return argument<P>(static_cast<P>(fallback), fallback);
+    } else if constexpr (is_input_default<P, Default>()) {
+      return argument<P>(fallback, fallback);
+    } else {
+      ++count_;
+      return P(fallback);
+    }
+  }
+
  private:
+  /// Gives the last input its default. False if no call can leave `value` out, since it is nested differently.
+  template <class P, class Default>
+  constexpr bool note_default(const P& value, const Default& fallback) {
+    if constexpr (Optional<Default>) {
+      return fallback ? note_default(value, *fallback) : note_default(value, std::nullopt);
+    } else if constexpr (Optional<P>) {
+      if constexpr (std::is_same_v<Default, std::nullopt_t>) return !value;
+      else return value && note_default(*value, fallback);
+    } else if constexpr (ScalarLike<P> && Arithmetic<Default>) {
+      const Number number{static_cast<std::conditional_t<Arithmetic<P>, P, Default>>(fallback)};
+      Ir& ir = tracer_.ir();
+      const DType dtype = ir.type(ir.result(last_)).dtype;
+      if (category(number.dtype) > category(dtype) || ir.type(ir.result(last_)).shape.rank != 0) return false;
+      ir.inputs.back() = {.is_scalar = true, .has_default = true, .fallback = number.element(dtype)};
+      return true;
+    } else {
+      return false;
+    }
+  }
+
+  /// Marks the last input.
+  template <class T>
+  constexpr T scalar(T value) {
+    tracer_.ir().inputs.back().is_scalar = true;
+    return value;
+  }
+
   template <class P, class S>
   constexpr P make(const S& spec) {
     if constexpr (std::is_same_v<P, Tensor>) {
@@ -127,10 +193,10 @@ class InputBuilder {
     } else if constexpr (Record<P>) {
       return make_record<P>(spec, std::make_index_sequence<decltype(hana::length(hana::accessors<P>()))::value>{});
     } else if constexpr (std::is_same_v<P, Scalar>) {
-      if constexpr (Arithmetic<S>) return scalar_of(placeholder({Number{spec}.dtype}), {});
-      else return scalar_of(make<Tensor>(spec), {});
+      if constexpr (Arithmetic<S>) return scalar(scalar_of(placeholder({Number{spec}.dtype}), {}));
+      else return scalar(scalar_of(make<Tensor>(spec), {}));
     } else if constexpr (std::is_same_v<S, Dimension>) {
-      return to_size(placeholder({DType::i64}), spec.size);
+      return scalar(to_size(placeholder({DType::i64}), spec.size));
     } else if constexpr (Arithmetic<P>) {
       return fixed(static_cast<P>(spec));
     } else if constexpr (std::is_same_v<P, Size>) {
@@ -178,7 +244,7 @@ class InputBuilder {
   constexpr T fixed(T value) {
     const Number number{value};
     tracer_.check(placeholder({number.dtype}), Op::expect, number.bits, Text{}.write("argument ", name_).view(), {});
-    return value;
+    return scalar(value);
   }
 
   constexpr Tensor placeholder(const Spec& spec) {
@@ -194,6 +260,7 @@ class InputBuilder {
     ir.unlink(node);
     ir.link(node, Region::root, last_ == Node::none ? ir.regions[Region::root].first : ir.nodes[last_].next);
     last_ = node;
+    ir.inputs.push({});
     return tracer_.add_result(node, type);
   }
 

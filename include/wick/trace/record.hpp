@@ -2,7 +2,8 @@
 #pragma once
 
 #include <wick/module/call.hpp>
-#include <wick/trace/inputs.hpp>
+#include <wick/trace/overloads.hpp>
+#include <wick/trace/signature.hpp>
 
 namespace wick {
 namespace detail {
@@ -27,24 +28,6 @@ constexpr auto request_for(const Arguments&... arguments) {
         make_pack(static_cast<const std::decay_t<const Arguments>&>(arguments)...)};
 }
 
-template <class Parameters, class... Specs>
-constexpr bool describe_leading() {
-  if constexpr (sizeof...(Specs) > mp::mp_size<Parameters>::value) {
-    return false;
-  } else {
-    return []<class... Leading>(mp::mp_list<Leading...>) {
-      return (describes<Leading, Specs>() && ...);
-    }(mp::mp_take_c<Parameters, sizeof...(Specs)>{});
-  }
-}
-
-template <class... Specs>
-struct Takes {
-  template <class Method>
-  using fn = mp::mp_bool<sizeof...(Specs) >= required_arguments<Method> &&
-                         describe_leading<ParametersOf<decltype(Method::pointer)>, Specs...>()>;
-};
-
 template <class M>
 concept HasOneForward = requires { &M::forward; };
 
@@ -63,39 +46,62 @@ concept method_is_listed_in_WICK_MODULE_as_method_or_overload = Holds;  // NOLIN
 template <Literal Method, class Specs, bool Holds>
 concept there_is_one_spec_for_each_argument_and_it_fits_its_type = Holds;
 
-/// Calls `invoke` with symbolic arguments of the types `Parameters`, and gives the leaves of its result.
-template <class... Parameters, class... Specs, class Invoke>
-constexpr Leaves call_on_placeholders(Tracer& tracer, Pool<const char*> names, mp::mp_list<Parameters...>,
-                                      const Pack<Specs...>& specs, Invoke invoke) {
-  InputBuilder inputs{tracer, std::move(names)};
-  auto arguments = [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-    return std::tuple<Parameters...>{inputs.argument<Parameters>(item_of<Index>(specs))...};
-  }(std::index_sequence_for<Specs...>{});
+/// Calls `invoke` with symbolic arguments, notes what it takes and gives, and returns the leaves of its result.
+template <class... Parameters, class Invoke>
+constexpr Leaves call_on(Ir& ir, const Text& schema, std::tuple<Parameters...> arguments, Invoke invoke) {
+  using Result = decltype(std::apply(invoke, arguments));
+  ir.method.schema = store_text(ir.characters, schema.view());
+  ClassLister{ir}.add_all(mp::mp_list<Parameters..., Result>{});
   Leaves results;
-  if constexpr (std::is_void_v<decltype(std::apply(invoke, arguments))>) std::apply(invoke, arguments);
-  else results.add(std::apply(invoke, arguments));
+  if constexpr (std::is_void_v<Result>) {
+    std::apply(invoke, arguments);
+  } else {
+    const Result result = std::apply(invoke, arguments);
+    results.add(result);
+    name_outputs(ir, Text{}.write("output"), result);
+  }
   return results;
 }
 
-/// Calls a declared method, with the declared defaults for the arguments that are left out.
-template <class Method, class M, class... Arguments>
-constexpr auto call_declared(M& module, Arguments&... arguments) {
-  using Parameters = ParametersOf<decltype(Method::pointer)>;
-  if constexpr (sizeof...(Arguments) < mp::mp_size<Parameters>::value) {
-    mp::mp_at_c<Parameters, sizeof...(Arguments)> next(
-        std::get<sizeof...(Arguments)>(declared_arguments<Method>()).fallback);
-    return call_declared<Method>(module, arguments..., next);
-  } else if constexpr (Method::name.view() == "forward") {
-    return hooked_forward(module, arguments...);
+/// Argument `Index` of a declared method, from its spec or else from its default.
+template <class Method, std::size_t Index, class P, class... Specs>
+constexpr P declared_argument(InputBuilder& inputs, const Pack<Specs...>& specs) {
+  if constexpr (!has_default<Method, Index>()) {
+    return inputs.argument<P>(item_of<Index>(specs));
   } else {
-    return (module.*Method::pointer)(arguments...);
+    const auto fallback = std::get<Index>(declared_arguments<Method>()).fallback;
+    if constexpr (Index < sizeof...(Specs)) return inputs.argument<P>(item_of<Index>(specs), fallback);
+    else return inputs.omitted<P>(fallback);
   }
 }
 
-template <class M, Literal Name>
-constexpr auto declared_methods() {
-  if constexpr (Module<M>) return MethodsNamed<M, Name>{};
-  else return mp::mp_list<>{};
+template <class Method, class M, class... Specs, class... Parameters>
+constexpr Leaves call_declared(Tracer& tracer, M& module, const Pack<Specs...>& specs, mp::mp_list<Parameters...>) {
+  const auto& name = compiled_name<M, Method>();
+  tracer.ir().frames[0].method = name.letters;
+  InputBuilder inputs{tracer, argument_names<Method>()};
+  auto placeholders = [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+    return std::tuple<Parameters...>{declared_argument<Method, Index, Parameters>(inputs, specs)...};
+  }(std::index_sequence_for<Parameters...>{});
+  return call_on(tracer.ir(), schema_of<Method>(name.view()), std::move(placeholders), [&](auto&... arguments) {
+    if constexpr (Method::name.view() == "forward") return hooked_forward(module, arguments...);
+    else return (module.*Method::pointer)(arguments...);
+  });
+}
+
+/// Calls a `forward` that is not listed, or a function.
+template <class M, class... Specs, class... Parameters>
+constexpr Leaves call_unlisted(Tracer& tracer, M& module, const Pack<Specs...>& specs, mp::mp_list<Parameters...>) {
+  InputBuilder inputs{tracer, {}};
+  auto placeholders = [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+    return std::tuple<Parameters...>{inputs.argument<Parameters>(item_of<Index>(specs))...};
+  }(std::index_sequence_for<Specs...>{});
+  const auto invoke = [&](auto&... arguments) {
+    if constexpr (Module<M>) return hooked_forward(module, arguments...);
+    else return module(arguments...);
+  };
+  using Result = decltype(std::apply(invoke, placeholders));
+  return call_on(tracer.ir(), schema_of<Result (*)(Parameters...)>("forward"), std::move(placeholders), invoke);
 }
 
 template <class M, class... Parameters>
@@ -111,10 +117,11 @@ constexpr Leaves call_request(Tracer& tracer, M& module, const MethodRequest<Nam
   using Own = decltype(own_parameters<M, Specs...>());
   constexpr std::size_t count = sizeof...(Specs);
   if constexpr (!mp::mp_empty<Fitting>::value) {
-    using Method = mp::mp_front<Fitting>;
-    return call_on_placeholders(tracer, argument_names<Method>(),
-                                mp::mp_take_c<ParametersOf<decltype(Method::pointer)>, count>{}, request.specs,
-                                [&](auto&... arguments) { return call_declared<Method>(module, arguments...); });
+    using Method = Closest<Fitting, Specs...>;
+    return call_declared<Method>(tracer, module, request.specs, ParametersOf<decltype(Method::pointer)>{});
+  } else if constexpr (has_overloads<M>(Declared{})) {
+    reject_specs<candidates<M>(Declared{})>();
+    return {};
   } else if constexpr (Name.view() != "forward" || !describe_leading<Own, Specs...>()) {
     constexpr bool exists = Name.view() == "forward" || !mp::mp_empty<Declared>::value;
     static_assert(method_is_listed_in_WICK_MODULE_as_method_or_overload<Name, exists>);
@@ -124,10 +131,7 @@ constexpr Leaves call_request(Tracer& tracer, M& module, const MethodRequest<Nam
     static_assert(there_is_one_spec_for_each_argument_and_it_fits_its_type<Name, Pack<Specs...>, false>);
     return {};
   } else {
-    return call_on_placeholders(tracer, {}, mp::mp_take_c<Own, count>{}, request.specs, [&](auto&... arguments) {
-      if constexpr (Module<M>) return hooked_forward(module, arguments...);
-      else return module(arguments...);
-    });
+    return call_unlisted(tracer, module, request.specs, mp::mp_take_c<Own, count>{});
   }
 }
 
@@ -184,6 +188,7 @@ constexpr Recording record(M& module, const MethodRequest<Name, Specs...>& reque
 ///
 /// A tensor takes a spec or an example. A `Scalar` takes a number of the right kind and stays symbolic, and so does a
 /// `Size` that is given a `wick::dim`. A C++ number is fixed at the value given. Nested arguments take nested specs.
+/// An argument with a default needs no spec. The specs choose among overloads, and `"f__1"` names one.
 template <detail::Literal Name, class... Specs>
 constexpr auto method(const Specs&... specs) {
   return detail::MethodRequest<Name, std::decay_t<const Specs>...>{

@@ -1,0 +1,52 @@
+// A call by name: choosing among the overloads of a method, and filling in the defaults that the call leaves out.
+#pragma once
+
+#include <wick/graph/graph.hpp>
+#include <wick/module/schema.hpp>
+#include <wick/runtime/program.hpp>
+
+namespace wick::detail {
+
+/// The arguments of a call. A C++ number has no element type of its own, so each leaf says whether it was one.
+struct RunArguments {
+  Leaves leaves;
+  Pool<bool> is_number;
+  std::vector<Text> types;  ///< Of each argument, as a schema writes them.
+
+  template <class T>
+  void add(const T& argument) {
+    leaves.add(argument);
+    for_each_leaf(argument, [this]<class Leaf>(const Leaf&) { is_number.push(!TensorLike<Leaf>); }, [](int) {});
+    write_type<T>(types.emplace_back());
+  }
+};
+
+/// What a call needs to know of a method. The texts belong to its graph or program.
+struct Candidate {
+  std::string_view name;
+  std::string_view schema;
+  Pool<Type> types{};  ///< One for each input.
+  Pool<InputRecord> inputs{};
+  Pool<int> input_layout{};
+  Pool<int> output_layout{};
+  int optional_lengths = 0;
+};
+
+WICK_DECL Candidate candidate_of(const Graph& graph);
+WICK_DECL Candidate candidate_of(const Program& program, const Method& method);
+
+struct Dispatch {
+  std::size_t method = 0;  ///< Among the candidates.
+  Pool<Tensor> inputs;     ///< With numbers in their inputs' element types, and then the defaults.
+};
+
+/// Chooses the method `name`, or the one of `name__0`, `name__1`, ... that fits best. No name means `forward`, or the
+/// only method. The inputs of a method that is named exactly are left for it to check, since it can say more.
+WICK_DECL Dispatch dispatch(std::span<const Candidate> methods, std::optional<std::string_view> name,
+                            const RunArguments& arguments);
+
+}  // namespace wick::detail
+
+#if WICK_HEADER_ONLY
+#include <wick/script/dispatch.ipp>
+#endif
