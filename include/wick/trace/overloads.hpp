@@ -10,7 +10,7 @@ template <auto Write>
 inline constexpr Literal<Write().size() + 1> literal_of{Write().view()};
 
 template <class M, class Method>
-using Namesakes = mp::mp_filter_q<HasNameOf<Method>, Items<M, ItemKind::method, ItemKind::overload>>;
+using Namesakes = MethodsNamed<M, Method::name>;
 
 template <class M, class Method>
 concept Overloaded = (mp::mp_size<Namesakes<M, Method>>::value > 1) &&
