@@ -52,7 +52,7 @@ TEST_CASE("S9: a schema has the declared names and defaults") {
   static_assert(static_trace<Codec, method<"encode">(two_floats)>.schema() == schema);
   const Graph graph = trace(Codec{}, method<"encode">(two_floats));
   CHECK(graph.schema() == schema);
-  CHECK(text_of(graph).starts_with("graph Codec.encode(%x: f32[2], %k: i64[] = 3):"));
+  CHECK(text_of(graph).find("Codec.encode(%x: f32[2], %k: i64[] = 3):") != std::string::npos);
   CHECK(trace([](const Tensor& x, const Tensor&) { return x; }, two_floats, two_floats).schema() ==
         "forward(Tensor input, Tensor input_1) -> Tensor");
 

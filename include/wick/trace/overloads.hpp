@@ -1,30 +1,15 @@
 // Choosing the declared method that a name and specs ask for.
 #pragma once
 
+#include <wick/module/reflection.hpp>
 #include <wick/trace/inputs.hpp>
 
 namespace wick::detail {
 
-/// The text that `Write` gives, as a template argument.
-template <auto Write>
-inline constexpr Literal<Write().size() + 1> literal_of{Write().view()};
-
-template <class M, class Method>
-using Namesakes = MethodsNamed<M, Method::name>;
-
-template <class M, class Method>
-concept Overloaded = (mp::mp_size<Namesakes<M, Method>>::value > 1) &&
-                     mp::mp_any_of_q<Namesakes<M, Method>, IsKind<ItemKind::overload>>::value;
-
-template <class M, class Method>
-constexpr Text numbered_name() {
-  return Text{}.write(Method::name.view(), "__", mp::mp_find<Namesakes<M, Method>, Method>::value);
-}
-
 /// A method's name in a program. The overloads of `f` are `f__0`, `f__1`, ... in the order of their declarations.
 template <class M, class Method>
 constexpr const auto& compiled_name() {
-  if constexpr (Overloaded<M, Method>) return literal_of<numbered_name<M, Method>>;
+  if constexpr (Method::kind == ItemKind::overload) return kept_text<ListedEntry<M, Method>::name>;
   else return Method::name;
 }
 
@@ -86,18 +71,13 @@ using Closest = mp::mp_min_element_q<mp::mp_reverse<Fitting>, IsCloser<Specs...>
 template <class M, class... Methods>
 constexpr Text list_schemas() {
   Text text;
-  ((text << (text.empty() ? "" : "; ") << schema_of<Methods>(compiled_name<M, Methods>().view())), ...);
+  ((text << (text.empty() ? "" : "; ") << ListedEntry<M, Methods>::schema()), ...);
   return text;
 }
 
 template <class M, class... Methods>
 constexpr const auto& candidates(mp::mp_list<Methods...>) {
-  return literal_of<list_schemas<M, Methods...>>;
-}
-
-template <class M, class... Methods>
-constexpr bool has_overloads(mp::mp_list<Methods...>) {
-  return (Overloaded<M, Methods> || ...);
+  return kept_text<list_schemas<M, Methods...>>;
 }
 
 // As for `tracing_failed`, each compiler prints the whole text in only one of these.

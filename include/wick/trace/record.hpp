@@ -119,7 +119,7 @@ constexpr Leaves call_request(Tracer& tracer, M& module, const MethodRequest<Nam
   if constexpr (!mp::mp_empty<Fitting>::value) {
     using Method = Closest<Fitting, Specs...>;
     return call_declared<Method>(tracer, module, request.specs, ParametersOf<decltype(Method::pointer)>{});
-  } else if constexpr (has_overloads<M>(Declared{})) {
+  } else if constexpr (mp::mp_any_of_q<Declared, IsKind<ItemKind::overload>>::value) {
     reject_specs<candidates<M>(Declared{})>();
     return {};
   } else if constexpr (Name.view() != "forward" || !describe_leading<Own, Specs...>()) {
