@@ -98,7 +98,8 @@ TEST_CASE("the verifier refuses damaged tables") {
   check_damage("does not end with finish", [](Tables& t) { --t.functions[0].code.count; });
   check_damage("shares its code", [](Tables& t) { t.functions.push_back(t.functions[0]); });
   check_damage("port 0: its kind is unknown", [](Tables& t) { t.ports[0].kind = detail::bytecode::PortKind{9}; });
-  check_damage("a default has dimensions", [](Tables& t) { t.ports[0].kind = detail::bytecode::PortKind::scalar_with_default; });
+  check_damage("a default has dimensions",
+               [](Tables& t) { t.ports[0].kind = detail::bytecode::PortKind::scalar_with_default; });
   check_damage("more optional lengths", [](Tables& t) { t.functions[0].optional_lengths = 1; });
   check_damage("function 0: the range of its text", [](Tables& t) { t.functions[0].schema.count = 1000; });
   check_damage("the range of its fields", [](Tables& t) { t.classes.push_back({{}, {0, 1000}}); });
