@@ -27,14 +27,21 @@ def code_of(page: Path) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(page.read_text(encoding="utf-8").splitlines(), 1):
         if line.startswith("```"):
             inside = line.rstrip() == "```cpp"
-        elif inside and line:
+        elif inside:
             yield number, line
+
+
+def located(page: Path, lines: dict[int, str]) -> str:
+    """Only a gap gets a directive, since one may not stand among a macro's arguments."""
+    return "".join(
+        f"{line}\n" if number - 1 in lines else f'#line {number} "{page}"\n{line}\n' for number, line in lines.items()
+    )
 
 
 def test_of(page: Path) -> str:
     includes: list[str] = []
-    declarations: list[str] = []
-    statements: list[str] = []
+    declarations: dict[int, str] = {}
+    statements: dict[int, str] = {}
     declaring = False
     for number, line in code_of(page):
         if line.startswith("#include"):
@@ -42,14 +49,14 @@ def test_of(page: Path) -> str:
             continue
         declaring = declaring or bool(DECLARATION.match(line))
         code = re.sub(r"\bassert\(", "WICK_SNIPPET_ASSERT(", line)
-        (declarations if declaring else statements).append(f'#line {number} "{page}"\n{code}\n')
+        (declarations if declaring else statements)[number] = code
         declaring = declaring and not END_OF_DECLARATION.match(line)
-    if not any("WICK_SNIPPET_ASSERT" in statement for statement in statements):
+    if not any("WICK_SNIPPET_ASSERT" in statement for statement in statements.values()):
         sys.exit(f"{page}: no snippet has an assert, so its test could not fail")
     name = re.sub(r"\W", "_", page.stem)
     return (
-        f"{''.join(includes)}namespace {{ namespace page_{name} {{\n{''.join(declarations)}"
-        f'TEST_CASE("the snippets of {page.name} do what they say") {{\n{"".join(statements)}}}\n}}}}\n'
+        f"{''.join(includes)}namespace {{ namespace page_{name} {{\n{located(page, declarations)}"
+        f'TEST_CASE("the snippets of {page.name} do what they say") {{\n{located(page, statements)}}}\n}}}}\n'
     )
 
 
