@@ -150,13 +150,20 @@ constexpr bool repeats_a_name(mp::mp_list<All...>) {
 template <Literal Name, bool Holds>
 concept two_members_have_this_name_so_list_one_as_named_with_another = Holds;
 
+/// Of two fields or two hooks with one name, the later is to blame.
 template <class T, class... All>
 constexpr auto check_name(mp::mp_list<All...>) {
+  using List = mp::mp_list<All...>;
+  using IsHook = IsKind<ItemKind::pre_hook, ItemKind::hook>;
   if constexpr (T::kind == ItemKind::field) {
-    constexpr int count = ((All::kind == ItemKind::field && name_key<All> == name_key<T>)+...);
-    static_assert(two_members_have_this_name_so_list_one_as_named_with_another < T::name, count == 1 >);
-  } else if constexpr (T::kind == ItemKind::pre_hook || T::kind == ItemKind::hook) {
-    if constexpr (((name_key<All> == name_key<T>)+...) > 1) return RejectHook<T, HookFault::clash>();
+    using Same = mp::mp_list<mp::mp_bool<All::kind == ItemKind::field && name_key<All> == name_key<T>>...>;
+    constexpr bool is_first = mp::mp_find<Same, mp::mp_true>::value == mp::mp_find<List, T>::value;
+    static_assert(two_members_have_this_name_so_list_one_as_named_with_another<T::name, is_first>);
+  } else if constexpr (IsHook::fn<T>::value) {
+    using Same = mp::mp_list<mp::mp_bool<name_key<All> == name_key<T>>...>;
+    if constexpr (mp::mp_find<Same, mp::mp_true>::value != mp::mp_find<List, T>::value ||
+                  ((!IsHook::fn<All>::value && name_key<All> == name_key<T>) || ...))
+      return RejectHook<T, HookFault::clash>();
   }
 }
 

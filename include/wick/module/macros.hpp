@@ -87,6 +87,11 @@ inline constexpr bool is_listed_correctly = false;
                         static_cast<WickSecond&&>(wick_second), static_cast<WickRest&&>(wick_rest)...);              \
   }
 
+// After an error, g++ prints every macro that the token passed through, here 2,000 lines, unless they are the system's.
+#if !defined(__clang__) && __INCLUDE_LEVEL__ > 0
+#pragma GCC system_header
+#endif
+
 // Each item has a check and a list. The checks form one chain of `if constexpr`, so a mistake gives a single error.
 // Pasting WICK_ITEM_ onto `keyword(...)` gives a macro that shifts its own two into
 // place; a plain name leaves those of a field there.
