@@ -18,6 +18,11 @@
 #include <wick/passes/passes.ipp>
 #include <wick/runtime/instance.ipp>
 #include <wick/runtime/program.ipp>
+#include <wick/script/any_interface.ipp>
+#include <wick/script/call_signature.ipp>
 #include <wick/script/dispatch.ipp>
+#include <wick/script/program_module.ipp>
 #include <wick/script/run.ipp>
 #include <wick/script/script_module.ipp>
+#include <wick/script/script_run.ipp>
+#include <wick/trace/replay.ipp>

@@ -6,8 +6,8 @@
 #include <wick/module/module.hpp>
 #include <wick/nn/nn.hpp>
 #include <wick/runtime.hpp>
-#include <wick/script/compile.hpp>
-#include <wick/script/run.hpp>
+#include <wick/script/script.hpp>
+#include <wick/trace/calls.hpp>
 #include <wick/trace/control.hpp>
 #include <wick/trace/static_trace.hpp>
 #include <wick/trace/trace.hpp>

@@ -182,6 +182,7 @@ TEST_CASE("activation layers and composite operators trace in constant evaluatio
   static_assert(static_trace<EveryActivation, spec<float, 2, 6>>.output_shape(0) == Shape{2, 3});
 }
 
-static_assert(floor(-2.5) == -3 && ceil(-2.5) == -2 && log2(1024) == 10 && log10(1000) == 3 && exp2(-3) == 0.125);
+static_assert(wick::floor(-2.5) == -3 && wick::ceil(-2.5) == -2 && wick::log2(1024) == 10 && wick::log10(1000) == 3 &&
+              wick::exp2(-3) == 0.125);
 
 }  // namespace

@@ -49,6 +49,7 @@ struct FunctionAnalysis {
 struct Analysis {
   Array<ResolvedOperator> operators;
   Array<FunctionAnalysis> functions;
+  Array<Index> callees;  ///< For each of `Image::calls`: its function, or none if a host object must answer it.
 
   const ResolvedOperator& operator_of(const Function& function, const Instruction& call) const {
     return operators[function.operators.first + call.a];

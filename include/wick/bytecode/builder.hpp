@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -35,8 +36,10 @@ struct Tables : Shared {
   std::vector<Frame> frames;
   std::vector<Origin> origins;
   std::vector<Class> classes;
+  std::vector<MethodCall> calls;
   std::vector<std::span<const unsigned char>> blobs;
   std::vector<char> characters;
+  std::vector<Ref<Shared>> blob_owners;
 
   /// Where `text` is in `characters`. Equal texts are stored once.
   Range intern(std::string_view text) {
@@ -53,11 +56,15 @@ struct Tables : Shared {
   }
 
   /// Where the bytes of `storage`, which is not null, are in `blobs`. They are shared and not copied, and listed once.
-  Index add_blob(Ref<Storage> storage) {
-    const auto [entry, is_new] = known_blobs_.try_emplace(storage.get(), static_cast<Index>(blobs.size()));
+  Index add_blob(const Ref<Storage>& storage) {
+    return add_blob({storage->data(), storage->size()}, Ref<Shared>::share(storage.get()));
+  }
+  Index add_blob(std::span<const unsigned char> bytes, const Ref<Shared>& owner) {
+    const auto [entry, is_new] =
+        known_blobs_.try_emplace({bytes.data(), bytes.size()}, static_cast<Index>(blobs.size()));
     if (is_new) {
-      blobs.emplace_back(storage->data(), storage->size());
-      storages_.push_back(std::move(storage));
+      blobs.push_back(bytes);
+      blob_owners.push_back(owner);
     }
     return entry->second;
   }
@@ -74,9 +81,10 @@ struct Tables : Shared {
 
   /// Valid until a table changes.
   Image image() const {
-    return {functions, instructions, operators, constants,  members,
-            ports,     types,        indices,   attributes, names,
-            frames,    origins,      classes,   blobs,      {characters.data(), characters.size()}};
+    return {
+        functions,  instructions, operators, constants, members, ports, types, indices,
+        attributes, names,        frames,    origins,   classes, calls, blobs, {characters.data(), characters.size()},
+        blob_owners};
   }
 
  private:
@@ -91,8 +99,7 @@ struct Tables : Shared {
 
   std::unordered_map<std::string, Range> known_texts_;
   std::unordered_map<Type, Index, TypeHash> known_types_;
-  std::unordered_map<const Storage*, Index> known_blobs_;
-  std::vector<Ref<Storage>> storages_;
+  std::map<std::pair<const void*, std::size_t>, Index> known_blobs_;
 };
 
 }  // namespace wick::detail::bytecode

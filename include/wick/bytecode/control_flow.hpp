@@ -17,7 +17,7 @@ class ControlFlow {
   /// Prepares for a function, or returns false if there is no memory.
   [[nodiscard]] bool start(const Function& function) {
     const std::size_t length = function.code.count;
-    if (!defined_.assign(function.registers.count) || !trail_.reserve(function.inputs.count + length * max_outputs) ||
+    if (!defined_.assign(function.registers.count) || !trail_.reserve(function.registers.count + length) ||
         !blocks_.reserve(length + 1) || !block_at_.assign(length) || !loops_.reserve(length))
       return false;
     blocks_.push({.id = no_index, .end = function.code.count - 1});

@@ -80,6 +80,25 @@ struct Call {
   }
 };
 
+/// The registers of a `call`: its operands, then its results.
+inline std::span<const Index> registers_of_call(const Image& image, const Instruction& call) {
+  return image.indices.subspan(call.b, std::size_t{call.operand_count} + image.calls[call.a].result_count);
+}
+
+/// One past the last member below `member`.
+inline Index end_of_subtree(const Image& image, Index member) {
+  Index end = member + 1;
+  while (end < image.members.size() && image.members[end].parent >= member) ++end;
+  return end;
+}
+
+/// The functions that can be called from outside.
+inline std::span<const Function> entry_points(const Image& image) {
+  std::size_t count = 0;
+  while (count < image.functions.size() && image.functions[count].member == 0) ++count;
+  return image.functions.first(count);
+}
+
 /// Calls `visit` with the pieces of a member's path, dots included, from the last to the first.
 template <class Visit>
 void walk_path(const Image& image, Index member, Visit visit) {

@@ -15,7 +15,8 @@ class Disassembler {
       : text_{text}, image_{image}, analysis_{analysis}, function_{function} {}
 
   void write_function() {
-    text_ << image_.text(function_.name);
+    if (function_.member != 0) text_ << path_of(image_, function_.member) << '.';
+    text_ << image_.text(function_.name) << (function_.member != 0 ? " " : "");
     write_ports(function_.inputs);
     text_ << " -> ";
     write_ports(function_.outputs);
@@ -91,6 +92,7 @@ class Disassembler {
       case Opcode::store: text_ << path_of(image_, instruction.b) << " = r" << instruction.a; break;
       case Opcode::apply:
       case Opcode::update: write_call(instruction); break;
+      case Opcode::call: write_method_call(instruction); break;
       case Opcode::copy:
         write_typed(instruction.a);
         text_ << " = r" << instruction.b;
@@ -134,6 +136,22 @@ class Disassembler {
                      typed.empty() ? DType::f32 : register_type(image_, function_, typed[0]).dtype,
                      !call.operands.empty(),
                      [&](int size) { text_ << 'r' << call.sizes[static_cast<std::size_t>(size)]; });
+    text_ << ')';
+  }
+
+  void write_method_call(const Instruction& instruction) {
+    const MethodCall& call = image_.calls[instruction.a];
+    const std::span<const Index> registers = registers_of_call(image_, instruction);
+    const char* separator = "";
+    for (const Index reg : registers.subspan(instruction.operand_count)) {
+      text_ << std::exchange(separator, ", ");
+      write_typed(reg);
+    }
+    text_ << (call.result_count > 0 ? " = " : "") << (analysis_.callees[instruction.a] == no_index ? "host " : "")
+          << (call.member == 0 ? "self" : path_of(image_, call.member)) << '.' << image_.text(call.name) << " (";
+    separator = "";
+    for (const Index reg : registers.first(instruction.operand_count))
+      text_ << std::exchange(separator, ", ") << 'r' << reg;
     text_ << ')';
   }
 

@@ -9,6 +9,7 @@
 
 #include <wick/core/member_kind.hpp>
 #include <wick/core/shape.hpp>
+#include <wick/core/shared.hpp>
 
 namespace wick::detail::bytecode {
 
@@ -28,11 +29,12 @@ struct Range {
 //   store        copies register a into the live slot of member b
 //   apply        applies operator a; the registers are listed from b, and the attributes from c
 //   update       the same for an operator that `updates`, with the result in the memory of the first operand
+//   call         makes call a, of a function or a host object; the operands and then the results are listed from b
 //   copy         copies register b into register a; only a register that `copy` writes may be written twice
 //   jump         goes to instruction a of this function
 //   jump_unless  goes to instruction a if the bool in register b is false
 //   finish       returns
-#define WICK_OPCODES(X) X(constant) X(load) X(store) X(apply) X(update) X(copy) X(jump) X(jump_unless) X(finish)
+#define WICK_OPCODES(X) X(constant) X(load) X(store) X(apply) X(update) X(call) X(copy) X(jump) X(jump_unless) X(finish)
 
 #define WICK_ENUMERATOR(name) name,
 enum class Opcode : std::uint8_t { WICK_OPCODES(WICK_ENUMERATOR) };
@@ -103,6 +105,17 @@ struct Function {
   Range output_layout;
   Index optional_lengths = 0;  ///< How many of the last entries of `input_layout` a call may leave out.
   Range schema{};
+  /// The entry points belong to the root and come first. Any other function is a method of an interface.
+  Index member = 0;
+};
+
+/// A call of a member's method. Linking looks for a function of that member with that name, which must come after the
+/// caller, and otherwise for a host object.
+struct MethodCall {
+  Index member = 0;
+  Range name;
+  Range attributes;  ///< In `Image::attributes`, for a host object.
+  Index result_count = 0;
 };
 
 /// One call of a module, for error messages.
@@ -134,8 +147,10 @@ struct Image {
   std::span<const Frame> frames;
   std::span<const Origin> origins;
   std::span<const Class> classes;
+  std::span<const MethodCall> calls;
   std::span<const std::span<const unsigned char>> blobs;  ///< Row-major elements.
   std::string_view characters;                            ///< What every name is a range of.
+  std::span<const Ref<Shared>> blob_owners{};  ///< One for each blob, or none if the owner of the tables owns them.
 
   std::string_view text(Range range) const { return {characters.data() + range.first, range.count}; }
 };

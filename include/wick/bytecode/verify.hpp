@@ -127,6 +127,7 @@ class CodeVerifier {
       case Opcode::store: return read(a) && has_slot_at(b) && check_store(a, b);
       case Opcode::apply:
       case Opcode::update: return check_call(instruction);
+      case Opcode::call: return check_method_call(instruction);
       case Opcode::copy: return read(b) && write(a, {Home::Kind::temporary, a}, true) && fits(type_of(a), type_of(b));
       case Opcode::jump:
         if (!nests(flow_.jump(a), a)) return false;
@@ -172,6 +173,33 @@ class CodeVerifier {
     if (position_ + 1 != function_->code.count) return fail("finish must be the last instruction");
     for (const Port& output : entries(image_.ports, function_->outputs))
       if (!read(output.reg)) return false;
+    return true;
+  }
+
+  bool check_method_call(const Instruction& instruction) {
+    if (instruction.a >= image_.calls.size()) return fail("there is no call ", instruction.a);
+    const std::uint64_t count = std::uint64_t{instruction.operand_count} + image_.calls[instruction.a].result_count;
+    if (instruction.b + count > image_.indices.size()) return fail("its registers are outside the table");
+    if (!indices_.spend(count)) return fail("it shares its list of registers with another instruction");
+    const std::span<const Index> operands = registers_of_call(image_, instruction).first(instruction.operand_count);
+    const std::span<const Index> results = registers_of_call(image_, instruction).subspan(instruction.operand_count);
+    for (const Index reg : operands)
+      if (!read(reg)) return false;
+    for (const Index reg : results)
+      if (!write(reg, {Home::Kind::temporary, reg})) return false;
+    if (analysis_.callees[instruction.a] == no_index) return true;
+
+    const Function& callee = image_.functions[analysis_.callees[instruction.a]];
+    if (&callee <= function_ || callee.member == 0) return fail("it calls an entry point, or a function before it");
+    if (operands.size() != callee.inputs.count || results.size() != callee.outputs.count)
+      return fail(image_.text(callee.name), " has other numbers of inputs and outputs");
+    const auto port_type = [&](Range ports, Index index) -> const Type& {
+      return register_type(image_, callee, image_.ports[ports.first + index].reg);
+    };
+    for (Index index = 0; index < operands.size(); ++index)
+      if (!fits(port_type(callee.inputs, index), type_of(operands[index]))) return false;
+    for (Index index = 0; index < results.size(); ++index)
+      if (!fits(type_of(results[index]), port_type(callee.outputs, index))) return false;
     return true;
   }
 
@@ -288,11 +316,30 @@ class CodeVerifier {
   Array<const Type*> operand_addresses_;
 };
 
+/// Finds the function of each call, by its member and name. False if there is no memory.
+inline bool find_callees(const Image& image, Array<Index>& callees) {
+  Array<Index> sorted;
+  if (!callees.reserve(image.calls.size()) || !sorted.reserve(image.functions.size())) return false;
+  for (Index index = 0; index < image.functions.size(); ++index) sorted.push(index);
+  const auto key_of = [&](Index index) {
+    return std::pair{image.functions[index].member, image.text(image.functions[index].name)};
+  };
+  std::ranges::make_heap(sorted, {}, key_of);
+  std::ranges::sort_heap(sorted, {}, key_of);
+  for (const MethodCall& call : image.calls) {
+    const std::pair key{call.member, image.text(call.name)};
+    const Index* found = std::ranges::lower_bound(sorted, key, {}, key_of);
+    callees.push(call.member != 0 && found != sorted.end() && key_of(*found) == key ? *found : no_index);
+  }
+  return true;
+}
+
 /// Checks an image that nobody trusts, and fills in `analysis` if it is sound.
 inline Status verify(const Image& image, std::span<const CustomOperator> custom_operators, Analysis& analysis) {
   Status status;
   if (!TableVerifier{image, status}.verify()) return status;
-  if (!analysis.operators.reserve(image.operators.size()) || !analysis.functions.reserve(image.functions.size()))
+  if (!analysis.operators.reserve(image.operators.size()) || !analysis.functions.assign(image.functions.size()) ||
+      !find_callees(image, analysis.callees))
     return out_of_memory("verifying a program");
   for (const OperatorEntry& entry : image.operators) {
     const Result<ResolvedOperator> resolved = resolve(image, entry, custom_operators);
@@ -300,8 +347,9 @@ inline Status verify(const Image& image, std::span<const CustomOperator> custom_
     analysis.operators.push(*resolved);
   }
   CodeVerifier code{image, analysis, status};
-  for (const Function& function : image.functions)
-    if (!code.verify(function, analysis.functions.push({}))) break;
+  // Backwards, since checking a call relies on its callee being sound.
+  for (std::size_t index = image.functions.size(); index-- > 0;)
+    if (!code.verify(image.functions[index], analysis.functions[index])) break;
   return status;
 }
 

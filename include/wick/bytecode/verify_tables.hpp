@@ -36,7 +36,7 @@ class TableVerifier {
     return each("type", image_.types) && each("name", image_.names) && each("operator", image_.operators) &&
            each("constant", image_.constants) && each("member", image_.members) && each("port", image_.ports) &&
            each("frame", image_.frames) && each("origin", image_.origins) && each("class", image_.classes) &&
-           each("function", image_.functions);
+           each("call", image_.calls) && each("function", image_.functions);
   }
 
  private:
@@ -107,6 +107,11 @@ class TableVerifier {
            (fields_.spend(record.fields.count) || fail("it shares its fields with another class"));
   }
 
+  bool check(const MethodCall& call) {
+    return has(image_.members, call.member, "member") && has_text(call.name) &&
+           has(image_.attributes, call.attributes, "attributes");
+  }
+
   bool check(const Constant& constant) {
     return has_fixed_type(constant.type) && holds(constant.blob, image_.types[constant.type]);
   }
@@ -116,6 +121,10 @@ class TableVerifier {
     if (static_cast<int>(member.kind) >= member_kind_count) return fail("its kind is unknown");
     if (index_ == 0 ? member.parent != no_index : member.parent >= index_)
       return fail("its parent does not come before it");
+    // Each step up leaves a subtree for good, so these walks add up to linear time.
+    for (auto above = static_cast<Index>(index_ - 1); index_ > 0 && above != member.parent;
+         above = image_.members[above].parent)
+      if (above == 0) return fail("the tree is not in pre-order");
     if (member.is_live && !has_slot(member.kind)) return fail("a ", name_of(member.kind), " cannot be live");
     if (member.type == no_index && member.blob == no_index && !member.is_live) return true;
     return has_fixed_type(member.type) && (member.blob == no_index || holds(member.blob, image_.types[member.type]));
@@ -134,6 +143,9 @@ class TableVerifier {
   bool check(const Function& function) {
     if (image_.instructions.size() > max_entries || image_.indices.size() > max_entries)
       return fail("the code is too long");
+    if (function.member != 0 && !has(image_.members, function.member, "member")) return false;
+    if (function.member == 0 && index_ > 0 && image_.functions[index_ - 1].member != 0)
+      return fail("an entry point comes after a function that is none");
     return has_text(function.name) && has(image_.instructions, function.code, "code") &&
            has(image_.operators, function.operators, "operators") &&
            has(image_.constants, function.constants, "constants") &&

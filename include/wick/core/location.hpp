@@ -25,7 +25,8 @@ struct Location {
   constexpr bool is_users() const {
     const std::string_view path = file;
     const std::string_view folders = path.substr(0, path.size() - file_name().size());
-    for (const std::string_view own : {"wick/tensor/", "wick/module/", "wick/nn/", "wick/trace/", "wick/script/"})
+    for (const std::string_view own :
+         {"wick/tensor/", "wick/module/", "wick/nn/", "wick/trace/", "wick/script/", "wick/toolkit/"})
       if (folders.ends_with(own) && path.ends_with(".hpp")) return false;
     return line != 0;
   }

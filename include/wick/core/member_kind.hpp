@@ -17,17 +17,18 @@ enum class MemberKind : std::uint8_t {
   buffer,
   state,
   attribute,
+  interface,  ///< A child that has code of its own, which is called and never inlined.
 };
 
 namespace detail {
 
-inline constexpr int member_kind_count = static_cast<int>(MemberKind::attribute) + 1;
+inline constexpr int member_kind_count = static_cast<int>(MemberKind::interface) + 1;
 
 constexpr bool has_slot(MemberKind kind) { return kind >= MemberKind::parameter && kind <= MemberKind::attribute; }
 
 constexpr const char* name_of(MemberKind kind) {
-  constexpr const char* names[member_kind_count] = {"module",    "list",   "dict",  "None",     "constant",
-                                                    "Parameter", "Buffer", "State", "Attribute"};
+  constexpr const char* names[member_kind_count] = {"module",    "list",   "dict",  "None",      "constant",
+                                                    "Parameter", "Buffer", "State", "Attribute", "Interface"};
   return names[static_cast<int>(kind)];
 }
 

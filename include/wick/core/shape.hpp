@@ -92,6 +92,13 @@ struct Type {
   friend constexpr bool operator==(const Type&, const Type&) = default;
 };
 
+/// True if every value of type `given`, which may be dynamic, can stand where `declared` is.
+constexpr bool admits_all(const Type& declared, const Type& given) {
+  for (int dim = 0; dim < given.shape.rank; ++dim)
+    if (declared.label(dim) == Type::fixed && given.label(dim) != Type::fixed) return false;
+  return declared.admits(given);
+}
+
 constexpr Type without_first_dim(const Type& type) {
   Type result{type.dtype, {}, type.labels >> 8};
   for (int dim = 1; dim < type.shape.rank; ++dim) result.shape[result.shape.rank++] = type.shape[dim];

@@ -41,6 +41,10 @@ constexpr const char* name_of(NodeKind kind) {
   return names[static_cast<int>(kind)];
 }
 
+/// An interface has a function for each signature that it is called with, which is part of that function's name:
+/// `forward(f32[1, 32])`.
+constexpr std::string_view called_method(std::string_view function) { return function.substr(0, function.find('(')); }
+
 /// The handle `steps` after `first`. A node's results, and its regions, have consecutive handles.
 template <class Handle>
 constexpr Handle offset(Handle first, int steps) {
@@ -353,7 +357,7 @@ inline std::vector<Value> captures_of(const Ir& ir, Node node) {
 
 constexpr bool has_effects(const Ir& ir, Node node) {
   const NodeRecord& record = ir.nodes[node];
-  if (record.kind == NodeKind::set_attr) return true;
+  if (record.kind == NodeKind::set_attr || record.kind == NodeKind::call_method) return true;
   if (record.kind == NodeKind::call_function) return record.result_count == 0;
   for (int index = 0; index < record.region_count; ++index)
     for (Node inner = ir.regions[ir.region(node, index)].first; inner != Node::none; inner = ir.nodes[inner].next)

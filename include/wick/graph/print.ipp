@@ -83,7 +83,8 @@ class GraphPrinter {
     line_ << (record.result_count > 0 ? " = " : "") << (is_output ? "return " : ir_.operation(node));
     if (!is_output) line_ << '(';
     const bool has_member = record.has_member();
-    if (has_member) line_ << ir_.module.path(record.target);
+    if (has_member) line_ << (record.target == 0 ? "self" : ir_.module.path(record.target).view());
+    if (record.kind == NodeKind::call_method) line_ << '.' << called_method(ir_.text(record.name));
     const int tensors = ir_.tensor_count(node);
     for (int index = 0; index < tensors; ++index)
       line_ << (index > 0 || has_member ? ", %" : "%") << names_[ir_.operand(node, index)];

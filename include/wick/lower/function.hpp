@@ -107,6 +107,7 @@ class FunctionLowering {
         registers_[ir_.result(node)] = load_constant(node, ir_.type(ir_.result(node)), ir_.constants[record.target]);
         return;
       case NodeKind::call_function: return lower_call(node);
+      case NodeKind::call_method: return lower_method_call(node);
       case NodeKind::cond: return lower_cond(node);
       case NodeKind::loop: return lower_loop(node);
       case NodeKind::scan: return lower_scan(node);
@@ -121,12 +122,29 @@ class FunctionLowering {
     if (sharing_.is_copied(node)) copy(node, define(value), loaded);
   }
 
-  void lower_call(Node node) {
-    const NodeRecord& record = ir_.nodes[node];
+  /// The registers of a node's operands, then new ones for its results.
+  std::vector<Index> list_registers(Node node) {
     std::vector<Index> list;
     for (const Value operand : operands_of(ir_, node)) list.push_back(registers_[operand]);
     for (const Value result : results_of(ir_, node)) list.push_back(define(result));
-    emit_call(node, record.op, list, ir_.attributes_of(node), record.dynamic, sharing_.is_in_place(node));
+    return list;
+  }
+
+  void lower_call(Node node) {
+    const NodeRecord& record = ir_.nodes[node];
+    emit_call(node, record.op, list_registers(node), ir_.attributes_of(node), record.dynamic,
+              sharing_.is_in_place(node));
+  }
+
+  void lower_method_call(Node node) {
+    const NodeRecord& record = ir_.nodes[node];
+    tables_.calls.push_back({index_of(record.target), intern(record.name),
+                             bytecode::append(tables_.attributes, ir_.attributes_of(node)),
+                             index_of(record.result_count)});
+    emit(node, {.opcode = Opcode::call,
+                .a = index_of(tables_.calls.size() - 1),
+                .b = bytecode::append(tables_.indices, list_registers(node)).first,
+                .operand_count = index_of(record.operands.count)});
   }
 
   /// `list` has the registers of the operands, the dynamic attributes and the results.
@@ -276,9 +294,10 @@ class FunctionLowering {
   void emit(Node node, bytecode::Instruction instruction) {
     const NodeRecord& record = ir_.nodes[node];
     const Location where = ir_.users_line(record.origin.where, record.frame);
+    const bool is_named_check = record.kind == NodeKind::call_function && record.name.count > 0;
     instruction.debug = index_of(tables_.origins.size());
     tables_.origins.push_back({frame_entry(record.frame),
-                               record.name.count > 0 ? intern(record.name) : tables_.intern(record.origin.operation),
+                               is_named_check ? intern(record.name) : tables_.intern(record.origin.operation),
                                tables_.intern(where.file_name()), index_of(where.line)});
     code_.push_back(instruction);
   }

@@ -1,24 +1,13 @@
-// Lowering the methods of one module to the tables of a program.
+// Lowering one method to tables of its own, from which programs are put together.
 #pragma once
-
-#include <span>
 
 #include <wick/bytecode/builder.hpp>
 #include <wick/graph/graph.hpp>
 
 namespace wick::detail {
 
-/// How the methods of a program use each member of their module.
-struct SlotUsage {
-  bool is_used = false;
-  bool is_live = false;  ///< A state, an attribute, or written by some method. Whatever is not live is frozen.
-};
-
-WICK_DECL Pool<SlotUsage> slot_usage(const ConcreteType& module, std::span<const Graph> methods);
-
-/// `elements` has an entry for each member of `module`: a slot's first value, or null if it is not loaded.
-WICK_DECL Ref<bytecode::Tables> lower_methods(const ConcreteType& module, const Pool<Ref<Storage>>& elements,
-                                              const Pool<SlotUsage>& usage, std::span<const Graph> methods);
+/// Tables with one function and no members. Its instructions name members as the graph does.
+WICK_DECL Ref<bytecode::Tables> lower_method(const Graph& graph);
 
 }  // namespace wick::detail
 

@@ -42,7 +42,7 @@ constexpr Handler* tracer_in(const T& value) {
 /// Tells the tracer about a call of a module for as long as it lives.
 class ModuleScope {
  public:
-  template <class M, class... Arguments>
+  template <Module M, class... Arguments>
   constexpr ModuleScope(const M& module, const char* method, Location where, const Arguments&... arguments) {
     if (!std::is_constant_evaluated() && !(tracer_ = context.tracer)) return;
     SlotFinder finder;
@@ -51,11 +51,18 @@ class ModuleScope {
     static_cast<void>((tracer_ || ... || (tracer_ = tracer_in(arguments))));
     if (tracer_) tracer_->enter(&module, type_id<M>, finder.is_found ? slot_of(*finder.slot) : -1, method, where);
   }
+  /// For a member whose class is known only at run time. `tracer` may be null.
+  ModuleScope(Handler* tracer, const void* member, std::uint64_t class_id, const char* method, Location where)
+      : tracer_{tracer} {
+    if (tracer_) tracer_->enter(member, class_id, -1, method, where);
+  }
   ModuleScope(const ModuleScope&) = delete;
   ModuleScope& operator=(const ModuleScope&) = delete;
   constexpr ~ModuleScope() {
     if (tracer_) tracer_->leave();
   }
+
+  constexpr Handler* tracer() const { return tracer_; }
 
  private:
   Handler* tracer_ = nullptr;
@@ -88,7 +95,7 @@ constexpr auto call_at(Location where, M& module, Arguments&&... arguments) {
   try {
     return hooked_forward(module, static_cast<Arguments&&>(arguments)...);
   } catch (const Failure& failure) {
-    rethrow_from(failure, tree_of(module), where);
+    rethrow_from(failure, tree_of(module, Reach::behind_interfaces), where);
   }
 }
 

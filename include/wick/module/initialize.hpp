@@ -76,6 +76,18 @@ struct DefaultInitializer {
   }
 };
 
+template <class M>
+void initialize_with(M& module, Random& random) {
+  for_each_module(module, [&random](auto& child) {
+    DefaultInitializer initializer{random};
+    for_each_child(child, initializer);
+  });
+  for_each_module(module, [&random]<class Child>(Child& child) {
+    if constexpr (Erased<Child>) child.initialize_weights(random);
+    else if constexpr (requires { child.reset_parameters(random); }) child.reset_parameters(random);
+  });
+}
+
 }  // namespace detail
 
 /// Gives every parameter and buffer a value, the same for the same seed.
@@ -86,13 +98,7 @@ struct DefaultInitializer {
 template <class M>
 void initialize(M& module, std::uint64_t seed = 0) {
   Random random{seed};
-  detail::for_each_module(module, [&random](auto& child) {
-    detail::DefaultInitializer initializer{random};
-    detail::for_each_child(child, initializer);
-  });
-  detail::for_each_module(module, [&random](auto& child) {
-    if constexpr (requires { child.reset_parameters(random); }) child.reset_parameters(random);
-  });
+  detail::initialize_with(module, random);
 }
 
 }  // namespace wick

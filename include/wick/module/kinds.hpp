@@ -3,6 +3,7 @@
 
 #include <ranges>
 
+#include <wick/module/erased.hpp>
 #include <wick/module/items.hpp>
 #include <wick/module/members.hpp>
 
@@ -55,6 +56,8 @@ constexpr std::optional<MemberKind> kind_of() {
                                                                      : std::optional<MemberKind>{};
   } else if constexpr (Module<T>) {
     return MemberKind::module;
+  } else if constexpr (Erased<T>) {
+    return T::wick_kind;
   } else if constexpr (std::is_same_v<T, Parameter>) {
     return MemberKind::parameter;
   } else if constexpr (std::is_same_v<T, Buffer>) {

@@ -50,6 +50,12 @@ class TensorMember : public Tensor {
   friend Tensor start_value_of(const TensorMember& member) { return member.start_value(); }
   /// The member's index in the tree being traced, which copies of it remember, or -1.
   friend constexpr int slot_of(const TensorMember& member) { return member.slot_; }
+  /// Unlike an assignment, this is never recorded, and takes the start value too.
+  friend constexpr void overwrite(TensorMember& member, const TensorMember& other) {
+    member.content_ = other.content_;
+    member.start_ = other.start_;
+    member.slot_ = other.slot_;
+  }
   /// Makes `member`, in the tracer's copy of a module, stand for slot `index`.
   friend constexpr void adopt(TensorMember& member, const Ref<Link>& link, int index) {
     member.content_.cell = Ref<Shared>::share(link.get());

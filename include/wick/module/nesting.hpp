@@ -58,6 +58,18 @@ struct PlainType<std::vector<T>> : std::type_identity<std::vector<Plain<T>>> {};
 template <class T>
 struct PlainType<std::optional<T>> : std::type_identity<std::optional<Plain<T>>> {};
 
+/// True for nothing, and for tensors and scalars in any nesting.
+template <class T>
+constexpr bool is_nesting() {
+  if constexpr (std::is_void_v<T> || std::is_same_v<T, Tensor> || (ScalarLike<T> && !is_attribute<T>)) return true;
+  else if constexpr (Optional<T> || Vector<T> || is_array<T>) return is_nesting<typename T::value_type>();
+  else if constexpr (TupleLike<T>)
+    return []<class... Parts>(mp::mp_list<Parts...>) {
+      return (is_nesting<Parts>() && ...);
+    }(mp::mp_rename<T, mp::mp_list>{});
+  else return Record<T>;
+}
+
 /// Calls `leaf` on each tensor and scalar in order, and `length` with the size of each vector and optional.
 template <class T, class Leaf, class Length>
 constexpr void for_each_leaf(const T& value, const Leaf& leaf, const Length& length) {

@@ -42,7 +42,8 @@ inline std::string summarize(const ConcreteType& type) {
 /// Sets every reflected `bool training` in the tree.
 template <class M>
 constexpr void train(M& module, bool mode = true) {
-  detail::for_each_module(module, [mode](auto& child) {
+  detail::for_each_module(module, [mode]<class Child>(Child& child) {
+    if constexpr (detail::Erased<Child>) child.set_training(mode);
     auto set = [mode]<class T>(const detail::Step& step, const T& value) {
       if constexpr (std::is_same_v<T, bool>) {
         if (std::string_view{step.name} == "training") const_cast<bool&>(value) = mode;
@@ -61,8 +62,12 @@ constexpr void eval(M& module) {
 template <class M>
 void reset(M& module) {
   static_assert(!std::is_const_v<M>, "reset changes the module, so it cannot be const");
-  for (const detail::NamedSlot& slot : detail::slots_of(module))
-    if (slot.kind == MemberKind::state) *slot.member = start_value_of(*slot.member);
+  detail::require_module<M>();
+  const detail::Tree tree = detail::tree_of(module, detail::Reach::behind_interfaces);
+  for (int member = 0; const detail::Tree::Site& site : tree.sites) {
+    if (tree.type.members[member++].kind == MemberKind::state) *site.slot = start_value_of(*site.slot);
+    if (site.erased) site.erased->reset_contents();
+  }
 }
 
 /// Each parameter's path and a reference to it, in PyTorch's naming.
@@ -79,7 +84,8 @@ auto named_buffers(M& module) {
 /// The tree of modules and tensors, with shapes and parameter counts.
 template <class M>
 std::string summary(const M& module) {
-  return detail::summarize(concrete_type(module));
+  detail::require_module<M>();
+  return detail::summarize(detail::tree_of(module, detail::Reach::behind_interfaces).type);
 }
 
 }  // namespace wick

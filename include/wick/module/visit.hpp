@@ -13,8 +13,9 @@ namespace detail {
 /// A concrete type, and the objects of one module that has it.
 struct Tree {
   struct Site {
-    const void* address = nullptr;  ///< Of a module or a slot. A first member shares its parent's.
-    TensorMember* slot = nullptr;   ///< It may be changed only if the module that was walked may.
+    const void* address = nullptr;   ///< Of a module or a slot. A first member shares its parent's.
+    TensorMember* slot = nullptr;    ///< It may be changed only if the module that was walked may.
+    ErasedMember* erased = nullptr;  ///< Likewise.
   };
 
   ConcreteType type;
@@ -39,9 +40,44 @@ struct FunctionConstantOf final : FunctionConstant {
   }
 };
 
+/// What is behind an interface is no part of a module's type, but it is of its checkpoints.
+enum class Reach : std::uint8_t { own, behind_interfaces };
+
 class TreeBuilder {
  public:
-  constexpr explicit TreeBuilder(Tree& tree) : type_{tree.type}, sites_{tree.sites} {}
+  constexpr TreeBuilder(Tree& tree, Reach reach) : type_{tree.type}, sites_{tree.sites}, reach_{reach} {}
+
+  constexpr Reach reach() const { return reach_; }
+
+  template <Erased T>
+  void operator()(const Step& step, const T& value) {
+    value.add_to(*this, step);
+  }
+
+  /// Adds a member that is like member `original` of `type`, and below it whatever `add_children` adds.
+  template <class AddChildren>
+  void add_like(const Step& step, const ConcreteType& type, int original, const Tree::Site& site,
+                AddChildren add_children) {
+    const MemberRecord& from = type.members[original];
+    const int index = open(step, from.kind);
+    set_class(nullptr, from.class_name, from.class_id);
+    sites_.back() = site;
+    MemberRecord& record = type_.members.back();
+    record.type = from.type;
+    record.form = from.form;
+    const bool is_function = from.form == MemberRecord::Form::function;
+    record.bits = is_function ? type_.functions.push(type.functions[static_cast<int>(from.bits)]) : from.bits;
+    record.text = store_text(type_.characters, stored_text(type.characters, from.text));
+    add_below(index, add_children);
+  }
+
+  /// Adds a member that shows nothing of its inside.
+  void add_closed(const Step& step, MemberKind kind, const char* class_name, std::uint64_t class_id,
+                  const ErasedMember& member) {
+    open(step, kind);
+    set_class(&member, class_name, class_id);
+    sites_.back().erased = const_cast<ErasedMember*>(&member);
+  }
 
   template <class T>
   constexpr void operator()(const Step& step, const T& value) {
@@ -55,11 +91,7 @@ class TreeBuilder {
       set_slot(value);
     } else {
       if constexpr (kind == MemberKind::module) set_class(&value, type_name<T>.letters, type_id<T>);
-      const int outer = parent_;
-      parent_ = index;
-      for_each_child(value, *this);
-      parent_ = outer;
-      type_.members[index].end = type_.members.size();
+      add_below(index, [&] { for_each_child(value, *this); });
     }
   }
 
@@ -70,6 +102,14 @@ class TreeBuilder {
   }
 
  private:
+  template <class AddChildren>
+  constexpr void add_below(int index, AddChildren add_children) {
+    const int outer = std::exchange(parent_, index);
+    add_children();
+    parent_ = outer;
+    type_.members[index].end = type_.members.size();
+  }
+
   constexpr int open(const Step& step, MemberKind kind) {
     sites_.push({});
     return type_.members.push({.name = step.name,
@@ -116,14 +156,15 @@ class TreeBuilder {
 
   ConcreteType& type_;
   Pool<Tree::Site>& sites_;
+  Reach reach_;
   int parent_ = -1;
 };
 
 template <class M>
-constexpr Tree tree_of(const M& module) {
+constexpr Tree tree_of(const M& module, Reach reach = Reach::own) {
   Tree tree;
-  TreeBuilder builder{tree};
-  if constexpr (Module<M>) builder({}, module);
+  TreeBuilder builder{tree, reach};
+  if constexpr (Module<M> || Erased<M>) builder({}, module);
   else builder.add_function_root();
   return tree;
 }
@@ -154,7 +195,7 @@ inline std::vector<NamedSlot> slots_of(const Tree& tree) {
 template <class M>
 std::vector<NamedSlot> slots_of(const M& module) {
   require_module<M>();
-  return slots_of(tree_of(module));
+  return slots_of(tree_of(module, Reach::behind_interfaces));
 }
 
 template <class Function>
@@ -164,11 +205,12 @@ struct ModuleVisitor {
   template <class T>
   constexpr void operator()(const Step&, const T& value) {
     for_each_child(value, *this);
-    if constexpr (Module<T>) function(const_cast<T&>(value));
+    if constexpr (Module<T> || Erased<T>) function(const_cast<T&>(value));
   }
 };
 
-/// Calls `function` on `root` and on every module below it. Children come first, so a parent has the last word.
+/// Calls `function` on `root` and on every module and erased member below it. Children come first, so a parent has the
+/// last word.
 template <class M, class Function>
 constexpr void for_each_module(M& root, Function function) {
   static_assert(!std::is_const_v<M>, "this changes the module, so it cannot be const");

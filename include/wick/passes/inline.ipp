@@ -37,12 +37,13 @@ inline bool inline_single_step(Graph& graph, Node scan) {
 
 WICK_DECL bool inline_regions(Graph& graph) {
   bool changed = false;
-  const std::vector<Node> nodes = graph.nodes();
   // Backwards, so that a region's own nodes are done before it is copied.
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    const NodeKind kind = graph.kind(*node);
-    if (kind == NodeKind::cond) changed |= inline_taken_branch(graph, *node);
-    if (kind == NodeKind::scan) changed |= inline_single_step(graph, *node);
+  std::vector<Node> nodes = graph.nodes();
+  std::ranges::reverse(nodes);
+  for (const Node node : nodes) {
+    const NodeKind kind = graph.kind(node);
+    if (kind == NodeKind::cond) changed |= inline_taken_branch(graph, node);
+    if (kind == NodeKind::scan) changed |= inline_single_step(graph, node);
   }
   return changed;
 }

@@ -67,10 +67,8 @@ class SubexpressionMerger {
       const View elements = graph_.constant(node);
       numbers.assign(elements.shape().begin(), elements.shape().end());
       numbers.push_back(static_cast<i64>(elements.dtype()));
-      // One element is known by its value, and more by their address.
-      auto identity = static_cast<i64>(reinterpret_cast<std::uintptr_t>(elements.data()));
-      if (elements.shape().numel() == 1) std::memcpy(&(identity = 0), elements.data(), size_of(elements.dtype()));
-      numbers.push_back(identity);
+      // By address and not by value, so that the code does not depend on the weights.
+      numbers.push_back(static_cast<i64>(reinterpret_cast<std::uintptr_t>(elements.data())));
     } else if (graph_.kind(node) == NodeKind::call_function && !graph_.has_effects(node)) {
       const NodeRecord& record = ir_of(graph_).nodes[node];
       numbers = graph_.attributes(node);

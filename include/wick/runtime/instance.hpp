@@ -17,6 +17,9 @@ namespace detail {
 /// Fills the arena with bytes that are NaN in every floating type, so that a test sees a read of unwritten memory.
 WICK_DECL void fill_arena_with_nan(Instance& instance);
 
+/// Gives `to` the slots and host objects of `from`, whose program differs only below the interface `swapped`.
+WICK_DECL Status take_state(Instance& to, const Instance& from, std::uint32_t swapped);
+
 namespace runtime {
 
 class Machine;
@@ -109,16 +112,20 @@ class Instance {
 
  private:
   friend void detail::fill_arena_with_nan(Instance&);
+  friend Status detail::take_state(Instance&, const Instance&, std::uint32_t);
 
   Instance(const Program& program, detail::Ref<detail::Storage> memory)
       : program_{program}, memory_{std::move(memory)} {}
 
   WICK_DECL detail::runtime::Machine* machine() const noexcept;
   WICK_DECL Status check(const detail::runtime::Handle& owner, const char* what) const noexcept;
+  /// Clones the host objects of `original`, or without one the program's.
+  WICK_DECL Status clone_hosts(const Instance* original) noexcept;
   WICK_DECL Status fill(const Slot& slot, const detail::runtime::Number& value) noexcept;
 
   Program program_;
   detail::Ref<detail::Storage> memory_;  ///< The machine is at its start.
+  detail::bytecode::Array<detail::Ref<detail::HostObject>> hosts_;
 };
 
 }  // namespace wick

@@ -20,13 +20,30 @@ WICK_DECL Result<Instance> Instance::create(const Program& program) {
   detail::Ref<detail::Storage> memory = detail::Storage::allocate(static_cast<std::size_t>(linked.instance_bytes));
   if (!memory) return Status::failure("out of memory: an instance needs ", linked.instance_bytes, " bytes");
   detail::runtime::Machine::create(linked, memory->data());
-  return Instance{program, std::move(memory)};
+  Instance instance{program, std::move(memory)};
+  if (const Status cloned = instance.clone_hosts(nullptr); !cloned) return cloned;
+  return instance;
+}
+
+WICK_DECL Status Instance::clone_hosts(const Instance* original) noexcept {
+  const auto& bindings = program_.linked_->hosts;
+  if (bindings.empty()) return {};
+  bool has_all = hosts_.assign(bindings.size());
+  for (std::size_t index = 0; has_all && index < bindings.size(); ++index) {
+    hosts_[index] = (original ? original->hosts_[index] : bindings[index].object)->clone();
+    has_all = static_cast<bool>(hosts_[index]);
+  }
+  if (!has_all) hosts_.truncate(0);
+  machine()->set_hosts(has_all ? hosts_.begin() : nullptr);
+  return has_all ? Status{} : Status::failure("a C++ object that the program calls could not be copied");
 }
 
 WICK_DECL Result<Instance> Instance::try_clone() const {
   if (const Status usable = check(program_.linked_, "instance"); !usable) return usable;
   Result<Instance> copy = create(program_);
-  if (copy) copy->machine()->copy_state(*machine());
+  if (!copy) return copy;
+  copy->machine()->copy_state(*machine());
+  if (const Status cloned = copy->clone_hosts(hosts_.empty() ? nullptr : this); !cloned) return cloned;
   return copy;
 }
 
@@ -94,7 +111,28 @@ WICK_DECL Status Instance::fill(const Slot& slot, const detail::runtime::Number&
 }
 
 WICK_DECL void Instance::reset() noexcept {
-  if (memory_) machine()->reset();
+  if (!memory_) return;
+  machine()->reset();
+  static_cast<void>(clone_hosts(nullptr));  // After a failure, the next call is refused.
+}
+
+WICK_DECL Status detail::take_state(Instance& to, const Instance& from, std::uint32_t swapped) {
+  if (!from.memory_) return Status::failure("the instance was moved from");
+  const runtime::Linked& before = linked_of(from.program_);
+  const runtime::Linked& after = linked_of(to.program_);
+  const bytecode::Index end_before = end_of_subtree(before.image, swapped);
+  const bytecode::Index end_after = end_of_subtree(after.image, swapped);
+  const auto twin = [&](bytecode::Index member) {
+    return member < swapped ? member : member < end_before ? bytecode::no_index : member - end_before + end_after;
+  };
+  for (const bytecode::Index member : before.live_slots)
+    if (twin(member) != bytecode::no_index)
+      runtime::copy_in(to.machine()->address(after.places[twin(member)]), from.machine()->view(before.places[member]));
+  for (std::size_t index = 0; index < from.hosts_.size(); ++index)
+    if (const bytecode::Index place = find_host(after, twin(before.hosts[index].member)); place != bytecode::no_index)
+      to.hosts_[place] = from.hosts_[index];
+  to.machine()->inherit_spoilage(*from.machine());
+  return {};
 }
 
 WICK_DECL void detail::fill_arena_with_nan(Instance& instance) {

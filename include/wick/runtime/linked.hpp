@@ -1,9 +1,11 @@
 // A linked program: everything that its instances share, and the layout of the one block of memory that each has.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include <wick/bytecode/analysis.hpp>
+#include <wick/core/host.hpp>
 #include <wick/core/spec.hpp>
 #include <wick/core/view.hpp>
 #include <wick/kernels/kernel.hpp>
@@ -54,6 +56,8 @@ enum class StepKind : std::uint8_t {
   kernel,   ///< Prepared when the instance is created.
   guarded,  ///< A kernel or a view that is dynamic, or that writes a live slot.
   copy,     ///< From the first place to the second.
+  call,     ///< Of a function, whose inputs and outputs are copied by the steps around it.
+  host,     ///< A call of a host object.
   jump,
   jump_unless,
   finish,
@@ -65,7 +69,7 @@ struct LinkedStep {
   bool is_dynamic = false;
   bool writes_slot = false;
   Index instruction = 0;  ///< In `Image::instructions`.
-  Index target = 0;       ///< The step that a jump goes to.
+  Index target = 0;       ///< The step that a jump goes to, or the function or the host object that is called.
   Range places{};         ///< In `Linked::step_places`: operands, results, then the dynamic attributes' registers.
   Index operand_count = 0;
   Index result_count = 0;
@@ -90,6 +94,7 @@ struct Port {
 
 struct LinkedMethod {
   Index first_step = 0;
+  Index last_step = 0;
   Range inputs;  ///< In `Linked::ports` and `Linked::port_places`, as are the outputs.
   Range outputs;
 };
@@ -110,13 +115,22 @@ struct Linked : Shared {
   Array<Index> step_places;
   Array<i64> attributes;
   Array<Ref<Storage>> packed_weights;
+  Array<HostBinding> hosts;  ///< By rising member.
 
   Region areas[area_count];
-  Offset first_step = 0;  ///< In the control area.
+  Offset first_step = 0;    ///< In the control area.
+  Offset callee_bytes = 0;  ///< The temporaries start with memory of its own for each function that is called.
   Offset instance_bytes = 0;
 
   const Region& area(Area which) const { return areas[static_cast<int>(which)]; }
   Region& area(Area which) { return areas[static_cast<int>(which)]; }
 };
+
+/// The member's place among the host objects, or none.
+inline Index find_host(const Linked& linked, Index member) {
+  const HostBinding* found = std::ranges::lower_bound(linked.hosts, member, {}, &HostBinding::member);
+  return found != linked.hosts.end() && found->member == member ? static_cast<Index>(found - linked.hosts.begin())
+                                                                : no_index;
+}
 
 }  // namespace wick::detail::runtime

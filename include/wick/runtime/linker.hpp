@@ -20,7 +20,8 @@ class FunctionLinker {
         image_{linked.image},
         packer_{packer},
         function_{image_.functions[index]},
-        analysis_{linked.analysis.functions[index]} {}
+        analysis_{linked.analysis.functions[index]},
+        method_{linked.methods[index]} {}
 
   /// False if there is no memory.
   [[nodiscard]] bool link() {
@@ -39,10 +40,13 @@ class FunctionLinker {
       add(image_.instructions[function_.code.first + position_]);
     }
     for (std::size_t step = method_.first_step; step < linked_.steps.size(); ++step)
-      linked_.steps[step].target = step_at_[linked_.steps[step].target];
-    grow(Area::temporaries, plan_.place());
+      if (LinkedStep& jump = linked_.steps[step]; jump.kind == StepKind::jump || jump.kind == StepKind::jump_unless)
+        jump.target = step_at_[jump.target];
+    method_.last_step = static_cast<Index>(linked_.steps.size() - 1);
+    const Offset end = plan_.place(linked_.callee_bytes);
+    grow(Area::temporaries, end);
+    if (function_.member != 0) linked_.callee_bytes = end;
     share_instance_memory();
-    linked_.methods.push(method_);
     return true;
   }
 
@@ -72,14 +76,16 @@ class FunctionLinker {
   }
 
   void add_inputs() {
-    Region inputs;
+    const bool is_entry = function_.member == 0;
+    Region inputs{0, is_entry ? 0 : linked_.callee_bytes};
     method_.inputs = {static_cast<Index>(linked_.ports.size()), function_.inputs.count};
     for (const bytecode::Port& port : entries(image_.ports, function_.inputs)) {
-      place(port.reg).area = Area::inputs;
+      place(port.reg).area = is_entry ? Area::inputs : Area::temporaries;
       place(port.reg).offset = inputs.take(capacity_of(*place(port.reg).declared));
       add_port(port, place_of(port.reg));
     }
-    grow(Area::inputs, inputs.size);
+    if (is_entry) grow(Area::inputs, inputs.size);
+    else linked_.callee_bytes = inputs.take(0);
   }
 
   /// An output in an input's memory or a slot's is copied out, since a caller may pass it to the next call or to `set`
@@ -157,6 +163,7 @@ class FunctionLinker {
       case Opcode::store: add_store(instruction.a, instruction.b); break;
       case Opcode::apply:
       case Opcode::update: add_call(instruction); break;
+      case Opcode::call: add_method_call(instruction); break;
       case Opcode::copy: {
         const Index source = use(instruction.b);
         add_copy(source, use(instruction.a));
@@ -179,6 +186,25 @@ class FunctionLinker {
   void add_store(Index reg, Index member) {
     const bool is_in_place = analysis_.homes[reg] == Home{Home::Kind::live_slot, member};
     if (!is_in_place || place(reg).declared->is_dynamic()) add_copy(use(reg), member).writes_slot = true;
+  }
+
+  void add_method_call(const Instruction& instruction) {
+    const std::span<const Index> registers = registers_of_call(image_, instruction);
+    const Index callee = linked_.analysis.callees[instruction.a];
+    if (callee == no_index) {
+      LinkedStep& step = add_step(StepKind::host);
+      step.target = find_host(linked_, image_.calls[instruction.a].member);
+      step.operand_count = instruction.operand_count;
+      step.result_count = image_.calls[instruction.a].result_count;
+      for (const Index reg : registers) attach(step, use(reg));
+      return;
+    }
+    const LinkedMethod& method = linked_.methods[callee];
+    for (Index index = 0; index < method.inputs.count; ++index)
+      add_copy(use(registers[index]), linked_.port_places[method.inputs.first + index]);
+    add_step(StepKind::call).target = callee;
+    for (Index index = 0; index < method.outputs.count; ++index)
+      add_copy(linked_.port_places[method.outputs.first + index], use(registers[method.inputs.count + index]));
   }
 
   void add_call(const Instruction& instruction) {
@@ -219,7 +245,7 @@ class FunctionLinker {
   const bytecode::FunctionAnalysis& analysis_;
   const Index first_place_ = static_cast<Index>(linked_.places.size());
 
-  LinkedMethod method_;
+  LinkedMethod& method_;
   MemoryPlan plan_;
   Array<Index> buffers_;  ///< In the plan, for each register that owns a temporary.
   Array<Index> step_at_;  ///< For each instruction, the first step at or after it.
@@ -250,12 +276,16 @@ inline bool reserve_tables(Linked& linked, Packer& packer) {
         width = call.registers.size();
         attributes += static_cast<std::size_t>(call.attribute_count);
       }
+      if (instruction.opcode == Opcode::call) {
+        steps += registers_of_call(image, instruction).size();
+        step_places += 2 * registers_of_call(image, instruction).size();
+      }
       ++steps;
       step_places += width;
       widest = std::max(widest, width);
     }
   }
-  return linked.methods.reserve(image.functions.size()) && linked.ports.reserve(ports) &&
+  return linked.methods.assign(image.functions.size()) && linked.ports.reserve(ports) &&
          linked.port_places.reserve(ports) && linked.places.reserve(places) &&
          linked.live_slots.reserve(image.members.size()) && linked.steps.reserve(steps) &&
          linked.step_places.reserve(step_places) && linked.attributes.reserve(attributes) &&
@@ -282,18 +312,37 @@ inline void lay_out_block(Linked& linked) {
   linked.instance_bytes = block.size;
 }
 
-/// Fills in a program of which the image, its analysis and the instruction set are known.
+inline Status check_hosts(const Linked& linked) {
+  for (Index index = 0; const bytecode::MethodCall& call : linked.image.calls)
+    if (linked.analysis.callees[index++] == no_index && find_host(linked, call.member) == no_index)
+      return Status::failure("the program calls ", bytecode::ShortPath{linked.image, call.member}.view(),
+                             call.member == 0 ? "" : ".", linked.image.text(call.name), ", which nothing provides");
+  return {};
+}
+
+/// `forward`, or else the only method. The accessors of properties, whose names have a dot, do not count.
+inline Index find_default_method(const bytecode::Image& image) {
+  Index only = no_index;
+  Index count = 0;
+  for (Index index = 0; const bytecode::Function& function : entry_points(image)) {
+    if (image.text(function.name) == "forward") return index;
+    if (image.text(function.name).find('.') == std::string_view::npos && ++count == 1) only = index;
+    ++index;
+  }
+  return count == 1 ? only : no_index;
+}
+
+/// Fills in a program of which the image, its analysis, the host objects and the instruction set are known.
 inline Status link_verified(Linked& linked) {
+  if (const Status status = check_hosts(linked); !status) return status;
   Packer packer{linked};
   if (!reserve_tables(linked, packer)) return bytecode::out_of_memory("linking a program");
   linked.area(Area::control).take(sizeof(Machine));
   place_slots(linked);
-  const std::span<const bytecode::Function> functions = linked.image.functions;
-  for (Index index = 0; index < functions.size(); ++index) {
+  // Backwards, so that each callee has its places before it is called.
+  for (auto index = static_cast<Index>(linked.image.functions.size()); index-- > 0;)
     if (!FunctionLinker{linked, packer, index}.link()) return bytecode::out_of_memory("linking a program");
-    const bool is_default = functions.size() == 1 || linked.image.text(functions[index].name) == "forward";
-    if (is_default && linked.default_method == no_index) linked.default_method = index;
-  }
+  linked.default_method = find_default_method(linked.image);
   lay_out_block(linked);
   if (linked.instance_bytes > max_instance_bytes)
     return Status::failure("an instance would need more memory than the limit of ", max_instance_bytes, " bytes");

@@ -17,6 +17,7 @@ struct Step {
   const LinkedStep* linked = nullptr;
   i64* attributes = nullptr;  ///< The task's, if any is dynamic.
   Shape* seen = nullptr;      ///< If the step is dynamic: the operands' shapes when it last ran.
+  Step* caller = nullptr;     ///< If it ends a function that was called. Functions do not recurse, so one is enough.
 };
 
 /// Where the parts of a step's own memory are.
@@ -25,6 +26,7 @@ struct StepLayout {
   Offset types;
   Offset attributes;
   Offset seen;
+  Offset views;
   Offset plan;
 
   /// Takes them from `region`.
@@ -33,6 +35,7 @@ struct StepLayout {
         types{region.take(Offset{step.places.count} * sizeof(void*), alignof(void*))},
         attributes{region.take(step.dynamic != 0 ? Offset{step.attributes.count} * sizeof(i64) : 0, alignof(i64))},
         seen{region.take(step.is_dynamic ? Offset{step.operand_count} * sizeof(Shape) : 0, alignof(Shape))},
+        views{region.take(step.kind == StepKind::host ? Offset{step.operand_count} * sizeof(View) : 0, alignof(View))},
         plan{region.take(step.kernel ? step.kernel->plan_bytes : 0, 16)} {}
 };
 
@@ -77,6 +80,12 @@ class Machine {
     return status;
   }
 
+  /// The instance's own clone of each host object. Without them it refuses calls, as when it is spoiled.
+  void set_hosts(const Ref<HostObject>* hosts) {
+    hosts_ = hosts;
+    is_spoiled_ |= !hosts;
+  }
+
   std::size_t output_count() const { return outputs_.count; }
   View output(std::size_t index) const { return view(port(outputs_.first + static_cast<Index>(index))); }
 
@@ -104,8 +113,9 @@ class Machine {
   /// Takes the state of another machine of the same program.
   void copy_state(const Machine& other) {
     std::memcpy(start_of(Area::slots), other.start_of(Area::slots), bytes(Area::slots).size());
-    is_spoiled_ = other.is_spoiled_;
+    inherit_spoilage(other);
   }
+  void inherit_spoilage(const Machine& other) { is_spoiled_ = other.is_spoiled_; }
 
  private:
   Machine(const Linked& linked, unsigned char* block)
@@ -164,7 +174,8 @@ class Machine {
                  .packed = linked.packed,
                  .frozen = linked.frozen,
                  .error = &cause_.text()};
-    if (linked.is_dynamic) step.seen = make<Shape>(layout.seen, linked.operand_count);
+    if (linked.kind == StepKind::host) step.task.plan = make<View>(layout.views, linked.operand_count);
+    else if (linked.is_dynamic) step.seen = make<Shape>(layout.seen, linked.operand_count);
     else if (linked.kernel) step.run = linked.kernel->prepare(step.task);
   }
 
@@ -183,14 +194,59 @@ class Machine {
         case StepKind::copy:
           if (!copy(*step)) return step;
           break;
+        case StepKind::call:
+          next = steps_ + linked_.methods[step->linked->target].first_step;
+          steps_[linked_.methods[step->linked->target].last_step].caller = step;
+          break;
+        case StepKind::host:
+          if (!call_host(*step)) return step;
+          break;
         case StepKind::jump: next = steps_ + step->linked->target; break;
         case StepKind::jump_unless:
           if (*step->task.input<unsigned char>(0) == 0) next = steps_ + step->linked->target;
           break;
-        default: return nullptr;
+        default:
+          if (!step->caller) return nullptr;
+          next = step->caller + 1;
       }
       step = next;
     }
+  }
+
+  class StepCall final : public HostCall {
+   public:
+    StepCall(Machine& machine, const LinkedStep& step) : machine_{machine}, step_{step} {}
+
+    const Type& declared(std::size_t result) const override { return *place(result).declared; }
+    bool give(std::size_t result, const View& value) override {
+      if (!machine_.set_type(place(result), {value.dtype(), value.shape()})) return false;
+      copy_in(machine_.address(place(result)), value);
+      return true;
+    }
+
+   private:
+    const Place& place(std::size_t result) const {
+      return machine_.place_of(step_, step_.operand_count + static_cast<Index>(result));
+    }
+
+    Machine& machine_;
+    const LinkedStep& step_;
+  };
+
+  bool call_host(const Step& step) {
+    const LinkedStep& linked = *step.linked;
+    const bytecode::MethodCall& record = linked_.image.calls[linked_.image.instructions[linked.instruction].a];
+    const std::span inputs{static_cast<View*>(step.task.plan), linked.operand_count};
+    for (Index index = 0; View & input : inputs) input = view(place_of(linked, index++));
+    StepCall call{*this, linked};
+    call.method = linked_.image.text(record.name);
+    call.attributes = entries(linked_.image.attributes, record.attributes);
+    call.inputs = inputs;
+    call.result_count = linked.result_count;
+    call.error = &cause_.text();
+    if (!hosts_[linked.target]->call(call)) return false;
+    wrote_slot_ = true;  // The object may have changed, and that is state too.
+    return true;
   }
 
   bool run_guarded(Step& step) {
@@ -265,6 +321,7 @@ class Machine {
   const Linked& linked_;
   unsigned char* block_;
   Step* steps_;
+  const Ref<HostObject>* hosts_ = nullptr;
   Range outputs_;            ///< Of the last call, in `Linked::port_places`.
   bool wrote_slot_ = false;  ///< In this call.
   bool is_spoiled_ = false;

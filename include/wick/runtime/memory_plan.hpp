@@ -145,8 +145,8 @@ class MemoryPlan {
     buffer.last = std::max(buffer.last, outermost == loops_.end() ? position_ : outermost->end);
   }
 
-  /// Places every buffer and returns the bytes that they need. It gives up once that is beyond the limit.
-  Offset place() {
+  /// Places every buffer from `base` on, and returns where they end. It gives up once that is beyond the limit.
+  Offset place(Offset base) {
     Index next_to_end = 0;
     for (Index index = 0; index < buffers_.size() && allocator_.total() <= max_instance_bytes; ++index) {
       Buffer& buffer = buffers_[index];
@@ -156,9 +156,9 @@ class MemoryPlan {
           allocator_.give_back(buffers_[dead].span);
       buffer.span = allocator_.take(buffer.size);
       buffer.next_dying = std::exchange(dying_[buffer.last], index);
-      *buffer.offset = allocator_.offset_of(buffer.span);
+      *buffer.offset = base + allocator_.offset_of(buffer.span);
     }
-    return allocator_.total();
+    return std::min(base + allocator_.total(), max_instance_bytes + alignment);
   }
 
  private:

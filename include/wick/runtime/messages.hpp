@@ -26,7 +26,7 @@ inline Status no_such_method(const bytecode::Image& image, std::string_view name
   Message message;
   Text& text = message.text() << "there is no method '" << name << "': the program has ";
   const char* separator = "";
-  for (const bytecode::Function& function : image.functions)
+  for (const bytecode::Function& function : entry_points(image))
     text << std::exchange(separator, ", ") << image.text(function.name);
   if (image.functions.empty()) text << "none";
   return message.failure();

@@ -16,9 +16,10 @@ class Program;
 namespace detail {
 
 /// Verifies an image, chooses its kernels, packs its weights and plans its memory. The program keeps `owner`, which
-/// keeps the image's tables alive. It is null if they outlive the program anyway.
+/// keeps the image's tables alive. It is null if they outlive the program anyway. `hosts` are by rising member.
 WICK_DECL Result<Program> link(const bytecode::Image& image, Ref<Shared> owner,
-                               std::span<const bytecode::CustomOperator> custom_operators = {});
+                               std::span<const bytecode::CustomOperator> custom_operators = {},
+                               std::span<const HostBinding> hosts = {});
 
 inline const runtime::Linked& linked_of(const Program& program);
 inline const bytecode::Function& function_of(const Method& method);
@@ -99,6 +100,14 @@ class Program {
     std::vector<std::string_view> fields;
   };
 
+  /// A member of the module that the program was compiled from. The root's path is empty.
+  struct Member {
+    std::string path;
+    MemberKind kind = MemberKind::module;
+    std::string_view class_name;  ///< Of a module or an interface. It is valid while the program lives.
+    std::optional<Spec> spec{};   ///< Of a member that holds a tensor.
+  };
+
   /// The method of that name, or a failure that lists the names.
   WICK_DECL Result<Method> method(std::string_view name) const;
   /// In the order in which they were compiled. Allocates.
@@ -109,11 +118,14 @@ class Program {
   /// In the order of the module tree. Allocates.
   WICK_DECL std::vector<Slot> slots() const;
 
+  /// The module tree, parents first. Allocates.
+  WICK_DECL std::vector<Member> members() const;
+
   /// The reflected structs that the methods take or give, each once. Allocates.
   WICK_DECL std::vector<Class> classes() const;
 
-  /// True if no call of an instance allocates, locks, throws or enters the system. Every opcode keeps that promise.
-  bool realtime() const { return true; }  // NOLINT(readability-convert-member-functions-to-static)
+  /// True if no call of an instance allocates, locks, throws or enters the system. A call of C++ ends that promise.
+  bool realtime() const { return linked_->hosts.empty(); }
 
   /// The memory that each instance has for inputs, temporaries and outputs. Its slots are not counted.
   std::size_t arena_bytes() const {
@@ -124,7 +136,8 @@ class Program {
  private:
   friend Instance;
   friend Result<Program> detail::link(const detail::bytecode::Image&, detail::Ref<detail::Shared>,
-                                      std::span<const detail::bytecode::CustomOperator>);
+                                      std::span<const detail::bytecode::CustomOperator>,
+                                      std::span<const detail::HostBinding>);
   friend const detail::runtime::Linked& detail::linked_of(const Program&);
 
   explicit Program(const detail::runtime::Handle& linked) : linked_{linked} {}

@@ -9,11 +9,13 @@
 namespace wick {
 
 WICK_DECL Result<Program> detail::link(const bytecode::Image& image, Ref<Shared> owner,
-                                       std::span<const bytecode::CustomOperator> custom_operators) {
+                                       std::span<const bytecode::CustomOperator> custom_operators,
+                                       std::span<const HostBinding> hosts) {
   const Result<const kernels::Simd*> simd = kernels::choose_simd();
   if (!simd) return simd.status();
   Ref<runtime::Linked> linked{new (std::nothrow) runtime::Linked};
-  if (!linked) return bytecode::out_of_memory("linking a program");
+  if (!linked || !linked->hosts.reserve(hosts.size())) return bytecode::out_of_memory("linking a program");
+  for (const HostBinding& host : hosts) linked->hosts.push(host);
   linked->image = image;
   linked->owner = std::move(owner);
   linked->simd = *simd;
@@ -39,14 +41,16 @@ WICK_DECL std::string Slot::path() const { return path_of(linked_->image, member
 
 WICK_DECL Result<Method> Program::method(std::string_view name) const {
   const detail::bytecode::Image& image = linked_->image;
-  for (detail::bytecode::Index index = 0; index < image.functions.size(); ++index)
+  const std::size_t count = entry_points(image).size();
+  for (detail::bytecode::Index index = 0; index < count; ++index)
     if (image.text(image.functions[index].name) == name) return Method{linked_, index};
   return detail::runtime::no_such_method(image, name);
 }
 
 WICK_DECL std::vector<Method> Program::methods() const {
   std::vector<Method> all;
-  for (detail::bytecode::Index index = 0; index < linked_->methods.size(); ++index) all.push_back({linked_, index});
+  const std::size_t count = entry_points(linked_->image).size();
+  for (detail::bytecode::Index index = 0; index < count; ++index) all.push_back({linked_, index});
   return all;
 }
 
@@ -71,6 +75,17 @@ WICK_DECL Result<Slot> Program::slot(std::string_view path) const {
 WICK_DECL std::vector<Slot> Program::slots() const {
   std::vector<Slot> all;
   for (const detail::bytecode::Index member : linked_->live_slots) all.push_back({linked_, member});
+  return all;
+}
+
+WICK_DECL std::vector<Program::Member> Program::members() const {
+  const detail::bytecode::Image& image = linked_->image;
+  std::vector<Member> all;
+  for (detail::bytecode::Index index = 0; const detail::bytecode::Member& member : image.members) {
+    all.push_back({path_of(image, index++), member.kind, image.text(member.class_name)});
+    if (member.type != detail::bytecode::no_index)
+      all.back().spec = Spec{image.types[member.type].dtype, image.types[member.type].shape};
+  }
   return all;
 }
 

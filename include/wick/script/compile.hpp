@@ -1,7 +1,8 @@
 // From a module to a program: `compile` is `lower(script(...))`.
 #pragma once
 
-#include <wick/script/script_module.hpp>
+#include <wick/script/program_module.hpp>
+#include <wick/script/sources.hpp>
 #include <wick/trace/trace.hpp>
 
 namespace wick {
@@ -10,35 +11,47 @@ namespace detail {
 template <class T>
 concept MethodSource = is_request<T> || std::is_convertible_v<const T&, Graph>;
 
-template <class M, class Source>
-Graph graph_for(const M& module, const Source& source) {
-  if constexpr (is_request<Source>) return trace(module, source);
-  else return source;
+template <class M, class From>
+Graph graph_for(const M& module, const From& from) {
+  if constexpr (is_request<From>) return trace(module, from);
+  else return from;
+}
+
+template <Keep What, class M, class... Arguments>
+ScriptModule script_keeping(const M& original, const Arguments&... arguments) {
+  const auto module = prepared(original);
+  std::vector<Graph> methods;
+  if constexpr (sizeof...(Arguments) > 0 && (MethodSource<Arguments> && ...))
+    (methods.push_back(graph_for(*module, arguments)), ...);
+  else if constexpr (sizeof...(Arguments) > 0 || What == Keep::host_methods || !Module<M>)
+    methods.push_back(trace(*module, arguments...));
+  else if constexpr (!Erased<M> && requires { module->forward(); }) methods.push_back(trace(*module));
+  add_property_graphs(*module, methods);
+  return make_script_module(tree_of(*module), sources_of<What>(*module), std::move(methods));
 }
 
 }  // namespace detail
 
 /// Scripts `forward` for the given specs, or else each of several methods: `wick::method<"name">(specs...)`, or a graph
-/// that was traced from a module of the same concrete type.
+/// that was traced from a module of the same concrete type. With no arguments it converts the tree alone.
+///
+/// If a module has `prepare_for_script() const`, what that gives is scripted in its place.
 template <class M, class... Arguments>
 ScriptModule script(const M& module, const Arguments&... arguments) {
-  std::vector<Graph> methods;
-  if constexpr (sizeof...(Arguments) > 0 && (detail::MethodSource<Arguments> && ...))
-    (methods.push_back(detail::graph_for(module, arguments)), ...);
-  else methods.push_back(trace(module, arguments...));
-  return {detail::tree_of(module), std::move(methods)};
+  return detail::script_keeping<detail::Keep::all_methods>(module, arguments...);
 }
 
 /// `lower(script(module, arguments...))`. The last argument may be `CompileOptions`.
 template <class M, class... Arguments>
 Program compile(const M& module, const Arguments&... arguments) {
+  constexpr auto keep = detail::Keep::host_methods;
   if constexpr (std::is_same_v<detail::mp::mp_back<detail::mp::mp_list<void, Arguments...>>, CompileOptions>) {
     const auto all = std::tie(arguments...);
     return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-      return lower(script(module, std::get<Index>(all)...), std::get<sizeof...(Index)>(all));
+      return lower(detail::script_keeping<keep>(module, std::get<Index>(all)...), std::get<sizeof...(Index)>(all));
     }(std::make_index_sequence<sizeof...(Arguments) - 1>{});
   } else {
-    return lower(script(module, arguments...));
+    return lower(detail::script_keeping<keep>(module, arguments...));
   }
 }
 

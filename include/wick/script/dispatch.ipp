@@ -5,7 +5,7 @@
 #include <wick/bytecode/decode.hpp>
 #include <wick/eager/eager.hpp>
 #include <wick/script/dispatch.hpp>
-#include <wick/tensor/promotion.hpp>
+#include <wick/trace/tracer.hpp>
 
 namespace wick::detail {
 
@@ -87,7 +87,9 @@ class Fit {
     int total = 0;
     for (int index = 0; index < given_.size(); ++index) {
       const Type& wanted = method_.types[index];
-      if (!wanted.admits({element_type(index), given_[index].shape()})) return {};
+      Type type = bounded_type(given_[index]);
+      type.dtype = element_type(index);
+      if (!admits_all(wanted, type)) return {};
       if (arguments_.is_number[index] != method_.inputs[index].is_scalar) total += 2;
       if (category(given_[index].dtype()) != category(wanted.dtype)) ++total;
     }
@@ -143,14 +145,16 @@ class Fit {
   for (const Text& type : arguments.types) given << (given.empty() ? "" : ", ") << type;
   given << ')';
   const char* separator = " of ";
-  for (const Tensor& leaf : arguments.leaves.tensors)
-    given << std::exchange(separator, ", ") << Type{leaf.dtype(), leaf.shape()};
+  for (const Tensor& leaf : arguments.leaves.tensors) given << std::exchange(separator, ", ") << bounded_type(leaf);
   raise(name, ": no overload takes (", given.view(), "; the candidates are:", overloads.view());
 }
 
 WICK_DECL Dispatch dispatch(std::span<const Candidate> methods, std::optional<std::string_view> name,
                             const RunArguments& arguments) {
-  const std::string_view wanted = name.value_or(methods.size() == 1 ? methods[0].name : "forward");
+  // The accessors of properties, whose names have a dot, come last and do not count.
+  const bool has_one =
+      methods.size() == 1 || (methods.size() > 1 && methods[1].name.find('.') != std::string_view::npos);
+  const std::string_view wanted = name.value_or(has_one ? methods[0].name : "forward");
   std::optional<std::tuple<int, unsigned, std::size_t>> best;
   for (std::size_t index = 0; index < methods.size(); ++index) {
     const Fit fit{methods[index], arguments};

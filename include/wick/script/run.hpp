@@ -16,11 +16,8 @@ WICK_DECL Leaves run_method(Instance& instance, std::optional<std::string_view> 
 
 WICK_DECL void copy_slots(const Instance& instance, const Tree& tree);
 
-template <class R, class... Arguments>
-R run_named(Instance& instance, std::optional<std::string_view> method, const Arguments&... arguments) {
-  RunArguments given;
-  (given.add(arguments), ...);
-  [[maybe_unused]] const Leaves outputs = run_method(instance, method, given, !std::is_void_v<R>);
+template <class R>
+R read_results([[maybe_unused]] const Leaves& outputs) {
   if constexpr (!std::is_void_v<R>) {
     LeafReader reader{outputs};
     R result = reader.read<R>();
@@ -32,13 +29,25 @@ R run_named(Instance& instance, std::optional<std::string_view> method, const Ar
   }
 }
 
+/// `target` is whatever has a `run_method`.
+template <class R, class Target, class... Arguments>
+R run_named(Target& target, std::optional<std::string_view> method, const Arguments&... arguments) {
+  RunArguments given;
+  (given.add(arguments), ...);
+  return read_results<R>(run_method(target, method, given, !std::is_void_v<R>));
+}
+
+template <class R, class Target, class... Arguments>
+R run_on(Target& target, const Arguments&... arguments) {
+  if constexpr (String<mp::mp_front<mp::mp_list<Arguments..., int>>>) return run_named<R>(target, arguments...);
+  else return run_named<R>(target, std::nullopt, arguments...);
+}
+
 }  // namespace detail
 
 template <class R, class... Arguments>
 R Instance::run(const Arguments&... arguments) {
-  if constexpr (detail::String<detail::mp::mp_front<detail::mp::mp_list<Arguments..., int>>>)
-    return detail::run_named<R>(*this, arguments...);
-  else return detail::run_named<R>(*this, std::nullopt, arguments...);
+  return detail::run_on<R>(*this, arguments...);
 }
 
 /// Gives `module` the instance's states and attributes, and the buffers that its methods write. It is an error, and
@@ -47,7 +56,7 @@ template <class M>
 void copy_state(const Instance& instance, M& module) {
   static_assert(!std::is_const_v<M>, "copy_state changes the module, so it cannot be const");
   detail::require_module<M>();
-  detail::copy_slots(instance, detail::tree_of(module));
+  detail::copy_slots(instance, detail::tree_of(module, detail::Reach::behind_interfaces));
 }
 
 }  // namespace wick

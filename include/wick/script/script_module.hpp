@@ -1,47 +1,144 @@
 // ScriptModule: a module tree as data, with its weights and the graphs of its methods.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
-#include <wick/eager/eager.hpp>
-#include <wick/graph/graph.hpp>
-#include <wick/module/visit.hpp>
-#include <wick/runtime/program.hpp>
+#include <wick/module/macros.hpp>
+#include <wick/script/call_signature.hpp>
+#include <wick/script/options.hpp>
+#include <wick/script/run.hpp>
 
 namespace wick {
 
-struct CompileOptions {
-  bool optimize = true;  ///< Whether to run the standard passes.
+class ScriptModule;
+
+namespace detail {
+
+struct ScriptNode;
+WICK_DECL ScriptNode& node_of(const ScriptModule& module);
+
+/// A member that scripts itself.
+class ScriptableMember : public ErasedMember {
+ public:
+  /// `calls` are those that its parent's graphs make of it.
+  virtual ScriptModule scripted(std::span<const CallSignature> calls) const = 0;
+
+ protected:
+  ~ScriptableMember() = default;
 };
 
-class ScriptModule;
+/// A copy of the C++ module at an address, for what only C++ can do: host methods, properties, calls of children.
+struct Source {
+  const void* address = nullptr;
+  std::uint64_t class_id = 0;
+  Ref<AnyModule> copy{};
+};
+
+/// What `ScriptModule::get` is asked for. The numbers are in the order of `category`.
+enum class Asked : std::uint8_t { flag, integer, real, tensor, other };
+
+template <class T>
+constexpr Asked asked_for() {
+  if constexpr (std::is_same_v<T, bool>) return Asked::flag;
+  else if constexpr (std::is_integral_v<T>) return Asked::integer;
+  else if constexpr (ScalarLike<T>) return Asked::real;
+  else return std::is_same_v<T, Tensor> ? Asked::tensor : Asked::other;
+}
+
+WICK_DECL Leaves run_method(const ScriptModule& module, std::optional<std::string_view> name,
+                            const RunArguments& arguments, bool wants_results);
+
+/// Refuses a graph that was traced from a module of another concrete type, naming the member that differs.
+WICK_DECL ScriptModule make_script_module(const Tree& tree, std::span<const Source> sources,
+                                          std::vector<Graph> methods);
+
+}  // namespace detail
 
 /// The program of a scripted module. It shares the weights, and does not change when the module later does.
 WICK_DECL Program lower(const ScriptModule& module, const CompileOptions& options = {});
 
-/// What `script` makes of a module. It shares the module's weights and outlives it.
-class ScriptModule {
+/// What `script` makes of a module, and of each of its members. It shares the module's weights and outlives it.
+///
+/// It is a module itself: it can be called, traced, loaded, saved, copied, and held by another. A path has dots between
+/// its steps, and a wrong one is an error that lists the right ones.
+class ScriptModule final : public detail::ScriptableMember {
  public:
-  /// Refuses a graph that was traced from a module of another concrete type, naming the member that differs.
-  WICK_DECL ScriptModule(const detail::Tree& tree, std::vector<Graph> methods);
+  WICK_MODULE(ScriptModule);
 
-  const ConcreteType& type() const { return type_; }
-  /// In the order in which they were asked for.
+  WICK_DECL explicit ScriptModule(detail::ScriptNode node);
+  WICK_DECL ScriptModule(const ScriptModule& other);
+  WICK_DECL ScriptModule& operator=(const ScriptModule& other);
+  WICK_DECL ScriptModule(ScriptModule&& other) noexcept;
+  WICK_DECL ScriptModule& operator=(ScriptModule&& other) noexcept;
+  WICK_DECL ~ScriptModule();
+
+  WICK_DECL ConcreteType type() const;
+  WICK_DECL MemberKind kind() const;
+  /// What its parent calls it.
+  WICK_DECL const std::string& name() const;
+
+  // Its members, in order. Those of a list are named by their positions, and a negative one counts from the end.
+
+  WICK_DECL std::size_t size() const;
+  WICK_DECL std::vector<std::string> names() const;
+  WICK_DECL bool contains(std::string_view path) const;
+  WICK_DECL const ScriptModule& operator[](std::string_view path) const;
+  WICK_DECL const ScriptModule& operator[](std::int64_t index) const;
+  WICK_DECL const ScriptModule* begin() const;
+  WICK_DECL const ScriptModule* end() const;
+
+  /// A parameter, buffer or state as a `Tensor`; an attribute or a constant as a number or a `std::string`; or what a
+  /// property's getter gives.
+  template <class T = Tensor>
+  T get(std::string_view path) const {
+    if constexpr (std::is_same_v<T, std::string>) {
+      return text_at(path);
+    } else {
+      const detail::Leaves leaves = value_at(path, detail::asked_for<T>());
+      return detail::read_results<T>(leaves);
+    }
+  }
+
+  /// Sets any of those but a constant. A tensor keeps its type. The next call, and the next `lower`, see the change.
+  template <class T>
+  void set(std::string_view path, const T& value) {
+    detail::RunArguments given;
+    if constexpr (!detail::String<T>) given.add(value);
+    assign(path, given);
+  }
+
+  /// Those that were compiled, in the order in which they were asked for. For a child, those that it can run.
   WICK_DECL std::vector<std::string> method_names() const;
   /// It is an error, which lists the names, if there is no such method.
   WICK_DECL const Graph& graph(std::string_view method = "forward") const;
 
- private:
-  friend Program lower(const ScriptModule& module, const CompileOptions& options);
+  /// Runs a method at once, or records it if its caller is being traced. A first argument that is text names it.
+  /// It may write the module's states, though the module is const.
+  template <class R = Tensor, class... Arguments>
+  R run(const Arguments&... arguments) const {
+    return detail::run_on<R>(*this, arguments...);
+  }
+  template <class... Arguments>
+  Tensor forward(const Arguments&... arguments) const {
+    return run("forward", arguments...);
+  }
 
-  ConcreteType type_;
-  detail::Pool<detail::Ref<detail::Storage>> elements_;  ///< For each member. Null unless it is a loaded slot.
-  std::vector<Graph> methods_;
+  WICK_DECL void add_to(detail::TreeBuilder& builder, const detail::Step& step) const override;
+  WICK_DECL void set_training(bool mode) override;
+  WICK_DECL void initialize_weights(Random& random) override;
+  WICK_DECL void reset_contents() override;
+  WICK_DECL ScriptModule scripted(std::span<const detail::CallSignature> calls) const override;
+
+ private:
+  friend detail::ScriptNode& detail::node_of(const ScriptModule& module);
+
+  WICK_DECL detail::Leaves value_at(std::string_view path, detail::Asked asked) const;
+  WICK_DECL std::string text_at(std::string_view path) const;
+  WICK_DECL void assign(std::string_view path, const detail::RunArguments& value);
+
+  std::unique_ptr<detail::ScriptNode> node_;
 };
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/script/script_module.ipp>
-#endif

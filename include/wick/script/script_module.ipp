@@ -1,7 +1,9 @@
+// Making a scripted module, and its place in a module tree.
 #pragma once
 
-#include <wick/script/folding.hpp>
-#include <wick/script/script_module.hpp>
+#include <map>
+
+#include <wick/script/script_node.hpp>
 
 namespace wick {
 namespace detail {
@@ -20,58 +22,145 @@ inline void check_traced_from(const ConcreteType& module, const Graph& graph) {
   raise(message, "; trace this module with wick::trace, or make a number that changes a wick::Attribute");
 }
 
+class TreeConverter {
+ public:
+  TreeConverter(const Tree& tree, std::span<const Source> sources, std::span<const Graph> methods)
+      : tree_{tree}, type_{std::make_shared<ConcreteType>(tree.type)} {
+    for (const Source& source : sources) sources_[{source.address, source.class_id}] = source.copy;
+    for (const Graph& graph : methods)
+      for (const Node node : graph.nodes())
+        if (graph.kind(node) == NodeKind::call_method) note_call(graph, node);
+  }
+
+  ScriptModule convert(int member) {
+    const Tree::Site& site = tree_.sites[member];
+    const MemberRecord& record = type_->members[member];
+    if (site.erased) return static_cast<const ScriptableMember*>(site.erased)->scripted(calls_[member]);
+    ScriptNode node{type_, member};
+    if (site.slot && content_of(*site.slot).is_traced()) raise("a module cannot be compiled while it is being traced");
+    if (record.kind == MemberKind::parameter) node.slot.emplace<Parameter>(static_cast<const Parameter&>(*site.slot));
+    if (record.kind == MemberKind::buffer) node.slot.emplace<Buffer>(static_cast<const Buffer&>(*site.slot));
+    if (record.kind == MemberKind::state) node.slot.emplace<State>(static_cast<const State&>(*site.slot));
+    if (record.kind == MemberKind::attribute) node.slot.emplace<TensorMember>(*site.slot);
+    if (const auto found = sources_.find({site.address, record.class_id}); found != sources_.end())
+      node.source = found->second;
+    for (int child = member + 1; child < record.end; child = type_->members[child].end)
+      node_of(node.children.emplace_back(convert(child))).name = type_->name(child).view();
+    return ScriptModule{std::move(node)};
+  }
+
+ private:
+  void note_call(const Graph& graph, Node node) {
+    const Ir& ir = ir_of(graph);
+    CallSignature call{std::string{called_method(ir.text(ir.nodes[node].name))}, types_of(graph, graph.operands(node))};
+    for (const i64 length : ir.attributes_of(node)) call.layout.push(static_cast<int>(length));
+    call.normalize();
+    std::vector<CallSignature>& known = calls_[ir.nodes[node].target];
+    if (std::ranges::find(known, call.function_name(), &CallSignature::function_name) == known.end())
+      known.push_back(std::move(call));
+  }
+
+  const Tree& tree_;
+  std::shared_ptr<const ConcreteType> type_;
+  std::map<std::pair<const void*, std::uint64_t>, Ref<AnyModule>> sources_;
+  std::map<int, std::vector<CallSignature>> calls_;
+};
+
+WICK_DECL ScriptModule convert_tree(const Tree& tree, std::span<const Source> sources, std::span<const Graph> methods) {
+  return TreeConverter{tree, sources, methods}.convert(0);
+}
+
+inline Ref<AnyModule> with_slots_of(const ScriptModule& module, const AnyModule& source, Reach reach) {
+  Ref<AnyModule> copy = source.clone();
+  const Tree theirs = tree_of(*copy, reach);
+  const Tree ours = tree_of(module, reach);
+  if (const int member = ours.type.first_difference(theirs.type); member >= 0)
+    raise(ours.type.path(member), ": it was swapped, so what is above it runs only as compiled code");
+  overwrite_slots(theirs, ours);
+  return copy;
+}
+
+WICK_DECL Ref<AnyModule> current_source(const ScriptModule& module) {
+  return with_slots_of(module, *node_of(module).source, Reach::behind_interfaces);
+}
+
+WICK_DECL Ref<AnyModule> current_host(const ScriptModule& module) {
+  const ScriptNode& node = node_of(module);
+  return with_slots_of(module, node.host ? *node.host : *node.source, Reach::own);
+}
+
+WICK_DECL ScriptModule make_script_module(const Tree& tree, std::span<const Source> sources,
+                                          std::vector<Graph> methods) {
+  for (const Graph& method : methods) {
+    check_traced_from(tree.type, method);
+    if (std::ranges::count(methods, method.name(), &Graph::name) > 1)
+      raise("the method ", method.name(), " is asked for twice");
+  }
+  ScriptModule module = convert_tree(tree, sources, methods);
+  if (!methods.empty()) node_of(module).methods.clear();
+  for (Graph& method : methods)
+    node_of(module).methods.push_back({std::string{method.name()}, std::make_shared<Graph>(std::move(method))});
+  return module;
+}
+
+WICK_DECL ScriptNode& node_of(const ScriptModule& module) {
+  if (!module.node_) raise("the scripted module was moved from");
+  return *module.node_;
+}
+
 }  // namespace detail
 
-WICK_DECL ScriptModule::ScriptModule(const detail::Tree& tree, std::vector<Graph> methods)
-    : type_{tree.type}, elements_{tree.sites.size()}, methods_{std::move(methods)} {
-  for (const Graph& method : methods_) {
-    detail::check_traced_from(type_, method);
-    if (&graph(method.name()) != &method) detail::raise("the method ", method.name(), " is asked for twice");
-  }
-  for (int member = 0; member < tree.sites.size(); ++member) {
-    const MemberKind kind = type_.members[member].kind;
-    if (!detail::has_slot(kind)) continue;
-    const detail::TensorMember& slot = *tree.sites[member].slot;
-    if (detail::content_of(slot).is_traced()) detail::raise("a module cannot be compiled while it is being traced");
-    const bool starts_afresh = kind == MemberKind::state || kind == MemberKind::attribute;
-    const detail::Content value = starts_afresh ? detail::content_of(start_value_of(slot)) : detail::content_of(slot);
-    if (value.kind == detail::Content::Kind::real)
-      elements_[member] = detail::Ref<detail::Storage>::share(&value.storage());
+WICK_DECL ScriptModule::ScriptModule(detail::ScriptNode node)
+    : node_{std::make_unique<detail::ScriptNode>(std::move(node))} {}
+WICK_DECL ScriptModule::ScriptModule(const ScriptModule& other)
+    : ScriptableMember{other}, node_{std::make_unique<detail::ScriptNode>(node_of(other))} {}
+WICK_DECL ScriptModule& ScriptModule::operator=(const ScriptModule& other) { return *this = ScriptModule{other}; }
+WICK_DECL ScriptModule::ScriptModule(ScriptModule&& other) noexcept = default;
+WICK_DECL ScriptModule& ScriptModule::operator=(ScriptModule&& other) noexcept = default;
+WICK_DECL ScriptModule::~ScriptModule() = default;
+
+WICK_DECL ConcreteType ScriptModule::type() const { return detail::tree_of(*this).type; }
+WICK_DECL MemberKind ScriptModule::kind() const { return node_of(*this).record().kind; }
+WICK_DECL const std::string& ScriptModule::name() const { return node_of(*this).name; }
+
+WICK_DECL void ScriptModule::add_to(detail::TreeBuilder& builder, const detail::Step& step) const {
+  detail::ScriptNode& node = node_of(*this);
+  if (node.implementation && builder.reach() == detail::Reach::behind_interfaces)
+    return node.implementation->add_to(builder, step);
+  detail::TensorMember* slot = node.tensor();
+  const void* address = slot ? static_cast<const void*>(static_cast<const Tensor*>(slot)) : this;
+  builder.add_like(step, *node.type, node.member, {address, slot, const_cast<ScriptModule*>(this)}, [&] {
+    int member = node.member + 1;
+    for (const ScriptModule& child : node.children) {
+      const detail::MemberRecord& record = node.type->members[member];
+      child.add_to(builder, {record.name, record.position, stored_text(node.type->characters, record.key)});
+      member = record.end;
+    }
+  });
+}
+
+WICK_DECL void ScriptModule::set_training(bool mode) {
+  const ConcreteType whole = detail::tree_of(*this, detail::Reach::behind_interfaces).type;
+  for (int member = 0; const detail::MemberRecord& record : whole.members) {
+    if (std::string_view{record.name} == "training" && record.type.dtype == DType::boolean &&
+        record.kind == MemberKind::constant && (record.bits != 0) != mode)
+      detail::raise(whole.path(member), ": a scripted module keeps its mode: change the original, and script it again");
+    ++member;
   }
 }
 
-WICK_DECL std::vector<std::string> ScriptModule::method_names() const {
-  std::vector<std::string> names;
-  names.reserve(methods_.size());
-  for (const Graph& method : methods_) names.emplace_back(method.name());
-  return names;
+WICK_DECL void ScriptModule::initialize_weights(Random& random) {
+  if (!node_of(*this).source) detail::raise("this scripted module cannot be initialised: initialise the original");
+  const detail::Ref<detail::AnyModule> source = current_source(*this);
+  source->initialize_weights(random);
+  overwrite_slots(detail::tree_of(*this, detail::Reach::behind_interfaces),
+                  detail::tree_of(*source, detail::Reach::behind_interfaces));
 }
 
-WICK_DECL const Graph& ScriptModule::graph(std::string_view method) const {
-  detail::Text names;
-  for (const Graph& candidate : methods_) {
-    if (candidate.name() == method) return candidate;
-    names << (names.empty() ? "" : ", ") << candidate.name();
-  }
-  detail::raise("there is no method '", method, "'; the methods are: ", names);
+WICK_DECL void ScriptModule::reset_contents() {
+  if (std::optional<ProgramModule>& program = node_of(*this).program) program->reset_contents();
 }
 
-WICK_DECL Program lower(const ScriptModule& module, const CompileOptions& options) {
-  detail::Pool<detail::SlotUsage> usage = detail::slot_usage(module.type_, module.methods_);
-  for (int member = 0; member < usage.size(); ++member)
-    if (usage[member].is_used && !module.elements_[member])
-      detail::raise(module.type_.path(member), ": ", detail::unloaded_cause);
-  std::vector<Graph> methods = module.methods_;
-  if (options.optimize) {
-    detail::Folding folding{module.elements_, usage};
-    for (Graph& method : methods) run_standard_passes(method, folding.context());
-    // A weight that was folded away is not kept, but a slot that was live stays so.
-    const detail::Pool<detail::SlotUsage> remaining = detail::slot_usage(module.type_, methods);
-    for (int member = 0; member < usage.size(); ++member)
-      usage[member].is_used = usage[member].is_live || remaining[member].is_used;
-  }
-  const auto tables = detail::lower_methods(module.type_, module.elements_, usage, methods);
-  return detail::value_or_raise(detail::link(tables->image(), detail::Ref<detail::Shared>::share(tables.get())));
-}
+WICK_DECL ScriptModule ScriptModule::scripted(std::span<const detail::CallSignature> /*calls*/) const { return *this; }
 
 }  // namespace wick

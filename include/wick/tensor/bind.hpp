@@ -316,6 +316,10 @@ constexpr Symbol symbol_of(const Tensor& traced) {
   return {Ref<Link>::share(&content_of(traced).link()), content_of(traced).id};
 }
 
+/// The operator that computes each `SizeOperation`.
+WICK_HIDDEN inline constexpr Op size_operators[] = {Op::add,          Op::sub,     Op::mul,
+                                                    Op::floor_divide, Op::minimum, Op::maximum};
+
 constexpr Size combine(SizeOperation operation, const Size& a, const Size& b) {
   const Symbol& symbol = a.is_symbolic() ? symbol_of(a) : symbol_of(b);
   if (operation == SizeOperation::floor_divide && word_of(b) == 0) {
@@ -331,8 +335,7 @@ constexpr Size combine(SizeOperation operation, const Size& a, const Size& b) {
     if (size.is_symbolic()) return tensor_of(symbol_of(size), DType::i64);
     return bind(Op::full, {}, {}, {DType::i64, size});
   };
-  constexpr Op ops[] = {Op::add, Op::sub, Op::mul, Op::floor_divide, Op::minimum, Op::maximum};
-  return {name, symbol_of(bind(ops[static_cast<int>(operation)], {}, {value(a), value(b)}))};
+  return {name, symbol_of(bind(size_operators[static_cast<int>(operation)], {}, {value(a), value(b)}))};
 }
 
 }  // namespace detail

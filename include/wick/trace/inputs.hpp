@@ -243,7 +243,9 @@ class InputBuilder {
   template <Arithmetic T>
   constexpr T fixed(T value) {
     const Number number{value};
-    tracer_.check(placeholder({number.dtype}), Op::expect, number.bits, Text{}.write("argument ", name_).view(), {});
+    // A float is compared as one, so that a caller's 0.1 matches.
+    const Tensor given = cast(placeholder({std::is_same_v<T, float> ? DType::f32 : number.dtype}), number.dtype, {});
+    tracer_.check(given, Op::expect, number.bits, Text{}.write("argument ", name_).view(), {});
     return scalar(value);
   }
 

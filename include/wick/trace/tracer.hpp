@@ -22,7 +22,7 @@ class Tracer final : public Handler {
     for (int member = 0; member < sites_.size(); ++member) {
       const MemberKind kind = ir().module.members[member].kind;
       if (has_slot(kind)) adopt(*sites_[member].slot, link, member);
-      else if (kind == MemberKind::module && !std::is_constant_evaluated())
+      else if (!std::is_constant_evaluated() && sites_[member].address != nullptr)
         modules_.insert(sites_[member].address, member);
     }
     if (!std::is_constant_evaluated()) outer_ = std::exchange(context, {.tracer = this, .composite = {}});
@@ -52,6 +52,14 @@ class Tracer final : public Handler {
     for (int dim = 0; dim < type.shape.rank; ++dim)
       if (type.shape.sizes[dim] < lowest_plain_size) note_source(type.shape.sizes[dim], {value, dim});
     return tensor_for(value, type);
+  }
+
+  /// `type` with a new symbolic size for each dimension that is labelled as dynamic.
+  constexpr Type with_unknown_sizes(const Type& type) {
+    Type result{type.dtype, type.shape};
+    for (int dim = 0; dim < type.shape.rank; ++dim)
+      if (type.label(dim) != Type::fixed) result.shape[dim] = sizes.unknown({0, type.shape[dim]});
+    return result;
   }
 
   /// The value that `tensor` has here, which is none after an error.
@@ -150,6 +158,7 @@ class Tracer final : public Handler {
   /// The size with the given name, computed here from where its atoms first appeared. There is none if one of those
   /// places is out of sight.
   constexpr std::optional<Size> rebuild(i64 name) {
+    if (name >= lowest_plain_size) return name;
     bool is_visible = true;
     Size size = sizes.evaluate<Size>(name, &combine, [&](int atom, i64 atom_name) -> Size {
       const SizeSource source = atom < sources_.size() ? sources_[atom] : SizeSource{};
@@ -166,9 +175,24 @@ class Tracer final : public Handler {
 
   constexpr SizeAlgebra& algebra() override { return sizes; }
 
+  /// The member of the traced tree that is this very object, or -1.
+  constexpr int member_at(const void* address, std::uint64_t class_id) {
+    const Pool<MemberRecord>& members = recorder.ir.module.members;
+    if (!std::is_constant_evaluated())
+      return modules_.find(address, [&](int member) { return members[member].class_id == class_id; });
+    // Calls mostly go to a child of the caller, and in the order of declaration.
+    const int caller = ir().frames[frame_].member;
+    const int end = members[caller].end;
+    const int start = last_found_ > caller && last_found_ < end ? last_found_ : caller;
+    for (const Extent run : {Extent{start, end - start}, Extent{caller, start - caller}, Extent{0, members.size()}})
+      for (int member = run.first; member < run.first + run.count; ++member)
+        if (members[member].class_id == class_id && sites_[member].address == address) return last_found_ = member;
+    return -1;
+  }
+
   constexpr void enter(const void* module, std::uint64_t class_id, int slot, const char* method,
                        Location where) override {
-    int member = find_module(module, class_id);
+    int member = member_at(module, class_id);
     // A copy of a module is not where the tracer put it, but its slots remember where they came from.
     for (int above = slot < sites_.size() ? slot : -1; member < 0 && above >= 0;
          above = ir().module.members[above].parent)
@@ -289,20 +313,6 @@ class Tracer final : public Handler {
     return error_.empty() ? static_cast<Value>(deferred_of(root).first_value + root.id) : Value::none;
   }
 
-  constexpr int find_module(const void* address, std::uint64_t class_id) {
-    const Pool<MemberRecord>& members = recorder.ir.module.members;
-    if (!std::is_constant_evaluated())
-      return modules_.find(address, [&](int member) { return members[member].class_id == class_id; });
-    // Calls mostly go to a child of the caller, and in the order of declaration.
-    const int caller = ir().frames[frame_].member;
-    const int end = members[caller].end;
-    const int start = last_found_ > caller && last_found_ < end ? last_found_ : caller;
-    for (const Extent run : {Extent{start, end - start}, Extent{caller, start - caller}, Extent{0, members.size()}})
-      for (int member = run.first; member < run.first + run.count; ++member)
-        if (members[member].class_id == class_id && sites_[member].address == address) return last_found_ = member;
-    return -1;
-  }
-
   Pool<Tree::Site> sites_;
   AddressIndex modules_;
   int last_found_ = 0;
@@ -317,5 +327,13 @@ class Tracer final : public Handler {
   Text error_;
   Context outer_;
 };
+
+/// A tensor's type as a graph would hold it.
+inline Type bounded_type(const Tensor& tensor) {
+  const Type& type = content_of(tensor).type;
+  return content_of(tensor).is_traced()
+             ? static_cast<Tracer&>(handler_of(content_of(tensor).link())).sizes.bounded(type)
+             : type;
+}
 
 }  // namespace wick::detail

@@ -1,0 +1,43 @@
+// C++ objects that a program calls: a module with host methods, a native class, a back end.
+#pragma once
+
+#include <wick/core/shared.hpp>
+#include <wick/core/text.hpp>
+#include <wick/core/view.hpp>
+
+namespace wick::detail {
+
+/// One call of a host object. It lasts until the call returns.
+class HostCall {
+ public:
+  std::string_view method;
+  std::span<const i64> attributes;
+  std::span<const View> inputs;
+  std::size_t result_count = 0;
+  Text* error = nullptr;
+
+  /// What the program was told that a result would be.
+  virtual const Type& declared(std::size_t result) const = 0;
+  /// Copies a result into the program. If it does not fit what was declared, it says so in `error` and is false.
+  virtual bool give(std::size_t result, const View& value) = 0;
+
+ protected:
+  ~HostCall() = default;
+};
+
+/// A program keeps the original, and each instance calls a clone of its own. It is trusted.
+class HostObject : public Shared {
+ public:
+  /// Null if there is no memory for it.
+  virtual Ref<HostObject> clone() const noexcept = 0;
+  /// Gives every result, or writes the cause to the call's `error` and is false.
+  virtual bool call(HostCall& call) noexcept = 0;
+};
+
+/// The object that answers the calls of one member of a program's module tree.
+struct HostBinding {
+  std::uint32_t member = 0;
+  Ref<HostObject> object{};
+};
+
+}  // namespace wick::detail

@@ -1,0 +1,116 @@
+// Copying functions from one image into the tables of another, where members and blobs have other numbers.
+#pragma once
+
+#include <functional>
+
+#include <wick/bytecode/builder.hpp>
+#include <wick/bytecode/decode.hpp>
+
+namespace wick::detail {
+
+class Relocation {
+ public:
+  using Index = bytecode::Index;
+  using Range = bytecode::Range;
+
+  /// `members` has the new number of each member, and `blob` adds a blob to `to` and gives its number there.
+  /// `result_count` says how many results an operator has, by its place in the image's table.
+  Relocation(const bytecode::Image& from, bytecode::Tables& to, std::span<const Index> members,
+             std::function<Index(Index)> blob, std::function<int(Index)> result_count)
+      : from_{from}, to_{to}, members_{members}, blob_{std::move(blob)}, result_count_{std::move(result_count)} {}
+
+  void copy_classes() {
+    for (const bytecode::Class& record : from_.classes) to_.add_class(text(record.name), texts(record.fields));
+  }
+
+  bytecode::Function& copy(const bytecode::Function& function) {
+    bytecode::Function result = function;
+    result.name = text(function.name);
+    result.schema = text(function.schema);
+    result.member = members_[function.member];
+    result.code = copy_each(from_.instructions, function.code, to_.instructions,
+                            [&](bytecode::Instruction& instruction) { relocate(function, instruction); });
+    result.operators = copy_each(from_.operators, function.operators, to_.operators,
+                                 [&](bytecode::OperatorEntry& entry) { entry.name = text(entry.name); });
+    result.constants = copy_each(from_.constants, function.constants, to_.constants, [&](bytecode::Constant& constant) {
+      constant = {type(constant.type), blob_(constant.blob)};
+    });
+    result.registers =
+        copy_each(from_.indices, function.registers, to_.indices, [&](Index& index) { index = type(index); });
+    for (Range* ports : {&result.inputs, &result.outputs})
+      *ports = copy_each(from_.ports, *ports, to_.ports, [&](bytecode::Port& port) { port.name = text(port.name); });
+    result.dimensions = append(to_.names, texts(function.dimensions));
+    for (Range* layout : {&result.input_layout, &result.output_layout})
+      *layout = bytecode::append(to_.indices, entries(from_.indices, *layout));
+    return to_.functions.emplace_back(result);
+  }
+
+  /// A member, whose parent is given since the root's changes.
+  bytecode::Member member(bytecode::Member record, Index parent) {
+    record.name = text(record.name);
+    record.class_name = text(record.class_name);
+    record.parent = parent;
+    if (record.type != bytecode::no_index) record.type = type(record.type);
+    if (record.blob != bytecode::no_index) record.blob = blob_(record.blob);
+    return record;
+  }
+
+ private:
+  Range text(Range range) { return to_.intern(from_.text(range)); }
+  Index type(Index index) { return to_.intern(from_.types[index]); }
+
+  std::vector<Range> texts(Range names) {
+    std::vector<Range> all;
+    for (const Range name : entries(from_.names, names)) all.push_back(text(name));
+    return all;
+  }
+
+  template <class T, class Change>
+  static Range copy_each(std::span<const T> table, Range range, std::vector<T>& into, Change change) {
+    std::vector<T> records(entries(table, range).begin(), entries(table, range).end());
+    for (T& record : records) change(record);
+    return bytecode::append(into, records);
+  }
+
+  Index frame(Index index) {
+    if (index == bytecode::no_index) return index;
+    if (const auto known = frames_.find(index); known != frames_.end()) return known->second;
+    const bytecode::Frame& record = from_.frames[index];
+    const bytecode::Frame copied{frame(record.parent), members_[record.member], text(record.method)};
+    return frames_[index] = append(to_.frames, {copied}).first;
+  }
+
+  void relocate(const bytecode::Function& function, bytecode::Instruction& instruction) {
+    using bytecode::Opcode;
+    if (instruction.debug != bytecode::no_index) {
+      const bytecode::Origin& origin = from_.origins[instruction.debug];
+      const bytecode::Origin copied{frame(origin.frame), text(origin.operation), text(origin.file), origin.line};
+      instruction.debug = append(to_.origins, {copied}).first;
+    }
+    if (instruction.opcode == Opcode::load || instruction.opcode == Opcode::store) {
+      instruction.b = members_[instruction.b];
+    } else if (instruction.opcode == Opcode::call) {
+      instruction.b = bytecode::append(to_.indices, registers_of_call(from_, instruction)).first;
+      const bytecode::MethodCall& call = from_.calls[instruction.a];
+      const bytecode::MethodCall copied{members_[call.member], text(call.name),
+                                        bytecode::append(to_.attributes, entries(from_.attributes, call.attributes)),
+                                        call.result_count};
+      instruction.a = append(to_.calls, {copied}).first;
+    } else if (is_call(instruction.opcode)) {
+      const int more = std::popcount(instruction.dynamic) + result_count_(function.operators.first + instruction.a);
+      const Range registers{instruction.b, instruction.operand_count + static_cast<Index>(more)};
+      instruction.b = bytecode::append(to_.indices, entries(from_.indices, registers)).first;
+      const Range attributes{instruction.c, instruction.attribute_count};
+      instruction.c = bytecode::append(to_.attributes, entries(from_.attributes, attributes)).first;
+    }
+  }
+
+  const bytecode::Image& from_;
+  bytecode::Tables& to_;
+  std::span<const Index> members_;
+  std::function<Index(Index)> blob_;
+  std::function<int(Index)> result_count_;
+  std::unordered_map<Index, Index> frames_;
+};
+
+}  // namespace wick::detail

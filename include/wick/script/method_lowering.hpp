@@ -1,0 +1,66 @@
+// From one method's graph to its code and constants, through the type store.
+#pragma once
+
+#include <wick/lower/lower.hpp>
+#include <wick/script/folding.hpp>
+#include <wick/script/options.hpp>
+
+namespace wick::detail {
+
+struct LoweredMethod {
+  // What it was lowered from. The graphs are compared too, since a method may read what is not in the concrete type.
+  Graph graph;
+  Pool<bool> is_live;
+  bool is_optimized = false;
+
+  Ref<bytecode::Tables> code{};  ///< Without its blobs.
+  Pool<int> blob_items{};        ///< In the recipe.
+  Recipe recipe{};
+};
+
+class MethodLowering {
+ public:
+  struct Result {
+    std::shared_ptr<const LoweredMethod> method;
+    Pool<Ref<Storage>> items;  ///< Of its recipe, for the weights at hand.
+  };
+
+  explicit MethodLowering(const CompileOptions& options)
+      : options_{options}, store_{options.store ? *options.store : own_store_} {}
+
+  Result lower(const Graph& graph, const Pool<bool>& is_live, const FrozenSlots& frozen) {
+    for (const std::shared_ptr<const LoweredMethod>& known : store_.methods_) {
+      if (!options_.share_code) break;
+      if (known->is_optimized != options_.optimize || known->graph.schema() != graph.schema() ||
+          known->graph.name() != graph.name() || known->graph.module_type() != graph.module_type() ||
+          known->is_live != is_live || known->graph != graph)
+        continue;
+      if (auto items = known->recipe.follow(frozen, evaluator_)) return {known, std::move(*items)};
+    }
+    const Result fresh = lower_afresh(graph, is_live, frozen);
+    ++store_.lowerings_;
+    if (options_.share_code && fresh.method->recipe.is_general) store_.methods_.push_back(fresh.method);
+    return fresh;
+  }
+
+ private:
+  Result lower_afresh(const Graph& graph, const Pool<bool>& is_live, const FrozenSlots& frozen) {
+    const auto method = std::make_shared<LoweredMethod>(LoweredMethod{graph, is_live, options_.optimize});
+    Graph work = graph;
+    Folding folding{graph, frozen, evaluator_};
+    if (options_.optimize) run_standard_passes(work, folding.context());
+    method->code = lower_method(work);
+    for (const Ref<Shared>& owner : std::exchange(method->code->blob_owners, {}))
+      method->blob_items.push(folding.item_of(Ref<Storage>::share(static_cast<Storage*>(owner.get()))));
+    method->code->blobs.clear();
+    method->recipe = std::move(folding.recipe);
+    return {method, std::move(folding.values)};
+  }
+
+  const CompileOptions& options_;
+  TypeStore own_store_;
+  TypeStore& store_;
+  Evaluator evaluator_;
+};
+
+}  // namespace wick::detail

@@ -1,0 +1,36 @@
+// The options of `compile` and `lower`.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <wick/core/config.hpp>
+
+namespace wick {
+
+namespace detail {
+struct LoweredMethod;
+class MethodLowering;
+}  // namespace detail
+
+/// Remembers lowered methods, so that each is optimised and lowered once for a concrete type and a signature, however
+/// many modules of that type are compiled. It keeps no weights, and belongs to one thread at a time.
+class TypeStore {
+ public:
+  /// How many methods were lowered, as against found here.
+  int lowerings() const { return lowerings_; }
+
+ private:
+  friend detail::MethodLowering;
+
+  std::vector<std::shared_ptr<const detail::LoweredMethod>> methods_;
+  int lowerings_ = 0;
+};
+
+struct CompileOptions {
+  bool optimize = true;        ///< Whether to run the standard passes.
+  TypeStore* store = nullptr;  ///< Without one, code is shared only within this program.
+  bool share_code = true;      ///< Whether to look in the store, and to add to it.
+};
+
+}  // namespace wick

@@ -1,0 +1,169 @@
+// Putting a program together from scripted modules and from other programs.
+//
+// A *unit* is a module tree that has code of its own: the root, or what is behind an interface.
+#pragma once
+
+#include <wick/lower/relocate.hpp>
+#include <wick/script/method_lowering.hpp>
+#include <wick/script/module_host.hpp>
+#include <wick/script/script_node.hpp>
+
+namespace wick::detail {
+
+class ProgramBuilder {
+ public:
+  using Index = bytecode::Index;
+
+  explicit ProgramBuilder(const CompileOptions& options) : lowering_{options} {}
+
+  /// Adds a unit's members. Its root is `as` if it stands behind an interface.
+  void add_unit(const ScriptModule& module, const std::optional<bytecode::Member>& as = {},
+                const std::string& path = {}) {
+    const Tree tree = tree_of(module);
+    const Pool<bool> is_live = live_slots(module, tree.type);
+    const Pool<Ref<Storage>> elements = first_values(module, tree, is_live, path);
+    FrozenSlots frozen = elements;
+    for (int member = 0; member < frozen.size(); ++member)
+      if (is_live[member]) frozen[member] = {};
+
+    const auto members = std::make_shared<std::vector<Index>>();
+    Pool<bool> is_needed = is_live;
+    for (const ScriptMethod& method : node_of(module).methods) {
+      const MethodLowering::Result lowered = lowering_.lower(*method.graph, is_live, frozen);
+      for (const bytecode::Instruction& instruction : lowered.method->code->instructions)
+        if (instruction.opcode == bytecode::Opcode::load) is_needed[static_cast<int>(instruction.b)] = true;
+      pending_.emplace_back([this, members, lowered, name = method.name] { add_function(lowered, name, *members); });
+    }
+    const Pool<bool> is_called = called_members(module, tree.type);
+    for (int index = 0; index < tree.sites.size(); ++index) {
+      const MemberRecord& record = tree.type.members[index];
+      bytecode::Member member{.name = tables_->intern(tree.type.name(index).view()),
+                              .class_name = tables_->intern(record.class_name),
+                              .parent = index == 0 ? bytecode::no_index : (*members)[static_cast<Index>(record.parent)],
+                              .kind = record.kind,
+                              .is_live = is_live[index]};
+      if (has_slot(record.kind)) member.type = tables_->intern(record.type);
+      if (is_needed[index] && elements[index]) member.blob = tables_->add_blob(elements[index]);
+      members->push_back(next_member());
+      const auto& child = static_cast<const ScriptModule&>(*tree.sites[index].erased);
+      if (record.kind == MemberKind::interface) {
+        add_behind(node_of(child), member, path + std::string{tree.type.path(index).view()} + '.');
+        continue;
+      }
+      if (is_called[index]) hosts_.push_back({next_member(), host_of(child)});
+      tables_->members.push_back(index == 0 ? as.value_or(member) : member);
+    }
+  }
+
+  /// Adds a program's members, with `replacement` behind the interface `swapped` if there is one.
+  void add_program(const Program& program, const std::optional<bytecode::Member>& as = {},
+                   Index swapped = bytecode::no_index, const ScriptModule* replacement = nullptr) {
+    const runtime::Linked& linked = linked_of(program);
+    const bytecode::Image& image = linked.image;
+    const auto members = std::make_shared<std::vector<Index>>(image.members.size(), bytecode::no_index);
+    const auto blob = [this, &linked](Index index) {
+      const std::span<const Ref<Shared>> owners = linked.image.blob_owners;
+      return tables_->add_blob(linked.image.blobs[index], owners.empty() ? linked.owner : owners[index]);
+    };
+    const auto result_count = [&linked](Index entry) { return linked.analysis.operators[entry].description->outputs; };
+    const auto relocation = std::make_shared<Relocation>(image, *tables_, *members, blob, result_count);
+    const Index end = replacement ? end_of_subtree(image, swapped) : swapped;
+    pending_.emplace_back([program, members, relocation, swapped, end] {
+      relocation->copy_classes();
+      for (const bytecode::Function& function : image_of(program).functions)
+        if (function.member < swapped || function.member >= end) relocation->copy(function);
+    });
+    for (Index index = 0; index < image.members.size(); index = index == swapped ? end : index + 1) {
+      const Index parent = index == 0 ? bytecode::no_index : (*members)[image.members[index].parent];
+      const bytecode::Member member = relocation->member(image.members[index], parent);
+      (*members)[index] = next_member();
+      if (index == swapped) {
+        add_unit(*replacement, member, path_of(image, index) + '.');
+        continue;
+      }
+      if (const Index host = find_host(linked, index); host != bytecode::no_index)
+        hosts_.push_back({next_member(), linked.hosts[host].object});
+      tables_->members.push_back(index == 0 ? as.value_or(member) : member);
+    }
+  }
+
+  Program finish() {
+    for (const std::function<void()>& add_functions : pending_) add_functions();
+    return value_or_raise(link(tables_->image(), Ref<Shared>::share(tables_.get()), {}, hosts_));
+  }
+
+ private:
+  Index next_member() const { return static_cast<Index>(tables_->members.size()); }
+
+  void add_behind(const ScriptNode& interface, const bytecode::Member& as, const std::string& path) {
+    if (interface.program) add_program(interface.program->program(), as);
+    else add_unit(*interface.implementation, as, path);
+  }
+
+  template <class Function>
+  static void for_each_access(const ScriptModule& module, NodeKind kind, Function function) {
+    for (const ScriptMethod& method : node_of(module).methods) {
+      const Ir& ir = ir_of(*method.graph);
+      walk(ir, Region::root, [&](Node node) {
+        if (ir.nodes[node].kind == kind) function(ir.nodes[node].target);
+      });
+    }
+  }
+
+  /// States, attributes, and whatever some method writes.
+  static Pool<bool> live_slots(const ScriptModule& module, const ConcreteType& type) {
+    Pool<bool> is_live;
+    for (const MemberRecord& member : type.members) is_live.push(starts_afresh(member.kind));
+    for_each_access(module, NodeKind::set_attr, [&](int member) { is_live[member] = true; });
+    return is_live;
+  }
+
+  static Pool<bool> called_members(const ScriptModule& module, const ConcreteType& type) {
+    Pool<bool> is_called{type.members.size()};
+    for_each_access(module, NodeKind::call_method, [&](int member) { is_called[member] = true; });
+    return is_called;
+  }
+
+  static bool starts_afresh(MemberKind kind) { return kind == MemberKind::state || kind == MemberKind::attribute; }
+
+  /// What each slot holds in a new instance. It is an error for one that is used to be unloaded.
+  static Pool<Ref<Storage>> first_values(const ScriptModule& module, const Tree& tree, Pool<bool> is_used,
+                                         const std::string& path) {
+    for_each_access(module, NodeKind::get_attr, [&](int member) { is_used[member] = true; });
+    Pool<Ref<Storage>> elements{tree.sites.size()};
+    for (int member = 0; member < elements.size(); ++member) {
+      if (!is_used[member]) continue;
+      const TensorMember& slot = *tree.sites[member].slot;
+      const Content value =
+          starts_afresh(tree.type.members[member].kind) ? content_of(start_value_of(slot)) : content_of(slot);
+      if (value.kind != Content::Kind::real) raise(path, tree.type.path(member), ": ", unloaded_cause);
+      elements[member] = Ref<Storage>::share(&value.storage());
+    }
+    return elements;
+  }
+
+  static Ref<HostObject> host_of(const ScriptModule& module) {
+    return Ref<HostObject>{new ModuleHost{current_host(module)}};
+  }
+
+  void add_function(const MethodLowering::Result& lowered, std::string_view name, std::span<const Index> members) {
+    const bytecode::Image image = lowered.method->code->image();
+    const auto blob = [&](Index index) {
+      return tables_->add_blob(lowered.items[lowered.method->blob_items[static_cast<int>(index)]]);
+    };
+    const auto result_count = [&](Index entry) {
+      return describe(*find_operator(image.text(image.operators[entry].name))).outputs;
+    };
+    Relocation relocation{image, *tables_, members, blob, result_count};
+    relocation.copy_classes();
+    relocation.copy(image.functions[0]).name = tables_->intern(name);
+  }
+
+  MethodLowering lowering_;
+  Ref<bytecode::Tables> tables_{new bytecode::Tables};
+  std::vector<HostBinding> hosts_;
+  /// Functions are added once every member has its number, callers first.
+  std::vector<std::function<void()>> pending_;
+};
+
+}  // namespace wick::detail

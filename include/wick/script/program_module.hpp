@@ -1,0 +1,52 @@
+// ProgramModule: a finished program as the child of a new module.
+#pragma once
+
+#include <wick/script/script_module.hpp>
+
+namespace wick {
+
+class ProgramModule;
+
+namespace detail {
+WICK_DECL Leaves run_method(const ProgramModule& module, std::optional<std::string_view> name,
+                            const RunArguments& arguments, bool wants_results);
+}
+
+/// Eagerly it runs an instance of its own. Compiling its parent links its bytecode in, with its states at their start.
+class ProgramModule final : public detail::ScriptableMember {
+ public:
+  static constexpr MemberKind wick_kind = MemberKind::interface;
+
+  explicit ProgramModule(const Program& program) : instance_{program} {}
+  ProgramModule(const ProgramModule& other) : ScriptableMember{other}, instance_{other.instance_.clone()} {}
+  ProgramModule& operator=(const ProgramModule& other) {
+    if (this != &other) instance_ = other.instance_.clone();
+    return *this;
+  }
+
+  const Program& program() const { return instance_.program(); }
+
+  /// As `Instance::run`.
+  template <class R = Tensor, class... Arguments>
+  R run(const Arguments&... arguments) const {
+    return detail::run_on<R>(*this, arguments...);
+  }
+  template <class... Arguments>
+  Tensor operator()(const Arguments&... arguments) const {
+    return run(arguments...);
+  }
+
+  WICK_DECL void add_to(detail::TreeBuilder& builder, const detail::Step& step) const override;
+  void set_training(bool /*mode*/) override {}
+  void initialize_weights(Random& /*random*/) override {}
+  void reset_contents() override { instance_.reset(); }
+  WICK_DECL ScriptModule scripted(std::span<const detail::CallSignature> calls) const override;
+
+ private:
+  friend detail::Leaves detail::run_method(const ProgramModule&, std::optional<std::string_view>,
+                                           const detail::RunArguments&, bool);
+
+  mutable Instance instance_;
+};
+
+}  // namespace wick

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <wick/script/script_node.hpp>
+#include <wick/trace/calls.hpp>
+#include <wick/trace/replay.hpp>
+
+namespace wick {
+
+WICK_DECL void ProgramModule::add_to(detail::TreeBuilder& builder, const detail::Step& step) const {
+  builder.add_closed(step, wick_kind, "wick::Program", detail::type_id<ProgramModule>, *this);
+}
+
+WICK_DECL ScriptModule ProgramModule::scripted(std::span<const detail::CallSignature> /*calls*/) const {
+  return ScriptModule{{.type = std::make_shared<ConcreteType>(detail::tree_of(*this).type), .program = *this}};
+}
+
+WICK_DECL detail::Leaves detail::run_method(const ProgramModule& module, std::optional<std::string_view> name,
+                                            const RunArguments& arguments, bool wants_results) {
+  if (!context.tracer && !context.is_dry) return run_method(module.instance_, name, arguments, wants_results);
+  if (!context.tracer) {
+    // Only the types of the results are wanted, so the state must stay as it is.
+    Instance spare = module.instance_.clone();
+    return run_method(spare, name, arguments, wants_results);
+  }
+  auto& tracer = static_cast<Tracer&>(*context.tracer);
+  const std::vector<Method> methods = module.program().methods();
+  std::vector<Candidate> candidates;
+  candidates.reserve(methods.size());
+  for (const Method& method : methods) candidates.push_back(candidate_of(module.program(), method));
+  const Dispatch call = dispatch(candidates, name, arguments);
+  const Candidate& callee = candidates[call.method];
+
+  const ErasedMember* address = &module;
+  const ModuleScope scope{&tracer, address, type_id<ProgramModule>, "forward", {}};
+  const int member = tracer.member_at(address, type_id<ProgramModule>);
+  if (member < 0) tracer.fail({}, copied_receiver_cause);
+  const std::vector<Type> inputs{callee.types.begin(), callee.types.end()};
+  check_arguments(callee.name, inputs, {call.inputs.begin(), call.inputs.end()});
+  const bytecode::Image& image = image_of(module.program());
+  const bytecode::Function& function = function_of(methods[call.method]);
+  std::vector<Type> outputs;
+  for (const bytecode::Port& port : entries(image.ports, function.outputs))
+    outputs.push_back(register_type(image, function, port.reg));
+  return {record_call(tracer, member, callee.name, values_of(tracer, call.inputs, {}), {},
+                      results_for_caller(inputs, outputs, call.inputs), {}),
+          callee.output_layout};
+}
+
+}  // namespace wick

@@ -1,0 +1,159 @@
+// A scripted module's members and properties, by name.
+#pragma once
+
+#include <wick/script/script_node.hpp>
+#include <wick/trace/replay.hpp>
+
+namespace wick {
+namespace detail {
+
+template <class Names>
+Text listed(const Names& names) {
+  Text text;
+  for (const std::string_view name : names) text << (text.empty() ? "" : ", ") << name;
+  return text.empty() ? text << "none" : text;
+}
+
+inline bool has_source_method(const ScriptModule& module, std::string_view method) {
+  const Ref<AnyModule>& source = node_of(module).source;
+  return source && std::count(source->method_names().begin(), source->method_names().end(), method) > 0;
+}
+
+/// Where a path leads: to a member, or else as far as `owner`, which has no member `rest`.
+struct Found {
+  const ScriptModule* owner;
+  const ScriptModule* member;
+  std::string rest;
+
+  bool is_property() const { return !member && has_source_method(*owner, rest + ".get"); }
+};
+
+inline Found find_member(const ScriptModule& root, std::string_view path) {
+  for (const ScriptModule& child : root) {
+    if (path == child.name()) return {&root, &child, {}};
+    if (path.starts_with(child.name() + '.')) return find_member(child, path.substr(child.name().size() + 1));
+  }
+  return {&root, nullptr, std::string{path}};
+}
+
+inline const ScriptModule& member_or_raise(const Found& found, std::string_view path) {
+  if (found.member) return *found.member;
+  std::vector<std::string> names = found.owner->names();
+  if (const Ref<AnyModule>& source = node_of(*found.owner).source)
+    for (const std::string_view method : source->method_names())
+      if (method.ends_with(".get")) names.emplace_back(method.substr(0, method.find('.')));
+  const std::string_view above = path.substr(0, path.size() - found.rest.size());
+  raise("there is no member '", path, "'; ", above.empty() ? "the module" : above.substr(0, above.size() - 1),
+        " has: ", listed(names));
+}
+
+inline Text describe(const ScriptModule& member) { return node_of(member).type->describe(node_of(member).member); }
+
+}  // namespace detail
+
+WICK_DECL std::size_t ScriptModule::size() const { return node_of(*this).children.size(); }
+WICK_DECL const ScriptModule* ScriptModule::begin() const { return node_of(*this).children.data(); }
+WICK_DECL const ScriptModule* ScriptModule::end() const { return begin() + size(); }
+
+WICK_DECL std::vector<std::string> ScriptModule::names() const {
+  std::vector<std::string> all;
+  for (const ScriptModule& child : *this) all.push_back(child.name());
+  return all;
+}
+
+WICK_DECL bool ScriptModule::contains(std::string_view path) const {
+  const detail::Found found = detail::find_member(*this, path);
+  return found.member || found.is_property();
+}
+
+WICK_DECL const ScriptModule& ScriptModule::operator[](std::string_view path) const {
+  return member_or_raise(detail::find_member(*this, path), path);
+}
+
+WICK_DECL const ScriptModule& ScriptModule::operator[](std::int64_t index) const {
+  const auto count = static_cast<std::int64_t>(size());
+  if (index < -count || index >= count) detail::raise("index ", index, " is out of range for ", count, " entries");
+  return begin()[index < 0 ? index + count : index];
+}
+
+WICK_DECL detail::Leaves ScriptModule::value_at(std::string_view path, detail::Asked asked) const {
+  using detail::Asked;
+  const detail::Found found = detail::find_member(*this, path);
+  if (found.is_property()) return run_method(*found.owner, found.rest + ".get", {}, true);
+  const ScriptModule& member = member_or_raise(found, path);
+  detail::ScriptNode& node = node_of(member);
+  const detail::MemberRecord& record = node.record();
+  const bool is_number = record.kind == MemberKind::attribute ||
+                         (record.kind == MemberKind::constant && record.form == detail::MemberRecord::Form::number);
+  const bool fits = is_number ? asked <= Asked::real && detail::category(record.type.dtype) <= static_cast<int>(asked)
+                              : node.tensor() && asked == Asked::tensor;
+  if (!fits) {
+    constexpr const char* wanted[] = {"a bool", "an integer", "a real", "a Tensor", "that type"};
+    detail::raise(path, ": ", detail::describe(member), " cannot be read as ", wanted[static_cast<int>(asked)]);
+  }
+  if (node.tensor() && !is_number && !node.tensor()->is_loaded()) detail::raise(path, ": ", detail::unloaded_cause);
+  if (node.tensor()) return {detail::Pool<Tensor>{1, read_slot(*node.tensor(), record.kind)}, {}};
+  detail::Number number;
+  number.dtype = record.type.dtype;
+  number.bits = record.bits;
+  return {detail::Pool<Tensor>{1, make_filled({number.dtype}, number)}, {}};
+}
+
+WICK_DECL std::string ScriptModule::text_at(std::string_view path) const {
+  const detail::ScriptNode& node = node_of((*this)[path]);
+  if (node.record().form != detail::MemberRecord::Form::text)
+    detail::raise(path, ": ", detail::describe((*this)[path]), " cannot be read as text");
+  return std::string{stored_text(node.type->characters, node.record().text)};
+}
+
+WICK_DECL void ScriptModule::assign(std::string_view path, const detail::RunArguments& value) {
+  const detail::Found found = detail::find_member(*this, path);
+  if (found.is_property()) {
+    if (!has_source_method(*found.owner, found.rest + ".set")) detail::raise(path, ": this property has no setter");
+    run_method(*found.owner, found.rest + ".set", value, false);
+    return;
+  }
+  const ScriptModule& member = member_or_raise(found, path);
+  detail::TensorMember* slot = node_of(member).tensor();
+  if (member.kind() == MemberKind::constant)
+    detail::raise(path, ": a constant is part of the compiled code and cannot be set; make it a wick::Attribute");
+  if (!slot) detail::raise(path, ": ", detail::describe(member), " cannot be set");
+  const bool takes_number = member.kind() == MemberKind::attribute;
+  if (value.leaves.tensors.size() != 1 || value.is_number[0] != takes_number)
+    detail::raise(path, ": ", detail::describe(member), " takes ", takes_number ? "a number" : "a Tensor");
+  const Tensor& given = value.leaves.tensors[0];
+  const Tensor converted = takes_number ? detail::cast(given, slot->dtype(), {}) : given;
+  const bool fits = !takes_number ? detail::content_of(given).type == content_of(*slot).type
+                                  : detail::category(given.dtype()) <= detail::category(slot->dtype()) &&
+                                        (detail::is_floating(slot->dtype()) ||
+                                         converted.item<std::int64_t>() == given.item<std::int64_t>());
+  if (!fits) detail::raise(path, ": ", detail::describe(member), " cannot hold this ", detail::content_of(given).type);
+  write_slot(*slot, member.kind(), converted);
+}
+
+WICK_DECL std::vector<std::string> ScriptModule::method_names() const {
+  const detail::ScriptNode& node = node_of(*this);
+  if (node.implementation) return node.implementation->method_names();
+  std::vector<std::string> names;
+  const auto add = [&](std::string_view name) {
+    if (name.find('.') == std::string_view::npos && std::ranges::count(names, name) == 0) names.emplace_back(name);
+  };
+  for (const detail::ScriptMethod& method : node.methods) add(method.graph->name());
+  if (node.program)
+    for (const Method& method : node.program->program().methods()) add(method.name());
+  if (names.empty() && node.source)
+    for (const char* name : node.source->method_names()) add(name);
+  return names;
+}
+
+WICK_DECL const Graph& ScriptModule::graph(std::string_view method) const {
+  const detail::ScriptNode& node = node_of(*this);
+  if (node.implementation) return node.implementation->graph(method);
+  for (const detail::ScriptMethod& candidate : node.methods)
+    if (candidate.graph->name() == method) return *candidate.graph;
+  if (node.methods.empty())
+    detail::raise("'", method, "' has no graph of its own, since children are inlined: make one with wick::trace");
+  detail::raise("there is no method '", method, "'; the methods are: ", detail::listed(method_names()));
+}
+
+}  // namespace wick

@@ -1,0 +1,56 @@
+// The inside of a ScriptModule.
+#pragma once
+
+#include <variant>
+
+#include <wick/script/program_module.hpp>
+
+namespace wick::detail {
+
+struct ScriptMethod {
+  std::string name;  ///< The graph's, but for a method of an interface, whose name has its signature too.
+  std::shared_ptr<const Graph> graph;
+};
+
+struct ScriptNode {
+  std::shared_ptr<const ConcreteType> type;  ///< Of the tree that was scripted, in which this is `member`.
+  int member = 0;
+  std::string name{};
+  std::vector<ScriptModule> children{};
+  std::variant<std::monostate, Parameter, Buffer, State, TensorMember> slot{};
+  std::vector<ScriptMethod> methods{};
+  Ref<AnyModule> source{};  ///< As it was when it was scripted. It is never changed.
+
+  Ref<AnyModule> host{};  ///< Behind an interface, `source` offers only that, and this has the host methods.
+
+  // An interface has one of these behind it.
+  std::optional<ScriptModule> implementation{};
+  std::optional<ProgramModule> program{};
+
+  const MemberRecord& record() const { return type->members[member]; }
+
+  TensorMember* tensor() {
+    return std::visit(
+        []<class T>(T& held) -> TensorMember* {
+          if constexpr (TensorLike<T>) return &held;
+          else return nullptr;
+        },
+        slot);
+  }
+};
+
+/// A copy of the C++ module that `module` was made from, with the values that its slots have now.
+WICK_DECL Ref<AnyModule> current_source(const ScriptModule& module);
+/// The same, to answer calls of its host methods.
+WICK_DECL Ref<AnyModule> current_host(const ScriptModule& module);
+
+/// The tree alone. Its interfaces are scripted for the calls that `methods` make.
+WICK_DECL ScriptModule convert_tree(const Tree& tree, std::span<const Source> sources, std::span<const Graph> methods);
+
+/// Gives the slots of one tree what those of another of the same type hold, be it symbolic.
+inline void overwrite_slots(const Tree& to, const Tree& from) {
+  for (int member = 0; member < to.sites.size(); ++member)
+    if (to.sites[member].slot) overwrite(*to.sites[member].slot, *from.sites[member].slot);
+}
+
+}  // namespace wick::detail

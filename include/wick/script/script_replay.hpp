@@ -1,0 +1,45 @@
+// Replaying a graph of a scripted module, whose members can answer the calls that leave the graph.
+#pragma once
+
+#include <wick/script/module_host.hpp>
+#include <wick/script/script_node.hpp>
+
+namespace wick::detail {
+
+class ScriptReplay : public Replay {
+ public:
+  /// `tree` is a scripted module's.
+  using Replay::Replay;
+
+ protected:
+  Tensors call_out(Node node, const Tensors& operands) override {
+    const auto& receiver = static_cast<const ScriptModule&>(*tree().sites[ir().nodes[node].target].erased);
+    const ScriptNode& inside = node_of(receiver);
+    const std::string_view name = ir().text(ir().nodes[node].name);
+    if (inside.implementation) {
+      const std::vector<ScriptMethod>& methods = node_of(*inside.implementation).methods;
+      const Tree behind = tree_of(*inside.implementation);
+      return ScriptReplay{*std::ranges::find(methods, name, &ScriptMethod::name)->graph, behind}.run(operands);
+    }
+    if (inside.program) {
+      RunArguments arguments;
+      for (const Tensor& operand : operands) arguments.add(operand);
+      const Program& program = inside.program->program();
+      arguments.leaves.layout = candidate_of(program, value_or_raise(program.method(name))).input_layout;
+      const Leaves results = run_method(*inside.program, name, arguments, true);
+      return {results.tensors.begin(), results.tensors.end()};
+    }
+    Tensors results = call_host_method(*current_host(receiver), name, ir().attributes_of(node), operands);
+    for (int index = 0; index < std::min(ir().nodes[node].result_count, static_cast<int>(results.size())); ++index) {
+      Tensor& result = results[static_cast<std::size_t>(index)];
+      const Type& declared = ir().type(ir().result(node, index));
+      result = as_declared(result, declared);
+      if (!declared.admits(content_of(result).type))
+        raise(name, ": the result does not fit: expected ", declared, ", but got ", content_of(result).type,
+              misdeclared_remedy);
+    }
+    return results;
+  }
+};
+
+}  // namespace wick::detail

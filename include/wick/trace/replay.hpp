@@ -1,0 +1,65 @@
+// Running a graph node by node on tensors. Real ones give results, and symbolic ones put its nodes into another trace.
+#pragma once
+
+#include <wick/graph/graph.hpp>
+#include <wick/module/visit.hpp>
+
+namespace wick::detail {
+
+/// What a slot holds, as a tensor.
+inline Tensor read_slot(const TensorMember& slot, MemberKind kind) {
+  if (kind == MemberKind::attribute && !content_of(slot).is_traced()) return start_value_of(slot);
+  if (!content_of(slot).is_traced()) real_content(slot, {});
+  return slot;
+}
+
+inline void write_slot(TensorMember& slot, MemberKind kind, const Tensor& value) {
+  if (kind != MemberKind::attribute || content_of(slot).is_traced()) slot = Input{value, {}};
+  else if (!context.is_dry) set_start(slot, Number::read(value.view().data(), value.dtype()));
+}
+
+/// Refuses tensors, real or symbolic, that may not be of the types that a method was traced for.
+WICK_DECL void check_arguments(std::string_view method, std::span<const Type> types, const std::vector<Tensor>& inputs);
+
+class Replay {
+ public:
+  using Tensors = std::vector<Tensor>;
+
+  /// `tree` is that of the module whose slots the graph reads and writes. Both must outlive this object.
+  Replay(const Graph& graph, const Tree& tree) : ir_{ir_of(graph)}, tree_{tree} {}
+  Replay(const Replay&) = delete;
+  Replay& operator=(const Replay&) = delete;
+  virtual ~Replay() = default;
+
+  /// Refuses inputs that are not of the types that the graph was traced for.
+  WICK_DECL Tensors run(const Tensors& inputs);
+
+ protected:
+  const Ir& ir() const { return ir_; }
+  const Tree& tree() const { return tree_; }
+
+  /// The results of any node but a placeholder or an output.
+  WICK_DECL virtual Tensors run_node(Node node, const Tensors& operands);
+  /// The results of a `call_method` node, outside a trace.
+  virtual Tensors call_out(Node node, const Tensors& operands) = 0;
+
+  WICK_DECL Tensors run_region(Region region, const Tensors& inputs);
+
+ private:
+  WICK_DECL Tensors run_in_place_of_origin(Node node, const Tensors& operands);
+  WICK_DECL Tensors apply(Node node, const Tensors& operands);
+  WICK_DECL Tensors run_control(Node node, const Tensors& operands);
+  WICK_DECL Tensors record_again(Node node, const Tensors& operands) const;
+  WICK_DECL Size size_from(Value value, i64 bound);
+
+  const Ir& ir_;
+  const Tree& tree_;
+  Pool<Tensor, Value> values_;
+  Pool<Size, Value> checked_sizes_;  ///< For the results of `to_size`.
+};
+
+}  // namespace wick::detail
+
+#if WICK_HEADER_ONLY
+#include <wick/trace/replay.ipp>
+#endif

@@ -1,0 +1,178 @@
+#pragma once
+
+#include <wick/trace/calls.hpp>
+#include <wick/trace/control.hpp>
+#include <wick/trace/replay.hpp>
+
+namespace wick::detail {
+
+WICK_DECL void check_arguments(std::string_view method, std::span<const Type> types,
+                               const std::vector<Tensor>& inputs) {
+  if (inputs.size() != types.size())
+    reject(Symbol{}, {}, method, ": expected ", types.size(), types.size() == 1 ? " input" : " inputs", ", but got ",
+           inputs.size());
+  std::array<std::pair<const Tensor*, int>, Type::first_named + Type::max_named> first_uses{};
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    const Type& declared = types[index];
+    const Type given = bounded_type(inputs[index]);
+    if (!admits_all(declared, given))
+      reject(Symbol{}, {}, method, ": input ", index, ": expected ", declared, ", but got ", given);
+    for (int dim = 0; dim < declared.shape.rank; ++dim) {
+      if (declared.label(dim) < Type::first_named) continue;
+      auto& [tensor, its_dim] = first_uses[static_cast<std::size_t>(declared.label(dim))];
+      if (tensor) require_same_size(*tensor, its_dim, inputs[index], dim, "dimensions with one name have one size", {});
+      else std::tie(tensor, its_dim) = std::pair{&inputs[index], dim};
+    }
+  }
+}
+
+WICK_DECL Replay::Tensors Replay::run(const Tensors& inputs) {
+  std::vector<Type> types;
+  for (const Value input : inputs_of(ir_, Region::root)) types.push_back(ir_.type(input));
+  check_arguments(ir_.frames[0].method, types, inputs);
+  values_ = Pool<Tensor, Value>{ir_.values.size()};
+  checked_sizes_ = Pool<Size, Value>{ir_.values.size()};
+  return run_region(Region::root, inputs);
+}
+
+WICK_DECL Replay::Tensors Replay::run_region(Region region, const Tensors& inputs) {
+  auto input = inputs.begin();
+  for (Node node = ir_.regions[region].first;; node = ir_.nodes[node].next) {
+    Tensors operands;
+    for (const Value operand : operands_of(ir_, node)) operands.push_back(values_[operand]);
+    if (ir_.nodes[node].kind == NodeKind::output) return operands;
+    if (ir_.nodes[node].kind == NodeKind::placeholder) {
+      values_[ir_.result(node)] = *input++;
+      continue;
+    }
+    const Tensors results = run_in_place_of_origin(node, operands);
+    if (std::ssize(results) != ir_.nodes[node].result_count)
+      raise(ir_.operation(node), ": the node has ", ir_.nodes[node].result_count, " results, not ", results.size());
+    for (int index = 0; const Tensor& result : results) values_[ir_.result(node, index++)] = result;
+  }
+}
+
+/// Errors and new nodes get the module and the line that the node came from.
+WICK_DECL Replay::Tensors Replay::run_in_place_of_origin(Node node, const Tensors& operands) {
+  const NodeRecord& record = ir_.nodes[node];
+  const FrameRecord& frame = ir_.frames[record.frame];
+  const Location where = ir_.users_line(record.origin.where, record.frame);
+  const ModuleScope scope{context.tracer, tree_.sites[frame.member].address, ir_.module.members[frame.member].class_id,
+                          frame.method, where};
+  try {
+    return run_node(node, operands);
+  } catch (const Failure& failure) {
+    Failure::Parts parts = failure.parts;
+    if (parts.subject) throw;
+    parts.subject = tree_.sites[frame.member].address;
+    parts.class_id = ir_.module.members[frame.member].class_id;
+    const bool is_named_check = record.kind == NodeKind::call_function && record.name.count > 0;
+    parts.origin = {is_named_check ? "" : record.origin.operation, where};
+    if (is_named_check) parts.cause = std::string{ir_.text(record.name)} + ": " + parts.cause;
+    throw Failure{parts};
+  }
+}
+
+WICK_DECL Replay::Tensors Replay::run_node(Node node, const Tensors& operands) {
+  const NodeRecord& record = ir_.nodes[node];
+  switch (record.kind) {
+    case NodeKind::get_attr:
+      return {read_slot(*tree_.sites[record.target].slot, ir_.module.members[record.target].kind)};
+    case NodeKind::set_attr:
+      write_slot(*tree_.sites[record.target].slot, ir_.module.members[record.target].kind, operands[0]);
+      return {};
+    case NodeKind::constant: return {make_tensor(ir_.type(ir_.result(node)), ir_.constants[record.target])};
+    case NodeKind::call_function: return apply(node, operands);
+    case NodeKind::call_method: return context.tracer ? record_again(node, operands) : call_out(node, operands);
+    default: return run_control(node, operands);
+  }
+}
+
+WICK_DECL Replay::Tensors Replay::apply(Node node, const Tensors& operands) {
+  const NodeRecord& record = ir_.nodes[node];
+  const std::span<const i64> bits = ir_.attributes_of(node);
+  if (record.op == Op::to_size) {
+    const Size& size = checked_sizes_[ir_.result(node)] = to_size({operands[0], {}}, bits[0]);
+    return {tensor_of(size, DType::i64, {})};
+  }
+  if (record.result_count == 0 && record.name.count > 0 && context.tracer) {
+    context.tracer->check(operands[0], record.op, bits.empty() ? std::nullopt : std::optional{bits[0]},
+                          ir_.text(record.name), {});
+    return {};
+  }
+  const int tensors = ir_.tensor_count(node);
+  Size sizes[max_attributes];
+  Word words[max_attributes];
+  for (int index = 0, size = tensors; index < record.attributes.count; ++index) {
+    const i64 word = bits[static_cast<std::size_t>(index)];
+    if ((record.dynamic >> index & 1) == 0) words[index] = word;
+    else words[index] = sizes[index] = size_from(ir_.operand(node, size++), word);
+  }
+  Pool<const Tensor*> inputs;
+  for (const Tensor& operand : operands) inputs.push(&operand);
+  Tensors results(static_cast<std::size_t>(record.result_count));
+  dispatch({record.op, {}, inputs.begin(), tensors, words, record.attributes.count}, results.data());
+  return results;
+}
+
+/// Computes a size again from the sizes that it came from, so that a tracer knows as much of it as the first one did.
+WICK_DECL Size Replay::size_from(Value value, i64 bound) {
+  if (is_plain(values_[value])) return values_[value].item<i64>();
+  const Node node = ir_.values[value].node;
+  const NodeRecord& record = ir_.nodes[node];
+  if (record.kind == NodeKind::call_function) {
+    if (record.op == Op::to_size) return checked_sizes_[value];
+    if (record.op == Op::size) return values_[ir_.operand(node, 0)].size(ir_.attributes_of(node)[0]);
+    if (record.op == Op::full) return ir_.attributes_of(node)[1];
+    if (const Op* found = std::ranges::find(size_operators, record.op); found != std::end(size_operators)) {
+      const Size left = size_from(ir_.operand(node, 0), max_elements);
+      return combine(static_cast<SizeOperation>(found - size_operators), left,
+                     size_from(ir_.operand(node, 1), max_elements));
+    }
+  }
+  return to_size({values_[value], {}}, bound);
+}
+
+WICK_DECL Replay::Tensors Replay::run_control(Node node, const Tensors& operands) {
+  const NodeRecord& record = ir_.nodes[node];
+  const auto region = [&](int index, const Tensors& inputs = {}) {
+    return run_region(ir_.region(node, index), inputs);
+  };
+  if (record.kind == NodeKind::cond) return cond(operands[0], [&] { return region(0); }, [&] { return region(1); }, {});
+  if (record.kind == NodeKind::loop)
+    return while_loop([&](const Tensors& now) { return region(0, now)[0]; },
+                      [&](const Tensors& now) { return region(1, now); }, operands, {});
+  if (record.kind != NodeKind::scan) return region(0, operands);
+  const auto joined = [](Tensors first, const Tensors& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
+  };
+  const auto step = [&](const Tensors& carried, const Tensors& slices) {
+    const Tensors next = region(0, joined(carried, slices));
+    return std::pair{Tensors{next.begin(), next.begin() + record.target},
+                     Tensors{next.begin() + record.target, next.end()}};
+  };
+  const auto first = operands.begin();
+  const auto [last, stacked] =
+      scan(step, Tensors{first, first + record.target},
+           Tensors{first + record.target, first + std::ssize(inputs_of(ir_, ir_.region(node, 0)))}, {});
+  return joined(last, stacked);
+}
+
+WICK_DECL Replay::Tensors Replay::record_again(Node node, const Tensors& operands) const {
+  auto& tracer = static_cast<Tracer&>(*context.tracer);
+  const NodeRecord& record = ir_.nodes[node];
+  const int member = tracer.member_at(tree_.sites[record.target].address, ir_.module.members[record.target].class_id);
+  if (member < 0) tracer.fail(record.origin, copied_receiver_cause);
+  Pool<Value> values;
+  for (const Tensor& operand : operands) values.push(tracer.value_of(operand, record.origin));
+  Pool<i64> attributes;
+  for (const i64 word : ir_.attributes_of(node)) attributes.push(word);
+  Types types;
+  for (const Value result : results_of(ir_, node)) types.push(ir_.type(result));
+  const Pool<Tensor> results =
+      record_call(tracer, member, ir_.text(record.name), values, attributes, types, record.origin);
+  return {results.begin(), results.end()};
+}
+
+}  // namespace wick::detail
