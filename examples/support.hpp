@@ -43,15 +43,14 @@ T read_number(const std::string& word, T lowest, T highest) {
   throw std::runtime_error{report.str()};
 }
 
-/// Prints how many rows of `scores` are highest at their label.
-inline void print_accuracy(const wick::Tensor& scores, const wick::Tensor& labels, const char* what) {
-  const auto right = (scores.argmax(-1) == labels).sum().item<std::int64_t>();
+/// Prints how many `answers` equal their label.
+inline void print_accuracy(const wick::Tensor& answers, const wick::Tensor& labels, const char* what) {
+  const auto right = (answers == labels).sum().item<std::int64_t>();
   std::cout << right << " of " << labels.size(0).value() << ' ' << what << " are right\n";
 }
 
-/// Throws unless `actual` is close to the array in the file at `path`.
-inline void compare(const wick::Tensor& actual, const std::string& path) {
-  const wick::Tensor expected = wick::load_npy(path);
+/// Throws unless `actual` is close to PyTorch's result.
+inline void compare(const wick::Tensor& actual, const wick::Tensor& expected) {
   std::ostringstream report;
   if (actual.shape() != expected.shape()) {
     report << "the result's shape " << actual.shape() << " differs from PyTorch's " << expected.shape();
@@ -63,6 +62,8 @@ inline void compare(const wick::Tensor& actual, const std::string& path) {
   if (!close) throw std::runtime_error{report.str()};
   std::clog << report.str() << '\n';
 }
+
+inline void compare(const wick::Tensor& actual, const std::string& path) { compare(actual, wick::load_npy(path)); }
 
 /// A program's `main`: prints the usage unless there are `fewest` to `most` arguments, and prints what `body` throws.
 inline int run(int argc, char** argv, int fewest, int most, const char* usage,

@@ -64,7 +64,7 @@ void classify(const std::vector<std::string>& arguments) {
   const Tensor probabilities = wick::stack(rows, 0);
   for (std::size_t index = 0; index < left.size(); ++index)
     std::cout << "exit " << index + 1 << ": " << left[index] << " rows\n";
-  examples::print_accuracy(probabilities, wick::load_npy(arguments[1] + "/labels.npy"), "digits");
+  examples::print_accuracy(probabilities.argmax(-1), wick::load_npy(arguments[1] + "/labels.npy"), "digits");
   if (arguments.size() > 2) examples::compare(probabilities, arguments[2]);
 }
 

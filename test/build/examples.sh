@@ -68,6 +68,11 @@ check_early_exit() {
   example early_exit $here/weights.safetensors examples/digits $here/expected.npy | diff - $here/expected.txt
 }
 
+# The counts are PyTorch's, and the program compares the probabilities itself.
+check_swap_head() {
+  example swap_head examples/digits examples/swap_head | diff - <(printf '349 of 360 %s are right\n' digits parities digits)
+}
+
 check_tone_knob() {
   python3 test/build/tone_knob.py "$programs/tone_knob/tone_knob" &&
     refuses 'not a number from 20 to 20000' tone_knob 200 24000 </dev/null &&
@@ -84,7 +89,7 @@ check_fetch() {
     says 2 'no model named resnet' "${command[@]}" resnet && [[ -z $(find "$scratch/cache" -type f) ]]
 }
 
-for name in fetch resnet18 sentence_embedding text_generation decode_loop early_exit tone_knob; do
+for name in fetch resnet18 sentence_embedding text_generation decode_loop early_exit swap_head tone_knob; do
   check "examples/$name" "check_$name"
 done
 if [[ -n $shared ]]; then
