@@ -50,7 +50,7 @@ TEST_CASE("planned buffers that are alive together never overlap, and the rest a
       plan.use(earlier);
       buffers[earlier].last = now;
     }
-    const Offset total = plan.place();
+    const Offset total = plan.place(0);
     int overlaps = 0;
     Offset peak = 0;
     for (Index now = 0; now < length; ++now) {

@@ -111,6 +111,17 @@ constexpr bool is_callable_with(mp::mp_list<Parameters...>) {
 }
 
 template <class M, Literal Name, class... Specs>
+constexpr auto missed_overloads(std::type_identity<MethodRequest<Name, Specs...>>) {
+  using Declared = decltype(declared_methods<M, Name>());
+  constexpr bool is_overloaded = mp::mp_any_of_q<Declared, IsKind<ItemKind::overload>>::value;
+  return mp::mp_if_c<is_overloaded && mp::mp_none_of_q<Declared, Takes<Specs...>>::value, Declared, mp::mp_list<>>{};
+}
+
+/// The overloads that a request names, if none of them takes its specs.
+template <class M, class Request>
+using MissedOverloads = decltype(missed_overloads<M>(std::type_identity<Request>{}));
+
+template <class M, Literal Name, class... Specs>
 constexpr Leaves call_request(Tracer& tracer, M& module, const MethodRequest<Name, Specs...>& request) {
   using Declared = decltype(declared_methods<M, Name>());
   using Fitting = mp::mp_filter_q<Takes<Specs...>, Declared>;
@@ -119,7 +130,7 @@ constexpr Leaves call_request(Tracer& tracer, M& module, const MethodRequest<Nam
   if constexpr (!mp::mp_empty<Fitting>::value) {
     using Method = Closest<Fitting, Specs...>;
     return call_declared<Method>(tracer, module, request.specs, ParametersOf<decltype(Method::pointer)>{});
-  } else if constexpr (mp::mp_any_of_q<Declared, IsKind<ItemKind::overload>>::value) {
+  } else if constexpr (!mp::mp_empty<MissedOverloads<M, MethodRequest<Name, Specs...>>>::value) {
     reject_specs<candidates<M>(Declared{})>();
     return {};
   } else if constexpr (Name.view() != "forward" || !describe_leading<Own, Specs...>()) {

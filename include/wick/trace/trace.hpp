@@ -13,9 +13,20 @@ namespace wick {
 // Not constexpr, or g++ would try each call in the compiler first.
 template <class M, class... Specs>
 Graph trace(const M& module, const Specs&... specs) {
-  const auto copy = std::make_unique<std::decay_t<M>>(module);
-  const detail::Ref<detail::Link> link{new detail::Link};
-  return Graph{detail::record(*copy, detail::request_for(specs...), *link).ir};
+  using Missed = detail::MissedOverloads<M, decltype(detail::request_for(specs...))>;
+  if constexpr (!detail::mp::mp_empty<Missed>::value) {
+    // Refused here and not further in, since each function on the way adds three lines to the error.
+#ifdef __clang__
+    detail::no_overload_takes_these_specs_among<detail::candidates<M>(Missed{})>();
+#else
+    detail::reject_specs<detail::candidates<M>(Missed{})>();
+#endif
+    return Graph{detail::Ir{}};
+  } else {
+    const auto copy = std::make_unique<std::decay_t<M>>(module);
+    const detail::Ref<detail::Link> link{new detail::Link};
+    return Graph{detail::record(*copy, detail::request_for(specs...), *link).ir};
+  }
 }
 
 }  // namespace wick
