@@ -186,7 +186,7 @@ class Trial {
       detail::finish(tracer, detail::call_request(tracer, forward, method<"forward">(specs)));
       return Graph{std::move(tracer.ir())};
     }();
-    return {subject.tree(), {graph}};
+    return detail::make_script_module(subject.tree(), {}, {graph});
   }
 
   /// False if the dynamic sizes are refused while compiling, which an operator that needs a size as a number may do.
