@@ -1,6 +1,8 @@
 // A copy of a C++ module whose class has been forgotten, with a chosen set of its methods callable by name.
 #pragma once
 
+#include <functional>
+
 #include <wick/module/call.hpp>
 #include <wick/module/initialize.hpp>
 #include <wick/module/schema.hpp>
@@ -89,7 +91,7 @@ struct MethodEntry {
     return call_on_leaves(Parameters{}, given, [&](auto&... arguments) {
       if constexpr (Name.view() == "forward") return hooked_forward(module, arguments...);
       else if constexpr (FunctionPointer<decltype(Pointer)>) return Pointer(arguments...);
-      else return (module.*Pointer)(arguments...);
+      else return std::mem_fn(Pointer)(module, arguments...);
     });
   }
 };
