@@ -25,4 +25,5 @@
 #include <wick/script/run.ipp>
 #include <wick/script/script_module.ipp>
 #include <wick/script/script_run.ipp>
+#include <wick/toolkit/interpreter.ipp>
 #include <wick/trace/replay.ipp>

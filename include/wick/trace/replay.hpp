@@ -38,7 +38,7 @@ class Replay {
   const Ir& ir() const { return ir_; }
   const Tree& tree() const { return tree_; }
 
-  /// The results of any node but a placeholder or an output.
+  /// A placeholder's operand is what its region was given, and an output's results are the region's.
   WICK_DECL virtual Tensors run_node(Node node, const Tensors& operands);
   /// The results of a `call_method` node, outside a trace.
   virtual Tensors call_out(Node node, const Tensors& operands) = 0;

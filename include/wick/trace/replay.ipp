@@ -40,14 +40,13 @@ WICK_DECL Replay::Tensors Replay::run_region(Region region, const Tensors& input
   for (Node node = ir_.regions[region].first;; node = ir_.nodes[node].next) {
     Tensors operands;
     for (const Value operand : operands_of(ir_, node)) operands.push_back(values_[operand]);
-    if (ir_.nodes[node].kind == NodeKind::output) return operands;
-    if (ir_.nodes[node].kind == NodeKind::placeholder) {
-      values_[ir_.result(node)] = *input++;
-      continue;
-    }
-    const Tensors results = run_in_place_of_origin(node, operands);
-    if (std::ssize(results) != ir_.nodes[node].result_count)
-      raise(ir_.operation(node), ": the node has ", ir_.nodes[node].result_count, " results, not ", results.size());
+    if (ir_.nodes[node].kind == NodeKind::placeholder) operands.push_back(*input++);
+    const bool is_last = ir_.nodes[node].kind == NodeKind::output;
+    const int expected = is_last ? ir_.nodes[node].operands.count : ir_.nodes[node].result_count;
+    Tensors results = run_in_place_of_origin(node, operands);
+    if (std::ssize(results) != expected)
+      raise(ir_.operation(node), ": the node has ", expected, " results, not ", results.size());
+    if (is_last) return results;
     for (int index = 0; const Tensor& result : results) values_[ir_.result(node, index++)] = result;
   }
 }
@@ -76,6 +75,8 @@ WICK_DECL Replay::Tensors Replay::run_in_place_of_origin(Node node, const Tensor
 WICK_DECL Replay::Tensors Replay::run_node(Node node, const Tensors& operands) {
   const NodeRecord& record = ir_.nodes[node];
   switch (record.kind) {
+    case NodeKind::placeholder:
+    case NodeKind::output: return operands;
     case NodeKind::get_attr:
       return {read_slot(*tree_.sites[record.target].slot, ir_.module.members[record.target].kind)};
     case NodeKind::set_attr:

@@ -1,0 +1,90 @@
+// An interpreter is a replay whose every node makes a detour through the interpreter's steps.
+#pragma once
+
+#include <wick/script/script_replay.hpp>
+#include <wick/toolkit/interpreter.hpp>
+
+namespace wick {
+
+/// One run.
+class Interpreter::Engine final : public detail::ScriptReplay {
+ public:
+  Engine(Interpreter& owner, const detail::Tree& slots)
+      : ScriptReplay{owner.graph_, slots}, owner_{owner}, outer_{std::exchange(owner.engine_, this)} {}
+  ~Engine() override { owner_.engine_ = outer_; }
+
+  Tensors evaluate(Node node, const Tensors& operands) {
+    if (node != current_) detail::raise("a step can run only the node that it was given");
+    const auto expected = owner_.graph_.kind(node) == NodeKind::placeholder ? 1 : ir().nodes[node].operands.count;
+    if (std::ssize(operands) != expected)
+      detail::raise(ir().operation(node), ": the node has ", expected, " operands, not ", operands.size());
+    return ScriptReplay::run_node(node, operands);
+  }
+
+  Tensors run_own_region(Region region, const Tensors& inputs) {
+    const std::size_t expected = owner_.graph_.inputs(region).size();
+    if (ir().regions[region].owner != current_) detail::raise("run_region: a step can run only its node's regions");
+    if (inputs.size() != expected)
+      detail::raise("run_region: the region takes ", expected, " inputs, not ", inputs.size());
+    return run_region(region, inputs);
+  }
+
+ private:
+  Tensors run_node(Node node, const Tensors& operands) override {
+    struct Restore {
+      Node& place;
+      Node before;
+      ~Restore() { place = before; }
+    } const restore{current_, std::exchange(current_, node)};
+    return owner_.run_node(node, operands);
+  }
+
+  Interpreter& owner_;
+  Engine* outer_;
+  Node current_ = Node::none;
+};
+
+WICK_DECL Interpreter::Interpreter(ScriptModule module, std::string_view method)
+    : module_{std::move(module)}, graph_{module_.graph(method)} {}
+
+WICK_DECL Interpreter::Tensors Interpreter::run_flat(const Tensors& inputs) {
+  const detail::Tree slots = detail::tree_of(module_);
+  return Engine{*this, slots}.run(inputs);
+}
+
+WICK_DECL detail::Leaves Interpreter::run_nested(const detail::RunArguments& arguments) {
+  const detail::Candidate method = detail::candidate_of(graph_);
+  const detail::Dispatch call = detail::dispatch({&method, 1}, graph_.name(), arguments);
+  detail::Leaves results{{}, method.output_layout};
+  for (const Tensor& result : run_flat({call.inputs.begin(), call.inputs.end()})) results.tensors.push(result);
+  return results;
+}
+
+WICK_DECL Interpreter::Tensors Interpreter::run_node(Node node, const Tensors& operands) {
+  switch (graph_.kind(node)) {
+    case NodeKind::placeholder: return placeholder(node, operands);
+    case NodeKind::get_attr: return get_attr(node, operands);
+    case NodeKind::set_attr: return set_attr(node, operands);
+    case NodeKind::constant: return constant(node, operands);
+    case NodeKind::call_function: return call_function(node, operands);
+    case NodeKind::call_method: return call_method(node, operands);
+    case NodeKind::call_module: return call_module(node, operands);
+    case NodeKind::cond: return cond(node, operands);
+    case NodeKind::loop: return loop(node, operands);
+    case NodeKind::scan: return scan(node, operands);
+    case NodeKind::output: break;
+  }
+  return output(node, operands);
+}
+
+WICK_DECL Interpreter::Tensors Interpreter::evaluate(Node node, const Tensors& operands) {
+  if (!engine_) detail::raise("a step can be taken only during a run");
+  return engine_->evaluate(node, operands);
+}
+
+WICK_DECL Interpreter::Tensors Interpreter::run_region(Region region, const Tensors& inputs) {
+  if (!engine_) detail::raise("run_region: a step can be taken only during a run");
+  return engine_->run_own_region(region, inputs);
+}
+
+}  // namespace wick
