@@ -5,18 +5,9 @@
 #include <wick/bytecode/image.hpp>
 #include <wick/ops/table.hpp>
 
-namespace wick::detail {
-struct Kernel;
-}  // namespace wick::detail
-
 namespace wick::detail::bytecode {
 
-/// An operator from outside the built-in table. It is trusted, and what it points to outlives the program.
-struct CustomOperator {
-  std::string_view name;
-  const Operator* description = nullptr;
-  const Kernel* kernel = nullptr;
-};
+using detail::CustomOperator;
 
 /// What an entry of `Image::operators` names.
 struct ResolvedOperator {

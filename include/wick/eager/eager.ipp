@@ -13,7 +13,7 @@ WICK_DECL void run_eagerly(const Call& call, Tensor* results) {
 
 WICK_DECL void run_with(const kernels::Simd& simd, const Call& call, Tensor* results) {
   const Origin origin = call.origin();
-  const Operator& op = describe(call.op);
+  const Operator& op = call.description();
   std::vector<void*> data;
   std::vector<const Type*> types;
   data.reserve(static_cast<std::size_t>(call.input_count) + max_outputs);
@@ -58,7 +58,7 @@ WICK_DECL void run_with(const kernels::Simd& simd, const Call& call, Tensor* res
   task.attribute_count = call.attribute_count;
   task.simd = &simd;
   task.error = &error;
-  const Kernel& kernel = kernels::kernel_of(call.op);
+  const Kernel& kernel = call.op == custom_op ? *call.custom->kernel : kernels::kernel_of(call.op);
   const std::size_t plan_bytes = align_up(kernel.plan_bytes);
   const Ref<Storage> work = reserve(plan_bytes + (kernel.measure ? kernel.measure(task).scratch : 0));
   task.plan = work->data();

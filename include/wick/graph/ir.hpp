@@ -54,6 +54,7 @@ constexpr Handle offset(Handle first, int steps) {
 struct NodeRecord {
   NodeKind kind = NodeKind::output;
   Op op{};
+  const CustomOperator* custom = nullptr;  ///< If `op` is `custom_op`.
   std::uint16_t dynamic =
       0;            ///< Bit `i` says that attribute `i` is the next of the last operands. Its word is a bound.
   int target = -1;  ///< The member that is read, written or called, or the index of a constant.
@@ -73,6 +74,9 @@ struct NodeRecord {
   Node previous = Node::none;
   Node next = Node::none;
 
+  constexpr bool has_operator_of(const NodeRecord& other) const {
+    return op == other.op && (op != custom_op || custom == other.custom);
+  }
   constexpr bool has_member() const { return target >= 0 && kind != NodeKind::constant && kind != NodeKind::scan; }
 };
 
@@ -194,9 +198,10 @@ struct Ir : IrTables<GrowingTable> {
   }
 
   /// Of a `call_function`.
-  constexpr const Operator& description(Node node) const { return describe(nodes[node].op); }
+  constexpr const Operator& description(Node node) const { return describe(nodes[node].op, nodes[node].custom); }
   constexpr std::string_view operation(Node node) const {
-    return nodes[node].kind == NodeKind::call_function ? name_of(nodes[node].op) : name_of(nodes[node].kind);
+    return nodes[node].kind == NodeKind::call_function ? name_of(nodes[node].op, nodes[node].custom)
+                                                       : name_of(nodes[node].kind);
   }
   /// The type that an operator's attributes of the kind `element` have.
   constexpr DType element_type(Node node) const {

@@ -42,7 +42,7 @@ class ValueNames {
     switch (record.kind) {
       case NodeKind::placeholder: return record.name.count > 0 ? std::string{ir.text(record.name)} : "arg";
       case NodeKind::get_attr: return std::string{ir.module.path(record.target).view()};
-      case NodeKind::call_function: return name_of(record.op);
+      case NodeKind::call_function: return name_of(record.op, record.custom);
       default: return name_of(record.kind);
     }
   }

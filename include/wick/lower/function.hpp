@@ -132,7 +132,7 @@ class FunctionLowering {
 
   void lower_call(Node node) {
     const NodeRecord& record = ir_.nodes[node];
-    emit_call(node, record.op, list_registers(node), ir_.attributes_of(node), record.dynamic,
+    emit_call(node, record.op, record.custom, list_registers(node), ir_.attributes_of(node), record.dynamic,
               sharing_.is_in_place(node));
   }
 
@@ -148,22 +148,22 @@ class FunctionLowering {
   }
 
   /// `list` has the registers of the operands, the dynamic attributes and the results.
-  void emit_call(Node node, Op op, const std::vector<Index>& list, std::span<const i64> attributes,
-                 std::uint16_t dynamic, bool is_in_place) {
+  void emit_call(Node node, Op op, const CustomOperator* custom, const std::vector<Index>& list,
+                 std::span<const i64> attributes, std::uint16_t dynamic, bool is_in_place) {
     emit(node, {.opcode = is_in_place ? Opcode::update : Opcode::apply,
                 .attribute_count = static_cast<std::uint8_t>(attributes.size()),
                 .dynamic = dynamic,
-                .a = operator_entry(op),
+                .a = operator_entry(name_of(op, custom), describe(op, custom)),
                 .b = bytecode::append(tables_.indices, list).first,
                 .c = bytecode::append(tables_.attributes, attributes).first,
-                .operand_count = index_of(std::ssize(list) - std::popcount(dynamic) - describe(op).outputs)});
+                .operand_count = index_of(std::ssize(list) - std::popcount(dynamic) - describe(op, custom).outputs)});
   }
 
   /// An operator that the graph does not show. Gives the register of its result.
   Index compute(Node node, Op op, const Type& result, std::vector<Index> list, const std::vector<i64>& attributes = {},
                 std::uint16_t dynamic = 0, bool is_in_place = false) {
     list.push_back(new_register(result));
-    emit_call(node, op, list, attributes, dynamic, is_in_place);
+    emit_call(node, op, nullptr, list, attributes, dynamic, is_in_place);
     return list.back();
   }
 
@@ -302,12 +302,12 @@ class FunctionLowering {
     code_.push_back(instruction);
   }
 
-  Index operator_entry(Op op) {
-    const auto known = std::ranges::find(used_operators_, op);
+  Index operator_entry(const char* name, const Operator& description) {
+    const auto known = std::ranges::find(used_operators_, &description);
     if (known != used_operators_.end()) return index_of(known - used_operators_.begin());
-    used_operators_.push_back(op);
+    used_operators_.push_back(&description);
     operators_.push_back(
-        {tables_.intern(name_of(op)), index_of(describe(op).version), index_of(describe(op).attributes.size())});
+        {tables_.intern(name), index_of(description.version), index_of(description.attributes.size())});
     return index_of(operators_.size() - 1);
   }
 
@@ -328,7 +328,7 @@ class FunctionLowering {
   Pool<Index> frames_;
   std::vector<Index> register_types_;
   std::vector<bytecode::Instruction> code_;
-  std::vector<Op> used_operators_;
+  std::vector<const Operator*> used_operators_;
   std::vector<bytecode::OperatorEntry> operators_;
   std::vector<bytecode::Constant> constants_;
 };

@@ -46,7 +46,7 @@ class Sharing {
   };
 
   bool is_view(Node node) const {
-    return ir_.nodes[node].kind == NodeKind::call_function && describe(ir_.nodes[node].op).is_view;
+    return ir_.nodes[node].kind == NodeKind::call_function && ir_.description(node).is_view;
   }
 
   void number(Region region) {
@@ -95,7 +95,7 @@ class Sharing {
 
   /// True if `node` could overwrite its first operand without anybody seeing.
   bool is_last_update(Node node) const {
-    if (ir_.nodes[node].kind != NodeKind::call_function || !describe(ir_.nodes[node].op).updates) return false;
+    if (ir_.nodes[node].kind != NodeKind::call_function || !ir_.description(node).updates) return false;
     const Value base = values_[ir_.operand(node, 0)].base;
     for (int index = 1; index < ir_.nodes[node].operands.count; ++index)
       if (values_[ir_.operand(node, index)].base == base) return false;

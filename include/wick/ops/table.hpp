@@ -56,6 +56,29 @@ inline constexpr int operator_count = sizeof operators / sizeof(Operator);
 constexpr const Operator& describe(Op op) { return operators[static_cast<int>(op)]; }
 constexpr const char* name_of(Op op) { return operator_names[static_cast<int>(op)]; }
 
+struct Kernel;
+
+/// An operator from outside the built-in table. It is trusted, and what it points to outlives its graphs and programs.
+struct CustomOperator {
+  std::string_view name;  ///< Followed by a zero, if a call or a node refers to it.
+  const Operator* description = nullptr;
+  const Kernel* kernel = nullptr;
+
+  friend constexpr bool operator==(const CustomOperator&, const CustomOperator&) = default;
+};
+
+/// The `Op` of a call or a node that points to a `CustomOperator`. The pointer itself cannot tell: with a sanitizer,
+/// g++ does not compare an address with null in constant evaluation.
+inline constexpr Op custom_op{255};
+static_assert(operator_count <= static_cast<int>(custom_op));
+
+constexpr const Operator& describe(Op op, const CustomOperator* custom) {
+  return op == custom_op ? *custom->description : describe(op);
+}
+constexpr const char* name_of(Op op, const CustomOperator* custom) {
+  return op == custom_op ? custom->name.data() : name_of(op);
+}
+
 constexpr std::optional<Op> find_operator(std::string_view name) {
   for (int index = 0; index < operator_count; ++index)
     if (name == operator_names[index]) return static_cast<Op>(index);

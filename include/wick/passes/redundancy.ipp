@@ -73,7 +73,8 @@ class SubexpressionMerger {
       const NodeRecord& record = ir_of(graph_).nodes[node];
       numbers = graph_.attributes(node);
       for (const Value operand : graph_.operands(node)) numbers.push_back(static_cast<i64>(operand));
-      numbers.insert(numbers.end(), {record.dynamic, record.operands.count});
+      numbers.insert(numbers.end(), {record.dynamic, record.operands.count,
+                                     static_cast<i64>(reinterpret_cast<std::uintptr_t>(record.custom))});
     } else {
       return std::nullopt;
     }

@@ -126,8 +126,9 @@ class Folding {
   /// Valid while this object is.
   PassContext context() {
     return {[this](const Graph& graph, Node read) { return frozen(ir_of(graph), read); },
-            [this](const Graph& graph, Node call, std::span<const Elements> operands) {
+            [this](const Graph& graph, Node call, std::span<const Elements> operands) -> Evaluator::Results {
               const NodeRecord& record = ir_of(graph).nodes[call];
+              if (record.op == custom_op) return std::nullopt;  // Its bits may depend on the CPU that compiles.
               return evaluate({record.op, record.dynamic, graph.attributes(call)}, operands);
             }};
   }

@@ -28,6 +28,22 @@ class MethodLowering {
   explicit MethodLowering(const CompileOptions& options)
       : options_{options}, store_{options.store ? *options.store : own_store_} {}
 
+  /// A method's graph after the user's passes.
+  Graph rewritten(const Graph& original) const {
+    Graph graph = original;
+    for (std::size_t index = 0; index < options_.passes.size(); ++index) {
+      try {
+        if (!options_.passes[index]) raise("the function is empty");
+        options_.passes[index](graph);
+        graph.check();
+        if (graph.module_type() != original.module_type()) raise("the graph is now that of another type of module");
+      } catch (const Error& error) {
+        raise(original.name(), ": pass ", index, ": ", error.what());
+      }
+    }
+    return graph;
+  }
+
   Result lower(const Graph& graph, const Pool<bool>& is_live, const FrozenSlots& frozen) {
     for (const std::shared_ptr<const LoweredMethod>& known : store_.methods_) {
       if (!options_.share_code) break;

@@ -1,12 +1,15 @@
 // The options of `compile` and `lower`.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
 #include <wick/core/config.hpp>
 
 namespace wick {
+
+class Graph;
 
 namespace detail {
 struct LoweredMethod;
@@ -31,6 +34,9 @@ struct CompileOptions {
   bool optimize = true;        ///< Whether to run the standard passes.
   TypeStore* store = nullptr;  ///< Without one, code is shared only within this program.
   bool share_code = true;      ///< Whether to look in the store, and to add to it.
+  /// Run in order on a copy of each method's graph, before the standard passes and even without them. The graph is
+  /// checked after each. The store is searched for what they give, so they run in every compilation.
+  std::vector<std::function<void(Graph&)>> passes{};
 };
 
 }  // namespace wick

@@ -3,6 +3,7 @@
 // A *unit* is a module tree that has code of its own: the root, or what is behind an interface.
 #pragma once
 
+#include <wick/bytecode/verify_tables.hpp>
 #include <wick/lower/relocate.hpp>
 #include <wick/script/method_lowering.hpp>
 #include <wick/script/module_host.hpp>
@@ -20,21 +21,24 @@ class ProgramBuilder {
   void add_unit(const ScriptModule& module, const std::optional<bytecode::Member>& as = {},
                 const std::string& path = {}) {
     const Tree tree = tree_of(module);
-    const Pool<bool> is_live = live_slots(module, tree.type);
-    const Pool<Ref<Storage>> elements = first_values(module, tree, is_live, path);
+    Graphs graphs;
+    for (const ScriptMethod& method : node_of(module).methods)
+      add_custom_operators(ir_of(graphs.emplace_back(lowering_.rewritten(*method.graph))));
+    const Pool<bool> is_live = live_slots(graphs, tree.type);
+    const Pool<Ref<Storage>> elements = first_values(graphs, tree, is_live, path);
     FrozenSlots frozen = elements;
     for (int member = 0; member < frozen.size(); ++member)
       if (is_live[member]) frozen[member] = {};
 
     const auto members = std::make_shared<std::vector<Index>>();
     Pool<bool> is_needed = is_live;
-    for (const ScriptMethod& method : node_of(module).methods) {
-      const MethodLowering::Result lowered = lowering_.lower(*method.graph, is_live, frozen);
+    for (std::size_t index = 0; const ScriptMethod& method : node_of(module).methods) {
+      const MethodLowering::Result lowered = lowering_.lower(graphs[index++], is_live, frozen);
       for (const bytecode::Instruction& instruction : lowered.method->code->instructions)
         if (instruction.opcode == bytecode::Opcode::load) is_needed[static_cast<int>(instruction.b)] = true;
       pending_.emplace_back([this, members, lowered, name = method.name] { add_function(lowered, name, *members); });
     }
-    const Pool<bool> is_called = called_members(module, tree.type);
+    const Pool<bool> is_called = called_members(graphs, tree.type);
     for (int index = 0; index < tree.sites.size(); ++index) {
       const MemberRecord& record = tree.type.members[index];
       bytecode::Member member{.name = tables_->intern(tree.type.name(index).view()),
@@ -68,10 +72,13 @@ class ProgramBuilder {
     const auto result_count = [&linked](Index entry) { return linked.analysis.operators[entry].description->outputs; };
     const auto relocation = std::make_shared<Relocation>(image, *tables_, *members, blob, result_count);
     const Index end = replacement ? end_of_subtree(image, swapped) : swapped;
-    pending_.emplace_back([program, members, relocation, swapped, end] {
+    pending_.emplace_back([this, program, members, relocation, swapped, end] {
       relocation->copy_classes();
-      for (const bytecode::Function& function : image_of(program).functions)
-        if (function.member < swapped || function.member >= end) relocation->copy(function);
+      for (const bytecode::Function& function : image_of(program).functions) {
+        if (function.member >= swapped && function.member < end) continue;
+        add_custom_operators(linked_of(program), function);
+        relocation->copy(function);
+      }
     });
     for (Index index = 0; index < image.members.size(); index = index == swapped ? end : index + 1) {
       const Index parent = index == 0 ? bytecode::no_index : (*members)[image.members[index].parent];
@@ -89,10 +96,30 @@ class ProgramBuilder {
 
   Program finish() {
     for (const std::function<void()>& add_functions : pending_) add_functions();
-    return value_or_raise(link(tables_->image(), Ref<Shared>::share(tables_.get()), {}, hosts_));
+    return value_or_raise(link(tables_->image(), Ref<Shared>::share(tables_.get()), custom_operators_, hosts_));
   }
 
  private:
+  using Graphs = std::vector<Graph>;
+
+  /// Bytecode knows an operator by its name alone.
+  void add_custom_operator(const CustomOperator& custom) {
+    const auto known = std::ranges::find(custom_operators_, custom.name, &CustomOperator::name);
+    if (known == custom_operators_.end()) custom_operators_.push_back(custom);
+    else if (*known != custom) raise("two different operators in one program are named '", custom.name, "'");
+  }
+  void add_custom_operators(const Ir& ir) {
+    walk(ir, Region::root, [&](Node node) {
+      if (ir.nodes[node].op == custom_op) add_custom_operator(*ir.nodes[node].custom);
+    });
+  }
+  void add_custom_operators(const runtime::Linked& linked, const bytecode::Function& function) {
+    for (Index entry = function.operators.first; entry < function.operators.first + function.operators.count; ++entry)
+      if (const bytecode::ResolvedOperator& resolved = linked.analysis.operators[entry]; resolved.custom_kernel)
+        add_custom_operator(
+            {linked.image.text(linked.image.operators[entry].name), resolved.description, resolved.custom_kernel});
+  }
+
   Index next_member() const { return static_cast<Index>(tables_->members.size()); }
 
   void add_behind(const ScriptNode& interface, const bytecode::Member& as, const std::string& path) {
@@ -101,9 +128,9 @@ class ProgramBuilder {
   }
 
   template <class Function>
-  static void for_each_access(const ScriptModule& module, NodeKind kind, Function function) {
-    for (const ScriptMethod& method : node_of(module).methods) {
-      const Ir& ir = ir_of(*method.graph);
+  static void for_each_access(const Graphs& graphs, NodeKind kind, Function function) {
+    for (const Graph& graph : graphs) {
+      const Ir& ir = ir_of(graph);
       walk(ir, Region::root, [&](Node node) {
         if (ir.nodes[node].kind == kind) function(ir.nodes[node].target);
       });
@@ -111,25 +138,25 @@ class ProgramBuilder {
   }
 
   /// States, attributes, and whatever some method writes.
-  static Pool<bool> live_slots(const ScriptModule& module, const ConcreteType& type) {
+  static Pool<bool> live_slots(const Graphs& graphs, const ConcreteType& type) {
     Pool<bool> is_live;
     for (const MemberRecord& member : type.members) is_live.push(starts_afresh(member.kind));
-    for_each_access(module, NodeKind::set_attr, [&](int member) { is_live[member] = true; });
+    for_each_access(graphs, NodeKind::set_attr, [&](int member) { is_live[member] = true; });
     return is_live;
   }
 
-  static Pool<bool> called_members(const ScriptModule& module, const ConcreteType& type) {
+  static Pool<bool> called_members(const Graphs& graphs, const ConcreteType& type) {
     Pool<bool> is_called{type.members.size()};
-    for_each_access(module, NodeKind::call_method, [&](int member) { is_called[member] = true; });
+    for_each_access(graphs, NodeKind::call_method, [&](int member) { is_called[member] = true; });
     return is_called;
   }
 
   static bool starts_afresh(MemberKind kind) { return kind == MemberKind::state || kind == MemberKind::attribute; }
 
   /// What each slot holds in a new instance. It is an error for one that is used to be unloaded.
-  static Pool<Ref<Storage>> first_values(const ScriptModule& module, const Tree& tree, Pool<bool> is_used,
+  static Pool<Ref<Storage>> first_values(const Graphs& graphs, const Tree& tree, Pool<bool> is_used,
                                          const std::string& path) {
-    for_each_access(module, NodeKind::get_attr, [&](int member) { is_used[member] = true; });
+    for_each_access(graphs, NodeKind::get_attr, [&](int member) { is_used[member] = true; });
     Pool<Ref<Storage>> elements{tree.sites.size()};
     for (int member = 0; member < elements.size(); ++member) {
       if (!is_used[member]) continue;
@@ -152,7 +179,7 @@ class ProgramBuilder {
       return tables_->add_blob(lowered.items[lowered.method->blob_items[static_cast<int>(index)]]);
     };
     const auto result_count = [&](Index entry) {
-      return describe(*find_operator(image.text(image.operators[entry].name))).outputs;
+      return bytecode::resolve(image, image.operators[entry], custom_operators_)->description->outputs;
     };
     Relocation relocation{image, *tables_, members, blob, result_count};
     relocation.copy_classes();
@@ -162,6 +189,7 @@ class ProgramBuilder {
   MethodLowering lowering_;
   Ref<bytecode::Tables> tables_{new bytecode::Tables};
   std::vector<HostBinding> hosts_;
+  std::vector<CustomOperator> custom_operators_;
   /// Functions are added once every member has its number, callers first.
   std::vector<std::function<void()>> pending_;
 };

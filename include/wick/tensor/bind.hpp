@@ -34,8 +34,10 @@ struct Call {
   int input_count = 0;
   const Word* attributes = nullptr;
   int attribute_count = 0;  ///< At most one more than `max_attributes`, so that the shape rule can refuse it.
+  const CustomOperator* custom = nullptr;  ///< If `op` is `custom_op`.
 
-  constexpr Origin origin() const { return {name_of(op), where}; }
+  constexpr const Operator& description() const { return describe(op, custom); }
+  constexpr Origin origin() const { return {name_of(op, custom), where}; }
 };
 
 /// Runs the shape rule of a call. The cause of a refusal goes to `error`.
@@ -48,7 +50,7 @@ constexpr bool infer(const Call& call, Type* results, Text& error, SizeAlgebra* 
   for (int i = 0; i < call.input_count; ++i) types[i] = &content_of(*call.inputs[i]).type;
   i64 words[max_attributes + 1]{};
   for (int i = 0; i < call.attribute_count; ++i) words[i] = call.attributes[i].bits;
-  return infer(describe(call.op), {types, call.input_count, words, call.attribute_count, results, &error, algebra});
+  return infer(call.description(), {types, call.input_count, words, call.attribute_count, results, &error, algebra});
 }
 
 /// A search for the tracer, by control flow that starts from constants. The tracer answers when it meets one of them.
@@ -62,6 +64,7 @@ struct Probe final : Shared {
 /// so it waits until a tracer meets one of its results.
 struct Deferred final : Shared {
   Op op{};
+  const CustomOperator* custom = nullptr;
   Location where;
   Pool<Tensor> inputs;
   Pool<Word> attributes;
@@ -103,6 +106,7 @@ constexpr void defer(const Call& call, Tensor* results) {
   auto* deferred = new Deferred;
   const Ref<Shared> cell{deferred};
   deferred->op = call.op;
+  deferred->custom = call.custom;
   deferred->where = call.where;
   for (int i = 0; i < call.input_count; ++i) {
     deferred->inputs.push(*call.inputs[i]);
@@ -115,7 +119,7 @@ constexpr void defer(const Call& call, Tensor* results) {
   Type types[max_outputs]{};
   const bool accepted = infer(call, types, deferred->error);
   deferred->error_origin = call.origin();
-  for (int i = 0; i < describe(call.op).outputs; ++i)
+  for (int i = 0; i < call.description().outputs; ++i)
     results[i] = Tensor{{accepted ? types[i] : Type{}, cell, i, Content::Kind::deferred}};
 }
 

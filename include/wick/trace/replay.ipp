@@ -112,7 +112,7 @@ WICK_DECL Replay::Tensors Replay::apply(Node node, const Tensors& operands) {
   Pool<const Tensor*> inputs;
   for (const Tensor& operand : operands) inputs.push(&operand);
   Tensors results(static_cast<std::size_t>(record.result_count));
-  dispatch({record.op, {}, inputs.begin(), tensors, words, record.attributes.count}, results.data());
+  dispatch({record.op, {}, inputs.begin(), tensors, words, record.attributes.count, record.custom}, results.data());
   return results;
 }
 

@@ -86,11 +86,15 @@ class Tracer final : public Handler {
 
   constexpr void apply(const Call& call, Tensor* results) override {
     const Origin origin = call.origin();
-    const int outputs = describe(call.op).outputs;
+    const int outputs = call.description().outputs;
     // Replaying an operand comes back here, so the operands are a stack.
     const int first = operands_.size();
     for (int i = 0; i < call.input_count; ++i) operands_.push(value_of(*call.inputs[i], origin));
-    NodeRecord record{.kind = NodeKind::call_function, .op = call.op, .frame = frame_, .origin = attributed(origin)};
+    NodeRecord record{.kind = NodeKind::call_function,
+                      .op = call.op,
+                      .custom = call.custom,
+                      .frame = frame_,
+                      .origin = attributed(origin)};
     for (int i = 0; i < call.attribute_count; ++i) {
       if (!call.attributes[i].is_symbolic) continue;
       record.dynamic |= static_cast<std::uint16_t>(1U << i);
@@ -304,7 +308,8 @@ class Tracer final : public Handler {
       if (next.replayed_by == this) continue;
       if (!next.error.empty()) fail(next.error_origin, next.error.view());
       Tensor results[max_outputs]{};
-      apply({next.op, next.where, inputs.begin(), inputs.size(), next.attributes.begin(), next.attributes.size()},
+      apply({next.op, next.where, inputs.begin(), inputs.size(), next.attributes.begin(), next.attributes.size(),
+             next.custom},
             results);
       for (const Ref<Probe>& probe : next.probes) probe->tracer = this;
       next.replayed_by = this;
