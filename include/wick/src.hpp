@@ -7,6 +7,7 @@
 #endif
 
 #include <wick/eager/eager.ipp>
+#include <wick/graph/describe.ipp>
 #include <wick/graph/edit.ipp>
 #include <wick/graph/print.ipp>
 #include <wick/graph/read.ipp>

@@ -123,8 +123,10 @@ class NodeCheck {
       case NodeKind::cond: return check_cond();
       case NodeKind::loop: return check_loop();
       case NodeKind::scan: return check_scan();
-      case NodeKind::call_method:
       case NodeKind::call_module:
+        require_agreement("the body's inputs", inputs(0), types_of(operands_));
+        return require_agreement("the body's results", outputs(0), result_types());
+      case NodeKind::call_method:
       case NodeKind::output: return;
     }
   }

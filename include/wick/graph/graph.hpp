@@ -2,6 +2,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,17 @@ class Graph {
  public:
   using Values = std::vector<Value>;
 
+  /// One level of a module stack.
+  struct Call {
+    std::string path;
+    std::string_view class_name;
+    std::string_view method;
+  };
+  struct Location {
+    std::string_view file{};
+    int line = 0;  ///< 0 where it is unknown.
+  };
+
   constexpr explicit Graph(detail::Ir ir) : ir_{std::move(ir)} {}
 
   /// The name of the method.
@@ -51,17 +63,17 @@ class Graph {
   constexpr Shape output_shape(int index) const { return detail::output_type(ir_, index).shape; }
   constexpr DType output_dtype(int index) const { return detail::output_type(ir_, index).dtype; }
 
-  /// Every node in the order in which it runs, each followed by those in its regions.
+  /// Every node in the order in which it runs, each followed by those in its regions. A leaf's body is left out.
   constexpr std::vector<Node> nodes() const {
     std::vector<Node> all;
-    detail::walk(ir_, Region::root, [&all](Node node) { all.push_back(node); });
+    detail::walk<detail::Depth::to_leaves>(ir_, Region::root, [&all](Node node) { all.push_back(node); });
     return all;
   }
 
   /// How many nodes apply the operator, or are of the kind, that has this name: "linear", "cond".
   constexpr int count(std::string_view name) const {
     int found = 0;
-    detail::walk(ir_, Region::root, [&](Node node) {
+    detail::walk<detail::Depth::to_leaves>(ir_, Region::root, [&](Node node) {
       found += name == detail::name_of(ir_.nodes[node].kind) || name == ir_.operation(node);
     });
     return found;
@@ -101,7 +113,19 @@ class Graph {
   /// True if the node, or one in its regions, writes a member, checks something or calls out of the graph.
   WICK_DECL bool has_effects(Node node) const;
 
+  /// The calls of modules that were under way when the node was recorded, from the root's on.
+  WICK_DECL std::vector<Call> module_stack(Node node) const;
+  /// The path of the last of them.
+  WICK_DECL std::string module_path(Node node) const;
+  /// The line of the user's code that recorded the node, or that called the layer which did.
+  WICK_DECL Location location(Node node) const;
+  /// What `wick::keyed` gave a placeholder.
+  WICK_DECL std::string_view key(Node node) const;
+
   // Values.
+
+  /// The unique name of each value, as listings show it. Names depend only on the order of the nodes.
+  WICK_DECL std::map<Value, std::string> names() const;
 
   WICK_DECL Node producer(Value value) const;
   /// Each node that has the value as an operand, once, in no particular order.
@@ -126,6 +150,9 @@ class Graph {
   /// Copies a region's nodes in front of the region's owner, and gives the values that stand for its outputs.
   WICK_DECL Values inline_region(Region region, const Values& inputs);
 
+  /// Replaces each `call_module` by its body, and says whether there was one.
+  WICK_DECL bool inline_leaves();
+
   WICK_DECL void set_operand(Node node, int index, Value value);
   /// Makes every user of `old` take `replacement`, except the node that gives `replacement`.
   WICK_DECL void replace_uses(Value old, Value replacement);
@@ -145,6 +172,9 @@ class Graph {
 constexpr const detail::Ir& detail::ir_of(const Graph& graph) { return graph.ir_; }
 constexpr detail::Ir& detail::ir_of(Graph& graph) { return graph.ir_; }
 
+/// The nodes as a table, with their kinds, names, targets, operands, types and modules.
+WICK_DECL std::string to_table(const Graph& graph);
+
 /// Prints one node a line, with its module path and source line.
 template <class Traits>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const Graph& graph) {
@@ -154,6 +184,7 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& s
 }  // namespace wick
 
 #if WICK_HEADER_ONLY
+#include <wick/graph/describe.ipp>
 #include <wick/graph/edit.ipp>
 #include <wick/graph/print.ipp>
 #include <wick/graph/read.ipp>

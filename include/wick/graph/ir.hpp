@@ -26,7 +26,7 @@ enum class NodeKind : std::uint8_t {
   constant,       ///< A tensor that was real when it was met.
   call_function,  ///< Applies an operator.
   call_method,    ///< Calls a method of a member that is not traced through.
-  call_module,    ///< Calls a leaf module.
+  call_module,    ///< Calls a leaf module, or without a target something that has a name. Its region is the body.
   cond,           ///< Runs its first region if its operand holds, else its second. The results are that region's.
   loop,           ///< Carries its operands through its second region for as long as its first gives true.
   scan,           ///< Runs its region along the first dimension of its last operands, carrying the first `target`.
@@ -59,6 +59,7 @@ struct NodeRecord {
       0;            ///< Bit `i` says that attribute `i` is the next of the last operands. Its word is a bound.
   int target = -1;  ///< The member that is read, written or called, or the index of a constant.
   Extent name{};    ///< In `characters`: an input's name, or what a check is about.
+  Extent key{};     ///< In `characters`: what the user attached to an input.
   Region first_region = Region::none;
   int region_count = 0;
   int frame = 0;
@@ -200,6 +201,7 @@ struct Ir : IrTables<GrowingTable> {
   /// Of a `call_function`.
   constexpr const Operator& description(Node node) const { return describe(nodes[node].op, nodes[node].custom); }
   constexpr std::string_view operation(Node node) const {
+    if (nodes[node].kind == NodeKind::call_module && nodes[node].target < 0) return text(nodes[node].name);
     return nodes[node].kind == NodeKind::call_function ? name_of(nodes[node].op, nodes[node].custom)
                                                        : name_of(nodes[node].kind);
   }
@@ -315,13 +317,16 @@ struct Ir : IrTables<GrowingTable> {
   }
 };
 
+enum class Depth : std::uint8_t { whole, to_leaves };
+
 /// Calls `function` on each node of a region in order, and on the nodes in a node's regions after the node itself.
 /// The function may erase the node that it is given.
-template <class Function>
+template <Depth How = Depth::whole, class Function>
 constexpr void walk(const Ir& ir, Region region, Function&& function) {
   for (Node node = ir.regions[region].first; node != Node::none; node = ir.nodes[node].next) {
     function(node);
-    for (int index = 0; index < ir.nodes[node].region_count; ++index) walk(ir, ir.region(node, index), function);
+    if (How == Depth::to_leaves && ir.nodes[node].kind == NodeKind::call_module) continue;
+    for (int index = 0; index < ir.nodes[node].region_count; ++index) walk<How>(ir, ir.region(node, index), function);
   }
 }
 

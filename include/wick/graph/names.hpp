@@ -42,6 +42,8 @@ class ValueNames {
     switch (record.kind) {
       case NodeKind::placeholder: return record.name.count > 0 ? std::string{ir.text(record.name)} : "arg";
       case NodeKind::get_attr: return std::string{ir.module.path(record.target).view()};
+      case NodeKind::call_module:
+        return std::string{record.target < 0 ? ir.text(record.name) : ir.module.path(record.target).view()} + "_out";
       case NodeKind::call_function: return name_of(record.op, record.custom);
       default: return name_of(record.kind);
     }

@@ -57,7 +57,7 @@ class GraphPrinter {
       indent(depth);
       print_node(node);
       end_line(record.kind == NodeKind::output || record.kind == NodeKind::get_attr ? "" : comment(record));
-      for (int index = 0; index < record.region_count; ++index) {
+      for (int index = 0; index < record.region_count && record.kind != NodeKind::call_module; ++index) {
         indent(depth + 1);
         line_ << (record.kind == NodeKind::cond     ? (index ? "else" : "then")
                   : index + 1 < record.region_count ? "test"

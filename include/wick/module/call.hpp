@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/module/hooks.hpp>
+#include <wick/module/leaf.hpp>
 #include <wick/module/visit.hpp>
 
 namespace wick {
@@ -93,6 +94,13 @@ constexpr auto call_at(Location where, M& module, Arguments&&... arguments) {
   const ModuleScope scope{module, "forward", where, arguments...};
   // A module learns its path only when an error passes through its parents, so eager calls pay nothing for it.
   try {
+    if (Handler* tracer = scope.tracer();
+        !std::is_constant_evaluated() && tracer && tracer->leaves && tracer->leaves->is_leaf(*tracer)) {
+      const auto body = [&module](Arguments&&... given) {
+        return hooked_forward(module, static_cast<Arguments&&>(given)...);
+      };
+      return call_grouped(*tracer->leaves, *tracer, body, static_cast<Arguments&&>(arguments)...);
+    }
     return hooked_forward(module, static_cast<Arguments&&>(arguments)...);
   } catch (const Failure& failure) {
     rethrow_from(failure, tree_of(module, Reach::behind_interfaces), where);

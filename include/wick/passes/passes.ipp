@@ -14,6 +14,7 @@ WICK_DECL void run_standard_passes(Graph& graph, const PassContext& context) {
     if (changed) graph.check();
     return changed;
   };
+  checked(graph.inline_leaves());
   // Folding a condition lets its branch be inlined, which may give more to fold.
   do checked(fold_constants(graph, context));
   while (checked(inline_regions(graph)));

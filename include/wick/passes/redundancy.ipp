@@ -29,8 +29,13 @@ WICK_DECL bool remove_dead_code(Graph& graph) {
 class SubexpressionMerger {
  public:
   explicit SubexpressionMerger(Graph& graph) : graph_{graph} {
-    for (const Node node : graph.nodes())
-      if (graph.kind(node) == NodeKind::set_attr) written_.insert(graph.target(node));
+    const auto note_writes = [this](const auto& self, Region region) -> void {
+      for (const Node node : graph_.nodes(region)) {
+        if (graph_.kind(node) == NodeKind::set_attr) written_.insert(graph_.target(node));
+        for (const Region inner : graph_.regions(node)) self(self, inner);
+      }
+    };
+    note_writes(note_writes, Region::root);
   }
 
   /// What a region computes is known only inside it.

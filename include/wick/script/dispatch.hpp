@@ -4,6 +4,7 @@
 #include <wick/graph/graph.hpp>
 #include <wick/module/schema.hpp>
 #include <wick/runtime/program.hpp>
+#include <wick/trace/concrete.hpp>
 
 namespace wick::detail {
 
@@ -15,8 +16,14 @@ struct RunArguments {
 
   template <class T>
   void add(const T& argument) {
-    leaves.add(argument);
-    for_each_leaf(argument, [this]<class Leaf>(const Leaf&) { is_number.push(!TensorLike<Leaf>); }, [](int) {});
+    const auto add_leaf = [this]<class Leaf>(const Leaf& leaf) {
+      // These two can only be arguments that are `concrete`.
+      if constexpr (String<Leaf>) leaves.add(text_code(leaf));
+      else if constexpr (std::is_enum_v<Leaf>) leaves.add(static_cast<i64>(leaf));
+      else leaves.add(leaf);
+      is_number.push(!TensorLike<Leaf>);
+    };
+    for_each_leaf(argument, add_leaf, [this](int length) { leaves.layout.push(length); });
     write_type<T>(types.emplace_back());
   }
 };

@@ -28,8 +28,9 @@ class TreeConverter {
       : tree_{tree}, type_{std::make_shared<ConcreteType>(tree.type)} {
     for (const Source& source : sources) sources_[{source.address, source.class_id}] = source.copy;
     for (const Graph& graph : methods)
-      for (const Node node : graph.nodes())
+      walk(ir_of(graph), Region::root, [&](Node node) {
         if (graph.kind(node) == NodeKind::call_method) note_call(graph, node);
+      });
   }
 
   ScriptModule convert(int member) {

@@ -397,7 +397,10 @@ constexpr T Tensor::item(Where where) const {
   return detail::Number::read(elements.data(), dtype()).as<T>();
 }
 
-constexpr Tensor::operator bool() const { return item<bool>({}); }
+constexpr Tensor::operator bool() const {
+  if (content_.kind != Kind::symbolic) return item<bool>({});
+  return item<bool>(detail::handler_of(content_.link()).line_of(content_.id, {}));
+}
 
 constexpr void Tensor::assign_member(const Tensor& value, Where where) {
   const detail::Origin origin{"assign", where};

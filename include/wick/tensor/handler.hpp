@@ -15,6 +15,7 @@ class Tensor;
 namespace detail {
 
 class Handler;
+class LeafRecorder;
 struct Call;
 
 /// What symbolic values hold on to. It outlives its trace for as long as they do, so a stale value can never be taken
@@ -34,7 +35,8 @@ struct Symbol {
 class Handler {
  public:
   Ref<Link> link;
-  Origin composite;  ///< Stands in for `Context::composite` in constant evaluation.
+  Origin composite;                ///< Stands in for `Context::composite` in constant evaluation.
+  LeafRecorder* leaves = nullptr;  ///< Null if every module is traced through.
 
   constexpr virtual void apply(const Call& call, Tensor* results) = 0;
   /// The value that a tensor of any kind has in the graph at this point.
@@ -47,6 +49,8 @@ class Handler {
   /// The size from 0 to `bound` that the i64 scalar `value` holds.
   constexpr virtual Size bounded_size(const Tensor& value, i64 bound) = 0;
   constexpr virtual SizeAlgebra& algebra() = 0;
+  /// `where`, or if that is unknown, the line that made a value. A conversion to `bool` cannot know its own.
+  constexpr virtual Location line_of(int value, Location where) = 0;
 
   /// Notes a call of a module until `leave`. `slot` is its first slot, by which a copy of a module is known, or -1.
   constexpr virtual void enter(const void* module, std::uint64_t class_id, int slot, const char* method,
@@ -65,6 +69,7 @@ struct Context {
   Handler* tracer = nullptr;
   Origin composite;     ///< The outermost composite operator that is running, to which errors are attributed.
   bool is_dry = false;  ///< Eager operators give zeros, and members ignore assignments: only types are wanted.
+  LeafRecorder* leaves = nullptr;  ///< For the next tracer that starts.
 };
 
 WICK_HIDDEN inline thread_local constinit Context context;
@@ -114,8 +119,9 @@ template <class... Parts>
 constexpr void reject(const Symbol& subject, const Origin& origin, const Parts&... parts) {
   Text cause;
   cause.write(parts...);
-  if (subject.link) handler_of(*subject.link, origin).fail(origin, cause.view());
-  else raise_at(origin, cause.view());
+  if (!subject.link) raise_at(origin, cause.view());
+  Handler& tracer = handler_of(*subject.link, origin);
+  tracer.fail({origin.operation, tracer.line_of(subject.value, origin.where)}, cause.view());
 }
 
 /// Runs the kernel of a call on real tensors. The eager layer defines it.

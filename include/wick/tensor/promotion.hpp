@@ -38,6 +38,14 @@ constexpr Tensor tensor_of(const std::same_as<Operand> auto& operand, DType dtyp
 constexpr Tensor bind_as(DType dtype, Op op, Location where, const Operand& a, const Operand& b) {
   if (a.is_tensor && b.is_tensor && a.tensor->dtype() == dtype && b.tensor->dtype() == dtype)
     return bind(op, where, {*a.tensor, *b.tensor});
+  // Work on a real tensor and a plain number is done at once, even while tracing.
+  const Operand& number = a.is_tensor ? b : a;
+  const Operand& other = a.is_tensor ? a : b;
+  if (!std::is_constant_evaluated() && context.tracer && !number.is_tensor && !number.scalar.is_symbolic() &&
+      other.is_tensor && is_plain(*other.tensor) && !is_storage_only(dtype)) {
+    const Tensor filled = make_filled({dtype}, number_of(number.scalar));
+    return a.is_tensor ? bind_as(dtype, op, where, a, filled) : bind_as(dtype, op, where, filled, b);
+  }
   return bind(op, where, {tensor_of(a, dtype, where), tensor_of(b, dtype, where)});
 }
 

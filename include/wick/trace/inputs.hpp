@@ -2,7 +2,9 @@
 #pragma once
 
 #include <wick/module/schema.hpp>
-#include <wick/tensor/promotion.hpp>
+#include <wick/tensor/logic.hpp>
+#include <wick/tensor/statistics.hpp>
+#include <wick/trace/concrete.hpp>
 #include <wick/trace/tracer.hpp>
 
 namespace wick {
@@ -61,6 +63,9 @@ struct Deduce<std::vector<S>> : std::type_identity<std::vector<Deduced<S>>> {};
 template <class S>
 struct Deduce<std::optional<S>> : std::type_identity<std::optional<Deduced<S>>> {};
 
+template <class T>
+struct Deduce<Concrete<T>> : std::type_identity<T> {};
+
 template <class T, class... Accessors>
 std::tuple<std::remove_cvref_t<decltype(hana::second(std::declval<Accessors>())(std::declval<T&>()))>...> field_types(
     hana::tuple<Accessors...>);
@@ -68,7 +73,12 @@ std::tuple<std::remove_cvref_t<decltype(hana::second(std::declval<Accessors>())(
 /// Whether `S` describes an argument of type `P`.
 template <class P, class S>
 constexpr bool describes() {
-  if constexpr (std::is_same_v<P, Tensor>) {
+  if constexpr (is_instance<S, Concrete>) {
+    if constexpr (Optional<P>) return describes<typename P::value_type, S>();
+    else
+      return Arithmetic<P> || TensorLike<P> ? describes<P, Deduced<S>>() && TensorLike<P> == TensorLike<Deduced<S>>
+                                            : std::is_constructible_v<P, Deduced<S>>;
+  } else if constexpr (std::is_same_v<P, Tensor>) {
     return TensorSpec<S>;
   } else if constexpr (Optional<P>) {
     if constexpr (Optional<S>) return describes<typename P::value_type, typename S::value_type>();
@@ -173,8 +183,12 @@ class InputBuilder {
 
   template <class P, class S>
   constexpr P make(const S& spec) {
-    if constexpr (std::is_same_v<P, Tensor>) {
+    if constexpr (is_instance<S, Concrete> && !Optional<P>) {
+      if constexpr (Arithmetic<P>) return fixed(static_cast<P>(spec.value));
+      else return P(fixed(spec.value));
+    } else if constexpr (std::is_same_v<P, Tensor>) {
       if constexpr (TensorLike<S>) return placeholder({spec.dtype(), raw_shape(spec)});
+      else if constexpr (requires { S::key; }) return placeholder(spec, S::key);
       else return placeholder(spec);
     } else if constexpr (Optional<P>) {
       if constexpr (std::is_same_v<S, std::nullopt_t>) return note_length(0), P{};
@@ -249,15 +263,44 @@ class InputBuilder {
     return scalar(value);
   }
 
-  constexpr Tensor placeholder(const Spec& spec) {
+  template <class Enum>
+    requires std::is_enum_v<Enum>
+  constexpr Enum fixed(Enum value) {
+    return static_cast<Enum>(fixed(static_cast<i64>(value)));
+  }
+
+  /// A text is passed as its hash, which is also the default, since a real-time call has only numbers.
+  template <String T>
+  constexpr T fixed(const T& text) {
+    const Tensor holds = eq(scalar(placeholder({DType::i64})), text_code(text));
+    tracer_.ir().inputs.back() = {.is_scalar = true, .has_default = true, .fallback = text_code(text)};
+    tracer_.check(holds, Op::check, {},
+                  Text{}.write("argument ", name_, " is fixed at \"", std::string_view{text}, '"').view(), {});
+    return text;
+  }
+
+  template <std::same_as<Tensor> T>
+  Tensor fixed(const T& value) {
+    const Tensor given = placeholder({value.dtype(), value.shape()});
+    Text subject;
+    subject << "argument " << name_ << " is fixed at ";
+    if (value.numel() == 1) subject << Number::read(value.view().data(), value.dtype());
+    else subject << "the " << content_of(value).type << " that it was traced with";
+    tracer_.check(all(logical_or(eq(given, value), logical_and(ne(given, given), ne(value, value)))), Op::check, {},
+                  subject.view(), {});
+    return value;
+  }
+
+  constexpr Tensor placeholder(const Spec& spec, std::string_view key = {}) {
     Type type{spec.dtype, spec.shape()};
     if (!is_valid(type.shape))
       tracer_.fail({}, Text{}.write("the spec of ", name_, " is negative or too large: ", type.shape).view());
     for (int dim = 0; dim < type.shape.rank; ++dim)
       if (spec.dimensions.list[dim].is_dynamic()) type.shape[dim] = declare(spec.dimensions.list[dim]);
     Ir& ir = tracer_.ir();
-    const Node node =
-        tracer_.recorder.append({.kind = NodeKind::placeholder, .name = store_text(ir.characters, name_.view())});
+    const Node node = tracer_.recorder.append({.kind = NodeKind::placeholder,
+                                               .name = store_text(ir.characters, name_.view()),
+                                               .key = store_text(ir.characters, key)});
     // It goes in front of any node that an earlier argument needed.
     ir.unlink(node);
     ir.link(node, Region::root, last_ == Node::none ? ir.regions[Region::root].first : ir.nodes[last_].next);

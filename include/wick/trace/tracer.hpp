@@ -26,6 +26,7 @@ class Tracer final : public Handler {
         modules_.insert(sites_[member].address, member);
     }
     if (!std::is_constant_evaluated()) outer_ = std::exchange(context, {.tracer = this, .composite = {}});
+    leaves = outer_.leaves;
   }
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
@@ -178,6 +179,18 @@ class Tracer final : public Handler {
   }
 
   constexpr SizeAlgebra& algebra() override { return sizes; }
+
+  constexpr Location line_of(int value, Location where) override {
+    while (where.line == 0 && value >= 0) {
+      const Node node = ir().values[static_cast<Value>(value)].node;
+      if (ir().nodes[node].origin.where.is_users()) where = ir().nodes[node].origin.where;
+      // Of the operands, constants have no line.
+      value = -1;
+      for (int index = ir().nodes[node].operands.count; index-- > 0;)
+        if (!recorder.is_closed(ir().operand(node, index))) value = static_cast<int>(ir().operand(node, index));
+    }
+    return where;
+  }
 
   /// The member of the traced tree that is this very object, or -1.
   constexpr int member_at(const void* address, std::uint64_t class_id) {
