@@ -1,5 +1,6 @@
 // All that a program needs to run bytecode. It uses no Boost, exceptions or RTTI.
 #pragma once
 
+#include <wick/kernels/wrap.hpp>
 #include <wick/runtime/instance.hpp>
 #include <wick/runtime/program.hpp>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/eager/eager.hpp>
+#include <wick/eager/wrap.hpp>
 #include <wick/io/io.hpp>
 #include <wick/module/module.hpp>
 #include <wick/nn/nn.hpp>

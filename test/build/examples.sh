@@ -79,6 +79,21 @@ check_tone_knob() {
     refuses 'middle of a sample' tone_knob 200 2000 <<<'12345'
 }
 
+# The reference sorts each window.
+check_custom_operator() {
+  local signal width first
+  mapfile -t signal < <(seq 70 | awk '{ print $1 * $1 * 37 % 199 - 99 }')
+  for width in 1 5 63; do
+    example custom_operator $width <<<"${signal[*]}" | diff - <(
+      for ((first = 0; first + width <= ${#signal[@]}; first++)); do
+        printf '%s\n' "${signal[@]:first:width}" | sort -n | sed -n "$((width / 2 + 1))p"
+      done
+    ) || return
+  done
+  refuses 'the width must be odd' custom_operator 4 </dev/null &&
+    refuses 'a window of 5 does not fit in f32[2]' custom_operator 5 <<<'1 2'
+}
+
 # A download that is wrong or missing leaves no file.
 check_fetch() {
   local model=timm/resnet18.a1_in1k
@@ -89,7 +104,8 @@ check_fetch() {
     says 2 'no model named resnet' "${command[@]}" resnet && [[ -z $(find "$scratch/cache" -type f) ]]
 }
 
-for name in fetch resnet18 sentence_embedding text_generation decode_loop early_exit swap_head tone_knob; do
+for name in fetch resnet18 sentence_embedding text_generation decode_loop early_exit swap_head tone_knob \
+  custom_operator; do
   check "examples/$name" "check_$name"
 done
 if [[ -n $shared ]]; then

@@ -1,0 +1,1 @@
+executable('custom_operator', 'main.cpp', dependencies: wick_compiled_dep)
