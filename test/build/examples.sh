@@ -73,6 +73,14 @@ check_swap_head() {
   example swap_head examples/digits examples/swap_head | diff - <(printf '349 of 360 %s are right\n' digits parities digits)
 }
 
+# The mean of the last four numbers, the naive way.
+check_ring_buffer() {
+  local numbers=(3 -1 4 1 -5 9 2 6 5 -3 5)
+  example ring_buffer 4 <<<"${numbers[*]}" | diff - <(printf '%s\n' "${numbers[@]}" | awk '
+    { seen[NR] = $1; n = NR < 4 ? NR : 4; sum = 0; for (i = 0; i < n; ++i) sum += seen[NR - i]; printf "%.3f\n", sum / n }') &&
+    refuses 'not a number from 1 to' ring_buffer 0 </dev/null
+}
+
 check_tone_knob() {
   python3 test/build/tone_knob.py "$programs/tone_knob/tone_knob" &&
     refuses 'not a number from 20 to 20000' tone_knob 200 24000 </dev/null &&
@@ -105,7 +113,7 @@ check_fetch() {
 }
 
 for name in fetch resnet18 sentence_embedding text_generation decode_loop early_exit swap_head tone_knob \
-  custom_operator; do
+  custom_operator ring_buffer; do
   check "examples/$name" "check_$name"
 done
 if [[ -n $shared ]]; then

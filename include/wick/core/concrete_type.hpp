@@ -76,6 +76,7 @@ class ConcreteType {
     detail::Text text;
     if (record.kind == MemberKind::module) return text << record.class_name;
     if (record.kind == MemberKind::interface) return text << "Interface " << record.class_name;
+    if (record.kind == MemberKind::opaque) return text << "Opaque " << record.class_name;
     if (detail::has_slot(record.kind)) return text << detail::name_of(record.kind) << ' ' << record.type;
     if (record.kind == MemberKind::list || record.kind == MemberKind::dict)
       return text << detail::name_of(record.kind) << " of " << child_count(member);

@@ -18,17 +18,18 @@ enum class MemberKind : std::uint8_t {
   state,
   attribute,
   interface,  ///< A child that has code of its own, which is called and never inlined.
+  opaque,     ///< A native C++ object, whose methods are called and never traced through.
 };
 
 namespace detail {
 
-inline constexpr int member_kind_count = static_cast<int>(MemberKind::interface) + 1;
+inline constexpr int member_kind_count = static_cast<int>(MemberKind::opaque) + 1;
 
 constexpr bool has_slot(MemberKind kind) { return kind >= MemberKind::parameter && kind <= MemberKind::attribute; }
 
 constexpr const char* name_of(MemberKind kind) {
-  constexpr const char* names[member_kind_count] = {"module",    "list",   "dict",  "None",      "constant",
-                                                    "Parameter", "Buffer", "State", "Attribute", "Interface"};
+  constexpr const char* names[member_kind_count] = {
+      "module", "list", "dict", "None", "constant", "Parameter", "Buffer", "State", "Attribute", "Interface", "Opaque"};
   return names[static_cast<int>(kind)];
 }
 

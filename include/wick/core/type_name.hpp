@@ -20,6 +20,14 @@ struct Literal {
   constexpr std::string_view view() const { return {letters, Length - 1}; }
 };
 
+constexpr bool is_identifier(std::string_view name) {
+  for (const char letter : name)
+    if (letter != '_' && (letter < 'a' || letter > 'z') && (letter < 'A' || letter > 'Z') &&
+        (letter < '0' || letter > '9'))
+      return false;
+  return !name.empty() && (name[0] < '0' || name[0] > '9');
+}
+
 template <class T>
 constexpr auto spell_type() {
   // g++ gives "... [with T = Net]" and clang "... [T = Net]".

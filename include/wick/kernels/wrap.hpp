@@ -43,14 +43,6 @@ namespace detail {
 template <std::size_t Results>
 class CustomCall;
 
-constexpr bool is_identifier(std::string_view name) {
-  for (const char letter : name)
-    if (letter != '_' && (letter < 'a' || letter > 'z') && (letter < 'A' || letter > 'Z') &&
-        (letter < '0' || letter > '9'))
-      return false;
-  return !name.empty() && (name[0] < '0' || name[0] > '9');
-}
-
 /// True for the name of a primitive, or of a kind of node, which graphs show in the same place.
 constexpr bool is_built_in(std::string_view name) {
   for (const std::string_view kind : {"placeholder", "get_attr", "set_attr", "constant", "call_function", "call_method",

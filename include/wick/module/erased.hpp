@@ -11,6 +11,7 @@ class Random;
 
 namespace detail {
 
+class AnyOpaque;
 class TreeBuilder;
 struct Step;
 
@@ -22,6 +23,8 @@ class ErasedMember {
   virtual void initialize_weights(Random& random) = 0;
   /// Puts back to its start whatever the tree shows no slot for.
   virtual void reset_contents() {}
+  /// Null unless the member is a native object.
+  virtual AnyOpaque* opaque() { return nullptr; }
 
  protected:
   ErasedMember() = default;

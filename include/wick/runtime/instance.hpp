@@ -20,6 +20,9 @@ WICK_DECL void fill_arena_with_nan(Instance& instance);
 /// Gives `to` the slots and host objects of `from`, whose program differs only below the interface `swapped`.
 WICK_DECL Status take_state(Instance& to, const Instance& from, std::uint32_t swapped);
 
+/// The instance's own host objects, in the order of the program's. There are none if they could not be cloned.
+inline std::span<const Ref<HostObject>> hosts_of(const Instance& instance);
+
 namespace runtime {
 
 class Machine;
@@ -112,6 +115,7 @@ class Instance {
 
  private:
   friend void detail::fill_arena_with_nan(Instance&);
+  friend std::span<const detail::Ref<detail::HostObject>> detail::hosts_of(const Instance&);
   friend Status detail::take_state(Instance&, const Instance&, std::uint32_t);
 
   Instance(const Program& program, detail::Ref<detail::Storage> memory)
@@ -127,6 +131,10 @@ class Instance {
   detail::Ref<detail::Storage> memory_;  ///< The machine is at its start.
   detail::bytecode::Array<detail::Ref<detail::HostObject>> hosts_;
 };
+
+inline std::span<const detail::Ref<detail::HostObject>> detail::hosts_of(const Instance& instance) {
+  return {instance.hosts_.begin(), instance.hosts_.size()};
+}
 
 }  // namespace wick
 

@@ -26,11 +26,6 @@ inline std::vector<Tensor> call_host_method(AnyModule& module, std::string_view 
   return results;
 }
 
-/// A `Scalar` that a method gives is recorded as a real, whatever it holds.
-inline Tensor as_declared(const Tensor& result, const Type& declared) {
-  return declared == Type{DType::f64} && result.dim() == 0 ? cast(result, DType::f64, {}) : result;
-}
-
 inline constexpr char misdeclared_remedy[] = "; say what the method gives, with wick::returns(...) after its arguments";
 
 class ModuleHost final : public HostObject {
@@ -46,7 +41,7 @@ class ModuleHost final : public HostObject {
   }
 
   bool call(HostCall& call) noexcept override {
-    try {
+    return report_exceptions(*call.error, [&] {
       std::vector<Tensor> operands;
       for (const View& input : call.inputs) operands.push_back(make_tensor(input));
       const std::vector<Tensor> results = call_host_method(*module_, call.method, call.attributes, operands);
@@ -57,12 +52,7 @@ class ModuleHost final : public HostObject {
         return false;
       }
       return true;
-    } catch (const std::exception& error) {
-      *call.error << error.what();
-    } catch (...) {
-      *call.error << "it threw an exception";
-    }
-    return false;
+    });
   }
 
  private:

@@ -54,7 +54,9 @@ class ProgramBuilder {
         add_behind(node_of(child), member, path + std::string{tree.type.path(index).view()} + '.');
         continue;
       }
-      if (is_called[index]) hosts_.push_back({next_member(), host_of(child)});
+      if (const std::optional<AnyOpaque>& native = node_of(child).native)
+        hosts_.push_back({next_member(), Ref<HostObject>::share(object_of(*native).copy().get())});
+      else if (is_called[index]) hosts_.push_back({next_member(), host_of(child)});
       tables_->members.push_back(index == 0 ? as.value_or(member) : member);
     }
   }

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include <wick/script/run.hpp>
+#include <wick/trace/opaque.hpp>
 
 namespace wick::detail {
 
@@ -23,6 +24,28 @@ WICK_DECL Leaves run_method(Instance& instance, std::optional<std::string_view> 
   return outputs;
 }
 
+/// A copy of each native object of the instance, with the member of the tree that is to have it.
+inline std::vector<std::pair<AnyOpaque*, Ref<NativeObject>>> copy_natives(const Instance& instance, const Tree& tree) {
+  std::unordered_map<std::string, AnyOpaque*> members;
+  for_each_opaque(tree,
+                  [&](int member, AnyOpaque& native) { members.emplace(tree.type.path(member).view(), &native); });
+  const runtime::Linked& linked = linked_of(instance.program());
+  const std::span<const Ref<HostObject>> hosts = hosts_of(instance);
+  std::vector<std::pair<AnyOpaque*, Ref<NativeObject>>> copies;
+  for (std::size_t index = 0; index < linked.hosts.size(); ++index) {
+    const bytecode::Index member = linked.hosts[index].member;
+    if (linked.image.members[member].kind != MemberKind::opaque) continue;
+    if (index >= hosts.size()) raise("the instance was moved from, or its native objects could not be copied");
+    const auto& object = static_cast<const NativeObject&>(*hosts[index]);
+    const std::string path = path_of(linked.image, member);
+    const auto found = members.find(path);
+    if (found == members.end() || object_of(*found->second).description() != object.description())
+      raise(path, ": the instance has an Opaque ", object.description().name, " here, and the module does not");
+    copies.emplace_back(found->second, object.copy());
+  }
+  return copies;
+}
+
 WICK_DECL void copy_slots(const Instance& instance, const Tree& tree) {
   std::unordered_map<std::string, NamedSlot> members;
   for (const NamedSlot& slot : slots_of(tree)) members.emplace(slot.path, slot);
@@ -36,6 +59,7 @@ WICK_DECL void copy_slots(const Instance& instance, const Tree& tree) {
     if (value.data() == nullptr && type.bytes() != 0) raise("the instance was moved from");
     changes.emplace_back(found->second, make_tensor(View{value.data(), type.dtype, type.shape}));
   }
+  for (const auto& [member, object] : copy_natives(instance, tree)) replace_object(*member, object);
   for (const auto& [slot, value] : changes) {
     if (slot.kind == MemberKind::attribute) set_start(*slot.member, Number::read(value.view().data(), value.dtype()));
     else *slot.member = value;

@@ -5,6 +5,7 @@
 #include <wick/script/interface.hpp>
 #include <wick/script/program_module.hpp>
 #include <wick/script/run.hpp>
+#include <wick/script/with_fakes.hpp>
 
 #if WICK_HEADER_ONLY
 #include <wick/script/any_interface.ipp>

@@ -129,6 +129,7 @@ class ScriptModule final : public detail::ScriptableMember {
   WICK_DECL void set_training(bool mode) override;
   WICK_DECL void initialize_weights(Random& random) override;
   WICK_DECL void reset_contents() override;
+  WICK_DECL detail::AnyOpaque* opaque() override;
   WICK_DECL ScriptModule scripted(std::span<const detail::CallSignature> calls) const override;
 
  private:

@@ -36,6 +36,8 @@ class TreeConverter {
   ScriptModule convert(int member) {
     const Tree::Site& site = tree_.sites[member];
     const MemberRecord& record = type_->members[member];
+    if (record.kind == MemberKind::opaque)
+      return ScriptModule{{.type = type_, .member = member, .native = *site.erased->opaque()}};
     if (site.erased) return static_cast<const ScriptableMember*>(site.erased)->scripted(calls_[member]);
     ScriptNode node{type_, member};
     if (site.slot && content_of(*site.slot).is_traced()) raise("a module cannot be compiled while it is being traced");
@@ -87,7 +89,9 @@ WICK_DECL Ref<AnyModule> current_source(const ScriptModule& module) {
 
 WICK_DECL Ref<AnyModule> current_host(const ScriptModule& module) {
   const ScriptNode& node = node_of(module);
-  return with_slots_of(module, node.host ? *node.host : *node.source, Reach::own);
+  Ref<AnyModule> host = with_slots_of(module, node.host ? *node.host : *node.source, Reach::own);
+  for_each_opaque(tree_of(*host, Reach::behind_interfaces), [](int, AnyOpaque& native) { withhold(native); });
+  return host;
 }
 
 WICK_DECL ScriptModule make_script_module(const Tree& tree, std::span<const Source> sources,
@@ -160,6 +164,12 @@ WICK_DECL void ScriptModule::initialize_weights(Random& random) {
 
 WICK_DECL void ScriptModule::reset_contents() {
   if (std::optional<ProgramModule>& program = node_of(*this).program) program->reset_contents();
+  if (detail::AnyOpaque* native = opaque()) native->reset_contents();
+}
+
+WICK_DECL detail::AnyOpaque* ScriptModule::opaque() {
+  std::optional<detail::AnyOpaque>& native = node_of(*this).native;
+  return native ? &*native : nullptr;
 }
 
 WICK_DECL ScriptModule ScriptModule::scripted(std::span<const detail::CallSignature> /*calls*/) const { return *this; }

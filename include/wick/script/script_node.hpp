@@ -4,6 +4,7 @@
 #include <variant>
 
 #include <wick/script/program_module.hpp>
+#include <wick/trace/opaque.hpp>
 
 namespace wick::detail {
 
@@ -18,6 +19,7 @@ struct ScriptNode {
   std::string name{};
   std::vector<ScriptModule> children{};
   std::variant<std::monostate, Parameter, Buffer, State, TensorMember> slot{};
+  std::optional<AnyOpaque> native{};
   std::vector<ScriptMethod> methods{};
   Ref<AnyModule> source{};  ///< As it was when it was scripted. It is never changed.
 
@@ -47,10 +49,13 @@ WICK_DECL Ref<AnyModule> current_host(const ScriptModule& module);
 /// The tree alone. Its interfaces are scripted for the calls that `methods` make.
 WICK_DECL ScriptModule convert_tree(const Tree& tree, std::span<const Source> sources, std::span<const Graph> methods);
 
-/// Gives the slots of one tree what those of another of the same type hold, be it symbolic.
+/// Gives the slots and native objects of one tree what those of another of the same type hold, be it symbolic.
 inline void overwrite_slots(const Tree& to, const Tree& from) {
   for (int member = 0; member < to.sites.size(); ++member)
     if (to.sites[member].slot) overwrite(*to.sites[member].slot, *from.sites[member].slot);
+  for_each_opaque(to, [&](int member, AnyOpaque& native) {
+    replace_object(native, object_of(*from.sites[member].erased->opaque()).copy());
+  });
 }
 
 }  // namespace wick::detail

@@ -16,6 +16,7 @@ class ScriptReplay : public Replay {
     const auto& receiver = static_cast<const ScriptModule&>(*tree().sites[ir().nodes[node].target].erased);
     const ScriptNode& inside = node_of(receiver);
     const std::string_view name = ir().text(ir().nodes[node].name);
+    if (inside.native) return call_native(node, object_of(*inside.native), operands);
     if (inside.implementation) {
       const std::vector<ScriptMethod>& methods = node_of(*inside.implementation).methods;
       const Tree behind = tree_of(*inside.implementation);
@@ -39,6 +40,19 @@ class ScriptReplay : public Replay {
               misdeclared_remedy);
     }
     return results;
+  }
+
+ private:
+  Tensors call_native(Node node, NativeObject& object, const Tensors& operands) const {
+    std::vector<Type> declared;
+    for (const Value result : results_of(ir(), node)) declared.push_back(ir().type(result));
+    try {
+      // A dry run only asks for types, and must leave the object as it is.
+      const Ref<NativeObject> called = context.is_dry ? object.copy() : Ref<NativeObject>::share(&object);
+      return called->answer(ir().text(ir().nodes[node].name), ir().attributes_of(node), operands, declared);
+    } catch (const std::exception& error) {
+      raise_at({}, error.what());
+    }
   }
 };
 

@@ -57,6 +57,30 @@ template <class... T>
 struct SymbolicType<std::tuple<T...>> : std::type_identity<std::tuple<Symbolic<T>...>> {};
 template <class First, class Second>
 struct SymbolicType<std::pair<First, Second>> : std::type_identity<std::pair<Symbolic<First>, Symbolic<Second>>> {};
+template <class T, std::size_t Length>
+struct SymbolicType<std::array<T, Length>> : std::type_identity<std::array<Symbolic<T>, Length>> {};
+template <class T>
+struct SymbolicType<std::vector<T>> : std::type_identity<std::vector<Symbolic<T>>> {};
+template <class T>
+struct SymbolicType<std::optional<T>> : std::type_identity<std::optional<Symbolic<T>>> {};
+
+/// A `Scalar` that a method gives is recorded as a real, whatever it holds.
+inline Tensor as_declared(const Tensor& result, const Type& declared) {
+  return declared == Type{DType::f64} && result.dim() == 0 ? cast(result, DType::f64, {}) : result;
+}
+
+/// What `body` gives, or false with the cause in `error` if it throws.
+template <class Body>
+bool report_exceptions(Text& error, Body body) noexcept {
+  try {
+    return body();
+  } catch (const std::exception& exception) {
+    error << exception.what();
+  } catch (...) {
+    error << "it threw an exception";
+  }
+  return false;
+}
 
 /// The type of each leaf of a `Result`. A tensor has the next type that was declared, or else the first operand's.
 template <class Result>

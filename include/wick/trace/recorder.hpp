@@ -20,6 +20,13 @@ class Recorder {
   }
 
   constexpr Region current() const { return open_.back().region; }
+  /// The open regions that do not repeat, outermost first and without the root.
+  constexpr Pool<Region> open_branches() const {
+    Pool<Region> branches;
+    for (int depth = 1; depth < open_.size(); ++depth)
+      if (open_[depth].loop_depth != depth) branches.push(open_[depth].region);
+    return branches;
+  }
   constexpr bool is_visible(Value value) const { return is_open_[ir.producer(value).region]; }
   constexpr bool is_closed(Value value) const { return notes_[ir.values[value].node].is_closed; }
 

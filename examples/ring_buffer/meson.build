@@ -1,0 +1,1 @@
+executable('ring_buffer', 'main.cpp', dependencies: wick_compiled_dep)
