@@ -153,6 +153,12 @@ TEST_CASE("F9: one shape rule serves eager calls, both tracers and the runtime")
       wrap_samples);
 }
 
+TEST_CASE("F9: a scripted module that has a wrapped function runs, and is traced again") {
+  ScriptModule scripted = script(Smoothing{}, wrap_samples);
+  CHECK(scripted.run(floats({1, 9, 2})) == Elements{{4}});
+  CHECK(trace(scripted, wrap_samples).count("median_filter") == 1);
+}
+
 TEST_CASE("F9: new sizes and refusals allocate nothing") {
   Instance instance{compile(Smoothing{}, wrap_samples)};
   const float samples[] = {1, 2, 3, 4, NAN};
