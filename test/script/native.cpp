@@ -392,6 +392,24 @@ TEST_CASE("K6: fakes reach objects behind interfaces") {
   CHECK(instance.run(x) == Elements{{12, 12}});
 }
 
+struct QueueAbove {
+  Queued inner{count};
+  WICK_MODULE(QueueAbove, inner);
+  Tensor forward(const Tensor& x) {
+    inner(x);
+    return inner(x) + inner(x);
+  }
+};
+
+TEST_CASE("K6: a leaf module that calls a native object is an effect") {
+  const wick::Tracer tracer{.is_leaf = [](const auto&, const auto&) { return true; }};
+  const Graph graph = tracer.trace(with_fakes(QueueAbove{}, fakes_with()), pair_spec);
+  CHECK(graph.count("call_module") == 3);
+  for (const bool optimize : {false, true})
+    CHECK(Instance{compile(QueueAbove{}, graph, CompileOptions{.optimize = optimize})}.run(floats({1, 2})) ==
+          Elements{{5, 10}});
+}
+
 struct QueueSpy {
   Opaque<Queue> queue;
   WICK_MODULE(QueueSpy, queue, host(spy));

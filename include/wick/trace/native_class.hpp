@@ -11,7 +11,7 @@
   static_assert(::wick::detail::is_qualified_name(qualified_name),                                                   \
                 "the name in WICK_CLASS is two identifiers joined by '::', such as \"audio::RingBuffer\"");          \
   using wick_class = Type;                                                                                           \
-  static constexpr const char* wick_class_name = qualified_name;                                                     \
+  [[maybe_unused]] static constexpr const char* wick_class_name = qualified_name;                                    \
   WICK_EACH(WICK_CLASS_METHOD, __VA_ARGS__)                                                                          \
   using wick_methods = ::boost::mp11::mp_rest<::boost::mp11::mp_list<void WICK_EACH(WICK_CLASS_ITEM, __VA_ARGS__)>>; \
   template <class WickBase>                                                                                          \
@@ -25,7 +25,7 @@
 #define WICK_CLASS_ITEM(function) , wick_method_##function
 #define WICK_CLASS_METHOD(function)                                                                        \
   struct wick_method_##function {                                                                          \
-    static constexpr ::wick::detail::Literal name{#function};                                              \
+    [[maybe_unused]] static constexpr ::wick::detail::Literal name{#function};                             \
     template <class WickClass>                                                                             \
     static constexpr auto pointer() -> decltype(&WickClass::function) { return &WickClass::function; }     \
   };
