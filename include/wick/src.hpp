@@ -11,6 +11,8 @@
 #include <wick/graph/edit.ipp>
 #include <wick/graph/print.ipp>
 #include <wick/graph/read.ipp>
+#include <wick/graph/to_cpp.ipp>
+#include <wick/graph/to_dot.ipp>
 #include <wick/io/checkpoint.ipp>
 #include <wick/io/npy.ipp>
 #include <wick/io/weights.ipp>

@@ -45,6 +45,10 @@ constexpr const char* name_of(NodeKind kind) {
 /// `forward(f32[1, 32])`.
 constexpr std::string_view called_method(std::string_view function) { return function.substr(0, function.find('(')); }
 
+// What the checks that loops record for themselves are about.
+inline constexpr char carried_shape_rule[] = "a carried value keeps its shape";
+inline constexpr char scanned_length_rule[] = "scan runs along tensors of one length";
+
 /// The handle `steps` after `first`. A node's results, and its regions, have consecutive handles.
 template <class Handle>
 constexpr Handle offset(Handle first, int steps) {

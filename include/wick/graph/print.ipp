@@ -4,22 +4,11 @@
 #include <algorithm>
 
 #include <wick/graph/graph.hpp>
+#include <wick/graph/labels.hpp>
 #include <wick/graph/names.hpp>
 #include <wick/ops/print.hpp>
 
 namespace wick::detail {
-
-/// Writes a type with the names of its dynamic dimensions: `f32[batch<=8, 64]`.
-inline void print_type(Text& text, const Ir& ir, const Type& type) {
-  text << type.dtype << '[';
-  for (int dim = 0; dim < type.shape.rank; ++dim) {
-    const int label = type.label(dim);
-    text << (dim ? ", " : "")
-         << (label >= Type::first_named ? ir.text(ir.dimensions[label - Type::first_named].name) : "")
-         << (label == Type::fixed ? "" : "<=") << type.shape[dim];
-  }
-  text << ']';
-}
 
 class GraphPrinter {
  public:
@@ -59,9 +48,7 @@ class GraphPrinter {
       end_line(record.kind == NodeKind::output || record.kind == NodeKind::get_attr ? "" : comment(record));
       for (int index = 0; index < record.region_count && record.kind != NodeKind::call_module; ++index) {
         indent(depth + 1);
-        line_ << (record.kind == NodeKind::cond     ? (index ? "else" : "then")
-                  : index + 1 < record.region_count ? "test"
-                                                    : "body");
+        line_ << region_name(record, index);
         print_region(ir_.region(node, index), depth + 2);
       }
     }

@@ -81,7 +81,7 @@ class ControlNode {
       if (!tracer_.may_equal(content_of(before).type, content_of(after).type))
         return fail(changed_carry_cause, content_of(after).type, " against ", content_of(before).type);
       for (int dim = 0; dim < before.dim(); ++dim)
-        require_same_size(before, dim, after, dim, "a carried value keeps its shape", record_.origin.where);
+        require_same_size(before, dim, after, dim, carried_shape_rule, record_.origin.where);
     }
   }
 

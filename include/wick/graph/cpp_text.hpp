@@ -1,0 +1,151 @@
+// The words of generated C++: literals that keep every bit, and identifiers made from any text.
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include <wick/core/text.hpp>
+
+namespace wick::detail::cpp {
+
+using Strings = std::vector<std::string>;
+
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+  return std::string{Text{}.write(parts...).view()};
+}
+
+inline std::string listed(const Strings& items) {
+  std::string text;
+  for (const std::string& item : items)
+    text.append(&item == items.data() ? "" : item.starts_with('\n') ? "," : ", ").append(item);
+  return text;
+}
+
+inline std::string braced(const Strings& items) { return concat('{', listed(items), '}'); }
+
+/// Printable ASCII that means `text` in a string literal. In a comment, something must follow it on the line.
+inline std::string escaped(std::string_view text) {
+  Text result;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte < ' ' || byte > '~') result.write('\\', byte >> 6, byte >> 3 & 7, byte & 7);
+    else result << (letter == '"' || letter == '\\' || letter == '?' ? "\\" : "") << letter;
+  }
+  return concat(result);
+}
+
+inline std::string string_literal(std::string_view text) { return concat('"', escaped(text), '"'); }
+
+inline std::string integer_literal(i64 number) {
+  return number == std::numeric_limits<i64>::min() ? "INT64_MIN" : concat(number);
+}
+
+/// The `float` or `double` that has these bits.
+template <std::floating_point Real, std::unsigned_integral Bits>
+std::string real_literal(Bits bits) {
+  constexpr bool is_float = std::is_same_v<Real, float>;
+  constexpr auto exponent = static_cast<Bits>(is_float ? 0x7f800000ULL : 0x7ffULL << 52);
+  char buffer[32]{};
+  if ((bits & exponent) == exponent) {
+    std::to_chars(buffer, std::end(buffer) - 1, bits, 16);
+    return concat("std::bit_cast<", is_float ? "float" : "double", ">(0x", +buffer, is_float ? "U)" : "ULL)");
+  }
+  const std::string_view digits{buffer, std::to_chars(buffer, std::end(buffer), std::bit_cast<Real>(bits)).ptr};
+  return concat(digits, digits.find_first_of(".e") == std::string_view::npos ? ".0" : "", is_float ? "F" : "");
+}
+
+/// `word` has the bits of a double if `dtype` is floating, and is otherwise the integer.
+inline std::string number_literal(DType dtype, i64 word) {
+  if (is_floating(dtype)) return real_literal<double>(static_cast<std::uint64_t>(word));
+  return dtype == DType::boolean ? concat(word != 0) : integer_literal(word);
+}
+
+inline std::string dtype_literal(DType dtype) {
+  return concat("wick::DType::", dtype == DType::boolean ? "boolean" : name_of(dtype));
+}
+
+/// The C++ type of an element, or of its bits.
+inline const char* element_name(DType dtype) {
+  constexpr const char* names[dtype_count] = {"float",        "double", "std::int32_t",  "std::int64_t",
+                                              "std::uint8_t", "bool",   "std::uint16_t", "std::uint16_t"};
+  return names[static_cast<int>(dtype)];
+}
+
+inline std::string shape_literal(const Shape& shape) {
+  Strings sizes;
+  for (const i64 size : shape) sizes.push_back(concat(size));
+  return braced(sizes);
+}
+
+/// Whether `word` is in a list that has a space on both sides of each.
+inline bool is_among(std::string_view word, std::string_view list) {
+  return word.find(' ') == std::string_view::npos && list.find(concat(' ', word, ' ')) != std::string_view::npos;
+}
+
+/// Hands out the identifiers of one scope, each once. Those of values are in lower case and those of types are not, so
+/// neither can hide the other, or be a macro in capitals.
+class Identifiers {
+ public:
+  std::string value(std::string_view text) {
+    std::string name;
+    for (const char letter : text) {
+      if (is_upper(letter)) name += static_cast<char>(letter - 'A' + 'a');
+      else if (is_lower(letter) || is_digit(letter)) name += letter;
+      else if (!name.empty() && name.back() != '_') name += '_';
+    }
+    if (name.ends_with('_')) name.pop_back();
+    if (name.empty()) name = "item";
+    if (is_digit(name[0]) || name.starts_with("wick_") || is_among(name, reserved)) name.insert(0, "item_");
+    return fresh(name);
+  }
+
+  /// From a class's name, without its namespaces and template arguments.
+  std::string type(std::string_view text) {
+    text = text.substr(0, text.find('<'));
+    std::string name;
+    for (const char letter : text.substr(text.rfind(':') + 1))
+      if (is_upper(letter) || is_lower(letter) || (is_digit(letter) && !name.empty())) name += letter;
+    if (!name.empty() && is_lower(name[0])) name[0] = static_cast<char>(name[0] - 'a' + 'A');
+    if (std::ranges::none_of(name, is_lower) || name.starts_with("Wick")) name.insert(0, "Layer");
+    return fresh(name);
+  }
+
+  /// Whether `text` can be an identifier as it is.
+  static bool is_usable(std::string_view text) {
+    const auto fits = [](char letter) {
+      return is_lower(letter) || is_upper(letter) || is_digit(letter) || letter == '_';
+    };
+    return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, fits) && !is_among(text, reserved);
+  }
+
+  std::string fresh(const std::string& stem) {
+    std::string name = stem;
+    while (!taken_.try_emplace(name).second) name = concat(stem, '_', ++taken_[stem]);
+    return name;
+  }
+
+ private:
+  static bool is_lower(char letter) { return letter >= 'a' && letter <= 'z'; }
+  static bool is_upper(char letter) { return letter >= 'A' && letter <= 'Z'; }
+  static bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+  /// Keywords, the usual macros in lower case, and names that generated code needs.
+  static constexpr std::string_view reserved =
+      " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class"
+      " co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue"
+      " contract_assert decltype default delete do double dynamic_cast else enum explicit export extern false float for"
+      " friend goto if inline int long mutable namespace new noexcept not not_eq nullptr operator or or_eq private"
+      " protected public register reinterpret_cast requires return short signed sizeof static static_assert static_cast"
+      " struct switch template this thread_local throw true try typedef typeid typename typeof union unsigned using"
+      " virtual void volatile wchar_t while xor xor_eq assert errno i386 linux math_errhandling offsetof sa_handler"
+      " sa_sigaction sched_priority st_atime st_ctime st_mtime stderr stdin stdout unix custom main primitive std "
+      "wick ";
+
+  std::unordered_map<std::string, int> taken_;  ///< Each name, with the last suffix tried for it.
+};
+
+}  // namespace wick::detail::cpp
