@@ -7,6 +7,7 @@ import numpy as np
 import timm
 import torch
 from PIL import Image
+from torch.utils.flop_counter import FlopCounterMode
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
 EXAMPLES = Path(__file__).resolve().parent
@@ -15,6 +16,18 @@ NEW_TOKENS = 32
 
 def write_ids(path: Path, rows: list[list[int]]) -> None:
     path.write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
+
+
+def write_costs(net: torch.nn.Module, side: int, path: Path) -> None:
+    with FlopCounterMode(display=False) as counter:
+        net(torch.zeros(1, 3, side, side))
+    flops = {name: sum(counts.values()) for name, counts in counter.get_flop_counts().items()}
+    lines = [f"{name}: {flops[key]} FLOPs" for name, _ in net.named_children() if flops.get(key := f"ResNet.{name}")]
+    weights = sum(tensor.nbytes for tensor in net.state_dict().values() if tensor.is_floating_point())
+    # The most is alive at the first batch norm: its input and its result, each 64 channels of half the side.
+    peak = 2 * 64 * (side // 2) ** 2 * 4
+    lines = [*sorted(lines), f"total: {flops['Global']} FLOPs", f"weights: {weights} bytes", f"peak: {peak} bytes"]
+    path.write_text("\n".join(lines) + "\n")
 
 
 def resnet18(model: Path, folder: Path) -> None:
@@ -31,6 +44,12 @@ def resnet18(model: Path, folder: Path) -> None:
     )
     np.save(folder / "expected.npy", png.numpy())
     (folder / "expected_class.txt").write_text(names[jpeg.argmax()] + "\n")
+
+    features: list[torch.Tensor] = []
+    with net.get_submodule("layer2.0").register_forward_hook(lambda _module, _inputs, output: features.append(output)):
+        net(transform(Image.open(folder / "hopper.png").convert("RGB"))[None])
+    np.save(EXAMPLES / "feature_extractor/expected.npy", features[0].mean((2, 3)).numpy())
+    write_costs(net, 64, EXAMPLES / "flop_counter/expected.txt")
 
 
 def sentence_embedding(model: Path, folder: Path) -> None:

@@ -28,5 +28,7 @@
 #include <wick/script/run.ipp>
 #include <wick/script/script_module.ipp>
 #include <wick/script/script_run.ipp>
+#include <wick/toolkit/insertion.ipp>
 #include <wick/toolkit/interpreter.ipp>
+#include <wick/toolkit/replace_pattern.ipp>
 #include <wick/trace/replay.ipp>

@@ -8,7 +8,7 @@
 #include <wick/nn/nn.hpp>
 #include <wick/runtime.hpp>
 #include <wick/script/script.hpp>
-#include <wick/toolkit/interpreter.hpp>
+#include <wick/toolkit/toolkit.hpp>
 #include <wick/trace/calls.hpp>
 #include <wick/trace/control.hpp>
 #include <wick/trace/generated.hpp>

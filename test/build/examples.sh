@@ -39,6 +39,19 @@ check_resnet18() {
     refuses 'cannot be read as an image' "${program[@]}" $here/classes.txt
 }
 
+check_feature_extractor() {
+  local model here=examples/feature_extractor
+  model=$(fetch timm/resnet18.a1_in1k) || return
+  local program=(feature_extractor "$model" examples/resnet18/hopper.png)
+  matches "${program[@]}" layer2.0 $here/expected.npy &&
+    refuses "differs from PyTorch's" "${program[@]}" layer2.0.bn2 $here/expected.npy &&
+    refuses 'calls no layer named layer5' "${program[@]}" layer5
+}
+
+check_flop_counter() { example flop_counter 64 | diff - examples/flop_counter/expected.txt; }
+
+check_rewrite() { says 0 'replaced 3 matches, which leaves 3 silu and 1 sigmoid' example rewrite; }
+
 check_sentence_embedding() {
   local model here=examples/sentence_embedding
   model=$(fetch sentence-transformers/all-MiniLM-L6-v2) || return
@@ -116,6 +129,7 @@ for name in fetch resnet18 sentence_embedding text_generation decode_loop early_
   custom_operator ring_buffer; do
   check "examples/$name" "check_$name"
 done
+for name in feature_extractor flop_counter rewrite; do check "examples/$name" "check_$name"; done
 if [[ -n $shared ]]; then
   check examples/walking_policy matches walking_policy "$shared/models/walking_policy"
   check examples/amp_wavenet matches amp_wavenet "$shared/models/amp_wavenet"

@@ -1,1 +1,2 @@
 test_sources += files('printers.cpp')
+test_sources += files('edit.cpp')

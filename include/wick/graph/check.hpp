@@ -60,6 +60,15 @@ inline bool can_replace(const Type& old, const Type& replacement) {
   return true;
 }
 
+inline void require_replacement(const Ir& ir, const char* edit, Value old, Value replacement) {
+  if (!can_replace(record_of(ir, old).type, record_of(ir, replacement).type))
+    raise(edit, ": the types differ: ", ir.type(replacement), " in place of ", ir.type(old));
+}
+
+inline void require_place(const Ir& ir, Node before) {
+  if (record_of(ir, before).kind == NodeKind::placeholder) raise("nothing can be inserted before a placeholder");
+}
+
 /// The result types of an operator on a graph's values. A dynamic attribute lies from `lowest` to its word.
 inline std::vector<Type> infer_results(const Ir& ir, const Operator& op, std::string_view name,
                                        std::span<const Value> tensors, std::span<const i64> words,
@@ -131,6 +140,19 @@ class NodeCheck {
     }
   }
 
+  /// For an edit: the node's results keep their types, so its new operands must not lead to others.
+  void run_for_edit() const {
+    run();
+    const std::vector<Value> old = operands_of(ir_, node_);
+    const auto fits = [this](Value was, Value now) { return can_replace(ir_.type(was), ir_.type(now)); };
+    if (std::ranges::equal(old, operands_, fits) || record_.kind == NodeKind::set_attr) return;
+    // The graph's own results may be of any type, since nothing inside depends on them.
+    if (record_.kind == NodeKind::output && record_.region == Region::root) return;
+    if (record_.kind == NodeKind::call_function) return require_replacements(result_types(), inferred_types());
+    require_counts(old.size(), record_.result_count);
+    require_replacements(types_of(old), types_of(operands_));
+  }
+
  private:
   using Types = std::vector<Type>;
 
@@ -160,6 +182,21 @@ class NodeCheck {
         fail(what, " differ: ", actual[index], " against ", expected[index]);
   }
 
+  void require_replacements(const Types& old, const Types& replacements) const {
+    for (std::size_t index = 0; index < old.size(); ++index)
+      if (!can_replace(old[index], replacements[index]))
+        fail("the types differ: ", replacements[index], " in place of ", old[index]);
+  }
+
+  std::span<const Value> tensors() const {
+    return operands_.first(operands_.size() - static_cast<std::size_t>(std::popcount(record_.dynamic)));
+  }
+
+  Types inferred_types() const {
+    return infer_results(ir_, ir_.description(node_), ir_.operation(node_), tensors(), ir_.attributes_of(node_),
+                         record_.dynamic, -max_elements);
+  }
+
   void check_constant() const {
     require_counts(0, 1);
     const Type& type = ir_.type(ir_.result(node_));
@@ -179,12 +216,10 @@ class NodeCheck {
     if (operands_.size() < sizes) fail("lacks the sizes of its dynamic attributes");
     for (const Value size : operands_.last(sizes))
       if (ir_.type(size) != Type{DType::i64}) fail("a size must be i64[], not ", ir_.type(size));
-    const std::span<const Value> tensors = operands_.first(operands_.size() - sizes);
-    const Types inferred = infer_results(ir_, ir_.description(node_), ir_.operation(node_), tensors,
-                                         ir_.attributes_of(node_), record_.dynamic, -max_elements);
+    const Types inferred = inferred_types();
     require_agreement("the results", inferred, result_types());
     const auto is_dynamic = [this](Value value) { return ir_.type(value).is_dynamic(); };
-    if (sizes == 0 && std::ranges::none_of(tensors, is_dynamic) && inferred != result_types())
+    if (sizes == 0 && std::ranges::none_of(tensors(), is_dynamic) && inferred != result_types())
       fail("its result is dynamic, but no operand is");
   }
 

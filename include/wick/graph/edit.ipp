@@ -10,14 +10,20 @@ namespace detail {
 
 /// The start of a record for a node that goes in front of `before`.
 inline NodeRecord record_before(const Ir& ir, Node before, NodeKind kind) {
-  const NodeRecord& next = record_of(ir, before);
-  if (next.kind == NodeKind::placeholder) raise("nothing can be inserted before a placeholder");
+  require_place(ir, before);
+  const NodeRecord& next = ir.nodes[before];
   return {.kind = kind, .frame = next.frame, .origin = {"", next.origin.where}};
 }
 
-inline void require_replacement(const Ir& ir, const char* edit, Value old, Value replacement) {
-  if (!can_replace(record_of(ir, old).type, record_of(ir, replacement).type))
-    raise(edit, ": the types differ: ", ir.type(replacement), " in place of ", ir.type(old));
+/// A lower bound can prove a user wrong, so an edit that brings one is tried on a copy first.
+template <class Edit>
+auto apply_edit(Ir& ir, bool changes_types, Edit edit) {
+  if (changes_types) {
+    Ir trial = ir;
+    edit(trial);
+    check_region(trial, Region::root);
+  }
+  return edit(ir);
 }
 
 inline i64 word_of(const AttributeArgument& argument, const AttributeSchema& schema, DType element) {
@@ -36,14 +42,16 @@ WICK_DECL Value Graph::insert(Node before, std::string_view operation, const Val
   detail::NodeRecord record = record_before(ir_, before, NodeKind::call_function);
   const std::optional<detail::Op> op = detail::find_operator(operation);
   if (!op) detail::raise("there is no primitive operator '", operation, "'");
-  if (attributes.size() > detail::max_attributes) detail::raise(operation, ": there are too many attributes");
   record.op = *op;
   const detail::Operator& description = describe(*op);
+  if (attributes.size() > (description.list[0] ? detail::max_attributes : description.attributes.size()))
+    detail::raise(operation, ": there are too many attributes");
   Values all = operands;
   for (std::size_t index = 0; index < attributes.size(); ++index) {
     if (attributes[index].size == Value::none) continue;
     if (record_of(ir_, attributes[index].size).type != detail::Type{DType::i64})
       detail::raise(operation, ": a size must be i64[], not ", ir_.type(attributes[index].size));
+    if (attributes[index].integer < 0) detail::raise(operation, ": the bound of a size cannot be negative");
     record.dynamic |= static_cast<std::uint16_t>(1U << index);
     all.push_back(attributes[index].size);
   }
@@ -80,6 +88,7 @@ WICK_DECL Value Graph::insert(Node before, std::string_view operation, const Val
 
 WICK_DECL Value Graph::insert_constant(Node before, const detail::Elements& elements) {
   detail::NodeRecord record = record_before(ir_, before, NodeKind::constant);
+  if (!elements) detail::raise("insert_constant: there are no elements");
   record.target = ir_.constants.push(elements.storage);
   const Node node = ir_.create(record);
   ir_.link(node, ir_.nodes[before].region, before);
@@ -87,10 +96,10 @@ WICK_DECL Value Graph::insert_constant(Node before, const detail::Elements& elem
 }
 
 WICK_DECL Node Graph::insert_copy(Node before, Node original, const Values& operands) {
-  record_before(ir_, before, kind(original));
+  require_place(ir_, before);
   if (kind(original) == NodeKind::placeholder || kind(original) == NodeKind::output)
     detail::raise(operation(original), ": this kind of node cannot be copied");
-  detail::NodeCheck{ir_, original, operands, before}.run();
+  detail::NodeCheck{ir_, original, operands, before}.run_for_edit();
   for (Node place = before; place != Node::none; place = ir_.regions[ir_.nodes[place].region].owner)
     if (place == original && place != before) detail::raise(operation(original), ": it cannot be copied into itself");
   for (const Value captured : captures_of(ir_, original))
@@ -105,17 +114,15 @@ WICK_DECL Graph::Values Graph::inline_region(Region region, const Values& inputs
   const Values placeholders = inputs_of(ir_, region);
   if (inputs.size() != placeholders.size())
     detail::raise("inline_region: the region takes ", placeholders.size(), " inputs, not ", inputs.size());
-  detail::NodeCopier copier{ir_};
+  bool changes_types = false;
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     require_replacement(ir_, "inline_region", placeholders[index], inputs[index]);
     if (!is_visible(ir_, inputs[index], owner))
       detail::raise("inline_region: input ", index, " is not defined in time");
-    copier.map(placeholders[index], inputs[index]);
+    changes_types |= shape(placeholders[index]) != shape(inputs[index]);
   }
-  for (const Node node : nodes(region))
-    if (kind(node) != NodeKind::placeholder && kind(node) != NodeKind::output)
-      copier.copy(node, copier.twins(operands(node)), ir_.nodes[owner].region, owner);
-  return copier.twins(outputs(region));
+  return apply_edit(ir_, changes_types,
+                    [&](detail::Ir& ir) { return detail::NodeCopier{ir}.copy_region(region, inputs, owner); });
 }
 
 WICK_DECL void Graph::set_operand(Node node, int index, Value value) {
@@ -124,11 +131,37 @@ WICK_DECL void Graph::set_operand(Node node, int index, Value value) {
     detail::raise(operation(node), ": there is no operand ", index, ": it has ", record.operands.count);
   Values changed = operands(node);
   changed[static_cast<std::size_t>(index)] = value;
-  // The graph's own results may be of any type, since nothing inside depends on them.
-  if (record.kind == NodeKind::output ? record.region != Region::root : record.region_count > 0)
-    require_replacement(ir_, "set_operand", ir_.operand(node, index), value);
-  detail::NodeCheck{ir_, node, changed, node}.run();
-  ir_.set_use(record.operands.first + index, value);
+  detail::NodeCheck{ir_, node, changed, node}.run_for_edit();
+  const bool changes_types = record.kind == NodeKind::output && shape(value) != shape(ir_.operand(node, index));
+  apply_edit(ir_, changes_types, [&](detail::Ir& ir) { ir.set_use(record.operands.first + index, value); });
+}
+
+WICK_DECL void Graph::set_outputs(const Values& values, const std::vector<std::string>& names) {
+  const Node last = output();
+  detail::NodeCheck{ir_, last, values, last}.run();
+  if (!names.empty() && names.size() != values.size())
+    detail::raise("set_outputs: there are ", names.size(), " names for ", values.size(), " values");
+  for (const std::string& given : names)
+    if (given.empty() || std::ranges::count(names, given) > 1)
+      detail::raise("set_outputs: the name '", given, "' is empty or used twice");
+
+  const std::string head{schema().substr(0, schema().rfind(" -> "))};
+  std::string result = values.empty() ? "None" : "Tensor";
+  for (std::size_t index = 1; index < values.size(); ++index) result += ", Tensor";
+  ir_.method.schema = store_text(ir_.characters, head + " -> " + (values.size() > 1 ? '(' + result + ')' : result));
+  const auto is_argument = [&](const detail::ClassRecord& record) {
+    return head.find(ir_.text(record.name)) != std::string::npos;
+  };
+  if (std::ranges::none_of(ir_.classes, is_argument)) ir_.classes = {};
+  ir_.output_layout = {};
+  ir_.output_names = {};
+  ir_.drop_operands(last);
+  ir_.nodes[last].operands.first = ir_.uses.size();
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    ir_.add_operand(last, values[index]);
+    const std::string fallback = values.size() > 1 ? "output." + std::to_string(index) : "output";
+    ir_.output_names.push(store_text(ir_.characters, names.empty() ? fallback : names[index]));
+  }
 }
 
 WICK_DECL void Graph::replace_uses(Value old, Value replacement) {
@@ -141,7 +174,9 @@ WICK_DECL void Graph::replace_uses(Value old, Value replacement) {
       detail::raise("replace_uses: the replacement is not defined before its user, ", ir_.operation(user));
     uses.push_back(use);
   }
-  for (const int use : uses) ir_.set_use(use, replacement);
+  apply_edit(ir_, shape(old) != shape(replacement), [&](detail::Ir& ir) {
+    for (const int use : uses) ir.set_use(use, replacement);
+  });
 }
 
 WICK_DECL void Graph::erase(Node node) {

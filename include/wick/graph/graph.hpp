@@ -154,6 +154,8 @@ class Graph {
   WICK_DECL bool inline_leaves();
 
   WICK_DECL void set_operand(Node node, int index, Value value);
+  /// Makes the method give one tensor, a tuple of several, or nothing. What no longer counts stays as dead code.
+  WICK_DECL void set_outputs(const Values& values, const std::vector<std::string>& names = {});
   /// Makes every user of `old` take `replacement`, except the node that gives `replacement`.
   WICK_DECL void replace_uses(Value old, Value replacement);
   /// Removes a node whose results have no users.

@@ -5,7 +5,14 @@
 
 #include <wick/graph/graph.hpp>
 
-namespace wick::detail {
+namespace wick {
+
+/// Removes nodes that have no effect and no user.
+WICK_DECL bool remove_dead_code(Graph& graph);
+/// Computes equal expressions once. Effects, and reads of members that the graph writes, are never merged.
+WICK_DECL bool merge_common_subexpressions(Graph& graph);
+
+namespace detail {
 
 /// What the passes may know of a program beyond the graph at hand.
 struct PassContext {
@@ -17,10 +24,6 @@ struct PassContext {
 
 /// Replaces each node whose region is certain to run exactly once by that region's nodes.
 WICK_DECL bool inline_regions(Graph& graph);
-/// Removes nodes that have no effect and no user.
-WICK_DECL bool remove_dead_code(Graph& graph);
-/// Computes equal expressions once.
-WICK_DECL bool merge_common_subexpressions(Graph& graph);
 /// Computes what depends only on constants and frozen members.
 WICK_DECL bool fold_constants(Graph& graph, const PassContext& context);
 /// Removes rearrangements that change nothing, and makes views of those that move no element.
@@ -31,7 +34,8 @@ WICK_DECL bool fold_batch_norm(Graph& graph, const PassContext& context);
 /// All of them. The graph is checked after each.
 WICK_DECL void run_standard_passes(Graph& graph, const PassContext& context);
 
-}  // namespace wick::detail
+}  // namespace detail
+}  // namespace wick
 
 #if WICK_HEADER_ONLY
 #include <wick/passes/passes.ipp>

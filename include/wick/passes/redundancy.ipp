@@ -6,7 +6,7 @@
 
 #include <wick/passes/rewrite.hpp>
 
-namespace wick::detail {
+namespace wick {
 
 WICK_DECL bool remove_dead_code(Graph& graph) {
   bool changed = false;
@@ -25,6 +25,8 @@ WICK_DECL bool remove_dead_code(Graph& graph) {
   sweep(sweep, Region::root);
   return changed;
 }
+
+namespace detail {
 
 class SubexpressionMerger {
  public:
@@ -91,6 +93,10 @@ class SubexpressionMerger {
   Known known_;
 };
 
-WICK_DECL bool merge_common_subexpressions(Graph& graph) { return SubexpressionMerger{graph}.merge(Region::root); }
+}  // namespace detail
 
-}  // namespace wick::detail
+WICK_DECL bool merge_common_subexpressions(Graph& graph) {
+  return detail::SubexpressionMerger{graph}.merge(Region::root);
+}
+
+}  // namespace wick

@@ -298,6 +298,9 @@ inline const Content& real_content(const Tensor& tensor, const Origin& origin) {
   }
   if (context.tracer && content.role != Content::Role::value) raise_at(origin, stray_cause);
   if (content.kind == Content::Kind::undefined) raise_at(origin, undefined_cause);
+  if (content.kind == Content::Kind::filled)
+    raise_at(origin,
+             "the compiler initialised this tensor, so it has no elements; make it, or its module, in a function");
   if (content.kind == Content::Kind::unloaded)
     throw Failure{{.path = {},
                    .origin = attributed(origin),

@@ -1,0 +1,1 @@
+executable('flop_counter', 'main.cpp', dependencies: wick_compiled_dep)

@@ -1,0 +1,1 @@
+executable('rewrite', 'main.cpp', dependencies: wick_compiled_dep)

@@ -1,0 +1,105 @@
+// A match as a part of its graph: whether it can be taken out, and where its replacement goes.
+#pragma once
+
+#include <wick/graph/check.hpp>
+#include <wick/toolkit/matching.hpp>
+
+namespace wick::detail {
+
+class MatchSite {
+ public:
+  MatchSite(Ir& ir, const Match& match, std::span<const Value> inputs, std::span<const Value> outputs)
+      : ir_{ir},
+        match_{match},
+        inputs_{inputs},
+        outputs_{outputs},
+        last_{std::ranges::max(match.nodes(), {}, [&ir](Node node) { return ir.nodes[node].order; })},
+        region_{ir.nodes[last_].region} {}
+
+  /// The node of the match that runs last.
+  Node last() const { return last_; }
+
+  /// The node in front of which every input is defined and no output has been used, after moving there what the inputs
+  /// need. It is none, and nothing has moved, if the match must stay.
+  Node make_place() {
+    Node place = ir_.nodes[last_].next;
+    for (const Node node : match_.nodes()) {
+      for (const Value result : results_of(ir_, node)) {
+        for (const Node user : outside_users(result)) {
+          if (std::ranges::count(outputs_, result) == 0) return Node::none;
+          if (order(in_region(user)) < order(place)) place = in_region(user);
+        }
+      }
+    }
+    // What runs earlier than it did must not overtake a write that it reads, or a check that guards it.
+    for (Node node = place; order(node) < order(last_); node = ir_.nodes[node].next)
+      if (has_effects(ir_, node)) return Node::none;
+    std::map<i64, Node> late;
+    for (const Value input : inputs_)
+      if (!gather(input, place, late)) return Node::none;
+    for (const auto& [old_order, node] : late) {
+      ir_.unlink(node);
+      ir_.link(node, region_, place);
+    }
+    return place;
+  }
+
+  /// Erases the match, once its outputs have no users outside, and the incidental nodes that only it needed.
+  void erase() {
+    std::set<Node> left = match_.nodes();
+    left.insert(match_.incidental_nodes().begin(), match_.incidental_nodes().end());
+    const auto erase_if_unused = [this](Node node) {
+      if (!contains(ir_, node)) return true;
+      for (const Value result : results_of(ir_, node))
+        if (ir_.values[result].first_use >= 0) return false;
+      ir_.erase(node);
+      return true;
+    };
+    for (bool changed = true; changed;) changed = std::erase_if(left, erase_if_unused) > 0;
+  }
+
+ private:
+  i64 order(Node node) const { return ir_.nodes[node].order; }
+
+  /// The node of the match's region that is `node` or holds it, or none.
+  Node in_region(Node node) const {
+    while (node != Node::none && ir_.nodes[node].region != region_) node = ir_.regions[ir_.nodes[node].region].owner;
+    return node;
+  }
+
+  std::vector<Node> outside_users(Value value) const {
+    std::vector<Node> users;
+    for (int use = ir_.values[value].first_use; use >= 0; use = ir_.uses[use].next)
+      if (!goes_with_match(ir_.uses[use].user)) users.push_back(ir_.uses[use].user);
+    return users;
+  }
+
+  bool goes_with_match(Node node) const {
+    if (match_.nodes().contains(in_region(node))) return true;
+    return match_.incidental_nodes().contains(node) && std::ranges::all_of(results_of(ir_, node), [this](Value result) {
+             return std::ranges::count(inputs_, result) == 0 && outside_users(result).empty();
+           });
+  }
+
+  /// Adds the nodes from `place` on that `value` needs. False if it needs the match itself.
+  bool gather(Value value, Node place, std::map<i64, Node>& late) const {
+    for (std::vector<Value> waiting{value}; !waiting.empty();) {
+      const Node node = in_region(ir_.values[waiting.back()].node);
+      waiting.pop_back();
+      if (match_.nodes().contains(node) || node == place) return false;
+      if (node == Node::none || order(node) < order(place) || !late.try_emplace(order(node), node).second) continue;
+      for (const std::vector<Value>& needed : {operands_of(ir_, node), captures_of(ir_, node)})
+        waiting.insert(waiting.end(), needed.begin(), needed.end());
+    }
+    return true;
+  }
+
+  Ir& ir_;
+  const Match& match_;
+  std::span<const Value> inputs_;
+  std::span<const Value> outputs_;
+  Node last_;
+  Region region_;
+};
+
+}  // namespace wick::detail

@@ -1,0 +1,136 @@
+// The search for matches, and their replacement.
+#pragma once
+
+#include <wick/graph/copy.hpp>
+#include <wick/toolkit/match_site.hpp>
+#include <wick/toolkit/replace_pattern.hpp>
+
+namespace wick::detail {
+
+/// Refuses a pattern that no search from its outputs could find as a whole.
+inline void check_pattern(const Pattern& pattern) {
+  const Ir& ir = pattern.ir;
+  walk(ir, Region::root, [&](Node node) {
+    const NodeRecord& record = ir.nodes[node];
+    if (record.has_member())
+      raise("replace_pattern: the pattern uses the member ", ir.module.path(record.target), "; make it an argument");
+    // An operator may check its sizes. Such a check is no part of a match, and stays where it is.
+    if (record.region_count == 0 && has_effects(ir, node) && !pattern.is_incidental[node])
+      raise("replace_pattern: the pattern has an effect, ", ir.operation(node), ", which a replacement would drop");
+  });
+  const std::vector<Value> outputs = outputs_of(ir, Region::root);
+  if (outputs.empty()) raise("replace_pattern: the pattern gives no tensor");
+  Match itself{pattern, ir, Region::root, static_cast<Node>(ir.nodes.size()), Match::Rigour::outline};
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    if (ir.producer(outputs[index]).kind == NodeKind::placeholder || pattern.is_incidental_value(outputs[index]))
+      raise("replace_pattern: output ", index, " of the pattern is not computed from the elements of its inputs");
+    if (!itself.pair(outputs[index], outputs[index])) raise("replace_pattern: the pattern has a check inside a region");
+  }
+  for (int index = 0; const Value input : inputs_of(ir, Region::root)) {
+    if (itself.twin(input) == Value::none)
+      raise("replace_pattern: the pattern does not use the elements of input ", index, ", so it cannot be found");
+    ++index;
+  }
+}
+
+class PatternReplacer {
+ public:
+  PatternReplacer(Ir& ir, const Pattern& outline, const TensorFunction& pattern, const TensorFunction& replacement)
+      : ir_{ir},
+        outline_{outline},
+        pattern_{pattern},
+        replacement_{replacement},
+        first_new_{static_cast<Node>(ir.nodes.size())} {}
+
+  /// Replaces the match, if there is one, whose first output `node` gives.
+  bool replace_at(Node node) {
+    const Match empty{outline_, ir_, ir_.nodes[node].region, first_new_, Match::Rigour::outline};
+    return try_output(empty, node, 0);
+  }
+
+ private:
+  using Values = std::vector<Value>;
+
+  /// Takes output `index` from `node`, and tries every node of its region for the next.
+  bool try_output(const Match& so_far, Node node, std::size_t index) {
+    const Values wanted = outputs_of(outline_.ir, Region::root);
+    const NodeRecord& producer = outline_.ir.producer(wanted[index]);
+    const Region region = ir_.nodes[node].region;
+    if (ir_.nodes[node].result_count != producer.result_count || !ir_.nodes[node].has_operator_of(producer))
+      return false;
+    Match match = so_far;
+    const int position = static_cast<int>(wanted[index]) - static_cast<int>(producer.first_result);
+    if (!match.pair(wanted[index], ir_.result(node, position))) return false;
+    if (index + 1 == wanted.size()) return replace(match, region);
+    for (Node next = ir_.regions[region].first; next != Node::none; next = ir_.nodes[next].next)
+      if (try_output(match, next, index + 1)) return true;
+    return false;
+  }
+
+  bool replace(const Match& outline, Region region) {
+    Values inputs = inputs_of(outline_.ir, Region::root);
+    Values outputs = outputs_of(outline_.ir, Region::root);
+    for (Values* values : {&inputs, &outputs})
+      for (Value& value : *values) value = outline.twin(value);
+    const std::optional<Pattern> pattern = traced_on(inputs);
+    if (!pattern) return false;
+    Match match{*pattern, ir_, region, first_new_, Match::Rigour::exact};
+    const auto pair = [&match](Value wanted, Value found) { return match.pair(wanted, found); };
+    const Values wanted = outputs_of(pattern->ir, Region::root);
+    if (!std::ranges::equal(inputs_of(pattern->ir, Region::root), inputs, pair) ||
+        !std::ranges::equal(wanted, outputs, pair))
+      return false;
+    for (const Value output : outputs)
+      if (!match.nodes().contains(ir_.values[output].node)) return false;
+    MatchSite site{ir_, match, inputs, outputs};
+    const Node place = site.make_place();
+    if (place == Node::none) return false;
+
+    const Ir code = trace_on(ir_, inputs, replacement_);
+    const auto first_value = static_cast<Value>(ir_.values.size());
+    const Values results = NodeCopier{ir_, code, ir_.nodes[site.last()].frame}.copy_region(Region::root, inputs, place);
+    if (results.size() != outputs.size())
+      raise("replace_pattern: the replacement gives ", results.size(), " tensors, and the pattern ", outputs.size());
+    for (std::size_t index = 0; index < outputs.size(); ++index) {
+      // The first trace knew how the inputs' sizes are related, and so may have found a tighter type than either here.
+      Type& type = ir_.values[results[index]].type;
+      if (results[index] >= first_value && type.is_dynamic() && !can_replace(ir_.type(outputs[index]), type) &&
+          can_replace(pattern->ir.type(wanted[index]), type))
+        type = ir_.type(outputs[index]);
+      require_replacement(ir_, "replace_pattern", outputs[index], results[index]);
+      ir_.replace_uses(outputs[index], results[index]);
+    }
+    site.erase();
+    return true;
+  }
+
+  /// Nothing if the pattern does not take such inputs, in which case it is not what the graph computes from them.
+  std::optional<Pattern> traced_on(const Values& inputs) const {
+    try {
+      return Pattern{trace_on(ir_, inputs, pattern_)};
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
+  Ir& ir_;
+  const Pattern& outline_;
+  const TensorFunction& pattern_;
+  const TensorFunction& replacement_;
+  Node first_new_;  ///< What a replacement inserts is never matched.
+};
+
+WICK_DECL int replace_matches(Graph& graph, const Graph& outline, const TensorFunction& pattern,
+                              const TensorFunction& replacement) {
+  const Pattern wanted{ir_of(outline)};
+  check_pattern(wanted);
+  Graph edited = graph;
+  PatternReplacer replacer{ir_of(edited), wanted, pattern, replacement};
+  int count = 0;
+  for (const Node node : graph.nodes()) count += edited.contains(node) && replacer.replace_at(node);
+  edited.check();
+  graph = std::move(edited);
+  return count;
+}
+
+}  // namespace wick::detail

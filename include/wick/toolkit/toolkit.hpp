@@ -1,0 +1,8 @@
+// Working on graphs: running them in steps, putting code into them, rewriting them, and the passes that need no
+// weights.
+#pragma once
+
+#include <wick/passes/passes.hpp>
+#include <wick/toolkit/insertion.hpp>
+#include <wick/toolkit/interpreter.hpp>
+#include <wick/toolkit/replace_pattern.hpp>
