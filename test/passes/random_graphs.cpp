@@ -1,14 +1,15 @@
-// Random programs must give the same results and state eagerly and from bytecode. They compute on small integers, so
-// that "the same" is exact and no branch depends on rounding.
+// Random programs must give the same results, state and native calls eagerly, from bytecode and node by node. They
+// compute on small integers, so that "the same" is exact and no branch depends on rounding.
 #include <map>
 #include <random>
+
+#include <wick/passes/passes.hpp>
 
 #include "support/checks.hpp"
 
 namespace {
 
 using namespace wick;
-using namespace wick::test;
 
 /// The values in sight: matrices of [3, 2], and tall ones of [n, 2].
 struct Scope {
@@ -16,17 +17,55 @@ struct Scope {
   std::vector<Tensor> tall;
 };
 
+/// A leaf that has state and control flow of its own.
+struct Mixer {
+  State last{3, 2};
+  WICK_MODULE(Mixer, last);
+
+  Tensor forward(const Tensor& a, const Tensor& b) {
+    const Tensor mixed = remainder(a + last, 7);
+    cond(remainder(b.sum(), 2) == 0, [&] { last = b; }, [] {});
+    return mixed;
+  }
+};
+
+constexpr auto reversed =
+    wrap<"reversed">([](View x, Output y) { std::ranges::reverse_copy(x.span<float>(), y.span<float>().begin()); },
+                     [](ShapeRule&, RuleType x) { return x; });
+
+/// It remembers every call in order, so that one which is dropped, merged or moved shows.
+struct Ledger {
+  WICK_CLASS(Ledger, "test::Ledger", add, draw);
+  std::vector<int> calls;
+
+  void add(const Tensor& x) { calls.push_back(x.sum().item<int>()); }
+  int draw() {
+    calls.push_back(-1);
+    return static_cast<int>(calls.size() % 7);
+  }
+  static FlatState flatten() { return {}; }
+};
+
+struct FakeLedger {
+  explicit FakeLedger(const FlatState&) {}
+  static void add(const Tensor&) {}
+  static int draw() { return 0; }
+};
+
 struct RandomProgram {
   std::uint32_t seed = 0;
   std::array<State, 3> states{State{3, 2}, State{spec<float, 3, 2>, 1.0}, State{3, 2}};
   Buffer frozen{spec<float, 3, 2>, 2.0};
   Attribute<int> knob{1};
-  WICK_MODULE(RandomProgram, seed, states, frozen, knob);
+  Mixer mixer{};
+  Opaque<Ledger> ledger{Ledger{}};
+  WICK_MODULE(RandomProgram, seed, states, frozen, knob, mixer, ledger);
 
   std::vector<Tensor> forward(const Tensor& fixed, const Tensor& tall) {
     const Scope last = block(seed, {{fixed, frozen}, {tall}}, 0);
     std::vector<Tensor> results{last.fixed.end() - 2, last.fixed.end()};
     results.push_back(last.tall.back());
+    results.push_back(full({}, ledger.draw(), DType::f32));
     if (seed % 2 == 0) results.insert(results.end(), states.begin(), states.end());
     return results;
   }
@@ -53,7 +92,7 @@ struct RandomProgram {
     State& state = states[random() % 3];
     const auto row = random() % 3;
     const auto add = [&](const Tensor& value) { scope.fixed.push_back(remainder(value, 7)); };
-    switch (random() % 16) {
+    switch (random() % 21) {
       case 0: return add(a + b);
       case 1: return add(a * b + knob);
       case 2: return add(matmul(a, b.narrow(0, 1, 2)));
@@ -69,6 +108,11 @@ struct RandomProgram {
       case 12: return scope.fixed.push_back(select_scatter(state, a.select(0, 0), 0, row));
       case 13: return add(a.narrow(0, 0, to_size(remainder(b.sum(), 4).to(DType::i64), 3)).sum(0) + b);
       case 14: return scope.tall.push_back(remainder(tall * a.select(0, row) + 1, 7));
+      case 15: return scope.fixed.push_back(mixer(a, b));
+      case 16: return scope.fixed.push_back(reversed(a));
+      case 17: return scope.tall.push_back(reversed(tall));
+      case 18: return ledger.add(a);
+      case 19: return add(a + ledger.draw());
       default: return scope.tall.push_back(cat({a, tall}).slice(0, 1, -2));
     }
   }
@@ -130,31 +174,63 @@ bool same(const std::vector<Tensor>& a, const std::vector<Tensor>& b) {
   });
 }
 
-TEST_CASE("random graphs give the same results eagerly and from bytecode, with passes on and off") {
+/// Runs a graph in one of the ways that must agree, and keeps a module's state up to date with it.
+struct Way {
+  const char* name;
+  std::optional<Instance> instance{};
+  std::unique_ptr<Interpreter> interpreter{};
+
+  std::vector<Tensor> run(const Tensor& fixed, const Tensor& tall) {
+    if (!instance) return interpreter->run<std::vector<Tensor>>(fixed, tall);
+    detail::fill_arena_with_nan(*instance);
+    return instance->run<std::vector<Tensor>>(fixed, tall);
+  }
+
+  void check_state(const RandomProgram& expected) const {
+    RandomProgram actual;
+    if (instance) copy_state(*instance, actual);
+    for (std::size_t index = 0; !instance && index < actual.states.size(); ++index)
+      actual.states[index] = interpreter->module().get("states." + std::to_string(index));
+    REQUIRE(same({actual.states.begin(), actual.states.end()}, {expected.states.begin(), expected.states.end()}));
+    if (instance) REQUIRE(actual.ledger->calls == expected.ledger->calls);
+  }
+};
+
+TEST_CASE("random graphs give the same results eagerly, from bytecode with passes on and off, and node by node") {
+  FakeRegistry fakes;
+  fakes.add<Ledger, FakeLedger>();
+  const wick::Tracer tracer{[](const ModuleInfo& module, std::string_view) { return module.is<Mixer>(); }};
+  // With leaves left in, each of these sees what it never does inside `compile`.
+  constexpr bool (*passes[])(Graph&) = {remove_dead_code, merge_common_subexpressions, detail::inline_regions,
+                                        detail::simplify_layout};
   std::map<std::string, int> seen;
   for (std::uint32_t seed = 0; seed < 200; ++seed) {
     RandomProgram eager{seed};
-    const Graph graph = trace(eager, spec<float, 3, 2>, spec<float, dim("n", 3), 2>);
+    const Graph graph = tracer.trace(with_fakes(eager, fakes), spec<float, 3, 2>, spec<float, dim("n", 3), 2>);
     graph.check();
     for (const Node node : graph.nodes()) ++seen[std::string{graph.operation(node)}];
-    Instance models[]{Instance{compile(eager, graph, CompileOptions{.optimize = false})},
-                      Instance{compile(eager, graph)}};
+    Graph rewritten = graph;
+    passes[seed % 4](rewritten);
+    rewritten.check();
+    Way ways[]{{"bytecode", Instance{compile(eager, graph, CompileOptions{.optimize = false})}},
+               {"optimised bytecode", Instance{compile(eager, graph)}},
+               {"bytecode after one pass", Instance{compile(eager, rewritten, CompileOptions{.optimize = false})}},
+               {"interpreter", {}, std::make_unique<Interpreter>(eager, seed % 8 < 4 ? graph : rewritten)}};
     std::minstd_rand random{seed + 1};
     for (const int rows : {2, 0, 3, 1}) {
       const Tensor fixed = small_integers(random, 3);
       const Tensor tall = small_integers(random, rows);
       const std::vector<Tensor> expected = eager(fixed, tall);
-      for (Instance& model : models) {
-        INFO("seed ", seed, ", ", rows, " rows, passes ", &model != models, "\n", graph);
-        detail::fill_arena_with_nan(model);
-        REQUIRE(same(model.run<std::vector<Tensor>>(fixed, tall), expected));
-        RandomProgram copy = eager;
-        copy_state(model, copy);
-        REQUIRE(same({copy.states.begin(), copy.states.end()}, {eager.states.begin(), eager.states.end()}));
+      for (Way& way : ways) {
+        INFO("seed ", seed, ", ", rows, " rows, ", std::string{way.name}, "\n", graph);
+        REQUIRE(same(way.run(fixed, tall), expected));
+        way.check_state(eager);
       }
     }
   }
-  for (const char* kind : {"cond", "loop", "scan", "set_attr", "to_size", "select_scatter"}) CHECK(seen[kind] > 100);
+  for (const char* kind :
+       {"cond", "loop", "scan", "set_attr", "to_size", "select_scatter", "call_module", "reversed", "call_method"})
+    CHECK(seen[kind] > 100);
 }
 
 }  // namespace
