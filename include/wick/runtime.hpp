@@ -3,4 +3,5 @@
 
 #include <wick/kernels/wrap.hpp>
 #include <wick/runtime/instance.hpp>
+#include <wick/runtime/profiler.hpp>
 #include <wick/runtime/program.hpp>

@@ -20,6 +20,7 @@
 #include <wick/lower/lower.ipp>
 #include <wick/passes/passes.ipp>
 #include <wick/runtime/instance.ipp>
+#include <wick/runtime/profiler.ipp>
 #include <wick/runtime/program.ipp>
 #include <wick/script/any_interface.ipp>
 #include <wick/script/call_signature.ipp>

@@ -1,1 +1,1 @@
-test_sources += files('calls.cpp', 'script_module.cpp', 'compile.cpp', 'methods.cpp', 'native.cpp')
+test_sources += files('running.cpp', 'calls.cpp', 'script_module.cpp', 'compile.cpp', 'methods.cpp', 'native.cpp')

@@ -191,7 +191,7 @@ TEST_CASE("K4: an object without a fake cannot be traced") {
   CHECK_ERROR("queue: push", compile(Queued{delay}, pair_spec));
 }
 
-TEST_CASE("K3, K5: a fake from from_real may lack methods, which warn once and fail only if called") {
+TEST_CASE("K5: a fake from from_real may lack methods, which warn once and fail only if called") {
   std::vector<std::string> warnings;
   FakeRegistry fakes{[&](std::string_view message) { warnings.emplace_back(message); }};
   fakes.add<Queue, PartialFake>();

@@ -202,11 +202,11 @@ TEST_CASE("F9: equal calls are merged, and unused ones removed") {
       applying([](const Tensor& x) { return median_filter(x, 3) + median_filter(x, 3) + median_filter(x, 1).sum(); });
   Graph graph = trace(module, wrap_samples);
   CHECK(graph.count("median_filter") == 3);
-  detail::merge_common_subexpressions(graph);
+  merge_common_subexpressions(graph);
   CHECK(graph.count("median_filter") == 2);
   CHECK(Instance{compile(module, graph)}.run(floats({1, 5, 2})) == Elements{{12}});
   graph.set_operand(graph.output(), 0, graph.inputs()[0]);
-  detail::remove_dead_code(graph);
+  remove_dead_code(graph);
   CHECK(graph.count("median_filter") == 0);
 }
 

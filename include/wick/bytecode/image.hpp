@@ -116,6 +116,7 @@ struct MethodCall {
   Range name;
   Range attributes;  ///< In `Image::attributes`, for a host object.
   Index result_count = 0;
+  Index origin_count = 0;  ///< How many entries of `Image::origins` after its instruction's own are for its parts.
 };
 
 /// One call of a module, for error messages.

@@ -179,6 +179,9 @@ class CodeVerifier {
   bool check_method_call(const Instruction& instruction) {
     if (instruction.a >= image_.calls.size()) return fail("there is no call ", instruction.a);
     const std::uint64_t count = std::uint64_t{instruction.operand_count} + image_.calls[instruction.a].result_count;
+    if (instruction.debug != no_index &&
+        image_.calls[instruction.a].origin_count >= image_.origins.size() - instruction.debug)
+      return fail("the origins of its parts are outside the table");
     if (instruction.b + count > image_.indices.size()) return fail("its registers are outside the table");
     if (!indices_.spend(count)) return fail("it shares its list of registers with another instruction");
     const std::span<const Index> operands = registers_of_call(image_, instruction).first(instruction.operand_count);

@@ -15,6 +15,8 @@ class HostCall {
   std::span<const View> inputs;
   std::size_t result_count = 0;
   Text* error = nullptr;
+  /// A call that fails may say which part of it did: a number up to `MethodCall::origin_count`, where 0 is the whole.
+  std::uint32_t origin = 0;
 
   /// What the program was told that a result would be.
   virtual const Type& declared(std::size_t result) const = 0;

@@ -83,9 +83,11 @@ class Relocation {
   void relocate(const bytecode::Function& function, bytecode::Instruction& instruction) {
     using bytecode::Opcode;
     if (instruction.debug != bytecode::no_index) {
-      const bytecode::Origin& origin = from_.origins[instruction.debug];
-      const bytecode::Origin copied{frame(origin.frame), text(origin.operation), text(origin.file), origin.line};
-      instruction.debug = append(to_.origins, {copied}).first;
+      const Index parts = instruction.opcode == Opcode::call ? from_.calls[instruction.a].origin_count : 0;
+      instruction.debug =
+          copy_each(from_.origins, {instruction.debug, 1 + parts}, to_.origins, [&](bytecode::Origin& origin) {
+            origin = {frame(origin.frame), text(origin.operation), text(origin.file), origin.line};
+          }).first;
     }
     if (instruction.opcode == Opcode::load || instruction.opcode == Opcode::store) {
       instruction.b = members_[instruction.b];
@@ -94,7 +96,7 @@ class Relocation {
       const bytecode::MethodCall& call = from_.calls[instruction.a];
       const bytecode::MethodCall copied{members_[call.member], text(call.name),
                                         bytecode::append(to_.attributes, entries(from_.attributes, call.attributes)),
-                                        call.result_count};
+                                        call.result_count, call.origin_count};
       instruction.a = append(to_.calls, {copied}).first;
     } else if (is_call(instruction.opcode)) {
       const int more = std::popcount(instruction.dynamic) + result_count_(function.operators.first + instruction.a);

@@ -27,6 +27,18 @@ namespace runtime {
 
 class Machine;
 
+/// A machine needs no destructor. Owning one this way makes a move leave null behind.
+struct LeaveMachine {
+  void operator()(Machine* /*machine*/) const {}
+};
+
+struct InstanceOptions {
+  /// At least `Instance::required_bytes`, at any alignment, which must outlive the instance. Without it, the heap.
+  std::span<std::byte> memory{};
+  /// A call fails soon after it has run this many instructions, which stops an endless loop. 0 is no limit.
+  std::uint64_t instruction_budget = 0;
+};
+
 /// A status that the caller may drop without a warning.
 struct DiscardableStatus : Status {
   DiscardableStatus(const Status& status) noexcept : Status{status} {}
@@ -53,6 +65,10 @@ struct Number {
 };
 
 }  // namespace runtime
+
+/// Null if the instance was moved from.
+inline runtime::Machine* machine_of(const Instance& instance);
+
 }  // namespace detail
 
 /// A program with its own slots and arena. It keeps the program alive, and belongs to one thread at a time.
@@ -61,14 +77,21 @@ struct Number {
 /// the first call on and when they fail. An instance that was moved from refuses every call.
 class Instance {
  public:
-  /// Allocates and touches all the memory that the instance will ever use.
-  WICK_DECL static Result<Instance> create(const Program& program);
-  /// A new instance with a copy of this one's slots, and no outputs yet.
+  using Options = detail::runtime::InstanceOptions;
+
+  /// All the memory that an instance will ever use, but for the C++ objects that a program may call.
+  static std::size_t required_bytes(const Program& program) {
+    return static_cast<std::size_t>(program.linked_->instance_bytes) + detail::alignment - 1;
+  }
+  /// Touches all that memory, and allocates it unless the options supply it.
+  WICK_DECL static Result<Instance> create(const Program& program, const Options& options = {});
+  /// A new instance, on the heap, with a copy of this one's slots, and no outputs yet.
   WICK_DECL Result<Instance> try_clone() const;
 
 #ifdef __cpp_exceptions
   /// `create`, throwing an `Error`.
-  explicit Instance(const Program& program) : Instance{detail::value_or_raise(create(program))} {}
+  explicit Instance(const Program& program, const Options& options = {})
+      : Instance{detail::value_or_raise(create(program, options))} {}
   /// `try_clone`, throwing an `Error`.
   Instance clone() const { return detail::value_or_raise(try_clone()); }
 #endif
@@ -114,23 +137,26 @@ class Instance {
   WICK_DECL void reset() noexcept;
 
  private:
-  friend void detail::fill_arena_with_nan(Instance&);
+  friend detail::runtime::Machine* detail::machine_of(const Instance&);
   friend std::span<const detail::Ref<detail::HostObject>> detail::hosts_of(const Instance&);
   friend Status detail::take_state(Instance&, const Instance&, std::uint32_t);
 
-  Instance(const Program& program, detail::Ref<detail::Storage> memory)
-      : program_{program}, memory_{std::move(memory)} {}
+  Instance(const Program& program, detail::Ref<detail::Storage> memory, detail::runtime::Machine& machine)
+      : program_{program}, memory_{std::move(memory)}, machine_{&machine} {}
 
-  WICK_DECL detail::runtime::Machine* machine() const noexcept;
+  detail::runtime::Machine* machine() const noexcept { return machine_.get(); }
   WICK_DECL Status check(const detail::runtime::Handle& owner, const char* what) const noexcept;
   /// Clones the host objects of `original`, or without one the program's.
   WICK_DECL Status clone_hosts(const Instance* original) noexcept;
   WICK_DECL Status fill(const Slot& slot, const detail::runtime::Number& value) noexcept;
 
   Program program_;
-  detail::Ref<detail::Storage> memory_;  ///< The machine is at its start.
+  detail::Ref<detail::Storage> memory_;  ///< Null if it is the caller's.
+  std::unique_ptr<detail::runtime::Machine, detail::runtime::LeaveMachine> machine_;
   detail::bytecode::Array<detail::Ref<detail::HostObject>> hosts_;
 };
+
+inline detail::runtime::Machine* detail::machine_of(const Instance& instance) { return instance.machine(); }
 
 inline std::span<const detail::Ref<detail::HostObject>> detail::hosts_of(const Instance& instance) {
   return {instance.hosts_.begin(), instance.hosts_.size()};

@@ -15,12 +15,23 @@ bool holds_exactly(const Number& number) {
 
 }  // namespace detail::runtime
 
-WICK_DECL Result<Instance> Instance::create(const Program& program) {
+WICK_DECL Result<Instance> Instance::create(const Program& program, const Options& options) {
   const detail::runtime::Linked& linked = *program.linked_;
-  detail::Ref<detail::Storage> memory = detail::Storage::allocate(static_cast<std::size_t>(linked.instance_bytes));
-  if (!memory) return Status::failure("out of memory: an instance needs ", linked.instance_bytes, " bytes");
-  detail::runtime::Machine::create(linked, memory->data());
-  Instance instance{program, std::move(memory)};
+  const auto bytes = static_cast<std::size_t>(linked.instance_bytes);
+  detail::Ref<detail::Storage> memory;
+  void* block = options.memory.data();
+  if (block == nullptr) {
+    memory = detail::Storage::allocate(bytes);
+    if (!memory) return Status::failure("out of memory: an instance needs ", bytes, " bytes");
+    block = memory->data();
+  } else if (std::size_t room = options.memory.size();
+             room < required_bytes(program) || !std::align(detail::alignment, bytes, block, room)) {
+    return Status::failure("out of memory: an instance needs ", required_bytes(program), " bytes, and was given ",
+                           options.memory.size());
+  }
+  Instance instance{program, std::move(memory),
+                    detail::runtime::Machine::create(linked, static_cast<unsigned char*>(block))};
+  if (options.instruction_budget != 0) instance.machine()->budget = options.instruction_budget;
   if (const Status cloned = instance.clone_hosts(nullptr); !cloned) return cloned;
   return instance;
 }
@@ -47,19 +58,15 @@ WICK_DECL Result<Instance> Instance::try_clone() const {
   return copy;
 }
 
-WICK_DECL detail::runtime::Machine* Instance::machine() const noexcept {
-  return memory_ ? std::launder(reinterpret_cast<detail::runtime::Machine*>(memory_->data())) : nullptr;
-}
-
 WICK_DECL Status Instance::check(const detail::runtime::Handle& owner, const char* what) const noexcept {
-  if (!memory_) return Status::failure("the instance was moved from");
+  if (!machine_) return Status::failure("the instance was moved from");
   if (owner != program_.linked_) return Status::failure("the ", what, " belongs to another program");
   return {};
 }
 
 WICK_DECL Status Instance::invoke(std::span<const View> inputs) noexcept {
   const detail::runtime::Linked& linked = *program_.linked_;
-  if (!memory_) return check(program_.linked_, "method");
+  if (!machine_) return check(program_.linked_, "method");
   if (linked.default_method == detail::bytecode::no_index)
     return detail::runtime::no_such_method(linked.image, "forward");
   return machine()->invoke(linked.default_method, inputs);
@@ -70,7 +77,7 @@ WICK_DECL Status Instance::invoke(const Method& method, std::span<const View> in
   return machine()->invoke(method.index_, inputs);
 }
 
-WICK_DECL std::size_t Instance::output_count() const noexcept { return memory_ ? machine()->output_count() : 0; }
+WICK_DECL std::size_t Instance::output_count() const noexcept { return machine_ ? machine()->output_count() : 0; }
 
 WICK_DECL View Instance::output(std::size_t index) const noexcept {
   return index < output_count() ? machine()->output(index) : View{};
@@ -111,13 +118,13 @@ WICK_DECL Status Instance::fill(const Slot& slot, const detail::runtime::Number&
 }
 
 WICK_DECL void Instance::reset() noexcept {
-  if (!memory_) return;
+  if (!machine_) return;
   machine()->reset();
   static_cast<void>(clone_hosts(nullptr));  // After a failure, the next call is refused.
 }
 
 WICK_DECL Status detail::take_state(Instance& to, const Instance& from, std::uint32_t swapped) {
-  if (!from.memory_) return Status::failure("the instance was moved from");
+  if (!from.machine_) return Status::failure("the instance was moved from");
   const runtime::Linked& before = linked_of(from.program_);
   const runtime::Linked& after = linked_of(to.program_);
   const bytecode::Index end_before = end_of_subtree(before.image, swapped);
@@ -131,14 +138,14 @@ WICK_DECL Status detail::take_state(Instance& to, const Instance& from, std::uin
   for (std::size_t index = 0; index < from.hosts_.size(); ++index)
     if (const bytecode::Index place = find_host(after, twin(before.hosts[index].member)); place != bytecode::no_index)
       to.hosts_[place] = from.hosts_[index];
-  to.machine()->inherit_spoilage(*from.machine());
+  to.machine()->inherit_condition(*from.machine());
   return {};
 }
 
 WICK_DECL void detail::fill_arena_with_nan(Instance& instance) {
-  if (!instance.memory_) return;
+  if (!machine_of(instance)) return;
   for (const runtime::Area area : {runtime::Area::inputs, runtime::Area::temporaries}) {
-    const std::span<unsigned char> bytes = instance.machine()->bytes(area);
+    const std::span<unsigned char> bytes = machine_of(instance)->bytes(area);
     std::memset(bytes.data(), 0xff, bytes.size());
   }
 }

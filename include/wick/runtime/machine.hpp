@@ -5,39 +5,9 @@
 
 #include <wick/runtime/denormals.hpp>
 #include <wick/runtime/messages.hpp>
+#include <wick/runtime/step.hpp>
 
 namespace wick::detail::runtime {
-
-/// A linked step with one instance's addresses.
-struct Step {
-  StepKind kind = StepKind::finish;
-  bool is_prepared = false;
-  Run run = nullptr;
-  Task task;
-  const LinkedStep* linked = nullptr;
-  i64* attributes = nullptr;  ///< The task's, if any is dynamic.
-  Shape* seen = nullptr;      ///< If the step is dynamic: the operands' shapes when it last ran.
-  Step* caller = nullptr;     ///< If it ends a function that was called. Functions do not recurse, so one is enough.
-};
-
-/// Where the parts of a step's own memory are.
-struct StepLayout {
-  Offset data;
-  Offset types;
-  Offset attributes;
-  Offset seen;
-  Offset views;
-  Offset plan;
-
-  /// Takes them from `region`.
-  StepLayout(const LinkedStep& step, Region& region)
-      : data{region.take(Offset{step.places.count} * sizeof(void*), alignof(void*))},
-        types{region.take(Offset{step.places.count} * sizeof(void*), alignof(void*))},
-        attributes{region.take(step.dynamic != 0 ? Offset{step.attributes.count} * sizeof(i64) : 0, alignof(i64))},
-        seen{region.take(step.is_dynamic ? Offset{step.operand_count} * sizeof(Shape) : 0, alignof(Shape))},
-        views{region.take(step.kind == StepKind::host ? Offset{step.operand_count} * sizeof(View) : 0, alignof(View))},
-        plan{region.take(step.kernel ? step.kernel->plan_bytes : 0, 16)} {}
-};
 
 /// Copies a caller's elements. Any byte but 0 is a true bool there, and kernels rely on it being 1.
 inline void copy_in(void* destination, const View& source) {
@@ -57,7 +27,16 @@ class Machine {
     return *::new (block) Machine{linked, block};
   }
 
-  Status invoke(Index method, std::span<const View> inputs) {
+  struct Unobserved {
+    void operator()(Index /*step*/) const {}
+  };
+
+  /// The most steps that a call may take.
+  std::uint64_t budget = ~std::uint64_t{0};
+
+  /// `observe` is given none just before the first step, and then the number of each step that is done.
+  template <class Observer = Unobserved>
+  Status invoke(Index method, std::span<const View> inputs, Observer observe = {}) {
     Status status = is_spoiled_ ? spoiled(method) : InputCheck{linked_.image, function(method), inputs}.run();
     if (!status) return status;
     const LinkedMethod& entry = linked_.methods[method];
@@ -70,10 +49,9 @@ class Machine {
       copy_in(address(port(entry.inputs.first + input)), *linked_.ports[entry.inputs.first + input].default_value);
     outputs_ = {};
     wrote_slot_ = false;
-    if (const Step* failed = execute(steps_ + entry.first_step)) {
+    if (const Step* failed = execute(steps_ + entry.first_step, observe)) {
       is_spoiled_ = wrote_slot_;
-      status = step_failure(linked_.image, *failed->linked, cause_.text().view());
-      cause_.text().clear();
+      status = failure_of(*failed);
     } else {
       outputs_ = entry.outputs;
     }
@@ -113,9 +91,13 @@ class Machine {
   /// Takes the state of another machine of the same program.
   void copy_state(const Machine& other) {
     std::memcpy(start_of(Area::slots), other.start_of(Area::slots), bytes(Area::slots).size());
-    inherit_spoilage(other);
+    inherit_condition(other);
   }
-  void inherit_spoilage(const Machine& other) { is_spoiled_ = other.is_spoiled_; }
+  /// Takes what is no part of any slot.
+  void inherit_condition(const Machine& other) {
+    is_spoiled_ = other.is_spoiled_;
+    budget = other.budget;
+  }
 
  private:
   Machine(const Linked& linked, unsigned char* block)
@@ -180,12 +162,24 @@ class Machine {
   }
 
   /// Runs from `step` to the end of its function. Returns the step that failed, or null.
-  const Step* execute(Step* step) {
+  template <class Observer>
+  const Step* execute(Step* step, Observer& observe) {
     const FlushDenormals flushing;
-    for (;;) {
-      for (; step->kind == StepKind::kernel; ++step)
+    observe(no_index);
+    for (std::uint64_t left = budget;;) {
+      const Step* const first = step;
+      for (; step->kind == StepKind::kernel; ++step) {
         if (!step->run(step->task)) [[unlikely]]
           return step;
+        observe(static_cast<Index>(step - steps_));
+      }
+      // A run of kernels is charged when it ends, which keeps the loop above bare.
+      const auto taken = static_cast<std::uint64_t>(step - first) + 1;
+      if (taken > left) [[unlikely]] {
+        cause_.text() << "the call has used up its budget of " << budget << " instructions";
+        return step;
+      }
+      left -= taken;
       Step* next = step + 1;
       switch (step->kind) {
         case StepKind::guarded:
@@ -209,6 +203,7 @@ class Machine {
           if (!step->caller) return nullptr;
           next = step->caller + 1;
       }
+      observe(static_cast<Index>(step - steps_));
       step = next;
     }
   }
@@ -244,7 +239,10 @@ class Machine {
     call.inputs = inputs;
     call.result_count = linked.result_count;
     call.error = &cause_.text();
-    if (!hosts_[linked.target]->call(call)) return false;
+    if (!hosts_[linked.target]->call(call)) {
+      failed_part_ = call.origin <= record.origin_count ? call.origin : 0;
+      return false;
+    }
     wrote_slot_ = true;  // The object may have changed, and that is state too.
     return true;
   }
@@ -313,6 +311,24 @@ class Machine {
     return true;
   }
 
+  /// The error, and below it each call of a module that was under way, through the functions that were called too.
+  [[gnu::cold]] Status failure_of(const Step& failed) {
+    const bytecode::Image& image = linked_.image;
+    Index debug = image.instructions[failed.linked->instruction].debug;
+    if (debug != no_index) debug += failed_part_;
+    Message message;
+    write_failure(message.text(), image, debug, failed.linked->name, cause_.text().view());
+    Traceback traceback{message.text(), image};
+    for (const Step* step = &failed; step != nullptr;) {
+      traceback.add(debug);
+      while (step->kind != StepKind::finish) ++step;
+      if ((step = step->caller) != nullptr) debug = image.instructions[step->linked->instruction].debug;
+    }
+    cause_.text().clear();
+    failed_part_ = 0;
+    return message.failure();
+  }
+
   [[gnu::cold]] Status spoiled(Index method) const {
     return Status::failure(linked_.image.text(function(method).name),
                            ": an earlier call failed after it had written state: call reset()");
@@ -325,7 +341,8 @@ class Machine {
   Range outputs_;            ///< Of the last call, in `Linked::port_places`.
   bool wrote_slot_ = false;  ///< In this call.
   bool is_spoiled_ = false;
-  Message cause_;  ///< Empty between calls.
+  Index failed_part_ = 0;  ///< Of a host call. It is 0 between calls.
+  Message cause_;          ///< Empty between calls.
 };
 
 }  // namespace wick::detail::runtime

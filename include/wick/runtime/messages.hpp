@@ -137,10 +137,10 @@ class InputCheck {
 };
 
 /// `blocks.1.fc2: linear: cause (net.cpp:18)`. The path gets the room that the other parts leave.
-[[gnu::cold]] inline Status step_failure(const bytecode::Image& image, const LinkedStep& step, std::string_view cause) {
-  const Index debug = image.instructions[step.instruction].debug;
+[[gnu::cold]] inline void write_failure(Text& text, const bytecode::Image& image, Index debug, std::string_view name,
+                                        std::string_view cause) {
   const bytecode::Origin origin = debug == no_index ? bytecode::Origin{} : image.origins[debug];
-  const std::string_view operation = origin.operation.count == 0 ? step.name : image.text(origin.operation);
+  const std::string_view operation = origin.operation.count == 0 ? name : image.text(origin.operation);
 
   // A location wants zero-terminated text, and shows only what follows the last folder.
   char file[128]{};
@@ -149,16 +149,49 @@ class InputCheck {
   std::copy_n(whole.end() - kept, kept, file);
   const Location where{file, static_cast<int>(origin.line)};
 
-  Message message;
-  write_error(message.text(), {}, operation, cause, where);
+  write_error(text, {}, operation, cause, where);
   constexpr std::size_t separator = 2;
-  if (origin.frame != no_index && message.text().size() + separator < Status::max_message) {
+  if (origin.frame != no_index && text.size() + separator < Status::max_message) {
     char letters[Status::max_message];
-    const std::span<char> room{letters, Status::max_message - separator - message.text().size()};
+    const std::span<char> room{letters, Status::max_message - separator - text.size()};
     const std::string_view path = write_path(image, image.frames[origin.frame].member, room);
-    write_error(message.text().clear(), path, operation, cause, where);
+    write_error(text.clear(), path, operation, cause, where);
   }
-  return message.failure();
 }
+
+/// Adds a line for each call of a module, innermost first: `in fc2: wick::nn::Linear::forward`.
+class Traceback {
+ public:
+  Traceback(Text& text, const bytecode::Image& image) : text_{text}, image_{image} {}
+
+  /// Adds the calls around an origin, as far as whole lines fit.
+  [[gnu::cold]] void add(Index debug) {
+    Index next = debug == no_index ? no_index : image_.origins[debug].frame;
+    for (; next != no_index && has_room_; next = image_.frames[next].parent) {
+      const bytecode::Frame& frame = image_.frames[next];
+      const std::string_view method = image_.text(frame.method);
+      // An interface is entered by its caller and again by its function.
+      if (frame.member == member_ && method == method_) continue;
+      member_ = frame.member;
+      method_ = method;
+      const std::string_view class_name = image_.text(image_.members[member_].class_name);
+      if (class_name.empty()) continue;
+      const std::size_t length = path_length(image_, member_) + class_name.size() + method.size();
+      has_room_ = text_.size() + length + punctuation <= Status::max_message;
+      if (!has_room_) return;
+      text_ << "\n  in " << bytecode::ShortPath{image_, member_}.view() << (member_ == 0 ? "" : ": ") << class_name
+            << "::" << method;
+    }
+  }
+
+ private:
+  static constexpr std::size_t punctuation = 10;
+
+  Text& text_;
+  const bytecode::Image& image_;
+  Index member_ = no_index;
+  std::string_view method_;
+  bool has_room_ = true;
+};
 
 }  // namespace wick::detail::runtime

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include <wick/trace/calls.hpp>
 #include <wick/trace/control.hpp>
 #include <wick/trace/replay.hpp>
@@ -56,8 +58,14 @@ WICK_DECL Replay::Tensors Replay::run_in_place_of_origin(Node node, const Tensor
   const NodeRecord& record = ir_.nodes[node];
   const FrameRecord& frame = ir_.frames[record.frame];
   const Location where = ir_.users_line(record.origin.where, record.frame);
-  const ModuleScope scope{context.tracer, tree_.sites[frame.member].address, ir_.module.members[frame.member].class_id,
-                          frame.method, where};
+  std::deque<ModuleScope> scopes;
+  Pool<int> stack;
+  for (int above = record.frame; context.tracer && above >= 0; above = ir_.frames[above].parent) stack.push(above);
+  while (!stack.empty()) {
+    const FrameRecord& call = ir_.frames[stack.pop()];
+    scopes.emplace_back(context.tracer, tree_.sites[call.member].address, ir_.module.members[call.member].class_id,
+                        call.method, where);
+  }
   try {
     return run_node(node, operands);
   } catch (const Failure& failure) {

@@ -1,0 +1,75 @@
+// Where an instance's time goes: by instruction and by module.
+#pragma once
+
+#include <chrono>
+
+#include <wick/runtime/instance.hpp>
+
+namespace wick {
+
+/// Runs an instance with a clock read after each instruction, and adds up what it sees. It allocates, and each reading
+/// costs some tens of nanoseconds, which count as the instruction's. The instance must outlive it and keep its program.
+class Profiler {
+ public:
+  using Duration = std::chrono::duration<double>;
+
+  struct InstructionTime {
+    std::string method;
+    std::size_t position = 0;  ///< In the method's disassembly.
+    std::string operation;
+    std::string module;  ///< Its path. It is empty for the root, and without debug data.
+    std::uint64_t runs = 0;
+    Duration time{};
+  };
+  struct ModuleTime {
+    std::string path;
+    std::string class_name;
+    Duration own{};    ///< Of its own instructions.
+    Duration total{};  ///< With those of the modules below it.
+  };
+
+  WICK_DECL explicit Profiler(Instance& instance);
+
+  /// As `Instance::invoke`, whose outputs it leaves.
+  WICK_DECL Status invoke(std::span<const View> inputs);
+  WICK_DECL Status invoke(const Method& method, std::span<const View> inputs);
+  Status invoke(std::initializer_list<View> inputs) { return invoke(std::span{inputs}); }
+  Status invoke(const Method& method, std::initializer_list<View> inputs) { return invoke(method, std::span{inputs}); }
+
+  /// Those that ran, the slowest first.
+  WICK_DECL std::vector<InstructionTime> instructions() const;
+  /// Those below which something ran, parents first.
+  WICK_DECL std::vector<ModuleTime> modules() const;
+
+  /// The modules and the `rows` slowest instructions, with their mean time in a call.
+  WICK_DECL std::string table(std::size_t rows = 20) const;
+  /// The last call as JSON for Perfetto or chrome://tracing, with modules around their instructions. It holds the first
+  /// million instructions.
+  WICK_DECL std::string chrome_trace() const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Tally {
+    std::uint64_t runs = 0;
+    Clock::duration time{};
+  };
+  struct Event {
+    std::uint32_t step = 0;
+    Clock::duration end{};  ///< From the start of the call.
+  };
+
+  WICK_DECL Status run(std::uint32_t method, std::span<const View> inputs);
+
+  Instance& instance_;
+  Program program_;
+  std::uint64_t calls_ = 0;
+  std::vector<Tally> tallies_;  ///< For each step.
+  std::vector<Event> events_;
+};
+
+}  // namespace wick
+
+#if WICK_HEADER_ONLY
+#include <wick/runtime/profiler.ipp>
+#endif
