@@ -20,8 +20,10 @@
 #include <wick/lower/lower.ipp>
 #include <wick/passes/passes.ipp>
 #include <wick/runtime/instance.ipp>
+#include <wick/runtime/load.ipp>
 #include <wick/runtime/profiler.ipp>
 #include <wick/runtime/program.ipp>
+#include <wick/runtime/save.ipp>
 #include <wick/script/any_interface.ipp>
 #include <wick/script/call_signature.ipp>
 #include <wick/script/dispatch.ipp>

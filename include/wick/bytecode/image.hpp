@@ -55,7 +55,8 @@ struct Instruction {
 struct OperatorEntry {
   Range name;
   Index version = 1;
-  Index given = 0;  ///< How many of the named attributes instructions give. The rest take the runtime's defaults.
+  Index given = 0;   ///< How many of the named attributes instructions give. The rest take the runtime's defaults.
+  Range overload{};  ///< Tells operators of one name apart. It is empty for every operator so far.
 };
 
 struct Constant {
@@ -134,6 +135,12 @@ struct Origin {
   Index line = 0;
 };
 
+/// What a user saved with a program.
+struct Metadata {
+  Range key;
+  Range value;
+};
+
 struct Image {
   std::span<const Function> functions;
   std::span<const Instruction> instructions;
@@ -152,6 +159,7 @@ struct Image {
   std::span<const std::span<const unsigned char>> blobs;  ///< Row-major elements.
   std::string_view characters;                            ///< What every name is a range of.
   std::span<const Ref<Shared>> blob_owners{};  ///< One for each blob, or none if the owner of the tables owns them.
+  std::span<const Metadata> metadata{};        ///< By rising key.
 
   std::string_view text(Range range) const { return {characters.data() + range.first, range.count}; }
 };

@@ -36,7 +36,7 @@ class TableVerifier {
     return each("type", image_.types) && each("name", image_.names) && each("operator", image_.operators) &&
            each("constant", image_.constants) && each("member", image_.members) && each("port", image_.ports) &&
            each("frame", image_.frames) && each("origin", image_.origins) && each("class", image_.classes) &&
-           each("call", image_.calls) && each("function", image_.functions);
+           each("call", image_.calls) && each("function", image_.functions) && each("metadata", image_.metadata);
   }
 
  private:
@@ -96,7 +96,14 @@ class TableVerifier {
   }
 
   bool check(Range name) { return has_text(name); }
-  bool check(const OperatorEntry& entry) { return has_text(entry.name); }
+  bool check(const OperatorEntry& entry) { return has_text(entry.name) && has_text(entry.overload); }
+
+  bool check(const Metadata& entry) {
+    if (!has_text(entry.key) || !has_text(entry.value)) return false;
+    if (!keys_.spend(entry.key.count)) return fail("it shares its key with another entry");
+    return index_ == 0 || image_.text(image_.metadata[index_ - 1].key) < image_.text(entry.key) ||
+           fail("its key does not come after the one before");
+  }
 
   bool check(const Port& port) {
     return has_text(port.name) && (port.kind <= PortKind::scalar_with_default || fail("its kind is unknown"));
@@ -170,6 +177,7 @@ class TableVerifier {
   Status& status_;
   Array<bool> checked_bools_;  ///< For each blob.
   Budget fields_{image_.names.size()};
+  Budget keys_{image_.characters.size()};
   const char* table_ = "";
   std::size_t index_ = 0;
 };
@@ -178,11 +186,15 @@ class TableVerifier {
 inline Result<ResolvedOperator> resolve(const Image& image, const OperatorEntry& entry,
                                         std::span<const CustomOperator> custom_operators) {
   const std::string_view name = image.text(entry.name);
+  if (entry.overload.count != 0)
+    return Status::failure("the program needs the unknown operator ", name, '.', image.text(entry.overload));
   ResolvedOperator resolved;
   if (const std::optional<Op> op = find_operator(name)) resolved = {&describe(*op), nullptr, *op};
   for (const CustomOperator& custom : custom_operators)
     if (custom.name == name) resolved = {custom.description, custom.kernel};
-  if (!resolved.description) return Status::failure("the program needs the unknown operator ", name);
+  if (!resolved.description)
+    return Status::failure("the program needs the unknown operator ", name,
+                           "; if it is a wrapped function, list it in LoadOptions::operators");
 
   const Operator& op = *resolved.description;
   if (i64{entry.version} != op.version)

@@ -1,7 +1,10 @@
 // C++ objects that a program calls: a module with host methods, a native class, a back end.
 #pragma once
 
+#include <string>
+
 #include <wick/core/shared.hpp>
+#include <wick/core/status.hpp>
 #include <wick/core/text.hpp>
 #include <wick/core/view.hpp>
 
@@ -27,6 +30,12 @@ class HostCall {
   ~HostCall() = default;
 };
 
+/// A host object as a file holds it.
+struct SavedObject {
+  std::string kind;  ///< Names the `ObjectLoader` that makes the object again.
+  std::string bytes;
+};
+
 /// A program keeps the original, and each instance calls a clone of its own. It is trusted.
 class HostObject : public Shared {
  public:
@@ -34,6 +43,19 @@ class HostObject : public Shared {
   virtual Ref<HostObject> clone() const noexcept = 0;
   /// Gives every result, or writes the cause to the call's `error` and is false.
   virtual bool call(HostCall& call) noexcept = 0;
+  /// Equal objects must give equal bytes. The message of a refusal is put after the member's path and the method.
+  virtual Result<SavedObject> save() const noexcept {
+    return Status::failure("a host call runs C++ code, which a file cannot hold; make the function with wick::wrap");
+  }
+};
+
+/// Makes the host objects of one kind from what they saved.
+struct ObjectLoader {
+  std::string_view kind;
+  /// Nobody vouches for the bytes, and they last only until this returns. The object is not null.
+  Result<Ref<HostObject>> (*load)(const ObjectLoader& self, std::string_view bytes) noexcept = nullptr;
+  bool is_native = false;  ///< The objects are those of `Opaque` members, and of no others.
+  Ref<Shared> context{};   ///< Whatever `load` needs.
 };
 
 /// The object that answers the calls of one member of a program's module tree.

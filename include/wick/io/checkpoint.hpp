@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include <wick/io/path.hpp>
+#include <wick/core/path.hpp>
 #include <wick/tensor/tensor.hpp>
 
 namespace wick {

@@ -11,14 +11,10 @@
 #include <string_view>
 
 #include <wick/core/error.hpp>
-#include <wick/io/path.hpp>
+#include <wick/core/file.hpp>
+#include <wick/core/path.hpp>
 
 namespace wick::detail::io {
-
-struct CloseFile {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<std::FILE, CloseFile>;
 
 /// The unsigned little-endian integer in up to eight bytes.
 inline std::uint64_t little_endian(std::string_view bytes) {

@@ -1,16 +1,9 @@
-// Writing a file so that a failure leaves what was there before.
+// Writing tensors to a file.
 #pragma once
 
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
-#include <filesystem>
-#include <string>
-#include <string_view>
-#include <vector>
-
+#include <wick/core/error.hpp>
 #include <wick/core/view.hpp>
-#include <wick/io/source.hpp>
+#include <wick/core/write_file.hpp>
 
 namespace wick::detail::io {
 
@@ -18,42 +11,8 @@ inline std::string_view bytes_of(const View& view) {
   return {static_cast<const char*>(view.data()), Type{view.dtype(), view.shape()}.bytes()};
 }
 
-/// Writes the parts and closes the file. Returns zero or an `errno` value.
-inline int write_and_close(File file, const std::vector<std::string_view>& parts) {
-  if (!file) return errno;
-  for (const std::string_view part : parts)
-    if (!part.empty() && std::fwrite(part.data(), 1, part.size(), file.get()) != part.size()) return errno;
-  return std::fclose(file.release()) == 0 ? 0 : errno;
-}
-
-/// Writes a new file beside `path`, and renames it once it is whole. Returns zero or an `errno` value.
-inline int replace_file(const std::string& path, std::filesystem::perms permissions,
-                        const std::vector<std::string_view>& parts) {
-  std::string partial;
-  File file;
-  // Mode "x" opens only a new file, so two writers never share one.
-  for (int attempt = 0; !file; ++attempt) {
-    partial = path + ".partial" + std::to_string(attempt);
-    file.reset(std::fopen(partial.c_str(), "wbx"));
-    if (!file && errno != EEXIST) return errno;
-  }
-  std::error_code ignored;
-  if (permissions != std::filesystem::perms::unknown) std::filesystem::permissions(partial, permissions, ignored);
-  int error = write_and_close(std::move(file), parts);
-  if (error == 0 && std::rename(partial.c_str(), path.c_str()) != 0) error = errno;
-  if (error != 0) std::remove(partial.c_str());
-  return error;
-}
-
-/// Makes the parts in a row the contents of a file. A link is followed, and a pipe or a device is written in place.
 inline void write_file(const FilePath& path, const std::vector<std::string_view>& parts) {
-  std::error_code ignored;
-  const std::filesystem::file_status status = std::filesystem::status(path.text, ignored);
-  const std::string target = std::filesystem::canonical(path.text, ignored).string();
-  const int error = exists(status) && !is_regular_file(status)
-                        ? write_and_close(File{std::fopen(path.text.c_str(), "wb")}, parts)
-                        : replace_file(target.empty() ? path.text : target, status.permissions(), parts);
-  if (error != 0) raise("cannot write \"", path.text, "\": ", std::strerror(error));
+  raise_if_failed(try_write_file(path, parts));
 }
 
 }  // namespace wick::detail::io

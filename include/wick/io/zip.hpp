@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include <wick/io/crc32.hpp>
+#include <wick/core/crc32.hpp>
 #include <wick/io/inflate.hpp>
 
 namespace wick::detail::io::zip {

@@ -30,8 +30,11 @@ class Relocation {
     result.member = members_[function.member];
     result.code = copy_each(from_.instructions, function.code, to_.instructions,
                             [&](bytecode::Instruction& instruction) { relocate(function, instruction); });
-    result.operators = copy_each(from_.operators, function.operators, to_.operators,
-                                 [&](bytecode::OperatorEntry& entry) { entry.name = text(entry.name); });
+    result.operators =
+        copy_each(from_.operators, function.operators, to_.operators, [&](bytecode::OperatorEntry& entry) {
+          entry.name = text(entry.name);
+          entry.overload = text(entry.overload);
+        });
     result.constants = copy_each(from_.constants, function.constants, to_.constants, [&](bytecode::Constant& constant) {
       constant = {type(constant.type), blob_(constant.blob)};
     });

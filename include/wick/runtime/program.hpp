@@ -5,6 +5,9 @@
 #include <string>
 #include <vector>
 
+#include <wick/core/error.hpp>
+#include <wick/core/path.hpp>
+#include <wick/runtime/file_options.hpp>
 #include <wick/runtime/linked.hpp>
 
 namespace wick {
@@ -108,6 +111,38 @@ class Program {
     std::optional<Spec> spec{};   ///< Of a member that holds a tensor.
   };
 
+  using SaveOptions = detail::runtime::SaveOptions;
+  using LoadOptions = detail::runtime::LoadOptions;
+
+  /// Reads, verifies and links a file. The program does not need the file afterwards.
+  WICK_DECL static Result<Program> load(const char* path, const LoadOptions& options = {});
+  template <std::convertible_to<detail::FilePath> Path>
+    requires(!std::is_convertible_v<const Path&, const char*>)
+  static Result<Program> load(const Path& path, const LoadOptions& options = {}) {
+    return load(detail::FilePath{path}.text.c_str(), options);
+  }
+
+  /// The same for a file's bytes, which are borrowed: weights are used where they are. So the bytes must outlive the
+  /// program and all that is made from it, and never change. `data` must be aligned to 8 bytes; 64 is fastest.
+  WICK_DECL static Result<Program> from_bytes(const void* data, std::size_t size, const LoadOptions& options = {});
+
+  /// Writes a `.wick` file. If that fails or is interrupted, the file that was there stays whole. Allocates.
+  WICK_DECL Status try_save(const detail::FilePath& path, const SaveOptions& options = {}) const;
+#ifdef __cpp_exceptions
+  void save(const detail::FilePath& path, const SaveOptions& options = {}) const {
+    detail::raise_if_failed(try_save(path, options));
+  }
+  /// What `save` would write, aligned for `from_bytes`.
+  std::vector<unsigned char> to_bytes(const SaveOptions& options = {}) const {
+    return detail::value_or_raise(try_to_bytes(options));
+  }
+#endif
+
+  /// What was saved under that key. It is valid while the program lives.
+  WICK_DECL std::optional<std::string_view> metadata(std::string_view key) const;
+  /// Every key with its value, by rising key. Allocates.
+  WICK_DECL std::vector<std::pair<std::string_view, std::string_view>> metadata() const;
+
   /// The method of that name, or a failure that lists the names.
   WICK_DECL Result<Method> method(std::string_view name) const;
   /// In the order in which they were compiled. Allocates.
@@ -142,6 +177,8 @@ class Program {
 
   explicit Program(const detail::runtime::Handle& linked) : linked_{linked} {}
 
+  WICK_DECL Result<std::vector<unsigned char>> try_to_bytes(const SaveOptions& options) const;
+
   detail::runtime::Handle linked_;
 };
 
@@ -165,5 +202,7 @@ inline const bytecode::Function& function_of(const Method& method) {
 }  // namespace wick
 
 #if WICK_HEADER_ONLY
+#include <wick/runtime/load.ipp>
 #include <wick/runtime/program.ipp>
+#include <wick/runtime/save.ipp>
 #endif

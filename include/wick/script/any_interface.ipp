@@ -1,5 +1,6 @@
 #pragma once
 
+#include <wick/core/portable_name.hpp>
 #include <wick/script/any_interface.hpp>
 #include <wick/script/program_builder.hpp>
 
@@ -94,7 +95,8 @@ inline ScriptModule fulfil(std::span<const Contract> contracts, const AnyInterfa
 inline void require_interface(std::string_view path, MemberKind kind, std::string_view class_name,
                               const AnyInterface& child) {
   if (kind != MemberKind::interface) raise(path, ": only an Interface can be swapped, and this is a ", name_of(kind));
-  if (class_name != child.class_name()) raise(path, ": the interface is ", class_name, ", not ", child.class_name());
+  if (portable_name(class_name) != portable_name(child.class_name()))
+    raise(path, ": the interface is ", class_name, ", not ", child.class_name());
 }
 
 WICK_DECL void swap_in(ScriptModule& module, std::string_view path, const AnyInterface& child) {

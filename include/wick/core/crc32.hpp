@@ -1,4 +1,4 @@
-// The checksum of zip archives.
+// The checksum of zip archives and of program files.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +6,7 @@
 
 #include <wick/core/config.hpp>
 
-namespace wick::detail::io {
+namespace wick::detail {
 
 struct Crc32Tables {
   /// What a byte adds to the checksum when `row` more bytes follow it.
@@ -37,4 +37,4 @@ inline std::uint32_t extend_crc32(std::uint32_t crc, const unsigned char* bytes,
   return ~crc;
 }
 
-}  // namespace wick::detail::io
+}  // namespace wick::detail

@@ -1,0 +1,188 @@
+// From the bytes of a .wick file to an image. Only the container is checked here: the verifier checks what it holds.
+#pragma once
+
+#include <wick/bytecode/format.hpp>
+#include <wick/bytecode/upgrade.hpp>
+#include <wick/core/storage.hpp>
+
+namespace wick::detail::bytecode {
+
+/// What a file may ask for. Each is checked before memory is taken for it.
+struct Limits {
+  std::uint64_t file_bytes = std::uint64_t{1} << 36;
+  std::uint64_t records = std::uint64_t{1} << 24;         ///< In each table: instructions, members, types and so on.
+  std::uint64_t nesting = 256;                            ///< Of members, and of the calls in debug data.
+  std::uint64_t instance_bytes = std::uint64_t{1} << 35;  ///< An instance's arena, slots and steps.
+};
+
+[[gnu::cold]] inline Status over_limit(const char* what, std::uint64_t amount, const char* name, std::uint64_t limit) {
+  return Status::failure("the program needs ", amount, ' ', what, ", and limits.", name, " is ", limit);
+}
+
+/// Checks what can be checked from the first bytes of a file of `size` bytes. `header` is zero past the file's end.
+inline Status check_header(const FileHeader& header, std::uint64_t size, const Limits& limits) {
+  if (std::memcmp(header.magic, file_magic, sizeof file_magic) != 0) return Status::failure("this is not a .wick file");
+  if (size < sizeof header) return Status::failure("the file ends within its header");
+  if (header.format_version == 0 || header.format_version > format_version)
+    return Status::failure("the file has format version ", header.format_version,
+                           ", and this runtime reads up to version ", format_version);
+  if (header.size != size) return Status::failure("the file has ", size, " bytes, and its header says ", header.size);
+  if (size > limits.file_bytes) return over_limit("bytes of file", size, "file_bytes", limits.file_bytes);
+  return {};
+}
+
+/// A file's tables. Texts and blobs stay in the file's bytes.
+class FileReader final : public Shared {
+ public:
+  Image image;
+  std::span<const StoredObject> objects;
+  Ref<Storage> owned_bytes;  ///< Null if they are borrowed.
+
+  /// `known_operators` is the highest operator version that the runtime has.
+  Status read(std::span<const unsigned char> file, const Limits& limits, std::uint32_t known_operators,
+              std::span<const Upgrader> upgraders) {
+    FileHeader header{};
+    if (!file.empty()) std::memcpy(&header, file.data(), std::min(file.size(), sizeof header));
+    if (const Status status = check_header(header, file.size(), limits); !status) return status;
+    if (extend_crc32(0, file.data() + checksummed_from, file.size() - checksummed_from) != header.checksum)
+      return Status::failure("the file is damaged: its checksum is wrong");
+    if (header.operator_version > known_operators)
+      return Status::failure("the file needs operator version ", header.operator_version,
+                             ", and this runtime has up to version ", known_operators);
+    if (!read_sections(file, header.section_count, limits) || !make_image() || !check_nesting(image.members, limits) ||
+        !check_nesting(image.frames, limits))
+      return status_;
+    const bool is_upgraded = Upgrade{image, upgraders}.apply(table<OperatorEntry>(Section::operators),
+                                                             table<Instruction>(Section::instructions), attributes_);
+    return is_upgraded ? Status{} : out_of_memory("upgrading a program");
+  }
+
+ private:
+  struct Table {
+    Ref<Storage> records;
+    const unsigned char* bytes = nullptr;  ///< In the file. Null if it has no such section.
+    std::size_t count = 0;
+  };
+
+  template <class Record>
+  std::span<Record> table(Section section) const {
+    const Table& found = tables_[static_cast<std::size_t>(section)];
+    return {found.records ? reinterpret_cast<Record*>(found.records->data()) : nullptr, found.count};
+  }
+
+  [[gnu::cold]] bool fail(std::string_view tag, const char* cause) {
+    status_ = Status::failure("invalid file: section ", tag, ' ', cause);
+    return false;
+  }
+  [[gnu::cold]] bool fail(const Status& status) {
+    status_ = status;
+    return false;
+  }
+  [[gnu::cold]] bool run_out_of_memory() { return fail(out_of_memory("reading a program")); }
+
+  bool read_sections(std::span<const unsigned char> file, std::uint64_t count, const Limits& limits) {
+    std::uint64_t end = sizeof(FileHeader) + count * sizeof(SectionHeader);
+    if (end > file.size()) return fail("directory", "is outside the file");
+    for (std::size_t index = 0; index < count; ++index) {
+      SectionHeader section{};
+      std::memcpy(&section, file.data() + sizeof(FileHeader) + index * sizeof section, sizeof section);
+      for (char& letter : section.tag)
+        if (letter < ' ' || letter > '~') letter = '?';
+      const std::string_view tag{section.tag, sizeof section.tag};
+      if (section.offset < end) return fail(tag, "starts before the end of what precedes it");
+      if (section.offset > file.size() || section.record_size == 0 ||
+          section.count > (file.size() - section.offset) / section.record_size)
+        return fail(tag, "is outside the file");
+      end = section.offset + section.count * section.record_size;
+
+      std::size_t kind = 0;
+      while (kind < section_count && std::memcmp(section_layouts[kind].tag, section.tag, sizeof section.tag) != 0)
+        ++kind;
+      if (kind == section_count) {
+        if ((section.flags & SectionHeader::required) == 0) continue;
+        return fail(Status::failure("the file needs section ", tag, ", which this runtime does not know"));
+      }
+      Table& found = tables_[kind];
+      if (found.bytes) return fail(tag, "occurs twice");
+      found.bytes = file.data() + section.offset;
+      found.count = static_cast<std::size_t>(section.count);
+      const bool is_bytes = kind >= static_cast<std::size_t>(Section::characters);
+      if (is_bytes ? section.record_size != 1 : section.record_size < section_layouts[kind].record_size)
+        return fail(tag, "has records of the wrong size");
+      if (is_bytes) continue;
+      if (section.count > limits.records) return fail(over_limit("records", section.count, "records", limits.records));
+      if (!decode(section_layouts[kind], static_cast<std::size_t>(section.record_size), found)) return false;
+    }
+    return true;
+  }
+
+  bool decode(const SectionLayout& layout, std::size_t record_size, Table& into) {
+    if (into.count <= SIZE_MAX / layout.struct_size) into.records = Storage::allocate(into.count * layout.struct_size);
+    if (!into.records) return run_out_of_memory();
+    std::memset(into.records->data(), 0, into.records->size());
+    for (std::size_t index = 0; index < into.count; ++index) {
+      const unsigned char* source = into.bytes + index * record_size;
+      for (const Field field : layout.fields()) {
+        if (field.kind == Field::flag && *source > 1) return fail(layout.tag, "has a flag that is neither 0 nor 1");
+        std::memcpy(into.records->data() + index * layout.struct_size + field.offset, source, field.size);
+        source += field.size;
+      }
+    }
+    return true;
+  }
+
+  bool make_image() {
+    const Table& data = tables_[static_cast<std::size_t>(Section::data)];
+    const Table& characters = tables_[static_cast<std::size_t>(Section::characters)];
+    if (!blobs_.reserve(table<Extent>(Section::blobs).size())) return run_out_of_memory();
+    // Blobs do not overlap, so whatever reads each of them once takes linear time.
+    for (std::uint64_t end = 0; const Extent& blob : table<Extent>(Section::blobs)) {
+      if (blob.offset < end || blob.offset > data.count || blob.size > data.count - blob.offset)
+        return fail("BLOB", "has a blob that overlaps another or is outside the data");
+      end = blob.offset + blob.size;
+      blobs_.push({data.bytes + blob.offset, static_cast<std::size_t>(blob.size)});
+    }
+    for (const Type& type : table<Type>(Section::types))
+      for (int dim = 0; dim < max_rank; ++dim)
+        if (dim >= type.shape.rank && type.shape[dim] != 0) return fail("TYPE", "has a size beyond a type's rank");
+    if (table<Origin>(Section::origins).empty())
+      for (Instruction& instruction : table<Instruction>(Section::instructions)) instruction.debug = no_index;
+
+    image.functions = table<Function>(Section::functions);
+    image.instructions = table<Instruction>(Section::instructions);
+    image.operators = table<OperatorEntry>(Section::operators);
+    image.constants = table<Constant>(Section::constants);
+    image.members = table<Member>(Section::members);
+    image.ports = table<Port>(Section::ports);
+    image.types = table<Type>(Section::types);
+    image.indices = table<Index>(Section::indices);
+    image.attributes = table<i64>(Section::attributes);
+    image.names = table<Range>(Section::names);
+    image.frames = table<Frame>(Section::frames);
+    image.origins = table<Origin>(Section::origins);
+    image.classes = table<Class>(Section::classes);
+    image.calls = table<MethodCall>(Section::calls);
+    image.metadata = table<Metadata>(Section::metadata);
+    image.blobs = {blobs_.begin(), blobs_.size()};
+    image.characters = {reinterpret_cast<const char*>(characters.bytes), characters.count};
+    objects = table<StoredObject>(Section::objects);
+    return !image.members.empty() || fail("MEMB", "has no root");
+  }
+
+  template <class Record>
+  bool check_nesting(std::span<const Record> records, const Limits& limits) {
+    Array<Index> depths;
+    if (!depths.reserve(records.size())) return run_out_of_memory();
+    for (const Record& record : records)
+      if (depths.push(record.parent < depths.size() ? depths[record.parent] + 1 : 0) > limits.nesting)
+        return fail(over_limit("levels of nesting", depths.back(), "nesting", limits.nesting));
+    return true;
+  }
+
+  Table tables_[section_count];
+  Array<std::span<const unsigned char>> blobs_;
+  Array<i64> attributes_;  ///< If calls were upgraded.
+  Status status_;
+};
+
+}  // namespace wick::detail::bytecode

@@ -1,0 +1,93 @@
+// Upgraders: they rewrite the calls of an operator whose meaning has changed, so that old files mean what they meant.
+#pragma once
+
+#include <wick/bytecode/verify_tables.hpp>
+
+namespace wick::detail::bytecode {
+
+/// The attributes of one call: those given by name, then the items of the operator's list. Nobody vouches for them.
+struct CallAttributes {
+  i64 words[max_attributes]{};
+  Index count = 0;            ///< At most `max_attributes`.
+  Index given = 0;            ///< How many have names. At most `count`.
+  std::uint16_t dynamic = 0;  ///< One bit a word. Dynamic words keep their order, since their registers do.
+};
+
+/// Takes the calls of an operator from one version to a later one. Upgraders are applied in a chain.
+struct Upgrader {
+  std::string_view name;
+  Index from = 0;
+  Index to = 0;
+  Index given = 0;  ///< How many named attributes a call gives afterwards.
+  void (*rewrite)(CallAttributes&) = nullptr;
+};
+
+/// No built-in operator has changed its meaning.
+WICK_HIDDEN inline constexpr std::span<const Upgrader> built_in_upgraders{};
+
+/// Works on tables that are not verified yet, and passes over what the verifier will refuse.
+class Upgrade {
+ public:
+  Upgrade(Image& image, std::span<const Upgrader> upgraders) : image_{image}, upgraders_{upgraders} {}
+
+  /// `operators` and `code` are the image's own, and `attributes` becomes so. False if there is no memory.
+  [[nodiscard]] bool apply(std::span<OperatorEntry> operators, std::span<Instruction> code, Array<i64>& attributes) {
+    if (std::ranges::none_of(operators, [&](const OperatorEntry& entry) { return find(entry); })) return true;
+    if (!attributes.reserve(image_.attributes.size() + code.size() * max_attributes)) return false;
+    for (const i64 word : image_.attributes) attributes.push(word);
+    Budget instructions{code.size()};
+    for (const Function& function : image_.functions) {
+      if (!is_inside(function.code, code) || !is_inside(function.operators, operators) ||
+          !instructions.spend(function.code.count))
+        continue;
+      for (Instruction& instruction : code.subspan(function.code.first, function.code.count))
+        if (is_call(instruction.opcode) && instruction.a < function.operators.count)
+          rewrite(instruction, operators[function.operators.first + instruction.a], attributes);
+    }
+    for (OperatorEntry& entry : operators)
+      while (const Upgrader* upgrader = find(entry)) advance(entry, *upgrader);
+    image_.attributes = {attributes.begin(), attributes.size()};
+    return true;
+  }
+
+ private:
+  const Upgrader* find(const OperatorEntry& entry) const {
+    if (!is_inside(entry.name, image_.characters)) return nullptr;
+    for (const std::span<const Upgrader> table : {upgraders_, built_in_upgraders})
+      for (const Upgrader& upgrader : table)
+        if (upgrader.from == entry.version && upgrader.to > upgrader.from && upgrader.name == image_.text(entry.name))
+          return &upgrader;
+    return nullptr;
+  }
+
+  static void advance(OperatorEntry& entry, const Upgrader& upgrader) {
+    entry.version = upgrader.to;
+    entry.given = upgrader.given;
+  }
+
+  void rewrite(Instruction& instruction, OperatorEntry entry, Array<i64>& attributes) const {
+    if (!find(entry)) return;
+    CallAttributes call{.count = instruction.attribute_count, .given = entry.given, .dynamic = instruction.dynamic};
+    // A call that cannot be upgraded must not pass for one of the new version.
+    instruction.attribute_count = max_attributes + 1;
+    if (call.count > max_attributes || call.given > call.count ||
+        !is_inside({instruction.c, call.count}, image_.attributes))
+      return;
+    std::copy_n(image_.attributes.data() + instruction.c, call.count, call.words);
+    while (const Upgrader* upgrader = find(entry)) {
+      upgrader->rewrite(call);
+      advance(entry, *upgrader);
+      call.given = entry.given;
+      if (call.count > max_attributes || call.given > call.count) return;
+    }
+    instruction.c = static_cast<Index>(attributes.size());
+    instruction.attribute_count = static_cast<std::uint8_t>(call.count);
+    instruction.dynamic = call.dynamic;
+    for (Index index = 0; index < call.count; ++index) attributes.push(call.words[index]);
+  }
+
+  Image& image_;
+  std::span<const Upgrader> upgraders_;
+};
+
+}  // namespace wick::detail::bytecode

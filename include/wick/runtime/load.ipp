@@ -1,0 +1,113 @@
+// Loading a program. Nothing on this path throws: running out of memory is a failure like any other.
+#pragma once
+
+#include <cerrno>
+
+#include <wick/core/file.hpp>
+#include <wick/runtime/program.hpp>
+
+namespace wick {
+namespace detail::runtime {
+
+inline Result<Ref<HostObject>> load_object(const bytecode::Image& image, const bytecode::StoredObject& stored,
+                                           std::span<const ObjectLoader> loaders) {
+  const std::string_view kind = image.text(stored.kind);
+  const std::span<const unsigned char> bytes = image.blobs[stored.blob];
+  for (const ObjectLoader& loader : loaders)
+    if (loader.kind == kind && loader.is_native == (image.members[stored.member].kind == MemberKind::opaque))
+      return loader.load(loader, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  return Status::failure("the program needs ", kind, ", which is not in LoadOptions::objects");
+}
+
+inline Status load_objects(const bytecode::FileReader& file, std::span<const ObjectLoader> loaders,
+                           Array<HostBinding>& hosts) {
+  const bytecode::Image& image = file.image;
+  if (file.objects.empty()) return {};
+  // A message walks the tree of members, so that must be sound.
+  if (Status status; !bytecode::TableVerifier{image, status}.verify()) return status;
+  if (!hosts.reserve(file.objects.size())) return bytecode::out_of_memory("reading a program");
+  for (const bytecode::StoredObject& stored : file.objects) {
+    if (stored.member >= image.members.size() || (!hosts.empty() && stored.member <= hosts.back().member) ||
+        !is_inside(stored.kind, image.characters) || stored.blob >= image.blobs.size())
+      return Status::failure("invalid program: object ", hosts.size(), ": its member, kind or blob is out of range");
+    const Result<Ref<HostObject>> object = load_object(image, stored, loaders);
+    if (!object)
+      return Status::failure(bytecode::ShortPath{image, stored.member}.view(), stored.member == 0 ? "" : ": ",
+                             object.status().message());
+    hosts.push({stored.member, *object});
+  }
+  return {};
+}
+
+inline Result<Program> load_bytes(std::span<const unsigned char> bytes, Ref<Storage> owner,
+                                  const LoadOptions& options) {
+  const Ref<bytecode::FileReader> file{new (std::nothrow) bytecode::FileReader};
+  if (!file) return bytecode::out_of_memory("reading a program");
+  file->owned_bytes = std::move(owner);
+  std::uint32_t version = bytecode::operator_version;
+  for (const CustomOperator& custom : options.operators)
+    version = std::max(version, static_cast<std::uint32_t>(custom.description->version));
+  if (const Status status = file->read(bytes, options.limits, version, options.upgraders); !status) return status;
+  Array<HostBinding> hosts;
+  if (const Status status = load_objects(*file, options.objects, hosts); !status) return status;
+  Result<Program> program =
+      link(file->image, Ref<Shared>::share(file.get()), options.operators, {hosts.begin(), hosts.size()});
+  if (program && linked_of(*program).instance_bytes > options.limits.instance_bytes)
+    return bytecode::over_limit("bytes for an instance", linked_of(*program).instance_bytes, "instance_bytes",
+                                options.limits.instance_bytes);
+  return program;
+}
+
+/// The file is read and not mapped, because a mapped file that shrinks kills the process.
+inline Result<Program> load_file(const char* path, const LoadOptions& options) {
+  const File file{std::fopen(path, "rb")};
+  const auto cannot_read = [] {
+    return Status::failure("cannot read: ", static_cast<const char*>(std::strerror(errno)));
+  };
+  if (!file) return cannot_read();
+  bytecode::FileHeader header{};
+  if (std::fread(&header, 1, sizeof header, file.get()) < sizeof header && std::ferror(file.get()))
+    return cannot_read();
+  const long end = std::fseek(file.get(), 0, SEEK_END) == 0 ? std::ftell(file.get()) : -1;
+  if (end < 0 || std::fseek(file.get(), 0, SEEK_SET) != 0) return cannot_read();
+  const auto size = static_cast<std::size_t>(end);
+  if (const Status status = check_header(header, size, options.limits); !status) return status;
+  const Ref<Storage> bytes = Storage::allocate(size);
+  if (!bytes) return bytecode::out_of_memory("reading a program");
+  const std::size_t count = std::fread(bytes->data(), 1, size, file.get());
+  if (std::ferror(file.get())) return cannot_read();
+  return load_bytes({bytes->data(), count}, bytes, options);
+}
+
+}  // namespace detail::runtime
+
+WICK_DECL Result<Program> Program::load(const char* path, const LoadOptions& options) {
+  if (!path) return Status::failure("the path is null");
+  Result<Program> program = detail::runtime::load_file(path, options);
+  if (!program) return Status::failure(path, ": ", program.status().message());
+  return program;
+}
+
+WICK_DECL Result<Program> Program::from_bytes(const void* data, std::size_t size, const LoadOptions& options) {
+  if (!data && size != 0) return Status::failure("the bytes of a program are null");
+  if (reinterpret_cast<std::uintptr_t>(data) % 8 != 0)
+    return Status::failure("the bytes of a program must be aligned to 8, since its weights are used in place");
+  return detail::runtime::load_bytes({static_cast<const unsigned char*>(data), size}, {}, options);
+}
+
+WICK_DECL std::optional<std::string_view> Program::metadata(std::string_view key) const {
+  const detail::bytecode::Image& image = linked_->image;
+  for (const detail::bytecode::Metadata& entry : image.metadata)
+    if (image.text(entry.key) == key) return image.text(entry.value);
+  return std::nullopt;
+}
+
+WICK_DECL std::vector<std::pair<std::string_view, std::string_view>> Program::metadata() const {
+  const detail::bytecode::Image& image = linked_->image;
+  std::vector<std::pair<std::string_view, std::string_view>> all;
+  for (const detail::bytecode::Metadata& entry : image.metadata)
+    all.emplace_back(image.text(entry.key), image.text(entry.value));
+  return all;
+}
+
+}  // namespace wick

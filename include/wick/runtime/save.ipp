@@ -1,0 +1,65 @@
+// Saving a program.
+#pragma once
+
+#include <wick/bytecode/file_writer.hpp>
+#include <wick/core/write_file.hpp>
+#include <wick/runtime/program.hpp>
+
+namespace wick {
+namespace detail::runtime {
+
+/// Names the first method that the program calls on the object.
+inline Status refuse_object(const bytecode::Image& image, Index member, const Status& cause) {
+  std::string name = path_of(image, member);
+  if (const auto call = std::ranges::find(image.calls, member, &bytecode::MethodCall::member);
+      call != image.calls.end())
+    name.append(name.empty() ? "" : ".").append(image.text(call->name));
+  return Status::failure("cannot save ", std::string_view{name}, ": ", cause.message());
+}
+
+/// Calls `use` with the parts of the program's file, unless it cannot be saved.
+template <class Use>
+Status with_file_parts(const Linked& linked, const SaveOptions& options, const Use& use) {
+  const bytecode::Image& image = linked.image;
+#ifdef __cpp_exceptions
+  try {
+#endif
+    bytecode::FileExtras extras{.debug = options.debug};
+    for (const bytecode::Metadata& entry : image.metadata)
+      extras.metadata[image.text(entry.key)] = image.text(entry.value);
+    for (const auto& [key, value] : options.metadata) extras.metadata[key] = value;
+    for (const HostBinding& host : linked.hosts) {
+      Result<SavedObject> saved = host.object->save();
+      if (!saved) return refuse_object(image, host.member, saved.status());
+      extras.objects.emplace_back(host.member, *std::move(saved));
+    }
+    const bytecode::FileWriter writer{image, extras};
+    return writer.fits() ? use(writer.parts()) : Status::failure("cannot save over 4 GB of names and metadata");
+#ifdef __cpp_exceptions
+  } catch (const std::bad_alloc&) {
+    return bytecode::out_of_memory("saving a program");
+  }
+#endif
+}
+
+}  // namespace detail::runtime
+
+WICK_DECL Status Program::try_save(const detail::FilePath& path, const SaveOptions& options) const {
+  return with_file_parts(*linked_, options,
+                         [&](const std::vector<std::string_view>& parts) { return try_write_file(path, parts); });
+}
+
+WICK_DECL Result<std::vector<unsigned char>> Program::try_to_bytes(const SaveOptions& options) const {
+  std::vector<unsigned char> bytes;
+  const Status status = with_file_parts(*linked_, options, [&](const std::vector<std::string_view>& parts) {
+    std::size_t size = 0;
+    for (const std::string_view part : parts) size += part.size();
+    bytes.reserve(size);
+    for (const std::string_view part : parts) bytes.insert(bytes.end(), part.begin(), part.end());
+    return Status{};
+  });
+  if (!status) return status;
+  return bytes;
+}
+
+}  // namespace wick
