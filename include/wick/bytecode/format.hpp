@@ -179,9 +179,10 @@ inline constexpr SectionLayout section_layouts[section_count] = {
     lay_out<i64>("ATTR", {{0, 8}}),
     lay_out<Range>("NAME", {{0, 8, Field::text}}),
     lay_out<Class>("CLAS", {WICK_STORED(Class, name, 8, text), WICK_STORED(Class, fields, 8, plain)}),
-    lay_out<MethodCall>(
-        "CALL", {WICK_STORED(MethodCall, member, 4, plain), WICK_STORED(MethodCall, name, 8, text),
-                 WICK_STORED(MethodCall, attributes, 8, plain), WICK_STORED(MethodCall, result_count, 4, plain)}),
+    lay_out<MethodCall>("CALL",
+                        {WICK_STORED(MethodCall, member, 4, plain), WICK_STORED(MethodCall, name, 8, text),
+                         WICK_STORED(MethodCall, attributes, 8, plain), WICK_STORED(MethodCall, result_count, 4, plain),
+                         WICK_STORED(MethodCall, origin_count, 4, plain)}),
     lay_out<StoredObject>("OBJS", {WICK_STORED(StoredObject, member, 4, plain),
                                    WICK_STORED(StoredObject, kind, 8, text), WICK_STORED(StoredObject, blob, 4, blob)}),
     lay_out<Frame>("FRAM",
