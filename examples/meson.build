@@ -1,4 +1,5 @@
 subdir('amp_wavenet')
+subdir('blas_backend')
 subdir('custom_operator')
 subdir('decode_loop')
 subdir('digits')

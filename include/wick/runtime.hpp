@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/kernels/wrap.hpp>
+#include <wick/runtime/backend.hpp>
 #include <wick/runtime/instance.hpp>
 #include <wick/runtime/profiler.hpp>
 #include <wick/runtime/program.hpp>

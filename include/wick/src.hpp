@@ -25,6 +25,7 @@
 #include <wick/runtime/program.ipp>
 #include <wick/runtime/save.ipp>
 #include <wick/script/any_interface.ipp>
+#include <wick/script/backend.ipp>
 #include <wick/script/call_signature.ipp>
 #include <wick/script/dispatch.ipp>
 #include <wick/script/program_module.ipp>

@@ -86,6 +86,12 @@ check_swap_head() {
   example swap_head examples/digits examples/swap_head | diff - <(printf '349 of 360 %s are right\n' digits parities digits)
 }
 
+check_blas_backend() {
+  matches blas_backend examples/digits "$scratch/blas.wick" &&
+    says 0 "tanh: back end 'blas' cannot run this" example blas_backend examples/digits "$scratch/blas.wick" &&
+    says 0 "349 of 360" example blas_backend examples/digits "$scratch/blas.wick"
+}
+
 # The mean of the last four numbers, the naive way.
 check_ring_buffer() {
   local numbers=(3 -1 4 1 -5 9 2 6 5 -3 5)
@@ -129,7 +135,7 @@ for name in fetch resnet18 sentence_embedding text_generation decode_loop early_
   custom_operator ring_buffer; do
   check "examples/$name" "check_$name"
 done
-for name in feature_extractor flop_counter rewrite; do check "examples/$name" "check_$name"; done
+for name in blas_backend feature_extractor flop_counter rewrite; do check "examples/$name" "check_$name"; done
 if [[ -n $shared ]]; then
   check examples/walking_policy matches walking_policy "$shared/models/walking_policy"
   check examples/amp_wavenet matches amp_wavenet "$shared/models/amp_wavenet"

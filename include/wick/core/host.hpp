@@ -1,6 +1,7 @@
 // C++ objects that a program calls: a module with host methods, a native class, a back end.
 #pragma once
 
+#include <exception>
 #include <string>
 
 #include <wick/core/shared.hpp>
@@ -57,6 +58,22 @@ struct ObjectLoader {
   bool is_native = false;  ///< The objects are those of `Opaque` members, and of no others.
   Ref<Shared> context{};   ///< Whatever `load` needs.
 };
+
+/// What `body` gives, or the failure for what it throws.
+template <class Body>
+auto without_exceptions(Body body) noexcept -> decltype(body()) {
+#ifdef __cpp_exceptions
+  try {
+    return body();
+  } catch (const std::exception& exception) {
+    return Status::failure(exception.what());
+  } catch (...) {
+    return Status::failure("it threw an exception");
+  }
+#else
+  return body();
+#endif
+}
 
 /// The object that answers the calls of one member of a program's module tree.
 struct HostBinding {

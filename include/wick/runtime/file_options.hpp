@@ -15,6 +15,8 @@ struct SaveOptions {
   std::vector<std::pair<std::string, std::string>> metadata{};
   /// Without debug data, an error gives no module path and no source line, and modules have no class names.
   bool debug = true;
+  /// Without them, saving refuses a program that calls an `Interface` or a `ProgramModule`.
+  bool interface_calls = true;
 };
 
 struct LoadOptions {

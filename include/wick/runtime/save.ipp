@@ -17,10 +17,21 @@ inline Status refuse_object(const bytecode::Image& image, Index member, const St
   return Status::failure("cannot save ", std::string_view{name}, ": ", cause.message());
 }
 
+inline Status refuse_interface_calls(const bytecode::Image& image) {
+  for (const bytecode::MethodCall& call : image.calls)
+    if (image.members[call.member].kind == MemberKind::interface)
+      return Status::failure("cannot save the call of ", bytecode::ShortPath{image, call.member}.view(), '.',
+                             image.text(call.name),
+                             ": its receiver is chosen at run time, and SaveOptions::interface_calls is off; turn that "
+                             "on, or hold the child as a plain member");
+  return {};
+}
+
 /// Calls `use` with the parts of the program's file, unless it cannot be saved.
 template <class Use>
 Status with_file_parts(const Linked& linked, const SaveOptions& options, const Use& use) {
   const bytecode::Image& image = linked.image;
+  if (const Status status = options.interface_calls ? Status{} : refuse_interface_calls(image); !status) return status;
 #ifdef __cpp_exceptions
   try {
 #endif

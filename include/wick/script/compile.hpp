@@ -30,6 +30,19 @@ ScriptModule script_keeping(const M& original, const Arguments&... arguments) {
   return make_script_module(tree_of(*module), sources_of<What>(*module), std::move(methods));
 }
 
+/// Calls `function` with the options, which are the last argument or else the defaults, and then the other arguments.
+template <class Function, class... Arguments>
+Program call_with_options(Function function, const Arguments&... arguments) {
+  if constexpr (std::is_same_v<mp::mp_back<mp::mp_list<void, Arguments...>>, CompileOptions>) {
+    const auto all = std::tie(arguments...);
+    return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+      return function(std::get<sizeof...(Index)>(all), std::get<Index>(all)...);
+    }(std::make_index_sequence<sizeof...(Arguments) - 1>{});
+  } else {
+    return function(CompileOptions{}, arguments...);
+  }
+}
+
 }  // namespace detail
 
 /// Scripts `forward` for the given specs, or else each of several methods: `wick::method<"name">(specs...)`, or a graph
@@ -44,15 +57,11 @@ ScriptModule script(const M& module, const Arguments&... arguments) {
 /// `lower(script(module, arguments...))`. The last argument may be `CompileOptions`.
 template <class M, class... Arguments>
 Program compile(const M& module, const Arguments&... arguments) {
-  constexpr auto keep = detail::Keep::host_methods;
-  if constexpr (std::is_same_v<detail::mp::mp_back<detail::mp::mp_list<void, Arguments...>>, CompileOptions>) {
-    const auto all = std::tie(arguments...);
-    return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-      return lower(detail::script_keeping<keep>(module, std::get<Index>(all)...), std::get<sizeof...(Index)>(all));
-    }(std::make_index_sequence<sizeof...(Arguments) - 1>{});
-  } else {
-    return lower(detail::script_keeping<keep>(module, arguments...));
-  }
+  return detail::call_with_options(
+      [&](const CompileOptions& options, const auto&... rest) {
+        return lower(detail::script_keeping<detail::Keep::host_methods>(module, rest...), options);
+      },
+      arguments...);
 }
 
 }  // namespace wick

@@ -13,6 +13,8 @@ struct ScriptMethod {
   std::shared_ptr<const Graph> graph;
 };
 
+inline constexpr char no_method_cause[] = "there is no method to lower: name one when you script the module";
+
 struct ScriptNode {
   std::shared_ptr<const ConcreteType> type;  ///< Of the tree that was scripted, in which this is `member`.
   int member = 0;

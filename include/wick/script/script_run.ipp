@@ -50,8 +50,7 @@ WICK_DECL Leaves run_method(const ScriptModule& module, std::optional<std::strin
 }  // namespace detail
 
 WICK_DECL Program lower(const ScriptModule& module, const CompileOptions& options) {
-  if (node_of(module).methods.empty())
-    detail::raise("there is no method to lower: name one when you script the module");
+  if (node_of(module).methods.empty()) detail::raise(detail::no_method_cause);
   detail::ProgramBuilder builder{options};
   builder.add_unit(module);
   return builder.finish();

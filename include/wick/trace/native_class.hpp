@@ -4,6 +4,7 @@
 #include <wick/core/host.hpp>
 #include <wick/module/macros.hpp>
 #include <wick/trace/calls.hpp>
+#include <wick/trace/object_state.hpp>
 
 /// Inside a copyable class, in its public part: exposes it as `"namespace::Name"` with the listed methods, for use in a
 /// `wick::Opaque`. The methods take and give tensors and numbers in any nesting, and are not overloaded.
@@ -216,7 +217,38 @@ class NativeHolder final : public NativeObject {
   std::optional<Leaves> invoke(std::string_view method, const Leaves& arguments) override {
     return call_by_name(object, typename C::wick_methods{}, method, arguments);
   }
+  Result<SavedObject> save() const noexcept override {
+    return naming_class(without_exceptions([&]() -> Result<SavedObject> {
+      StateWriter writer;
+      writer.write(object);
+      return SavedObject{C::wick_class_name, {writer.bytes.begin(), writer.bytes.end()}};
+    }));
+  }
+
+  static Result<Ref<HostObject>> load(const ObjectLoader& self, std::string_view bytes) noexcept {
+    return naming_class(without_exceptions([&]() -> Result<Ref<HostObject>> {
+      const Ref<NativeHolder> holder{new NativeHolder{static_cast<const NativeHolder&>(*self.context).object}};
+      StateReader{{reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()}}.read_all(holder->object);
+      return Ref<HostObject>::share(holder.get());
+    }));
+  }
+
+ private:
+  template <class T>
+  static Result<T> naming_class(Result<T> result) noexcept {
+    if (result) return result;
+    return Status::failure(C::wick_class_name, ": ", result.status().message());
+  }
 };
 
 }  // namespace detail
+
+/// The entry of `Program::LoadOptions::objects` for a native class. Each saved state is put into a copy of `blank`,
+/// which can bring what no file holds, such as a pointer to a device.
+template <detail::Native C>
+detail::ObjectLoader class_loader(C blank = C()) {
+  using Holder = detail::NativeHolder<C>;
+  return {C::wick_class_name, &Holder::load, true, detail::Ref<detail::Shared>{new Holder{std::move(blank)}}};
+}
+
 }  // namespace wick
