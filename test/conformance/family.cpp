@@ -3,6 +3,8 @@
 #include <map>
 #include <set>
 
+#include <wick/kernels/routines_for.hpp>
+
 #include "conformance/family.hpp"
 #include "support/checks.hpp"
 #include "support/instruction_sets.hpp"
@@ -205,8 +207,12 @@ class Trial {
       for (const char* set : optimize ? sets_ : sets_.last(1)) {
         const InstructionSetCap cap{set};
         expect(passes + ", " + set, [&] {
+          // The other sets have only the routines that a selective build would.
+          const auto simd = routines_for(operators_of(*program), **detail::kernels::choose_simd());
+          const Catalogue catalogue{detail::kernels::whole_catalogue().operators, {&simd}};
           Instance instance{set == sets_.back() ? *program
-                                                : detail::value_or_raise(detail::link(detail::image_of(*program), {}))};
+                                                : detail::value_or_raise(
+                                                      detail::link(detail::image_of(*program), {}, {}, {}, catalogue))};
           detail::fill_arena_with_nan(instance);
           return results_of(instance.run<std::vector<Tensor>>(inputs));
         });

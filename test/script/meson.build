@@ -1,2 +1,2 @@
 test_sources += files('running.cpp', 'calls.cpp', 'script_module.cpp', 'compile.cpp', 'methods.cpp', 'native.cpp')
-test_sources += files('backend.cpp', 'saved_objects.cpp')
+test_sources += files('backend.cpp', 'saved_objects.cpp', 'selection.cpp')

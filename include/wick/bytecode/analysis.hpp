@@ -12,8 +12,8 @@ using detail::CustomOperator;
 /// What an entry of `Image::operators` names.
 struct ResolvedOperator {
   const Operator* description = nullptr;
-  const Kernel* custom_kernel = nullptr;  ///< Null for a built-in operator.
-  Op built_in{};
+  const Kernel* kernel = nullptr;
+  bool is_custom = false;
 };
 
 /// Whose memory a register's elements are in. A view and the result of an `update` have their source's home.

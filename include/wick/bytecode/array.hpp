@@ -32,6 +32,20 @@ class Array {
   void pop() { --size_; }
   void truncate(std::size_t size) { size_ = size; }
 
+  /// A heap sort, which takes n log n steps on any input and is a tenth of the code of `std::sort`.
+  template <class Less>
+  void sort(Less less) {
+    for (std::size_t unheaped = size_ / 2, end = size_; end > 1;) {
+      if (unheaped > 0) --unheaped;
+      else std::swap(items_[0], items_[--end]);
+      for (std::size_t parent = unheaped, child = 2 * parent + 1; child < end; parent = child, child = 2 * child + 1) {
+        if (child + 1 < end && less(items_[child], items_[child + 1])) ++child;
+        if (!less(items_[parent], items_[child])) break;
+        std::swap(items_[parent], items_[child]);
+      }
+    }
+  }
+
   std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
   T& operator[](std::size_t index) { return items_[index]; }

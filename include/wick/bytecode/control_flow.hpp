@@ -10,6 +10,7 @@
 #include <wick/bytecode/image.hpp>
 #include <wick/ops/operator.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::bytecode {
 
 class ControlFlow {
@@ -101,3 +102,4 @@ class ControlFlow {
 };
 
 }  // namespace wick::detail::bytecode
+WICK_END_COMPACT

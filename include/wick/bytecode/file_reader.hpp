@@ -5,6 +5,7 @@
 #include <wick/bytecode/upgrade.hpp>
 #include <wick/core/storage.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::bytecode {
 
 /// What a file may ask for. Each is checked before memory is taken for it.
@@ -186,3 +187,4 @@ class FileReader final : public Shared {
 };
 
 }  // namespace wick::detail::bytecode
+WICK_END_COMPACT

@@ -3,6 +3,7 @@
 
 #include <wick/bytecode/verify_tables.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::bytecode {
 
 /// The attributes of one call: those given by name, then the items of the operator's list. Nobody vouches for them.
@@ -91,3 +92,4 @@ class Upgrade {
 };
 
 }  // namespace wick::detail::bytecode
+WICK_END_COMPACT

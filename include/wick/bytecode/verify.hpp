@@ -4,6 +4,7 @@
 #include <wick/bytecode/control_flow.hpp>
 #include <wick/bytecode/verify_tables.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::bytecode {
 
 /// Sizes of which nothing is known, so that a rule refuses only what is wrong whatever they are.
@@ -61,15 +62,25 @@ class CodeVerifier {
 
  private:
   template <class... Parts>
-  [[gnu::cold]] bool fail(const Parts&... parts) {
-    const std::string_view name = image_.text(function_->name);
-    status_ = position_ == no_index
-                  ? Status::failure("invalid program: ", name, ": ", parts...)
-                  : Status::failure("invalid program: ", name, ": instruction ", position_, ": ", parts...);
+  bool fail(const Parts&... parts) {
+    refuse<MessagePart<Parts>...>(parts...);
     return false;
   }
 
-  bool run_out_of_memory() {
+  template <class... Parts>
+  WICK_COLD void refuse(Parts... parts) {
+    char letters[Status::max_message];
+    report(Text{letters, sizeof letters}.write(parts...));
+  }
+
+  WICK_COLD void report(const Text& cause) {
+    const std::string_view name = image_.text(function_->name);
+    status_ = position_ == no_index
+                  ? Status::failure("invalid program: ", name, ": ", cause)
+                  : Status::failure("invalid program: ", name, ": instruction ", position_, ": ", cause);
+  }
+
+  WICK_COLD bool run_out_of_memory() {
     status_ = out_of_memory("verifying a program");
     return false;
   }
@@ -327,8 +338,7 @@ inline bool find_callees(const Image& image, Array<Index>& callees) {
   const auto key_of = [&](Index index) {
     return std::pair{image.functions[index].member, image.text(image.functions[index].name)};
   };
-  std::ranges::make_heap(sorted, {}, key_of);
-  std::ranges::sort_heap(sorted, {}, key_of);
+  sorted.sort([&](Index a, Index b) { return key_of(a) < key_of(b); });
   for (const MethodCall& call : image.calls) {
     const std::pair key{call.member, image.text(call.name)};
     const Index* found = std::ranges::lower_bound(sorted, key, {}, key_of);
@@ -338,14 +348,15 @@ inline bool find_callees(const Image& image, Array<Index>& callees) {
 }
 
 /// Checks an image that nobody trusts, and fills in `analysis` if it is sound.
-inline Status verify(const Image& image, std::span<const CustomOperator> custom_operators, Analysis& analysis) {
+inline Status verify(const Image& image, std::span<const CustomOperator> built_in,
+                     std::span<const CustomOperator> custom_operators, Analysis& analysis) {
   Status status;
   if (!TableVerifier{image, status}.verify()) return status;
   if (!analysis.operators.reserve(image.operators.size()) || !analysis.functions.assign(image.functions.size()) ||
       !find_callees(image, analysis.callees))
     return out_of_memory("verifying a program");
   for (const OperatorEntry& entry : image.operators) {
-    const Result<ResolvedOperator> resolved = resolve(image, entry, custom_operators);
+    const Result<ResolvedOperator> resolved = resolve(image, entry, built_in, custom_operators);
     if (!resolved) return resolved.status();
     analysis.operators.push(*resolved);
   }
@@ -357,3 +368,4 @@ inline Status verify(const Image& image, std::span<const CustomOperator> custom_
 }
 
 }  // namespace wick::detail::bytecode
+WICK_END_COMPACT

@@ -5,6 +5,7 @@
 #include <wick/bytecode/decode.hpp>
 #include <wick/core/spec.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::bytecode {
 
 template <class Table>
@@ -52,9 +53,19 @@ class TableVerifier {
   }
 
   template <class... Parts>
-  [[gnu::cold]] bool fail(const Parts&... parts) {
-    status_ = Status::failure("invalid program: ", table_, ' ', index_, ": ", parts...);
+  bool fail(const Parts&... parts) {
+    refuse<MessagePart<Parts>...>(parts...);
     return false;
+  }
+
+  template <class... Parts>
+  WICK_COLD void refuse(Parts... parts) {
+    char letters[Status::max_message];
+    report(Text{letters, sizeof letters}.write(parts...));
+  }
+
+  WICK_COLD void report(const Text& cause) {
+    status_ = Status::failure("invalid program: ", table_, ' ', index_, ": ", cause);
   }
 
   template <class Table>
@@ -184,14 +195,21 @@ class TableVerifier {
 
 /// Finds the operator that an entry of `Image::operators` names. A custom operator hides a built-in one.
 inline Result<ResolvedOperator> resolve(const Image& image, const OperatorEntry& entry,
+                                        std::span<const CustomOperator> built_in,
                                         std::span<const CustomOperator> custom_operators) {
   const std::string_view name = image.text(entry.name);
   if (entry.overload.count != 0)
     return Status::failure("the program needs the unknown operator ", name, '.', image.text(entry.overload));
   ResolvedOperator resolved;
-  if (const std::optional<Op> op = find_operator(name)) resolved = {&describe(*op), nullptr, *op};
+  for (const CustomOperator& op : built_in)
+    if (op.name == name) resolved = {op.description, op.kernel};
   for (const CustomOperator& custom : custom_operators)
-    if (custom.name == name) resolved = {custom.description, custom.kernel};
+    if (custom.name == name) resolved = {custom.description, custom.kernel, true};
+  // A selective build does not even hold the names of the other operators.
+  if (!resolved.description && built_in.size() < operator_count)
+    return Status::failure("the program needs the operator ", name,
+                           ", which this runtime was built without: add it to the selection, or if it is a wrapped "
+                           "function to LoadOptions::operators");
   if (!resolved.description)
     return Status::failure("the program needs the unknown operator ", name,
                            "; if it is a wrapped function, list it in LoadOptions::operators");
@@ -207,3 +225,4 @@ inline Result<ResolvedOperator> resolve(const Image& image, const OperatorEntry&
 }
 
 }  // namespace wick::detail::bytecode
+WICK_END_COMPACT

@@ -18,3 +18,20 @@
 // The dynamic linker merges visible inline variables across libraries, which would let one plug-in run another's
 // kernels. Every variable that holds an address is therefore hidden.
 #define WICK_HIDDEN __attribute__((visibility("hidden")))
+
+// For code that runs only to report a failure. There is one copy of it, built for size and kept off the hot pages.
+#define WICK_COLD [[gnu::cold, gnu::noinline]]
+
+#define WICK_PRAGMA(text) _Pragma(#text)
+
+// Code between these two runs once, while a program loads, so an optimising build makes it small rather than fast.
+#ifndef __OPTIMIZE__
+#define WICK_BEGIN_COMPACT
+#define WICK_END_COMPACT
+#elif defined(__clang__)
+#define WICK_BEGIN_COMPACT WICK_PRAGMA(clang attribute push(__attribute__((minsize)), apply_to = function))
+#define WICK_END_COMPACT WICK_PRAGMA(clang attribute pop)
+#else
+#define WICK_BEGIN_COMPACT WICK_PRAGMA(GCC push_options) WICK_PRAGMA(GCC optimize("Os"))
+#define WICK_END_COMPACT WICK_PRAGMA(GCC pop_options)
+#endif

@@ -12,7 +12,8 @@ struct Crc32Tables {
   /// What a byte adds to the checksum when `row` more bytes follow it.
   std::uint32_t rows[8][256]{};
 
-  constexpr Crc32Tables() {
+  // Not constexpr: the tables would add 8 KB to every binary, and they take microseconds to fill.
+  WICK_COLD Crc32Tables() {
     for (std::uint32_t byte = 0; byte < 256; ++byte) {
       std::uint32_t remainder = byte;
       for (auto& row : rows) {
@@ -25,7 +26,7 @@ struct Crc32Tables {
 
 /// The CRC-32 of the bytes whose CRC-32 is `crc`, followed by `count` more. That of no bytes is zero.
 inline std::uint32_t extend_crc32(std::uint32_t crc, const unsigned char* bytes, std::size_t count) {
-  static constexpr Crc32Tables tables;
+  static const Crc32Tables tables;
   const auto& rows = tables.rows;
   crc = ~crc;
   for (; count >= 8; count -= 8, bytes += 8) {

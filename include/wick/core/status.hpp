@@ -26,12 +26,7 @@ class [[nodiscard]] Status {
   /// A failure whose message is the parts in a row: text, numbers, dtypes and shapes.
   template <class... Parts>
   static Status failure(const Parts&... parts) noexcept {
-    Status status;
-    detail::Text text{status.message_, max_message};
-    if (text.write(parts...).empty()) text << "failed";
-    status.size_ = text.size();
-    status.message_[status.size_] = 0;
-    return status;
+    return from_parts<detail::MessagePart<Parts>...>(parts...);
   }
 
   explicit operator bool() const noexcept { return size_ == 0; }
@@ -39,10 +34,25 @@ class [[nodiscard]] Status {
   const char* message() const noexcept { return message_; }
 
  private:
+  template <class... Parts>
+  WICK_COLD static Status from_parts(Parts... parts) noexcept {
+    Status status;
+    status.end(detail::Text{status.message_, max_message}.write(parts...));
+    return status;
+  }
+
+  WICK_COLD void end(detail::Text& text) noexcept {
+    if (text.empty()) text << "failed";
+    size_ = text.size();
+    message_[size_] = 0;
+  }
+
   void copy(const Status& other) noexcept {
     size_ = other.size_;
-    std::memcpy(message_, other.message_, size_ + 1);
+    message_[0] = 0;
+    if (size_ != 0) copy_message(other);
   }
+  WICK_COLD void copy_message(const Status& other) noexcept { std::memcpy(message_, other.message_, size_ + 1); }
 
   std::size_t size_ = 0;
   char message_[max_message + 1];

@@ -39,26 +39,25 @@ class Text {
     return *this;
   }
 
-  constexpr Text& operator<<(char letter) {
+  WICK_COLD constexpr Text& operator<<(char letter) {
     if (size_ == capacity_ && !borrowed_) grow();
     if (size_ < capacity_) data_[size_++] = letter;
     return *this;
   }
-  constexpr Text& operator<<(std::string_view text) {
+  WICK_COLD constexpr Text& operator<<(std::string_view text) {
     for (const char letter : text) *this << letter;
     return *this;
   }
-  constexpr Text& operator<<(const char* text) { return *this << std::string_view{text}; }
+  WICK_COLD constexpr Text& operator<<(const char* text) { return *this << std::string_view{text}; }
   constexpr Text& operator<<(const Text& text) { return *this << text.view(); }
-  constexpr Text& operator<<(DType dtype) { return *this << name_of(dtype); }
+  WICK_COLD constexpr Text& operator<<(DType dtype) { return *this << name_of(dtype); }
 
   template <std::integral Integer>
   constexpr Text& operator<<(Integer number) {
     if constexpr (std::is_same_v<Integer, bool>) {
       return *this << (number ? "true" : "false");
     } else if constexpr (std::is_signed_v<Integer>) {
-      const auto bits = static_cast<std::uint64_t>(static_cast<i64>(number));
-      return number < 0 ? (*this << '-').digits(0 - bits) : digits(bits);
+      return signed_digits(static_cast<i64>(number));
     } else {
       return digits(number);
     }
@@ -67,7 +66,7 @@ class Text {
   constexpr Text& operator<<(double number) { return real(number, 9); }
 
   /// Writes up to `precision` significant digits, and always a point or an exponent: `2.0`, `0.125`, `1e-05`.
-  constexpr Text& real(double number, int precision) {
+  WICK_COLD constexpr Text& real(double number, int precision) {
     // By its bits, which hold under the user's -ffast-math too.
     const std::uint64_t magnitude = std::bit_cast<std::uint64_t>(number) << 1;
     const std::uint64_t infinite = std::uint64_t{0x7ff} << 53;
@@ -91,18 +90,25 @@ class Text {
     return decimal(figures.digits(mantissa).view(), exponent);
   }
 
-  constexpr Text& operator<<(const Shape& shape) { return dimensions(Type{DType::f32, shape}); }
+  WICK_COLD constexpr Text& operator<<(const Shape& shape) { return dimensions(Type{DType::f32, shape}); }
   /// Writes `f32[<=8, 64]`, where `<=` marks a dynamic dimension.
-  constexpr Text& operator<<(const Type& type) { return (*this << type.dtype).dimensions(type); }
-  constexpr Text& operator<<(const Location& where) { return *this << where.file_name() << ':' << where.line; }
+  WICK_COLD constexpr Text& operator<<(const Type& type) { return (*this << type.dtype).dimensions(type); }
+  WICK_COLD constexpr Text& operator<<(const Location& where) {
+    return *this << where.file_name() << ':' << where.line;
+  }
 
  private:
-  constexpr Text& digits(std::uint64_t number) {
+  WICK_COLD constexpr Text& digits(std::uint64_t number) {
     if (number >= 10) digits(number / 10);
     return *this << static_cast<char>('0' + number % 10);
   }
 
-  constexpr Text& decimal(std::string_view figures, int exponent) {
+  WICK_COLD constexpr Text& signed_digits(i64 number) {
+    const auto bits = static_cast<std::uint64_t>(number);
+    return number < 0 ? (*this << '-').digits(0 - bits) : digits(bits);
+  }
+
+  WICK_COLD constexpr Text& decimal(std::string_view figures, int exponent) {
     if (exponent < -4 || exponent > 8) {
       *this << figures[0] << (figures.size() > 1 ? "." : "") << figures.substr(1) << (exponent < 0 ? "e-" : "e+");
       const int magnitude = exponent < 0 ? -exponent : exponent;
@@ -116,7 +122,7 @@ class Text {
     return *this;
   }
 
-  constexpr Text& dimensions(const Type& type) {
+  WICK_COLD constexpr Text& dimensions(const Type& type) {
     *this << '[';
     for (int dim = 0; dim < type.shape.rank; ++dim)
       *this << (dim ? ", " : "") << (type.label(dim) == Type::fixed ? "" : "<=") << type.shape[dim];
@@ -138,9 +144,14 @@ class Text {
   bool borrowed_ = false;
 };
 
+/// How a part of a message is handed on. Literals of every length are one type, so that messages share their code.
+template <class Part>
+using MessagePart =
+    std::conditional_t<std::is_scalar_v<std::decay_t<const Part>>, std::decay_t<const Part>, const Part&>;
+
 /// Writes the one form of error message: `blocks.1.fc2: linear: cause (net.cpp:18)`. Empty parts are left out.
-constexpr void write_error(Text& text, std::string_view path, std::string_view operation, std::string_view cause,
-                           const Location& where) {
+WICK_COLD constexpr void write_error(Text& text, std::string_view path, std::string_view operation,
+                                     std::string_view cause, const Location& where) {
   if (!path.empty()) text << path << ": ";
   if (!operation.empty()) text << operation << ": ";
   text << cause;

@@ -4,10 +4,11 @@
 // lacks the target attribute for the base instruction set, and says nothing.
 #pragma once
 
+#include <array>
+
 #include <wick/kernels/coefficients.hpp>
 #include <wick/kernels/simd.hpp>
 
-#define WICK_PRAGMA(text) _Pragma(#text)
 #ifdef __clang__
 #define WICK_BEGIN_TARGET(features) \
   WICK_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function))
@@ -27,11 +28,25 @@ inline constexpr char name[] = "portable";
 }  // namespace wick::detail::kernels::portable
 
 #ifdef __x86_64__
+// The portable routines already compile to SSE2, but for the square root, so the two share all the rest.
 namespace wick::detail::kernels::sse2 {
-inline constexpr char name[] = "sse2";
 #define WICK_X86_BITS 128
-#include <wick/kernels/simd/body.inc>
+#include <wick/kernels/simd/vector.inc>
 #undef WICK_X86_BITS
+
+WICK_INLINE Vector rsqrt(Vector x) { return 1 / sqrt(x); }
+
+constexpr UnaryRow find_unary(Op op) {
+  if (op == Op::sqrt) return portable::unary_row<sqrt>;
+  return op == Op::rsqrt ? portable::unary_row<rsqrt> : portable::find_unary(op);
+}
+
+WICK_HIDDEN inline constexpr Simd routines = [] {
+  Simd simd = portable::routines;
+  simd.name = "sse2";
+  simd.unary = find_unary;
+  return simd;
+}();
 }  // namespace wick::detail::kernels::sse2
 
 WICK_BEGIN_TARGET("avx2,fma")
@@ -55,22 +70,49 @@ WICK_END_TARGET
 
 namespace wick::detail::kernels {
 
-/// The values of WICK_ISA, from the least to the most capable.
-WICK_HIDDEN inline constexpr const char* instruction_set_names[] = {"portable", "sse2", "avx2", "avx512"};
-
-/// The best routines that this CPU runs, up to position `cap` of `instruction_set_names`.
-inline const Simd& best_simd([[maybe_unused]] int cap) {
+/// In the order of `instruction_set_names`. Those of other architectures are left out.
+WICK_HIDDEN inline constexpr const Simd* built_routines[] = {
+    &portable::routines,
 #ifdef __x86_64__
-  // A global model may be set up before the constructor that would otherwise do this.
-  __builtin_cpu_init();
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  const bool has_avx512 =
-      __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  if (cap >= 3 && has_avx2 && has_avx512) return avx512::routines;
-  if (cap >= 2 && has_avx2) return avx2::routines;
-  if (cap >= 1) return sse2::routines;
+    &sse2::routines,
+    &avx2::routines,
+    &avx512::routines,
 #endif
-  return portable::routines;
+};
+
+#ifdef __x86_64__
+/// `__builtin_cpu_supports` would do, but it links in 5 KB that tell every model of CPU from every other.
+WICK_COLD inline int ask_cpu() {
+  const auto cpuid = [](unsigned leaf) {
+    std::array<unsigned, 4> words{};
+    asm volatile("cpuid" : "=a"(words[0]), "=b"(words[1]), "=c"(words[2]), "=d"(words[3]) : "a"(leaf), "c"(0));
+    return words;
+  };
+  const auto has = [](unsigned word, unsigned bits) { return (word & bits) == bits; };
+  constexpr unsigned fma_osxsave_avx = 1U << 12 | 1U << 27 | 1U << 28;
+  if (cpuid(0)[0] < 7 || !has(cpuid(1)[2], fma_osxsave_avx)) return 1;
+
+  // The system must save the wider registers too.
+  unsigned saved = 0;
+  asm volatile("xgetbv" : "=a"(saved) : "c"(0) : "edx");
+  constexpr unsigned ymm = 0x06;
+  constexpr unsigned zmm = 0xe0;
+  constexpr unsigned avx2 = 1U << 5;
+  constexpr unsigned avx512_f_dq_vl = 1U << 16 | 1U << 17 | 1U << 31;
+  const unsigned features = cpuid(7)[1];
+  if (!has(saved, ymm) || !has(features, avx2)) return 1;
+  return has(saved, zmm) && has(features, avx512_f_dq_vl) ? 3 : 2;
+}
+#endif
+
+/// The position in `instruction_set_names` of the best that this CPU runs. It runs all those before too.
+inline int best_instruction_set() {
+#ifdef __x86_64__
+  static const int best = ask_cpu();
+  return best;
+#else
+  return 0;
+#endif
 }
 
 }  // namespace wick::detail::kernels

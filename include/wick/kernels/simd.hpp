@@ -3,7 +3,7 @@
 #pragma once
 
 #include <wick/kernels/kernel.hpp>
-#include <wick/ops/table.hpp>
+#include <wick/ops/selection.hpp>
 
 // For helpers whose arguments must stay in registers, whatever the optimiser makes of their size.
 #define WICK_INLINE [[gnu::always_inline]] inline
@@ -64,15 +64,49 @@ struct Moments {
 /// The most rows of a product that are held in registers at once.
 inline constexpr i64 tile_rows = 6;
 
+/// The vector routines of some pointwise operators. They are data, so that a selective build can leave some out.
+template <class Row, Op... Ops>
+class RowTable {
+ public:
+  /// Where an operator is in the table, which the compiler works out.
+  struct Position {
+    std::size_t index = 0;
+
+    consteval Position(Op op) {
+      for (const Op listed : {Ops...}) {
+        if (listed == op) break;
+        ++index;
+      }
+    }
+  };
+
+  constexpr RowTable(Row (*find)(Op)) : rows_{find(Ops)...} {}
+
+  /// Null if the operator has no routine.
+  constexpr Row operator()(Position at) const { return at.index < sizeof...(Ops) ? rows_[at.index] : nullptr; }
+
+  constexpr void keep(const Selection& selection) {
+    for (std::size_t index = 0; const Op op : {Ops...}) {
+      if (!selection.contains(op)) rows_[index] = nullptr;
+      ++index;
+    }
+  }
+
+ private:
+  Row rows_[sizeof...(Ops)];
+};
+
+/// A kernel may call only the routines that `routines_for` keeps for its operator.
 struct Simd {
   const char* name;
   i64 lanes;        ///< Floats in a vector: a power of two.
   i64 panel_width;  ///< The most columns that `multiply_panel` takes: a multiple of `lanes`.
 
-  /// The vector routine of a pointwise operator, or null if it has none.
-  UnaryRow (*unary)(Op op);
-  BinaryRow (*binary)(Op op);
-  TunedRow (*tuned)(Op op);
+  RowTable<UnaryRow, Op::neg, Op::abs, Op::relu, Op::exp, Op::sqrt, Op::rsqrt, Op::tanh, Op::sigmoid, Op::erf, Op::gelu,
+           Op::gelu_tanh, Op::silu, Op::expm1, Op::log, Op::sin, Op::cos, Op::mish, Op::hardsigmoid, Op::hardswish>
+      unary;
+  RowTable<BinaryRow, Op::add, Op::sub, Op::mul, Op::div, Op::maximum, Op::minimum, Op::prelu> binary;
+  RowTable<TunedRow, Op::clamp, Op::leaky_relu, Op::elu, Op::softplus> tuned;
 
   double (*sum)(const float* x, i64 count);
   /// `sums[i] += x[i]`

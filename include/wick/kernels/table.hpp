@@ -2,17 +2,20 @@
 #pragma once
 
 #include <wick/core/status.hpp>
-#include <wick/kernels/kernel.hpp>
-#include <wick/ops/table.hpp>
+#include <wick/kernels/catalogue.hpp>
 
 namespace wick::detail::kernels {
+
+/// Every operator, in the order of `Op`, and every instruction set.
+WICK_DECL const Catalogue& whole_catalogue();
 
 /// The kernel of `op`. A view has none: its `prepare` is null.
 WICK_DECL const Kernel& kernel_of(Op op);
 
-/// The best instruction set that the CPU has and the WICK_ISA environment variable allows: `portable`, `sse2`, `avx2`
-/// or `avx512`. Any other value is a failure. The variable is read on every call, and nothing is allocated.
-WICK_DECL Result<const Simd*> choose_simd();
+/// The best instruction set of the catalogue that the CPU has and the WICK_ISA environment variable allows: `portable`,
+/// `sse2`, `avx2` or `avx512`. Any other value is a failure. The variable is read on every call, and nothing is
+/// allocated.
+WICK_DECL Result<const Simd*> choose_simd(const Catalogue& catalogue = whole_catalogue());
 
 /// The routines that give the same bits on every CPU.
 WICK_DECL const Simd& portable_simd();

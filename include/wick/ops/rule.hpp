@@ -176,11 +176,11 @@ struct Rule {
   constexpr void show(const Part& part) const {
     *error << part;
   }
-  constexpr void show(ShownSize part) const {
+  WICK_COLD constexpr void show(ShownSize part) const {
     if (is_symbolic(part.size)) algebra->print(*error, part.size);
     else *error << part.size;
   }
-  constexpr void show(const Shape& shape) const {
+  WICK_COLD constexpr void show(const Shape& shape) const {
     *error << '[';
     for (int dim = 0; dim < shape.rank; ++dim) fail(dim ? ", " : "", ShownSize{shape[dim]});
     *error << ']';

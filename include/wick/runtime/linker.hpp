@@ -6,6 +6,7 @@
 #include <wick/runtime/memory_plan.hpp>
 #include <wick/runtime/packing.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::runtime {
 
 using bytecode::Home;
@@ -234,7 +235,7 @@ class FunctionLinker {
       const Place& operand = place(call.operands[index]);
       if (operand.shared && !operand.declared->is_dynamic()) step.frozen |= std::uint32_t{1} << index;
     }
-    step.kernel = resolved.custom_kernel ? resolved.custom_kernel : &kernels::kernel_of(resolved.built_in);
+    step.kernel = resolved.kernel;
     plan_.add(packer_.measure(step), step.scratch);
   }
 
@@ -350,3 +351,4 @@ inline Status link_verified(Linked& linked) {
 }
 
 }  // namespace wick::detail::runtime
+WICK_END_COMPACT

@@ -7,6 +7,7 @@
 #include <wick/runtime/program.hpp>
 
 namespace wick {
+WICK_BEGIN_COMPACT
 namespace detail::runtime {
 
 inline Result<Ref<HostObject>> load_object(const bytecode::Image& image, const bytecode::StoredObject& stored,
@@ -39,8 +40,8 @@ inline Status load_objects(const bytecode::FileReader& file, std::span<const Obj
   return {};
 }
 
-inline Result<Program> load_bytes(std::span<const unsigned char> bytes, Ref<Storage> owner,
-                                  const LoadOptions& options) {
+inline Result<Program> load_bytes(std::span<const unsigned char> bytes, Ref<Storage> owner, const LoadOptions& options,
+                                  const Catalogue& catalogue) {
   const Ref<bytecode::FileReader> file{new (std::nothrow) bytecode::FileReader};
   if (!file) return bytecode::out_of_memory("reading a program");
   file->owned_bytes = std::move(owner);
@@ -51,7 +52,7 @@ inline Result<Program> load_bytes(std::span<const unsigned char> bytes, Ref<Stor
   Array<HostBinding> hosts;
   if (const Status status = load_objects(*file, options.objects, hosts); !status) return status;
   Result<Program> program =
-      link(file->image, Ref<Shared>::share(file.get()), options.operators, {hosts.begin(), hosts.size()});
+      link(file->image, Ref<Shared>::share(file.get()), options.operators, {hosts.begin(), hosts.size()}, catalogue);
   if (program && linked_of(*program).instance_bytes > options.limits.instance_bytes)
     return bytecode::over_limit("bytes for an instance", linked_of(*program).instance_bytes, "instance_bytes",
                                 options.limits.instance_bytes);
@@ -59,7 +60,7 @@ inline Result<Program> load_bytes(std::span<const unsigned char> bytes, Ref<Stor
 }
 
 /// The file is read and not mapped, because a mapped file that shrinks kills the process.
-inline Result<Program> load_file(const char* path, const LoadOptions& options) {
+inline Result<Program> load_file(const char* path, const LoadOptions& options, const Catalogue& catalogue) {
   const File file{std::fopen(path, "rb")};
   const auto cannot_read = [] {
     return Status::failure("cannot read: ", static_cast<const char*>(std::strerror(errno)));
@@ -76,23 +77,25 @@ inline Result<Program> load_file(const char* path, const LoadOptions& options) {
   if (!bytes) return bytecode::out_of_memory("reading a program");
   const std::size_t count = std::fread(bytes->data(), 1, size, file.get());
   if (std::ferror(file.get())) return cannot_read();
-  return load_bytes({bytes->data(), count}, bytes, options);
+  return load_bytes({bytes->data(), count}, bytes, options, catalogue);
 }
 
 }  // namespace detail::runtime
+WICK_END_COMPACT
 
-WICK_DECL Result<Program> Program::load(const char* path, const LoadOptions& options) {
+WICK_DECL Result<Program> Program::load(const char* path, const LoadOptions& options, const Catalogue& catalogue) {
   if (!path) return Status::failure("the path is null");
-  Result<Program> program = detail::runtime::load_file(path, options);
+  Result<Program> program = detail::runtime::load_file(path, options, catalogue);
   if (!program) return Status::failure(path, ": ", program.status().message());
   return program;
 }
 
-WICK_DECL Result<Program> Program::from_bytes(const void* data, std::size_t size, const LoadOptions& options) {
+WICK_DECL Result<Program> Program::from_bytes(const void* data, std::size_t size, const LoadOptions& options,
+                                              const Catalogue& catalogue) {
   if (!data && size != 0) return Status::failure("the bytes of a program are null");
   if (reinterpret_cast<std::uintptr_t>(data) % 8 != 0)
     return Status::failure("the bytes of a program must be aligned to 8, since its weights are used in place");
-  return detail::runtime::load_bytes({static_cast<const unsigned char*>(data), size}, {}, options);
+  return detail::runtime::load_bytes({static_cast<const unsigned char*>(data), size}, {}, options, catalogue);
 }
 
 WICK_DECL std::optional<std::string_view> Program::metadata(std::string_view key) const {

@@ -6,6 +6,7 @@
 
 #include <wick/runtime/linked.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::runtime {
 
 /// Hands out ranges of an arena that grows as needed. Free ranges are merged with their neighbours and kept in bins by
@@ -184,3 +185,4 @@ class MemoryPlan {
 };
 
 }  // namespace wick::detail::runtime
+WICK_END_COMPACT

@@ -7,6 +7,7 @@
 
 #include <wick/runtime/linked.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::runtime {
 
 class Packer {
@@ -31,7 +32,7 @@ class Packer {
   /// A kernel may choose its layout by the other operands' shapes. So two uses of a weight share without more ado only
   /// if those agree too, and otherwise if packing gives the same bytes.
   [[nodiscard]] bool pack() {
-    std::sort(requests_.begin(), requests_.end(), [&](const Request& a, const Request& b) {
+    requests_.sort([&](const Request& a, const Request& b) {
       const std::strong_ordering order = compare_weights(a, b);
       return (std::is_eq(order) ? compare_types(*a.step, *b.step) : order) == std::strong_ordering::less;
     });
@@ -114,3 +115,4 @@ class Packer {
 };
 
 }  // namespace wick::detail::runtime
+WICK_END_COMPACT

@@ -7,6 +7,7 @@
 
 #include <wick/core/error.hpp>
 #include <wick/core/path.hpp>
+#include <wick/kernels/table.hpp>
 #include <wick/runtime/file_options.hpp>
 #include <wick/runtime/linked.hpp>
 
@@ -20,9 +21,10 @@ namespace detail {
 
 /// Verifies an image, chooses its kernels, packs its weights and plans its memory. The program keeps `owner`, which
 /// keeps the image's tables alive. It is null if they outlive the program anyway. `hosts` are by rising member.
-WICK_DECL Result<Program> link(const bytecode::Image& image, Ref<Shared> owner,
-                               std::span<const bytecode::CustomOperator> custom_operators = {},
-                               std::span<const HostBinding> hosts = {});
+[[gnu::cold]] WICK_DECL Result<Program> link(const bytecode::Image& image, Ref<Shared> owner,
+                                             std::span<const bytecode::CustomOperator> custom_operators = {},
+                                             std::span<const HostBinding> hosts = {},
+                                             const Catalogue& catalogue = kernels::whole_catalogue());
 
 inline const runtime::Linked& linked_of(const Program& program);
 inline const bytecode::Function& function_of(const Method& method);
@@ -114,17 +116,21 @@ class Program {
   using SaveOptions = detail::runtime::SaveOptions;
   using LoadOptions = detail::runtime::LoadOptions;
 
-  /// Reads, verifies and links a file. The program does not need the file afterwards.
-  WICK_DECL static Result<Program> load(const char* path, const LoadOptions& options = {});
+  /// Reads, verifies and links a file. The program does not need the file afterwards. With a `catalogue` from `only`,
+  /// the binary needs no other operators than those.
+  WICK_DECL static Result<Program> load(const char* path, const LoadOptions& options = {},
+                                        const Catalogue& catalogue = detail::kernels::whole_catalogue());
   template <std::convertible_to<detail::FilePath> Path>
     requires(!std::is_convertible_v<const Path&, const char*>)
-  static Result<Program> load(const Path& path, const LoadOptions& options = {}) {
-    return load(detail::FilePath{path}.text.c_str(), options);
+  static Result<Program> load(const Path& path, const LoadOptions& options = {},
+                              const Catalogue& catalogue = detail::kernels::whole_catalogue()) {
+    return load(detail::FilePath{path}.text.c_str(), options, catalogue);
   }
 
   /// The same for a file's bytes, which are borrowed: weights are used where they are. So the bytes must outlive the
   /// program and all that is made from it, and never change. `data` must be aligned to 8 bytes; 64 is fastest.
-  WICK_DECL static Result<Program> from_bytes(const void* data, std::size_t size, const LoadOptions& options = {});
+  WICK_DECL static Result<Program> from_bytes(const void* data, std::size_t size, const LoadOptions& options = {},
+                                              const Catalogue& catalogue = detail::kernels::whole_catalogue());
 
   /// Writes a `.wick` file. If that fails or is interrupted, the file that was there stays whole. Allocates.
   WICK_DECL Status try_save(const detail::FilePath& path, const SaveOptions& options = {}) const;
@@ -172,7 +178,7 @@ class Program {
   friend Instance;
   friend Result<Program> detail::link(const detail::bytecode::Image&, detail::Ref<detail::Shared>,
                                       std::span<const detail::bytecode::CustomOperator>,
-                                      std::span<const detail::HostBinding>);
+                                      std::span<const detail::HostBinding>, const Catalogue&);
   friend const detail::runtime::Linked& detail::linked_of(const Program&);
 
   explicit Program(const detail::runtime::Handle& linked) : linked_{linked} {}
@@ -181,6 +187,9 @@ class Program {
 
   detail::runtime::Handle linked_;
 };
+
+/// The built-in operators that the program uses, which is all that a selective build needs to load it.
+WICK_DECL Selection operators_of(const Program& program);
 
 /// The bytecode as text: each method's signature, slots, operators and instructions.
 WICK_DECL std::string disassemble(const Program& program);

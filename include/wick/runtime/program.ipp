@@ -10,8 +10,8 @@ namespace wick {
 
 WICK_DECL Result<Program> detail::link(const bytecode::Image& image, Ref<Shared> owner,
                                        std::span<const bytecode::CustomOperator> custom_operators,
-                                       std::span<const HostBinding> hosts) {
-  const Result<const kernels::Simd*> simd = kernels::choose_simd();
+                                       std::span<const HostBinding> hosts, const Catalogue& catalogue) {
+  const Result<const kernels::Simd*> simd = kernels::choose_simd(catalogue);
   if (!simd) return simd.status();
   Ref<runtime::Linked> linked{new (std::nothrow) runtime::Linked};
   if (!linked || !linked->hosts.reserve(hosts.size())) return bytecode::out_of_memory("linking a program");
@@ -19,7 +19,9 @@ WICK_DECL Result<Program> detail::link(const bytecode::Image& image, Ref<Shared>
   linked->image = image;
   linked->owner = std::move(owner);
   linked->simd = *simd;
-  if (const Status verified = bytecode::verify(image, custom_operators, linked->analysis); !verified) return verified;
+  if (const Status verified = bytecode::verify(image, catalogue.operators, custom_operators, linked->analysis);
+      !verified)
+    return verified;
   if (const Status status = runtime::link_verified(*linked); !status) return status;
   return Program{runtime::Handle{std::move(linked)}};
 }
@@ -98,6 +100,16 @@ WICK_DECL std::vector<Program::Class> Program::classes() const {
       all.back().fields.push_back(image.text(field));
   }
   return all;
+}
+
+WICK_DECL Selection operators_of(const Program& program) {
+  const detail::runtime::Linked& linked = detail::linked_of(program);
+  Selection selection;
+  for (std::size_t index = 0; index < linked.image.operators.size(); ++index) {
+    const std::optional<detail::Op> op = detail::find_operator(linked.image.text(linked.image.operators[index].name));
+    if (op && !linked.analysis.operators[index].is_custom) selection.add(*op);
+  }
+  return selection;
 }
 
 WICK_DECL std::string disassemble(const Program& program) {

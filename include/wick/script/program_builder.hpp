@@ -117,9 +117,9 @@ class ProgramBuilder {
   }
   void add_custom_operators(const runtime::Linked& linked, const bytecode::Function& function) {
     for (Index entry = function.operators.first; entry < function.operators.first + function.operators.count; ++entry)
-      if (const bytecode::ResolvedOperator& resolved = linked.analysis.operators[entry]; resolved.custom_kernel)
+      if (const bytecode::ResolvedOperator& resolved = linked.analysis.operators[entry]; resolved.is_custom)
         add_custom_operator(
-            {linked.image.text(linked.image.operators[entry].name), resolved.description, resolved.custom_kernel});
+            {linked.image.text(linked.image.operators[entry].name), resolved.description, resolved.kernel});
   }
 
   Index next_member() const { return static_cast<Index>(tables_->members.size()); }
@@ -181,7 +181,8 @@ class ProgramBuilder {
       return tables_->add_blob(lowered.items[lowered.method->blob_items[static_cast<int>(index)]]);
     };
     const auto result_count = [&](Index entry) {
-      return bytecode::resolve(image, image.operators[entry], custom_operators_)->description->outputs;
+      return bytecode::resolve(image, image.operators[entry], kernels::whole_catalogue().operators, custom_operators_)
+          ->description->outputs;
     };
     Relocation relocation{image, *tables_, members, blob, result_count};
     relocation.copy_classes();

@@ -4,7 +4,7 @@
 // So the trace is evaluated once, into arrays that are large enough for any graph, and then copied to the exact size.
 #pragma once
 
-#include <wick/graph/graph.hpp>
+#include <wick/graph/operators_of.hpp>
 #include <wick/trace/record.hpp>
 
 namespace wick {

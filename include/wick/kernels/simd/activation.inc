@@ -42,7 +42,7 @@ void tuned_row(const void* input, void* output, i64 count, const Settings& setti
   if (count > 0) store_tail(y, Function(load_tail(x, count), a, b, c), count);
 }
 
-inline TunedRow find_tuned(Op op) {
+constexpr TunedRow find_tuned(Op op) {
   switch (op) {
     case Op::clamp: return tuned_row<clamp_between>;
     case Op::leaky_relu: return tuned_row<leaky_relu>;

@@ -30,7 +30,7 @@ bool binary_row(const void* left, const void* right, void* output, i64 count, i6
   return true;
 }
 
-inline UnaryRow find_unary(Op op) {
+constexpr UnaryRow find_unary(Op op) {
   switch (op) {
     case Op::neg: return unary_row<neg>;
     case Op::abs: return unary_row<abs>;
@@ -55,7 +55,7 @@ inline UnaryRow find_unary(Op op) {
   }
 }
 
-inline BinaryRow find_binary(Op op) {
+constexpr BinaryRow find_binary(Op op) {
   switch (op) {
     case Op::add: return binary_row<add>;
     case Op::sub: return binary_row<sub>;

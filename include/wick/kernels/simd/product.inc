@@ -19,21 +19,32 @@ WICK_INLINE void add_outer_product(Vector (&sums)[Height][Width], const float* a
   }
 }
 
-/// Finishes one row of a tile while it is still in registers. Only the last vector can be partial.
-template <int Width>
-WICK_INLINE void store_row(const Product& product, i64 row, Vector (&sums)[Width]) {
+/// Finishes a tile while it is still in registers. Only the last vector of a row can be partial, and those go through
+/// one loop, because a copy of their branches for each row would be most of the tile's code.
+template <int Height, int Width>
+WICK_INLINE void store_tile(const Product& product, i64 first, Vector (&sums)[Height][Width]) {
   constexpr int last = Width - 1;
   const i64 rest = product.columns - last * lanes;
-  if (product.addend.data) {
-    const float* addend = product.addend[row];
+  const Rows<const float> addend = product.addend;
+  const Rows<float> c = product.c;
+  if (addend.data) {
 #pragma GCC unroll 8
-    for (int column = 0; column < last; ++column) sums[column] += load(addend + column * lanes);
-    sums[last] += load_up_to(addend + last * lanes, rest);
+    for (int row = 0; row < Height; ++row)
+#pragma GCC unroll 8
+      for (int column = 0; column < last; ++column) sums[row][column] += load(addend[first + row] + column * lanes);
   }
-  float* c = product.c[row];
+  Vector ends[Height];
 #pragma GCC unroll 8
-  for (int column = 0; column < last; ++column) store(c + column * lanes, sums[column]);
-  store_up_to(c + last * lanes, sums[last], rest);
+  for (int row = 0; row < Height; ++row) {
+#pragma GCC unroll 8
+    for (int column = 0; column < last; ++column) store(c[first + row] + column * lanes, sums[row][column]);
+    ends[row] = sums[row][last];
+  }
+#pragma GCC unroll 1
+  for (int row = 0; row < Height; ++row) {
+    const Vector end = addend.data ? ends[row] + load_up_to(addend[first + row] + last * lanes, rest) : ends[row];
+    store_up_to(c[first + row] + last * lanes, end, rest);
+  }
 }
 
 /// Computes `Height` rows from `first` on, of `Width` vectors each.
@@ -63,8 +74,8 @@ template <int Height, int Width>
   for (int row = 0; row < Height; ++row) {
 #pragma GCC unroll 16
     for (int at = Width; at < sets * Width; ++at) sums[0][row][at % Width] += sums[at / Width][row][at % Width];
-    store_row(product, first + row, sums[0][row]);
   }
+  store_tile(product, first, sums[0]);
 }
 
 template <int Width>

@@ -1,0 +1,31 @@
+// The operators that a graph needs at run time, for a selective build.
+#pragma once
+
+#include <wick/graph/graph.hpp>
+#include <wick/ops/selection.hpp>
+
+namespace wick {
+
+/// Enough operators for any program that `compile` makes of the graph, whichever of the built-in passes run: its own,
+/// and those that the passes and lowering may put in their place. A `static_trace` graph gives a constant.
+///
+/// What an interface or a back end runs is not in the graph. `operators_of(program)` is exact.
+constexpr Selection operators_of(const Graph& graph) {
+  const detail::Ir& ir = detail::ir_of(graph);
+  Selection own;
+  Selection added;
+  detail::walk<detail::Depth::whole>(ir, Region::root, [&](Node node) {
+    const detail::NodeRecord& record = ir.nodes[node];
+    if (record.kind == NodeKind::call_function && record.op != detail::custom_op) own.add(record.op);
+    // A counted loop, or with a length of one a view of its slice.
+    if (record.kind == NodeKind::scan) added = {"size", "full", "lt", "add", "select", "select_scatter", "reshape"};
+  });
+  // Folding it into the layer before leaves arithmetic behind, unless constants are folded too.
+  if (own.contains("batch_norm")) added = added | Selection{"full", "add", "sub", "mul", "neg", "rsqrt", "reshape"};
+  // Each of these becomes a view when it moves no element.
+  for (const char* name : {"permute", "expand", "slice", "narrow", "select", "cat"})
+    if (own.contains(name)) added.add(detail::Op::reshape);
+  return own | added;
+}
+
+}  // namespace wick

@@ -1,0 +1,61 @@
+// Every kernel, and the table of them. Nothing here is compiled to code unless something refers to it.
+#pragma once
+
+// Every header from outside the layer comes before the pragmas, which must not reach the C library's declarations.
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include <wick/kernels/simd.hpp>
+
+// Kernels are hidden, so that one plug-in never runs another's, and keep IEEE arithmetic under -ffast-math.
+#pragma GCC visibility push(hidden)
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || defined(__ASSOCIATIVE_MATH__)
+#define WICK_RESTORES_IEEE
+#ifdef __clang__
+#pragma float_control(precise, on, push)
+#else
+#pragma GCC push_options
+#pragma GCC optimize("no-fast-math")
+#endif
+#endif
+
+#include <wick/kernels/activation.hpp>
+#include <wick/kernels/attention.hpp>
+#include <wick/kernels/causal_convolution.hpp>
+#include <wick/kernels/channel_norm.hpp>
+#include <wick/kernels/convolution.hpp>
+#include <wick/kernels/factory.hpp>
+#include <wick/kernels/indexing.hpp>
+#include <wick/kernels/instruction_sets.hpp>
+#include <wick/kernels/layout.hpp>
+#include <wick/kernels/math.hpp>
+#include <wick/kernels/matrix.hpp>
+#include <wick/kernels/normalization.hpp>
+#include <wick/kernels/ordering.hpp>
+#include <wick/kernels/pointwise.hpp>
+#include <wick/kernels/pooling.hpp>
+#include <wick/kernels/reduction.hpp>
+#include <wick/kernels/resampling.hpp>
+#include <wick/kernels/statistics.hpp>
+#include <wick/kernels/transposed_convolution.hpp>
+
+#ifdef WICK_RESTORES_IEEE
+#undef WICK_RESTORES_IEEE
+#ifdef __clang__
+#pragma float_control(pop)
+#else
+#pragma GCC pop_options
+#endif
+#endif
+#pragma GCC visibility pop
+
+namespace wick::detail::kernels {
+
+#define WICK_KERNEL(name) kernels::name(),
+WICK_HIDDEN inline constexpr Kernel kernel_table[] = {WICK_OPERATORS(WICK_KERNEL)};
+#undef WICK_KERNEL
+
+}  // namespace wick::detail::kernels

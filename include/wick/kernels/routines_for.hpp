@@ -1,0 +1,51 @@
+// Which vector routines the kernels of some operators call. The conformance suite runs on no more than this keeps.
+#pragma once
+
+#include <wick/kernels/simd.hpp>
+
+namespace wick::detail::kernels {
+
+/// The operators that call no vector routine but their own.
+constexpr Selection self_contained_operators() {
+  Selection result{"softmax", "log_softmax", "layer_norm"};
+#define WICK_ADD(name) result.add(Op::name);
+  WICK_POINTWISE_OPERATORS(WICK_ADD)
+  WICK_ACTIVATION_OPERATORS(WICK_ADD)
+  WICK_MATH_OPERATORS(WICK_ADD)
+  WICK_FACTORY_OPERATORS(WICK_ADD)
+  WICK_INDEXING_OPERATORS(WICK_ADD)
+  WICK_LAYOUT_OPERATORS(WICK_ADD)
+#undef WICK_ADD
+  return result;
+}
+
+/// `simd` without the routines that the selection never calls. An operator that is not named here or above keeps all
+/// those that kernels share.
+constexpr Simd routines_for(Selection selection, Simd simd) {
+  const auto has_more_than = [&selection](const Selection& some) { return (selection | some).size() > some.size(); };
+  const Selection simple = self_contained_operators();
+  if (!has_more_than(simple)) {
+    simd.multiply_panel = simd.multiply_transposed = nullptr;
+    simd.copy_rows = nullptr;
+  }
+  if (has_more_than(simple | Selection{"linear", "matmul"})) {
+    selection = selection | Selection{"add", "sub", "mul", "div", "maximum", "minimum", "exp"};
+  } else {
+    simd.sum = nullptr;
+    simd.accumulate = nullptr;
+    simd.largest = simd.smallest = nullptr;
+    simd.moments = nullptr;
+    simd.rescale = nullptr;
+    simd.sum_windows = simd.largest_of_windows = nullptr;
+    simd.apply_stencil = nullptr;
+  }
+  if (!selection.contains(Op::softmax)) simd.softmax = nullptr;
+  if (!selection.contains(Op::log_softmax)) simd.log_softmax = nullptr;
+  if (!selection.contains(Op::layer_norm)) simd.layer_norm = nullptr;
+  simd.unary.keep(selection);
+  simd.binary.keep(selection);
+  simd.tuned.keep(selection);
+  return simd;
+}
+
+}  // namespace wick::detail::kernels

@@ -1,0 +1,99 @@
+// Selective builds: which operators a graph or a program needs, and a runtime that has no others.
+#include <sstream>
+
+#include <wick/kernels/only.hpp>
+
+#include "support/checks.hpp"
+#include "support/instruction_sets.hpp"
+
+namespace {
+
+using namespace wick;
+using namespace wick::test;
+
+struct Classifier {
+  nn::Linear fc{4, 3};
+  WICK_MODULE(Classifier, fc);
+  constexpr Tensor forward(const Tensor& x) const { return softmax(relu(fc(x)), -1); }
+};
+
+constexpr Selection classifier = operators_of(static_trace<Classifier, spec<float, 2, 4>>);
+static_assert(classifier == Selection{"linear", "relu", "softmax"});
+static_assert((classifier | Selection{"tanh"}).size() == 4 && !classifier.contains("tanh"));
+
+Result<Program> relink(const Program& program, const Catalogue& catalogue) {
+  return detail::link(detail::image_of(program), {}, {}, {}, catalogue);
+}
+
+TEST_CASE("a selective runtime gives the bits of the whole one, and names the operator that it lacks") {
+  Classifier net;
+  initialize(net, 1);
+  const Program program = compile(net, spec<float, 2, 4>);
+  CHECK(operators_of(program) == classifier);
+  CHECK((std::ostringstream{} << classifier).str() == R"({"linear", "softmax", "relu"})");
+
+  const Tensor x = arange(8).reshape({2, 4}).to(DType::f32);
+  Instance whole{program};
+  Instance small{detail::value_or_raise(relink(program, only<classifier>))};
+  CHECK(equal(small.run(x), whole.run(x)));
+  CHECK_CONTAINS(relink(program, only<Selection{"linear", "softmax"}>).status().message(),
+                 "needs the operator relu, which this runtime was built without");
+  CHECK_CONTAINS(relink(program, only<Selection{}>).status().message(), "needs the operator linear");
+}
+
+TEST_CASE("a selective runtime falls back on the best instruction set that it has") {
+  const auto chosen = [](const Catalogue& catalogue, const char* highest) {
+    const InstructionSetCap cap{highest};
+    return std::string{name_of(**detail::kernels::choose_simd(catalogue))};
+  };
+  CHECK(chosen(only<classifier.with_instruction_sets({})>, "avx512") == "portable");
+  CHECK(chosen(only<classifier.with_instruction_sets({"avx2"})>, "sse2") == "portable");
+  CHECK(chosen(only<classifier.with_instruction_sets({"sse2", "avx2"})>, "avx512") ==
+        chosen(detail::kernels::whole_catalogue(), "avx2"));
+}
+
+#ifdef __x86_64__
+TEST_CASE("the instruction set is the one that the compiler's own test of the CPU finds") {
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const bool avx512 =
+      __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  CHECK(detail::kernels::best_instruction_set() == (!avx2 ? 1 : avx512 ? 3 : 2));
+}
+#endif
+
+/// Lowering or a pass brings in an operator for each of these methods.
+struct Rewritten {
+  nn::Linear fc{4, 4};
+  nn::BatchNorm1d norm{4};
+  WICK_MODULE(Rewritten, fc, norm);
+
+  Tensor operator()(int which, const Tensor& x) {
+    if (which == 0) return norm(fc(x));
+    if (which == 1) return x.transpose(0, 1);
+    const auto step = [](const Tensor& carry, const Tensor& row) { return std::pair{tanh(carry), exp(row)}; };
+    return scan(step, zeros({}), x).second;
+  }
+};
+
+struct Chooser {
+  Rewritten all;
+  int which = 0;
+  WICK_MODULE(Chooser, all, which);
+  Tensor forward(const Tensor& x) { return all(which, x); }
+};
+
+TEST_CASE("the operators of a graph are enough for its program, with the passes and without") {
+  for (const int which : {0, 1, 2}) {
+    for (const int rows : {1, 3}) {
+      Chooser net{.all = {}, .which = which};
+      initialize(net, 1);
+      const Graph graph = trace(net, Spec{DType::f32, Shape{rows, 4}});
+      const Selection promised = operators_of(graph);
+      CHECK(promised.size() < 10);
+      for (const bool optimize : {false, true})
+        CHECK((promised | operators_of(compile(net, graph, CompileOptions{.optimize = optimize}))) == promised);
+    }
+  }
+}
+
+}  // namespace
