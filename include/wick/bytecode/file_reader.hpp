@@ -146,8 +146,10 @@ class FileReader final : public Shared {
     for (const Type& type : table<Type>(Section::types))
       for (int dim = 0; dim < max_rank; ++dim)
         if (dim >= type.shape.rank && type.shape[dim] != 0) return fail("TYPE", "has a size beyond a type's rank");
-    if (table<Origin>(Section::origins).empty())
+    if (table<Origin>(Section::origins).empty()) {
       for (Instruction& instruction : table<Instruction>(Section::instructions)) instruction.debug = no_index;
+      for (MethodCall& call : table<MethodCall>(Section::calls)) call.origin_count = 0;
+    }
 
     image.functions = table<Function>(Section::functions);
     image.instructions = table<Instruction>(Section::instructions);

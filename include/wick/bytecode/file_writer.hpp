@@ -64,10 +64,12 @@ class FileWriter {
   void add_code(bool debug) {
     std::vector<Instruction> instructions{image_.instructions.begin(), image_.instructions.end()};
     std::vector<Member> members{image_.members.begin(), image_.members.end()};
+    std::vector<MethodCall> calls{image_.calls.begin(), image_.calls.end()};
     std::vector<Type> types{image_.types.begin(), image_.types.end()};
     for (Type& type : types) std::fill(type.shape.sizes + type.shape.rank, std::end(type.shape.sizes), 0);
     if (!debug) {
       for (Instruction& instruction : instructions) instruction.debug = no_index;
+      for (MethodCall& call : calls) call.origin_count = 0;
       // Swapping an interface checks its name, and nothing else needs a class's.
       for (Member& member : members)
         member.class_name =
@@ -84,7 +86,7 @@ class FileWriter {
     encode(Section::attributes, image_.attributes);
     encode(Section::names, image_.names);
     encode(Section::classes, image_.classes);
-    encode(Section::calls, image_.calls);
+    encode(Section::calls, calls);
   }
 
   void add_debug_data() {

@@ -52,6 +52,8 @@ class CodeVerifier {
       if (!write(input.reg, {Home::Kind::input, input.reg})) return false;
       if (input.kind == PortKind::scalar_with_default && register_type(image_, function, input.reg).shape.rank != 0)
         return fail("an input with a default has dimensions");
+      if (type_of(input.reg).dtype == DType::boolean && (input.fallback & 0xff) > 1)
+        return fail("the default of a bool is neither 0 nor 1");
     }
     for (position_ = 0; position_ < code.size(); ++position_) {
       flow_.arrive(position_);

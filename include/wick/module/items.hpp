@@ -56,6 +56,18 @@ Signature<Result, Parameters...> signature_of(Result (Class::*)(Parameters...));
 template <class Result, class Class, class... Parameters>
 Signature<Result, Parameters...> signature_of(Result (Class::*)(Parameters...) const);
 
+template <class Result>
+struct VariadicSignature : Signature<Result> {
+  static_assert(!std::is_same_v<Result, Result>, "a method cannot be variadic: take a std::vector instead of ...");
+};
+
+template <class Result, class... Parameters>
+VariadicSignature<Result> signature_of(Result (*)(Parameters..., ...));
+template <class Result, class Class, class... Parameters>
+VariadicSignature<Result> signature_of(Result (Class::*)(Parameters..., ...));
+template <class Result, class Class, class... Parameters>
+VariadicSignature<Result> signature_of(Result (Class::*)(Parameters..., ...) const);
+
 template <class Pointer>
 using ParametersOf = typename decltype(signature_of(std::declval<Pointer>()))::parameters;
 template <class Pointer>

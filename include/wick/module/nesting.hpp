@@ -106,7 +106,10 @@ struct Leaves {
  private:
   template <class T>
   constexpr void add_leaf(const T& leaf, Location where) {
-    static_assert(TensorLike<T> || ScalarLike<T>,
+    constexpr bool is_native = requires { requires T::wick_kind == MemberKind::opaque; };
+    static_assert(!is_native, "an argument or a result cannot hold a native object: keep it as a member");
+    static_assert(is_native || !Module<T>, "an argument or a result cannot hold a module: keep it as a member");
+    static_assert(TensorLike<T> || ScalarLike<T> || is_native || Module<T>,
                   "arguments and results are tensors and scalars, in any nesting of std::tuple, pair, array, vector, "
                   "optional and BOOST_HANA_DEFINE_STRUCT");
     if constexpr (TensorLike<T>) tensors.push(leaf);
