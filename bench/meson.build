@@ -1,1 +1,2 @@
 executable('kernels', 'kernels.cpp', dependencies: wick_compiled_dep)
+executable('scaling', 'scaling.cpp', dependencies: wick_compiled_dep)

@@ -19,6 +19,7 @@
 #include <wick/kernels/table.ipp>
 #include <wick/lower/lower.ipp>
 #include <wick/passes/passes.ipp>
+#include <wick/runtime/code_table.ipp>
 #include <wick/runtime/instance.ipp>
 #include <wick/runtime/load.ipp>
 #include <wick/runtime/profiler.ipp>

@@ -53,6 +53,9 @@ TEST_CASE("a checkpoint gives its tensors with the file's types") {
     CHECK(file["none"].dtype() == DType::f16);
     CHECK(file["none"].shape() == Shape{0, 4});
     CHECK_REFUSED("no tensor is named reel; the nearest is real", file["reel"]);
+    CHECK(file.spec("none").dtype == DType::f16);
+    CHECK(file.spec("real").shape() == Shape{2, 1});
+    CHECK_REFUSED("no tensor is named reel", file.spec("reel"));
   }
   CHECK(checkpoint_in(file_of("", 0)).names().empty());
 }

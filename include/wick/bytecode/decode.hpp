@@ -6,6 +6,7 @@
 #include <string>
 
 #include <wick/bytecode/image.hpp>
+#include <wick/core/spec.hpp>
 #include <wick/ops/operator.hpp>
 
 namespace wick::detail::bytecode {
@@ -23,6 +24,16 @@ inline const Type& register_type(const Image& image, const Function& function, I
 inline std::string_view dimension_name(const Image& image, const Function& function, const Type& type, int dim) {
   if (type.label(dim) < Type::first_named) return {};
   return image.text(image.names[function.dimensions.first + static_cast<Index>(type.label(dim) - Type::first_named)]);
+}
+
+/// A dynamic dimension that the function did not name is called `?`.
+inline Spec spec_of(const Image& image, const Function& function, const Type& type) {
+  Spec spec{type.dtype, type.shape};
+  for (int dim = 0; dim < type.shape.rank; ++dim) {
+    const std::string_view name = type.label(dim) == Type::unnamed ? "?" : dimension_name(image, function, type, dim);
+    std::copy(name.begin(), name.end(), spec.dimensions.list[dim].name);
+  }
+  return spec;
 }
 
 /// Writes `f32[batch<=8, 64]`.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <wick/core/path.hpp>
+#include <wick/core/spec.hpp>
 #include <wick/tensor/tensor.hpp>
 
 namespace wick {
@@ -32,6 +33,8 @@ class Checkpoint {
 
   /// The names of the tensors, sorted. Those in nested dictionaries are joined with dots: `model.fc1.weight`.
   WICK_DECL std::vector<std::string> names() const;
+  /// A tensor's element type and shape, without reading it.
+  WICK_DECL Spec spec(std::string_view name) const;
   /// Reads a tensor, with the element type that it has in the file. The result owns its data.
   WICK_DECL Tensor operator[](std::string_view name) const;
 

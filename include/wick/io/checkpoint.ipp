@@ -41,6 +41,16 @@ inline Contents read_bytes(std::string_view bytes) {
   });
 }
 
+inline const StoredTensor& find_tensor(const Contents& contents, std::string_view name) {
+  const auto found = contents.tensors.find(name);
+  if (found != contents.tensors.end()) return found->second;
+  std::vector<std::string_view> all;
+  for (const auto& [known, stored] : contents.tensors) all.push_back(known);
+  const auto nearest = NearestName{{all.begin(), all.end()}}(name);
+  contents.source->fail("no tensor is named ", name, nearest ? "; the nearest is " : "", nearest.value_or(""),
+                        "; names() lists the ", all.size(), " here");
+}
+
 }  // namespace detail::io
 
 WICK_DECL Checkpoint::Checkpoint(detail::io::Contents contents)
@@ -60,13 +70,14 @@ WICK_DECL std::vector<std::string> Checkpoint::names() const {
   return result;
 }
 
+WICK_DECL Spec Checkpoint::spec(std::string_view name) const {
+  const detail::io::StoredTensor& stored = find_tensor(*contents_, name);
+  if (!stored.obstacle.empty()) stored.source->fail(name, " ", stored.obstacle);
+  return {stored.type.dtype, stored.type.shape};
+}
+
 WICK_DECL Tensor Checkpoint::operator[](std::string_view name) const {
-  const auto found = contents_->tensors.find(name);
-  if (found != contents_->tensors.end()) return detail::io::read_tensor(found->second, name);
-  const std::vector<std::string> all = names();
-  const auto nearest = detail::io::NearestName{{all.begin(), all.end()}}(name);
-  contents_->source->fail("no tensor is named ", name, nearest ? "; the nearest is " : "", nearest.value_or(""),
-                          "; names() lists the ", all.size(), " here");
+  return read_tensor(find_tensor(*contents_, name), name);
 }
 
 }  // namespace wick

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include <wick/core/hash_index.hpp>
 #include <wick/core/pool.hpp>
 #include <wick/ops/rule.hpp>
 
@@ -140,7 +141,6 @@ class Polynomials final : public SizeAlgebra {
   struct Polynomial {
     Terms terms;
     Bounds bounds;
-    int next_in_bucket = -1;
   };
 
   static constexpr int index_of(i64 name) { return static_cast<int>(lowest_plain_size - 1 - name); }
@@ -228,9 +228,12 @@ class Polynomials final : public SizeAlgebra {
   constexpr i64 opaque(SizeOperation operation, i64 a, i64 b) {
     const Bounds range = combine_bounds(operation, bounds(a), bounds(b));
     if (range.low == range.high) return range.low;
-    for (int index = atoms_.size(); index-- > 0;)
-      if (const Atom& atom = atoms_[index]; atom.a == a && atom.b == b && atom.is_result && atom.operation == operation)
-        return intern(Terms{1, {1, 1, {index}}});
+    const std::uint64_t hash = extend_hash(extend_hash(static_cast<std::uint64_t>(operation), a), b);
+    const int known = results_.find(hash, [&](int index) {
+      return atoms_[index].a == a && atoms_[index].b == b && atoms_[index].operation == operation;
+    });
+    if (known >= 0) return intern(Terms{1, {1, 1, {known}}});
+    results_.insert(hash, atoms_.size());
     return name_of_atom({.bounds = range, .is_result = true, .operation = operation, .a = a, .b = b});
   }
 
@@ -239,11 +242,11 @@ class Polynomials final : public SizeAlgebra {
   constexpr i64 intern(const Terms& terms) {
     if (terms.empty() || terms[0].degree == 0) return terms.empty() ? 0 : terms[0].factor;
     std::uint64_t hash = 0;
-    for (const Term& term : terms)
-      hash = hash * 31 + static_cast<std::uint64_t>(term.factor + 7919 * i64{term.atoms[0]});
-    int& bucket = buckets_[hash % bucket_count];
-    int index = bucket - 1;
-    while (index >= 0 && polynomials_[index].terms != terms) index = polynomials_[index].next_in_bucket;
+    for (const Term& term : terms) {
+      hash = extend_hash(hash, term.factor);
+      for (int i = 0; i < term.degree; ++i) hash = extend_hash(hash, term.atoms[i]);
+    }
+    int index = interned_.find(hash, [&](int known) { return polynomials_[known].terms == terms; });
     if (index < 0) {
       Bounds total;
       for (const Term& term : terms) {
@@ -252,18 +255,17 @@ class Polynomials final : public SizeAlgebra {
           product = combine_bounds(SizeOperation::multiply, product, atoms_[term.atoms[i]].bounds);
         total = combine_bounds(SizeOperation::add, total, product);
       }
-      index = polynomials_.push({terms, total, bucket - 1});
-      bucket = index + 1;
+      index = polynomials_.push({terms, total});
+      interned_.insert(hash, index);
     }
     return lowest_plain_size - 1 - index;
   }
 
-  static constexpr std::size_t bucket_count = 251;
-
   Pool<Atom> atoms_;
   Pool<Polynomial> polynomials_;
   Pool<char> names_;
-  int buckets_[bucket_count]{};  ///< One more than the index of each bucket's last polynomial.
+  HashIndex interned_;  ///< Every polynomial.
+  HashIndex results_;   ///< The atoms that are results of an operation.
 };
 
 }  // namespace wick::detail

@@ -64,15 +64,10 @@ class FunctionLinker {
 
   void add_port(const bytecode::Port& port, Index place) {
     const Type& type = *linked_.places[place].declared;
-    Port& added =
-        linked_.ports.push({image_.text(port.name), {type.dtype, type.shape}, port.kind != bytecode::PortKind::tensor});
+    Port& added = linked_.ports.push(
+        {image_.text(port.name), spec_of(image_, function_, type), port.kind != bytecode::PortKind::tensor});
     if (port.kind == bytecode::PortKind::scalar_with_default && type.shape.rank == 0)
       added.default_value = View{&port.fallback, type.dtype, type.shape};
-    for (int dim = 0; dim < type.shape.rank; ++dim) {
-      const std::string_view name =
-          type.label(dim) == Type::unnamed ? "?" : dimension_name(image_, function_, type, dim);
-      std::copy(name.begin(), name.end(), added.spec.dimensions.list[dim].name);
-    }
     linked_.port_places.push(place);
   }
 

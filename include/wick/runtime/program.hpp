@@ -13,6 +13,7 @@
 
 namespace wick {
 
+struct CodeTable;
 class Instance;
 class Method;
 class Program;
@@ -27,6 +28,7 @@ namespace detail {
                                              const Catalogue& catalogue = kernels::whole_catalogue());
 
 inline const runtime::Linked& linked_of(const Program& program);
+inline const runtime::Linked& linked_of(const Method& method);
 inline const bytecode::Function& function_of(const Method& method);
 
 namespace runtime {
@@ -49,7 +51,7 @@ class Handle {
 }  // namespace runtime
 }  // namespace detail
 
-/// An entry point of a program, which it keeps alive. Nothing here allocates.
+/// An entry point of a program, which it keeps alive. Only `code` allocates.
 class Method {
  public:
   /// A `name` and a `spec`, in which a dynamic dimension has its name and its upper bound.
@@ -61,10 +63,13 @@ class Method {
   /// One for each tensor and scalar, named by its path in the arguments or the result: `x`, `batch.ids`, `output.0`.
   std::span<const Port> inputs() const { return ports(linked_->methods[index_].inputs); }
   std::span<const Port> outputs() const { return ports(linked_->methods[index_].outputs); }
+  /// Its instructions and their tables. It is defined by <wick/runtime/code_table.hpp>.
+  WICK_DECL CodeTable code() const;
 
  private:
   friend Instance;
   friend Program;
+  friend const detail::runtime::Linked& detail::linked_of(const Method&);
   friend const detail::bytecode::Function& detail::function_of(const Method&);
 
   Method(const detail::runtime::Handle& linked, detail::bytecode::Index index) : linked_{linked}, index_{index} {}
@@ -176,6 +181,7 @@ class Program {
 
  private:
   friend Instance;
+  friend Method;
   friend Result<Program> detail::link(const detail::bytecode::Image&, detail::Ref<detail::Shared>,
                                       std::span<const detail::bytecode::CustomOperator>,
                                       std::span<const detail::HostBinding>, const Catalogue&);
@@ -202,6 +208,7 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& s
 namespace detail {
 
 inline const runtime::Linked& linked_of(const Program& program) { return *program.linked_; }
+inline const runtime::Linked& linked_of(const Method& method) { return *method.linked_; }
 inline const bytecode::Image& image_of(const Program& program) { return linked_of(program).image; }
 inline const bytecode::Function& function_of(const Method& method) {
   return method.linked_->image.functions[method.index_];
