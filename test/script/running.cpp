@@ -85,7 +85,8 @@ std::string levels_of(const std::string& message) {
   return levels;
 }
 
-TEST_CASE("B7: after inlining and fusing, an error gives each module level, the operator and the line") {
+TEST_CASE(
+    "B7: after inlining, fusing, saving and loading, an error gives each module level, the operator and the line") {
   Tower net;
   initialize(net);
   const Program program = compile(net, wick::Tracer{}.trace(net, method<"encode">(signal)));
@@ -97,6 +98,19 @@ TEST_CASE("B7: after inlining and fusing, an error gives each module level, the 
   CHECK(message.starts_with("stages.1.conv: conv1d: the kernel is larger than the padded input"));
   CHECK_CONTAINS(message, ("(running.cpp:" + std::to_string(Stage::line) + ")\n").c_str());
   CHECK(levels_of(message) == "stages.1.conv:Conv<1>::forward stages.1:Stage::forward Tower::encode ");
+
+  const auto after_loading = [](const std::vector<unsigned char>& bytes) {
+    const Result<Program> loaded = Program::from_bytes(bytes.data(), bytes.size());
+    REQUIRE(loaded);
+    return error_of([&] { return Instance{*loaded}.run(ones({1, 1, 3})); });
+  };
+  const std::string loaded = after_loading(program.to_bytes());
+  CHECK(loaded.substr(0, loaded.find('\n')) == message.substr(0, message.find('\n')));
+  CHECK(levels_of(loaded) == levels_of(message));
+  const std::vector<unsigned char> stripped = program.to_bytes({.debug = false});
+  CHECK(after_loading(stripped) ==
+        "conv1d: the kernel is larger than the padded input: [1, 1, 1] against weight [1, 1, 3]");
+  CHECK(std::string(stripped.begin(), stripped.end()).find("running.cpp") == std::string::npos);
 }
 
 struct Plugged {
