@@ -121,10 +121,4 @@ TEST_CASE("F14: a step can replace inputs, operators, control flow and results")
   CHECK_ERROR("body: the graph of forward was traced with", Interpreter{BODY(return {x}), steered.graph()});
 }
 
-constinit Body global{nullptr};
-
-TEST_CASE("a state that the compiler initialised is an error to read, and no crash") {
-  CHECK_ERROR("make it, or its module, in a function", global.total + 1);
-}
-
 }  // namespace

@@ -34,7 +34,7 @@ WICK_DECL void run_with(const kernels::Simd& simd, const Call& call, Tensor* res
   if (!infer(op, {types.data(), call.input_count, attributes, call.attribute_count, outputs, &error}))
     raise_at(origin, error.view());
   if (op.is_view) {
-    results[0] = Tensor{{outputs[0], content_of(*call.inputs[0]).cell, 0, Content::Kind::real}};
+    results[0] = Tensor{{outputs[0], real_content(*call.inputs[0], origin).cell, 0, Content::Kind::real}};
     return;
   }
 

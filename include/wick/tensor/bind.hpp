@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <initializer_list>
 
 #include <wick/core/pool.hpp>
@@ -206,7 +207,7 @@ constexpr void reject(const Tensor& subject, const Origin& origin, const Parts&.
   Text cause;
   Rule{.error = &cause, .algebra = tracer ? &tracer->algebra() : nullptr}.fail(parts...);
   if (tracer) return tracer->fail(origin, cause.view());
-  if (content.kind == Content::Kind::filled)  // It has no cell to carry the error in yet.
+  if (std::is_constant_evaluated() && content.kind == Content::Kind::filled)  // It needs a cell to carry the error.
     const_cast<Content&>(content) = {content.type, Ref<Shared>{new Deferred}, 0, Content::Kind::deferred};
   if (content.kind != Content::Kind::deferred) raise_at(origin, cause.view());
   if (Deferred& deferred = deferred_of(content); deferred.error.empty()) {
@@ -289,7 +290,26 @@ WICK_HIDDEN inline constexpr std::string_view stray_cause =
     "holds "
     "it, in WICK_MODULE, and do not reach it through a pointer or a stored lambda";
 
-/// Checks that `tensor` has elements that may be read here.
+/// The elements of a `filled` tensor that outlived constant evaluation, as one in a global does. That object may lie
+/// in read-only memory, so they are kept here, once for each type and value and for as long as the program runs.
+WICK_HIDDEN inline const Content& with_elements(const Content& filled) {
+  struct Known {
+    i64 fill;
+    Tensor tensor;
+    const Known* next;
+  };
+  static constinit std::atomic<const Known*> first = nullptr;
+  for (const Known* known = first; known; known = known->next)
+    if (known->fill == filled.fill && content_of(known->tensor).type == filled.type) return content_of(known->tensor);
+  const Number value = is_floating(filled.type.dtype) ? Number{std::bit_cast<double>(filled.fill)} : filled.fill;
+  // Two threads may both get here, which only leaves a spare copy.
+  auto* fresh = new Known{filled.fill, make_filled(filled.type, value), first};
+  while (!first.compare_exchange_weak(fresh->next, fresh)) {
+  }
+  return content_of(fresh->tensor);
+}
+
+/// Checks that `tensor` has elements that may be read here, and gives the content that holds them.
 inline const Content& real_content(const Tensor& tensor, const Origin& origin) {
   const Content& content = content_of(tensor);
   if (content.is_traced()) {
@@ -298,9 +318,7 @@ inline const Content& real_content(const Tensor& tensor, const Origin& origin) {
   }
   if (context.tracer && content.role != Content::Role::value) raise_at(origin, stray_cause);
   if (content.kind == Content::Kind::undefined) raise_at(origin, undefined_cause);
-  if (content.kind == Content::Kind::filled)
-    raise_at(origin,
-             "the compiler initialised this tensor, so it has no elements; make it, or its module, in a function");
+  if (content.kind == Content::Kind::filled) return with_elements(content);
   if (content.kind == Content::Kind::unloaded)
     throw Failure{{.path = {},
                    .origin = attributed(origin),

@@ -64,7 +64,7 @@ class Handler {
   constexpr ~Handler() = default;
 };
 
-/// The library's only mutable global.
+/// What each thread is in the middle of.
 struct Context {
   Handler* tracer = nullptr;
   Origin composite;     ///< The outermost composite operator that is running, to which errors are attributed.

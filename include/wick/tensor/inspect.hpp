@@ -57,6 +57,8 @@ inline void print(Text& text, const Tensor& x) {
     text << "<undefined>";
   } else if (content.kind == Content::Kind::unloaded) {
     text << "<unloaded " << content.type << '>';
+  } else if (content.kind == Content::Kind::filled) {
+    print(text, Tensor{with_elements(content)});
   } else if (content.kind != Content::Kind::real) {
     text << "<symbolic " << x.dtype() << '[';
     for (int dim = 0; dim < x.dim(); ++dim) {
