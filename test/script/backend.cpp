@@ -102,9 +102,9 @@ LoweredPair lowered_pair(const CompileOptions& options = {}) {
           ProgramModule{to_backend(DividingCompiler{}, script(divisors(8, 2), few), options)}};
 }
 
-Program reloaded_with_dividing(const Program& program) {
+Program reloaded_with_dividing(const Program& program, const Program::SaveOptions& options = {}) {
   const TemporaryFolder folder;
-  program.save(folder.path() / "model.wick");
+  program.save(folder.path() / "model.wick", options);
   return detail::value_or_raise(
       Program::load(folder.path() / "model.wick", {.objects = {backend_loader<DividingRunner>()}}));
 }
@@ -157,6 +157,31 @@ TEST_CASE("B10: each method has a blob and handles of its own") {
     CHECK(model.run("tenth", floats({80})) == Elements{{8}});
     CHECK_ERROR(at_line(tenth_line).c_str(), model.run("tenth", floats({5})));
   }
+}
+
+struct Dividing {
+  Tensor forward(const Tensor&) const;
+  WICK_INTERFACE(Dividing, forward);
+};
+
+struct HoldsDividing {
+  Interface<Dividing> child;
+  WICK_MODULE(HoldsDividing, child);
+  Tensor forward(const Tensor& x) const { return child(x) + 1; }
+};
+
+TEST_CASE("B10: a lowered module can be swapped in behind an interface, and runs without debug data") {
+  const Program plain = compile(HoldsDividing{divisors(2, 4)}, few);
+  const Interface<Dividing> lowered{to_backend(DividingCompiler{}, divisors(2, 4), few)};
+  const Program program = with_child(plain, "child", lowered);
+  CHECK(plain.realtime());
+  CHECK_FALSE(program.realtime());
+  CHECK(Instance{program}.run(floats({16})) == Elements{{3}});
+  CHECK_ERROR("child.program.second: div: ", Instance{reloaded_with_dividing(program)}.run(floats({4})));
+
+  Instance stripped{reloaded_with_dividing(program, {.debug = false})};
+  CHECK(stripped.run(floats({16})) == Elements{{3}});
+  CHECK_ERROR("back end 'dividing': it is down to 0.5", stripped.run(floats({4})));
 }
 
 TEST_CASE("B10: a missing back end is a load error that names it") {

@@ -237,6 +237,10 @@ struct Mismatched {
   void set_state(int /*state*/) {}
 };
 
+struct Ring : std::vector<int> {
+  int head = 0;
+};
+
 struct Plugged {
   BOOST_HANA_DEFINE_STRUCT(Plugged, (std::vector<Socket>, sockets));
 };
@@ -276,6 +280,7 @@ TEST_CASE("B5: a state is numbers, text and tensors in any nesting, and may hold
 
 TEST_CASE("B5: a state that cannot be saved, or that the class no longer fits, is an error with its path") {
   CHECK_ERROR("sockets.0: ", state_of(Plugged{{{}}}));
+  CHECK_ERROR("Ring has no state to save", state_of(Ring{}));
   CHECK_ERROR("does not take what its get_state gives", state_of(Mismatched{}));
   CHECK_ERROR("get_state(): the file has an integer where the class has a real", restored<Tally>(state_of(1)));
   CHECK_ERROR("the file has the field 'children' where the class has 'sockets'",

@@ -27,6 +27,10 @@ concept Reflected = std::is_class_v<T> && hana::Struct<T>::value;
 template <class T>
 concept FixedList = is_array<T> || std::is_bounded_array_v<T>;
 
+/// A range of the user's own may hold more than its items.
+template <class T>
+concept StandardContainer = Container<T> && std::ranges::sized_range<T> && type_name<T>.view().starts_with("std::");
+
 /// What the search finds in a `T`.
 enum class StateForm : std::uint8_t { methods, flag, integer, real, text, tensor, fields, optional, tuple, list, none };
 
@@ -43,7 +47,7 @@ constexpr StateForm state_form() {
   else if constexpr (Reflected<T>) return StateForm::fields;
   else if constexpr (Optional<T>) return StateForm::optional;
   else if constexpr (TupleLike<T>) return StateForm::tuple;
-  else if constexpr (FixedList<T> || (Container<T> && std::ranges::sized_range<T>)) return StateForm::list;
+  else if constexpr (FixedList<T> || StandardContainer<T>) return StateForm::list;
   else return StateForm::none;
 }
 
