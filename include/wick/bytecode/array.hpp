@@ -14,14 +14,14 @@ template <class T>
 class Array {
  public:
   /// Becomes empty with room for `capacity` items, or returns false.
-  [[nodiscard]] bool reserve(std::size_t capacity) {
+  [[nodiscard, gnu::cold]] bool reserve(std::size_t capacity) {
     items_.reset(new (std::nothrow) T[capacity]());
     size_ = 0;
     return items_ != nullptr;
   }
 
   /// Becomes `size` default items, or returns false.
-  [[nodiscard]] bool assign(std::size_t size) {
+  [[nodiscard, gnu::cold]] bool assign(std::size_t size) {
     if (!reserve(size)) return false;
     size_ = size;
     return true;

@@ -65,7 +65,7 @@ struct Call {
   int attribute_count = 0;
   std::uint32_t dynamic = 0;  ///< One bit for each of `attributes`.
 
-  Call(const Image& image, const Function& function, const Instruction& instruction, const Operator& op) {
+  [[gnu::cold]] Call(const Image& image, const Function& function, const Instruction& instruction, const Operator& op) {
     const auto size_count = static_cast<std::size_t>(std::popcount(instruction.dynamic));
     const auto result_count = static_cast<std::size_t>(op.outputs);
     registers = image.indices.subspan(instruction.b, instruction.operand_count + size_count + result_count);
@@ -130,7 +130,7 @@ inline std::size_t path_length(const Image& image, Index member) {
 }
 
 /// Writes `blocks.1.fc2` into `buffer`. If that is too short, three dots take the place of the path's middle.
-inline std::string_view write_path(const Image& image, Index member, std::span<char> buffer) {
+[[gnu::cold]] inline std::string_view write_path(const Image& image, Index member, std::span<char> buffer) {
   const std::size_t length = path_length(image, member);
   const std::size_t kept = std::min(length, buffer.size());
   const std::size_t cut = length - kept;

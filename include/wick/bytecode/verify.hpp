@@ -64,18 +64,12 @@ class CodeVerifier {
 
  private:
   template <class... Parts>
-  bool fail(const Parts&... parts) {
-    refuse<MessagePart<Parts>...>(parts...);
+  [[gnu::always_inline]] bool fail(const Parts&... parts) {
+    report(MessageParts::List<Parts...>{parts...});
     return false;
   }
 
-  template <class... Parts>
-  WICK_COLD void refuse(Parts... parts) {
-    char letters[Status::max_message];
-    report(Text{letters, sizeof letters}.write(parts...));
-  }
-
-  WICK_COLD void report(const Text& cause) {
+  WICK_COLD void report(MessageParts cause) {
     const std::string_view name = image_.text(function_->name);
     status_ = position_ == no_index
                   ? Status::failure("invalid program: ", name, ": ", cause)

@@ -53,18 +53,12 @@ class TableVerifier {
   }
 
   template <class... Parts>
-  bool fail(const Parts&... parts) {
-    refuse<MessagePart<Parts>...>(parts...);
+  [[gnu::always_inline]] bool fail(const Parts&... parts) {
+    report(MessageParts::List<Parts...>{parts...});
     return false;
   }
 
-  template <class... Parts>
-  WICK_COLD void refuse(Parts... parts) {
-    char letters[Status::max_message];
-    report(Text{letters, sizeof letters}.write(parts...));
-  }
-
-  WICK_COLD void report(const Text& cause) {
+  WICK_COLD void report(MessageParts cause) {
     status_ = Status::failure("invalid program: ", table_, ' ', index_, ": ", cause);
   }
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include <wick/core/text.hpp>
+#include <wick/core/message_parts.hpp>
 
 namespace wick {
 
@@ -25,8 +25,8 @@ class [[nodiscard]] Status {
 
   /// A failure whose message is the parts in a row: text, numbers, dtypes and shapes.
   template <class... Parts>
-  static Status failure(const Parts&... parts) noexcept {
-    return from_parts<detail::MessagePart<Parts>...>(parts...);
+  [[gnu::always_inline]] static Status failure(const Parts&... parts) noexcept {
+    return from_parts(detail::MessageParts::List<Parts...>{parts...});
   }
 
   explicit operator bool() const noexcept { return size_ == 0; }
@@ -34,17 +34,13 @@ class [[nodiscard]] Status {
   const char* message() const noexcept { return message_; }
 
  private:
-  template <class... Parts>
-  WICK_COLD static Status from_parts(Parts... parts) noexcept {
+  WICK_COLD static Status from_parts(detail::MessageParts parts) noexcept {
     Status status;
-    status.end(detail::Text{status.message_, max_message}.write(parts...));
+    detail::Text text{status.message_, max_message};
+    if ((text << parts).empty()) text << "failed";
+    status.size_ = text.size();
+    status.message_[status.size_] = 0;
     return status;
-  }
-
-  WICK_COLD void end(detail::Text& text) noexcept {
-    if (text.empty()) text << "failed";
-    size_ = text.size();
-    message_[size_] = 0;
   }
 
   void copy(const Status& other) noexcept {

@@ -144,11 +144,6 @@ class Text {
   bool borrowed_ = false;
 };
 
-/// How a part of a message is handed on. Literals of every length are one type, so that messages share their code.
-template <class Part>
-using MessagePart =
-    std::conditional_t<std::is_scalar_v<std::decay_t<const Part>>, std::decay_t<const Part>, const Part&>;
-
 /// Writes the one form of error message: `blocks.1.fc2: linear: cause (net.cpp:18)`. Empty parts are left out.
 WICK_COLD constexpr void write_error(Text& text, std::string_view path, std::string_view operation,
                                      std::string_view cause, const Location& where) {

@@ -53,7 +53,8 @@ WICK_INLINE Product first_product(const Task& task) {
 }
 
 /// One right operand for all rows: a linear layer, or a matmul that is not batched on the right.
-inline bool run_single_product(const Task& task) {
+template <bool Transposed>
+bool run_single_product(const Task& task) {
   // Up to this many rows or columns, dot products cost less than transposing the weight.
   constexpr i64 few = 8;
   const Simd& simd = *task.simd;
@@ -61,7 +62,7 @@ inline bool run_single_product(const Task& task) {
   const PackedSource packed{static_cast<const float*>(task.packed), product.depth};
   if (task.packed && product.rows <= tile_rows) gemv(simd, product, packed);
   else if (task.packed) gemm(simd, product, packed);
-  else if (!task.get_plan<MatrixPlan>().transposed) gemm_plain(simd, product, task.scratch);
+  else if constexpr (!Transposed) gemm_plain(simd, product, task.scratch);
   else if (product.rows <= few || product.columns <= few / 2) simd.multiply_transposed(product);
   else gemm(simd, product, TransposedSource{product.b, static_cast<float*>(task.scratch)});
   return true;
@@ -85,14 +86,15 @@ Run prepare_matrix(const Task& task) {
   const Shape& a = task.shape(0);
   const Shape& b = task.shape(1);
   const Shape& result = task.output_shape();
-  const bool batched = b.numel(0, b.rank - 2) != 1;
+  const bool batched = !Transposed && b.numel(0, b.rank - 2) != 1;
   auto& plan = task.make_plan<MatrixPlan>();
   plan.rows = batched ? a[a.rank - 2] : a.numel(0, a.rank - 1);
   plan.depth = a[a.rank - 1];
   plan.columns = result[result.rank - 1];
   plan.transposed = Transposed;
   if (batched) plan.batches = broadcast_walk<2>(task, 2);
-  if (task.type(0).dtype == DType::f32 && plan.depth > 0) return batched ? run_batched_product : run_single_product;
+  if (task.type(0).dtype == DType::f32 && plan.depth > 0)
+    return batched ? run_batched_product : run_single_product<Transposed>;
   return with_element(task.type(0).dtype, []<class T>(T) -> Run {
     if constexpr (std::is_same_v<T, bool>) return nullptr;
     else return run_matrix_loops<T>;

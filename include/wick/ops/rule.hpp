@@ -164,7 +164,7 @@ struct Rule {
   }
 
  private:
-  constexpr bool broadcast_unequal(i64 x, i64 y, i64& size) const {
+  [[gnu::cold]] constexpr bool broadcast_unequal(i64 x, i64 y, i64& size) const {
     if (differ(x, y) && differ(x, 1) && differ(y, 1)) return false;
     if (differ(x, 1)) size = differ(y, 1) ? either(x, y) : x;
     else if (differ(y, 1)) size = y;

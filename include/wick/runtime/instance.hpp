@@ -84,7 +84,7 @@ class Instance {
     return static_cast<std::size_t>(program.linked_->instance_bytes) + detail::alignment - 1;
   }
   /// Touches all that memory, and allocates it unless the options supply it.
-  WICK_DECL static Result<Instance> create(const Program& program, const Options& options = {});
+  [[gnu::cold]] WICK_DECL static Result<Instance> create(const Program& program, const Options& options = {});
   /// A new instance, on the heap, with a copy of this one's slots, and no outputs yet.
   WICK_DECL Result<Instance> try_clone() const;
 

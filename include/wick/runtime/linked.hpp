@@ -122,6 +122,8 @@ struct Linked : Shared {
   Offset callee_bytes = 0;  ///< The temporaries start with memory of its own for each function that is called.
   Offset instance_bytes = 0;
 
+  [[gnu::cold]] ~Linked() override = default;
+
   const Region& area(Area which) const { return areas[static_cast<int>(which)]; }
   Region& area(Area which) { return areas[static_cast<int>(which)]; }
 };

@@ -100,7 +100,7 @@ class Machine {
   }
 
  private:
-  Machine(const Linked& linked, unsigned char* block)
+  [[gnu::cold]] Machine(const Linked& linked, unsigned char* block)
       : linked_{linked}, block_{block}, steps_{make<Step>(linked.first_step, linked.steps.size())} {
     for (const Place& place : linked.places)
       if (place.declared && place.declared->is_dynamic())
@@ -128,7 +128,7 @@ class Machine {
     return place.declared->is_dynamic() ? actual_type(place) : *place.declared;
   }
 
-  void bind(Step& step, const LinkedStep& linked) {
+  [[gnu::cold]] void bind(Step& step, const LinkedStep& linked) {
     Region own{linked.control};
     const StepLayout layout{linked, own};
     void** data = make<void*>(layout.data, linked.places.count);

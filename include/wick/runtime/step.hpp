@@ -27,7 +27,7 @@ struct StepLayout {
   Offset plan;
 
   /// Takes them from `region`.
-  StepLayout(const LinkedStep& step, Region& region)
+  [[gnu::cold]] StepLayout(const LinkedStep& step, Region& region)
       : data{region.take(Offset{step.places.count} * sizeof(void*), alignof(void*))},
         types{region.take(Offset{step.places.count} * sizeof(void*), alignof(void*))},
         attributes{region.take(step.dynamic != 0 ? Offset{step.attributes.count} * sizeof(i64) : 0, alignof(i64))},
