@@ -28,8 +28,9 @@ classifies_within() {
   local size digit level=-O2
   # At -O2 clang unrolls far more than g++ does.
   [[ $compiler == *clang* ]] && level=-Os
-  "${cxx[@]}" $level -fno-exceptions -fno-rtti -ffunction-sections -fdata-sections "${@:3}" \
-    -c test/build/size_run.cpp -o "$1/run.o" && $compiler "$1/run.o" -Wl,--gc-sections -s -o "$1/run" || return
+  "${cxx[@]}" $level -fno-exceptions -fno-rtti -fno-asynchronous-unwind-tables -ffunction-sections -fdata-sections \
+    "${@:3}" -c test/build/size_run.cpp -o "$1/run.o" || return
+  $compiler "$1/run.o" -Wl,--gc-sections -s -o "$1/run" || return
   size=$(wc -c <"$1/run")
   digit=$(run_on_a_seven "$1" digits.wick)
   echo "expected a 7 from at most $2 bytes, and got '$digit' from $size"
