@@ -10,6 +10,8 @@
 
 #include <wick/wick.hpp>
 
+#include "saving.hpp"
+
 namespace examples {
 
 using Ids = std::vector<std::int64_t>;

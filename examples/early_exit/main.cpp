@@ -55,7 +55,9 @@ void classify(const std::vector<std::string>& arguments) {
 
   std::array<int, EarlyExit::exits> left{};
   std::vector<Tensor> rows;
-  for (const Tensor& image : wick::load_npy(arguments[1] + "/images.npy").unbind()) {
+  const std::vector<Tensor> images = wick::load_npy(arguments[1] + "/images.npy").unbind();
+  examples::save_if_asked(model.program(), {images.at(0).view()});
+  for (const Tensor& image : images) {
     const auto answer = model.run<Answer>(image);
     ++left.at(static_cast<std::size_t>(answer.exit.item<std::int64_t>()));
     rows.push_back(answer.probabilities);

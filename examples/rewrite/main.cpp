@@ -3,6 +3,8 @@
 
 #include <wick/wick.hpp>
 
+#include "../saving.hpp"
+
 namespace {
 
 using wick::Tensor;
@@ -36,7 +38,9 @@ int main() {
             << graph.count("sigmoid") << " sigmoid\n";
 
   const Tensor x = wick::arange(12).reshape({3, 4}) / 4.0 - 1.0;
-  const bool agrees = allclose(wick::Instance{wick::compile(net, graph)}.run(x), net(x), /*rtol=*/1e-4, /*atol=*/1e-5);
+  const wick::Program program = wick::compile(net, graph);
+  examples::save_if_asked(program, {x.view()});
+  const bool agrees = allclose(wick::Instance{program}.run(x), net(x), /*rtol=*/1e-4, /*atol=*/1e-5);
   std::cout << "the program " << (agrees ? "agrees" : "does not agree") << " with the module\n";
   return agrees ? 0 : 1;
 }

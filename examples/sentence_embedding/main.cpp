@@ -24,7 +24,10 @@ Tensor embed(wick::Instance& model, std::span<const Ids> batch) {
     ids.push_back(pad(wick::tensor(sentence, {length}), {0, longest - length}));
     masks.push_back((wick::arange(longest) < length).to(wick::DType::i64));
   }
-  return model.run(wick::stack(ids, 0), wick::stack(masks, 0));
+  const Tensor tokens = wick::stack(ids, 0);
+  const Tensor mask = wick::stack(masks, 0);
+  examples::save_if_asked(model.program(), {tokens.view(), mask.view()});
+  return model.run(tokens, mask);
 }
 
 void print_nearest(const Tensor& vectors) {

@@ -121,6 +121,49 @@ check_custom_operator() {
     refuses 'a window of 5 does not fit in f32[2]' custom_operator 5 <<<'1 2'
 }
 
+# saved NAME ARGUMENT...: the example saves its program, with its own inputs and outputs, in $scratch/NAME.
+saved() { mkdir -p "$scratch/$1" && SAVE_TO=$scratch/$1 example "$@" >/dev/null; }
+
+# same_bits NAME ARGUMENT...: in inspect, the example's saved program gives the bytes that it gave before saving.
+same_bits() {
+  local folder=$scratch/$1
+  saved "$@" && example inspect run "$folder/model.wick" "$folder"/input*.npy --calls 2 --save "$folder/after" &&
+    mkdir "$folder/before" && mv "$folder"/output*.npy "$folder/before" &&
+    diff -r "$folder/before" "$folder/after" && rm -r "$folder"
+}
+
+# same_bits_of MODEL NAME ARGUMENT...: the same for an example whose first argument is a downloaded model.
+same_bits_of() {
+  local model
+  model=$(fetch "$1") && same_bits "$2" "$model" "${@:3}"
+}
+
+check_inspect() {
+  saved early_exit examples/early_exit/weights.safetensors examples/digits || return
+  local folder=$scratch/early_exit words
+  local model=$folder/model.wick input=$folder/input0.npy
+  for words in 'method forward(Tensor' 'f32[64]' 'linear (' threshold "wick's examples" 'each instance'; do
+    says 0 "$words" example inspect show "$model" || return
+  done
+  head -c 500 "$model" >"$folder/cut.wick"
+  says 0 'fc1.weight  f32[32, 64]' example inspect show examples/digits/digits.safetensors &&
+    says 0 'i64[360]' example inspect show examples/digits/labels.npy &&
+    says 0 jump_unless example inspect code "$model" --method forward &&
+    says 0 stages.0 example inspect profile "$model" "$input" --trace "$folder/trace.json" &&
+    python3 -m json.tool "$folder/trace.json" | grep -c linear &&
+    refuses 'cannot be written' inspect profile "$model" "$input" --trace "$folder/absent/trace.json" &&
+    refuses cut.wick inspect show "$folder/cut.wick" &&
+    refuses absent.pt inspect show absent.pt &&
+    refuses forward inspect run "$model" "$input" --method backward &&
+    refuses 'i64[360]' inspect run "$model" examples/digits/labels.npy &&
+    refuses 'not a number from 1' inspect run "$model" "$input" --calls 0 &&
+    says 2 'show has no option --calls' example inspect show "$model" --calls 1 &&
+    says 2 '--save needs a value' example inspect run "$model" --save &&
+    says 2 usage: example inspect &&
+    # Its kernel is C++ that only its own example has.
+    saved custom_operator 3 <<<'1 2 3' && refuses median_filter inspect show "$scratch/custom_operator/model.wick"
+}
+
 # A download that is wrong or missing leaves no file.
 check_fetch() {
   local model=timm/resnet18.a1_in1k
@@ -136,7 +179,26 @@ for name in fetch resnet18 sentence_embedding text_generation decode_loop early_
   check "examples/$name" "check_$name"
 done
 for name in blas_backend feature_extractor flop_counter rewrite; do check "examples/$name" "check_$name"; done
+check examples/inspect check_inspect
+
+check 'saved digits' same_bits digits examples/digits
+check 'saved early_exit' same_bits early_exit examples/early_exit/weights.safetensors examples/digits
+check 'saved swap_head' same_bits swap_head examples/digits examples/swap_head
+check 'saved rewrite' same_bits rewrite
+check 'saved tone_knob' same_bits tone_knob 200 2000 </dev/null
+resnet=timm/resnet18.a1_in1k photograph=examples/resnet18/hopper.png
+check 'saved resnet18' same_bits_of $resnet resnet18 examples/resnet18/classes.txt $photograph
+check 'saved feature_extractor' same_bits_of $resnet feature_extractor $photograph layer2.0
+check 'saved sentence_embedding' same_bits_of sentence-transformers/all-MiniLM-L6-v2 sentence_embedding \
+  <examples/sentence_embedding/ids.txt
+for name in text_generation decode_loop; do
+  check "saved $name" same_bits_of distilbert/distilgpt2 $name < <(head -n 1 examples/text_generation/ids.txt)
+done
+
 if [[ -n $shared ]]; then
+  check 'saved walking_policy' same_bits walking_policy "$shared/models/walking_policy"
+  check 'saved amp_wavenet' same_bits amp_wavenet "$shared/models/amp_wavenet"
+  check 'saved voice_activity' same_bits voice_activity "$shared/models/silero_vad"
   check examples/walking_policy matches walking_policy "$shared/models/walking_policy"
   check examples/amp_wavenet matches amp_wavenet "$shared/models/amp_wavenet"
   check examples/voice_activity \

@@ -1,0 +1,1 @@
+executable('inspect', 'main.cpp', dependencies: wick_compiled_dep)
