@@ -115,7 +115,7 @@ Ref<AnyModule> hold_as(const M& module, mp::mp_list<Methods...>) {
     std::vector<std::string> names;
     if constexpr (Erased<M>) names = module.method_names();
     else names = module.program.scripted({}).method_names();
-    for (const std::string name : {Methods::name.letters...})
+    for (const std::string& name : {std::string{Methods::name.letters}...})
       if (std::ranges::count(names, name) + std::ranges::count(names, name + "__0") == 0)
         raise("the module does not conform to ", type_name<I>.view(), ": it has no method ", name);
     return hold(module, mp::mp_list<InterfaceMethod<I, Methods>...>{});

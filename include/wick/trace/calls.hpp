@@ -169,8 +169,7 @@ constexpr auto call_untraced(M& module, const Leaves& arguments, const Returns& 
 }
 
 template <Literal Method, bool Holds>
-concept method_is_listed_in_WICK_MODULE_as_host_or_unused_or_else_call_it_directly =
-    Holds;  // NOLINT(readability-identifier-naming)
+concept method_is_listed_in_WICK_MODULE_as_host_or_unused_or_else_call_it_directly = Holds;
 template <Literal Method, bool Holds>
 concept method_takes_and_gives_only_tensors_and_numbers_and_gets_every_argument = Holds;
 

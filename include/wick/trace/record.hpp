@@ -42,7 +42,7 @@ constexpr auto own_parameters() {
 
 // The compiler prints the arguments of a constraint that fails, so these name the method.
 template <Literal Method, bool Holds>
-concept method_is_listed_in_WICK_MODULE_as_method_or_overload = Holds;  // NOLINT(readability-identifier-naming)
+concept method_is_listed_in_WICK_MODULE_as_method_or_overload = Holds;
 template <Literal Method, class Specs, bool Holds>
 concept there_is_one_spec_for_each_argument_and_it_fits_its_type = Holds;
 
