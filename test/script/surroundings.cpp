@@ -89,10 +89,10 @@ struct Counter {
   }
 };
 
-// The compiler initialises these three, so they start without any memory for elements.
+// The compiler initialises these, so they start without any memory for elements.
 constinit Counter counter;
 constinit const Counter untouched;
-constinit const Tensor sevens = full({2, 3}, 7);
+const Tensor sevens = full({2, 3}, 7);  // NOLINT(cert-err58-cpp): constant on clang, and g++ 12 runs it at start-up.
 
 // NOLINTBEGIN(cert-err58-cpp): running before `main` is the point.
 const Program early_program = compile(untouched, spec<float, 2>);

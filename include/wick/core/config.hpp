@@ -35,3 +35,24 @@
 #define WICK_BEGIN_COMPACT WICK_PRAGMA(GCC push_options) WICK_PRAGMA(GCC optimize("Os"))
 #define WICK_END_COMPACT WICK_PRAGMA(GCC pop_options)
 #endif
+
+// The linker keeps one copy of each inline function, so a file built with -march=native could hand its instructions to
+// a plain file, on a CPU that lacks them. In such a file wick therefore lies in an inline namespace, which every later
+// `namespace wick` reopens. With separate compilation all files must share one wick, and so one instruction set.
+#if WICK_HEADER_ONLY
+#if defined(__AVX512F__)
+#define WICK_TARGET_NAMESPACE wick_for_avx512
+#elif defined(__AVX2__)
+#define WICK_TARGET_NAMESPACE wick_for_avx2
+#elif defined(__AVX__)
+#define WICK_TARGET_NAMESPACE wick_for_avx
+#elif defined(__SSE4_1__)
+#define WICK_TARGET_NAMESPACE wick_for_sse4
+#endif
+#endif
+
+#ifdef WICK_TARGET_NAMESPACE
+inline namespace WICK_TARGET_NAMESPACE {
+namespace wick {}
+}  // namespace WICK_TARGET_NAMESPACE
+#endif
