@@ -1,7 +1,7 @@
 // The printers' text. That generated source compiles and traces to its graph is `test/build/run generated`.
 #include <map>
 
-#include <support/checks.hpp>
+#include "support/checks.hpp"
 
 namespace {
 

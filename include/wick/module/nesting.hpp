@@ -162,7 +162,7 @@ class LeafReader {
   constexpr T read_scalar() {
     const auto leaf = read<Tensor>();
     if (!leaf.defined()) return T{};
-    const Scalar scalar = scalar_of(leaf, where_);
+    Scalar scalar = scalar_of(leaf, where_);
     if constexpr (std::is_same_v<T, Scalar>) return scalar;
     else return scalar.value<std::conditional_t<Arithmetic<T>, T, i64>>(where_);
   }

@@ -19,7 +19,7 @@ constexpr bool has_open_leaf(Handler& handler, const T& value) {
       if (content_of(leaf).kind == Content::Kind::symbolic) look_at(content_of(leaf).link(), content_of(leaf).id);
       else has |= content_of(leaf).is_traced();
     } else if constexpr (ScalarLike<Leaf>) {
-      if (const Scalar scalar{leaf}; scalar.is_symbolic()) look_at(*symbol_of(scalar).link, symbol_of(scalar).value);
+      if (const Scalar& scalar = leaf; scalar.is_symbolic()) look_at(*symbol_of(scalar).link, symbol_of(scalar).value);
     }
   };
   for_each_leaf(value, look, [](int) {});

@@ -100,7 +100,7 @@ class AnyOpaque : public ErasedMember {
     const auto add = [&]<class Leaf>(const Leaf& leaf) {
       constants.push({});
       if constexpr (!TensorLike<Leaf>) {
-        if (const Scalar scalar{leaf}; !scalar.is_symbolic())
+        if (const Scalar& scalar = leaf; !scalar.is_symbolic())
           constants.back() = make_filled({scalar.dtype()}, number_of(scalar));
       }
     };
