@@ -32,7 +32,7 @@ test_paths = static_library(
 test_units = custom_target(
   input: test_sources,
   output: [
-    'runtime-0.cpp', 'conformance-0.cpp', 'conformance-1.cpp',
+    'runtime-0.cpp', 'mixed-0.cpp', 'conformance-0.cpp', 'conformance-1.cpp',
     'front-0.cpp', 'front-1.cpp', 'front-2.cpp', 'front-3.cpp', 'front-4.cpp', 'front-5.cpp',
   ],
   command: [find_program('build/unite'), '@OUTDIR@', '@INPUT@'],
