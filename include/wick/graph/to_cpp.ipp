@@ -172,7 +172,7 @@ class Writer {
       leaves.push_back({concat(has_names ? ir_.text(ir_.output_names[index]) : ""), "Tensor"});
     std::vector<Nest> all = Nester{leaves, ir_.output_layout}.arguments();
     if (all.empty()) return std::nullopt;
-    const Nest first = all[0];
+    Nest first = all[0];
     if (all.size() == 1) return first;
     if (first.form == Nest::Form::tuple) all.insert(all.erase(all.begin()), first.parts.begin(), first.parts.end());
     return Nester::tuple_of(all);
