@@ -313,7 +313,8 @@ TEST_CASE("K6: calls in branches and loops are made as often as those run") {
   const auto branches = [](Opaque<Queue>& queue, const Tensor& x) {
     queue.push(x);
     const auto inner = [&] { return cond(x.sum() > 5, [&] { return queue.pop() * 2; }, [&] { return queue.pop(); }); };
-    return cond(x.sum() > 0, inner, [&] { return -queue.pop(); }) + queue.size();
+    const Tensor popped = cond(x.sum() > 0, inner, [&] { return -queue.pop(); });
+    return popped + queue.size();
   };
   in_all_ways(Queued{branches}, [](auto& run) {
     CHECK(run(floats({4, 5})) == Elements{{8, 10}});
