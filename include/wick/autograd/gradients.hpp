@@ -1,0 +1,46 @@
+// The gradients of a module's parameters, by name.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include <wick/tensor/tensor.hpp>
+
+namespace wick {
+
+/// One gradient for each parameter that is not frozen, in the order of `named_parameters`. Each has its parameter's
+/// type, and may be replaced: `for (auto& [name, gradient] : gradients) gradient = gradient.clamp(-1, 1);`.
+class Gradients {
+ public:
+  struct Entry {
+    std::string name;
+    Tensor tensor;
+  };
+
+  Gradients() = default;
+  explicit Gradients(std::vector<Entry> entries) : entries_{std::move(entries)} {}
+
+  std::size_t size() const { return entries_.size(); }
+  bool empty() const { return entries_.empty(); }
+  auto begin() { return entries_.begin(); }
+  auto end() { return entries_.end(); }
+  auto begin() const { return entries_.begin(); }
+  auto end() const { return entries_.end(); }
+
+  bool contains(std::string_view name) const { return std::ranges::find(entries_, name, &Entry::name) != end(); }
+  /// It is an error if there is no gradient of that name.
+  Tensor& operator[](std::string_view name) { return entries_[index_of(name)].tensor; }
+  const Tensor& operator[](std::string_view name) const { return entries_[index_of(name)].tensor; }
+
+ private:
+  std::size_t index_of(std::string_view name) const {
+    const auto found = std::ranges::find(entries_, name, &Entry::name);
+    if (found == end()) detail::raise("there is no gradient for '", name, "': it is frozen, or not a parameter");
+    return static_cast<std::size_t>(found - begin());
+  }
+
+  std::vector<Entry> entries_;
+};
+
+}  // namespace wick

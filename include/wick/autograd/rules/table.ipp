@@ -1,0 +1,30 @@
+#pragma once
+
+#include <wick/autograd/rules/activation.hpp>
+#include <wick/autograd/rules/attention.hpp>
+#include <wick/autograd/rules/convolution.hpp>
+#include <wick/autograd/rules/factory.hpp>
+#include <wick/autograd/rules/indexing.hpp>
+#include <wick/autograd/rules/layout.hpp>
+#include <wick/autograd/rules/math.hpp>
+#include <wick/autograd/rules/matrix.hpp>
+#include <wick/autograd/rules/normalization.hpp>
+#include <wick/autograd/rules/pointwise.hpp>
+#include <wick/autograd/rules/pooling.hpp>
+#include <wick/autograd/rules/reduction.hpp>
+#include <wick/autograd/rules/resampling.hpp>
+#include <wick/autograd/rules/statistics.hpp>
+#include <wick/autograd/rules/table.hpp>
+
+namespace wick::detail {
+
+WICK_DECL void apply_gradient_rule(Backward& call) {
+  switch (call.op) {
+#define WICK_RULE(name) \
+  case Op::name: return differentiate<Op::name>(call);
+    WICK_OPERATORS(WICK_RULE)
+#undef WICK_RULE
+  }
+}
+
+}  // namespace wick::detail
