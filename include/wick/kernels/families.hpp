@@ -37,6 +37,7 @@
 #include <wick/kernels/ordering.hpp>
 #include <wick/kernels/pointwise.hpp>
 #include <wick/kernels/pooling.hpp>
+#include <wick/kernels/random.hpp>
 #include <wick/kernels/reduction.hpp>
 #include <wick/kernels/resampling.hpp>
 #include <wick/kernels/statistics.hpp>

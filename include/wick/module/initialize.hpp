@@ -4,14 +4,14 @@
 #include <cmath>
 #include <numbers>
 
-#include <wick/module/visit.hpp>
+#include <wick/module/generator.hpp>
 
 namespace wick {
 
 /// A seeded source of random tensors. It draws from PyTorch's distributions, but not PyTorch's numbers.
 class Random {
  public:
-  explicit Random(std::uint64_t seed = 0) : state_{seed} {}
+  explicit Random(std::uint64_t seed = 0) : seed_{seed} {}
 
   /// A tensor of the type of `like`, uniform from `low` to `high`.
   Tensor uniform(const Tensor& like, double low, double high) {
@@ -33,13 +33,8 @@ class Random {
   }
 
  private:
-  /// From 0 up to 1, by the SplitMix64 generator.
-  double next() {
-    std::uint64_t bits = state_ += 0x9e3779b97f4a7c15;
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return static_cast<double>((bits ^ bits >> 31) >> 11) * 0x1p-53;
-  }
+  /// From 0 up to 1.
+  double next() { return static_cast<double>(detail::split_mix(seed_, drawn_++) >> 11) * 0x1p-53; }
 
   template <class Sample>
   static Tensor draw(const Tensor& like, Sample sample) {
@@ -53,7 +48,8 @@ class Random {
     return detail::cast(detail::make_tensor(type, storage), like.dtype(), {});
   }
 
-  std::uint64_t state_;
+  std::uint64_t seed_;
+  std::uint64_t drawn_ = 0;
 };
 
 namespace detail {
@@ -90,7 +86,7 @@ void initialize_with(M& module, Random& random) {
 
 }  // namespace detail
 
-/// Gives every parameter and buffer a value, the same for the same seed.
+/// Gives every parameter and buffer a value, and every `Generator` a seed, the same for the same seed.
 ///
 /// A module's own `reset_parameters(wick::Random&)` decides, as the `nn` layers' do with PyTorch's distributions.
 /// Without one, a member that was declared with a value gets that, other parameters are uniform within
@@ -99,6 +95,7 @@ template <class M>
 void initialize(M& module, std::uint64_t seed = 0) {
   Random random{seed};
   detail::initialize_with(module, random);
+  manual_seed(module, seed);
 }
 
 }  // namespace wick

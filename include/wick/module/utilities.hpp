@@ -1,7 +1,7 @@
 // Whole-tree chores: modes, resetting, listing and summarising.
 #pragma once
 
-#include <wick/module/visit.hpp>
+#include <wick/module/generator.hpp>
 
 namespace wick {
 namespace detail {
@@ -39,7 +39,8 @@ inline std::string summarize(const ConcreteType& type) {
 
 }  // namespace detail
 
-/// Sets every reflected `bool training` in the tree.
+/// Sets every reflected `bool training` in the tree. For training, it also gives generators that have one seed
+/// different ones, so that no two layers drop the same elements.
 template <class M>
 constexpr void train(M& module, bool mode = true) {
   detail::for_each_module(module, [mode]<class Child>(Child& child) {
@@ -51,6 +52,7 @@ constexpr void train(M& module, bool mode = true) {
     };
     detail::for_each_child(child, set);
   });
+  if (mode) detail::separate_generators(detail::tree_of(module, detail::Reach::behind_interfaces));
 }
 
 template <class M>

@@ -49,8 +49,9 @@ struct MultiheadAttention {
   bool add_zero_attn;
   bool batch_first;
   bool training = false;
+  Generator generator;
   WICK_MODULE(MultiheadAttention, in_proj_weight, q_proj_weight, k_proj_weight, v_proj_weight, in_proj_bias, bias_k,
-              bias_v, out_proj, embed_dim, num_heads, dropout, add_zero_attn, batch_first, training,
+              bias_v, out_proj, embed_dim, num_heads, dropout, add_zero_attn, batch_first, training, generator,
               method(forward, query, key, value, arg(key_padding_mask, std::nullopt), arg(need_weights, true),
                      arg(attn_mask, std::nullopt), arg(average_attn_weights, true), arg(is_causal, false)));
 
@@ -106,12 +107,12 @@ struct MultiheadAttention {
     if (add_zero_attn) append(k, v, mask, zeros({embed_dim}, k.dtype()), zeros({embed_dim}, k.dtype()));
 
     if (!need_weights) {
-      const Tensor mixed = scaled_dot_product_attention(q, k, v, mask, training ? dropout : 0, skips_mask);
+      const Tensor mixed = scaled_dot_product_attention(q, k, v, mask, training ? dropout : 0, skips_mask, std::nullopt, false, detail::in_training(generator));
       return {out_proj(merged(mixed, is_batched)), Tensor{}};
     }
     Tensor weights = matmul(q * (1 / wick::sqrt(embed_dim / num_heads)), k.transpose(2, 3));
     if (mask) weights += *mask;
-    weights = wick::dropout(softmax(weights, -1), dropout, training);
+    weights = wick::dropout(softmax(weights, -1), dropout, training, detail::in_training(generator));
     const Tensor result = out_proj(merged(matmul(weights, v), is_batched));
     if (average_attn_weights) weights = weights.mean(1);
     if (!is_batched) weights = weights.squeeze(0);

@@ -15,18 +15,19 @@ struct DropoutOptions {
   double p = 0.5;
 };
 
-/// The identity in eval mode, which is the default. In training, a `p` above zero is an error.
+/// The identity in eval mode, which is the default. In training, every call drops other elements.
 struct Dropout {
   double p;
   bool training = false;
-  WICK_MODULE(Dropout, p, training);
+  Generator generator;
+  WICK_MODULE(Dropout, p, training, generator);
 
   constexpr Dropout(DropoutOptions options = {}) : Dropout{options.p} {}
   constexpr Dropout(detail::Arithmetic auto probability) : p{static_cast<double>(probability)} {
     if (!(p >= 0 && p <= 1)) detail::raise("Dropout: p must be from 0 to 1, not ", p);
   }
 
-  constexpr Tensor forward(const Tensor& x) const { return dropout(x, p, training); }
+  constexpr Tensor forward(const Tensor& x) const { return dropout(x, p, training, detail::in_training(generator)); }
 };
 
 }  // namespace wick::nn

@@ -7,6 +7,7 @@
 #include <wick/nn/convolution.hpp>
 #include <wick/nn/dropout.hpp>
 #include <wick/nn/linear.hpp>
+#include <wick/nn/loss.hpp>
 #include <wick/nn/normalization.hpp>
 #include <wick/nn/pooling.hpp>
 #include <wick/nn/recurrent.hpp>

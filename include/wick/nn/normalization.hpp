@@ -117,7 +117,7 @@ struct ChannelNorm {
   std::optional<Buffer> num_batches_tracked;  ///< A scalar, which a checkpoint may lack.
   double eps;
   double momentum;
-  bool training = false;  ///< With running statistics, running in training mode is an error.
+  bool training = false;  ///< Normalises by the input's statistics, and moves the running ones towards them.
   WICK_MODULE(ChannelNorm, weight, bias, running_mean, running_var, num_batches_tracked, eps, momentum, training);
 
   template <class Options>
@@ -141,14 +141,39 @@ struct ChannelNorm {
 
  protected:
   constexpr bool uses_input_statistics() const { return training || !running_mean; }
+
+  /// In training, moves the running statistics towards those of `x` over `dims`. If these leave the batch, its items'
+  /// statistics are averaged. An empty batch has none.
+  constexpr void track(const Tensor& x, const Dims& dims) const {
+    if (!training || !running_mean || !running_var) return;
+    const auto blend = [&](const Buffer& running, Tensor measured) {
+      require_same_size(x, 1, running, 0, "the input's channels differ from num_features", {});
+      if (measured.dim() > 1) measured = mean(measured, 0);
+      measured *= momentum;
+      measured += running * (1 - momentum);
+      return where(full({}, Scalar{x.numel()} > 0), measured, running);
+    };
+    const Tensor next_mean = blend(*running_mean, mean(x, dims));
+    const Tensor next_var = blend(*running_var, var(x, dims));
+    in_training(*running_mean) = next_mean;
+    in_training(*running_var) = next_var;
+  }
+
+  /// The dimensions after the channels, and the batch if asked.
+  static constexpr Dims measured_dims(const Tensor& x, bool with_batch) {
+    Dims dims;
+    if (with_batch) dims.push(0);
+    for (int dim = 2; dim < x.dim(); ++dim) dims.push(dim);
+    return dims;
+  }
 };
 
 }  // namespace detail
 
 namespace nn {
 
-/// Normalises each channel of [batch, num_features, ...] by its running statistics, or by the batch's if it tracks
-/// none. One dimension also takes [batch, num_features].
+/// Normalises each channel of [batch, num_features, ...] by its running statistics, or by the batch's in training
+/// or if it tracks none. One dimension also takes [batch, num_features].
 template <int Axes>
 struct BatchNorm : detail::ChannelNorm {
   WICK_MODULE(BatchNorm, base(detail::ChannelNorm));
@@ -160,7 +185,11 @@ struct BatchNorm : detail::ChannelNorm {
     if (x.dim() != Axes + 2 && (Axes != 1 || x.dim() != 2))
       detail::reject(x, {"batch_norm"}, "the input needs ", Axes == 1 ? "2 or " : "", Axes + 2,
                      " dimensions: ", detail::raw_shape(x));
-    return batch_norm(x, weight, bias, running_mean, running_var, uses_input_statistics(), momentum, eps);
+    if (!uses_input_statistics()) return batch_norm(x, weight, bias, running_mean, running_var, false, momentum, eps);
+    const Tensor y = batch_norm(x, weight, bias, {}, {}, true, momentum, eps);
+    track(x, measured_dims(x, true));
+    if (training && num_batches_tracked) detail::in_training(*num_batches_tracked) = *num_batches_tracked + 1;
+    return y;
   }
 };
 
@@ -180,7 +209,10 @@ struct InstanceNorm : detail::ChannelNorm {
     if (x.dim() != Axes + 2)
       detail::reject(x, {"instance_norm"}, "the input needs ", Axes + 1, " or ", Axes + 2,
                      " dimensions: ", detail::raw_shape(x));
-    return instance_norm(x, weight, bias, running_mean, running_var, uses_input_statistics(), momentum, eps);
+    if (!uses_input_statistics()) return instance_norm(x, weight, bias, running_mean, running_var, false, momentum, eps);
+    const Tensor y = instance_norm(x, weight, bias, {}, {}, true, momentum, eps);
+    track(x, measured_dims(x, false));
+    return y;
   }
 };
 

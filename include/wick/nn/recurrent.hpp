@@ -80,7 +80,8 @@ struct Recurrent {
   bool batch_first;
   double dropout;
   bool training = false;
-  WICK_MODULE(Recurrent, weights, hidden_size, batch_first, dropout, training);
+  Generator generator;
+  WICK_MODULE(Recurrent, weights, hidden_size, batch_first, dropout, training, generator);
 
   template <class Options>
   constexpr Recurrent(i64 gates, i64 input_size, i64 hidden, const Options& options, i64 proj_size = 0)
@@ -104,7 +105,7 @@ struct Recurrent {
   }
 
   void reset_parameters(Random& random) {
-    for (const NamedSlot& slot : slots_of(*this)) *slot.member = random.fan_in_uniform(*slot.member, hidden_size);
+    for (auto&& [name, weight] : named_parameters(*this)) weight = random.fan_in_uniform(weight, hidden_size);
   }
 
  protected:
@@ -129,7 +130,7 @@ struct Recurrent {
       states[part] = start_states(sequence, given[part], part == 0 ? raw_shape(weights.sweeps[0].hh)[1] : hidden_size);
 
     for (std::size_t first = 0; first < weights.sweeps.size(); first += weights.directions) {
-      if (first > 0) sequence = wick::dropout(sequence, dropout, training);
+      if (first > 0) sequence = wick::dropout(sequence, dropout, training, in_training(generator));
       Pool<Tensor> outputs;
       for (std::size_t index = first; index < first + weights.directions; ++index) {
         Hidden<Parts> state{};

@@ -16,6 +16,7 @@
 #include <wick/ops/normalization.hpp>
 #include <wick/ops/pointwise.hpp>
 #include <wick/ops/pooling.hpp>
+#include <wick/ops/random.hpp>
 #include <wick/ops/reduction.hpp>
 #include <wick/ops/resampling.hpp>
 #include <wick/ops/statistics.hpp>
@@ -34,6 +35,7 @@
   WICK_STATISTICS_OPERATORS(X)    \
   WICK_POINTWISE_OPERATORS(X)     \
   WICK_POOLING_OPERATORS(X)       \
+  WICK_RANDOM_OPERATORS(X)        \
   WICK_RESAMPLING_OPERATORS(X)    \
   WICK_REDUCTION_OPERATORS(X)
 

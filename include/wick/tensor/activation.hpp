@@ -89,11 +89,11 @@ constexpr Tensor glu(detail::Input x, detail::Integer dim = -1) {
   return value * detail::bind(detail::Op::sigmoid, x.where, {gate});
 }
 
-/// The identity unless `train` is set. There are no random numbers in a program, so training with `p > 0` is an error.
+/// The identity unless `train` is set. Training with `p > 0` takes the overload that has a `Generator`.
 constexpr Tensor dropout(detail::Input x, double p, bool train) {
   if (!(p >= 0 && p <= 1)) detail::reject(*x, {"dropout", x.where}, "p must be from 0 to 1, not ", p);
   else if (train && p > 0)
-    detail::reject(*x, {"dropout", x.where}, "is not supported in training: call wick::eval, or set p to 0");
+    detail::reject(*x, {"dropout", x.where}, "training needs random numbers: pass a wick::Generator member, or use nn::Dropout");
   return *x;
 }
 

@@ -11,13 +11,13 @@ namespace wick {
 /// The mask broadcasts to [..., queries, keys]. A bool one is true where a query may see a key, and a floating one is
 /// added. With `is_causal`, query `i` sees keys 0 to `i`, whatever their number. A query that sees no key gives zeros.
 /// The scale defaults to `1 / sqrt(depth)`. With `enable_gqa`, runs of query heads (dimension -3) share one head of key
-/// and value. `dropout_p` must be 0.
+/// and value. A `dropout_p` above 0 takes the overload that has a `Generator`.
 constexpr Tensor scaled_dot_product_attention(detail::Input query, const Tensor& key, const Tensor& value,
                                               detail::OptionalInput attn_mask = {}, double dropout_p = 0,
                                               bool is_causal = false, const std::optional<Scalar>& scale = {},
                                               bool enable_gqa = false) {
   const detail::Composite composite{"scaled_dot_product_attention", query};
-  if (dropout_p != 0) detail::reject(*query, {}, "dropout is not supported: dropout_p is ", dropout_p);
+  if (dropout_p != 0) detail::reject(*query, {}, "a dropout_p of ", dropout_p, " needs a wick::Generator as the last argument");
   if (attn_mask && attn_mask->dtype() == DType::f32 && query->dtype() == DType::f64)
     return scaled_dot_product_attention(query, key, value, attn_mask->to(DType::f64), 0, is_causal, scale, enable_gqa);
   if (scale && scale->is_symbolic())

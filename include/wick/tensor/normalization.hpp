@@ -25,7 +25,7 @@ constexpr Tensor use_running_statistics(const Input& x, const OptionalInput& wei
                                         const OptionalInput& mean, const OptionalInput& variance, bool measures,
                                         double eps) {
   if (measures)
-    reject(*x, {}, "running statistics cannot be updated, so training mode is not supported: call wick::eval");
+    reject(*x, {}, "a function cannot update running statistics: leave them out, or use the layer, which does");
   else if (!mean || !variance)
     reject(*x, {}, "needs running_mean and running_var, unless it uses the input's statistics");
   const std::optional<Tensor> scale = weight_for(weight, bias, x.where);

@@ -12,6 +12,7 @@
 #include <wick/tensor/indexing.hpp>
 #include <wick/tensor/inspect.hpp>
 #include <wick/tensor/logic.hpp>
+#include <wick/tensor/loss.hpp>
 #include <wick/tensor/matrix.hpp>
 #include <wick/tensor/normalization.hpp>
 #include <wick/tensor/ordering.hpp>

@@ -1,0 +1,73 @@
+// The source of a program's random numbers, and how those of a module tree are seeded.
+#pragma once
+
+#include <wick/module/call.hpp>
+#include <wick/module/macros.hpp>
+
+namespace wick {
+
+/// A stream of random numbers, for a module to hold as a member and pass to `rand`, `dropout` and their kin.
+///
+/// A draw depends on these two numbers alone, so it is the same eagerly and from bytecode. An instance goes on from
+/// where the module was when it was compiled.
+struct Generator {
+  Attribute<std::int64_t> seed{};
+  Attribute<std::int64_t> offset{};  ///< The number of draws so far.
+  WICK_MODULE(Generator, seed, offset);
+};
+
+namespace detail {
+
+/// Number `index` of the SplitMix64 sequence that starts at `seed`. Different indices give different numbers.
+constexpr std::uint64_t split_mix(std::uint64_t seed, std::uint64_t index) {
+  std::uint64_t bits = seed + (index + 1) * 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+  return bits ^ bits >> 31;
+}
+
+/// Calls `function(seed, offset)` on each generator's slots. A tree also shows those of a scripted module.
+template <class Function>
+constexpr void for_each_generator(const Tree& tree, Function function) {
+  for (int member = 0; member + 2 < tree.sites.size(); ++member)
+    if (tree.type.members[member].class_id == type_id<Generator> && tree.type.members[member].end == member + 3)
+      function(*tree.sites[member + 1].slot, *tree.sites[member + 2].slot);
+}
+
+constexpr void seed_generators(const Tree& tree, std::uint64_t seed) {
+  std::uint64_t index = 0;
+  for_each_generator(tree, [&](TensorMember& own_seed, TensorMember& offset) {
+    set_start(own_seed, split_mix(seed, index++));
+    set_start(offset, 0);
+  });
+}
+
+/// Gives a new seed to each generator that has an earlier one's, as copies of a layer and unseeded layers do.
+constexpr void separate_generators(const Tree& tree) {
+  Pool<std::uint64_t> taken;
+  for_each_generator(tree, [&](TensorMember& own_seed, TensorMember&) {
+    auto seed = start_of(own_seed).as<std::uint64_t>();
+    while (std::ranges::find(taken, seed) != taken.end()) seed = split_mix(seed, static_cast<unsigned>(taken.size()));
+    set_start(own_seed, seed);
+    taken.push(seed);
+  });
+}
+
+/// A member that a layer changes in training mode only. Its `forward` stays const, so that of a model for inference can
+/// be too. `mutable` would say so, but g++ 12 cannot read such a member in constant evaluation.
+template <class T>
+constexpr T& in_training(const T& member) {
+  return const_cast<T&>(member);
+}
+
+}  // namespace detail
+
+/// Starts every `Generator` in the tree on a stream of its own, the same for the same seed. `initialize` does so too.
+template <class M>
+constexpr void manual_seed(M& module, std::uint64_t seed) {
+  static_assert(!std::is_const_v<M>, "manual_seed changes the module, so it cannot be const");
+  detail::require_module<M>();
+  detail::seed_generators(detail::tree_of(module, detail::Reach::behind_interfaces), seed);
+}
+
+}  // namespace wick

@@ -1,0 +1,121 @@
+// The loss functions as layers, called as `(x, target)`.
+#pragma once
+
+#include <wick/module/module.hpp>
+
+namespace wick {
+namespace detail {
+
+/// The reduction's name in static storage, so that a layer does not depend on its caller's string.
+constexpr std::string_view reduction_of(std::string_view name) {
+  for (const std::string_view known : {"mean", "sum", "none"})
+    if (name == known) return known;
+  raise("reduction is \"mean\", \"sum\" or \"none\", not \"", name, '"');
+}
+
+/// A buffer that holds `value`, or none. Constant evaluation gives it only the type, which is all that a trace needs.
+constexpr std::optional<Buffer> buffer_of(const std::optional<Tensor>& value) {
+  std::optional<Buffer> buffer;
+  if (!value) return buffer;
+  buffer.emplace(Spec{value->dtype(), value->shape()});
+  if (!std::is_constant_evaluated()) *buffer = *value;
+  return buffer;
+}
+
+}  // namespace detail
+
+namespace nn {
+
+struct LossOptions {
+  std::string_view reduction = "mean";  ///< Or "sum" or "none".
+};
+
+struct MSELoss {
+  std::string_view reduction;
+  WICK_MODULE(MSELoss, reduction);
+
+  constexpr MSELoss(LossOptions options = {}) : reduction{detail::reduction_of(options.reduction)} {}
+
+  constexpr Tensor forward(const Tensor& x, const Tensor& target) const { return mse_loss(x, target, reduction); }
+};
+
+struct L1Loss {
+  std::string_view reduction;
+  WICK_MODULE(L1Loss, reduction);
+
+  constexpr L1Loss(LossOptions options = {}) : reduction{detail::reduction_of(options.reduction)} {}
+
+  constexpr Tensor forward(const Tensor& x, const Tensor& target) const { return l1_loss(x, target, reduction); }
+};
+
+struct NLLLossOptions {
+  std::optional<Tensor> weight{};
+  std::int64_t ignore_index = -100;
+  std::string_view reduction = "mean";
+};
+
+struct NLLLoss {
+  std::optional<Buffer> weight;  ///< [classes]
+  std::int64_t ignore_index;
+  std::string_view reduction;
+  WICK_MODULE(NLLLoss, weight, ignore_index, reduction);
+
+  constexpr NLLLoss(const NLLLossOptions& options = {})
+      : weight{detail::buffer_of(options.weight)},
+        ignore_index{options.ignore_index},
+        reduction{detail::reduction_of(options.reduction)} {}
+
+  constexpr Tensor forward(const Tensor& x, const Tensor& target) const {
+    return nll_loss(x, target, weight, reduction, ignore_index);
+  }
+};
+
+struct CrossEntropyLossOptions {
+  std::optional<Tensor> weight{};
+  std::int64_t ignore_index = -100;
+  std::string_view reduction = "mean";
+  double label_smoothing = 0;
+};
+
+struct CrossEntropyLoss {
+  std::optional<Buffer> weight;  ///< [classes]
+  std::int64_t ignore_index;
+  std::string_view reduction;
+  double label_smoothing;
+  WICK_MODULE(CrossEntropyLoss, weight, ignore_index, reduction, label_smoothing);
+
+  constexpr CrossEntropyLoss(const CrossEntropyLossOptions& options = {})
+      : weight{detail::buffer_of(options.weight)},
+        ignore_index{options.ignore_index},
+        reduction{detail::reduction_of(options.reduction)},
+        label_smoothing{options.label_smoothing} {}
+
+  constexpr Tensor forward(const Tensor& x, const Tensor& target) const {
+    return cross_entropy(x, target, weight, reduction, ignore_index, label_smoothing);
+  }
+};
+
+struct BCEWithLogitsLossOptions {
+  std::optional<Tensor> weight{};
+  std::string_view reduction = "mean";
+  std::optional<Tensor> pos_weight{};
+};
+
+struct BCEWithLogitsLoss {
+  std::optional<Buffer> weight;
+  std::optional<Buffer> pos_weight;
+  std::string_view reduction;
+  WICK_MODULE(BCEWithLogitsLoss, weight, pos_weight, reduction);
+
+  constexpr BCEWithLogitsLoss(const BCEWithLogitsLossOptions& options = {})
+      : weight{detail::buffer_of(options.weight)},
+        pos_weight{detail::buffer_of(options.pos_weight)},
+        reduction{detail::reduction_of(options.reduction)} {}
+
+  constexpr Tensor forward(const Tensor& x, const Tensor& target) const {
+    return binary_cross_entropy_with_logits(x, target, weight, pos_weight, reduction);
+  }
+};
+
+}  // namespace nn
+}  // namespace wick
