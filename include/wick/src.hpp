@@ -6,6 +6,7 @@
 #error "define WICK_SEPARATE_COMPILATION in every file of the program that includes <wick/src.hpp>"
 #endif
 
+#include <wick/autograd/optim.ipp>
 #include <wick/autograd/rule.ipp>
 #include <wick/autograd/rules/table.ipp>
 #include <wick/eager/eager.ipp>

@@ -3,6 +3,7 @@ test_sources += files(
   'core.cpp',
   'elementwise.cpp',
   'family.cpp',
+  'loss.cpp',
   'matrix.cpp',
   'recurrent.cpp',
   'spatial.cpp',

@@ -121,8 +121,6 @@ TEST_CASE("a recurrent layer says what is wrong") {
   initialize(gru);
   CHECK_ERROR("the state is [2, batch, 4] for this input, not [1, 2, 4]", gru(zeros({5, 2, 3}), zeros({1, 2, 4})));
   CHECK_ERROR("input and state have one batch size", gru(zeros({5, 2, 3}), zeros({2, 1, 4})));
-  train(gru);
-  CHECK_ERROR("not supported in training", gru(zeros({5, 2, 3})));
 }
 
 }  // namespace

@@ -207,14 +207,13 @@ TEST_CASE("a causal convolution has a Conv1d's parameters and initialisation, an
   }
 }
 
-TEST_CASE("norms start as the identity, and refuse training mode only with running statistics") {
+TEST_CASE("norms start as the identity, and without running statistics have one mode") {
   nn::BatchNorm1d norm{2, {.eps = 0}};
   const Tensor x = random_tensor({3, 2});
   CHECK_ERROR("not loaded", norm(x));
   initialize(norm);
   CHECK(norm(x) == Near{x});
-  train(norm);
-  CHECK_ERROR("training mode is not supported: call wick::eval", norm(x));
+  CHECK_ERROR("cannot update running statistics", batch_norm(x, {}, {}, norm.running_mean, norm.running_var, true));
 
   nn::BatchNorm1d untracked{2, {.track_running_stats = false}};
   initialize(untracked);

@@ -142,9 +142,7 @@ TEST_CASE("element-wise and reducing operators name the cause of a refusal") {
   CHECK_ERROR("prelu: needs one slope, or one for each channel", prelu(x, ones({2})));
   CHECK_ERROR("std: needs f32 or f64, not i64", arange(3).std());
   CHECK_ERROR("integer division by zero", arange(3).fmod(0));
-  nn::Dropout layer{0.1};
-  train(layer);
-  CHECK_ERROR("dropout: is not supported in training", layer(x));
+  CHECK_ERROR("dropout: training needs random numbers: pass a wick::Generator", dropout(x, 0.1, true));
 }
 
 struct EveryActivation {

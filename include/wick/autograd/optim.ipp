@@ -1,0 +1,170 @@
+#pragma once
+
+#include <unordered_map>
+
+#include <wick/autograd/optim.hpp>
+
+namespace wick {
+namespace detail {
+
+inline bool can_be_trained(const Type& type) { return type.dtype == DType::f32 || type.dtype == DType::f64; }
+
+/// Counts one more update, and gives the count.
+inline Scalar advance(Buffer& step) {
+  step = step + 1;
+  return scalar_of(step, {});
+}
+
+WICK_DECL Optimizer::Optimizer(const char* name, const std::vector<NamedSlot>& slots, double rate, double decay)
+    : lr{rate}, weight_decay{decay}, name_{name} {
+  require(rate >= 0, "lr must be at least 0", rate);
+  require(decay >= 0, "weight_decay must be at least 0", decay);
+  for (const NamedSlot& slot : slots)
+    if (slot.kind == MemberKind::parameter) parameters_.emplace_back(slot.path, content_of(*slot.member).type);
+  if (parameters_.empty()) raise(name_, ": the module has no parameters");
+  state.resize(parameters_.size());
+}
+
+WICK_DECL void Optimizer::require(bool holds, const char* rule, double value) const {
+  if (!holds) raise(name_, ": ", rule, ", not ", value);
+}
+
+WICK_DECL void Optimizer::keep(std::initializer_list<std::optional<Buffer> ParameterState::*> buffers) {
+  for (std::size_t index = 0; index < state.size(); ++index) {
+    const Type& type = parameters_[index].second;
+    if (!can_be_trained(type)) continue;
+    state[index].step.emplace(Spec{DType::i64, Shape{}}, 0);
+    for (const auto buffer : buffers) (state[index].*buffer).emplace(Spec{type.dtype, type.shape}, 0);
+  }
+}
+
+WICK_DECL std::vector<Optimizer::Update> Optimizer::updates(const std::vector<NamedSlot>& slots,
+                                                            const Gradients& gradients) {
+  const auto refuse = [this](const auto&... parts) {
+    Text cause;
+    cause.write(parts...);
+    raise_at({name_}, cause.view());
+  };
+  std::unordered_map<std::string_view, std::pair<TensorMember*, ParameterState*>> waiting;
+  for (const NamedSlot& slot : slots) {
+    if (slot.kind != MemberKind::parameter) continue;
+    const std::size_t index = waiting.size();
+    const Type& type = content_of(*slot.member).type;
+    if (index >= parameters_.size() || parameters_[index] != std::pair{slot.path, type})
+      refuse("was made for another module, which does not have the parameter ", slot.path, " of ", type, " there");
+    waiting[slot.path] = {slot.member, &state.at(index)};
+  }
+  if (waiting.size() < parameters_.size())
+    refuse("was made for another module, which has the parameter ", parameters_[waiting.size()].first);
+
+  std::vector<Update> all;
+  for (const auto& [name, gradient] : gradients) {
+    const auto entry = waiting.extract(name);
+    if (!entry) refuse("the gradient ", name, " is given twice, or is not of one of this module's parameters");
+    const auto [parameter, kept] = entry.mapped();
+    const Type& type = content_of(*parameter).type;
+    if (!can_be_trained(type)) refuse(name, " is ", type.dtype, ", and only f32 and f64 can be trained");
+    if (!parameter->is_loaded()) refuse(name, ": ", unloaded_cause);
+    if (!gradient.defined()) refuse("the gradient of ", name, ": ", undefined_cause);
+    if (content_of(gradient).type != type)
+      refuse("the gradient of ", name, " is ", content_of(gradient).type, ", not ", type);
+    all.push_back({*parameter, gradient, *kept});
+  }
+  return all;
+}
+
+}  // namespace detail
+
+namespace optim {
+
+WICK_DECL SGD::SGD(const std::vector<detail::NamedSlot>& slots, const SGDOptions& options)
+    : Optimizer{"SGD", slots, options.lr, options.weight_decay},
+      momentum{options.momentum},
+      dampening{options.dampening},
+      nesterov{options.nesterov} {
+  require(momentum >= 0, "momentum must be at least 0", momentum);
+  require(!nesterov || momentum > 0, "nesterov needs a momentum above 0", momentum);
+  require(!nesterov || dampening == 0, "nesterov needs a dampening of 0", dampening);
+  if (momentum > 0) keep({&detail::ParameterState::momentum_buffer});
+}
+
+WICK_DECL void SGD::apply(const std::vector<Update>& all) const {
+  for (const Update& update : all)
+    require(momentum == 0 || update.state.momentum_buffer, "was made with a momentum of 0, and must keep that",
+            momentum);
+  for (const auto& [parameter, gradient, kept] : all) {
+    Tensor direction = gradient;
+    if (weight_decay != 0) direction += parameter * weight_decay;
+    if (momentum != 0) {
+      Buffer& velocity = kept.momentum_buffer.value();
+      const Scalar is_later = detail::advance(kept.step.value()) > 1;
+      // The first gradient is not damped.
+      velocity = velocity * momentum + (dampening == 0 ? direction : direction * (1 - is_later * dampening));
+      if (nesterov) direction += velocity * momentum;
+      else direction = velocity;
+    }
+    parameter = parameter - direction * Scalar{lr};
+  }
+}
+
+WICK_DECL Adam::Adam(const std::vector<detail::NamedSlot>& slots, const AdamOptions& options, bool is_decoupled)
+    : Optimizer{is_decoupled ? "AdamW" : "Adam", slots, options.lr, options.weight_decay},
+      betas{options.betas},
+      eps{options.eps},
+      decoupled_weight_decay{is_decoupled} {
+  require(eps >= 0, "eps must be at least 0", eps);
+  for (const double beta : {betas.first, betas.second})
+    require(beta >= 0 && beta < 1, "betas must be at least 0 and below 1", beta);
+  keep({&detail::ParameterState::exp_avg, &detail::ParameterState::exp_avg_sq});
+  if (options.amsgrad) keep({&detail::ParameterState::max_exp_avg_sq});
+}
+
+WICK_DECL void Adam::apply(const std::vector<Update>& all) const {
+  const Scalar rate = lr;
+  for (const auto& [parameter, given, kept] : all) {
+    Tensor gradient = given;
+    Tensor start = parameter;
+    if (weight_decay != 0 && decoupled_weight_decay) start *= 1 - rate * weight_decay;
+    else if (weight_decay != 0) gradient += parameter * weight_decay;
+
+    const auto blend = [](Buffer& average, const Tensor& sample, double beta) -> Tensor {
+      const Tensor old_share = average * beta;
+      average = old_share + sample * (1 - beta);
+      return average;
+    };
+    const Tensor first_moment = blend(kept.exp_avg.value(), gradient, betas.first);
+    Tensor second_moment = blend(kept.exp_avg_sq.value(), gradient * gradient, betas.second);
+    if (kept.max_exp_avg_sq) {
+      second_moment = maximum(*kept.max_exp_avg_sq, second_moment);
+      *kept.max_exp_avg_sq = second_moment;
+    }
+
+    // Both corrections for the averages' start at zero go into scalars, which saves passes over the elements.
+    const Scalar count = detail::advance(kept.step.value());
+    const Scalar correction = sqrt(1 - pow(Scalar{betas.second}, count));
+    const Scalar step_size = rate * correction / (1 - pow(Scalar{betas.first}, count));
+    parameter = start - first_moment / (sqrt(second_moment) + correction * eps) * step_size;
+  }
+}
+
+}  // namespace optim
+
+WICK_DECL Tensor clip_grad_norm(Gradients& gradients, const Scalar& max_norm, double norm_type) {
+  if (!max_norm.is_symbolic() && !(max_norm.value() >= 0))
+    detail::raise("clip_grad_norm: max_norm must be at least 0, not ", max_norm.value());
+  if (gradients.empty()) return zeros({});
+  std::vector<Tensor> norms;
+  for (const auto& [name, gradient] : gradients) norms.push_back(norm(gradient, norm_type));
+  const Tensor total = norm(stack(norms), norm_type);
+  const Tensor factor = clamp_max(max_norm / (total + 1e-6), 1);
+  for (auto& [name, gradient] : gradients) gradient *= factor.to(gradient.dtype());
+  return total;
+}
+
+WICK_DECL void clip_grad_value(Gradients& gradients, const Scalar& clip_value) {
+  if (!clip_value.is_symbolic() && !(clip_value.value() >= 0))
+    detail::raise("clip_grad_value: clip_value must be at least 0, not ", clip_value.value());
+  for (auto& [name, gradient] : gradients) gradient = clamp(gradient, -clip_value, clip_value);
+}
+
+}  // namespace wick

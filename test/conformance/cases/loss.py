@@ -1,0 +1,99 @@
+"""Loss functions and their layers."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import torch
+
+if TYPE_CHECKING:
+    from ..generate import Suite
+
+REDUCTIONS = ("mean", "sum", "none")
+
+
+def regression(suite: Suite) -> None:
+    tensor = suite.tensor
+    for name, layer in [("mse_loss", "MSELoss"), ("l1_loss", "L1Loss")]:
+        loss = suite.operator(name)
+        for reduction in REDUCTIONS:
+            for x, target in [((), ()), ((3, 5), (3, 5)), ((3, 1), (4,)), ((0, 2), (0, 2))]:
+                loss(tensor(*x), tensor(*target), reduction=reduction)
+        loss(tensor(4, dtype=torch.float64), tensor(4, dtype=torch.float64))
+        loss(tensor(4), tensor(4, dtype=torch.int64))
+        loss(tensor(4, dtype=torch.int64), tensor(4, dtype=torch.int64))
+        loss(tensor(3), tensor(4))
+        loss(tensor(3), tensor(3), reduction="average")
+        make = suite.layer(layer)
+        make()(tensor(2, 3), tensor(2, 3))
+        make(reduction="none")(tensor(2, 3), tensor(2, 3))
+
+
+def classification(suite: Suite) -> None:
+    tensor = suite.tensor
+
+    def numbers(*shape: int) -> torch.Tensor:
+        return tensor(*shape, dtype=torch.int64, low=0, high=3)
+
+    def weight(dtype: torch.dtype = torch.float32) -> torch.Tensor:
+        return tensor(4, dtype=dtype, low=0.25, high=2)
+
+    for name in ("nll_loss", "cross_entropy"):
+        loss = suite.operator(name)
+        for reduction in REDUCTIONS:
+            for x, target in [((4,), ()), ((6, 4), (6,)), ((2, 4, 3, 2), (2, 3, 2))]:
+                loss(tensor(*x), numbers(*target), reduction=reduction)
+                loss(tensor(*x), numbers(*target), weight=weight(), ignore_index=2, reduction=reduction)
+            loss(tensor(0, 4), numbers(0), reduction=reduction)
+            loss(tensor(2, 4), torch.tensor([-100, -100]), reduction=reduction)
+        loss(tensor(4), numbers(1))
+        loss(tensor(3, 4, dtype=torch.float64), torch.tensor([3, -100, 0]), weight=weight(torch.float64))
+        loss(tensor(3, 4), numbers(3).to(torch.uint8))
+        loss(torch.tensor([[-math.inf, 1.0], [-math.inf, 2.0], [1000.0, -1000.0]]), torch.tensor([1, -100, 1]))
+        for wrong in (torch.tensor([0, 4, 1]), torch.tensor([0, -1, 1]), numbers(2), numbers(3, 1), numbers(3).int()):
+            loss(tensor(3, 4), wrong)
+        loss(tensor(3, 4), tensor(3))
+        loss(tensor(4), numbers(2))
+        loss(tensor(), numbers())
+        loss(numbers(3, 4), numbers(3))
+        loss(tensor(3, 5), numbers(3), weight=weight())
+        loss(tensor(3, 4), numbers(3), weight=weight(torch.float64))
+        loss(tensor(3, 4), numbers(3), reduction="average")
+
+    loss = suite.operator("cross_entropy.soft")
+    for reduction in REDUCTIONS:
+        for x, target in [((4,), ()), ((6, 4), (6,)), ((2, 4, 3), (2, 3))]:
+            smooth = {"reduction": reduction, "label_smoothing": 0.25}
+            loss(tensor(*x), numbers(*target), **smooth)
+            loss(tensor(*x), numbers(*target), weight=weight(), ignore_index=1, **smooth)
+            loss(tensor(*x), tensor(*x, low=0, high=1), reduction=reduction)
+            loss(tensor(*x), tensor(*x, low=0, high=1), weight=weight(), **smooth)
+    loss(tensor(3, 4), numbers(3), label_smoothing=1.5)
+    loss(tensor(3, 4), tensor(3, 4), ignore_index=1)
+    loss(tensor(3, 4), numbers(3, 4))
+
+    for name in ("NLLLoss", "CrossEntropyLoss"):
+        make = suite.layer(name)
+        make()(tensor(5, 4), numbers(5))
+        make(weight=weight(), ignore_index=0, reduction="sum")(tensor(5, 4), numbers(5))
+    make(label_smoothing=0.1)(tensor(5, 4), numbers(5))
+
+    loss = suite.operator("binary_cross_entropy_with_logits")
+    for reduction in REDUCTIONS:
+        for x in [(), (3, 4), (0, 4)]:
+            loss(tensor(*x), tensor(*x, low=0, high=1), reduction=reduction)
+        loss(tensor(3, 4), tensor(3, 4, low=0, high=1), weight=weight(), pos_weight=weight(), reduction=reduction)
+    loss(tensor(3, dtype=torch.float64), tensor(3, dtype=torch.float64, low=0, high=1))
+    loss(torch.tensor([-1e4, -1e4, 1e4, 1e4]), torch.tensor([0.0, 1.0, 0.0, 1.0]), reduction="none")
+    loss(tensor(3, 1), tensor(3))
+    loss(tensor(3, 1), tensor(3, 1), weight=weight())
+    loss(tensor(3), numbers(3))
+    make = suite.layer("BCEWithLogitsLoss")
+    make()(tensor(3, 4), tensor(3, 4, low=0, high=1))
+    make(weight=weight(), pos_weight=weight(), reduction="none")(tensor(3, 4), tensor(3, 4, low=0, high=1))
+
+
+def generate(suite: Suite) -> None:
+    regression(suite)
+    classification(suite)
