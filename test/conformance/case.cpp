@@ -33,6 +33,8 @@ class Reader {
         case 'A': result.arguments.map = content; break;
         case 'C': result.construction.map = content; break;
         case 'S': result.state = content; break;
+        case 'G': result.gradients = content; break;
+        case 'D': result.smooth_order = content.number.as<int>(); break;
         case 'T': result.tolerance = content.number.as<double>(); break;
         case 'F': result.is_dynamic = false; break;
         case 'X': result.refusal = content.text; break;

@@ -101,8 +101,10 @@ struct Case {
   Value state;             ///< A layer's state dict.
   std::vector<Tensor> results;
   std::optional<std::string> refusal;  ///< PyTorch's words, in place of results.
-  double tolerance = 1;                ///< A factor on the usual one.
-  bool is_dynamic = true;              ///< Whether the operator can be traced with dynamic sizes.
+  Value gradients;         ///< By the place of a tensor among the arguments' tensors, or by a parameter's name.
+  int smooth_order = 0;    ///< Up to which derivative finite differences are taken.
+  double tolerance = 1;    ///< A factor on the usual one.
+  bool is_dynamic = true;  ///< Whether the operator can be traced with dynamic sizes.
 };
 
 /// The names of the files in data/.

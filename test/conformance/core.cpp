@@ -118,7 +118,7 @@ TEST_CASE("conformance: core") {
       OPERATOR("pad", pad(a[0], a.integers(1), a.text(2, "constant"), a.scalar(3, 0))),
       OPERATOR("tril", a[0].tril(a.integer(1, 0))),
       OPERATOR("triu", a[0].triu(a.integer(1, 0))),
-      OPERATOR("embedding", embedding(a[0], a[1])),
+      OPERATOR("embedding", embedding(a[0], a[1], a.integer(2, -1))),
       LAYER("Embedding", nn::Embedding{a.integer(0), a.integer(1), {a.maybe<std::int64_t>("padding_idx")}}),
 
       LAYER_CALLED("ModuleList", layer.heads[a.integer(1)](a[0]),

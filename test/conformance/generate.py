@@ -13,10 +13,12 @@ import zlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
+from gradients import Call, differentiate, is_smooth, leaves
 
 FOLDER = Path(__file__).parent
 MAGIC = b"wick cases 1\n"
@@ -80,14 +82,6 @@ def encode_call(positional: tuple[object, ...], keywords: dict[str, object]) -> 
     return encode(dict(enumerate(positional)) | keywords)
 
 
-def leaves(result: object) -> list[torch.Tensor]:
-    if isinstance(result, list | tuple):
-        return [leaf for part in result for leaf in leaves(part)]
-    if isinstance(result, float):
-        return [torch.tensor(result, dtype=torch.float64)]
-    return [] if result is None else [torch.as_tensor(result)]
-
-
 @dataclass
 class Operator:
     """Each call adds a case."""
@@ -96,15 +90,38 @@ class Operator:
     name: str
     function: Callable[..., object]
     fields: bytes
+    parameters: dict[str, torch.Tensor] | None = None  # A layer's.
 
     def __call__(self, *positional: object, **keywords: object) -> None:
-        arguments = encode_call(positional, keywords)
+        self.add(Call(self.function, positional, keywords), with_gradients=True)
+
+    def without_gradients(self, *positional: object, **keywords: object) -> None:
+        """Adds a case for its results alone. Say why PyTorch's gradients are no standard there."""
+        self.add(Call(self.function, positional, keywords), with_gradients=False)
+
+    def add(self, call: Call, *, with_gradients: bool) -> None:
+        arguments = encode_call(call.positional, call.keywords)
         try:
-            outcome = b"R" + encode(leaves(self.function(*positional, **keywords)))
-            self.suite.answered[self.name] += 1
+            outcome = b"R" + encode(leaves(self.function(*call.positional, **call.keywords)))
         except REFUSALS as error:
             outcome = b"X" + encode(str(error).partition("\n")[0][:80])
+        else:
+            self.suite.answered[self.name] += 1
+            if with_gradients:
+                with torch.random.fork_rng([]):
+                    outcome += self.gradient_fields(call)
         self.record(arguments, outcome)
+
+    def gradient_fields(self, call: Call) -> bytes:
+        gradients = differentiate(call, self.parameters or {})
+        if not gradients:
+            return b""
+        self.suite.differentiated += 1
+        fields = b"G" + encode(gradients)
+        if self.parameters is not None or not is_smooth(call, list(map(int, gradients))):
+            return fields
+        self.suite.smooth[self.name] += 1
+        return fields + b"D" + encode(2 if self.suite.smooth[self.name] % 4 == 1 else 1)
 
     def unsupported(self, *positional: object, **keywords: object) -> None:
         """Adds a case that PyTorch answers and that wick, as docs/operators.md says, refuses."""
@@ -128,6 +145,8 @@ class Suite:
         self.data = bytearray(MAGIC)
         self.counts: Counter[str] = Counter()
         self.answered: Counter[str] = Counter()
+        self.smooth: Counter[str] = Counter()
+        self.differentiated = 0
 
     def operator(
         self, name: str, function: Callable[..., object] | None = None, *, tolerance: float = 1, dynamic: bool = True
@@ -164,7 +183,7 @@ class Suite:
                 if value.is_floating_point():
                     value.copy_(torch.randint(16 if key.endswith("running_var") else -96, 97, value.shape) / 128)
             state = b"S" + encode(dict(module.state_dict()))
-            return Operator(self, name, lambda *given, **named: call(module, *given, **named), known + state)
+            return Operator(self, name, partial(call, module), known + state, dict(module.named_parameters()))
 
         return build
 
@@ -208,7 +227,8 @@ def main(families: list[str]) -> None:
         (FOLDER / "data" / f"{family}.bin").write_bytes(suite.data)
         refused = suite.counts.total() - suite.answered.total()
         print(
-            f"{family}: {len(suite.counts)} names, {suite.counts.total()} cases, {refused} refused, {len(suite.data)} B"
+            f"{family}: {len(suite.counts)} names, {suite.counts.total()} cases, {refused} refused, "
+            f"{suite.differentiated} with gradients, {suite.smooth.total()} smooth, {len(suite.data)} B"
         )
 
 

@@ -240,9 +240,10 @@ TEST_CASE("T14: empty operands give whole results at once, however large their o
 TEST_CASE("T13: embedding checks every index") {
   const Array weight{f32, {3, 2}, {1, 2, 3, 4, 5, 6}};
   for (const DType dtype : {i32, DType::i64}) {
-    check_values(call(Op::embedding, {weight, list(dtype, {2, 0, 2})}), {5, 6, 1, 2, 5, 6});
-    CHECK_THROWS_WITH(call(Op::embedding, {weight, list(dtype, {0, -1})}), "index -1 is out of range for 3 rows");
-    CHECK_THROWS_WITH(call(Op::embedding, {{f32, {3, 0}}, list(dtype, {3})}), "index 3 is out of range for 3 rows");
+    check_values(call(Op::embedding, {weight, list(dtype, {2, 0, 2})}, {-1}), {5, 6, 1, 2, 5, 6});
+    CHECK_THROWS_WITH(call(Op::embedding, {weight, list(dtype, {0, -1})}, {-1}), "index -1 is out of range for 3 rows");
+    CHECK_THROWS_WITH(call(Op::embedding, {{f32, {3, 0}}, list(dtype, {3})}, {-1}),
+                      "index 3 is out of range for 3 rows");
   }
 }
 

@@ -54,10 +54,13 @@ Run prepare_tuned(const Task& task) {
 }
 
 constexpr Kernel clamp() { return {prepare_tuned<Op::clamp, scalar::clamp>, sizeof(TunedPlan)}; }
+constexpr Kernel hardtanh() { return {prepare_tuned<Op::hardtanh, scalar::clamp>, sizeof(TunedPlan)}; }
 constexpr Kernel leaky_relu() { return {prepare_tuned<Op::leaky_relu, scalar::leaky_relu>, sizeof(TunedPlan)}; }
 constexpr Kernel elu() { return {prepare_tuned<Op::elu, scalar::elu>, sizeof(TunedPlan)}; }
 constexpr Kernel softplus() { return {prepare_tuned<Op::softplus, scalar::softplus>, sizeof(TunedPlan)}; }
 
+constexpr Kernel clamp_min() { return pointwise<Op::clamp_min>(scalar::maximum); }
+constexpr Kernel clamp_max() { return pointwise<Op::clamp_max>(scalar::minimum); }
 constexpr Kernel mish() { return pointwise<Op::mish>(scalar::mish); }
 constexpr Kernel hardsigmoid() { return pointwise<Op::hardsigmoid>(scalar::hardsigmoid); }
 constexpr Kernel hardswish() { return pointwise<Op::hardswish>(scalar::hardswish); }

@@ -105,8 +105,10 @@ struct Simd {
   RowTable<UnaryRow, Op::neg, Op::abs, Op::relu, Op::exp, Op::sqrt, Op::rsqrt, Op::tanh, Op::sigmoid, Op::erf, Op::gelu,
            Op::gelu_tanh, Op::silu, Op::expm1, Op::log, Op::sin, Op::cos, Op::mish, Op::hardsigmoid, Op::hardswish>
       unary;
-  RowTable<BinaryRow, Op::add, Op::sub, Op::mul, Op::div, Op::maximum, Op::minimum, Op::prelu> binary;
-  RowTable<TunedRow, Op::clamp, Op::leaky_relu, Op::elu, Op::softplus> tuned;
+  RowTable<BinaryRow, Op::add, Op::sub, Op::mul, Op::div, Op::maximum, Op::minimum, Op::clamp_min, Op::clamp_max,
+           Op::prelu>
+      binary;
+  RowTable<TunedRow, Op::clamp, Op::hardtanh, Op::leaky_relu, Op::elu, Op::softplus> tuned;
 
   double (*sum)(const float* x, i64 count);
   /// `sums[i] += x[i]`

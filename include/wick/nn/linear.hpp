@@ -40,7 +40,7 @@ struct Linear {
 };
 
 struct EmbeddingOptions {
-  std::optional<std::int64_t> padding_idx{};  ///< A row that is initialised to zero.
+  std::optional<std::int64_t> padding_idx{};  ///< A row that is initialised to zero and gets no gradient.
 };
 
 /// Looks rows up: indices [...] -> [..., embedding_dim].
@@ -55,7 +55,10 @@ struct Embedding {
       detail::raise("padding_idx ", *padding_idx, " is out of range for ", rows, " embeddings");
   }
 
-  constexpr Tensor forward(const Tensor& indices) const { return embedding(weight, indices); }
+  constexpr Tensor forward(const Tensor& indices) const {
+    if (!padding_idx) return embedding(weight, indices);
+    return embedding(weight, indices, *padding_idx < 0 ? *padding_idx + weight.size(0).value() : *padding_idx);
+  }
   void reset_parameters(Random& random) {
     weight = random.normal(weight);
     const Size rows = weight.size(0);

@@ -5,7 +5,8 @@
 
 // clang-format off
 #define WICK_ACTIVATION_OPERATORS(X) \
-  X(clamp) X(leaky_relu) X(elu) X(softplus) X(mish) X(hardsigmoid) X(hardswish) X(prelu)
+  X(clamp) X(clamp_min) X(clamp_max) X(hardtanh) X(leaky_relu) X(elu) X(softplus) \
+  X(mish) X(hardsigmoid) X(hardswish) X(prelu)
 // clang-format on
 
 namespace wick::detail::ops {
@@ -26,6 +27,12 @@ WICK_HIDDEN inline constexpr AttributeSchema elu_attributes[] = {setting("alpha"
 WICK_HIDDEN inline constexpr AttributeSchema softplus_attributes[] = {setting("beta", 1), setting("threshold", 20)};
 
 constexpr Operator clamp() { return tuned(clamp_attributes); }
+// These three compute what `clamp`, `maximum` and `minimum` do, but have other gradients where an element is at a
+// bound.
+constexpr Operator hardtanh() { return clamp(); }
+constexpr Operator clamp_min() { return binary<Domain::floating>(); }
+constexpr Operator clamp_max() { return binary<Domain::floating>(); }
+
 constexpr Operator leaky_relu() { return tuned(leaky_relu_attributes); }
 constexpr Operator elu() { return tuned(elu_attributes); }
 constexpr Operator softplus() { return tuned(softplus_attributes); }

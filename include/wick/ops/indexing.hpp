@@ -26,7 +26,10 @@ constexpr bool embedding_rule(const Rule& rule) {
   return true;
 }
 
-constexpr Operator embedding() { return {.rule = embedding_rule, .min_inputs = 2}; }
+/// The row that gets no gradient, if any.
+WICK_HIDDEN inline constexpr AttributeSchema embedding_attributes[] = {{"padding_idx", AttributeKind::integer, -1}};
+
+constexpr Operator embedding() { return {.rule = embedding_rule, .min_inputs = 2, .attributes = embedding_attributes}; }
 
 WICK_HIDDEN inline constexpr AttributeSchema indexing_attributes[] = {{"dim"}};
 

@@ -49,7 +49,7 @@ constexpr Tensor hardtanh(detail::Input x, double min_val = -1, double max_val =
   const detail::Composite composite{"hardtanh", x};
   if (min_val > max_val) detail::reject(*x, {}, "min_val ", min_val, " is above max_val ", max_val);
   if (x->dtype() == DType::boolean) detail::reject(*x, {}, "is not defined on bool");
-  if (detail::is_floating(x->dtype())) return clamp(x, min_val, max_val);
+  if (detail::is_floating(x->dtype())) return detail::bind(detail::Op::hardtanh, x.where, {x}, {min_val, max_val});
   return clamp(x, detail::Number{min_val}.as<detail::i64>(), detail::Number{max_val}.as<detail::i64>());
 }
 constexpr Tensor relu6(detail::Input x) {

@@ -30,6 +30,7 @@ constexpr Tensor apply_bound(Op op, DType dtype, const Input& x, const Operand& 
         (dtype == DType::i32 && value != static_cast<std::int32_t>(value)))
       reject(*x, {}, "the bound ", value, " is out of range for ", dtype);
   }
+  if (is_floating(dtype)) op = op == Op::maximum ? Op::clamp_min : Op::clamp_max;
   return bind_as(dtype, op, x.where, x, bound);
 }
 

@@ -24,9 +24,10 @@ constexpr Tensor bind_update(Op op, const Input& x, i64 dim, const Tensor& index
 
 }  // namespace detail
 
-/// The rows of `weight` [rows, features] that `indices` [...] name: [..., features].
-constexpr Tensor embedding(detail::Input weight, const Tensor& indices) {
-  return detail::bind(detail::Op::embedding, weight.where, {weight, indices});
+/// The rows of `weight` [rows, features] that `indices` [...] name: [..., features]. Row `padding_idx`, if that is not
+/// negative, gets no gradient.
+constexpr Tensor embedding(detail::Input weight, const Tensor& indices, detail::Integer padding_idx = -1) {
+  return detail::bind(detail::Op::embedding, weight.where, {weight, indices}, {padding_idx});
 }
 
 /// The slices along `dim` that the vector `index` names, in its order.

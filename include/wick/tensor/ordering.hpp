@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include <wick/tensor/indexing.hpp>
 #include <wick/tensor/pointwise.hpp>
 #include <wick/tensor/reduction.hpp>
 
@@ -29,6 +30,14 @@ constexpr Picked pick_first(const Input& x, const Size& count, int dim, bool lar
   return {reshape(only.values, {}), reshape(only.indices, {})};
 }
 
+/// The value is read at its position, so that of equal extremes only that one gets a gradient.
+constexpr Picked pick_extreme(Op search, const Input& x, Integer dim, bool keepdim) {
+  const Tensor indices = find_position(search, to(x, x->dtype() == DType::boolean ? DType::u8 : x->dtype()), dim, true);
+  const Tensor values = gather(x, dim, indices);
+  if (keepdim || x->dim() == 0) return {values, indices};
+  return {squeeze(values, dim.number), squeeze(indices, dim.number)};
+}
+
 }  // namespace detail
 
 // Of all elements; of two tensors, element by element; or along `dim`, with the position of the first extreme.
@@ -40,8 +49,7 @@ constexpr Picked pick_first(const Input& x, const Size& count, int dim, bool lar
   constexpr Tensor name(detail::Input a, const Tensor& b) { return name##imum(a, b); }                                \
   constexpr detail::Picked name(detail::Input x, detail::Integer dim, bool keepdim = false) {                         \
     const detail::Composite composite{#name, x};                                                                      \
-    const Tensor values = a##name(x, dim.number, keepdim);                                                            \
-    return {values, arg##name(to(x, x->dtype() == DType::boolean ? DType::u8 : x->dtype()), dim, keepdim)};           \
+    return detail::pick_extreme(detail::Op::arg##name, x, dim, keepdim);                                              \
   }                                                                                                                   \
   constexpr Tensor Tensor::name(Where where) const { return wick::name({*this, where}); }                             \
   constexpr Tensor Tensor::name(const Tensor& other, Where where) const { return wick::name({*this, where}, other); } \

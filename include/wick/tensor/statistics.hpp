@@ -69,13 +69,15 @@ WICK_SPREAD(std, true)
 constexpr Tensor norm(detail::Input x, double p = 2, const detail::Dims& dims = {}, bool keepdim = false) {
   const detail::Composite composite{"norm", x};
   if (!detail::is_floating(x->dtype())) detail::reject(*x, {}, "needs f32 or f64, not ", x->dtype());
-  if (p == 2) return sqrt(sum(x * x, dims, keepdim));
+  // No `relu` here changes a value. Each stops the infinite slope that a root has at 0, where PyTorch's gradient is 0.
+  if (p == 2) return sqrt(relu(sum(x * x, dims, keepdim)));
   if (p == 1) return sum(abs(x), dims, keepdim);
   if (p == 0) return sum(to(x != 0, x->dtype()), dims, keepdim);
   if (p == detail::math::infinity) return amax(abs(x), dims, keepdim);
   if (p == -detail::math::infinity) return amin(abs(x), dims, keepdim);
-  const Tensor sizes = abs(x);
-  const Tensor result = pow(sum(pow(sizes, p), dims, keepdim), 1 / p);
+  Tensor sizes = abs(x);
+  if (p < 1) sizes = relu(sizes);
+  const Tensor result = pow(relu(sum(pow(sizes, p), dims, keepdim)), 1 / p);
   if (p > 0) return result;
   // A negative norm is at most the smallest element, and like that has no value for no elements.
   return minimum(result, amin(sizes, dims, keepdim));

@@ -338,6 +338,8 @@ def slices(suite: Suite) -> None:
     for index in [-1, 6, 2**40]:
         embedding(tensor(6, 3), torch.tensor([0, index]))
     embedding(tensor(6), torch.tensor([0]))
+    for padding_idx in [-1, 0, 2]:
+        embedding(tensor(3, 2), torch.tensor([2, 0, 2, 1]), padding_idx)
     table = suite.layer("Embedding")
     for row in [None, 0, -1, 6, -7]:
         table(6, 4, padding_idx=row)(torch.tensor([[0, 5, 2], [1, 1, 0]]))
@@ -407,8 +409,19 @@ def containers(suite: Suite) -> None:
         named()(suite.tensor(4, 3), key)
 
 
+def kinks(suite: Suite) -> None:
+    """Finite points that have no derivative, so that the gradient is a convention."""
+    grid = torch.cartesian_prod(*[torch.tensor([-2.0, -1, 0, 0.5, 1, 2])] * 2).t()
+    for name in ["pow", "maximum", "minimum", "remainder", "div"]:
+        suite.operator(name)(grid[0], grid[1])
+    for base in [0, 1, 2]:
+        suite.operator("pow")(base, torch.tensor([-1.0, 0, 0.5, 2]))
+    for name, dims in product(["amax", "amin"], [[], [0], [1]]):
+        suite.operator(name)(torch.tensor([[1.0, 1, 0], [0, 1, 0]]), dims)
+
+
 def generate(suite: Suite) -> None:
-    for section in [unary, binary, factories, reductions, shapes, slices, containers]:
+    for section in [unary, binary, factories, reductions, shapes, slices, containers, kinks]:
         section(suite)
     convolutions(suite, 1)
     convolutions(suite, 2)

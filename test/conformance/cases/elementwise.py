@@ -199,6 +199,22 @@ def layers(suite: Suite) -> None:
             suite.layer(name)(dim=dim)(tensor(2, 4, 3))
 
 
+def kinks(suite: Suite) -> None:
+    """Finite points that have no derivative, so that the gradient is a convention."""
+    corners = torch.tensor([-6.0, -3, -1, -0.0, 0, 1, 3, 6, 20])
+    for name in ACTIVATIONS.split():
+        suite.operator(name)(corners)
+    suite.operator("prelu")(corners, torch.tensor([0.25]))
+    levels = torch.tensor([-1.0, 0, 1])
+    for name in ["atan2", "fmod", "clamp_min", "clamp_max"]:
+        suite.operator(name)(*torch.cartesian_prod(levels, levels).t())
+    clamp = suite.operator("clamp")
+    clamp(*torch.cartesian_prod(levels, levels, levels).t())
+    for low, high in [(-1, 1), (1, 1), (1, -1), (None, 0), (0, None)]:
+        clamp(levels, low, high)
+    suite.operator("lerp")(levels, levels.flip(0), torch.tensor([0.0, 0.5, 1]))
+
+
 def generate(suite: Suite) -> None:
-    for part in [arithmetic, logic, clamps, activations, layers]:
+    for part in [arithmetic, logic, clamps, activations, layers, kinks]:
         part(suite)

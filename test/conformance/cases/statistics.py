@@ -114,6 +114,19 @@ def ordering(suite: Suite) -> None:
             topk(suite.special(dtype)[1:], 3, largest=largest)
 
 
+def kinks(suite: Suite) -> None:
+    """Ties, and rows with no zero, one, two and all, where a gradient's usual formula divides by zero."""
+    rows = torch.tensor([[2.0, -2, 1, 2, 1], [3, 0, 2, -1, 3], [0, 2, 0, 1, -1], [1, 2, 3, 1, 0], [0] * 5, [1] * 5])
+    for name in ["prod", "cumprod", "var", "std", "max.dim", "min.dim", "normalize"]:
+        for dim in [0, 1]:
+            suite.operator(name)(rows, dim=dim)
+    for name in ["max", "min", "prod"]:
+        suite.operator(name)(rows)
+        suite.operator(name)(rows[:2])
+    for p in [2.0, 1.0, 0.0, 3.0, 1.5, 0.5, -1.0, math.inf, -math.inf]:
+        suite.operator("norm")(rows, p=p, dim=1)
+
+
 def generate(suite: Suite) -> None:
-    for part in [reductions, norms, ordering]:
+    for part in [reductions, norms, ordering, kinks]:
         part(suite)

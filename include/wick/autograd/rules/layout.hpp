@@ -1,6 +1,75 @@
 // The gradients of the operators in ops/layout.hpp.
 #pragma once
 
-#include <wick/autograd/rule.hpp>
+#include <wick/autograd/rules/indexing.hpp>
 
-namespace wick::detail {}  // namespace wick::detail
+namespace wick::detail {
+
+/// The rule of an operator that puts its second operand where `part` would read.
+inline void differentiate_replacement(const Backward& call, Op part) {
+  if (call.needs(0)) call.give(0, bind_alike(call.op, call, {call.gradient(), zero_gradient(call.input(1))}));
+  if (call.needs(1)) call.give(1, bind_alike(part, call, {call.gradient()}));
+}
+
+WICK_UNARY_GRADIENT(reshape, reshape_as(g, x))
+WICK_UNARY_GRADIENT(expand, g)
+WICK_UNARY_GRADIENT(slice, bind_alike(Op::slice_scatter, call, {zero_gradient(x), g}))
+WICK_UNARY_GRADIENT(select, bind_alike(Op::select_scatter, call, {zero_gradient(x), g}))
+WICK_UNARY_GRADIENT(tril, bind_alike(Op::tril, call, {g}))
+WICK_UNARY_GRADIENT(triu, bind_alike(Op::triu, call, {g}))
+WICK_UNARY_GRADIENT(flip, bind_alike(Op::flip, call, {g}))
+
+template <>
+inline void differentiate<Op::slice_scatter>(Backward& call) {
+  differentiate_replacement(call, Op::slice);
+}
+
+template <>
+inline void differentiate<Op::select_scatter>(Backward& call) {
+  differentiate_replacement(call, Op::select);
+}
+
+template <>
+inline void differentiate<Op::permute>(Backward& call) {
+  const Sizes order = call.list();
+  Dims inverse;
+  while (inverse.size() < order.size()) inverse.push(0);
+  for (int dim = 0; dim < order.size(); ++dim) inverse[static_cast<int>(order[dim].value())] = dim;
+  call.give(0, permute(call.gradient(), inverse));
+}
+
+template <>
+inline void differentiate<Op::narrow>(Backward& call) {
+  const Tensor& x = call.input();
+  const i64 dim = call.integer(0);
+  const Size from_end = maximum(minimum(call.size(1), 0), -1);  // -1 if the start is negative, and otherwise 0.
+  const Size start = call.size(1) - from_end * x.size(dim);
+  call.give(0, slice_scatter(zero_gradient(x), call.gradient(), dim, start, start + call.size(2)));
+}
+
+template <>
+inline void differentiate<Op::cat>(Backward& call) {
+  const i64 dim = call.integer(0);
+  Size start = 0;
+  for (int operand = 0; operand < call.input_count(); ++operand) {
+    const Size length = call.input(operand).size(dim);
+    if (call.needs(operand)) call.give(operand, narrow(call.gradient(), dim, start, length));
+    start += length;
+  }
+}
+
+template <>
+inline void differentiate<Op::pad>(Backward& call) {
+  const Tensor& x = call.input();
+  const i64 dim = call.integer(0);
+  const Size before = call.size(1);
+  const Size after = call.size(2);
+  if (const auto mode = static_cast<ops::PadMode>(call.integer(3)); mode == ops::PadMode::constant) {
+    call.give(0, bind(Op::pad, {}, {call.gradient()}, {dim, -before, -after, mode, 0.0}));
+  } else {  // Padding the positions tells where each element came from.
+    const Tensor sources = bind(Op::pad, {}, {arange(x.size(dim))}, {0, before, after, mode, 0});
+    call.give(0, add_slices(x, dim, sources, call.gradient()));
+  }
+}
+
+}  // namespace wick::detail

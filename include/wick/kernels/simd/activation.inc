@@ -44,6 +44,7 @@ void tuned_row(const void* input, void* output, i64 count, const Settings& setti
 
 constexpr TunedRow find_tuned(Op op) {
   switch (op) {
+    case Op::hardtanh:
     case Op::clamp: return tuned_row<clamp_between>;
     case Op::leaky_relu: return tuned_row<leaky_relu>;
     case Op::elu: return tuned_row<elu>;

@@ -61,7 +61,9 @@ constexpr BinaryRow find_binary(Op op) {
     case Op::sub: return binary_row<sub>;
     case Op::mul: return binary_row<mul>;
     case Op::div: return binary_row<div>;
+    case Op::clamp_min:
     case Op::maximum: return binary_row<maximum>;
+    case Op::clamp_max:
     case Op::minimum: return binary_row<minimum>;
     case Op::prelu: return binary_row<prelu>;
     default: return nullptr;

@@ -1,0 +1,39 @@
+// What the rules of several families share.
+#pragma once
+
+#include <numbers>
+
+#include <wick/autograd/rule.hpp>
+
+namespace wick::detail {
+
+/// Applies `op` with the attributes of `call`, as an operator and its transpose often have the same.
+inline Tensor bind_alike(Op op, const Backward& call, const Inputs& inputs) {
+  Tensor result;
+  dispatch({op, {}, inputs.list, inputs.count, call.attributes.data(), call.attribute_count()}, &result);
+  return result;
+}
+
+/// The rule of a function of one operand: an expression in the gradient `g`, the operand `x` and the result `y`.
+#define WICK_UNARY_GRADIENT(name, ...)                   \
+  template <>                                            \
+  inline void differentiate<Op::name>(Backward & call) { \
+    const Tensor g = call.gradient();                    \
+    [[maybe_unused]] const Tensor& x = call.input();     \
+    [[maybe_unused]] const Tensor& y = call.result();    \
+    call.give(0, __VA_ARGS__);                           \
+  }
+
+/// The same for two operands, `a` and `b`. Each has its expression, which is evaluated only if it is needed.
+#define WICK_BINARY_GRADIENT(name, of_a, of_b)           \
+  template <>                                            \
+  inline void differentiate<Op::name>(Backward & call) { \
+    const Tensor g = call.gradient();                    \
+    [[maybe_unused]] const Tensor& a = call.input(0);    \
+    [[maybe_unused]] const Tensor& b = call.input(1);    \
+    [[maybe_unused]] const Tensor& y = call.result();    \
+    if (call.needs(0)) call.give(0, of_a);               \
+    if (call.needs(1)) call.give(1, of_b);               \
+  }
+
+}  // namespace wick::detail
