@@ -1,5 +1,6 @@
 // Matrix products and convolutions, against their definitions. The operands are small whole numbers, so results are
 // exact whatever the order of summation.
+#include <algorithm>
 #include <array>
 
 #include "harness.hpp"
@@ -103,7 +104,10 @@ void check_convolution(Random& random, DType dtype, const Convolution& sizes) {
   const auto source = [](const Slide& slide, i64 position, i64 tap) {
     return position * slide.window.stride + tap * slide.window.dilation - slide.window.before;
   };
-  check_each(call(sizes.down ? Op::conv2d : Op::conv1d, inputs, attributes, true), [&](const Shape& at) {
+  const Array result = call(sizes.down ? Op::conv2d : Op::conv1d, inputs, attributes, true);
+  const Array gradient = random.array(dtype, result.shape());
+  Values weight_gradient(static_cast<std::size_t>(weight_shape.numel()));
+  check_each(result, [&](const Shape& at) {
     double sum = inputs.size() > 2 ? inputs[2][at[1]] : 0;
     const i64 depth = weight_shape.numel(1, at.rank);
     for (i64 step = 0; step < depth; ++step) {
@@ -112,10 +116,15 @@ void check_convolution(Random& random, DType dtype, const Convolution& sizes) {
       const i64 column = source(across, at[at.rank - 1], tap[2]);
       if (row < 0 || row >= down.input || column < 0 || column >= across.input) continue;
       const i64 plane = at[0] * x_shape[1] + at[1] / sizes.filters * sizes.channels + tap[0];
-      sum += inputs[0][(plane * down.input + row) * across.input + column] * inputs[1][at[1] * depth + step];
+      const double x = inputs[0][(plane * down.input + row) * across.input + column];
+      sum += x * inputs[1][at[1] * depth + step];
+      weight_gradient[static_cast<std::size_t>(at[1] * depth + step)] += x * element(gradient, at);
     }
     return sum;
   });
+  if (!sizes.down) return;
+  attributes.insert(attributes.end(), {down.taps, across.taps});
+  check_values(call(Op::conv2d_weight_gradient, {inputs[0], gradient}, attributes), weight_gradient);
 }
 
 Slide random_slide(Random& random, i64 longest) {
@@ -128,7 +137,7 @@ Slide random_slide(Random& random, i64 longest) {
   return slide;
 }
 
-TEST_CASE("convolution is right for any stride, padding, dilation and groups") {
+TEST_CASE("convolution and its weight gradient are right for any stride, padding, dilation and groups") {
   on_each_instruction_set([](Random& random) {
     for (int round = 0; round < 150; ++round) {
       CAPTURE(round);
@@ -140,28 +149,74 @@ TEST_CASE("convolution is right for any stride, padding, dilation and groups") {
   });
 }
 
-TEST_CASE("convolution is right on each of its routes") {
+TEST_CASE("convolution and its weight gradient are right on each of their routes") {
   constexpr i64 far = wick::detail::ops::Window::limit;
   const Slide same{9, 3, {1, 1, 1, 1}};
   const Convolution cases[] = {
-      {1, 1, 1, 10, {640, 256, {128}}},            // Few positions and a long kernel.
-      {2, 1, 129, 7, {4, 3, {2, 1, 1}}},           // Few positions and many channels.
-      {2, 1, 40, 5, {1}},                          // One position, pointwise.
-      {1, 2, 40, 5, {2}},                          // Few positions, pointwise.
-      {1, 1, 3, 20, {9}, Slide{9}},                // Pointwise.
-      {1, 1, 8, 8, {192, 3, {1, 0, 0, 64}}},       // Few channels, dilated.
-      {1, 1, 47, 2, same, same},                   // A block of depth ends inside a channel.
-      {1, 1, 1, 2, {420, 401}},                    // More taps than a block of depth.
-      {1, 1, 1, 270, {11, 2}},                     // More filters than a block of rows.
-      {1, 3, 1, 2, {70, 3, {2, 1, 1}}, same},      // Depthwise.
-      {1, 2, 1, 1, {150, 130}},                    // Too many taps for the depthwise routine.
-      {1, 2, 1, 1, {5, 2, {far, far, far, far}}},  // Too large a plane for it.
+      {1, 1, 1, 10, {640, 256, {128}}},                             // Few positions and a long kernel.
+      {2, 1, 129, 7, {4, 3, {2, 1, 1}}},                            // Few positions and many channels.
+      {2, 1, 40, 5, {1}},                                           // One position, pointwise.
+      {1, 2, 40, 5, {2}},                                           // Few positions, pointwise.
+      {1, 1, 3, 20, {9}, Slide{9}},                                 // Pointwise.
+      {1, 1, 8, 8, {192, 3, {1, 0, 0, 64}}},                        // Few channels, dilated.
+      {1, 1, 47, 2, same, same},                                    // A block of depth ends inside a channel.
+      {3, 2, 5, 7, {7, 5, {1, 3, 1}}, Slide{13, 2, {1, 0, 4, 3}}},  // Narrow, with uneven padding.
+      {2, 1, 2, 3, {3, 3, {1, 4, 4, 4}}, same},                     // Narrow, with taps that never fall inside.
+      {1, 1, 2, 2, {41, 3, {1, 1, 1}}, Slide{11, 3, {1, 1, 1}}},    // Too wide for that, and more than a block of
+                                                                    // positions.
+      {1, 1, 1, 2, {420, 401}},                                     // More taps than a block of depth.
+      {1, 1, 1, 270, {11, 2}},                                      // More filters than a block of rows.
+      {1, 3, 1, 2, {70, 3, {2, 1, 1}}, same},                       // Depthwise.
+      {1, 2, 1, 1, {150, 130}},                                     // Too many taps for the depthwise routine.
+      {1, 2, 1, 1, {5, 2, {far, far, far, far}}},                   // Too large a plane for it.
       {1, 1, 2, 2, {5, 2, {far, far, far, 1}}, Slide{3, 2, {far, far, far, far}}},
   };
   on_each_instruction_set([&](Random& random) {
     for (const Convolution& sizes : cases) {
       CAPTURE(&sizes - cases);
       check_convolution(random, f32, sizes);
+    }
+  });
+}
+
+TEST_CASE("the spatial gradients take only shapes that their forward operators give") {
+  using doctest::Contains;
+  const Array x{f32, {1, 2, 4, 4}};
+  const auto weight_gradient = [&](const Shape& gradient, i64 groups, i64 taps) {
+    return call(Op::conv2d_weight_gradient, {x, {f32, gradient}}, {groups, 1, 0, 0, 1, 1, 0, 0, 1, taps, taps});
+  };
+  CHECK(weight_gradient({1, 6, 2, 2}, 2, 3).shape() == Shape{6, 1, 3, 3});
+  CHECK_THROWS_WITH(weight_gradient({1, 6, 3, 2}, 2, 3), Contains("does not fit the result"));
+  CHECK_THROWS_WITH(weight_gradient({2, 6, 2, 2}, 2, 3), Contains("does not fit the result"));
+  CHECK_THROWS_WITH(weight_gradient({1, 6, 2, 2}, 3, 3), Contains("input channels differ"));
+  CHECK_THROWS_WITH(weight_gradient({1, 6, 2, 2}, 0, 3), Contains("must be positive"));
+  CHECK_THROWS_WITH(weight_gradient({1, 6, 6, 6}, 2, -1), Contains("out of range"));
+  CHECK_THROWS_WITH(call(Op::adaptive_avg_pool2d_gradient, {x}, {4, 3, 8, 8}), Contains("does not fit the result"));
+  CHECK_THROWS_WITH(call(Op::adaptive_avg_pool2d_gradient, {x}, {4, 4, 8}), Contains("needs 2 sizes"));
+  CHECK_THROWS_WITH(call(Op::interpolate1d_gradient, {x}, {0, 0, 0, 4, 2}), Contains("needs 3 dimensions"));
+  CHECK_THROWS_WITH(call(Op::interpolate2d_gradient, {x}, {0, 0, 0, 4, 0, 4, 0, 2}), Contains("is empty"));
+}
+
+TEST_CASE("max pool finds the first largest element or the last NaN, in few planes or many") {
+  on_each_instruction_set([](Random& random) {
+    for (const i64 planes : {1, 9, 70}) {
+      Array x = random.array(f32, {planes, 5, 7});
+      for (i64 at = 0; at < x.size(); at += random.between(1, 30))
+        x.set(at, static_cast<float>(at % 2 ? kernel_test::nan : -inf));
+      const Attributes windows = {0, 3, 2, 1, 1, 1, 2, 1, 0, 0, 2};
+      const Array indices = call(Op::max_pool2d_indices, {x}, windows);
+      check_each(indices, [&](const Shape& at) {
+        i64 best = -1;
+        for (i64 row = std::max<i64>(2 * at[1] - 1, 0); row < std::min<i64>(2 * at[1] + 2, 5); ++row) {
+          for (const i64 place : {row * 7 + at[2], row * 7 + at[2] + 2}) {
+            const double value = x[at[0] * 35 + place];
+            if (best < 0 || std::isnan(value) || value > x[at[0] * 35 + best]) best = place;
+          }
+        }
+        return static_cast<double>(best);
+      });
+      check_each(call(Op::max_pool2d, {x}, windows),
+                 [&](const Shape& at) { return x[at[0] * 35 + static_cast<i64>(element(indices, at))]; });
     }
   });
 }

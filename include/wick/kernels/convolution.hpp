@@ -205,6 +205,87 @@ inline bool run_convolution(const Task& task) {
   return true;
 }
 
+/// Where the result is as wide as the input and the strides are 1, a row of patches is a plane shifted by its tap, with
+/// zeros wherever the tap falls outside. So panels are built in whole vectors, however short an image's rows are.
+struct ShiftedSource {
+  /// Beyond these, the general routine does as well.
+  static constexpr i64 max_width = 32;
+  static constexpr i64 max_floats = i64{1} << 17;
+
+  const ConvolutionPlan* plan;
+  float* room;
+  Rows<float> masks;  ///< [taps, positions]
+  float* image;       ///< A copy, with room around it to read what the masks then drop.
+
+  ShiftedSource(const Simd& simd, const ConvolutionPlan& sizes, float* scratch)
+      : plan{&sizes},
+        room{scratch},
+        masks{room + panel_floats(simd, plan->depth()), simd.padded(plan->positions())},
+        image{masks[plan->taps()] - shift(0, 0)} {
+    const Slide& across = plan->across;
+    std::memset(masks.data, 0, bytes_of<float>(plan->taps() * masks.stride));
+    for (i64 tap = 0; tap < plan->taps(); ++tap) {
+      const auto [left, right] = inside(across.source(0, tap % across.taps), 1, across.output, across.input);
+      const Interval rows = inside(plan->down.source(0, tap / across.taps), 1, plan->down.output, plan->down.input);
+      for (i64 row = rows.first; row < rows.last && left < right; ++row)
+        std::memset(masks[tap] + row * across.output + left, 0xff, bytes_of<float>(right - left));
+    }
+  }
+
+  /// What the masks and the image take, or more than `max_floats`.
+  static i64 floats(const Simd& simd, const ConvolutionPlan& plan) {
+    const i64 frame = lesser(times(plan.down.padded(), plan.across.padded()), max_floats) + simd.lanes;
+    return (lesser(plan.taps(), max_floats) + 1) * frame + plan.channels * plan.plane();
+  }
+
+  static bool suits(const Simd& simd, const ConvolutionPlan& plan) {
+    return plan.down.window.stride == 1 && plan.across.window.stride == 1 && plan.taps() > 1 &&
+           plan.across.output == plan.across.input && plan.across.input < max_width && plan.down.output > 1 &&
+           plan.positions() > few_positions(simd) && floats(simd, plan) <= max_floats;
+  }
+
+  i64 shift(i64 tap_row, i64 tap_column) const {
+    return plan->down.source(0, tap_row) * plan->across.input + plan->across.source(0, tap_column);
+  }
+
+  Rows<const float> operator()(const Simd& simd, const Panel& panel) const {
+    const Rows<float> patches{room, simd.padded(panel.columns)};
+    const i64 taps = plan->taps();
+    const i64 rounds = panel.depth / taps;
+    const float* x = image + panel.first_step / taps * plan->plane() + panel.first_column;
+    i64 tap_row = panel.first_step % taps / plan->across.taps;
+    i64 tap_column = panel.first_step % plan->across.taps;
+    for (i64 step = 0; step < lesser(taps, panel.depth); ++step) {
+      simd.mask_rows({x + shift(tap_row, tap_column), plan->plane()},
+                     masks[tap_row * plan->across.taps + tap_column] + panel.first_column,
+                     {patches[step], taps * patches.stride}, rounds + (rounds * taps + step < panel.depth ? 1 : 0),
+                     panel.columns);
+      if (++tap_column < plan->across.taps) continue;
+      tap_column = 0;
+      if (++tap_row < plan->down.taps) continue;
+      tap_row = 0;
+      x += plan->plane();
+    }
+    return {room, patches.stride};
+  }
+};
+
+inline bool run_narrow_convolution(const Task& task) {
+  const auto& plan = task.get_plan<ConvolutionPlan>();
+  const ShiftedSource source{*task.simd, plan, static_cast<float*>(task.scratch)};
+  const i64 floats = plan.channels * plan.plane();
+  Product product{.rows = plan.filters, .depth = plan.depth(), .columns = plan.positions()};
+  for (i64 part = 0; part < plan.images * plan.groups; ++part) {
+    const i64 filter = part % plan.groups * plan.filters;
+    std::memcpy(source.image, task.input<float>(0) + part * floats, bytes_of<float>(floats));
+    product.a = {task.input<float>(1) + filter * product.depth, product.depth};
+    product.c = {task.output<float>() + part * plan.filters * product.columns, product.columns};
+    if (task.input_count > 2) product.row_bias = task.input<float>(2) + filter;
+    gemm(*task.simd, product, source);
+  }
+  return true;
+}
+
 /// A depthwise convolution has no channels to share its patches, so it slides over a padded copy of each plane. A row
 /// of the copy holds its columns sorted by their remainder after the stride, which makes each tap's inputs adjacent.
 struct PaddedPlane {
@@ -219,7 +300,7 @@ struct PaddedPlane {
   PaddedPlane(const Simd& simd, const ConvolutionPlan& plan)
       : phase{ceil_divide(plan.across.padded(), plan.across.window.stride)},
         width{phase * plan.across.window.stride},
-        floats{combine_plain(SizeOperation::multiply, width, plan.down.padded()) + simd.lanes} {}
+        floats{times(width, plan.down.padded()) + simd.lanes} {}
 };
 
 inline bool run_depthwise(const Task& task) {
@@ -267,7 +348,8 @@ inline Run prepare_convolution(const Task& task) {
   if (task.shape(0).numel() == 0) return run_convolution_loops<float>;
   const bool depthwise = plan.groups > 1 && plan.channels == 1 && plan.taps() <= PaddedPlane::max_taps &&
                          PaddedPlane{*task.simd, plan}.floats <= PaddedPlane::max_floats;
-  return depthwise ? run_depthwise : run_convolution;
+  if (depthwise) return run_depthwise;
+  return ShiftedSource::suits(*task.simd, plan) ? run_narrow_convolution : run_convolution;
 }
 
 /// Smaller sizes may take another route, so this is the most that any route needs.
@@ -277,7 +359,9 @@ inline Needs measure_convolution(const Task& task) {
   const ConvolutionPlan plan = describe_convolution(task);
   const i64 patches = few_positions(simd) * simd.padded(plan.depth());
   const i64 plane = plan.groups > 1 ? lesser(PaddedPlane{simd, plan}.floats, PaddedPlane::max_floats) : 0;
-  return {.scratch = bytes_of<float>(greater(panel_floats(simd, plan.depth()), greater(patches, plane)))};
+  const bool may_shift = plan.down.padded() > 1 && plan.taps() > 1;
+  const i64 shifted = may_shift ? lesser(ShiftedSource::floats(simd, plan), ShiftedSource::max_floats) : 0;
+  return {.scratch = bytes_of<float>(greater(panel_floats(simd, plan.depth()) + shifted, greater(patches, plane)))};
 }
 
 constexpr Kernel conv1d() { return {prepare_convolution, sizeof(ConvolutionPlan), measure_convolution}; }

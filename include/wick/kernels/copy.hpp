@@ -14,6 +14,12 @@ inline void zero_bytes(void* to, i64 count) {
   if (count > 0) std::memset(to, 0, static_cast<std::size_t>(count));
 }
 
+/// The routine of a sum of no terms.
+inline bool run_zeros(const Task& task) {
+  zero_bytes(task.output<char>(), static_cast<i64>(task.output_type().bytes()));
+  return true;
+}
+
 template <class Word>
 void fill_words(const void* value, void* to, i64 count) {
   const Word word = read<Word>(value, 0);

@@ -40,8 +40,10 @@
 #include <wick/kernels/random.hpp>
 #include <wick/kernels/reduction.hpp>
 #include <wick/kernels/resampling.hpp>
+#include <wick/kernels/spatial_gradients.hpp>
 #include <wick/kernels/statistics.hpp>
 #include <wick/kernels/transposed_convolution.hpp>
+#include <wick/kernels/weight_gradient.hpp>
 
 #ifdef WICK_RESTORES_IEEE
 #undef WICK_RESTORES_IEEE

@@ -82,9 +82,11 @@ struct PackedSource {
   }
 };
 
-/// Computes a product of some depth, whose right operand comes from `source` and not from `whole.b`.
+/// Computes a product of some depth, whose right operand comes from `source` and not from `whole.b`. A source that
+/// builds its panels may be asked for a `width` of fewer vectors.
 template <class Source>
-void gemm(const Simd& simd, const Product& whole, const Source& source) {
+void gemm(const Simd& simd, const Product& whole, const Source& source, i64 width = 0) {
+  if (width == 0) width = simd.panel_width;
   const i64 depth =
       whole.depth <= block_depth ? whole.depth : ceil_divide(whole.depth, ceil_divide(whole.depth, block_depth));
   Product part = whole;
@@ -96,8 +98,8 @@ void gemm(const Simd& simd, const Product& whole, const Source& source) {
       part.addend = {};
       part.row_bias = step == 0 && whole.row_bias ? whole.row_bias + row : nullptr;
       const Rows<const float> addend = step == 0 ? whole.addend : Rows<const float>{whole.c.data, whole.c.stride};
-      for (i64 column = 0; column < whole.columns; column += simd.panel_width) {
-        part.columns = lesser(simd.panel_width, whole.columns - column);
+      for (i64 column = 0; column < whole.columns; column += width) {
+        part.columns = lesser(width, whole.columns - column);
         part.b = source(simd, Panel{step, part.depth, column, part.columns});
         part.c = {whole.c[row] + column, whole.c.stride};
         if (addend.data) part.addend = {addend[row] + column, addend.stride};

@@ -14,6 +14,11 @@ struct Stretch {
 };
 
 struct PoolPlan {
+  /// Planes too small to fill vectors with their rows are transposed, so many at a time, and pooled side by side.
+  static constexpr i64 abreast = 64;
+  static constexpr i64 min_abreast = 8;
+  static constexpr i64 max_small_plane = 256;
+
   i64 planes = 0;
   Slide down{};
   Slide across{};
@@ -22,6 +27,10 @@ struct PoolPlan {
   i64 divisor_override = 0;
 
   i64 plane() const { return down.input * across.input; }
+  i64 positions() const { return down.output * across.output; }
+
+  bool goes_abreast() const { return planes >= min_abreast && plane() <= max_small_plane; }
+  static i64 abreast_floats(i64 plane) { return abreast * lesser(plane, max_small_plane); }
 
   Stretch stretch(const Slide& slide, i64 position) const {
     if (is_adaptive) {
@@ -36,6 +45,15 @@ struct PoolPlan {
     return {slide.source(position, first), last - first, counts_padding ? padded : last - first};
   }
 
+  /// Calls `visit` with the place in its plane of each element of a window.
+  template <class Visit>
+  WICK_INLINE void visit_window(const Stretch& rows, const Stretch& columns, Visit visit) const {
+    for (i64 row = 0; row < rows.count; ++row) {
+      const i64 first = (rows.first + row * down.window.dilation) * across.input + columns.first;
+      for (i64 at = 0; at < columns.count; ++at) visit(first + at * across.window.dilation);
+    }
+  }
+
   i64 divisor(const Stretch& rows, const Stretch& columns) const {
     return divisor_override != 0 ? divisor_override : rows.share * columns.share;
   }
@@ -47,6 +65,16 @@ struct PoolPlan {
   }
 };
 
+/// Calls `visit(position, rows, columns)` for each window of a plane.
+template <class Visit>
+void visit_windows(const PoolPlan& plan, Visit visit) {
+  for (i64 row = 0; row < plan.down.output; ++row) {
+    const Stretch rows = plan.stretch(plan.down, row);
+    for (i64 column = 0; column < plan.across.output; ++column)
+      visit(row * plan.across.output + column, rows, plan.stretch(plan.across, column));
+  }
+}
+
 /// What a window without elements gives as its largest.
 template <class T>
 inline constexpr T least =
@@ -57,12 +85,10 @@ T pool_window(const PoolPlan& plan, const T* plane, const Stretch& rows, const S
   using Sum = std::conditional_t<std::is_floating_point_v<T>, double, std::uint64_t>;
   Sum sum = 0;
   T largest = least<T>;
-  for (i64 row = 0; row < rows.count; ++row) {
-    const T* x = plane + (rows.first + row * plan.down.window.dilation) * plan.across.input + columns.first;
-    for (i64 at = 0; at < columns.count; ++at)
-      if constexpr (IsAverage) sum += static_cast<Sum>(x[at]);
-      else largest = scalar::maximum(largest, x[at * plan.across.window.dilation]);
-  }
+  plan.visit_window(rows, columns, [&](i64 at) {
+    if constexpr (IsAverage) sum += static_cast<Sum>(plane[at]);
+    else largest = scalar::maximum(largest, plane[at]);
+  });
   if constexpr (!IsAverage) return largest;
   const i64 divisor = plan.divisor(rows, columns);
   if constexpr (std::is_floating_point_v<T>) return static_cast<T>(sum / static_cast<double>(divisor));
@@ -72,19 +98,14 @@ T pool_window(const PoolPlan& plan, const T* plane, const Stretch& rows, const S
 template <class T, bool IsAverage>
 bool run_pool_loops(const Task& task) {
   const auto& plan = task.get_plan<PoolPlan>();
-  const i64 positions = plan.down.output * plan.across.output;
   // Finding a window costs more than reading it, so each serves a few planes.
   constexpr i64 block = 16;
   for (i64 first = 0; first < plan.planes; first += block) {
-    for (i64 row = 0; row < plan.down.output; ++row) {
-      const Stretch rows = plan.stretch(plan.down, row);
-      for (i64 column = 0; column < plan.across.output; ++column) {
-        const Stretch columns = plan.stretch(plan.across, column);
-        for (i64 plane = first; plane < lesser(first + block, plan.planes); ++plane)
-          task.output<T>()[plane * positions + row * plan.across.output + column] =
-              pool_window<T, IsAverage>(plan, task.input<T>(0) + plane * plan.plane(), rows, columns);
-      }
-    }
+    visit_windows(plan, [&](i64 position, const Stretch& rows, const Stretch& columns) {
+      for (i64 plane = first; plane < lesser(first + block, plan.planes); ++plane)
+        task.output<T>()[plane * plan.positions() + position] =
+            pool_window<T, IsAverage>(plan, task.input<T>(0) + plane * plan.plane(), rows, columns);
+    });
   }
   return true;
 }
@@ -123,6 +144,33 @@ bool run_pool_rows(const Task& task) {
   return true;
 }
 
+template <bool IsAverage>
+bool run_pool_abreast(const Task& task) {
+  const auto& plan = task.get_plan<PoolPlan>();
+  constexpr i64 block = PoolPlan::abreast;
+  const BinaryRow combine = IsAverage ? task.simd->binary(Op::add) : task.simd->binary(Op::maximum);
+  const float blank = IsAverage ? 0 : least<float>;
+  const Rows<float> x{static_cast<float*>(task.scratch), block};
+  const Rows<float> y{x[plan.plane()], block};
+  for (i64 first = 0; first < plan.planes; first += block) {
+    const i64 count = lesser(block, plan.planes - first);
+    transpose<float>({task.input<float>(0) + first * plan.plane(), plan.plane()}, x, count, plan.plane());
+    visit_windows(plan, [&](i64 position, const Stretch& rows, const Stretch& columns) {
+      i64 step = 0;
+      plan.visit_window(rows, columns, [&](i64 at) {
+        combine(step == 0 ? &blank : y[position], x[at], y[position], count, step, 1);
+        step = 1;
+      });
+      if (step == 0) fill_words<float>(&blank, y[position], count);
+      const auto divisor = static_cast<float>(plan.divisor(rows, columns));
+      if (IsAverage) task.simd->binary(Op::div)(y[position], &divisor, y[position], count, 1, 0);
+    });
+    transpose<float>({y.data, block}, {task.output<float>() + first * plan.positions(), plan.positions()},
+                     plan.positions(), count);
+  }
+  return true;
+}
+
 /// Each plane is one window.
 template <bool IsAverage>
 bool run_global_pool(const Task& task) {
@@ -155,26 +203,35 @@ inline PoolPlan describe_pool(const Task& task, bool is_average, bool is_adaptiv
   return plan;
 }
 
+/// For a result that is not empty.
+inline const PoolPlan& plan_pool(const Task& task, bool is_average, bool is_adaptive) {
+  const Shape& result = task.output_shape();
+  auto& plan = task.make_plan<PoolPlan>() = describe_pool(task, is_average, is_adaptive);
+  plan.across.output = result[result.rank - 1];
+  plan.down.output = result.numel() / plan.planes / plan.across.output;
+  return plan;
+}
+
 template <bool IsAverage, bool IsAdaptive>
 Run prepare_pool(const Task& task) {
   if (has_empty_result(task)) return run_nothing;
-  const Shape& result = task.output_shape();
-  auto& plan = task.make_plan<PoolPlan>() = describe_pool(task, IsAverage, IsAdaptive);
-  plan.across.output = result[result.rank - 1];
-  plan.down.output = result.numel() / plan.planes / plan.across.output;
+  const PoolPlan& plan = plan_pool(task, IsAverage, IsAdaptive);
   const DType dtype = task.type(0).dtype;
   if (dtype == DType::f64) return run_pool_loops<double, IsAverage>;
   if (dtype == DType::i64) return run_pool_loops<i64, IsAverage>;
   if (dtype == DType::i32) return run_pool_loops<std::int32_t, false>;
   if (dtype == DType::u8) return run_pool_loops<std::uint8_t, false>;
-  if (IsAdaptive && result.numel() == plan.planes) return run_global_pool<IsAverage>;
+  if (IsAdaptive && plan.positions() == 1) return run_global_pool<IsAverage>;
+  if (!IsAdaptive && plan.goes_abreast() && plan.positions() <= plan.plane()) return run_pool_abreast<IsAverage>;
   return !IsAdaptive && plan.padded_row() != 0 ? run_pool_rows<IsAverage> : run_pool_loops<float, IsAverage>;
 }
 
 template <bool IsAverage>
 Needs measure_pool(const Task& task) {
   if (task.type(0).dtype != DType::f32 || task.shape(0).numel() == 0) return {};
-  return {.scratch = bytes_of<float>((IsAverage ? 2 : 1) * describe_pool(task, IsAverage, false).padded_row())};
+  const PoolPlan plan = describe_pool(task, IsAverage, false);
+  const i64 abreast = plan.planes >= PoolPlan::min_abreast ? 2 * PoolPlan::abreast_floats(plan.plane()) : 0;
+  return {.scratch = bytes_of<float>(greater((IsAverage ? 2 : 1) * plan.padded_row(), abreast))};
 }
 
 constexpr Kernel max_pool1d() { return {prepare_pool<false, false>, sizeof(PoolPlan), measure_pool<false>}; }

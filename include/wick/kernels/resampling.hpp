@@ -148,17 +148,21 @@ bool run_linear_interpolation(const Task& task) {
   return true;
 }
 
-inline Run prepare_interpolation(const Task& task) {
+inline const InterpolationPlan& plan_interpolation(const Task& task) {
   using At = ops::InterpolateAttributes;
-  if (has_empty_result(task)) return run_nothing;
   const Shape& x = task.shape(0);
   const auto axis = [&](int dim) {
     const double factor = task.attributes[At::recompute_scale] != 0 ? 0 : task.real(At::scale(dim - 2));
     return Resampling{x[dim], task.output_shape()[dim], factor};
   };
   const auto mode = static_cast<ops::Interpolation>(task.attributes[At::mode]);
-  task.make_plan<InterpolationPlan>() = {x[0] * x[1], x.rank == 4 ? axis(2) : Resampling{}, axis(x.rank - 1), mode,
-                                         x.rank == 4};
+  return task.make_plan<InterpolationPlan>() = {x[0] * x[1], x.rank == 4 ? axis(2) : Resampling{}, axis(x.rank - 1),
+                                                mode, x.rank == 4};
+}
+
+inline Run prepare_interpolation(const Task& task) {
+  if (has_empty_result(task)) return run_nothing;
+  const ops::Interpolation mode = plan_interpolation(task).mode;
   const DType dtype = task.type(0).dtype;
   if (mode >= ops::Interpolation::linear)
     return dtype == DType::f32 ? run_linear_interpolation<float> : run_linear_interpolation<double>;

@@ -35,7 +35,9 @@ constexpr Simd routines_for(Selection selection, Simd simd) {
     simd.moments = nullptr;
     simd.rescale = nullptr;
     simd.sum_windows = simd.largest_of_windows = nullptr;
+    simd.find_largest_rows = nullptr;
     simd.apply_stencil = nullptr;
+    simd.mask_rows = nullptr;
   }
   if (!selection.contains(Op::softmax)) simd.softmax = nullptr;
   if (!selection.contains(Op::log_softmax)) simd.log_softmax = nullptr;

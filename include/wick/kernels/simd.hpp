@@ -127,6 +127,8 @@ struct Simd {
   /// `y[i]` combines `x[tap][i * step]` over one or more taps.
   void (*sum_windows)(Rows<const float> x, i64 taps, i64 step, float* y, i64 count);
   void (*largest_of_windows)(Rows<const float> x, i64 taps, i64 step, float* y, i64 count);
+  /// `found[i]` is the one of one or more `rows` where `x[row][i]` is last NaN, or else first largest.
+  void (*find_largest_rows)(Rows<const float> x, const std::int32_t* rows, i64 taps, std::int32_t* found, i64 count);
 
   /// `b` is [depth, columns], and its rows are read in whole vectors.
   void (*multiply_panel)(const Product& product);
@@ -135,6 +137,8 @@ struct Simd {
   void (*apply_stencil)(const Stencil& stencil);
   /// `to[row][column] = from[row][column * step]`
   void (*copy_rows)(Rows<const float> from, i64 step, Rows<float> to, i64 rows, i64 columns);
+  /// `to[row][column]` is the bits of `from[row][column]` that `mask[column]` has too, in whole vectors.
+  void (*mask_rows)(Rows<const float> from, const float* mask, Rows<float> to, i64 rows, i64 columns);
 
   /// `count`, rounded up to whole vectors.
   constexpr i64 padded(i64 count) const { return (count + lanes - 1) & -lanes; }
@@ -144,6 +148,8 @@ struct Simd {
 WICK_INLINE constexpr i64 lesser(i64 a, i64 b) { return a < b ? a : b; }
 WICK_INLINE constexpr i64 greater(i64 a, i64 b) { return a < b ? b : a; }
 WICK_INLINE constexpr i64 clamp(i64 value, i64 low, i64 high) { return lesser(greater(value, low), high); }
+/// A product that saturates.
+constexpr i64 times(i64 a, i64 b) { return combine_plain(SizeOperation::multiply, a, b); }
 constexpr i64 ceil_divide(i64 a, i64 b) { return (a + b - 1) / b; }
 
 template <class T>

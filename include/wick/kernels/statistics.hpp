@@ -41,6 +41,18 @@ struct Variance {
       state.squares += step * (offset - state.centre);
     }
   }
+  static void add_run(const Simd& simd, State& state, const float* x, i64 count) {
+    // Short runs are not worth a call, and the vector routine's squares are f32, which can overflow or vanish.
+    const Moments run = count >= 16 ? simd.moments(x, count) : Moments{};
+    if (run.variance > 1e-30 && run.variance < 1e30) {
+      const double offset = run.mean - state.origin;
+      const auto weight = static_cast<double>(count);
+      state = {state.origin, state.count + weight, state.centre + weight * offset,
+               state.squares + weight * (run.variance + offset * offset)};
+    } else {
+      for (i64 at = 0; at < count; ++at) add(state, x[at]);
+    }
+  }
   static T finish(State state, double divisor) {
     if constexpr (std::is_same_v<T, float>) state.squares -= state.centre * state.centre / state.count;
     const double variance = scalar::relu(state.squares) / divisor;

@@ -19,24 +19,26 @@
 #include <wick/ops/random.hpp>
 #include <wick/ops/reduction.hpp>
 #include <wick/ops/resampling.hpp>
+#include <wick/ops/spatial_gradients.hpp>
 #include <wick/ops/statistics.hpp>
 
 // Programs name their operators, so the order here is free.
-#define WICK_OPERATORS(X)         \
-  WICK_ATTENTION_OPERATORS(X)     \
-  WICK_CONVOLUTION_OPERATORS(X)   \
-  WICK_FACTORY_OPERATORS(X)       \
-  WICK_INDEXING_OPERATORS(X)      \
-  WICK_LAYOUT_OPERATORS(X)        \
-  WICK_MATRIX_OPERATORS(X)        \
-  WICK_NORMALIZATION_OPERATORS(X) \
-  WICK_ACTIVATION_OPERATORS(X)    \
-  WICK_MATH_OPERATORS(X)          \
-  WICK_STATISTICS_OPERATORS(X)    \
-  WICK_POINTWISE_OPERATORS(X)     \
-  WICK_POOLING_OPERATORS(X)       \
-  WICK_RANDOM_OPERATORS(X)        \
-  WICK_RESAMPLING_OPERATORS(X)    \
+#define WICK_OPERATORS(X)            \
+  WICK_ATTENTION_OPERATORS(X)        \
+  WICK_CONVOLUTION_OPERATORS(X)      \
+  WICK_FACTORY_OPERATORS(X)          \
+  WICK_INDEXING_OPERATORS(X)         \
+  WICK_LAYOUT_OPERATORS(X)           \
+  WICK_MATRIX_OPERATORS(X)           \
+  WICK_NORMALIZATION_OPERATORS(X)    \
+  WICK_ACTIVATION_OPERATORS(X)       \
+  WICK_MATH_OPERATORS(X)             \
+  WICK_STATISTICS_OPERATORS(X)       \
+  WICK_POINTWISE_OPERATORS(X)        \
+  WICK_POOLING_OPERATORS(X)          \
+  WICK_RANDOM_OPERATORS(X)           \
+  WICK_RESAMPLING_OPERATORS(X)       \
+  WICK_SPATIAL_GRADIENT_OPERATORS(X) \
   WICK_REDUCTION_OPERATORS(X)
 
 namespace wick::detail {

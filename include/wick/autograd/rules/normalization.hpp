@@ -1,6 +1,117 @@
 // The gradients of the operators in ops/normalization.hpp.
 #pragma once
 
-#include <wick/autograd/rule.hpp>
+#include <wick/autograd/rules/convolution.hpp>
 
-namespace wick::detail {}  // namespace wick::detail
+namespace wick::detail {
+
+inline Tensor softmax_gradient(const Tensor& gradient, const Tensor& result, i64 dim) {
+  return result * (gradient - sum(gradient * result, dim, true));
+}
+
+template <>
+inline void differentiate<Op::softmax>(Backward& call) {
+  call.give(0, softmax_gradient(call.gradient(), call.result(), call.integer(0)));
+}
+
+template <>
+inline void differentiate<Op::log_softmax>(Backward& call) {
+  const Tensor total = sum(call.gradient(), call.integer(0), true);
+  call.give(0, call.gradient() - exp(call.result()) * total);
+}
+
+/// A tensor brought to a mean square of 1 over some dimensions, and first to a mean of 0 if it `is_centred`.
+struct Standardized {
+  Dims dims;
+  bool is_centred;
+  Tensor value;
+  Tensor scale;
+
+  Standardized(Tensor x, const Dims& over, double eps, bool centres) : dims{over}, is_centred{centres} {
+    if (is_centred) x -= mean(x, dims, true);
+    // The second round takes off what rounding left of a mean that dwarfs the spread.
+    if (is_centred) x -= mean(x, dims, true);
+    scale = rsqrt(mean(x * x, dims, true) + eps);
+    value = x * scale;
+  }
+
+  /// From the gradient of `value` to that of the tensor.
+  Tensor pull_back(Tensor gradient) const {
+    const Tensor along = value * mean(gradient * value, dims, true);
+    if (is_centred) gradient -= mean(gradient, dims, true);
+    return (gradient - along) * scale;
+  }
+};
+
+inline void differentiate_layer_norm(Backward& call, bool is_centred) {
+  const Tensor gradient = call.gradient();
+  Dims dims;
+  for (int back = call.list().size(); back > 0; --back) dims.push(-back);
+  const Standardized x{call.input(), dims, call.real(0), is_centred};
+  if (call.needs(0)) call.give(0, x.pull_back(call.input_count() > 1 ? gradient * call.input(1) : gradient));
+  if (call.needs(1)) call.give(1, gradient * x.value);
+  call.give(2, gradient);
+}
+
+template <>
+inline void differentiate<Op::layer_norm>(Backward& call) {
+  differentiate_layer_norm(call, true);
+}
+
+template <>
+inline void differentiate<Op::rms_norm>(Backward& call) {
+  differentiate_layer_norm(call, false);
+}
+
+/// [channels] -> [channels, 1, ...], to broadcast against `x`.
+inline Tensor for_each_channel(const Tensor& values, const Tensor& x) {
+  Sizes shape{values.size(0)};
+  for (int dim = 2; dim < x.dim(); ++dim) shape.push(1);
+  return reshape(values, shape);
+}
+
+template <>
+inline void differentiate<Op::batch_norm>(Backward& call) {
+  const Tensor& x = call.input();
+  const Tensor gradient = call.gradient();
+  const Tensor inverse = rsqrt(call.input(2) + call.real(0));
+  const Tensor scale = call.input_count() > 3 ? inverse * call.input(3) : inverse;
+  if (call.needs(0)) call.give(0, gradient * for_each_channel(scale, x));
+  if (call.needs(1) || call.needs(4)) {
+    const Tensor total = sum_by_channel(gradient);
+    if (call.needs(1)) call.give(1, -total * scale);
+    call.give(4, total);
+  }
+  if (call.needs(2) || call.needs(3)) {
+    const Tensor along = sum_by_channel(gradient * (x - for_each_channel(call.input(1), x))) * inverse;
+    if (call.needs(2)) call.give(2, along * scale * inverse * -0.5);
+    call.give(3, along);
+  }
+}
+
+/// Each of `groups` groups has `members` channels.
+inline void differentiate_group_norm(Backward& call, const Size& groups, const Size& members) {
+  const Tensor& input = call.input();
+  const Tensor gradient = call.gradient();
+  Sizes grouped{input.size(0), groups, members};
+  for (int dim = 2; dim < input.dim(); ++dim) grouped[2] *= input.size(dim);
+  const Standardized x{reshape(input, grouped), 2, call.real(0), true};
+  if (call.needs(0)) {
+    const Tensor weighted = call.input_count() > 1 ? gradient * for_each_channel(call.input(1), input) : gradient;
+    call.give(0, reshape(x.pull_back(reshape(weighted, grouped)), input.sizes()));
+  }
+  if (call.needs(1)) call.give(1, sum_by_channel(gradient * reshape(x.value, input.sizes())));
+  if (call.needs(2)) call.give(2, sum_by_channel(gradient));
+}
+
+template <>
+inline void differentiate<Op::group_norm>(Backward& call) {
+  differentiate_group_norm(call, call.size(1), call.input().size(1) / call.size(1));
+}
+
+template <>
+inline void differentiate<Op::instance_norm>(Backward& call) {
+  differentiate_group_norm(call, call.input().size(1), 1);
+}
+
+}  // namespace wick::detail

@@ -30,8 +30,10 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .rescale = rescale,
     .sum_windows = combine_windows<add>,
     .largest_of_windows = combine_windows<maximum>,
+    .find_largest_rows = find_largest_rows,
     .multiply_panel = multiply_panel,
     .multiply_transposed = multiply_transposed,
     .apply_stencil = apply_stencil,
     .copy_rows = copy_rows,
+    .mask_rows = mask_rows,
 };

@@ -1,4 +1,4 @@
-// The inner loops of pooling, and of normalising channel by channel.
+// The inner loops of pooling, of cutting patches, and of normalising channel by channel.
 
 /// Loads `from[0], from[step], ...`, 1 to `lanes` of them.
 WICK_INLINE Vector load_strided(const float* from, i64 step, i64 count) {
@@ -16,6 +16,30 @@ void combine_windows(Rows<const float> x, i64 taps, i64 step, float* y, i64 coun
     Vector result = load_strided(x[0] + at * step, step, some);
     for (i64 tap = 1; tap < taps; ++tap) result = Combine(result, load_strided(x[tap] + at * step, step, some));
     store_up_to(y + at, result, some);
+  }
+}
+
+inline void find_largest_rows(Rows<const float> x, const std::int32_t* rows, i64 taps, std::int32_t* found, i64 count) {
+  for (i64 at = 0; at < count; at += lanes) {
+    Vector best = load_up_to(x[rows[0]] + at, count - at);
+    Integers place = Integers{} + rows[0];
+    for (i64 tap = 1; tap < taps; ++tap) {
+      const Vector next = load_up_to(x[rows[tap]] + at, count - at);
+      const Integers here = Integers{} + rows[tap];
+      place = next > best ? here : place;
+      place = next != next ? here : place;  // NOLINT(misc-redundant-expression)
+      best = maximum(best, next);
+    }
+    if (count - at >= lanes) __builtin_memcpy(found + at, &place, sizeof place);
+    else
+      for (i64 lane = 0; lane < count - at; ++lane) found[at + lane] = place[lane];
+  }
+}
+
+inline void mask_rows(Rows<const float> from, const float* mask, Rows<float> to, i64 rows, i64 columns) {
+  for (i64 at = 0; at < columns; at += lanes) {
+    const Integers kept = bits_of(load(mask + at));
+    for (i64 row = 0; row < rows; ++row) store(to[row] + at, from_bits(bits_of(load(from[row] + at)) & kept));
   }
 }
 
