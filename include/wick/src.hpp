@@ -19,6 +19,10 @@
 #include <wick/io/checkpoint.ipp>
 #include <wick/io/npy.ipp>
 #include <wick/io/weights.ipp>
+#include <wick/jit/cache.ipp>
+#include <wick/jit/capture.ipp>
+#include <wick/jit/explanation.ipp>
+#include <wick/jit/observation.ipp>
 #include <wick/kernels/table.ipp>
 #include <wick/lower/lower.ipp>
 #include <wick/passes/passes.ipp>

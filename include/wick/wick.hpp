@@ -5,6 +5,7 @@
 #include <wick/eager/eager.hpp>
 #include <wick/eager/wrap.hpp>
 #include <wick/io/io.hpp>
+#include <wick/jit/jit.hpp>
 #include <wick/module/module.hpp>
 #include <wick/nn/nn.hpp>
 #include <wick/runtime.hpp>

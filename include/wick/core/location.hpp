@@ -26,7 +26,7 @@ struct Location {
     const std::string_view path = file;
     const std::string_view folders = path.substr(0, path.size() - file_name().size());
     for (const std::string_view own :
-         {"wick/tensor/", "wick/module/", "wick/nn/", "wick/trace/", "wick/script/", "wick/toolkit/"})
+         {"wick/tensor/", "wick/module/", "wick/nn/", "wick/trace/", "wick/script/", "wick/toolkit/", "wick/jit/"})
       if (folders.ends_with(own) && path.ends_with(".hpp")) return false;
     return line != 0;
   }

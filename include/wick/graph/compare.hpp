@@ -19,12 +19,18 @@ class Comparison {
            std::ranges::equal(a_.dimensions, b_.dimensions, same_dimension) && same_region(Region::root, Region::root);
   }
 
+  /// After `equal` was false: the innermost node of `a` that differs, or none if only the signatures do.
+  constexpr Node difference() const { return difference_; }
+
  private:
   constexpr bool same_region(Region a, Region b) {
     Node x = a_.regions[a].first;
     Node y = b_.regions[b].first;
-    for (; x != Node::none && y != Node::none; x = a_.nodes[x].next, y = b_.nodes[y].next)
-      if (!same_node(x, y)) return false;
+    for (; x != Node::none && y != Node::none; x = a_.nodes[x].next, y = b_.nodes[y].next) {
+      if (same_node(x, y)) continue;
+      if (difference_ == Node::none) difference_ = x;
+      return false;
+    }
     return x == y;
   }
 
@@ -61,6 +67,7 @@ class Comparison {
   const Ir& a_;
   const Ir& b_;
   Pool<Value, Value> twins_;
+  Node difference_ = Node::none;
 };
 
 }  // namespace wick::detail

@@ -99,6 +99,30 @@ struct LinkedMethod {
   Range outputs;
 };
 
+/// Something that is made on first use, by whichever thread comes first.
+class MadeOnce {
+ public:
+  MadeOnce() = default;
+  MadeOnce(const MadeOnce&) = delete;
+  MadeOnce& operator=(const MadeOnce&) = delete;
+  ~MadeOnce() { const Ref<Shared> last{object_}; }
+
+  /// `make` gives a `Ref<Shared>`. Threads that race may each call it, and all get the same object.
+  template <class Make>
+  const Shared& get(Make make) const {
+    Shared* known = __atomic_load_n(&object_, __ATOMIC_ACQUIRE);
+    if (known) return *known;
+    const Ref<Shared> fresh = make();
+    if (!__atomic_compare_exchange_n(&object_, &known, fresh.get(), false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+      return *known;
+    fresh->retain();
+    return *object_;
+  }
+
+ private:
+  mutable Shared* object_ = nullptr;
+};
+
 struct Linked : Shared {
   bytecode::Image image;
   Ref<Shared> owner;  ///< Of the image's tables.
@@ -116,6 +140,7 @@ struct Linked : Shared {
   Array<i64> attributes;
   Array<Ref<Storage>> packed_weights;
   Array<HostBinding> hosts;  ///< By rising member.
+  MadeOnce candidates;       ///< What `Instance::run` needs to know of the methods.
 
   Region areas[area_count];
   Offset first_step = 0;    ///< In the control area.

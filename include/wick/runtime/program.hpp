@@ -30,6 +30,8 @@ namespace detail {
 inline const runtime::Linked& linked_of(const Program& program);
 inline const runtime::Linked& linked_of(const Method& method);
 inline const bytecode::Function& function_of(const Method& method);
+/// `program.methods()[index]`, without the list.
+inline Method method_at(const Program& program, std::size_t index);
 
 namespace runtime {
 
@@ -71,6 +73,7 @@ class Method {
   friend Program;
   friend const detail::runtime::Linked& detail::linked_of(const Method&);
   friend const detail::bytecode::Function& detail::function_of(const Method&);
+  friend Method detail::method_at(const Program&, std::size_t);
 
   Method(const detail::runtime::Handle& linked, detail::bytecode::Index index) : linked_{linked}, index_{index} {}
 
@@ -186,6 +189,7 @@ class Program {
                                       std::span<const detail::bytecode::CustomOperator>,
                                       std::span<const detail::HostBinding>, const Catalogue&);
   friend const detail::runtime::Linked& detail::linked_of(const Program&);
+  friend Method detail::method_at(const Program&, std::size_t);
 
   explicit Program(const detail::runtime::Handle& linked) : linked_{linked} {}
 
@@ -212,6 +216,9 @@ inline const runtime::Linked& linked_of(const Method& method) { return *method.l
 inline const bytecode::Image& image_of(const Program& program) { return linked_of(program).image; }
 inline const bytecode::Function& function_of(const Method& method) {
   return method.linked_->image.functions[method.index_];
+}
+inline Method method_at(const Program& program, std::size_t index) {
+  return {program.linked_, static_cast<bytecode::Index>(index)};
 }
 
 }  // namespace detail

@@ -40,7 +40,10 @@ struct Candidate {
 };
 
 WICK_DECL Candidate candidate_of(const Graph& graph);
-WICK_DECL Candidate candidate_of(const Program& program, const Method& method);
+/// One for each of `program.methods()`. They are made on first use, and live as long as the program.
+WICK_DECL std::span<const Candidate> candidates_of(const Program& program);
+/// It is an error, which lists the names, if there is no such method.
+WICK_DECL const Candidate& candidate_named(const Program& program, std::string_view name);
 
 struct Dispatch {
   std::size_t method = 0;  ///< Among the candidates.

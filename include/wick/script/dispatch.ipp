@@ -18,7 +18,7 @@ WICK_DECL Candidate candidate_of(const Graph& graph) {
   return candidate;
 }
 
-WICK_DECL Candidate candidate_of(const Program& program, const Method& method) {
+inline Candidate candidate_of(const Program& program, const Method& method) {
   const bytecode::Image& image = image_of(program);
   const bytecode::Function& function = function_of(method);
   Candidate candidate{method.name(), method.schema()};
@@ -35,6 +35,23 @@ WICK_DECL Candidate candidate_of(const Program& program, const Method& method) {
     candidate.output_layout.push(static_cast<int>(length));
   candidate.optional_lengths = static_cast<int>(function.optional_lengths);
   return candidate;
+}
+
+WICK_DECL std::span<const Candidate> candidates_of(const Program& program) {
+  struct Table final : Shared {
+    std::vector<Candidate> candidates;
+  };
+  const Shared& table = linked_of(program).candidates.get([&program] {
+    const Ref<Table> fresh{new Table};
+    for (const Method& method : program.methods()) fresh->candidates.push_back(candidate_of(program, method));
+    return Ref<Shared>::share(fresh.get());
+  });
+  return static_cast<const Table&>(table).candidates;
+}
+
+WICK_DECL const Candidate& candidate_named(const Program& program, std::string_view name) {
+  const std::span<const Candidate> candidates = candidates_of(program);
+  return *std::ranges::find(candidates, value_or_raise(program.method(name)).name(), &Candidate::name);
 }
 
 /// The `1` of `f__1`, if `method` is an overload of `name`.

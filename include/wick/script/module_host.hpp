@@ -28,6 +28,17 @@ inline std::vector<Tensor> call_host_method(AnyModule& module, std::string_view 
 
 inline constexpr char misdeclared_remedy[] = "; say what the method gives, with wick::returns(...) after its arguments";
 
+/// False, with the cause in the call's `error`, if a result is not as it was declared.
+inline bool give_results(HostCall& call, std::span<const Tensor> results) {
+  if (results.size() != call.result_count) raise("it gives ", results.size(), " results, not ", call.result_count);
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    if (call.give(index, as_declared(results[index], call.declared(index)).view())) continue;
+    *call.error << misdeclared_remedy;
+    return false;
+  }
+  return true;
+}
+
 class ModuleHost final : public HostObject {
  public:
   explicit ModuleHost(Ref<AnyModule> module) : module_{std::move(module)} {}
@@ -44,14 +55,7 @@ class ModuleHost final : public HostObject {
     return report_exceptions(*call.error, [&] {
       std::vector<Tensor> operands;
       for (const View& input : call.inputs) operands.push_back(make_tensor(input));
-      const std::vector<Tensor> results = call_host_method(*module_, call.method, call.attributes, operands);
-      if (results.size() != call.result_count) raise("it gives ", results.size(), " results, not ", call.result_count);
-      for (std::size_t index = 0; index < results.size(); ++index) {
-        if (call.give(index, as_declared(results[index], call.declared(index)).view())) continue;
-        *call.error << misdeclared_remedy;
-        return false;
-      }
-      return true;
+      return give_results(call, call_host_method(*module_, call.method, call.attributes, operands));
     });
   }
 

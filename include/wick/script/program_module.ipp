@@ -23,10 +23,7 @@ WICK_DECL detail::Leaves detail::run_method(const ProgramModule& module, std::op
     return run_method(spare, name, arguments, wants_results);
   }
   auto& tracer = static_cast<Tracer&>(*context.tracer);
-  const std::vector<Method> methods = module.program().methods();
-  std::vector<Candidate> candidates;
-  candidates.reserve(methods.size());
-  for (const Method& method : methods) candidates.push_back(candidate_of(module.program(), method));
+  const std::span<const Candidate> candidates = candidates_of(module.program());
   const Dispatch call = dispatch(candidates, name, arguments);
   const Candidate& callee = candidates[call.method];
 
@@ -37,7 +34,7 @@ WICK_DECL detail::Leaves detail::run_method(const ProgramModule& module, std::op
   const std::vector<Type> inputs{callee.types.begin(), callee.types.end()};
   check_arguments(callee.name, inputs, {call.inputs.begin(), call.inputs.end()});
   const bytecode::Image& image = image_of(module.program());
-  const bytecode::Function& function = function_of(methods[call.method]);
+  const bytecode::Function& function = function_of(method_at(module.program(), call.method));
   std::vector<Type> outputs;
   for (const bytecode::Port& port : entries(image.ports, function.outputs))
     outputs.push_back(register_type(image, function, port.reg));

@@ -9,14 +9,11 @@ namespace wick::detail {
 
 WICK_DECL Leaves run_method(Instance& instance, std::optional<std::string_view> name, const RunArguments& arguments,
                             bool wants_results) {
-  const std::vector<Method> methods = instance.program().methods();
-  std::vector<Candidate> candidates;
-  candidates.reserve(methods.size());
-  for (const Method& method : methods) candidates.push_back(candidate_of(instance.program(), method));
+  const std::span<const Candidate> candidates = candidates_of(instance.program());
   const Dispatch call = dispatch(candidates, name, arguments);
   std::vector<View> views;
   for (const Tensor& input : call.inputs) views.push_back(input.view());
-  raise_if_failed(instance.invoke(methods[call.method], views));
+  raise_if_failed(instance.invoke(method_at(instance.program(), call.method), views));
 
   Leaves outputs{{}, candidates[call.method].output_layout};
   for (std::size_t index = 0; wants_results && index < instance.output_count(); ++index)

@@ -26,7 +26,7 @@ class ScriptReplay : public Replay {
       RunArguments arguments;
       for (const Tensor& operand : operands) arguments.add(operand);
       const Program& program = inside.program->program();
-      arguments.leaves.layout = candidate_of(program, value_or_raise(program.method(name))).input_layout;
+      arguments.leaves.layout = candidate_named(program, name).input_layout;
       const Leaves results = run_method(*inside.program, name, arguments, true);
       return {results.tensors.begin(), results.tensors.end()};
     }

@@ -412,6 +412,9 @@ constexpr T Tensor::item(Where where) const {
     detail::reject(*this, {"", where}, detail::symbolic_cause);
     return T{};
   }
+  if (content_.is_traced())
+    if (detail::ValueReader* reader = detail::handler_of(content_.link(), {"", where}).reader)
+      return reader->read(*this, detail::Number{T{}}.dtype, where).template as<T>();
   const View elements = detail::view_of(*this, where);
   if (elements.shape().numel() != 1 || detail::is_storage_only(dtype()))
     detail::reject(*this, {"item", where}, "needs one element of a type that C++ has, not ", content_.type);

@@ -17,6 +17,7 @@ namespace detail {
 class Handler;
 class LeafRecorder;
 struct Call;
+struct Number;
 
 /// What symbolic values hold on to. It outlives its trace for as long as they do, so a stale value can never be taken
 /// for one of a later trace that has the same address.
@@ -31,12 +32,29 @@ struct Symbol {
   int value = -1;
 };
 
+/// Answers when C++ reads a symbolic value, and sees to it that the graph is used only where the answer is the same.
+class ValueReader {
+ public:
+  /// The one element of `tensor`, or a scalar, as C++ is about to see it: a `boolean`, an `i64` or an `f64`.
+  virtual Number read(const Tensor& tensor, DType as, Location where) = 0;
+  virtual Number read(const Symbol& scalar, DType as, Location where) = 0;
+  virtual i64 read(const Size& size, Location where) = 0;
+  /// `a == b`, or else `a < b`.
+  virtual bool compare(const Size& a, const Size& b, bool is_equality) = 0;
+  /// Told of each error of the trace before it is thrown, since the code being traced may catch it.
+  virtual void note_error(std::string_view message) = 0;
+
+ protected:
+  ~ValueReader() = default;
+};
+
 /// A tracer, as tensors see it.
 class Handler {
  public:
   Ref<Link> link;
   Origin composite;                ///< Stands in for `Context::composite` in constant evaluation.
   LeafRecorder* leaves = nullptr;  ///< Null if every module is traced through.
+  ValueReader* reader = nullptr;   ///< Null if reading a symbolic value is an error, as it is outside `jit`.
 
   constexpr virtual void apply(const Call& call, Tensor* results) = 0;
   /// The value that a tensor of any kind has in the graph at this point.

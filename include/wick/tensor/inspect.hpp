@@ -27,6 +27,12 @@ inline bool equal(detail::Input a, const Tensor& b) {
 
 namespace detail {
 
+/// `jit` must do what an eager call does, so there a stream may not be shown a symbolic value.
+inline void refuse_stream_under_jit(bool is_symbolic) {
+  if (is_symbolic && context.tracer && context.tracer->reader)
+    raise_at({}, "a symbolic value is written to a stream; use wick::print");
+}
+
 inline void print_elements(Text& text, const View& view, int dim, i64 first, bool abridged) {
   const Shape& shape = view.shape();
   if (dim == shape.rank) {
@@ -79,6 +85,7 @@ inline void print(Text& text, const Tensor& x) {
 /// Prints the elements in nested brackets, leaving out the middle of a large tensor.
 template <class Traits>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const Tensor& x) {
+  detail::refuse_stream_under_jit(detail::content_of(x).is_traced());
   detail::Text text;
   detail::print(text, x);
   return stream << text.view();
@@ -97,6 +104,7 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& s
 template <class Traits, class T>
   requires std::same_as<T, Size> || std::same_as<T, Scalar>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const T& scalar) {
+  detail::refuse_stream_under_jit(scalar.is_symbolic());
   return scalar.is_symbolic() ? stream << "<symbolic>"
                               : stream << detail::Text{}.write(number_of(Scalar{scalar})).view();
 }

@@ -77,10 +77,12 @@ class Scalar {
   /// `boolean`, `i64` or `f64`.
   constexpr DType dtype() const { return number_.dtype; }
 
-  /// The number. It is an error if the scalar is symbolic.
+  /// The number. If the scalar is symbolic, that is a guard under `jit` and otherwise an error.
   template <detail::Arithmetic T = double>
   constexpr T value(detail::Location where = detail::here()) const {
     if (!symbol_.link) return number_.as<T>();
+    if (detail::ValueReader* reader = detail::handler_of(*symbol_.link, {"", where}).reader)
+      return reader->read(symbol_, detail::Number{T{}}.dtype, where).template as<T>();
     detail::reject(
         symbol_, {"", where},
         "a symbolic scalar is used as a C++ value; compute with the Scalar itself, or branch with wick::cond");

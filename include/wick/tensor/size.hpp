@@ -15,7 +15,7 @@ constexpr Size combine(SizeOperation operation, const Size& a, const Size& b);
 /// A size or an index. While tracing it is symbolic if it depends on a dynamic dimension or on `to_size`.
 ///
 /// Arithmetic is recorded; `/` and `%` round down, as Python's do. A comparison that does not hold or fail for every
-/// possible size is an error, since the trace would be right for some inputs only.
+/// possible size is an error, since the trace would be right for some inputs only. Under `jit` it is a guard.
 class Size {
  public:
   constexpr Size() = default;
@@ -26,9 +26,11 @@ class Size {
 
   constexpr bool is_symbolic() const { return static_cast<bool>(symbol_.link); }
 
-  /// The number. It is an error if the size is symbolic.
+  /// The number. If the size is symbolic, that is a guard under `jit` and otherwise an error.
   constexpr std::int64_t value(detail::Location where = detail::here()) const {
     if (!symbol_.link) return word_;
+    if (detail::ValueReader* reader = detail::handler_of(*symbol_.link, {"", where}).reader)
+      return reader->read(*this, where);
     detail::reject(symbol_, {"", where},
                    "a dynamic size is used as a C++ number; compute with the Size itself, or make the dimension fixed");
     return 1;
@@ -75,8 +77,9 @@ class Size {
     if (is_symbolic()) rule.algebra = &detail::handler_of(*symbol_.link).algebra();
     const detail::Bounds difference = rule.bounds(rule.subtract(word_, other.word_));
     if (difference.low >= low && difference.high <= high) return true;
-    if (difference.high >= low && difference.low <= high)
-      detail::reject(symbol, {}, "C++ branches on a dynamic size; use wick::cond, or make the dimension fixed");
+    if (difference.high < low || difference.low > high) return false;
+    if (detail::ValueReader* reader = symbol.link->handler->reader) return reader->compare(*this, other, low == high);
+    detail::reject(symbol, {}, "C++ branches on a dynamic size; use wick::cond, or make the dimension fixed");
     return false;
   }
 

@@ -26,7 +26,8 @@ class Replay {
   using Tensors = std::vector<Tensor>;
 
   /// `tree` is that of the module whose slots the graph reads and writes. Both must outlive this object.
-  Replay(const Graph& graph, const Tree& tree) : ir_{ir_of(graph)}, tree_{tree} {}
+  Replay(const Ir& ir, const Tree& tree) : ir_{ir}, tree_{tree} {}
+  Replay(const Graph& graph, const Tree& tree) : Replay{ir_of(graph), tree} {}
   Replay(const Replay&) = delete;
   Replay& operator=(const Replay&) = delete;
   virtual ~Replay() = default;
@@ -44,6 +45,9 @@ class Replay {
   virtual Tensors call_out(Node node, const Tensors& operands) = 0;
 
   WICK_DECL Tensors run_region(Region region, const Tensors& inputs);
+  /// Runs one node on the values so far, or a placeholder on `input`. The graph may have grown since the last one.
+  WICK_DECL Tensors run_next(Node node, const Tensor* input);
+  const Tensor& value(Value known) const { return values_[known]; }
 
  private:
   WICK_DECL Tensors run_in_place_of_origin(Node node, const Tensors& operands);

@@ -32,25 +32,31 @@ WICK_DECL Replay::Tensors Replay::run(const Tensors& inputs) {
   std::vector<Type> types;
   for (const Value input : inputs_of(ir_, Region::root)) types.push_back(ir_.type(input));
   check_arguments(ir_.frames[0].method, types, inputs);
-  values_ = Pool<Tensor, Value>{ir_.values.size()};
-  checked_sizes_ = Pool<Size, Value>{ir_.values.size()};
   return run_region(Region::root, inputs);
 }
 
 WICK_DECL Replay::Tensors Replay::run_region(Region region, const Tensors& inputs) {
-  auto input = inputs.begin();
+  const Tensor* input = inputs.data();
   for (Node node = ir_.regions[region].first;; node = ir_.nodes[node].next) {
-    Tensors operands;
-    for (const Value operand : operands_of(ir_, node)) operands.push_back(values_[operand]);
-    if (ir_.nodes[node].kind == NodeKind::placeholder) operands.push_back(*input++);
-    const bool is_last = ir_.nodes[node].kind == NodeKind::output;
-    const int expected = is_last ? ir_.nodes[node].operands.count : ir_.nodes[node].result_count;
-    Tensors results = run_in_place_of_origin(node, operands);
-    if (std::ssize(results) != expected)
-      raise(ir_.operation(node), ": the node has ", expected, " results, not ", results.size());
-    if (is_last) return results;
-    for (int index = 0; const Tensor& result : results) values_[ir_.result(node, index++)] = result;
+    Tensors results = run_next(node, ir_.nodes[node].kind == NodeKind::placeholder ? input++ : nullptr);
+    if (ir_.nodes[node].kind == NodeKind::output) return results;
   }
+}
+
+WICK_DECL Replay::Tensors Replay::run_next(Node node, const Tensor* input) {
+  values_.resize(ir_.values.size());
+  checked_sizes_.resize(ir_.values.size());
+  Tensors operands;
+  for (const Value operand : operands_of(ir_, node)) operands.push_back(values_[operand]);
+  if (input) operands.push_back(*input);
+  const bool is_last = ir_.nodes[node].kind == NodeKind::output;
+  const int expected = is_last ? ir_.nodes[node].operands.count : ir_.nodes[node].result_count;
+  Tensors results = run_in_place_of_origin(node, operands);
+  if (std::ssize(results) != expected)
+    raise(ir_.operation(node), ": the node has ", expected, " results, not ", results.size());
+  for (int index = 0; !is_last && index < expected; ++index)
+    values_[ir_.result(node, index)] = results[static_cast<std::size_t>(index)];
+  return results;
 }
 
 /// Errors and new nodes get the module and the line that the node came from.

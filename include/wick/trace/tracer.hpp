@@ -225,6 +225,7 @@ class Tracer final : public Handler {
       write_error(message, ir().module.path(ir().frames[frame_].member).view(), blamed.operation, cause,
                   ir().users_line(blamed.where, frame_));
     }
+    if (reader) reader->note_error(message.view());
     if (!std::is_constant_evaluated()) raise(message);
     error_ = message;
   }

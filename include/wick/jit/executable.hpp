@@ -1,0 +1,214 @@
+// One path's program, run on behalf of the user's module.
+//
+// The instance's slots are only a workspace. They are filled from the module before a call, and copied back after it,
+// so a guard that fails half-way has changed nothing.
+#pragma once
+
+#include <wick/jit/capture.hpp>
+#include <wick/jit/invocation.hpp>
+#include <wick/runtime/machine.hpp>
+#include <wick/script/module_host.hpp>
+#include <wick/trace/opaque.hpp>
+
+namespace wick::detail::jit {
+
+/// What a slot holds. Elements never change and this keeps them alive, so their address tells them from any others.
+class Contents {
+ public:
+  Contents() = default;
+  Contents(const TensorMember& slot, MemberKind kind) : cell_{content_of(slot).cell}, word_{word(slot, kind)} {}
+
+  bool is_in(const TensorMember& slot, MemberKind kind) const {
+    return cell_.get() == content_of(slot).cell.get() && word_ == word(slot, kind);
+  }
+
+ private:
+  static i64 word(const TensorMember& slot, MemberKind kind) {
+    return kind == MemberKind::attribute ? start_of(slot).element(slot.dtype()) : content_of(slot).fill;
+  }
+
+  Ref<Shared> cell_;
+  std::optional<i64> word_;
+};
+
+class Executable {
+ public:
+  enum class Outcome : std::uint8_t { done, guard_failed, failed };
+
+  /// Links `graph` with the weights that the module has now. `seen` is where each later call is observed.
+  Executable(const Graph& graph, const Invocation& invocation, const Observation& seen, TypeStore& store)
+      : Executable{graph, invocation.tree(), invocation, seen, store} {}
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
+
+  bool has_current_weights() const {
+    return std::ranges::all_of(frozen_, [this](const Use& use) { return use.contents.is_in(slot(use), use.kind); });
+  }
+
+  /// Runs on the observed inputs. Nothing but a host call touches the module.
+  Outcome run() {
+    for (Use& use : live_) {
+      if (use.contents.is_in(slot(use), use.kind)) continue;
+      raise_if_failed(instance_.set(*use.handle, read_slot(slot(use), use.kind).view()));
+      use.contents = {slot(use), use.kind};
+    }
+    // Until they are committed, the instance's values are not the module's.
+    for (Use& use : live_)
+      if (use.is_written) use.contents = {};
+    if (!hosts_.empty()) machine_of(instance_)->set_hosts(hosts_.data());
+    has_called_out_ = false;
+    views_.clear();
+    for (const Tensor& input : seen_.inputs) views_.push_back(input.view());
+    const Status status = instance_.invoke(views_);
+    if (status) return Outcome::done;
+    if (has_called_out_) fail_for_good(status);
+    if (writes_) restart();
+    const bool is_guard = std::string_view{status.message()}.find(guard_subject) != std::string_view::npos;
+    return is_guard ? Outcome::guard_failed : Outcome::failed;
+  }
+
+  /// Gives the module what the last run wrote.
+  void commit() {
+    for (Use& use : live_) {
+      if (!use.is_written) continue;
+      write_slot(slot(use), use.kind, make_tensor(instance_.get(*use.handle)));
+      use.contents = {slot(use), use.kind};
+    }
+  }
+
+  Tensor output(int index) const { return make_tensor(instance_.output(static_cast<std::size_t>(index))); }
+  int output_count() const { return static_cast<int>(instance_.output_count()); }
+
+ private:
+  /// A slot that the graph reads or writes.
+  struct Use {
+    int member = 0;
+    std::size_t place = 0;  ///< Among the observed slots.
+    MemberKind kind{};
+    bool is_written = false;
+    std::optional<Slot> handle{};
+    Contents contents{};
+  };
+
+  /// Passes the program's calls on to the user's own object.
+  class Forwarder final : public HostObject {
+   public:
+    Forwarder(Executable& owner, std::size_t receiver, int member)
+        : owner_{owner}, receiver_{receiver}, member_{member} {}
+
+    Ref<HostObject> clone() const noexcept override { return {}; }
+    bool call(HostCall& call) noexcept override {
+      owner_.has_called_out_ = true;
+      const Receiver& receiver = owner_.seen_.receivers[receiver_];
+      if (receiver.native) return object_of(*receiver.native).call(call);
+      try {
+        return owner_.call_host_method(receiver, member_, call);
+      } catch (...) {
+        owner_.thrown_ = std::current_exception();
+        return false;
+      }
+    }
+
+   private:
+    Executable& owner_;
+    std::size_t receiver_;
+    int member_;
+  };
+
+  Executable(const Graph& graph, const Tree& tree, const Invocation& invocation, const Observation& seen,
+             TypeStore& store)
+      : type_{graph.module_type()},
+        seen_{seen},
+        instance_{lower(make_script_module(tree, invocation.sources(), {graph}), {.store = &store})} {
+    const Ir& ir = ir_of(graph);
+    std::map<int, bool> is_written;
+    Pool<bool> is_called{tree.sites.size()};
+    walk(ir, Region::root, [&](Node node) {
+      const NodeRecord& record = ir.nodes[node];
+      if (record.kind == NodeKind::get_attr || record.kind == NodeKind::set_attr)
+        is_written[record.target] |= record.kind == NodeKind::set_attr;
+      if (record.kind == NodeKind::call_method) is_called[record.target] = true;
+    });
+    std::map<std::string, Slot> handles;
+    for (const Slot& handle : instance_.program().slots()) handles.emplace(handle.path(), handle);
+    std::size_t place = 0;
+    for (int member = 0; member < tree.sites.size(); ++member) {
+      if (!tree.sites[member].slot) continue;
+      Use use{member, place++, type_.members[member].kind};
+      if (!is_written.contains(member)) continue;
+      writes_ |= use.is_written = is_written[member];
+      const auto handle = handles.find(std::string{type_.path(member).view()});
+      if (handle != handles.end()) use.handle = handle->second;
+      else use.contents = {slot(use), use.kind};
+      (use.handle ? live_ : frozen_).push_back(std::move(use));
+    }
+    for (int member = 0; member < tree.sites.size(); ++member)
+      if (is_called[member]) forward_calls(tree, member);
+  }
+
+  void forward_calls(const Tree& tree, int member) {
+    const auto receiver = std::ranges::find_if(seen_.receivers, [&](const Receiver& each) {
+      return each.address == tree.sites[member].address && each.class_id == type_.members[member].class_id;
+    });
+    if (receiver == seen_.receivers.end()) raise(type_.path(member), ": a scripted module makes a host call");
+    const runtime::Linked& linked = linked_of(instance_.program());
+    hosts_.resize(linked.hosts.size());
+    const auto index = static_cast<std::size_t>(receiver - seen_.receivers.begin());
+    for (std::size_t host = 0; host < hosts_.size(); ++host)
+      if (path_of(linked.image, linked.hosts[host].member) == type_.path(member).view())
+        hosts_[host] = Ref<HostObject>{new Forwarder{*this, index, member}};
+  }
+
+  TensorMember& slot(const Use& use) const { return *seen_.slots[use.place]; }
+
+  /// Does what `record_host_call` recorded. No guard is left to fail, so the module may see what was written so far.
+  bool call_host_method(const Receiver& receiver, int member, HostCall& call) {
+    std::vector<Use> shared;
+    std::size_t place = 0;
+    for (int index = 0; index < type_.members[member].end; ++index) {
+      const MemberKind kind = type_.members[index].kind;
+      if (index > member && is_shared_with_host(kind)) shared.push_back({index, place, kind});
+      if (has_slot(kind)) ++place;
+    }
+    const std::size_t own = call.inputs.size() - shared.size();
+    for (std::size_t index = own; const Use& use : shared) {
+      const View& value = call.inputs[index++];
+      const auto live = std::ranges::find(live_, use.member, &Use::member);
+      if (live != live_.end() && live->is_written) write_slot(slot(use), use.kind, make_tensor(value));
+    }
+    Leaves arguments;
+    for (const View& input : call.inputs.first(own)) arguments.tensors.push(make_tensor(input));
+    for (const i64 length : call.attributes.subspan(1)) arguments.layout.push(static_cast<int>(length));
+    std::optional<Leaves> results = receiver.call(receiver.address, call.method, arguments);
+    if (!results) raise(call.method, ": the arguments do not fit its parameters");
+    for (const Use& use : shared)
+      if (call.attributes[0] != 0) results->tensors.push(read_slot(slot(use), use.kind));
+    return give_results(call, {results->tensors.begin(), results->tensors.end()});
+  }
+
+  void restart() {
+    instance_.reset();
+    for (Use& use : live_) use.contents = {};
+  }
+
+  /// C++ has run, so the call can neither be undone nor made again.
+  [[noreturn]] void fail_for_good(const Status& status) {
+    commit();
+    restart();
+    if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
+    raise(status.message());
+  }
+
+  ConcreteType type_;
+  const Observation& seen_;
+  Instance instance_;
+  std::vector<Use> frozen_;
+  std::vector<Use> live_;
+  bool writes_ = false;
+  std::vector<View> views_;
+  std::vector<Ref<HostObject>> hosts_;
+  bool has_called_out_ = false;  ///< In this run.
+  std::exception_ptr thrown_;
+};
+
+}  // namespace wick::detail::jit

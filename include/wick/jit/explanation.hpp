@@ -1,0 +1,53 @@
+// What a `jit` can be told, and what it tells of itself.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <wick/graph/graph.hpp>
+
+namespace wick {
+
+struct JitOptions {
+  int cache_limit = 16;     ///< The most paths that are traced. A call that fits none of them then runs eagerly.
+  int read_limit = 256;     ///< The most values that C++ may read on one path.
+  bool full_graph = false;  ///< A break, or reaching a limit, is an error.
+  bool check = false;       ///< Every call is traced again, and it is an error for the graph to differ.
+  /// Told once that a limit was reached. Without one, that goes to the standard error stream.
+  std::function<void(std::string_view)> warn{};
+};
+
+struct Explanation {
+  /// One way through `forward`, for one set of guards.
+  struct Path {
+    std::string cause{};           ///< Why it was traced.
+    std::optional<Graph> graph{};  ///< None if it runs eagerly.
+    std::vector<std::string> guards{};
+    std::vector<std::string> breaks{};  ///< Each with its reason and line.
+    std::int64_t calls = 0;
+    std::int64_t relinks = 0;  ///< How often it was given new weights.
+  };
+
+  std::vector<Path> paths;  ///< In the order in which they were traced.
+  std::int64_t compiled_calls = 0;
+  std::int64_t eager_calls = 0;
+  std::string warning;  ///< Empty until a limit is reached.
+
+  WICK_DECL int graph_count() const;
+  WICK_DECL int break_count() const;
+  WICK_DECL std::string text() const;
+
+  template <class Traits>
+  friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream,
+                                                      const Explanation& explanation) {
+    return stream << explanation.text();
+  }
+};
+
+}  // namespace wick
+
+#if WICK_HEADER_ONLY
+#include <wick/jit/explanation.ipp>
+#endif

@@ -1,0 +1,154 @@
+// What `jit` looks at before every call: the module's constants and shapes, and the arguments.
+//
+// They are written as a row of words, so that checking all those guards is one comparison and allocates nothing.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <wick/module/any_module.hpp>
+
+namespace wick::detail::jit {
+
+/// A member of the user's module that a program may call.
+struct Receiver {
+  const void* address = nullptr;
+  std::uint64_t class_id = 0;
+  AnyOpaque* native = nullptr;
+  /// Calls a host method of the module at `address`.
+  std::optional<Leaves> (*call)(const void* address, std::string_view method, const Leaves& arguments) = nullptr;
+};
+
+template <class M, class... Entries>
+Receiver receiver_of(const M& module, mp::mp_list<Entries...>) {
+  const auto call = [](const void* address, std::string_view method, const Leaves& arguments) {
+    M& self = *const_cast<M*>(static_cast<const M*>(address));
+    std::optional<Leaves> results;
+    static_cast<void>(((method == Entries::name && (results = Entries::call(self, arguments))) || ...));
+    return results;
+  };
+  return {&module, type_id<M>, nullptr, call};
+}
+
+template <class T>
+concept Constant = Arithmetic<T> || std::is_enum_v<T> || String<T> || FunctionPointer<T> || std::is_same_v<T, Size> ||
+                   std::is_same_v<T, Integer> || std::is_same_v<T, Shape>;
+
+class Observation {
+ public:
+  std::vector<i64> key;              ///< Equal keys mean equal guards, but for the sizes of the inputs.
+  std::vector<TensorMember*> slots;  ///< In the order of the tree.
+  std::vector<Receiver> receivers;
+  std::vector<Tensor> inputs;         ///< Each tensor and `Scalar` among the arguments.
+  std::string_view unguarded_type;    ///< Of an argument that cannot be compared, if there is one.
+  std::vector<std::string>* lines{};  ///< If set, it gets a line for each argument that is guarded by value.
+
+  void clear() {
+    key.clear();
+    slots.clear();
+    receivers.clear();
+    inputs.clear();
+    unguarded_type = {};
+  }
+
+  /// Adds a member and all below it. Its first word has their length, so no two trees have one key.
+  template <class T>
+  void operator()(const Step& step, const T& member) {
+    if (!step.key.empty()) {
+      key.push_back(-1);
+      add_text(step.key);
+    }
+    const std::size_t first = key.size();
+    key.push_back(0);
+    if constexpr (Erased<T>) add_erased(member);
+    else if constexpr (Constant<T>) add_constant(member);
+    else if constexpr (is_attribute<T>) add_slot(member_of(member));
+    else if constexpr (TensorLike<T>) add_slot(member);
+    else for_each_child(member, *this);
+    if constexpr (Module<T> && !Erased<T>) {
+      using Hosts = MethodEntries<T, ItemKind::host>;
+      if constexpr (!mp::mp_empty<Hosts>::value) receivers.push_back(receiver_of(member, Hosts{}));
+    }
+    key[first] = std::is_same_v<T, None> ? 0 : static_cast<i64>(key.size() - first);
+  }
+
+  template <class T>
+  void add_argument(int position, const T& argument) {
+    const auto add_leaf = [&]<class Leaf>(const Leaf& leaf) {
+      if constexpr (std::is_same_v<Leaf, Tensor>) {
+        key.push_back(is_input(leaf) ? static_cast<i64>(leaf.dtype()) << 8 | leaf.dim() : -1 - leaf.defined());
+        if (is_input(leaf)) inputs.push_back(leaf);
+      } else if constexpr (std::is_same_v<Leaf, Scalar>) {
+        key.push_back(static_cast<i64>(leaf.dtype()));
+        inputs.push_back(tensor_of(leaf, leaf.dtype(), {}));
+      } else if constexpr (Constant<Leaf>) {
+        add_constant(leaf);
+        if (lines) note(position, "is", shown(leaf));
+      } else if constexpr (!std::is_empty_v<Leaf>) {
+        unguarded_type = type_name<Leaf>.view();
+      }
+    };
+    for_each_leaf(argument, add_leaf, [&](int length) {
+      key.push_back(length);
+      if (lines) note(position, "has a part of length", Text{}.write(length));
+    });
+  }
+
+  static bool is_input(const Tensor& tensor) { return tensor.defined() && content_of(tensor).kind != Kind::unloaded; }
+
+ private:
+  using Kind = Content::Kind;
+
+  void add_slot(const TensorMember& slot) {
+    const Content& content = content_of(slot);
+    slots.push_back(const_cast<TensorMember*>(&slot));
+    key.push_back(static_cast<i64>(content.type.dtype) << 1 | i64{slot.is_loaded()});
+    for (const i64 size : content.type.shape) key.push_back(size);
+  }
+
+  template <class T>
+  void add_constant(const T& value) {
+    if constexpr (FunctionPointer<T>) {
+      key.push_back(static_cast<i64>(reinterpret_cast<std::uintptr_t>(value)));
+    } else if constexpr (String<T>) {
+      if (is_null(value)) key.push_back(-1);
+      else add_text(value);
+    } else if constexpr (std::is_same_v<T, Shape>) {
+      key.push_back(value.rank);
+      key.insert(key.end(), value.begin(), value.end());
+    } else {
+      key.push_back(plain_number(value).bits);
+    }
+  }
+
+  template <class T>
+  static Text shown(const T& value) {
+    if constexpr (FunctionPointer<T>) return Text{}.write("the function at ", reinterpret_cast<std::uintptr_t>(value));
+    else if constexpr (String<T>) return Text{}.write('"', is_null(value) ? "" : std::string_view{value}, '"');
+    else if constexpr (std::is_same_v<T, Shape>) return Text{}.write(value);
+    else return Text{}.write(plain_number(value));
+  }
+
+  template <class T>
+  static Number plain_number(const T& value) {
+    if constexpr (Arithmetic<T>) return value;
+    else if constexpr (std::is_same_v<T, Size>) return value.value();
+    else return static_cast<i64>(value);
+  }
+
+  template <class T>
+  static bool is_null([[maybe_unused]] const T& text) {
+    if constexpr (std::is_pointer_v<T>) return text == nullptr;
+    else return false;
+  }
+
+  WICK_DECL void add_text(std::string_view text);
+  WICK_DECL void add_erased(const ErasedMember& member);
+  WICK_DECL void note(int position, const char* verb, const Text& value) const;
+};
+
+}  // namespace wick::detail::jit
+
+#if WICK_HEADER_ONLY
+#include <wick/jit/observation.ipp>
+#endif

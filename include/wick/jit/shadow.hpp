@@ -1,0 +1,65 @@
+// The real values beside a trace's symbolic ones. They are computed only once C++ asks for one.
+#pragma once
+
+#include <map>
+
+#include <wick/trace/fakes.hpp>
+#include <wick/trace/replay.hpp>
+
+namespace wick::detail::jit {
+
+/// True if the node, or one in its regions, calls C++.
+inline bool calls_out(const Ir& ir, Node node) {
+  bool is_found = ir.nodes[node].kind == NodeKind::call_method;
+  for (int index = 0; index < ir.nodes[node].region_count; ++index)
+    walk(ir, ir.region(node, index), [&](Node inner) { is_found |= ir.nodes[inner].kind == NodeKind::call_method; });
+  return is_found;
+}
+
+/// Runs an unfinished graph eagerly, as far as it is asked to. It reads the user's module, and changes nothing.
+class Shadow final : private Replay {
+ public:
+  /// All three must outlive this object.
+  Shadow(const Ir& ir, const Tree& module, std::span<const Tensor> inputs) : Replay{ir, module}, inputs_{inputs} {}
+
+  /// Runs the root region up to and including `last`. False if a call of C++ is in the way, which must not run twice.
+  bool run_through(Node last) {
+    const TracerSwitch eagerly{nullptr};
+    while (done_ != last) {
+      const Node node = done_ == Node::none ? ir().regions[Region::root].first : ir().nodes[done_].next;
+      if (node == Node::none || ir().nodes[node].region != Region::root) raise("the graph was rearranged after a read");
+      if (calls_out(ir(), node)) return false;
+      run_next(node, ir().nodes[node].kind == NodeKind::placeholder ? &inputs_[next_input_++] : nullptr);
+      done_ = node;
+    }
+    return true;
+  }
+
+  using Replay::value;
+
+  /// Gives the module what the nodes so far have written.
+  void commit() const {
+    for (const auto& [member, tensor] : written_)
+      write_slot(*tree().sites[member].slot, ir().module.members[member].kind, tensor);
+  }
+
+ private:
+  Tensors run_node(Node node, const Tensors& operands) override {
+    const NodeRecord& record = ir().nodes[node];
+    if (record.kind == NodeKind::set_attr) {
+      if (content_of(operands[0]).type != ir().module.members[record.target].type) raise("a member keeps its type");
+      written_[record.target] = operands[0];
+      return {};
+    }
+    if (record.kind == NodeKind::get_attr && written_.contains(record.target)) return {written_[record.target]};
+    return Replay::run_node(node, operands);
+  }
+  Tensors call_out(Node /*node*/, const Tensors& /*operands*/) override { raise("a host call cannot run ahead"); }
+
+  std::span<const Tensor> inputs_;
+  std::size_t next_input_ = 0;
+  Node done_ = Node::none;
+  std::map<int, Tensor> written_;
+};
+
+}  // namespace wick::detail::jit
