@@ -58,6 +58,43 @@ constexpr Kernel batch_norm() {
   return {prepare_floating<run_batch_norm<float>, run_batch_norm<double>>, 0, measure_batch_norm};
 }
 
+/// Each channel is gathered into one row, normalised there and put back.
+template <class T>
+bool run_batch_norm_training(const Task& task) {
+  const auto [images, channels, count] = axis_of(task.shape(0), 1);
+  const Affine<T> affine{task, 1};
+  const Rows<T> row{static_cast<T*>(task.scratch), count};
+  const auto copy = [](Rows<const T> from, Rows<T> to, i64 rows, i64 columns) {
+    for (i64 at = 0; at < rows; ++at)
+      if (columns == 1) *to[at] = *from[at];
+      else std::memcpy(to[at], from[at], bytes_of<T>(columns));
+  };
+  for (i64 channel = 0; channel < channels; ++channel) {
+    Moments batch;
+    if (images * count > 0) {
+      copy({task.input<T>(0) + channel * count, channels * count}, row, images, count);
+      batch = moments_of(*task.simd, row.data, images * count);
+      const double scale = affine.weight(channel) / std::sqrt(batch.variance + task.real(0));
+      rescale<T>(*task.simd, row.data, row.data, images * count, batch.mean, scale, affine.bias(channel));
+      copy({row.data, count}, {task.output<T>() + channel * count, channels * count}, images, count);
+    }
+    task.output<T>(1)[channel] = static_cast<T>(batch.mean);
+    task.output<T>(2)[channel] = static_cast<T>(batch.variance);
+  }
+  return true;
+}
+
+inline Run prepare_batch_norm_training(const Task& task) {
+  return task.type(0).dtype == DType::f32 ? run_batch_norm_training<float> : run_batch_norm_training<double>;
+}
+
+inline Needs measure_batch_norm_training(const Task& task) {
+  const auto [images, channels, count] = axis_of(task.shape(0), 1);
+  return {.scratch = channels == 0 ? 0 : bytes_of<char>(images * count * element_size(task.type(0)))};
+}
+
+constexpr Kernel batch_norm_training() { return {prepare_batch_norm_training, 0, measure_batch_norm_training}; }
+
 /// Instance norm lacks the attribute `groups`, and has one for each channel.
 template <class T>
 bool run_group_norm(const Task& task) {

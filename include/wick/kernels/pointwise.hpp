@@ -173,11 +173,26 @@ bool run_where(const Task& task) {
   return true;
 }
 
+inline bool run_where_rows(const Task& task) {
+  const auto& plan = task.get_plan<WherePlan>();
+  const auto [count, steps] = plan.inner;
+  auto* y = task.output<float>();
+  Cursor at{plan.outer};
+  do {
+    task.simd->choose(task.input<std::uint8_t>(0) + at[0], task.input<float>(1) + at[1], task.input<float>(2) + at[2],
+                      y, count, steps[1], steps[2]);
+    y += count;
+  } while (at.advance());
+  return true;
+}
+
 inline Run prepare_where(const Task& task) {
   if (has_empty_result(task)) return run_nothing;
   auto& plan = task.make_plan<WherePlan>();
   plan.outer = broadcast_walk<3>(task);
   plan.inner = plan.outer.take_innermost();
+  if (task.type(1).dtype == DType::f32 && plan.inner.strides[0] == 1 && plan.inner.size >= task.simd->lanes)
+    return run_where_rows;
   return with_word(size_of(task.type(1).dtype), []<class Word>(Word) -> Run { return run_where<Word>; });
 }
 

@@ -39,6 +39,7 @@ constexpr Simd routines_for(Selection selection, Simd simd) {
     simd.apply_stencil = nullptr;
     simd.mask_rows = nullptr;
   }
+  if (!selection.contains(Op::where)) simd.choose = nullptr;
   if (!selection.contains(Op::softmax)) simd.softmax = nullptr;
   if (!selection.contains(Op::log_softmax)) simd.log_softmax = nullptr;
   if (!selection.contains(Op::layer_norm)) simd.layer_norm = nullptr;

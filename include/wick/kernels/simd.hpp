@@ -106,9 +106,12 @@ struct Simd {
            Op::gelu_tanh, Op::silu, Op::expm1, Op::log, Op::sin, Op::cos, Op::mish, Op::hardsigmoid, Op::hardswish>
       unary;
   RowTable<BinaryRow, Op::add, Op::sub, Op::mul, Op::div, Op::maximum, Op::minimum, Op::clamp_min, Op::clamp_max,
-           Op::prelu>
+           Op::prelu, Op::eq, Op::ne, Op::lt, Op::le>
       binary;
   RowTable<TunedRow, Op::clamp, Op::hardtanh, Op::leaky_relu, Op::elu, Op::softplus> tuned;
+  /// `y[i] = condition[i] ? a[i * a_step] : b[i * b_step]`, for steps of 0 or 1.
+  void (*choose)(const std::uint8_t* condition, const float* a, const float* b, float* y, i64 count, i64 a_step,
+                 i64 b_step);
 
   double (*sum)(const float* x, i64 count);
   /// `sums[i] += x[i]`

@@ -142,29 +142,20 @@ struct ChannelNorm {
  protected:
   constexpr bool uses_input_statistics() const { return training || !running_mean; }
 
-  /// In training, moves the running statistics towards those of `x` over `dims`. If these leave the batch, its items'
-  /// statistics are averaged. An empty batch has none.
-  constexpr void track(const Tensor& x, const Dims& dims) const {
-    if (!training || !running_mean || !running_var) return;
+  constexpr bool tracks() const { return training && running_mean && running_var; }
+
+  /// Moves the running statistics towards those measured on `x`. An empty batch has none.
+  constexpr void track(const Tensor& x, const Tensor& measured_mean, const Tensor& measured_var) const {
     const auto blend = [&](const Buffer& running, Tensor measured) {
       require_same_size(x, 1, running, 0, "the input's channels differ from num_features", {});
-      if (measured.dim() > 1) measured = mean(measured, 0);
       measured *= momentum;
       measured += running * (1 - momentum);
       return where(full({}, Scalar{x.numel()} > 0), measured, running);
     };
-    const Tensor next_mean = blend(*running_mean, mean(x, dims));
-    const Tensor next_var = blend(*running_var, var(x, dims));
+    const Tensor next_mean = blend(*running_mean, measured_mean);
+    const Tensor next_var = blend(*running_var, measured_var);
     in_training(*running_mean) = next_mean;
     in_training(*running_var) = next_var;
-  }
-
-  /// The dimensions after the channels, and the batch if asked.
-  static constexpr Dims measured_dims(const Tensor& x, bool with_batch) {
-    Dims dims;
-    if (with_batch) dims.push(0);
-    for (int dim = 2; dim < x.dim(); ++dim) dims.push(dim);
-    return dims;
   }
 };
 
@@ -186,10 +177,14 @@ struct BatchNorm : detail::ChannelNorm {
       detail::reject(x, {"batch_norm"}, "the input needs ", Axes == 1 ? "2 or " : "", Axes + 2,
                      " dimensions: ", detail::raw_shape(x));
     if (!uses_input_statistics()) return batch_norm(x, weight, bias, running_mean, running_var, false, momentum, eps);
-    const Tensor y = batch_norm(x, weight, bias, {}, {}, true, momentum, eps);
-    track(x, measured_dims(x, true));
+    const std::array<Tensor, 3> measured = detail::use_batch_statistics(x, weight, bias, eps);
+    if (tracks()) {
+      const Size count = detail::values_per_channel(x);
+      const Tensor squares = measured[2] * count;
+      track(x, measured[1], squares / (count - 1));
+    }
     if (training && num_batches_tracked) detail::in_training(*num_batches_tracked) = *num_batches_tracked + 1;
-    return y;
+    return measured[0];
   }
 };
 
@@ -209,9 +204,14 @@ struct InstanceNorm : detail::ChannelNorm {
     if (x.dim() != Axes + 2)
       detail::reject(x, {"instance_norm"}, "the input needs ", Axes + 1, " or ", Axes + 2,
                      " dimensions: ", detail::raw_shape(x));
-    if (!uses_input_statistics()) return instance_norm(x, weight, bias, running_mean, running_var, false, momentum, eps);
+    if (!uses_input_statistics())
+      return instance_norm(x, weight, bias, running_mean, running_var, false, momentum, eps);
     const Tensor y = instance_norm(x, weight, bias, {}, {}, true, momentum, eps);
-    track(x, measured_dims(x, false));
+    if (tracks()) {
+      const Tensor items = flatten(x, 2);
+      const Tensor centre = mean(mean(items, 2), 0);
+      track(x, centre, mean(var(items, 2), 0));
+    }
     return y;
   }
 };

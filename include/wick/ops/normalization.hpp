@@ -7,7 +7,7 @@
 
 // clang-format off
 #define WICK_NORMALIZATION_OPERATORS(X) \
-  X(softmax) X(log_softmax) X(layer_norm) X(rms_norm) X(batch_norm) X(group_norm) X(instance_norm)
+  X(softmax) X(log_softmax) X(layer_norm) X(rms_norm) X(batch_norm) X(batch_norm_training) X(group_norm) X(instance_norm)
 // clang-format on
 
 namespace wick::detail::ops {
@@ -68,6 +68,21 @@ constexpr bool batch_norm_rule(const Rule& rule) { return fits_channels(rule, {"
 
 constexpr Operator batch_norm() {
   return {.rule = batch_norm_rule, .min_inputs = 3, .max_inputs = 5, .attributes = norm_attributes};
+}
+
+/// (x [batch, channels, ...], [weight, [bias]]) -> (y, mean [channels], variance [channels]), by the batch's
+/// statistics. The variance is without Bessel's correction, and the statistics of nothing are zeros.
+constexpr bool batch_norm_training_rule(const Rule& rule) {
+  if (!fits_channels(rule, {"weight", "bias"})) return false;
+  const Type& x = rule.input(0);
+  rule.outputs[1] = rule.outputs[2] = {x.dtype, Shape{x.shape[1]}};
+  for (int dim = 0; dim < x.shape.rank; ++dim)
+    if (dim != 1 && x.shape[dim] != 1) return true;
+  return rule.fail("statistics need more than one value for each channel");
+}
+
+constexpr Operator batch_norm_training() {
+  return {.rule = batch_norm_training_rule, .max_inputs = 3, .outputs = 3, .attributes = norm_attributes};
 }
 
 WICK_HIDDEN inline constexpr AttributeSchema group_norm_attributes[] = {norm_attributes[0],

@@ -33,6 +33,21 @@ constexpr Tensor use_running_statistics(const Input& x, const OptionalInput& wei
   return bind(Op::batch_norm, x.where, {x, mean, variance, OptionalInput{scale}, bias}, {eps});
 }
 
+/// Normalises by the batch's statistics, and also gives them: (result, mean, uncorrected variance).
+constexpr std::array<Tensor, 3> use_batch_statistics(const Input& x, const OptionalInput& weight,
+                                                     const OptionalInput& bias, double eps) {
+  const Composite composite{"batch_norm", x};
+  const std::optional<Tensor> scale = weight_for(weight, bias, x.where);
+  return bind_many<3>(Op::batch_norm_training, x.where, {x, OptionalInput{scale}, bias}, {eps});
+}
+
+/// How many values each channel of [batch, channels, ...] has.
+constexpr Size values_per_channel(const Tensor& x) {
+  Size count = x.size(0);
+  for (int dim = 2; dim < x.dim(); ++dim) count *= x.size(dim);
+  return count;
+}
+
 }  // namespace detail
 
 constexpr Tensor softmax(detail::Input x, detail::Integer dim) {
@@ -83,14 +98,11 @@ constexpr Tensor instance_norm(detail::Input x, detail::OptionalInput weight = {
 /// As in `torch.batch_norm`, and unlike `torch.nn.functional`, the weight and bias come before the statistics.
 constexpr Tensor batch_norm(detail::Input x, detail::OptionalInput weight, detail::OptionalInput bias,
                             detail::OptionalInput running_mean, detail::OptionalInput running_var,
-                            bool training = false, double momentum = 0.1, double eps = 1e-5) {
+                            bool training = false, double /*momentum*/ = 0.1, double eps = 1e-5) {
   const detail::Composite composite{"batch_norm", x};
   if (!training || running_mean || running_var)
     return detail::use_running_statistics(x, weight, bias, running_mean, running_var, training, eps);
-  const Tensor by_channel = transpose(x, 0, 1);
-  const Tensor one_item = unsqueeze(flatten(by_channel, 1), 0);
-  return transpose(reshape(instance_norm(one_item, weight, bias, {}, {}, true, momentum, eps), by_channel.sizes()), 0,
-                   1);
+  return detail::use_batch_statistics(x, weight, bias, eps)[0];
 }
 
 constexpr Tensor Tensor::softmax(Integer dim, Where where) const { return wick::softmax({*this, where}, dim); }

@@ -89,6 +89,28 @@ inline void differentiate<Op::batch_norm>(Backward& call) {
   }
 }
 
+template <>
+inline void differentiate<Op::batch_norm_training>(Backward& call) {
+  const Tensor& x = call.input();
+  const Tensor& centre = call.result(1);
+  const Tensor gradient = call.gradient();
+  const Tensor inverse = rsqrt(call.result(2) + call.real(0));
+  const Tensor total = sum_by_channel(gradient);
+  const Tensor along = sum_by_channel(gradient * (x - for_each_channel(centre, x))) * inverse;
+  call.give(1, along);
+  call.give(2, total);
+  if (!call.needs(0)) return;
+  // What flows through the statistics is `(x - centre) * slope + shift`: one pass of a batch norm whose variance is 1.
+  const Tensor scale = call.input_count() > 1 ? inverse * call.input(1) : inverse;
+  Tensor slope = along * inverse * scale;
+  Tensor shift = total * scale;
+  if (call.has_gradient(1)) shift -= call.gradient(1);
+  if (call.has_gradient(2)) slope -= call.gradient(2) * 2;
+  const Size count = values_per_channel(x);
+  const Tensor indirect = bind(Op::batch_norm, {}, {x, centre, ones_like(centre), slope / count, shift / count}, {0.0});
+  call.give(0, gradient * for_each_channel(scale, x) - indirect);
+}
+
 /// Each of `groups` groups has `members` channels.
 inline void differentiate_group_norm(Backward& call, const Size& groups, const Size& members) {
   const Tensor& input = call.input();

@@ -19,6 +19,7 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .unary = find_unary,
     .binary = find_binary,
     .tuned = find_tuned,
+    .choose = choose,
     .sum = sum,
     .accumulate = accumulate,
     .largest = extreme<maximum>,

@@ -30,6 +30,43 @@ bool binary_row(const void* left, const void* right, void* output, i64 count, i6
   return true;
 }
 
+/// 1 in the lanes where the comparison holds, and 0 in the others.
+template <Op Name>
+WICK_INLINE Integers compare(Vector a, Vector b) {
+  const Integers one = Integers{} + 1;
+  if constexpr (Name == Op::eq) return a == b ? one : Integers{};
+  else if constexpr (Name == Op::ne) return a != b ? one : Integers{};
+  else if constexpr (Name == Op::lt) return a < b ? one : Integers{};
+  else return a <= b ? one : Integers{};
+}
+
+template <Op Name>
+bool comparison_row(const void* left, const void* right, void* output, i64 count, i64 a_step, i64 b_step) {
+  const auto* a = static_cast<const float*>(left);
+  const auto* b = static_cast<const float*>(right);
+  auto* y = static_cast<std::uint8_t*>(output);
+  const Vector fixed = splat(a_step == 0 ? *a : *b);
+  i64 at = 0;
+  for (; at + lanes <= count; at += lanes)
+    store_bytes(y + at, compare<Name>(a_step != 0 ? load(a + at) : fixed, b_step != 0 ? load(b + at) : fixed));
+  for (; at < count; ++at)
+    y[at] = static_cast<std::uint8_t>(compare<Name>(Vector{a[at * a_step]}, Vector{b[at * b_step]})[0]);
+  return true;
+}
+
+inline void choose(const std::uint8_t* condition, const float* a, const float* b, float* y, i64 count, i64 a_step,
+                   i64 b_step) {
+  const Vector fixed_a = from_bits(Integers{} + __builtin_bit_cast(int, *a));
+  const Vector fixed_b = from_bits(Integers{} + __builtin_bit_cast(int, *b));
+  i64 at = 0;
+  for (; at + lanes <= count; at += lanes) {
+    const Vector chosen = a_step != 0 ? load(a + at) : fixed_a;
+    const Vector other = b_step != 0 ? load(b + at) : fixed_b;
+    store(y + at, load_bytes(condition + at) != 0 ? chosen : other);
+  }
+  for (; at < count; ++at) y[at] = *(condition[at] != 0 ? a + at * a_step : b + at * b_step);
+}
+
 constexpr UnaryRow find_unary(Op op) {
   switch (op) {
     case Op::neg: return unary_row<neg>;
@@ -66,6 +103,10 @@ constexpr BinaryRow find_binary(Op op) {
     case Op::clamp_max:
     case Op::minimum: return binary_row<minimum>;
     case Op::prelu: return binary_row<prelu>;
+    case Op::eq: return comparison_row<Op::eq>;
+    case Op::ne: return comparison_row<Op::ne>;
+    case Op::lt: return comparison_row<Op::lt>;
+    case Op::le: return comparison_row<Op::le>;
     default: return nullptr;
   }
 }

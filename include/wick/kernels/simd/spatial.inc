@@ -27,7 +27,7 @@ inline void find_largest_rows(Rows<const float> x, const std::int32_t* rows, i64
       const Vector next = load_up_to(x[rows[tap]] + at, count - at);
       const Integers here = Integers{} + rows[tap];
       place = next > best ? here : place;
-      place = next != next ? here : place;  // NOLINT(misc-redundant-expression)
+      place = bits_of(abs(next)) > infinity_bits ? here : place;
       best = maximum(best, next);
     }
     if (count - at >= lanes) __builtin_memcpy(found + at, &place, sizeof place);

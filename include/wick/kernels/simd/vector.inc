@@ -94,6 +94,23 @@ WICK_INLINE void store_tail(float* to, Vector x, i64 count) {
   else store(to, x, count);
 }
 
+/// Loads `lanes` bytes, one into each lane.
+WICK_INLINE Integers load_bytes(const std::uint8_t* from) {
+  // g++ converts lane by lane unless the width changes by one step at a time.
+  using Bytes [[gnu::vector_size(lanes)]] = std::uint8_t;
+  using Halves [[gnu::vector_size(2 * lanes)]] = std::uint16_t;
+  Bytes bytes;
+  __builtin_memcpy(&bytes, from, sizeof bytes);
+  return __builtin_convertvector(__builtin_convertvector(bytes, Halves), Integers);
+}
+
+WICK_INLINE void store_bytes(std::uint8_t* to, Integers x) {
+  using Bytes [[gnu::vector_size(lanes)]] = std::uint8_t;
+  using Halves [[gnu::vector_size(2 * lanes)]] = std::uint16_t;
+  const Bytes bytes = __builtin_convertvector(__builtin_convertvector(x, Halves), Bytes);
+  __builtin_memcpy(to, &bytes, sizeof bytes);
+}
+
 /// Every second lane of `low` and then of `high`.
 WICK_INLINE Vector even_lanes(Vector low, Vector high) {
 #if WICK_X86_BITS == 512
