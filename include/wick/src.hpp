@@ -6,6 +6,10 @@
 #error "define WICK_SEPARATE_COMPILATION in every file of the program that includes <wick/src.hpp>"
 #endif
 
+#include <wick/autograd/function.ipp>
+#include <wick/autograd/function_context.ipp>
+#include <wick/autograd/grad.ipp>
+#include <wick/autograd/graph.ipp>
 #include <wick/autograd/optim.ipp>
 #include <wick/autograd/rule.ipp>
 #include <wick/autograd/rules/table.ipp>

@@ -1,6 +1,7 @@
 // All of wick: tensors, modules, layers, tracing, compiling, running and loading weights.
 #pragma once
 
+#include <wick/autograd/autograd.hpp>
 #include <wick/autograd/optim.hpp>
 #include <wick/eager/eager.hpp>
 #include <wick/eager/wrap.hpp>

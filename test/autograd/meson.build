@@ -1,1 +1,2 @@
 test_sources += files('optim.cpp')
+test_sources += files('grad.cpp')

@@ -36,8 +36,10 @@ struct MemberRecord {
   Type type{};  ///< Of a slot. For a number, the dtype says how to read `bits`.
 
   Form form = Form::number;
-  i64 bits = 0;  ///< A number, or a function's index.
+  i64 bits = 0;  ///< A number, a function's index, or 1 for a frozen parameter.
   Extent text{};
+
+  constexpr bool is_frozen() const { return kind == MemberKind::parameter && bits != 0; }
 };
 
 }  // namespace detail
@@ -77,6 +79,7 @@ class ConcreteType {
     if (record.kind == MemberKind::module) return text << record.class_name;
     if (record.kind == MemberKind::interface) return text << "Interface " << record.class_name;
     if (record.kind == MemberKind::opaque) return text << "Opaque " << record.class_name;
+    if (record.is_frozen()) text << "frozen ";
     if (detail::has_slot(record.kind)) return text << detail::name_of(record.kind) << ' ' << record.type;
     if (record.kind == MemberKind::list || record.kind == MemberKind::dict)
       return text << detail::name_of(record.kind) << " of " << child_count(member);

@@ -25,7 +25,15 @@ class Storage final : public Shared {
     return storage->data_ ? storage : Ref<Storage>{};
   }
 
+  /// The same bytes as another object, for what tells tensors apart by their storage.
+  Ref<Storage> alias() {
+    Ref<Storage> storage{new Storage{data_, size_}};
+    storage->owner_ = owner_ ? owner_ : Ref<Shared>::share(this);
+    return storage;
+  }
+
   constexpr ~Storage() override {
+    if (owner_) return;
     if (std::is_constant_evaluated()) delete[] data_;
     else ::operator delete(data_, std::align_val_t{alignment});
   }
@@ -38,6 +46,7 @@ class Storage final : public Shared {
 
   unsigned char* data_;
   std::size_t size_;
+  Ref<Shared> owner_;  ///< Of the bytes, if this is an alias.
 };
 
 }  // namespace wick::detail

@@ -47,7 +47,7 @@ inline std::string attribute_literal(AttributeKind kind, i64 word, DType element
 inline std::optional<Strings> public_arguments(const Ir& ir, Node node, Strings tensors, const Strings& attributes) {
   constexpr std::string_view plain =
       " neg abs relu exp log sqrt rsqrt tanh sigmoid erf sin cos gelu silu mish hardsigmoid hardswish add sub mul"
-      " floor_divide remainder maximum minimum eq ne lt le linear matmul ";
+      " floor_divide remainder maximum minimum eq ne lt le linear matmul detach ";
   const Op op = ir.nodes[node].op;
   const DType dtype = ir.element_type(node);
   const std::span<const i64> words = ir.attributes_of(node);

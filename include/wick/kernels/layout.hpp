@@ -7,6 +7,7 @@
 namespace wick::detail::kernels {
 
 constexpr Kernel reshape() { return {}; }
+constexpr Kernel detach() { return {}; }
 
 /// Where the elements of a result lie in the operand.
 struct StridedView {

@@ -54,6 +54,8 @@ constexpr auto call_grouped(Recorder& recorder, Handler& tracer, Body body, Argu
   std::tuple<LeafArgument<Arguments>...> own{static_cast<Arguments&&>(arguments)...};
   return std::apply(
       [&](auto&... each) {
+        // Gradients are taken of what is inside.
+        if (!std::is_constant_evaluated() && context.observer) return body(static_cast<Arguments&&>(each)...);
         LeafAddresses given;
         (given.add_if<is_nesting<std::remove_cvref_t<Arguments>>()>(each), ...);
         recorder.open(tracer, given);

@@ -20,7 +20,11 @@ class TensorMember : public Tensor {
     content_.role = Role::member;
   }
   constexpr TensorMember(const TensorMember& other)
-      : Tensor{other}, start_{other.start_}, has_start_{other.has_start_}, slot_{other.slot_} {
+      : Tensor{other},
+        start_{other.start_},
+        has_start_{other.has_start_},
+        is_frozen_{other.is_frozen_},
+        slot_{other.slot_} {
     content_.role = Role::member;
   }
   // NOLINTNEXTLINE(cert-oop54-cpp, bugprone-unhandled-self-assignment): `Ref` handles it.
@@ -56,6 +60,13 @@ class TensorMember : public Tensor {
     member.start_ = other.start_;
     member.slot_ = other.slot_;
   }
+  friend constexpr bool has_frozen_mark(const TensorMember& member) { return member.is_frozen_; }
+  friend constexpr void set_frozen_mark(TensorMember& member, bool is_frozen) { member.is_frozen_ = is_frozen; }
+  /// Makes `member` hold `content`, unseen by any tracer, and gives what it held.
+  friend Content exchange_content(TensorMember& member, Content content) {
+    content.role = Role::member;
+    return std::exchange(member.content_, content);
+  }
   /// Makes `member`, in the tracer's copy of a module, stand for slot `index`.
   friend constexpr void adopt(TensorMember& member, const Ref<Link>& link, int index) {
     member.content_.cell = Ref<Shared>::share(link.get());
@@ -80,6 +91,7 @@ class TensorMember : public Tensor {
 
   Number start_;
   bool has_start_;
+  bool is_frozen_ = false;
   int slot_ = -1;
 };
 

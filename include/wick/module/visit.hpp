@@ -129,6 +129,7 @@ class TreeBuilder {
   constexpr void set_slot(const TensorMember& slot) {
     sites_.back() = {static_cast<const Tensor*>(&slot), const_cast<TensorMember*>(&slot)};
     type_.members.back().type = content_of(slot).type;
+    type_.members.back().bits = has_frozen_mark(slot) ? 1 : 0;
   }
 
   template <class T>

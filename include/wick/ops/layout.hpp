@@ -6,7 +6,7 @@
 // clang-format off
 #define WICK_LAYOUT_OPERATORS(X) \
   X(reshape) X(permute) X(expand) X(slice) X(narrow) X(select) X(cat) X(pad) X(tril) X(triu) X(flip) \
-  X(select_scatter) X(slice_scatter)
+  X(select_scatter) X(slice_scatter) X(detach)
 // clang-format on
 
 namespace wick::detail::ops {
@@ -34,6 +34,14 @@ constexpr bool reshape_rule(const Rule& rule) {
 }
 
 constexpr Operator reshape() { return {.rule = reshape_rule, .list = "shape", .is_view = true}; }
+
+constexpr bool detach_rule(const Rule& rule) {
+  rule.outputs[0] = rule.input(0);
+  return true;
+}
+
+/// Its operand. It is a node only so that gradients stop there.
+constexpr Operator detach() { return {.rule = detach_rule, .is_view = true}; }
 
 constexpr bool permute_rule(const Rule& rule) {
   const Shape& x = rule.input(0).shape;

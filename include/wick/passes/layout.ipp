@@ -24,6 +24,11 @@ inline bool keeps_elements(const Graph& graph, Node node) {
 WICK_DECL bool simplify_layout(Graph& graph) {
   bool changed = false;
   for (const Node node : graph.nodes()) {
+    if (graph.kind(node) == NodeKind::call_function && graph.operation(node) == "detach") {
+      replace_node(graph, node, graph.operands(node));
+      changed = true;
+      continue;
+    }
     if (graph.kind(node) != NodeKind::call_function || !keeps_elements(graph, node)) continue;
     const Value operand = graph.operands(node)[0];
     const Shape shape = graph.shape(graph.results(node)[0]);

@@ -18,6 +18,7 @@ WICK_DECL Leaves run_method(Instance& instance, std::optional<std::string_view> 
   Leaves outputs{{}, candidates[call.method].output_layout};
   for (std::size_t index = 0; wants_results && index < instance.output_count(); ++index)
     outputs.tensors.push(make_tensor(instance.output(index)));
+  if (context.observer) context.observer->left("a compiled program", "", call.inputs, outputs.tensors, {});
   return outputs;
 }
 

@@ -6,6 +6,7 @@
 #include <initializer_list>
 
 #include <wick/core/pool.hpp>
+#include <wick/tensor/observer.hpp>
 #include <wick/tensor/tensor.hpp>
 
 namespace wick {
@@ -140,7 +141,9 @@ constexpr void dispatch(const Call& call, Tensor* results) {
     bool is_recorded = context.tracer && call.input_count == 0;
     for (int i = 0; context.tracer && i < call.input_count; ++i) is_recorded |= !is_plain(*call.inputs[i]);
     for (int i = 0; context.tracer && i < call.attribute_count; ++i) is_recorded |= call.attributes[i].is_symbolic;
-    return is_recorded ? context.tracer->apply(call, results) : run_eagerly(call, results);
+    is_recorded ? context.tracer->apply(call, results) : run_eagerly(call, results);
+    if (context.observer) context.observer->applied(call, results);
+    return;
   }
   for (int i = 0; i < call.input_count; ++i)
     if (const Content& content = content_of(*call.inputs[i]); content.kind >= Content::Kind::symbolic)

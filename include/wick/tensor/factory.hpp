@@ -27,6 +27,9 @@ constexpr Scalar scalar_of(const Tensor& x, Location where) {
   if (Handler* tracer = tracer_of(x); tracer && !is_plain(x)) {
     Tensor element = x;
     if (x.dim() != 0) element = bind(Op::reshape, where, {x});
+    // Eagerly the scalar is a plain number, so here too no gradient passes it.
+    if (!std::is_constant_evaluated() && context.observer && is_floating(dtype))
+      element = bind(Op::detach, where, {element});
     return {dtype, symbol_of(tracer->lift(cast(element, dtype, where)))};
   }
   return with_element(dtype, [&]<class T>(T) { return Scalar{x.item<T>(where)}; });

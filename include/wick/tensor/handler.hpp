@@ -16,6 +16,7 @@ namespace detail {
 
 class Handler;
 class LeafRecorder;
+class Observer;
 struct Call;
 struct Number;
 
@@ -88,6 +89,7 @@ struct Context {
   Origin composite;     ///< The outermost composite operator that is running, to which errors are attributed.
   bool is_dry = false;  ///< Eager operators give zeros, and members ignore assignments: only types are wanted.
   LeafRecorder* leaves = nullptr;  ///< For the next tracer that starts.
+  Observer* observer = nullptr;    ///< Set while a function is being differentiated.
 };
 
 WICK_HIDDEN inline thread_local constinit Context context;

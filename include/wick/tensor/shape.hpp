@@ -26,6 +26,9 @@ constexpr Tensor reshape(detail::Input x, const detail::Sizes& shape) {
 }
 constexpr Tensor view(detail::Input x, const detail::Sizes& shape) { return reshape(x, shape); }
 
+/// `x` as a value through which no gradient passes. Nothing is copied.
+constexpr Tensor detach(detail::Input x) { return detail::bind(detail::Op::detach, x.where, {x}); }
+
 /// Merges the dimensions from `start_dim` to `end_dim`, both included.
 constexpr Tensor flatten(detail::Input x, detail::Integer start_dim = 0, detail::Integer end_dim = -1) {
   const detail::Composite composite{"flatten", x};
@@ -95,6 +98,7 @@ constexpr Tensor flip(detail::Input x, const detail::Dims& dims) {
   return detail::bind(detail::Op::flip, x.where, {x}, {detail::dim_set(x, dims, "flip")});
 }
 
+constexpr Tensor Tensor::detach(Where where) const { return wick::detach({*this, where}); }
 constexpr Tensor Tensor::flip(const Dims& dims, Where where) const { return wick::flip({*this, where}, dims); }
 constexpr Tensor Tensor::reshape(const Sizes& shape, Where where) const { return wick::reshape({*this, where}, shape); }
 constexpr Tensor Tensor::view(const Sizes& shape, Where where) const { return wick::reshape({*this, where}, shape); }

@@ -22,6 +22,12 @@ constexpr Pool<Tensor> record_call(Tracer& tracer, int member, std::string_view 
   Pool<Tensor> tensors;
   for (const Type& type : results) tensors.push(tracer.add_result(node, tracer.with_unknown_sizes(type)));
   tracer.recorder.order_as_effect(node);
+  if (!std::is_constant_evaluated() && context.observer) {
+    Pool<Tensor> given;
+    for (const Value operand : operands)
+      given.push(tracer.tensor_for(operand, tracer.with_unknown_sizes(ir.type(operand))));
+    context.observer->left("the call of ", name, given, tensors, origin.where);
+  }
   return tensors;
 }
 
@@ -162,6 +168,8 @@ constexpr auto call_untraced(M& module, const Leaves& arguments, const Returns& 
                                          types, writes, origin);
   } else if (const std::optional<Leaves> given = Entry::call(module, arguments)) {
     results = *given;
+    if (context.observer)
+      context.observer->left("the call of ", origin.operation, arguments.tensors, results.tensors, where);
   } else {
     raise_at(origin, "the arguments do not fit its parameters");
   }

@@ -217,6 +217,8 @@ constexpr detail::Plain<Start> while_loop(Test test, Body body, const Start& sta
       current = run_body(current.tensors);
       detail::check_carried_eagerly(first, current, origin);
     }
+    // Eagerly too, so that a loop which is differentiated that way also compiles.
+    if (detail::context.observer) detail::context.observer->left("while_loop", "", {}, current.tensors, where);
     return value_of(current.tensors);
   }
   if (!tracer) {

@@ -81,6 +81,8 @@ class AnyOpaque : public ErasedMember {
       const Leaves leaves = Leaves{}.add(passed);
       if (context.tracer) results = member.record(method, leaves, constants_among(passed));
       else results = member.run(method, leaves);
+      if (context.observer && !context.tracer)
+        context.observer->left("the call of ", method.name, leaves.tensors, results.tensors, {});
     }
     if constexpr (!std::is_void_v<Result>) return LeafReader{results}.read<Result>();
   }

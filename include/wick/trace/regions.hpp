@@ -17,6 +17,21 @@ constexpr Types types_of(const Leaves& leaves) {
   return types;
 }
 
+class ControlNode;
+
+/// Follows the tracing of one node with regions, for an `Observer`.
+class RegionWatcher : public Shared {
+ public:
+  constexpr ~RegionWatcher() override {}  // NOLINT(modernize-use-equals-default)
+
+  virtual void take(const Pool<Tensor>& operands) = 0;
+  virtual void enter(const Pool<Tensor>& placeholders) = 0;
+  virtual void leave(const Pool<Tensor>& results) = 0;
+  /// Once every region is closed, it may give the node more results, which `finish` takes away again.
+  virtual void extend(ControlNode& node, Types& results, const Pool<int>& written_members, int carried) = 0;
+  virtual void finish(Pool<Tensor>& results) = 0;
+};
+
 /// One node with regions, while it is being traced.
 class ControlNode {
  public:
@@ -26,10 +41,13 @@ class ControlNode {
                 .first_region = tracer_.recorder.make_regions(regions),
                 .region_count = regions,
                 .frame = tracer_.frame(),
-                .origin = origin} {}
+                .origin = origin} {
+    if (!std::is_constant_evaluated() && context.observer) watcher_ = context.observer->watch_regions(record_);
+  }
 
   constexpr void add_operands(const Pool<Tensor>& tensors) {
     for (const Tensor& tensor : tensors) operands_.push(tracer_.value_of(tensor, record_.origin));
+    if (watcher_) watcher_->take(tensors);
   }
 
   /// Traces the next region: `body` gets placeholders of the given types, and gives the region's results.
@@ -40,6 +58,7 @@ class ControlNode {
       Pool<Tensor> placeholders;
       for (const Type& type : arguments)
         placeholders.push(tracer_.add_result(tracer_.recorder.append({.kind = NodeKind::placeholder}), type));
+      if (watcher_) watcher_->enter(placeholders);
       const Leaves results = body(placeholders);
       close(results);
       return results;
@@ -96,7 +115,7 @@ class ControlNode {
   }
 
   /// Appends the node, and gives its results. `carried` is a scan's count of carried values.
-  constexpr Pool<Tensor> finish(const Types& results, int carried = -1) {
+  constexpr Pool<Tensor> finish(Types results, int carried = -1) {
     Pool<Tensor> tensors;
     if (tracer_.has_failed()) {
       tracer_.fail({}, "");
@@ -104,10 +123,12 @@ class ControlNode {
       return tensors;
     }
     record_.target = carried;
+    if (watcher_) watcher_->extend(*this, results, outcome_.written, carried);
     tracer_.recorder.hoist_reads(outcome_);
     const Node node = tracer_.recorder.append_owner(record_, outcome_);
     for (const Value operand : operands_) tracer_.ir().add_operand(node, operand);
     for (const Type& type : results) tensors.push(tracer_.add_result(node, type));
+    if (watcher_) watcher_->finish(tensors);
     return tensors;
   }
 
@@ -126,6 +147,7 @@ class ControlNode {
   constexpr void close(const Leaves& results) {
     Pool<Value> values;
     for (const Tensor& tensor : results.tensors) values.push(tracer_.value_of(tensor, record_.origin));
+    if (watcher_ && !tracer_.has_failed()) watcher_->leave(results.tensors);
     if (!tracer_.has_failed()) tracer_.recorder.close(values, record_.frame, outcome_);
   }
 
@@ -133,6 +155,7 @@ class ControlNode {
   NodeRecord record_;
   Pool<Value> operands_;
   Recorder::Outcome outcome_;
+  Ref<RegionWatcher> watcher_;
   int opened_ = 0;
 };
 

@@ -136,6 +136,7 @@ class Tracer final : public Handler {
                     ir().module.path(member));
     recorder.write({.kind = NodeKind::set_attr, .target = member, .frame = frame_, .origin = origin}, value,
                    declared == given);
+    if (!std::is_constant_evaluated() && context.observer && declared != given) context.observer->passed(tensor, slot);
   }
 
   /// False if the types differ whatever the symbolic sizes turn out to be.

@@ -18,6 +18,8 @@
 
 namespace wick::detail {
 
+WICK_ZERO_GRADIENT(detach)
+
 WICK_DECL void apply_gradient_rule(Backward& call) {
   switch (call.op) {
 #define WICK_RULE(name) \

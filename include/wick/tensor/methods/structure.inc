@@ -31,6 +31,7 @@ constexpr Tensor repeat_interleave(const Tensor& repeats, std::optional<Integer>
 constexpr Tensor roll(const Sizes& shifts, const Dims& dims = {}, Where where = detail::here()) const;
 
 // shape.hpp
+constexpr Tensor detach(Where where = detail::here()) const;
 constexpr Tensor reshape(const Sizes& shape, Where where = detail::here()) const;
 constexpr Tensor view(const Sizes& shape, Where where = detail::here()) const;
 constexpr Tensor flatten(Integer start_dim = 0, Integer end_dim = -1, Where where = detail::here()) const;

@@ -1,0 +1,172 @@
+// The derivatives of control flow. An entry's inputs match its blocks' parameters, and its results their outputs.
+#pragma once
+
+#include <wick/autograd/block.hpp>
+#include <wick/trace/control.hpp>
+
+namespace wick::detail {
+
+inline Flags either_of(Flags a, const Flags& b) {
+  for (std::size_t index = 0; index < a.size(); ++index) a[index] = a[index] != 0 || b[index] != 0 ? 1 : 0;
+  return a;
+}
+
+/// Sets those of the first `count` flags that are set in `more`, and says whether that changed one.
+inline bool absorb(Flags& flags, const Flags& more, std::size_t count) {
+  bool changed = false;
+  for (std::size_t index = 0; index < count; ++index)
+    if (more[index] != 0) changed |= std::exchange(flags[index], 1) == 0;
+  return changed;
+}
+
+/// The way back is a `cond` on the same condition, which is the first input. It keeps both branches' saved values.
+class CondDerivative final : public Derivative {
+ public:
+  explicit CondDerivative(std::vector<Block> branches) : branches_{std::move(branches)} {}
+
+  Flags spread(const TapeEntry&, const Flags& active) const override {
+    return either_of(branches_[0].spread(active), branches_[1].spread(active));
+  }
+
+  Tensors pull(const TapeEntry& entry, const Tensors& gradients, const Flags& active,
+               BackwardPass& pass) const override {
+    const Flags given = defined_among(gradients);
+    const Flags wanted = either_of(branches_[0].reach(active, given), branches_[1].reach(active, given));
+    Tensors all(wanted.size());
+    if (!has_any(wanted)) return all;
+    const auto pull_branch = [&](const Block& branch, Tensors::const_iterator saved) {
+      const Tensors pulled =
+          branch.pull(entry.inputs, {saved, saved + std::ssize(branch.saved)}, wanted, gradients, pass);
+      Tensors results;
+      for (std::size_t index = 0; index < wanted.size(); ++index)
+        if (wanted[index] != 0) results.push_back(gradient_for(entry.inputs[index], pulled[index]));
+      return results;
+    };
+    const Tensors results = cond(
+        entry.inputs[0], [&] { return pull_branch(branches_[0], entry.kept.begin()); },
+        [&] { return pull_branch(branches_[1], entry.kept.begin() + std::ssize(branches_[0].saved)); }, {});
+    for (std::size_t index = 0, next = 0; index < wanted.size(); ++index)
+      if (wanted[index] != 0) all[index] = results[next++];
+    return all;
+  }
+
+ private:
+  std::vector<Block> branches_;
+};
+
+/// It refuses, but knows which of its results are active, so that the others are no error.
+class LoopDerivative final : public Refusal {
+ public:
+  LoopDerivative(std::vector<Block> blocks, Location where)
+      : Refusal{"while_loop", where}, blocks_{std::move(blocks)} {}
+
+  Flags spread(const TapeEntry& entry, const Flags& given) const override {
+    Flags active = given;
+    while (absorb(active, either_of(blocks_[0].spread(active), blocks_[1].spread(active)), entry.results.size())) {
+    }
+    active.resize(entry.results.size());
+    return active;
+  }
+
+ private:
+  std::vector<Block> blocks_;
+};
+
+/// The way back is a `scan` from the last step to the first, which computes each step again from what was carried into
+/// it. The inputs are what is carried, what is scanned, and the captures. The results are what is carried, the stacked
+/// outputs, and the stacked values that were carried into each step. It keeps the stacked saved values.
+class ScanDerivative final : public Derivative {
+ public:
+  ScanDerivative(Block body, std::size_t carried, std::size_t scanned)
+      : body_{std::move(body)}, carried_{carried}, first_capture_{carried + scanned} {}
+
+  Flags spread(const TapeEntry&, const Flags& given) const override {
+    const Flags active = settled(given);
+    Flags results = body_.spread(active);
+    absorb(results, active, carried_);
+    return results;
+  }
+
+  Tensors pull(const TapeEntry& entry, const Tensors& gradients, const Flags& given,
+               BackwardPass& pass) const override {
+    const Flags active = settled(given);
+    Flags has_gradient = defined_among(gradients);
+    Flags wanted;
+    do wanted = body_.reach(active, has_gradient);
+    while (absorb(has_gradient, wanted, carried_));
+    absorb(wanted, has_gradient, carried_);
+    Tensors all(wanted.size());
+    if (!has_any(wanted)) return all;
+
+    // The way back carries the gradients of what was carried, and the sums so far for the captures.
+    Tensors start;
+    for (std::size_t index = 0; index < wanted.size(); ++index)
+      if (wanted[index] != 0 && !is_scanned(index))
+        start.push_back(gradient_for(entry.inputs[index], index < carried_ ? gradients[index] : Tensor{}));
+    const auto step = [&](const Tensors& sums, const Tensors& slices) {
+      return step_back(entry, has_gradient, wanted, sums, slices, pass);
+    };
+    const auto [sums, stacked] = scan(step, start, reversed_rows(entry, gradients), {});
+    auto sum = sums.begin();
+    auto rows = stacked.begin();
+    for (std::size_t index = 0; index < wanted.size(); ++index)
+      if (wanted[index] != 0) all[index] = is_scanned(index) ? flip(*rows++, 0) : *sum++;
+    return all;
+  }
+
+ private:
+  bool is_scanned(std::size_t input) const { return input >= carried_ && input < first_capture_; }
+
+  /// A carried value that is active after some step counts as active in all.
+  Flags settled(Flags active) const {
+    while (absorb(active, body_.spread(active), carried_)) {
+    }
+    return active;
+  }
+
+  /// For each step: the body's arguments but for the captures, its saved values, and its outputs' gradients.
+  Tensors reversed_rows(const TapeEntry& entry, const Tensors& gradients) const {
+    Tensors rows;
+    const auto add = [&rows](std::span<const Tensor> tensors) {
+      for (const Tensor& tensor : tensors)
+        if (tensor.defined()) rows.push_back(flip(tensor, 0));
+    };
+    add(std::span{entry.results}.last(carried_));
+    add(std::span{entry.inputs}.subspan(carried_, first_capture_ - carried_));
+    add(entry.kept);
+    add(std::span{gradients}.subspan(carried_));
+    return rows;
+  }
+
+  std::pair<Tensors, Tensors> step_back(const TapeEntry& entry, const Flags& has_gradient, const Flags& wanted,
+                                        Tensors sums, const Tensors& slices, BackwardPass& pass) const {
+    auto slice = slices.begin();
+    Tensors arguments = entry.inputs;
+    for (std::size_t index = 0; index < first_capture_; ++index) arguments[index] = *slice++;
+    Tensors saved(body_.saved.size());
+    for (Tensor& value : saved) value = *slice++;
+    Tensors gradients(has_gradient.size());
+    for (std::size_t index = 0, next = 0; index < gradients.size(); ++index)
+      if (has_gradient[index] != 0) gradients[index] = index < carried_ ? sums[next++] : *slice++;
+
+    const Tensors pulled = body_.pull(arguments, saved, wanted, gradients, pass);
+    Tensors rows;
+    for (std::size_t index = 0, next = 0; index < wanted.size(); ++index) {
+      if (wanted[index] == 0) continue;
+      if (is_scanned(index)) {
+        rows.push_back(gradient_for(arguments[index], pulled[index]));
+        continue;
+      }
+      Tensor& sum = sums[next++];
+      if (index < carried_) sum = gradient_for(sum, pulled[index]);
+      else if (pulled[index].defined()) sum = sum + gradient_for(sum, pulled[index]);
+    }
+    return {sums, rows};
+  }
+
+  Block body_;
+  std::size_t carried_;
+  std::size_t first_capture_;
+};
+
+}  // namespace wick::detail

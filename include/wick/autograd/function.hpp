@@ -1,0 +1,105 @@
+// Functions that bring their own gradient, and functions that a trace keeps as one node.
+#pragma once
+
+#include <memory>
+
+#include <wick/autograd/function_context.hpp>
+#include <wick/autograd/grad.hpp>
+#include <wick/module/call.hpp>
+#include <wick/trace/group.hpp>
+
+namespace wick {
+namespace detail {
+
+/// One call of a `Function`, without its types.
+struct FunctionCall {
+  std::string_view name;
+  std::vector<std::vector<Tensor>> arguments;  ///< The tensors of each.
+  /// Runs `forward`, and says where the tensors of its result are.
+  std::function<Pool<Tensor*>(FunctionContext&)> forward;
+  /// Gives the gradients, in order and undefined where there is none, from those of the result's tensors.
+  std::function<std::vector<Tensor>(FunctionContext&, const std::vector<Tensor>&)> backward;
+};
+
+/// Runs the call's `forward`, and puts it on the current tape as one step.
+WICK_DECL void record_function(const FunctionCall& call);
+
+/// The tensors of a nesting. With `gaps`, an absent optional counts as an undefined one.
+template <class T>
+std::vector<Tensor> tensors_in(const T& value, bool gaps) {
+  std::vector<Tensor> tensors;
+  const auto add = [&]<class Leaf>(const Leaf& leaf) {
+    if constexpr (TensorLike<Leaf>) tensors.push_back(leaf);
+  };
+  for_each_leaf(value, add, [&](int length) { tensors.resize(tensors.size() + (gaps && length == 0 ? 1 : 0)); });
+  return tensors;
+}
+
+/// Calls `D::backward` with `gradient`, which is nested as the result is, or else with each of its parts.
+template <class D, class Result>
+std::vector<Tensor> call_backward(FunctionContext& ctx, const Result& gradient) {
+  if constexpr (requires { D::backward(ctx, gradient); } || !(TupleLike<Result> || is_array<Result>))
+    return tensors_in(D::backward(ctx, gradient), true);
+  else return std::apply([&](const auto&... parts) { return tensors_in(D::backward(ctx, parts...), true); }, gradient);
+}
+
+template <class D, class Result, class... Arguments>
+Result apply_under_tape(const Arguments&... arguments) {
+  const auto result = std::make_shared<std::optional<Result>>();
+  const auto forward = [&](FunctionContext& ctx) {
+    return LeafAddresses{}.add(result->emplace(D::forward(ctx, arguments...))).tensors;
+  };
+  // Of the result, only its nesting is read.
+  const auto backward = [result](FunctionContext& ctx, const std::vector<Tensor>& gradients) {
+    Result gradient = result->value();
+    const LeafAddresses places = LeafAddresses{}.add(gradient);
+    for (std::size_t next = 0; Tensor * place : places.tensors) *place = gradients[next++];
+    return call_backward<D>(ctx, gradient);
+  };
+  record_function({unqualified_name<D>(), {tensors_in(arguments, false)...}, forward, backward});
+  return result->value();
+}
+
+}  // namespace detail
+
+/// The base of a function with a gradient of its own. `D` has two static functions:
+///
+///     static Tensor forward(Context& ctx, Tensor x, double scale);
+///     static auto backward(Context& ctx, Tensor gradient);
+///
+/// `backward` takes the gradient of each result. It gives one for each argument, with `std::nullopt` or an undefined
+/// tensor where there is none; arguments that hold no tensor may be left out altogether.
+template <class D>
+struct Function {
+  using Context = FunctionContext;
+
+  /// Outside `grad`, this is just `forward`.
+  template <class... Arguments>
+  static constexpr auto apply(const Arguments&... arguments) {
+    using Result = detail::Plain<decltype(D::forward(std::declval<Context&>(), arguments...))>;
+    if (!std::is_constant_evaluated() && detail::context.observer)
+      return detail::apply_under_tape<D, Result>(arguments...);
+    Context ctx{static_cast<int>(sizeof...(Arguments))};
+    return Result(D::forward(ctx, arguments...));
+  }
+};
+
+/// `function`, such that a trace records each call as one `call_module` node of that name. Lowering inlines it, and
+/// `grad` looks inside. Unlike with `wrap`, the function is written in operators and needs no shape rule.
+template <detail::Literal Name, class F>
+constexpr auto allow_in_graph(F function) {
+  return [function](const auto&... arguments) {
+    detail::Handler* tracer = nullptr;
+    if (((tracer = detail::tracer_in(arguments)) || ...) && (detail::has_open_leaf(*tracer, arguments) || ...)) {
+      detail::Group group{-1, Name.view()};
+      return call_grouped(group, *tracer, function, detail::Plain<decltype(arguments)>(arguments)...);
+    }
+    return function(arguments...);
+  };
+}
+
+}  // namespace wick
+
+#if WICK_HEADER_ONLY
+#include <wick/autograd/function.ipp>
+#endif

@@ -1,0 +1,145 @@
+// `grad` and `value_and_grad`: the gradients of a function, for its arguments or for a module's parameters.
+//
+// They work wherever operators do at run time: at once, or inside a method that is being traced. The function runs
+// once. It gives a floating tensor of one element, or any nesting that starts with one.
+#pragma once
+
+#include <functional>
+
+#include <wick/autograd/gradients.hpp>
+#include <wick/graph/graph.hpp>
+#include <wick/module/leaf.hpp>
+#include <wick/module/visit.hpp>
+
+namespace wick {
+namespace detail {
+
+/// The gradient for each of `variables` and, if there is a tree, for each of its parameters that is not frozen.
+/// `function` gets stand-ins for the variables, and gives the tensor to differentiate.
+WICK_DECL std::pair<std::vector<Tensor>, Gradients> gradients_of(
+    const std::vector<Tensor>& variables, const Tree* tree,
+    const std::function<Tensor(const std::vector<Tensor>&)>& function, Location where);
+
+/// The first tensor of a nesting. It is undefined if there is none, or if a scalar comes first.
+template <class T>
+Tensor loss_among(const T& value) {
+  std::optional<Tensor> first;
+  const auto look = [&first]<class Leaf>(const Leaf& leaf) {
+    if (first) return;
+    if constexpr (TensorLike<Leaf>) first.emplace(leaf);
+    else first.emplace();
+  };
+  for_each_leaf(value, look, [](int) {});
+  return first.value_or(Tensor{});
+}
+
+template <class T>
+void add_variables(std::vector<Tensor*>& places, T& argument) {
+  const auto note = [&places]<class Leaf>(const Leaf& leaf) {
+    static_assert(std::is_same_v<Leaf, Tensor>, "an argument to differentiate for holds nothing but tensors");
+    places.push_back(const_cast<Tensor*>(&leaf));
+  };
+  for_each_leaf(argument, note, [](int) {});
+}
+
+/// What `grad(f)` and `value_and_grad(f)` give. `Chosen` are the places of the arguments to differentiate for.
+template <class F, bool WithValue, std::size_t... Chosen>
+class GradientFunction {
+ public:
+  GradientFunction(F function, Location where) : function_{std::move(function)}, where_{where} {}
+
+  template <class... Arguments>
+  auto operator()(Arguments&&... arguments) const {
+    static_assert(((Chosen < sizeof...(Arguments)) && ...), "there is no argument at the place that grad was given");
+    return run(std::index_sequence_for<Arguments...>{}, std::forward<Arguments>(arguments)...);
+  }
+
+ private:
+  static_assert(mp::mp_is_set<mp::mp_list<mp::mp_size_t<Chosen>...>>::value, "grad is given an argument's place twice");
+
+  /// A copy of a chosen argument, and any other as it was passed.
+  template <std::size_t Index, class Argument>
+  using Held = std::conditional_t<((Index == Chosen) || ...), Plain<Argument>, Argument&&>;
+
+  template <std::size_t... Index, class... Arguments>
+  auto run(std::index_sequence<Index...>, Arguments&&... arguments) const {
+    std::tuple<Held<Index, Arguments>...> held{std::forward<Arguments>(arguments)...};
+    std::tuple<Plain<std::tuple_element_t<Chosen, decltype(held)>>...> gradients{std::get<Chosen>(held)...};
+    std::vector<Tensor*> inputs;
+    std::vector<Tensor*> outputs;
+    (add_variables(inputs, std::get<Chosen>(held)), ...);
+    add_variables(outputs, gradients);
+    std::vector<Tensor> variables;
+    variables.reserve(inputs.size());
+    for (const Tensor* input : inputs) variables.push_back(*input);
+
+    std::optional<Plain<decltype(std::apply(function_, std::move(held)))>> value;
+    const auto call = [&](const std::vector<Tensor>& watched) {
+      for (std::size_t index = 0; index < inputs.size(); ++index) *inputs[index] = watched[index];
+      return loss_among(value.emplace(std::apply(function_, std::move(held))));
+    };
+    const std::vector<Tensor> found = gradients_of(variables, nullptr, call, where_).first;
+    for (std::size_t index = 0; index < outputs.size(); ++index) *outputs[index] = found[index];
+
+    const auto unwrapped = [&] {
+      if constexpr (sizeof...(Chosen) == 1) return std::get<0>(gradients);
+      else return gradients;
+    };
+    if constexpr (WithValue) return std::pair{std::move(value).value(), unwrapped()};
+    else return unwrapped();
+  }
+
+  mutable F function_;
+  Location where_;
+};
+
+template <bool WithValue, std::size_t... Chosen, class F>
+auto gradient_function(F&& function, Location where) {
+  // A module is called where it is, so that its state changes and a tracer knows it.
+  constexpr bool is_borrowed = std::is_lvalue_reference_v<F> && Module<std::remove_cvref_t<F>>;
+  using Held = std::conditional_t<is_borrowed, std::reference_wrapper<std::remove_reference_t<F>>, std::decay_t<F>>;
+  if constexpr (sizeof...(Chosen) == 0) return GradientFunction<Held, WithValue, 0>{std::forward<F>(function), where};
+  else return GradientFunction<Held, WithValue, Chosen...>{std::forward<F>(function), where};
+}
+
+template <class F>
+concept NotAGraph = !std::is_convertible_v<F, Graph>;
+
+}  // namespace detail
+
+/// A function that takes what `function` takes, and gives the gradient for its first argument, nested as that is.
+/// `grad<1>(f)` is for another argument, and `grad<0, 2>(f)` gives a tuple. A module is borrowed; anything else is
+/// copied.
+template <std::size_t... Chosen, detail::NotAGraph F>
+auto grad(F&& function, detail::Location where = detail::here()) {
+  return detail::gradient_function<false, Chosen...>(std::forward<F>(function), where);
+}
+
+/// The same, but the function gives a pair: all that `function` gave, and the gradient.
+template <std::size_t... Chosen, detail::NotAGraph F>
+auto value_and_grad(F&& function, detail::Location where = detail::here()) {
+  return detail::gradient_function<true, Chosen...>(std::forward<F>(function), where);
+}
+
+/// What `function()` gives, and the gradients for the parameters of `module` that are not frozen. While it runs the
+/// parameters are replaced by stand-ins, so no other thread may use the module.
+template <class M, std::invocable F>
+auto value_and_grad(M& module, F&& function, detail::Location where = detail::here()) {
+  detail::require_module<M>();
+  const detail::Tree tree = detail::tree_of(module, detail::Reach::behind_interfaces);
+  std::optional<detail::Plain<std::invoke_result_t<F>>> value;
+  const auto call = [&](const std::vector<Tensor>&) { return detail::loss_among(value.emplace(function())); };
+  Gradients gradients = detail::gradients_of({}, &tree, call, where).second;
+  return std::pair{std::move(value).value(), std::move(gradients)};
+}
+
+template <class M, std::invocable F>
+Gradients grad(M& module, F&& function, detail::Location where = detail::here()) {
+  return value_and_grad(module, std::forward<F>(function), where).second;
+}
+
+}  // namespace wick
+
+#if WICK_HEADER_ONLY
+#include <wick/autograd/grad.ipp>
+#endif

@@ -1,0 +1,123 @@
+// A graph is differentiated by replaying it, under a tape, into a new trace.
+#pragma once
+
+#include <deque>
+
+#include <wick/autograd/grad.hpp>
+#include <wick/autograd/graph.hpp>
+#include <wick/trace/record.hpp>
+#include <wick/trace/replay.hpp>
+
+namespace wick {
+namespace detail {
+
+/// A module that has a given concrete type, and nothing else.
+class StandInModule {
+ public:
+  explicit StandInModule(const ConcreteType& type) : tree_{type, {}} {
+    for (const MemberRecord& record : tree_.type.members) {
+      TensorMember* slot = has_slot(record.kind) ? &slots_.emplace_back(record.type, std::nullopt) : nullptr;
+      tree_.sites.push({.address = &record, .slot = slot});
+    }
+  }
+
+  const Tree& tree() const { return tree_; }
+
+ private:
+  Tree tree_;
+  std::deque<TensorMember> slots_;
+};
+
+class SymbolicReplay final : public Replay {
+ public:
+  using Replay::Replay;
+
+ private:
+  Tensors call_out(Node, const Tensors&) override { raise("a call cannot be made without its module"); }
+};
+
+/// Gives the graph that is being traced the arguments of `source`, with their names, dimensions and defaults.
+inline std::vector<Tensor> declare_inputs_like(Tracer& tracer, const Ir& source) {
+  Ir& ir = tracer.ir();
+  ir.characters = source.characters;
+  ir.dimensions = source.dimensions;
+  ir.input_layout = source.input_layout;
+  ir.inputs = source.inputs;
+  ir.classes = source.classes;
+  ir.field_names = source.field_names;
+  ir.method = source.method;
+  Pool<i64> named;
+  for (const DimensionRecord& dimension : source.dimensions)
+    named.push(tracer.sizes.declare(source.text(dimension.name), dimension.bound, Type::first_named + named.size()));
+  std::vector<Tensor> inputs;
+  for (const Value input : inputs_of(source, Region::root)) {
+    const Type& given = source.type(input);
+    Type type = tracer.with_unknown_sizes(given);
+    for (int dim = 0; dim < type.shape.rank; ++dim)
+      if (given.label(dim) >= Type::first_named) type.shape[dim] = named[given.label(dim) - Type::first_named];
+    const NodeRecord& original = source.producer(input);
+    const Node node =
+        tracer.recorder.append({.kind = NodeKind::placeholder, .name = original.name, .key = original.key});
+    inputs.push_back(tracer.add_result(node, type));
+  }
+  return inputs;
+}
+
+inline Graph differentiate_graph(const Graph& graph, const GradientOptions& options, bool with_value) {
+  const Ir& source = ir_of(graph);
+  const Graph::Values placeholders = graph.inputs();
+  if (options.inputs.empty() && !options.parameters) raise("grad: the options choose neither inputs nor parameters");
+  for (const int input : options.inputs) {
+    if (input < 0 || input >= std::ssize(placeholders))
+      raise("grad: there is no input ", input, ": the graph has ", placeholders.size());
+    if (std::ranges::count(options.inputs, input) > 1) raise("grad: input ", input, " is listed twice");
+  }
+
+  const StandInModule module{source.module};
+  const Ref<Link> link{new Link};
+  Tracer tracer{module.tree(), source.frames[0].method, *link};
+  std::vector<Tensor> inputs = declare_inputs_like(tracer, source);
+  std::vector<Tensor> variables;
+  variables.reserve(options.inputs.size());
+  for (const int input : options.inputs) variables.push_back(inputs[static_cast<std::size_t>(input)]);
+  std::vector<Tensor> values;
+  const auto replay = [&](const std::vector<Tensor>& watched) {
+    for (std::size_t index = 0; index < watched.size(); ++index)
+      inputs[static_cast<std::size_t>(options.inputs[index])] = watched[index];
+    values = SymbolicReplay{graph, module.tree()}.run(inputs);
+    return values.empty() ? Tensor{} : values[0];
+  };
+  const auto [for_inputs, for_parameters] =
+      gradients_of(variables, options.parameters ? &module.tree() : nullptr, replay, {});
+
+  Leaves results;
+  std::vector<std::string> names;
+  const auto give = [&](const Tensor& tensor, std::string name) {
+    while (std::ranges::count(names, name) > 0) name += '_';
+    results.tensors.push(tensor);
+    names.push_back(std::move(name));
+  };
+  for (int index = 0; with_value && index < std::ssize(values); ++index)
+    give(values[static_cast<std::size_t>(index)],
+         index < source.output_names.size() ? std::string{source.text(source.output_names[index])} : "output");
+  const std::map<Value, std::string> shown = graph.names();
+  for (std::size_t index = 0; index < for_inputs.size(); ++index)
+    give(for_inputs[index], "grad." + shown.at(placeholders[static_cast<std::size_t>(options.inputs[index])]));
+  for (const auto& [name, gradient] : for_parameters) give(gradient, "grad." + name);
+  finish(tracer, results);
+  Graph result{std::move(tracer.ir())};
+  result.set_outputs(result.outputs(), names);
+  return result;
+}
+
+}  // namespace detail
+
+WICK_DECL Graph grad(const Graph& graph, const GradientOptions& options) {
+  return detail::differentiate_graph(graph, options, false);
+}
+
+WICK_DECL Graph value_and_grad(const Graph& graph, const GradientOptions& options) {
+  return detail::differentiate_graph(graph, options, true);
+}
+
+}  // namespace wick

@@ -1,0 +1,201 @@
+// Turning a `cond`, `while_loop` or `scan` that is being traced into one step of a tape.
+//
+// Its blocks must be free of effects. So a slot that it writes counts as one more result, and in a loop as one more
+// carried value, and what cannot be computed again leaves the node as a result that the user never sees.
+#pragma once
+
+#include <optional>
+
+#include <wick/autograd/control.hpp>
+
+namespace wick::detail {
+
+class RegionRecorder final : public RegionWatcher {
+ public:
+  explicit RegionRecorder(const NodeRecord& node)
+      : node_{node}, tracer_{static_cast<Tracer&>(*context.tracer)}, before_{read_slots()} {}
+
+  void take(const Pool<Tensor>& operands) override { append(inputs_, operands); }
+
+  void enter(const Pool<Tensor>& placeholders) override {
+    append(blocks_.emplace_back().parameters, placeholders);
+    first_values_.push_back(read_slots());
+    tape_.emplace(Tape::Kind::region);
+  }
+
+  void leave(const Pool<Tensor>& results) override {
+    append(blocks_.back().outputs, results);
+    blocks_.back().entries = tape_->take_entries();
+    tape_.reset();
+    last_values_.push_back(read_slots());
+  }
+
+  void extend(ControlNode& node, Types& results, const Pool<int>& written_members, int carried) override {
+    written_.assign(written_members.begin(), written_members.end());
+    std::ranges::sort(written_);
+    written_.erase(std::unique(written_.begin(), written_.end()), written_.end());
+    result_count_ = results.size();
+    carried_ = node_.kind == NodeKind::scan ? carried : result_count_;
+    scanned_ = node_.kind == NodeKind::scan ? inputs_.size() - static_cast<std::size_t>(carried_) : 0;
+    make_slots_explicit();
+    make_captures_explicit();
+    is_needed_ = Tape::current()->may_need_any(inputs_);
+    if (is_needed_ && node_.kind == NodeKind::cond) save_from_branches(results);
+    if (is_needed_ && node_.kind == NodeKind::scan) save_from_steps(node, results);
+  }
+
+  void finish(Pool<Tensor>& results) override {
+    TapeEntry entry{nullptr, inputs_, {results.begin(), results.end()}};
+    results.resize(result_count_);
+    const auto carried = static_cast<std::size_t>(carried_) + written_.size();
+    const std::size_t history = is_needed_ && node_.kind == NodeKind::scan ? carried : 0;
+    const auto first_kept = entry.results.begin() + result_count_ + static_cast<std::ptrdiff_t>(history);
+    entry.kept.assign(first_kept, entry.results.end());
+    entry.results.erase(first_kept, entry.results.end());
+    insert_written(entry.results, read_slots());
+    const Location where = line_of_step(node_.origin.where);
+    // An unneeded step never has an active input, but a block around it must know that it cannot be repeated.
+    if (!is_needed_) entry.derivative = std::make_shared<Refusal>(node_.origin.operation, where);
+    else if (node_.kind == NodeKind::cond) entry.derivative = std::make_shared<CondDerivative>(std::move(blocks_));
+    else if (node_.kind == NodeKind::loop)
+      entry.derivative = std::make_shared<LoopDerivative>(std::move(blocks_), where);
+    else entry.derivative = std::make_shared<ScanDerivative>(std::move(blocks_[0]), carried, scanned_);
+    Tape::current()->record(entry);
+  }
+
+ private:
+  static Value value_of(const Tensor& symbolic) { return static_cast<Value>(content_of(symbolic).id); }
+
+  void append(Tensors& list, const Pool<Tensor>& tensors) {
+    for (const Tensor& tensor : tensors) list.push_back(tracer_.lift(tensor));
+  }
+
+  /// What each slot holds here, by member. Which are written is known only later, and the trace drops unused reads.
+  Tensors read_slots() {
+    const Pool<MemberRecord>& members = tracer_.ir().module.members;
+    Tensors values(static_cast<std::size_t>(members.size()));
+    for (int member = 0; member < members.size(); ++member)
+      if (has_slot(members[member].kind))
+        values[static_cast<std::size_t>(member)] =
+            tracer_.tensor_for(tracer_.recorder.read(member), members[member].type);
+    return values;
+  }
+
+  /// Puts the values of the written slots after the carried values of `list`.
+  void insert_written(Tensors& list, const Tensors& slots) const {
+    auto place = list.begin() + carried_;
+    for (const int member : written_) place = list.insert(place, slots[static_cast<std::size_t>(member)]) + 1;
+  }
+
+  void make_slots_explicit() {
+    if (node_.kind == NodeKind::loop) blocks_[0].outputs = blocks_[0].parameters;  // A condition has no gradient.
+    if (node_.kind != NodeKind::cond) insert_written(inputs_, before_);
+    for (std::size_t index = 0; index < blocks_.size(); ++index) {
+      Block& block = blocks_[index];
+      insert_written(block.outputs, last_values_[index]);
+      if (node_.kind == NodeKind::cond) {
+        block.parameters = inputs_;
+        continue;
+      }
+      insert_written(block.parameters, first_values_[index]);
+      // The recorder is about to move the reads of the other slots in front of the loop.
+      TensorMap moved;
+      for (std::size_t member = 0; member < before_.size(); ++member)
+        if (before_[member].defined() && !std::ranges::binary_search(written_, static_cast<int>(member)))
+          moved.emplace(first_values_[index][member], before_[member]);
+      for_each_use(block, [&](Tensor& use) {
+        if (const auto found = moved.find(use); found != moved.end()) use = found->second;
+      });
+    }
+  }
+
+  template <class Function>
+  static void for_each_use(Block& block, const Function& function) {
+    for (TapeEntry& entry : block.entries)
+      for (Tensors* uses : {&entry.inputs, &entry.kept}) std::ranges::for_each(*uses, function);
+    std::ranges::for_each(block.outputs, function);
+  }
+
+  /// What a block uses and does not make is captured if it comes from outside, and saved otherwise.
+  void make_captures_explicit() {
+    Tensors captures;
+    TensorSet captured;
+    for (Block& block : blocks_) {
+      TensorSet known;
+      for (const Tensor& parameter : block.parameters) known.insert(parameter);
+      for (const TapeEntry& entry : block.entries)
+        for (const Tensor& result : entry.results)
+          if (known.insert(result) && !entry.derivative->is_repeatable()) block.saved.push_back(result);
+      for_each_use(block, [&](const Tensor& use) {
+        if (!content_of(use).is_traced() || !known.insert(use)) return;
+        if (!tracer_.recorder.is_visible(value_of(use))) block.saved.push_back(use);
+        else if (captured.insert(use)) captures.push_back(use);
+      });
+    }
+    inputs_.insert(inputs_.end(), captures.begin(), captures.end());
+    for (Block& block : blocks_) block.parameters.insert(block.parameters.end(), captures.begin(), captures.end());
+  }
+
+  /// Gives a region that is closed one more result.
+  void add_output(int region, const Tensor& symbolic) {
+    Ir& ir = tracer_.ir();
+    const Node output = ir.regions[offset(node_.first_region, region)].last;
+    std::vector<Value> values = operands_of(ir, output);
+    values.push_back(value_of(symbolic));
+    ir.drop_operands(output);
+    ir.nodes[output].operands.first = ir.uses.size();
+    for (const Value value : values) ir.add_operand(output, value);
+  }
+
+  /// In place of what one branch saves, the other gives zeros that nothing reads.
+  void save_from_branches(Types& results) {
+    for (int branch = 0; const Block& block : blocks_) {
+      for (const Tensor& value : block.saved) {
+        Type type = content_of(value).type;
+        Shape least = type.shape;
+        for (int dim = 0; dim < least.rank; ++dim) {
+          if (least[dim] >= lowest_plain_size) continue;
+          type.shape[dim] = tracer_.sizes.unknown({0, tracer_.sizes.bounds(least[dim]).high});
+          least[dim] = 0;
+        }
+        add_output(branch, value);
+        add_output(1 - branch, tracer_.lift(zeros(least, type.dtype)));
+        results.push(type);
+      }
+      ++branch;
+    }
+  }
+
+  void save_from_steps(ControlNode& node, Types& results) {
+    Block& body = blocks_[0];
+    const std::size_t carried = static_cast<std::size_t>(carried_) + written_.size();
+    const auto stack_up = [&](const Tensor& value) {
+      const Type& type = content_of(value).type;
+      if (type.shape.rank == max_rank) node.fail("its gradient would need more than ", max_rank, " dimensions");
+      node.add_sizes_of(type);
+      add_output(0, value);
+      results.push(with_first_dim(type, raw_shape(inputs_[carried])[0]));
+    };
+    for (const Tensor& value : std::span{body.parameters}.first(carried)) {
+      stack_up(value);
+      body.outputs.push_back(value);
+    }
+    std::ranges::for_each(body.saved, stack_up);
+  }
+
+  NodeRecord node_;
+  Tracer& tracer_;
+  Tensors before_;  ///< The slots in front of the node.
+  Tensors inputs_;
+  std::vector<Block> blocks_;
+  std::vector<Tensors> first_values_;  ///< The slots at the start of each region.
+  std::vector<Tensors> last_values_;
+  std::optional<Tape> tape_;
+  std::vector<int> written_;
+  int result_count_ = 0;  ///< Of the results that the user sees.
+  int carried_ = 0;       ///< Without the slots. All results of a `cond` count.
+  std::size_t scanned_ = 0;
+  bool is_needed_ = false;
+};
+
+}  // namespace wick::detail

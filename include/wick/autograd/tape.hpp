@@ -1,0 +1,149 @@
+// The list of steps that a function took, and the walk back along it.
+//
+// The function runs once, as it would anyway: at once on real tensors, or into the current trace. So its effects happen
+// once. The way back is ordinary operators too, which an enclosing tape sees, and that gives higher orders.
+#pragma once
+
+#include <wick/autograd/primitive.hpp>
+#include <wick/trace/regions.hpp>
+
+namespace wick::detail {
+
+/// An equal tensor that is another value, and depends on nothing as far as tapes know.
+inline Tensor unlinked(const Tensor& tensor) {
+  if (context.tracer) return detach(context.tracer->lift(tensor));
+  const Content& content = real_content(tensor, {});
+  return make_tensor(content.type, content.storage().alias());
+}
+
+/// The line to blame for a step taken here, once its module's call is over.
+inline Location line_of_step(Location where) {
+  where = attributed({"", where}).where;
+  auto* tracer = static_cast<Tracer*>(context.tracer);
+  return tracer ? tracer->ir().users_line(where, tracer->frame()) : where;
+}
+
+/// Follows control flow that is about to be traced, and puts it on the current tape as one step. `grad.ipp` defines it.
+WICK_DECL Ref<RegionWatcher> record_regions(const NodeRecord& node);
+
+/// Observes this thread from its construction until `stop`.
+class Tape final : public Observer {
+ public:
+  enum class Kind : std::uint8_t {
+    gradient,  ///< Keeps the steps that have an active input, and shows every step to the tape around it.
+    region,    ///< Keeps every step of a branch or a loop's body, to itself.
+    pause,     ///< Hides every step.
+  };
+
+  explicit Tape(Kind kind) : kind_{kind}, outer_{current()} { context.observer = this; }
+  Tape(const Tape&) = delete;
+  Tape& operator=(const Tape&) = delete;
+  ~Tape() { stop(); }
+
+  static Tape* current() { return static_cast<Tape*>(context.observer); }
+
+  void stop() {
+    if (context.observer == this) context.observer = outer_;
+  }
+
+  /// `x` as a value of its own, which is active. Other uses of `x` do not count towards its gradient.
+  Tensor watch(const Tensor& x) {
+    Tensor watched = reshape(context.tracer ? context.tracer->lift(x) : x, x.sizes());
+    active_.insert(watched);
+    watched_.push_back(watched);
+    return watched;
+  }
+
+  /// False if `x` is certainly not active, here or on a tape around this one.
+  bool may_need(const Tensor& x) const {
+    if (kind_ != Kind::gradient) return kind_ == Kind::region && is_floating(x.dtype());
+    return active_.contains(x) || (outer_ != nullptr && outer_->may_need(x));
+  }
+  bool may_need_any(const Tensors& tensors) const {
+    return std::ranges::any_of(tensors, [this](const Tensor& x) { return may_need(x); });
+  }
+
+  void record(const TapeEntry& entry) {
+    if (kind_ == Kind::region) entries_.push_back(entry);
+    if (kind_ != Kind::gradient || context.is_dry) return;
+    if (outer_) outer_->record(entry);
+    const Flags active = active_.flags_for(entry.inputs);
+    if (!has_any(active)) return;
+    const Flags spread = entry.derivative->spread(entry, active);
+    active_.insert(entry.results, spread);
+    if (has_any(spread)) entries_.push_back(entry);
+  }
+
+  std::vector<TapeEntry> take_entries() { return std::move(entries_); }
+
+  /// Stops, and gives the gradient of each watched tensor from those of `outputs`. Undefined stands for zeros. Entries
+  /// are dropped on the way, and with them the intermediate results.
+  Tensors pull(const Tensors& outputs, const Tensors& output_gradients, BackwardPass& pass) {
+    stop();
+    add_gradients(outputs, output_gradients);
+    for (; !entries_.empty(); entries_.pop_back()) {
+      const TapeEntry& entry = entries_.back();
+      const Tensors gradients = take_gradients(entry.results);
+      if (has_any(defined_among(gradients)))
+        add_gradients(entry.inputs, entry.derivative->pull(entry, gradients, active_.flags_for(entry.inputs), pass));
+    }
+    return take_gradients(watched_);
+  }
+
+  void applied(const Call& call, Tensor* results) override {
+    const Operator& op = call.description();
+    if (op.outputs == 0 || (context.tracer && !content_of(results[0]).is_traced())) return;
+    if (op.is_view && !context.tracer) results[0] = unlinked(results[0]);
+    record({std::make_shared<PrimitiveDerivative>(call, line_of_step(call.where)), PrimitiveDerivative::inputs_of(call),
+            Tensors(results, results + op.outputs)});
+  }
+
+  void passed(const Tensor& operand, const Tensor& result) override {
+    record({std::make_shared<Passage>(), Tensors(1, operand), Tensors(1, result)});
+  }
+
+  void left(std::string_view what, std::string_view name, const Pool<Tensor>& operands, Pool<Tensor>& results,
+            Location where) override {
+    Tensors inputs{operands.begin(), operands.end()};
+    // Run at once, it may have been made of operators that were seen, on active tensors that it was not given.
+    for (Tensor& result : results) {
+      if (context.tracer || !result.defined()) continue;
+      inputs.push_back(result);
+      result = unlinked(result);
+    }
+    record({std::make_shared<Refusal>(std::string{what}.append(name), line_of_step(where)), std::move(inputs),
+            Tensors(results.begin(), results.end())});
+  }
+
+  Ref<RegionWatcher> watch_regions(const NodeRecord& node) override {
+    return kind_ == Kind::pause ? Ref<RegionWatcher>{} : record_regions(node);
+  }
+
+ private:
+  void add_gradients(const Tensors& values, const Tensors& gradients) {
+    for (std::size_t index = 0; index < values.size(); ++index) {
+      if (!gradients[index].defined() || !active_.contains(values[index])) continue;
+      const Tensor part = gradient_for(values[index], gradients[index]);
+      Tensor& total = gradients_[values[index]];
+      total = total.defined() ? gradient_for(values[index], total) + part : part;
+    }
+  }
+
+  Tensors take_gradients(const Tensors& values) {
+    Tensors gradients;
+    for (const Tensor& value : values) {
+      const auto found = gradients_.extract(value);
+      gradients.push_back(found ? gradient_for(value, found.mapped()) : Tensor{});
+    }
+    return gradients;
+  }
+
+  Kind kind_;
+  Tape* outer_;
+  std::vector<TapeEntry> entries_;
+  Tensors watched_;
+  TensorSet active_;
+  TensorMap gradients_;
+};
+
+}  // namespace wick::detail
