@@ -1,32 +1,15 @@
 // Runs a case in every way that must give PyTorch's answer.
-#include <cmath>
+#include <cstdlib>
 #include <map>
-#include <set>
 
 #include <wick/kernels/routines_for.hpp>
 
-#include "conformance/family.hpp"
+#include "conformance/gradients.hpp"
 #include "support/checks.hpp"
 #include "support/instruction_sets.hpp"
 
 namespace wick::test::conformance {
 namespace {
-
-/// What wick did wrong, and in which way of running.
-struct Mismatch {
-  std::string message;
-};
-
-void collect_tensors(Value& value, std::vector<Tensor*>& tensors) {
-  if (value.kind == Value::Kind::tensor) tensors.push_back(&value.tensor);
-  for (Value& item : value.items) collect_tensors(item, tensors);
-}
-
-std::vector<Tensor*> tensors_in(Arguments& arguments) {
-  std::vector<Tensor*> tensors;
-  collect_tensors(arguments.map, tensors);
-  return tensors;
-}
 
 struct Weights {
   std::vector<Parameter> list;
@@ -68,44 +51,10 @@ void load_state(Subject& layer, const Value& state) {
   if (!unused.empty()) throw Mismatch{"the layer has no " + unused.begin()->first};
 }
 
-template <class T>
-bool is_close(T actual, T expected, double factor) {
-  if (actual == expected) return true;
-  if constexpr (std::is_floating_point_v<T>) {
-    if (!std::isfinite(actual) || !std::isfinite(expected)) return std::isnan(actual) && std::isnan(expected);
-    const double tolerance = factor * (std::is_same_v<T, float> ? 1e-5 : 1e-12);
-    return std::abs(double{actual} - double{expected}) <= tolerance * (1 + std::abs(double{expected}));
-  }
-  return false;
-}
-
-/// Empty if there is no difference. It computes with no operator, since those are what is being tested.
-std::string difference(const View& actual, const View& expected, double factor) {
-  if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape())
-    return "is " + text_of(actual.dtype()) + text_of(actual.shape()) + " where PyTorch has " +
-           text_of(expected.dtype()) + text_of(expected.shape());
-  const std::size_t bytes = detail::Type{expected.dtype(), expected.shape()}.bytes();
-  if (bytes == 0 || std::memcmp(actual.data(), expected.data(), bytes) == 0) return {};
-  if (detail::is_storage_only(expected.dtype()))  // Widening is exact, and tells a NaN whatever its bits.
-    return difference(tensor(actual).to(DType::f32).view(), tensor(expected).to(DType::f32).view(), 0);
-  if (expected.dtype() == DType::boolean)
-    return "is " + text_of(tensor(actual)) + " where PyTorch has " + text_of(tensor(expected));
-  return detail::with_element(expected.dtype(), [&]<class T>(T) -> std::string {
-    const std::span<const T> left = actual.span<T>();
-    const std::span<const T> right = expected.span<T>();
-    for (std::size_t index = 0; index < left.size(); ++index)
-      if (!is_close(left[index], right[index], factor))
-        return "has " + text_of(Scalar{left[index]}) + " at " + text_of(index) + " where PyTorch has " +
-               text_of(Scalar{right[index]});
-    return {};
-  });
-}
-
 class Trial {
  public:
-  Trial(const Entry& entry, const Case& subject) : entry_{entry}, case_{subject} {
-    Arguments arguments = subject.arguments;
-    for (const Tensor* tensor : tensors_in(arguments)) tensors_.push_back(*tensor);
+  Trial(const Entry& entry, const Case& subject)
+      : entry_{entry}, case_{subject}, tensors_{tensors_of(subject.arguments)} {
     // Only f32 has a routine for each instruction set.
     const auto is_f32 = [](const Tensor& tensor) { return tensor.dtype() == DType::f32; };
     if (subject.refusal || (std::ranges::none_of(tensors_, is_f32) && std::ranges::none_of(subject.results, is_f32)))
@@ -125,10 +74,12 @@ class Trial {
       const InstructionSetCap cap{set};
       expect(std::string{"eager, "} + set, [&] { return subject->clone()->call(case_.arguments); });
     }
-    run_bytecode("bytecode", *subject, tensors_);
-    if (entry_.make != nullptr || tensors_.size() < 2) return;
-    Function frozen{entry_, std::span{tensors_}.subspan(1)};
-    run_bytecode("bytecode, frozen weights", frozen, {tensors_[0]});
+    const std::vector<DynamicSizes> accepted = run_bytecode("bytecode", *subject, tensors_);
+    if (entry_.make == nullptr && tensors_.size() > 1) {
+      Function frozen{entry_, std::span{tensors_}.subspan(1)};
+      run_bytecode("bytecode, frozen weights", frozen, {tensors_[0]});
+    }
+    check_gradients(*subject, case_, accepted);
   }
 
   /// Whether there was a size to make dynamic, and whether a program with such a size gave PyTorch's results.
@@ -162,44 +113,15 @@ class Trial {
     }
   }
 
-  /// `wick::script`, for a module whose type is erased. Dimensions whose size is among `dynamic` get a name and a
-  /// larger bound.
-  ScriptModule script(Subject& subject, const std::vector<Tensor>& inputs,
-                      const std::set<std::int64_t>& dynamic) const {
-    std::vector<Spec> specs;
-    for (const Tensor& input : inputs) {
-      for (Dimension& dimension : specs.emplace_back(Spec{input.dtype(), input.shape()}).dimensions.list) {
-        if (!dynamic.contains(dimension.size)) continue;
-        ("n" + std::to_string(dimension.size)).copy(dimension.name, Dimension::max_name);
-        dimension.size = 2 * dimension.size + 3;
-      }
-    }
-    const std::unique_ptr<Subject> copy = subject.clone();
-    auto forward = [&](const std::vector<Tensor>& placeholders) {
-      Arguments arguments = case_.arguments;
-      const std::vector<Tensor*> tensors = tensors_in(arguments);
-      for (std::size_t index = 0; index < placeholders.size(); ++index) *tensors[index] = placeholders[index];
-      const Results results = copy->call(arguments);
-      return std::vector<Tensor>(results.begin(), results.end());
-    };
-    const Graph graph = [&] {
-      const detail::Ref<detail::Link> link{new detail::Link};
-      detail::Tracer tracer{copy->tree(), "forward", *link};
-      detail::finish(tracer, detail::call_request(tracer, forward, method<"forward">(specs)));
-      return Graph{std::move(tracer.ir())};
-    }();
-    return detail::make_script_module(subject.tree(), {}, {graph});
-  }
-
   /// False if the dynamic sizes are refused while compiling, which an operator that needs a size as a number may do.
   bool run_programs(const std::string& way, Subject& subject, const std::vector<Tensor>& inputs,
-                    const std::set<std::int64_t>& dynamic) const {
+                    const DynamicSizes& dynamic) const {
     std::optional<ScriptModule> scripted;
     for (const bool optimize : {false, true}) {
       const std::string passes = way + (optimize ? ", passes on" : ", passes off");
       std::optional<Program> program;
       const auto build = [&] {
-        if (!scripted) scripted = script(subject, inputs, dynamic);
+        if (!scripted) scripted = script_of(subject, case_.arguments, inputs, dynamic);
         program = lower(*scripted, {.optimize = optimize});
       };
       if (!dynamic.empty() && !optimize ? error_of(build) != "no error" : !succeeds(passes, build)) return false;
@@ -221,20 +143,24 @@ class Trial {
     return true;
   }
 
-  void run_bytecode(const std::string& way, Subject& subject, const std::vector<Tensor>& inputs) {
+  /// Gives the choices of dynamic sizes that compiled, starting with that of none.
+  std::vector<DynamicSizes> run_bytecode(const std::string& way, Subject& subject, const std::vector<Tensor>& inputs) {
     run_programs(way, subject, inputs, {});
+    std::vector<DynamicSizes> accepted(1);
     // A size of 1 stays fixed, since only that broadcasts.
-    std::set<std::int64_t> sizes;
+    DynamicSizes sizes;
     for (const Tensor& input : inputs)
       for (const std::int64_t size : input.shape())
         if (size != 1) sizes.insert(size);
-    if (sizes.empty() || !case_.is_dynamic) return;
-    bool ran = run_programs(way + ", every size dynamic", subject, inputs, sizes);
-    if (!ran && sizes.size() > 1)
+    if (sizes.empty() || !case_.is_dynamic) return accepted;
+    if (run_programs(way + ", every size dynamic", subject, inputs, sizes)) accepted.push_back(sizes);
+    else if (sizes.size() > 1)
       for (const std::int64_t size : sizes)
-        ran |= run_programs(way + ", size " + text_of(size) + " dynamic", subject, inputs, {size});
+        if (run_programs(way + ", size " + text_of(size) + " dynamic", subject, inputs, {size}))
+          accepted.push_back({size});
     has_sizes = !case_.refusal;
-    ran_dynamically |= ran && !case_.refusal;
+    ran_dynamically |= accepted.size() > 1 && !case_.refusal;
+    return accepted;
   }
 
   const Entry& entry_;
@@ -252,6 +178,12 @@ std::string first_fault(Trial& trial) {
     return error.what();
   }
   return {};
+}
+
+/// WICK_CASES may list the names to check, as in `relu,Linear`.
+bool is_chosen(const std::string& name) {
+  const char* chosen = std::getenv("WICK_CASES");
+  return chosen == nullptr || mentions(',' + std::string{chosen} + ',', ',' + name + ',');
 }
 
 void check_cases(const Entry& entry, const std::vector<const Case*>& cases) {
@@ -286,7 +218,7 @@ void check_family(const std::string& family, Table entries) {
   std::map<std::string, std::vector<const Case*>> by_name;
   for (const Case& subject : cases) by_name[subject.name].push_back(&subject);
   for (const Entry& entry : entries) {
-    check_cases(entry, by_name[entry.name]);
+    if (is_chosen(entry.name)) check_cases(entry, by_name[entry.name]);
     by_name.erase(entry.name);
   }
   for (const auto& named : by_name) FAIL_CHECK(named.first, " has cases but no entry in the table");

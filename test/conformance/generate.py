@@ -121,7 +121,8 @@ class Operator:
         if self.parameters is not None or not is_smooth(call, list(map(int, gradients))):
             return fields
         self.suite.smooth[self.name] += 1
-        return fields + b"D" + encode(2 if self.suite.smooth[self.name] % 4 == 1 else 1)
+        count = self.suite.smooth[self.name]
+        return fields + b"D" + encode(2 if count == 1 or count % 4 == 2 else 1)
 
     def unsupported(self, *positional: object, **keywords: object) -> None:
         """Adds a case that PyTorch answers and that wick, as docs/operators.md says, refuses."""

@@ -24,6 +24,11 @@ std::set<std::string> documented_names() {
   return names;
 }
 
+std::string documented_name(const Case& subject) {
+  const bool is_layer = subject.construction.map.kind == Value::Kind::map;
+  return (is_layer ? "nn::" : "") + subject.name.substr(0, subject.name.find('.'));
+}
+
 Case sum_of(const Tensor& a, const Tensor& b, const Tensor& expected) {
   Case subject;
   for (const Tensor& operand : {a, b}) {
@@ -37,6 +42,16 @@ Case sum_of(const Tensor& a, const Tensor& b, const Tensor& expected) {
 /// A sum that is wrong only where `is_wrong`.
 Tensor flawed_sum(const Arguments& a, bool is_wrong) { return a[0] + a[1] + (is_wrong ? 1 : 0); }
 
+/// For a case with one element, whose weight in the loss is -13/8.
+Case with_gradient(Case subject, double slope, int smooth_order) {
+  subject.gradients.items.push_back({Value::Kind::tensor, "0", {}, {}, tensor({-1.625 * slope}), {}});
+  subject.smooth_order = smooth_order;
+  return subject;
+}
+
+/// Zero, but with a slope of 1.
+Tensor false_slope(const Tensor& x) { return x - detach(x); }
+
 }  // namespace
 
 TEST_CASE("conformance: there are at least 1,500 cases, and some for every operator and layer of the manual") {
@@ -49,14 +64,47 @@ TEST_CASE("conformance: there are at least 1,500 cases, and some for every opera
     CHECK_MESSAGE(mentions(sources, "TEST_CASE(\"conformance: " + family + '"'), "no test runs the family ", family);
     for (const Case& subject : read_family(family)) {
       ++count;
-      const bool is_layer = subject.construction.map.kind == Value::Kind::map;
-      covered.insert((is_layer ? "nn::" : "") + subject.name.substr(0, subject.name.find('.')));
+      covered.insert(documented_name(subject));
     }
   }
   CHECK(count >= 1500);
   const std::set<std::string> names = documented_names();
   CHECK(names.contains("nn::Linear"));
   for (const std::string& name : names) CHECK_MESSAGE(covered.contains(name), name, " has no case");
+}
+
+TEST_CASE("D11 conformance: every differentiable operator and layer of the manual has gradients to match") {
+  // Their results are not real, or depend on no real operand. PyTorch refuses to differentiate `floor_divide`.
+  const std::set<std::string> exempt = {
+      "all",         "any",         "arange",      "argmax",     "argmin",      "argsort",      "bitwise_and",
+      "bitwise_not", "bitwise_or",  "bitwise_xor", "eq",         "eye",         "floor_divide", "full",
+      "full_like",   "ge",          "gt",          "isfinite",   "isinf",       "isnan",        "le",
+      "linspace",    "logical_and", "logical_not", "logical_or", "logical_xor", "lt",           "ne",
+      "one_hot",     "ones",        "ones_like",   "zeros",      "zeros_like"};
+  std::set<std::string> differentiated;
+  std::set<std::string> twice;
+  for (const std::string& family : families()) {
+    for (const Case& subject : read_family(family)) {
+      if (!subject.gradients.items.empty()) differentiated.insert(documented_name(subject));
+      if (subject.smooth_order == 2) twice.insert(documented_name(subject));
+    }
+  }
+  for (const std::string& name : documented_names()) {
+    CHECK_MESSAGE(differentiated.contains(name) != exempt.contains(name), name, " must have gradients, or be exempt");
+    if (differentiated.contains(name) && !name.starts_with("nn::"))
+      CHECK_MESSAGE(twice.contains(name), name, " has no case that is smooth enough for finite differences");
+  }
+}
+
+TEST_CASE("conformance: the harness notices a wrong gradient") {
+  const Case sum = sum_of(tensor({1.0}), tensor({2.0}), tensor({3.0}));
+  CHECK(fault_of(OPERATOR("", a[0] + a[1]), with_gradient(sum, 1, 2)).empty());
+  CHECK_CONTAINS(fault_of(OPERATOR("", a[0] + a[1]), with_gradient(sum, 1.000001, 0)), "gradient, eager");
+  CHECK_CONTAINS(fault_of(OPERATOR("", a[0] + a[1] + false_slope(a[0])), with_gradient(sum, 2, 1)),
+                 "where finite differences give");
+  const Entry curved = OPERATOR("", a[0] + a[1] + square(false_slope(a[0])));
+  CHECK(fault_of(curved, with_gradient(sum, 1, 1)).empty());
+  CHECK_CONTAINS(fault_of(curved, with_gradient(sum, 1, 2)), "second derivative");
 }
 
 TEST_CASE("conformance: the harness notices a fault in any one way of running") {

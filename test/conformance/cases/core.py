@@ -55,6 +55,9 @@ def unary(suite: Suite) -> None:
             for dtype, approximate in product(suite.FLOATING, ["tanh", "none", "cubic"]):
                 case(suite.tensor(37, dtype=dtype, low=-8, high=8), approximate=approximate)
 
+    for name in ["log", "sqrt", "rsqrt"]:
+        suite.operator(name)(suite.tensor(19, low=0.25))
+
     log_sigmoid = suite.operator("log_sigmoid", torch.nn.functional.logsigmoid)
     for dtype in suite.FLOATING:
         log_sigmoid(suite.tensor(37, dtype=dtype, low=-40, high=40))

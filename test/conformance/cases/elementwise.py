@@ -54,6 +54,8 @@ def arithmetic(suite: Suite) -> None:
     tensor = suite.tensor
     for name in f"{FUNCTIONS} {TESTS}".split():
         cover_unary(suite, suite.operator(name))
+    for name in ["log2", "log10", "log1p", "asin", "acos"]:
+        suite.operator(name)(tensor(19, low=0.125, high=0.875))
     suite.operator("round")(torch.arange(-9, 10) / 2)
     for name in ["sin", "cos", "tan"]:
         suite.operator(name)(torch.tensor([math.pi, 1e3, -54321.5, 131071.9, 131072.0, 3.0, -1e9, 3e38]))

@@ -1,0 +1,190 @@
+// Differentiates a weighted sum of a case's results, the one that gradients.py does.
+#include <cmath>
+
+#include "conformance/gradients.hpp"
+#include "support/checks.hpp"
+
+namespace wick::test::conformance {
+namespace {
+
+/// A gradient sums products of both signs, so it is rounded more than a result.
+constexpr double gradient_tolerance = 10;
+constexpr double step = 0x1p-20;
+
+bool is_real(const Tensor& x) { return x.dtype() == DType::f32 || x.dtype() == DType::f64; }
+bool is_place(const Value& gradient) { return gradient.key.find_first_not_of("0123456789") == std::string::npos; }
+
+/// Odd eighths, with a prime period. They serve as cotangents and as directions.
+Tensor pattern(const Tensor& like, int seed) {
+  return ((((arange(like.numel()) * 5 + 3 * seed) % 13).to(like.dtype()) - 6.5) / 4).reshape_as(like);
+}
+
+Tensor loss_of(const Results& results) {
+  Tensor total = zeros({});
+  for (int index = 0; index < results.size(); ++index)
+    if (const Tensor& y = results[index]; is_real(y)) total += sum(pattern(y, index) * y);
+  return total;
+}
+
+/// The module whose results are the gradients of another's loss, in the order of the case's.
+class Derivative final : public Subject {
+ public:
+  Derivative(const Subject& inner, const Value& wanted) : inner_{inner.clone()}, wanted_{wanted} {}
+  std::unique_ptr<Subject> clone() const override { return std::make_unique<Derivative>(*inner_, wanted_); }
+  detail::Tree tree() override { return inner_->tree(); }
+  Results call(const Arguments& given) override {
+    Arguments arguments = given;
+    const std::vector<Tensor*> tensors = tensors_in(arguments);
+    std::vector<Tensor*> places;
+    std::vector<Tensor> variables;
+    for (const Value& item : wanted_.items)
+      if (is_place(item)) variables.push_back(*places.emplace_back(tensors.at(std::stoul(item.key))));
+    const auto loss = [&](const std::vector<Tensor>& watched) {
+      for (std::size_t index = 0; index < places.size(); ++index) *places[index] = watched[index];
+      return loss_of(inner_->call(arguments));
+    };
+    // This is `wick::grad`, for operands and parameters at once and a module whose type is erased.
+    const detail::Tree members = tree();
+    const auto [of_operands, of_parameters] = detail::gradients_of(variables, &members, loss, {});
+    Results gradients = results_of(of_operands);
+    for (const Value& item : wanted_.items)
+      if (!is_place(item)) gradients.push(of_parameters[item.key]);
+    return gradients;
+  }
+
+ private:
+  std::unique_ptr<Subject> inner_;
+  const Value& wanted_;
+};
+
+template <class Action>
+Results results_in(const std::string& way, Action action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    throw Mismatch{way + ": refused: " + error.what()};
+  }
+}
+
+Results run_eagerly(const std::string& way, const Subject& subject, const Arguments& arguments) {
+  return results_in(way, [&] { return subject.clone()->call(arguments); });
+}
+
+/// Runs `subject` eagerly and from bytecode, and hands the name of each way to `check`, with its results.
+template <class Check>
+void run_all_ways(const std::string& what, Subject& subject, const Arguments& arguments,
+                  std::span<const DynamicSizes> choices, Check check) {
+  check(what + ", eager", run_eagerly(what + ", eager", subject, arguments));
+  const std::vector<Tensor> inputs = tensors_of(arguments);
+  for (const DynamicSizes& dynamic : choices) {
+    std::optional<ScriptModule> scripted;
+    for (const bool optimize : {false, true}) {
+      const std::string way = what + ", bytecode" + (dynamic.empty() ? "" : ", dynamic sizes") +
+                              (optimize ? ", passes on" : ", passes off");
+      check(way, results_in(way, [&] {
+              if (!scripted) scripted = script_of(subject, arguments, inputs, dynamic);
+              Instance instance{lower(*scripted, {.optimize = optimize})};
+              detail::fill_arena_with_nan(instance);
+              return results_of(instance.run<std::vector<Tensor>>(inputs));
+            }));
+    }
+  }
+}
+
+std::vector<double> reals_of(const Tensor& x) {
+  if (x.dtype() == DType::f32) return {x.span<float>().begin(), x.span<float>().end()};
+  return {x.span<double>().begin(), x.span<double>().end()};
+}
+
+bool is_finite(const Tensor& x) {
+  return !is_real(x) || std::ranges::all_of(reals_of(x), [](double value) { return std::isfinite(value); });
+}
+
+/// `actual`, but NaN wherever `expected` is.
+Tensor excusing_nan(const Tensor& actual, const Tensor& expected) {
+  if (actual.shape() != expected.shape()) return actual;
+  return where(isnan(expected), std::numeric_limits<double>::quiet_NaN(), actual);
+}
+
+void compare_with_pytorch(const Subject& subject, const Case& expected, std::span<const DynamicSizes> choices) {
+  // Whether an infinite operand gives NaN or a limit depends on how a formula is arranged.
+  const bool is_strict = std::ranges::all_of(tensors_of(expected.arguments), is_finite);
+  Derivative derivative{subject, expected.gradients};
+  run_all_ways("gradient", derivative, expected.arguments, choices, [&](const std::string& way, const Results& found) {
+    for (int index = 0; const Value& wanted : expected.gradients.items) {
+      const Tensor actual = is_strict ? found[index] : excusing_nan(found[index], wanted.tensor);
+      const std::string fault =
+          difference(actual.view(), wanted.tensor.view(), gradient_tolerance * expected.tolerance);
+      if (!fault.empty())
+        throw Mismatch{way + ": that of " + (is_place(wanted) ? "tensor " : "") + wanted.key + ' ' + fault};
+      ++index;
+    }
+  });
+}
+
+/// `(ahead - behind) / (2 * step)` must be `slope`.
+void compare_with_difference(const std::string& way, const Tensor& slope, const Tensor& ahead, const Tensor& behind) {
+  const std::vector<double> slopes = reals_of(slope);
+  const std::vector<double> after = reals_of(ahead);
+  const std::vector<double> before = reals_of(behind);
+  for (std::size_t at = 0; at < slopes.size(); ++at)
+    if (const double quotient = (after.at(at) - before.at(at)) / (2 * step);
+        !(std::abs(slopes[at] - quotient) <= 1e-6 * (1 + std::abs(quotient))))
+      throw Mismatch{way + " has " + text_of(slopes[at]) + " at " + text_of(at) + " where finite differences give " +
+                     text_of(quotient)};
+}
+
+/// Moves the tensor that `gradient` belongs to by `length` along a pattern.
+Arguments moved(Arguments arguments, const Value& gradient, int seed, double length) {
+  Tensor& x = *tensors_in(arguments).at(std::stoul(gradient.key));
+  x = x + length * pattern(x, seed);
+  return arguments;
+}
+
+/// The slope of the loss along one direction for each operand.
+void compare_first_order(const Subject& subject, const Arguments& point, const Value& wanted) {
+  const std::string way = "gradient in f64";
+  const Results gradients = run_eagerly(way, Derivative{subject, wanted}, point);
+  for (int index = 0; const Value& item : wanted.items) {
+    const int seed = std::stoi(item.key) + 5;
+    const auto loss_at = [&](double length) {
+      return loss_of(run_eagerly(way, subject, moved(point, item, seed, length)));
+    };
+    const Tensor& gradient = gradients[index++];
+    compare_with_difference(way + ": the slope for tensor " + item.key, sum(pattern(gradient, seed) * gradient),
+                            loss_at(step), loss_at(-step));
+  }
+}
+
+/// The gradient of the weighted gradients is, as the Hessian is symmetric, their slope along those weights.
+void compare_second_order(const Subject& subject, const Arguments& point, const Value& wanted,
+                          std::span<const DynamicSizes> choices) {
+  const Derivative first{subject, wanted};
+  const auto gradients_at = [&](double length) {
+    Arguments arguments = point;
+    for (int seed = 0; const Value& item : wanted.items) arguments = moved(arguments, item, seed++, length);
+    return run_eagerly("gradient in f64", first, arguments);
+  };
+  const Results ahead = gradients_at(step);
+  const Results behind = gradients_at(-step);
+  Derivative second{static_cast<const Subject&>(first), wanted};
+  run_all_ways("second derivative", second, point, choices.last(1), [&](const std::string& way, const Results& found) {
+    for (int index = 0; index < found.size(); ++index)
+      compare_with_difference(way + ": result " + text_of(index), found[index], ahead[index], behind[index]);
+  });
+}
+
+}  // namespace
+
+void check_gradients(const Subject& subject, const Case& expected, std::span<const DynamicSizes> choices) {
+  if (expected.gradients.items.empty()) return;
+  compare_with_pytorch(subject, expected, choices);
+  if (expected.smooth_order == 0) return;
+  Arguments point = expected.arguments;
+  for (Tensor* x : tensors_in(point))
+    if (is_real(*x)) *x = x->to(DType::f64);
+  compare_first_order(subject, point, expected.gradients);
+  if (expected.smooth_order > 1) compare_second_order(subject, point, expected.gradients, choices);
+}
+
+}  // namespace wick::test::conformance

@@ -1,0 +1,31 @@
+// What the checks of results and of gradients share: scripting a case, and comparing what it gives.
+#pragma once
+
+#include <set>
+
+#include "conformance/family.hpp"
+
+namespace wick::test::conformance {
+
+/// What wick did wrong, and in which way of running.
+struct Mismatch {
+  std::string message;
+};
+
+/// The sizes that a trace treats as dynamic, wherever an input has one of them.
+using DynamicSizes = std::set<std::int64_t>;
+
+/// The tensors among the arguments, in order.
+std::vector<Tensor*> tensors_in(Arguments& arguments);
+std::vector<Tensor> tensors_of(Arguments arguments);
+
+/// Empty if there is no difference. `factor` scales the tolerance. It computes with no operator, since those are what
+/// is being tested.
+std::string difference(const View& actual, const View& expected, double factor);
+
+/// `wick::script`, for a module whose type is erased. `inputs` stand for the first tensors of `given`. A dynamic size
+/// gets a name and a larger bound.
+ScriptModule script_of(Subject& subject, const Arguments& given, const std::vector<Tensor>& inputs,
+                       const DynamicSizes& dynamic);
+
+}  // namespace wick::test::conformance
