@@ -6,6 +6,7 @@
 
 #include "conformance/gradients.hpp"
 #include "support/checks.hpp"
+#include "support/files.hpp"
 #include "support/instruction_sets.hpp"
 
 namespace wick::test::conformance {
