@@ -67,6 +67,24 @@ inline void compare(const wick::Tensor& actual, const wick::Tensor& expected) {
 
 inline void compare(const wick::Tensor& actual, const std::string& path) { compare(actual, wick::load_npy(path)); }
 
+/// Throws unless `losses` start with PyTorch's, within 1e-4.
+inline void compare_losses(const std::vector<float>& losses, const std::string& path) {
+  const wick::Tensor expected = wick::load_npy(path);
+  const auto worst = abs(wick::tensor(losses).narrow(0, 0, expected.size(0)) - expected).amax(0).item<float>();
+  std::ostringstream report;
+  report << "the first " << expected.size(0).value() << " losses " << (worst <= 1e-4f ? "match" : "differ from")
+         << " PyTorch's: the largest difference is " << worst;
+  if (!(worst <= 1e-4f)) throw std::runtime_error{report.str()};
+  std::clog << report.str() << '\n';
+}
+
+/// The images to train on, [rows, 64] from 0 to 1, and their labels. `folder` is that of the examples.
+inline std::pair<wick::Tensor, wick::Tensor> training_digits(const std::string& folder) {
+  const wick::Tensor images = wick::load_npy(folder + "/train_digits/images.npy");
+  const wick::Tensor labels = wick::load_npy(folder + "/train_digits/labels.npy").to(wick::DType::i64);
+  return {images.reshape({labels.size(0), 64}).to(wick::DType::f32) / 16, labels};
+}
+
 /// A program's `main`: prints the usage unless there are `fewest` to `most` arguments, and prints what `body` throws.
 inline int run(int argc, char** argv, int fewest, int most, const char* usage,
                void (&body)(const std::vector<std::string>&)) {

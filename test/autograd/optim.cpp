@@ -72,10 +72,10 @@ TEST_CASE("an optimiser's state is in its checkpoint, and initialize clears it")
   auto first = fresh;
   auto resumed = fresh;
   first(ones({2, 3}), ones({2}));
-  const std::filesystem::path path = std::filesystem::temp_directory_path() / "wick_optimizer.safetensors";
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder.path() / "trainer.safetensors";
   save_weights(first, path);
   load_weights(resumed, path);
-  std::filesystem::remove(path);
   for (auto* descent : {&first, &resumed}) (*descent)(-ones({2, 3}), ones({2}));
   CHECK(equal(resumed.layer.weight, first.layer.weight));
   CHECK(resumed.optimizer.state[1].step.value() == Elements{{2}});

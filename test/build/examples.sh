@@ -86,6 +86,24 @@ check_swap_head() {
   example swap_head examples/digits examples/swap_head | diff - <(printf '349 of 360 %s are right\n' digits parities digits)
 }
 
+# learns NAME LEAST: the first losses are PyTorch's, and at least so many of the 360 held-out answers are right.
+learns() {
+  local output
+  output=$(example "$1" examples "$scratch/$1.safetensors" 2>&1) || { echo "$output" && return 1; }
+  echo "$output"
+  [[ $output == *"first 20 losses match PyTorch's"* && $output =~ ([0-9]+)\ of\ 360 ]] && ((BASH_REMATCH[1] >= $2))
+}
+
+# 350 is 97%. With other labels, the comparison must fail.
+check_train_digits() {
+  learns train_digits 350 && mkdir "$scratch/other" && cp -r examples/train_digits "$scratch/other" &&
+    printf '\0\0' | dd of="$scratch/other/train_digits/labels.npy" bs=1 seek=128 conv=notrunc &&
+    refuses "differ from PyTorch's" train_digits "$scratch/other" "$scratch/other.safetensors" 1 &&
+    refuses 'not a number from 0' train_digits examples "$scratch/other.safetensors" many
+}
+
+check_fine_tune() { learns fine_tune 345; }
+
 check_blas_backend() {
   matches blas_backend examples/digits "$scratch/blas.wick" &&
     says 0 "tanh: back end 'blas' cannot run this" example blas_backend examples/digits "$scratch/blas.wick" &&
@@ -178,7 +196,9 @@ for name in fetch resnet18 sentence_embedding text_generation decode_loop early_
   custom_operator ring_buffer; do
   check "examples/$name" "check_$name"
 done
-for name in blas_backend feature_extractor flop_counter rewrite; do check "examples/$name" "check_$name"; done
+for name in blas_backend feature_extractor flop_counter rewrite train_digits fine_tune; do
+  check "examples/$name" "check_$name"
+done
 check examples/inspect check_inspect
 
 check 'saved digits' same_bits digits examples/digits

@@ -1,0 +1,1 @@
+executable('fine_tune', 'main.cpp', dependencies: wick_compiled_dep)

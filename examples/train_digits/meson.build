@@ -1,0 +1,1 @@
+executable('train_digits', 'main.cpp', dependencies: wick_compiled_dep)
