@@ -102,7 +102,7 @@ check_train_digits() {
     refuses 'not a number from 0' train_digits examples "$scratch/other.safetensors" many
 }
 
-check_fine_tune() { learns fine_tune 345; }
+check_fine_tune() { learns fine_tune 340; }
 
 check_blas_backend() {
   matches blas_backend examples/digits "$scratch/blas.wick" &&
