@@ -44,6 +44,8 @@
 #include <wick/script/run.ipp>
 #include <wick/script/script_module.ipp>
 #include <wick/script/script_run.ipp>
+#include <wick/tensor/format.ipp>
+#include <wick/tensor/log.ipp>
 #include <wick/toolkit/insertion.ipp>
 #include <wick/toolkit/interpreter.ipp>
 #include <wick/toolkit/replace_pattern.ipp>

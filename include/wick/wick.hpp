@@ -11,6 +11,7 @@
 #include <wick/nn/nn.hpp>
 #include <wick/runtime.hpp>
 #include <wick/script/script.hpp>
+#include <wick/tensor/numpy.hpp>
 #include <wick/toolkit/toolkit.hpp>
 #include <wick/trace/calls.hpp>
 #include <wick/trace/control.hpp>

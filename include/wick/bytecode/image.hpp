@@ -130,7 +130,7 @@ struct Frame {
 /// Where an instruction came from.
 struct Origin {
   Index frame = no_index;
-  Range operation;  ///< What the user called, which may be a composite of several operators.
+  Range operation;  ///< What the user called, which may be a composite; or the text of a check or a logged line.
   Range file;
   Index line = 0;
 };

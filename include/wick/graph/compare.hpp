@@ -59,7 +59,9 @@ class Comparison {
       return &first == &second ||
              std::equal(first.data(), first.data() + first.size(), second.data(), second.data() + second.size());
     }
-    if (x.kind == NodeKind::call_module && a_.text(x.name) != b_.text(y.name)) return false;
+    // The text of a check or a logged line is part of what a program does.
+    const bool has_text = x.kind == NodeKind::call_function && (x.op == Op::check || x.op == custom_op);
+    if ((x.kind == NodeKind::call_module || has_text) && a_.text(x.name) != b_.text(y.name)) return false;
     if (x.kind == NodeKind::scan || x.target < 0 || y.target < 0) return x.target == y.target;
     return a_.module.path(x.target).view() == b_.module.path(y.target).view() && a_.text(x.name) == b_.text(y.name);
   }

@@ -79,6 +79,8 @@ inline std::optional<Strings> public_arguments(const Ir& ir, Node node, Strings 
 inline std::string call_expression(const Ir& ir, Node node, Strings tensors, Strings attributes) {
   const NodeRecord& record = ir.nodes[node];
   const std::string_view name = ir.operation(node);
+  if (ir.logs(node)) tensors.insert(tensors.begin(), string_literal(ir.text(record.name)));
+  if (ir.logs(node) && name == "print") return concat("wick::print(", listed(tensors), ')');
   if (record.op == custom_op) {
     tensors.insert(tensors.end(), attributes.begin(), attributes.end());
     return concat("custom::", Identifiers::is_usable(name) ? concat(name) : Identifiers{}.value(name), '(',

@@ -1,6 +1,7 @@
 // Where a graph's nodes came from, what its values are called, and all that as a table.
 #pragma once
 
+#include <wick/core/columns.hpp>
 #include <wick/graph/check.hpp>
 #include <wick/graph/print.ipp>
 
@@ -56,10 +57,9 @@ WICK_DECL bool Graph::inline_leaves() {
 WICK_DECL std::string to_table(const Graph& graph) {
   const detail::Ir& ir = detail::ir_of(graph);
   const detail::ValueNames names{ir};
-  using Row = std::array<std::string, 6>;
-  std::vector<Row> rows{{"kind", "name", "target", "operands", "type", "module"}};
+  detail::TextRows rows{{"kind", "name", "target", "operands", "type", "module"}};
   for (const Node node : graph.nodes()) {
-    Row row{"", "", graph.target(node), "", "", graph.module_path(node)};
+    std::vector<std::string> row{"", "", graph.target(node), "", "", graph.module_path(node)};
     for (Region region = ir.nodes[node].region; region != Region::root;
          region = ir.nodes[ir.regions[region].owner].region)
       row[0] += "  ";
@@ -77,18 +77,10 @@ WICK_DECL std::string to_table(const Graph& graph) {
     }
     rows.push_back(std::move(row));
   }
-  Row rule;
-  for (const Row& row : rows)
-    for (std::size_t column = 0; column < row.size(); ++column)
-      rule[column].resize(std::max(rule[column].size(), row[column].size()), '-');
+  std::vector<std::string> rule;
+  for (const std::size_t width : detail::column_widths(rows)) rule.emplace_back(width, '-');
   rows.insert(rows.begin() + 1, rule);
-  std::string table;
-  for (const Row& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column)
-      table.append(row[column]).append(rule[column].size() - row[column].size() + 2, ' ');
-    table.erase(table.find_last_not_of(' ') + 1) += '\n';
-  }
-  return table;
+  return detail::columns(rows);
 }
 
 }  // namespace wick

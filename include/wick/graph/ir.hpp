@@ -62,7 +62,7 @@ struct NodeRecord {
   std::uint16_t dynamic =
       0;            ///< Bit `i` says that attribute `i` is the next of the last operands. Its word is a bound.
   int target = -1;  ///< The member that is read, written or called, or the index of a constant.
-  Extent name{};    ///< In `characters`: an input's name, or what a check is about.
+  Extent name{};    ///< In `characters`: an input's name, what a check is about, or a logged line's pattern.
   Extent key{};     ///< In `characters`: what the user attached to an input.
   Region first_region = Region::none;
   int region_count = 0;
@@ -211,8 +211,11 @@ struct Ir : IrTables<GrowingTable> {
   }
   /// The type that an operator's attributes of the kind `element` have.
   constexpr DType element_type(Node node) const {
-    return type(nodes[node].result_count > 0 ? result(node) : operand(node, 0)).dtype;
+    if (nodes[node].result_count > 0) return type(result(node)).dtype;
+    return nodes[node].operands.count > 0 ? type(operand(node, 0)).dtype : DType::f32;
   }
+  /// True for a `print`, or a call of another log sink.
+  bool logs(Node node) const { return nodes[node].op == custom_op && description(node).sink != nullptr; }
 
   /// How many operands are tensors to the operator. The rest are its dynamic attributes.
   constexpr int tensor_count(Node node) const {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include <wick/core/json_string.hpp>
 #include <wick/graph/graph.hpp>
 #include <wick/graph/labels.hpp>
 #include <wick/graph/names.hpp>
@@ -72,9 +73,10 @@ class GraphPrinter {
     const bool has_member = record.has_member();
     if (has_member) line_ << (record.target == 0 ? "self" : ir_.module.path(record.target).view());
     if (record.kind == NodeKind::call_method) line_ << '.' << called_method(ir_.text(record.name));
+    if (ir_.logs(node)) write_json_string(line_, ir_.text(record.name));
     const int tensors = ir_.tensor_count(node);
     for (int index = 0; index < tensors; ++index)
-      line_ << (index > 0 || has_member ? ", %" : "%") << names_[ir_.operand(node, index)];
+      line_ << (index > 0 || has_member || ir_.logs(node) ? ", %" : "%") << names_[ir_.operand(node, index)];
     if (is_call) {
       print_attributes(line_, ir_.description(node), ir_.attributes_of(node), record.dynamic, ir_.element_type(node),
                        tensors > 0, [&](int index) { line_ << '%' << names_[ir_.operand(node, tensors + index)]; });

@@ -105,15 +105,4 @@ class JsonReader : public Scanner {
   }
 };
 
-/// Writes `text` as a JSON string.
-inline void write_json_string(Text& json, std::string_view text) {
-  json << '"';
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    if (code < ' ' || letter == '"' || letter == '\\') json.write("\\u00", code / 16, "0123456789abcdef"[code % 16]);
-    else json << letter;
-  }
-  json << '"';
-}
-
 }  // namespace wick::detail::io

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <wick/core/json_string.hpp>
 #include <wick/io/json.hpp>
 #include <wick/io/stored.hpp>
 
@@ -136,6 +137,7 @@ inline std::string header_for(const std::vector<NamedView>& tensors) {
   std::size_t offset = 0;
   for (const auto& [name, view] : tensors) {
     const Type type{view.dtype(), view.shape()};
+    if (!is_utf8(name)) raise("a tensor's name must be UTF-8: ", write_json_string(json.clear(), name));
     write_json_string(json << ',', name);
     json.write(R"(:{"dtype":")", dtype_names[static_cast<int>(type.dtype)], R"(","shape":)", type.shape,
                R"(,"data_offsets":[)", offset, ',', offset + type.bytes(), "]}");

@@ -294,10 +294,10 @@ class FunctionLowering {
   void emit(Node node, bytecode::Instruction instruction) {
     const NodeRecord& record = ir_.nodes[node];
     const Location where = ir_.users_line(record.origin.where, record.frame);
-    const bool is_named_check = record.kind == NodeKind::call_function && record.name.count > 0;
+    const bool has_text = record.kind == NodeKind::call_function && (record.name.count > 0 || ir_.logs(node));
     instruction.debug = index_of(tables_.origins.size());
     tables_.origins.push_back({frame_entry(record.frame),
-                               is_named_check ? intern(record.name) : tables_.intern(record.origin.operation),
+                               has_text ? intern(record.name) : tables_.intern(record.origin.operation),
                                tables_.intern(where.file_name()), index_of(where.line)});
     code_.push_back(instruction);
   }

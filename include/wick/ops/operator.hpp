@@ -34,6 +34,8 @@ inline constexpr int max_attributes = 16;
 inline constexpr int max_outputs = 4;
 inline constexpr int any_count = std::numeric_limits<int>::max();
 
+struct Sink;
+
 struct Operator {
   bool (*rule)(const Rule&) = nullptr;
   int min_inputs = 1;
@@ -44,6 +46,8 @@ struct Operator {
   int version = 1;        ///< Goes up when the operator's meaning changes.
   bool is_view = false;   ///< The result is the first operand's bytes, so it needs no kernel and no memory.
   bool updates = false;   ///< The result may take the first operand's memory; the kernel then writes only the change.
+  /// If there is one, the operator logs its operands there, and has neither results nor a kernel.
+  const Sink* sink = nullptr;
 };
 
 constexpr bool has_counts_of(const Operator& op, const Rule& rule) {

@@ -6,6 +6,7 @@
 
 #include <wick/bytecode/analysis.hpp>
 #include <wick/core/host.hpp>
+#include <wick/core/log.hpp>
 #include <wick/core/spec.hpp>
 #include <wick/core/view.hpp>
 #include <wick/kernels/kernel.hpp>
@@ -58,6 +59,7 @@ enum class StepKind : std::uint8_t {
   copy,     ///< From the first place to the second.
   call,     ///< Of a function, whose inputs and outputs are copied by the steps around it.
   host,     ///< A call of a host object.
+  log,      ///< Keeps a line for the end of the call.
   jump,
   jump_unless,
   finish,
@@ -82,6 +84,8 @@ struct LinkedStep {
   const void* packed = nullptr;
   Offset scratch = 0;  ///< Among the temporaries.
   Offset control = 0;  ///< The step's own memory in the control area.
+
+  bool takes_views() const { return kind == StepKind::host || kind == StepKind::log; }
 };
 
 /// An input or an output of a method. A dynamic dimension that the method did not name is called `?`.
@@ -141,6 +145,7 @@ struct Linked : Shared {
   Array<Ref<Storage>> packed_weights;
   Array<HostBinding> hosts;  ///< By rising member.
   MadeOnce candidates;       ///< What `Instance::run` needs to know of the methods.
+  bool logs = false;
 
   Region areas[area_count];
   Offset first_step = 0;    ///< In the control area.

@@ -203,12 +203,22 @@ class FunctionLinker {
       add_copy(linked_.port_places[method.outputs.first + index], use(registers[method.inputs.count + index]));
   }
 
+  void add_log(const Operator& op, const bytecode::Call& call) {
+    LinkedStep& step = add_step(StepKind::log);
+    step.name = op.sink->name;
+    step.description = &op;
+    step.operand_count = static_cast<Index>(call.operands.size());
+    for (const Index reg : call.operands) attach(step, use(reg));
+    linked_.logs = true;
+  }
+
   void add_call(const Instruction& instruction) {
     const bytecode::ResolvedOperator& resolved = linked_.analysis.operator_of(function_, instruction);
     const Operator& op = *resolved.description;
     const bytecode::Call call{image_, function_, instruction, op};
     const bool is_dynamic = call.is_dynamic(image_, function_);
     if (op.is_view && !is_dynamic) return;
+    if (op.sink) return add_log(op, call);
 
     const bool writes_slot =
         instruction.opcode == Opcode::update && analysis_.homes[call.operands[0]].kind == Home::Kind::live_slot;

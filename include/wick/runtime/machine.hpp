@@ -55,6 +55,8 @@ class Machine {
     } else {
       outputs_ = entry.outputs;
     }
+    if (lines_) [[unlikely]]
+      deliver_lines(status);
     return status;
   }
 
@@ -156,7 +158,7 @@ class Machine {
                  .packed = linked.packed,
                  .frozen = linked.frozen,
                  .error = &cause_.text()};
-    if (linked.kind == StepKind::host) step.task.plan = make<View>(layout.views, linked.operand_count);
+    if (linked.takes_views()) step.task.plan = make<View>(layout.views, linked.operand_count);
     else if (linked.is_dynamic) step.seen = make<Shape>(layout.seen, linked.operand_count);
     else if (linked.kernel) step.run = linked.kernel->prepare(step.task);
   }
@@ -195,6 +197,9 @@ class Machine {
         case StepKind::host:
           if (!call_host(*step)) return step;
           break;
+        case StepKind::log:
+          if (!hold_line(*step)) return step;
+          break;
         case StepKind::jump: next = steps_ + step->linked->target; break;
         case StepKind::jump_unless:
           if (*step->task.input<unsigned char>(0) == 0) next = steps_ + step->linked->target;
@@ -228,15 +233,32 @@ class Machine {
     const LinkedStep& step_;
   };
 
+  std::span<const View> operand_views(const Step& step) const {
+    const std::span views{static_cast<View*>(step.task.plan), step.linked->operand_count};
+    for (Index index = 0; View & operand : views) operand = view(place_of(*step.linked, index++));
+    return views;
+  }
+
+  [[gnu::cold]] bool hold_line(const Step& step) {
+    const bytecode::Image& image = linked_.image;
+    const Sink& sink = *step.linked->description->sink;
+    const Range pattern = image.origins[image.instructions[step.linked->instruction].debug].operation;
+    return sink.hold(lines_, sink, image.text(pattern), operand_views(step)) || step.task.fail("out of memory");
+  }
+
+  /// A call that failed still shows what it had logged, as eager code would have.
+  [[gnu::cold]] void deliver_lines(Status& status) {
+    const Ref<PendingLines> lines = std::move(lines_);
+    if (const Status delivered = lines->deliver(); status) status = delivered;
+  }
+
   bool call_host(const Step& step) {
     const LinkedStep& linked = *step.linked;
     const bytecode::MethodCall& record = linked_.image.calls[linked_.image.instructions[linked.instruction].a];
-    const std::span inputs{static_cast<View*>(step.task.plan), linked.operand_count};
-    for (Index index = 0; View & input : inputs) input = view(place_of(linked, index++));
     StepCall call{*this, linked};
     call.method = linked_.image.text(record.name);
     call.attributes = entries(linked_.image.attributes, record.attributes);
-    call.inputs = inputs;
+    call.inputs = operand_views(step);
     call.result_count = linked.result_count;
     call.error = &cause_.text();
     if (!hosts_[linked.target]->call(call)) {
@@ -338,6 +360,7 @@ class Machine {
   unsigned char* block_;
   Step* steps_;
   const Ref<HostObject>* hosts_ = nullptr;
+  Ref<PendingLines> lines_;  ///< Null between calls.
   Range outputs_;            ///< Of the last call, in `Linked::port_places`.
   bool wrote_slot_ = false;  ///< In this call.
   bool is_spoiled_ = false;

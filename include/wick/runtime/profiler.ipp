@@ -1,5 +1,7 @@
 #pragma once
 
+#include <wick/core/columns.hpp>
+#include <wick/core/json_string.hpp>
 #include <wick/runtime/machine.hpp>
 #include <wick/runtime/profiler.hpp>
 
@@ -18,52 +20,6 @@ inline std::string microseconds(Profiler::Duration time) {
   const auto nanoseconds = static_cast<std::uint64_t>(
       time.count() * 1e9 + 0.5);  // NOLINT(bugprone-incorrect-roundings): it is not negative.
   return std::to_string(nanoseconds / 1000) + '.' + std::to_string(1000 + nanoseconds % 1000).substr(1);
-}
-
-/// The first `numbers` columns are aligned to the right.
-inline std::string columns(const std::vector<std::vector<std::string>>& rows, std::size_t numbers) {
-  std::vector<std::size_t> widths(rows[0].size());
-  for (const std::vector<std::string>& row : rows)
-    for (std::size_t column = 0; column < row.size(); ++column)
-      widths[column] = std::max(widths[column], row[column].size());
-  std::string text;
-  for (const std::vector<std::string>& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      const std::string gap(widths[column] - row[column].size(), ' ');
-      text += (column < numbers ? gap + row[column] : row[column] + gap) + "  ";
-    }
-    text.erase(text.find_last_not_of(' ') + 1) += '\n';
-  }
-  return text;
-}
-
-/// How many bytes the well-formed UTF-8 character at the start of `text` has, or 0.
-inline std::size_t character_length(std::string_view text) {
-  const auto byte = [&](std::size_t index) {
-    return index < text.size() ? static_cast<unsigned char>(text[index]) : 0U;
-  };
-  const unsigned first = byte(0);
-  if (first < 0x80) return 1;
-  if (first < 0xc2 || first > 0xf4) return 0;
-  const std::size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-  if (byte(1) < (first == 0xe0 ? 0xa0U : first == 0xf0 ? 0x90U : 0x80U)) return 0;
-  if (byte(1) > (first == 0xed ? 0x9fU : first == 0xf4 ? 0x8fU : 0xbfU)) return 0;
-  for (std::size_t index = 2; index < length; ++index)
-    if ((byte(index) & 0xc0) != 0x80) return 0;
-  return length;
-}
-
-inline std::string json_string(std::string_view text) {
-  std::string quoted = "\"";
-  while (!text.empty()) {
-    const auto first = static_cast<unsigned char>(text[0]);
-    const std::size_t length = character_length(text);
-    if (length == 0) quoted += "\\ufffd";
-    else if (first < 0x20) quoted.append("\\u00").append(1, "01"[first >> 4]).append(1, "0123456789abcdef"[first & 15]);
-    else quoted.append(first == '"' || first == '\\' ? "\\" : "").append(text.substr(0, length));
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return quoted + '"';
 }
 
 }  // namespace detail::runtime
@@ -163,17 +119,17 @@ WICK_DECL std::string Profiler::table(std::size_t rows) const {
     const auto permille = static_cast<int>(whole.count() > 0 ? 1000 * (time / whole) : 0);
     return std::to_string(permille / 10) + '.' + std::to_string(permille % 10) + '%';
   };
-  std::vector<std::vector<std::string>> first{{"total us", "share", "own us", "module", "class"}};
+  detail::TextRows first{{"total us", "share", "own us", "module", "class"}};
   for (const ModuleTime& module : by_module)
     first.push_back({mean(module.total), share(module.total), mean(module.own),
                      module.path.empty() ? "(root)" : module.path, module.class_name});
-  std::vector<std::vector<std::string>> second{{"us", "share", "runs", "operation", "instruction", "module"}};
+  detail::TextRows second{{"us", "share", "runs", "operation", "instruction", "module"}};
   for (const InstructionTime& instruction : std::span{by_instruction}.first(std::min(rows, by_instruction.size())))
     second.push_back({mean(instruction.time), share(instruction.time), std::to_string(instruction.runs),
                       instruction.operation, instruction.method + ':' + std::to_string(instruction.position),
                       instruction.module});
   return "Mean times over " + std::to_string(calls_) + (calls_ == 1 ? " call\n\n" : " calls\n\n") +
-         detail::runtime::columns(first, 3) + '\n' + detail::runtime::columns(second, 3);
+         detail::columns(first, 3) + '\n' + detail::columns(second, 3);
 }
 
 WICK_DECL std::string Profiler::chrome_trace() const {
@@ -182,7 +138,8 @@ WICK_DECL std::string Profiler::chrome_trace() const {
   const char* separator = "\n";
   const auto add = [&](char phase, std::string_view name, const char* category, Clock::duration time) {
     json.append(std::exchange(separator, ",\n")).append(R"({"ph":")").append(1, phase).append(R"(","name":)");
-    json.append(detail::runtime::json_string(name)).append(R"(,"cat":")").append(category).append(R"(","ts":)");
+    detail::Text quoted;
+    json.append(write_json_string(quoted, name).view()).append(R"(,"cat":")").append(category).append(R"(","ts":)");
     json.append(detail::runtime::microseconds(time)).append(R"(,"pid":0,"tid":0})");
   };
   std::vector<std::uint32_t> open;

@@ -173,8 +173,9 @@ class Program {
   /// The reflected structs that the methods take or give, each once. Allocates.
   WICK_DECL std::vector<Class> classes() const;
 
-  /// True if no call of an instance allocates, locks, throws or enters the system. A call of C++ ends that promise.
-  bool realtime() const { return linked_->hosts.empty(); }
+  /// True if no call of an instance allocates, locks, throws or enters the system. A call of C++ ends that promise,
+  /// and so does printing.
+  bool realtime() const { return linked_->hosts.empty() && !linked_->logs; }
 
   /// The memory that each instance has for inputs, temporaries and outputs. Its slots are not counted.
   std::size_t arena_bytes() const {

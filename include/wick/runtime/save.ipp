@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/bytecode/file_writer.hpp>
+#include <wick/bytecode/without_logging.hpp>
 #include <wick/core/write_file.hpp>
 #include <wick/runtime/program.hpp>
 
@@ -44,7 +45,9 @@ Status with_file_parts(const Linked& linked, const SaveOptions& options, const U
       if (!saved) return refuse_object(image, host.member, saved.status());
       extras.objects.emplace_back(host.member, *std::move(saved));
     }
-    const bytecode::FileWriter writer{image, extras};
+    std::optional<bytecode::WithoutLogging> silent;
+    const bytecode::Image code = linked.logs ? silent.emplace(image, linked.analysis).image() : image;
+    const bytecode::FileWriter writer{code, extras};
     return writer.fits() ? use(writer.parts()) : Status::failure("cannot save over 4 GB of names and metadata");
 #ifdef __cpp_exceptions
   } catch (const std::bad_alloc&) {

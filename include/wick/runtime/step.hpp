@@ -32,7 +32,7 @@ struct StepLayout {
         types{region.take(Offset{step.places.count} * sizeof(void*), alignof(void*))},
         attributes{region.take(step.dynamic != 0 ? Offset{step.attributes.count} * sizeof(i64) : 0, alignof(i64))},
         seen{region.take(step.is_dynamic ? Offset{step.operand_count} * sizeof(Shape) : 0, alignof(Shape))},
-        views{region.take(step.kind == StepKind::host ? Offset{step.operand_count} * sizeof(View) : 0, alignof(View))},
+        views{region.take(step.takes_views() ? Offset{step.operand_count} * sizeof(View) : 0, alignof(View))},
         plan{region.take(step.kernel ? step.kernel->plan_bytes : 0, 16)} {}
 };
 

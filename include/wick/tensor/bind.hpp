@@ -37,6 +37,7 @@ struct Call {
   const Word* attributes = nullptr;
   int attribute_count = 0;  ///< At most one more than `max_attributes`, so that the shape rule can refuse it.
   const CustomOperator* custom = nullptr;  ///< If `op` is `custom_op`.
+  std::string_view subject{};              ///< What a check is about, or the pattern of a logged line.
 
   constexpr const Operator& description() const { return describe(op, custom); }
   constexpr Origin origin() const { return {name_of(op, custom), where}; }

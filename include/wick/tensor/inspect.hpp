@@ -33,12 +33,15 @@ inline void refuse_stream_under_jit(bool is_symbolic) {
     raise_at({}, "a symbolic value is written to a stream; use wick::print");
 }
 
-inline void print_elements(Text& text, const View& view, int dim, i64 first, bool abridged) {
+/// How many significant digits a real is shown with.
+constexpr int usual_digits(DType dtype) { return dtype == DType::f32 ? 6 : 9; }
+
+inline void print_elements(Text& text, const View& view, int dim, i64 first, bool abridged, int digits) {
   const Shape& shape = view.shape();
   if (dim == shape.rank) {
     const auto* bytes = static_cast<const unsigned char*>(view.data());
     const Number element = Number::read(bytes + static_cast<std::size_t>(first) * size_of(view.dtype()), view.dtype());
-    if (element.dtype == DType::f64) text.real(element.as<double>(), view.dtype() == DType::f32 ? 6 : 9);
+    if (element.dtype == DType::f64) text.real(element.as<double>(), digits != 0 ? digits : usual_digits(view.dtype()));
     else text << element;
     return;
   }
@@ -52,19 +55,19 @@ inline void print_elements(Text& text, const View& view, int dim, i64 first, boo
       text << "..." << separator;
       index = shape[dim] - edge;
     }
-    print_elements(text, view, dim + 1, first + index * shape.numel(dim + 1, shape.rank), abridged);
+    print_elements(text, view, dim + 1, first + index * shape.numel(dim + 1, shape.rank), abridged, digits);
   }
   text << ']';
 }
 
-inline void print(Text& text, const Tensor& x) {
+inline void print(Text& text, const Tensor& x, int digits = 0) {
   const Content& content = content_of(x);
   if (content.kind == Content::Kind::undefined) {
     text << "<undefined>";
   } else if (content.kind == Content::Kind::unloaded) {
     text << "<unloaded " << content.type << '>';
   } else if (content.kind == Content::Kind::filled) {
-    print(text, Tensor{with_elements(content)});
+    print(text, Tensor{with_elements(content)}, digits);
   } else if (content.kind != Content::Kind::real) {
     text << "<symbolic " << x.dtype() << '[';
     for (int dim = 0; dim < x.dim(); ++dim) {
@@ -73,10 +76,10 @@ inline void print(Text& text, const Tensor& x) {
     }
     text << "]>";
   } else if (is_storage_only(x.dtype())) {
-    print(text, x.to(DType::f32));
+    print(text, x.to(DType::f32), digits);
   } else {
     const View view{content.storage().data(), x.dtype(), raw_shape(x)};
-    print_elements(text, view, 0, 0, view.shape().numel() > 1000 || view.shape().numel() == 0);
+    print_elements(text, view, 0, 0, view.shape().numel() > 1000 || view.shape().numel() == 0, digits);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include <wick/tensor/log.hpp>
 #include <wick/trace/calls.hpp>
 #include <wick/trace/control.hpp>
 #include <wick/trace/replay.hpp>
@@ -109,6 +110,12 @@ WICK_DECL Replay::Tensors Replay::apply(Node node, const Tensors& operands) {
   if (record.op == Op::to_size) {
     const Size& size = checked_sizes_[ir_.result(node)] = to_size({operands[0], {}}, bits[0]);
     return {tensor_of(size, DType::i64, {})};
+  }
+  if (ir_.logs(node)) {
+    Pool<Tensor> values;
+    for (const Tensor& operand : operands) values.push(operand);
+    log_line(*record.custom, ir_.text(record.name), values, {});
+    return {};
   }
   if (record.result_count == 0 && record.name.count > 0 && context.tracer) {
     context.tracer->check(operands[0], record.op, bits.empty() ? std::nullopt : std::optional{bits[0]},

@@ -112,6 +112,7 @@ class Tracer final : public Handler {
       results[0] = tensor_for(filled(types[0], call.attributes[1].bits), types[0]);
       return;
     }
+    if (outputs == 0) record.name = store_text(ir().characters, call.subject);
     bool is_closed = outputs > 0;
     for (int i = first; is_closed && i < operands_.size(); ++i) is_closed = recorder.is_closed(operands_[i]);
     const Node node = recorder.append(record, is_closed);
@@ -151,8 +152,7 @@ class Tracer final : public Handler {
                        Location where) override {
     const Tensor* const inputs[] = {&value};
     const Word word{attribute.value_or(0)};
-    apply({op, where, inputs, 1, &word, attribute ? 1 : 0}, nullptr);
-    if (error_.empty()) ir().nodes.back().name = store_text(ir().characters, subject);
+    apply({op, where, inputs, 1, &word, attribute ? 1 : 0, nullptr, subject}, nullptr);
   }
 
   constexpr Size bounded_size(const Tensor& value, i64 bound) override {
