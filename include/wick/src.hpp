@@ -25,6 +25,7 @@
 #include <wick/io/weights.ipp>
 #include <wick/jit/cache.ipp>
 #include <wick/jit/capture.ipp>
+#include <wick/jit/comptime.ipp>
 #include <wick/jit/explanation.ipp>
 #include <wick/jit/observation.ipp>
 #include <wick/kernels/table.ipp>

@@ -1,1 +1,2 @@
 # test_sources += files('guards.cpp')
+test_sources += files('effects.cpp')

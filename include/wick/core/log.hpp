@@ -13,7 +13,9 @@ namespace wick::detail {
 /// The lines that one call has logged so far, with copies of their values.
 class PendingLines : public Shared {
  public:
-  /// Gives each line to its sink, in order. A sink that throws ends that, and is the failure.
+  /// Gives each line to its sink, in order. A sink that throws ends that.
+  virtual void write() = 0;
+  /// The same, with what a sink throws as the failure.
   virtual Status deliver() noexcept = 0;
 };
 

@@ -14,7 +14,6 @@ WICK_DECL void run_eagerly(const Call& call, Tensor* results) {
 WICK_DECL void run_with(const kernels::Simd& simd, const Call& call, Tensor* results) {
   const Origin origin = call.origin();
   const Operator& op = call.description();
-  if (op.sink) return;  // Only `log_line` writes, so that running a recorded call beside the tracer shows nothing.
   std::vector<void*> data;
   std::vector<const Type*> types;
   data.reserve(static_cast<std::size_t>(call.input_count) + max_outputs);

@@ -7,15 +7,19 @@
 
 namespace wick {
 
-WICK_DECL std::vector<Graph::Call> Graph::module_stack(Node node) const {
-  std::vector<Call> stack;
-  for (int frame = record_of(ir_, node).frame; frame >= 0; frame = ir_.frames[frame].parent) {
-    const detail::FrameRecord& record = ir_.frames[frame];
-    stack.push_back({std::string{ir_.module.path(record.member).view()}, ir_.module.members[record.member].class_name,
+WICK_DECL std::vector<Graph::Call> detail::module_stack(const Ir& ir, int frame) {
+  std::vector<Graph::Call> stack;
+  for (; frame >= 0; frame = ir.frames[frame].parent) {
+    const FrameRecord& record = ir.frames[frame];
+    stack.push_back({std::string{ir.module.path(record.member).view()}, ir.module.members[record.member].class_name,
                      record.method});
   }
   std::ranges::reverse(stack);
   return stack;
+}
+
+WICK_DECL std::vector<Graph::Call> Graph::module_stack(Node node) const {
+  return detail::module_stack(ir_, record_of(ir_, node).frame);
 }
 
 WICK_DECL std::string Graph::module_path(Node node) const {

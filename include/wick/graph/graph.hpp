@@ -183,6 +183,12 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& s
   return stream << detail::print_graph(detail::ir_of(graph));
 }
 
+namespace detail {
+
+/// The calls of modules that lead to `frame`, outermost first.
+WICK_DECL std::vector<Graph::Call> module_stack(const Ir& ir, int frame);
+
+}  // namespace detail
 }  // namespace wick
 
 #if WICK_HEADER_ONLY

@@ -55,8 +55,10 @@ class Attempt {
       Leaves results = invocation.run_copy(placeholders(tracer, types));
       results.tensors.append(found.effect_values.begin(), found.effect_values.size());
       check_unchanged(tracer, invocation.tree_of_copy().type);
-      note_calls(tracer);
+      note_calls(tracer, found);
       if (found.first_error.empty()) finish(tracer, results);
+    } catch (const Refusal&) {
+      throw;
     } catch (const Error& error) {
       if (found.first_error.empty()) thrown = std::current_exception();
       capture.note_error(error.what());
@@ -71,6 +73,7 @@ class Attempt {
       for (const Tensor& value : found.effect_values)
         effect_values.push_back(capture.shadow().value(static_cast<Value>(content_of(value).id)));
       capture.shadow().commit();
+      capture.shadow().write_lines();
     }
     findings = std::move(found);
     findings.effect_values = {};
@@ -98,7 +101,7 @@ class Attempt {
   }
 
   /// Lists the calls of C++, and ends the trace at one whose doings the graph could not follow.
-  void note_calls(Tracer& tracer) {
+  void note_calls(Tracer& tracer, const Findings& found) {
     const Ir& ir = tracer.ir();
     walk(ir, Region::root, [&](Node node) {
       const NodeRecord& record = ir.nodes[node];
@@ -110,6 +113,8 @@ class Attempt {
                     line_of(ir, node));
         return std::string{text.view()};
       };
+      if (!found.effects.empty() && static_cast<int>(node) >= found.effects[0].node_count)
+        tracer.reader->note_error(described("a call of C++ could see that a Tracked value is not written yet"));
       if (kind == MemberKind::interface) tracer.reader->note_error(described("a call through an interface"));
       if (kind == MemberKind::module && ir.attributes_of(node)[0] != 0 && has_constants(ir.module, record.target))
         tracer.reader->note_error(described("a host method that is not const could change its module's constants"));

@@ -103,6 +103,7 @@ class Cache::Paths {
     for (int index = own; index < executable.output_count(); ++index) effect_values.push_back(executable.output(index));
     executable.commit();
     run_effects(path.findings.effects, effect_values);
+    executable.write_lines();
     return true;
   }
 

@@ -24,6 +24,7 @@ struct Guard {
 struct Effect {
   std::function<void(std::span<const Tensor>)> run;
   int value_count = 0;
+  int node_count = 0;  ///< How many nodes had been traced before it.
 };
 
 /// What a trace leaves beside its graph.
@@ -39,6 +40,11 @@ struct Findings {
 
 /// What the failure of a guard inside a program says.
 inline constexpr char guard_subject[] = "jit guard";
+
+/// An error of a trace that is for the caller of the `jit`, and no break.
+struct Refusal : Error {
+  using Error::Error;
+};
 
 class Capture final : public ValueReader {
  public:
@@ -62,6 +68,10 @@ class Capture final : public ValueReader {
   Tracer& tracer() { return tracer_; }
   /// True if the checking mode traces only to compare, so that nothing will be compiled.
   bool is_recheck() const { return is_recheck_; }
+  /// True if the graph so far has a host or native call, which may have changed anything.
+  bool has_called_out() const {
+    return std::ranges::count(tracer_.ir().nodes, NodeKind::call_method, &NodeRecord::kind) != 0;
+  }
   /// A line for each guard so far.
   const std::vector<std::string>& guards() const { return findings_.descriptions; }
 

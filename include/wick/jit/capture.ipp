@@ -37,7 +37,7 @@ WICK_DECL void Capture::defer(std::span<const Tensor> values, std::function<void
                               Location where) {
   if (tracer_.recorder.current() != Region::root) force_break("an effect is deferred inside a branch or a loop", where);
   for (const Tensor& value : values) findings_.effect_values.push(tracer_.lift(value));
-  findings_.effects.push_back({std::move(effect), static_cast<int>(values.size())});
+  findings_.effects.push_back({std::move(effect), static_cast<int>(values.size()), tracer_.ir().nodes.size()});
 }
 
 WICK_DECL void Capture::force_break(std::string_view reason, Location where) { raise_at({"", where}, reason); }

@@ -60,6 +60,7 @@ class Executable {
     views_.clear();
     for (const Tensor& input : seen_.inputs) views_.push_back(input.view());
     const Status status = instance_.invoke(views_);
+    lines_ = machine_of(instance_)->take_lines();
     if (status) return Outcome::done;
     if (has_called_out_) fail_for_good(status);
     if (writes_) restart();
@@ -74,6 +75,11 @@ class Executable {
       write_slot(slot(use), use.kind, make_tensor(instance_.get(*use.handle)));
       use.contents = {slot(use), use.kind};
     }
+  }
+
+  /// Writes what the last run logged and has not written yet.
+  void write_lines() {
+    if (const Ref<PendingLines> lines = std::move(lines_)) lines->write();
   }
 
   Tensor output(int index) const { return make_tensor(instance_.output(static_cast<std::size_t>(index))); }
@@ -100,8 +106,9 @@ class Executable {
     bool call(HostCall& call) noexcept override {
       owner_.has_called_out_ = true;
       const Receiver& receiver = owner_.seen_.receivers[receiver_];
-      if (receiver.native) return object_of(*receiver.native).call(call);
       try {
+        if (const Ref<PendingLines> lines = machine_of(owner_.instance_)->take_lines()) lines->write();
+        if (receiver.native) return object_of(*receiver.native).call(call);
         return owner_.call_host_method(receiver, member_, call);
       } catch (...) {
         owner_.thrown_ = std::current_exception();
@@ -120,6 +127,7 @@ class Executable {
       : type_{graph.module_type()},
         seen_{seen},
         instance_{lower(make_script_module(tree, invocation.sources(), {graph}), {.store = &store})} {
+    machine_of(instance_)->withholds_lines = true;
     const Ir& ir = ir_of(graph);
     std::map<int, bool> is_written;
     Pool<bool> is_called{tree.sites.size()};
@@ -195,7 +203,9 @@ class Executable {
   [[noreturn]] void fail_for_good(const Status& status) {
     commit();
     restart();
-    if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
+    const std::exception_ptr thrown = std::exchange(thrown_, nullptr);
+    write_lines();
+    if (thrown) std::rethrow_exception(thrown);
     raise(status.message());
   }
 
@@ -209,6 +219,7 @@ class Executable {
   std::vector<Ref<HostObject>> hosts_;
   bool has_called_out_ = false;  ///< In this run.
   std::exception_ptr thrown_;
+  Ref<PendingLines> lines_;
 };
 
 }  // namespace wick::detail::jit

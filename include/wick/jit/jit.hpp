@@ -4,6 +4,8 @@
 #include <wick/jit/cache.hpp>
 #include <wick/jit/callback.hpp>
 #include <wick/jit/capture.hpp>
+#include <wick/jit/comptime.hpp>
+#include <wick/jit/tracked.hpp>
 #include <wick/script/script.hpp>
 #include <wick/trace/record.hpp>
 

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include <wick/tensor/log.hpp>
 #include <wick/trace/fakes.hpp>
 #include <wick/trace/replay.hpp>
 
@@ -42,10 +43,20 @@ class Shadow final : private Replay {
     for (const auto& [member, tensor] : written_)
       write_slot(*tree().sites[member].slot, ir().module.members[member].kind, tensor);
   }
+  /// Writes what they have logged.
+  void write_lines() const {
+    for (const auto& [node, values] : lines_)
+      log_line(*ir().nodes[node].custom, ir().text(ir().nodes[node].name), values, {});
+  }
 
  private:
   Tensors run_node(Node node, const Tensors& operands) override {
     const NodeRecord& record = ir().nodes[node];
+    if (ir().logs(node)) {
+      if (!context.is_dry)
+        lines_.emplace_back(node, Pool<Tensor>{}).second.append(operands.data(), record.operands.count);
+      return {};
+    }
     if (record.kind == NodeKind::set_attr) {
       if (content_of(operands[0]).type != ir().module.members[record.target].type) raise("a member keeps its type");
       written_[record.target] = operands[0];
@@ -60,6 +71,7 @@ class Shadow final : private Replay {
   std::size_t next_input_ = 0;
   Node done_ = Node::none;
   std::map<int, Tensor> written_;
+  std::vector<std::pair<Node, Pool<Tensor>>> lines_;
 };
 
 }  // namespace wick::detail::jit

@@ -33,6 +33,9 @@ class Machine {
 
   /// The most steps that a call may take.
   std::uint64_t budget = ~std::uint64_t{0};
+  /// If set, logged lines are not written: the caller must take them after each call, and decide.
+  bool withholds_lines = false;
+  Ref<PendingLines> take_lines() { return std::move(lines_); }
 
   /// `observe` is given none just before the first step, and then the number of each step that is done.
   template <class Observer = Unobserved>
@@ -55,8 +58,10 @@ class Machine {
     } else {
       outputs_ = entry.outputs;
     }
-    if (lines_) [[unlikely]]
-      deliver_lines(status);
+    // A call that failed still shows what it had logged, as eager code would have.
+    if (lines_) [[unlikely]] {
+      if (const Status delivered = deliver_lines(); status) status = delivered;
+    }
     return status;
   }
 
@@ -246,13 +251,13 @@ class Machine {
     return sink.hold(lines_, sink, image.text(pattern), operand_views(step)) || step.task.fail("out of memory");
   }
 
-  /// A call that failed still shows what it had logged, as eager code would have.
-  [[gnu::cold]] void deliver_lines(Status& status) {
-    const Ref<PendingLines> lines = std::move(lines_);
-    if (const Status delivered = lines->deliver(); status) status = delivered;
-  }
+  [[gnu::cold]] Status deliver_lines() { return withholds_lines ? Status{} : take_lines()->deliver(); }
 
   bool call_host(const Step& step) {
+    // The host may print too, and must not overtake.
+    if (lines_) [[unlikely]] {
+      if (const Status delivered = deliver_lines(); !delivered) return step.task.fail(delivered.message());
+    }
     const LinkedStep& linked = *step.linked;
     const bytecode::MethodCall& record = linked_.image.calls[linked_.image.instructions[linked.instruction].a];
     StepCall call{*this, linked};

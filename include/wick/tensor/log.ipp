@@ -17,16 +17,21 @@ class HeldLines final : public PendingLines {
   };
   std::vector<Entry> entries;
 
-  Status deliver() noexcept override {
-    for (const Entry& entry : entries) {
-      const Status written = without_exceptions([&] {
-        entry.sink->write(render(entry.pattern, entry.values));
-        return Status{};
-      });
-      if (!written) return Status::failure(entry.sink->name, ": the sink failed: ", written.message());
-    }
-    return {};
+  void write() override {
+    for (; written_ < entries.size(); ++written_)
+      entries[written_].sink->write(render(entries[written_].pattern, entries[written_].values));
   }
+
+  Status deliver() noexcept override {
+    const Status status = without_exceptions([this] {
+      write();
+      return Status{};
+    });
+    return status ? status : Status::failure(entries[written_].sink->name, ": the sink failed: ", status.message());
+  }
+
+ private:
+  std::size_t written_ = 0;
 };
 
 WICK_DECL bool hold_line(Ref<PendingLines>& lines, const Sink& sink, std::string_view pattern,
