@@ -1,7 +1,7 @@
 // Times the training step of examples/train_digits, for training.py, which times PyTorch's between the rounds.
 //
-//   training EXAMPLES     for each line of input, runs a round of steps and prints the seconds that one took
-#include <chrono>
+//   training EXAMPLES     for each line of input, runs a round of steps and prints the CPU seconds that one took
+#include <ctime>
 
 #include "../examples/support.hpp"
 #include "../examples/train_digits/model.hpp"
@@ -20,13 +20,13 @@ void time_rounds(const std::vector<std::string>& arguments) {
   for (std::string line; std::getline(std::cin, line);) {
     std::vector<float> losses(steps);
     step.reset();
-    const auto start = std::chrono::steady_clock::now();
+    const std::clock_t start = std::clock();
     for (std::size_t index = 0; index < steps; ++index)
       losses[index] = step.run(inputs[index], targets[index]).item<float>();
-    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    const double elapsed = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
     if (!allclose(wick::tensor(losses), wick::load_npy(arguments[0] + "/train_digits/losses.npy"), 0, 1e-4))
       throw std::runtime_error{"the losses differ from PyTorch's"};
-    std::cout << elapsed.count() / steps << '\n' << std::flush;
+    std::cout << elapsed / steps << '\n' << std::flush;
   }
 }
 

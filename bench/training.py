@@ -2,7 +2,8 @@
 
 usage: training.py PROGRAM, which is built from training.cpp
 
-The rounds alternate, and each figure is the best of them, since a busy machine only adds time.
+The rounds alternate, and each figure is the least CPU time of any. By the clock, a busy machine would interrupt the
+longer rounds more often.
 """
 
 import runpy
@@ -14,7 +15,7 @@ from pathlib import Path
 import torch
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-ROUNDS = 100
+ROUNDS = 40
 STEPS = 20
 TARGET = 3
 
@@ -33,10 +34,10 @@ def main(program: str) -> int:
                 return 1
             seconds["wick"].append(float(answer))
             for name, peer in peers.items():
-                start = time.perf_counter()
+                start = time.process_time()
                 for batch in batches:
                     peer.step(*batch)
-                seconds[name].append((time.perf_counter() - start) / STEPS)
+                seconds[name].append((time.process_time() - start) / STEPS)
 
     best = {name: min(rounds) for name, rounds in seconds.items()}
     print(f"\nA training step of examples/train_digits, against PyTorch {torch.__version__}")

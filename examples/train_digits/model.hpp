@@ -27,10 +27,11 @@ struct Net {
 struct Trainer {
   Net net;
   wick::optim::Adam optimizer{net, {.lr = 1e-2}};
-  WICK_MODULE(Trainer, net, optimizer);
+  nn::CrossEntropyLoss criterion{{.label_smoothing = 0.1}};
+  WICK_MODULE(Trainer, net, optimizer, criterion);
 
   Tensor forward(const Tensor& images, const Tensor& labels) {
-    const auto [loss, gradients] = wick::value_and_grad(net, [&] { return cross_entropy(net(images), labels); });
+    const auto [loss, gradients] = wick::value_and_grad(net, [&] { return criterion(net(images), labels); });
     optimizer.step(net, gradients);
     return loss;
   }

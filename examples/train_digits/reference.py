@@ -40,7 +40,7 @@ class TrainDigits:
 
     def step(self, images: torch.Tensor, labels: torch.Tensor) -> float:
         self.optimizer.zero_grad()
-        loss = cross_entropy(self.net(images.view(-1, 1, 8, 8)), labels)
+        loss = cross_entropy(self.net(images.view(-1, 1, 8, 8)), labels, label_smoothing=0.1)
         loss.backward()
         self.optimizer.step()
         return float(loss.detach())
