@@ -1,5 +1,5 @@
 // `grad` and `value_and_grad` for arguments, parameters and graphs. Expected values are derivatives worked out by hand.
-#include <support/checks.hpp>
+#include "support/checks.hpp"
 
 namespace {
 using namespace wick;
@@ -192,6 +192,13 @@ TEST_CASE("D11 what has no gradient says so by name, once a gradient arrives") {
 
   CHECK_ERROR("the call of twice has no gradient", GradHost{}(floats({1})));
   CHECK_ERROR("the call of twice has no gradient", trace(GradHost{}, spec<float, 1>));
+
+  static constexpr auto copied =
+      wrap<"copied">([](View x, Output y) { std::ranges::copy(x.span<float>(), y.span<float>().begin()); },
+                     [](ShapeRule&, RuleType x) { return x; });
+  const auto custom = grad([](const Tensor& x) { return copied(x); });
+  CHECK_ERROR("the custom operator copied has no gradient", custom(floats({1})));
+  CHECK_ERROR("the custom operator copied has no gradient", trace(custom, spec<float, 1>));
 
   Instance model{compile(GradCase{sum_of_cubes}, spec<float, 1>)};
   CHECK_ERROR("a compiled program has no gradient", grad([&](const Tensor& x) { return model.run(x); })(floats({1})));

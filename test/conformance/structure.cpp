@@ -50,6 +50,7 @@ TEST_CASE("conformance: structure") {
       "structure",
       {
           OPERATOR("flip", a[0].flip(a.integers(1))),
+          OPERATOR("detach", a[0].detach()),
           OPERATOR("unflatten", a[0].unflatten(a.integer(1), a.integers(2))),
           OPERATOR("movedim", a[0].movedim(a.integers(1), a.integers(2))),
           OPERATOR("expand_as", a[0].expand_as(a[1])),

@@ -152,14 +152,15 @@ class RegionRecorder final : public RegionWatcher {
     for (int branch = 0; const Block& block : blocks_) {
       for (const Tensor& value : block.saved) {
         Type type = content_of(value).type;
-        Shape least = type.shape;
-        for (int dim = 0; dim < least.rank; ++dim) {
-          if (least[dim] >= lowest_plain_size) continue;
-          type.shape[dim] = tracer_.sizes.unknown({0, tracer_.sizes.bounds(least[dim]).high});
-          least[dim] = 0;
+        Sizes sizes;
+        for (int dim = 0; dim < type.shape.rank; ++dim) {
+          // A size that is known outside keeps its name, so that a scan around this node can stack the value.
+          const std::optional<Size> outside = tracer_.rebuild(type.shape[dim]);
+          sizes.push(outside.value_or(0));
+          if (!outside) type.shape[dim] = tracer_.sizes.unknown({0, tracer_.sizes.bounds(type.shape[dim]).high});
         }
         add_output(branch, value);
-        add_output(1 - branch, tracer_.lift(zeros(least, type.dtype)));
+        add_output(1 - branch, tracer_.lift(zeros(sizes, type.dtype)));
         results.push(type);
       }
       ++branch;

@@ -84,11 +84,10 @@ struct Backward {
   static std::size_t at(int index) { return static_cast<std::size_t>(index); }
 };
 
-/// The rule of a primitive. Each family specialises it in its file in `rules/`.
+/// The rule of a primitive. Each family specialises it in its file in `rules/`, and one that is left out does not
+/// compile.
 template <Op>
-void differentiate(Backward& call) {
-  call.refuse();
-}
+void differentiate(Backward& call) = delete;
 
 /// For a primitive without floating operands or results, or one whose gradient is an error.
 #define WICK_NO_GRADIENT(name)                           \

@@ -15,8 +15,9 @@ class Cache::Paths {
   }
 
   Leaves call(Invocation& invocation) {
-    // Inside a trace the call becomes part of that. One from a host call or an effect finds the instances in use.
-    if (context.tracer || context.is_dry || is_busy_) {
+    // Inside a trace or `grad` the call becomes part of that. One from a host call or an effect finds the instances in
+    // use.
+    if (context.tracer || context.observer || context.is_dry || is_busy_) {
       invocation.run_eagerly();
       return {};
     }

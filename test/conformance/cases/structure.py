@@ -15,6 +15,12 @@ def generate(suite: Suite) -> None:
     for part in (regrouping, repeating, cutting, replacing, indexing, factories, products, equations, layers):
         part(suite)
 
+    detach = suite.operator("detach")
+    for dtype in suite.ALL:
+        detach(suite.tensor(3, 4, dtype=dtype))
+    detach(suite.tensor())
+    detach(suite.tensor(0, 3))
+
 
 def regrouping(suite: Suite) -> None:
     tensor = suite.tensor

@@ -72,4 +72,6 @@ inline void differentiate<Op::pad>(Backward& call) {
   }
 }
 
+WICK_ZERO_GRADIENT(detach)
+
 }  // namespace wick::detail

@@ -11,14 +11,13 @@
 #include <wick/autograd/rules/normalization.hpp>
 #include <wick/autograd/rules/pointwise.hpp>
 #include <wick/autograd/rules/pooling.hpp>
+#include <wick/autograd/rules/random.hpp>
 #include <wick/autograd/rules/reduction.hpp>
 #include <wick/autograd/rules/resampling.hpp>
 #include <wick/autograd/rules/statistics.hpp>
 #include <wick/autograd/rules/table.hpp>
 
 namespace wick::detail {
-
-WICK_ZERO_GRADIENT(detach)
 
 WICK_DECL void apply_gradient_rule(Backward& call) {
   switch (call.op) {

@@ -1,0 +1,10 @@
+// The gradients of the operators in ops/random.hpp.
+#pragma once
+
+#include <wick/autograd/rule.hpp>
+
+namespace wick::detail {
+
+WICK_NO_GRADIENT(philox)
+
+}  // namespace wick::detail
