@@ -311,6 +311,8 @@ TEST_CASE("save_weights escapes names, and leaves states out") {
   wick::save_weights(named, folder.path() / "out");
   CHECK(Checkpoint::open(folder.path() / "out").names() ==
         std::vector{"scales." + odd + ".gain", "scales." + odd + ".offset"});
+  named.scales["\xff"] = named.scales[odd];
+  CHECK_REFUSED("must be UTF-8", wick::save_weights(named, folder.path() / "out"));
 }
 
 TEST_CASE("the shared checkpoints give their listed outcomes" * doctest::skip(!has_shared_folder())) {

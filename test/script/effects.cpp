@@ -155,6 +155,21 @@ TEST_CASE("D8 a type store keeps apart methods that differ only in their text") 
   CHECK(take_log() == "one\ntwo\n");
 }
 
+TEST_CASE("D8 a gradient logs the lines of its forward pass once") {
+  const auto slope = [](const Tensor& x) {
+    const auto step = [](const Tensor& product, const Tensor& item) {
+      log_note("times {}", item);
+      return std::pair{product * item, product};
+    };
+    return grad([&](const Tensor& factors) { return scan(step, ones({}), factors).first; })(x);
+  };
+  const auto once = [](auto& run) {
+    CHECK(run(floats({2, 3})) == Elements{{3, 2}});
+    CHECK(take_log() == "times 2.0\ntimes 3.0\n");
+  };
+  in_every_way(slope, once, spec<float, 2>);
+}
+
 struct Asserting {
   State last{2};
   WICK_MODULE(Asserting, last);
