@@ -1,2 +1,2 @@
-# test_sources += files('guards.cpp')
 test_sources += files('effects.cpp')
+test_sources += files('guards.cpp', 'paths.cpp')

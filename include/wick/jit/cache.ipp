@@ -15,8 +15,7 @@ class Cache::Paths {
   }
 
   Leaves call(Invocation& invocation) {
-    // Inside a trace or `grad` the call becomes part of that. One from a host call or an effect finds the instances in
-    // use.
+    // A trace or a gradient must see each operator. A call from a host call or an effect finds the instances in use.
     if (context.tracer || context.observer || context.is_dry || is_busy_) {
       invocation.run_eagerly();
       return {};
@@ -84,6 +83,9 @@ class Cache::Paths {
       link(path, invocation);
       ++path.report.relinks;
     }
+    // Before the run, since a host call may change the module.
+    std::optional<Attempt> again;
+    if (options_.check && !is_new) again = attempt_with(invocation, path.signature, true);
     Executable& executable = *path.executable;
     const Outcome outcome = executable.run();
     if (outcome == Outcome::guard_failed) return false;
@@ -92,7 +94,7 @@ class Cache::Paths {
       run_eagerly(invocation);
       return true;
     }
-    if (options_.check && !is_new) recheck(path, invocation);
+    if (again) require_same_graph(path, *again);
     ++path.report.calls;
     ++totals_.compiled_calls;
     int own = executable.output_count();
@@ -252,8 +254,7 @@ class Cache::Paths {
     return std::string{Text{}.write("C++ reads a value that differs from that of path ", closest->number).view()};
   }
 
-  void recheck(const Path& path, Invocation& invocation) const {
-    const Attempt again = attempt_with(invocation, path.signature, true);
+  static void require_same_graph(const Path& path, const Attempt& again) {
     Text message;
     if (again.graph) {
       const Ir& ir = ir_of(*again.graph);

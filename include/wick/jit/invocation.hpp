@@ -2,7 +2,7 @@
 #pragma once
 
 #include <wick/jit/observation.hpp>
-#include <wick/script/sources.hpp>
+#include <wick/script/script.hpp>
 
 namespace wick::detail::jit {
 

@@ -31,7 +31,8 @@ class Jit {
                   const Rest&... rest)
     requires(!detail::ScalarLike<detail::SecondParameter<Own>>)
   {
-    return (*this)(first, second, rest...);
+    if constexpr (requires { second.wick_argument(); }) return (*this)(first, second.wick_argument(), rest...);
+    else return (*this)(first, second, rest...);
   }
 
   M& module() { return module_; }

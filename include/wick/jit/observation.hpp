@@ -102,7 +102,7 @@ class Observation {
   void add_slot(const TensorMember& slot) {
     const Content& content = content_of(slot);
     slots.push_back(const_cast<TensorMember*>(&slot));
-    key.push_back(static_cast<i64>(content.type.dtype) << 1 | i64{slot.is_loaded()});
+    key.push_back(static_cast<i64>(content.type.dtype) << 2 | i64{has_frozen_mark(slot)} << 1 | i64{slot.is_loaded()});
     for (const i64 size : content.type.shape) key.push_back(size);
   }
 

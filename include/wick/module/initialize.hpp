@@ -38,6 +38,8 @@ class Random {
 
   template <class Sample>
   static Tensor draw(const Tensor& like, Sample sample) {
+    if (detail::context.tracer && detail::context.tracer->reader)
+      detail::raise_at({}, "a graph would repeat what a wick::Random draws; use a wick::Generator");
     const bool is_wide = like.dtype() == DType::f64;
     const detail::Type type{is_wide ? DType::f64 : DType::f32, like.shape()};
     const detail::Ref<detail::Storage> storage = detail::allocate(type);

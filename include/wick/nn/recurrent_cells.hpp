@@ -20,6 +20,9 @@ struct OptionalLstmState {
   constexpr OptionalLstmState(const std::optional<Pair>& pair) {
     if (pair) *this = *pair;
   }
+
+  /// What `jit` passes on in place of this.
+  constexpr const auto& wick_argument() const { return state; }
 };
 
 constexpr std::string_view nonlinearity_of(std::string_view name) {
