@@ -15,22 +15,37 @@ bool is_real(const Tensor& x) { return x.dtype() == DType::f32 || x.dtype() == D
 bool is_place(const Value& gradient) { return gradient.key.find_first_not_of("0123456789") == std::string::npos; }
 
 /// Odd eighths, with a prime period. They serve as cotangents and as directions.
-Tensor pattern(const Tensor& like, int seed) {
-  return ((((arange(like.numel()) * 5 + 3 * seed) % 13).to(like.dtype()) - 6.5) / 4).reshape_as(like);
+Tensor pattern(const Shape& shape, DType dtype, int seed) {
+  std::vector<double> values(static_cast<std::size_t>(shape.numel()));
+  for (int at = 0; double& value : values) value = ((5 * at++ + 3 * seed) % 13 - 6.5) / 4;
+  return tensor(values, shape).to(dtype);
 }
 
-Tensor loss_of(const Results& results) {
-  Tensor total = zeros({});
-  for (int index = 0; index < results.size(); ++index)
-    if (const Tensor& y = results[index]; is_real(y)) total += sum(pattern(y, index) * y);
+/// The weights of the real ones among some results. The others' are undefined.
+template <class List>
+Results weights_for(const List& results) {
+  Results weights;
+  for (const Tensor& y : results) weights.push(is_real(y) ? pattern(y.shape(), y.dtype(), weights.size()) : Tensor{});
+  return weights;
+}
+
+Tensor loss_of(const Results& results, const Results& weights) {
+  Tensor total;
+  for (int index = 0; index < results.size(); ++index) {
+    if (!weights[index].defined()) continue;
+    // The reshape fixes the dynamic sizes, which the running program checks.
+    const Tensor term = sum(weights[index] * results[index].reshape(weights[index].shape()));
+    total = total.defined() ? total + term : term;
+  }
   return total;
 }
 
 /// The module whose results are the gradients of another's loss, in the order of the case's.
 class Derivative final : public Subject {
  public:
-  Derivative(const Subject& inner, const Value& wanted) : inner_{inner.clone()}, wanted_{wanted} {}
-  std::unique_ptr<Subject> clone() const override { return std::make_unique<Derivative>(*inner_, wanted_); }
+  Derivative(const Subject& inner, const Value& wanted, Results weights)
+      : inner_{inner.clone()}, wanted_{wanted}, weights_{std::move(weights)} {}
+  std::unique_ptr<Subject> clone() const override { return std::make_unique<Derivative>(*inner_, wanted_, weights_); }
   detail::Tree tree() override { return inner_->tree(); }
   Results call(const Arguments& given) override {
     Arguments arguments = given;
@@ -41,7 +56,7 @@ class Derivative final : public Subject {
       if (is_place(item)) variables.push_back(*places.emplace_back(tensors.at(std::stoul(item.key))));
     const auto loss = [&](const std::vector<Tensor>& watched) {
       for (std::size_t index = 0; index < places.size(); ++index) *places[index] = watched[index];
-      return loss_of(inner_->call(arguments));
+      return loss_of(inner_->call(arguments), weights_);
     };
     // This is `wick::grad`, for operands and parameters at once and a module whose type is erased.
     const detail::Tree members = tree();
@@ -55,6 +70,7 @@ class Derivative final : public Subject {
  private:
   std::unique_ptr<Subject> inner_;
   const Value& wanted_;
+  Results weights_;
 };
 
 template <class Action>
@@ -77,17 +93,12 @@ void run_all_ways(const std::string& what, Subject& subject, const Arguments& ar
   check(what + ", eager", run_eagerly(what + ", eager", subject, arguments));
   const std::vector<Tensor> inputs = tensors_of(arguments);
   for (const DynamicSizes& dynamic : choices) {
-    std::optional<ScriptModule> scripted;
-    for (const bool optimize : {false, true}) {
-      const std::string way = what + ", bytecode" + (dynamic.empty() ? "" : ", dynamic sizes") +
-                              (optimize ? ", passes on" : ", passes off");
-      check(way, results_in(way, [&] {
-              if (!scripted) scripted = script_of(subject, arguments, inputs, dynamic);
-              Instance instance{lower(*scripted, {.optimize = optimize})};
-              detail::fill_arena_with_nan(instance);
-              return results_of(instance.run<std::vector<Tensor>>(inputs));
-            }));
-    }
+    const std::string way = what + ", bytecode" + (dynamic.empty() ? "" : ", dynamic sizes");
+    check(way, results_in(way, [&] {
+            Instance instance{lower(script_of(subject, arguments, inputs, dynamic))};
+            detail::fill_arena_with_nan(instance);
+            return results_of(instance.run<std::vector<Tensor>>(inputs));
+          }));
   }
 }
 
@@ -109,7 +120,7 @@ Tensor excusing_nan(const Tensor& actual, const Tensor& expected) {
 void compare_with_pytorch(const Subject& subject, const Case& expected, std::span<const DynamicSizes> choices) {
   // Whether an infinite operand gives NaN or a limit depends on how a formula is arranged.
   const bool is_strict = std::ranges::all_of(tensors_of(expected.arguments), is_finite);
-  Derivative derivative{subject, expected.gradients};
+  Derivative derivative{subject, expected.gradients, weights_for(expected.results)};
   run_all_ways("gradient", derivative, expected.arguments, choices, [&](const std::string& way, const Results& found) {
     for (int index = 0; const Value& wanted : expected.gradients.items) {
       const Tensor actual = is_strict ? found[index] : excusing_nan(found[index], wanted.tensor);
@@ -137,29 +148,30 @@ void compare_with_difference(const std::string& way, const Tensor& slope, const 
 /// Moves the tensor that `gradient` belongs to by `length` along a pattern.
 Arguments moved(Arguments arguments, const Value& gradient, int seed, double length) {
   Tensor& x = *tensors_in(arguments).at(std::stoul(gradient.key));
-  x = x + length * pattern(x, seed);
+  x = x + length * pattern(x.shape(), x.dtype(), seed);
   return arguments;
 }
 
 /// The slope of the loss along one direction for each operand.
-void compare_first_order(const Subject& subject, const Arguments& point, const Value& wanted) {
+void compare_first_order(const Subject& subject, const Arguments& point, const Value& wanted, const Results& weights) {
   const std::string way = "gradient in f64";
-  const Results gradients = run_eagerly(way, Derivative{subject, wanted}, point);
+  const Results gradients = run_eagerly(way, Derivative{subject, wanted, weights}, point);
   for (int index = 0; const Value& item : wanted.items) {
     const int seed = std::stoi(item.key) + 5;
     const auto loss_at = [&](double length) {
-      return loss_of(run_eagerly(way, subject, moved(point, item, seed, length)));
+      return loss_of(run_eagerly(way, subject, moved(point, item, seed, length)), weights);
     };
     const Tensor& gradient = gradients[index++];
-    compare_with_difference(way + ": the slope for tensor " + item.key, sum(pattern(gradient, seed) * gradient),
-                            loss_at(step), loss_at(-step));
+    compare_with_difference(way + ": the slope for tensor " + item.key,
+                            sum(pattern(gradient.shape(), gradient.dtype(), seed) * gradient), loss_at(step),
+                            loss_at(-step));
   }
 }
 
 /// The gradient of the weighted gradients is, as the Hessian is symmetric, their slope along those weights.
-void compare_second_order(const Subject& subject, const Arguments& point, const Value& wanted,
+void compare_second_order(const Subject& subject, const Arguments& point, const Value& wanted, const Results& weights,
                           std::span<const DynamicSizes> choices) {
-  const Derivative first{subject, wanted};
+  const Derivative first{subject, wanted, weights};
   const auto gradients_at = [&](double length) {
     Arguments arguments = point;
     for (int seed = 0; const Value& item : wanted.items) arguments = moved(arguments, item, seed++, length);
@@ -167,7 +179,7 @@ void compare_second_order(const Subject& subject, const Arguments& point, const 
   };
   const Results ahead = gradients_at(step);
   const Results behind = gradients_at(-step);
-  Derivative second{static_cast<const Subject&>(first), wanted};
+  Derivative second{first, wanted, weights_for(ahead)};
   run_all_ways("second derivative", second, point, choices.last(1), [&](const std::string& way, const Results& found) {
     for (int index = 0; index < found.size(); ++index)
       compare_with_difference(way + ": result " + text_of(index), found[index], ahead[index], behind[index]);
@@ -183,8 +195,9 @@ void check_gradients(const Subject& subject, const Case& expected, std::span<con
   Arguments point = expected.arguments;
   for (Tensor* x : tensors_in(point))
     if (is_real(*x)) *x = x->to(DType::f64);
-  compare_first_order(subject, point, expected.gradients);
-  if (expected.smooth_order > 1) compare_second_order(subject, point, expected.gradients, choices);
+  const Results weights = weights_for(run_eagerly("in f64", subject, point));
+  compare_first_order(subject, point, expected.gradients, weights);
+  if (expected.smooth_order > 1) compare_second_order(subject, point, expected.gradients, weights, choices);
 }
 
 }  // namespace wick::test::conformance

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/tensor/pointwise.hpp>
+#include <wick/tensor/shape.hpp>
 
 namespace wick {
 namespace detail {
@@ -52,7 +53,14 @@ constexpr Tensor clamp(detail::Input x, const std::optional<detail::Operand>& mi
         {min ? low.scalar.value() : -detail::math::infinity, max ? high.scalar.value() : detail::math::infinity});
   const DType dtype = detail::result_type(x, detail::dominant(low, high));
   Tensor result = *x;
-  if (min) result = detail::apply_bound(detail::Op::maximum, dtype, {result, x.where}, low);
+  if (min && max && low.is_tensor && detail::is_floating(low.tensor->dtype())) {
+    // As in PyTorch, a lower bound that equals the upper one gets no gradient.
+    const Tensor lower = to(*low.tensor, dtype);
+    const Tensor is_pinned = detail::bind_as(dtype, detail::Op::eq, x.where, lower, high);
+    result = detail::apply_bound(detail::Op::maximum, dtype, x, where(is_pinned, detach(lower), lower));
+  } else if (min) {
+    result = detail::apply_bound(detail::Op::maximum, dtype, x, low);
+  }
   if (max) result = detail::apply_bound(detail::Op::minimum, dtype, {result, x.where}, high);
   return result;
 }

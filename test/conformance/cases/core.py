@@ -104,7 +104,12 @@ def binary(suite: Suite) -> None:
                     case(suite.special(dtype), wide)
         if name == "pow":
             for dtype, exponent in product([torch.float32, torch.int64], [0, 1, 2, 3, -1, -2, 0.5, -0.5, 2.0, 2.5]):
-                case(suite.special(dtype), exponent)
+                values = suite.special(dtype)
+                if exponent == -0.5 and dtype.is_floating_point:
+                    # At -0 and -inf, PyTorch gives the value of `rsqrt`, but a gradient that is not that of `rsqrt`.
+                    case.without_gradients(values, exponent)
+                    values = values[~values.signbit()]
+                case(values, exponent)
 
     where = suite.operator("where")
     for mask, left, right in [

@@ -50,6 +50,16 @@ def exact_fmod(a: torch.Tensor, b: torch.Tensor | float) -> torch.Tensor:
     return torch.fmod(a.float().double(), torch.as_tensor(b).float().double()).float()
 
 
+def signed_atan2(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    """PyTorch's gradient negates `a` before promoting it, so an unsigned one wraps around."""
+    return torch.atan2(a.int() if a.dtype == torch.uint8 else a, b)
+
+
+def exact_hardsigmoid(x: torch.Tensor) -> torch.Tensor:
+    """PyTorch's gradient has a slope of 1/6 rounded to f32, even in f64."""
+    return torch.nn.functional.relu6(x + 3) / 6 if x.dtype == torch.float64 else torch.nn.functional.hardsigmoid(x)
+
+
 def arithmetic(suite: Suite) -> None:
     tensor = suite.tensor
     for name in f"{FUNCTIONS} {TESTS}".split():
@@ -71,7 +81,7 @@ def arithmetic(suite: Suite) -> None:
         suite.operator("nan_to_num")(suite.special(dtype), nan=math.inf, posinf=math.nan, neginf=-2.0)
         suite.operator("nan_to_num")(suite.special(dtype), posinf=7.0)
 
-    cover_binary(suite, suite.operator("atan2"), torch.float32)
+    cover_binary(suite, suite.operator("atan2", signed_atan2), torch.float32)
     fmod = suite.operator("fmod", exact_fmod)
     cover_binary(suite, fmod, torch.float32)
     div = suite.operator("div.rounding")
@@ -139,7 +149,7 @@ def clamps(suite: Suite) -> None:
 def activations(suite: Suite) -> None:
     tensor = suite.tensor
     for name in ACTIVATIONS.split():
-        cover_unary(suite, suite.operator(name))
+        cover_unary(suite, suite.operator(name, exact_hardsigmoid if name == "hardsigmoid" else None))
     settings: list[tuple[str, dict[str, float]]] = [
         ("leaky_relu", {"negative_slope": 0.2}),
         ("leaky_relu", {"negative_slope": -3.0}),

@@ -36,8 +36,13 @@ def cover(suite: Suite, case: Operator, *, several: bool = False, **options: obj
     for dtype in suite.ALL[1:]:
         case(suite.tensor(3, 4, dtype=dtype), dim=1, **options)
     for dtype in suite.FLOATING:
-        case(awkward(dtype), dim=1, **options)
-        case(awkward(dtype).t(), dim=0, **options)
+        rows = awkward(dtype)
+        if case.name == "cumprod":  # Where infinity times zero has made the result NaN, PyTorch has a gradient of 0.
+            case.without_gradients(rows, dim=1)
+            case.without_gradients(rows.t(), dim=0)
+            rows = rows[[0, 1, 2, 3, 5]]
+        case(rows, dim=1, **options)
+        case(rows.t(), dim=0, **options)
 
 
 def reductions(suite: Suite) -> None:
@@ -52,7 +57,8 @@ def reductions(suite: Suite) -> None:
         for shape in [(), (1,), (2, 3, 3), (2, 0)]:
             whole(tensor(*shape))
         for dtype in suite.ALL:
-            whole(suite.special(dtype))
+            # With two zeros, PyTorch has a gradient of 0 even for a product that is NaN.
+            (whole.without_gradients if name == "prod" else whole)(suite.special(dtype))
     for masked in [0, 600]:
         long = tensor(1100) * 8
         long[:masked] = -math.inf

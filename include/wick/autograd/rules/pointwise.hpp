@@ -51,7 +51,7 @@ WICK_BINARY_GRADIENT(mul, (g * b), (g * a))
 WICK_BINARY_GRADIENT(div, g / b, -g*(y / b))
 WICK_BINARY_GRADIENT(remainder, g, -g* floor_divide(a, b))
 // `pow(a, 0)` is constant in `a`, and `pow(0, b)` in a positive `b`, though the formulas give NaN at 0.
-WICK_BINARY_GRADIENT(pow, where(b == 0, 0, b* pow(a, b - 1) * g), where((a == 0) & (b >= 0), 0, log(a) * y) * g)
+WICK_BINARY_GRADIENT(pow, where(b == 0, 0, b* pow(a, b - 1) * g), log(where((a == 0) & (b >= 0), 1, a)) * y * g)
 WICK_BINARY_GRADIENT(maximum, winners_share(g, a < b, a == b), winners_share(g, b < a, a == b))
 WICK_BINARY_GRADIENT(minimum, winners_share(g, b < a, a == b), winners_share(g, a < b, a == b))
 
