@@ -4,7 +4,6 @@
 #include <memory>
 
 #include <wick/autograd/function_context.hpp>
-#include <wick/autograd/grad.hpp>
 #include <wick/module/call.hpp>
 #include <wick/module/schema.hpp>
 #include <wick/trace/group.hpp>

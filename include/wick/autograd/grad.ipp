@@ -5,10 +5,6 @@
 
 namespace wick::detail {
 
-WICK_DECL Ref<RegionWatcher> record_regions(const NodeRecord& node) {
-  return Ref<RegionWatcher>{new RegionRecorder{node}};
-}
-
 /// While it lives, members hold other values, which are equal to their own.
 class StandIns {
  public:
@@ -71,7 +67,7 @@ WICK_DECL std::pair<std::vector<Tensor>, Gradients> gradients_of(
   }
   const std::vector<NamedSlot> learned = tree ? learned_slots(*tree, where) : std::vector<NamedSlot>{};
 
-  Tape tape{Tape::Kind::gradient};
+  Tape tape{Tape::Kind::gradient, RegionRecorder::start};
   Tensors watched;
   for (const Tensor& variable : variables) watched.push_back(tape.watch(variable));
   Tensor loss;
@@ -94,8 +90,8 @@ WICK_DECL std::pair<std::vector<Tensor>, Gradients> gradients_of(
   Tensors found = tape.pull({loss}, {full(loss.sizes(), 1, loss.dtype())}, *running.pass);
   for (std::size_t index = 0; index < found.size(); ++index) found[index] = gradient_for(watched[index], found[index]);
   // A callback may queue another.
-  for (std::size_t index = 0; index < running.pass->callbacks.size(); ++index)
-    std::exchange(running.pass->callbacks[index], nullptr)();
+  while (!running.pass->callbacks.empty())
+    for (const std::function<void()>& callback : std::exchange(running.pass->callbacks, {})) callback();
 
   std::vector<Gradients::Entry> entries;
   entries.reserve(learned.size());

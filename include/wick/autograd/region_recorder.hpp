@@ -15,12 +15,14 @@ class RegionRecorder final : public RegionWatcher {
   explicit RegionRecorder(const NodeRecord& node)
       : node_{node}, tracer_{static_cast<Tracer&>(*context.tracer)}, before_{read_slots()} {}
 
+  static Ref<RegionWatcher> start(const NodeRecord& node) { return Ref<RegionWatcher>{new RegionRecorder{node}}; }
+
   void take(const Pool<Tensor>& operands) override { append(inputs_, operands); }
 
   void enter(const Pool<Tensor>& placeholders) override {
     append(blocks_.emplace_back().parameters, placeholders);
     first_values_.push_back(read_slots());
-    tape_.emplace(Tape::Kind::region);
+    tape_.emplace(Tape::Kind::region, start);
   }
 
   void leave(const Pool<Tensor>& results) override {

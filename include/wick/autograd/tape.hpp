@@ -23,9 +23,6 @@ inline Location line_of_step(Location where) {
   return tracer ? tracer->ir().users_line(where, tracer->frame()) : where;
 }
 
-/// Follows control flow that is about to be traced, and puts it on the current tape as one step. `grad.ipp` defines it.
-WICK_DECL Ref<RegionWatcher> record_regions(const NodeRecord& node);
-
 /// Observes this thread from its construction until `stop`.
 class Tape final : public Observer {
  public:
@@ -35,7 +32,12 @@ class Tape final : public Observer {
     pause,     ///< Hides every step.
   };
 
-  explicit Tape(Kind kind) : kind_{kind}, outer_{current()} { context.observer = this; }
+  /// Follows control flow that is about to be traced, and puts it on the current tape as one step.
+  using WatchRegions = Ref<RegionWatcher> (*)(const NodeRecord& node);
+
+  explicit Tape(Kind kind, WatchRegions watcher = nullptr) : kind_{kind}, watcher_{watcher}, outer_{current()} {
+    context.observer = this;
+  }
   Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;
   ~Tape() { stop(); }
@@ -116,7 +118,7 @@ class Tape final : public Observer {
   }
 
   Ref<RegionWatcher> watch_regions(const NodeRecord& node) override {
-    return kind_ == Kind::pause ? Ref<RegionWatcher>{} : record_regions(node);
+    return watcher_ ? watcher_(node) : Ref<RegionWatcher>{};
   }
 
  private:
@@ -139,6 +141,7 @@ class Tape final : public Observer {
   }
 
   Kind kind_;
+  WatchRegions watcher_;
   Tape* outer_;
   std::vector<TapeEntry> entries_;
   Tensors watched_;
