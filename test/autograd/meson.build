@@ -1,1 +1,1 @@
-test_sources += files('grad.cpp', 'control.cpp', 'function.cpp', 'optim.cpp', 'training_step.cpp')
+test_sources += files('grad.cpp', 'control.cpp', 'function.cpp', 'optim.cpp', 'spatial.cpp', 'training_step.cpp')

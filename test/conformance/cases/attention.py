@@ -151,6 +151,9 @@ def encoder(suite: Suite) -> None:
 
     stack = suite.layer("TransformerEncoder", make)
     stack(1, dim_feedforward=5)(tensor(3, 2, 6))
-    stack(2, dim_feedforward=5, norm=True, norm_first=True)(tensor(3, 2, 6), causal)
+    normed = stack(2, dim_feedforward=5, norm=True, norm_first=True)
+    # Unless told otherwise, PyTorch recognises a causal mask and drops it, so that the mask gets no gradient.
+    normed.without_gradients(tensor(3, 2, 6), causal)
+    normed(tensor(3, 2, 6), causal, is_causal=False)
     stack(2, dim_feedforward=5)(tensor(3, 6), causal, is_causal=True)
     stack(3, dim_feedforward=5, batch_first=True)(tensor(2, 3, 6), None, forbidden(suite, 2, 3))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -147,6 +148,14 @@ def adaptive_pools(suite: Suite) -> None:
 def interpolations(suite: Suite) -> None:
     tensor = suite.tensor
     interpolate = suite.operator("interpolate")
+
+    def on_edge(x: torch.Tensor, **options: object) -> None:
+        """PyTorch's backward kernels round coordinates their own way, and can miss the elements that it has read."""
+        function = partial(torch.nn.functional.interpolate, **options)
+        backward = torch.autograd.functional.jacobian(function, x).reshape(-1, x.numel())
+        forward = torch.stack([function(unit.view_as(x)).flatten() for unit in torch.eye(x.numel())], 1)
+        (interpolate if torch.allclose(backward, forward, atol=1e-4) else interpolate.without_gradients)(x, **options)
+
     for axes, linear in ((1, "linear"), (2, "bilinear")):
         modes: list[dict[str, Any]] = [
             {},
@@ -160,15 +169,15 @@ def interpolations(suite: Suite) -> None:
                 interpolate(tensor(*shape), size=size, **mode)
             # Some factors leave a size as it is, or double it, and still move the coordinates.
             for factor in (0.2, 0.7, 1.05, 1.5, 2.0, 2.05):
-                interpolate(tensor(*shape), scale_factor=factor, **mode)
+                (on_edge if factor > 1 else interpolate)(tensor(*shape), scale_factor=factor, **mode)
             interpolate(tensor(*shape), scale_factor=1.77, recompute_scale_factor=True, **mode)
             interpolate(tensor(*shape, dtype=torch.float64), scale_factor=1.3, **mode)
             interpolate(tensor(0, *shape[1:]), size=3, **mode)
             interpolate(tensor(2, 2, *[1] * axes), size=3, **mode)
-            interpolate(tensor(1, 1, *(3, 6)[-axes:]), scale_factor=(1.3, 22.5)[-axes:], **mode)
+            on_edge(tensor(1, 1, *(3, 6)[-axes:]), scale_factor=(1.3, 22.5)[-axes:], **mode)
             # Coordinates that fall between two elements, where the rounding decides.
             for length, size in ((2, 41), (14, 49), (26, 39), (6, 141), (82, 41)):
-                interpolate(tensor(1, 1, *(2, length)[-axes:]), size=(1, size)[-axes:], **mode)
+                on_edge(tensor(1, 1, *(2, length)[-axes:]), size=(1, size)[-axes:], **mode)
             interpolate(
                 torch.tensor([1, math.inf, 2, 3, math.nan]).reshape(1, *[1] * axes, -1), size=(1, 8)[-axes:], **mode
             )
@@ -240,7 +249,9 @@ def norms(suite: Suite) -> None:
     group_norm = suite.operator("group_norm", torch.group_norm)
     for dtype in suite.FLOATING:
         for shape, groups in itertools.product(shapes, (1, 2)):
-            group_norm(tensor(*shape, dtype=dtype), groups, *affine(dtype)[0], eps=0.01)
+            # PyTorch's gradient for the weight of empty channels is 0 / 0, where the result does not depend on it.
+            add = group_norm.without_gradients if shape[-1] == 0 else group_norm
+            add(tensor(*shape, dtype=dtype), groups, *affine(dtype)[0], eps=0.01)
         for pair in affine(dtype):
             group_norm(tensor(2, 4, 3, dtype=dtype), 4, *pair)
     for groups in (-1, 3, 8):

@@ -106,7 +106,7 @@ inline void differentiate<Op::batch_norm_training>(Backward& call) {
   Tensor shift = total * scale;
   if (call.has_gradient(1)) shift -= call.gradient(1);
   if (call.has_gradient(2)) slope -= call.gradient(2) * 2;
-  const Size count = values_per_channel(x);
+  const Size count = combine(SizeOperation::maximum, values_per_channel(x), 1);
   const Tensor indirect = bind(Op::batch_norm, {}, {x, centre, ones_like(centre), slope / count, shift / count}, {0.0});
   call.give(0, gradient * for_each_channel(scale, x) - indirect);
 }
