@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include <wick/eager/eager.hpp>
 #include <wick/tensor/log.hpp>
 #include <wick/trace/fakes.hpp>
 #include <wick/trace/replay.hpp>
