@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 
@@ -29,7 +28,7 @@ def tensors_in(value: object) -> list[torch.Tensor]:
     return [value] if isinstance(value, torch.Tensor) else []
 
 
-def replaced(value: object, tensors: Iterator[torch.Tensor]) -> Any:
+def replaced(value: object, tensors: Iterator[torch.Tensor]) -> object:
     if isinstance(value, list | tuple):
         return type(value)(replaced(item, tensors) for item in value)
     return next(tensors) if isinstance(value, torch.Tensor) else value
@@ -47,7 +46,7 @@ class Call:
     def loss(self, tensors: Sequence[torch.Tensor]) -> torch.Tensor:
         """The sum of the real results, each element weighted. The call gets copies, which it may change."""
         given = (tensor.clone() for tensor in tensors)
-        positional = replaced(self.positional, given)
+        positional = [replaced(argument, given) for argument in self.positional]
         results = leaves(self.function(*positional, **{key: replaced(at, given) for key, at in self.keywords.items()}))
         terms = [(y * pattern(y, index)).sum() for index, y in enumerate(results) if y.dtype in REALS]
         return sum(terms, torch.zeros(()))
