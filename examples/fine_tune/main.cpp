@@ -44,7 +44,8 @@ void tune(const std::vector<std::string>& arguments) {
 
   Tuner tuner;
   wick::initialize(tuner, /*seed=*/0);
-  wick::load_weights(tuner.net.backbone, folder + "/digits/digits.safetensors", {.prefix = "fc1.", .allow_unused = true});
+  wick::load_weights(tuner.net.backbone, folder + "/digits/digits.safetensors",
+                     {.prefix = "fc1.", .allow_unused = true});
   wick::freeze(tuner.net.backbone);
 
   // The last batch is smaller, so its size is dynamic.

@@ -70,7 +70,7 @@ Tensor recur(const Tensor& xs, const Tensor& gain) {
   return last.sum() + (ys * ys).sum();
 }
 
-TEST_CASE("D11 through cond") {
+TEST_CASE("D11: through cond") {
   check_flow([](FlowCase&, const Tensor& x) {
     const Tensor y = exp(x);
     const auto [a, b] =
@@ -79,14 +79,14 @@ TEST_CASE("D11 through cond") {
   });
 }
 
-TEST_CASE("D11 the branch that is not taken adds no NaN") {
+TEST_CASE("D11: the branch that is not taken adds no NaN") {
   const auto root = grad([](const Tensor& x) { return cond(x > 0, [&] { return sqrt(x); }, [&] { return x * 3; }); });
   Instance model{compile(root, spec<float, 1>)};
   CHECK(model.run(floats({-4})) == Elements{{3}});
   CHECK(model.run(floats({4})) == Elements{{0.25}});
 }
 
-TEST_CASE("D11 through scan, for what is carried, scanned and captured") {
+TEST_CASE("D11: through scan, for what is carried, scanned and captured") {
   check_flow([](FlowCase&, const Tensor& x) { return recur(x, x.sum(0)); });
   // The input reaches `c` only in the third step, and the count has no gradient.
   check_flow([](FlowCase& self, const Tensor& xs) {
@@ -98,7 +98,7 @@ TEST_CASE("D11 through scan, for what is carried, scanned and captured") {
   });
 }
 
-TEST_CASE("D11 through control flow inside control flow") {
+TEST_CASE("D11: through control flow inside control flow") {
   check_flow([](FlowCase&, const Tensor& x) {
     return cond(x.sum() > 0, [&] { return recur(x, x.sum(0)) * x.sum(); }, [&] { return (x * x).sum(); });
   });
@@ -111,7 +111,7 @@ TEST_CASE("D11 through control flow inside control flow") {
   });
 }
 
-TEST_CASE("D11 through a state that a branch or a step assigns") {
+TEST_CASE("D11: through a state that a branch or a step assigns") {
   check_flow([](FlowCase& self, const Tensor& xs) {
     self.memory = self.memory + xs.sum(0);
     const auto step = [&](std::tuple<> none, const Tensor& x) {
@@ -124,7 +124,7 @@ TEST_CASE("D11 through a state that a branch or a step assigns") {
   });
 }
 
-TEST_CASE("D11 through a state that is assigned a value of dynamic size") {
+TEST_CASE("D11: through a state that is assigned a value of dynamic size") {
   const FlowCase module{[](FlowCase& self, const Tensor& x) {
     self.memory = x * x;
     return self.memory.sum();
@@ -148,7 +148,7 @@ struct FlowDropout {
   }
 };
 
-TEST_CASE("D11 the way back through a scan sees each step's own random draw") {
+TEST_CASE("D11: the way back through a scan sees each step's own random draw") {
   FlowDropout module;
   train(module);
   const auto check = [](auto& run) {
@@ -159,7 +159,7 @@ TEST_CASE("D11 the way back through a scan sees each step's own random draw") {
   in_every_way(module, check, spec<float, 2, 32>);
 }
 
-TEST_CASE("D11 past calls and loops that no gradient reaches, whose results the way back reads") {
+TEST_CASE("D11: past calls and loops that no gradient reaches, whose results the way back reads") {
   check_flow([](FlowCase& self, const Tensor& xs) {
     const auto step = [&](const Tensor& h, const Tensor& x) {
       self.ticks += 1;
@@ -189,7 +189,7 @@ struct FlowTrainer {
   }
 };
 
-TEST_CASE("D11 a parameter inside a scan, whose writes happen once and whose program allocates nothing") {
+TEST_CASE("D11: a parameter inside a scan, whose writes happen once and whose program allocates nothing") {
   FlowTrainer trainer;
   initialize(trainer, 1);
   const Tensor xs = random_tensor({3, 2});
@@ -211,7 +211,7 @@ TEST_CASE("D11 a parameter inside a scan, whose writes happen once and whose pro
   CHECK(count_allocations([&] { REQUIRE(model.invoke({input})); }) == 0);
 }
 
-TEST_CASE("D11 a graph with control flow is differentiated") {
+TEST_CASE("D11: a graph with control flow is differentiated") {
   const FlowCase module{[](FlowCase&, const Tensor& x) {
     return sin(cond(x.sum() > 0, [&] { return recur(x, x.sum(0)); }, [&] { return x.sum(); }));
   }};
@@ -222,7 +222,7 @@ TEST_CASE("D11 a graph with control flow is differentiated") {
   CHECK(allclose(Instance{compile(module, graph)}.run(x), central_differences(inner, x), 1e-6, 1e-7));
 }
 
-TEST_CASE("D11 a plain if works eagerly and under jit, and grad looks inside a jit function") {
+TEST_CASE("D11: a plain if works eagerly and under jit, and grad looks inside a jit function") {
   const auto kinked = [](const Tensor& x) {
     if (x.sum() > 0) return (x * x).sum();
     return (x * 3).sum();

@@ -33,11 +33,11 @@ struct WrongSquare : Function<WrongSquare> {
   }
 };
 
-TEST_CASE("D12 backward is used, sees what was saved last, and finds the values that were kept") {
+TEST_CASE("D12: backward is used, sees what was saved last, and finds the values that were kept") {
   check_own_gradient([](const Tensor& x) { return WrongSquare::apply(x, 2.0) * 10; }, floats({1, 3}), {{20, 180}});
 }
 
-TEST_CASE("D12 inside cond and scan") {
+TEST_CASE("D12: inside cond and scan") {
   const auto body = [](const Tensor& xs) {
     const auto step = [](const Tensor& total, const Tensor& x) {
       return std::pair{
@@ -53,7 +53,7 @@ struct OwnForward {
   constexpr Tensor forward(const Tensor& x) const { return WrongSquare::apply(x, 2.0); }
 };
 
-TEST_CASE("D12 without grad only forward is inlined") {
+TEST_CASE("D12: without grad only forward is inlined") {
   CHECK(OwnForward{}(floats({3})) == Elements{{18}});
   const Graph plain = trace([](const Tensor& x) { return x * x * 2.0; }, spec<float, 2>);
   CHECK(trace(OwnForward{}, spec<float, 2>).nodes().size() == plain.nodes().size());
@@ -79,7 +79,7 @@ struct Crossed : Function<Crossed> {
   }
 };
 
-TEST_CASE("D12 needs_input_grad has one flag an argument, and an unused result has a gradient of zeros") {
+TEST_CASE("D12: needs_input_grad has one flag an argument, and an unused result has a gradient of zeros") {
   Crossed::Log log;
   const auto f = [&](const Tensor& a, const Tensor& b) { return Crossed::apply(a, &log, b).first.sum() * 5; };
   const Tensor x = floats({1});
@@ -104,7 +104,7 @@ struct OwnExp : Function<OwnExp> {
   }
 };
 
-TEST_CASE("D12 second order goes through saved arguments and results") {
+TEST_CASE("D12: second order goes through saved arguments and results") {
   // With y' = x y, the second derivative is y + x (x y).
   check_own_gradient([](const Tensor& x) { return grad([](const Tensor& y) { return OwnExp::apply(y).sum(); })(x); },
                      floats({0, 2}), {{1, 5 * std::exp(2.0)}});
@@ -127,7 +127,7 @@ Tensor hooked_gradient(const Hooked::Hook& hook) {
   return grad([&](const Tensor& x) { return Hooked::apply(x, hook).sum(); })(floats({1, 2}));
 }
 
-TEST_CASE("D12 what backward gives and asks for is checked") {
+TEST_CASE("D12: what backward gives and asks for is checked") {
   using Given = std::vector<Tensor>;
   CHECK(hooked_gradient([](auto&, auto&) { return Given{ones({3, 2}, DType::f64)}; }) == Near{floats({3, 3})});
   CHECK(hooked_gradient([](auto&, auto&) { return Given(1); }) == Elements{{0, 0}});
@@ -143,7 +143,7 @@ TEST_CASE("D12 what backward gives and asks for is checked") {
   CHECK_ERROR("0 tensors were saved, not 2", ctx.saved_tensors<2>());
 }
 
-TEST_CASE("D12 an allow_in_graph function stays one node, and is differentiated") {
+TEST_CASE("D12: an allow_in_graph function stays one node, and is differentiated") {
   static constexpr auto square = allow_in_graph<"square">([](const Tensor& x) { return WrongSquare::apply(x, 1.0); });
   const OwnCase module{[](const Tensor& x) { return square(x) + 1; }};
   const Graph graph = trace(module, spec<float, 2>);
@@ -174,7 +174,7 @@ struct Queueing {
   }
 };
 
-TEST_CASE("D13 callbacks run once, in order, after the backward pass") {
+TEST_CASE("D13: callbacks run once, in order, after the backward pass") {
   const auto check = [](auto& run) {
     CHECK(run(floats({1})).template item<std::int64_t>() == 12345);
     CHECK(run(floats({1})).template item<std::int64_t>() == 1234512345);
@@ -190,7 +190,7 @@ struct EarlyCallback : Function<EarlyCallback> {
   static Tensor backward(Context&, const Tensor& gradient) { return gradient; }
 };
 
-TEST_CASE("D13 queue_callback is an error outside a backward pass") {
+TEST_CASE("D13: queue_callback is an error outside a backward pass") {
   const auto early = [](const Tensor& x) { return EarlyCallback::apply(x); };
   CHECK_ERROR("only during a backward pass", early(floats({1})));
   CHECK_ERROR("only during a backward pass", grad(early)(floats({1})));

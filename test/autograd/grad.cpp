@@ -18,7 +18,7 @@ void check_gives(Tensor (*function)(const Tensor&), const Tensor& x, const Eleme
   in_every_way(GradCase{function}, [&](auto& run) { CHECK(run(x) == expected); }, spec<float, dim("n", 8)>);
 }
 
-TEST_CASE("D11 grad gives the gradient for the first argument, eagerly and compiled with a dynamic size") {
+TEST_CASE("D11: grad gives the gradient for the first argument, eagerly and compiled with a dynamic size") {
   check_gives([](const Tensor& x) { return grad(sum_of_cubes)(x); }, floats({1, 2, -3}), {{3, 12, 27}});
   check_gives([](const Tensor& x) { return value_and_grad(sum_of_cubes)(x).first; }, floats({1, 2}), {{9}});
   check_gives([](const Tensor& x) { return grad([](const Tensor&) { return ones({}); })(x); }, floats({1, 2}),
@@ -26,7 +26,7 @@ TEST_CASE("D11 grad gives the gradient for the first argument, eagerly and compi
   check_gives([](const Tensor& x) { return x + grad(sum_of_cubes)(full({1}, 2.0)); }, floats({1}), {{13}});
 }
 
-TEST_CASE("D11 only the chosen argument counts, even if the same tensor is passed twice or captured") {
+TEST_CASE("D11: only the chosen argument counts, even if the same tensor is passed twice or captured") {
   check_gives([](const Tensor& x) { return grad([&](const Tensor& y) { return (x * y).sum(); })(x); }, floats({2, 3}),
               {{2, 3}});
   check_gives(
@@ -34,7 +34,7 @@ TEST_CASE("D11 only the chosen argument counts, even if the same tensor is passe
       floats({2, 3}), {{8, 18}});
 }
 
-TEST_CASE("D11 arguments are chosen by place and may be nested, and more values may follow the loss") {
+TEST_CASE("D11: arguments are chosen by place and may be nested, and more values may follow the loss") {
   const auto f = [](const Tensor& a, double scale, const std::vector<Tensor>& b) {
     return std::tuple{(a * b[0] * scale).sum() + b[1].sum(), a + 1};
   };
@@ -47,7 +47,7 @@ TEST_CASE("D11 arguments are chosen by place and may be nested, and more values 
   CHECK(std::get<1>(gradients) == Elements{{30, 30}});
 }
 
-TEST_CASE("D11 gradients have gradients") {
+TEST_CASE("D11: gradients have gradients") {
   check_gives([](const Tensor& x) { return grad([](const Tensor& y) { return grad(sum_of_cubes)(y).sum(); })(x); },
               floats({1, 2}), {{6, 12}});
   CHECK(grad(grad(grad(sum_of_cubes)))(floats({5})) == Elements{{6}});
@@ -56,7 +56,7 @@ TEST_CASE("D11 gradients have gradients") {
   CHECK(grad(outer)(floats({3})) == Elements{{1}});
 }
 
-TEST_CASE("D11 detach stops a gradient") {
+TEST_CASE("D11: detach stops a gradient") {
   check_gives([](const Tensor& x) { return grad([](const Tensor& y) { return (y.detach() * y).sum(); })(x); },
               floats({2, 3}), {{2, 3}});
   const Graph graph = trace([](const Tensor& x) { return (detach(x) * x).sum(); }, spec<float, 2>);
@@ -64,7 +64,7 @@ TEST_CASE("D11 detach stops a gradient") {
   CHECK(grad(graph).count("add") == 0);
 }
 
-TEST_CASE("D11 a dynamic size that turns out to be 1 was broadcast") {
+TEST_CASE("D11: a dynamic size that turns out to be 1 was broadcast") {
   const auto f = [](const Tensor& a, const Tensor& b) { return (a * b).sum(); };
   Instance model{compile(grad(f), spec<float, dim("n", 4)>, spec<float, dim("m", 4)>)};
   CHECK(model.run(floats({1}), floats({1, 2, 3})) == Elements{{6}});
@@ -101,7 +101,7 @@ struct GradStep {
   }
 };
 
-TEST_CASE("D11 parameters: tied weights sum, equal ones stay apart, and writes happen once") {
+TEST_CASE("D11: parameters: tied weights sum, equal ones stay apart, and writes happen once") {
   const auto check = [](auto& run) {
     for (const double call : {1, 2}) {
       const auto results = run.template run<std::vector<Tensor>>(floats({1, 3}));
@@ -117,14 +117,14 @@ TEST_CASE("D11 parameters: tied weights sum, equal ones stay apart, and writes h
   in_every_way(GradStep{}, check, spec<float, 2>);
 }
 
-TEST_CASE("D11 a copy of a module, such as a target network, adds nothing to the gradients") {
+TEST_CASE("D11: a copy of a module, such as a target network, adds nothing to the gradients") {
   GradNet net;
   GradNet target = net;
   const Tensor x = floats({1, 3});
   CHECK(grad(net, [&] { return net(x) + target(x); })["a"] == Elements{{4, 12}});
 }
 
-TEST_CASE("D11 a frozen parameter has no gradient, and none is computed") {
+TEST_CASE("D11: a frozen parameter has no gradient, and none is computed") {
   GradStep step;
   const Graph before = trace(step, spec<float, 2>);
   freeze(step.net.a);
@@ -148,7 +148,7 @@ TEST_CASE("D11 a frozen parameter has no gradient, and none is computed") {
   CHECK(concrete_type(step) == concrete_type(GradStep{}));
 }
 
-TEST_CASE("D11 grad turns a graph into a graph") {
+TEST_CASE("D11: grad turns a graph into a graph") {
   GradNet net;
   const Graph graph = trace(net, spec<float, dim("n", 4), 2>);
   const Graph both = value_and_grad(graph, {.inputs = {0}, .parameters = true});
@@ -181,7 +181,7 @@ Tensor halved_below_one(const Tensor& x) {
   return while_loop([](const Tensor& z) { return z.sum() > 1; }, [](const Tensor& z) { return z / 2; }, x);
 }
 
-TEST_CASE("D11 what has no gradient says so by name, once a gradient arrives") {
+TEST_CASE("D11: what has no gradient says so by name, once a gradient arrives") {
   const auto looping = grad([](const Tensor& x) { return halved_below_one(x).sum(); });
   CHECK_ERROR("grad: while_loop has no gradient", looping(floats({4})));
   CHECK_ERROR("grad: while_loop has no gradient", trace(looping, spec<float, 1>));
@@ -204,7 +204,7 @@ TEST_CASE("D11 what has no gradient says so by name, once a gradient arrives") {
   CHECK_ERROR("a compiled program has no gradient", grad([&](const Tensor& x) { return model.run(x); })(floats({1})));
 }
 
-TEST_CASE("D11 what cannot be differentiated is refused, and the module is left as it was") {
+TEST_CASE("D11: what cannot be differentiated is refused, and the module is left as it was") {
   CHECK_ERROR("one floating element, not f32[2]", grad([](const Tensor& x) { return x; })(floats({1, 2})));
   CHECK_ERROR("one floating element, not i64[]", grad([](const Tensor& x) { return x.argmax(); })(floats({1, 2})));
   CHECK_ERROR("only f32 and f64 have gradients, not i64[2]", grad(sum_of_cubes)(arange(2)));

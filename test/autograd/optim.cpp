@@ -52,7 +52,8 @@ void check_descent(const std::string& name, const Options& options) {
   }
   copy_state(instance, compiled);
   for (const nn::Linear& layer : {eager.layer, compiled.layer})
-    for (auto&& [member, value] : named_parameters(layer)) CHECK(allclose(value, file[name + '.' + member], 1e-6, 1e-6));
+    for (auto&& [member, value] : named_parameters(layer))
+      CHECK(allclose(value, file[name + '.' + member], 1e-6, 1e-6));
 }
 
 TEST_CASE("optimisers follow torch.optim, with a parameter that joins late and a learning rate that changes") {

@@ -28,7 +28,7 @@ struct ImageSlopes {
 
 #define OF_IMAGES(...) [](const Tensor& x, [[maybe_unused]] const Tensor& w) { return __VA_ARGS__; }
 
-TEST_CASE("D11 one program gives the spatial gradients of images of any size, and allocates nothing") {
+TEST_CASE("D11: one program gives the spatial gradients of images of any size, and allocates nothing") {
   const ImageFunction functions[] = {
       OF_IMAGES(conv2d(x, w, {}, 1, 1)),
       OF_IMAGES(conv2d(x, w, {}, {2, 3}, {2, 1}, {2, 1})),
@@ -58,7 +58,7 @@ TEST_CASE("D11 one program gives the spatial gradients of images of any size, an
   }
 }
 
-TEST_CASE("D11 a pool's window that steps over the whole input passes no gradient") {
+TEST_CASE("D11: a pool's window that steps over the whole input passes no gradient") {
   const auto pooled = [](const Tensor& x) { return sum(max_pool1d(x, 2, 1, 1, 3)); };
   CHECK(grad(pooled)(tensor({1.0F, 2.0F}).reshape({1, 2})) == Elements{{0, 0}});
 }
@@ -91,7 +91,7 @@ struct StreamSlopes {
   }
 };
 
-TEST_CASE("D11 a causal convolution has the gradients of a plain one, through its history") {
+TEST_CASE("D11: a causal convolution has the gradients of a plain one, through its history") {
   StreamSlopes module;
   initialize(module);
   const Tensor signal = random_tensor({2, 4, 43});

@@ -73,7 +73,7 @@ TEST_CASE("conformance: there are at least 1,500 cases, and some for every opera
   for (const std::string& name : names) CHECK_MESSAGE(covered.contains(name), name, " has no case");
 }
 
-TEST_CASE("D11 conformance: every differentiable operator and layer of the manual has gradients to match") {
+TEST_CASE("D11: conformance: every differentiable operator and layer of the manual has gradients to match") {
   // Their results are not real, or depend on no real operand. PyTorch refuses to differentiate `floor_divide`.
   const std::set<std::string> exempt = {
       "all",         "any",         "arange",      "argmax",     "argmin",      "argsort",      "bitwise_and",

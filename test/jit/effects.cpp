@@ -27,7 +27,7 @@ struct Indirect : ScalingBase {
   }
 };
 
-TEST_CASE("D5 base-class calls, lambdas, member pointers and get_attr trace through into one graph") {
+TEST_CASE("D5: base-class calls, lambdas, member pointers and get_attr trace through into one graph") {
   Indirect module;
   auto fast = wick::jit(module, {.full_graph = true});
   CHECK(fast(floats({1, 2})) == Elements{{6, 10}});
@@ -36,7 +36,7 @@ TEST_CASE("D5 base-class calls, lambdas, member pointers and get_attr trace thro
   CHECK(fast.explain().graph_count() == 2);
 }
 
-TEST_CASE("D5 a Tracked value is guarded when read and written again on every call") {
+TEST_CASE("D5: a Tracked value is guarded when read and written again on every call") {
   Tracked<double> gain{2};
   Tracked<int> calls;
   Tracked<std::string> last;
@@ -61,7 +61,7 @@ TEST_CASE("D5 a Tracked value is guarded when read and written again on every ca
   CHECK_CONTAINS(fast.explain().paths[1].cause, "a Tracked value is 2.0 (effects.cpp:");
 }
 
-TEST_CASE("D5 a Tracked value reads its own writes") {
+TEST_CASE("D5: a Tracked value reads its own writes") {
   Tracked<int> scratch;
   Tracked<int> count{10};
   Tracked<Tensor> kept;
@@ -100,7 +100,7 @@ struct SharingWithHost {
   }
 };
 
-TEST_CASE("D5 a Tracked value that a host call may share gives the eager result") {
+TEST_CASE("D5: a Tracked value that a host call may share gives the eager result") {
   SharingWithHost module;
   module.outside = [level = module.level](const Tensor& x) mutable { return x * (++level).get(); };
   auto fast = wick::jit(module);
@@ -111,7 +111,7 @@ TEST_CASE("D5 a Tracked value that a host call may share gives the eager result"
   CHECK(module.level == 6);
 }
 
-TEST_CASE("D8 under jit each effect happens once a call, whichever guards fail") {
+TEST_CASE("D8: under jit each effect happens once a call, whichever guards fail") {
   const auto make = [](Tracked<int> steps, Tracked<Tensor> last) {
     return [=](Tensor x) mutable {
       log_note("start {} of {}", x, x.size(0));
@@ -163,7 +163,7 @@ struct LoggingAroundHost {
   }
 };
 
-TEST_CASE("D8 lines keep their order around a host call") {
+TEST_CASE("D8: lines keep their order around a host call") {
   const auto twice = [](auto& run) {
     run(floats({1}));
     run(floats({2}));
@@ -175,7 +175,7 @@ TEST_CASE("D8 lines keep their order around a host call") {
   CHECK(fast.explain().compiled_calls == 2);
 }
 
-TEST_CASE("D8 under jit print is no break, a deferred text is one, and a sink's exception passes") {
+TEST_CASE("D8: under jit print is no break, a deferred text is one, and a sink's exception passes") {
   auto fast = wick::jit([](const Tensor& x) { print("{}", x); }, {.full_graph = true});
   for (int call = 0; call < 2; ++call) CHECK(printed_by([&] { fast(floats({1})); }) == "[1.0]\n");
   auto length = wick::jit([](const Tensor& x) { return x + format("{}", x).str().size(); });
@@ -190,7 +190,7 @@ TEST_CASE("D8 under jit print is no break, a deferred text is one, and a sink's 
   CHECK(take_log() == "once\n");
 }
 
-TEST_CASE("D6 under jit a check is part of the graph, and fails only the calls that break it") {
+TEST_CASE("D6: under jit a check is part of the graph, and fails only the calls that break it") {
   auto fast = wick::jit([](const Tensor& x) { wick::check(x > 0, "x is positive"); }, {.full_graph = true});
   fast(floats({1}));
   CHECK_ERROR("x is positive: this does not hold (effects.cpp:", fast(floats({-1})));
@@ -218,7 +218,7 @@ struct AroundInspected {
   Tensor forward(const Tensor& x) const { return inner(x); }
 };
 
-TEST_CASE("D7 comptime runs once for each compilation, and never eagerly or on replay") {
+TEST_CASE("D7: comptime runs once for each compilation, and never eagerly or on replay") {
   int runs = 0;
   const AroundInspected module{{[&](Comptime&, Tensor&) { ++runs; }}};
   module(ones({2}));
@@ -232,7 +232,7 @@ TEST_CASE("D7 comptime runs once for each compilation, and never eagerly or on r
   CHECK(runs == 3);
 }
 
-TEST_CASE("D7 the context prints the graph so far, the guards, the module stack and a value") {
+TEST_CASE("D7: the context prints the graph so far, the guards, the module stack and a value") {
   std::string printed;
   Tensor seen;
   const AroundInspected module{{[&](Comptime& trace, Tensor& y) {
@@ -257,7 +257,7 @@ TEST_CASE("D7 the context prints the graph so far, the guards, the module stack 
   CHECK_ERROR("only wick::jit knows values", trace(module, spec<float, 2>));
 }
 
-TEST_CASE("D7 the context asserts and forces a static size") {
+TEST_CASE("D7: the context asserts and forces a static size") {
   AroundInspected module{{[](Comptime& trace, Tensor& y) { trace.assert_static(y.size(0)); }}};
   auto asserting = wick::jit(module);
   CHECK(asserting(ones({2})) == Elements{{2, 2}});
@@ -272,7 +272,7 @@ TEST_CASE("D7 the context asserts and forces a static size") {
   CHECK(forcing.explain().graph_count() == 3);
 }
 
-TEST_CASE("D7 the context forces a break") {
+TEST_CASE("D7: the context forces a break") {
   const AroundInspected module{{[](Comptime& trace, Tensor&) { trace.graph_break("not yet"); }}};
   auto fast = wick::jit(module);
   CHECK(fast(floats({-1, 1})) == Elements{{1, 2}});
@@ -281,7 +281,7 @@ TEST_CASE("D7 the context forces a break") {
   CHECK_ERROR("not yet", wick::jit(module, {.full_graph = true})(ones({2})));
 }
 
-TEST_CASE("D9 host work on constant arguments folds, and a new argument compiles again") {
+TEST_CASE("D9: host work on constant arguments folds, and a new argument compiles again") {
   int searches = 0;
   const auto function = [&](const Tensor& x, const std::string& name) {
     ++searches;

@@ -47,7 +47,7 @@ bool agrees_after(int traces, Fast& fast, const Arguments&... arguments) {
   return first.shape() == expected.shape() && allclose(first, expected, 1e-5, 1e-6) && equal(first, second);
 }
 
-TEST_CASE("D1 the first call compiles, and later ones do not run forward") {
+TEST_CASE("D1: the first call compiles, and later ones do not run forward") {
   Guarded net;
   auto fast = wick::jit(net);
   CHECK(fast.explain().paths.empty());
@@ -56,7 +56,7 @@ TEST_CASE("D1 the first call compiles, and later ones do not run forward") {
   CHECK(agrees_after(0, fast, random_tensor({4, 3}, 9)));
 }
 
-TEST_CASE("D1 D2 types, shapes and arguments are guarded, and each miss has its cause") {
+TEST_CASE("D1: types, shapes and arguments are guarded, and each miss has its cause") {
   auto fast = wick::jit(Guarded{});
   const auto cause = [&] { return fast.explain().paths.back().cause; };
   const Tensor x = random_tensor({4, 3});
@@ -72,7 +72,7 @@ TEST_CASE("D1 D2 types, shapes and arguments are guarded, and each miss has its 
   CHECK(agrees_after(0, fast, x, 1, "plain"));
 }
 
-TEST_CASE("D1 D2 every reflected constant is guarded, and an attribute needs no guard") {
+TEST_CASE("D1: every reflected constant is guarded, and an attribute needs no guard") {
   Guarded net;
   auto fast = wick::jit(net);
   const auto cause = [&] { return fast.explain().paths.back().cause; };
@@ -95,7 +95,7 @@ TEST_CASE("D1 D2 every reflected constant is guarded, and an attribute needs no 
   CHECK(agrees_after(1, fast, x));
 }
 
-TEST_CASE("D1 new weights are linked in without a trace") {
+TEST_CASE("D1: new weights are linked in without a trace") {
   Guarded net;
   auto fast = wick::jit(net);
   const Tensor x = random_tensor({4, 3});
@@ -108,7 +108,7 @@ TEST_CASE("D1 new weights are linked in without a trace") {
   CHECK(fast.explain().paths[0].relinks == 2);
 }
 
-TEST_CASE("D1 a weight that is not loaded is the eager error, until it is") {
+TEST_CASE("D1: a weight that is not loaded is the eager error, until it is") {
   nn::Linear layer{3, 2};
   auto fast = wick::jit(layer);
   CHECK_ERROR("weight: ", fast(zeros({1, 3})));
@@ -117,7 +117,7 @@ TEST_CASE("D1 a weight that is not loaded is the eager error, until it is") {
   CHECK(agrees_after(1, fast, ones({1, 3})));
 }
 
-TEST_CASE("D1 a size that changes becomes dynamic, and its bound grows") {
+TEST_CASE("D1: a size that changes becomes dynamic, and its bound grows") {
   auto fast = wick::jit(Guarded{});
   CHECK(agrees_after(1, fast, random_tensor({2, 3})));
   CHECK(agrees_after(1, fast, random_tensor({3, 3})));
@@ -132,7 +132,7 @@ Tensor by_length(const Tensor& x) {
   return x + static_cast<double>(x.size(0).value());
 }
 
-TEST_CASE("D1 a dynamic size that C++ compares or reads is a guard") {
+TEST_CASE("D1: a dynamic size that C++ compares or reads is a guard") {
   auto fast = wick::jit(by_length);
   CHECK(agrees_after(1, fast, ones({2})));
   CHECK(agrees_after(1, fast, ones({3})));
@@ -142,7 +142,7 @@ TEST_CASE("D1 a dynamic size that C++ compares or reads is a guard") {
   CHECK(agrees_after(0, fast, ones({3})));
 }
 
-TEST_CASE("D1 nested arguments and results, and a Scalar that is an input") {
+TEST_CASE("D1: nested arguments and results, and a Scalar that is an input") {
   auto fast = wick::jit([](const std::vector<Tensor>& xs, const std::optional<Tensor>& extra, const Scalar& scale) {
     return std::tuple{cat(xs, 0) * scale, extra, static_cast<int>(xs.size())};
   });
@@ -161,7 +161,7 @@ TEST_CASE("D1 nested arguments and results, and a Scalar that is an input") {
   CHECK(fast.explain().eager_calls == 0);
 }
 
-TEST_CASE("D1 a braced second argument") {
+TEST_CASE("D1: a braced second argument") {
   nn::LSTMCell cell{2, 3};
   initialize(cell, 0);
   auto fast = wick::jit(cell);
@@ -171,13 +171,13 @@ TEST_CASE("D1 a braced second argument") {
   CHECK(fast.explain().compiled_calls == 1);
 }
 
-TEST_CASE("D1 an argument that cannot be compared is never baked in") {
+TEST_CASE("D1: an argument that cannot be compared is never baked in") {
   auto fast = wick::jit([](const Tensor& x, const double* scale) { return x * *scale; });
   for (const double scale : {2.0, 3.0}) CHECK(fast(floats({1}), &scale).item<double>() == scale);
   CHECK_CONTAINS(fast.explain().text(), "cannot be guarded");
 }
 
-TEST_CASE("D2 explain lists graphs and guards, and clear forgets them") {
+TEST_CASE("D2: explain lists graphs and guards, and clear forgets them") {
   auto fast = wick::jit(Guarded{});
   fast(random_tensor({4, 3}), 2);
   std::ostringstream text;
@@ -190,7 +190,7 @@ TEST_CASE("D2 explain lists graphs and guards, and clear forgets them") {
   CHECK(fast.explain().paths.empty());
 }
 
-TEST_CASE("D2 past the cache limit it warns once and runs eagerly") {
+TEST_CASE("D2: past the cache limit it warns once and runs eagerly") {
   std::vector<std::string> warnings;
   Guarded net;
   auto fast = wick::jit(net, {.cache_limit = 2, .warn = [&](std::string_view text) { warnings.emplace_back(text); }});
@@ -207,7 +207,7 @@ TEST_CASE("D2 past the cache limit it warns once and runs eagerly") {
   CHECK_ERROR("cannot be negative", wick::jit(net, {.cache_limit = -1}));
 }
 
-TEST_CASE("D2 the checking mode reports a value that no guard covers") {
+TEST_CASE("D2: the checking mode reports a value that no guard covers") {
   double scale = 2;
   const int line = __LINE__ + 1;
   auto fast = wick::jit([&scale](const Tensor& x) { return x * scale; }, {.check = true});

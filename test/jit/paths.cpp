@@ -26,7 +26,7 @@ struct Branching {
   }
 };
 
-TEST_CASE("D3 each path of an if and a while is compiled once, and a failed guard writes nothing") {
+TEST_CASE("D3: each path of an if and a while is compiled once, and a failed guard writes nothing") {
   Branching net;
   auto fast = wick::jit(net);
   const std::pair<float, float> cases[] = {{-3.F, 3.F}, {0.5F, 0.5F}, {3.F, 0.75F},
@@ -49,7 +49,7 @@ TEST_CASE("D3 each path of an if and a while is compiled once, and a failed guar
   CHECK(net.calls.value() == 101);
 }
 
-TEST_CASE("D3 a guard holds what C++ can tell of a value, and no more") {
+TEST_CASE("D3: a guard holds what C++ can tell of a value, and no more") {
   auto sign = wick::jit([](const Tensor& x) { return std::signbit(x.item<float>()) ? 1 : 0; });
   for (int round = 0; round < 2; ++round)
     for (const float x : {0.F, -0.F, std::numeric_limits<float>::quiet_NaN()})
@@ -63,7 +63,7 @@ TEST_CASE("D3 a guard holds what C++ can tell of a value, and no more") {
   CHECK_ERROR("needs one element", whole(floats({1, 2})));
 }
 
-TEST_CASE("D3 a runaway while and an item that keeps changing go eager, with a warning") {
+TEST_CASE("D3: a runaway while and an item that keeps changing go eager, with a warning") {
   std::string warning;
   const JitOptions options{.cache_limit = 3, .read_limit = 10, .warn = [&](std::string_view text) { warning = text; }};
   const auto count_down = [](Tensor x) {
@@ -89,7 +89,7 @@ struct Counting {
   Tensor forward(const Tensor& x) { return x + ++steps; }
 };
 
-TEST_CASE("D3 what a graph cannot hold runs eagerly, even if forward catches the tracer's error") {
+TEST_CASE("D3: what a graph cannot hold runs eagerly, even if forward catches the tracer's error") {
   auto counting = wick::jit(Counting{});
   for (int step = 1; step <= 3; ++step) CHECK(counting(zeros({})).item<int>() == step);
   CHECK_CONTAINS(counting.explain().paths[0].breaks[0], "make it a wick::Attribute");
@@ -138,7 +138,7 @@ struct Rereading : Relaying {
   }
 };
 
-TEST_CASE("D3 only the path that reads a value after a host call runs eagerly") {
+TEST_CASE("D3: only the path that reads a value after a host call runs eagerly") {
   int calls = 0;
   Rereading net;
   net.outside = [&](const Tensor& x) { return x + ++calls; };
@@ -155,7 +155,7 @@ TEST_CASE("D3 only the path that reads a value after a host call runs eagerly") 
   CHECK(report.compiled_calls == 1);
 }
 
-TEST_CASE("D4 holding a callable is no break, and calling it is one host call for each call") {
+TEST_CASE("D4: holding a callable is no break, and calling it is one host call for each call") {
   int calls = 0;
   Relaying net;
   net.outside = [&](const Tensor& x) { return x + ++calls; };
@@ -180,7 +180,7 @@ TEST_CASE("D4 holding a callable is no break, and calling it is one host call fo
   CHECK_ERROR("it is empty", fast(floats({1})));
 }
 
-TEST_CASE("D4 in full-graph mode a break is an error with its reason and line, and nothing has run") {
+TEST_CASE("D4: in full-graph mode a break is an error with its reason and line, and nothing has run") {
   Relaying net;
   net.outside = [](const Tensor& x) { return x; };
   auto fast = wick::jit(net, {.full_graph = true});
@@ -220,7 +220,7 @@ struct Keeping {
   }
 };
 
-TEST_CASE("D4 host methods and native objects are the user's own, and see the state so far") {
+TEST_CASE("D4: host methods and native objects are the user's own, and see the state so far") {
   FakeRegistry fakes;
   fakes.add<Tally, FakeTally>();
   Keeping net = with_fakes(Keeping{}, fakes);
@@ -259,7 +259,7 @@ int refusal_of(Action action) {
   return 0;
 }
 
-TEST_CASE("D6 an exception reaches the caller unchanged, leaves the eager state, and caches nothing") {
+TEST_CASE("D6: an exception reaches the caller unchanged, leaves the eager state, and caches nothing") {
   Refusing net;
   auto fast = wick::jit(net);
   const Tensor good = zeros({1}, DType::i64);
@@ -278,7 +278,7 @@ TEST_CASE("D6 an exception reaches the caller unchanged, leaves the eager state,
   CHECK(fast.explain().paths.size() == 1);
 }
 
-TEST_CASE("D6 so does an exception of a host call") {
+TEST_CASE("D6: so does an exception of a host call") {
   Relaying net;
   net.outside = [](const Tensor& x) {
     if (x > 5) throw Refusal{9};
@@ -310,7 +310,7 @@ struct Summing {
   Tensor forward(const Tensor& x) { return total = total + x; }
 };
 
-TEST_CASE("D1 a scripted child is traced through, and a call through an interface runs eagerly") {
+TEST_CASE("D1: a scripted child is traced through, and a call through an interface runs eagerly") {
   Staged net{script(Summing{}, spec<float, 1>), Interface<Stage>{Summing{}}};
   auto fast = wick::jit(net);
   for (int step = 1; step <= 2; ++step) {
@@ -334,7 +334,7 @@ struct Learning {
   }
 };
 
-TEST_CASE("D1 a training step is one path, and follows a new rate, a skipped step and freezing") {
+TEST_CASE("D1: a training step is one path, and follows a new rate, a skipped step and freezing") {
   Learning eager;
   initialize(eager.net, 0);
   train(eager);
@@ -354,7 +354,7 @@ TEST_CASE("D1 a training step is one path, and follows a new rate, a skipped ste
   CHECK_CONTAINS(fast.explain().paths[2].cause, "frozen");
 }
 
-TEST_CASE("D1 grad sees through a jit") {
+TEST_CASE("D1: grad sees through a jit") {
   auto square = wick::jit([](const Tensor& x) { return (x * x).sum(); });
   square(floats({1}));
   CHECK(grad([&](const Tensor& x) { return square(x); })(floats({3})) == Elements{{6}});
@@ -386,7 +386,7 @@ struct Restless {
   }
 };
 
-TEST_CASE("D1 D2 D3 random calls and changes always give the eager result and state") {
+TEST_CASE("D3: random calls and changes always give the eager result and state") {
   for (unsigned seed = 0; seed < 3; ++seed) {
     std::mt19937 random{seed};
     const auto below = [&](unsigned count) { return static_cast<int>(random() % count); };

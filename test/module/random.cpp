@@ -25,7 +25,8 @@ TEST_CASE("a draw is Philox4x32-10 of the seed, the offset and the position") {
   const Tensor narrow = rand({150}, generator);
   const Tensor wide = rand({75}, generator, DType::f64);
   for (std::uint32_t at = 0; at < 150; ++at)
-    CHECK(narrow.span<float>()[at] * 0x1p24f == static_cast<float>(plain_philox({at / 4, 0, 3, 2}, {7, 5})[at % 4] >> 8));
+    CHECK(narrow.span<float>()[at] * 0x1p24f ==
+          static_cast<float>(plain_philox({at / 4, 0, 3, 2}, {7, 5})[at % 4] >> 8));
   for (std::uint32_t at = 0; at < 75; ++at)
     CHECK(std::floor(wide.span<double>()[at] * 0x1p32) == plain_philox({at / 2, 0, 4, 2}, {7, 5})[at % 2 * 2 + 1]);
 }
@@ -146,7 +147,8 @@ struct DroppingLayers {
   WICK_MODULE(DroppingLayers, encoder, attention, gru);
 
   Tensor forward(const Tensor& x) const {
-    return stack({encoder(x), attention(x, x, x).first, attention(x, x, x, std::nullopt, false).first, std::get<0>(gru(x))});
+    return stack(
+        {encoder(x), attention(x, x, x).first, attention(x, x, x, std::nullopt, false).first, std::get<0>(gru(x))});
   }
 };
 

@@ -36,7 +36,7 @@ Tensor noisy_flow(const Tensor& x) {
 
 constexpr auto some_floats = spec<float, dim("n", 4)>;
 
-TEST_CASE("D8 format writes each kind of value, and says what is wrong with a pattern") {
+TEST_CASE("D8: format writes each kind of value, and says what is wrong with a pattern") {
   CHECK(format("{} {} {} {} {} {}", 3, -0.5, 0.1F, true, 'c', std::string{"{}"}).str() == "3 -0.5 0.1 true c {}");
   CHECK(format("{{{}}} {} {}", DType::i64, Shape{2, 3}, Size{7}).str() == "{i64} [2, 3] 7");
   CHECK(format("{:.3} {:.2}", 3.14159, floats({1.26F, 20})).str() == "3.14 [1.3, 20.0]");
@@ -48,7 +48,7 @@ TEST_CASE("D8 format writes each kind of value, and says what is wrong with a pa
     CHECK_ERROR("a field is {}", format(pattern, 1));
 }
 
-TEST_CASE("D8 format folds constants and defers the rest") {
+TEST_CASE("D8: format folds constants and defers the rest") {
   static_assert(!format("{} {:.2}", 1, 0.5).is_deferred());
   const Tensor known = floats({1, 2});
   const Graph graph = trace(
@@ -63,7 +63,7 @@ TEST_CASE("D8 format folds constants and defers the rest") {
   CHECK(graph.nodes().size() == 2);
 }
 
-TEST_CASE("D8 sinks run in order, on every call, with the values as they were") {
+TEST_CASE("D8: sinks run in order, on every call, with the values as they were") {
   const auto twice = [](auto& run) {
     CHECK(take_log().empty());
     run(floats({1, 2}));
@@ -79,7 +79,7 @@ TEST_CASE("D8 sinks run in order, on every call, with the values as they were") 
   twice(interpreted);
 }
 
-TEST_CASE("D8 a line in a branch or a loop is logged as often as it is reached") {
+TEST_CASE("D8: a line in a branch or a loop is logged as often as it is reached") {
   const auto each_path = [](auto& run) {
     run(floats({1, 2}));
     CHECK(take_log() == "\n{up} by 10.0\n0.0 + 1.0\n1.0 + 2.0\nsizes [2]\n");
@@ -92,7 +92,7 @@ TEST_CASE("D8 a line in a branch or a loop is logged as often as it is reached")
   each_path(run);
 }
 
-TEST_CASE("D8 a sink runs after the graph, and one that throws fails the call") {
+TEST_CASE("D8: a sink runs after the graph, and one that throws fails the call") {
   static const Instance* watched = nullptr;
   static constexpr auto peek = log_sink<"peek">([](std::string_view line) {
     if (line == "-1.0") throw std::runtime_error{"disk full"};
@@ -112,7 +112,7 @@ TEST_CASE("D8 a sink runs after the graph, and one that throws fails the call") 
   watched = nullptr;
 }
 
-TEST_CASE("D8 print writes to the standard output, and ends the real-time promise") {
+TEST_CASE("D8: print writes to the standard output, and ends the real-time promise") {
   const auto function = [](const Tensor& x) {
     print("x \"is\" {}", x);
     return x;
@@ -125,7 +125,7 @@ TEST_CASE("D8 print writes to the standard output, and ends the real-time promis
   CHECK_CONTAINS(to_cpp(graph), R"(wick::print("x \"is\" {}", input);)");
 }
 
-TEST_CASE("D8 saving drops the lines, their text and the work that only they needed") {
+TEST_CASE("D8: saving drops the lines, their text and the work that only they needed") {
   for (const bool optimize : {false, true}) {
     const Program program = compile(&noisy_flow, some_floats, CompileOptions{.optimize = optimize});
     const std::vector<unsigned char> bytes = program.to_bytes();
@@ -141,7 +141,7 @@ TEST_CASE("D8 saving drops the lines, their text and the work that only they nee
   }
 }
 
-TEST_CASE("D8 a type store keeps apart methods that differ only in their text") {
+TEST_CASE("D8: a type store keeps apart methods that differ only in their text") {
   TypeStore store;
   std::string word;
   const auto function = [&word](const Tensor& x) {
@@ -155,7 +155,7 @@ TEST_CASE("D8 a type store keeps apart methods that differ only in their text") 
   CHECK(take_log() == "one\ntwo\n");
 }
 
-TEST_CASE("D8 a gradient logs the lines of its forward pass once") {
+TEST_CASE("D8: a gradient logs the lines of its forward pass once") {
   const auto slope = [](const Tensor& x) {
     const auto step = [](const Tensor& product, const Tensor& item) {
       log_note("times {}", item);
@@ -181,7 +181,7 @@ struct Asserting {
   }
 };
 
-TEST_CASE("D6 check raises from bytecode as it does eagerly, before anything later is written") {
+TEST_CASE("D6: check raises from bytecode as it does eagerly, before anything later is written") {
   const auto both_outcomes = [](auto& run) {
     CHECK_ERROR("all 2 inputs are positive: this does not hold (effects.cpp:", run(floats({1, -1})));
     CHECK(run(floats({1, 2})) == Elements{{2, 3}});
@@ -195,7 +195,7 @@ TEST_CASE("D6 check raises from bytecode as it does eagerly, before anything lat
   CHECK_ERROR("all 2 inputs are positive", loaded.run(floats({0, 1})));
 }
 
-TEST_CASE("D6 check takes sizes and plain bools, and a call that fails shows what it had logged") {
+TEST_CASE("D6: check takes sizes and plain bools, and a call that fails shows what it had logged") {
   const auto function = [](const Tensor& x) {
     log_note("first");
     wick::check(Scalar{x.size(0)} < 3, "the input is short");

@@ -22,7 +22,7 @@ struct Queried {
   }
 };
 
-TEST_CASE("D5 has_attr and get_attr find members by reflection, and trace through") {
+TEST_CASE("D5: has_attr and get_attr find members by reflection, and trace through") {
   Queried module;
   for (const char* name : {"bias", "activation", "scale", "shift", "width", "forward"}) CHECK(has_attr(module, name));
   CHECK_FALSE(has_attr(module, "weight"));
@@ -38,7 +38,7 @@ TEST_CASE("D5 has_attr and get_attr find members by reflection, and trace throug
   CHECK(Instance{compile(module, spec<float, 2>)}.run(floats({1, -1})) == Elements{{7.5, 0}});
 }
 
-TEST_CASE("D9 signature_of describes methods, functions and lambdas as constants") {
+TEST_CASE("D9: signature_of describes methods, functions and lambdas as constants") {
   constexpr auto shift = signature_of<Queried, "shift">;
   static_assert(shift.parameters.size() == 2 && shift.required == 1 && shift.result == "Tensor");
   static_assert(shift.contains("by") && !shift.contains("to") && shift.parameters[1].has_default);
@@ -62,7 +62,7 @@ static_assert(!issubdtype(DType::u8, np::signedinteger) && !issubdtype(DType::bo
 static_assert(has_op("matmul") && !has_op("teleport"));
 static_assert(version >= Version{0, 1} && Version{0, 10} > Version{0, 9, 5});
 
-TEST_CASE("D9 the queries add no nodes") {
+TEST_CASE("D9: the queries add no nodes") {
   const auto asking = [](const Tensor& x) {
     if (!issubdtype(x.dtype(), np::floating) || !has_op("add") || version < Version{0, 1}) return x;
     return x + finfo(x.dtype()).eps * static_cast<double>(iinfo(DType::u8).bits * signature_of<Queried>.required);
@@ -77,7 +77,7 @@ using Spelling = Tensor (*)(const Tensor&);
 #define SPELLED(numpy, aten) \
   {#numpy, [](const Tensor& x) -> Tensor { return numpy; }, [](const Tensor& x) -> Tensor { return aten; }}
 
-TEST_CASE("D10 NumPy's spellings give the same nodes") {
+TEST_CASE("D10: NumPy's spellings give the same nodes") {
   const std::tuple<std::string, Spelling, Spelling> pairs[] = {
       SPELLED(np::concatenate({x, x}), cat({x, x}, 0)),
       SPELLED(np::vstack({x, x}), cat({x, x}, 0)),
@@ -107,7 +107,7 @@ TEST_CASE("D10 NumPy's spellings give the same nodes") {
 }
 
 // The expected values are NumPy's.
-TEST_CASE("D10 where the defaults differ, they are NumPy's") {
+TEST_CASE("D10: where the defaults differ, they are NumPy's") {
   const Tensor x = tensor({3.F, 1.F, 2.F, 6.F, 5.F, 4.F}, {2, 3});
   CHECK(np::var(x) == Elements{{2.9166667}});
   CHECK(np::std(x, 0) == Elements{{1.5, 2, 1}});

@@ -107,7 +107,8 @@ struct MultiheadAttention {
     if (add_zero_attn) append(k, v, mask, zeros({embed_dim}, k.dtype()), zeros({embed_dim}, k.dtype()));
 
     if (!need_weights) {
-      const Tensor mixed = scaled_dot_product_attention(q, k, v, mask, training ? dropout : 0, skips_mask, std::nullopt, false, detail::in_training(generator));
+      const Tensor mixed = scaled_dot_product_attention(q, k, v, mask, training ? dropout : 0, skips_mask, std::nullopt,
+                                                        false, detail::in_training(generator));
       return {out_proj(merged(mixed, is_batched)), Tensor{}};
     }
     Tensor weights = matmul(q * (1 / wick::sqrt(embed_dim / num_heads)), k.transpose(2, 3));

@@ -93,7 +93,8 @@ constexpr Tensor glu(detail::Input x, detail::Integer dim = -1) {
 constexpr Tensor dropout(detail::Input x, double p, bool train) {
   if (!(p >= 0 && p <= 1)) detail::reject(*x, {"dropout", x.where}, "p must be from 0 to 1, not ", p);
   else if (train && p > 0)
-    detail::reject(*x, {"dropout", x.where}, "training needs random numbers: pass a wick::Generator member, or use nn::Dropout");
+    detail::reject(*x, {"dropout", x.where},
+                   "training needs random numbers: pass a wick::Generator member, or use nn::Dropout");
   return *x;
 }
 
