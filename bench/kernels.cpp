@@ -44,6 +44,7 @@ class Call {
       task_.packed = packed;
     }
     task_.scratch = allocate(needs.scratch);
+    task_.thread_scratch = allocate(needs.thread_scratch);
     task_.plan = allocate(kernel.plan_bytes);
     run_ = kernel.prepare(task_);
   }

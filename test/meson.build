@@ -4,7 +4,7 @@ cpp.has_header('doctest/doctest.h', required: true)
 test_sources = []
 foreach folder : [
   'core', 'ops', 'kernels', 'bytecode', 'runtime', 'tensor', 'eager', 'module', 'nn', 'graph', 'trace', 'passes',
-  'toolkit', 'autograd', 'lower', 'script', 'jit', 'io', 'fuzz', 'models', 'conformance',
+  'fusion', 'toolkit', 'autograd', 'lower', 'script', 'jit', 'io', 'fuzz', 'models', 'conformance',
 ]
   if fs.exists(folder / 'meson.build')
     subdir(folder)

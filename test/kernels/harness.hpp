@@ -167,6 +167,7 @@ inline Array call(Op op, std::vector<Array> inputs, const Attributes& attributes
   const detail::Needs needs = kernel.measure ? kernel.measure(task) : detail::Needs{};
   const auto plan = dirty(kernel.plan_bytes);
   const auto scratch = dirty(needs.scratch);
+  const auto thread_scratch = dirty(needs.thread_scratch);
   const auto packed = dirty(needs.packed);
   if (needs.packed > 0) {
     kernel.pack(task, packed->data());
@@ -174,6 +175,7 @@ inline Array call(Op op, std::vector<Array> inputs, const Attributes& attributes
   }
   task.plan = plan->data();
   task.scratch = scratch->data();
+  task.thread_scratch = thread_scratch->data();
   if (!kernel.prepare(task)(task)) throw std::runtime_error{std::string{error.view()}};
   if (std::memcmp(&result.bytes[type.bytes()], margin.data(), margin.size()) != 0)
     throw std::logic_error{"the kernel wrote past its result"};

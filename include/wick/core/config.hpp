@@ -15,6 +15,15 @@
 #define WICK_DECL inline
 #endif
 
+// Whether an instance can start threads of its own. Without that it can still use an `Executor`.
+#ifndef WICK_HAS_THREADS
+#if defined(__unix__) || defined(__APPLE__)
+#define WICK_HAS_THREADS 1
+#else
+#define WICK_HAS_THREADS 0
+#endif
+#endif
+
 // The dynamic linker merges visible inline variables across libraries, which would let one plug-in run another's
 // kernels. Every variable that holds an address is therefore hidden.
 #define WICK_HIDDEN __attribute__((visibility("hidden")))

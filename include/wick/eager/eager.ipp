@@ -60,9 +60,11 @@ WICK_DECL void run_with(const kernels::Simd& simd, const Call& call, Tensor* res
   task.error = &error;
   const Kernel& kernel = call.op == custom_op ? *call.custom->kernel : kernels::kernel_of(call.op);
   const std::size_t plan_bytes = align_up(kernel.plan_bytes);
-  const Ref<Storage> work = reserve(plan_bytes + (kernel.measure ? kernel.measure(task).scratch : 0));
+  const Needs needs = kernel.measure ? kernel.measure(task) : Needs{};
+  const Ref<Storage> work = reserve(plan_bytes + needs.all_scratch());
   task.plan = work->data();
   task.scratch = work->data() + plan_bytes;
+  task.thread_scratch = work->data() + plan_bytes + needs.thread_scratch_start();
   if (context.is_dry)
     for (int i = 0; i < op.outputs; ++i) std::fill_n(storages[i]->data(), storages[i]->size(), 0);
   else if (!kernel.prepare(task)(task)) raise_at(origin, error.view());

@@ -14,6 +14,16 @@ namespace kernels {
 struct Simd;
 }  // namespace kernels
 
+struct Task;
+
+/// The threads that may share an operator's work. Kernels reach them through `for_each_part`.
+struct Team {
+  using Work = void (*)(const void* closure, i64 part, void* scratch);
+
+  int size = 1;
+  void (*run)(const Task& task, i64 threads, i64 parts, Work work, const void* closure) = nullptr;
+};
+
 /// One operator call. The caller owns everything that it points to.
 ///
 /// Tensors are row-major, aligned to their element, and have no slack after them. An output never overlaps an input,
@@ -30,6 +40,8 @@ struct Task {
   const void* packed = nullptr;  ///< What `Kernel::pack` wrote. Null if it was not called; kernels work either way.
   std::uint32_t frozen = 0;      ///< Bit `i` says that input `i` never changes, and that `pack` may read it.
   Text* error = nullptr;
+  void* thread_scratch = nullptr;  ///< Like `scratch`, for the calling thread's `Needs::thread_scratch`.
+  const Team* team = nullptr;      ///< Null if there is one thread.
 
   const Type& type(int input) const { return *types[input]; }
   const Shape& shape(int input) const { return types[input]->shape; }
@@ -68,10 +80,17 @@ using Run = bool (*)(const Task&);
 
 struct Needs {
   std::size_t scratch = 0;
-  std::size_t packed = 0;  ///< Zero unless there is a frozen input worth packing.
+  std::size_t packed = 0;          ///< Zero unless there is a frozen input worth packing.
+  std::size_t thread_scratch = 0;  ///< For each thread, where `scratch` is for them all.
+
+  /// The calling thread's own scratch memory lies after that which is shared.
+  constexpr std::size_t thread_scratch_start() const { return align_up(scratch); }
+  constexpr std::size_t all_scratch() const {
+    return thread_scratch == 0 ? scratch : align_up(scratch) + thread_scratch;
+  }
 };
 
-/// No part of a kernel allocates, locks, throws or keeps state outside its task.
+/// No part of a kernel allocates, throws or keeps state outside its task, and only its team locks.
 struct Kernel {
   /// Chooses the routine for shapes and attributes that the shape rule has accepted, and fills in the plan. It is
   /// called again whenever they change. It reads no elements, and stores no address but those of functions.

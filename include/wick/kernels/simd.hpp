@@ -32,6 +32,12 @@ struct Rows {
   WICK_INLINE T* operator[](i64 row) const { return data + row * stride; }
 };
 
+/// What a result is clamped to. Neither is NaN.
+struct Bounds {
+  float low = -__builtin_inff();
+  float high = __builtin_inff();
+};
+
 /// `c = a · b + addend + row_bias`, where `a` is [rows, depth] and `c` is [rows, columns].
 struct Product {
   i64 rows = 0;

@@ -9,6 +9,7 @@
 #include <wick/ops/attention.hpp>
 #include <wick/ops/convolution.hpp>
 #include <wick/ops/factory.hpp>
+#include <wick/ops/fused/fused.hpp>
 #include <wick/ops/indexing.hpp>
 #include <wick/ops/layout.hpp>
 #include <wick/ops/math.hpp>
@@ -27,6 +28,7 @@
   WICK_ATTENTION_OPERATORS(X)        \
   WICK_CONVOLUTION_OPERATORS(X)      \
   WICK_FACTORY_OPERATORS(X)          \
+  WICK_FUSED_OPERATORS(X)            \
   WICK_INDEXING_OPERATORS(X)         \
   WICK_LAYOUT_OPERATORS(X)           \
   WICK_MATRIX_OPERATORS(X)           \

@@ -34,6 +34,9 @@ WICK_DECL bool fold_batch_norm(Graph& graph, const PassContext& context);
 /// All of them. The graph is checked after each.
 WICK_DECL void run_standard_passes(Graph& graph, const PassContext& context);
 
+/// What follows them for the built-in runtime: patterns of nodes become the operators of `ops/fused`.
+WICK_DECL void run_fusion_passes(Graph& graph, const PassContext& context);
+
 }  // namespace detail
 }  // namespace wick
 

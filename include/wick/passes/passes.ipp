@@ -3,6 +3,7 @@
 
 #include <wick/passes/batch_norm.ipp>
 #include <wick/passes/constants.ipp>
+#include <wick/passes/fusion/fusion.ipp>
 #include <wick/passes/inline.ipp>
 #include <wick/passes/layout.ipp>
 #include <wick/passes/redundancy.ipp>

@@ -6,6 +6,7 @@
 
 #include <wick/core/error.hpp>
 #include <wick/core/view.hpp>
+#include <wick/runtime/executor.hpp>
 #include <wick/runtime/program.hpp>
 
 namespace wick {
@@ -37,6 +38,12 @@ struct InstanceOptions {
   std::span<std::byte> memory{};
   /// A call fails soon after it has run this many instructions, which stops an endless loop. 0 is no limit.
   std::uint64_t instruction_budget = 0;
+  /// How many threads share the work of a large operator, the caller included: from 1 to `max_threads`.
+  int threads = 1;
+  /// Lends those threads, and must outlive the instance and its clones. Without it, the instance starts its own.
+  Executor* executor = nullptr;
+
+  static constexpr int max_threads = 256;
 };
 
 /// A status that the caller may drop without a warning.
@@ -66,6 +73,9 @@ struct Number {
 
 }  // namespace runtime
 
+/// The options that give another instance the same threads.
+WICK_DECL runtime::InstanceOptions options_like(const Instance& instance);
+
 /// Null if the instance was moved from.
 inline runtime::Machine* machine_of(const Instance& instance);
 
@@ -74,18 +84,18 @@ inline runtime::Machine* machine_of(const Instance& instance);
 /// A program with its own slots and arena. It keeps the program alive, and belongs to one thread at a time.
 ///
 /// `invoke`, `output`, `output_count`, `get`, `set` and `reset` never allocate, lock, throw or enter the system, from
-/// the first call on and when they fail. An instance that was moved from refuses every call.
+/// the first call on and when they fail, unless it has several threads. An instance that was moved from refuses every
+/// call.
 class Instance {
  public:
   using Options = detail::runtime::InstanceOptions;
 
-  /// All the memory that an instance will ever use, but for the C++ objects that a program may call.
-  static std::size_t required_bytes(const Program& program) {
-    return static_cast<std::size_t>(program.linked_->instance_bytes) + detail::alignment - 1;
-  }
+  /// All the memory that an instance will ever use, but for its own threads and the C++ objects that a program may
+  /// call.
+  WICK_DECL static std::size_t required_bytes(const Program& program, int threads = 1);
   /// Touches all that memory, and allocates it unless the options supply it.
   [[gnu::cold]] WICK_DECL static Result<Instance> create(const Program& program, const Options& options = {});
-  /// A new instance, on the heap, with a copy of this one's slots, and no outputs yet.
+  /// A new instance, on the heap, with a copy of this one's slots, as many threads, and no outputs yet.
   WICK_DECL Result<Instance> try_clone() const;
 
 #ifdef __cpp_exceptions
@@ -139,10 +149,12 @@ class Instance {
  private:
   friend detail::runtime::Machine* detail::machine_of(const Instance&);
   friend std::span<const detail::Ref<detail::HostObject>> detail::hosts_of(const Instance&);
+  friend Options detail::options_like(const Instance&);
   friend Status detail::take_state(Instance&, const Instance&, std::uint32_t);
 
-  Instance(const Program& program, detail::Ref<detail::Storage> memory, detail::runtime::Machine& machine)
-      : program_{program}, memory_{std::move(memory)}, machine_{&machine} {}
+  Instance(const Program& program, detail::Ref<detail::Storage> memory, std::unique_ptr<Executor> pool,
+           detail::runtime::Machine& machine)
+      : program_{program}, memory_{std::move(memory)}, pool_{std::move(pool)}, machine_{&machine} {}
 
   detail::runtime::Machine* machine() const noexcept { return machine_.get(); }
   WICK_DECL Status check(const detail::runtime::Handle& owner, const char* what) const noexcept;
@@ -152,6 +164,7 @@ class Instance {
 
   Program program_;
   detail::Ref<detail::Storage> memory_;  ///< Null if it is the caller's.
+  std::unique_ptr<Executor> pool_;       ///< Null unless it has started threads.
   std::unique_ptr<detail::runtime::Machine, detail::runtime::LeaveMachine> machine_;
   detail::bytecode::Array<detail::Ref<detail::HostObject>> hosts_;
 };

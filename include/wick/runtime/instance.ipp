@@ -3,6 +3,7 @@
 
 #include <wick/runtime/instance.hpp>
 #include <wick/runtime/machine.hpp>
+#include <wick/runtime/thread_pool.hpp>
 
 namespace wick {
 
@@ -13,11 +14,32 @@ bool holds_exactly(const Number& number) {
   return number.is_integer && static_cast<i64>(static_cast<T>(number.integer)) == number.integer;
 }
 
+/// The threads that the options ask the instance itself to start, if any.
+inline Status start_threads(const InstanceOptions& options, [[maybe_unused]] std::unique_ptr<Executor>& pool) {
+  if (options.threads == 1 || options.executor) return {};
+#if WICK_HAS_THREADS
+  pool = ThreadPool::start(options.threads - 1);
+  return pool ? Status{} : Status::failure("the system refused to start ", options.threads - 1, " threads");
+#else
+  return Status::failure("this build starts no threads: pass an executor");
+#endif
+}
+
 }  // namespace detail::runtime
+
+WICK_DECL std::size_t Instance::required_bytes(const Program& program, int threads) {
+  const int counted = std::min(threads, Options::max_threads);
+  return static_cast<std::size_t>(detail::runtime::Machine::bytes_for(*program.linked_, counted)) + detail::alignment -
+         1;
+}
 
 WICK_DECL Result<Instance> Instance::create(const Program& program, const Options& options) {
   const detail::runtime::Linked& linked = *program.linked_;
-  const auto bytes = static_cast<std::size_t>(linked.instance_bytes);
+  if (options.threads < 1 || options.threads > Options::max_threads)
+    return Status::failure("threads is ", options.threads, ", and must be from 1 to ", Options::max_threads);
+  const auto bytes = static_cast<std::size_t>(detail::runtime::Machine::bytes_for(linked, options.threads));
+  if (bytes > detail::runtime::max_instance_bytes) return detail::bytecode::out_of_memory("giving each thread its own");
+  const std::size_t required = required_bytes(program, options.threads);
   detail::Ref<detail::Storage> memory;
   void* block = options.memory.data();
   if (block == nullptr) {
@@ -25,12 +47,16 @@ WICK_DECL Result<Instance> Instance::create(const Program& program, const Option
     if (!memory) return Status::failure("out of memory: an instance needs ", bytes, " bytes");
     block = memory->data();
   } else if (std::size_t room = options.memory.size();
-             room < required_bytes(program) || !std::align(detail::alignment, bytes, block, room)) {
-    return Status::failure("out of memory: an instance needs ", required_bytes(program), " bytes, and was given ",
+             room < required || !std::align(detail::alignment, bytes, block, room)) {
+    return Status::failure("out of memory: an instance needs ", required, " bytes, and was given ",
                            options.memory.size());
   }
-  Instance instance{program, std::move(memory),
-                    detail::runtime::Machine::create(linked, static_cast<unsigned char*>(block))};
+  std::unique_ptr<Executor> pool;
+  if (const Status started = start_threads(options, pool); !started) return started;
+  Executor* executor = pool ? pool.get() : options.executor;
+  Instance instance{
+      program, std::move(memory), std::move(pool),
+      detail::runtime::Machine::create(linked, static_cast<unsigned char*>(block), options.threads, executor)};
   if (options.instruction_budget != 0) instance.machine()->budget = options.instruction_budget;
   if (const Status cloned = instance.clone_hosts(nullptr); !cloned) return cloned;
   return instance;
@@ -51,7 +77,7 @@ WICK_DECL Status Instance::clone_hosts(const Instance* original) noexcept {
 
 WICK_DECL Result<Instance> Instance::try_clone() const {
   if (const Status usable = check(program_.linked_, "instance"); !usable) return usable;
-  Result<Instance> copy = create(program_);
+  Result<Instance> copy = create(program_, detail::options_like(*this));
   if (!copy) return copy;
   copy->machine()->copy_state(*machine());
   if (const Status cloned = copy->clone_hosts(hosts_.empty() ? nullptr : this); !cloned) return cloned;
@@ -121,6 +147,12 @@ WICK_DECL void Instance::reset() noexcept {
   if (!machine_) return;
   machine()->reset();
   static_cast<void>(clone_hosts(nullptr));  // After a failure, the next call is refused.
+}
+
+WICK_DECL Instance::Options detail::options_like(const Instance& instance) {
+  if (!instance.machine_) return {};
+  const runtime::ExecutorTeam& team = instance.machine()->team();
+  return {.threads = team.size, .executor = instance.pool_ ? nullptr : team.executor()};
 }
 
 WICK_DECL Status detail::take_state(Instance& to, const Instance& from, std::uint32_t swapped) {

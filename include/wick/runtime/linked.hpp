@@ -82,8 +82,9 @@ struct LinkedStep {
   const Operator* description = nullptr;
   const Kernel* kernel = nullptr;  ///< Null for a view.
   const void* packed = nullptr;
-  Offset scratch = 0;  ///< Among the temporaries.
-  Offset control = 0;  ///< The step's own memory in the control area.
+  Offset scratch = 0;         ///< Among the temporaries.
+  Offset thread_scratch = 0;  ///< From `scratch` on.
+  Offset control = 0;         ///< The step's own memory in the control area.
 
   bool takes_views() const { return kind == StepKind::host || kind == StepKind::log; }
 };
@@ -151,6 +152,7 @@ struct Linked : Shared {
   Offset first_step = 0;    ///< In the control area.
   Offset callee_bytes = 0;  ///< The temporaries start with memory of its own for each function that is called.
   Offset instance_bytes = 0;
+  Offset thread_scratch_bytes = 0;  ///< What each further thread adds to the block.
 
   [[gnu::cold]] ~Linked() override = default;
 

@@ -6,6 +6,7 @@
 #include <wick/runtime/denormals.hpp>
 #include <wick/runtime/messages.hpp>
 #include <wick/runtime/step.hpp>
+#include <wick/runtime/team.hpp>
 
 namespace wick::detail::runtime {
 
@@ -20,12 +21,21 @@ inline void copy_in(void* destination, const View& source) {
 
 class Machine {
  public:
-  /// Builds a machine in `Linked::instance_bytes` of aligned memory, and touches every page of it. `linked` must
-  /// outlive it. It needs no destructor.
-  static Machine& create(const Linked& linked, unsigned char* block) {
-    std::memset(block, 0, static_cast<std::size_t>(linked.instance_bytes));
-    return *::new (block) Machine{linked, block};
+  /// The size of the block. Beyond the limit it stays just beyond it.
+  static Offset bytes_for(const Linked& linked, int threads) {
+    Region block{0, linked.instance_bytes};
+    for (int thread = 1; thread < threads; ++thread) block.take(linked.thread_scratch_bytes);
+    return block.size;
   }
+
+  /// Builds a machine in `bytes_for` aligned bytes, and touches every page of them. `linked` must outlive it, and so
+  /// must the executor that more than one thread needs. It needs no destructor.
+  static Machine& create(const Linked& linked, unsigned char* block, int threads, Executor* executor) {
+    std::memset(block, 0, static_cast<std::size_t>(bytes_for(linked, threads)));
+    return *::new (block) Machine{linked, block, threads, executor};
+  }
+
+  const ExecutorTeam& team() const { return team_; }
 
   struct Unobserved {
     void operator()(Index /*step*/) const {}
@@ -107,8 +117,13 @@ class Machine {
   }
 
  private:
-  [[gnu::cold]] Machine(const Linked& linked, unsigned char* block)
-      : linked_{linked}, block_{block}, steps_{make<Step>(linked.first_step, linked.steps.size())} {
+  [[gnu::cold]] Machine(const Linked& linked, unsigned char* block, int threads, Executor* executor)
+      : linked_{linked},
+        block_{block},
+        team_{executor, threads,
+              threads > 1 ? block + align_up(static_cast<std::size_t>(linked.instance_bytes)) : nullptr,
+              static_cast<std::size_t>(linked.thread_scratch_bytes)},
+        steps_{make<Step>(linked.first_step, linked.steps.size())} {
     for (const Place& place : linked.places)
       if (place.declared && place.declared->is_dynamic())
         *make<Type>(place.actual, 1) = {place.declared->dtype, place.declared->shape};
@@ -162,7 +177,9 @@ class Machine {
                  .scratch = start_of(Area::temporaries) + linked.scratch,
                  .packed = linked.packed,
                  .frozen = linked.frozen,
-                 .error = &cause_.text()};
+                 .error = &cause_.text(),
+                 .thread_scratch = start_of(Area::temporaries) + linked.scratch + linked.thread_scratch,
+                 .team = team_.size > 1 ? &team_ : nullptr};
     if (linked.takes_views()) step.task.plan = make<View>(layout.views, linked.operand_count);
     else if (linked.is_dynamic) step.seen = make<Shape>(layout.seen, linked.operand_count);
     else if (linked.kernel) step.run = linked.kernel->prepare(step.task);
@@ -363,6 +380,7 @@ class Machine {
 
   const Linked& linked_;
   unsigned char* block_;
+  ExecutorTeam team_;
   Step* steps_;
   const Ref<HostObject>* hosts_ = nullptr;
   Ref<PendingLines> lines_;  ///< Null between calls.

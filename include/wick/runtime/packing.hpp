@@ -24,7 +24,9 @@ class Packer {
     if (!step.kernel->measure) return 0;
     const Needs needs = step.kernel->measure(task_of(step));
     if (needs.packed != 0 && step.kernel->pack) requests_.push({&step, needs.packed});
-    return needs.scratch;
+    step.thread_scratch = needs.thread_scratch_start();
+    linked_.thread_scratch_bytes = std::max<Offset>(linked_.thread_scratch_bytes, align_up(needs.thread_scratch));
+    return needs.all_scratch();
   }
 
   /// Packs for every step that asked, or returns false if there is no memory.

@@ -155,7 +155,7 @@ WICK_DECL Program swapped(const Program& program, std::string_view path, const A
 
 WICK_DECL void swap_in(Instance& instance, std::string_view path, const AnyInterface& child,
                        const CompileOptions& options) {
-  Instance next{swapped(instance.program(), path, child, options)};
+  Instance next{swapped(instance.program(), path, child, options), options_like(instance)};
   raise_if_failed(take_state(next, instance, find_interface(image_of(instance.program()), path)));
   instance = std::move(next);
 }

@@ -7,11 +7,21 @@
 
 namespace wick::detail {
 
+/// The options that change a method's code.
+struct PassChoices {
+  bool optimize = false;
+  bool fuse = false;
+
+  explicit PassChoices(const CompileOptions& options) : optimize{options.optimize}, fuse{optimize && options.fuse} {}
+
+  friend bool operator==(const PassChoices&, const PassChoices&) = default;
+};
+
 struct LoweredMethod {
   // What it was lowered from. The graphs are compared too, since a method may read what is not in the concrete type.
   Graph graph;
   Pool<bool> is_live;
-  bool is_optimized = false;
+  PassChoices choices;
 
   Ref<bytecode::Tables> code{};  ///< Without its blobs.
   Pool<int> blob_items{};        ///< In the recipe.
@@ -47,7 +57,7 @@ class MethodLowering {
   Result lower(const Graph& graph, const Pool<bool>& is_live, const FrozenSlots& frozen) {
     for (const std::shared_ptr<const LoweredMethod>& known : store_.methods_) {
       if (!options_.share_code) break;
-      if (known->is_optimized != options_.optimize || known->graph.schema() != graph.schema() ||
+      if (known->choices != choices_ || known->graph.schema() != graph.schema() ||
           known->graph.name() != graph.name() || known->graph.module_type() != graph.module_type() ||
           known->is_live != is_live || known->graph != graph)
         continue;
@@ -61,10 +71,11 @@ class MethodLowering {
 
  private:
   Result lower_afresh(const Graph& graph, const Pool<bool>& is_live, const FrozenSlots& frozen) {
-    const auto method = std::make_shared<LoweredMethod>(LoweredMethod{graph, is_live, options_.optimize});
+    const auto method = std::make_shared<LoweredMethod>(LoweredMethod{graph, is_live, choices_});
     Graph work = graph;
     Folding folding{graph, frozen, evaluator_};
-    if (options_.optimize) run_standard_passes(work, folding.context());
+    if (choices_.optimize) run_standard_passes(work, folding.context());
+    if (choices_.fuse) run_fusion_passes(work, folding.context());
     method->code = lower_method(work);
     for (const Ref<Shared>& owner : std::exchange(method->code->blob_owners, {}))
       method->blob_items.push(folding.item_of(Ref<Storage>::share(static_cast<Storage*>(owner.get()))));
@@ -74,6 +85,7 @@ class MethodLowering {
   }
 
   const CompileOptions& options_;
+  const PassChoices choices_{options_};
   TypeStore own_store_;
   TypeStore& store_;
   Evaluator evaluator_;

@@ -32,6 +32,7 @@ class TypeStore {
 
 struct CompileOptions {
   bool optimize = true;        ///< Whether to run the standard passes.
+  bool fuse = true;            ///< Whether those go on to merge operators, and to choose layouts, for speed.
   TypeStore* store = nullptr;  ///< Without one, code is shared only within this program.
   bool share_code = true;      ///< Whether to look in the store, and to add to it.
   /// Run in order on a copy of each method's graph, before the standard passes and even without them. The graph is

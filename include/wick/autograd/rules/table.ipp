@@ -19,6 +19,8 @@
 
 namespace wick::detail {
 
+WICK_FUSED_OPERATORS(WICK_NO_GRADIENT)
+
 WICK_DECL void apply_gradient_rule(Backward& call) {
   switch (call.op) {
 #define WICK_RULE(name) \

@@ -165,6 +165,12 @@ WICK_INLINE Vector sqrt(Vector x) {
 #endif
 }
 
+/// `x` clamped to bounds that are not NaN. It stays NaN itself.
+WICK_INLINE Vector bounded(Vector x, Vector low, Vector high) {
+  const Vector raised = low > x ? low : x;
+  return high < raised ? high : raised;
+}
+
 /// Four partial sums of the lanes.
 WICK_INLINE Quad fold(Vector x) {
 #if WICK_X86_BITS == 512

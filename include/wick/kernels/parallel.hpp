@@ -1,0 +1,33 @@
+// Sharing a kernel's work between the threads of an instance.
+#pragma once
+
+#include <wick/kernels/simd.hpp>
+
+namespace wick::detail::kernels {
+
+/// How many threads repay their cost on work of this many multiply-adds. Waking one takes as long as about a hundred
+/// thousand.
+WICK_INLINE i64 threads_for(const Task& task, i64 multiply_adds) {
+  constexpr i64 least_share = i64{1} << 18;
+  return task.team ? clamp(multiply_adds / least_share, 1, task.team->size) : 1;
+}
+
+/// Calls `work(part, scratch)` for each part from 0 up to `parts`, on up to `threads` threads and in no fixed order.
+/// `scratch` is `Needs::thread_scratch` bytes that no other call uses meanwhile. `work` cannot fail.
+template <class Work>
+void for_each_part(const Task& task, i64 threads, i64 parts, const Work& work) {
+  const Team::Work erased = [](const void* closure, i64 part, void* scratch) {
+    (*static_cast<const Work*>(closure))(part, scratch);
+  };
+  if (threads > 1 && parts > 1) task.team->run(task, lesser(threads, parts), parts, erased, &work);
+  else
+    for (i64 part = 0; part < parts; ++part) erased(&work, part, task.thread_scratch);
+}
+
+/// Where part number `part` of `parts` starts, when `count` items are cut as evenly as whole groups of `unit` allow.
+/// Part number `parts` starts at `count`.
+constexpr i64 start_of_part(i64 count, i64 unit, i64 parts, i64 part) {
+  return lesser(count, ceil_divide(count, unit) * part / parts * unit);
+}
+
+}  // namespace wick::detail::kernels

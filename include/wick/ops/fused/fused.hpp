@@ -1,0 +1,9 @@
+// The operators that only the fusion passes make. They have no tensor function and no gradient.
+#pragma once
+
+#include <wick/ops/fused/epilogue.hpp>
+
+// clang-format off
+#define WICK_FUSED_OPERATORS(X) \
+  /* One family a line. */
+// clang-format on

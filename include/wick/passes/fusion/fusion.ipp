@@ -1,0 +1,29 @@
+// The order of the fusion passes. Larger patterns come first, and pointwise chains take what is left.
+#pragma once
+
+#include <wick/passes/fusion/fusing.hpp>
+
+namespace wick::detail {
+
+WICK_DECL void run_fusion_passes(Graph& graph, const PassContext& context) {
+  // A pass leaves what it does to weights as ordinary nodes. Folding them here lets a recipe repeat that for others.
+  [[maybe_unused]] const auto run = [&](bool (*pass)(Graph&, const PassContext&)) {
+    if (!pass(graph, context)) return;
+    graph.check();
+    remove_dead_code(graph);
+    if (fold_constants(graph, context)) remove_dead_code(graph);
+  };
+  // recurrent cells
+
+  // attention
+
+  // two-dimensional convolutions
+
+  // one-dimensional convolutions
+
+  // linear layers
+
+  // pointwise chains
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,49 @@
+// An instance's threads, as its kernels see them: an executor, and scratch memory for each share.
+#pragma once
+
+#include <atomic>
+
+#include <wick/kernels/kernel.hpp>
+#include <wick/runtime/denormals.hpp>
+#include <wick/runtime/executor.hpp>
+
+namespace wick::detail::runtime {
+
+class ExecutorTeam : public Team {
+ public:
+  /// Share 0 uses the task's own scratch memory, and each of the others `stride` bytes of `scratch`.
+  ExecutorTeam(Executor* executor, int threads, unsigned char* scratch, std::size_t stride)
+      : Team{threads, share_out}, executor_{executor}, scratch_{scratch}, stride_{stride} {}
+
+  Executor* executor() const { return executor_; }
+
+ private:
+  struct Batch {
+    const ExecutorTeam& team;
+    const Task& task;
+    std::size_t parts;
+    Work work;
+    const void* closure;
+    std::atomic<std::size_t> next = 0;
+  };
+
+  static void share_out(const Task& task, i64 threads, i64 parts, Work work, const void* closure) {
+    Batch batch{static_cast<const ExecutorTeam&>(*task.team), task, static_cast<std::size_t>(parts), work, closure};
+    batch.team.executor_->run(static_cast<int>(threads), {do_share, &batch});
+  }
+
+  static void do_share(void* closure, int share) noexcept {
+    Batch& batch = *static_cast<Batch*>(closure);
+    const FlushDenormals flushing;
+    void* scratch = share == 0 ? batch.task.thread_scratch
+                               : batch.team.scratch_ + static_cast<std::size_t>(share - 1) * batch.team.stride_;
+    for (std::size_t part = 0; (part = batch.next.fetch_add(1, std::memory_order_relaxed)) < batch.parts;)
+      batch.work(batch.closure, static_cast<i64>(part), scratch);
+  }
+
+  Executor* executor_;
+  unsigned char* scratch_;
+  std::size_t stride_;
+};
+
+}  // namespace wick::detail::runtime
