@@ -24,6 +24,15 @@
 #endif
 #endif
 
+// Whether tensors and arenas of 2 MB or more ask for transparent huge pages.
+#ifndef WICK_HUGE_PAGES
+#ifdef __linux__
+#define WICK_HUGE_PAGES 1
+#else
+#define WICK_HUGE_PAGES 0
+#endif
+#endif
+
 // The dynamic linker merges visible inline variables across libraries, which would let one plug-in run another's
 // kernels. Every variable that holds an address is therefore hidden.
 #define WICK_HIDDEN __attribute__((visibility("hidden")))

@@ -4,7 +4,12 @@
 #include <cstddef>
 #include <new>
 
+#include <wick/core/config.hpp>
 #include <wick/core/shared.hpp>
+
+#if WICK_HUGE_PAGES
+#include <sys/mman.h>
+#endif
 
 namespace wick::detail {
 
@@ -21,8 +26,13 @@ class Storage final : public Shared {
     if (std::is_constant_evaluated()) return Ref<Storage>{new Storage{new unsigned char[size + 1]{}, size}};
     Ref<Storage> storage{new (std::nothrow) Storage{nullptr, size}};
     if (!storage) return {};
-    storage->data_ = static_cast<unsigned char*>(::operator new(size, std::align_val_t{alignment}, std::nothrow));
-    return storage->data_ ? storage : Ref<Storage>{};
+    storage->data_ = static_cast<unsigned char*>(::operator new(size, alignment_for(size), std::nothrow));
+    if (!storage->data_) return {};
+#if WICK_HUGE_PAGES
+    // Only whole pages, so that no more becomes resident than was asked for. A system that declines does no harm.
+    if (size >= huge_page) ::madvise(storage->data_, size / huge_page * huge_page, MADV_HUGEPAGE);
+#endif
+    return storage;
   }
 
   /// The same bytes as another object, for what tells tensors apart by their storage.
@@ -35,13 +45,21 @@ class Storage final : public Shared {
   constexpr ~Storage() override {
     if (owner_) return;
     if (std::is_constant_evaluated()) delete[] data_;
-    else ::operator delete(data_, std::align_val_t{alignment});
+    else ::operator delete(data_, alignment_for(size_));
   }
 
   constexpr unsigned char* data() const { return data_; }
   constexpr std::size_t size() const { return size_; }
 
  private:
+  /// One of these spares 511 page faults, and as many misses of the TLB whenever weights stream through the cache.
+  static constexpr std::size_t huge_page = std::size_t{2} << 20;
+
+  /// No system has half of all addresses to give, and a size near their end could wrap when it is aligned.
+  static constexpr std::align_val_t alignment_for(std::size_t size) {
+    return std::align_val_t{WICK_HUGE_PAGES && size >= huge_page && size <= ~std::size_t{} / 2 ? huge_page : alignment};
+  }
+
   constexpr Storage(unsigned char* data, std::size_t size) : data_{data}, size_{size} {}
 
   unsigned char* data_;
