@@ -25,6 +25,7 @@ constexpr Selection operators_of(const Graph& graph) {
   // Each of these becomes a view when it moves no element.
   for (const char* name : {"permute", "expand", "slice", "narrow", "select", "cat"})
     if (own.contains(name)) added.add(detail::Op::reshape);
+  if (own.contains("linear") || own.contains("matmul")) added = added | Selection{"fused_linear", "full"};
   return own | added;
 }
 

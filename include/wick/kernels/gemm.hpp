@@ -82,28 +82,60 @@ struct PackedSource {
   }
 };
 
+/// Applies an activation, if there is one, to the result of a product.
+inline void activate(const Product& product, UnaryRow activation) {
+  if (!activation) return;
+  if (product.c.stride == product.columns)
+    return activation(product.c.data, product.c.data, product.rows * product.columns);
+  for (i64 row = 0; row < product.rows; ++row) activation(product.c[row], product.c[row], product.columns);
+}
+
+/// The rows and columns of an optional operand from these on.
+template <class T>
+WICK_INLINE Rows<T> corner(Rows<T> matrix, i64 row, i64 column) {
+  return {matrix.data ? matrix[row] + column : nullptr, matrix.stride};
+}
+
+/// Some of a product's result. Its right operand is left as it is.
+inline Product block_of(const Product& whole, i64 row, i64 rows, i64 column, i64 columns) {
+  return {rows,
+          whole.depth,
+          columns,
+          corner(whole.a, row, 0),
+          whole.b,
+          corner(whole.c, row, column),
+          corner(whole.addend, row, column),
+          whole.row_bias ? whole.row_bias + row : nullptr,
+          corner(whole.residual, row, column),
+          whole.bounds};
+}
+
 /// Computes a product of some depth, whose right operand comes from `source` and not from `whole.b`. A source that
-/// builds its panels may be asked for a `width` of fewer vectors.
+/// builds its panels may be asked for a `width` of fewer vectors. Each finished block goes through `activation`.
 template <class Source>
-void gemm(const Simd& simd, const Product& whole, const Source& source, i64 width = 0) {
+void gemm(const Simd& simd, const Product& whole, const Source& source, i64 width = 0, UnaryRow activation = nullptr) {
   if (width == 0) width = simd.panel_width;
   const i64 depth =
       whole.depth <= block_depth ? whole.depth : ceil_divide(whole.depth, ceil_divide(whole.depth, block_depth));
-  Product part = whole;
   for (i64 row = 0; row < whole.rows; row += block_rows) {
     for (i64 step = 0; step < whole.depth; step += depth) {
-      part.rows = lesser(block_rows, whole.rows - row);
-      part.depth = lesser(depth, whole.depth - step);
-      part.a.data = whole.a[row] + step;
-      part.addend = {};
-      part.row_bias = step == 0 && whole.row_bias ? whole.row_bias + row : nullptr;
-      const Rows<const float> addend = step == 0 ? whole.addend : Rows<const float>{whole.c.data, whole.c.stride};
+      const bool is_last = step + depth >= whole.depth;
       for (i64 column = 0; column < whole.columns; column += width) {
-        part.columns = lesser(width, whole.columns - column);
+        Product part =
+            block_of(whole, row, lesser(block_rows, whole.rows - row), column, lesser(width, whole.columns - column));
+        part.depth = lesser(depth, whole.depth - step);
+        part.a.data += step;
         part.b = source(simd, Panel{step, part.depth, column, part.columns});
-        part.c = {whole.c[row] + column, whole.c.stride};
-        if (addend.data) part.addend = {addend[row] + column, addend.stride};
+        if (step > 0) {
+          part.addend = {part.c.data, part.c.stride};
+          part.row_bias = nullptr;
+        }
+        if (!is_last) {
+          part.residual = {};
+          part.bounds = nullptr;
+        }
         simd.multiply_panel(part);
+        if (is_last) activate(part, activation);
       }
     }
   }
@@ -118,18 +150,20 @@ WICK_INLINE void gemv(const Simd& simd, Product& product, const PackedSource& so
     simd.multiply_panel(product);
     product.c.data += product.columns;
     if (product.addend.data) product.addend.data += product.columns;
+    if (product.residual.data) product.residual.data += product.columns;
   }
 }
 
 /// Computes a product of some depth whose `b` is stored [depth, columns], with `panel_floats` of scratch memory.
-inline void gemm_plain(const Simd& simd, const Product& product, void* scratch) {
-  if (product.columns == 1) {
+inline void gemm_plain(const Simd& simd, const Product& product, void* scratch, UnaryRow activation = nullptr) {
+  if (product.columns == 1 && product.b.stride == 1) {
     Product dots = product;
     dots.b.stride = product.depth;
-    return simd.multiply_transposed(dots);
+    simd.multiply_transposed(dots);
+    return activate(product, activation);
   }
   const bool reused = product.rows > 3 * tile_rows && product.columns > simd.panel_width;
-  gemm(simd, product, PlainSource{product.b, static_cast<float*>(scratch), reused});
+  gemm(simd, product, PlainSource{product.b, static_cast<float*>(scratch), reused}, 0, activation);
 }
 
 }  // namespace wick::detail::kernels

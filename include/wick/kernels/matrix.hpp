@@ -1,7 +1,9 @@
 // The kernels of linear layers and batched matrix products.
 #pragma once
 
+#include <wick/kernels/fused/epilogue.hpp>
 #include <wick/kernels/gemm.hpp>
+#include <wick/kernels/parallel.hpp>
 #include <wick/kernels/scalar.hpp>
 #include <wick/kernels/walk.hpp>
 
@@ -12,13 +14,14 @@ struct MatrixPlan {
   i64 depth = 0;
   i64 columns = 0;
   bool transposed = false;  ///< The right operand is [columns, depth].
+  Epilogue epilogue{};
   Walk<2> batches{};
 };
 
 /// Serves every type but f32, and f32 when the depth is zero.
 template <class T>
 bool run_matrix_loops(const Task& task) {
-  const auto& [rows, depth, columns, transposed, batches] = task.get_plan<MatrixPlan>();
+  const auto& [rows, depth, columns, transposed, epilogue, batches] = task.get_plan<MatrixPlan>();
   const i64 step_stride = transposed ? 1 : columns;
   const i64 column_stride = transposed ? depth : 1;
   i64 written = 0;
@@ -49,35 +52,82 @@ WICK_INLINE Product first_product(const Task& task) {
           .b = {task.input<float>(1), plan.transposed ? plan.depth : plan.columns},
           .c = {task.output<float>(), plan.columns},
           .addend = {task.input_count > 2 ? task.input<float>(2) : nullptr, 0},
-          .row_bias = nullptr};
+          .row_bias = nullptr,
+          .residual = {task.input_count > 3 ? task.input<float>(3) : nullptr, plan.columns},
+          .bounds = plan.epilogue.clamping()};
 }
 
-/// One right operand for all rows: a linear layer, or a matmul that is not batched on the right.
-template <bool Transposed>
-bool run_single_product(const Task& task) {
+/// Computes the block of the task's product that starts at `column`, which is the start of a panel.
+inline void multiply_block(const Task& task, Product block, i64 column, void* scratch) {
   // Up to this many rows or columns, dot products cost less than transposing the weight.
   constexpr i64 few = 8;
   const Simd& simd = *task.simd;
-  Product product = first_product(task);
-  const PackedSource packed{static_cast<const float*>(task.packed), product.depth};
-  if (task.packed && product.rows <= tile_rows) gemv(simd, product, packed);
-  else if (task.packed) gemm(simd, product, packed);
-  else if constexpr (!Transposed) gemm_plain(simd, product, task.scratch);
-  else if (product.rows <= few || product.columns <= few / 2) simd.multiply_transposed(product);
-  else gemm(simd, product, TransposedSource{product.b, static_cast<float*>(task.scratch)});
+  const auto& plan = task.get_plan<MatrixPlan>();
+  const UnaryRow activation = plan.epilogue.activation;
+  if (task.packed) {
+    const PackedSource packed{static_cast<const float*>(task.packed) + column * block.depth, block.depth};
+    if (block.rows > tile_rows) return gemm(simd, block, packed, 0, activation);
+    Product rest = block;
+    gemv(simd, rest, packed);
+    return activate(block, activation);
+  }
+  block.b.data += plan.transposed ? column * block.depth : column;
+  if (!plan.transposed) return gemm_plain(simd, block, scratch, activation);
+  if (plan.rows > few && plan.columns > few / 2)
+    return gemm(simd, block, TransposedSource{block.b, static_cast<float*>(scratch)}, 0, activation);
+  simd.multiply_transposed(block);
+  activate(block, activation);
+}
+
+/// Gives each thread a band of columns, so that no weight is fetched twice, unless there are too few to go round.
+inline void share_product(const Task& task, const Product& whole, i64 threads) {
+  const i64 width = task.simd->panel_width;
+  const i64 panels = ceil_divide(whole.columns, width);
+  const bool by_columns = panels % threads == 0 || panels > 4 * threads || whole.rows < threads * tile_rows;
+  const i64 parts = by_columns ? lesser(threads, panels) : threads;
+  for_each_part(task, threads, parts, [&](i64 part, void* scratch) {
+    const i64 count = by_columns ? whole.columns : whole.rows;
+    const i64 unit = by_columns ? width : tile_rows;
+    const i64 first = start_of_part(count, unit, parts, part);
+    const i64 size = start_of_part(count, unit, parts, part + 1) - first;
+    if (by_columns) multiply_block(task, block_of(whole, 0, whole.rows, first, size), first, scratch);
+    else multiply_block(task, block_of(whole, first, size, 0, whole.columns), 0, scratch);
+  });
+}
+
+/// One right operand for all rows: a linear layer, or a matmul that is not batched on the right.
+inline bool run_single_product(const Task& task) {
+  const Product product = first_product(task);
+  const i64 threads = task.team ? threads_for(task, times(product.rows * product.columns, product.depth)) : 1;
+  if (threads > 1) share_product(task, product, threads);
+  else multiply_block(task, product, 0, task.thread_scratch);
   return true;
 }
 
 inline bool run_batched_product(const Task& task) {
-  Product product = first_product(task);
-  Cursor at{task.get_plan<MatrixPlan>().batches};
-  do {
-    product.a.data = task.input<float>(0) + at[0];
-    product.b.data = task.input<float>(1) + at[1];
-    gemm_plain(*task.simd, product, task.scratch);
-    product.c.data += product.rows * product.columns;
-  } while (at.advance());
+  const Product first = first_product(task);
+  const i64 elements = task.output_shape().numel();
+  const i64 batches = elements / (first.rows * first.columns);
+  const i64 threads = lesser(threads_for(task, times(elements, first.depth)), batches);
+  for_each_part(task, threads, threads, [&](i64 part, void* scratch) {
+    Cursor at{task.get_plan<MatrixPlan>().batches};
+    const i64 start = start_of_part(batches, 1, threads, part);
+    for (i64 batch = 0, end = start_of_part(batches, 1, threads, part + 1); batch < end; ++batch, at.advance()) {
+      if (batch < start) continue;
+      Product product = first;
+      product.a.data += at[0];
+      product.b.data += at[1];
+      product.c.data += batch * first.rows * first.columns;
+      gemm_plain(*task.simd, product, scratch);
+    }
+  });
   return true;
+}
+
+inline MatrixPlan plan_single_product(const Task& task, bool transposed, const Epilogue& epilogue = {}) {
+  const Shape& a = task.shape(0);
+  const Shape& result = task.output_shape();
+  return {a.numel(0, a.rank - 1), a[a.rank - 1], result[result.rank - 1], transposed, epilogue};
 }
 
 template <bool Transposed>
@@ -85,32 +135,33 @@ Run prepare_matrix(const Task& task) {
   if (has_empty_result(task)) return run_nothing;
   const Shape& a = task.shape(0);
   const Shape& b = task.shape(1);
-  const Shape& result = task.output_shape();
   const bool batched = !Transposed && b.numel(0, b.rank - 2) != 1;
-  auto& plan = task.make_plan<MatrixPlan>();
-  plan.rows = batched ? a[a.rank - 2] : a.numel(0, a.rank - 1);
-  plan.depth = a[a.rank - 1];
-  plan.columns = result[result.rank - 1];
-  plan.transposed = Transposed;
-  if (batched) plan.batches = broadcast_walk<2>(task, 2);
-  if (task.type(0).dtype == DType::f32 && plan.depth > 0)
-    return batched ? run_batched_product : run_single_product<Transposed>;
+  auto& plan = task.make_plan<MatrixPlan>() = plan_single_product(task, Transposed);
+  if (batched) {
+    plan.rows = a[a.rank - 2];
+    plan.batches = broadcast_walk<2>(task, 2);
+  }
+  if (task.type(0).dtype == DType::f32 && plan.depth > 0) return batched ? run_batched_product : run_single_product;
   return with_element(task.type(0).dtype, []<class T>(T) -> Run {
     if constexpr (std::is_same_v<T, bool>) return nullptr;
     else return run_matrix_loops<T>;
   });
 }
 
-template <bool Transposed>
-Needs measure_matrix(const Task& task) {
+inline Needs measure_product(const Task& task, bool transposed) {
   const Shape& b = task.shape(1);
   if (task.type(1).dtype != DType::f32 || b.numel() == 0) return {};
-  const i64 depth = b[b.rank - (Transposed ? 1 : 2)];
-  const i64 columns = b[b.rank - (Transposed ? 2 : 1)];
+  const i64 depth = b[b.rank - (transposed ? 1 : 2)];
+  const i64 columns = b[b.rank - (transposed ? 2 : 1)];
   // A panel of one or two columns would be nearly all padding.
   const bool packs = (task.frozen & 2) != 0 && b.rank == 2 && columns > 2;
   if (packs) return {.packed = PackedSource::bytes(*task.simd, depth, columns)};
-  return {.scratch = bytes_of<float>(panel_floats(*task.simd, depth))};
+  return {.thread_scratch = bytes_of<float>(panel_floats(*task.simd, depth))};
+}
+
+template <bool Transposed>
+Needs measure_matrix(const Task& task) {
+  return measure_product(task, Transposed);
 }
 
 inline void pack_linear(const Task& task, void* packed) {

@@ -24,9 +24,11 @@ constexpr Selection self_contained_operators() {
 constexpr Simd routines_for(Selection selection, Simd simd) {
   const auto has_more_than = [&selection](const Selection& some) { return (selection | some).size() > some.size(); };
   const Selection simple = self_contained_operators();
-  if (!has_more_than(simple)) simd.multiply_panel = simd.multiply_transposed = nullptr;
-  if (!has_more_than(simple | Selection{"linear"})) simd.copy_rows = nullptr;
-  if (has_more_than(simple | Selection{"linear", "matmul"})) {
+  if (!has_more_than(simple)) {
+    simd.multiply_panel = simd.multiply_transposed = nullptr;
+    simd.copy_rows = nullptr;
+  }
+  if (has_more_than(simple | Selection{"linear", "matmul", "fused_linear"})) {
     selection = selection | Selection{"add", "sub", "mul", "div", "maximum", "minimum", "exp"};
   } else {
     simd.sum = nullptr;

@@ -38,7 +38,7 @@ struct Bounds {
   float high = __builtin_inff();
 };
 
-/// `c = a · b + addend + row_bias`, where `a` is [rows, depth] and `c` is [rows, columns].
+/// `c = clamp(a · b + addend + row_bias + residual)`, where `a` is [rows, depth] and `c` is [rows, columns].
 struct Product {
   i64 rows = 0;
   i64 depth = 0;
@@ -48,6 +48,8 @@ struct Product {
   Rows<float> c{};
   Rows<const float> addend{};       ///< Optional. With a stride of 0 it is a bias for each column. It may be `c`.
   const float* row_bias = nullptr;  ///< Optional.
+  Rows<const float> residual{};     ///< Optional. It is not `c`.
+  const Bounds* bounds = nullptr;   ///< Optional.
 };
 
 /// `y[row][column] = bias + Σ weights[tap] * x[row][column + offsets[tap]]`. Rows of `x` are read in whole vectors.

@@ -11,6 +11,11 @@ struct Epilogue {
   Bounds bounds{};
   UnaryRow activation = nullptr;
 
+  /// Null if they change nothing.
+  WICK_INLINE const Bounds* clamping() const {
+    return bounds.low == Bounds{}.low && bounds.high == Bounds{}.high ? nullptr : &bounds;
+  }
+
   /// Applies the activation to `count` adjacent results.
   WICK_INLINE void activate(float* y, i64 count) const {
     if (activation) activation(y, y, count);

@@ -19,20 +19,44 @@ WICK_INLINE void add_outer_product(Vector (&sums)[Height][Width], const float* a
   }
 }
 
-/// Finishes a tile while it is still in registers. Only the last vector of a row can be partial, and those go through
-/// one loop, because a copy of their branches for each row would be most of the tile's code.
+template <int Height, int Width>
+WICK_INLINE void add_whole_vectors(Vector (&sums)[Height][Width], Rows<const float> term, i64 first) {
+  if (!term.data) return;
+#pragma GCC unroll 8
+  for (int row = 0; row < Height; ++row)
+#pragma GCC unroll 8
+    for (int column = 0; column < Width - 1; ++column) sums[row][column] += load(term[first + row] + column * lanes);
+}
+
+/// Finishes the last vector of some rows, which starts at `column` and is the only one that can be partial. A copy of
+/// these branches for each row would be most of a tile's code.
+WICK_INLINE void store_ends(const Product& product, i64 first, i64 column, const Vector* ends, int count) {
+  const i64 rest = product.columns - column;
+#pragma GCC unroll 1
+  for (i64 row = first; row < first + count; ++row) {
+    Vector end = ends[row - first];
+    if (product.addend.data) end += load_up_to(product.addend[row] + column, rest);
+    if (product.residual.data) end += load_up_to(product.residual[row] + column, rest);
+    if (product.bounds) end = bounded(end, splat(product.bounds->low), splat(product.bounds->high));
+    store_up_to(product.c[row] + column, end, rest);
+  }
+}
+
+/// Finishes a tile while it is still in registers.
 template <int Height, int Width>
 WICK_INLINE void store_tile(const Product& product, i64 first, Vector (&sums)[Height][Width]) {
   constexpr int last = Width - 1;
-  const i64 rest = product.columns - last * lanes;
-  const Rows<const float> addend = product.addend;
-  const Rows<float> c = product.c;
-  if (addend.data) {
+  add_whole_vectors(sums, product.addend, first);
+  add_whole_vectors(sums, product.residual, first);
+  if (product.bounds) {
+    const Vector low = splat(product.bounds->low);
+    const Vector high = splat(product.bounds->high);
 #pragma GCC unroll 8
     for (int row = 0; row < Height; ++row)
 #pragma GCC unroll 8
-      for (int column = 0; column < last; ++column) sums[row][column] += load(addend[first + row] + column * lanes);
+      for (int column = 0; column < last; ++column) sums[row][column] = bounded(sums[row][column], low, high);
   }
+  const Rows<float> c = product.c;
   Vector ends[Height];
 #pragma GCC unroll 8
   for (int row = 0; row < Height; ++row) {
@@ -40,11 +64,7 @@ WICK_INLINE void store_tile(const Product& product, i64 first, Vector (&sums)[He
     for (int column = 0; column < last; ++column) store(c[first + row] + column * lanes, sums[row][column]);
     ends[row] = sums[row][last];
   }
-#pragma GCC unroll 1
-  for (int row = 0; row < Height; ++row) {
-    const Vector end = addend.data ? ends[row] + load_up_to(addend[first + row] + last * lanes, rest) : ends[row];
-    store_up_to(c[first + row] + last * lanes, end, rest);
-  }
+  store_ends(product, first, last * lanes, ends, Height);
 }
 
 /// Computes `Height` rows from `first` on, of `Width` vectors each.
@@ -150,6 +170,8 @@ inline void multiply_transposed(const Product& product) {
           float value = results[done][other - first];
           if (product.addend.data) value += product.addend[row][column];
           if (product.row_bias) value += product.row_bias[row];
+          if (product.residual.data) value += product.residual[row][column];
+          if (product.bounds) value = bounded(splat(value), splat(product.bounds->low), splat(product.bounds->high))[0];
           product.c[row][column] = value;
         }
       }

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <wick/ops/fused/epilogue.hpp>
+#include <wick/ops/fused/linear.hpp>
 
 // clang-format off
 #define WICK_FUSED_OPERATORS(X) \
+  WICK_FUSED_LINEAR_OPERATORS(X) \
   /* One family a line. */
 // clang-format on

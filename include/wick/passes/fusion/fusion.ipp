@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/passes/fusion/fusing.hpp>
+#include <wick/passes/fusion/linear.ipp>
 
 namespace wick::detail {
 
@@ -22,6 +23,7 @@ WICK_DECL void run_fusion_passes(Graph& graph, const PassContext& context) {
   // one-dimensional convolutions
 
   // linear layers
+  run(fuse_linear_layers);
 
   // pointwise chains
 }

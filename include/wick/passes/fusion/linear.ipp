@@ -1,0 +1,56 @@
+// Gives `linear`, and `matmul` with one matrix on the right, the bias and the epilogue that follow them.
+#pragma once
+
+#include <wick/passes/fusion/fusing.hpp>
+
+namespace wick::detail {
+
+/// What `add` adds to `sum`, if that is one number for each of `features` columns.
+inline Value added_bias(const Graph& graph, Node add, Value sum, i64 features) {
+  if (!applies(graph, add, Op::add)) return Value::none;
+  const Graph::Values terms = graph.operands(add);
+  const Value other = terms[terms[0] == sum ? 1 : 0];
+  const Type& type = type_of(graph, other);
+  const bool is_bias = other != sum && !type.is_dynamic() && type.shape.rank == 1 && type.shape[0] == features;
+  return is_bias ? other : Value::none;
+}
+
+inline bool fuse_linear_layer(Graph& graph, Node layer) {
+  const bool inputs_first = applies(graph, layer, Op::matmul);
+  Graph::Values operands = graph.operands(layer);
+  const Type weight = type_of(graph, operands[1]);
+  if (weight.dtype != DType::f32 || weight.is_dynamic() || weight.shape.rank != 2 || weight.shape.numel() == 0)
+    return false;
+  const i64 features = weight.shape[inputs_first ? 1 : 0];
+  const Value product = graph.results(layer)[0];
+  const Node next = only_user(graph, product);
+  const Value bias = operands.size() == 2 ? added_bias(graph, next, product, features) : Value::none;
+  EpilogueMatch match = match_epilogue(graph, bias == Value::none ? product : graph.results(next)[0]);
+  if (bias != Value::none) {
+    match.nodes.insert(match.nodes.begin(), layer);
+    operands.push_back(bias);
+  }
+  if (match.nodes.size() == 1) return false;
+
+  const Node last = match.nodes.back();
+  if (operands.size() == 2) operands.push_back(graph.insert(last, "full", {}, {DType::f32, 0.0, features}));
+  if (match.residual != Value::none) operands.push_back(match.residual);
+  AttributeArguments attributes = match.attributes();
+  attributes.emplace_back(inputs_first ? 1 : 0);
+  const Node fused =
+      insert_fused(graph, last, layer, Op::fused_linear, operands, attributes, {type_of(graph, match.result)});
+  replace_match(graph, match, graph.results(fused)[0]);
+  return true;
+}
+
+inline bool fuse_linear_layers(Graph& graph, const PassContext& /*context*/) {
+  std::vector<Node> layers;
+  walk<Depth::whole>(ir_of(graph), Region::root, [&](Node node) {
+    if (applies(graph, node, Op::linear) || applies(graph, node, Op::matmul)) layers.push_back(node);
+  });
+  bool changed = false;
+  for (const Node layer : layers) changed |= fuse_linear_layer(graph, layer);
+  return changed;
+}
+
+}  // namespace wick::detail
