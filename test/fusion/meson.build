@@ -1,3 +1,4 @@
 test_sources += files(
   'linear.cpp',
+  'reduced.cpp',
 )

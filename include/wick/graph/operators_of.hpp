@@ -1,6 +1,7 @@
 // The operators that a graph needs at run time, for a selective build.
 #pragma once
 
+#include <wick/core/weight_type.hpp>
 #include <wick/graph/graph.hpp>
 #include <wick/ops/selection.hpp>
 
@@ -9,8 +10,9 @@ namespace wick {
 /// Enough operators for any program that `compile` makes of the graph, whichever of the built-in passes run: its own,
 /// and those that the passes and lowering may put in their place. A `static_trace` graph gives a constant.
 ///
+/// `weights` is the compile option of that name.
 /// What an interface or a back end runs is not in the graph. `operators_of(program)` is exact.
-constexpr Selection operators_of(const Graph& graph) {
+constexpr Selection operators_of(const Graph& graph, WeightType weights = WeightType::f32) {
   const detail::Ir& ir = detail::ir_of(graph);
   Selection own;
   Selection added;
@@ -22,6 +24,10 @@ constexpr Selection operators_of(const Graph& graph) {
   });
   // Folding it into the layer before leaves arithmetic behind, unless constants are folded too.
   if (own.contains("batch_norm")) added = added | Selection{"full", "add", "sub", "mul", "neg", "rsqrt", "reshape"};
+  if (weights != WeightType::f32) {
+    if (own.contains("linear") || own.contains("matmul")) added.add(detail::Op::reduced_linear);
+    if (own.contains("embedding")) added.add(detail::Op::reduced_embedding);
+  }
   // Each of these becomes a view when it moves no element.
   for (const char* name : {"permute", "expand", "slice", "narrow", "select", "cat"})
     if (own.contains(name)) added.add(detail::Op::reshape);

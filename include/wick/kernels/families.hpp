@@ -30,6 +30,7 @@
 #include <wick/kernels/factory.hpp>
 #include <wick/kernels/fused/epilogue.hpp>
 #include <wick/kernels/fused/linear.hpp>
+#include <wick/kernels/fused/reduced.hpp>
 #include <wick/kernels/indexing.hpp>
 #include <wick/kernels/instruction_sets.hpp>
 #include <wick/kernels/layout.hpp>

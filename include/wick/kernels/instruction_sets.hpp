@@ -49,7 +49,7 @@ WICK_HIDDEN inline constexpr Simd routines = [] {
 }();
 }  // namespace wick::detail::kernels::sse2
 
-WICK_BEGIN_TARGET("avx2,fma")
+WICK_BEGIN_TARGET("avx2,fma,f16c")
 namespace wick::detail::kernels::avx2 {
 inline constexpr char name[] = "avx2";
 #define WICK_X86_BITS 256
@@ -58,7 +58,7 @@ inline constexpr char name[] = "avx2";
 }  // namespace wick::detail::kernels::avx2
 WICK_END_TARGET
 
-WICK_BEGIN_TARGET("avx2,fma,avx512f,avx512dq,avx512vl")
+WICK_BEGIN_TARGET("avx2,fma,f16c,avx512f,avx512dq,avx512vl")
 namespace wick::detail::kernels::avx512 {
 inline constexpr char name[] = "avx512";
 #define WICK_X86_BITS 512
@@ -89,8 +89,8 @@ WICK_COLD inline int ask_cpu() {
     return words;
   };
   const auto has = [](unsigned word, unsigned bits) { return (word & bits) == bits; };
-  constexpr unsigned fma_osxsave_avx = 1U << 12 | 1U << 27 | 1U << 28;
-  if (cpuid(0)[0] < 7 || !has(cpuid(1)[2], fma_osxsave_avx)) return 1;
+  constexpr unsigned fma_osxsave_avx_f16c = 1U << 12 | 1U << 27 | 1U << 28 | 1U << 29;
+  if (cpuid(0)[0] < 7 || !has(cpuid(1)[2], fma_osxsave_avx_f16c)) return 1;
 
   // The system must save the wider registers too.
   unsigned saved = 0;

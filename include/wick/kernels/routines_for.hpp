@@ -41,6 +41,10 @@ constexpr Simd routines_for(Selection selection, Simd simd) {
     simd.apply_stencil = nullptr;
     simd.mask_rows = nullptr;
   }
+  for (ReducedRoutines& routines : simd.reduced) {
+    if (!selection.contains(Op::reduced_linear)) routines = {.widen_row = routines.widen_row};
+    if (!selection.contains(Op::reduced_embedding)) routines.widen_row = nullptr;
+  }
   if (!selection.contains(Op::where)) simd.choose = nullptr;
   if (!selection.contains(Op::softmax)) simd.softmax = nullptr;
   if (!selection.contains(Op::log_softmax)) simd.log_softmax = nullptr;

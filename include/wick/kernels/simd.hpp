@@ -64,6 +64,22 @@ struct Stencil {
   float* y = nullptr;
 };
 
+/// A [rows, features] weight of 8 or 16 bits an element. Only the first kind has scales.
+struct ReducedWeight {
+  Rows<const std::uint8_t> elements{};
+  const float* row_scales = nullptr;
+  const float* feature_scales = nullptr;
+};
+
+struct ReducedRoutines {
+  /// `to[feature] = weight[row][feature]`
+  void (*widen_row)(const ReducedWeight& weight, i64 row, float* to, i64 features) = nullptr;
+  /// `to[feature][row] = weight[row][feature]`, with both counts rounded up to whole vectors.
+  void (*widen_panel)(const ReducedWeight& weight, i64 rows, i64 features, Rows<float> to) = nullptr;
+  /// A product of few rows whose `b` is the transpose of `weight`, and whose addend can only be a bias.
+  void (*multiply)(const Product& product, const ReducedWeight& weight) = nullptr;
+};
+
 struct Moments {
   double mean = 0;
   double variance = 0;  ///< Without Bessel's correction.
@@ -140,6 +156,9 @@ struct Simd {
   void (*largest_of_windows)(Rows<const float> x, i64 taps, i64 step, float* y, i64 count);
   /// `found[i]` is the one of one or more `rows` where `x[row][i]` is last NaN, or else first largest.
   void (*find_largest_rows)(Rows<const float> x, const std::int32_t* rows, i64 taps, std::int32_t* found, i64 count);
+
+  /// For weights of signed bytes, f16 and bf16.
+  ReducedRoutines reduced[3];
 
   /// `b` is [depth, columns], and its rows are read in whole vectors.
   void (*multiply_panel)(const Product& product);

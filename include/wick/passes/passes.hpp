@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include <wick/core/weight_type.hpp>
 #include <wick/graph/graph.hpp>
 
 namespace wick {
@@ -33,6 +34,12 @@ WICK_DECL bool fold_batch_norm(Graph& graph, const PassContext& context);
 
 /// All of them. The graph is checked after each.
 WICK_DECL void run_standard_passes(Graph& graph, const PassContext& context);
+
+/// Makes a linear layer of each product with a frozen weight's transpose, which folding would make a second weight of.
+WICK_DECL bool absorb_weight_transposes(Graph& graph, const PassContext& context);
+/// Gives linear layers, products and embeddings their frozen f32 weights in a type of fewer bits, or throws if one does
+/// not fit it.
+WICK_DECL bool reduce_weights(Graph& graph, WeightType type, const PassContext& context);
 
 /// What follows them for the built-in runtime: patterns of nodes become the operators of `ops/fused`.
 WICK_DECL void run_fusion_passes(Graph& graph, const PassContext& context);

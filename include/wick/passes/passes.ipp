@@ -6,6 +6,7 @@
 #include <wick/passes/fusion/fusion.ipp>
 #include <wick/passes/inline.ipp>
 #include <wick/passes/layout.ipp>
+#include <wick/passes/reduced_weights.ipp>
 #include <wick/passes/redundancy.ipp>
 
 namespace wick::detail {

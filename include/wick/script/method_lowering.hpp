@@ -11,8 +11,10 @@ namespace wick::detail {
 struct PassChoices {
   bool optimize = false;
   bool fuse = false;
+  WeightType weights = WeightType::f32;
 
-  explicit PassChoices(const CompileOptions& options) : optimize{options.optimize}, fuse{optimize && options.fuse} {}
+  explicit PassChoices(const CompileOptions& options)
+      : optimize{options.optimize}, fuse{optimize && options.fuse}, weights{options.weights} {}
 
   friend bool operator==(const PassChoices&, const PassChoices&) = default;
 };
@@ -74,7 +76,10 @@ class MethodLowering {
     const auto method = std::make_shared<LoweredMethod>(LoweredMethod{graph, is_live, choices_});
     Graph work = graph;
     Folding folding{graph, frozen, evaluator_};
+    const bool reduces = choices_.weights != WeightType::f32;
+    if (reduces) absorb_weight_transposes(work, folding.context());
     if (choices_.optimize) run_standard_passes(work, folding.context());
+    if (reduces) reduce_weights(work, choices_.weights, folding.context());
     if (choices_.fuse) run_fusion_passes(work, folding.context());
     method->code = lower_method(work);
     for (const Ref<Shared>& owner : std::exchange(method->code->blob_owners, {}))

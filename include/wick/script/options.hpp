@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <wick/core/config.hpp>
+#include <wick/core/weight_type.hpp>
 
 namespace wick {
 
@@ -38,6 +39,8 @@ struct CompileOptions {
   /// Run in order on a copy of each method's graph, before the standard passes and even without them. The graph is
   /// checked after each. The store is searched for what they give, so they run in every compilation.
   std::vector<std::function<void(Graph&)>> passes{};
+  /// How the frozen weights of linear layers, matrix products and embeddings are kept, in memory and in a saved file.
+  WeightType weights = WeightType::f32;
 };
 
 }  // namespace wick

@@ -9,6 +9,7 @@
 #include <wick/kernels/simd/pointwise.inc>
 #include <wick/kernels/simd/reduction.inc>
 #include <wick/kernels/simd/product.inc>
+#include <wick/kernels/simd/reduced.inc>
 #include <wick/kernels/simd/spatial.inc>
 // clang-format on
 
@@ -32,6 +33,7 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .sum_windows = combine_windows<add>,
     .largest_of_windows = combine_windows<maximum>,
     .find_largest_rows = find_largest_rows,
+    .reduced = {reduced_routines<DType::u8>(), reduced_routines<DType::f16>(), reduced_routines<DType::bf16>()},
     .multiply_panel = multiply_panel,
     .multiply_transposed = multiply_transposed,
     .apply_stencil = apply_stencil,

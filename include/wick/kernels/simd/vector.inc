@@ -104,6 +104,69 @@ WICK_INLINE Integers load_bytes(const std::uint8_t* from) {
   return __builtin_convertvector(__builtin_convertvector(bytes, Halves), Integers);
 }
 
+/// The same for bytes with a sign, in one instruction.
+WICK_INLINE Integers load_signed_bytes(const std::uint8_t* from) {
+#if WICK_X86_BITS == 512 && !defined(__clang__)
+  using Chars [[gnu::vector_size(16)]] = char;
+  Chars bytes;
+  __builtin_memcpy(&bytes, from, sizeof bytes);
+  return __builtin_ia32_pmovsxbd512_mask(bytes, Integers{}, -1);
+#elif WICK_X86_BITS == 256 && !defined(__clang__)
+  using Chars [[gnu::vector_size(16)]] = char;
+  using Pair [[gnu::vector_size(16)]] = long long;
+  long long bytes = 0;
+  __builtin_memcpy(&bytes, from, sizeof bytes);
+  return __builtin_ia32_pmovsxbd256(__builtin_bit_cast(Chars, Pair{bytes, 0}));
+#elif defined(__clang__)
+  using Bytes [[gnu::vector_size(lanes)]] = std::int8_t;
+  Bytes bytes;
+  __builtin_memcpy(&bytes, from, sizeof bytes);
+  return __builtin_convertvector(bytes, Integers);
+#else
+  return (load_bytes(from) ^ 0x80) - 0x80;
+#endif
+}
+
+/// Loads `lanes` unsigned 16-bit words, one into each lane.
+WICK_INLINE Integers load_words(const std::uint8_t* from) {
+  using Words [[gnu::vector_size(2 * lanes)]] = short;
+  Words words;
+  __builtin_memcpy(&words, from, sizeof words);
+#if WICK_X86_BITS == 512 && !defined(__clang__)
+  return __builtin_ia32_pmovzxwd512_mask(words, Integers{}, -1);
+#elif WICK_X86_BITS == 256 && !defined(__clang__)
+  return __builtin_ia32_pmovzxwd256(words);
+#else
+  return __builtin_convertvector(words, Integers) & 0xffff;
+#endif
+}
+
+/// Loads `lanes` IEEE binary16 numbers.
+WICK_INLINE Vector load_halves(const std::uint8_t* from) {
+#if WICK_X86_BITS >= 256
+  using Words [[gnu::vector_size(2 * lanes)]] = short;
+  Words words;
+  __builtin_memcpy(&words, from, sizeof words);
+#if WICK_X86_BITS == 512
+  constexpr int current_rounding = 4;
+#ifdef __clang__
+  constexpr unsigned short all_lanes = 0xffff;
+#else
+  constexpr short all_lanes = -1;
+#endif
+  return __builtin_ia32_vcvtph2ps512_mask(words, Vector{}, all_lanes, current_rounding);
+#else
+  return __builtin_ia32_vcvtph2ps256(words);
+#endif
+#else
+  const Integers words = load_words(from);
+  const Integers size = words & 0x7fff;
+  const Integers normal = ((size << 13) + ((127 - 15) << 23)) | ((size >= 0x7c00) & (0xff << 23));
+  const Integers subnormal = bits_of(__builtin_convertvector(size, Vector) * 0x1p-24F);
+  return from_bits((size < 0x400 ? subnormal : normal) | (words & 0x8000) << 16);
+#endif
+}
+
 WICK_INLINE void store_bytes(std::uint8_t* to, Integers x) {
   using Bytes [[gnu::vector_size(lanes)]] = std::uint8_t;
   using Halves [[gnu::vector_size(2 * lanes)]] = std::uint16_t;

@@ -3,9 +3,11 @@
 
 #include <wick/ops/fused/epilogue.hpp>
 #include <wick/ops/fused/linear.hpp>
+#include <wick/ops/fused/reduced.hpp>
 
 // clang-format off
 #define WICK_FUSED_OPERATORS(X) \
   WICK_FUSED_LINEAR_OPERATORS(X) \
+  WICK_REDUCED_OPERATORS(X) \
   /* One family a line. */
 // clang-format on

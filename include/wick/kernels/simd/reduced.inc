@@ -1,0 +1,147 @@
+// Products with weights of 8 or 16 bits, which are widened in registers.
+
+template <DType Stored>
+inline constexpr i64 stored_size = Stored == DType::u8 ? 1 : 2;
+
+template <DType Stored>
+WICK_INLINE Vector load_widened(const std::uint8_t* from) {
+  if constexpr (Stored == DType::u8) return __builtin_convertvector(load_signed_bytes(from), Vector);
+  else if constexpr (Stored == DType::bf16) return from_bits(load_words(from) << 16);
+  else return load_halves(from);
+}
+
+/// Loads fewer than `lanes` elements and touches no memory after them. The other lanes are zero.
+template <DType Stored>
+[[gnu::noinline]] Vector load_widened(const std::uint8_t* from, i64 count) {
+  std::uint8_t padded[lanes * stored_size<Stored>]{};
+  __builtin_memcpy(padded, from, bytes_of<std::uint8_t>(count * stored_size<Stored>));
+  return load_widened<Stored>(padded);
+}
+
+/// The weights of one row from feature `at` on: a vector of them, or the `left` that remain.
+template <DType Stored>
+WICK_INLINE Vector load_weights(const ReducedWeight& weight, i64 row, i64 at, i64 left) {
+  const std::uint8_t* from = weight.elements[row] + at * stored_size<Stored>;
+  const Vector x = left >= lanes ? load_widened<Stored>(from) : load_widened<Stored>(from, left);
+  if constexpr (Stored == DType::u8) return x * load_up_to(weight.feature_scales + at, left) * weight.row_scales[row];
+  else return x;
+}
+
+template <DType Stored>
+void widen_row(const ReducedWeight& weight, i64 row, float* to, i64 count) {
+  for (i64 at = 0; at < count; at += lanes)
+    store_up_to(to + at, load_weights<Stored>(weight, row, at, count - at), count - at);
+}
+
+/// Each round moves the lowest bit of an element's place, counted row by row, to the top.
+WICK_INLINE void transpose_vectors(Vector (&square)[lanes]) {
+#pragma GCC unroll 4
+  for (i64 moved = 1; moved < lanes; moved *= 2) {
+    Vector next[lanes];
+#pragma GCC unroll 8
+    for (i64 pair = 0; pair < lanes / 2; ++pair) {
+      next[pair] = even_lanes(square[2 * pair], square[2 * pair + 1]);
+      next[pair + lanes / 2] = odd_lanes(square[2 * pair], square[2 * pair + 1]);
+    }
+#pragma GCC unroll 16
+    for (i64 row = 0; row < lanes; ++row) square[row] = next[row];
+  }
+}
+
+[[gnu::noinline]] inline void store_transposed(const Vector* rows, Rows<float> to) {
+  Vector square[lanes];
+#pragma GCC unroll 16
+  for (i64 row = 0; row < lanes; ++row) square[row] = rows[row];
+  transpose_vectors(square);
+#pragma GCC unroll 16
+  for (i64 row = 0; row < lanes; ++row) store(to[row], square[row]);
+}
+
+template <DType Stored>
+void widen_panel(const ReducedWeight& whole, i64 rows, i64 features, Rows<float> to) {
+  // Squares are widened a band at a time, so that each row is read in a run.
+  constexpr i64 band = 8;
+  const ReducedWeight weight = whole;
+  Vector squares[band][lanes];
+  for (i64 first = 0; first < rows; first += lanes) {
+    for (i64 start = 0; start < features; start += band * lanes) {
+      const i64 left = lesser(band * lanes, features - start);
+      for (i64 lane = 0; lane < lanes; ++lane) {
+        const i64 row = lesser(first + lane, rows - 1);
+        for (i64 at = 0; at < left; at += lanes)
+          squares[at / lanes][lane] = load_weights<Stored>(weight, row, start + at, left - at);
+      }
+      for (i64 at = 0; at < left; at += lanes)
+        store_transposed(squares[at / lanes], {to[start + at] + first, to.stride});
+    }
+  }
+}
+
+/// Adds one vector of depth, whole or of `count` lanes, to the dot products of `Height` inputs with `Width` weights.
+template <DType Stored, bool Whole, int Height, int Width>
+WICK_INLINE void add_widened_dots(Vector (&sums)[Height][Width], const float* const (&inputs)[Height],
+                                  const std::uint8_t* const (&weights)[Width], const float* scales, i64 at, i64 count) {
+  Vector left[Height];
+#pragma GCC unroll 4
+  for (int row = 0; row < Height; ++row) {
+    left[row] = Whole ? load(inputs[row] + at) : load(inputs[row] + at, count);
+    if constexpr (Stored == DType::u8) left[row] *= Whole ? load(scales + at) : load(scales + at, count);
+  }
+#pragma GCC unroll 8
+  for (int column = 0; column < Width; ++column) {
+    const std::uint8_t* from = weights[column] + at * stored_size<Stored>;
+    const Vector right = Whole ? load_widened<Stored>(from) : load_widened<Stored>(from, count);
+#pragma GCC unroll 4
+    for (int row = 0; row < Height; ++row) sums[row][column] = multiply_add(left[row], right, sums[row][column]);
+  }
+}
+
+/// The columns of a tile lie far apart, and the next tile goes on where each of them ended. A core fetches from memory
+/// faster along several such streams than along one.
+template <DType Stored, int Height, int Width>
+void multiply_widened_tiles(const Product& product, const ReducedWeight& weight) {
+  const i64 depth = product.depth;
+  const i64 whole = depth / lanes * lanes;
+  const i64 apart = ceil_divide(product.columns, Width);
+  for (i64 first = 0; first < apart; ++first) {
+    const std::uint8_t* weights[Width];
+#pragma GCC unroll 8
+    for (int column = 0; column < Width; ++column)
+      weights[column] = weight.elements[lesser(first + column * apart, product.columns - 1)];
+    for (i64 top = 0; top < product.rows; top += Height) {
+      const float* inputs[Height];
+      Vector sums[Height][Width];
+#pragma GCC unroll 4
+      for (int row = 0; row < Height; ++row) inputs[row] = product.a[lesser(top + row, product.rows - 1)];
+#pragma GCC unroll 16
+      for (int at = 0; at < Height * Width; ++at) sums[at / Width][at % Width] = Vector{};
+      if (whole < depth)
+        add_widened_dots<Stored, false>(sums, inputs, weights, weight.feature_scales, whole, depth - whole);
+      for (i64 at = 0; at < whole; at += lanes)
+        add_widened_dots<Stored, true>(sums, inputs, weights, weight.feature_scales, at, lanes);
+      Quad results[Height][Width / 4];
+#pragma GCC unroll 4
+      for (int at = 0; at < Height * Width; at += 4) {
+        const Vector* four = &sums[at / Width][at % Width];
+        results[at / Width][at % Width / 4] = totals({four[0], four[1], four[2], four[3]});
+      }
+      for (i64 place = 0, column = first; column < product.columns; ++place, column += apart) {
+        const float scale = Stored == DType::u8 ? weight.row_scales[column] : 1;
+        const float bias = product.addend.data ? product.addend.data[column] : 0;
+        for (i64 row = 0; row < lesser(Height, product.rows - top); ++row)
+          product.c[top + row][column] = results[row][place / 4][place % 4] * scale + bias;
+      }
+    }
+  }
+}
+
+template <DType Stored>
+void multiply_widened(const Product& product, const ReducedWeight& weight) {
+  if (product.rows == 1) multiply_widened_tiles<Stored, 1, 8>(product, weight);
+  else multiply_widened_tiles<Stored, registers / 8, 4>(product, weight);
+}
+
+template <DType Stored>
+constexpr ReducedRoutines reduced_routines() {
+  return {widen_row<Stored>, widen_panel<Stored>, multiply_widened<Stored>};
+}

@@ -1,0 +1,79 @@
+// Weights of fewer than 32 bits. A reduced weight is two tensors: elements [rows, features] and f32 scales.
+//
+// f16 and bf16 elements have no scales, so that tensor is [0]. u8 elements hold signed bytes, and their scales are
+// [rows + features]: the weight is `elements[row][feature] * scales[rows + feature] * scales[row]`.
+#pragma once
+
+#include <wick/ops/indexing.hpp>
+
+#define WICK_REDUCED_OPERATORS(X) X(reduce_weight) X(reduced_linear) X(reduced_embedding)
+
+namespace wick::detail::ops {
+
+constexpr bool is_reduced(const Rule& rule, DType dtype) {
+  return dtype == DType::u8 || is_storage_only(dtype) || rule.fail("a reduced weight is f16, bf16 or u8, not ", dtype);
+}
+
+constexpr i64 scale_count(const Rule& rule, const Type& elements) {
+  return elements.dtype == DType::u8 ? rule.add(elements.shape[0], elements.shape[1]) : 0;
+}
+
+constexpr bool is_f32_vector(const Rule& rule, const Type& type, i64 size, const char* name) {
+  return (type.dtype == DType::f32 && type.shape.rank == 1 && !rule.differ(type.shape[0], size)) ||
+         rule.fail("the ", name, " must be f32[", ShownSize{size}, "], not ", type);
+}
+
+/// Checks the elements in operand `first`, and the scales after them.
+constexpr bool has_reduced_weight(const Rule& rule, int first) {
+  const Type& elements = rule.input(first);
+  if (elements.shape.rank != 2) return rule.fail("the weight needs 2 dimensions: ", elements.shape);
+  return is_reduced(rule, elements.dtype) &&
+         is_f32_vector(rule, rule.input(first + 1), scale_count(rule, elements), "scales");
+}
+
+WICK_HIDDEN inline constexpr AttributeSchema reduce_weight_attributes[] = {{"dtype", AttributeKind::dtype},
+                                                                           {"transposed", AttributeKind::flag}};
+
+/// (weight [rows, features], or [features, rows] if transposed) -> (elements, scales). It fails on a weight that is not
+/// finite, or would not stay so.
+constexpr bool reduce_weight_rule(const Rule& rule) {
+  const Type& weight = rule.input(0);
+  if (weight.dtype != DType::f32 || weight.shape.rank != 2) return rule.fail("needs an f32 matrix, not ", weight);
+  if (!rule.has_dtype(rule.attributes[0])) return false;
+  const int rows = rule.attributes[1] != 0 ? 1 : 0;
+  const Type& elements =
+      rule.outputs[0] = {static_cast<DType>(rule.attributes[0]), {weight.shape[rows], weight.shape[1 - rows]}};
+  rule.outputs[1] = {DType::f32, {scale_count(rule, elements)}};
+  return is_reduced(rule, elements.dtype);
+}
+
+constexpr Operator reduce_weight() {
+  return {.rule = reduce_weight_rule, .outputs = 2, .attributes = reduce_weight_attributes};
+}
+
+/// (x [..., in], elements [out, in], scales, [bias [out]]) -> [..., out]
+constexpr bool reduced_linear_rule(const Rule& rule) {
+  const Type& x = rule.input(0);
+  const Shape& weight = rule.input(1).shape;
+  if (!has_reduced_weight(rule, 1)) return false;
+  if (x.dtype != DType::f32 || x.shape.rank == 0 || rule.differ(x.shape[x.shape.rank - 1], weight[1]))
+    return rule.fail("the input must be f32[..., ", ShownSize{weight[1]}, "], not ", x);
+  rule.outputs[0] = x;
+  rule.outputs[0].shape[x.shape.rank - 1] = weight[0];
+  return rule.input_count < 4 || is_f32_vector(rule, rule.input(3), weight[0], "bias");
+}
+
+constexpr Operator reduced_linear() { return {.rule = reduced_linear_rule, .min_inputs = 3, .max_inputs = 4}; }
+
+/// (elements [rows, features], scales, indices [...]) -> f32 [..., features]
+constexpr bool reduced_embedding_rule(const Rule& rule) {
+  const Shape& indices = rule.input(2).shape;
+  if (!has_reduced_weight(rule, 0) || !is_index(rule, rule.input(2)) || !rule.fits_rank(indices.rank + 1)) return false;
+  Type& result = rule.outputs[0] = {DType::f32, indices};
+  result.shape[result.shape.rank++] = rule.input(0).shape[1];
+  return true;
+}
+
+constexpr Operator reduced_embedding() { return {.rule = reduced_embedding_rule, .min_inputs = 3}; }
+
+}  // namespace wick::detail::ops

@@ -1,0 +1,178 @@
+// Weights that are kept as f16, bf16 or i8.
+#include <array>
+#include <limits>
+
+#include "fusion/harness.hpp"
+
+namespace {
+
+using namespace wick;
+using namespace wick::test;
+
+constexpr WeightType reduced_types[] = {WeightType::f16, WeightType::bf16, WeightType::i8};
+
+/// Uses one table in every way that the option covers, and its transpose as a second weight.
+struct TiedTable {
+  nn::Embedding table;
+  Parameter turned;
+  Parameter bias;
+  WICK_MODULE(TiedTable, table, turned, bias);
+
+  TiedTable(const Tensor& weight)
+      : table{weight.size(0), weight.size(1)}, turned{weight.size(1), weight.size(0)}, bias{weight.size(0)} {
+    table.weight = weight;
+    turned = weight.t();
+    bias = random_tensor({weight.shape()[0]}, 7);
+  }
+
+  std::array<Tensor, 4> forward(Tensor x, Tensor ids) const {
+    return {table(ids), linear(x, table.weight, bias), matmul(x, table.weight.t()), matmul(x, turned)};
+  }
+};
+
+using TiedResults = std::array<Tensor, 4>;
+
+Program compile_tied(const Tensor& weight, const CompileOptions& options) {
+  return compile(TiedTable{weight}, Spec{DType::f32, {dim("rows", 300), weight.shape()[1]}},
+                 Spec{DType::i64, {weight.shape()[0]}}, options);
+}
+
+/// The weight as the program has it, which its embedding shows.
+Tensor kept_weight(const Program& program, const Shape& shape) {
+  return Instance{program}.run<TiedResults>(zeros({1, shape[1]}), arange(shape[0]))[0];
+}
+
+std::vector<double> product_with_kept(const Tensor& x, const Tensor& weight, const std::vector<double>& bias) {
+  const std::vector<double> a = doubles_of(x);
+  const std::vector<double> b = doubles_of(weight);
+  const auto depth = static_cast<std::size_t>(weight.shape()[1]);
+  std::vector<double> result;
+  for (std::size_t row = 0; row < a.size() / depth; ++row) {
+    for (std::size_t column = 0; column < b.size() / depth; ++column) {
+      double& sum = result.emplace_back(bias.empty() ? 0 : bias[column]);
+      for (std::size_t step = 0; step < depth; ++step) sum += a[row * depth + step] * b[column * depth + step];
+    }
+  }
+  return result;
+}
+
+TEST_CASE("16-bit weights are rounded as a cast rounds them") {
+  const Tensor weight = random_tensor({9, 21}) * exp(random_tensor({9, 21}, 2) * 3 - 8);
+  for (const auto& [type, dtype] : {std::pair{WeightType::f16, DType::f16}, {WeightType::bf16, DType::bf16}}) {
+    const Tensor expected = weight.to(dtype).to(DType::f32);
+    on_every_machine(compile_tied(weight, {.weights = type}), [&](Instance& instance) {
+      CHECK(doubles_of(instance.run<TiedResults>(zeros({1, 21}), arange(9))[0]) == doubles_of(expected));
+    });
+  }
+}
+
+TEST_CASE("i8 weights keep their precision in rows and features of any size, and zeros stay zeros") {
+  const Tensor row_sizes = floats({1, 1e-12F, 1e12F, 0, 3, 0.01F, 1, 1}).unsqueeze(1);
+  const Tensor sizes = row_sizes * cat({ones({30}), floats({1e-3F, 0, 20})});
+  const Tensor weight = (sin(random_tensor({8, 33}) * 9) * 0.25 + 0.75) * sizes * cos(arange(33) * 3.14159);
+  const Tensor kept = kept_weight(compile_tied(weight, {.weights = WeightType::i8}), weight.shape());
+  // The feature scales can be off by the spread of the weights within a row, which is two.
+  CHECK((abs(kept - weight) <= sizes * (2.0 / 254)).all().item<bool>());
+  CHECK(doubles_of(kept) != doubles_of(weight));
+}
+
+TEST_CASE("products with reduced weights agree with a naive one") {
+  for (const WeightType type : reduced_types) {
+    for (const Shape& shape : {Shape{1, 1}, Shape{3, 70}, Shape{21, 7}, Shape{67, 32}, Shape{135, 403}}) {
+      INFO(static_cast<int>(type), " ", shape);
+      const Tensor weight = random_tensor(shape) * 0.1;
+      const Program program = compile_tied(weight, {.weights = type});
+      CHECK(operators_of(program) == Selection{"reduced_linear", "reduced_embedding"});
+      const Tensor kept = kept_weight(program, shape);
+      CHECK(allclose(kept, weight, 0, 0.004));
+      for (const int rows : {0, 1, 2, 7, shape[1] < 10 ? 270 : 15}) {
+        const Tensor x = random_tensor({rows, shape[1]}, 3);
+        const std::vector<double> biased = product_with_kept(x, kept, doubles_of(TiedTable{weight}.bias));
+        const std::vector<double> plain = product_with_kept(x, kept, {});
+        on_every_machine(program, [&](Instance& instance) {
+          const auto results = instance.run<TiedResults>(x, arange(shape[0]));
+          check_against(results[0], doubles_of(kept));
+          check_against(results[1], biased);
+          check_against(results[2], plain);
+          check_against(results[3], plain);
+        });
+      }
+    }
+  }
+}
+
+TEST_CASE("a program holds a tied weight once, and no f32 copy of it, whichever passes run") {
+  const Tensor weight = random_tensor({256, 256});
+  for (const WeightType type : reduced_types) {
+    const std::size_t bytes = std::size_t{256} * 256 * (type == WeightType::i8 ? 1 : 2);
+    for (const int passes : {0, 1, 2}) {
+      const Program program = compile_tied(weight, {.optimize = passes > 0, .fuse = passes > 1, .weights = type});
+      std::size_t held = 0;
+      for (const auto& blob : detail::image_of(program).blobs) held += blob.size();
+      // `turned` is a weight of its own, which only a file finds to be equal.
+      CHECK(held < 2 * bytes + 6000);
+      CHECK(detail::linked_of(program).packed_weights.size() == 0);
+      CHECK(program.to_bytes().size() < bytes + 8000);
+    }
+  }
+}
+
+TEST_CASE("a type store tells weight types apart, and reduces other weights for the same code") {
+  TypeStore store;
+  const Tensor second = random_tensor({5, 6}, 2);
+  static_cast<void>(compile_tied(random_tensor({5, 6}), {.store = &store}));
+  for (int lowerings = 1; const WeightType type : reduced_types) {
+    static_cast<void>(compile_tied(random_tensor({5, 6}), {.store = &store, .weights = type}));
+    CHECK(compile_tied(second, {.store = &store, .weights = type}).to_bytes() ==
+          compile_tied(second, {.weights = type}).to_bytes());
+    CHECK(store.lowerings() == ++lowerings);
+  }
+  CHECK_ERROR("table.weight cannot be kept as f16",
+              compile_tied(second * 1e6, {.store = &store, .weights = WeightType::f16}));
+}
+
+TEST_CASE("a weight that does not fit its type is an error") {
+  const auto with = [](float value) { return floats({1, 2, value, 4}).view({2, 2}); };
+  for (const WeightType type : reduced_types) {
+    CHECK_ERROR("it holds nan", compile_tied(with(std::numeric_limits<float>::quiet_NaN()), {.weights = type}));
+    CHECK_ERROR("it holds -inf", compile_tied(with(-std::numeric_limits<float>::infinity()), {.weights = type}));
+  }
+  CHECK_ERROR("table.weight cannot be kept as f16: it holds 65520",
+              compile_tied(with(65520), {.weights = WeightType::f16}));
+  CHECK(kept_weight(compile_tied(with(65519), {.weights = WeightType::f16}), {2, 2}) == Elements{{1, 2, 65504, 4}});
+  CHECK_ERROR("cannot be kept as bf16", compile_tied(with(3.4e38F), {.weights = WeightType::bf16}));
+}
+
+TEST_CASE("a reduced embedding checks its indices") {
+  Instance instance{compile_tied(ones({2, 3}), {.weights = WeightType::i8})};
+  CHECK_ERROR("index 2 is out of range for 2 rows", instance.run<TiedResults>(ones({1, 3}), arange(2) + 1));
+}
+
+struct UnreducedWeights {
+  Buffer written{spec<float, 2, 2>, 1};
+  Parameter batched{spec<float, 3, 2, 2>, 1};
+  Parameter wide{spec<double, 2, 2>, 1};
+  WICK_MODULE(UnreducedWeights, written, batched, wide);
+
+  Tensor forward(Tensor x) {
+    written = written * 2;
+    return linear(matmul(linear(matmul(x, x), written), batched).to(DType::f64), wide);
+  }
+};
+
+TEST_CASE("weights that are written, batched or f64 stay as they are") {
+  const auto file = [](WeightType type) {
+    return compile(UnreducedWeights{}, spec<float, 2, 2>, CompileOptions{.weights = type}).to_bytes();
+  };
+  CHECK(file(WeightType::i8) == file(WeightType::f32));
+}
+
+TEST_CASE("a graph names the operators that its reduced weights need") {
+  const Graph graph = trace(TiedTable{ones({2, 3})}, spec<float, 1, 3>, spec<std::int64_t, 2>);
+  for (const char* name : {"reduced_linear", "reduced_embedding"}) {
+    CHECK(operators_of(graph, WeightType::i8).contains(name));
+    CHECK(!operators_of(graph).contains(name));
+  }
+}
+
+}  // namespace
