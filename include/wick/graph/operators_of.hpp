@@ -28,6 +28,13 @@ constexpr Selection operators_of(const Graph& graph, WeightType weights = Weight
     if (own.contains("linear") || own.contains("matmul")) added.add(detail::Op::reduced_linear);
     if (own.contains("embedding")) added.add(detail::Op::reduced_embedding);
   }
+  if (own.contains("conv2d")) {
+    added = added | Selection{"conv2d_channels_last", "permute", "reshape", "full"};
+    if (own.contains("max_pool2d")) added.add(detail::Op::max_pool2d_channels_last);
+    if (own.contains("avg_pool2d")) added.add(detail::Op::avg_pool2d_channels_last);
+    if (own.contains("adaptive_avg_pool2d")) added.add(detail::Op::mean);
+    if (own.contains("adaptive_max_pool2d")) added.add(detail::Op::amax);
+  }
   // Each of these becomes a view when it moves no element.
   for (const char* name : {"permute", "expand", "slice", "narrow", "select", "cat"})
     if (own.contains(name)) added.add(detail::Op::reshape);

@@ -80,6 +80,62 @@ struct ReducedRoutines {
   void (*multiply)(const Product& product, const ReducedWeight& weight) = nullptr;
 };
 
+/// A panel of filters over some rows of a channels-last image. Steps are in floats.
+struct Patches {
+  const float* x = nullptr;  ///< Where the first pixel's patch starts.
+  i64 pixels = 0;
+  i64 width = 0;  ///< Pixels in a row.
+  i64 pixel_step = 0;
+  i64 row_step = 0;
+  /// A patch is `tap_rows` times `stretches` runs of `stretch` adjacent floats.
+  i64 tap_rows = 0;
+  i64 tap_row_step = 0;
+  i64 stretches = 0;
+  i64 stretch_step = 0;
+  i64 stretch = 0;
+  i64 filters = 0;                 ///< At most `panel_width`.
+  const float* weights = nullptr;  ///< [patch, filters rounded up to whole vectors]
+  i64 upcoming = 0;                ///< How many floats after the weights to bring into the cache meanwhile.
+  const float* bias = nullptr;
+  const float* residual = nullptr;  ///< Optional, and laid out like `y`.
+  Bounds bounds{};
+  Rows<float> y{};
+};
+
+/// Windows of one size over a channels-last image, for adjacent pixels of the result. Channels do not mix.
+struct Windows {
+  const float* x = nullptr;
+  i64 pixels = 0;
+  i64 channels = 0;
+  i64 pixel_step = 0;
+  i64 rows = 0;
+  i64 row_step = 0;
+  i64 columns = 0;
+  i64 column_step = 0;
+  float* y = nullptr;
+  float divisor = 1;            ///< Of an average. The rest is for a convolution.
+  Rows<const float> weights{};  ///< [rows, columns * channels]
+  const float* bias = nullptr;
+  const float* residual = nullptr;  ///< Optional.
+  Bounds bounds{};
+};
+
+/// One row of a depthwise convolution with a square kernel of 3 or 5 taps, and at least one vector of channels.
+struct Sliding {
+  const float* rows[5]{};  ///< Of the input. Padding is null.
+  i64 taps = 0;
+  i64 stride = 0;  ///< 1 or 2.
+  i64 before = 0;  ///< Padding.
+  i64 width = 0;   ///< Of the input.
+  i64 pixel_step = 0;
+  i64 pixels = 0;  ///< Of the result.
+  i64 channels = 0;
+  Rows<const float> weights{};  ///< [taps * taps, channels]
+  const float* bias = nullptr;
+  Bounds bounds{};
+  Rows<float> y{};
+};
+
 struct Moments {
   double mean = 0;
   double variance = 0;  ///< Without Bessel's correction.
@@ -169,6 +225,12 @@ struct Simd {
   void (*copy_rows)(Rows<const float> from, i64 step, Rows<float> to, i64 rows, i64 columns);
   /// `to[row][column]` is the bits of `from[row][column]` that `mask[column]` has too, in whole vectors.
   void (*mask_rows)(Rows<const float> from, const float* mask, Rows<float> to, i64 rows, i64 columns);
+
+  void (*multiply_patches)(const Patches& patches);
+  void (*slide_filters)(const Sliding& sliding);
+  void (*weigh_channels)(const Windows& windows);
+  void (*average_channels)(const Windows& windows);
+  void (*largest_of_channels)(const Windows& windows);
 
   /// `count`, rounded up to whole vectors.
   constexpr i64 padded(i64 count) const { return (count + lanes - 1) & -lanes; }

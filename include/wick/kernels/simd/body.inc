@@ -11,6 +11,7 @@
 #include <wick/kernels/simd/product.inc>
 #include <wick/kernels/simd/reduced.inc>
 #include <wick/kernels/simd/spatial.inc>
+#include <wick/kernels/simd/channels_last.inc>
 // clang-format on
 
 WICK_HIDDEN inline constexpr Simd routines = {
@@ -39,4 +40,9 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .apply_stencil = apply_stencil,
     .copy_rows = copy_rows,
     .mask_rows = mask_rows,
+    .multiply_patches = multiply_patches,
+    .slide_filters = slide_filters,
+    .weigh_channels = combine_channels<Combination::weighted>,
+    .average_channels = combine_channels<Combination::average>,
+    .largest_of_channels = combine_channels<Combination::largest>,
 };

@@ -1,6 +1,7 @@
 // The order of the fusion passes. Larger patterns come first, and pointwise chains take what is left.
 #pragma once
 
+#include <wick/passes/fusion/channels_last.ipp>
 #include <wick/passes/fusion/fusing.hpp>
 #include <wick/passes/fusion/linear.ipp>
 
@@ -19,6 +20,7 @@ WICK_DECL void run_fusion_passes(Graph& graph, const PassContext& context) {
   // attention
 
   // two-dimensional convolutions
+  run(choose_channels_last);
 
   // one-dimensional convolutions
 

@@ -1,0 +1,53 @@
+// Chooses how a channels-last convolution is computed, and packs its weights for that.
+#pragma once
+
+#include <wick/kernels/fused/channel_windows.hpp>
+#include <wick/kernels/fused/direct_convolution.hpp>
+
+namespace wick::detail::kernels {
+
+inline void pack_channels_last(const Task& task, void* packed) {
+  const ChannelsLastPlan plan = describe_channels_last(task);
+  const float* weight = task.input<float>(1);
+  auto* to = static_cast<float*>(packed);
+  if (plan.is_depthwise()) transpose<float>({weight, plan.taps()}, {to, plan.groups}, plan.groups, plan.taps());
+  else pack_filters(*task.simd, plan, weight, to);
+}
+
+inline bool run_channels_last(const Task& task) {
+  const auto& plan = task.get_plan<ChannelsLastPlan>();
+  if (!task.packed) pack_channels_last(task, task.scratch);
+  const auto* weights = static_cast<const float*>(task.packed ? task.packed : task.scratch);
+  if (plan.is_depthwise()) convolve_depthwise(task, plan, weights);
+  else convolve_directly(task, plan, weights);
+  return true;
+}
+
+inline Run prepare_channels_last(const Task& task) {
+  if (has_empty_result(task)) return run_nothing;
+  auto& plan = task.make_plan<ChannelsLastPlan>() = describe_channels_last(task);
+  plan.down.output = task.output_shape()[1];
+  plan.across.output = task.output_shape()[2];
+  if (plan.down.is_pointwise() && plan.across.is_pointwise()) {
+    // Pixels have no neighbours to respect, so all images are one column of them.
+    plan.down.input = plan.down.output = plan.images * plan.plane();
+    plan.images = plan.across.input = plan.across.output = 1;
+  }
+  return run_channels_last;
+}
+
+inline Needs measure_channels_last(const Task& task) {
+  if (task.shape(1).numel() == 0) return {};
+  const ChannelsLastPlan plan = describe_channels_last(task);
+  const i64 group_floats = plan.is_depthwise() ? plan.taps() : FilterPanels{*task.simd, plan}.group_floats;
+  Needs needs{.thread_scratch = plan.is_depthwise() ? 0 : bytes_of<float>(padded_band_floats(plan))};
+  // Weights of a dynamic shape may turn out to be depthwise, which needs less.
+  (has_frozen_weight(task) ? needs.packed : needs.scratch) = bytes_of<float>(plan.groups * group_floats);
+  return needs;
+}
+
+constexpr Kernel conv2d_channels_last() {
+  return {prepare_channels_last, sizeof(ChannelsLastPlan), measure_channels_last, pack_channels_last};
+}
+
+}  // namespace wick::detail::kernels

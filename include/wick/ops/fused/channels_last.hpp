@@ -1,0 +1,58 @@
+// Convolution and pooling of f32 images that are laid out as [batch, height, width, channels].
+#pragma once
+
+#include <wick/ops/fused/epilogue.hpp>
+#include <wick/ops/pooling.hpp>
+
+#define WICK_CHANNELS_LAST_OPERATORS(X) X(conv2d_channels_last) X(max_pool2d_channels_last) X(avg_pool2d_channels_last)
+
+namespace wick::detail::ops {
+
+/// Applies the rule of an operator whose first operand and result have their channels second. That rule sees up to
+/// three operands, and the attributes from `first_attribute` on.
+constexpr bool with_channels_last(const Rule& rule, bool (*plain)(const Rule&), int first_attribute) {
+  const Type& x = rule.input(0);
+  if (x.dtype != DType::f32 || x.shape.rank != 4) return rule.fail("needs f32 in 4 dimensions: ", x);
+  const Type image{x.dtype, {x.shape[0], x.shape[3], x.shape[1], x.shape[2]}};
+  const int count = rule.input_count < 3 ? rule.input_count : 3;
+  const Type* inputs[3] = {&image};
+  for (int index = 1; index < count; ++index) inputs[index] = rule.inputs[index];
+  if (!plain({inputs, count, rule.attributes + first_attribute, rule.attribute_count - first_attribute, rule.outputs,
+              rule.error, rule.algebra}))
+    return false;
+  const Shape result = rule.outputs[0].shape;
+  rule.outputs[0].shape = {result[0], result[2], result[3], result[1]};
+  return true;
+}
+
+WICK_HIDDEN inline constexpr AttributeSchema conv2d_channels_last_attributes[] = {
+    WICK_EPILOGUE_ATTRIBUTES, conv2d_attributes[0], conv2d_attributes[1], conv2d_attributes[2], conv2d_attributes[3],
+    conv2d_attributes[4],     conv2d_attributes[5], conv2d_attributes[6], conv2d_attributes[7], conv2d_attributes[8]};
+
+/// (x [batch, height, width, in], weight [out, in / groups, kh, kw], bias [out], [residual]) -> [batch, ..., out]
+constexpr bool channels_last_convolution_rule(const Rule& rule) {
+  if (!with_channels_last(rule, convolution_rule<2>, epilogue_attribute_count)) return false;
+  if (rule.input(1).shape[1] == 0) return rule.fail("the kernel is empty: weight ", rule.input(1).shape);
+  return epilogue_fits(rule, 3);
+}
+
+constexpr Operator conv2d_channels_last() {
+  return {.rule = channels_last_convolution_rule,
+          .min_inputs = 3,
+          .max_inputs = 4,
+          .attributes = conv2d_channels_last_attributes};
+}
+
+template <bool IsAverage>
+constexpr bool channels_last_pool_rule(const Rule& rule) {
+  return with_channels_last(rule, pool_rule<2, IsAverage>, 0);
+}
+
+constexpr Operator max_pool2d_channels_last() {
+  return {.rule = channels_last_pool_rule<false>, .attributes = max_pool2d_attributes};
+}
+constexpr Operator avg_pool2d_channels_last() {
+  return {.rule = channels_last_pool_rule<true>, .attributes = avg_pool2d_attributes};
+}
+
+}  // namespace wick::detail::ops

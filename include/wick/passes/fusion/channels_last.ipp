@@ -1,0 +1,262 @@
+// Choosing the channels-last layout for f32 images.
+//
+// Convolutions and the nodes that work in either layout form islands, joined by the images that pass between them. An
+// island changes its layout as a whole, if its convolutions gain more than the transposes at its shores cost.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include <wick/passes/fusion/fusing.hpp>
+
+namespace wick::detail {
+
+/// A rough count of the cycles that a convolution saves with its channels last, where vectors run along its filters
+/// instead of its pixels and no patches are built.
+inline double channels_last_gain(const Shape& weight, const Shape& result, i64 groups) {
+  const auto filled = [](i64 count) { return static_cast<double>((count + 15) / 16 * 16); };
+  const auto images = static_cast<double>(result[0]);
+  const auto elements = static_cast<double>(result.numel());
+  const i64 filters = weight[0] / groups;
+  const i64 pixels = result[2] * result[3];
+  if (groups > 1 && weight[1] == 1) return filters == 1 && groups >= 8 ? 2 * elements : 0;
+  const double steps = images * static_cast<double>(groups * weight.numel(1, 4));
+  const double patches = weight[2] * weight[3] > 1 ? static_cast<double>(pixels) / 4 : 0;
+  const double plain = steps * (static_cast<double>(filters) * filled(pixels) / 24 + patches) + elements / 2;
+  return plain - steps * filled(filters) * static_cast<double>(pixels) / 28;
+}
+
+class ChannelsLastPass {
+ public:
+  ChannelsLastPass(Graph& graph, const PassContext& context) : graph_{graph}, context_{context} {}
+
+  bool run() {
+    const std::vector<Node> nodes = graph_.nodes();
+    for (const Node node : nodes) survey(node);
+    charge_for_shores();
+    std::vector<Node> chosen;
+    for (const Node node : nodes)
+      if (members_.contains(node) && members_[island_of(node)].gain > 0) chosen.push_back(node);
+    for (const Node node : chosen) convert(node);
+    if (chosen.empty()) return false;
+    // The transposes that nothing needs would count as users.
+    remove_dead_code(graph_);
+    for (const Node node : graph_.nodes())
+      if (applies(graph_, node, Op::conv2d_channels_last)) take_epilogue(node);
+    simplify_layout(graph_);
+    return true;
+  }
+
+ private:
+  using Order = std::array<int, 4>;
+  static constexpr Order to_last{0, 2, 3, 1};
+  static constexpr Order to_second{0, 3, 1, 2};
+  static constexpr i64 height_and_width = 0b1100;
+
+  struct Member {
+    Node parent;      ///< Leads to the member that stands for the island.
+    double gain = 0;  ///< In cycles. That member has the whole island's.
+  };
+
+  static Type permuted(const Type& type, const Order& order) {
+    Type result = type;
+    for (int dim = 0; const int from : order) {
+      result.shape[dim] = type.shape[from];
+      result.set_label(dim++, type.label(from));
+    }
+    return result;
+  }
+
+  static bool is_pointwise(Op op) {
+#define WICK_CASE(name) case Op::name:
+    switch (op) {
+      WICK_POINTWISE_OPERATORS(WICK_CASE)
+      WICK_ACTIVATION_OPERATORS(WICK_CASE)
+      WICK_MATH_OPERATORS(WICK_CASE) return true;
+      default: return false;
+    }
+#undef WICK_CASE
+  }
+
+  const NodeRecord& record(Node node) const { return ir_of(graph_).nodes[node]; }
+  int rank(Value value) const { return type_of(graph_, value).shape.rank; }
+  bool is_known(Value value) const { return static_cast<bool>(known_elements(graph_, value, context_)); }
+  bool is_inland(Value value) const { return rank(value) == 4 && members_.contains(graph_.producer(value)); }
+
+  bool permutes(Node node, const Order& order) const {
+    return applies(graph_, node, Op::permute) && std::ranges::equal(graph_.attributes(node), order);
+  }
+
+  /// The operands that change their layout with the node.
+  Graph::Values images_of(Node node) const {
+    Graph::Values operands = graph_.operands(node);
+    if (record(node).op == Op::conv2d) operands.resize(1);
+    return operands;
+  }
+
+  Node island_of(Node node) {
+    while (members_[node].parent != node) node = members_[node].parent = members_[members_[node].parent].parent;
+    return node;
+  }
+
+  double gain_of(Node convolution) const {
+    const Graph::Values operands = graph_.operands(convolution);
+    const Shape weight = graph_.shape(operands[1]);
+    if (graph_.dtype(operands[0]) != DType::f32 || !is_known(operands[1]) || weight.numel() == 0) return 0;
+    return channels_last_gain(weight, graph_.shape(graph_.results(convolution)[0]), graph_.attributes(convolution)[0]);
+  }
+
+  /// True if the node is as good with the channels last.
+  bool can_follow(Node node) const {
+    const Graph::Values operands = graph_.operands(node);
+    if (!std::ranges::any_of(operands, [&](Value value) { return is_inland(value); })) return false;
+    const Type& x = type_of(graph_, operands[0]);
+    switch (const Op op = record(node).op) {
+      case Op::max_pool2d:
+      case Op::avg_pool2d: return x.dtype == DType::f32;
+      case Op::adaptive_avg_pool2d:
+      case Op::adaptive_max_pool2d:
+        // These refuse an empty image, which a reduction may not.
+        return graph_.attributes(node) == std::vector<i64>{1, 1} && x.label(2) == Type::fixed &&
+               x.label(3) == Type::fixed;
+      case Op::mean:
+      case Op::sum:
+      case Op::amax: return graph_.attributes(node)[0] == height_and_width;
+      case Op::cat: return true;
+      default:
+        return is_pointwise(op) && std::ranges::all_of(operands, [&](Value value) {
+                 return rank(value) == 4 || (rank(value) < 4 && !graph_.is_dynamic(value));
+               });
+    }
+  }
+
+  void survey(Node node) {
+    if (record(node).kind != NodeKind::call_function || record(node).dynamic != 0) return;
+    const double gain = record(node).op == Op::conv2d ? gain_of(node) : 0;
+    if (gain <= 0 && !can_follow(node)) return;
+    members_[node] = {node, gain};
+    for (const Value image : images_of(node)) {
+      if (!is_inland(image)) continue;
+      const Node ours = island_of(node);
+      const Node theirs = island_of(graph_.producer(image));
+      if (ours == theirs) continue;
+      members_[ours].parent = theirs;
+      members_[theirs].gain += members_[ours].gain;
+    }
+  }
+
+  /// A transpose takes about a cycle for each element, unless it moves none.
+  double transpose_cost(Value value) const {
+    const Shape shape = graph_.shape(value);
+    const bool is_view = shape.rank < 3 || shape[shape.rank - 3] == 1 || shape.numel(shape.rank - 2, shape.rank) == 1;
+    return is_view ? 0 : static_cast<double>(shape.numel());
+  }
+
+  void charge_for_shores() {
+    std::set<std::pair<Node, Value>> charged;
+    for (const auto& entry : members_) {
+      const Node node = entry.first;
+      const Node island = island_of(node);
+      const auto charge = [&](Value value) {
+        if (charged.emplace(island, value).second) members_[island].gain -= transpose_cost(value);
+      };
+      for (const Value image : images_of(node))
+        if (!is_inland(image) && !is_known(image) && !permutes(graph_.producer(image), to_second)) charge(image);
+      const Value result = graph_.results(node)[0];
+      for (const Node user : graph_.users(result))
+        if (!members_.contains(user) && !permutes(user, to_last)) charge(result);
+    }
+  }
+
+  Value insert_permute(Node before, Value x, const Order& order) {
+    const Type type = permuted(type_of(graph_, x), order);
+    return graph_.results(
+        insert_fused(graph_, before, before, Op::permute, {x}, {order.begin(), order.end()}, {type}))[0];
+  }
+
+  /// `value` with its channels last, for `user`.
+  Value with_channels_last(Node user, Value value) {
+    if (permutes(graph_.producer(value), to_second)) return graph_.operands(graph_.producer(value))[0];
+    if (rank(value) == 0) return value;
+    const auto [found, is_new] = transposed_.try_emplace({record(user).region, value}, value);
+    if (!is_new) return found->second;
+    if (const Shape shape = graph_.shape(value); shape.rank < 4) {
+      Shape whole{1, 1, 1, 1};
+      std::ranges::copy(shape, whole.sizes + 4 - shape.rank);
+      value = insert_reshape(graph_, user, value, whole);
+    }
+    return found->second = insert_permute(user, value, to_last);
+  }
+
+  AttributeArguments attributes_of(Node node) const {
+    AttributeArguments arguments;
+    const std::span<const AttributeSchema> schemas = describe(record(node).op).attributes;
+    for (std::size_t index = 0; const i64 word : graph_.attributes(node)) {
+      if (schemas[index++].kind == AttributeKind::real) arguments.emplace_back(std::bit_cast<double>(word));
+      else arguments.emplace_back(word);
+    }
+    return arguments;
+  }
+
+  /// Replaces the node by one with the channels last and a transpose back, which the next such node looks through.
+  void convert(Node node) {
+    Graph::Values operands = graph_.operands(node);
+    for (std::size_t index = 0; const Value image : images_of(node))
+      operands[index++] = with_channels_last(node, image);
+    AttributeArguments attributes = attributes_of(node);
+    const Value old = graph_.results(node)[0];
+    Op op = record(node).op;
+    switch (op) {
+      case Op::conv2d: {
+        op = Op::conv2d_channels_last;
+        const AttributeArguments none = EpilogueMatch{}.attributes();
+        attributes.insert(attributes.begin(), none.begin(), none.end());
+        if (operands.size() == 2)
+          operands.push_back(graph_.insert(node, "full", {}, {DType::f32, 0.0, graph_.shape(operands[1])[0]}));
+        break;
+      }
+      case Op::max_pool2d: op = Op::max_pool2d_channels_last; break;
+      case Op::avg_pool2d: op = Op::avg_pool2d_channels_last; break;
+      case Op::adaptive_avg_pool2d:
+      case Op::adaptive_max_pool2d:
+        op = op == Op::adaptive_avg_pool2d ? Op::mean : Op::amax;
+        attributes = {height_and_width >> 1, true};
+        break;
+      case Op::mean:
+      case Op::sum:
+      case Op::amax: attributes[0] = height_and_width >> 1; break;
+      case Op::cat: attributes[0] = to_second[static_cast<std::size_t>(attributes[0].integer)]; break;
+      default: break;
+    }
+    const bool is_image = rank(old) == 4;
+    const Type type = is_image ? permuted(type_of(graph_, old), to_last) : type_of(graph_, old);
+    const Value result = graph_.results(insert_fused(graph_, node, node, op, operands, attributes, {type}))[0];
+    for (const Node user : graph_.users(old))
+      if (permutes(user, to_last) && graph_.can_replace(graph_.results(user)[0], result))
+        replace_node(graph_, user, {result});
+    replace_node(graph_, node, {is_image ? insert_permute(node, result, to_second) : result});
+  }
+
+  void take_epilogue(Node node) {
+    const EpilogueMatch match = match_epilogue(graph_, graph_.results(node)[0]);
+    if (match.nodes.size() == 1) return;
+    Graph::Values operands = graph_.operands(node);
+    if (match.residual != Value::none) operands.push_back(match.residual);
+    AttributeArguments attributes = attributes_of(node);
+    std::ranges::copy(match.attributes(), attributes.begin());
+    const Node fused = insert_fused(graph_, match.nodes.back(), node, Op::conv2d_channels_last, operands, attributes,
+                                    {type_of(graph_, match.result)});
+    replace_match(graph_, match, graph_.results(fused)[0]);
+  }
+
+  Graph& graph_;
+  const PassContext& context_;
+  std::map<Node, Member> members_;
+  std::map<std::pair<Region, Value>, Value> transposed_;
+};
+
+inline bool choose_channels_last(Graph& graph, const PassContext& context) {
+  return graph.count("conv2d") > 0 && ChannelsLastPass{graph, context}.run();
+}
+
+}  // namespace wick::detail
