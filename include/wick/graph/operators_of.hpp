@@ -38,6 +38,7 @@ constexpr Selection operators_of(const Graph& graph, WeightType weights = Weight
   // Each of these becomes a view when it moves no element.
   for (const char* name : {"permute", "expand", "slice", "narrow", "select", "cat"})
     if (own.contains(name)) added.add(detail::Op::reshape);
+  if (own.contains("scaled_dot_product_attention")) added = added | Selection{"fused_attention", "reshape"};
   if (own.contains("linear") || own.contains("matmul")) added = added | Selection{"fused_linear", "full"};
   return own | added;
 }

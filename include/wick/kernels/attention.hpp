@@ -3,165 +3,234 @@
 #pragma once
 
 #include <wick/kernels/gemm.hpp>
+#include <wick/kernels/parallel.hpp>
 #include <wick/kernels/scalar.hpp>
 #include <wick/kernels/walk.hpp>
+#include <wick/ops/fused/attention.hpp>
 
 namespace wick::detail::kernels {
 
-/// What attention does with rows and blocks of `T`.
-template <class T>
-struct AttentionRoutines;
+/// Where the matrices of one operand, or of the result, lie among its elements.
+struct HeadLayout {
+  Shape shape{};  ///< [..., length, features]
+  i64 strides[max_rank]{};
+  i64 start = 0;
 
-template <>
-struct AttentionRoutines<float> {
-  const Simd& simd;
-  float* room;  ///< For one panel.
-  BinaryRow add_row = simd.binary(Op::add);
-  BinaryRow multiply_row = simd.binary(Op::mul);
-  UnaryRow exp_row = simd.unary(Op::exp);
-
-  void add(float* x, const float* other, i64 count) const { add_row(x, other, x, count, 1, 1); }
-  void scale(const float* x, float factor, float* y, i64 count) const { multiply_row(x, &factor, y, count, 1, 0); }
-  float largest(const float* x, i64 count) const { return simd.largest(x, count); }
-  /// `x = exp(x - top)`. Returns the sum.
-  double exponentiate(float* x, float top, i64 count) const {
-    const float shift = -top;
-    add_row(x, &shift, x, count, 1, 0);
-    exp_row(x, x, count);
-    return simd.sum(x, count);
-  }
-
-  /// `c = a · bᵀ`
-  void compare(Rows<const float> a, Rows<const float> b, Rows<float> c, i64 rows, i64 depth, i64 columns) const {
-    const Product product{rows, depth, columns, a, b, c};
-    // For a few queries, dot products with the keys where they lie cost less than transposing them.
-    if (rows <= 8 || depth == 0) simd.multiply_transposed(product);
-    else gemm(simd, product, TransposedSource{b, room});
-  }
-  /// `c += a · b`
-  void blend(Rows<const float> a, Rows<const float> b, Rows<float> c, i64 rows, i64 depth, i64 columns) const {
-    gemm_plain(simd, {rows, depth, columns, a, b, c, {c.data, c.stride}}, room);
-  }
-};
-
-template <>
-struct AttentionRoutines<double> {
-  AttentionRoutines(const Simd& /*simd*/, double* /*room*/) {}
-
-  static void add(double* x, const double* other, i64 count) {
-    for (i64 at = 0; at < count; ++at) x[at] += other[at];
-  }
-  static void scale(const double* x, double factor, double* y, i64 count) {
-    for (i64 at = 0; at < count; ++at) y[at] = x[at] * factor;
-  }
-  static double largest(const double* x, i64 count) {
-    double top = x[0];
-    for (i64 at = 1; at < count; ++at) top = scalar::maximum(top, x[at]);
-    return top;
-  }
-  static double exponentiate(double* x, double top, i64 count) {
-    double sum = 0;
-    for (i64 at = 0; at < count; ++at) sum += x[at] = std::exp(x[at] - top);
-    return sum;
-  }
-
-  static void compare(Rows<const double> a, Rows<const double> b, Rows<double> c, i64 rows, i64 depth, i64 columns) {
-    for (i64 row = 0; row < rows; ++row) {
-      for (i64 column = 0; column < columns; ++column) {
-        double sum = 0;
-        for (i64 step = 0; step < depth; ++step) sum += a[row][step] * b[column][step];
-        c[row][column] = sum;
-      }
+  HeadLayout() = default;
+  HeadLayout(const Shape& stored, const ops::HeadView& view) : shape{stored} {
+    const int rank = stored.rank;
+    for (int dim = 0; dim < rank; ++dim) {
+      const int from = ops::stored_dim(dim, rank, view.shift);
+      shape[dim] = stored[from];
+      strides[dim] = stride_of(stored, from);
     }
+    if (view.length != max_elements) shape[rank - 2] = view.length;
+    if (view.heads == max_elements) return;
+    shape[rank - 3] = view.heads;
+    start = view.first_head * strides[rank - 3];
   }
-  static void blend(Rows<const double> a, Rows<const double> b, Rows<double> c, i64 rows, i64 depth, i64 columns) {
-    for (i64 row = 0; row < rows; ++row)
-      for (i64 step = 0; step < depth; ++step)
-        for (i64 column = 0; column < columns; ++column) c[row][column] += a[row][step] * b[step][column];
+
+  i64 length() const { return shape[shape.rank - 2]; }
+  i64 features() const { return shape[shape.rank - 1]; }
+
+  /// Where the matrix for matrix number `head` of the result starts. Along a dimension in which this is smaller, runs
+  /// of the result's matrices share one of its own: that is both broadcasting and grouping.
+  i64 offset(const Shape& result, i64 head) const {
+    i64 offset = start;
+    for (int back = 3; back <= shape.rank; ++back) {
+      const i64 size = result[result.rank - back];
+      const int own = shape.rank - back;
+      offset += head % size / (size / shape[own]) * strides[own];
+      head /= size;
+    }
+    return offset;
+  }
+
+  template <class T>
+  Rows<T> matrix(T* elements, const Shape& result, i64 head) const {
+    return {elements + offset(result, head), strides[shape.rank - 2]};
   }
 };
 
-/// The sizes of one head, and the parts of the scratch memory in elements.
-struct AttentionPlan {
-  static constexpr i64 block_queries = 16 * tile_rows;
+/// The parts of a thread's scratch memory, in elements. The scores come first.
+struct AttentionScratch {
+  /// So many queries share one copy of a block of keys and values,
+  static constexpr i64 block_queries = 44 * tile_rows;
+  /// and so many of them have scores at once, which then stay in the first-level cache.
+  static constexpr i64 group_queries = 4 * tile_rows;
   static constexpr i64 block_keys = block_depth;
+  /// Up to this many queries, reading keys and values where they lie costs less than copying them.
+  static constexpr i64 few_queries = 8;
 
-  i64 queries = 0;
-  i64 keys = 0;
+  i64 scores_stride = 0;
+  i64 bias_at = 0;
+  i64 values_at = 0;
+  i64 keys_at = 0;
+  i64 size = 0;
+
+  AttentionScratch() = default;
+  AttentionScratch(const Simd& simd, const HeadLayout& query, const HeadLayout& key, const HeadLayout& value)
+      : scores_stride{simd.padded(lesser(key.length(), block_keys))},
+        bias_at{lesser(query.length(), group_queries) * scores_stride},
+        values_at{bias_at + scores_stride},
+        keys_at{values_at + scores_stride * simd.padded(value.features())},
+        size{keys_at + (query.length() > few_queries ? scores_stride * key.features() : 0)} {}
+};
+
+struct AttentionPlan {
+  HeadLayout query;
+  HeadLayout key;
+  HeadLayout value;
+  HeadLayout mask;
+  HeadLayout result;
+  AttentionScratch scratch;
+  double scale = 1;
+};
+
+/// Some keys, and their values.
+template <class T>
+struct KeyBlock {
+  Rows<const T> keys;
+  Rows<const T> values;
+  i64 count = 0;
   i64 depth = 0;
   i64 width = 0;
-  i64 scores_at = 0;
-  i64 scores_stride = 0;
-  i64 scaled_at = 0;
-  i64 bias_at = 0;
-  i64 scratch = 0;
 };
 
-inline AttentionPlan plan_attention(const Task& task) {
-  const auto last = [&task](int operand, int back) { return task.shape(operand)[task.shape(operand).rank - back]; };
-  AttentionPlan plan{last(0, 2), last(1, 2), last(0, 1), last(2, 1)};
-  const i64 rows = lesser(plan.queries, AttentionPlan::block_queries);
-  plan.scores_stride = task.simd->padded(lesser(plan.keys, AttentionPlan::block_keys));
-  plan.scores_at = panel_floats(*task.simd, greater(plan.depth, plan.keys));
-  plan.bias_at = plan.scores_at + rows * plan.scores_stride;
-  plan.scaled_at = plan.bias_at + plan.scores_stride;
-  plan.scratch = plan.scaled_at + rows * plan.depth;
-  return plan;
-}
-
-/// Where an operand's matrix for matrix number `head` of the result starts, in elements. Along a dimension in which the
-/// operand is smaller, runs of the result's matrices share one of its own: that is both broadcasting and grouping.
-inline i64 head_offset(const Shape& operand, const Shape& result, i64 head) {
-  i64 offset = 0;
-  for (int back = 3; back <= operand.rank; ++back) {
-    const i64 size = result[result.rank - back];
-    const int own = operand.rank - back;
-    offset += head % size / (size / operand[own]) * stride_of(operand, own);
-    head /= size;
-  }
-  return offset;
-}
-
-/// Computes one block of queries at a time.
+/// What attention does with one block of keys and values of type `T`.
 template <class T>
-class Attention {
- public:
-  explicit Attention(const Task& task)
-      : task_{task},
-        plan_{task.get_plan<AttentionPlan>()},
-        scratch_{static_cast<T*>(task.scratch)},
-        routines_{*task.simd, scratch_} {}
+class AttentionRoutines;
 
-  void attend(i64 head, i64 first_query) {
-    const i64 rows = lesser(AttentionPlan::block_queries, plan_.queries - first_query);
-    const bool is_causal = task_.attributes[0] != 0;
-    const i64 keys = is_causal ? lesser(plan_.keys, first_query + rows) : plan_.keys;
-    const Rows<const T> key{task_.input<T>(1) + offset(1, head), plan_.depth};
-    const Rows<const T> value{task_.input<T>(2) + offset(2, head), plan_.width};
-    const Rows<T> result{task_.output<T>() + (head * plan_.queries + first_query) * plan_.width, plan_.width};
-    const Rows<T> scores{scratch_ + plan_.scores_at, plan_.scores_stride};
-    const i64 mask = task_.input_count > 3 ? offset(3, head) : 0;
-    const Rows<const T> query = scaled_queries(head, first_query, rows);
-    zero_bytes(result.data, rows * plan_.width * element);
-    for (i64 row = 0; row < rows; ++row) running_[row] = {lowest, 0};
-    for (i64 first = 0; first < keys; first += AttentionPlan::block_keys) {
-      const i64 count = lesser(AttentionPlan::block_keys, keys - first);
-      routines_.compare(query, {key[first], key.stride}, scores, rows, plan_.depth, count);
-      for (i64 row = 0; row < rows; ++row) {
-        if (task_.input_count > 3) routines_.add(scores[row], bias(mask, first_query + row, first), count);
-        const i64 seen = is_causal ? clamp(first_query + row + 1 - first, 0, count) : count;
-        const i64 weighed = weigh(scores[row], seen, running_[row], result[row]);
-        zero_bytes(scores[row] + weighed, (count - weighed) * element);
-      }
-      routines_.blend({scores.data, scores.stride}, {value[first], value.stride}, result, rows, count, plan_.width);
-    }
-    // A query that may see no key has a total of zero, and its result stays zero.
-    for (i64 row = 0; row < rows; ++row)
-      if (const double total = running_[row].total; total != 0)
-        routines_.scale(result[row], static_cast<T>(1 / total), result[row], plan_.width);
+template <>
+class AttentionRoutines<float> {
+ public:
+  AttentionRoutines(const Simd& simd, const KeyBlock<float>& block, i64 queries, float* key_room, float* value_room)
+      : simd_{simd},
+        block_{block},
+        is_packed_{queries > AttentionScratch::few_queries && block.depth > 0},
+        key_room_{key_room},
+        value_room_{value_room} {
+    if (!is_packed_) return;
+    PackedSource::pack<TransposedSource>(simd, block.keys, block.depth, block.count, key_room);
+    PackedSource::pack<PlainSource>(simd, block.values, block.count, block.width, value_room);
+  }
+
+  static void scale(const Simd& simd, float* x, float factor, i64 count) {
+    simd.binary(Op::mul)(x, &factor, x, count, 1, 0);
+  }
+
+  float weigh(float* scores, const float* bias, i64 count, float scale, float& top) const {
+    return simd_.weigh_scores(scores, bias, count, scale, top);
+  }
+
+  /// `scores = queries · keysᵀ`, for at least the first `count` keys.
+  void compare(Rows<const float> queries, Rows<float> scores, i64 rows, i64 count) const {
+    if (!is_packed_) return simd_.multiply_transposed({rows, block_.depth, count, queries, block_.keys, scores});
+    const i64 in_whole_panels = lesser(block_.count, ceil_divide(count, simd_.panel_width) * simd_.panel_width);
+    gemm(simd_, {rows, block_.depth, in_whole_panels, queries, {}, scores}, PackedSource{key_room_, block_.depth});
+  }
+
+  /// `result = weights · values`, for the first `count` values, or with `adds` that much more than it was.
+  void blend(Rows<const float> weights, Rows<float> result, i64 rows, i64 count, bool adds) const {
+    const Product product{
+        rows, count, block_.width, weights, block_.values, result, {adds ? result.data : nullptr, result.stride}};
+    if (is_packed_) gemm(simd_, product, PackedSource{value_room_, block_.count});
+    else gemm_plain(simd_, product, value_room_);
   }
 
  private:
+  const Simd& simd_;
+  KeyBlock<float> block_;
+  bool is_packed_;
+  float* key_room_;
+  float* value_room_;
+};
+
+template <>
+class AttentionRoutines<double> {
+ public:
+  AttentionRoutines(const Simd& /*simd*/, const KeyBlock<double>& block, i64 /*queries*/, double* /*key_room*/,
+                    double* /*value_room*/)
+      : block_{block} {}
+
+  static void scale(const Simd& /*simd*/, double* x, double factor, i64 count) {
+    for (i64 at = 0; at < count; ++at) x[at] *= factor;
+  }
+
+  static double weigh(double* scores, const double* bias, i64 count, double scale, double& top) {
+    for (i64 at = 0; at < count; ++at) {
+      scores[at] = scores[at] * scale + (bias ? bias[at] : 0);
+      if (scores[at] > top) top = scores[at];
+    }
+    const double shift = top == -std::numeric_limits<double>::infinity() ? 0 : top;
+    double sum = 0;
+    for (i64 at = 0; at < count; ++at) sum += scores[at] = std::exp(scores[at] - shift);
+    return sum;
+  }
+
+  void compare(Rows<const double> queries, Rows<double> scores, i64 rows, i64 count) const {
+    for (i64 row = 0; row < rows; ++row) {
+      for (i64 key = 0; key < count; ++key) {
+        double sum = 0;
+        for (i64 step = 0; step < block_.depth; ++step) sum += queries[row][step] * block_.keys[key][step];
+        scores[row][key] = sum;
+      }
+    }
+  }
+
+  void blend(Rows<const double> weights, Rows<double> result, i64 rows, i64 count, bool adds) const {
+    for (i64 row = 0; row < rows; ++row) {
+      if (!adds) std::memset(result[row], 0, bytes_of<double>(block_.width));
+      for (i64 key = 0; key < count; ++key)
+        for (i64 column = 0; column < block_.width; ++column)
+          result[row][column] += weights[row][key] * block_.values[key][column];
+    }
+  }
+
+ private:
+  KeyBlock<double> block_;
+};
+
+/// Computes one block of the queries of one head.
+template <class T>
+class Attention {
+ public:
+  Attention(const Task& task, void* scratch, i64 head, i64 first_query)
+      : task_{task},
+        plan_{task.get_plan<AttentionPlan>()},
+        scratch_{static_cast<T*>(scratch)},
+        head_{head},
+        first_query_{first_query},
+        mask_start_{plan_.mask.offset(plan_.result.shape, head)},
+        queries_{corner(matrix(plan_.query, task.input<T>(0)), first_query, 0)},
+        result_{corner(matrix(plan_.result, task.output<T>()), first_query, 0)} {}
+
+  void attend() {
+    const i64 rows = lesser(Scratch::block_queries, plan_.query.length() - first_query_);
+    const i64 keys = seen_by(rows - 1, 0, plan_.key.length());
+    const i64 width = plan_.value.features();
+    const Rows<const T> key = matrix(plan_.key, task_.input<T>(1));
+    const Rows<const T> value = matrix(plan_.value, task_.input<T>(2));
+    for (i64 row = 0; row < rows; ++row) running_[row] = {lowest, 0};
+    for (i64 first = 0; first < keys; first += Scratch::block_keys) {
+      const KeyBlock<T> block{corner(key, first, 0), corner(value, first, 0), lesser(Scratch::block_keys, keys - first),
+                              plan_.key.features(), width};
+      const Routines routines{*task_.simd, block, rows, scratch_ + plan_.scratch.keys_at,
+                              scratch_ + plan_.scratch.values_at};
+      for (i64 row = 0; row < rows; row += Scratch::group_queries)
+        meet(routines, row, lesser(Scratch::group_queries, rows - row), first, block.count);
+    }
+    for (i64 row = 0; row < rows; ++row) {
+      // A query that may see no key has a total of zero, and so is its result.
+      const double total = running_[row].total;
+      if (total != 0) Routines::scale(*task_.simd, result_[row], static_cast<T>(1 / total), width);
+    }
+  }
+
+ private:
+  using Routines = AttentionRoutines<T>;
+  using Scratch = AttentionScratch;
+
   /// The softmax of one query so far: its largest score, and the sum of `exp(score - top)`.
   struct Running {
     T top;
@@ -171,15 +240,38 @@ class Attention {
   static constexpr T lowest = -std::numeric_limits<T>::infinity();
   static constexpr i64 element = sizeof(T);
 
-  i64 offset(int operand, i64 head) const { return head_offset(task_.shape(operand), task_.output_shape(), head); }
+  template <class Element>
+  Rows<Element> matrix(const HeadLayout& layout, Element* elements) const {
+    return layout.matrix(elements, plan_.result.shape, head_);
+  }
 
-  Rows<const T> scaled_queries(i64 head, i64 first, i64 rows) const {
-    T* scaled = scratch_ + plan_.scaled_at;
-    if (plan_.depth == 0) return {scaled, 0};
-    const double factor = task_.attributes[1] != 0 ? task_.real(2) : 1 / std::sqrt(static_cast<double>(plan_.depth));
-    const T* query = task_.input<T>(0) + offset(0, head) + first * plan_.depth;
-    routines_.scale(query, static_cast<T>(factor), scaled, rows * plan_.depth);
-    return {scaled, plan_.depth};
+  /// How many of `count` keys from `first_key` on are not in the future of a query of the block.
+  i64 seen_by(i64 row, i64 first_key, i64 count) const {
+    return task_.attributes[0] != 0 ? clamp(first_query_ + row + 1 - first_key, 0, count) : count;
+  }
+
+  /// Adds a block of values to the results of a group of queries.
+  void meet(const Routines& routines, i64 first_row, i64 rows, i64 first_key, i64 keys) {
+    const i64 count = seen_by(first_row + rows - 1, first_key, keys);
+    if (count == 0) return;
+    const Rows<T> scores{scratch_, plan_.scratch.scores_stride};
+    routines.compare(corner(queries_, first_row, 0), scores, rows, count);
+    for (i64 row = first_row; row < first_row + rows; ++row) {
+      T* own = scores[row - first_row];
+      Running& running = running_[row];
+      const i64 seen = seen_by(row, first_key, count);
+      const T* added = task_.input_count > 3 ? bias(first_query_ + row, first_key) : nullptr;
+      const T earlier = running.top;
+      const T sum = routines.weigh(own, added, seen, static_cast<T>(plan_.scale), running.top);
+      zero_bytes(own + seen, (count - seen) * element);
+      if (running.total != 0 && running.top != earlier) {
+        const T shrink = std::exp(earlier - running.top);
+        Routines::scale(*task_.simd, result_[row], shrink, plan_.value.features());
+        running.total *= shrink;
+      }
+      running.total += sum;
+    }
+    routines.blend({scores.data, scores.stride}, corner(result_, first_row, 0), rows, count, first_key > 0);
   }
 
   /// Zero where a key is allowed, and minus infinity elsewhere.
@@ -192,75 +284,90 @@ class Attention {
     for (; at < count; ++at) bias[at] = allowed[at] != 0 ? 0 : lowest;
   }
 
-  /// What the mask whose matrix starts at `start` adds to one query's scores for a block of keys.
-  const T* bias(i64 start, i64 query, i64 first_key) {
+  /// What the mask adds to one query's scores for a block of keys.
+  const T* bias(i64 query, i64 first_key) {
     const Shape& shape = task_.shape(3);
     const bool by_key = shape.rank > 0 && shape[shape.rank - 1] != 1;
     const bool by_query = shape.rank > 1 && shape[shape.rank - 2] != 1;
     const bool is_bool = task_.type(3).dtype == DType::boolean;
-    start += (by_query ? query * shape[shape.rank - 1] : 0) + (by_key ? first_key : 0);
+    const i64 start = mask_start_ + (by_query ? query * shape[shape.rank - 1] : 0) + (by_key ? first_key : 0);
     if (by_key && !is_bool) return task_.input<T>(3) + start;
-    T* row = scratch_ + plan_.bias_at;
+    T* row = scratch_ + plan_.scratch.bias_at;
     // A padding mask is the same for every query, so it is converted once for them all.
     if (start == converted_) return row;
     converted_ = start;
     if (by_key) {
       convert_mask(task_.input<std::uint8_t>(3) + start, row,
-                   lesser(AttentionPlan::block_keys, plan_.keys - first_key));
+                   lesser(Scratch::block_keys, plan_.key.length() - first_key));
     } else {
       T all = 0;
       if (is_bool) convert_mask(task_.input<std::uint8_t>(3) + start, &all, 1);
       else all = read<T>(task_.data[3], start);
-      fill(&all, element, row, plan_.scores_stride);
+      fill(&all, element, row, plan_.scratch.scores_stride);
     }
     return row;
-  }
-
-  /// Turns scores into weights, and rescales what was summed under an earlier, smaller top. Returns how many weights it
-  /// wrote; the others are zero.
-  i64 weigh(T* scores, i64 count, Running& running, T* result) const {
-    if (count == 0) return 0;
-    const T top = scalar::maximum(running.top, routines_.largest(scores, count));
-    if (top == lowest) return 0;
-    if (running.total != 0 && top != running.top) {
-      const T shrink = std::exp(running.top - top);
-      routines_.scale(result, shrink, result, plan_.width);
-      running.total *= shrink;
-    }
-    running = {top, running.total + routines_.exponentiate(scores, top, count)};
-    return count;
   }
 
   const Task& task_;
   const AttentionPlan& plan_;
   T* scratch_;
-  AttentionRoutines<T> routines_;
+  i64 head_;
+  i64 first_query_;
+  i64 mask_start_;
+  Rows<const T> queries_;
+  Rows<T> result_;
   i64 converted_ = -1;  ///< Where in the mask the bias in the scratch memory comes from.
-  Running running_[AttentionPlan::block_queries];
+  Running running_[Scratch::block_queries];
 };
 
 template <class T>
 bool run_attention(const Task& task) {
-  const Shape& result = task.output_shape();
-  Attention<T> attention{task};
-  for (i64 head = 0, heads = result.numel(0, result.rank - 2); head < heads; ++head)
-    for (i64 first = 0; first < result[result.rank - 2]; first += AttentionPlan::block_queries)
-      attention.attend(head, first);
+  const auto& plan = task.get_plan<AttentionPlan>();
+  const i64 heads = plan.result.shape.numel(0, plan.result.shape.rank - 2);
+  const i64 blocks = ceil_divide(plan.query.length(), AttentionScratch::block_queries);
+  // However few the queries are, fetching a key takes as long as using it for several.
+  const i64 pairs = times(heads * greater(plan.query.length(), tile_rows), plan.key.length());
+  const i64 threads = threads_for(task, times(pairs, plan.key.features() + plan.value.features()));
+  for_each_part(task, threads, heads * blocks, [&](i64 part, void* scratch) {
+    Attention<T>{task, scratch, part / blocks, part % blocks * AttentionScratch::block_queries}.attend();
+  });
   return true;
 }
 
+/// Plain attention has no attributes that say how its operands are stored.
+inline bool has_views(const Task& task) { return task.attribute_count > std::ssize(ops::attention_attributes); }
+
 inline Run prepare_attention(const Task& task) {
   if (has_empty_result(task)) return run_nothing;
-  task.make_plan<AttentionPlan>() = plan_attention(task);
+  const auto layout = [&task](int operand) {
+    return HeadLayout{task.shape(operand),
+                      has_views(task) ? ops::operand_view(task.attributes, operand) : ops::HeadView{}};
+  };
+  auto& plan = task.make_plan<AttentionPlan>();
+  plan.query = layout(0);
+  plan.key = layout(1);
+  plan.value = layout(2);
+  if (plan.key.length() == 0) return run_zeros;
+  if (task.input_count > 3) plan.mask = {task.shape(3), {}};
+  plan.result = {task.output_shape(), has_views(task) ? ops::result_view(task.attributes) : ops::HeadView{}};
+  plan.scratch = {*task.simd, plan.query, plan.key, plan.value};
+  if (const auto depth = static_cast<double>(plan.key.features()); depth > 0)
+    plan.scale = task.attributes[1] != 0 ? task.real(2) : 1 / std::sqrt(depth);
   return task.type(0).dtype == DType::f32 ? run_attention<float> : run_attention<double>;
 }
 
 inline Needs measure_attention(const Task& task) {
-  return {.scratch = bytes_of<char>(plan_attention(task).scratch * element_size(task.type(0)))};
+  const auto uncut = [&task](int operand) {
+    return HeadLayout{task.shape(operand), {has_views(task) ? ops::operand_view(task.attributes, operand).shift : 0}};
+  };
+  const AttentionScratch scratch{*task.simd, uncut(0), uncut(1), uncut(2)};
+  return {.thread_scratch = bytes_of<char>(scratch.size * element_size(task.type(0)))};
 }
 
 constexpr Kernel scaled_dot_product_attention() {
   return {prepare_attention, sizeof(AttentionPlan), measure_attention};
 }
+
+constexpr Kernel fused_attention() { return scaled_dot_product_attention(); }
 
 }  // namespace wick::detail::kernels

@@ -56,6 +56,8 @@ constexpr Simd routines_for(Selection selection, Simd simd) {
   if (!selection.contains(Op::softmax)) simd.softmax = nullptr;
   if (!selection.contains(Op::log_softmax)) simd.log_softmax = nullptr;
   if (!selection.contains(Op::layer_norm)) simd.layer_norm = nullptr;
+  if (!selection.contains(Op::scaled_dot_product_attention) && !selection.contains(Op::fused_attention))
+    simd.weigh_scores = nullptr;
   simd.unary.keep(selection);
   simd.binary.keep(selection);
   simd.tuned.keep(selection);

@@ -202,6 +202,9 @@ struct Simd {
   void (*softmax)(const void* x, void* y, i64 count);
   void (*log_softmax)(const void* x, void* y, i64 count);
   void (*layer_norm)(const float* x, const float* weight, const float* bias, float* y, i64 count, double epsilon);
+  /// Raises `top` to the largest of `scores * scale + bias`, puts the `exp` of their distances below it in `scores`,
+  /// and returns the sum of those. Only that shows a NaN. `bias` may be null, and `scores` is written in whole vectors.
+  float (*weigh_scores)(float* scores, const float* bias, i64 count, float scale, float& top);
 
   /// It needs at least one element.
   Moments (*moments)(const float* x, i64 count);

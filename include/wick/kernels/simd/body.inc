@@ -8,6 +8,7 @@
 #include <wick/kernels/simd/activation.inc>
 #include <wick/kernels/simd/pointwise.inc>
 #include <wick/kernels/simd/reduction.inc>
+#include <wick/kernels/simd/attention.inc>
 #include <wick/kernels/simd/product.inc>
 #include <wick/kernels/simd/reduced.inc>
 #include <wick/kernels/simd/spatial.inc>
@@ -29,6 +30,7 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .softmax = softmax<false>,
     .log_softmax = softmax<true>,
     .layer_norm = layer_norm,
+    .weigh_scores = weigh_scores,
     .moments = moments,
     .rescale = rescale,
     .sum_windows = combine_windows<add>,

@@ -1,6 +1,7 @@
 // The order of the fusion passes. Larger patterns come first, and pointwise chains take what is left.
 #pragma once
 
+#include <wick/passes/fusion/attention.ipp>
 #include <wick/passes/fusion/channels_last.ipp>
 #include <wick/passes/fusion/fusing.hpp>
 #include <wick/passes/fusion/linear.ipp>
@@ -18,6 +19,7 @@ WICK_DECL void run_fusion_passes(Graph& graph, const PassContext& context) {
   // recurrent cells
 
   // attention
+  run(fuse_attention);
 
   // two-dimensional convolutions
   run(choose_channels_last);

@@ -44,12 +44,9 @@ inline bool fuse_linear_layer(Graph& graph, Node layer) {
 }
 
 inline bool fuse_linear_layers(Graph& graph, const PassContext& /*context*/) {
-  std::vector<Node> layers;
-  walk<Depth::whole>(ir_of(graph), Region::root, [&](Node node) {
-    if (applies(graph, node, Op::linear) || applies(graph, node, Op::matmul)) layers.push_back(node);
-  });
   bool changed = false;
-  for (const Node layer : layers) changed |= fuse_linear_layer(graph, layer);
+  for (const Node node : graph.nodes())
+    if (applies(graph, node, Op::linear) || applies(graph, node, Op::matmul)) changed |= fuse_linear_layer(graph, node);
   return changed;
 }
 

@@ -1,0 +1,47 @@
+// The softmax inside attention.
+
+/// `exp(x)` for `x <= 0`. It is zero for NaN, and where the result would be too small to count beside `exp(0)`.
+WICK_INLINE Vector exp_below_one(Vector x) {
+  // The exponent of -88 is -127, whose bits are those of zero.
+  Integers exponent;
+  const Vector fraction = split_exp(x > -88 ? x : splat(-88), exponent);
+  const Vector scale = power_of_two(exponent);
+  return multiply_add(fraction, scale, scale);
+}
+
+inline float weigh_scores(float* scores, const float* bias, i64 count, float scale, float& top) {
+  const Vector lowest = splat(-__builtin_inff());
+  const Vector factor = splat(scale);
+  Vector best = splat(top);
+  i64 at = 0;
+  for (; at + lanes <= count; at += lanes) {
+    const Vector x = multiply_add(load(scores + at), factor, bias ? load(bias + at) : Vector{});
+    store(scores + at, x);
+    best = x > best ? x : best;
+  }
+  if (const i64 rest = count - at; rest > 0) {
+    const Vector added = bias ? load(bias + at, rest) : Vector{};
+    const Vector x = first_lanes(multiply_add(load(scores + at, rest), factor, added), rest, lowest);
+    store(scores + at, x);
+    best = x > best ? x : best;
+  }
+#pragma GCC unroll 4
+  for (i64 left = lanes; left > 1; left /= 2) {
+    const Vector even = even_lanes(best, best);
+    const Vector odd = odd_lanes(best, best);
+    best = even > odd ? even : odd;
+  }
+  top = best[0];
+  const Vector shift = best > lowest ? best : Vector{};
+  Vector weights{};
+  // No difference is positive, so their sum is NaN only if one of them is.
+  Vector differences{};
+  for (at = 0; at < count; at += lanes) {
+    const Vector difference = load(scores + at) - shift;
+    const Vector weight = exp_below_one(difference);
+    store(scores + at, weight);
+    weights += weight;
+    differences += difference;
+  }
+  return total(keep_nan(differences, weights));
+}
