@@ -1,6 +1,8 @@
 // Two-dimensional convolutions and what lies between them, with their channels last.
 #include <functional>
 
+#include <wick/kernels/fused/winograd.hpp>
+
 #include "fusion/harness.hpp"
 
 namespace {
@@ -139,6 +141,82 @@ TEST_CASE("a channels-last convolution takes any kernel, stride, padding, dilati
   check_image_layer({.in = 4, .out = 15, .height = 2, .width = 3, .padding = 4, .dilation = 2}, {{1, 4, 5, 6}});
   check_image_layer({.in = 6, .out = 42, .height = 3, .width = 1, .groups = 3}, {{2, 6, 6, 3}});
   check_image_layer({.in = 4, .out = 32, .height = 2, .padding = 1, .groups = 2}, {{1, 4, 41, 20}});
+}
+
+TEST_CASE("Winograd's method is for 3 x 3 filters of stride 1, with enough channels and pixels") {
+  const auto suits = [](const ImageLayer& layer, int64_t side) {
+    detail::kernels::ChannelsLastPlan plan{{1, layer.groups, layer.in / layer.groups, layer.out / layer.groups}};
+    plan.down = {side, layer.height, 1, {.stride = layer.stride, .dilation = layer.dilation}};
+    plan.across = {side, layer.width, 1, plan.down.window};
+    return suits_winograd(plan);
+  };
+  CHECK(suits({.in = 16, .out = 16, .height = 3}, 9));
+  CHECK_FALSE(suits({.in = 16, .out = 16, .height = 3}, 8));
+  CHECK_FALSE(suits({.in = 15, .out = 16, .height = 3}, 20));
+  CHECK_FALSE(suits({.in = 16, .out = 16, .height = 3, .width = 2}, 20));
+  CHECK_FALSE(suits({.in = 16, .out = 16, .height = 3, .stride = 2}, 20));
+  CHECK_FALSE(suits({.in = 16, .out = 16, .height = 3, .dilation = 2}, 20));
+  CHECK_FALSE(suits({.in = 32, .out = 32, .height = 3, .groups = 2}, 20));
+}
+
+TEST_CASE("Winograd's method takes any padding, and tiles and channels that are left over") {
+  check_image_layer({.in = 37, .out = 41, .height = 3, .padding = 1}, {{2, 37, 5, 10}, {1, 37, 1, 1}, {0, 37, 2, 2}});
+  check_image_layer({.in = 16, .out = 29, .height = 3}, {{1, 16, 9, 14}});
+  check_image_layer({.in = 17, .out = 16, .height = 3, .padding = 7}, {{1, 17, 2, 3}});
+}
+
+TEST_CASE("Winograd's method ends once, whether threads share tiles or filters") {
+  for (const auto& [channels, side] : {std::pair{48, 11}, {16, 34}}) {
+    const ImageLayer layer{.in = channels, .out = channels, .height = 3, .padding = 1};
+    const ImageNet net{{layer}, [](const auto& convolve, const Tensor& x) { return tanh(relu6(x + convolve(0, x))); }};
+    check_image_net(net, {{1, channels, side, side}}, [&](const NaiveImage& x) {
+      return each_value(
+          layer(x), [&](double sum, std::size_t at) { return std::tanh(std::clamp(sum + x.values[at], 0.0, 6.0)); });
+    });
+  }
+}
+
+TEST_CASE("Winograd's method keeps an infinity or a NaN to the results that depend on it") {
+  const ImageLayer layer{.in = 16, .out = 20, .height = 3, .padding = 1};
+  const Shape shape{1, 16, 9, 10};
+  const ImageNet net{{layer}, [](const auto& convolve, const Tensor& x) {
+                       return channels_to_end(convolve(0, channels_to_front(x)));
+                     }};
+  const Program program = compile(net, Spec{DType::f32, {1, 9, 10, 16}});
+  REQUIRE(has_operator(program, "conv2d_channels_last"));
+  std::vector<double> values = doubles_of(random_tensor(shape, 3));
+  values[0] = std::numeric_limits<double>::infinity();
+  values[5 * 90 + 47] = -std::numeric_limits<double>::infinity();
+  values[15 * 90 + 83] = std::numeric_limits<double>::quiet_NaN();
+  const Tensor x = tensor(values).to(DType::f32).reshape({1, 16, 9, 10});
+  const std::vector<double> expected = layer(x).values;
+  on_every_machine(program,
+                   [&](Instance& model) { check_against(channels_to_front(model.run(channels_to_end(x))), expected); });
+}
+
+TEST_CASE("a batch norm scales the filters as they are packed, so the program shares the module's weights") {
+  for (const ImageLayer& layer : {ImageLayer{.in = 16, .out = 35, .height = 3, .padding = 1},
+                                  {.in = 4, .out = 62, .height = 2, .groups = 2},
+                                  {.in = 18, .out = 18, .height = 3, .groups = 18},
+                                  {.in = 16, .out = 2, .height = 3}}) {
+    const Tensor scale = random_tensor({layer.out}, 4);
+    const Tensor mean = random_tensor({layer.out}, 5);
+    const ImageNet net{{layer}, [&](const auto& convolve, const Tensor& x) {
+                         return batch_norm(convolve(0, x), scale, mean * 0, mean, mean * 0 + 3, false, 0.1, 1.0);
+                       }};
+    const Program program = check_image_net(net, {{1, layer.in, 7, 7}}, [&](const NaiveImage& x) {
+      const NaiveImage y = layer(x);
+      return NaiveImage{y.shape, [&](int64_t image, int64_t filter, int64_t row, int64_t column) {
+                          const auto at = static_cast<std::size_t>(filter);
+                          return (y(image, filter, row, column) - mean.span<float>()[at]) / 2 * scale.span<float>()[at];
+                        }};
+    });
+    CHECK_FALSE(has_operator(program, "mul"));
+    CHECK(has_operator(program, "conv2d_channels_last") == (layer.out > 2));
+    const void* weights = net.weights[0].span<float>().data();
+    const auto is_weight = [&](const auto& blob) { return blob.data() == weights; };
+    CHECK(std::ranges::any_of(detail::linked_of(program).image.blobs, is_weight) == (layer.out > 2));
+  }
 }
 
 TEST_CASE("a depthwise convolution takes any kernel and any number of channels") {

@@ -7,6 +7,7 @@
 #include <array>
 
 #include <wick/kernels/coefficients.hpp>
+#include <wick/kernels/fused/winograd_layer.hpp>
 #include <wick/kernels/simd.hpp>
 
 #ifdef __clang__

@@ -102,8 +102,8 @@ struct Kernel {
   /// pack passes no frozen inputs.
   Needs (*measure)(const Task&) = nullptr;
 
-  /// Optional. Rearranges frozen inputs into `Needs::packed` bytes, aligned to 64. It sees what `measure` saw and the
-  /// frozen inputs' data, once for a program, and every instance shares the result.
+  /// Optional. Rearranges frozen inputs into `Needs::packed` dirty bytes, aligned to 64. It sees what `measure` saw and
+  /// the frozen inputs' data, once for a program, and every instance shares the result.
   void (*pack)(const Task&, void* packed) = nullptr;
 };
 

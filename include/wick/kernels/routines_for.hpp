@@ -47,6 +47,7 @@ constexpr Simd routines_for(Selection selection, Simd simd) {
   }
   if (!selection.contains(Op::conv2d_channels_last)) {
     simd.multiply_patches = nullptr;
+    simd.convolve_winograd = nullptr;
     simd.slide_filters = nullptr;
     simd.weigh_channels = nullptr;
   }

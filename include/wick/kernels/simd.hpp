@@ -136,6 +136,9 @@ struct Sliding {
   Rows<float> y{};
 };
 
+struct WinogradLayer;
+struct WinogradBlock;
+
 struct Moments {
   double mean = 0;
   double variance = 0;  ///< Without Bessel's correction.
@@ -230,6 +233,7 @@ struct Simd {
   void (*mask_rows)(Rows<const float> from, const float* mask, Rows<float> to, i64 rows, i64 columns);
 
   void (*multiply_patches)(const Patches& patches);
+  void (*convolve_winograd)(const WinogradLayer& layer, const WinogradBlock& block);
   void (*slide_filters)(const Sliding& sliding);
   void (*weigh_channels)(const Windows& windows);
   void (*average_channels)(const Windows& windows);

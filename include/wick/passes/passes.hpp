@@ -32,8 +32,9 @@ WICK_DECL bool simplify_layout(Graph& graph);
 /// Scales the weights of a convolution or a linear layer whose only user is a batch norm, in place of its result.
 WICK_DECL bool fold_batch_norm(Graph& graph, const PassContext& context);
 
-/// All of them. The graph is checked after each.
-WICK_DECL void run_standard_passes(Graph& graph, const PassContext& context);
+/// All of them. The graph is checked after each. If the fusion passes follow, the scaling of a `conv2d`'s filters
+/// is left to them: their kernel does it while packing, which spares a copy of the weights.
+WICK_DECL void run_standard_passes(Graph& graph, const PassContext& context, bool will_fuse = false);
 
 /// Makes a linear layer of each product with a frozen weight's transpose, which folding would make a second weight of.
 WICK_DECL bool absorb_weight_transposes(Graph& graph, const PassContext& context);

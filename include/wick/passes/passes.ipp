@@ -11,7 +11,7 @@
 
 namespace wick::detail {
 
-WICK_DECL void run_standard_passes(Graph& graph, const PassContext& context) {
+WICK_DECL void run_standard_passes(Graph& graph, const PassContext& context, bool will_fuse) {
   const auto checked = [&graph](bool changed) {
     if (changed) graph.check();
     return changed;
@@ -24,7 +24,11 @@ WICK_DECL void run_standard_passes(Graph& graph, const PassContext& context) {
   checked(merge_common_subexpressions(graph));
   checked(remove_dead_code(graph));
   if (checked(fold_batch_norm(graph, context))) {
-    checked(fold_constants(graph, context));
+    PassContext sparing = context;
+    sparing.evaluate = [&](const Graph& whole, Node node, std::span<const Elements> operands) {
+      return will_fuse && scales_filters(whole, node) ? std::nullopt : context.evaluate(whole, node, operands);
+    };
+    checked(fold_constants(graph, sparing));
     checked(remove_dead_code(graph));
   }
 }

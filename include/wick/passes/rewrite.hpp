@@ -29,4 +29,15 @@ inline Elements known_elements(const Graph& graph, Value value, const PassContex
   return {ir.type(value), ir.constants[ir.nodes[node].target]};
 }
 
+/// True for a product that gives each filter of a `conv2d` a factor, as folding a batch norm makes.
+inline bool scales_filters(const Graph& graph, Node node) {
+  if (graph.kind(node) != NodeKind::call_function || ir_of(graph).nodes[node].op != Op::mul) return false;
+  const Graph::Values factors = graph.operands(node);
+  const Value product = graph.results(node)[0];
+  const Shape shape = graph.shape(factors[0]);
+  const std::vector<Node> users = graph.users(product);
+  return shape.rank == 4 && graph.shape(factors[1]) == Shape{shape[0], 1, 1, 1} && users.size() == 1 &&
+         graph.operation(users[0]) == "conv2d" && graph.operands(users[0])[1] == product;
+}
+
 }  // namespace wick::detail

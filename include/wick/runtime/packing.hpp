@@ -45,7 +45,9 @@ class Packer {
       if (!same_weights || std::is_neq(compare_types(*previous->step, *request.step))) {
         Ref<Storage> packed = Storage::allocate(request.bytes);
         if (!packed) return false;
-        std::memset(packed->data(), 0, request.bytes);
+        // A kernel may leave gaps, which matter only if the bytes will be compared.
+        if (same_weights || (&request != &requests_.back() && std::is_eq(compare_weights(request, (&request)[1]))))
+          std::memset(packed->data(), 0, request.bytes);
         request.step->kernel->pack(task_of(*request.step), packed->data());
         if (!same_weights || std::memcmp(packed->data(), previous->step->packed, request.bytes) != 0)
           linked_.packed_weights.push(std::move(packed));

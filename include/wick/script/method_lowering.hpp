@@ -78,7 +78,7 @@ class MethodLowering {
     Folding folding{graph, frozen, evaluator_};
     const bool reduces = choices_.weights != WeightType::f32;
     if (reduces) absorb_weight_transposes(work, folding.context());
-    if (choices_.optimize) run_standard_passes(work, folding.context());
+    if (choices_.optimize) run_standard_passes(work, folding.context(), choices_.fuse);
     if (reduces) reduce_weights(work, choices_.weights, folding.context());
     if (choices_.fuse) run_fusion_passes(work, folding.context());
     method->code = lower_method(work);

@@ -3,22 +3,39 @@
 
 #include <wick/kernels/fused/channel_windows.hpp>
 #include <wick/kernels/fused/direct_convolution.hpp>
+#include <wick/kernels/fused/winograd.hpp>
 
 namespace wick::detail::kernels {
+
+/// Packed weights start with this. Their layout suits the upper bounds of the sizes, which a run does not see.
+struct alignas(alignment) PackedFilters {
+  bool is_for_winograd = false;
+};
+
+/// Weights that are not frozen may change their shape, and `measure` would have to allow for every method.
+inline bool packs_for_winograd(const Task& task, const ChannelsLastPlan& plan) {
+  return has_frozen_weight(task) && suits_winograd(plan);
+}
 
 inline void pack_channels_last(const Task& task, void* packed) {
   const ChannelsLastPlan plan = describe_channels_last(task);
   const float* weight = task.input<float>(1);
-  auto* to = static_cast<float*>(packed);
-  if (plan.is_depthwise()) transpose<float>({weight, plan.taps()}, {to, plan.groups}, plan.groups, plan.taps());
-  else pack_filters(*task.simd, plan, weight, to);
+  const float* scale = task.input<float>(3);
+  auto* header = ::new (packed) PackedFilters{packs_for_winograd(task, plan)};
+  auto* to = reinterpret_cast<float*>(header + 1);
+  if (header->is_for_winograd) return pack_for_winograd(*task.simd, plan, weight, scale, to);
+  if (!plan.is_depthwise()) return pack_filters(*task.simd, plan, weight, scale, to);
+  transpose<float>({weight, plan.taps()}, {to, plan.groups}, plan.groups, plan.taps());
+  scale_filters({to, plan.groups}, plan.taps(), scale, plan.groups);
 }
 
 inline bool run_channels_last(const Task& task) {
   const auto& plan = task.get_plan<ChannelsLastPlan>();
   if (!task.packed) pack_channels_last(task, task.scratch);
-  const auto* weights = static_cast<const float*>(task.packed ? task.packed : task.scratch);
-  if (plan.is_depthwise()) convolve_depthwise(task, plan, weights);
+  const auto* header = static_cast<const PackedFilters*>(task.packed ? task.packed : task.scratch);
+  const auto* weights = reinterpret_cast<const float*>(header + 1);
+  if (header->is_for_winograd) convolve_winograd(task, plan, weights);
+  else if (plan.is_depthwise()) convolve_depthwise(task, plan, weights);
   else convolve_directly(task, plan, weights);
   return true;
 }
@@ -39,10 +56,14 @@ inline Run prepare_channels_last(const Task& task) {
 inline Needs measure_channels_last(const Task& task) {
   if (task.shape(1).numel() == 0) return {};
   const ChannelsLastPlan plan = describe_channels_last(task);
+  if (packs_for_winograd(task, plan))
+    return {.packed = sizeof(PackedFilters) + bytes_of<float>(winograd_weight_floats(*task.simd, plan)),
+            .thread_scratch = bytes_of<float>(winograd_scratch_floats(*task.simd, plan))};
   const i64 group_floats = plan.is_depthwise() ? plan.taps() : FilterPanels{*task.simd, plan}.group_floats;
   Needs needs{.thread_scratch = plan.is_depthwise() ? 0 : bytes_of<float>(padded_band_floats(plan))};
   // Weights of a dynamic shape may turn out to be depthwise, which needs less.
-  (has_frozen_weight(task) ? needs.packed : needs.scratch) = bytes_of<float>(plan.groups * group_floats);
+  (has_frozen_weight(task) ? needs.packed : needs.scratch) =
+      sizeof(PackedFilters) + bytes_of<float>(plan.groups * group_floats);
   return needs;
 }
 

@@ -26,9 +26,27 @@ inline ChannelsLastPlan describe_channels_last(const Task& task) {
   return {{x[0], attributes[0], weight[1], weight[0] / attributes[0], slide(0), slide(1)}, epilogue_of(task)};
 }
 
-inline bool has_frozen_weight(const Task& task) { return (task.frozen >> 1 & 1) != 0; }
+/// True if the weight and the scale are both frozen.
+inline bool has_frozen_weight(const Task& task) { return (task.frozen & 0b1010) == 0b1010; }
+
+/// Multiplies each of `filters` columns of packed weights by its scale.
+inline void scale_filters(Rows<float> packed, i64 rows, const float* scale, i64 filters) {
+  using Four [[gnu::vector_size(16)]] = float;
+  for (i64 row = 0; row < rows; ++row) {
+    float* const weights = packed[row];
+    i64 at = 0;
+    for (; at + 4 <= filters; at += 4) {
+      Four four[2];
+      std::memcpy(&four[0], weights + at, sizeof(Four));
+      std::memcpy(&four[1], scale + at, sizeof(Four));
+      four[0] *= four[1];
+      std::memcpy(weights + at, &four[0], sizeof(Four));
+    }
+    for (; at < filters; ++at) weights[at] *= scale[at];
+  }
+}
 
 /// Null if there is none.
-inline const float* residual_of(const Task& task) { return task.input_count > 3 ? task.input<float>(3) : nullptr; }
+inline const float* residual_of(const Task& task) { return task.input_count > 4 ? task.input<float>(4) : nullptr; }
 
 }  // namespace wick::detail::kernels

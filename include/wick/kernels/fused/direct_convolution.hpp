@@ -29,7 +29,8 @@ struct FilterPanels {
   i64 start(i64 panel) const { return panel / count * group_floats + filters_of(panel).first * depth; }
 };
 
-inline void pack_filters(const Simd& simd, const ConvolutionPlan& plan, const float* weight, float* packed) {
+inline void pack_filters(const Simd& simd, const ConvolutionPlan& plan, const float* weight, const float* scale,
+                         float* packed) {
   const FilterPanels panels{simd, plan};
   const i64 taps = plan.taps();
   for (i64 panel = 0; panel < plan.groups * panels.count; ++panel) {
@@ -42,6 +43,7 @@ inline void pack_filters(const Simd& simd, const ConvolutionPlan& plan, const fl
     for (i64 channel = 0; taps > 1 && channel < plan.channels; ++channel)
       transpose<float>({from + channel * taps, panels.depth}, {to + channel * width, plan.channels * width},
                        last - first, taps);
+    scale_filters({to, width}, panels.depth, scale + panel / panels.count * plan.filters + first, last - first);
   }
 }
 

@@ -13,6 +13,7 @@
 #include <wick/kernels/simd/reduced.inc>
 #include <wick/kernels/simd/spatial.inc>
 #include <wick/kernels/simd/channels_last.inc>
+#include <wick/kernels/simd/winograd.inc>
 // clang-format on
 
 WICK_HIDDEN inline constexpr Simd routines = {
@@ -43,6 +44,7 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .copy_rows = copy_rows,
     .mask_rows = mask_rows,
     .multiply_patches = multiply_patches,
+    .convolve_winograd = winograd::convolve,
     .slide_filters = slide_filters,
     .weigh_channels = combine_channels<Combination::weighted>,
     .average_channels = combine_channels<Combination::average>,

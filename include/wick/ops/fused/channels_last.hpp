@@ -29,17 +29,21 @@ WICK_HIDDEN inline constexpr AttributeSchema conv2d_channels_last_attributes[] =
     WICK_EPILOGUE_ATTRIBUTES, conv2d_attributes[0], conv2d_attributes[1], conv2d_attributes[2], conv2d_attributes[3],
     conv2d_attributes[4],     conv2d_attributes[5], conv2d_attributes[6], conv2d_attributes[7], conv2d_attributes[8]};
 
-/// (x [batch, height, width, in], weight [out, in / groups, kh, kw], bias [out], [residual]) -> [batch, ..., out]
+/// (x [batch, height, width, in], weight [out, in / groups, kh, kw], bias [out], scale [out], [residual]) ->
+/// [batch, ..., out]. Each filter is multiplied by its scale first.
 constexpr bool channels_last_convolution_rule(const Rule& rule) {
   if (!with_channels_last(rule, convolution_rule<2>, epilogue_attribute_count)) return false;
   if (rule.input(1).shape[1] == 0) return rule.fail("the kernel is empty: weight ", rule.input(1).shape);
-  return epilogue_fits(rule, 3);
+  const Type& scale = rule.input(3);
+  if (scale.dtype != DType::f32 || scale.shape.rank != 1 || rule.differ(scale.shape[0], rule.input(1).shape[0]))
+    return rule.fail("needs one f32 scale for each filter: ", scale, " against weight ", rule.input(1).shape);
+  return epilogue_fits(rule, 4);
 }
 
 constexpr Operator conv2d_channels_last() {
   return {.rule = channels_last_convolution_rule,
-          .min_inputs = 3,
-          .max_inputs = 4,
+          .min_inputs = 4,
+          .max_inputs = 5,
           .attributes = conv2d_channels_last_attributes};
 }
 

@@ -30,7 +30,7 @@ class ChannelsLastPass {
  public:
   ChannelsLastPass(Graph& graph, const PassContext& context) : graph_{graph}, context_{context} {}
 
-  bool run() {
+  void run() {
     const std::vector<Node> nodes = graph_.nodes();
     for (const Node node : nodes) survey(node);
     charge_for_shores();
@@ -38,13 +38,12 @@ class ChannelsLastPass {
     for (const Node node : nodes)
       if (members_.contains(node) && members_[island_of(node)].gain > 0) chosen.push_back(node);
     for (const Node node : chosen) convert(node);
-    if (chosen.empty()) return false;
+    if (chosen.empty()) return;
     // The transposes that nothing needs would count as users.
     remove_dead_code(graph_);
     for (const Node node : graph_.nodes())
       if (applies(graph_, node, Op::conv2d_channels_last)) take_epilogue(node);
     simplify_layout(graph_);
-    return true;
   }
 
  private:
@@ -99,10 +98,17 @@ class ChannelsLastPass {
     return node;
   }
 
+  /// A convolution's weight, and the scales of its filters if it is still their product.
+  Graph::Values factors_of(Value weight) const {
+    const Node node = graph_.producer(weight);
+    return scales_filters(graph_, node) ? graph_.operands(node) : Graph::Values{weight};
+  }
+
   double gain_of(Node convolution) const {
     const Graph::Values operands = graph_.operands(convolution);
     const Shape weight = graph_.shape(operands[1]);
-    if (graph_.dtype(operands[0]) != DType::f32 || !is_known(operands[1]) || weight.numel() == 0) return 0;
+    const bool is_frozen = std::ranges::all_of(factors_of(operands[1]), [&](Value value) { return is_known(value); });
+    if (graph_.dtype(operands[0]) != DType::f32 || !is_frozen || weight.numel() == 0) return 0;
     return channels_last_gain(weight, graph_.shape(graph_.results(convolution)[0]), graph_.attributes(convolution)[0]);
   }
 
@@ -211,8 +217,12 @@ class ChannelsLastPass {
         op = Op::conv2d_channels_last;
         const AttributeArguments none = EpilogueMatch{}.attributes();
         attributes.insert(attributes.begin(), none.begin(), none.end());
-        if (operands.size() == 2)
-          operands.push_back(graph_.insert(node, "full", {}, {DType::f32, 0.0, graph_.shape(operands[1])[0]}));
+        const i64 filters = graph_.shape(operands[1])[0];
+        const auto filled = [&](double value) { return graph_.insert(node, "full", {}, {DType::f32, value, filters}); };
+        if (operands.size() == 2) operands.push_back(filled(0));
+        const Graph::Values factors = factors_of(operands[1]);
+        operands[1] = factors[0];
+        operands.push_back(factors.size() == 2 ? insert_reshape(graph_, node, factors[1], {filters}) : filled(1));
         break;
       }
       case Op::max_pool2d: op = Op::max_pool2d_channels_last; break;
@@ -255,8 +265,11 @@ class ChannelsLastPass {
   std::map<std::pair<Region, Value>, Value> transposed_;
 };
 
+/// It counts any convolution as a change, since one that stays as it is may have scaled filters left to fold.
 inline bool choose_channels_last(Graph& graph, const PassContext& context) {
-  return graph.count("conv2d") > 0 && ChannelsLastPass{graph, context}.run();
+  if (graph.count("conv2d") == 0) return false;
+  ChannelsLastPass{graph, context}.run();
+  return true;
 }
 
 }  // namespace wick::detail
