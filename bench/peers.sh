@@ -2,7 +2,8 @@
 # Sourced by the scripts that compare with other libraries. It keeps those in a conda-forge environment outside the
 # repository, whose folder WICK_PEERS may name.
 
-peers=${WICK_PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/wick/peers}
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/wick
+peers=${WICK_PEERS:-$cache/peers}
 
 # install_peers PACKAGE...: installs those that the environment lacks.
 install_peers() {
@@ -24,3 +25,21 @@ pytorch_packages=(pytorch-cpu numpy safetensors)
 
 # peer_python ARGUMENT...: the environment's Python, with its libraries on one thread.
 peer_python() { OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 "$peers/bin/python" -B "$@"; }
+
+# ExecuTorch is only on PyPI, where it depends on a PyTorch with gigabytes of CUDA. So it gets a virtual environment that
+# borrows the PyTorch above, and only the dependencies that XNNPACK needs. Without it, the comparison goes on.
+executorch=$cache/executorch
+install_executorch() {
+  local minor pip=("$executorch/bin/python" -m pip install --quiet --disable-pip-version-check)
+  [[ $(cat "$executorch/peers" 2>/dev/null) == "$peers" ]] && return
+  echo "Installing ExecuTorch in $executorch"
+  peer_python -m venv --clear --system-site-packages "$executorch"
+  # ExecuTorch 1.0 was built for PyTorch 2.9, and each has had a release for every one of the other's since.
+  minor=$(peer_python -c 'import torch; print(int(torch.__version__.split(".")[1]) - 9)')
+  if "${pip[@]}" flatbuffers pandas pyyaml ruamel.yaml tabulate torchao &&
+    "${pip[@]}" --no-deps "executorch==1.$minor.*"; then
+    echo "$peers" >"$executorch/peers"
+  else
+    echo "ExecuTorch could not be installed" >&2
+  fi
+}

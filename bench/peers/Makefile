@@ -1,0 +1,34 @@
+# The contestants in C++. Meson is not used, so that these flags are all that each gets.
+#
+#   make -f bench/peers/Makefile OUT=FOLDER PEERS=CONDA_ENVIRONMENT
+
+WICK = -O2 -Iinclude -DWICK_SEPARATE_COMPILATION
+NATIVE = -O3 -march=native -DNDEBUG
+ONNXRUNTIME = -O2 -isystem $(PEERS)/include/onnxruntime/core/session -isystem $(PEERS)/include/onnxruntime
+COMPILE = $(CXX) -std=c++20 -MMD -MP
+
+all: $(addprefix $(OUT)/,wick start_wick onnxruntime start_onnxruntime eigen limit)
+
+$(OUT)/library.o: include/wick/src.hpp
+	$(COMPILE) $(WICK) -c -xc++ $< -o $@
+
+$(OUT)/wick.o: bench/peers/wick.cpp
+	$(COMPILE) $(WICK) -c $< -o $@
+
+$(OUT)/wick: $(OUT)/library.o $(OUT)/wick.o
+	$(CXX) $^ -pthread -o $@
+
+# The whole runtime, with every operator. Sharing the library's object saves compiling it twice.
+$(OUT)/start_wick: bench/peers/start_wick.cpp $(OUT)/library.o
+	$(COMPILE) $(WICK) $< $(OUT)/library.o -pthread -o $@
+
+$(OUT)/onnxruntime $(OUT)/start_onnxruntime: $(OUT)/%: bench/peers/%.cpp
+	$(COMPILE) $(ONNXRUNTIME) $< -L$(PEERS)/lib -Wl,-rpath,$(PEERS)/lib -lonnxruntime -o $@
+
+$(OUT)/eigen: bench/peers/eigen.cpp
+	$(COMPILE) $(NATIVE) -isystem /usr/include/eigen3 $< -o $@
+
+$(OUT)/limit: bench/peers/limit.cpp
+	$(COMPILE) $(NATIVE) $< -o $@
+
+-include $(wildcard $(OUT)/*.d)

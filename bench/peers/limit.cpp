@@ -1,0 +1,49 @@
+// A limit of one core, which takes its turns like a contestant: limit INSTRUCTION_SET, or limit BYTES
+//
+// Its first line is the operations that a call does, or the bytes that it reads from memory.
+#include <cctype>
+
+#include "../peak.hpp"
+#include "worker.hpp"
+
+namespace {
+
+/// One stream would leave the prefetchers half idle.
+void read_memory(std::size_t bytes) {
+  using Line = float __attribute__((vector_size(64)));
+  struct alignas(64) Aligned {
+    Line line;
+  };
+  constexpr std::size_t streams = 8;
+  constexpr std::size_t ahead = 16;
+  const std::size_t length = bytes / sizeof(Line) / streams | 1;
+  const std::vector<Aligned> memory(streams * length + ahead, {Line{} + 1});
+  float result = 0;
+  auto read = [&] {
+    Line sum{};
+    for (std::size_t at = 0; at < length; ++at) {
+      for (std::size_t stream = 0; stream < streams; ++stream) {
+        __builtin_prefetch(&memory[stream * length + at + ahead], 0, 2);
+        sum += memory[stream * length + at].line;
+      }
+    }
+    for (int lane = 0; lane < 16; ++lane) result += sum[lane];
+    return std::span<const float>{&result, 1};
+  };
+  bench::serve(std::to_string(streams * length * sizeof(Line)), read);
+}
+
+void work(const bench::Arguments& arguments) {
+  if (std::isdigit(arguments[0][0])) return read_memory(std::stoull(arguments[0]));
+  const bench::Peak peak = bench::peak_of(arguments[0]);
+  if (peak.run == nullptr) throw std::runtime_error{"the peak of this processor is not measured"};
+  auto multiply = [&] {
+    peak.run();
+    return std::span<const float>{};
+  };
+  bench::serve(std::to_string(peak.operations), multiply);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) { return bench::run(argc, argv, 1, work); }
