@@ -1,4 +1,4 @@
-// Weights that are kept as f16, bf16 or i8.
+// Weights that are kept as f16, bf16 or i8, and large ones that stream from memory.
 #include <array>
 #include <limits>
 
@@ -85,7 +85,7 @@ TEST_CASE("products with reduced weights agree with a naive one") {
       CHECK(operators_of(program) == Selection{"reduced_linear", "reduced_embedding"});
       const Tensor kept = kept_weight(program, shape);
       CHECK(allclose(kept, weight, 0, 0.004));
-      for (const int rows : {0, 1, 2, 7, shape[1] < 10 ? 270 : 15}) {
+      for (const int rows : {0, 1, 2, 7, shape[1] < 10 ? 270 : 19}) {
         const Tensor x = random_tensor({rows, shape[1]}, 3);
         const std::vector<double> biased = product_with_kept(x, kept, doubles_of(TiedTable{weight}.bias));
         const std::vector<double> plain = product_with_kept(x, kept, {});
@@ -146,6 +146,72 @@ TEST_CASE("a weight that does not fit its type is an error") {
 TEST_CASE("a reduced embedding checks its indices") {
   Instance instance{compile_tied(ones({2, 3}), {.weights = WeightType::i8})};
   CHECK_ERROR("index 2 is out of range for 2 rows", instance.run<TiedResults>(ones({1, 3}), arange(2) + 1));
+}
+
+struct StreamedLayer {
+  nn::Linear layer;
+  WICK_MODULE(StreamedLayer, layer);
+
+  Tensor forward(Tensor x, Tensor residual) const { return tanh(relu(layer(x) + residual)); }
+};
+
+TEST_CASE("one row times a weight that outgrows the cache agrees with a naive product") {
+  for (const Shape& shape : {Shape{1733, 461}, Shape{768, 343}, Shape{50, 5300}}) {
+    StreamedLayer model{{shape[1], shape[0]}};
+    model.layer.weight = random_tensor(shape) * 0.01;
+    *model.layer.bias = random_tensor({shape[0]}, 2);
+    const Tensor x = random_tensor({1, shape[1]}, 3);
+    const Tensor residual = random_tensor({1, shape[0]}, 4);
+    std::vector<double> expected = product_with_kept(x, model.layer.weight, doubles_of(*model.layer.bias));
+    for (std::size_t at = 0; const double added : doubles_of(residual)) {
+      expected[at] = std::tanh(std::max(expected[at] + added, 0.0));
+      ++at;
+    }
+    on_every_machine(compile(model, Spec{DType::f32, x.shape()}, Spec{DType::f32, residual.shape()}),
+                     [&](Instance& instance) { check_against(instance.run(x, residual), expected); });
+  }
+}
+
+TEST_CASE("a built-in layer has its weight reduced, with the passes off too") {
+  nn::Linear layer{3, 2};
+  layer.weight = floats({1, 2, 3, 4, 5, 2049}).view({2, 3});
+  *layer.bias = floats({10, 20});
+  for (const bool optimize : {false, true}) {
+    const CompileOptions options{.optimize = optimize, .weights = WeightType::f16};
+    CHECK(Instance{compile(layer, spec<float, 3>, options)}.run(ones({3})) == Elements{{16, 2077}});
+  }
+}
+
+TEST_CASE("reduced weights may have no rows or no features") {
+  for (const WeightType type : reduced_types) {
+    for (const Shape& shape : {Shape{0, 3}, Shape{5, 0}}) {
+      Instance instance{compile_tied(zeros(shape), {.weights = type})};
+      const auto results = instance.run<TiedResults>(ones({20, shape[1]}), arange(shape[0]));
+      CHECK(results[0].shape() == shape);
+      CHECK(results[1] == Near{TiedTable{zeros(shape)}.bias.expand({20, shape[0]})});
+    }
+  }
+}
+
+TEST_CASE("the shape rules of reduced weights refuse operands that would mislead their kernels") {
+  Graph graph = trace(StreamedLayer{{3, 2}}, spec<float, 1, 3>, spec<float, 1, 2>);
+  const auto insert = [&graph](const char* name, std::initializer_list<Tensor> tensors) {
+    Graph::Values operands;
+    for (const Tensor& x : tensors) operands.push_back(graph.insert_constant(graph.output(), x.view()));
+    return graph.insert(graph.output(), name, operands);
+  };
+  const Tensor x = ones({1, 3});
+  const Tensor bytes = ones({2, 3}, DType::u8);
+  const Tensor scales = ones({5});
+  CHECK(graph.shape(insert("reduced_linear", {x, bytes, scales})) == Shape{1, 2});
+  CHECK_ERROR("scales must be f32[5]", insert("reduced_linear", {x, bytes, ones({2})}));
+  CHECK_ERROR("scales must be f32[5]", insert("reduced_embedding", {bytes, scales.to(DType::u8), arange(1)}));
+  CHECK_ERROR("bias must be f32[2]", insert("reduced_linear", {x, bytes, scales, ones({1})}));
+  CHECK_ERROR("input must be f32[..., 3]", insert("reduced_linear", {ones({1, 2}), bytes, scales}));
+  CHECK_ERROR("input must be f32[..., 3]", insert("reduced_linear", {bytes, bytes, scales}));
+  CHECK_ERROR("f16, bf16 or u8, not bool", insert("reduced_linear", {x, bytes > 0, scales}));
+  CHECK_ERROR("needs 2 dimensions", insert("reduced_embedding", {bytes.flatten(), scales, arange(1)}));
+  CHECK_ERROR("indices must be", insert("reduced_embedding", {bytes, scales, x}));
 }
 
 struct UnreducedWeights {

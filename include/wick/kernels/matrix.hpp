@@ -5,6 +5,7 @@
 #include <wick/kernels/gemm.hpp>
 #include <wick/kernels/parallel.hpp>
 #include <wick/kernels/scalar.hpp>
+#include <wick/kernels/streaming.hpp>
 #include <wick/kernels/walk.hpp>
 
 namespace wick::detail::kernels {
@@ -68,7 +69,8 @@ inline void multiply_block(const Task& task, Product block, i64 column, void* sc
     const PackedSource packed{static_cast<const float*>(task.packed) + column * block.depth, block.depth};
     if (block.rows > tile_rows) return gemm(simd, block, packed, 0, activation);
     Product rest = block;
-    gemv(simd, rest, packed);
+    if (is_worth_streaming(plan.rows, plan.depth, plan.columns)) multiply_streaming(simd, block, packed);
+    else gemv(simd, rest, packed);
     return activate(block, activation);
   }
   block.b.data += plan.transposed ? column * block.depth : column;

@@ -146,6 +146,8 @@ struct Moments {
 
 /// The most rows of a product that are held in registers at once.
 inline constexpr i64 tile_rows = 6;
+/// No instruction set has a larger `panel_width`.
+inline constexpr i64 widest_panel = 64;
 
 /// The vector routines of some pointwise operators. They are data, so that a selective build can leave some out.
 template <class Row, Op... Ops>
@@ -226,6 +228,8 @@ struct Simd {
   void (*multiply_panel)(const Product& product);
   /// `b` is [columns, depth]. Vectors run along the depth, so this suits products with few rows or few columns.
   void (*multiply_transposed)(const Product& product);
+  /// `sums[panel][column] = Σ x[step] * panels[panel][step][column]`, for `count` panels of the full width.
+  void (*multiply_streams)(const float* x, i64 depth, Rows<const float> panels, i64 count, float* sums);
   void (*apply_stencil)(const Stencil& stencil);
   /// `to[row][column] = from[row][column * step]`
   void (*copy_rows)(Rows<const float> from, i64 step, Rows<float> to, i64 rows, i64 columns);

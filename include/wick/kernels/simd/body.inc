@@ -11,6 +11,7 @@
 #include <wick/kernels/simd/attention.inc>
 #include <wick/kernels/simd/product.inc>
 #include <wick/kernels/simd/reduced.inc>
+#include <wick/kernels/simd/streaming.inc>
 #include <wick/kernels/simd/spatial.inc>
 #include <wick/kernels/simd/channels_last.inc>
 #include <wick/kernels/simd/winograd.inc>
@@ -40,6 +41,7 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .reduced = {reduced_routines<DType::u8>(), reduced_routines<DType::f16>(), reduced_routines<DType::bf16>()},
     .multiply_panel = multiply_panel,
     .multiply_transposed = multiply_transposed,
+    .multiply_streams = multiply_streams,
     .apply_stencil = apply_stencil,
     .copy_rows = copy_rows,
     .mask_rows = mask_rows,

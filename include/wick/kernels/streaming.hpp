@@ -1,0 +1,39 @@
+// A linear layer on one row, with packed weights that are too many for the second-level cache.
+//
+// It goes as fast as one core can fetch. The hardware prefetcher runs only a little ahead on each stream of addresses,
+// so a dozen streams keep more fetches in flight than one does. Software prefetches only take their places.
+#pragma once
+
+#include <wick/kernels/gemm.hpp>
+
+namespace wick::detail::kernels {
+
+constexpr bool is_worth_streaming(i64 rows, i64 depth, i64 columns) {
+  return rows == 1 && depth * columns > i64{1} << 18;
+}
+
+inline void multiply_streaming(const Simd& simd, const Product& whole, const PackedSource& source) {
+  constexpr i64 most_streams = 12;
+  const i64 width = simd.panel_width;
+  const i64 panels = whole.columns / width;
+  const i64 apart = ceil_divide(panels, most_streams);
+  const float one = 1;
+  alignas(alignment) float sums[most_streams * widest_panel];
+  for (i64 first = 0; first < apart; ++first) {
+    const i64 count = ceil_divide(panels - first, apart);
+    const i64 size = width * whole.depth;
+    simd.multiply_streams(whole.a.data, whole.depth, {source.panels + first * size, apart * size}, count, sums);
+    for (i64 stream = 0; stream < count; ++stream) {
+      // One times the sums is a product that ends as this one should.
+      Product ending = block_of(whole, 0, 1, (first + stream * apart) * width, width);
+      ending.depth = 1;
+      ending.a = {&one, 1};
+      ending.b = {sums + stream * width, width};
+      simd.multiply_panel(ending);
+    }
+  }
+  Product rest = block_of(whole, 0, 1, panels * width, whole.columns - panels * width);
+  gemv(simd, rest, {source.panels + panels * width * whole.depth, whole.depth});
+}
+
+}  // namespace wick::detail::kernels
