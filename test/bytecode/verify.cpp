@@ -211,5 +211,21 @@ TEST_CASE("an image with one word changed is refused, or runs and prints") {
   CHECK(ran > 300);
 }
 
+TEST_CASE("the rule of a pointwise chain refuses what its kernel could not run") {
+  const auto link = [](const Type& other, const std::vector<i64>& links) {
+    Assembler code;
+    const Type type = floats({2, 3, 4});
+    code.finish({code.apply("pointwise_chain", type, {code.input("x", type), code.input("y", other)}, links)});
+    return code.link().status();
+  };
+  CHECK(link(floats({3, 1}), {500001, 202}));
+  check_fails(link(floats({4}), {}), "needs a link");
+  check_fails(link({DType::u8, {4}}, {500001}), "needs f32");
+  for (const Shape& shape : {Shape{2, 1, 4}, Shape{5}, Shape{0}, Shape{1, 2, 3, 4}})
+    check_fails(link(floats(shape), {500001}), "does not broadcast simply");
+  for (const i64 word : std::initializer_list<i64>{-1, 1, 101, 190000, 590000, 500101, 500002, 500200, i64{1} << 32})
+    check_fails(link(floats({4}), {word}), "link 0 is not valid");
+}
+
 }  // namespace
 }  // namespace wick::test

@@ -55,11 +55,12 @@ struct FakeLedger {
 struct RandomProgram {
   std::uint32_t seed = 0;
   std::array<State, 3> states{State{3, 2}, State{spec<float, 3, 2>, 1.0}, State{3, 2}};
+  State wide{700, 3, 2};
   Buffer frozen{spec<float, 3, 2>, 2.0};
   Attribute<int> knob{1};
   Mixer mixer{};
   Opaque<Ledger> ledger{Ledger{}};
-  WICK_MODULE(RandomProgram, seed, states, frozen, knob, mixer, ledger);
+  WICK_MODULE(RandomProgram, seed, states, wide, frozen, knob, mixer, ledger);
 
   std::vector<Tensor> forward(const Tensor& fixed, const Tensor& tall) {
     const Scope last = block(seed, {{fixed, frozen}, {tall}}, 0);
@@ -85,6 +86,12 @@ struct RandomProgram {
     return values[values.size() - 1 - random() % std::min<std::size_t>(values.size(), 4)];
   }
 
+  /// Large enough to be fused.
+  static Tensor through_chain(const Tensor& a, const Tensor& b) {
+    const Tensor sum = a.expand({700, 3, 2}) + b;
+    return abs(sum * sum - sum * 3);
+  }
+
   void add_operation(std::minstd_rand& random, Scope& scope) {
     const Tensor a = pick(random, scope.fixed);
     const Tensor b = pick(random, scope.fixed);
@@ -92,7 +99,7 @@ struct RandomProgram {
     State& state = states[random() % 3];
     const auto row = random() % 3;
     const auto add = [&](const Tensor& value) { scope.fixed.push_back(remainder(value, 7)); };
-    switch (random() % 21) {
+    switch (random() % 26) {
       case 0: return add(a + b);
       case 1: return add(a * b + knob);
       case 2: return add(matmul(a, b.narrow(0, 1, 2)));
@@ -113,6 +120,11 @@ struct RandomProgram {
       case 17: return scope.tall.push_back(reversed(tall));
       case 18: return ledger.add(a);
       case 19: return add(a + ledger.draw());
+      case 20: return scope.fixed.push_back(cat({a, b}).narrow(0, row, 3));
+      case 21: return scope.fixed.push_back(cat({state.narrow(0, 1, 2), a.narrow(0, row, 1)}));
+      case 22: return add(through_chain(a, b.select(0, row)).amax(0));
+      case 23: wide = minimum(abs(wide - a) + b.narrow(1, 1, 1), 9); return;
+      case 24: return add(through_chain(wide, a).select(0, row) + wide.select(0, -1));
       default: return scope.tall.push_back(cat({a, tall}).slice(0, 1, -2));
     }
   }
@@ -216,6 +228,8 @@ TEST_CASE("random graphs give the same results eagerly, from bytecode with passe
                {"optimised bytecode", Instance{compile(eager, graph)}},
                {"bytecode after one pass", Instance{compile(eager, rewritten, CompileOptions{.optimize = false})}},
                {"interpreter", {}, std::make_unique<Interpreter>(eager, seed % 8 < 4 ? graph : rewritten)}};
+    for (const detail::runtime::LinkedStep& step : detail::linked_of(ways[1].instance->program()).steps)
+      if (step.name == "pointwise_chain") ++seen[step.writes_slot ? "chain in a slot" : "chain"];
     std::minstd_rand random{seed + 1};
     for (const int rows : {2, 0, 3, 1}) {
       const Tensor fixed = small_integers(random, 3);
@@ -228,8 +242,8 @@ TEST_CASE("random graphs give the same results eagerly, from bytecode with passe
       }
     }
   }
-  for (const char* kind :
-       {"cond", "loop", "scan", "set_attr", "to_size", "select_scatter", "call_module", "reversed", "call_method"})
+  for (const char* kind : {"cond", "loop", "scan", "set_attr", "to_size", "select_scatter", "call_module", "reversed",
+                           "call_method", "chain", "chain in a slot"})
     CHECK(seen[kind] > 100);
 }
 

@@ -3,6 +3,7 @@
 
 #include <wick/core/weight_type.hpp>
 #include <wick/graph/graph.hpp>
+#include <wick/ops/fused/links.hpp>
 #include <wick/ops/selection.hpp>
 
 namespace wick {
@@ -16,9 +17,18 @@ constexpr Selection operators_of(const Graph& graph, WeightType weights = Weight
   const detail::Ir& ir = detail::ir_of(graph);
   Selection own;
   Selection added;
+  int links = 0;
+  const auto is_large = [&ir](Value value) {
+    return ir.type(value).shape.numel() >= detail::ops::least_chain_elements;
+  };
   detail::walk<detail::Depth::whole>(ir, Region::root, [&](Node node) {
     const detail::NodeRecord& record = ir.nodes[node];
     if (record.kind == NodeKind::call_function && record.op != detail::custom_op) own.add(record.op);
+    if (record.kind == NodeKind::call_function && detail::ops::link_function(record.op) >= 0 &&
+        is_large(ir.result(node)))
+      ++links;
+    if (record.kind == NodeKind::call_function && record.op == detail::Op::batch_norm && is_large(ir.operand(node, 1)))
+      links += 2;
     // A counted loop, or with a length of one a view of its slice.
     if (record.kind == NodeKind::scan) added = {"size", "full", "lt", "add", "select", "select_scatter", "reshape"};
   });
@@ -40,6 +50,7 @@ constexpr Selection operators_of(const Graph& graph, WeightType weights = Weight
     if (own.contains(name)) added.add(detail::Op::reshape);
   if (own.contains("scaled_dot_product_attention")) added = added | Selection{"fused_attention", "reshape"};
   if (own.contains("linear") || own.contains("matmul")) added = added | Selection{"fused_linear", "full"};
+  if (links > 1) added.add(detail::Op::pointwise_chain);
   return own | added;
 }
 

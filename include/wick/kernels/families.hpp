@@ -28,6 +28,7 @@
 #include <wick/kernels/channel_norm.hpp>
 #include <wick/kernels/convolution.hpp>
 #include <wick/kernels/factory.hpp>
+#include <wick/kernels/fused/chain.hpp>
 #include <wick/kernels/fused/channels_last.hpp>
 #include <wick/kernels/fused/epilogue.hpp>
 #include <wick/kernels/fused/linear.hpp>

@@ -49,6 +49,13 @@ class Sharing {
     return ir_.nodes[node].kind == NodeKind::call_function && ir_.description(node).is_view;
   }
 
+  /// True for a slice that the linker can leave in its operand's memory, unless it is updated.
+  bool may_be_window(Node node) const {
+    const NodeRecord& record = ir_.nodes[node];
+    return record.kind == NodeKind::call_function && ir_.description(node).is_slice &&
+           start_of_run(ir_.type(ir_.operand(node, 0)), ir_.attributes_of(node), record.dynamic) >= 0;
+  }
+
   void number(Region region) {
     for (Node node = ir_.regions[region].first; node != Node::none; node = ir_.nodes[node].next) {
       positions_[node] = ++count_;
@@ -106,6 +113,8 @@ class Sharing {
   bool ends_in_store(Node update, int slot) const {
     const Node store = next_access(slot, update, false);
     if (store == Node::none || ir_.nodes[store].kind != NodeKind::set_attr) return false;
+    // A failure before the store would spoil the instance, which is too high a price for what a chain saves.
+    if (ir_.nodes[update].op == Op::pointwise_chain && ir_.nodes[update].next != store) return false;
     for (Node node = update; ir_.nodes[node].region == ir_.nodes[store].region;) {
       const Value result = ir_.result(node);
       if (values_[ir_.operand(store, 0)].base == result) return !outlives(result, next_access(slot, store, true));
@@ -119,8 +128,8 @@ class Sharing {
 
   void decide(Node node) {
     const NodeRecord& record = ir_.nodes[node];
-    const bool is_borrowed =
-        record.kind == NodeKind::constant || (record.kind == NodeKind::placeholder && record.region == Region::root);
+    const bool is_borrowed = record.kind == NodeKind::constant || may_be_window(node) ||
+                             (record.kind == NodeKind::placeholder && record.region == Region::root);
     for (int index = 0; index < record.result_count; ++index)
       values_[ir_.result(node, index)].is_writable = !is_borrowed;
     if (record.kind == NodeKind::get_attr) {

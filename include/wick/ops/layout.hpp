@@ -107,7 +107,7 @@ constexpr bool slice_rule(const Rule& rule) {
   return true;
 }
 
-constexpr Operator slice() { return {.rule = slice_rule, .attributes = slice_attributes}; }
+constexpr Operator slice() { return {.rule = slice_rule, .attributes = slice_attributes, .is_slice = true}; }
 
 WICK_HIDDEN inline constexpr AttributeSchema narrow_attributes[] = {
     {"dim"}, {"start", AttributeKind::size}, {"length", AttributeKind::size}};
@@ -127,7 +127,7 @@ constexpr bool narrow_rule(const Rule& rule) {
   return true;
 }
 
-constexpr Operator narrow() { return {.rule = narrow_rule, .attributes = narrow_attributes}; }
+constexpr Operator narrow() { return {.rule = narrow_rule, .attributes = narrow_attributes, .is_slice = true}; }
 
 WICK_HIDDEN inline constexpr AttributeSchema select_attributes[] = {{"dim"}, {"index", AttributeKind::size}};
 
@@ -144,7 +144,7 @@ constexpr bool select_rule(const Rule& rule) {
   return true;
 }
 
-constexpr Operator select() { return {.rule = select_rule, .attributes = select_attributes}; }
+constexpr Operator select() { return {.rule = select_rule, .attributes = select_attributes, .is_slice = true}; }
 
 WICK_HIDDEN inline constexpr AttributeSchema cat_attributes[] = {{"dim"}};
 

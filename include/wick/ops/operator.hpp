@@ -46,9 +46,26 @@ struct Operator {
   int version = 1;        ///< Goes up when the operator's meaning changes.
   bool is_view = false;   ///< The result is the first operand's bytes, so it needs no kernel and no memory.
   bool updates = false;   ///< The result may take the first operand's memory; the kernel then writes only the change.
+  /// The result is the part of the operand that the attributes pick: a dimension, a start, and in fourth place any
+  /// step.
+  bool is_slice = false;
   /// If there is one, the operator logs its operands there, and has neither results nor a kernel.
   const Sink* sink = nullptr;
 };
+
+/// For an operator that `is_slice` and attributes that its rule accepts: the element of the operand from which the
+/// result's lie in a row, whatever the dynamic sizes are. It is -1 if there is none.
+constexpr i64 start_of_run(const Type& whole, std::span<const i64> attributes, std::uint32_t dynamic) {
+  const Shape& shape = whole.shape;
+  const int dim = static_cast<int>(attributes[0]);
+  const i64 start = attributes[1];
+  if ((dynamic & 2) != 0 || (attributes.size() > 3 && attributes[3] != 1)) return -1;
+  if (shape.numel() == 0 || shape.numel(0, dim) != 1) return -1;
+  for (int later = start < 0 ? dim : dim + 1; start != 0 && later < shape.rank; ++later)
+    if (whole.label(later) != Type::fixed) return -1;
+  const i64 first = start < 0 ? start + shape[dim] : start;
+  return (first < 0 ? 0 : first < shape[dim] ? first : shape[dim]) * shape.numel(dim + 1, shape.rank);
+}
 
 constexpr bool has_counts_of(const Operator& op, const Rule& rule) {
   if (rule.input_count < op.min_inputs || rule.input_count > op.max_inputs)

@@ -5,21 +5,19 @@
 #include <wick/runtime/machine.hpp>
 #include <wick/runtime/memory_plan.hpp>
 #include <wick/runtime/packing.hpp>
+#include <wick/runtime/windows.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::runtime {
 
-using bytecode::Home;
-using bytecode::Instruction;
-using bytecode::Opcode;
-
 /// Links one function, adding to the program's tables.
 class FunctionLinker {
  public:
-  FunctionLinker(Linked& linked, Packer& packer, Index index)
+  FunctionLinker(Linked& linked, Packer& packer, const Windows& windows, Index index)
       : linked_{linked},
         image_{linked.image},
         packer_{packer},
+        windows_{windows},
         function_{image_.functions[index]},
         analysis_{linked.analysis.functions[index]},
         method_{linked.methods[index]} {}
@@ -90,7 +88,7 @@ class FunctionLinker {
     method_.outputs = {static_cast<Index>(linked_.ports.size()), function_.outputs.count};
     for (const bytecode::Port& port : entries(image_.ports, function_.outputs)) {
       Index output = use(port.reg);
-      const Home::Kind kind = analysis_.homes[port.reg].kind;
+      const Home::Kind kind = windows_.home(port.reg).kind;
       if (kind == Home::Kind::input || kind == Home::Kind::live_slot) {
         const Type& type = *place(port.reg).declared;
         output = add_place(type);
@@ -103,24 +101,24 @@ class FunctionLinker {
 
   void share_frozen_memory() {
     for (Index reg = 0; reg < function_.registers.count; ++reg) {
-      const Home home = analysis_.homes[reg];
-      if (home.kind == Home::Kind::blob) place(reg).shared = image_.blobs[home.index].data();
+      const Home home = windows_.home(reg);
+      if (home.kind == Home::Kind::blob) place(reg).shared = image_.blobs[home.index].data() + windows_.offset(reg);
     }
   }
 
   void share_instance_memory() {
     for (Index reg = 0; reg < function_.registers.count; ++reg) {
-      const Home home = analysis_.homes[reg];
+      const Home home = windows_.home(reg);
       if (home.kind == Home::Kind::blob || home.kind == Home::Kind::unwritten) continue;
       const Place& owner = home.kind == Home::Kind::live_slot ? linked_.places[home.index] : place(home.index);
       place(reg).area = owner.area;
-      place(reg).offset = owner.offset;
+      place(reg).offset = owner.offset + windows_.offset(reg);
     }
   }
 
   /// Notes that this instruction reads or writes a register, and returns the register's place.
   Index use(Index reg) {
-    const Home home = analysis_.homes[reg];
+    const Home home = windows_.home(reg);
     if (home.kind == Home::Kind::temporary) {
       Place& owner = place(home.index);
       Index& buffer = buffers_[home.index];
@@ -217,7 +215,8 @@ class FunctionLinker {
     const Operator& op = *resolved.description;
     const bytecode::Call call{image_, function_, instruction, op};
     const bool is_dynamic = call.is_dynamic(image_, function_);
-    if (op.is_view && !is_dynamic) return;
+    const bool is_view = op.is_view || (op.is_slice && windows_.is_window(call.results[0]));
+    if (is_view && !is_dynamic) return;
     if (op.sink) return add_log(op, call);
 
     const bool writes_slot =
@@ -234,7 +233,7 @@ class FunctionLinker {
     step.dynamic = call.dynamic;
     step.attributes = {static_cast<Index>(linked_.attributes.size()), static_cast<Index>(call.attribute_count)};
     for (int index = 0; index < call.attribute_count; ++index) linked_.attributes.push(call.attributes[index]);
-    if (op.is_view) return;
+    if (is_view) return;
 
     for (Index index = 0; index < step.operand_count && index < 8 * sizeof step.frozen; ++index) {
       const Place& operand = place(call.operands[index]);
@@ -247,6 +246,7 @@ class FunctionLinker {
   Linked& linked_;
   const bytecode::Image& image_;
   Packer& packer_;
+  const Windows& windows_;
   const bytecode::Function& function_;
   const bytecode::FunctionAnalysis& analysis_;
   const Index first_place_ = static_cast<Index>(linked_.places.size());
@@ -345,9 +345,11 @@ inline Status link_verified(Linked& linked) {
   if (!reserve_tables(linked, packer)) return bytecode::out_of_memory("linking a program");
   linked.area(Area::control).take(sizeof(Machine));
   place_slots(linked);
+  Windows windows{linked};
   // Backwards, so that each callee has its places before it is called.
   for (auto index = static_cast<Index>(linked.image.functions.size()); index-- > 0;)
-    if (!FunctionLinker{linked, packer, index}.link()) return bytecode::out_of_memory("linking a program");
+    if (!windows.find(index) || !FunctionLinker{linked, packer, windows, index}.link())
+      return bytecode::out_of_memory("linking a program");
   linked.default_method = find_default_method(linked.image);
   lay_out_block(linked);
   if (linked.instance_bytes > max_instance_bytes)

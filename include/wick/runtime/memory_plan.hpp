@@ -115,35 +115,63 @@ class RangeAllocator {
   Index last_ = no_index;
 };
 
+/// The loops around an instruction, while a function is walked from its first instruction to its last.
+class OpenLoops {
+ public:
+  /// Prepares for `length` instructions, or returns false.
+  [[nodiscard]] bool start(std::size_t length) { return loops_.reserve(length); }
+
+  /// Moves on to an instruction. `loop_end` is the last instruction of a loop that starts there, or 0.
+  void arrive(Index position, Index loop_end) {
+    position_ = position;
+    while (!loops_.empty() && loops_.back().end < position) loops_.pop();
+    if (loop_end != 0) loops_.push({position, loop_end});
+  }
+
+  Index position() const { return position_; }
+
+  /// A use here of what instruction `first` made lasts through every loop around it that started after that.
+  Index end_of_use(Index first) const {
+    const Loop* outermost =
+        std::partition_point(loops_.begin(), loops_.end(), [&](const Loop& loop) { return loop.head <= first; });
+    return outermost == loops_.end() ? position_ : outermost->end;
+  }
+
+ private:
+  struct Loop {
+    Index head = 0;
+    Index end = 0;
+  };
+
+  Array<Loop> loops_;  ///< Outermost first.
+  Index position_ = 0;
+};
+
 /// Collects lifetimes while the linker walks a function from its first instruction to its last, then places them.
 class MemoryPlan {
  public:
   /// Prepares for `length` instructions and at most `count` buffers, or returns false.
   [[nodiscard]] bool start(std::size_t length, std::size_t count) {
-    return buffers_.reserve(count) && loops_.reserve(length) && dying_.assign(length) && allocator_.start(count);
+    return buffers_.reserve(count) && loops_.start(length) && dying_.assign(length) && allocator_.start(count);
   }
 
   /// Moves on to an instruction. `loop_end` is the last instruction of a loop that starts there, or 0.
   void arrive(Index position, Index loop_end) {
-    position_ = position;
     dying_[position] = no_index;
-    while (!loops_.empty() && loops_.back().end < position) loops_.pop();
-    if (loop_end != 0) loops_.push({position, loop_end});
+    loops_.arrive(position, loop_end);
   }
 
   /// A buffer that is first written by this instruction. `place` will write its position to `offset`.
   Index add(Offset bytes, Offset& offset) {
     const Offset size = (std::min(bytes, max_instance_bytes + 1) + alignment - 1) / alignment * alignment;
-    buffers_.push({size, &offset, position_, position_});
+    buffers_.push({size, &offset, loops_.position(), loops_.position()});
     return static_cast<Index>(buffers_.size() - 1);
   }
 
   /// Keeps a buffer through this instruction, and through every loop around it that started after the buffer did.
   void use(Index index) {
     Buffer& buffer = buffers_[index];
-    const Loop* outermost =
-        std::partition_point(loops_.begin(), loops_.end(), [&](const Loop& loop) { return loop.head <= buffer.first; });
-    buffer.last = std::max(buffer.last, outermost == loops_.end() ? position_ : outermost->end);
+    buffer.last = std::max(buffer.last, loops_.end_of_use(buffer.first));
   }
 
   /// Places every buffer from `base` on, and returns where they end. It gives up once that is beyond the limit.
@@ -172,16 +200,10 @@ class MemoryPlan {
     Index next_dying = no_index;
   };
 
-  struct Loop {
-    Index head = 0;
-    Index end = 0;
-  };
-
   Array<Buffer> buffers_;  ///< In order of `first`.
-  Array<Loop> loops_;      ///< Those around this instruction, outermost first.
   Array<Index> dying_;     ///< For each instruction, a list of the buffers whose last it is.
   RangeAllocator allocator_;
-  Index position_ = 0;
+  OpenLoops loops_;
 };
 
 }  // namespace wick::detail::runtime

@@ -3,6 +3,7 @@
 
 #include <wick/bytecode/disassemble.hpp>
 #include <wick/bytecode/verify.hpp>
+#include <wick/ops/fused/links.hpp>
 #include <wick/runtime/linker.hpp>
 #include <wick/runtime/program.hpp>
 
@@ -109,6 +110,12 @@ WICK_DECL Selection operators_of(const Program& program) {
     const std::optional<detail::Op> op = detail::find_operator(linked.image.text(linked.image.operators[index].name));
     if (op && !linked.analysis.operators[index].is_custom) selection.add(*op);
   }
+  // A chain calls the routines of the operators that it stands for.
+  constexpr detail::Op chain = detail::Op::pointwise_chain;
+  for (const detail::runtime::LinkedStep& step : linked.steps)
+    for (std::size_t link = 0; selection.contains(chain) && step.name == name_of(chain) && link < step.attributes.count;
+         ++link)
+      selection.add(operator_of(detail::ops::Link::of(linked.attributes[step.attributes.first + link])));
   return selection;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/ops/fused/attention.hpp>
+#include <wick/ops/fused/chain.hpp>
 #include <wick/ops/fused/channels_last.hpp>
 #include <wick/ops/fused/epilogue.hpp>
 #include <wick/ops/fused/linear.hpp>
@@ -13,5 +14,6 @@
   WICK_CHANNELS_LAST_OPERATORS(X) \
   WICK_FUSED_LINEAR_OPERATORS(X) \
   WICK_REDUCED_OPERATORS(X) \
+  WICK_CHAIN_OPERATORS(X) \
   /* One family a line. */
 // clang-format on

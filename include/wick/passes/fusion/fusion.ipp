@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/passes/fusion/attention.ipp>
+#include <wick/passes/fusion/chain.ipp>
 #include <wick/passes/fusion/channels_last.ipp>
 #include <wick/passes/fusion/fusing.hpp>
 #include <wick/passes/fusion/linear.ipp>
@@ -30,6 +31,7 @@ WICK_DECL void run_fusion_passes(Graph& graph, const PassContext& context) {
   run(fuse_linear_layers);
 
   // pointwise chains
+  run(fuse_pointwise_chains);
 }
 
 }  // namespace wick::detail
