@@ -116,6 +116,26 @@ TEST_CASE("fused attention is right across blocks of queries and keys, and betwe
   CHECK_FALSE(copies_heads(net, {401}));
 }
 
+struct PaddedSelfAttention {
+  nn::MultiheadAttention attention;
+  WICK_MODULE(PaddedSelfAttention, attention);
+
+  Tensor forward(Tensor x, Tensor padding) const { return attention(x, x, x, padding, false).first; }
+};
+
+TEST_CASE("MultiheadAttention needs no transposes, and agrees with the softmax that it spells out") {
+  for (const bool batch_first : {false, true}) {
+    PaddedSelfAttention net{{32, 4, {.batch_first = batch_first}}};
+    initialize(net);
+    const Tensor x = random_tensor(batch_first ? Shape{2, 70, 32} : Shape{70, 2, 32});
+    const Tensor padding = random_tensor({2, 70}) > 0;
+    const Program program = compile(net, Spec{DType::f32, x.shape()}, spec<bool, 2, 70>);
+    CHECK_FALSE(has_operator(program, "permute"));
+    const std::vector<double> expected = doubles_of(net.attention(x, x, x, padding, true).first);
+    on_every_machine(program, [&](Instance& model) { check_against(model.run(x, padding), expected); });
+  }
+}
+
 TEST_CASE("attention leaves the cuts and transposes that it cannot read through") {
   const std::vector<MakeHeads> misses{
       // The cut does not start at a head.

@@ -68,7 +68,8 @@ bool check_dense(DenseEnding ending, std::int64_t in, std::int64_t out, const st
     const std::vector<double> expected = naive_dense(net, x, residual);
     on_every_machine(program, [&](Instance& model) { check_against(model.run(x, residual), expected); });
   }
-  return has_operator(program, "fused_linear") && operators_of(program).size() == 1;
+  // A selective build must keep the activation's vector routine.
+  return operators_of(program) == (ending.activates ? Selection{"fused_linear", "gelu"} : Selection{"fused_linear"});
 }
 
 TEST_CASE("a linear layer takes over any bias and epilogue that follow it") {
@@ -86,6 +87,27 @@ TEST_CASE("a fused linear layer ends once, however it is cut into blocks and bet
     CHECK(check_dense(all, 800, 2, {400}));
     CHECK(check_dense(all, 70, 33, {300}));
   }
+}
+
+struct BatchedProduct {
+  WICK_MODULE(BatchedProduct);
+
+  static Tensor forward(Tensor a, Tensor b) { return matmul(a, b); }
+};
+
+TEST_CASE("threads share the matrices of a batched product") {
+  const Tensor a = random_tensor({2, 1, 50, 60}, 1) / 8;
+  const Tensor b = random_tensor({4, 60, 40}, 2);
+  const auto left = doubles_of(a);
+  const auto right = doubles_of(b);
+  std::vector<double> expected(std::size_t{8} * 50 * 40);
+  for (std::size_t at = 0; at < expected.size(); ++at) {
+    const std::size_t batch = at / 2000;
+    for (std::size_t step = 0; step < 60; ++step)
+      expected[at] += left[(batch / 4 * 50 + at / 40 % 50) * 60 + step] * right[(batch % 4 * 60 + step) * 40 + at % 40];
+  }
+  const Program program = compile(BatchedProduct{}, Spec{DType::f32, a.shape()}, Spec{DType::f32, b.shape()});
+  on_every_machine(program, [&](Instance& model) { check_against(model.run(a, b), expected); });
 }
 
 TEST_CASE("a product that has another user or no ending is left alone") {

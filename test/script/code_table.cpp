@@ -58,7 +58,7 @@ TEST_CASE("B1: lowering works on copies, and inlines child calls") {
   const Program plain = lower(scripted, {.optimize = false});
   const Program optimised = lower(scripted);
   CHECK(outline_of(plain.method("forward")->code()) == "permute load load linear relu call finish");
-  CHECK(outline_of(optimised.method("forward")->code()) == "load load linear relu call finish");
+  CHECK(outline_of(optimised.method("forward")->code()) == "load load fused_linear call finish");
   CHECK(text_of(scripted.graph()) == before);
 
   scripted.set("body.0.bias", full({3}, 100.0));
@@ -69,7 +69,7 @@ TEST_CASE("B1: lowering works on copies, and inlines child calls") {
   const Graph with_leaves = Tracer{}.trace(net.body, x);
   REQUIRE(with_leaves.count("call_module") == 2);
   for (const bool optimize : {false, true}) {
-    const Program program = compile(net.body, with_leaves, CompileOptions{.optimize = optimize});
+    const Program program = compile(net.body, with_leaves, CompileOptions{.optimize = optimize, .fuse = false});
     CHECK(outline_of(program.methods()[0].code()) == "load load linear relu finish");
     CHECK(with_leaves.count("call_module") == 2);
   }

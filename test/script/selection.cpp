@@ -18,8 +18,8 @@ struct Classifier {
 };
 
 constexpr Selection classifier = operators_of(static_trace<Classifier, spec<float, 2, 4>>);
-static_assert(classifier == Selection{"linear", "relu", "softmax"});
-static_assert((classifier | Selection{"tanh"}).size() == 4 && !classifier.contains("tanh"));
+static_assert(classifier == Selection{"linear", "relu", "softmax", "fused_linear", "full"});
+static_assert((classifier | Selection{"tanh"}).size() == 6 && !classifier.contains("tanh"));
 
 Result<Program> relink(const Program& program, const Catalogue& catalogue) {
   return detail::link(detail::image_of(program), {}, {}, {}, catalogue);
@@ -29,16 +29,15 @@ TEST_CASE("a selective runtime gives the bits of the whole one, and names the op
   Classifier net;
   initialize(net, 1);
   const Program program = compile(net, spec<float, 2, 4>);
-  CHECK(operators_of(program) == classifier);
-  CHECK((std::ostringstream{} << classifier).str() == R"({"linear", "softmax", "relu"})");
+  CHECK((std::ostringstream{} << operators_of(program)).str() == R"({"fused_linear", "softmax"})");
 
   const Tensor x = arange(8).reshape({2, 4}).to(DType::f32);
   Instance whole{program};
   Instance small{detail::value_or_raise(relink(program, only<classifier>))};
   CHECK(equal(small.run(x), whole.run(x)));
-  CHECK_CONTAINS(relink(program, only<Selection{"linear", "softmax"}>).status().message(),
-                 "needs the operator relu, which this runtime was built without");
-  CHECK_CONTAINS(relink(program, only<Selection{}>).status().message(), "needs the operator linear");
+  CHECK_CONTAINS(relink(program, only<Selection{"fused_linear"}>).status().message(),
+                 "needs the operator softmax, which this runtime was built without");
+  CHECK_CONTAINS(relink(program, only<Selection{}>).status().message(), "needs the operator fused_linear");
 }
 
 TEST_CASE("a selective runtime falls back on the best instruction set that it has") {
@@ -89,7 +88,7 @@ TEST_CASE("the operators of a graph are enough for its program, with the passes 
       initialize(net, 1);
       const Graph graph = trace(net, Spec{DType::f32, Shape{rows, 4}});
       const Selection promised = operators_of(graph);
-      CHECK(promised.size() < 10);
+      CHECK(promised.size() < 12);
       for (const bool optimize : {false, true})
         CHECK((promised | operators_of(compile(net, graph, CompileOptions{.optimize = optimize}))) == promised);
     }

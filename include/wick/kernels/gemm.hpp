@@ -80,6 +80,20 @@ struct PackedSource {
     const i64 width = simd.padded(panel.columns);
     return {panels + panel.first_column * depth + panel.first_step * width, width};
   }
+
+  /// The panel that `gemm` takes after this one of `whole`, if there is one.
+  std::span<const float> after(const Simd& simd, const Product& whole, Panel panel) const {
+    panel.first_column += panel.columns;
+    if (panel.first_column == whole.columns) {
+      panel.first_column = 0;
+      panel.first_step += panel.depth;
+      panel.depth = lesser(panel.depth, whole.depth - panel.first_step);
+      if (panel.depth == 0) return {};
+    }
+    panel.columns = lesser(simd.panel_width, whole.columns - panel.first_column);
+    const Rows<const float> next = (*this)(simd, panel);
+    return {next.data, next[panel.depth]};
+  }
 };
 
 /// Applies an activation, if there is one, to the result of a product.
@@ -125,7 +139,9 @@ void gemm(const Simd& simd, const Product& whole, const Source& source, i64 widt
             block_of(whole, row, lesser(block_rows, whole.rows - row), column, lesser(width, whole.columns - column));
         part.depth = lesser(depth, whole.depth - step);
         part.a.data += step;
-        part.b = source(simd, Panel{step, part.depth, column, part.columns});
+        const Panel panel{step, part.depth, column, part.columns};
+        part.b = source(simd, panel);
+        if constexpr (requires { source.after(simd, whole, panel); }) part.upcoming = source.after(simd, whole, panel);
         if (step > 0) {
           part.addend = {part.c.data, part.c.stride};
           part.row_bias = nullptr;

@@ -110,6 +110,13 @@ WICK_DECL Selection operators_of(const Program& program) {
     const std::optional<detail::Op> op = detail::find_operator(linked.image.text(linked.image.operators[index].name));
     if (op && !linked.analysis.operators[index].is_custom) selection.add(*op);
   }
+  const Selection used = selection;
+  // An epilogue calls the vector routine of its activation, and would be many times slower without.
+  for (const detail::runtime::LinkedStep& step : linked.steps) {
+    if (!used.contains(step.name) || !step.description || !detail::ops::has_epilogue(*step.description)) continue;
+    const char* activation = detail::ops::activation_names[linked.attributes[step.attributes.first]];
+    if (const std::optional<detail::Op> op = detail::find_operator(activation)) selection.add(*op);
+  }
   // A chain calls the routines of the operators that it stands for.
   constexpr detail::Op chain = detail::Op::pointwise_chain;
   for (const detail::runtime::LinkedStep& step : linked.steps)

@@ -1,14 +1,5 @@
 // The softmax inside attention.
 
-/// `exp(x)` for `x <= 0`. It is zero for NaN, and where the result would be too small to count beside `exp(0)`.
-WICK_INLINE Vector exp_below_one(Vector x) {
-  // The exponent of -88 is -127, whose bits are those of zero.
-  Integers exponent;
-  const Vector fraction = split_exp(x > -88 ? x : splat(-88), exponent);
-  const Vector scale = power_of_two(exponent);
-  return multiply_add(fraction, scale, scale);
-}
-
 inline float weigh_scores(float* scores, const float* bias, i64 count, float scale, float& top) {
   const Vector lowest = splat(-__builtin_inff());
   const Vector factor = splat(scale);
@@ -38,7 +29,7 @@ inline float weigh_scores(float* scores, const float* bias, i64 count, float sca
   Vector differences{};
   for (at = 0; at < count; at += lanes) {
     const Vector difference = load(scores + at) - shift;
-    const Vector weight = exp_below_one(difference);
+    const Vector weight = exp_below_one<0>(difference);
     store(scores + at, weight);
     weights += weight;
     differences += difference;

@@ -32,7 +32,7 @@ WICK_INLINE Vector polynomial(Vector x, const float (&terms)[Count]) {
 
 WICK_INLINE Vector power_of_two(Integers exponent) { return from_bits((exponent + 127) << 23); }
 
-/// Splits `exp(x)` into `2^exponent * (1 + result)`, for `|x|` up to 104.
+/// Splits `exp(x)` into `2^exponent * (1 + result)`, for `|x|` up to 110.
 WICK_INLINE Vector split_exp(Vector x, Integers& exponent) {
   // Conversion rounds towards zero, so the quotient is made positive first.
   exponent = __builtin_convertvector(multiply_add(x, splat(1.44269504F), splat(160.5F)), Integers) - 160;
@@ -74,20 +74,32 @@ WICK_INLINE Vector sigmoid(Vector x) {
 
 WICK_INLINE Vector silu(Vector x) { return x * sigmoid(x); }
 
-/// `erfc(x)` for `x >= 0`. The caller can often round `x * x` better than this function could.
-WICK_INLINE Vector erfc(Vector x, Vector square) {
+/// `exp(x) * 2^Boost` for `x <= 0`, in much less work than `exp`. It is zero for NaN, and instead of most subnormal
+/// numbers.
+template <int Boost>
+WICK_INLINE Vector exp_below_one(Vector x) {
+  // Here the boosted exponent is -127, whose bits are those of zero.
+  constexpr float lowest = -(127 + Boost) * 0.693147181F;
+  Integers exponent;
+  const Vector fraction = split_exp(x > lowest ? x : splat(lowest), exponent);
+  const Vector scale = power_of_two(exponent + Boost);
+  return multiply_add(fraction, scale, scale);
+}
+
+/// `factor * erfc(x)` for `x >= 0`. The caller can often round `-x * x` better than this function could.
+WICK_INLINE Vector erfc(Vector x, Vector minus_square, float factor) {
   const Vector t = 2 / (x + 2);
-  return t * polynomial(t - 0.5F, erfc_terms) * exp(neg(square));
+  return t * (factor * 0x1p-24F) * polynomial(t - 0.5F, erfc_terms) * exp_below_one<24>(minus_square);
 }
 
 WICK_INLINE Vector erf(Vector x) {
   const Vector square = x * x;
-  return square < 1 ? x * polynomial(square, erf_terms) : with_sign_of(x, 1 - erfc(abs(x), square));
+  return square < 1 ? x * polynomial(square, erf_terms) : with_sign_of(x, 1 - erfc(abs(x), neg(square), 1));
 }
 
 /// Through `erfc`, because `1 + erf` cancels for negative arguments.
 WICK_INLINE Vector gelu(Vector x) {
-  const Vector tail = 0.5F * erfc(abs(x) * 0.707106781F, 0.5F * x * x);
+  const Vector tail = erfc(abs(x) * 0.707106781F, -0.5F * x * x, 0.5F);
   return x * (x < 0 ? tail : 1 - tail);
 }
 

@@ -67,9 +67,13 @@ WICK_INLINE void store_tile(const Product& product, i64 first, Vector (&sums)[He
   store_ends(product, first, last * lanes, ends, Height);
 }
 
-/// Computes `Height` rows from `first` on, of `Width` vectors each.
+/// The fewest rows of a tile that has time to fetch what is upcoming.
+inline constexpr int fetching_rows = 4;
+
+/// Computes `Height` rows from `first` on, of `Width` vectors each. A tall tile also asks for the cache line at `ahead`
+/// in each step, and moves that on by `pace` bytes.
 template <int Height, int Width>
-[[gnu::noinline]] void multiply_tile(const Product& product, i64 first) {
+[[gnu::noinline]] void multiply_tile(const Product& product, i64 first, const char* ahead = nullptr, i64 pace = 0) {
   // A small tile has too few sums to hide the latency of an addition, so it keeps several sets that take turns.
   constexpr int sets = Height * Width <= 2 ? 4 : Height * Width <= 4 ? 2 : 1;
   Vector sums[sets][Height][Width];
@@ -85,6 +89,11 @@ template <int Height, int Width>
   const i64 depth = product.depth;
   i64 step = 0;
   for (; step + sets <= depth; step += sets) {
+    if constexpr (Height >= fetching_rows) {
+      constexpr int second_level = 2;
+      __builtin_prefetch(ahead, 0, second_level);
+      ahead += pace;
+    }
 #pragma GCC unroll 4
     for (int set = 0; set < sets; ++set) add_outer_product(sums[set], a + step + set, a_stride, b[step + set]);
   }
@@ -98,6 +107,30 @@ template <int Height, int Width>
   store_tile(product, first, sums[0]);
 }
 
+/// Deals a product's `upcoming` out evenly to its tiles. Asking for it all at once would stall them as a miss does.
+struct Fetcher {
+  const char* start;
+  i64 pace = 0;   ///< Bytes for each step of depth: at most a cache line.
+  i64 share = 0;  ///< Bytes for each tile.
+  i64 left = 0;   ///< Bytes after the share at `start`.
+};
+
+inline Fetcher fetcher_of(const Product& product) {
+  if (product.upcoming.empty() || product.rows < tile_rows) return {reinterpret_cast<const char*>(product.b.data)};
+  const auto bytes = static_cast<i64>(product.upcoming.size_bytes());
+  const i64 step_bytes = bytes / product.depth;
+  const i64 pace = lesser(ceil_divide(step_bytes, product.rows / tile_rows), 64);
+  const i64 share = pace * product.depth;
+  return {reinterpret_cast<const char*>(product.upcoming.data()), pace, share, bytes - share};
+}
+
+WICK_INLINE const char* next_share(Fetcher& fetcher) {
+  const i64 move = lesser(fetcher.share, fetcher.left);
+  fetcher.left -= move;
+  fetcher.start += move;
+  return fetcher.start - move;
+}
+
 template <int Width>
 WICK_INLINE void multiply_tiles(const Product& product) {
   if constexpr (Width > 1)
@@ -105,9 +138,14 @@ WICK_INLINE void multiply_tiles(const Product& product) {
   const i64 rows = product.rows;
   if (rows == 1) return multiply_tile<1, Width>(product, 0);
   i64 row = 0;
-  // Eight rows are better cut into four and four than into six and two.
-  for (; rows - row >= tile_rows && rows - row != 8; row += tile_rows) multiply_tile<tile_rows, Width>(product, row);
-  for (; rows - row >= 4; row += 4) multiply_tile<4, Width>(product, row);
+  for (Fetcher fetcher = fetcher_of(product); rows - row >= fetching_rows;) {
+    // Eight rows are better cut into four and four than into six and two.
+    const bool is_full = rows - row >= tile_rows && rows - row != 8;
+    const char* ahead = next_share(fetcher);
+    if (is_full) multiply_tile<tile_rows, Width>(product, row, ahead, fetcher.pace);
+    else multiply_tile<4, Width>(product, row, ahead, fetcher.pace);
+    row += is_full ? tile_rows : 4;
+  }
   for (; rows - row >= 2; row += 2) multiply_tile<2, Width>(product, row);
   if (row < rows) multiply_tile<1, Width>(product, row);
 }

@@ -18,6 +18,10 @@ WICK_HIDDEN inline constexpr const char* activation_names[] = {"",     "tanh",  
       setting("high", std::numeric_limits<double>::infinity())
 inline constexpr int epilogue_attribute_count = 3;
 
+constexpr bool has_epilogue(const Operator& op) {
+  return !op.attributes.empty() && std::string_view{op.attributes[0].name} == "activation";
+}
+
 /// Checks the epilogue's attributes, and operand `residual` if there is one, against the first result.
 constexpr bool epilogue_fits(const Rule& rule, int residual) {
   if (rule.attributes[0] < 0 || rule.attributes[0] >= std::ssize(activation_names))
