@@ -4,4 +4,5 @@ test_sources += files(
   'chain.cpp',
   'linear.cpp',
   'reduced.cpp',
+  'recurrent.cpp',
 )

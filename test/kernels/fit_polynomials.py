@@ -36,6 +36,10 @@ def exp_remainder(r: float) -> float:
     return sum(r**power / math.factorial(power + 2) for power in range(20))
 
 
+def exp2_slope(r: float) -> float:
+    return math.expm1(r * math.log(2)) / r
+
+
 def erf_ratio(square: float) -> float:
     return math.erf(math.sqrt(square)) / math.sqrt(square)
 
@@ -60,6 +64,7 @@ def cos_remainder(square: float) -> float:
 
 TARGETS = [
     Target("exp", "(exp(r) - 1 - r) / r^2 in r", exp_remainder, -0.35, 0.35, 6),
+    Target("exp2", "(2^r - 1) / r in r", exp2_slope, -0.5, 0.5, 6),
     Target("erf", "erf(x) / x in x^2", erf_ratio, 0, 1, 7),
     Target(
         "erfc",

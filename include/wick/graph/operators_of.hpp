@@ -45,6 +45,8 @@ constexpr Selection operators_of(const Graph& graph, WeightType weights = Weight
     if (own.contains("adaptive_avg_pool2d")) added.add(detail::Op::mean);
     if (own.contains("adaptive_max_pool2d")) added.add(detail::Op::amax);
   }
+  if (own.contains("sigmoid") && own.contains("tanh") && (own.contains("narrow") || own.contains("slice")))
+    added = added | Selection{"lstm_update", "gru_update", "lstm_cell", "gru_cell", "reshape"};
   // Each of these becomes a view when it moves no element.
   for (const char* name : {"permute", "expand", "slice", "narrow", "select", "cat"})
     if (own.contains(name)) added.add(detail::Op::reshape);

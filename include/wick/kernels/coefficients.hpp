@@ -9,6 +9,11 @@ inline constexpr float exp_terms[] = {
     5.00000000e-01F, 1.66666672e-01F, 4.16664593e-02F, 8.33336171e-03F, 1.39344868e-03F,
     1.98581256e-04F,
 };
+/// (2^r - 1) / r in r, from -0.5 to 0.5. Relative error 2.1e-08.
+inline constexpr float exp2_terms[] = {
+    6.93147182e-01F, 2.40226492e-01F, 5.55035733e-02F, 9.61823761e-03F, 1.33907353e-03F,
+    1.54035108e-04F,
+};
 /// erf(x) / x in x^2, from 0 to 1. Relative error 6.8e-08.
 inline constexpr float erf_terms[] = {
     1.12837911e+00F, -3.76126260e-01F, 1.12835854e-01F, -2.68538110e-02F, 5.18832775e-03F,

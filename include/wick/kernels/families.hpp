@@ -32,6 +32,7 @@
 #include <wick/kernels/fused/channels_last.hpp>
 #include <wick/kernels/fused/epilogue.hpp>
 #include <wick/kernels/fused/linear.hpp>
+#include <wick/kernels/fused/recurrent.hpp>
 #include <wick/kernels/fused/reduced.hpp>
 #include <wick/kernels/indexing.hpp>
 #include <wick/kernels/instruction_sets.hpp>

@@ -105,6 +105,10 @@ struct Kernel {
   /// Optional. Rearranges frozen inputs into `Needs::packed` dirty bytes, aligned to 64. It sees what `measure` saw and
   /// the frozen inputs' data, once for a program, and every instance shares the result.
   void (*pack)(const Task&, void* packed) = nullptr;
+
+  /// Optional, and a short cut for a loop's index. Only `size` attributes have changed since `prepare`, and no rule has
+  /// seen them. If the rule is sure to give the same results as before, it updates the plan and returns true.
+  bool (*adjust)(const Task&) = nullptr;
 };
 
 }  // namespace wick::detail

@@ -100,12 +100,6 @@ inline StridedView slice_view(const Task& task) {
 
 inline StridedView narrow_view(const Task& task) { return view_from(task, task.attributes[1]); }
 
-inline StridedView select_view(const Task& task) {
-  StridedView view = narrow_view(task);
-  for (i64 dim = task.attributes[0]; dim + 1 < max_rank; ++dim) view.strides[dim] = view.strides[dim + 1];
-  return view;
-}
-
 inline StridedView flip_view(const Task& task) {
   const Shape& x = task.shape(0);
   StridedView view;
@@ -122,7 +116,6 @@ constexpr Kernel permute() { return strided<permute_view>(); }
 constexpr Kernel expand() { return strided<expand_view>(); }
 constexpr Kernel slice() { return strided<slice_view>(); }
 constexpr Kernel narrow() { return strided<narrow_view>(); }
-constexpr Kernel select() { return strided<select_view>(); }
 
 /// Starts the result of an operator that `updates` as its first operand, unless it already is that.
 inline bool keep_operand(const Task& task) {
@@ -155,8 +148,65 @@ Run prepare_replace_part(const Task& task) {
   return with_word(size_of(task.type(0).dtype), []<class Word>(Word) -> Run { return run_replace_part<Word>; });
 }
 
-constexpr Kernel select_scatter() { return {prepare_replace_part<select_view>, sizeof(StridedPlan)}; }
 constexpr Kernel slice_scatter() { return {prepare_replace_part<slice_view>, sizeof(StridedPlan)}; }
+
+/// The operand is [outer, size, inner] with `inner` in bytes, and the chosen part of each row begins at `start`.
+struct SelectPlan {
+  Axis whole{};
+  i64 start = 0;
+};
+
+inline bool adjust_select(const Task& task) {
+  auto& plan = *static_cast<SelectPlan*>(task.plan);
+  const i64 given = task.attributes[1];
+  const i64 index = given < 0 ? given + plan.whole.size : given;
+  if (index < 0 || index >= plan.whole.size) return false;
+  plan.start = index * plan.whole.inner;
+  return true;
+}
+
+/// Copies `count` runs of `bytes` each. Single elements are too short to call `memcpy` for.
+inline void copy_runs(Rows<const char> from, Rows<char> to, i64 count, i64 bytes) {
+  const auto size = static_cast<std::size_t>(bytes);
+  if (size > sizeof(std::uint64_t) || !std::has_single_bit(size)) {
+    for (i64 row = 0; row < count; ++row) std::memcpy(to[row], from[row], size);
+    return;
+  }
+  with_word(size, [&]<class Word>(Word) {
+    for (i64 row = 0; row < count; ++row) std::memcpy(to[row], from[row], sizeof(Word));
+  });
+}
+
+inline bool run_select(const Task& task) {
+  const auto& [whole, start] = task.get_plan<SelectPlan>();
+  copy_runs({task.input<char>(0) + start, whole.size * whole.inner}, {task.output<char>(), whole.inner}, whole.outer,
+            whole.inner);
+  return true;
+}
+
+inline bool run_select_scatter(const Task& task) {
+  const auto& [whole, start] = task.get_plan<SelectPlan>();
+  keep_operand(task);
+  copy_runs({task.input<char>(1), whole.inner}, {task.output<char>() + start, whole.size * whole.inner}, whole.outer,
+            whole.inner);
+  return true;
+}
+
+template <Run Routine>
+Run prepare_select(const Task& task) {
+  Axis& whole = task.make_plan<SelectPlan>().whole = axis_of(task.shape(0), task.attributes[0]);
+  whole.inner *= element_size(task.type(0));
+  adjust_select(task);
+  return has_empty_result(task) ? run_nothing : Routine;
+}
+
+/// A scan calls these two in every step, with nothing new but the index.
+constexpr Kernel select() {
+  return {.prepare = prepare_select<run_select>, .plan_bytes = sizeof(SelectPlan), .adjust = adjust_select};
+}
+constexpr Kernel select_scatter() {
+  return {.prepare = prepare_select<run_select_scatter>, .plan_bytes = sizeof(SelectPlan), .adjust = adjust_select};
+}
 
 inline bool run_cat(const Task& task) {
   const auto [outer, size, inner] = task.get_plan<Axis>();

@@ -4,6 +4,7 @@
 #include <wick/kernels/fused/epilogue.hpp>
 #include <wick/kernels/gemm.hpp>
 #include <wick/kernels/parallel.hpp>
+#include <wick/kernels/row_product.hpp>
 #include <wick/kernels/scalar.hpp>
 #include <wick/kernels/streaming.hpp>
 #include <wick/kernels/walk.hpp>
@@ -132,6 +133,14 @@ inline MatrixPlan plan_single_product(const Task& task, bool transposed, const E
   return {a.numel(0, a.rank - 1), a[a.rank - 1], result[result.rank - 1], transposed, epilogue};
 }
 
+/// For an f32 product of some depth, whose `MatrixPlan` is made.
+inline Run choose_single_product(const Task& task) {
+  static_assert(sizeof(RowPlan) <= sizeof(MatrixPlan));
+  const auto& plan = task.get_plan<MatrixPlan>();
+  const Run row = plan_row_product(task, plan.rows, plan.depth, plan.columns, plan.epilogue);
+  return row ? row : run_single_product;
+}
+
 template <bool Transposed>
 Run prepare_matrix(const Task& task) {
   if (has_empty_result(task)) return run_nothing;
@@ -143,7 +152,8 @@ Run prepare_matrix(const Task& task) {
     plan.rows = a[a.rank - 2];
     plan.batches = broadcast_walk<2>(task, 2);
   }
-  if (task.type(0).dtype == DType::f32 && plan.depth > 0) return batched ? run_batched_product : run_single_product;
+  if (task.type(0).dtype == DType::f32 && plan.depth > 0)
+    return batched ? run_batched_product : choose_single_product(task);
   return with_element(task.type(0).dtype, []<class T>(T) -> Run {
     if constexpr (std::is_same_v<T, bool>) return nullptr;
     else return run_matrix_loops<T>;
@@ -157,7 +167,7 @@ inline Needs measure_product(const Task& task, bool transposed) {
   const i64 columns = b[b.rank - (transposed ? 2 : 1)];
   // A panel of one or two columns would be nearly all padding.
   const bool packs = (task.frozen & 2) != 0 && b.rank == 2 && columns > 2;
-  if (packs) return {.packed = PackedSource::bytes(*task.simd, depth, columns)};
+  if (packs) return {.packed = bytes_with_flag(*task.simd, depth, columns)};
   return {.thread_scratch = bytes_of<float>(panel_floats(*task.simd, depth))};
 }
 
@@ -169,11 +179,13 @@ Needs measure_matrix(const Task& task) {
 inline void pack_linear(const Task& task, void* packed) {
   const Shape& weight = task.shape(1);
   PackedSource::pack<TransposedSource>(*task.simd, {task.input<float>(1), weight[1]}, weight[1], weight[0], packed);
+  flag_finite_weights(task, weight[1], weight[0], packed);
 }
 
 inline void pack_matmul(const Task& task, void* packed) {
   const Shape& b = task.shape(1);
   PackedSource::pack<PlainSource>(*task.simd, {task.input<float>(1), b[1]}, b[0], b[1], packed);
+  flag_finite_weights(task, b[0], b[1], packed);
 }
 
 constexpr Kernel linear() { return {prepare_matrix<true>, sizeof(MatrixPlan), measure_matrix<true>, pack_linear}; }

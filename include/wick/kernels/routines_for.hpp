@@ -16,6 +16,7 @@ constexpr Selection self_contained_operators() {
   WICK_FACTORY_OPERATORS(WICK_ADD)
   WICK_INDEXING_OPERATORS(WICK_ADD)
   WICK_LAYOUT_OPERATORS(WICK_ADD)
+  WICK_RECURRENT_OPERATORS(WICK_ADD)
 #undef WICK_ADD
   return result;
 }
@@ -27,6 +28,7 @@ constexpr Simd routines_for(Selection selection, Simd simd) {
   const Selection simple = self_contained_operators();
   if (!has_more_than(simple)) {
     simd.multiply_panel = simd.multiply_transposed = nullptr;
+    simd.multiply_packed_row = simd.multiply_row_by_column = nullptr;
     simd.copy_rows = nullptr;
   }
   if (has_more_than(simple | Selection{"linear", "matmul", "fused_linear"})) {
@@ -57,6 +59,10 @@ constexpr Simd routines_for(Selection selection, Simd simd) {
   if (!selection.contains(Op::avg_pool2d_channels_last)) simd.average_channels = nullptr;
   if (!selection.contains(Op::max_pool2d_channels_last)) simd.largest_of_channels = nullptr;
   if (!selection.contains(Op::where)) simd.choose = nullptr;
+  if (!selection.contains(Op::lstm_update)) simd.update_lstm = nullptr;
+  if (!selection.contains(Op::gru_update)) simd.update_gru = nullptr;
+  if (!selection.contains(Op::lstm_cell)) simd.lstm_cell = nullptr;
+  if (!selection.contains(Op::gru_cell)) simd.gru_cell = nullptr;
   if (!selection.contains(Op::softmax)) simd.softmax = nullptr;
   if (!selection.contains(Op::log_softmax)) simd.log_softmax = nullptr;
   if (!selection.contains(Op::layer_norm)) simd.layer_norm = nullptr;

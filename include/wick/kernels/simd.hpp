@@ -140,6 +140,25 @@ struct Sliding {
 struct WinogradLayer;
 struct WinogradBlock;
 
+/// A linear layer on one row.
+struct RowPlan {
+  i64 depth = 0;
+  i64 columns = 0;
+  UnaryRow activation = nullptr;
+  Bounds bounds{};
+  bool clamps = false;
+  bool skips_zeros = false;  ///< The weights of an input that is zero need not be read.
+};
+
+/// The state of a recurrent cell is [rows, hidden].
+struct CellPlan {
+  i64 rows = 0;
+  i64 hidden = 0;
+  i64 input_depth = 0;  ///< Of the two products, if the operator does them.
+  i64 state_depth = 0;
+  bool is_projected = false;  ///< The input is its share of the gates already.
+};
+
 struct Moments {
   double mean = 0;
   double variance = 0;  ///< Without Bessel's correction.
@@ -198,6 +217,12 @@ struct Simd {
   /// `y[i] = condition[i] ? a[i * a_step] : b[i * b_step]`, for steps of 0 or 1.
   void (*choose)(const std::uint8_t* condition, const float* a, const float* b, float* y, i64 count, i64 a_step,
                  i64 b_step);
+  /// The whole runs of the recurrent operators, on a `CellPlan`. A cell finds its weights in scratch unless they are
+  /// packed.
+  Run update_lstm;
+  Run update_gru;
+  Run lstm_cell;
+  Run gru_cell;
 
   double (*sum)(const float* x, i64 count);
   /// `sums[i] += x[i]`
@@ -231,6 +256,9 @@ struct Simd {
   void (*multiply_transposed)(const Product& product);
   /// `sums[panel][column] = Σ x[step] * panels[panel][step][column]`, for `count` panels of the full width.
   void (*multiply_streams)(const float* x, i64 depth, Rows<const float> panels, i64 count, float* sums);
+  /// Whole runs of a linear layer, on a `RowPlan`: with packed weights, and with the plain weights of one output.
+  Run multiply_packed_row;
+  Run multiply_row_by_column;
   void (*apply_stencil)(const Stencil& stencil);
   /// `to[row][column] = from[row][column * step]`
   void (*copy_rows)(Rows<const float> from, i64 step, Rows<float> to, i64 rows, i64 columns);

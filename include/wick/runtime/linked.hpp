@@ -55,7 +55,7 @@ struct Place {
 
 enum class StepKind : std::uint8_t {
   kernel,   ///< Prepared when the instance is created.
-  guarded,  ///< A kernel or a view that is dynamic, or that writes a live slot.
+  guarded,  ///< A kernel or a view that is dynamic.
   copy,     ///< From the first place to the second.
   call,     ///< Of a function, whose inputs and outputs are copied by the steps around it.
   host,     ///< A call of a host object.
@@ -97,11 +97,19 @@ struct Port {
   std::optional<View> default_value{};  ///< What a call that leaves the input out passes.
 };
 
+/// What a call needs to know of a plain input: one of a fixed shape, whose bytes need no correction as a bool's do.
+struct PortMemory {
+  const Type* type = nullptr;
+  Offset position = 0;  ///< In the block.
+  std::size_t bytes = 0;
+};
+
 struct LinkedMethod {
   Index first_step = 0;
   Index last_step = 0;
   Range inputs;  ///< In `Linked::ports` and `Linked::port_places`, as are the outputs.
   Range outputs;
+  bool has_plain_inputs = true;
 };
 
 /// Something that is made on first use, by whichever thread comes first.
@@ -138,6 +146,7 @@ struct Linked : Shared {
   Index default_method = no_index;
   Array<Port> ports;
   Array<Index> port_places;
+  Array<PortMemory> port_memory;
   Array<Place> places;  ///< One for each member, and then the registers of every function.
   Array<Index> live_slots;
   Array<LinkedStep> steps;

@@ -221,7 +221,7 @@ class FunctionLinker {
 
     const bool writes_slot =
         instruction.opcode == Opcode::update && analysis_.homes[call.operands[0]].kind == Home::Kind::live_slot;
-    LinkedStep& step = add_step(is_dynamic || writes_slot ? StepKind::guarded : StepKind::kernel);
+    LinkedStep& step = add_step(is_dynamic ? StepKind::guarded : StepKind::kernel);
     step.is_dynamic = is_dynamic;
     step.writes_slot = writes_slot;
     step.name = image_.text(image_.operators[function_.operators.first + instruction.a].name);
@@ -292,7 +292,7 @@ inline bool reserve_tables(Linked& linked, Packer& packer) {
     }
   }
   return linked.methods.assign(image.functions.size()) && linked.ports.reserve(ports) &&
-         linked.port_places.reserve(ports) && linked.places.reserve(places) &&
+         linked.port_places.reserve(ports) && linked.port_memory.assign(ports) && linked.places.reserve(places) &&
          linked.live_slots.reserve(image.members.size()) && linked.steps.reserve(steps) &&
          linked.step_places.reserve(step_places) && linked.attributes.reserve(attributes) &&
          packer.start(steps, widest);
@@ -316,6 +316,17 @@ inline void lay_out_block(Linked& linked) {
   Region block;
   for (Region& area : linked.areas) area.start = block.take(area.size);
   linked.instance_bytes = block.size;
+}
+
+inline void locate_inputs(Linked& linked) {
+  for (LinkedMethod& method : linked.methods) {
+    for (Index port = method.inputs.first; port < method.inputs.first + method.inputs.count; ++port) {
+      const Place& place = linked.places[linked.port_places[port]];
+      const Type& type = *place.declared;
+      linked.port_memory[port] = {&type, linked.area(place.area).start + place.offset, type.bytes()};
+      if (type.is_dynamic() || type.dtype == DType::boolean) method.has_plain_inputs = false;
+    }
+  }
 }
 
 inline Status check_hosts(const Linked& linked) {
@@ -352,6 +363,7 @@ inline Status link_verified(Linked& linked) {
       return bytecode::out_of_memory("linking a program");
   linked.default_method = find_default_method(linked.image);
   lay_out_block(linked);
+  locate_inputs(linked);
   if (linked.instance_bytes > max_instance_bytes)
     return Status::failure("an instance would need more memory than the limit of ", max_instance_bytes, " bytes");
   return packer.pack() ? Status{} : bytecode::out_of_memory("packing weights");

@@ -50,29 +50,17 @@ class Machine {
   /// `observe` is given none just before the first step, and then the number of each step that is done.
   template <class Observer = Unobserved>
   Status invoke(Index method, std::span<const View> inputs, Observer observe = {}) {
-    Status status = is_spoiled_ ? spoiled(method) : InputCheck{linked_.image, function(method), inputs}.run();
-    if (!status) return status;
     const LinkedMethod& entry = linked_.methods[method];
-    for (Index input = 0; input < inputs.size(); ++input) {
-      const Place& place = port(entry.inputs.first + input);
-      copy_in(address(place), inputs[input]);
-      if (place.declared->is_dynamic()) actual_type(place).shape = inputs[input].shape();
+    if (is_spoiled_ || !take_plain_inputs(entry, inputs)) [[unlikely]] {
+      if (const Status taken = take_inputs(method, inputs); !taken) return taken;
     }
-    for (auto input = static_cast<Index>(inputs.size()); input < entry.inputs.count; ++input)
-      copy_in(address(port(entry.inputs.first + input)), *linked_.ports[entry.inputs.first + input].default_value);
     outputs_ = {};
     wrote_slot_ = false;
-    if (const Step* failed = execute(steps_ + entry.first_step, observe)) {
-      is_spoiled_ = wrote_slot_;
-      status = failure_of(*failed);
-    } else {
-      outputs_ = entry.outputs;
-    }
-    // A call that failed still shows what it had logged, as eager code would have.
-    if (lines_) [[unlikely]] {
-      if (const Status delivered = deliver_lines(); status) status = delivered;
-    }
-    return status;
+    const Step* failed = execute(steps_ + entry.first_step, observe);
+    if (!failed) outputs_ = entry.outputs;
+    if (failed || lines_) [[unlikely]]
+      return conclude(failed);
+    return {};
   }
 
   /// The instance's own clone of each host object. Without them it refuses calls, as when it is spoiled.
@@ -166,6 +154,7 @@ class Machine {
       attributes = step.attributes;
     }
     step.kind = linked.kind;
+    step.writes_slot = linked.writes_slot;
     step.linked = &linked;
     step.task = {.data = data,
                  .types = types,
@@ -183,6 +172,53 @@ class Machine {
     if (linked.takes_views()) step.task.plan = make<View>(layout.views, linked.operand_count);
     else if (linked.is_dynamic) step.seen = make<Shape>(layout.seen, linked.operand_count);
     else if (linked.kernel) step.run = linked.kernel->prepare(step.task);
+    else if (linked.kind == StepKind::copy && data[0] != data[1]) bind_fixed_copy(step, layout);
+  }
+
+  /// A copy of a fixed size cannot fail, so it joins the run of kernels around it.
+  void bind_fixed_copy(Step& step, const StepLayout& layout) {
+    *make<std::size_t>(layout.plan, 1) = step.task.type(0).bytes();
+    step.kind = StepKind::kernel;
+    step.run = [](const Task& task) {
+      std::memcpy(task.data[1], task.data[0], task.get_plan<std::size_t>());
+      return true;
+    };
+  }
+
+  /// The usual call: every input is given, and has the fixed type that is declared. Otherwise it changes nothing.
+  bool take_plain_inputs(const LinkedMethod& entry, std::span<const View> inputs) {
+    if (!entry.has_plain_inputs || inputs.size() != entry.inputs.count) return false;
+    const PortMemory* const memory = linked_.port_memory.begin() + entry.inputs.first;
+    for (std::size_t input = 0; input < inputs.size(); ++input) {
+      const View& given = inputs[input];
+      const Type& declared = *memory[input].type;
+      if (given.dtype() != declared.dtype || given.shape() != declared.shape || !given.data()) return false;
+    }
+    for (std::size_t input = 0; input < inputs.size(); ++input)
+      std::memmove(block_ + memory[input].position, inputs[input].data(), memory[input].bytes);
+    return true;
+  }
+
+  [[gnu::noinline]] Status take_inputs(Index method, std::span<const View> inputs) {
+    Status status = is_spoiled_ ? spoiled(method) : InputCheck{linked_.image, function(method), inputs}.run();
+    if (!status) return status;
+    const LinkedMethod& entry = linked_.methods[method];
+    for (Index input = 0; input < inputs.size(); ++input) {
+      const Place& place = port(entry.inputs.first + input);
+      copy_in(address(place), inputs[input]);
+      if (place.declared->is_dynamic()) actual_type(place).shape = inputs[input].shape();
+    }
+    for (auto input = static_cast<Index>(inputs.size()); input < entry.inputs.count; ++input)
+      copy_in(address(port(entry.inputs.first + input)), *linked_.ports[entry.inputs.first + input].default_value);
+    return status;
+  }
+
+  /// Ends a call that has failed or logged. One that failed still shows what it had logged, as eager code would have.
+  [[gnu::cold]] Status conclude(const Step* failed) {
+    if (failed) is_spoiled_ = wrote_slot_;
+    const Status status = failed ? failure_of(*failed) : Status{};
+    const Status delivered = lines_ ? deliver_lines() : Status{};
+    return status ? delivered : status;
   }
 
   /// Runs from `step` to the end of its function. Returns the step that failed, or null.
@@ -193,6 +229,8 @@ class Machine {
     for (std::uint64_t left = budget;;) {
       const Step* const first = step;
       for (; step->kind == StepKind::kernel; ++step) {
+        // Beforehand, since a kernel that fails may have done part of its work.
+        if (step->writes_slot) wrote_slot_ = true;
         if (!step->run(step->task)) [[unlikely]]
           return step;
         observe(static_cast<Index>(step - steps_));
@@ -204,6 +242,7 @@ class Machine {
         return step;
       }
       left -= taken;
+      if (step->kind == StepKind::finish && !step->caller) return nullptr;
       Step* next = step + 1;
       switch (step->kind) {
         case StepKind::guarded:
@@ -226,9 +265,7 @@ class Machine {
         case StepKind::jump_unless:
           if (*step->task.input<unsigned char>(0) == 0) next = steps_ + step->linked->target;
           break;
-        default:
-          if (!step->caller) return nullptr;
-          next = step->caller + 1;
+        default: next = step->caller + 1;
       }
       observe(static_cast<Index>(step - steps_));
       step = next;
@@ -270,7 +307,7 @@ class Machine {
 
   [[gnu::cold]] Status deliver_lines() { return withholds_lines ? Status{} : take_lines()->deliver(); }
 
-  bool call_host(const Step& step) {
+  [[gnu::noinline]] bool call_host(const Step& step) {
     // The host may print too, and must not overtake.
     if (lines_) [[unlikely]] {
       if (const Status delivered = deliver_lines(); !delivered) return step.task.fail(delivered.message());
@@ -292,34 +329,36 @@ class Machine {
   }
 
   bool run_guarded(Step& step) {
-    if (step.linked->is_dynamic) {
-      notice_changes(step);
-      if (!step.is_prepared && !prepare(step)) return false;
-    }
-    // A kernel that fails may have done part of its work.
-    if (step.linked->writes_slot) wrote_slot_ = true;
+    if (!is_still_prepared(step) && !prepare(step)) return false;
+    wrote_slot_ |= step.writes_slot;
     return !step.run || step.run(step.task);
   }
 
-  static void notice_changes(Step& step) {
+  /// Takes note of the operands' shapes and the dynamic attributes, and says whether the plan holds for them.
+  bool is_still_prepared(Step& step) const {
     const LinkedStep& linked = *step.linked;
-    const auto compare = [&](auto& seen, const auto& now) {
-      if (seen == now) return;
-      seen = now;
+    for (Index index = 0; index < linked.operand_count; ++index) {
+      const Shape& shape = step.task.types[index]->shape;
+      if (step.seen[index] == shape) continue;
+      step.seen[index] = shape;
       step.is_prepared = false;
-    };
-    for (Index index = 0; index < linked.operand_count; ++index)
-      compare(step.seen[index], step.task.types[index]->shape);
+    }
+    bool has_moved = false;
     void* const* size = step.task.data + linked.operand_count + linked.result_count;
     for (std::uint32_t bits = linked.dynamic; bits != 0; bits &= bits - 1) {
+      const auto index = static_cast<Index>(std::countr_zero(bits));
       i64 value = 0;
       std::memcpy(&value, *size++, sizeof value);
-      compare(step.attributes[std::countr_zero(bits)], value);
+      has_moved |= std::exchange(step.attributes[index], value) != value;
+      if (value > linked_.attributes[linked.attributes.first + index]) step.is_prepared = false;
     }
+    if (has_moved && step.is_prepared)
+      step.is_prepared = linked.kernel && linked.kernel->adjust && linked.kernel->adjust(step.task);
+    return step.is_prepared;
   }
 
   /// Works out the results' shapes, and checks them and the attributes against the bounds that memory was planned for.
-  bool prepare(Step& step) {
+  [[gnu::noinline]] bool prepare(Step& step) {
     const LinkedStep& linked = *step.linked;
     const Task& task = step.task;
     Type results[max_outputs];

@@ -9,6 +9,7 @@ namespace wick::detail::runtime {
 struct Step {
   StepKind kind = StepKind::finish;
   bool is_prepared = false;
+  bool writes_slot = false;
   Run run = nullptr;
   Task task;
   const LinkedStep* linked = nullptr;
@@ -24,7 +25,7 @@ struct StepLayout {
   Offset attributes;
   Offset seen;
   Offset views;
-  Offset plan;
+  Offset plan;  ///< A kernel's, or the length of a copy.
 
   /// Takes them from `region`.
   [[gnu::cold]] StepLayout(const LinkedStep& step, Region& region)
@@ -33,7 +34,7 @@ struct StepLayout {
         attributes{region.take(step.dynamic != 0 ? Offset{step.attributes.count} * sizeof(i64) : 0, alignof(i64))},
         seen{region.take(step.is_dynamic ? Offset{step.operand_count} * sizeof(Shape) : 0, alignof(Shape))},
         views{region.take(step.takes_views() ? Offset{step.operand_count} * sizeof(View) : 0, alignof(View))},
-        plan{region.take(step.kernel ? step.kernel->plan_bytes : 0, 16)} {}
+        plan{region.take(step.kernel ? step.kernel->plan_bytes : sizeof(std::size_t), 16)} {}
 };
 
 }  // namespace wick::detail::runtime

@@ -10,7 +10,7 @@ inline bool has_inputs_first(const Task& task) { return task.attributes[ops::epi
 inline Run prepare_fused_linear(const Task& task) {
   if (has_empty_result(task)) return run_nothing;
   task.make_plan<MatrixPlan>() = plan_single_product(task, !has_inputs_first(task), epilogue_of(task));
-  return run_single_product;
+  return choose_single_product(task);
 }
 
 inline Needs measure_fused_linear(const Task& task) { return measure_product(task, !has_inputs_first(task)); }

@@ -12,6 +12,8 @@
 #include <wick/kernels/simd/product.inc>
 #include <wick/kernels/simd/reduced.inc>
 #include <wick/kernels/simd/streaming.inc>
+#include <wick/kernels/simd/recurrent.inc>
+#include <wick/kernels/simd/row_product.inc>
 #include <wick/kernels/simd/spatial.inc>
 #include <wick/kernels/simd/channels_last.inc>
 #include <wick/kernels/simd/winograd.inc>
@@ -25,6 +27,10 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .binary = find_binary,
     .tuned = find_tuned,
     .choose = choose,
+    .update_lstm = update_lstm,
+    .update_gru = update_gru,
+    .lstm_cell = run_cell<4>,
+    .gru_cell = run_cell<3>,
     .sum = sum,
     .accumulate = accumulate,
     .largest = extreme<maximum>,
@@ -42,6 +48,8 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .multiply_panel = multiply_panel,
     .multiply_transposed = multiply_transposed,
     .multiply_streams = multiply_streams,
+    .multiply_packed_row = multiply_packed_row,
+    .multiply_row_by_column = multiply_row_by_column,
     .apply_stencil = apply_stencil,
     .copy_rows = copy_rows,
     .mask_rows = mask_rows,

@@ -94,6 +94,30 @@ WICK_INLINE void store_tail(float* to, Vector x, i64 count) {
   else store(to, x, count);
 }
 
+/// `load_up_to` and `store_up_to` for a routine that is waiting for the one before.
+WICK_INLINE Vector load_units(const float* from, i64 left) {
+  return left >= lanes ? load(from) : load_tail(from, left);
+}
+
+WICK_INLINE void store_units(float* to, Vector x, i64 left) {
+  if (left >= lanes) store(to, x);
+  else store_tail(to, x, left);
+}
+
+/// One bit for each lane, which is set unless the lane is zero.
+WICK_INLINE unsigned nonzero_lanes(Vector x) {
+#if WICK_X86_BITS == 512
+  constexpr int differs = 4;
+  constexpr int current_rounding = 4;
+  return __builtin_ia32_cmpps512_mask(x, Vector{}, differs, 0xffff, current_rounding);
+#elif WICK_X86_BITS == 256
+  return static_cast<unsigned>(__builtin_ia32_movmskps256(from_bits(x != 0)));
+#else
+  const Integers bits = (x != 0) & Integers{1, 2, 4, 8};
+  return static_cast<unsigned>(bits[0] | bits[1] | bits[2] | bits[3]);
+#endif
+}
+
 /// Loads `lanes` bytes, one into each lane.
 WICK_INLINE Integers load_bytes(const std::uint8_t* from) {
   // g++ converts lane by lane unless the width changes by one step at a time.
@@ -230,8 +254,17 @@ WICK_INLINE Vector sqrt(Vector x) {
 
 /// `x` clamped to bounds that are not NaN. It stays NaN itself.
 WICK_INLINE Vector bounded(Vector x, Vector low, Vector high) {
+  // g++ makes a comparison and a blend of each choice when a bound is a constant.
+#if WICK_X86_BITS == 512 && !defined(__clang__)
+  constexpr int current_rounding = 4;
+  const Vector raised = __builtin_ia32_maxps512_mask(low, x, x, -1, current_rounding);
+  return __builtin_ia32_minps512_mask(high, raised, x, -1, current_rounding);
+#elif WICK_X86_BITS == 256 && !defined(__clang__)
+  return __builtin_ia32_minps256(high, __builtin_ia32_maxps256(low, x));
+#else
   const Vector raised = low > x ? low : x;
   return high < raised ? high : raised;
+#endif
 }
 
 /// Four partial sums of the lanes.

@@ -6,12 +6,14 @@
 #include <wick/ops/fused/channels_last.hpp>
 #include <wick/ops/fused/epilogue.hpp>
 #include <wick/ops/fused/linear.hpp>
+#include <wick/ops/fused/recurrent.hpp>
 #include <wick/ops/fused/reduced.hpp>
 
 // clang-format off
 #define WICK_FUSED_OPERATORS(X) \
   WICK_FUSED_ATTENTION_OPERATORS(X) \
   WICK_CHANNELS_LAST_OPERATORS(X) \
+  WICK_RECURRENT_OPERATORS(X) \
   WICK_FUSED_LINEAR_OPERATORS(X) \
   WICK_REDUCED_OPERATORS(X) \
   WICK_CHAIN_OPERATORS(X) \

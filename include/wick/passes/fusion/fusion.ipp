@@ -6,6 +6,7 @@
 #include <wick/passes/fusion/channels_last.ipp>
 #include <wick/passes/fusion/fusing.hpp>
 #include <wick/passes/fusion/linear.ipp>
+#include <wick/passes/fusion/recurrent.ipp>
 
 namespace wick::detail {
 
@@ -18,6 +19,8 @@ WICK_DECL void run_fusion_passes(Graph& graph, const PassContext& context) {
     if (fold_constants(graph, context)) remove_dead_code(graph);
   };
   // recurrent cells
+  run(fuse_cell_gates);
+  run(fuse_whole_cells);
 
   // attention
   run(fuse_attention);

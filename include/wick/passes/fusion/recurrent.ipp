@@ -1,0 +1,204 @@
+// LSTM and GRU cells. First their gates become one node. If the cell is small and has one row, that takes in the
+// products too, and otherwise they stay linear layers.
+#pragma once
+
+#include <wick/passes/fusion/fusing.hpp>
+
+namespace wick::detail {
+
+/// Takes an expression apart from its result on. Whatever does not match is none, and so are all the parts of none.
+class CellPattern {
+ public:
+  struct Pair {
+    Value first = Value::none;
+    Value second = Value::none;
+  };
+
+  CellPattern(const Graph& graph, Node last) : graph_{graph}, last_{last} {}
+
+  /// The operand of a unary `op`.
+  Value inside(Op op, Value value) const { return is_part(op, value) ? operand(value, 0) : Value::none; }
+
+  Pair operands(Op op, Value value) const {
+    return is_part(op, value) ? Pair{operand(value, 0), operand(value, 1)} : Pair{};
+  }
+
+  /// The operands of a commutative node, in the order that puts first one which `is_first` accepts.
+  template <class Test>
+  Pair ordered(Pair pair, Test is_first) const {
+    if (pair.first == Value::none || is_first(pair.first)) return pair;
+    return is_first(pair.second) ? Pair{pair.second, pair.first} : Pair{};
+  }
+
+  /// `sigmoid(first) * second`
+  Pair gated(Value value) const {
+    const Pair factors =
+        ordered(operands(Op::mul, value), [this](Value factor) { return is_part(Op::sigmoid, factor); });
+    return {inside(Op::sigmoid, factors.first), factors.second};
+  }
+
+  /// What `value` is cut from, if it is piece `index` of `count` equal pieces of the last dimension.
+  Value whole(Value value, i64 index, i64 count) const {
+    const bool is_slice = is_part(Op::slice, value);
+    if (!is_slice && !is_part(Op::narrow, value)) return Value::none;
+    const Node cut = graph_.producer(value);
+    const Type& type = type_of(graph_, operand(value, 0));
+    const int last = type.shape.rank - 1;
+    const i64 size = graph_.shape(value)[last];
+    const std::vector<i64> at = graph_.attributes(cut);
+    const bool is_piece = graph_.operands(cut).size() == 1 && type.label(last) == Type::fixed && at[0] == last &&
+                          at[1] == index * size && type.shape[last] == count * size && (!is_slice || at[3] == 1);
+    return is_piece ? operand(value, 0) : Value::none;
+  }
+
+  /// True if the state and a piece of the gates have one type, so that nothing is broadcast.
+  bool is_state_for(Value state, Value piece) const {
+    return state != Value::none && piece != Value::none && graph_.dtype(state) == DType::f32 &&
+           have_same_type(graph_, state, piece);
+  }
+
+  /// True if `op` gives the value, in the region of the last node, for one user or as the pattern's result.
+  bool is_part(Op op, Value value) const {
+    if (value == Value::none) return false;
+    const Node node = graph_.producer(value);
+    if (!applies(graph_, node, op) || ir_of(graph_).nodes[node].region != ir_of(graph_).nodes[last_].region)
+      return false;
+    return node == last_ || value == shared || only_user(graph_, value) != Node::none;
+  }
+
+  Value shared = Value::none;  ///< A part that may have more users.
+
+ private:
+  Value operand(Value value, int index) const { return ir_of(graph_).operand(graph_.producer(value), index); }
+
+  const Graph& graph_;
+  Node last_;
+};
+
+/// `next = sigmoid(f) * c + sigmoid(i) * tanh(g)`, and `last` gives `sigmoid(o) * tanh(next)`.
+inline bool fuse_lstm_update(Graph& graph, Node last) {
+  CellPattern pattern{graph, last};
+  const Value h = graph.results(last)[0];
+  const auto [output, squashed] = pattern.gated(h);
+  const Value gates = pattern.whole(output, 3, 4);
+  const Value next = pattern.shared = pattern.inside(Op::tanh, squashed);
+  if (gates == Value::none) return false;
+  const auto [kept, added] = pattern.ordered(pattern.operands(Op::add, next), [&](Value term) {
+    return pattern.whole(pattern.gated(term).first, 1, 4) == gates;
+  });
+  const auto [forget, c] = pattern.gated(kept);
+  const auto [input, candidate] = pattern.gated(added);
+  if (pattern.whole(input, 0, 4) != gates || pattern.whole(pattern.inside(Op::tanh, candidate), 2, 4) != gates ||
+      !pattern.is_state_for(c, forget))
+    return false;
+  const Node fused = insert_fused(graph, graph.producer(next), last, Op::lstm_update, {gates, c}, {},
+                                  {type_of(graph, h), type_of(graph, next)});
+  graph.replace_uses(h, graph.results(fused)[0]);
+  graph.replace_uses(next, graph.results(fused)[1]);
+  return true;
+}
+
+/// `n = tanh(input_n + sigmoid(input_r + state_r) * state_n)`, and `last` gives
+/// `(h - n) * sigmoid(input_z + state_z) + n`.
+inline bool fuse_gru_update(Graph& graph, Node last) {
+  CellPattern pattern{graph, last};
+  const Value next = graph.results(last)[0];
+  const auto [candidate, change] = pattern.ordered(
+      pattern.operands(Op::add, next), [&](Value term) { return applies(graph, graph.producer(term), Op::tanh); });
+  pattern.shared = candidate;
+  const auto [update, difference] = pattern.gated(change);
+  const auto [h, subtracted] = pattern.operands(Op::sub, difference);
+  const auto [reset_part, input_part] = pattern.ordered(pattern.operands(Op::add, pattern.inside(Op::tanh, candidate)),
+                                                        [&](Value term) { return pattern.is_part(Op::mul, term); });
+  const auto [reset, state_part] = pattern.gated(reset_part);
+  const Value input = pattern.whole(input_part, 2, 3);
+  const Value state = pattern.whole(state_part, 2, 3);
+  if (input == Value::none || state == Value::none || subtracted != candidate) return false;
+  const auto is_gate = [&](Value sum, i64 index) {
+    const CellPattern::Pair terms = pattern.ordered(pattern.operands(Op::add, sum),
+                                                    [&](Value term) { return pattern.whole(term, index, 3) == input; });
+    return pattern.whole(terms.second, index, 3) == state;
+  };
+  if (!is_gate(reset, 0) || !is_gate(update, 1) || !pattern.is_state_for(h, input_part) ||
+      !pattern.is_state_for(h, state_part) || graph.users(candidate).size() != 2)
+    return false;
+  const Node fused = insert_fused(graph, last, last, Op::gru_update, {input, state, h}, {}, {type_of(graph, next)});
+  graph.replace_uses(next, graph.results(fused)[0]);
+  return true;
+}
+
+/// Beyond this many weights, steps are too long for their number to matter, and a linear layer can skip zeros.
+inline constexpr i64 most_cell_weights = i64{1} << 15;
+
+/// The linear layer that gives one row of gates to `user` alone, perhaps through a view, if its weights are frozen.
+inline Node gate_layer(const Graph& graph, Value gates, Node user, const PassContext& context) {
+  Node layer = graph.producer(gates);
+  if (only_user(graph, gates) != user) return Node::none;
+  if (applies(graph, layer, Op::reshape)) {
+    const Value viewed = graph.operands(layer)[0];
+    if (only_user(graph, viewed) != layer) return Node::none;
+    layer = graph.producer(viewed);
+  }
+  if (!applies(graph, layer, Op::linear)) return Node::none;
+  const Graph::Values operands = graph.operands(layer);
+  const Shape weight = graph.shape(operands[1]);
+  if (graph.is_dynamic(operands[0]) || weight[0] != graph.shape(gates).numel() || weight[1] == 0) return Node::none;
+  for (const Value operand : std::span{operands}.subspan(1))
+    if (!known_elements(graph, operand, context)) return Node::none;
+  return layer;
+}
+
+/// Replaces an `lstm_update` or a `gru_update`, and the layers before it, by a whole cell.
+inline bool fuse_whole_cell(Graph& graph, Node update, const PassContext& context) {
+  const bool is_lstm = applies(graph, update, Op::lstm_update);
+  const Graph::Values given = graph.operands(update);
+  const Type state = type_of(graph, given.back());
+  if (state.is_dynamic() || state.shape.numel(0, state.shape.rank - 1) != 1) return false;
+  const Node user = is_lstm ? graph.producer(given[0]) : update;
+  if (is_lstm && (!applies(graph, user, Op::add) || only_user(graph, given[0]) != update)) return false;
+  Graph::Values shares = graph.operands(user);
+  if (!have_same_type(graph, shares[0], shares[1])) return false;
+  if (is_lstm && gate_layer(graph, shares[1], user, context) == Node::none) std::swap(shares[0], shares[1]);
+  const Node from_state = gate_layer(graph, shares[1], user, context);
+  const Node from_input = gate_layer(graph, shares[0], user, context);
+  if (from_state == Node::none) return false;
+  const Value h = graph.operands(from_state)[0];
+  if (!is_lstm && h != given.back()) return false;
+  const auto weights_of = [&](Node layer) {
+    return layer == Node::none ? 0 : graph.shape(graph.operands(layer)[1]).numel();
+  };
+  if (weights_of(from_state) + weights_of(from_input) > most_cell_weights) return false;
+
+  Graph::Values operands{from_input == Node::none ? shares[0] : graph.operands(from_input)[0], h};
+  if (is_lstm) operands.push_back(given.back());
+  for (const Node layer : {from_state, from_input}) {
+    if (layer == Node::none) continue;
+    const Graph::Values own = graph.operands(layer);
+    operands.push_back(own[1]);
+    operands.push_back(own.size() > 2 ? own[2]
+                                      : graph.insert(update, "full", {}, {DType::f32, 0.0, graph.shape(own[1])[0]}));
+  }
+  const Node cell = insert_fused(graph, update, update, is_lstm ? Op::lstm_cell : Op::gru_cell, operands, {},
+                                 std::vector(is_lstm ? 2 : 1, state));
+  replace_node(graph, update, graph.results(cell));
+  return true;
+}
+
+inline bool fuse_whole_cells(Graph& graph, const PassContext& context) {
+  bool changed = false;
+  for (const Node node : graph.nodes())
+    if (applies(graph, node, Op::lstm_update) || applies(graph, node, Op::gru_update))
+      changed |= fuse_whole_cell(graph, node, context);
+  return changed;
+}
+
+inline bool fuse_cell_gates(Graph& graph, const PassContext& /*context*/) {
+  bool changed = false;
+  for (const Node node : graph.nodes()) {
+    if (applies(graph, node, Op::mul)) changed |= fuse_lstm_update(graph, node);
+    else if (applies(graph, node, Op::add)) changed |= fuse_gru_update(graph, node);
+  }
+  return changed;
+}
+
+}  // namespace wick::detail
