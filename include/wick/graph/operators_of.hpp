@@ -47,6 +47,8 @@ constexpr Selection operators_of(const Graph& graph, WeightType weights = Weight
   }
   if (own.contains("sigmoid") && own.contains("tanh") && (own.contains("narrow") || own.contains("slice")))
     added = added | Selection{"lstm_update", "gru_update", "lstm_cell", "gru_cell", "reshape"};
+  if (own.contains("conv1d")) added = added | Selection{"fused_conv1d", "full", "add"};
+  if (own.contains("causal_conv1d")) added = added | Selection{"fused_causal_conv1d", "full", "add"};
   // Each of these becomes a view when it moves no element.
   for (const char* name : {"permute", "expand", "slice", "narrow", "select", "cat"})
     if (own.contains(name)) added.add(detail::Op::reshape);

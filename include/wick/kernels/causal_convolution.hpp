@@ -66,6 +66,25 @@ inline i64 remember_block(const Simd& simd, const Stream& stream, i64 channels, 
   return position;
 }
 
+/// The stream that the first three operands of a causal convolution stand for.
+inline Stream stream_of(const Task& task) {
+  return {{task.input<float>(0), task.shape(0)[2]}, {task.input<float>(2), task.shape(2)[2]}, *task.input<i64>(1)};
+}
+
+inline bool check_position(const Task& task, const Stream& stream) {
+  return (stream.position >= 0 && stream.position < greater(stream.ring.stride, 1)) ||
+         task.fail("position ", stream.position, " is out of range for a history of ", stream.ring.stride);
+}
+
+/// Writes the first two results of a causal convolution.
+inline void advance_stream(const Task& task, const Stream& stream) {
+  const Shape& history = task.shape(0);
+  auto* ring = task.output<float>(0);
+  if (ring != stream.ring.data) copy_bytes(stream.ring.data, ring, history.numel() * i64{sizeof(float)});
+  *task.output<i64>(1) =
+      history[0] == 0 ? 0 : remember_block(*task.simd, stream, history[0] * history[1], {ring, history[2]});
+}
+
 inline bool run_causal_convolution(const Task& task) {
   const Simd& simd = *task.simd;
   const Shape& history = task.shape(0);
@@ -74,9 +93,8 @@ inline bool run_causal_convolution(const Task& task) {
   const i64 groups = task.attributes[0];
   const i64 depth = weight[1] * weight[2];
   const i64 filters = weight[0] / groups;
-  const Stream stream{{task.input<float>(0), history[2]}, {task.input<float>(2), length}, *task.input<i64>(1)};
-  if (stream.position < 0 || stream.position >= greater(history[2], 1))
-    return task.fail("position ", stream.position, " is out of range for a history of ", history[2]);
+  const Stream stream = stream_of(task);
+  if (!check_position(task, stream)) return false;
 
   StreamSource source{&stream, 0, weight[2], task.attributes[1], static_cast<float*>(task.scratch)};
   Product product{.rows = filters, .depth = depth, .columns = length, .c = {task.output<float>(2), length}};
@@ -89,11 +107,7 @@ inline bool run_causal_convolution(const Task& task) {
       product.c.data += filters * length;
     }
   }
-
-  auto* ring = task.output<float>(0);
-  if (ring != stream.ring.data) copy_bytes(stream.ring.data, ring, history.numel() * i64{sizeof(float)});
-  *task.output<i64>(1) =
-      history[0] == 0 ? 0 : remember_block(simd, stream, history[0] * history[1], {ring, history[2]});
+  advance_stream(task, stream);
   return true;
 }
 

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <utility>
 
+#include <wick/kernels/signal.hpp>
 #include <wick/kernels/simd.hpp>
 
 // Kernels are hidden, so that one plug-in never runs another's, and keep IEEE arithmetic under -ffast-math.
@@ -30,6 +31,7 @@
 #include <wick/kernels/factory.hpp>
 #include <wick/kernels/fused/chain.hpp>
 #include <wick/kernels/fused/channels_last.hpp>
+#include <wick/kernels/fused/conv1d.hpp>
 #include <wick/kernels/fused/epilogue.hpp>
 #include <wick/kernels/fused/linear.hpp>
 #include <wick/kernels/fused/recurrent.hpp>

@@ -7,7 +7,9 @@
 #include <array>
 
 #include <wick/kernels/coefficients.hpp>
+#include <wick/kernels/copy.hpp>
 #include <wick/kernels/fused/winograd_layer.hpp>
+#include <wick/kernels/signal.hpp>
 #include <wick/kernels/simd.hpp>
 
 #ifdef __clang__

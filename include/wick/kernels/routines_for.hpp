@@ -58,6 +58,8 @@ constexpr Simd routines_for(Selection selection, Simd simd) {
   }
   if (!selection.contains(Op::avg_pool2d_channels_last)) simd.average_channels = nullptr;
   if (!selection.contains(Op::max_pool2d_channels_last)) simd.largest_of_channels = nullptr;
+  if (!selection.contains(Op::fused_conv1d) && !selection.contains(Op::fused_causal_conv1d))
+    simd.convolve_positions = simd.convolve_filters = nullptr;
   if (!selection.contains(Op::where)) simd.choose = nullptr;
   if (!selection.contains(Op::lstm_update)) simd.update_lstm = nullptr;
   if (!selection.contains(Op::gru_update)) simd.update_gru = nullptr;

@@ -139,6 +139,7 @@ struct Sliding {
 
 struct WinogradLayer;
 struct WinogradBlock;
+struct Filtering;
 
 /// A linear layer on one row.
 struct RowPlan {
@@ -259,6 +260,10 @@ struct Simd {
   /// Whole runs of a linear layer, on a `RowPlan`: with packed weights, and with the plain weights of one output.
   Run multiply_packed_row;
   Run multiply_row_by_column;
+  /// The positions from `first` up to `last`, with positions in the lanes. The stride is 1.
+  void (*convolve_positions)(const Filtering& filtering, i64 first, i64 last, void* scratch);
+  /// The filters from `first`, a multiple of `lanes`, up to `last`, with filters in the lanes.
+  void (*convolve_filters)(const Filtering& filtering, i64 first, i64 last, void* scratch);
   void (*apply_stencil)(const Stencil& stencil);
   /// `to[row][column] = from[row][column * step]`
   void (*copy_rows)(Rows<const float> from, i64 step, Rows<float> to, i64 rows, i64 columns);

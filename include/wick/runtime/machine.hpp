@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include <wick/runtime/denormals.hpp>
 #include <wick/runtime/messages.hpp>
@@ -134,6 +135,11 @@ class Machine {
   }
 
   Type& actual_type(const Place& place) const { return *static_cast<Type*>(static_cast<void*>(block_ + place.actual)); }
+  void set_shape(const Place& place, const Shape& shape) {
+    if (actual_type(place).shape == shape) return;
+    actual_type(place).shape = shape;
+    ++shape_changes_;
+  }
   const Type& type_at(const Place& place) const {
     return place.declared->is_dynamic() ? actual_type(place) : *place.declared;
   }
@@ -206,7 +212,7 @@ class Machine {
     for (Index input = 0; input < inputs.size(); ++input) {
       const Place& place = port(entry.inputs.first + input);
       copy_in(address(place), inputs[input]);
-      if (place.declared->is_dynamic()) actual_type(place).shape = inputs[input].shape();
+      if (place.declared->is_dynamic()) set_shape(place, inputs[input].shape());
     }
     for (auto input = static_cast<Index>(inputs.size()); input < entry.inputs.count; ++input)
       copy_in(address(port(entry.inputs.first + input)), *linked_.ports[entry.inputs.first + input].default_value);
@@ -337,7 +343,8 @@ class Machine {
   /// Takes note of the operands' shapes and the dynamic attributes, and says whether the plan holds for them.
   bool is_still_prepared(Step& step) const {
     const LinkedStep& linked = *step.linked;
-    for (Index index = 0; index < linked.operand_count; ++index) {
+    const bool may_differ = std::exchange(step.shape_changes, shape_changes_) != shape_changes_;
+    for (Index index = 0; may_differ && index < linked.operand_count; ++index) {
       const Shape& shape = step.task.types[index]->shape;
       if (step.seen[index] == shape) continue;
       step.seen[index] = shape;
@@ -381,7 +388,7 @@ class Machine {
       cause_.text() << "the result does not fit: expected " << *place.declared << ", but got " << type;
       return false;
     }
-    if (place.declared->is_dynamic()) actual_type(place).shape = type.shape;
+    if (place.declared->is_dynamic()) set_shape(place, type.shape);
     return true;
   }
 
@@ -421,6 +428,7 @@ class Machine {
   unsigned char* block_;
   ExecutorTeam team_;
   Step* steps_;
+  std::uint64_t shape_changes_ = 1;  ///< While it stands still, no step need compare shapes.
   const Ref<HostObject>* hosts_ = nullptr;
   Ref<PendingLines> lines_;  ///< Null between calls.
   Range outputs_;            ///< Of the last call, in `Linked::port_places`.

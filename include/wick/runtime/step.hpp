@@ -13,9 +13,10 @@ struct Step {
   Run run = nullptr;
   Task task;
   const LinkedStep* linked = nullptr;
-  i64* attributes = nullptr;  ///< The task's, if any is dynamic.
-  Shape* seen = nullptr;      ///< If the step is dynamic: the operands' shapes when it last ran.
-  Step* caller = nullptr;     ///< If it ends a function that was called. Functions do not recurse, so one is enough.
+  i64* attributes = nullptr;        ///< The task's, if any is dynamic.
+  Shape* seen = nullptr;            ///< If the step is dynamic: the operands' shapes when it last ran.
+  std::uint64_t shape_changes = 0;  ///< The machine's count of them at that time.
+  Step* caller = nullptr;  ///< If it ends a function that was called. Functions do not recurse, so one is enough.
 };
 
 /// Where the parts of a step's own memory are.

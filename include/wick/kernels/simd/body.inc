@@ -14,6 +14,7 @@
 #include <wick/kernels/simd/streaming.inc>
 #include <wick/kernels/simd/recurrent.inc>
 #include <wick/kernels/simd/row_product.inc>
+#include <wick/kernels/simd/signal.inc>
 #include <wick/kernels/simd/spatial.inc>
 #include <wick/kernels/simd/channels_last.inc>
 #include <wick/kernels/simd/winograd.inc>
@@ -50,6 +51,8 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .multiply_streams = multiply_streams,
     .multiply_packed_row = multiply_packed_row,
     .multiply_row_by_column = multiply_row_by_column,
+    .convolve_positions = convolve_positions,
+    .convolve_filters = convolve_filters,
     .apply_stencil = apply_stencil,
     .copy_rows = copy_rows,
     .mask_rows = mask_rows,

@@ -1,5 +1,5 @@
-// Functions of vectors, lane by lane. NaN is told by its bits and rounding goes through integers, so that none of this
-// depends on the compiler's floating-point options.
+// Functions of vectors, lane by lane. They count on IEEE arithmetic, which families.hpp keeps whatever the compiler's
+// floating-point options.
 
 inline constexpr int sign_bit = std::numeric_limits<int>::min();
 inline constexpr int infinity_bits = 0x7f800000;
@@ -55,16 +55,27 @@ WICK_INLINE Vector exp(Vector x) {
   return size < limit ? result : beyond;
 }
 
-/// With `t = exp(2|x|) - 1`, which is computed without cancellation, it is `t / (t + 2)`.
+/// Two terms of `exp_terms` from `Power` on, rescaled so that the series gives `(exp(2x) - 1 - 2x) / 2x^2`.
+template <int Power>
+WICK_INLINE Vector doubled_exp_terms(Vector x) {
+  return multiply_add(splat(exp_terms[Power + 1] * (4 << Power)), x, splat(exp_terms[Power] * (2 << Power)));
+}
+
+/// With `t = (exp(2|x|) - 1) / 2`, which is computed without cancellation, it is `t / (t + 1)`. The longest chain of
+/// dependent steps sets the speed even of a loop, so this does without `split_exp`, and NaN simply flows through.
 WICK_INLINE Vector tanh(Vector x) {
-  constexpr int saturated = std::bit_cast<int>(10.0F);
-  const Integers bits = bits_of(abs(x));
-  const Vector size = from_bits(bits < saturated ? bits : Integers{} + saturated);
-  Integers exponent;
-  const Vector fraction = split_exp(size + size, exponent);
-  const Vector scale = power_of_two(exponent);
-  const Vector t = multiply_add(fraction, scale, scale - 1);
-  return keep_nan(x, with_sign_of(x, t / (t + 2)));
+  const Vector size = abs(x) > 10 ? splat(10) : abs(x);
+  // Adding this rounds to a whole number, and leaves the biased exponent in the lowest bits.
+  constexpr float rounder = 0x1.8p23F + 127;
+  const Vector shifted = multiply_add(size, splat(2.88539008F), splat(rounder));
+  const Vector scale = from_bits(bits_of(shifted) << 23);
+  // One part of ln 2 is enough, since the result flattens faster than the error grows.
+  const Vector rest = multiply_add(shifted - rounder, splat(-0.346573590F), size);
+  const Vector square = rest * rest;
+  const Vector upper = multiply_add(doubled_exp_terms<4>(rest), square, doubled_exp_terms<2>(rest));
+  const Vector fraction = multiply_add(multiply_add(upper, square, doubled_exp_terms<0>(rest)), square, rest);
+  const Vector t = multiply_add(fraction, scale, multiply_add(scale, splat(0.5F), splat(-0.5F)));
+  return with_sign_of(x, t / (t + 1));
 }
 
 WICK_INLINE Vector sigmoid(Vector x) {

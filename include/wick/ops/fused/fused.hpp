@@ -4,6 +4,7 @@
 #include <wick/ops/fused/attention.hpp>
 #include <wick/ops/fused/chain.hpp>
 #include <wick/ops/fused/channels_last.hpp>
+#include <wick/ops/fused/conv1d.hpp>
 #include <wick/ops/fused/epilogue.hpp>
 #include <wick/ops/fused/linear.hpp>
 #include <wick/ops/fused/recurrent.hpp>
@@ -17,5 +18,6 @@
   WICK_FUSED_LINEAR_OPERATORS(X) \
   WICK_REDUCED_OPERATORS(X) \
   WICK_CHAIN_OPERATORS(X) \
+  WICK_FUSED_CONV1D_OPERATORS(X) \
   /* One family a line. */
 // clang-format on

@@ -4,6 +4,7 @@
 #include <wick/passes/fusion/attention.ipp>
 #include <wick/passes/fusion/chain.ipp>
 #include <wick/passes/fusion/channels_last.ipp>
+#include <wick/passes/fusion/conv1d.ipp>
 #include <wick/passes/fusion/fusing.hpp>
 #include <wick/passes/fusion/linear.ipp>
 #include <wick/passes/fusion/recurrent.ipp>
@@ -29,6 +30,7 @@ WICK_DECL void run_fusion_passes(Graph& graph, const PassContext& context) {
   run(choose_channels_last);
 
   // one-dimensional convolutions
+  run(fuse_conv1d);
 
   // linear layers
   run(fuse_linear_layers);

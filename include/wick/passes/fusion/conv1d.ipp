@@ -1,0 +1,131 @@
+// One-dimensional convolutions take in a pointwise convolution that is added to them, and then an epilogue.
+#pragma once
+
+#include <map>
+
+#include <wick/passes/fusion/fusing.hpp>
+
+namespace wick::detail {
+
+class Conv1dFusion {
+ public:
+  Conv1dFusion(Graph& graph, const PassContext& context) : graph_{graph}, context_{context} {}
+
+  bool run() {
+    const std::vector<Node> nodes = graph_.nodes();
+    for (std::size_t place = 0; const Node node : nodes) places_[node] = place++;
+    bool changed = false;
+    // Pointwise ones go last, or they would take for their residual a layer whose side input they could be.
+    for (const bool takes_pointwise : {false, true}) {
+      for (const Node node : nodes) {
+        if (!is_causal(node) && !applies(graph_, node, Op::conv1d)) continue;
+        if (is_pointwise(node) != takes_pointwise || !suits(node)) continue;
+        fuse(node);
+        changed = true;
+      }
+    }
+    return changed;
+  }
+
+ private:
+  /// Beyond both of these, a product of blocks makes better use of the cache.
+  static constexpr i64 max_depth = 512;
+  static constexpr i64 max_positions = 8;
+
+  bool is_causal(Node layer) const { return applies(graph_, layer, Op::causal_conv1d); }
+  bool is_pointwise(Node layer) const {
+    return applies(graph_, layer, Op::conv1d) && graph_.shape(graph_.operands(layer)[1])[2] == 1 &&
+           graph_.attribute(layer, "stride") == 1 && graph_.attribute(layer, "pad_left") == 0 &&
+           graph_.attribute(layer, "pad_right") == 0;
+  }
+  /// The input, the weight and perhaps a bias.
+  Graph::Values own_operands(Node layer) const {
+    const Graph::Values all = graph_.operands(layer);
+    return {all.begin() + (is_causal(layer) ? 2 : 0), all.end()};
+  }
+
+  bool suits(Node layer) const {
+    const Graph::Values operands = own_operands(layer);
+    if (graph_.dtype(operands[0]) != DType::f32 || graph_.attribute(layer, "groups") != 1) return false;
+    for (const Value weights : std::span{operands}.subspan(1))
+      if (!known_elements(graph_, weights, context_)) return false;
+    const i64 depth = graph_.shape(operands[1]).numel(1, 3);
+    const bool is_dense = is_causal(layer) || graph_.attribute(layer, "stride") == 1;
+    return depth > 0 &&
+           ((is_dense && depth <= max_depth) || graph_.shape(graph_.results(layer).back())[2] <= max_positions);
+  }
+
+  /// A causal layer stays where it is, ahead of the writes to its state, so it can only use what is there by then.
+  bool can_use(Node layer, Value value) const {
+    if (!is_causal(layer)) return true;
+    const auto found = places_.find(graph_.producer(value));
+    return found != places_.end() && found->second < places_.at(layer);
+  }
+
+  /// The pointwise convolution that is added to `sum` and used for nothing else, or none.
+  Node find_side(Node layer, Value sum) const {
+    const Node add = only_user(graph_, sum);
+    if (!applies(graph_, add, Op::add)) return Node::none;
+    const Graph::Values terms = graph_.operands(add);
+    const Value other = terms[terms[0] == sum ? 1 : 0];
+    const Node side = graph_.producer(other);
+    if (other == sum || !is_pointwise(side) || only_user(graph_, other) != add) return Node::none;
+    const bool fits = suits(side) && have_same_type(graph_, sum, other) && can_use(layer, graph_.operands(side)[0]);
+    return fits ? side : Node::none;
+  }
+
+  /// Frozen weights can be read anywhere.
+  Value read_before(Node before, Value weights) {
+    return graph_.results(graph_.insert_copy(before, graph_.producer(weights), {}))[0];
+  }
+
+  Value insert_bias(Node before, const Graph::Values& own, const Graph::Values& side) {
+    const Value added = side.size() > 2 ? read_before(before, side[2]) : Value::none;
+    if (own.size() > 2) return added == Value::none ? own[2] : graph_.insert(before, "add", {own[2], added});
+    return added != Value::none ? added : graph_.insert(before, "full", {}, {DType::f32, 0.0, graph_.shape(own[1])[0]});
+  }
+
+  void fuse(Node layer) {
+    const bool causal = is_causal(layer);
+    const Graph::Values results = graph_.results(layer);
+    const Node side = find_side(layer, results.back());
+    const Value sum = side == Node::none ? results.back() : graph_.results(only_user(graph_, results.back()))[0];
+    EpilogueMatch match = match_epilogue(graph_, sum);
+    if (match.residual != Value::none && !can_use(layer, match.residual))
+      match = {.nodes = {graph_.producer(sum)}, .result = sum};
+    const Node before = causal ? layer : match.nodes.back();
+
+    const Graph::Values own = own_operands(layer);
+    const Graph::Values mixed = side == Node::none ? Graph::Values{} : graph_.operands(side);
+    Graph::Values operands = graph_.operands(layer);
+    if (own.size() > 2) operands.pop_back();
+    operands.push_back(insert_bias(before, own, mixed));
+    if (side != Node::none) operands.insert(operands.end(), {mixed[0], read_before(before, mixed[1])});
+    if (match.residual != Value::none) operands.push_back(match.residual);
+
+    AttributeArguments attributes = match.attributes();
+    const std::vector<i64> plain = graph_.attributes(layer);
+    for (const i64 attribute : std::span{plain}.subspan(1)) attributes.emplace_back(attribute);
+    std::vector<Type> types;
+    for (const Value result : results) types.push_back(type_of(graph_, result));
+    const Op op = causal ? Op::fused_causal_conv1d : Op::fused_conv1d;
+    const Node fused = insert_fused(graph_, before, layer, op, operands, attributes, types);
+    places_[fused] = places_.at(before);
+
+    const Graph::Values replacements = graph_.results(fused);
+    for (std::size_t state = 0; state + 1 < results.size(); ++state)
+      graph_.replace_uses(results[state], replacements[state]);
+    replace_match(graph_, match, replacements.back());
+    if (side == Node::none) return;
+    graph_.erase(side);
+    graph_.erase(layer);
+  }
+
+  Graph& graph_;
+  const PassContext& context_;
+  std::map<Node, std::size_t> places_;  ///< In the order of running.
+};
+
+inline bool fuse_conv1d(Graph& graph, const PassContext& context) { return Conv1dFusion{graph, context}.run(); }
+
+}  // namespace wick::detail
