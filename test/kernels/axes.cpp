@@ -78,6 +78,37 @@ TEST_CASE("reductions take any set of dimensions, and keep NaN") {
   });
 }
 
+TEST_CASE("argmax and argmin of a long row find its first extreme, or its first NaN") {
+  on_each_instruction_set([](Random& random) {
+    for (int round = 0; round < 60; ++round) {
+      const i64 count = random.between(120, 520);
+      const bool largest = round % 2 == 0;
+      Array x = random.array(f32, {count});
+      for (int tie = 0; tie < 2; ++tie) {
+        x.set(random.between(0, count - 1), largest ? 1e9F : -1e9F);
+        if (round % 3 == 0) x.set(random.between(0, count - 1), static_cast<float>(nan));
+      }
+      check_values(call(largest ? Op::argmax : Op::argmin, {x}, {0, 0}),
+                   {static_cast<double>(first_extreme(along(x, Shape{1}, 1), largest))});
+    }
+  });
+}
+
+TEST_CASE("wide rows are doubled and blended by interpolation") {
+  constexpr i64 width = 75;
+  Values ramp;
+  for (i64 at = 0; at < 2 * width; ++at) ramp.push_back(static_cast<double>(at));
+  for (const DType dtype : {f32, f64}) {
+    const Array x{dtype, {1, 1, 2, width}, ramp};
+    check_each(call(Op::interpolate2d, {x}, {0, 0, 0, 4, 0, 2 * width}), [](const Shape& at) {
+      const i64 source = at[2] / 2 * width + at[3] / 2;
+      return static_cast<double>(source);
+    });
+    check_each(call(Op::interpolate2d, {x}, {3, 0, 0, 5, 0, 2 * width - 1}),
+               [](const Shape& at) { return static_cast<double>(at[2] * width) / 4 + static_cast<double>(at[3]) / 2; });
+  }
+}
+
 TEST_CASE("sums of millions stay accurate, along rows and down columns") {
   constexpr i64 count = i64{1} << 21;
   for (const DType dtype : {f32, f64}) {

@@ -229,6 +229,18 @@ TEST_CASE("casts join every pair of types, and have an answer out of range") {
   }
 }
 
+TEST_CASE("long rows are cast to f32") {
+  Values values;
+  Values truths;
+  for (int at = 0; at < 37; ++at) {
+    values.push_back(at % 3 * at);
+    truths.push_back(at % 3 == 0 ? 0 : 1);
+  }
+  const Array x{f64, {37}, values};
+  for (const DType dtype : {f32, i32, u8, bf16}) check_values(to(to(x, dtype), f32), values);
+  check_values(to(to(x, boolean), f32), truths);
+}
+
 TEST_CASE("every 16-bit float widens exactly, and narrowing rounds to the nearest even") {
   for (const DType dtype : {f16, bf16}) {
     const int fraction_bits = dtype == f16 ? 10 : 7;

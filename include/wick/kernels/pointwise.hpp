@@ -200,7 +200,16 @@ constexpr Kernel where() { return {prepare_where, sizeof(WherePlan)}; }
 
 template <class From, class To>
 void convert_row(const void* x, void* y, i64 count) {
-  for (i64 at = 0; at < count; ++at) write(y, at, convert<To>(read<From>(x, at)));
+  // Images, masks and weights become f32 far more often than anything else is converted, which keeps the rest small.
+  if constexpr (std::is_same_v<To, float> && std::is_same_v<From, bool>)
+    fill_in_blocks(static_cast<float*>(y), count, [x](i64 at) {
+      // A choice between two floats would be a branch.
+      return std::bit_cast<float>(-int{read<bool>(x, at)} & std::bit_cast<int>(1.0F));
+    });
+  else if constexpr (std::is_same_v<To, float> && sizeof(From) <= sizeof(float) && !std::is_same_v<From, Half>)
+    fill_in_blocks(static_cast<float*>(y), count, [x](i64 at) { return convert<float>(read<From>(x, at)); });
+  else
+    for (i64 at = 0; at < count; ++at) write(y, at, convert<To>(read<From>(x, at)));
 }
 
 inline Run prepare_to(const Task& task) {

@@ -79,6 +79,20 @@ struct Position {
       state = {x, state.seen, state.seen};
     ++state.seen;
   }
+  /// Vectors find the extreme of each block, and only the block that wins is searched.
+  static void add_run(const Simd& simd, State& state, const T* x, i64 count)
+    requires std::is_same_v<T, float>
+  {
+    constexpr i64 block = 128;
+    State blocks = start(x[0]);
+    for (i64 at = 0; count > block && at < count; at += block)
+      add(blocks, (Largest ? simd.largest : simd.smallest)(x + at, lesser(block, count - at)));
+    const i64 first = blocks.position * block;
+    const i64 end = lesser(count, first + block);
+    state.seen += first;
+    for (i64 at = first; at < end; ++at) add(state, x[at]);
+    state.seen += count - end;
+  }
   static i64 finish(State state, double /*divisor*/) { return state.position; }
 };
 

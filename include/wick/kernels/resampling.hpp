@@ -79,6 +79,22 @@ struct InterpolationPlan {
   }
 };
 
+/// Writes each of `count` elements twice, which is what most decoders ask for.
+template <class T>
+void write_twice(const T* x, T* y, i64 count) {
+  using Four [[gnu::vector_size(16)]] = std::uint32_t;
+  i64 at = 0;
+  for (; sizeof(T) == 4 && at + 4 <= count; at += 4) {
+    Four four;
+    std::memcpy(&four, x + at, sizeof four);
+    const Four low = __builtin_shufflevector(four, four, 0, 0, 1, 1);
+    const Four high = __builtin_shufflevector(four, four, 2, 2, 3, 3);
+    std::memcpy(y + 2 * at, &low, sizeof low);
+    std::memcpy(y + 2 * at + 4, &high, sizeof high);
+  }
+  for (; at < count; ++at) y[2 * at] = y[2 * at + 1] = x[at];
+}
+
 template <class T>
 bool run_nearest(const Task& task) {
   using Real = std::conditional_t<std::is_same_v<T, double>, double, float>;
@@ -87,7 +103,11 @@ bool run_nearest(const Task& task) {
   i64 columns[InterpolationPlan::block];
   for (i64 first = 0; first < width; first += InterpolationPlan::block) {
     const i64 count = lesser(InterpolationPlan::block, width - first);
-    for (i64 at = 0; at < count; ++at) columns[at] = plan.nearest<Real>(plan.across, first + at);
+    bool doubles = count % 2 == 0;
+    for (i64 at = 0; at < count; ++at) {
+      columns[at] = plan.nearest<Real>(plan.across, first + at);
+      doubles &= columns[at] == (first + at) / 2;
+    }
     const T* previous = nullptr;
     for (i64 plane = 0; plane < plan.planes; ++plane) {
       for (i64 row = 0; row < plan.down.output; ++row) {
@@ -95,6 +115,7 @@ bool run_nearest(const Task& task) {
             task.input<T>(0) + (plane * plan.down.input + plan.nearest<Real>(plan.down, row)) * plan.across.input;
         T* y = task.output<T>() + (plane * plan.down.output + row) * width + first;
         if (x == previous) std::memcpy(y, y - width, bytes_of<T>(count));
+        else if (doubles) write_twice(x + first / 2, y, count / 2);
         else
           for (i64 at = 0; at < count; ++at) y[at] = x[columns[at]];
         previous = x;
@@ -122,10 +143,10 @@ void blend_rows(const InterpolationPlan& plan, Rows<const T> x, const Neighbours
     return lines[row % 2];
   };
   for (i64 row = 0; row < plan.down.output; ++row) {
-    const auto [low, high, weight] = plan.down.between<T>(row, plan.mode == ops::Interpolation::linear_aligned);
-    const T* upper = line(low);
-    const T* lower = line(high);
-    for (i64 at = 0; at < count; ++at) y[row][at] = (1 - weight) * upper[at] + weight * lower[at];
+    const Neighbours<T> rows = plan.down.between<T>(row, plan.mode == ops::Interpolation::linear_aligned);
+    const T* upper = line(rows.low);
+    const T* lower = line(rows.high);
+    fill_in_blocks(y[row], count, [=](i64 at) { return (1 - rows.weight) * upper[at] + rows.weight * lower[at]; });
   }
 }
 

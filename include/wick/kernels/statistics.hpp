@@ -160,11 +160,30 @@ bool run_running(const Task& task) {
   return true;
 }
 
+/// Along the last dimension there is one state, which can stay in a register.
+template <class Reducer>
+bool run_running_rows(const Task& task) {
+  using T = typename Reducer::Element;
+  const auto [rows, size, inner] = task.get_plan<Axis>();
+  const T* x = task.input<T>(0);
+  T* y = task.output<T>();
+  for (i64 row = 0; row < rows; ++row, x += size, y += size) {
+    typename Reducer::State state = Reducer::start(T{});
+    for (i64 at = 0; at < size; ++at) {
+      Reducer::add(state, read<T>(x, at));
+      write(y, at, Reducer::finish(state, 1));
+    }
+  }
+  return true;
+}
+
 template <template <class> class Reducer>
 Run prepare_running(const Task& task) {
   if (has_empty_result(task)) return run_nothing;
-  task.make_plan<Axis>() = axis_of(task.shape(0), task.attributes[0]);
-  return with_number(task.type(0).dtype, []<class T>(T) -> Run { return run_running<Reducer<T>>; });
+  const Axis& axis = task.make_plan<Axis>() = axis_of(task.shape(0), task.attributes[0]);
+  return with_number(task.type(0).dtype, [&]<class T>(T) -> Run {
+    return axis.inner == 1 ? run_running_rows<Reducer<T>> : run_running<Reducer<T>>;
+  });
 }
 
 constexpr Kernel cumsum() { return {prepare_running<Sum>, sizeof(Axis)}; }

@@ -107,6 +107,20 @@ inline Axis axis_of(const Shape& shape, i64 dim) {
   return {shape.numel(0, at), shape[at], stride_of(shape, at)};
 }
 
+/// `y[i] = element(i)`. A local array of a fixed size is what lets compilers use vectors at -O2, with no routine for
+/// each instruction set.
+template <class T, class Element>
+WICK_INLINE void fill_in_blocks(T* y, i64 count, Element element) {
+  constexpr i64 size = 16;
+  i64 at = 0;
+  for (; at + size <= count; at += size) {
+    T block[size];
+    for (i64 lane = 0; lane < size; ++lane) block[lane] = element(at + lane);
+    __builtin_memcpy(y + at, block, sizeof block);
+  }
+  for (; at < count; ++at) y[at] = element(at);
+}
+
 inline i64 element_size(const Type& type) { return static_cast<i64>(size_of(type.dtype)); }
 
 }  // namespace wick::detail::kernels
