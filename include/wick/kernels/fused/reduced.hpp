@@ -72,7 +72,7 @@ inline void quantize_weight(const Task& task, const FullWeight& weight) {
   weight.for_each([&](i64 row, i64 feature, float value) {
     const double step = double{row_scales[row]} * double{feature_scales[feature]};
     const double steps = step > 0 ? size_of(value) / step : 0;
-    const int level = static_cast<int>((steps < levels ? steps : levels) + 0.5);
+    const int level = (static_cast<int>(2 * (steps < levels ? steps : levels)) + 1) / 2;
     task.output<std::uint8_t>()[row * weight.features + feature] =
         static_cast<std::uint8_t>(value < 0 ? -level : level);
   });
