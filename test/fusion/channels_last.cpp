@@ -244,6 +244,29 @@ TEST_CASE("a channels-last convolution ends once, however it is shared between t
   }
 }
 
+/// Says whether the two layers were joined.
+bool check_expansion(const ImageLayer& pointwise, const ImageLayer& depthwise, const std::vector<Shape>& shapes) {
+  INFO(depthwise.out, " channels by ", depthwise.height, " taps and a stride of ", depthwise.stride);
+  const ImageNet net{{pointwise, depthwise}, [](const auto& convolve, const Tensor& x) {
+                       return tanh(clamp(convolve(1, sigmoid(relu6(convolve(0, x)))), -0.5, 1.0));
+                     }};
+  const Program program = check_image_net(net, shapes, [&](const NaiveImage& x) {
+    const NaiveImage wide =
+        each_value(naive_relu6(pointwise(x)), [](double sum, std::size_t) { return 1 / (1 + std::exp(-sum)); });
+    return each_value(depthwise(wide), [](double sum, std::size_t) { return std::tanh(std::clamp(sum, -0.5, 1.0)); });
+  });
+  return has_operator(program, "expanded_depthwise");
+}
+
+TEST_CASE("a pointwise convolution joins the depthwise one after it") {
+  CHECK(check_expansion({5, 77}, {77, 77, 3, 3, 1, 1, 1, 77}, {{2, 5, 12, 14}, {1, 5, 1, 1}, {0, 5, 2, 2}}));
+  CHECK(check_expansion({3, 17}, {17, 17, 5, 5, 2, 6, 1, 17}, {{1, 3, 9, 43}, {1, 3, 8, 21}}));
+  CHECK(check_expansion({20, 30}, {30, 30, 3, 3, 2, 1, 1, 30}, {{1, 20, 35, 26}}));
+  CHECK_FALSE(check_expansion({3, 16}, {16, 16, 3, 3, 1, 2, 2, 16}, {{1, 3, 4, 4}}));
+  CHECK_FALSE(check_expansion({.in = 3, .out = 16, .padding = 1}, {16, 16, 3, 3, 1, 1, 1, 16}, {{1, 3, 4, 4}}));
+  CHECK_FALSE(check_expansion({3, 16, 2}, {16, 16, 3, 3, 1, 1, 1, 16}, {{1, 3, 4, 4}}));
+}
+
 /// Windows of 3 by 3 with a stride of 2 and a padding of 1, which an average does not count.
 NaiveImage naive_image_pool(const NaiveImage& x, bool is_average) {
   const Shape shape{x.shape[0], x.shape[1], (x.shape[2] + 1) / 2, (x.shape[3] + 1) / 2};
@@ -311,6 +334,7 @@ TEST_CASE("the layout changes only where that repays the transposes") {
     return has_operator(program, "conv2d_channels_last");
   };
   CHECK(changes({.in = 16, .out = 32, .height = 3}));
+  CHECK(changes({.in = 3, .out = 16, .height = 5}));
   CHECK_FALSE(changes({.in = 16, .out = 2, .height = 3}));
   CHECK_FALSE(changes({.in = 4, .out = 32}));
 }

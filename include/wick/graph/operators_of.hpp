@@ -39,7 +39,7 @@ constexpr Selection operators_of(const Graph& graph, WeightType weights = Weight
     if (own.contains("embedding")) added.add(detail::Op::reduced_embedding);
   }
   if (own.contains("conv2d")) {
-    added = added | Selection{"conv2d_channels_last", "permute", "reshape", "full"};
+    added = added | Selection{"conv2d_channels_last", "expanded_depthwise", "permute", "reshape", "full"};
     if (own.contains("max_pool2d")) added.add(detail::Op::max_pool2d_channels_last);
     if (own.contains("avg_pool2d")) added.add(detail::Op::avg_pool2d_channels_last);
     if (own.contains("adaptive_avg_pool2d")) added.add(detail::Op::mean);

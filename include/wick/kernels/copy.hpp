@@ -36,13 +36,13 @@ inline void fill(const void* value, i64 size, void* to, i64 count) {
   with_word(static_cast<std::size_t>(size), [&]<class Word>(Word) { fill_words<Word>(value, to, count); });
 }
 
-/// Transposes four rows of four 32-bit elements in registers.
+/// Transposes four rows of four 32-bit elements in registers. Rows past `last` repeat that one.
 template <class T>
-WICK_INLINE void transpose_square(Rows<const T> from, Rows<T> to) {
+WICK_INLINE void transpose_square(Rows<const T> from, Rows<T> to, int last = 3) {
   using Four [[gnu::vector_size(16)]] = std::uint32_t;
   Four rows[4];
 #pragma GCC unroll 4
-  for (int row = 0; row < 4; ++row) std::memcpy(&rows[row], from[row], sizeof(Four));
+  for (int row = 0; row < 4; ++row) std::memcpy(&rows[row], from[lesser(row, last)], sizeof(Four));
   const Four upper_left = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);
   const Four upper_right = __builtin_shufflevector(rows[0], rows[1], 2, 6, 3, 7);
   const Four lower_left = __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5);
@@ -60,6 +60,11 @@ template <class T>
 void transpose(Rows<const T> from, Rows<T> to, i64 rows, i64 columns) {
   // A band of this many rows fills whole cache lines of the result before it moves on.
   constexpr i64 band = 16;
+  if constexpr (sizeof(T) == 4) {
+    // The three colours of an image. Each store spills into the next pixel, which is written after it.
+    for (; rows == 3 && to.stride == 3 && columns > 4; columns -= 4, from.data += 4, to.data += 12)
+      transpose_square<T>(from, to, 2);
+  }
   for (i64 top = 0; top < rows; top += band) {
     const i64 bottom = lesser(rows, top + band);
     for (i64 left = 0; left < columns; left += 4) {

@@ -33,6 +33,7 @@
 #include <wick/kernels/fused/channels_last.hpp>
 #include <wick/kernels/fused/conv1d.hpp>
 #include <wick/kernels/fused/epilogue.hpp>
+#include <wick/kernels/fused/expanded_depthwise.hpp>
 #include <wick/kernels/fused/linear.hpp>
 #include <wick/kernels/fused/recurrent.hpp>
 #include <wick/kernels/fused/reduced.hpp>

@@ -51,10 +51,12 @@ constexpr Simd routines_for(Selection selection, Simd simd) {
     if (!selection.contains(Op::reduced_embedding)) routines.widen_row = nullptr;
   }
   if (!selection.contains(Op::conv2d_channels_last)) {
-    simd.multiply_patches = nullptr;
     simd.convolve_winograd = nullptr;
-    simd.slide_filters = nullptr;
     simd.weigh_channels = nullptr;
+    if (!selection.contains(Op::expanded_depthwise)) {
+      simd.multiply_patches = nullptr;
+      simd.slide_filters = nullptr;
+    }
   }
   if (!selection.contains(Op::avg_pool2d_channels_last)) simd.average_channels = nullptr;
   if (!selection.contains(Op::max_pool2d_channels_last)) simd.largest_of_channels = nullptr;

@@ -128,7 +128,6 @@ struct Sliding {
   i64 stride = 0;  ///< 1 or 2.
   i64 before = 0;  ///< Padding.
   i64 width = 0;   ///< Of the input.
-  i64 pixel_step = 0;
   i64 pixels = 0;  ///< Of the result.
   i64 channels = 0;
   Rows<const float> weights{};  ///< [taps * taps, channels]

@@ -49,34 +49,38 @@ void for_each_row(const Task& task, const Work& work) {
   });
 }
 
-/// True if `slide_filters` takes these sizes.
-inline bool can_slide(const Simd& simd, const Slide& down, const Slide& across, i64 channels) {
-  return (across.taps == 3 || across.taps == 5) && down.taps == across.taps && across.window.stride <= 2 &&
-         across.window.dilation == 1 && channels >= simd.lanes;
+/// Writes the weights as [kh, kw, channels].
+inline void pack_depthwise(const ConvolutionPlan& plan, const float* weight, const float* scale, float* packed) {
+  transpose<float>({weight, plan.taps()}, {packed, plan.groups}, plan.groups, plan.taps());
+  scale_filters({packed, plan.groups}, plan.taps(), scale, plan.groups);
 }
 
-/// `weights` is [kh, kw, channels].
+/// All but the addresses of the input and the result, for `channels` of the channels.
+inline Sliding sliding_of(const ChannelsLastPlan& plan, i64 channels, const float* weights, const float* bias) {
+  return {.taps = plan.across.taps,
+          .stride = plan.across.window.stride,
+          .before = plan.across.window.before,
+          .width = plan.across.input,
+          .pixels = plan.across.output,
+          .channels = channels,
+          .weights = {weights, plan.groups},
+          .bias = bias,
+          .bounds = plan.epilogue.bounds,
+          .y = {nullptr, plan.groups}};
+}
+
 inline void convolve_depthwise(const Task& task, const ChannelsLastPlan& plan, const float* weights) {
   const Simd& simd = *task.simd;
   const i64 channels = plan.groups;
   const float* residual = residual_of(task);
-  const bool slides = !residual && can_slide(simd, plan.down, plan.across, channels);
+  const bool slides = !residual && ops::is_sliding(task.shape(1), task.attributes);
   for_each_row(task, [&](i64 image, i64 row) {
     const float* x = task.input<float>(0) + image * plan.plane() * channels;
     const i64 start = (image * plan.down.output + row) * plan.across.output * channels;
     float* y = task.output<float>() + start;
     if (slides) {
-      Sliding sliding{.taps = plan.across.taps,
-                      .stride = plan.across.window.stride,
-                      .before = plan.across.window.before,
-                      .width = plan.across.input,
-                      .pixel_step = channels,
-                      .pixels = plan.across.output,
-                      .channels = channels,
-                      .weights = {weights, channels},
-                      .bias = task.input<float>(2),
-                      .bounds = plan.epilogue.bounds,
-                      .y = {y, channels}};
+      Sliding sliding = sliding_of(plan, channels, weights, task.input<float>(2));
+      sliding.y.data = y;
       const auto [first, last] = plan.down.taps_inside(row);
       for (i64 tap = first; tap < last; ++tap)
         sliding.rows[tap] = x + plan.down.source(row, tap) * plan.across.input * channels;

@@ -24,9 +24,8 @@ inline void pack_channels_last(const Task& task, void* packed) {
   auto* header = ::new (packed) PackedFilters{packs_for_winograd(task, plan)};
   auto* to = reinterpret_cast<float*>(header + 1);
   if (header->is_for_winograd) return pack_for_winograd(*task.simd, plan, weight, scale, to);
-  if (!plan.is_depthwise()) return pack_filters(*task.simd, plan, weight, scale, to);
-  transpose<float>({weight, plan.taps()}, {to, plan.groups}, plan.groups, plan.taps());
-  scale_filters({to, plan.groups}, plan.taps(), scale, plan.groups);
+  if (plan.is_depthwise()) return pack_depthwise(plan, weight, scale, to);
+  pack_filters(*task.simd, plan, weight, scale, to);
 }
 
 inline bool run_channels_last(const Task& task) {

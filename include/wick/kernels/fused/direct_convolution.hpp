@@ -27,6 +27,8 @@ struct FilterPanels {
             start_of_part(filters, lanes, count, panel % count + 1)};
   }
   i64 start(i64 panel) const { return panel / count * group_floats + filters_of(panel).first * depth; }
+  /// The floats of the next panel, if that comes before `end`.
+  i64 after(i64 panel, i64 end) const { return panel + 1 < end ? start(panel + 2) - start(panel + 1) : 0; }
 };
 
 inline void pack_filters(const Simd& simd, const ConvolutionPlan& plan, const float* weight, const float* scale,
@@ -143,7 +145,7 @@ inline void convolve_directly(const Task& task, const ChannelsLastPlan& plan, co
       patches.x = x + group * plan.channels;
       patches.filters = last - first;
       patches.weights = packed + panels.start(panel);
-      patches.upcoming = panel + 1 < end ? panels.start(panel + 2) - panels.start(panel + 1) : 0;
+      patches.upcoming = panels.after(panel, end);
       patches.bias = task.input<float>(2) + filter;
       patches.residual = residual_of(task) ? residual_of(task) + corner + filter : nullptr;
       patches.y = {task.output<float>() + corner + filter, filters};

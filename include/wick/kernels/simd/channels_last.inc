@@ -172,7 +172,7 @@ template <int Taps, int Stride>
 #pragma GCC unroll 8
   for (int row = 0; row < Taps; ++row) {
     rows[row] = sliding.rows[row] ? sliding.rows[row] + channel : padding;
-    steps[row] = sliding.rows[row] ? sliding.pixel_step : 0;
+    steps[row] = sliding.rows[row] ? sliding.channels : 0;
   }
   const Vector bias = load(sliding.bias + channel);
   const Vector low = splat(sliding.bounds.low);

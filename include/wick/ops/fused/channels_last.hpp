@@ -4,7 +4,10 @@
 #include <wick/ops/fused/epilogue.hpp>
 #include <wick/ops/pooling.hpp>
 
-#define WICK_CHANNELS_LAST_OPERATORS(X) X(conv2d_channels_last) X(max_pool2d_channels_last) X(avg_pool2d_channels_last)
+// clang-format off
+#define WICK_CHANNELS_LAST_OPERATORS(X) \
+  X(conv2d_channels_last) X(expanded_depthwise) X(max_pool2d_channels_last) X(avg_pool2d_channels_last)
+// clang-format on
 
 namespace wick::detail::ops {
 
@@ -45,6 +48,58 @@ constexpr Operator conv2d_channels_last() {
           .min_inputs = 4,
           .max_inputs = 5,
           .attributes = conv2d_channels_last_attributes};
+}
+
+inline constexpr i64 most_sliding_taps = 5;
+
+/// True of a depthwise `conv2d_channels_last` of the commonest kinds, whose filters stay in registers along a row.
+constexpr bool is_sliding(const Shape& weight, const i64* attributes) {
+  const i64* plain = attributes + epilogue_attribute_count;
+  const Window down = Window::read(plain, 1, 0);
+  const Window across = Window::read(plain, 1, 1);
+  constexpr i64 widest_vector = 16;
+  return weight[0] == plain[0] && weight[0] >= widest_vector && weight[1] == 1 && weight[2] == weight[3] &&
+         (weight[3] == 3 || weight[3] == most_sliding_taps) && down.stride <= 2 && across.stride <= 2 &&
+         down.dilation == 1 && across.dilation == 1;
+}
+
+WICK_HIDDEN inline constexpr AttributeSchema expanded_depthwise_attributes[] = {
+    WICK_EPILOGUE_ATTRIBUTES,
+    conv2d_attributes[0],
+    conv2d_attributes[1],
+    conv2d_attributes[2],
+    conv2d_attributes[3],
+    conv2d_attributes[4],
+    conv2d_attributes[5],
+    conv2d_attributes[6],
+    conv2d_attributes[7],
+    conv2d_attributes[8],
+    {"inner_activation"},
+    setting("inner_low", -std::numeric_limits<double>::infinity()),
+    setting("inner_high", std::numeric_limits<double>::infinity())};
+
+/// (x, weight [wide, 1, k, k], bias, scale, inner weight [wide, in, 1, 1], inner bias, inner scale) -> [..., wide]
+///
+/// Two `conv2d_channels_last` without residuals: first the inner, pointwise one, and then one that `is_sliding`.
+constexpr bool expanded_depthwise_rule(const Rule& rule) {
+  constexpr int count = std::ssize(conv2d_channels_last_attributes);
+  i64 attributes[count]{};
+  for (int at = 0; at < count; ++at)
+    attributes[at] =
+        at < epilogue_attribute_count ? rule.attributes[count + at] : conv2d_channels_last_attributes[at].fallback;
+  Type wide;
+  const Type* const inner[] = {rule.inputs[0], rule.inputs[4], rule.inputs[5], rule.inputs[6]};
+  const Type* const outer[] = {&wide, rule.inputs[1], rule.inputs[2], rule.inputs[3]};
+  if (!channels_last_convolution_rule({inner, 4, attributes, count, &wide, rule.error, rule.algebra}) ||
+      !channels_last_convolution_rule({outer, 4, rule.attributes, count, rule.outputs, rule.error, rule.algebra}))
+    return false;
+  const Shape& weight = rule.input(4).shape;
+  return (weight[2] == 1 && weight[3] == 1 && is_sliding(rule.input(1).shape, rule.attributes)) ||
+         rule.fail("cannot join weights ", weight, " and ", rule.input(1).shape, " with this stride and dilation");
+}
+
+constexpr Operator expanded_depthwise() {
+  return {.rule = expanded_depthwise_rule, .min_inputs = 7, .attributes = expanded_depthwise_attributes};
 }
 
 template <bool IsAverage>

@@ -11,6 +11,8 @@
 
 namespace wick::detail {
 
+inline constexpr double never_gains = -std::numeric_limits<double>::infinity();
+
 /// A rough count of the cycles that a convolution saves with its channels last, where vectors run along its filters
 /// instead of its pixels and no patches are built.
 inline double channels_last_gain(const Shape& weight, const Shape& result, i64 groups) {
@@ -19,7 +21,7 @@ inline double channels_last_gain(const Shape& weight, const Shape& result, i64 g
   const auto elements = static_cast<double>(result.numel());
   const i64 filters = weight[0] / groups;
   const i64 pixels = result[2] * result[3];
-  if (groups > 1 && weight[1] == 1) return filters == 1 && groups >= 8 ? 2 * elements : 0;
+  if (groups > 1 && weight[1] == 1) return filters == 1 && groups >= 8 ? 2 * elements : never_gains;
   const double steps = images * static_cast<double>(groups * weight.numel(1, 4));
   const double patches = weight[2] * weight[3] > 1 ? static_cast<double>(pixels) / 4 : 0;
   const double plain = steps * (static_cast<double>(filters) * filled(pixels) / 24 + patches) + elements / 2;
@@ -108,7 +110,7 @@ class ChannelsLastPass {
     const Graph::Values operands = graph_.operands(convolution);
     const Shape weight = graph_.shape(operands[1]);
     const bool is_frozen = std::ranges::all_of(factors_of(operands[1]), [&](Value value) { return is_known(value); });
-    if (graph_.dtype(operands[0]) != DType::f32 || !is_frozen || weight.numel() == 0) return 0;
+    if (graph_.dtype(operands[0]) != DType::f32 || !is_frozen || weight.numel() == 0) return never_gains;
     return channels_last_gain(weight, graph_.shape(graph_.results(convolution)[0]), graph_.attributes(convolution)[0]);
   }
 
@@ -138,8 +140,12 @@ class ChannelsLastPass {
 
   void survey(Node node) {
     if (record(node).kind != NodeKind::call_function || record(node).dynamic != 0) return;
-    const double gain = record(node).op == Op::conv2d ? gain_of(node) : 0;
-    if (gain <= 0 && !can_follow(node)) return;
+    const bool convolves = record(node).op == Op::conv2d;
+    const double gain = convolves ? gain_of(node) : 0;
+    // A convolution that loses a little is better than a lake in the island.
+    if (convolves ? gain + transpose_cost(graph_.operands(node)[0]) + transpose_cost(graph_.results(node)[0]) <= 0
+                  : !can_follow(node))
+      return;
     members_[node] = {node, gain};
     for (const Value image : images_of(node)) {
       if (!is_inland(image)) continue;
@@ -194,22 +200,12 @@ class ChannelsLastPass {
     return found->second = insert_permute(user, value, to_last);
   }
 
-  AttributeArguments attributes_of(Node node) const {
-    AttributeArguments arguments;
-    const std::span<const AttributeSchema> schemas = describe(record(node).op).attributes;
-    for (std::size_t index = 0; const i64 word : graph_.attributes(node)) {
-      if (schemas[index++].kind == AttributeKind::real) arguments.emplace_back(std::bit_cast<double>(word));
-      else arguments.emplace_back(word);
-    }
-    return arguments;
-  }
-
   /// Replaces the node by one with the channels last and a transpose back, which the next such node looks through.
   void convert(Node node) {
     Graph::Values operands = graph_.operands(node);
     for (std::size_t index = 0; const Value image : images_of(node))
       operands[index++] = with_channels_last(node, image);
-    AttributeArguments attributes = attributes_of(node);
+    AttributeArguments attributes = attribute_arguments(graph_, node);
     const Value old = graph_.results(node)[0];
     Op op = record(node).op;
     switch (op) {
@@ -252,7 +248,7 @@ class ChannelsLastPass {
     if (match.nodes.size() == 1) return;
     Graph::Values operands = graph_.operands(node);
     if (match.residual != Value::none) operands.push_back(match.residual);
-    AttributeArguments attributes = attributes_of(node);
+    AttributeArguments attributes = attribute_arguments(graph_, node);
     std::ranges::copy(match.attributes(), attributes.begin());
     const Node fused = insert_fused(graph_, match.nodes.back(), node, Op::conv2d_channels_last, operands, attributes,
                                     {type_of(graph_, match.result)});

@@ -39,6 +39,17 @@ inline bool have_same_type(const Graph& graph, Value a, Value b) {
   return type == type_of(graph, b);
 }
 
+/// The attributes of a node that has no list and no dynamic size, for another node to take.
+inline AttributeArguments attribute_arguments(const Graph& graph, Node node) {
+  AttributeArguments arguments;
+  const std::span<const AttributeSchema> schemas = describe(ir_of(graph).nodes[node].op).attributes;
+  for (std::size_t index = 0; const i64 word : graph.attributes(node)) {
+    if (schemas[index++].kind == AttributeKind::real) arguments.emplace_back(std::bit_cast<double>(word));
+    else arguments.emplace_back(word);
+  }
+  return arguments;
+}
+
 /// Inserts a node that does the work of `original` and others, and is reported as `original` when it fails or is
 /// profiled. Its results have the given types: the tracer knew more of their sizes than a shape rule can tell.
 inline Node insert_fused(Graph& graph, Node before, Node original, Op op, const Graph::Values& operands,

@@ -5,6 +5,7 @@
 #include <wick/passes/fusion/chain.ipp>
 #include <wick/passes/fusion/channels_last.ipp>
 #include <wick/passes/fusion/conv1d.ipp>
+#include <wick/passes/fusion/expanded_depthwise.ipp>
 #include <wick/passes/fusion/fusing.hpp>
 #include <wick/passes/fusion/linear.ipp>
 #include <wick/passes/fusion/recurrent.ipp>
@@ -28,6 +29,7 @@ WICK_DECL void run_fusion_passes(Graph& graph, const PassContext& context) {
 
   // two-dimensional convolutions
   run(choose_channels_last);
+  run(fuse_expanded_depthwise);
 
   // one-dimensional convolutions
   run(fuse_conv1d);

@@ -1,0 +1,41 @@
+// Joining a pointwise convolution to the depthwise one after it, once both have their channels last.
+#pragma once
+
+#include <wick/passes/fusion/fusing.hpp>
+
+namespace wick::detail {
+
+inline bool expand_into_depthwise(Graph& graph, Node pointwise) {
+  const Value wide = graph.results(pointwise)[0];
+  const Node depthwise = only_user(graph, wide);
+  if (!applies(graph, depthwise, Op::conv2d_channels_last)) return false;
+  const Graph::Values first = graph.operands(pointwise);
+  const Graph::Values second = graph.operands(depthwise);
+  if (first.size() > 4 || second.size() > 4 || second[0] != wide) return false;
+  const std::vector<i64> inner = graph.attributes(pointwise);
+  const auto is_default = [](i64 word, const AttributeSchema& schema) { return word == schema.fallback; };
+  if (graph.shape(first[1]).numel(2, 4) != 1 ||
+      !std::ranges::equal(std::span{inner}.subspan(ops::epilogue_attribute_count), ops::conv2d_attributes,
+                          is_default) ||
+      !ops::is_sliding(graph.shape(second[1]), graph.attributes(depthwise).data()))
+    return false;
+
+  AttributeArguments attributes = attribute_arguments(graph, depthwise);
+  const AttributeArguments between = attribute_arguments(graph, pointwise);
+  attributes.insert(attributes.end(), between.begin(), between.begin() + ops::epilogue_attribute_count);
+  const Node fused = insert_fused(graph, depthwise, depthwise, Op::expanded_depthwise,
+                                  {first[0], second[1], second[2], second[3], first[1], first[2], first[3]}, attributes,
+                                  {type_of(graph, graph.results(depthwise)[0])});
+  replace_node(graph, depthwise, graph.results(fused));
+  graph.erase(pointwise);
+  return true;
+}
+
+inline bool fuse_expanded_depthwise(Graph& graph, const PassContext& /*context*/) {
+  bool changed = false;
+  for (const Node node : graph.nodes())
+    if (applies(graph, node, Op::conv2d_channels_last)) changed |= expand_into_depthwise(graph, node);
+  return changed;
+}
+
+}  // namespace wick::detail
