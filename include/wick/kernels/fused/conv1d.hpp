@@ -20,11 +20,12 @@ inline i64 filtering_steps(const Task& task, ops::Conv1dOperands at) {
   return 1 + task.shape(at.weight()).numel(1, 3) + (at.has_side() ? task.shape(at.side_weight())[1] : 0);
 }
 
-/// Writes `Filtering::weights` over zeros.
+/// Writes `Filtering::weights`, with zeros in the lanes that have no filter.
 inline void pack_fused_conv1d(const Task& task, void* packed) {
   const ops::Conv1dOperands at = conv1d_operands(task);
   const i64 lanes = task.simd->lanes;
   const i64 steps = filtering_steps(task, at);
+  std::memset(packed, 0, bytes_of<float>(task.simd->padded(task.shape(at.weight())[0]) * steps));
   for (i64 filter = 0; filter < task.shape(at.weight())[0]; ++filter) {
     const Rows<float> column{static_cast<float*>(packed) + (filter & -lanes) * steps + (filter & (lanes - 1)), lanes};
     i64 step = 0;
@@ -88,10 +89,7 @@ inline void run_conv1d_part(const Task& task, const float* weights, i64 item, i6
 
 inline bool run_fused_conv1d(const Task& task) {
   const auto& plan = task.get_plan<FusedConv1dPlan>();
-  if (!task.packed) {
-    std::memset(task.scratch, 0, bytes_of<float>(task.simd->padded(plan.filtering.filters) * plan.filtering.steps));
-    pack_fused_conv1d(task, task.scratch);
-  }
+  if (!task.packed) pack_fused_conv1d(task, task.scratch);
   const auto* weights = static_cast<const float*>(task.packed ? task.packed : task.scratch);
   if (plan.items * plan.parts == 1) run_conv1d_part(task, weights, 0, 0, task.thread_scratch);
   else

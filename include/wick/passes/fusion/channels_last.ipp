@@ -16,7 +16,7 @@ inline constexpr double never_gains = -std::numeric_limits<double>::infinity();
 /// A rough count of the cycles that a convolution saves with its channels last, where vectors run along its filters
 /// instead of its pixels and no patches are built.
 inline double channels_last_gain(const Shape& weight, const Shape& result, i64 groups) {
-  const auto filled = [](i64 count) { return static_cast<double>((count + 15) / 16 * 16); };
+  const auto filled = [](i64 count) { return static_cast<double>((count + 15) & -16); };
   const auto images = static_cast<double>(result[0]);
   const auto elements = static_cast<double>(result.numel());
   const i64 filters = weight[0] / groups;
