@@ -105,7 +105,11 @@ Spec slide_spec(const Tensor& like, bool is_dynamic) {
 Program compile_slide(SlideLayer& layer, const std::vector<Tensor>& operands, bool is_dynamic) {
   const Program program = compile(layer, slide_spec(operands[0], is_dynamic), slide_spec(operands[1], is_dynamic),
                                   slide_spec(operands[2], is_dynamic));
-  CHECK(operators_of(program) == (layer.is.causal ? Selection{"fused_causal_conv1d"} : Selection{"fused_conv1d"}));
+  Selection needed = layer.is.causal ? Selection{"fused_causal_conv1d"} : Selection{"fused_conv1d"};
+  // The epilogue calls its routine, in no instruction of its own.
+  if (layer.is.activates) needed = needed | Selection{"tanh"};
+  CHECK(operators_of(program) == needed);
+  CHECK(disassemble(program).find("= tanh(") == std::string::npos);
   return program;
 }
 
@@ -167,6 +171,23 @@ TEST_CASE("a fused convolution serves blocks of every length, and a causal one r
       }
     });
   }
+}
+
+TEST_CASE("a fused convolution works on weights that were not packed, and refuses operands that do not fit") {
+  SlideLayer layer{{.channels = 3, .filters = 5, .taps = 2, .side = true, .residual = true, .clamps = true}};
+  initialize(layer);
+  const std::vector<Tensor> in = layer.operands(41);
+  const auto apply = [&](const Tensor& side, const Tensor& side_weight, const Tensor& residual) {
+    return detail::bind(detail::Op::fused_conv1d, detail::here(),
+                        {in[0], layer.stream.weight, *layer.stream.bias, side, side_weight, residual},
+                        {0, -0.5, 1.5, 1, 0, 0, 1});
+  };
+  const Tensor& mix = layer.mix.weight;
+  check_against(apply(in[1], mix, in[2]), layer.expected(in));
+  CHECK_ERROR("the side input [1, 2, 39]", apply(in[1].narrow(2, 0, 39), mix, in[2]));
+  CHECK_ERROR("with weight [4, 2, 1] does not give [1, 5, 40]", apply(in[1], mix.narrow(0, 0, 4), in[2]));
+  CHECK_ERROR("the residual differs from the result", apply(in[1], mix, in[1]));
+  CHECK_ERROR("element types differ", apply(in[1].to(DType::f64), mix, in[2]));
 }
 
 struct SlideMisses {

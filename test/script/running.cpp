@@ -109,7 +109,7 @@ TEST_CASE(
   CHECK(levels_of(loaded) == levels_of(message));
   const std::vector<unsigned char> stripped = program.to_bytes({.debug = false});
   CHECK(after_loading(stripped) ==
-        "conv1d: the kernel is larger than the padded input: [1, 1, 1] against weight [1, 1, 3]");
+        "fused_conv1d: the kernel is larger than the padded input: [1, 1, 1] against weight [1, 1, 3]");
   CHECK(std::string(stripped.begin(), stripped.end()).find("running.cpp") == std::string::npos);
 }
 
@@ -165,7 +165,7 @@ TEST_CASE("the profiler follows calls, and its trace is JSON whatever the names"
   CHECK(modules[1].total >= modules.back().total);
   const std::string trace = profiler.chrome_trace();
   CHECK_CONTAINS(trace, R"({"ph":"B","name":"parts.a\"b\\\u000a\ufffd.1.conv","cat":"module","ts":)");
-  CHECK_CONTAINS(trace, R"({"ph":"E","name":"conv1d","cat":"instruction","ts":)");
+  CHECK_CONTAINS(trace, R"({"ph":"E","name":"fused_conv1d","cat":"instruction","ts":)");
   int depth = 0;
   for (std::size_t at = 0; (at = trace.find(R"("ph":")", at + 1)) != std::string::npos;)
     CHECK((depth += trace[at + 6] == 'B' ? 1 : -1) >= 0);

@@ -143,7 +143,7 @@ inline Run prepare_fused_conv1d(const Task& task) {
   filtering.positions = y[2];
   filtering.steps = filtering_steps(task, at);
   filtering.bounds = plan.epilogue.bounds;
-  filtering.clamps = filtering.bounds.low != Bounds{}.low || filtering.bounds.high != Bounds{}.high;
+  filtering.clamps = plan.epilogue.clamping() != nullptr;
 
   plan.has_filters_in_lanes = filtering.signals[0].stride != 1 || y[2] <= few_positions(*task.simd);
   plan.items = y[2] == 0 ? 0 : y[0];
