@@ -8,14 +8,6 @@
 WICK_BEGIN_COMPACT
 namespace wick::detail::bytecode {
 
-/// What a file may ask for. Each is checked before memory is taken for it.
-struct Limits {
-  std::uint64_t file_bytes = std::uint64_t{1} << 36;
-  std::uint64_t records = std::uint64_t{1} << 24;         ///< In each table: instructions, members, types and so on.
-  std::uint64_t nesting = 256;                            ///< Of members, and of the calls in debug data.
-  std::uint64_t instance_bytes = std::uint64_t{1} << 35;  ///< An instance's arena, slots and steps.
-};
-
 [[gnu::cold]] inline Status over_limit(const char* what, std::uint64_t amount, const char* name, std::uint64_t limit) {
   return Status::failure("the program needs ", amount, ' ', what, ", and limits.", name, " is ", limit);
 }

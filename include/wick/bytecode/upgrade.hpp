@@ -1,27 +1,11 @@
 // Upgraders: they rewrite the calls of an operator whose meaning has changed, so that old files mean what they meant.
 #pragma once
 
+#include <wick/bytecode/load_settings.hpp>
 #include <wick/bytecode/verify_tables.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::bytecode {
-
-/// The attributes of one call: those given by name, then the items of the operator's list. Nobody vouches for them.
-struct CallAttributes {
-  i64 words[max_attributes]{};
-  Index count = 0;            ///< At most `max_attributes`.
-  Index given = 0;            ///< How many have names. At most `count`.
-  std::uint16_t dynamic = 0;  ///< One bit a word. Dynamic words keep their order, since their registers do.
-};
-
-/// Takes the calls of an operator from one version to a later one. Upgraders are applied in a chain.
-struct Upgrader {
-  std::string_view name;
-  Index from = 0;
-  Index to = 0;
-  Index given = 0;  ///< How many named attributes a call gives afterwards.
-  void (*rewrite)(CallAttributes&) = nullptr;
-};
 
 /// No built-in operator has changed its meaning.
 WICK_HIDDEN inline constexpr std::span<const Upgrader> built_in_upgraders{};

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <wick/bytecode/file_reader.hpp>
+#include <wick/bytecode/load_settings.hpp>
 #include <wick/core/host.hpp>
 
 namespace wick::detail::runtime {

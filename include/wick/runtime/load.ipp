@@ -3,6 +3,7 @@
 
 #include <cerrno>
 
+#include <wick/bytecode/file_reader.hpp>
 #include <wick/core/file.hpp>
 #include <wick/runtime/program.hpp>
 

@@ -1,0 +1,34 @@
+// What an application may tell the file reader. It is apart from the reader, which few files need to compile.
+#pragma once
+
+#include <wick/bytecode/image.hpp>
+#include <wick/ops/operator.hpp>
+
+namespace wick::detail::bytecode {
+
+/// What a file may ask for. Each is checked before memory is taken for it.
+struct Limits {
+  std::uint64_t file_bytes = std::uint64_t{1} << 36;
+  std::uint64_t records = std::uint64_t{1} << 24;         ///< In each table: instructions, members, types and so on.
+  std::uint64_t nesting = 256;                            ///< Of members, and of the calls in debug data.
+  std::uint64_t instance_bytes = std::uint64_t{1} << 35;  ///< An instance's arena, slots and steps.
+};
+
+/// The attributes of one call: those given by name, then the items of the operator's list. Nobody vouches for them.
+struct CallAttributes {
+  i64 words[max_attributes]{};
+  Index count = 0;            ///< At most `max_attributes`.
+  Index given = 0;            ///< How many have names. At most `count`.
+  std::uint16_t dynamic = 0;  ///< One bit a word. Dynamic words keep their order, since their registers do.
+};
+
+/// Takes the calls of an operator from one version to a later one. Upgraders are applied in a chain.
+struct Upgrader {
+  std::string_view name;
+  Index from = 0;
+  Index to = 0;
+  Index given = 0;  ///< How many named attributes a call gives afterwards.
+  void (*rewrite)(CallAttributes&) = nullptr;
+};
+
+}  // namespace wick::detail::bytecode
