@@ -1,4 +1,5 @@
 test_sources += files(
+  'altered_calls.cpp',
   'attention.cpp',
   'channels_last.cpp',
   'chain.cpp',
