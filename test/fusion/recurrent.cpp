@@ -196,6 +196,30 @@ TEST_CASE("a whole cell refuses operands that do not fit, and works on weights t
   CHECK_CONTAINS(error_of([&] { return apply({cell.from_input, none, cell.from_input, none}); }), "do not take");
 }
 
+struct MovedColumn {
+  WICK_MODULE(MovedColumn);
+
+  Tensor forward(Tensor x, Tensor from, Tensor to) const {
+    return x.select_scatter(x.select(1, to_size(from + 5, 10) - 5), 1, to_size(to + 5, 10) - 5);
+  }
+};
+
+TEST_CASE("an index that changes between calls, as a scan's does, is followed and still checked") {
+  const Spec index{DType::i64, {}};
+  Instance model{compile(MovedColumn{}, spec<float, 2, 3>, index, index)};
+  const Tensor x = tensor(std::vector<float>{1, 2, 3, 4, 5, 6}, {2, 3});
+  const auto moved = [&](int from, int to) {
+    return model.run(x, full({}, from, DType::i64), full({}, to, DType::i64));
+  };
+  CHECK(moved(0, 1) == Elements{{1, 1, 3, 4, 4, 6}});
+  CHECK(moved(-1, -3) == Elements{{3, 2, 3, 6, 5, 6}});
+  for (const int outside : {3, -4}) {
+    CHECK_CONTAINS(error_of([&] { return moved(outside, 0); }), "out of range");
+    CHECK_CONTAINS(error_of([&] { return moved(0, outside); }), "out of range");
+    CHECK(moved(1, 2) == Elements{{1, 2, 2, 4, 5, 5}});
+  }
+}
+
 struct RectifiedRow {
   Parameter weight;
   Parameter bias;

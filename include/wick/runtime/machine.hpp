@@ -191,17 +191,17 @@ class Machine {
     };
   }
 
-  /// The usual call: every input is given, and has the fixed type that is declared. Otherwise it changes nothing.
+  /// The usual call: every input is given, and has the fixed type that is declared. Otherwise it returns false.
   bool take_plain_inputs(const LinkedMethod& entry, std::span<const View> inputs) {
     if (!entry.has_plain_inputs || inputs.size() != entry.inputs.count) return false;
-    const PortMemory* const memory = linked_.port_memory.begin() + entry.inputs.first;
-    for (std::size_t input = 0; input < inputs.size(); ++input) {
-      const View& given = inputs[input];
-      const Type& declared = *memory[input].type;
-      if (given.dtype() != declared.dtype || given.shape() != declared.shape || !given.data()) return false;
+    const PortMemory* memory = linked_.port_memory.begin() + entry.inputs.first;
+    // No call's outputs lie among the inputs, so one that is refused halfway has changed nothing that shows.
+    for (const View& given : inputs) {
+      const auto& [type, position, bytes] = *memory++;
+      if (given.dtype() != type->dtype || given.shape() != type->shape || !given.data()) return false;
+      if (bytes == sizeof(float)) std::memmove(block_ + position, given.data(), sizeof(float));
+      else std::memmove(block_ + position, given.data(), bytes);
     }
-    for (std::size_t input = 0; input < inputs.size(); ++input)
-      std::memmove(block_ + memory[input].position, inputs[input].data(), memory[input].bytes);
     return true;
   }
 

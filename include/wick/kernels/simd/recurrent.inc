@@ -1,46 +1,32 @@
 // Recurrent cells. Each step waits for the one before, so the gates are written for a short chain of dependent
 // instructions, and a sigmoid is kept as a denominator, which lets it share a division with the tanh that it scales.
 
-/// A power of two, as `scale * (1 + rest * slope)`.
-struct Power {
-  Vector scale;
-  Vector rest;
-  Vector slope;
-};
-
-/// `2^(x * factor)`, for exponents from -126 to 128, where the scale is infinite. NaN gives a rest of NaN.
-WICK_INLINE Power power_of(Vector x, float factor) {
-  // A sum of this size has no bits below the point, so its lowest bits are the rounded exponent with its bias.
-  constexpr float rounder = 0x1.8p23F + 127;
-  using Words [[gnu::vector_size(sizeof(Vector))]] = unsigned;
-  const auto rounded = __builtin_bit_cast(Words, multiply_add(x, splat(factor), splat(rounder)));
-  const auto minus_whole = __builtin_bit_cast(Integers, __builtin_bit_cast(unsigned, rounder) - rounded);
-  const Vector rest = multiply_add(x, splat(factor), __builtin_convertvector(minus_whole, Vector));
-  // The terms are summed as a tree, which is half as deep as Horner's rule.
+/// `(2^rest - 1) / rest`. The terms are summed as a tree, which is half as deep as Horner's rule.
+WICK_INLINE Vector slope_of_power(Vector rest) {
   const Vector square = rest * rest;
   const Vector low = multiply_add(rest, splat(exp2_terms[1]), splat(exp2_terms[0]));
   const Vector middle = multiply_add(rest, splat(exp2_terms[3]), splat(exp2_terms[2]));
   const Vector high = multiply_add(rest, splat(exp2_terms[5]), splat(exp2_terms[4]));
-  return {__builtin_bit_cast(Vector, rounded << 23), rest,
-          multiply_add(multiply_add(high, square, middle), square, low)};
+  return multiply_add(multiply_add(high, square, middle), square, low);
 }
 
 /// `1 / sigmoid(x)`
 WICK_INLINE Vector inverse_gate(Vector x) {
-  const auto [scale, rest, slope] = power_of(bounded(x, splat(-88.5F), splat(87)), -1.44269504F);
-  return multiply_add(multiply_add(rest, slope, splat(1)), scale, splat(1));
+  const auto [scale, rest] = split_power<128>(x * -1.44269504F);
+  return multiply_add(multiply_add(rest, slope_of_power(rest), splat(1)), scale, splat(1));
 }
 
 /// `tanh(x) / divisor`, through `exp(2x) - 1`, which is computed without cancellation.
 WICK_INLINE Vector tanh_over(Vector x, Vector divisor) {
-  const auto [scale, rest, slope] = power_of(bounded(x, splat(-10), splat(10)), 2.88539008F);
+  const auto [scale, rest] = split_power<29>(x * 2.88539008F);
+  const Vector slope = slope_of_power(rest);
   const Vector scaled = rest * scale;
   return multiply_add(scaled, slope, scale - 1) / (multiply_add(scaled, slope, scale + 1) * divisor);
 }
 
 WICK_INLINE Vector next_cell_state(Vector input, Vector forget, Vector candidate, Vector c) {
-  const Vector added = tanh_over(candidate, inverse_gate(input));
-  return c / inverse_gate(forget) + added;
+  const Vector kept = c / inverse_gate(forget);
+  return kept + tanh_over(candidate, inverse_gate(input));
 }
 
 /// A GRU's next h. `candidate` is still to go through tanh.
@@ -98,7 +84,6 @@ using CellSums = Vector[4][2];
 /// Adds the product of `x` with a block's weights, and returns where they end. The last gate goes to sum `Last`.
 template <int Gates, int Last>
 WICK_INLINE const float* add_gates(CellSums& sums, const float* x, i64 depth, const float* weights) {
-#pragma GCC unroll 2
   for (i64 step = 0; step < depth; ++step, weights += Gates * 2 * lanes) {
 #pragma GCC unroll 8
     for (int at = 0; at < 2 * Gates; ++at) {
@@ -111,13 +96,23 @@ WICK_INLINE const float* add_gates(CellSums& sums, const float* x, i64 depth, co
 
 /// Two vectors, or the `left` floats that remain and zeros.
 WICK_INLINE void load_pair(Vector (&pair)[2], const float* from, i64 left) {
-  pair[0] = load_units(from, left);
-  pair[1] = left > lanes ? load_units(from + lanes, left - lanes) : Vector{};
+  if (left >= 2 * lanes) [[likely]] {
+    pair[0] = load(from);
+    pair[1] = load(from + lanes);
+  } else {
+    pair[0] = load_units(from, left);
+    pair[1] = left > lanes ? load(from + lanes, left - lanes) : Vector{};
+  }
 }
 
 WICK_INLINE void store_pair(float* to, Vector first, Vector second, i64 left) {
-  store_units(to, first, left);
-  if (left > lanes) store_units(to + lanes, second, left - lanes);
+  if (left >= 2 * lanes) [[likely]] {
+    store(to, first);
+    store(to + lanes, second);
+  } else {
+    store_units(to, first, left);
+    if (left > lanes) store(to + lanes, second, left - lanes);
+  }
 }
 
 /// A whole cell on one row, a block of units at a time. The gates never leave the registers.

@@ -90,11 +90,11 @@ inline bool multiply_row_by_column(const Task& task) {
   const auto& plan = task.get_plan<RowPlan>();
   const float* x = task.input<float>(0);
   const float* weights = task.input<float>(1);
-  Vector sums{};
+  const float bias = task.input_count > 2 ? *task.input<float>(2) : 0;
+  Vector sums{task.input_count > 3 ? bias + *task.input<float>(3) : bias};
   for (i64 at = 0, left = plan.depth; left > 0; at += lanes, left -= lanes)
     sums = multiply_add(load_units(x + at, left), load_units(weights + at, left), sums);
   float sum = total(sums);
-  for (int term = 2; term < task.input_count; ++term) sum += *task.input<float>(term);
   if (plan.clamps) sum = bounded(splat(sum), splat(plan.bounds.low), splat(plan.bounds.high))[0];
   float* y = task.output<float>();
   *y = sum;

@@ -252,18 +252,62 @@ WICK_INLINE Vector sqrt(Vector x) {
 #endif
 }
 
-/// `x` clamped to bounds that are not NaN. It stays NaN itself.
-WICK_INLINE Vector bounded(Vector x, Vector low, Vector high) {
-  // g++ makes a comparison and a blend of each choice when a bound is a constant.
+// g++ makes a comparison and a blend of these two choices when the bound is a constant.
+
+WICK_INLINE Vector at_least(Vector x, Vector low) {
 #if WICK_X86_BITS == 512 && !defined(__clang__)
   constexpr int current_rounding = 4;
-  const Vector raised = __builtin_ia32_maxps512_mask(low, x, x, -1, current_rounding);
-  return __builtin_ia32_minps512_mask(high, raised, x, -1, current_rounding);
+  return __builtin_ia32_maxps512_mask(low, x, x, -1, current_rounding);
 #elif WICK_X86_BITS == 256 && !defined(__clang__)
-  return __builtin_ia32_minps256(high, __builtin_ia32_maxps256(low, x));
+  return __builtin_ia32_maxps256(low, x);
 #else
-  const Vector raised = low > x ? low : x;
-  return high < raised ? high : raised;
+  return low > x ? low : x;
+#endif
+}
+
+WICK_INLINE Vector at_most(Vector x, Vector high) {
+#if WICK_X86_BITS == 512 && !defined(__clang__)
+  constexpr int current_rounding = 4;
+  return __builtin_ia32_minps512_mask(high, x, x, -1, current_rounding);
+#elif WICK_X86_BITS == 256 && !defined(__clang__)
+  return __builtin_ia32_minps256(high, x);
+#else
+  return high < x ? high : x;
+#endif
+}
+
+/// `x` clamped to bounds that are not NaN. It stays NaN itself.
+WICK_INLINE Vector bounded(Vector x, Vector low, Vector high) { return at_most(at_least(x, low), high); }
+
+/// `scale * 2^rest`, where the scale is a whole power of two and the rest is from -1/2 to 1/2.
+struct SplitPower {
+  Vector scale;
+  Vector rest;
+};
+
+/// Splits `2^x`. The scale stops at `2^Highest`, which for 128 is infinite. NaN gives a rest of NaN.
+template <int Highest>
+WICK_INLINE SplitPower split_power(Vector x) {
+#if WICK_X86_BITS == 512
+  constexpr int nearest_without_flags = 8;
+#ifdef __clang__
+  constexpr unsigned short all = 0xffff;
+  const Vector rest = __builtin_ia32_reduceps512_mask(x, nearest_without_flags, x, all, nearest_without_flags);
+#else
+  constexpr short all = -1;
+  const Vector rest = __builtin_ia32_reduceps512_mask(x, nearest_without_flags, x, 0xffff);
+#endif
+  Vector whole = x - rest;
+  if constexpr (Highest < 128) whole = at_most(whole, splat(float{Highest}));
+  return {__builtin_ia32_scalefps512_mask(splat(1), whole, x, all, nearest_without_flags), rest};
+#else
+  // A sum of this size has no bits below the point, so its lowest bits are the rounded exponent with its bias.
+  constexpr float rounder = 0x1.8p23F + 127;
+  using Words [[gnu::vector_size(4 * lanes)]] = unsigned;
+  const Vector within = bounded(x, splat(-126), splat(float{Highest}));
+  const auto rounded = __builtin_bit_cast(Words, within + rounder);
+  const auto whole = __builtin_bit_cast(Integers, rounded - __builtin_bit_cast(unsigned, rounder));
+  return {__builtin_bit_cast(Vector, rounded << 23), within - __builtin_convertvector(whole, Vector)};
 #endif
 }
 
