@@ -217,4 +217,11 @@ TEST_CASE("groups, long strided inputs, late operands and results with other use
   on_every_machine(program, [&](Instance& model) { check_against(model.run(x), expected); });
 }
 
+TEST_CASE("a wide convolution is fused only for few positions") {
+  nn::Conv1d layer{64, 64, 1};
+  initialize(layer);
+  CHECK(has_operator(compile(layer, spec<float, 1, 64, 8>), "fused_conv1d"));
+  CHECK_FALSE(has_operator(compile(layer, spec<float, 1, 64, 9>), "fused_conv1d"));
+}
+
 }  // namespace

@@ -29,7 +29,7 @@ class Conv1dFusion {
 
  private:
   /// Beyond both of these, a product of blocks makes better use of the cache.
-  static constexpr i64 max_depth = 512;
+  static constexpr i64 max_weights = 2048;
   static constexpr i64 max_positions = 8;
 
   bool is_causal(Node layer) const { return applies(graph_, layer, Op::causal_conv1d); }
@@ -49,10 +49,12 @@ class Conv1dFusion {
     if (graph_.dtype(operands[0]) != DType::f32 || graph_.attribute(layer, "groups") != 1) return false;
     for (const Value weights : std::span{operands}.subspan(1))
       if (!known_elements(graph_, weights, context_)) return false;
-    const i64 depth = graph_.shape(operands[1]).numel(1, 3);
+    const Shape weight = graph_.shape(operands[1]);
+    // Fewer filters than a tile holds take as long as a full one.
+    const bool is_small = std::max<i64>(weight[0], 8) * weight.numel(1, 3) <= max_weights;
     const bool is_dense = is_causal(layer) || graph_.attribute(layer, "stride") == 1;
-    return depth > 0 &&
-           ((is_dense && depth <= max_depth) || graph_.shape(graph_.results(layer).back())[2] <= max_positions);
+    const i64 positions = graph_.shape(graph_.results(layer).back())[2];
+    return weight.numel() > 0 && ((is_small && is_dense) || positions <= max_positions);
   }
 
   /// A causal layer stays where it is, ahead of the writes to its state, so it can only use what is there by then.
