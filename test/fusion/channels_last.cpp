@@ -219,6 +219,12 @@ TEST_CASE("a batch norm scales the filters as they are packed, so the program sh
   }
 }
 
+TEST_CASE("a deep channels-last convolution is summed in blocks") {
+  check_image_layer({.in = 1301, .out = 70}, {{1, 1301, 2, 4}});
+  check_image_layer({.in = 220, .out = 20, .height = 2, .width = 3, .stride = 2, .padding = 1}, {{1, 220, 3, 5}});
+  check_image_layer({.in = 660, .out = 32, .height = 2, .dilation = 2, .groups = 2}, {{1, 660, 4, 4}});
+}
+
 TEST_CASE("a depthwise convolution takes any kernel and any number of channels") {
   for (const int64_t taps : {3, 4, 5}) {
     for (const int64_t stride : {1, 2}) {
@@ -233,14 +239,14 @@ TEST_CASE("a depthwise convolution takes any kernel and any number of channels")
 
 TEST_CASE("a channels-last convolution ends once, however it is shared between threads") {
   for (const auto& [layer, side] : {std::pair{ImageLayer{.in = 80, .out = 80}, 13},
-                                    {ImageLayer{.in = 16, .out = 16, .height = 3, .padding = 2, .dilation = 2}, 20},
+                                    {ImageLayer{.in = 48, .out = 48, .height = 2, .padding = 1, .dilation = 2}, 10},
                                     {ImageLayer{.in = 24, .out = 24, .height = 3, .padding = 1, .groups = 24}, 28}}) {
     const ImageNet net{{layer}, [](const auto& convolve, const Tensor& x) { return tanh(relu6(x + convolve(0, x))); }};
     const Program program = check_image_net(net, {{1, layer.in, side, side}}, [&layer = layer](const NaiveImage& x) {
       return each_value(
           layer(x), [&](double sum, std::size_t at) { return std::tanh(std::clamp(sum + x.values[at], 0.0, 6.0)); });
     });
-    CHECK(operators_of(program) == Selection{"conv2d_channels_last"});
+    CHECK(operators_of(program) == Selection{"conv2d_channels_last", "tanh"});
   }
 }
 
@@ -255,6 +261,7 @@ bool check_expansion(const ImageLayer& pointwise, const ImageLayer& depthwise, c
         each_value(naive_relu6(pointwise(x)), [](double sum, std::size_t) { return 1 / (1 + std::exp(-sum)); });
     return each_value(depthwise(wide), [](double sum, std::size_t) { return std::tanh(std::clamp(sum, -0.5, 1.0)); });
   });
+  CHECK(has_operator(program, "sigmoid"));
   return has_operator(program, "expanded_depthwise");
 }
 
@@ -333,10 +340,11 @@ TEST_CASE("the layout changes only where that repays the transposes") {
     check_against(Instance{program}.run(x), layer(x).values);
     return has_operator(program, "conv2d_channels_last");
   };
-  CHECK(changes({.in = 16, .out = 32, .height = 3}));
-  CHECK(changes({.in = 3, .out = 16, .height = 5}));
+  CHECK(changes({.in = 16, .out = 32, .height = 3, .padding = 1}));
+  CHECK(changes({.in = 3, .out = 48, .height = 7}));
   CHECK_FALSE(changes({.in = 16, .out = 2, .height = 3}));
   CHECK_FALSE(changes({.in = 4, .out = 32}));
+  CHECK_FALSE(changes({.in = 16, .out = 32, .height = 3, .padding = 60, .dilation = 60}));
 }
 
 }  // namespace

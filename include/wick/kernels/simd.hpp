@@ -94,11 +94,11 @@ struct Patches {
   i64 stretches = 0;
   i64 stretch_step = 0;
   i64 stretch = 0;
-  i64 filters = 0;                 ///< At most `panel_width`.
-  const float* weights = nullptr;  ///< [patch, filters rounded up to whole vectors]
-  i64 upcoming = 0;                ///< How many floats after the weights to bring into the cache meanwhile.
-  const float* bias = nullptr;
-  const float* residual = nullptr;  ///< Optional, and laid out like `y`.
+  i64 filters = 0;                  ///< At most `panel_width`.
+  const float* weights = nullptr;   ///< [patch, filters rounded up to whole vectors]
+  i64 upcoming = 0;                 ///< How many floats after the weights to bring into the cache meanwhile.
+  const float* bias = nullptr;      ///< Optional.
+  const float* residual = nullptr;  ///< Optional, and laid out like `y`, which it may be.
   Bounds bounds{};
   Rows<float> y{};
 };

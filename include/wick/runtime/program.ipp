@@ -114,8 +114,12 @@ WICK_DECL Selection operators_of(const Program& program) {
   // An epilogue calls the vector routine of its activation, and would be many times slower without.
   for (const detail::runtime::LinkedStep& step : linked.steps) {
     if (!used.contains(step.name) || !step.description || !detail::ops::has_epilogue(*step.description)) continue;
-    const char* activation = detail::ops::activation_names[linked.attributes[step.attributes.first]];
-    if (const std::optional<detail::Op> op = detail::find_operator(activation)) selection.add(*op);
+    const auto add = [&](std::size_t attribute) {
+      const char* activation = detail::ops::activation_names[linked.attributes[step.attributes.first + attribute]];
+      if (const std::optional<detail::Op> op = detail::find_operator(activation)) selection.add(*op);
+    };
+    add(0);
+    if (step.name == "expanded_depthwise") add(std::size(detail::ops::conv2d_channels_last_attributes));
   }
   // A chain calls the routines of the operators that it stands for.
   constexpr detail::Op chain = detail::Op::pointwise_chain;

@@ -61,12 +61,19 @@ inline bool is_padded(const ConvolutionPlan& plan) {
   return plan.down.padded() != plan.down.input || plan.across.padded() != plan.across.input;
 }
 
-/// Room for a padded band of at least one row of the result, for these sizes and all smaller ones.
+/// The most floats of input under a band. Every band reads all the weights, and repeats rows of the one before, so many
+/// weights or a tall kernel call for more. It saturates, and grows with every size.
+inline i64 band_limit(const ChannelsLastPlan& plan) {
+  const i64 for_weights = clamp(plan.all_filters() * plan.depth() / 4, band_floats, 4 * band_floats);
+  const i64 row = times(plan.across.padded(), plan.all_channels());
+  return greater(for_weights, times(row, 2 * rows_under(plan.down, 1) - 1));
+}
+
+/// Room for a padded band, for these sizes and all smaller ones.
 inline i64 padded_band_floats(const ChannelsLastPlan& plan) {
   if (!is_padded(plan)) return 0;
-  const i64 row = times(plan.across.padded(), plan.all_channels());
-  return lesser(lesser(times(row, plan.down.padded()), greater(band_floats, times(row, rows_under(plan.down, 1)))),
-                max_elements);
+  const i64 image = times(times(plan.across.padded(), plan.all_channels()), plan.down.padded());
+  return lesser(lesser(image, band_limit(plan)), max_elements);
 }
 
 /// Copies `rows` rows of the padded image, from row `top` on.
@@ -83,10 +90,10 @@ inline void copy_padded_band(const ChannelsLastPlan& plan, const float* image, i
   }
 }
 
-/// How many rows of the result make a band. Every band reads all the weights, so many weights call for large bands.
+/// How many rows of the result make a band.
 inline i64 rows_of_band(const ChannelsLastPlan& plan) {
   const i64 row_floats = plan.across.padded() * plan.all_channels();
-  const i64 fitting = greater(band_floats / row_floats - rows_under(plan.down, 1), 0) / plan.down.window.stride + 1;
+  const i64 fitting = (band_limit(plan) / row_floats - rows_under(plan.down, 1)) / plan.down.window.stride + 1;
   const bool has_few_weights = plan.all_filters() * plan.depth() <= band_floats / 2;
   const i64 pixels = (is_padded(plan) ? 64 : 16) * tile_rows;
   return has_few_weights ? lesser(fitting, ceil_divide(pixels, plan.across.output)) : fitting;
@@ -110,6 +117,32 @@ inline Patches patches_of(const ChannelsLastPlan& plan, const float* x, i64 rows
           .stretch_step = step(plan.across.taps, plan.across.window.dilation, pixel),
           .stretch = taps_adjoin ? plan.across.taps * plan.channels : plan.channels,
           .bounds = plan.epilogue.bounds};
+}
+
+/// A deep panel would not stay in the cache from one tile to the next, so it is taken a tap, or part of one, at a time.
+/// The result holds the sums in between.
+inline void multiply_in_blocks(const Simd& simd, const ConvolutionPlan& plan, const Patches& whole) {
+  constexpr i64 most_steps = 1280;
+  if (plan.depth() <= most_steps || plan.channels < 64) return simd.multiply_patches(whole);
+  const i64 cuts = ceil_divide(plan.channels, most_steps);
+  const i64 blocks = plan.taps() * cuts;
+  Patches part = whole;
+  part.tap_rows = part.stretches = 1;
+  for (i64 block = 0; block < blocks; ++block) {
+    const i64 tap = block / cuts;
+    const i64 channel = start_of_part(plan.channels, 1, cuts, block % cuts);
+    part.x =
+        whole.x + tap / plan.across.taps * whole.tap_row_step + tap % plan.across.taps * whole.stretch_step + channel;
+    part.stretch = start_of_part(plan.channels, 1, cuts, block % cuts + 1) - channel;
+    const i64 floats = part.stretch * simd.padded(part.filters);
+    const i64 left = (plan.depth() - tap * plan.channels - channel) * simd.padded(part.filters) - floats;
+    part.upcoming = lesser(floats, left + whole.upcoming);
+    part.bounds = block + 1 < blocks ? Bounds{} : whole.bounds;
+    simd.multiply_patches(part);
+    part.weights += floats;
+    part.bias = nullptr;
+    part.residual = part.y.data;
+  }
 }
 
 inline void convolve_directly(const Task& task, const ChannelsLastPlan& plan, const float* packed) {
@@ -149,7 +182,7 @@ inline void convolve_directly(const Task& task, const ChannelsLastPlan& plan, co
       patches.bias = task.input<float>(2) + filter;
       patches.residual = residual_of(task) ? residual_of(task) + corner + filter : nullptr;
       patches.y = {task.output<float>() + corner + filter, filters};
-      simd.multiply_patches(patches);
+      multiply_in_blocks(simd, plan, patches);
       for (i64 pixel = 0; shares > 1 && plan.epilogue.activation && pixel < patches.pixels; ++pixel)
         plan.epilogue.activate(patches.y[pixel], patches.filters);
     }

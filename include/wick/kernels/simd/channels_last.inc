@@ -41,8 +41,9 @@ WICK_INLINE void finish_patches(const Patches& patches, i64 first, Vector (&sums
 /// Computes the pixels from `first` up to `last`, in tiles of `Height` pixels by `Width` vectors.
 template <int Height, int Width>
 [[gnu::noinline]] void multiply_patch_tiles(const Patches& patches, i64 first, i64 last) {
-  Vector bias[Width];
-  for (int at = 0; at < Width; ++at) bias[at] = load_up_to(patches.bias + at * lanes, patches.filters - at * lanes);
+  Vector bias[Width]{};
+  for (int at = 0; patches.bias && at < Width; ++at)
+    bias[at] = load_up_to(patches.bias + at * lanes, patches.filters - at * lanes);
   // The next panel comes from memory a little at each step, so that its first tile does not wait for all of it.
   const i64 depth = patches.tap_rows * patches.stretches * patches.stretch;
   const float* upcoming = patches.weights + depth * Width * lanes;

@@ -15,7 +15,8 @@ inline constexpr double never_gains = -std::numeric_limits<double>::infinity();
 
 /// A rough count of the cycles that a convolution saves with its channels last, where vectors run along its filters
 /// instead of its pixels and no patches are built.
-inline double channels_last_gain(const Shape& weight, const Shape& result, i64 groups) {
+inline double channels_last_gain(const Shape& weight, const Shape& result, std::span<const i64> attributes) {
+  const i64 groups = attributes[0];
   const auto filled = [](i64 count) { return static_cast<double>((count + 15) & -16); };
   const auto images = static_cast<double>(result[0]);
   const auto elements = static_cast<double>(result.numel());
@@ -23,9 +24,17 @@ inline double channels_last_gain(const Shape& weight, const Shape& result, i64 g
   const i64 pixels = result[2] * result[3];
   if (groups > 1 && weight[1] == 1) return filters == 1 && groups >= 8 ? 2 * elements : never_gains;
   const double steps = images * static_cast<double>(groups * weight.numel(1, 4));
-  const double patches = weight[2] * weight[3] > 1 ? static_cast<double>(pixels) / 4 : 0;
-  const double plain = steps * (static_cast<double>(filters) * filled(pixels) / 24 + patches) + elements / 2;
-  return plain - steps * filled(filters) * static_cast<double>(pixels) / 28;
+  const double patches = static_cast<double>(pixels) / (weight[2] * weight[3] > 1 ? 4 : 8);
+  const double plain = steps * (static_cast<double>(filters) * filled(pixels) / 31 + patches) + elements / 2;
+  // Multiply-adds in a cycle. A tile of few filters waits for its loads, and Winograd's method saves many.
+  double rate = filters <= 16 ? 16 : filters <= 32 ? 24 : 30;
+  const auto is_dense = [&](int axis) {
+    const ops::Window window = ops::Window::read(attributes.data(), 1, axis);
+    return weight[2 + axis] == 3 && window.stride == 1 && window.dilation == 1;
+  };
+  if (groups == 1 && is_dense(0) && is_dense(1) && std::min(filters, weight[1]) >= 16 && result[0] * pixels >= 48)
+    rate *= 1.6;
+  return plain - steps * filled(filters) * static_cast<double>(pixels) / rate;
 }
 
 class ChannelsLastPass {
@@ -106,12 +115,24 @@ class ChannelsLastPass {
     return scales_filters(graph_, node) ? graph_.operands(node) : Graph::Values{weight};
   }
 
+  /// True if a padded copy of the image would take much more memory than the image, as with a wide dilation.
+  bool is_mostly_padding(Node convolution) const {
+    const Shape x = graph_.shape(graph_.operands(convolution)[0]);
+    const auto padded = [&](int dim, std::string_view before, std::string_view after) {
+      return static_cast<double>(x[dim]) + graph_.attribute(convolution, before) + graph_.attribute(convolution, after);
+    };
+    const double floats =
+        padded(2, "pad_top", "pad_bottom") * padded(3, "pad_left", "pad_right") * static_cast<double>(x[1]);
+    return floats > static_cast<double>(3 * x.numel(1, 4) + (1 << 17));
+  }
+
   double gain_of(Node convolution) const {
     const Graph::Values operands = graph_.operands(convolution);
     const Shape weight = graph_.shape(operands[1]);
     const bool is_frozen = std::ranges::all_of(factors_of(operands[1]), [&](Value value) { return is_known(value); });
     if (graph_.dtype(operands[0]) != DType::f32 || !is_frozen || weight.numel() == 0) return never_gains;
-    return channels_last_gain(weight, graph_.shape(graph_.results(convolution)[0]), graph_.attributes(convolution)[0]);
+    if (weight[1] > 1 && is_mostly_padding(convolution)) return never_gains;
+    return channels_last_gain(weight, graph_.shape(graph_.results(convolution)[0]), graph_.attributes(convolution));
   }
 
   /// True if the node is as good with the channels last.

@@ -23,7 +23,7 @@ inline bool expand_into_depthwise(Graph& graph, Node pointwise) {
   AttributeArguments attributes = attribute_arguments(graph, depthwise);
   const AttributeArguments between = attribute_arguments(graph, pointwise);
   attributes.insert(attributes.end(), between.begin(), between.begin() + ops::epilogue_attribute_count);
-  const Node fused = insert_fused(graph, depthwise, depthwise, Op::expanded_depthwise,
+  const Node fused = insert_fused(graph, depthwise, pointwise, Op::expanded_depthwise,
                                   {first[0], second[1], second[2], second[3], first[1], first[2], first[3]}, attributes,
                                   {type_of(graph, graph.results(depthwise)[0])});
   replace_node(graph, depthwise, graph.results(fused));
