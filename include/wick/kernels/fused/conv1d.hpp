@@ -145,7 +145,9 @@ inline Run prepare_fused_conv1d(const Task& task) {
   filtering.bounds = plan.epilogue.bounds;
   filtering.clamps = plan.epilogue.clamping() != nullptr;
 
-  plan.has_filters_in_lanes = filtering.signals[0].stride != 1 || y[2] <= few_positions(*task.simd);
+  // With many filters, reading their weights in whole vectors pays even where the positions would fill one.
+  const i64 few = y[1] >= 4 * task.simd->lanes ? greater(8, few_positions(*task.simd)) : few_positions(*task.simd);
+  plan.has_filters_in_lanes = filtering.signals[0].stride != 1 || y[2] <= few;
   plan.items = y[2] == 0 ? 0 : y[0];
   plan.item_floats = task.shape(at.x).numel(1, 3);
   plan.parts =

@@ -28,7 +28,8 @@ class Conv1dFusion {
   }
 
  private:
-  /// Beyond both of these, a product of blocks makes better use of the cache.
+  /// A product of blocks makes better use of the cache, unless the layer is this small or its positions this few.
+  static constexpr i64 max_filters = 32;
   static constexpr i64 max_weights = 2048;
   static constexpr i64 max_positions = 8;
 
@@ -51,7 +52,7 @@ class Conv1dFusion {
       if (!known_elements(graph_, weights, context_)) return false;
     const Shape weight = graph_.shape(operands[1]);
     // Fewer filters than a tile holds take as long as a full one.
-    const bool is_small = std::max<i64>(weight[0], 8) * weight.numel(1, 3) <= max_weights;
+    const bool is_small = weight[0] <= max_filters && std::max<i64>(weight[0], 8) * weight.numel(1, 3) <= max_weights;
     const bool is_dense = is_causal(layer) || graph_.attribute(layer, "stride") == 1;
     const i64 positions = graph_.shape(graph_.results(layer).back())[2];
     return weight.numel() > 0 && ((is_small && is_dense) || positions <= max_positions);
