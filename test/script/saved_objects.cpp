@@ -2,6 +2,8 @@
 #include <set>
 #include <unordered_set>
 
+#include <wick/bytecode/decode.hpp>
+
 #include "support/checks.hpp"
 #include "support/paths.hpp"
 
