@@ -10,7 +10,7 @@ COMPILE = $(CXX) -std=c++20 -MMD -MP
 all: $(addprefix $(OUT)/,wick start_wick onnxruntime start_onnxruntime eigen limit)
 
 $(OUT)/library.o: include/wick/src.hpp
-	$(COMPILE) $(WICK) -c -xc++ $< -o $@
+	$(COMPILE) $(WICK) -include $< -c -xc++ /dev/null -o $@
 
 $(OUT)/wick.o: bench/peers/wick.cpp
 	$(COMPILE) $(WICK) -c $< -o $@
@@ -26,7 +26,7 @@ $(OUT)/onnxruntime $(OUT)/start_onnxruntime: $(OUT)/%: bench/peers/%.cpp
 	$(COMPILE) $(ONNXRUNTIME) $< -L$(PEERS)/lib -Wl,-rpath,$(PEERS)/lib -lonnxruntime -o $@
 
 $(OUT)/eigen: bench/peers/eigen.cpp
-	$(COMPILE) $(NATIVE) -isystem /usr/include/eigen3 $< -o $@
+	$(COMPILE) $(NATIVE) -w -isystem /usr/include/eigen3 $< -o $@
 
 $(OUT)/limit: bench/peers/limit.cpp
 	$(COMPILE) $(NATIVE) $< -o $@
