@@ -1,21 +1,24 @@
-// All of wick: tensors, modules, layers, tracing, compiling, running and loading weights.
+// All of wick: tensors, modules, layers, tracing, compiling, running, training and loading weights.
 #pragma once
 
-#include <wick/autograd/autograd.hpp>
-#include <wick/autograd/optim.hpp>
-#include <wick/eager/eager.hpp>
-#include <wick/eager/wrap.hpp>
-#include <wick/io/io.hpp>
-#include <wick/jit/jit.hpp>
+// Lower layers come first, so that a compile error lists few includes.
+// clang-format off
 #include <wick/module/module.hpp>
-#include <wick/nn/nn.hpp>
-#include <wick/runtime.hpp>
-#include <wick/script/script.hpp>
 #include <wick/tensor/numpy.hpp>
-#include <wick/toolkit/toolkit.hpp>
 #include <wick/trace/calls.hpp>
 #include <wick/trace/control.hpp>
 #include <wick/trace/generated.hpp>
 #include <wick/trace/leaves.hpp>
 #include <wick/trace/static_trace.hpp>
 #include <wick/trace/trace.hpp>
+#include <wick/eager/eager.hpp>
+#include <wick/eager/wrap.hpp>
+#include <wick/io/io.hpp>
+#include <wick/nn/nn.hpp>
+#include <wick/runtime.hpp>
+#include <wick/script/script.hpp>
+#include <wick/autograd/autograd.hpp>
+#include <wick/autograd/optim.hpp>
+#include <wick/jit/jit.hpp>
+#include <wick/toolkit/toolkit.hpp>
+// clang-format on
