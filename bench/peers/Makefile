@@ -29,6 +29,6 @@ $(OUT)/eigen: bench/peers/eigen.cpp
 	$(COMPILE) $(NATIVE) -w -isystem /usr/include/eigen3 $< -o $@
 
 $(OUT)/limit: bench/peers/limit.cpp
-	$(COMPILE) $(NATIVE) $< -o $@
+	$(COMPILE) $(NATIVE) -Iinclude $< -o $@
 
 -include $(wildcard $(OUT)/*.d)

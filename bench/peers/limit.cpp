@@ -3,30 +3,27 @@
 // Its first line is the operations that a call does, or the bytes that it reads from memory.
 #include <cctype>
 
+#include <wick/core/storage.hpp>
+
 #include "../peak.hpp"
 #include "worker.hpp"
 
 namespace {
 
-/// One stream would leave the prefetchers half idle.
+/// One stream would leave the prefetchers half idle, and small pages would stop them at every 4 KB.
 void read_memory(std::size_t bytes) {
   using Line = float __attribute__((vector_size(64)));
-  struct alignas(64) Aligned {
-    Line line;
-  };
-  constexpr std::size_t streams = 8;
-  constexpr std::size_t ahead = 16;
+  constexpr std::size_t streams = 12;
   const std::size_t length = bytes / sizeof(Line) / streams | 1;
-  const std::vector<Aligned> memory(streams * length + ahead, {Line{} + 1});
+  const auto storage = wick::detail::Storage::allocate(streams * length * sizeof(Line));
+  if (!storage) throw std::bad_alloc{};
+  auto* const memory = reinterpret_cast<Line*>(storage->data());
+  for (std::size_t at = 0; at < streams * length; ++at) memory[at] = Line{} + 1;
   float result = 0;
   auto read = [&] {
     Line sum{};
-    for (std::size_t at = 0; at < length; ++at) {
-      for (std::size_t stream = 0; stream < streams; ++stream) {
-        __builtin_prefetch(&memory[stream * length + at + ahead], 0, 2);
-        sum += memory[stream * length + at].line;
-      }
-    }
+    for (std::size_t at = 0; at < length; ++at)
+      for (std::size_t stream = 0; stream < streams; ++stream) sum += memory[stream * length + at];
     for (int lane = 0; lane < 16; ++lane) result += sum[lane];
     return std::span<const float>{&result, 1};
   };

@@ -14,30 +14,19 @@ namespace wick::detail {
 
 WICK_DECL void run_fusion_passes(Graph& graph, const PassContext& context) {
   // A pass leaves what it does to weights as ordinary nodes. Folding them here lets a recipe repeat that for others.
-  [[maybe_unused]] const auto run = [&](bool (*pass)(Graph&, const PassContext&)) {
+  const auto run = [&](bool (*pass)(Graph&, const PassContext&)) {
     if (!pass(graph, context)) return;
     graph.check();
     remove_dead_code(graph);
     if (fold_constants(graph, context)) remove_dead_code(graph);
   };
-  // recurrent cells
   run(fuse_cell_gates);
   run(fuse_whole_cells);
-
-  // attention
   run(fuse_attention);
-
-  // two-dimensional convolutions
   run(choose_channels_last);
   run(fuse_expanded_depthwise);
-
-  // one-dimensional convolutions
   run(fuse_conv1d);
-
-  // linear layers
   run(fuse_linear_layers);
-
-  // pointwise chains
   run(fuse_pointwise_chains);
 }
 
