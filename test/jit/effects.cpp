@@ -1,8 +1,8 @@
 // What `forward` does beside computing, under `jit`: outside values, trace-time code, printing and checks.
 #include <regex>
 
-#include <support/checks.hpp>
-#include <support/logging.hpp>
+#include "support/checks.hpp"
+#include "support/logging.hpp"
 
 namespace {
 

@@ -1,6 +1,6 @@
 // Printing, log sinks and checks: eagerly, in graphs and from bytecode.
-#include <support/checks.hpp>
-#include <support/logging.hpp>
+#include "support/checks.hpp"
+#include "support/logging.hpp"
 
 namespace {
 

@@ -3,8 +3,9 @@
 
 #include <cstdio>
 
-#include <support/checks.hpp>
 #include <unistd.h>
+
+#include "support/checks.hpp"
 
 namespace wick::test {
 

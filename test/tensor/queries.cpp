@@ -1,5 +1,5 @@
 // The constant queries, members by name, and NumPy's spellings.
-#include <support/checks.hpp>
+#include "support/checks.hpp"
 
 namespace {
 

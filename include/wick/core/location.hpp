@@ -17,7 +17,7 @@ struct Location {
     const std::string_view path = file;
     std::size_t start = path.size();
     while (start > 0 && path[start - 1] != '/' && path[start - 1] != '\\') --start;
-    return path.substr(start);
+    return {file + start, path.size() - start};
   }
 
   /// True for a known line outside wick's own headers. Those are told by their last folders, since two files of one

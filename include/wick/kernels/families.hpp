@@ -3,6 +3,7 @@
 
 // Every header from outside the layer comes before the pragmas, which must not reach the C library's declarations.
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>

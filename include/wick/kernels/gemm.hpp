@@ -111,7 +111,7 @@ WICK_INLINE Rows<T> corner(Rows<T> matrix, i64 row, i64 column) {
 }
 
 /// Some of a product's result. Its right operand is left as it is.
-inline Product block_of(const Product& whole, i64 row, i64 rows, i64 column, i64 columns) {
+[[gnu::noinline]] inline Product block_of(const Product& whole, i64 row, i64 rows, i64 column, i64 columns) {
   return {rows,
           whole.depth,
           columns,
@@ -124,10 +124,33 @@ inline Product block_of(const Product& whole, i64 row, i64 rows, i64 column, i64
           whole.bounds};
 }
 
+/// Any source, borrowed, so that one copy of `gemm` serves them all.
+class AnySource {
+ public:
+  template <class Source>
+  AnySource(const Source& source) : source_{&source}, supply_{supply<Source>} {}
+
+  /// Gives `part` its right operand, and tells it what follows if the source knows.
+  void operator()(const Simd& simd, const Product& whole, const Panel& panel, Product& part) const {
+    supply_(source_, simd, whole, panel, part);
+  }
+
+ private:
+  template <class Source>
+  static void supply(const void* erased, const Simd& simd, const Product& whole, const Panel& panel, Product& part) {
+    const Source& source = *static_cast<const Source*>(erased);
+    part.b = source(simd, panel);
+    if constexpr (requires { source.after(simd, whole, panel); }) part.upcoming = source.after(simd, whole, panel);
+  }
+
+  const void* source_;
+  void (*supply_)(const void*, const Simd&, const Product&, const Panel&, Product&);
+};
+
 /// Computes a product of some depth, whose right operand comes from `source` and not from `whole.b`. A source that
 /// builds its panels may be asked for a `width` of fewer vectors. Each finished block goes through `activation`.
-template <class Source>
-void gemm(const Simd& simd, const Product& whole, const Source& source, i64 width = 0, UnaryRow activation = nullptr) {
+[[gnu::noinline]] inline void gemm(const Simd& simd, const Product& whole, AnySource source, i64 width = 0,
+                                   UnaryRow activation = nullptr) {
   if (width == 0) width = simd.panel_width;
   const i64 depth =
       whole.depth <= block_depth ? whole.depth : ceil_divide(whole.depth, ceil_divide(whole.depth, block_depth));
@@ -139,9 +162,7 @@ void gemm(const Simd& simd, const Product& whole, const Source& source, i64 widt
             block_of(whole, row, lesser(block_rows, whole.rows - row), column, lesser(width, whole.columns - column));
         part.depth = lesser(depth, whole.depth - step);
         part.a.data += step;
-        const Panel panel{step, part.depth, column, part.columns};
-        part.b = source(simd, panel);
-        if constexpr (requires { source.after(simd, whole, panel); }) part.upcoming = source.after(simd, whole, panel);
+        source(simd, whole, {step, part.depth, column, part.columns}, part);
         if (step > 0) {
           part.addend = {part.c.data, part.c.stride};
           part.row_bias = nullptr;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 
 #include <wick/kernels/coefficients.hpp>
 #include <wick/kernels/copy.hpp>
@@ -111,8 +112,10 @@ WICK_COLD inline int ask_cpu() {
 /// The position in `instruction_set_names` of the best that this CPU runs. It runs all those before too.
 inline int best_instruction_set() {
 #ifdef __x86_64__
-  static const int best = ask_cpu();
-  return best;
+  // Asking is slow in a virtual machine. Threads that race here get one answer, and so need no lock.
+  static constinit std::atomic<int> best = 0;
+  if (best.load(std::memory_order_relaxed) == 0) best.store(ask_cpu(), std::memory_order_relaxed);
+  return best.load(std::memory_order_relaxed);
 #else
   return 0;
 #endif

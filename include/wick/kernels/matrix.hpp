@@ -60,7 +60,7 @@ WICK_INLINE Product first_product(const Task& task) {
 }
 
 /// Computes the block of the task's product that starts at `column`, which is the start of a panel.
-inline void multiply_block(const Task& task, Product block, i64 column, void* scratch) {
+[[gnu::noinline]] inline void multiply_block(const Task& task, Product block, i64 column, void* scratch) {
   // Up to this many rows or columns, dot products cost less than transposing the weight.
   constexpr i64 few = 8;
   const Simd& simd = *task.simd;
@@ -83,7 +83,7 @@ inline void multiply_block(const Task& task, Product block, i64 column, void* sc
 }
 
 /// Gives each thread a band of columns, so that no weight is fetched twice, unless there are too few to go round.
-inline void share_product(const Task& task, const Product& whole, i64 threads) {
+[[gnu::noinline]] inline void share_product(const Task& task, const Product& whole, i64 threads) {
   const i64 width = task.simd->panel_width;
   const i64 panels = ceil_divide(whole.columns, width);
   const bool by_columns = panels % threads == 0 || panels > 4 * threads || whole.rows < threads * tile_rows;
@@ -127,14 +127,14 @@ inline bool run_batched_product(const Task& task) {
   return true;
 }
 
-inline MatrixPlan plan_single_product(const Task& task, bool transposed, const Epilogue& epilogue = {}) {
+WICK_COLD inline MatrixPlan plan_single_product(const Task& task, bool transposed, const Epilogue& epilogue = {}) {
   const Shape& a = task.shape(0);
   const Shape& result = task.output_shape();
   return {a.numel(0, a.rank - 1), a[a.rank - 1], result[result.rank - 1], transposed, epilogue};
 }
 
 /// For an f32 product of some depth, whose `MatrixPlan` is made.
-inline Run choose_single_product(const Task& task) {
+WICK_COLD inline Run choose_single_product(const Task& task) {
   static_assert(sizeof(RowPlan) <= sizeof(MatrixPlan));
   const auto& plan = task.get_plan<MatrixPlan>();
   const Run row = plan_row_product(task, plan.rows, plan.depth, plan.columns, plan.epilogue);
@@ -160,7 +160,7 @@ Run prepare_matrix(const Task& task) {
   });
 }
 
-inline Needs measure_product(const Task& task, bool transposed) {
+WICK_COLD inline Needs measure_product(const Task& task, bool transposed) {
   const Shape& b = task.shape(1);
   if (task.type(1).dtype != DType::f32 || b.numel() == 0) return {};
   const i64 depth = b[b.rank - (transposed ? 1 : 2)];
@@ -176,13 +176,13 @@ Needs measure_matrix(const Task& task) {
   return measure_product(task, Transposed);
 }
 
-inline void pack_linear(const Task& task, void* packed) {
+WICK_COLD inline void pack_linear(const Task& task, void* packed) {
   const Shape& weight = task.shape(1);
   PackedSource::pack<TransposedSource>(*task.simd, {task.input<float>(1), weight[1]}, weight[1], weight[0], packed);
   flag_finite_weights(task, weight[1], weight[0], packed);
 }
 
-inline void pack_matmul(const Task& task, void* packed) {
+WICK_COLD inline void pack_matmul(const Task& task, void* packed) {
   const Shape& b = task.shape(1);
   PackedSource::pack<PlainSource>(*task.simd, {task.input<float>(1), b[1]}, b[0], b[1], packed);
   flag_finite_weights(task, b[0], b[1], packed);

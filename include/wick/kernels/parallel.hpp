@@ -12,6 +12,12 @@ WICK_INLINE i64 threads_for(const Task& task, i64 multiply_adds) {
   return task.team ? clamp(multiply_adds / least_share, 1, task.team->size) : 1;
 }
 
+[[gnu::noinline]] inline void run_parts(const Task& task, i64 threads, i64 parts, Team::Work work,
+                                        const void* closure) {
+  if (threads > 1 && parts > 1) return task.team->run(task, lesser(threads, parts), parts, work, closure);
+  for (i64 part = 0; part < parts; ++part) work(closure, part, task.thread_scratch);
+}
+
 /// Calls `work(part, scratch)` for each part from 0 up to `parts`, on up to `threads` threads and in no fixed order.
 /// `scratch` is `Needs::thread_scratch` bytes that no other call uses meanwhile. `work` cannot fail.
 template <class Work>
@@ -19,9 +25,7 @@ void for_each_part(const Task& task, i64 threads, i64 parts, const Work& work) {
   const Team::Work erased = [](const void* closure, i64 part, void* scratch) {
     (*static_cast<const Work*>(closure))(part, scratch);
   };
-  if (threads > 1 && parts > 1) task.team->run(task, lesser(threads, parts), parts, erased, &work);
-  else
-    for (i64 part = 0; part < parts; ++part) erased(&work, part, task.thread_scratch);
+  run_parts(task, threads, parts, erased, &work);
 }
 
 /// Where part number `part` of `parts` starts, when `count` items are cut as evenly as whole groups of `unit` allow.

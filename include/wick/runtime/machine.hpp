@@ -12,7 +12,7 @@
 namespace wick::detail::runtime {
 
 /// Copies a caller's elements. Any byte but 0 is a true bool there, and kernels rely on it being 1.
-inline void copy_in(void* destination, const View& source) {
+[[gnu::noinline]] inline void copy_in(void* destination, const View& source) {
   const std::size_t bytes = static_cast<std::size_t>(source.shape().numel()) * size_of(source.dtype());
   if (bytes == 0) return;
   std::memmove(destination, source.data(), bytes);
@@ -283,7 +283,7 @@ class Machine {
     StepCall(Machine& machine, const LinkedStep& step) : machine_{machine}, step_{step} {}
 
     const Type& declared(std::size_t result) const override { return *place(result).declared; }
-    bool give(std::size_t result, const View& value) override {
+    [[gnu::cold]] bool give(std::size_t result, const View& value) override {
       if (!machine_.set_type(place(result), {value.dtype(), value.shape()})) return false;
       copy_in(machine_.address(place(result)), value);
       return true;
@@ -313,7 +313,7 @@ class Machine {
 
   [[gnu::cold]] Status deliver_lines() { return withholds_lines ? Status{} : take_lines()->deliver(); }
 
-  [[gnu::noinline]] bool call_host(const Step& step) {
+  WICK_COLD bool call_host(const Step& step) {
     // The host may print too, and must not overtake.
     if (lines_) [[unlikely]] {
       if (const Status delivered = deliver_lines(); !delivered) return step.task.fail(delivered.message());

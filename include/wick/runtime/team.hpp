@@ -32,7 +32,7 @@ class ExecutorTeam : public Team {
     batch.team.executor_->run(static_cast<int>(threads), {do_share, &batch});
   }
 
-  static void do_share(void* closure, int share) noexcept {
+  [[gnu::noinline]] static void do_share(void* closure, int share) noexcept {
     Batch& batch = *static_cast<Batch*>(closure);
     const FlushDenormals flushing;
     void* scratch = share == 0 ? batch.task.thread_scratch

@@ -33,7 +33,7 @@ class ThreadPool final : public Executor {
 
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
-  ~ThreadPool() override {
+  [[gnu::cold]] ~ThreadPool() override {
     unclaimed_ = stopping;
     wake();
     for (const pthread_t worker : workers_) pthread_join(worker, nullptr);

@@ -56,7 +56,7 @@ inline UnaryRow activation_row(const Simd& simd, ops::Activation which) {
   }
 }
 
-inline Epilogue epilogue_of(const Task& task) {
+[[gnu::noinline]] inline Epilogue epilogue_of(const Task& task) {
   return {{static_cast<float>(task.real(1)), static_cast<float>(task.real(2))},
           activation_row(*task.simd, static_cast<ops::Activation>(task.attributes[0]))};
 }

@@ -4,6 +4,9 @@
 /// With `tile_rows`, this fills three quarters of the registers with sums.
 inline constexpr int tile_vectors = registers / 8;
 
+/// Each shape of tile is a kilobyte of code, which the routines that serve only old or small CPUs do without.
+inline constexpr bool has_many_tiles = WICK_X86_BITS != 0;
+
 /// Adds one step of depth to the sums.
 template <int Height, int Width>
 WICK_INLINE void add_outer_product(Vector (&sums)[Height][Width], const float* a, i64 a_stride, const float* b) {
@@ -30,7 +33,7 @@ WICK_INLINE void add_whole_vectors(Vector (&sums)[Height][Width], Rows<const flo
 
 /// Finishes the last vector of some rows, which starts at `column` and is the only one that can be partial. A copy of
 /// these branches for each row would be most of a tile's code.
-WICK_INLINE void store_ends(const Product& product, i64 first, i64 column, const Vector* ends, int count) {
+[[gnu::noinline]] inline void store_ends(const Product& product, i64 first, i64 column, const Vector* ends, int count) {
   const i64 rest = product.columns - column;
 #pragma GCC unroll 1
   for (i64 row = first; row < first + count; ++row) {
@@ -73,9 +76,9 @@ inline constexpr int fetching_rows = 4;
 /// Computes `Height` rows from `first` on, of `Width` vectors each. A tall tile also asks for the cache line at `ahead`
 /// in each step, and moves that on by `pace` bytes.
 template <int Height, int Width>
-[[gnu::noinline]] void multiply_tile(const Product& product, i64 first, const char* ahead = nullptr, i64 pace = 0) {
+[[gnu::noinline]] void multiply_tile(const Product& product, i64 first, const char* ahead, i64 pace) {
   // A small tile has too few sums to hide the latency of an addition, so it keeps several sets that take turns.
-  constexpr int sets = Height * Width <= 2 ? 4 : Height * Width <= 4 ? 2 : 1;
+  constexpr int sets = !has_many_tiles ? 1 : Height * Width <= 2 ? 4 : Height * Width <= 4 ? 2 : 1;
   Vector sums[sets][Height][Width];
 #pragma GCC unroll 8
   for (int row = 0; row < Height; ++row) {
@@ -89,7 +92,7 @@ template <int Height, int Width>
   const i64 depth = product.depth;
   i64 step = 0;
   for (; step + sets <= depth; step += sets) {
-    if constexpr (Height >= fetching_rows) {
+    if constexpr (has_many_tiles && Height >= fetching_rows) {
       constexpr int second_level = 2;
       __builtin_prefetch(ahead, 0, second_level);
       ahead += pace;
@@ -131,26 +134,36 @@ WICK_INLINE const char* next_share(Fetcher& fetcher) {
   return fetcher.start - move;
 }
 
-template <int Width>
-WICK_INLINE void multiply_tiles(const Product& product) {
+using Tile = void (*)(const Product& product, i64 first, const char* ahead, i64 pace);
+
+/// The tile of this height that is as wide as the product.
+template <int Height, int Width = tile_vectors>
+WICK_INLINE Tile tile_for(const Product& product) {
   if constexpr (Width > 1)
-    if (product.columns <= (Width - 1) * lanes) return multiply_tiles<Width - 1>(product);
-  const i64 rows = product.rows;
-  if (rows == 1) return multiply_tile<1, Width>(product, 0);
-  i64 row = 0;
-  for (Fetcher fetcher = fetcher_of(product); rows - row >= fetching_rows;) {
-    // Eight rows are better cut into four and four than into six and two.
-    const bool is_full = rows - row >= tile_rows && rows - row != 8;
-    const char* ahead = next_share(fetcher);
-    if (is_full) multiply_tile<tile_rows, Width>(product, row, ahead, fetcher.pace);
-    else multiply_tile<4, Width>(product, row, ahead, fetcher.pace);
-    row += is_full ? tile_rows : 4;
-  }
-  for (; rows - row >= 2; row += 2) multiply_tile<2, Width>(product, row);
-  if (row < rows) multiply_tile<1, Width>(product, row);
+    if (product.columns <= (Width - 1) * lanes) return tile_for<Height, Width - 1>(product);
+  return multiply_tile<Height, Width>;
 }
 
-inline void multiply_panel(const Product& product) { multiply_tiles<tile_vectors>(product); }
+inline void multiply_panel(const Product& product) {
+  const i64 rows = product.rows;
+  i64 row = 0;
+  if constexpr (has_many_tiles) {
+    for (Fetcher fetcher = fetcher_of(product); rows - row >= fetching_rows;) {
+      // Eight rows are better cut into four and four than into six and two.
+      const bool is_full = rows - row >= tile_rows && rows - row != 8;
+      const Tile tile = is_full ? tile_for<tile_rows>(product) : tile_for<4>(product);
+      tile(product, row, next_share(fetcher), fetcher.pace);
+      row += is_full ? tile_rows : 4;
+    }
+    if (rows - row >= 2 && product.columns > (tile_vectors - 1) * lanes) {
+      multiply_tile<2, tile_vectors>(product, row, nullptr, 0);
+      row += 2;
+    }
+  } else {
+    for (; rows - row >= tile_rows; row += tile_rows) tile_for<tile_rows>(product)(product, row, nullptr, 0);
+  }
+  for (; row < rows; ++row) tile_for<1>(product)(product, row, nullptr, 0);
+}
 
 /// Adds one vector of depth, whole or of `count` lanes, to the dot products of `Height` rows with four others.
 template <bool Whole, int Height>
@@ -181,10 +194,10 @@ WICK_INLINE void dot_tile(Rows<const float> few, const float* const (&four)[4], 
 
 /// The dot products of some of `count` rows with four others. Returns how many rows it took.
 inline i64 dot_rows(Rows<const float> few, i64 count, const float* const (&four)[4], i64 depth, Quad* results) {
-  const i64 height = count >= 4 && registers > 16 ? 4 : lesser(count, 2);
+  constexpr int most = registers / 8;
+  const i64 height = has_many_tiles && count >= most ? most : 1;
   if (height == 1) dot_tile<1>(few, four, depth, results);
-  else if (height == 2) dot_tile<2>(few, four, depth, results);
-  else if constexpr (registers > 16) dot_tile<4>(few, four, depth, results);
+  else if constexpr (has_many_tiles) dot_tile<most>(few, four, depth, results);
   return height;
 }
 

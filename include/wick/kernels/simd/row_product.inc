@@ -22,7 +22,7 @@ WICK_INLINE std::uint64_t nonzero_bits(const float* x, i64 count) {
 /// single vector may be partial. A narrow block keeps several sets of sums, which take turns.
 template <int Width>
 WICK_INLINE void multiply_row_block(const Task& task, i64 column, const float* weights, i64 stride) {
-  constexpr int sets = Width == 1 ? 4 : row_sums / Width;
+  constexpr int sets = !has_many_tiles ? 1 : Width == 1 ? 4 : row_sums / Width;
   const auto& plan = task.get_plan<RowPlan>();
   const float* x = task.input<float>(0);
   const i64 depth = plan.depth;
@@ -75,8 +75,9 @@ inline bool multiply_packed_row(const Task& task) {
   const auto* panels = static_cast<const float*>(task.packed);
   const i64 columns = plan.columns;
   i64 column = 0;
-  for (; column + row_sums * lanes <= columns; column += row_sums * lanes)
-    multiply_row_block<row_sums>(task, column, panels + column * plan.depth, width);
+  if constexpr (has_many_tiles)
+    for (; column + row_sums * lanes <= columns; column += row_sums * lanes)
+      multiply_row_block<row_sums>(task, column, panels + column * plan.depth, width);
   for (; column + width <= columns; column += width)
     multiply_row_block<tile_vectors>(task, column, panels + column * plan.depth, width);
   for (i64 at = 0; column + at < columns; at += lanes)
