@@ -22,9 +22,13 @@ wick_dep = declare_dependency(
 )
 
 # Compile-once: kernels, runtime and loaders come from one library, which is optimised in a debug build too.
+parts = []
+foreach part : ['kernels', 'compiler', 'tools', 'runtime', 'io']
+  parts += configure_file(output: part + '.cpp', command: ['echo', f'#include <wick/src/@part@.hpp>'], capture: true)
+endforeach
 wick_library = static_library(
   'wick',
-  configure_file(output: 'wick.cpp', command: ['echo', '#include <wick/src.hpp>'], capture: true),
+  parts,
   cpp_args: '-DWICK_SEPARATE_COMPILATION',
   dependencies: wick_dep,
   override_options: ['optimization=2'],

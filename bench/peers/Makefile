@@ -9,18 +9,20 @@ COMPILE = $(CXX) -std=c++20 -MMD -MP
 
 all: $(addprefix $(OUT)/,wick start_wick onnxruntime start_onnxruntime eigen limit)
 
-$(OUT)/library.o: include/wick/src.hpp
+LIBRARY = $(patsubst %,$(OUT)/library_%.o,kernels runtime compiler io)
+
+$(OUT)/library_%.o: include/wick/src/%.hpp
 	$(COMPILE) $(WICK) -include $< -c -xc++ /dev/null -o $@
 
 $(OUT)/wick.o: bench/peers/wick.cpp
 	$(COMPILE) $(WICK) -c $< -o $@
 
-$(OUT)/wick: $(OUT)/library.o $(OUT)/wick.o
+$(OUT)/wick: $(LIBRARY) $(OUT)/wick.o
 	$(CXX) $^ -pthread -o $@
 
-# The whole runtime, with every operator. Sharing the library's object saves compiling it twice.
-$(OUT)/start_wick: bench/peers/start_wick.cpp $(OUT)/library.o
-	$(COMPILE) $(WICK) $< $(OUT)/library.o -pthread -o $@
+# The whole runtime, with every operator. Sharing the library's objects saves compiling it twice.
+$(OUT)/start_wick: bench/peers/start_wick.cpp $(OUT)/library_kernels.o $(OUT)/library_runtime.o
+	$(COMPILE) $(WICK) $< $(filter %.o,$^) -pthread -o $@
 
 $(OUT)/onnxruntime $(OUT)/start_onnxruntime: $(OUT)/%: bench/peers/%.cpp
 	$(COMPILE) $(ONNXRUNTIME) $< -L$(PEERS)/lib -Wl,-rpath,$(PEERS)/lib -lonnxruntime -o $@

@@ -1,0 +1,22 @@
+// A part of <wick/src.hpp>: gradients, `jit`, the graph toolkit and the graph writers.
+#pragma once
+
+#include <wick/src/require_switch.hpp>
+
+#include <wick/autograd/function.ipp>
+#include <wick/autograd/function_context.ipp>
+#include <wick/autograd/grad.ipp>
+#include <wick/autograd/graph.ipp>
+#include <wick/autograd/optim.ipp>
+#include <wick/autograd/rule.ipp>
+#include <wick/autograd/rules/table.ipp>
+#include <wick/graph/to_cpp.ipp>
+#include <wick/graph/to_dot.ipp>
+#include <wick/jit/cache.ipp>
+#include <wick/jit/capture.ipp>
+#include <wick/jit/comptime.ipp>
+#include <wick/jit/explanation.ipp>
+#include <wick/jit/observation.ipp>
+#include <wick/toolkit/insertion.ipp>
+#include <wick/toolkit/interpreter.ipp>
+#include <wick/toolkit/replace_pattern.ipp>
