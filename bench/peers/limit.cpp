@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include <wick/core/storage.hpp>
+#include <wick/kernels/cpu.hpp>
 
 #include "../peak.hpp"
 #include "worker.hpp"
@@ -13,7 +14,7 @@ namespace {
 /// One stream would leave the prefetchers half idle, and small pages would stop them at every 4 KB.
 void read_memory(std::size_t bytes) {
   using Line = float __attribute__((vector_size(64)));
-  constexpr std::size_t streams = 12;
+  const std::size_t streams = wick::detail::kernels::this_cpu().streams;
   const std::size_t length = bytes / sizeof(Line) / streams | 1;
   const auto storage = wick::detail::Storage::allocate(streams * length * sizeof(Line));
   if (!storage) throw std::bad_alloc{};

@@ -56,7 +56,7 @@ TEST_CASE("the instruction set is the one that the compiler's own test of the CP
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   const bool avx512 =
       __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  CHECK(detail::kernels::best_instruction_set() == (!avx2 ? 1 : avx512 ? 3 : 2));
+  CHECK(detail::kernels::this_cpu().instruction_set == (!avx2 ? 1 : avx512 ? 3 : 2));
 }
 #endif
 

@@ -5,10 +5,10 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 
 #include <wick/kernels/coefficients.hpp>
 #include <wick/kernels/copy.hpp>
+#include <wick/kernels/cpu.hpp>
 #include <wick/kernels/fused/winograd_layer.hpp>
 #include <wick/kernels/signal.hpp>
 #include <wick/kernels/simd.hpp>
@@ -83,42 +83,5 @@ WICK_HIDDEN inline constexpr const Simd* built_routines[] = {
     &avx512::routines,
 #endif
 };
-
-#ifdef __x86_64__
-/// `__builtin_cpu_supports` would do, but it links in 5 KB that tell every model of CPU from every other.
-WICK_COLD inline int ask_cpu() {
-  const auto cpuid = [](unsigned leaf) {
-    std::array<unsigned, 4> words{};
-    asm volatile("cpuid" : "=a"(words[0]), "=b"(words[1]), "=c"(words[2]), "=d"(words[3]) : "a"(leaf), "c"(0));
-    return words;
-  };
-  const auto has = [](unsigned word, unsigned bits) { return (word & bits) == bits; };
-  constexpr unsigned fma_osxsave_avx_f16c = 1U << 12 | 1U << 27 | 1U << 28 | 1U << 29;
-  if (cpuid(0)[0] < 7 || !has(cpuid(1)[2], fma_osxsave_avx_f16c)) return 1;
-
-  // The system must save the wider registers too.
-  unsigned saved = 0;
-  asm volatile("xgetbv" : "=a"(saved) : "c"(0) : "edx");
-  constexpr unsigned ymm = 0x06;
-  constexpr unsigned zmm = 0xe0;
-  constexpr unsigned avx2 = 1U << 5;
-  constexpr unsigned avx512_f_dq_vl = 1U << 16 | 1U << 17 | 1U << 31;
-  const unsigned features = cpuid(7)[1];
-  if (!has(saved, ymm) || !has(features, avx2)) return 1;
-  return has(saved, zmm) && has(features, avx512_f_dq_vl) ? 3 : 2;
-}
-#endif
-
-/// The position in `instruction_set_names` of the best that this CPU runs. It runs all those before too.
-inline int best_instruction_set() {
-#ifdef __x86_64__
-  // Asking is slow in a virtual machine. Threads that race here get one answer, and so need no lock.
-  static constinit std::atomic<int> best = 0;
-  if (best.load(std::memory_order_relaxed) == 0) best.store(ask_cpu(), std::memory_order_relaxed);
-  return best.load(std::memory_order_relaxed);
-#else
-  return 0;
-#endif
-}
 
 }  // namespace wick::detail::kernels

@@ -1,9 +1,10 @@
 // A linear layer on one row, with packed weights that are too many for the second-level cache.
 //
 // It goes as fast as one core can fetch. The hardware prefetcher runs only a little ahead on each stream of addresses,
-// so a dozen streams keep more fetches in flight than one does. Software prefetches only take their places.
+// so several streams keep more fetches in flight than one does. The result is the same for any number of them.
 #pragma once
 
+#include <wick/kernels/cpu.hpp>
 #include <wick/kernels/gemm.hpp>
 
 namespace wick::detail::kernels {
@@ -13,10 +14,9 @@ constexpr bool is_worth_streaming(i64 rows, i64 depth, i64 columns) {
 }
 
 inline void multiply_streaming(const Simd& simd, const Product& whole, const PackedSource& source) {
-  constexpr i64 most_streams = 12;
   const i64 width = simd.panel_width;
   const i64 panels = whole.columns / width;
-  const i64 apart = ceil_divide(panels, most_streams);
+  const i64 apart = ceil_divide(panels, this_cpu().streams);
   const float one = 1;
   alignas(alignment) float sums[most_streams * widest_panel];
   for (i64 first = 0; first < apart; ++first) {

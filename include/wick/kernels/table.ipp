@@ -13,7 +13,7 @@ WICK_DECL const Kernel& kernel_of(Op op) { return *whole_catalogue().operators[s
 WICK_DECL const Simd& portable_simd() { return *whole_catalogue().instruction_sets[0]; }
 
 WICK_DECL Result<const Simd*> choose_simd(const Catalogue& catalogue) {
-  int best = best_instruction_set();
+  int best = this_cpu().instruction_set;
   const char* asked = std::getenv("WICK_ISA");  // NOLINT(concurrency-mt-unsafe): wick never writes the environment.
   if (asked != nullptr && asked[0] != 0) {
     int cap = 0;

@@ -1,0 +1,63 @@
+// What kernels need to know of the CPU that runs them.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include <wick/core/config.hpp>
+
+namespace wick::detail::kernels {
+
+struct alignas(2) Cpu {
+  /// The position in `instruction_set_names` of the best that it runs. It runs all those before too.
+  std::uint8_t instruction_set = 0;
+  /// How many streams of addresses it takes to fetch from memory at full speed.
+  std::uint8_t streams = 4;
+};
+
+inline constexpr int most_streams = 12;
+
+#ifdef __x86_64__
+inline std::array<unsigned, 4> cpuid(unsigned leaf) {
+  std::array<unsigned, 4> words{};
+  asm volatile("cpuid" : "=a"(words[0]), "=b"(words[1]), "=c"(words[2]), "=d"(words[3]) : "a"(leaf), "c"(0));
+  return words;
+}
+
+/// `__builtin_cpu_supports` would do, but it links in 5 KB that tell every model of CPU from every other.
+WICK_COLD inline Cpu ask_cpu() {
+  const auto has = [](unsigned word, unsigned bits) { return (word & bits) == bits; };
+  const std::array<unsigned, 4> identity = cpuid(0);
+  Cpu cpu{.instruction_set = 1};
+  // Ice Lake needs a dozen streams, with which Zen 4 loses a third of its bandwidth.
+  constexpr unsigned intel = 0x756e6547;
+  if (identity[1] == intel) cpu.streams = most_streams;
+
+  constexpr unsigned fma_osxsave_avx_f16c = 1U << 12 | 1U << 27 | 1U << 28 | 1U << 29;
+  if (identity[0] < 7 || !has(cpuid(1)[2], fma_osxsave_avx_f16c)) return cpu;
+
+  // The system must save the wider registers too.
+  unsigned saved = 0;
+  asm volatile("xgetbv" : "=a"(saved) : "c"(0) : "edx");
+  constexpr unsigned ymm = 0x06;
+  constexpr unsigned zmm = 0xe0;
+  constexpr unsigned avx2 = 1U << 5;
+  constexpr unsigned avx512_f_dq_vl = 1U << 16 | 1U << 17 | 1U << 31;
+  const unsigned features = cpuid(7)[1];
+  if (has(saved, ymm) && has(features, avx2))
+    cpu.instruction_set = has(saved, zmm) && has(features, avx512_f_dq_vl) ? 3 : 2;
+  return cpu;
+}
+
+inline Cpu this_cpu() {
+  // Asking is slow in a virtual machine. Threads that race here get one answer, and so need no lock.
+  static constinit std::atomic<Cpu> known{Cpu{.streams = 0}};
+  if (known.load(std::memory_order_relaxed).streams == 0) known.store(ask_cpu(), std::memory_order_relaxed);
+  return known.load(std::memory_order_relaxed);
+}
+#else
+inline Cpu this_cpu() { return {}; }
+#endif
+
+}  // namespace wick::detail::kernels
