@@ -9,14 +9,23 @@
 
 namespace wick::detail::kernels {
 
+inline constexpr int most_streams = 12;
+
 struct alignas(2) Cpu {
   /// The position in `instruction_set_names` of the best that it runs. It runs all those before too.
   std::uint8_t instruction_set = 0;
   /// How many streams of addresses it takes to fetch from memory at full speed.
   std::uint8_t streams = 4;
+
+  /// Where many streams pay, a software prefetch only takes the place of one of the hardware's.
+  constexpr bool prefetches() const { return streams < most_streams; }
 };
 
-inline constexpr int most_streams = 12;
+/// Asks for a cache line to be brought to the second level. It need not exist.
+[[gnu::always_inline]] inline void prefetch(const void* start, std::int64_t bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer must not be moved beyond its array.
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::intptr_t>(start) + bytes), 0, 2);
+}
 
 #ifdef __x86_64__
 inline std::array<unsigned, 4> cpuid(unsigned leaf) {

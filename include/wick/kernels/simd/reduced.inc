@@ -103,6 +103,7 @@ void multiply_widened_tiles(const Product& product, const ReducedWeight& weight)
   const i64 depth = product.depth;
   const i64 whole = depth / lanes * lanes;
   const i64 apart = ceil_divide(product.columns, Width);
+  const bool prefetches = this_cpu().prefetches();
   for (i64 first = 0; first < apart; ++first) {
     const std::uint8_t* weights[Width];
 #pragma GCC unroll 8
@@ -117,8 +118,13 @@ void multiply_widened_tiles(const Product& product, const ReducedWeight& weight)
       for (int at = 0; at < Height * Width; ++at) sums[at / Width][at % Width] = Vector{};
       if (whole < depth)
         add_widened_dots<Stored, false>(sums, inputs, weights, weight.feature_scales, whole, depth - whole);
-      for (i64 at = 0; at < whole; at += lanes)
+      for (i64 at = 0; at < whole; at += lanes) {
+        if (prefetches && at * stored_size<Stored> % 64 == 0) {
+#pragma GCC unroll 8
+          for (int column = 0; column < Width; ++column) prefetch(weights[column], at * stored_size<Stored> + 768);
+        }
         add_widened_dots<Stored, true>(sums, inputs, weights, weight.feature_scales, at, lanes);
+      }
       Quad results[Height][Width / 4];
 #pragma GCC unroll 4
       for (int at = 0; at < Height * Width; at += 4) {
