@@ -28,7 +28,7 @@ class FakeRun {
   bool belongs_to(const Tracer& outer) const { return outer_.get() == outer.link.get(); }
 
   /// `constants` has a real tensor for each argument that is a plain number, which the fake may read.
-  Results call(Tracer& outer, const FakeClass& fake, const NativeObject& real, const NativeClass::Method& method,
+  Results call(Tracer& outer, const RegisteredFake& fake, const NativeObject& real, const CalledMethod& method,
                const Leaves& arguments, const Pool<Tensor>& constants) {
     if (!fake_) fake_ = fake.make(real, *tracer_);
     follow_branches(outer);

@@ -9,6 +9,13 @@
 #include <wick/trace/native_class.hpp>
 
 namespace wick {
+
+/// What a `FakeRegistry` says of a fake.
+struct FakeClass {
+  std::string_view type_name;        ///< In C++.
+  std::vector<std::string> methods;  ///< Those of the real class that it has.
+};
+
 namespace detail {
 
 class AnyFake : public Shared {
@@ -16,6 +23,11 @@ class AnyFake : public Shared {
   virtual Ref<AnyFake> copy() const = 0;
   /// Nothing if the method does not take those arguments.
   virtual std::optional<Leaves> invoke(std::string_view method, const Leaves& arguments) = 0;
+};
+
+struct RegisteredFake : FakeClass {
+  const ClassDescription* real;
+  Ref<AnyFake> (*make)(const NativeObject& real, Tracer& tracer);
 };
 
 template <class Fake, class Methods>
@@ -98,14 +110,6 @@ Ref<AnyFake> make_fake(const NativeObject& object, [[maybe_unused]] Tracer& trac
 
 }  // namespace detail
 
-/// A registered fake.
-struct FakeClass {
-  const NativeClass* real;
-  std::string_view type_name;        ///< In C++.
-  std::vector<std::string> methods;  ///< Those of the real class that it has.
-  detail::Ref<detail::AnyFake> (*make)(const detail::NativeObject& real, detail::Tracer& tracer);
-};
-
 /// The fake of each native class, by the class's name. Give it to `trace`, `script` or `compile`, after the specs.
 class FakeRegistry {
  public:
@@ -122,7 +126,9 @@ class FakeRegistry {
                   "the real class's 'flatten() const' gives");
     if constexpr (can_be_made) {
       using Methods = detail::mp::mp_filter_q<detail::IsOfferedBy<Fake>, typename C::wick_methods>;
-      FakeClass fake{&native_class<C>(), detail::unqualified_name<Fake>(), {}, &detail::make_fake<C, Fake, Methods>};
+      detail::RegisteredFake fake{{detail::unqualified_name<Fake>(), {}},
+                                  &detail::class_description<C>(),
+                                  &detail::make_fake<C, Fake, Methods>};
       detail::mp::mp_for_each<Methods>([&]<class Method>(Method) { fake.methods.emplace_back(Method::name.view()); });
       insert(std::move(fake));
     }
@@ -150,7 +156,7 @@ class FakeRegistry {
   void clear() { fakes_.clear(); }
 
  private:
-  void insert(FakeClass fake) {
+  void insert(detail::RegisteredFake fake) {
     const char* name = fake.real->name;
     if (const FakeClass* old = find(name))
       warnings_.warn(name, " already has the fake ", old->type_name, ", which ", fake.type_name, " replaces");
@@ -162,7 +168,7 @@ class FakeRegistry {
   }
 
   WarningSink warnings_;
-  std::map<std::string, FakeClass, std::less<>> fakes_;
+  std::map<std::string, detail::RegisteredFake, std::less<>> fakes_;
 };
 
 /// In a fake: a size from 0 to `bound` that only the real object will know, as in `zeros({unknown_size(64), 2})`.

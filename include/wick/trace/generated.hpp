@@ -7,12 +7,10 @@
 namespace wick {
 namespace primitive {
 
-/// The value of an operator's attribute: a number, a `DType` or a `Size`, which must outlive it.
-using Word = detail::Word;
-
 /// Applies the primitive `name`, with all its attributes in the order of a graph's listing, and gives its results.
+/// An attribute is a number, a `DType` or a `Size`.
 inline std::vector<Tensor> apply_many(std::string_view name, const std::vector<Tensor>& operands,
-                                      std::initializer_list<Word> attributes = {},
+                                      std::initializer_list<detail::Word> attributes = {},
                                       detail::Location where = detail::here()) {
   const std::optional<detail::Op> op = detail::find_operator(name);
   if (!op) detail::raise("there is no primitive named \"", name, '"');
@@ -28,7 +26,7 @@ inline std::vector<Tensor> apply_many(std::string_view name, const std::vector<T
 
 /// The same for a primitive that has one result.
 inline Tensor apply(std::string_view name, const std::vector<Tensor>& operands,
-                    std::initializer_list<Word> attributes = {}, detail::Location where = detail::here()) {
+                    std::initializer_list<detail::Word> attributes = {}, detail::Location where = detail::here()) {
   const std::vector<Tensor> results = apply_many(name, operands, attributes, where);
   if (results.size() != 1) detail::raise(name, ": has ", results.size(), " results, so call apply_many");
   return results[0];

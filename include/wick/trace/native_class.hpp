@@ -46,23 +46,32 @@ struct NativeClass {
   struct Method {
     const char* name;
     std::string schema;  ///< `last(int input) -> Tensor`
-    /// For each leaf of a result that is laid out like `result`, its type if it is a number. Nothing if there is no
-    /// such result.
-    std::optional<std::vector<std::optional<DType>>> (*number_types)(const detail::Leaves& result);
   };
 
   const char* name;
   std::string_view type_name;  ///< In C++.
-  std::uint64_t type_id;
   std::vector<Method> methods;
-
-  /// Whether they describe one C++ class. Each shared library has descriptions of its own.
-  friend bool operator==(const NativeClass& a, const NativeClass& b) {
-    return &a == &b || (a.type_id == b.type_id && (a.type_id & detail::ambiguous_name) == 0);
-  }
 };
 
 namespace detail {
+
+struct ClassDescription : NativeClass {
+  std::uint64_t type_id;
+
+  /// Whether they describe one C++ class. Each shared library has descriptions of its own.
+  friend bool operator==(const ClassDescription& a, const ClassDescription& b) {
+    return &a == &b || (a.type_id == b.type_id && (a.type_id & ambiguous_name) == 0);
+  }
+};
+
+/// The method that a call of a native object names.
+struct CalledMethod {
+  const char* name;
+  const std::string& schema;
+  /// For each leaf of a result that is laid out like `result`, its type if it is a number. Nothing if there is no such
+  /// result.
+  std::optional<std::vector<std::optional<DType>>> (*number_types)(const Leaves& result);
+};
 
 constexpr bool is_qualified_name(std::string_view name) {
   const std::size_t scope = name.find("::");
@@ -124,24 +133,18 @@ std::optional<std::vector<std::optional<DType>>> number_types_of(const Leaves& l
   return types;
 }
 
-}  // namespace detail
-
-template <detail::Native C>
-const NativeClass& native_class() {
-  static const NativeClass description = []<class... Methods>(detail::mp::mp_list<Methods...>) {
-    using detail::NativeMethod;
-    return NativeClass{
-        C::wick_class_name,
-        detail::unqualified_name<C>(),
-        detail::type_id<C>,
-        {{Methods::name.letters,
-          std::string{detail::schema_of<typename NativeMethod<C, Methods>::Pointer>(Methods::name.view()).view()},
-          &detail::number_types_of<typename NativeMethod<C, Methods>::Result>}...}};
+template <Native C>
+const ClassDescription& class_description() {
+  static const ClassDescription description = []<class... Methods>(mp::mp_list<Methods...>) {
+    return ClassDescription{
+        {C::wick_class_name,
+         unqualified_name<C>(),
+         {{Methods::name.letters,
+           std::string{schema_of<typename NativeMethod<C, Methods>::Pointer>(Methods::name.view()).view()}}...}},
+        type_id<C>};
   }(typename C::wick_methods{});
   return description;
 }
-
-namespace detail {
 
 /// The attributes of a native call: how long its arguments' layout is, that layout, and then its results'.
 inline Pool<i64> native_attributes(const Leaves& arguments, const Pool<int>& result_layout) {
@@ -154,7 +157,7 @@ inline Pool<i64> native_attributes(const Leaves& arguments, const Pool<int>& res
 /// An object of a native class, as a module and an instance hold it.
 class NativeObject : public HostObject {
  public:
-  virtual const NativeClass& description() const = 0;
+  virtual const ClassDescription& description() const = 0;
   virtual Ref<NativeObject> copy() const = 0;
   /// Nothing if no method has that name and takes those arguments.
   virtual std::optional<Leaves> invoke(std::string_view method, const Leaves& arguments) = 0;
@@ -212,7 +215,7 @@ class NativeHolder final : public NativeObject {
 
   explicit NativeHolder(C original) : object(std::move(original)) {}
 
-  const NativeClass& description() const override { return native_class<C>(); }
+  const ClassDescription& description() const override { return class_description<C>(); }
   Ref<NativeObject> copy() const override { return Ref<NativeObject>{new NativeHolder{object}}; }
   std::optional<Leaves> invoke(std::string_view method, const Leaves& arguments) override {
     return call_by_name(object, typename C::wick_methods{}, method, arguments);
@@ -242,6 +245,11 @@ class NativeHolder final : public NativeObject {
 };
 
 }  // namespace detail
+
+template <detail::Native C>
+const NativeClass& native_class() {
+  return detail::class_description<C>();
+}
 
 /// The entry of `Program::LoadOptions::objects` for a native class. Each saved state is put into a copy of `blank`,
 /// which can bring what no file holds, such as a pointer to a device.

@@ -38,7 +38,7 @@ class AnyOpaque : public ErasedMember {
   virtual ~AnyOpaque() = default;
 
   void add_to(TreeBuilder& builder, const Step& step) const override {
-    const NativeClass& description = object_->description();
+    const ClassDescription& description = object_->description();
     builder.add_closed(step, wick_kind, description.name, description.type_id, *this);
   }
   void set_training(bool /*mode*/) override {}
@@ -53,13 +53,13 @@ class AnyOpaque : public ErasedMember {
   /// Makes every use an error, in a copy of a module whose object is not the one that the program calls.
   friend void withhold(AnyOpaque& member) { member.is_withheld_ = true; }
   friend void choose_fake(AnyOpaque& member, const FakeRegistry& fakes) {
-    const NativeClass& description = member.object_->description();
-    const FakeClass* fake = fakes.find(description.name);
+    const ClassDescription& description = member.object_->description();
+    const auto* fake = static_cast<const RegisteredFake*>(fakes.find(description.name));
     if (!fake) return;
     if (*fake->real != description)
       raise(description.name, " names two classes: its fake is for ", fake->real->type_name, ", not for ",
             description.type_name);
-    member.fake_ = std::make_shared<const FakeClass>(*fake);
+    member.fake_ = std::make_shared<const RegisteredFake>(*fake);
   }
 
  protected:
@@ -76,7 +76,8 @@ class AnyOpaque : public ErasedMember {
     Leaves results;
     if constexpr (fits) {
       const AnyOpaque& member = self;
-      const NativeClass::Method& method = native_class<C>().methods[mp::mp_find<typename C::wick_methods, Method>{}];
+      const auto& [name, schema] = class_description<C>().methods[mp::mp_find<typename C::wick_methods, Method>{}];
+      const CalledMethod method{name, schema, &number_types_of<typename Declared::Result>};
       const Tuple passed(arguments...);
       const Leaves leaves = Leaves{}.add(passed);
       if (context.tracer) results = member.record(method, leaves, constants_among(passed));
@@ -118,7 +119,7 @@ class AnyOpaque : public ErasedMember {
     return *object_;
   }
 
-  Leaves run(const NativeClass::Method& method, const Leaves& arguments) const {
+  Leaves run(const CalledMethod& method, const Leaves& arguments) const {
     std::string cause = "the arguments do not fit " + method.schema;
     try {
       // A dry run only asks for types, and must leave the object as it is.
@@ -134,9 +135,9 @@ class AnyOpaque : public ErasedMember {
                    .class_id = object_->description().type_id}};
   }
 
-  Leaves record(const NativeClass::Method& method, const Leaves& arguments, const Pool<Tensor>& constants) const {
+  Leaves record(const CalledMethod& method, const Leaves& arguments, const Pool<Tensor>& constants) const {
     auto& tracer = static_cast<Tracer&>(*context.tracer);
-    const NativeClass& description = object_->description();
+    const ClassDescription& description = object_->description();
     const ErasedMember* address = this;
     const Origin origin{method.name};
     const ModuleScope scope{&tracer, address, description.type_id, method.name, {}};
@@ -148,9 +149,9 @@ class AnyOpaque : public ErasedMember {
     return {record_call(tracer, member, method.name, operands, attributes, results.types, origin), results.layout};
   }
 
-  FakeRun::Results ask_fake(Tracer& tracer, const NativeClass::Method& method, const Leaves& arguments,
+  FakeRun::Results ask_fake(Tracer& tracer, const CalledMethod& method, const Leaves& arguments,
                             const Pool<Tensor>& constants) const {
-    const NativeClass& real = object_->description();
+    const ClassDescription& real = object_->description();
     Text cause;
     if (!fake_) {
       cause.write(real.name, " has no fake to trace in its place: call fakes.add<", real.type_name,
@@ -170,7 +171,7 @@ class AnyOpaque : public ErasedMember {
 
   Ref<NativeObject> start_;  ///< Never changed, so copies share it.
   Ref<NativeObject> object_;
-  std::shared_ptr<const FakeClass> fake_;
+  std::shared_ptr<const RegisteredFake> fake_;
   mutable std::unique_ptr<FakeRun> run_;  ///< Only in a tracer's copy.
   bool is_withheld_ = false;
 };
