@@ -79,7 +79,7 @@ struct Function {
     using Result = detail::Plain<decltype(D::forward(std::declval<Context&>(), arguments...))>;
     if (!std::is_constant_evaluated() && detail::context.observer)
       return detail::apply_under_tape<D, Result>(arguments...);
-    Context ctx{static_cast<int>(sizeof...(Arguments))};
+    Context ctx = detail::FunctionAccess::make(static_cast<int>(sizeof...(Arguments)));
     return Result(D::forward(ctx, arguments...));
   }
 };

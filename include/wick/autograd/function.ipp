@@ -5,12 +5,6 @@
 
 namespace wick::detail {
 
-struct FunctionAccess {
-  static Pool<Tensor>& saved(FunctionContext& ctx) { return ctx.saved_; }
-  static Pool<bool>& needs(FunctionContext& ctx) { return ctx.needs_; }
-  static Ref<Shared>& pass(FunctionContext& ctx) { return ctx.pass_; }
-};
-
 /// An entry's inputs are the tensors of the arguments, and it keeps those that were saved.
 class FunctionDerivative final : public Derivative {
  public:
@@ -80,7 +74,7 @@ class FunctionDerivative final : public Derivative {
 
 WICK_DECL void record_function(const FunctionCall& call) {
   Tape& tape = *Tape::current();
-  FunctionContext ctx{static_cast<int>(call.arguments.size())};
+  FunctionContext ctx = FunctionAccess::make(static_cast<int>(call.arguments.size()));
   TapeEntry entry;
   for (int index = 0; const Tensors& argument : call.arguments) {
     FunctionAccess::needs(ctx)[index++] = tape.may_need_any(argument);

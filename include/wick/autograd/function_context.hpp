@@ -29,8 +29,6 @@ struct FunctionAccess;
 
 class FunctionContext {
  public:
-  constexpr explicit FunctionContext(int argument_count) : needs_{argument_count, false} {}
-
   /// Replaces the tensors that were saved before.
   template <std::derived_from<Tensor>... Tensors>
   constexpr void save_for_backward(const Tensors&... tensors) {
@@ -82,6 +80,8 @@ class FunctionContext {
  private:
   friend struct detail::FunctionAccess;
 
+  constexpr explicit FunctionContext(int argument_count) : needs_{argument_count, false} {}
+
   template <class... Parts>
   [[noreturn]] static void fail(const char* operation, const Parts&... parts) {
     detail::raise_at({operation}, detail::Text{}.write(parts...).view());
@@ -91,6 +91,13 @@ class FunctionContext {
   detail::Pool<bool> needs_;
   detail::Pool<detail::Ref<detail::KeptValue>> values_;
   detail::Ref<detail::Shared> pass_;  ///< The `BackwardPass`, in `backward`.
+};
+
+struct detail::FunctionAccess {
+  static constexpr FunctionContext make(int argument_count) { return FunctionContext{argument_count}; }
+  static Pool<Tensor>& saved(FunctionContext& ctx) { return ctx.saved_; }
+  static Pool<bool>& needs(FunctionContext& ctx) { return ctx.needs_; }
+  static Ref<Shared>& pass(FunctionContext& ctx) { return ctx.pass_; }
 };
 
 }  // namespace wick

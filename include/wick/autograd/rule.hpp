@@ -89,18 +89,6 @@ struct Backward {
 template <Op>
 void differentiate(Backward& call) = delete;
 
-/// For a primitive without floating operands or results, or one whose gradient is an error.
-#define WICK_NO_GRADIENT(name)                           \
-  template <>                                            \
-  inline void differentiate<Op::name>(Backward & call) { \
-    call.refuse();                                       \
-  }
-
-/// For a primitive that is constant almost everywhere.
-#define WICK_ZERO_GRADIENT(name) \
-  template <>                    \
-  inline void differentiate<Op::name>(Backward&) {}
-
 }  // namespace wick::detail
 
 #if WICK_HEADER_ONLY

@@ -10,6 +10,9 @@
 #include <wick/trace/record.hpp>
 
 namespace wick {
+namespace detail::jit {
+struct Access;
+}
 
 /// What `jit` gives. `Held` is a module or a function, or a reference to one. It belongs to one thread at a time.
 template <class Held>
@@ -17,8 +20,6 @@ class Jit {
   using M = std::remove_reference_t<Held>;
 
  public:
-  Jit(Held&& module, JitOptions options) : module_{static_cast<Held&&>(module)}, cache_{std::move(options)} {}
-
   /// Gives the result of `module()(arguments...)`, and leaves the module as that would. Allocates its results.
   template <class... Arguments>
   auto operator()(const Arguments&... arguments) {
@@ -43,6 +44,10 @@ class Jit {
   void clear() { cache_.clear(); }
 
  private:
+  friend detail::jit::Access;
+
+  Jit(Held&& module, JitOptions options) : module_{static_cast<Held&&>(module)}, cache_{std::move(options)} {}
+
   template <class... Arguments>
   auto call(const std::type_identity_t<Arguments>&... arguments) {
     detail::jit::InvocationOf<M, Arguments...> invocation{module_, arguments...};
@@ -53,6 +58,13 @@ class Jit {
   detail::jit::Cache cache_;
 };
 
+struct detail::jit::Access {
+  template <class M>
+  static Jit<M> make(M&& module, JitOptions options) {
+    return {static_cast<M&&>(module), std::move(options)};
+  }
+};
+
 /// Wraps a module, a function or a lambda. One that has a name is borrowed and must outlive the result, and a temporary
 /// is moved in. Either way that object stays the only home of the weights and the state.
 template <class M>
@@ -61,7 +73,7 @@ auto jit(M&& module, JitOptions options = {}) {
     return jit(&module, std::move(options));
   } else {
     detail::require_traceable<std::remove_cvref_t<M>>();
-    return Jit<M>{static_cast<M&&>(module), std::move(options)};
+    return detail::jit::Access::make(static_cast<M&&>(module), std::move(options));
   }
 }
 

@@ -5,13 +5,13 @@
 #include <wick/script/compile.hpp>
 
 namespace wick {
+namespace detail {
+class BackendLowering;
+}
 
 /// One method as a back end gets it. The graph has no leaf modules, and neither writes members nor calls out.
 class BackendGraph {
  public:
-  /// `weights` has the elements of each member that the graph reads.
-  WICK_DECL BackendGraph(std::string_view backend, Graph graph, detail::Pool<detail::Ref<detail::Storage>> weights);
-
   const Graph& graph() const { return graph_; }
   /// The elements of a value that is a parameter, a buffer or a constant. They are valid until `compile` returns.
   WICK_DECL std::optional<View> weight(Value value) const;
@@ -25,6 +25,10 @@ class BackendGraph {
   }
 
  private:
+  friend detail::BackendLowering;
+
+  /// `weights` has the elements of each member that the graph reads.
+  WICK_DECL BackendGraph(std::string_view backend, Graph graph, detail::Pool<detail::Ref<detail::Storage>> weights);
   WICK_DECL std::string refusal(Node node, std::string_view reason) const;
 
   std::string_view backend_;

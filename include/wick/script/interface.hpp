@@ -106,7 +106,8 @@ auto call_interface(Self& interface, const Arguments&... arguments) {
                 is_wholly_symbolic<Parameters>() && is_wholly_symbolic<Result>() >);
   static_assert(method_that_is_not_const_is_called_on_an_interface_that_is_not_const < Method::name,
                 !std::is_const_v<Self> || is_const_method < typename Declared::Pointer >>);
-  return read_results<Result>(interface.call_erased(Declared::name, Leaves{}.add(Parameters(arguments...))));
+  const AnyInterface& erased = interface;
+  return read_results<Result>(erased.call_erased(Declared::name, Leaves{}.add(Parameters(arguments...))));
 }
 
 template <class I, class M, class... Methods>
@@ -164,6 +165,11 @@ class Interface final : public detail::AnyInterface, public I::template WickCall
   auto operator()(const Arguments&... arguments) const {
     return this->forward(arguments...);
   }
+
+ private:
+  using AnyInterface::call_erased;
+  using AnyInterface::class_name;
+  using AnyInterface::implementation_for;
 };
 
 /// A program like `program`, with `child` behind the interface at `path`. Only the child is traced and lowered. It is

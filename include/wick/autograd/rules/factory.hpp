@@ -1,7 +1,7 @@
 // The gradients of the operators in ops/factory.hpp.
 #pragma once
 
-#include <wick/autograd/rule.hpp>
+#include <wick/autograd/rules/shorthand.hpp>
 
 namespace wick::detail {
 

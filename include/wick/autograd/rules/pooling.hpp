@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include <wick/autograd/rule.hpp>
+#include <wick/autograd/rules/shorthand.hpp>
 
 namespace wick::detail {
 

@@ -14,6 +14,18 @@ inline Tensor bind_alike(Op op, const Backward& call, const Inputs& inputs) {
   return result;
 }
 
+/// For a primitive without floating operands or results, or one whose gradient is an error.
+#define WICK_NO_GRADIENT(name)                           \
+  template <>                                            \
+  inline void differentiate<Op::name>(Backward & call) { \
+    call.refuse();                                       \
+  }
+
+/// For a primitive that is constant almost everywhere.
+#define WICK_ZERO_GRADIENT(name) \
+  template <>                    \
+  inline void differentiate<Op::name>(Backward&) {}
+
 /// The rule of a function of one operand: an expression in the gradient `g`, the operand `x` and the result `y`.
 #define WICK_UNARY_GRADIENT(name, ...)                   \
   template <>                                            \

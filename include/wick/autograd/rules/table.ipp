@@ -21,6 +21,11 @@ namespace wick::detail {
 
 WICK_FUSED_OPERATORS(WICK_NO_GRADIENT)
 
+#undef WICK_BINARY_GRADIENT
+#undef WICK_NO_GRADIENT
+#undef WICK_UNARY_GRADIENT
+#undef WICK_ZERO_GRADIENT
+
 WICK_DECL void apply_gradient_rule(Backward& call) {
   switch (call.op) {
 #define WICK_RULE(name) \
