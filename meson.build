@@ -4,31 +4,63 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=1.0.1',
-  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3'],
+  default_options: [
+    'cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3', 'pkgconfig.relocatable=true',
+  ],
 )
 
 fs = import('fs')
 cpp = meson.get_compiler('cpp')
-add_project_arguments('-Wconversion', language: 'cpp')
+headers = include_directories('include')
+
+assert(
+  fs.read('include/wick/core/version.hpp').contains(' version{' + meson.project_version().replace('.', ', ') + '};'),
+  'meson.build and include/wick/core/version.hpp must give the same version',
+)
+
+if not meson.is_subproject()
+  add_project_arguments('-Wconversion', language: 'cpp')
+endif
+
+# A compiler for bare metal refuses -pthread.
+has_threads = cpp.get_define(
+  'WICK_HAS_THREADS',
+  prefix: '#include <wick/core/config.hpp>',
+  args: '-std=c++20',
+  include_directories: headers,
+) != '0'
+threads = has_threads ? [dependency('threads')] : []
+
+# Neither installing nor wick-runtime needs Boost.
+boost = dependency(
+  'boost',
+  version: '>=1.74',
+  include_type: 'system',
+  allow_fallback: true,
+  required: get_option('tests') or get_option('examples') or get_option('bench'),
+  not_found_message: '<wick/wick.hpp> needs the headers of Boost 1.74 or later; <wick/runtime.hpp> does not.',
+)
 
 # Only compressed checkpoints need zlib.
 zlib = dependency('zlib', required: get_option('zlib'))
+zlib_switch = zlib.found() ? ['-DWICK_USE_ZLIB'] : []
 
 # Header-only: every file that includes wick compiles the parts that it uses.
-wick_dep = declare_dependency(
-  include_directories: 'include',
-  compile_args: zlib.found() ? ['-DWICK_USE_ZLIB'] : [],
-  dependencies: [dependency('boost', version: '>=1.74', include_type: 'system'), zlib],
-)
+wick_runtime_dep = declare_dependency(include_directories: headers, dependencies: threads)
+wick_dep = declare_dependency(compile_args: zlib_switch, dependencies: [wick_runtime_dep, boost, zlib])
 
-# Compile-once: kernels, runtime and loaders come from one library, which is optimised in a debug build too.
-parts = []
-foreach part : ['kernels', 'compiler', 'tools', 'runtime', 'io']
-  parts += configure_file(output: part + '.cpp', command: ['echo', f'#include <wick/src/@part@.hpp>'], capture: true)
+# Compile-once: the parts of <wick/src.hpp> are one library, which is optimised in a debug build too. The slowest to
+# compile come first, so that the cores finish together.
+parts = {}
+part_sources = []
+foreach part : ['compiler', 'kernels', 'tools', 'runtime', 'io']
+  source = configure_file(input: 'packaging/part.cpp.in', output: part + '.cpp', configuration: {'part': part})
+  parts += {part: source}
+  part_sources += source
 endforeach
 wick_library = static_library(
   'wick',
-  parts,
+  part_sources,
   cpp_args: '-DWICK_SEPARATE_COMPILATION',
   dependencies: wick_dep,
   override_options: ['optimization=2'],
@@ -40,6 +72,13 @@ wick_compiled_dep = declare_dependency(
   dependencies: wick_dep,
 )
 
+meson.override_dependency('wick', wick_dep)
+meson.override_dependency('wick-compiled', wick_compiled_dep)
+meson.override_dependency('wick-runtime', wick_runtime_dep)
+
+if not meson.is_subproject()
+  subdir('packaging')
+endif
 if get_option('tests')
   subdir('test')
 endif
