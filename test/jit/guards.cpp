@@ -219,4 +219,11 @@ TEST_CASE("D2: the checking mode reports a value that no guard covers") {
   CHECK_CONTAINS(message, ("guards.cpp:" + std::to_string(line)).c_str());
 }
 
+TEST_CASE("D1: the type of an argument that is not loaded is guarded") {
+  auto fast = wick::jit([](const Tensor& like) { return ones(like.sizes(), like.dtype()); });
+  CHECK(fast(Parameter{2}).shape() == Shape{2});
+  CHECK(fast(Parameter{3}).shape() == Shape{3});
+  CHECK(fast(Parameter{spec<double, 3>}).dtype() == DType::f64);
+}
+
 }  // namespace

@@ -430,4 +430,87 @@ TEST_CASE("D3: random calls and changes always give the eager result and state")
   }
 }
 
+struct Overdrawing {
+  State tries{1};
+  State total{1};
+  WICK_MODULE(Overdrawing, tries, total, host(spend));
+
+  void spend(const Tensor& x) {
+    tries = tries + 1;
+    if (x > 5) throw std::range_error{"too much"};
+  }
+  void forward(const Tensor& x) {
+    total = total + x;
+    wick::call<"spend">(*this, x);
+    total = total * 2;
+  }
+};
+
+TEST_CASE("D6: what a host method assigns before it throws is kept") {
+  Overdrawing net;
+  auto fast = wick::jit(net);
+  fast(floats({1}));
+  CHECK_THROWS_AS(fast(floats({6})), std::range_error);
+  CHECK(net.tries.item<int>() == 2);
+  CHECK(net.total.item<int>() == 8);
+  fast(floats({1}));
+  CHECK(net.tries.item<int>() == 3);
+  CHECK(net.total.item<int>() == 18);
+  CHECK(fast.explain().eager_calls == 0);
+}
+
+struct Reweighing {
+  Parameter weight{spec<float, 1>, 1.0};
+  WICK_MODULE(Reweighing, weight, host(weigh));
+
+  double weigh() const { return weight.item<double>(); }
+  Scalar forward(const Tensor& x, std::string_view order) {
+    if (order == "write first") weight = weight + x;
+    Scalar seen = wick::call<"weigh">(*this);
+    if (order == "call first") weight = weight + x;
+    if (order == "in a loop") {
+      const auto step = [&](const Scalar& /*last*/, const Tensor& part) {
+        const Scalar now = wick::call<"weigh">(*this);
+        weight = weight + part;
+        return std::pair{now, part};
+      };
+      seen = scan(step, seen, stack({x, x})).first;
+    }
+    return seen;
+  }
+};
+
+TEST_CASE("D4: a host method sees the parameters that the call has assigned") {
+  Reweighing net;
+  auto fast = wick::jit(net);
+  for (const double expected : {1, 3}) CHECK(fast(floats({2}), "call first").value() == expected);
+  CHECK(fast.explain().compiled_calls == 2);
+  for (const double expected : {7, 9}) CHECK(fast(floats({2}), "write first").value() == expected);
+  for (const double expected : {11, 15}) CHECK(fast(floats({2}), "in a loop").value() == expected);
+}
+
+struct Stepless {
+  State total{spec<float, 1>, 3.0};
+  WICK_MODULE(Stepless, total);
+
+  Tensor forward(const Tensor& rows, bool throws) {
+    const auto step = [&](const Tensor& last, const Tensor& row) {
+      total = total + row;
+      return std::pair{last, row};
+    };
+    scan(step, zeros({1}), rows);
+    if (throws) throw std::range_error{"after the scan"};
+    return total > 2 ? total * 2 : -total;
+  }
+};
+
+TEST_CASE("D3: a scan of no steps assigns nothing while it is traced") {
+  Stepless net;
+  auto fast = wick::jit(net);
+  for (int call = 0; call < 2; ++call) CHECK(fast(zeros({0, 1}), false).item<int>() == 6);
+  CHECK(fast.explain().compiled_calls == 2);
+  CHECK_THROWS_AS(fast(zeros({0, 1}), true), std::range_error);
+  CHECK(net.total.item<int>() == 3);
+}
+
 }  // namespace

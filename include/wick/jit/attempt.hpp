@@ -118,8 +118,26 @@ class Attempt {
       if (kind == MemberKind::interface) tracer.reader->note_error(described("a call through an interface"));
       if (kind == MemberKind::module && ir.attributes_of(node)[0] != 0 && has_constants(ir.module, record.target))
         tracer.reader->note_error(described("a host method that is not const could change its module's constants"));
+      if (kind == MemberKind::module && follows_parameter_write(ir, node))
+        tracer.reader->note_error(described("a host method could read a parameter that this call has assigned"));
       breaks.push_back(described(kind == MemberKind::opaque ? "a native call" : "a host call"));
     });
+  }
+
+  /// A host method is given its module's other slots, but would find the parameters as they were before the call.
+  static bool follows_parameter_write(const Ir& ir, Node call) {
+    const int module = ir.nodes[call].target;
+    // In a loop a later write comes before the next call. A node is made after its regions, so they all count.
+    Node last = call;
+    while (ir.nodes[last].region != Region::root) last = ir.regions[ir.nodes[last].region].owner;
+    bool is_found = false;
+    walk(ir, Region::root, [&](Node node) {
+      const NodeRecord& write = ir.nodes[node];
+      is_found |= write.kind == NodeKind::set_attr && node < last && write.target > module &&
+                  write.target < ir.module.members[module].end &&
+                  ir.module.members[write.target].kind == MemberKind::parameter;
+    });
+    return is_found;
   }
 
   static bool has_constants(const ConcreteType& type, int module) {

@@ -57,6 +57,7 @@ class Executable {
       if (use.is_written) use.contents = {};
     if (!hosts_.empty()) machine_of(instance_)->set_hosts(hosts_.data());
     has_called_out_ = false;
+    open_call_.reset();
     views_.clear();
     for (const Tensor& input : seen_.inputs) views_.push_back(input.view());
     const Status status = instance_.invoke(views_);
@@ -71,7 +72,7 @@ class Executable {
   /// Gives the module what the last run wrote.
   void commit() {
     for (Use& use : live_) {
-      if (!use.is_written) continue;
+      if (!use.is_written || is_with_host(use)) continue;
       write_slot(slot(use), use.kind, make_tensor(instance_.get(*use.handle)));
       use.contents = {slot(use), use.kind};
     }
@@ -169,6 +170,12 @@ class Executable {
 
   TensorMember& slot(const Use& use) const { return *seen_.slots[use.place]; }
 
+  /// True if a host method failed that had this slot, whose latest value is therefore the module's.
+  bool is_with_host(const Use& use) const {
+    return open_call_ && use.member > *open_call_ && use.member < type_.members[*open_call_].end &&
+           is_shared_with_host(use.kind);
+  }
+
   /// Does what `record_host_call` recorded. No guard is left to fail, so the module may see what was written so far.
   bool call_host_method(const Receiver& receiver, int member, HostCall& call) {
     std::vector<Use> shared;
@@ -187,11 +194,14 @@ class Executable {
     Leaves arguments;
     for (const View& input : call.inputs.first(own)) arguments.tensors.push(make_tensor(input));
     for (const i64 length : call.attributes.subspan(1)) arguments.layout.push(static_cast<int>(length));
+    open_call_ = member;
     std::optional<Leaves> results = receiver.call(receiver.address, call.method, arguments);
     if (!results) raise(call.method, ": the arguments do not fit its parameters");
     for (const Use& use : shared)
       if (call.attributes[0] != 0) results->tensors.push(read_slot(slot(use), use.kind));
-    return give_results(call, {results->tensors.begin(), results->tensors.end()});
+    if (!give_results(call, {results->tensors.begin(), results->tensors.end()})) return false;
+    open_call_.reset();
+    return true;
   }
 
   void restart() {
@@ -217,7 +227,8 @@ class Executable {
   bool writes_ = false;
   std::vector<View> views_;
   std::vector<Ref<HostObject>> hosts_;
-  bool has_called_out_ = false;  ///< In this run.
+  bool has_called_out_ = false;   ///< In this run.
+  std::optional<int> open_call_;  ///< The module whose host method was called and has not given its results.
   std::exception_ptr thrown_;
   Ref<PendingLines> lines_;
 };

@@ -78,6 +78,7 @@ class Observation {
       if constexpr (std::is_same_v<Leaf, Tensor>) {
         key.push_back(is_input(leaf) ? static_cast<i64>(leaf.dtype()) << 8 | leaf.dim() : -1 - leaf.defined());
         if (is_input(leaf)) inputs.push_back(leaf);
+        else if (leaf.defined()) add_type(content_of(leaf).type);
       } else if constexpr (std::is_same_v<Leaf, Scalar>) {
         key.push_back(static_cast<i64>(leaf.dtype()));
         inputs.push_back(tensor_of(leaf, leaf.dtype(), {}));
@@ -104,6 +105,12 @@ class Observation {
     slots.push_back(const_cast<TensorMember*>(&slot));
     key.push_back(static_cast<i64>(content.type.dtype) << 2 | i64{has_frozen_mark(slot)} << 1 | i64{slot.is_loaded()});
     for (const i64 size : content.type.shape) key.push_back(size);
+  }
+
+  /// Of a tensor that is not loaded, which is all that can be read of it.
+  void add_type(const Type& type) {
+    key.push_back(static_cast<i64>(type.dtype));
+    add_constant(type.shape);
   }
 
   template <class T>

@@ -60,7 +60,7 @@ class Shadow final : private Replay {
     }
     if (record.kind == NodeKind::set_attr) {
       if (content_of(operands[0]).type != ir().module.members[record.target].type) raise("a member keeps its type");
-      written_[record.target] = operands[0];
+      if (!context.is_dry) written_[record.target] = operands[0];
       return {};
     }
     if (record.kind == NodeKind::get_attr && written_.contains(record.target)) return {written_[record.target]};
