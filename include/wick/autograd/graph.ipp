@@ -5,6 +5,7 @@
 
 #include <wick/autograd/grad.hpp>
 #include <wick/autograd/graph.hpp>
+#include <wick/trace/named_sizes.hpp>
 #include <wick/trace/record.hpp>
 #include <wick/trace/replay.hpp>
 
@@ -46,15 +47,10 @@ inline std::vector<Tensor> declare_inputs_like(Tracer& tracer, const Ir& source)
   ir.classes = source.classes;
   ir.field_names = source.field_names;
   ir.method = source.method;
-  Pool<i64> named;
-  for (const DimensionRecord& dimension : source.dimensions)
-    named.push(tracer.sizes.declare(source.text(dimension.name), dimension.bound, Type::first_named + named.size()));
+  NamedSizes sizes{tracer, source};
   std::vector<Tensor> inputs;
   for (const Value input : inputs_of(source, Region::root)) {
-    const Type& given = source.type(input);
-    Type type = tracer.with_unknown_sizes(given);
-    for (int dim = 0; dim < type.shape.rank; ++dim)
-      if (given.label(dim) >= Type::first_named) type.shape[dim] = named[given.label(dim) - Type::first_named];
+    const Type type = sizes.traced(source.type(input));
     const NodeRecord& original = source.producer(input);
     const Node node =
         tracer.recorder.append({.kind = NodeKind::placeholder, .name = original.name, .key = original.key});

@@ -4,6 +4,7 @@
 #include <wick/graph/check.hpp>
 #include <wick/graph/copy.hpp>
 #include <wick/toolkit/insertion.hpp>
+#include <wick/trace/named_sizes.hpp>
 #include <wick/trace/record.hpp>
 
 namespace wick::detail {
@@ -13,15 +14,10 @@ WICK_DECL Ir trace_on(const Ir& host, std::span<const Value> arguments, const Te
   } root;
   const Ref<Link> link{new Link};
   Tracer tracer{tree_of(root), "forward", *link};
-  Pool<i64> named;
-  for (const DimensionRecord& dimension : host.dimensions)
-    named.push(tracer.sizes.declare(host.text(dimension.name), dimension.bound, Type::first_named + named.size()));
+  NamedSizes sizes{tracer, host};
   std::vector<Tensor> inputs;
   for (const Value argument : arguments) {
-    const Type& given = record_of(host, argument).type;
-    Type type = tracer.with_unknown_sizes(given);
-    for (int dim = 0; dim < type.shape.rank; ++dim)
-      if (given.label(dim) >= Type::first_named) type.shape[dim] = named[given.label(dim) - Type::first_named];
+    const Type type = sizes.traced(record_of(host, argument).type);
     inputs.push_back(tracer.add_result(tracer.recorder.append({.kind = NodeKind::placeholder}), type));
   }
   finish(tracer, function(inputs));
