@@ -256,4 +256,15 @@ TEST_CASE("B10: each instance has its own runner, whose mistakes are errors") {
     CHECK_ERROR(("forward: back end 'wayward': " + cause).c_str(), Instance{program}.run(floats({++mistake})));
 }
 
+struct StartingDivisor {
+  Buffer by{spec<float, 1>, 4.0};
+  WICK_MODULE(StartingDivisor, by);
+  Tensor forward(const Tensor& x) const { return div(x, by); }
+};
+
+TEST_CASE("B10: a back end gets a weight of a module that the compiler constructed") {
+  static constexpr StartingDivisor module;
+  CHECK(Instance{to_backend(DividingCompiler{}, module, few)}.run(floats({8})) == Elements{{2}});
+}
+
 }  // namespace

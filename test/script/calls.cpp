@@ -259,4 +259,18 @@ TEST_CASE("S17: a program gives back its module tree, and can be a child of a ne
   CHECK(twins.run(floats({1, 2})) == Elements{{40, 46}});
 }
 
+TEST_CASE("S15: a scripted module refuses a graph whose calls its interface was not scripted for") {
+  const ScriptModule scripted = script(Backbone{}, spec<float, 2>);
+  CHECK(script(scripted, scripted.graph())(floats({1, 2})) == Elements{{13, 15}});
+  CHECK_ERROR("head: the interface was not scripted for forward(f32[3])",
+              script(scripted, trace(Backbone{}, spec<float, 3>)));
+}
+
+TEST_CASE("F14: an interpreter of an interface runs what is behind it") {
+  Interpreter interpreter{script(Backbone{}, spec<float, 2>)["head"]};
+  CHECK(interpreter.run(floats({1, 2})) == Elements{{3, 5}});
+  interpreter.set("weight", full({}, 3.0));
+  CHECK(interpreter.run(floats({1, 2})) == Elements{{5, 8}});
+}
+
 }  // namespace

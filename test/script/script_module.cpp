@@ -266,4 +266,34 @@ TEST_CASE("S18: prepare_for_script supplies what is compiled, for the root and f
   CHECK(Untraceable{}(input()) == Elements{{3, 6}});
 }
 
+TEST_CASE("S7: a scripted module that has run may be copied, moved and assigned") {
+  ScriptModule first = script(Scale{}, two);
+  CHECK(first(input()) == Elements{{2, 4}});
+  ScriptModule copy = first;
+  copy.set("gain", 2);
+  CHECK(copy(input()) == Elements{{4, 8}});
+  CHECK(first(input()) == Elements{{2, 4}});
+  first = script(Scale{1.0}, two);
+  CHECK(first(input()) == Elements{{3, 5}});
+  first = copy;
+  const ScriptModule moved = std::move(first);
+  CHECK(moved(input()) == Elements{{4, 8}});
+  CHECK(moved.get("calls") == Elements{{3}});
+  CHECK(copy.get("calls") == Elements{{2}});
+}
+
+TEST_CASE("D11: a scripted module can be frozen and thawed") {
+  Stack original;
+  freeze(original);
+  ScriptModule module = script(original, two);
+  unfreeze(module);
+  CHECK(module.type() == concrete_type(Stack{}));
+  CHECK(grad(module, [&] { return module(input()).sum(); }).size() == 4);
+  CHECK(module["blocks.1"](input()) == Elements{{4, 6}});
+
+  ScriptModule thawed = script(Stack{}, two);
+  freeze(thawed);
+  CHECK(thawed.type() == concrete_type(original));
+}
+
 }  // namespace

@@ -36,7 +36,7 @@ inline std::vector<NamedSlot> learned_slots(const Tree& tree, Location where) {
   for (int member = 0; member < tree.sites.size(); ++member) {
     const MemberRecord& record = tree.type.members[member];
     TensorMember* slot = tree.sites[member].slot;
-    if (record.kind != MemberKind::parameter || record.is_frozen() || has_frozen_mark(*slot)) continue;
+    if (record.kind != MemberKind::parameter || record.is_frozen()) continue;
     const Text path = tree.type.path(member);
     if (!is_floating(record.type.dtype))
       reject(Symbol{}, {"grad", where}, path, " is ", record.type.dtype,

@@ -2,6 +2,7 @@
 
 #include <wick/core/portable_name.hpp>
 #include <wick/script/any_interface.hpp>
+#include <wick/script/ports.hpp>
 #include <wick/script/program_builder.hpp>
 
 namespace wick::detail {
@@ -130,21 +131,10 @@ WICK_DECL Program swapped(const Program& program, std::string_view path, const A
   std::vector<Contract> contracts;
   for (const bytecode::Function& function : image.functions) {
     if (function.member != member) continue;
-    const auto types = [&](bytecode::Range ports) {
-      std::vector<Type> all;
-      for (const bytecode::Port& port : entries(image.ports, ports))
-        all.push_back(register_type(image, function, port.reg));
-      return all;
-    };
-    const auto layout = [&](bytecode::Range lengths) {
-      Pool<int> all;
-      for (const bytecode::Index length : entries(image.indices, lengths)) all.push(static_cast<int>(length));
-      return all;
-    };
-    contracts.push_back(
-        {{std::string{called_method(image.text(function.name))}, types(function.inputs), layout(function.input_layout)},
-         types(function.outputs),
-         layout(function.output_layout)});
+    contracts.push_back({{std::string{called_method(image.text(function.name))},
+                          port_types(image, function, function.inputs), port_layout(image, function.input_layout)},
+                         port_types(image, function, function.outputs),
+                         port_layout(image, function.output_layout)});
     contracts.back().call.normalize();
   }
   const ScriptModule replacement = fulfil(contracts, child, path);

@@ -107,9 +107,8 @@ class BackendLowering {
       if (kind != NodeKind::get_attr) continue;
       if (tree_.type.members[member].kind == MemberKind::state) refuse(graph, node, "reads a State");
       if (tree_.type.members[member].kind == MemberKind::attribute) refuse(graph, node, "reads an Attribute");
-      const Content& value = content_of(*tree_.sites[member].slot);
-      if (value.kind != Content::Kind::real) raise(graph.target(node), ": ", unloaded_cause);
-      weights[member] = Ref<Storage>::share(&value.storage());
+      weights[member] = loaded_elements(*tree_.sites[member].slot);
+      if (!weights[member]) raise(graph.target(node), ": ", unloaded_cause);
     }
     if (options_.optimize) {
       Evaluator evaluator;

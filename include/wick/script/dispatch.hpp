@@ -32,11 +32,12 @@ struct RunArguments {
 struct Candidate {
   std::string_view name;
   std::string_view schema;
-  Pool<Type> types{};  ///< One for each input.
-  Pool<InputRecord> inputs{};
+  std::vector<Type> input_types{};
+  std::vector<Type> output_types{};
   Pool<int> input_layout{};
   Pool<int> output_layout{};
   int optional_lengths = 0;
+  Pool<InputRecord> inputs{};
 };
 
 WICK_DECL Candidate candidate_of(const Graph& graph);

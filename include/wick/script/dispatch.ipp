@@ -2,38 +2,42 @@
 
 #include <charconv>
 
-#include <wick/bytecode/decode.hpp>
 #include <wick/eager/eager.hpp>
+#include <wick/script/call_signature.hpp>
 #include <wick/script/dispatch.hpp>
+#include <wick/script/ports.hpp>
 #include <wick/trace/tracer.hpp>
 
 namespace wick::detail {
 
 WICK_DECL Candidate candidate_of(const Graph& graph) {
   const Ir& ir = ir_of(graph);
-  Candidate candidate{
-      graph.name(), graph.schema(), {}, {}, ir.input_layout, ir.output_layout, ir.method.optional_lengths};
-  for (const Value input : inputs_of(ir, Region::root))
-    candidate.inputs.push(ir.input(candidate.types.push(ir.type(input))));
+  Candidate candidate{.name = graph.name(),
+                      .schema = graph.schema(),
+                      .input_types = types_of(graph, graph.inputs()),
+                      .output_types = types_of(graph, graph.outputs()),
+                      .input_layout = ir.input_layout,
+                      .output_layout = ir.output_layout,
+                      .optional_lengths = ir.method.optional_lengths};
+  for (int index = 0; index < std::ssize(candidate.input_types); ++index) candidate.inputs.push(ir.input(index));
   return candidate;
 }
 
 inline Candidate candidate_of(const Program& program, const Method& method) {
   const bytecode::Image& image = image_of(program);
   const bytecode::Function& function = function_of(method);
-  Candidate candidate{method.name(), method.schema()};
-  for (const bytecode::Port& port : entries(image.ports, function.inputs))
-    candidate.types.push(register_type(image, function, port.reg));
+  Candidate candidate{.name = method.name(),
+                      .schema = method.schema(),
+                      .input_types = port_types(image, function, function.inputs),
+                      .output_types = port_types(image, function, function.outputs),
+                      .input_layout = port_layout(image, function.input_layout),
+                      .output_layout = port_layout(image, function.output_layout),
+                      .optional_lengths = static_cast<int>(function.optional_lengths)};
   for (const Method::Port& port : method.inputs()) {
     const std::optional<View>& value = port.default_value;
     candidate.inputs.push({port.is_scalar, value.has_value(),
                            value ? Number::read(value->data(), value->dtype()).element(value->dtype()) : 0});
   }
-  for (const bytecode::Index length : entries(image.indices, function.input_layout))
-    candidate.input_layout.push(static_cast<int>(length));
-  for (const bytecode::Index length : entries(image.indices, function.output_layout))
-    candidate.output_layout.push(static_cast<int>(length));
-  candidate.optional_lengths = static_cast<int>(function.optional_lengths);
   return candidate;
 }
 
@@ -103,7 +107,7 @@ class Fit {
     if (!has_count() || !has_layout()) return {};
     int total = 0;
     for (int index = 0; index < given_.size(); ++index) {
-      const Type& wanted = method_.types[index];
+      const Type& wanted = input_type(index);
       Type type = bounded_type(given_[index]);
       type.dtype = element_type(index);
       if (!admits_all(wanted, type)) return {};
@@ -125,7 +129,7 @@ class Fit {
       if (element_type(index) != given_[index].dtype()) inputs[index] = cast(given_[index], element_type(index), {});
     if (!has_count()) return inputs;
     for (int index = given_.size(); index < method_.inputs.size(); ++index) {
-      const DType dtype = method_.types[index].dtype;
+      const DType dtype = input_type(index).dtype;
       const View word{&method_.inputs[index].fallback, is_floating(dtype) ? DType::f64 : DType::i64, {}};
       inputs.push(cast(make_tensor(word), dtype, {}));
     }
@@ -133,11 +137,13 @@ class Fit {
   }
 
  private:
+  const Type& input_type(int index) const { return method_.input_types[static_cast<std::size_t>(index)]; }
+
   /// A number takes its input's element type, unless that is of a lower category.
   DType element_type(int index) const {
     const DType own = given_[index].dtype();
-    if (!arguments_.is_number[index] || index >= method_.types.size()) return own;
-    return category(own) <= category(method_.types[index].dtype) ? method_.types[index].dtype : own;
+    if (!arguments_.is_number[index] || index >= method_.inputs.size()) return own;
+    return category(own) <= category(input_type(index).dtype) ? input_type(index).dtype : own;
   }
 
   const Candidate& method_;
@@ -154,7 +160,7 @@ class Fit {
     if (!overload_number(method.name, name)) continue;
     overloads << "\n  " << method.schema;
     const char* separator = ", for ";
-    for (const Type& type : method.types) overloads << std::exchange(separator, ", ") << type;
+    for (const Type& type : method.input_types) overloads << std::exchange(separator, ", ") << type;
   }
   if (overloads.empty())
     raise("there is no method '", name, "': the program has ", names.empty() ? "none" : names.view());

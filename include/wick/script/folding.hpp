@@ -13,6 +13,13 @@ namespace wick::detail {
 /// For each member of a module: its elements if it is frozen, and otherwise null.
 using FrozenSlots = Pool<Ref<Storage>>;
 
+/// The elements of a member or of its start value. Null if it is not loaded.
+inline Ref<Storage> loaded_elements(const Tensor& value) {
+  const Content& given = content_of(value);
+  const Content& content = given.kind == Content::Kind::filled ? with_elements(given) : given;
+  return content.kind == Content::Kind::real ? Ref<Storage>::share(&content.storage()) : Ref<Storage>{};
+}
+
 /// An operator with its attributes.
 struct Operation {
   Op op{};

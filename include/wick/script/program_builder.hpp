@@ -163,11 +163,9 @@ class ProgramBuilder {
     for (int member = 0; member < elements.size(); ++member) {
       if (!is_used[member]) continue;
       const TensorMember& slot = *tree.sites[member].slot;
-      Content value =
-          starts_afresh(tree.type.members[member].kind) ? content_of(start_value_of(slot)) : content_of(slot);
-      if (value.kind == Content::Kind::filled) value = with_elements(value);
-      if (value.kind != Content::Kind::real) raise(path, tree.type.path(member), ": ", unloaded_cause);
-      elements[member] = Ref<Storage>::share(&value.storage());
+      elements[member] =
+          starts_afresh(tree.type.members[member].kind) ? loaded_elements(start_value_of(slot)) : loaded_elements(slot);
+      if (!elements[member]) raise(path, tree.type.path(member), ": ", unloaded_cause);
     }
     return elements;
   }

@@ -31,15 +31,9 @@ WICK_DECL detail::Leaves detail::run_method(const ProgramModule& module, std::op
   const ModuleScope scope{&tracer, address, type_id<ProgramModule>, "forward", {}};
   const int member = tracer.member_at(address, type_id<ProgramModule>);
   if (member < 0) tracer.fail({}, copied_receiver_cause);
-  const std::vector<Type> inputs{callee.types.begin(), callee.types.end()};
-  check_arguments(callee.name, inputs, {call.inputs.begin(), call.inputs.end()});
-  const bytecode::Image& image = image_of(module.program());
-  const bytecode::Function& function = function_of(method_at(module.program(), call.method));
-  std::vector<Type> outputs;
-  for (const bytecode::Port& port : entries(image.ports, function.outputs))
-    outputs.push_back(register_type(image, function, port.reg));
+  check_arguments(callee.name, callee.input_types, {call.inputs.begin(), call.inputs.end()});
   return {record_call(tracer, member, callee.name, values_of(tracer, call.inputs, {}), {},
-                      results_for_caller(inputs, outputs, call.inputs), {}),
+                      results_for_caller(callee.input_types, callee.output_types, call.inputs), {}),
           callee.output_layout};
 }
 

@@ -19,6 +19,10 @@ namespace detail {
 struct ScriptNode;
 WICK_DECL ScriptNode& node_of(const ScriptModule& module);
 
+struct RunTables;
+/// They are made on first use, and last until the module is moved or assigned.
+WICK_DECL const RunTables& run_tables_of(const ScriptModule& module);
+
 /// A member that scripts itself.
 class ScriptableMember : public ErasedMember {
  public:
@@ -134,12 +138,15 @@ class ScriptModule final : public detail::ScriptableMember {
 
  private:
   friend detail::ScriptNode& detail::node_of(const ScriptModule& module);
+  friend const detail::RunTables& detail::run_tables_of(const ScriptModule& module);
 
   WICK_DECL detail::Leaves value_at(std::string_view path, detail::Asked asked) const;
   WICK_DECL std::string text_at(std::string_view path) const;
   WICK_DECL void assign(std::string_view path, const detail::RunArguments& value);
 
   std::unique_ptr<detail::ScriptNode> node_;
+  /// They hold this object's address, so they never pass to another.
+  std::optional<detail::runtime::MadeOnce> run_tables_{std::in_place};
 };
 
 }  // namespace wick

@@ -73,25 +73,46 @@ WICK_DECL ScriptModule convert_tree(const Tree& tree, std::span<const Source> so
   return TreeConverter{tree, sources, methods}.convert(0);
 }
 
-inline Ref<AnyModule> with_slots_of(const ScriptModule& module, const AnyModule& source, Reach reach) {
+/// A copy of `source` with the slots of `ours`, which is a tree of that reach.
+inline Ref<AnyModule> with_slots_of(const Tree& ours, const AnyModule& source, Reach reach) {
   Ref<AnyModule> copy = source.clone();
-  const Tree theirs = tree_of(*copy, reach);
-  const Tree ours = tree_of(module, reach);
+  Tree theirs = tree_of(*copy, reach);
+  // Parameters may have been frozen or thawed since the source was copied.
+  for (int member = 0; member < std::min(ours.sites.size(), theirs.sites.size()); ++member) {
+    const MemberRecord& now = ours.type.members[member];
+    MemberRecord& then = theirs.type.members[member];
+    if (now.kind != MemberKind::parameter || then.kind != MemberKind::parameter) continue;
+    set_frozen_mark(*theirs.sites[member].slot, now.is_frozen());
+    then.bits = now.bits;
+  }
   if (const int member = ours.type.first_difference(theirs.type); member >= 0)
     raise(ours.type.path(member), ": it was swapped, so what is above it runs only as compiled code");
   overwrite_slots(theirs, ours);
   return copy;
 }
 
-WICK_DECL Ref<AnyModule> current_source(const ScriptModule& module) {
-  return with_slots_of(module, *node_of(module).source, Reach::behind_interfaces);
+WICK_DECL Ref<AnyModule> current_source(const ScriptModule& module, const Tree& tree) {
+  return with_slots_of(tree, *node_of(module).source, Reach::behind_interfaces);
 }
 
 WICK_DECL Ref<AnyModule> current_host(const ScriptModule& module) {
   const ScriptNode& node = node_of(module);
-  Ref<AnyModule> host = with_slots_of(module, node.host ? *node.host : *node.source, Reach::own);
+  Ref<AnyModule> host = with_slots_of(tree_of(module), node.host ? *node.host : *node.source, Reach::own);
   for_each_opaque(tree_of(*host, Reach::behind_interfaces), [](int, AnyOpaque& native) { withhold(native); });
   return host;
+}
+
+/// An interface that was scripted before has graphs only for the calls that were made of it then.
+inline void check_calls_are_answered(const Tree& scripted, const Graph& graph) {
+  const Ir& ir = ir_of(graph);
+  walk(ir, Region::root, [&](Node node) {
+    const NodeRecord& call = ir.nodes[node];
+    if (call.kind != NodeKind::call_method) return;
+    const ScriptNode& receiver = node_of(static_cast<const ScriptModule&>(*scripted.sites[call.target].erased));
+    if (receiver.implementation && !node_of(*receiver.implementation).graph_named(ir.text(call.name)))
+      raise(scripted.type.path(call.target), ": the interface was not scripted for ", ir.text(call.name),
+            "; trace the original module, and script that");
+  });
 }
 
 WICK_DECL ScriptModule make_script_module(const Tree& tree, std::span<const Source> sources,
@@ -102,7 +123,10 @@ WICK_DECL ScriptModule make_script_module(const Tree& tree, std::span<const Sour
       raise("the method ", method.name(), " is asked for twice");
   }
   ScriptModule module = convert_tree(tree, sources, methods);
-  if (!methods.empty()) node_of(module).methods.clear();
+  if (methods.empty()) return module;
+  const Tree scripted = tree_of(module);
+  for (const Graph& method : methods) check_calls_are_answered(scripted, method);
+  node_of(module).methods.clear();
   for (Graph& method : methods)
     node_of(module).methods.push_back({std::string{method.name()}, std::make_shared<Graph>(std::move(method))});
   return module;
@@ -113,6 +137,16 @@ WICK_DECL ScriptNode& node_of(const ScriptModule& module) {
   return *module.node_;
 }
 
+WICK_DECL const RunTables& run_tables_of(const ScriptModule& module) {
+  const ScriptNode& node = node_of(module);
+  return static_cast<const RunTables&>(module.run_tables_->get([&] {
+    const Ref<RunTables> fresh{new RunTables};
+    fresh->tree = tree_of(module);
+    for (const ScriptMethod& method : node.methods) fresh->candidates.push_back(candidate_of(*method.graph));
+    return Ref<Shared>::share(fresh.get());
+  }));
+}
+
 }  // namespace detail
 
 WICK_DECL ScriptModule::ScriptModule(detail::ScriptNode node)
@@ -120,8 +154,12 @@ WICK_DECL ScriptModule::ScriptModule(detail::ScriptNode node)
 WICK_DECL ScriptModule::ScriptModule(const ScriptModule& other)
     : ScriptableMember{other}, node_{std::make_unique<detail::ScriptNode>(node_of(other))} {}
 WICK_DECL ScriptModule& ScriptModule::operator=(const ScriptModule& other) { return *this = ScriptModule{other}; }
-WICK_DECL ScriptModule::ScriptModule(ScriptModule&& other) noexcept = default;
-WICK_DECL ScriptModule& ScriptModule::operator=(ScriptModule&& other) noexcept = default;
+WICK_DECL ScriptModule::ScriptModule(ScriptModule&& other) noexcept : node_{std::move(other.node_)} {}
+WICK_DECL ScriptModule& ScriptModule::operator=(ScriptModule&& other) noexcept {
+  run_tables_.emplace();
+  node_ = std::move(other.node_);
+  return *this;
+}
 WICK_DECL ScriptModule::~ScriptModule() = default;
 
 WICK_DECL ConcreteType ScriptModule::type() const { return detail::tree_of(*this).type; }
@@ -134,7 +172,15 @@ WICK_DECL void ScriptModule::add_to(detail::TreeBuilder& builder, const detail::
     return node.implementation->add_to(builder, step);
   detail::TensorMember* slot = node.tensor();
   const void* address = slot ? static_cast<const void*>(static_cast<const Tensor*>(slot)) : this;
-  builder.add_like(step, *node.type, node.member, {address, slot, const_cast<ScriptModule*>(this)}, [&] {
+  const detail::Tree::Site site{address, slot, const_cast<ScriptModule*>(this)};
+  if (kind() == MemberKind::parameter && has_frozen_mark(*slot) != node.record().is_frozen()) {
+    // It was frozen or thawed after it was scripted.
+    ConcreteType now;
+    now.members.push(node.record());
+    now.members[0].bits = has_frozen_mark(*slot) ? 1 : 0;
+    return builder.add_like(step, now, 0, site, [] {});
+  }
+  builder.add_like(step, *node.type, node.member, site, [&] {
     int member = node.member + 1;
     for (const ScriptModule& child : node.children) {
       const detail::MemberRecord& record = node.type->members[member];
@@ -156,10 +202,10 @@ WICK_DECL void ScriptModule::set_training(bool mode) {
 
 WICK_DECL void ScriptModule::initialize_weights(Random& random) {
   if (!node_of(*this).source) detail::raise("this scripted module cannot be initialised: initialise the original");
-  const detail::Ref<detail::AnyModule> source = current_source(*this);
+  const detail::Tree ours = detail::tree_of(*this, detail::Reach::behind_interfaces);
+  const detail::Ref<detail::AnyModule> source = current_source(*this, ours);
   source->initialize_weights(random);
-  overwrite_slots(detail::tree_of(*this, detail::Reach::behind_interfaces),
-                  detail::tree_of(*source, detail::Reach::behind_interfaces));
+  overwrite_slots(ours, detail::tree_of(*source, detail::Reach::behind_interfaces));
 }
 
 WICK_DECL void ScriptModule::reset_contents() {

@@ -33,6 +33,12 @@ struct ScriptNode {
 
   const MemberRecord& record() const { return type->members[member]; }
 
+  /// Null if no method has that name.
+  const Graph* graph_named(std::string_view method) const {
+    const auto found = std::ranges::find(methods, method, &ScriptMethod::name);
+    return found == methods.end() ? nullptr : found->graph.get();
+  }
+
   TensorMember* tensor() {
     return std::visit(
         []<class T>(T& held) -> TensorMember* {
@@ -43,9 +49,22 @@ struct ScriptNode {
   }
 };
 
-/// A copy of the C++ module that `module` was made from, with the values that its slots have now.
-WICK_DECL Ref<AnyModule> current_source(const ScriptModule& module);
-/// The same, to answer calls of its host methods.
+/// What every call of a scripted module's graphs needs.
+struct RunTables final : Shared {
+  Tree tree;                          ///< For its sites: it does not follow `freeze`.
+  std::vector<Candidate> candidates;  ///< One for each method.
+};
+
+/// What is behind `module` if that is an interface, and otherwise `module`.
+inline const ScriptModule& implementation_of(const ScriptModule& module) {
+  const std::optional<ScriptModule>& behind = node_of(module).implementation;
+  return behind ? *behind : module;
+}
+
+/// A copy of the C++ module that `module` was made from, with the values that its slots have now. `tree` is that of
+/// `module`, behind its interfaces too.
+WICK_DECL Ref<AnyModule> current_source(const ScriptModule& module, const Tree& tree);
+/// Such a copy, to answer calls of its host methods.
 WICK_DECL Ref<AnyModule> current_host(const ScriptModule& module);
 
 /// The tree alone. Its interfaces are scripted for the calls that `methods` make.

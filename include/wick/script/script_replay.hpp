@@ -17,11 +17,8 @@ class ScriptReplay : public Replay {
     const ScriptNode& inside = node_of(receiver);
     const std::string_view name = ir().text(ir().nodes[node].name);
     if (inside.native) return call_native(node, object_of(*inside.native), operands);
-    if (inside.implementation) {
-      const std::vector<ScriptMethod>& methods = node_of(*inside.implementation).methods;
-      const Tree behind = tree_of(*inside.implementation);
-      return ScriptReplay{*std::ranges::find(methods, name, &ScriptMethod::name)->graph, behind}.run(operands);
-    }
+    if (const std::optional<ScriptModule>& behind = inside.implementation)
+      return ScriptReplay{*node_of(*behind).graph_named(name), run_tables_of(*behind).tree}.run(operands);
     if (inside.program) {
       RunArguments arguments;
       for (const Tensor& operand : operands) arguments.add(operand);

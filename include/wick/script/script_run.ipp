@@ -11,10 +11,11 @@ namespace detail {
 /// A child has no graphs, so its C++ class runs on the scripted module's slots.
 inline Leaves run_source(const ScriptModule& module, std::string_view method, const RunArguments& arguments) {
   constexpr Reach reach = Reach::behind_interfaces;
-  const Ref<AnyModule> source = current_source(module);
+  const Tree ours = tree_of(module, reach);
+  const Ref<AnyModule> source = current_source(module, ours);
   const std::optional<Leaves> results = source->call(method, arguments.leaves);
   if (!results) raise(method, ": the arguments do not fit its parameters");
-  const Tree ours = tree_of(module, reach);
+  // The call may have changed anything, so this tree is a new one.
   const Tree theirs = tree_of(*source, reach);
   if (const int member = ours.type.first_difference(theirs.type); member >= 0)
     raise(ours.type.path(member), ": ", method,
@@ -27,22 +28,18 @@ WICK_DECL Leaves run_method(const ScriptModule& module, std::optional<std::strin
                             const RunArguments& arguments, bool wants_results) {
   const ScriptNode& node = node_of(module);
   if (node.program) return run_method(*node.program, name, arguments, wants_results);
-  const ScriptModule& owner = node.implementation ? *node.implementation : module;
+  const ScriptModule& owner = implementation_of(module);
   const std::string_view wanted = name.value_or("forward");
   const bool is_accessor = wanted.find('.') != std::string_view::npos;
-  const bool is_compiled =
-      is_accessor ? std::ranges::count(node.methods, wanted, &ScriptMethod::name) > 0 : !node.methods.empty();
+  const bool is_compiled = is_accessor ? node.graph_named(wanted) != nullptr : !node.methods.empty();
   if (!is_compiled && has_source_method(owner, wanted)) return run_source(owner, wanted, arguments);
   if (!is_compiled) raise("there is no method '", wanted, "'; the methods are: ", listed(module.method_names()));
 
-  std::vector<Candidate> candidates;
-  candidates.reserve(node.methods.size());
-  for (const ScriptMethod& method : node.methods) candidates.push_back(candidate_of(*method.graph));
-  const Dispatch call = dispatch(candidates, name, arguments);
-  const Tree tree = tree_of(module);
-  Leaves results{{}, candidates[call.method].output_layout};
+  const RunTables& tables = run_tables_of(module);
+  const Dispatch call = dispatch(tables.candidates, name, arguments);
+  Leaves results{{}, tables.candidates[call.method].output_layout};
   for (const Tensor& result :
-       ScriptReplay{*node.methods[call.method].graph, tree}.run({call.inputs.begin(), call.inputs.end()}))
+       ScriptReplay{*node.methods[call.method].graph, tables.tree}.run({call.inputs.begin(), call.inputs.end()}))
     results.tensors.push(result);
   return results;
 }

@@ -13,7 +13,8 @@ class Interpreter {
  public:
   using Tensors = std::vector<Tensor>;
 
-  WICK_DECL explicit Interpreter(ScriptModule module, std::string_view method = "forward");
+  /// Of an interface, it takes what is behind.
+  WICK_DECL explicit Interpreter(const ScriptModule& module, std::string_view method = "forward");
   /// Binds a graph to the members of a module of the concrete type that it was traced from.
   template <class M>
   Interpreter(const M& module, const Graph& graph) : Interpreter{script(module, graph), graph.name()} {}

@@ -44,12 +44,11 @@ class Interpreter::Engine final : public detail::ScriptReplay {
   Node current_ = Node::none;
 };
 
-WICK_DECL Interpreter::Interpreter(ScriptModule module, std::string_view method)
-    : module_{std::move(module)}, graph_{module_.graph(method)} {}
+WICK_DECL Interpreter::Interpreter(const ScriptModule& module, std::string_view method)
+    : module_{detail::implementation_of(module)}, graph_{module_.graph(method)} {}
 
 WICK_DECL Interpreter::Tensors Interpreter::run_flat(const Tensors& inputs) {
-  const detail::Tree slots = detail::tree_of(module_);
-  return Engine{*this, slots}.run(inputs);
+  return Engine{*this, run_tables_of(module_).tree}.run(inputs);
 }
 
 WICK_DECL detail::Leaves Interpreter::run_nested(const detail::RunArguments& arguments) {
