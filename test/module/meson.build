@@ -1,1 +1,1 @@
-test_sources += files('random.cpp', 'hooks.cpp', 'module.cpp', 'reflection.cpp')
+test_sources += files('random.cpp', 'hooks.cpp', 'module.cpp', 'reflection.cpp', 'values.cpp')

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <wick/kernels/kernel.hpp>
-#include <wick/tensor/bind.hpp>
+#include <wick/tensor/tensor.hpp>
 
 namespace wick::detail {
 

@@ -13,9 +13,14 @@
 
 namespace wick {
 
+class Checkpoint;
+
 namespace detail::io {
+
 struct Contents;
-}
+inline const Contents& contents_of(const Checkpoint& checkpoint);
+
+}  // namespace detail::io
 
 /// An open checkpoint. Opening checks its structure, and each tensor is read when it is asked for. Copies share the
 /// open file, and any thread may use them. Every failure is an `Error` that starts with the file's name.
@@ -38,13 +43,17 @@ class Checkpoint {
   /// Reads a tensor, with the element type that it has in the file. The result owns its data.
   WICK_DECL Tensor operator[](std::string_view name) const;
 
-  friend const detail::io::Contents& contents_of(const Checkpoint& checkpoint) { return *checkpoint.contents_; }
-
  private:
+  friend const detail::io::Contents& detail::io::contents_of(const Checkpoint& checkpoint);
+
   WICK_DECL explicit Checkpoint(detail::io::Contents contents);
 
   std::shared_ptr<const detail::io::Contents> contents_;
 };
+
+inline const detail::io::Contents& detail::io::contents_of(const Checkpoint& checkpoint) {
+  return *checkpoint.contents_;
+}
 
 }  // namespace wick
 

@@ -14,7 +14,7 @@ namespace wick::detail {
 
 WICK_DECL void load_slots(const std::vector<NamedSlot>& slots, const Checkpoint& checkpoint,
                           const LoadOptions& options) {
-  const io::Contents& contents = contents_of(checkpoint);
+  const io::Contents& contents = io::contents_of(checkpoint);
   const io::Pairing pairing{slots, contents, options};
   if (const Text problems = pairing.problems(); !problems.empty())
     contents.source->fail("the checkpoint does not fit the module, so nothing was loaded:", problems);

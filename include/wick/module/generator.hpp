@@ -54,7 +54,8 @@ constexpr void separate_generators(const Tree& tree) {
 }
 
 /// A member that a layer changes in training mode only. Its `forward` stays const, so that of a model for inference can
-/// be too. `mutable` would say so, but g++ 12 cannot read such a member in constant evaluation.
+/// be too. `mutable` would say so, but g++ 12 cannot read such a member in constant evaluation, so
+/// `TensorMember` has an unread one instead.
 template <class T>
 constexpr T& in_training(const T& member) {
   return const_cast<T&>(member);

@@ -65,9 +65,12 @@ struct DefaultInitializer {
     if constexpr (std::is_same_v<T, Parameter> || std::is_same_v<T, Buffer>) {
       if (std::is_same_v<T, Buffer> && value.is_loaded() && !has_start(value)) return;
       const Shape shape = value.shape();
-      const bool is_drawn = std::is_same_v<T, Parameter> && !has_start(value) && is_floating(value.dtype());
-      const_cast<T&>(value) = is_drawn ? random.fan_in_uniform(value, shape.numel(shape.rank > 1 ? 1 : 0, shape.rank))
-                                       : start_value_of(value);
+      const bool is_reduced = is_storage_only(value.dtype());
+      T& member = const_cast<T&>(value);
+      if (std::is_same_v<T, Parameter> && !has_start(value) && (is_floating(value.dtype()) || is_reduced))
+        member = random.fan_in_uniform(value, shape.numel(shape.rank > 1 ? 1 : 0, shape.rank));
+      else if (is_reduced) member = cast(make_filled({DType::f32, shape}, start_of(value)), value.dtype(), {});
+      else member = start_value_of(value);
     } else if constexpr (!Module<T>) {
       for_each_child(value, *this);
     }

@@ -6,6 +6,10 @@
 #include <wick/tensor/scalar_math.hpp>
 
 namespace wick {
+
+template <detail::Arithmetic T>
+class Attribute;
+
 namespace detail {
 
 /// A tensor that has a place in a module tree. Assigning it changes its value, never its type.
@@ -92,6 +96,8 @@ class TensorMember : public Tensor {
   Number start_;
   bool has_start_;
   bool is_frozen_ = false;
+  /// Never read. It keeps a `const` module out of read-only memory, where the writes of `in_training` would crash.
+  [[maybe_unused]] mutable bool is_writable_ = true;
   int slot_ = -1;
 };
 
@@ -116,6 +122,12 @@ class TensorMemberOf : public TensorMember {
     return {spec.dtype, spec.shape()};
   }
 };
+
+/// The slot in which an attribute keeps its value.
+template <class T>
+constexpr const TensorMember& member_of(const Attribute<T>& attribute) {
+  return attribute.slot_;
+}
 
 }  // namespace detail
 
@@ -174,9 +186,10 @@ class Attribute {
   constexpr Attribute& operator++() { return *this += 1; }
   constexpr Attribute& operator--() { return *this -= 1; }
 
-  friend constexpr const detail::TensorMember& member_of(const Attribute& attribute) { return attribute.slot_; }
-
  private:
+  template <class Value>
+  friend constexpr const detail::TensorMember& detail::member_of(const Attribute<Value>& attribute);
+
   static constexpr DType dtype = [] {
     if constexpr (Element<T>) return dtype_of<T>;
     else return std::is_floating_point_v<T> ? DType::f64 : DType::i64;
@@ -186,5 +199,7 @@ class Attribute {
 
   detail::TensorMember slot_;  ///< Outside tracing it has no elements: the value is its start value.
 };
+
+using detail::member_of, detail::number_of, detail::symbol_of, detail::word_of;
 
 }  // namespace wick

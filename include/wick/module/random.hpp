@@ -18,6 +18,14 @@ constexpr Tensor draw(Generator& generator, const Sizes& shape, DType dtype, Loc
   return numbers;
 }
 
+/// An end of `randint`'s range. Unlike an `Integer`, which is cut to what a size can be, it may be any `i64`.
+struct RangeEnd {
+  i64 number;
+
+  constexpr RangeEnd(std::integral auto plain) : number{static_cast<i64>(plain)} {}
+  constexpr RangeEnd(const Size& size, Location where = here()) : number{size.value(where)} {}
+};
+
 /// Attributes errors to the operator `name`, which has no operand but its generator.
 class Drawing : Composite {
  public:
@@ -61,7 +69,7 @@ constexpr Tensor randn_like(detail::Input x, Generator& generator) {
 }
 
 /// `i64`s from `low` up to, but not including, `high`. Each is as likely as any other to within `(high - low) / 2^63`.
-constexpr Tensor randint(detail::Integer low, detail::Integer high, const detail::Sizes& shape, Generator& generator,
+constexpr Tensor randint(detail::RangeEnd low, detail::RangeEnd high, const detail::Sizes& shape, Generator& generator,
                          detail::Location where = detail::here()) {
   const detail::Drawing drawing{"randint", generator, where};
   const auto count =
@@ -70,7 +78,7 @@ constexpr Tensor randint(detail::Integer low, detail::Integer high, const detail
                   " up to ", high.number);
   return detail::draw(generator, shape, DType::i64, where) % count + low.number;
 }
-constexpr Tensor randint(detail::Integer high, const detail::Sizes& shape, Generator& generator,
+constexpr Tensor randint(detail::RangeEnd high, const detail::Sizes& shape, Generator& generator,
                          detail::Location where = detail::here()) {
   return randint(0, high, shape, generator, where);
 }

@@ -92,10 +92,10 @@ constexpr auto list_entries() {
   else return Others{};
 }
 
-template <class Property>
-constexpr Text property_type() {
+template <class T>
+constexpr Text schema_type() {
   Text text;
-  return write_type<ResultOf<decltype(Property::pointer)>>(text);
+  return write_type<T>(text);
 }
 
 template <class... Fields>
@@ -109,7 +109,7 @@ constexpr std::array<MethodInfo, sizeof...(Entries)> describe_methods(mp::mp_lis
 }
 template <class... Properties>
 constexpr std::array<PropertyInfo, sizeof...(Properties)> describe_properties(mp::mp_list<Properties...>) {
-  return {PropertyInfo{Properties::name.view(), kept_text<&property_type<Properties>>.view(),
+  return {PropertyInfo{Properties::name.view(), kept_text<&schema_type<ResultOf<decltype(Properties::pointer)>>>.view(),
                        !std::is_void_v<typename Properties::extra>}...};
 }
 template <class... Named>
@@ -147,6 +147,12 @@ class Members {
   }
   static constexpr bool contains(std::string_view name) { return position(name) < size(); }
 
+  template <class Traits>
+  friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const Members&) {
+    return stream << text().view();
+  }
+
+ private:
   /// Everything, one item a line.
   static constexpr Text text() {
     Text text;
@@ -161,12 +167,6 @@ class Members {
     return text;
   }
 
-  template <class Traits>
-  friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const Members&) {
-    return stream << text().view();
-  }
-
- private:
   static constexpr std::size_t position(std::string_view name) {
     std::size_t index = 0;
     while (index < size() && members[index].name != name) ++index;

@@ -1,5 +1,4 @@
-// A method's schema: its parameter and result types from its member pointer, and the names and defaults declared for
-// it.
+// A method's schema: the types from its member pointer, and the names and defaults declared for it.
 #pragma once
 
 #include <wick/module/nesting.hpp>

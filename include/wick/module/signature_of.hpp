@@ -12,12 +12,6 @@ struct ParameterInfo {
   bool has_default;       ///< In WICK_MODULE.
 };
 
-template <class T>
-constexpr Text schema_type() {
-  Text text;
-  return write_type<T>(text);
-}
-
 /// What `has_default` and `schema_of` take, for a callable that nothing is declared of.
 template <class Pointer, Literal Name>
 struct Undeclared {

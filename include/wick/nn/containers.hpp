@@ -147,8 +147,6 @@ class ModuleList {
 template <class M>
 class ModuleDict {
  public:
-  using Entry = std::pair<const detail::Key, M>;
-
   constexpr ModuleDict() = default;
   constexpr ModuleDict(std::initializer_list<std::pair<std::string_view, M>> entries) {
     for (const auto& [key, module] : entries) insert(key, module);
@@ -191,7 +189,7 @@ class ModuleDict {
     return find(key);
   }
 
-  std::vector<Entry> entries_;
+  std::vector<std::pair<const detail::Key, M>> entries_;
 };
 
 }  // namespace nn

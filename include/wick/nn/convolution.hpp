@@ -1,23 +1,9 @@
 // Convolution layers.
 #pragma once
 
-#include <wick/nn/linear.hpp>
+#include <wick/nn/construction.hpp>
 
 namespace wick {
-namespace nn {
-
-template <std::size_t Axes>
-struct ConvOptions {
-  detail::PerAxis<Axes> stride = 1;
-  detail::Padding<Axes> padding = 0;  ///< Amounts, "same" or "valid".
-  detail::PerAxis<Axes> dilation = 1;
-  detail::Integer groups = 1;
-  bool bias = true;
-  std::string_view padding_mode = "zeros";  ///< Or "reflect", "replicate" or "circular".
-};
-
-}  // namespace nn
-
 namespace detail {
 
 /// The shape [major, minor / groups, kernel...] of a convolution's weight.
@@ -30,93 +16,82 @@ constexpr Shape kernel_shape(i64 major, i64 minor, i64 groups, const PerAxis<Axe
   return shape;
 }
 
-/// The one of `choices` that equals `text`. A layer keeps that, since the caller's text may not outlive it.
-constexpr std::string_view choice_of(const char* option, std::string_view text,
-                                     std::initializer_list<std::string_view> choices) {
-  for (const std::string_view choice : choices)
-    if (choice == text) return choice;
-  Text message;
-  message << option << " cannot be \"" << text << "\"; it is one of";
-  for (const std::string_view choice : choices) message << " \"" << choice << '"';
-  raise(message);
-}
+template <std::size_t Axes>
+struct ConvOptions {
+  PerAxis<Axes> stride = 1;
+  Padding<Axes> padding = 0;  ///< Amounts, "same" or "valid".
+  PerAxis<Axes> dilation = 1;
+  Integer groups = 1;
+  bool bias = true;
+  std::string_view padding_mode = "zeros";  ///< Or "reflect", "replicate" or "circular".
+};
 
-}  // namespace detail
-
-namespace nn {
-
-/// [batch, in_channels, ...] -> [batch, out_channels, ...], over `Axes` dimensions. The batch may be left out.
 template <std::size_t Axes>
 struct Conv {
   Parameter weight;               ///< [out_channels, in_channels / groups, kernel_size...]
   std::optional<Parameter> bias;  ///< [out_channels]
-  detail::PerAxis<Axes> stride;
-  detail::Padding<Axes> padding;
-  detail::PerAxis<Axes> dilation;
+  PerAxis<Axes> stride;
+  Padding<Axes> padding;
+  PerAxis<Axes> dilation;
   std::int64_t groups;
   std::string_view padding_mode;
   WICK_MODULE(Conv, weight, bias, stride, padding, dilation, groups, padding_mode);
 
-  constexpr Conv(const Size& in_channels, const Size& out_channels, const detail::PerAxis<Axes>& kernel_size,
+  constexpr Conv(const Size& in_channels, const Size& out_channels, const PerAxis<Axes>& kernel_size,
                  const ConvOptions<Axes>& options = {})
-      : weight{detail::kernel_shape(out_channels.value(), in_channels.value(), options.groups, kernel_size)},
-        bias{detail::parameter_if(options.bias, {out_channels.value()})},
+      : weight{kernel_shape(out_channels.value(), in_channels.value(), options.groups, kernel_size)},
+        bias{parameter_if(options.bias, {out_channels.value()})},
         stride{options.stride},
         padding{options.padding},
         dilation{options.dilation},
         groups{options.groups},
-        padding_mode{
-            detail::choice_of("padding_mode", options.padding_mode, {"zeros", "reflect", "replicate", "circular"})} {
+        padding_mode{choice_of("padding_mode", options.padding_mode, {"zeros", "reflect", "replicate", "circular"})} {
     for (std::size_t axis = 0; axis < Axes; ++axis)
-      if (padding[axis] == padding.same && stride[axis] != 1) detail::raise("\"same\" padding needs a stride of 1");
+      if (padding[axis] == padding.same && stride[axis] != 1) raise("\"same\" padding needs a stride of 1");
   }
 
   constexpr Tensor forward(const Tensor& x) const {
-    if (padding_mode == "zeros") return convolve(x, padding);
-    detail::Sizes amounts;
+    if (padding_mode == "zeros") return convolve_with(x, padding);
+    Sizes amounts;
     for (std::size_t axis = Axes; axis-- > 0;)
       for (const std::int64_t amount : padding.amounts(axis, weight.size(2 + axis).value(), dilation[axis]))
         amounts.push(amount);
-    return convolve(pad(x, amounts, padding_mode), 0);
+    return convolve_with(pad(x, amounts, padding_mode), 0);
   }
-  void reset_parameters(Random& random) { detail::reset_by_fan_in(random, weight, bias); }
+  void reset_parameters(Random& random) { reset_by_fan_in(random, weight, bias); }
 
  private:
-  constexpr Tensor convolve(const Tensor& x, const detail::Padding<Axes>& zeros) const {
+  constexpr Tensor convolve_with(const Tensor& x, const Padding<Axes>& zeros) const {
     if constexpr (Axes == 1) return conv1d(x, weight, bias, stride, zeros, dilation, groups);
     else return conv2d(x, weight, bias, stride, zeros, dilation, groups);
   }
 };
 
-using Conv1d = Conv<1>;
-using Conv2d = Conv<2>;
-
 template <std::size_t Axes>
 struct ConvTransposeOptions {
-  detail::PerAxis<Axes> stride = 1;
-  detail::PerAxis<Axes> padding = 0;
-  detail::PerAxis<Axes> output_padding = 0;
-  detail::Integer groups = 1;
+  PerAxis<Axes> stride = 1;
+  PerAxis<Axes> padding = 0;
+  PerAxis<Axes> output_padding = 0;
+  Integer groups = 1;
   bool bias = true;
-  detail::PerAxis<Axes> dilation = 1;
+  PerAxis<Axes> dilation = 1;
 };
 
-/// [batch, in_channels, ...] -> [batch, out_channels, ...], growing by the stride. The batch may be left out.
 template <std::size_t Axes>
 struct ConvTranspose {
   Parameter weight;               ///< [in_channels, out_channels / groups, kernel_size...]
   std::optional<Parameter> bias;  ///< [out_channels]
-  detail::PerAxis<Axes> stride;
-  detail::PerAxis<Axes> padding;
-  detail::PerAxis<Axes> output_padding;
+  PerAxis<Axes> stride;
+  PerAxis<Axes> padding;
+  PerAxis<Axes> output_padding;
   std::int64_t groups;
-  detail::PerAxis<Axes> dilation;
+  PerAxis<Axes> dilation;
   WICK_MODULE(ConvTranspose, weight, bias, stride, padding, output_padding, groups, dilation);
 
-  constexpr ConvTranspose(const Size& in_channels, const Size& out_channels, const detail::PerAxis<Axes>& kernel_size,
+  constexpr ConvTranspose(const Size& in_channels, const Size& out_channels, const PerAxis<Axes>& kernel_size,
                           const ConvTransposeOptions<Axes>& options = {})
-      : weight{detail::kernel_shape(in_channels.value(), out_channels.value(), options.groups, kernel_size)},
-        bias{detail::parameter_if(options.bias, {out_channels.value()})},
+      : weight{kernel_shape(in_channels.value(), out_channels.value(), options.groups, kernel_size)},
+        bias{parameter_if(options.bias, {out_channels.value()})},
         stride{options.stride},
         padding{options.padding},
         output_padding{options.output_padding},
@@ -125,10 +100,10 @@ struct ConvTranspose {
 
   /// An `output_size`, which may be dynamic, takes the place of the output padding. It holds the result's spatial
   /// sizes, or all its sizes.
-  constexpr Tensor forward(const Tensor& x, const detail::Sizes& output_size = {}) const {
-    constexpr detail::Op op = Axes == 1 ? detail::Op::conv_transpose1d : detail::Op::conv_transpose2d;
+  constexpr Tensor forward(const Tensor& x, const Sizes& output_size = {}) const {
+    constexpr Op op = Axes == 1 ? Op::conv_transpose1d : Op::conv_transpose2d;
     constexpr int axes = static_cast<int>(Axes);
-    detail::Sizes extra = output_padding;
+    Sizes extra = output_padding;
     if (output_size.size() == axes || (output_size.size() == x.dim() && x.dim() > axes)) {
       for (std::size_t axis = 0; axis < Axes; ++axis) {
         const int back = static_cast<int>(axis) - axes;
@@ -137,16 +112,49 @@ struct ConvTranspose {
         extra[axes + back] = output_size[output_size.size() + back] - least;
       }
     } else if (output_size.size() != 0) {
-      detail::reject(x, {name_of(op)}, "an output_size of ", output_size.size(), " sizes does not fit ",
-                     detail::raw_shape(x));
+      reject(x, {name_of(op)}, "an output_size of ", output_size.size(), " sizes does not fit ", raw_shape(x));
     }
-    return detail::convolve<Axes>(op, x, weight, bias, stride, padding, dilation, groups, extra);
+    return convolve<Axes>(op, x, weight, bias, stride, padding, dilation, groups, extra);
   }
-  void reset_parameters(Random& random) { detail::reset_by_fan_in(random, weight, bias); }
+  void reset_parameters(Random& random) { reset_by_fan_in(random, weight, bias); }
 };
 
-using ConvTranspose1d = ConvTranspose<1>;
-using ConvTranspose2d = ConvTranspose<2>;
+}  // namespace detail
+
+namespace nn {
+
+using Conv1dOptions = detail::ConvOptions<1>;
+using Conv2dOptions = detail::ConvOptions<2>;
+
+/// [batch, in_channels, ...] -> [batch, out_channels, ...]. The batch may be left out.
+struct Conv1d : detail::Conv<1> {
+  using Conv::Conv;
+  WICK_MODULE(Conv1d, base(detail::Conv<1>));
+};
+
+struct Conv2d : detail::Conv<2> {
+  using Conv::Conv;
+  WICK_MODULE(Conv2d, base(detail::Conv<2>));
+};
+
+using ConvTranspose1dOptions = detail::ConvTransposeOptions<1>;
+using ConvTranspose2dOptions = detail::ConvTransposeOptions<2>;
+
+/// [batch, in_channels, ...] -> [batch, out_channels, ...], growing by the stride. The batch may be left out.
+struct ConvTranspose1d : detail::ConvTranspose<1> {
+  using ConvTranspose::ConvTranspose;
+  WICK_MODULE(ConvTranspose1d, base(detail::ConvTranspose<1>));
+};
+
+struct ConvTranspose2d : detail::ConvTranspose<2> {
+  using ConvTranspose::ConvTranspose;
+  WICK_MODULE(ConvTranspose2d, base(detail::ConvTranspose<2>));
+};
+
+template <std::size_t Axes>
+using Conv = std::conditional_t<Axes == 1, Conv1d, Conv2d>;
+template <std::size_t Axes>
+using ConvTranspose = std::conditional_t<Axes == 1, ConvTranspose1d, ConvTranspose2d>;
 
 struct CausalConv1dOptions {
   detail::Integer dilation = 1;

@@ -1,26 +1,9 @@
 // Fully connected layers and lookup tables.
 #pragma once
 
-#include <wick/module/module.hpp>
+#include <wick/nn/construction.hpp>
 
-namespace wick {
-namespace detail {
-
-/// A parameter of the given shape, or none.
-constexpr std::optional<Parameter> parameter_if(bool wanted, const Shape& shape) {
-  return wanted ? std::optional<Parameter>{std::in_place, shape} : std::nullopt;
-}
-
-/// PyTorch's default for a layer whose weight is [out, in, ...].
-inline void reset_by_fan_in(Random& random, Parameter& weight, std::optional<Parameter>& bias) {
-  const i64 fan_in = weight.shape().numel(1, weight.dim());
-  weight = random.fan_in_uniform(weight, fan_in);
-  if (bias) *bias = random.fan_in_uniform(*bias, fan_in);
-}
-
-}  // namespace detail
-
-namespace nn {
+namespace wick::nn {
 
 struct LinearOptions {
   bool bias = true;
@@ -66,5 +49,4 @@ struct Embedding {
   }
 };
 
-}  // namespace nn
-}  // namespace wick
+}  // namespace wick::nn

@@ -1,16 +1,13 @@
 // The loss functions as layers, called as `(x, target)`.
 #pragma once
 
-#include <wick/module/module.hpp>
+#include <wick/nn/construction.hpp>
 
 namespace wick {
 namespace detail {
 
-/// The reduction's name in static storage, so that a layer does not depend on its caller's string.
 constexpr std::string_view reduction_of(std::string_view name) {
-  for (const std::string_view known : {"mean", "sum", "none"})
-    if (name == known) return known;
-  raise("reduction is \"mean\", \"sum\" or \"none\", not \"", name, '"');
+  return choice_of("reduction", name, {"mean", "sum", "none"});
 }
 
 /// A buffer that holds `value`, or none. Constant evaluation gives it only the type, which is all that a trace needs.

@@ -1,7 +1,7 @@
 // Normalisation layers.
 #pragma once
 
-#include <wick/nn/linear.hpp>
+#include <wick/nn/construction.hpp>
 
 namespace wick {
 namespace detail {
@@ -159,51 +159,39 @@ struct ChannelNorm {
   }
 };
 
-}  // namespace detail
-
-namespace nn {
-
-/// Normalises each channel of [batch, num_features, ...] by its running statistics, or by the batch's in training
-/// or if it tracks none. One dimension also takes [batch, num_features].
 template <int Axes>
-struct BatchNorm : detail::ChannelNorm {
-  WICK_MODULE(BatchNorm, base(detail::ChannelNorm));
+struct BatchNorm : ChannelNorm {
+  WICK_MODULE(BatchNorm, base(ChannelNorm));
 
-  constexpr BatchNorm(const Size& num_features, const BatchNormOptions& options = {})
+  constexpr BatchNorm(const Size& num_features, const nn::BatchNormOptions& options = {})
       : ChannelNorm{num_features.value(), options} {}
 
   constexpr Tensor forward(const Tensor& x) const {
     if (x.dim() != Axes + 2 && (Axes != 1 || x.dim() != 2))
-      detail::reject(x, {"batch_norm"}, "the input needs ", Axes == 1 ? "2 or " : "", Axes + 2,
-                     " dimensions: ", detail::raw_shape(x));
+      reject(x, {"batch_norm"}, "the input needs ", Axes == 1 ? "2 or " : "", Axes + 2, " dimensions: ", raw_shape(x));
     if (!uses_input_statistics()) return batch_norm(x, weight, bias, running_mean, running_var, false, momentum, eps);
-    const std::array<Tensor, 3> measured = detail::use_batch_statistics(x, weight, bias, eps);
+    const std::array<Tensor, 3> measured = use_batch_statistics(x, weight, bias, eps);
     if (tracks()) {
-      const Size count = detail::values_per_channel(x);
+      const Size count = values_per_channel(x);
       const Tensor squares = measured[2] * count;
       track(x, measured[1], squares / (count - 1));
     }
-    if (training && num_batches_tracked) detail::in_training(*num_batches_tracked) = *num_batches_tracked + 1;
+    if (training && num_batches_tracked) in_training(*num_batches_tracked) = *num_batches_tracked + 1;
     return measured[0];
   }
 };
 
-using BatchNorm1d = BatchNorm<1>;
-using BatchNorm2d = BatchNorm<2>;
-
-/// Normalises each channel in each item of [batch, num_features, ...]. The batch may be left out.
 template <int Axes>
-struct InstanceNorm : detail::ChannelNorm {
-  WICK_MODULE(InstanceNorm, base(detail::ChannelNorm));
+struct InstanceNorm : ChannelNorm {
+  WICK_MODULE(InstanceNorm, base(ChannelNorm));
 
-  constexpr InstanceNorm(const Size& num_features, const InstanceNormOptions& options = {})
+  constexpr InstanceNorm(const Size& num_features, const nn::InstanceNormOptions& options = {})
       : ChannelNorm{num_features.value(), options} {}
 
   constexpr Tensor forward(const Tensor& x) const {
     if (x.dim() == Axes + 1) return squeeze(forward(unsqueeze(x, 0)), 0);
     if (x.dim() != Axes + 2)
-      detail::reject(x, {"instance_norm"}, "the input needs ", Axes + 1, " or ", Axes + 2,
-                     " dimensions: ", detail::raw_shape(x));
+      reject(x, {"instance_norm"}, "the input needs ", Axes + 1, " or ", Axes + 2, " dimensions: ", raw_shape(x));
     if (!uses_input_statistics())
       return instance_norm(x, weight, bias, running_mean, running_var, false, momentum, eps);
     const Tensor y = instance_norm(x, weight, bias, {}, {}, true, momentum, eps);
@@ -216,8 +204,32 @@ struct InstanceNorm : detail::ChannelNorm {
   }
 };
 
-using InstanceNorm1d = InstanceNorm<1>;
-using InstanceNorm2d = InstanceNorm<2>;
+}  // namespace detail
+
+namespace nn {
+
+/// Normalises each channel of [batch, num_features, ...] by its running statistics, or by the batch's in training
+/// or if it tracks none. One dimension also takes [batch, num_features].
+struct BatchNorm1d : detail::BatchNorm<1> {
+  using BatchNorm::BatchNorm;
+  WICK_MODULE(BatchNorm1d, base(detail::BatchNorm<1>));
+};
+
+struct BatchNorm2d : detail::BatchNorm<2> {
+  using BatchNorm::BatchNorm;
+  WICK_MODULE(BatchNorm2d, base(detail::BatchNorm<2>));
+};
+
+/// Normalises each channel in each item of [batch, num_features, ...]. The batch may be left out.
+struct InstanceNorm1d : detail::InstanceNorm<1> {
+  using InstanceNorm::InstanceNorm;
+  WICK_MODULE(InstanceNorm1d, base(detail::InstanceNorm<1>));
+};
+
+struct InstanceNorm2d : detail::InstanceNorm<2> {
+  using InstanceNorm::InstanceNorm;
+  WICK_MODULE(InstanceNorm2d, base(detail::InstanceNorm<2>));
+};
 
 }  // namespace nn
 }  // namespace wick

@@ -1,7 +1,7 @@
 // Recurrent cells: one step of a recurrent network.
 #pragma once
 
-#include <wick/nn/convolution.hpp>
+#include <wick/nn/construction.hpp>
 
 namespace wick {
 namespace detail {

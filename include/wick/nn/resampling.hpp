@@ -1,7 +1,7 @@
 // Resizing as a layer.
 #pragma once
 
-#include <wick/nn/convolution.hpp>
+#include <wick/nn/construction.hpp>
 
 namespace wick::nn {
 

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include <wick/tensor/bind.hpp>
 #include <wick/tensor/math.hpp>
+#include <wick/tensor/tensor.hpp>
 
 namespace wick {
 namespace detail {
@@ -102,7 +102,7 @@ constexpr Tensor full(const detail::Sizes& shape, const Scalar& value, std::opti
   const DType result = dtype.value_or(detail::default_dtype(value));
   detail::require_fits(value, result, {"full", where});
   if (!value.is_symbolic())
-    return detail::bind(detail::Op::full, where, {}, {result, number_of(value).element(result)}, shape);
+    return detail::bind(detail::Op::full, where, {}, {result, detail::number_of(value).element(result)}, shape);
   const Tensor element = detail::tensor_of(value, result, where);
   if (shape.size() == 0) return element;
   return detail::bind(detail::Op::expand, where, {element}, {}, shape);
@@ -126,11 +126,12 @@ constexpr Tensor arange(const Size& start, const Size& end, detail::Integer step
   const detail::i64 stride = step;
   const Size span = stride > 0 ? end - start : start - end;
   if (stride == 0 || (!span.is_symbolic() && span < 0))
-    detail::reject(symbol_of(span), {"arange", where}, "a step of ", stride, " never reaches the end");
+    detail::reject(detail::symbol_of(span), {"arange", where}, "a step of ", stride, " never reaches the end");
   const detail::i64 pace = stride < 0 ? -stride : stride;
   Tensor result = detail::bind(Op::arange, where, {}, {(span + (pace - 1)) / pace});
   if (stride != 1) result = detail::bind(Op::mul, where, {result, detail::tensor_of(stride, DType::i64, where)});
-  if (word_of(start) != 0) result = detail::bind(Op::add, where, {result, detail::tensor_of(start, DType::i64, where)});
+  if (detail::word_of(start) != 0)
+    result = detail::bind(Op::add, where, {result, detail::tensor_of(start, DType::i64, where)});
   return detail::cast(result, dtype, where);
 }
 constexpr Tensor arange(const Size& start, const Size& end, DType dtype, detail::Location where = detail::here()) {
@@ -176,8 +177,9 @@ constexpr Size to_size(detail::Input x, detail::Integer bound) {
   return tracer->bounded_size(checked, bound);
 }
 constexpr Size to_size(const Scalar& x, detail::Integer bound, detail::Location where = detail::here()) {
-  if (!x.is_symbolic() && x.dtype() == DType::i64 && number_of(x).bits >= 0 && number_of(x).bits <= bound)
-    return number_of(x).bits;
+  if (!x.is_symbolic() && x.dtype() == DType::i64 && detail::number_of(x).bits >= 0 &&
+      detail::number_of(x).bits <= bound)
+    return detail::number_of(x).bits;
   return to_size({detail::tensor_of(x, x.dtype(), where), where}, bound);
 }
 

@@ -69,6 +69,8 @@ struct Line {
   Pool<Tensor> values;
 };
 
+constexpr const Line& line_of(const Formatted& text);
+
 /// The pattern with its fields filled in. The values must be real.
 WICK_DECL std::string render(std::string_view pattern, const Pool<Tensor>& values);
 
@@ -169,16 +171,18 @@ class Formatted {
   /// The text. If that is deferred this reads symbolic values, which is an error under `trace`.
   std::string str() const { return detail::render(line_.pattern.view(), line_.values); }
 
-  friend constexpr const detail::Line& line_of(const Formatted& text) { return text.line_; }
-
   template <class Traits>
   friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const Formatted& text) {
     return stream << text.str();
   }
 
  private:
+  friend constexpr const detail::Line& detail::line_of(const Formatted& text);
+
   detail::Line line_;
 };
+
+constexpr const detail::Line& detail::line_of(const Formatted& text) { return text.line_; }
 
 /// Puts a value in place of each `{}`, or with N significant digits in place of `{:.N}`. `{{` and `}}` are braces.
 /// It allocates, and adds no node to a graph.

@@ -24,6 +24,19 @@ constexpr double floor(double x) {
 
 constexpr double ceil(double x) { return -floor(-x); }
 
+/// Python's `x % y`. Each subtraction is exact, so it agrees with the kernel, which uses `fmod`.
+constexpr double remainder(double x, double y) {
+  double rest = x < 0 ? -x : x;
+  const double size = y < 0 ? -y : y;
+  if (!(rest < infinity && size > 0)) return not_a_number;
+  double step = size;
+  while (step <= rest - step) step *= 2;
+  for (; rest >= size; step /= 2)
+    if (rest >= step) rest -= step;
+  if (x < 0) rest = -rest;
+  return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+}
+
 constexpr double narrow(Wide x) { return x > std::numeric_limits<double>::max() ? infinity : static_cast<double>(x); }
 
 constexpr Wide wide_exp(Wide x) {

@@ -53,11 +53,11 @@ inline constexpr DType int32 = DType::i32;
 inline constexpr DType int64 = DType::i64;
 inline constexpr DType uint8 = DType::u8;
 inline constexpr DType bool_ = DType::boolean;  // NOLINT(readability-identifier-naming): NumPy's name.
-inline constexpr DTypeKind number = DTypeKind::number;
-inline constexpr DTypeKind floating = DTypeKind::floating;
-inline constexpr DTypeKind integer = DTypeKind::integer;
-inline constexpr DTypeKind signedinteger = DTypeKind::signed_integer;
-inline constexpr DTypeKind unsignedinteger = DTypeKind::unsigned_integer;
+inline constexpr auto number = detail::DTypeKind::number;
+inline constexpr auto floating = detail::DTypeKind::floating;
+inline constexpr auto integer = detail::DTypeKind::integer;
+inline constexpr auto signedinteger = detail::DTypeKind::signed_integer;
+inline constexpr auto unsignedinteger = detail::DTypeKind::unsigned_integer;
 
 // What has the same name and defaults in both.
 using wick::abs, wick::add, wick::ceil, wick::cos, wick::cosh, wick::einsum, wick::exp, wick::exp2, wick::expm1;

@@ -7,6 +7,7 @@
 #include <wick/tensor/handler.hpp>
 
 namespace wick {
+namespace detail {
 
 /// The fields of `torch.finfo`.
 struct FloatInfo {
@@ -29,21 +30,23 @@ struct IntegerInfo {
 /// The families of NumPy's type hierarchy. `boolean` is in none of them.
 enum class DTypeKind : std::uint8_t { number, floating, integer, signed_integer, unsigned_integer };
 
-constexpr bool issubdtype(DType dtype, DTypeKind kind) {
+}  // namespace detail
+
+constexpr bool issubdtype(DType dtype, detail::DTypeKind kind) {
   switch (kind) {
-    case DTypeKind::floating: return detail::is_floating(dtype) || detail::is_storage_only(dtype);
-    case DTypeKind::integer: return detail::is_integer(dtype);
-    case DTypeKind::signed_integer: return dtype == DType::i32 || dtype == DType::i64;
-    case DTypeKind::unsigned_integer: return dtype == DType::u8;
-    case DTypeKind::number: break;
+    case detail::DTypeKind::floating: return detail::is_floating(dtype) || detail::is_storage_only(dtype);
+    case detail::DTypeKind::integer: return detail::is_integer(dtype);
+    case detail::DTypeKind::signed_integer: return dtype == DType::i32 || dtype == DType::i64;
+    case detail::DTypeKind::unsigned_integer: return dtype == DType::u8;
+    case detail::DTypeKind::number: break;
   }
   return dtype != DType::boolean;
 }
 constexpr bool issubdtype(DType dtype, DType other) { return dtype == other; }
 
-constexpr FloatInfo finfo(DType dtype = DType::f32, detail::Location where = detail::here()) {
+constexpr detail::FloatInfo finfo(DType dtype = DType::f32, detail::Location where = detail::here()) {
   const auto info = [dtype](double eps, double max, double tiny, double resolution) {
-    return FloatInfo{8 * static_cast<int>(detail::size_of(dtype)), eps, max, -max, tiny, tiny, resolution};
+    return detail::FloatInfo{8 * static_cast<int>(detail::size_of(dtype)), eps, max, -max, tiny, tiny, resolution};
   };
   switch (dtype) {
     case DType::f32: return info(0x1p-23, 0x1.fffffep127, 0x1p-126, 1e-6);
@@ -55,9 +58,9 @@ constexpr FloatInfo finfo(DType dtype = DType::f32, detail::Location where = det
   return {};
 }
 
-constexpr IntegerInfo iinfo(DType dtype, detail::Location where = detail::here()) {
+constexpr detail::IntegerInfo iinfo(DType dtype, detail::Location where = detail::here()) {
   const auto info = []<class T>(T) {
-    return IntegerInfo{8 * sizeof(T), std::numeric_limits<T>::max(), std::numeric_limits<T>::min()};
+    return detail::IntegerInfo{8 * sizeof(T), std::numeric_limits<T>::max(), std::numeric_limits<T>::min()};
   };
   switch (dtype) {
     case DType::i32: return info(std::int32_t{});

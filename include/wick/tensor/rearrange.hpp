@@ -62,7 +62,7 @@ constexpr Tensor unflatten(detail::Input x, detail::Integer dim, const detail::S
   const Size size = x->size(place);
   if (sizes.size() == 0) detail::reject(*x, {}, "needs at least one size");
   detail::Sizes parts = sizes;
-  const auto is_hole = [](const Size& part) { return word_of(part) == -1; };
+  const auto is_hole = [](const Size& part) { return detail::word_of(part) == -1; };
   if (const auto hole = static_cast<int>(std::ranges::find_if(sizes, is_hole) - sizes.begin()); hole < sizes.size()) {
     parts[hole] = 1;
     parts[hole] = size / detail::product(parts, 0, parts.size());

@@ -1,7 +1,7 @@
 // Resizing by interpolation.
 #pragma once
 
-#include <wick/tensor/bind.hpp>
+#include <wick/tensor/tensor.hpp>
 
 namespace wick {
 namespace detail {

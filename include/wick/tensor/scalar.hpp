@@ -7,6 +7,9 @@
 #include <wick/tensor/size.hpp>
 
 namespace wick {
+
+class Scalar;
+
 namespace detail {
 
 template <class T>
@@ -60,6 +63,9 @@ constexpr DType scalar_dtype(DType dtype) {
   return dtype == DType::boolean ? dtype : is_integer(dtype) ? DType::i64 : DType::f64;
 }
 
+constexpr const Number& number_of(const Scalar& scalar);
+constexpr const Symbol& symbol_of(const Scalar& scalar);
+
 }  // namespace detail
 
 /// What a Python number is to PyTorch: in `x * scalar` the tensor decides the precision. While tracing, a scalar is
@@ -69,7 +75,7 @@ class Scalar {
   constexpr Scalar() = default;
   constexpr Scalar(detail::Arithmetic auto plain) : number_{plain} {}
   constexpr Scalar(const detail::Number& plain) : number_{plain} {}
-  constexpr Scalar(const Size& size) : number_{word_of(size)}, symbol_{symbol_of(size)} {}
+  constexpr Scalar(const Size& size) : number_{detail::word_of(size)}, symbol_{detail::symbol_of(size)} {}
   /// For the tracer: a value of the graph that has no dimensions and the type `boolean`, `i64` or `f64`.
   constexpr Scalar(DType dtype, detail::Symbol symbol) : symbol_{std::move(symbol)} { number_.dtype = dtype; }
 
@@ -90,12 +96,15 @@ class Scalar {
   }
   constexpr explicit operator bool() const { return value<bool>({}); }
 
-  friend constexpr const detail::Number& number_of(const Scalar& scalar) { return scalar.number_; }
-  friend constexpr const detail::Symbol& symbol_of(const Scalar& scalar) { return scalar.symbol_; }
-
  private:
+  friend constexpr const detail::Number& detail::number_of(const Scalar& scalar);
+  friend constexpr const detail::Symbol& detail::symbol_of(const Scalar& scalar);
+
   detail::Number number_;
   detail::Symbol symbol_;
 };
+
+constexpr const detail::Number& detail::number_of(const Scalar& scalar) { return scalar.number_; }
+constexpr const detail::Symbol& detail::symbol_of(const Scalar& scalar) { return scalar.symbol_; }
 
 }  // namespace wick

@@ -36,7 +36,7 @@ constexpr Scalar compute(Op op, const Scalar& a, const Scalar& b) {
   const double x = a.value();
   const double y = b.value();
   if (is_comparison) return compare(x, y);
-  if (op == Op::remainder) return x - math::floor(x / y) * y;
+  if (op == Op::remainder) return math::remainder(x, y);
   return op == Op::add ? x + y : op == Op::sub ? x - y : op == Op::mul ? x * y : x / y;
 }
 

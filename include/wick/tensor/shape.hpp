@@ -1,7 +1,7 @@
 // Operators that give the same elements another shape or order.
 #pragma once
 
-#include <wick/tensor/bind.hpp>
+#include <wick/tensor/tensor.hpp>
 
 namespace wick {
 namespace detail {

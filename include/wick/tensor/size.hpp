@@ -9,8 +9,13 @@
 namespace wick {
 
 namespace detail {
+
 constexpr Size combine(SizeOperation operation, const Size& a, const Size& b);
-}
+/// The number, or the name that a symbolic size has in its tracer's algebra.
+constexpr i64 word_of(const Size& size);
+constexpr const Symbol& symbol_of(const Size& size);
+
+}  // namespace detail
 
 /// A size or an index. While tracing it is symbolic if it depends on a dynamic dimension or on `to_size`.
 ///
@@ -36,9 +41,6 @@ class Size {
     return 1;
   }
 
-  friend constexpr std::int64_t word_of(const Size& size) { return size.word_; }
-  friend constexpr const detail::Symbol& symbol_of(const Size& size) { return size.symbol_; }
-
   friend constexpr Size operator+(const Size& a, const Size& b) { return detail::combine(Operation::add, a, b); }
   friend constexpr Size operator-(const Size& a, const Size& b) { return detail::combine(Operation::subtract, a, b); }
   friend constexpr Size operator*(const Size& a, const Size& b) { return detail::combine(Operation::multiply, a, b); }
@@ -59,6 +61,9 @@ class Size {
   friend constexpr bool operator>=(const Size& a, const Size& b) { return !(a < b); }
 
  private:
+  friend constexpr detail::i64 detail::word_of(const Size& size);
+  friend constexpr const detail::Symbol& detail::symbol_of(const Size& size);
+
   using Operation = detail::SizeOperation;
   static constexpr std::int64_t limit = -detail::lowest_plain_size;
 
@@ -88,6 +93,9 @@ class Size {
 };
 
 namespace detail {
+
+constexpr i64 word_of(const Size& size) { return size.word_; }
+constexpr const Symbol& symbol_of(const Size& size) { return size.symbol_; }
 
 /// A list of sizes as an argument: `{x.size(0), -1}`, a `Shape`, or any range of integers or sizes.
 class Sizes {

@@ -221,9 +221,9 @@ constexpr Tensor pad(detail::Input x, const detail::Sizes& amounts, std::string_
   detail::require_fits(value, x->dtype(), origin);
   Tensor result = *x;
   const auto pad_along = [&](int dim, const Size& before, const Size& after) {
-    if (word_of(before) == 0 && word_of(after) == 0) return;
+    if (detail::word_of(before) == 0 && detail::word_of(after) == 0) return;
     result = detail::bind(detail::Op::pad, x.where, {result},
-                          {dim, before, after, choice, number_of(value).element(x->dtype())});
+                          {dim, before, after, choice, detail::number_of(value).element(x->dtype())});
   };
   for (int pair = 0; pair < amounts.size() / 2; ++pair) {
     const int dim = x->dim() - 1 - pair;

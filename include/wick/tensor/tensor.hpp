@@ -1,123 +1,87 @@
 // Tensor: one immutable value type that is real or symbolic, so that one `forward` serves running and tracing.
+// tensor_class.hpp declares it. Here are the members that are not operators.
 #pragma once
 
-#include <array>
-#include <vector>
-
-#include <wick/core/storage.hpp>
-#include <wick/core/view.hpp>
-#include <wick/tensor/arguments.hpp>
+#include <wick/tensor/elements.hpp>
+#include <wick/tensor/reject.hpp>
+#include <wick/tensor/symbols.hpp>
 
 namespace wick {
-namespace detail {
 
-/// The inside of a tensor.
-struct Content {
-  enum class Kind : std::uint8_t {
-    undefined,  ///< Default-constructed or moved from.
-    unloaded,   ///< A parameter or buffer that has only a type so far.
-    real,       ///< The cell is a `Storage`.
-    deferred,   ///< The cell is a `Deferred`, and `id` picks its result.
-    filled,     ///< A deferred `full`. It needs no cell, so it is safe in a conditional operator (see `Shared`).
-    symbolic,   ///< The cell is a `Link`, and `id` is a value of its graph, or -1 after an error.
-    slot,       ///< A member of the module being traced. The cell is a `Link`, and `id` is the member's index.
-  };
-  /// A member is read and assigned through the tracer, so copying and assigning must know one when they see it.
-  enum class Role : std::uint8_t {
-    value,
-    member,  ///< This object is a `Parameter`, `Buffer` or `State`.
-    stray,   ///< Copied, during a trace, from a member that the tracer has not adopted.
-  };
-
-  Type type{};  ///< While tracing, a size may be the name of an expression.
-  Ref<Shared> cell{};
-  int id = 0;
-  Kind kind = Kind::undefined;
-  Role role = Role::value;
-  i64 fill = 0;  ///< The attribute of a deferred `full`.
-
-  constexpr bool is_traced() const { return kind >= Kind::symbolic; }
-  constexpr Link& link() const { return static_cast<Link&>(*cell); }
-  constexpr Storage& storage() const { return static_cast<Storage&>(*cell); }
-};
-
-constexpr const Content& content_of(const Tensor& tensor);
-
-struct Picked;
-
-}  // namespace detail
-
-/// An immutable array of one element type. Copies are cheap and share their elements; `x += y` rebinds `x`.
-///
-/// Operators have ATen's names and meaning. Each member below is the free function of the same name, which the
-/// family's header describes. On real tensors they allocate their result; under tracing they are recorded.
-class Tensor {
-  using Dims = detail::Dims;
-  using Input = detail::Input;
-  using Integer = detail::Integer;
-  using Operand = detail::Operand;
-  using Sizes = detail::Sizes;
-  using Where = detail::Location;
-
- public:
-  /// An undefined tensor, to be assigned later.
-  constexpr Tensor() = default;
-  constexpr explicit Tensor(detail::Content content) : content_{static_cast<detail::Content&&>(content)} {}
-  constexpr Tensor(const Tensor& other) : content_{other.content_} {
-    if (content_.role == Role::member) become_value(other);
+constexpr Size Tensor::size(Integer dim, Where where) const {
+  const detail::i64 index = dim.number < 0 ? dim.number + content_.type.shape.rank : dim.number;
+  if (index < 0 || index >= content_.type.shape.rank) {
+    detail::reject(*this, {"size", where}, "dimension ", dim.number, " is out of range for ", content_.type.shape);
+    return 1;
   }
-  constexpr Tensor& operator=(const Tensor& other) {
-    if (content_.role == Role::member) assign_member(other, {});
-    else if (other.content_.role == Role::member) content_ = Tensor{other}.content_;
-    else content_ = other.content_;
-    return *this;
+  const detail::i64 word = content_.type.shape.sizes[index];
+  if (word >= detail::lowest_plain_size) return word;
+  return {word, detail::symbol_of(detail::bind(detail::Op::size, where, {*this}, {index}))};
+}
+
+constexpr detail::Sizes Tensor::sizes() const {
+  Sizes result;
+  for (int index = 0; index < dim(); ++index) result.push(size(index));
+  return result;
+}
+
+constexpr Size Tensor::numel() const {
+  Size count = 1;
+  for (int index = 0; index < dim(); ++index) count *= size(index);
+  return count;
+}
+
+constexpr Shape Tensor::shape(Where where) const {
+  Shape result = content_.type.shape;
+  for (int index = 0; index < result.rank; ++index)
+    if (result[index] < 0) result[index] = size(index).value(where);
+  return result;
+}
+
+inline View Tensor::view() const { return detail::view_of(*this, {}); }
+
+template <Element T>
+std::span<const T> Tensor::span(Where where) const {
+  const View elements = detail::view_of(*this, where);
+  if (dtype() != dtype_of<T>)
+    detail::reject(*this, {"span", where}, "the elements are ", dtype(), ", not ", dtype_of<T>);
+  return elements.span<T>();
+}
+
+template <detail::Arithmetic T>
+constexpr T Tensor::item(Where where) const {
+  if (std::is_constant_evaluated()) {
+    if (!content_.is_traced()) detail::view_of(*this, where);
+    detail::reject(*this, {"", where}, detail::symbolic_cause);
+    return T{};
   }
-  constexpr ~Tensor() = default;
+  if (content_.is_traced())
+    if (detail::ValueReader* reader = detail::handler_of(content_.link(), {"", where}).reader)
+      return reader->read(*this, detail::Number{T{}}.dtype, where).template as<T>();
+  const View elements = detail::view_of(*this, where);
+  if (elements.shape().numel() != 1 || detail::is_storage_only(dtype()))
+    detail::reject(*this, {"item", where}, "needs one element of a type that C++ has, not ", content_.type);
+  return detail::Number::read(elements.data(), dtype()).as<T>();
+}
 
-  constexpr bool defined() const { return content_.kind != Kind::undefined; }
-  constexpr DType dtype() const { return content_.type.dtype; }
-  constexpr int dim() const { return content_.type.shape.rank; }
-  constexpr Size size(Integer dim, Where where = detail::here()) const;
-  constexpr Sizes sizes() const;
-  constexpr Size numel() const;
-  /// The sizes as numbers. It is an error if one is symbolic.
-  constexpr Shape shape(Where where = detail::here()) const;
+constexpr Tensor::operator bool() const {
+  if (content_.kind != Kind::symbolic) return item<bool>({});
+  return item<bool>(detail::handler_of(content_.link()).line_of(content_.id, {}));
+}
 
-  // Reading elements needs a real tensor. What is returned lives as long as the tensor or a copy of it.
-
-  /// The elements in row-major order. `T` must be their type.
-  template <Element T>
-  std::span<const T> span(Where where = detail::here()) const;
-  View view() const;
-  /// The only element, converted to `T`.
-  template <detail::Arithmetic T>
-  constexpr T item(Where where = detail::here()) const;
-  constexpr explicit operator bool() const;
-
-#include <wick/tensor/methods/elementwise.inc>
-#include <wick/tensor/methods/statistics.inc>
-#include <wick/tensor/methods/structure.inc>
-
- protected:
-  using Kind = detail::Content::Kind;
-  using Role = detail::Content::Role;
-
-  constexpr void assign_member(const Tensor& value, Where where);
-
-  detail::Content content_;
-
- private:
-  friend constexpr const detail::Content& detail::content_of(const Tensor& tensor);
-
-  /// A value once read never changes, so a copy of a member is what the member holds now.
-  constexpr void become_value(const Tensor& member) {
-    if (content_.kind == Kind::slot) content_ = detail::handler_of(content_.link()).lift(member).content_;
-    else content_.role = is_tracing() && !content_.is_traced() ? Role::stray : Role::value;
-  }
-};
-
-constexpr const detail::Content& detail::content_of(const Tensor& tensor) { return tensor.content_; }
+constexpr void Tensor::assign_member(const Tensor& value, Where where) {
+  const detail::Origin origin{"assign", where};
+  if (content_.kind == Kind::slot) return detail::handler_of(content_.link(), origin).write(*this, value, where);
+  if (content_.kind == Kind::symbolic)
+    return detail::reject(*this, origin, "this is a copy of a member, so the module would not change: ",
+                          "take it, or its layer, by reference, as in `for (auto& layer : layers)`");
+  if (detail::tracer_of(value)) return detail::reject(value, origin, detail::stray_cause);
+  if (!std::is_constant_evaluated()) detail::real_content(value, origin);
+  if (value.content_.type != content_.type)
+    detail::reject(value, origin, "a member keeps its type: ", value.content_.type, " against ", content_.type);
+  if (!std::is_constant_evaluated() && detail::context.is_dry) return;
+  content_ = value.content_;
+  content_.role = Role::member;
+}
 
 }  // namespace wick
-
-#include <wick/tensor/bind.hpp>

@@ -1,0 +1,127 @@
+// The class Tensor, for the headers that its members are made of. Everyone else includes tensor.hpp.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include <wick/core/storage.hpp>
+#include <wick/core/view.hpp>
+#include <wick/tensor/arguments.hpp>
+
+namespace wick {
+namespace detail {
+
+/// The inside of a tensor.
+struct Content {
+  enum class Kind : std::uint8_t {
+    undefined,  ///< Default-constructed.
+    unloaded,   ///< A parameter or buffer that has only a type so far.
+    real,       ///< The cell is a `Storage`.
+    deferred,   ///< The cell is a `Deferred`, and `id` picks its result.
+    filled,     ///< A deferred `full`. It needs no cell, so it is safe in a conditional operator (see `Shared`).
+    symbolic,   ///< The cell is a `Link`, and `id` is a value of its graph, or -1 after an error.
+    slot,       ///< A member of the module being traced. The cell is a `Link`, and `id` is the member's index.
+  };
+  /// A member is read and assigned through the tracer, so copying and assigning must know one when they see it.
+  enum class Role : std::uint8_t {
+    value,
+    member,  ///< This object is a `Parameter`, `Buffer` or `State`.
+    stray,   ///< Copied, during a trace, from a member that the tracer has not adopted.
+  };
+
+  Type type{};  ///< While tracing, a size may be the name of an expression.
+  Ref<Shared> cell{};
+  int id = 0;
+  Kind kind = Kind::undefined;
+  Role role = Role::value;
+  i64 fill = 0;  ///< The attribute of a deferred `full`.
+
+  constexpr bool is_traced() const { return kind >= Kind::symbolic; }
+  constexpr Link& link() const { return static_cast<Link&>(*cell); }
+  constexpr Storage& storage() const { return static_cast<Storage&>(*cell); }
+};
+
+constexpr const Content& content_of(const Tensor& tensor);
+
+struct Picked;
+
+}  // namespace detail
+
+/// An immutable array of one element type. Copies are cheap and share their elements; `x += y` rebinds `x`.
+///
+/// Operators have ATen's names and meaning. Each member below is the free function of the same name, which the
+/// family's header describes. On real tensors they allocate their result; under tracing they are recorded.
+class Tensor {
+  using Dims = detail::Dims;
+  using Input = detail::Input;
+  using Integer = detail::Integer;
+  using Operand = detail::Operand;
+  using Sizes = detail::Sizes;
+  using Where = detail::Location;
+
+ public:
+  /// An undefined tensor, to be assigned later.
+  constexpr Tensor() = default;
+  constexpr explicit Tensor(detail::Content content) : content_{static_cast<detail::Content&&>(content)} {}
+  constexpr Tensor(const Tensor& other) : content_{other.content_} {
+    if (content_.role == Role::member) become_value(other);
+  }
+  constexpr Tensor& operator=(const Tensor& other) {
+    if (content_.role == Role::member) assign_member(other, {});
+    else if (other.content_.role == Role::member) content_ = Tensor{other}.content_;
+    else content_ = other.content_;
+    return *this;
+  }
+  constexpr ~Tensor() = default;
+
+  constexpr bool defined() const { return content_.kind != Kind::undefined; }
+  constexpr DType dtype() const { return content_.type.dtype; }
+  constexpr int dim() const { return content_.type.shape.rank; }
+  constexpr Size size(Integer dim, Where where = detail::here()) const;
+  constexpr Sizes sizes() const;
+  constexpr Size numel() const;
+  /// The sizes as numbers. It is an error if one is symbolic.
+  constexpr Shape shape(Where where = detail::here()) const;
+
+  // Reading elements needs a real tensor. What is returned lives as long as the tensor or a copy of it.
+
+  /// The elements in row-major order. `T` must be their type.
+  template <Element T>
+  std::span<const T> span(Where where = detail::here()) const;
+  View view() const;
+  /// The only element, converted to `T`.
+  template <detail::Arithmetic T>
+  constexpr T item(Where where = detail::here()) const;
+  constexpr explicit operator bool() const;
+
+#include <wick/tensor/methods/elementwise.inc>
+#include <wick/tensor/methods/statistics.inc>
+#include <wick/tensor/methods/structure.inc>
+
+ protected:
+  using Kind = detail::Content::Kind;
+  using Role = detail::Content::Role;
+
+  constexpr void assign_member(const Tensor& value, Where where);
+
+  detail::Content content_;
+
+ private:
+  friend constexpr const detail::Content& detail::content_of(const Tensor& tensor);
+
+  /// A value once read never changes, so a copy of a member is what the member holds now.
+  constexpr void become_value(const Tensor& member) {
+    if (content_.kind == Kind::slot) content_ = detail::handler_of(content_.link()).lift(member).content_;
+    else content_.role = is_tracing() && !content_.is_traced() ? Role::stray : Role::value;
+  }
+};
+
+namespace detail {
+
+constexpr const Content& content_of(const Tensor& tensor) { return tensor.content_; }
+
+/// The shape of `x`, which may hold symbolic sizes, for `reject` and for telling plain sizes apart.
+constexpr const Shape& raw_shape(const Tensor& x) { return content_of(x).type.shape; }
+
+}  // namespace detail
+}  // namespace wick
