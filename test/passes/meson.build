@@ -1,1 +1,1 @@
-test_sources += files('passes.cpp', 'random_graphs.cpp')
+test_sources += files('passes.cpp', 'random_graphs.cpp', 'random_layers.cpp')

@@ -206,6 +206,22 @@ TEST_CASE("a check, which has no result, is kept and can be disassembled") {
   CHECK_CONTAINS(disassemble(compile(unused, one, 0.5)), "expect(r1, value=0.5)");
 }
 
+TEST_CASE("what a loop's test computes from the carried value leaves that value alone") {
+  const auto patched = [](State&, const Tensor& x) {
+    const auto test = [](const Tensor& z) { return slice_scatter(z, zeros({1}), 0, 0, 1).sum() < 8; };
+    return Pair{while_loop(test, [](const Tensor& z) { return z * 2; }, x), x};
+  };
+  check_calls({patched}, spec<float, 2>, {{floats({3, 1}), {24, 8}, {3, 1}}, {floats({5, 9}), {5, 9}, {5, 9}}});
+
+  // Large enough for the test's operators to become a chain, which would work in place.
+  const auto halved = [](State&, const Tensor& x) {
+    const auto test = [](const Tensor& z) { return abs(z * z).amax() > 1; };
+    const Tensor last = while_loop(test, [](const Tensor& z) { return z / 16; }, x.expand({8192}));
+    return Pair{last.amin(), last.amax()};
+  };
+  check_calls({halved}, one, {{floats({-0.5F}), {-0.5}, {-0.5}}, {floats({-2}), {-0.125}, {-0.125}}});
+}
+
 TEST_CASE("a scan of one step is inlined") {
   const auto body = [](State&, const Tensor& x) {
     return scan([](const Tensor& sum, const Tensor& item) { return Pair{sum + item, sum * item}; }, full({}, 2.0), x);

@@ -5,10 +5,10 @@
 #include <charconv>
 #include <limits>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include <wick/core/text.hpp>
+#include <wick/graph/unique_names.hpp>
 
 namespace wick::detail::cpp {
 
@@ -89,7 +89,7 @@ inline bool is_among(std::string_view word, std::string_view list) {
 
 /// Hands out the identifiers of one scope, each once. Those of values are in lower case and those of types are not, so
 /// neither can hide the other, or be a macro in capitals.
-class Identifiers {
+class Identifiers : public UniqueNames {
  public:
   std::string value(std::string_view text) {
     std::string name;
@@ -123,12 +123,6 @@ class Identifiers {
     return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, fits) && !is_among(text, reserved);
   }
 
-  std::string fresh(const std::string& stem) {
-    std::string name = stem;
-    while (!taken_.try_emplace(name).second) name = concat(stem, '_', ++taken_[stem]);
-    return name;
-  }
-
  private:
   static bool is_lower(char letter) { return letter >= 'a' && letter <= 'z'; }
   static bool is_upper(char letter) { return letter >= 'A' && letter <= 'Z'; }
@@ -145,8 +139,6 @@ class Identifiers {
       " virtual void volatile wchar_t while xor xor_eq assert errno i386 linux math_errhandling offsetof sa_handler"
       " sa_sigaction sched_priority st_atime st_ctime st_mtime stderr stdin stdout unix custom main primitive std "
       "wick ";
-
-  std::unordered_map<std::string, int> taken_;  ///< Each name, with the last suffix tried for it.
 };
 
 }  // namespace wick::detail::cpp

@@ -1,184 +1,14 @@
-// The graph's tables, and the few edits that keep their links right. Nothing here checks that an edit makes sense.
-//
-// A graph is in single-assignment form. Each region is a list of nodes in the order in which they run: placeholders
-// first, and one output last. A node may use any value defined earlier in its own region or in an enclosing one.
-// Effects are ordered by their place in the list. Sizes and scalars are values without dimensions.
+// A graph's tables as a whole: the few edits that keep their links right, and walks over them. Nothing here checks that
+// an edit makes sense.
 #pragma once
 
 #include <algorithm>
 #include <vector>
 
-#include <wick/core/concrete_type.hpp>
 #include <wick/core/storage.hpp>
-#include <wick/ops/table.hpp>
+#include <wick/graph/records.hpp>
 
-namespace wick {
-
-// Handles into one graph. They stay valid through edits, and mean the same in its copies.
-enum class Node : int { none = -1 };
-enum class Value : int { none = -1 };
-enum class Region : int { none = -1, root = 0 };
-
-enum class NodeKind : std::uint8_t {
-  placeholder,    ///< An input of the graph or of a region.
-  get_attr,       ///< Reads a slot of the module.
-  set_attr,       ///< Writes its operand to a slot.
-  constant,       ///< A tensor that was real when it was met.
-  call_function,  ///< Applies an operator.
-  call_method,    ///< Calls a method of a member that is not traced through.
-  call_module,    ///< Calls a leaf module, or without a target something that has a name. Its region is the body.
-  cond,           ///< Runs its first region if its operand holds, else its second. The results are that region's.
-  loop,           ///< Carries its operands through its second region for as long as its first gives true.
-  scan,           ///< Runs its region along the first dimension of its last operands, carrying the first `target`.
-  output,         ///< Ends a region, with the region's results as operands.
-};
-
-namespace detail {
-
-constexpr const char* name_of(NodeKind kind) {
-  constexpr const char* names[] = {"placeholder", "get_attr", "set_attr", "constant", "call_function", "call_method",
-                                   "call_module", "cond",     "loop",     "scan",     "output"};
-  return names[static_cast<int>(kind)];
-}
-
-/// An interface has a function for each signature that it is called with, which is part of that function's name:
-/// `forward(f32[1, 32])`.
-constexpr std::string_view called_method(std::string_view function) { return function.substr(0, function.find('(')); }
-
-// What the checks that loops record for themselves are about.
-inline constexpr char carried_shape_rule[] = "a carried value keeps its shape";
-inline constexpr char scanned_length_rule[] = "scan runs along tensors of one length";
-
-/// The handle `steps` after `first`. A node's results, and its regions, have consecutive handles.
-template <class Handle>
-constexpr Handle offset(Handle first, int steps) {
-  return static_cast<Handle>(static_cast<int>(first) + steps);
-}
-
-struct NodeRecord {
-  NodeKind kind = NodeKind::output;
-  Op op{};
-  const CustomOperator* custom = nullptr;  ///< If `op` is `custom_op`.
-  std::uint16_t dynamic =
-      0;            ///< Bit `i` says that attribute `i` is the next of the last operands. Its word is a bound.
-  int target = -1;  ///< The member that is read, written or called, or the index of a constant.
-  Extent name{};    ///< In `characters`: an input's name, what a check is about, or a logged line's pattern.
-  Extent key{};     ///< In `characters`: what the user attached to an input.
-  Region first_region = Region::none;
-  int region_count = 0;
-  int frame = 0;
-  Origin origin{};
-
-  // Set by `Ir::create` and `Ir::link`.
-  Extent operands{};    ///< In `uses`.
-  Extent attributes{};  ///< In `attributes`.
-  Value first_result = Value::none;
-  int result_count = 0;
-  Region region = Region::none;  ///< None once the node is erased.
-  i64 order = 0;                 ///< Rises along the region.
-  Node previous = Node::none;
-  Node next = Node::none;
-
-  constexpr bool has_operator_of(const NodeRecord& other) const {
-    return op == other.op && (op != custom_op || custom == other.custom);
-  }
-  constexpr bool has_member() const { return target >= 0 && kind != NodeKind::constant && kind != NodeKind::scan; }
-};
-
-struct ValueRecord {
-  Type type{};
-  Node node = Node::none;
-  int first_use = -1;
-};
-
-/// An operand of a node, and a link in its value's list of uses.
-struct Use {
-  Value value = Value::none;
-  Node user = Node::none;
-  int previous = -1;
-  int next = -1;
-};
-
-struct RegionRecord {
-  Node first = Node::none;
-  Node last = Node::none;
-  Node owner = Node::none;
-};
-
-/// One call of a module. The first frame is the traced method itself.
-struct FrameRecord {
-  int parent = -1;
-  int member = 0;
-  const char* method = "";
-  Location where{};
-};
-
-struct DimensionRecord {
-  Extent name{};
-  i64 bound = 0;
-};
-
-/// What the type of one of the method's placeholders does not say.
-struct InputRecord {
-  bool is_scalar = false;
-  bool has_default = false;
-  i64 fallback = 0;  ///< The default: the bits of a double if the input is floating, and otherwise the integer.
-
-  friend constexpr bool operator==(const InputRecord&, const InputRecord&) = default;
-};
-
-/// A reflected struct among the arguments or the results.
-struct ClassRecord {
-  Extent name{};
-  Extent fields{};  ///< In `field_names`.
-};
-
-struct MethodRecord {
-  Extent schema{};
-  int optional_lengths = 0;  ///< How many of the last entries of `input_layout` are those of the declared defaults.
-};
-
-/// The tables of plain data. `Table<T, Index, Number>` holds the one with that number, so that a graph that was traced
-/// by the compiler can keep the same tables in arrays.
-template <template <class, class, int> class Table>
-struct IrTables {
-  Table<NodeRecord, Node, 0> nodes{};
-  Table<ValueRecord, Value, 1> values{};
-  Table<Use, int, 2> uses{};
-  Table<i64, int, 3> attributes{};
-  Table<RegionRecord, Region, 4> regions{};
-  Table<FrameRecord, int, 5> frames{};
-  Table<char, int, 6> characters{};
-  Table<DimensionRecord, int, 7> dimensions{};  ///< What the named labels of types stand for.
-  Table<int, int, 8> input_layout{};            ///< The length of each vector and optional among the arguments.
-  Table<int, int, 9> output_layout{};
-  Table<InputRecord, int, 10> inputs{};
-  Table<Extent, int, 11> output_names{};
-  Table<ClassRecord, int, 12> classes{};
-  Table<Extent, int, 13> field_names{};
-  MethodRecord method{};
-};
-
-inline constexpr int ir_table_count = 14;
-
-/// Calls `function` with each table of `a` and the same table of `b`.
-template <class A, class B, class Function>
-constexpr void zip_tables(A& a, B& b, Function function) {
-  function(a.nodes, b.nodes);
-  function(a.values, b.values);
-  function(a.uses, b.uses);
-  function(a.attributes, b.attributes);
-  function(a.regions, b.regions);
-  function(a.frames, b.frames);
-  function(a.characters, b.characters);
-  function(a.dimensions, b.dimensions);
-  function(a.input_layout, b.input_layout);
-  function(a.output_layout, b.output_layout);
-  function(a.inputs, b.inputs);
-  function(a.output_names, b.output_names);
-  function(a.classes, b.classes);
-  function(a.field_names, b.field_names);
-}
+namespace wick::detail {
 
 template <class T, class Index, int>
 using GrowingTable = Pool<T, Index>;
@@ -382,5 +212,4 @@ constexpr bool has_effects(const Ir& ir, Node node) {
   return false;
 }
 
-}  // namespace detail
-}  // namespace wick
+}  // namespace wick::detail

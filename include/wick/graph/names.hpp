@@ -2,9 +2,9 @@
 #pragma once
 
 #include <string>
-#include <unordered_map>
 
 #include <wick/graph/ir.hpp>
+#include <wick/graph/unique_names.hpp>
 
 namespace wick::detail {
 
@@ -14,12 +14,12 @@ class ValueNames {
     // A member keeps its own name, so nothing else may take it first.
     for (int member = 1; member < ir.module.members.size(); member = ir.module.members[member].end)
       if (!has_slot(ir.module.members[member].kind) || !is_read(ir, member))
-        taken_[std::string{ir.module.name(member).view()}];
+        unique_.fresh(std::string{ir.module.name(member).view()});
     for (const bool members : {true, false}) {
       walk(ir, Region::root, [&](Node node) {
         if ((ir.nodes[node].kind == NodeKind::get_attr) != members) return;
         for (int index = 0; index < ir.nodes[node].result_count; ++index)
-          names_[ir.result(node, index)] = fresh(stem(ir, node));
+          names_[ir.result(node, index)] = unique_.fresh(stem(ir, node));
       });
     }
   }
@@ -49,15 +49,9 @@ class ValueNames {
     }
   }
 
-  std::string fresh(const std::string& stem) {
-    std::string name = stem;
-    while (!taken_.try_emplace(name).second) name = stem + '_' + std::to_string(++taken_[stem]);
-    return name;
-  }
-
   Pool<std::string, Value> names_;
   Pool<bool> read_;
-  std::unordered_map<std::string, int> taken_;  ///< Each name, with the last suffix tried for it.
+  UniqueNames unique_;
 };
 
 }  // namespace wick::detail

@@ -1,3 +1,4 @@
+// Lowering one method, with its leaves opened.
 #pragma once
 
 #include <wick/lower/function.hpp>

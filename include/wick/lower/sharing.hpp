@@ -126,12 +126,20 @@ class Sharing {
     return false;
   }
 
+  /// True if the node's result lies in memory that is needed after the result's own last use.
+  bool is_borrowed(Node node) const {
+    const NodeRecord& record = ir_.nodes[node];
+    if (record.kind != NodeKind::placeholder) return record.kind == NodeKind::constant || may_be_window(node);
+    if (record.region == Region::root) return true;
+    // A loop's test sees the carried values themselves, which go on to the body or become the results.
+    const Node owner = ir_.regions[record.region].owner;
+    return ir_.nodes[owner].kind == NodeKind::loop && record.region == ir_.region(owner, 0);
+  }
+
   void decide(Node node) {
     const NodeRecord& record = ir_.nodes[node];
-    const bool is_borrowed = record.kind == NodeKind::constant || may_be_window(node) ||
-                             (record.kind == NodeKind::placeholder && record.region == Region::root);
     for (int index = 0; index < record.result_count; ++index)
-      values_[ir_.result(node, index)].is_writable = !is_borrowed;
+      values_[ir_.result(node, index)].is_writable = !is_borrowed(node);
     if (record.kind == NodeKind::get_attr) {
       is_special_[node] = outlives(ir_.result(node), next_access(record.target, node, true));
       if (!is_special_[node]) settle(ir_.result(node), record.target);

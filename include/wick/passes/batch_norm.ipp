@@ -14,8 +14,7 @@ inline bool fold_into_layer(Graph& graph, Node norm, const PassContext& context)
   if (!has_channels_second || graph.users(statistics[0]).size() != 1) return false;
   const Graph::Values weights = graph.operands(layer);  // x, weight, [bias]
   for (const Graph::Values& group : {statistics, weights})
-    for (const Value value : std::span{group}.subspan(1))
-      if (!known_elements(graph, value, context)) return false;
+    if (!are_known(graph, std::span{group}.subspan(1), context)) return false;
   if (!graph.can_replace(graph.results(norm)[0], statistics[0])) return false;
 
   const auto apply = [&](std::string_view name, const Graph::Values& values) {

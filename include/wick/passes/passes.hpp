@@ -1,4 +1,4 @@
-// The standard passes. They are written on the public graph API, and each says whether it changed the graph.
+// The passes from graph to graph. Each single one says whether it changed the graph.
 #pragma once
 
 #include <functional>

@@ -29,6 +29,11 @@ inline Elements known_elements(const Graph& graph, Value value, const PassContex
   return {ir.type(value), ir.constants[ir.nodes[node].target]};
 }
 
+inline bool are_known(const Graph& graph, std::span<const Value> values, const PassContext& context) {
+  return std::ranges::all_of(values,
+                             [&](Value value) { return static_cast<bool>(known_elements(graph, value, context)); });
+}
+
 /// True for a product that gives each filter of a `conv2d` a factor, as folding a batch norm makes.
 inline bool scales_filters(const Graph& graph, Node node) {
   if (graph.kind(node) != NodeKind::call_function || ir_of(graph).nodes[node].op != Op::mul) return false;

@@ -86,13 +86,8 @@ class Group {
   void abandon() { tracer_->abandon("an exception left a leaf, so the trace cannot go on"); }
 
  private:
-  /// After the other placeholders.
   constexpr Node add_placeholder() {
-    Ir& ir = tracer_->ir();
-    const Node node = tracer_->recorder.append({.kind = NodeKind::placeholder});
-    ir.unlink(node);
-    ir.link(node, region_, last_ == Node::none ? ir.regions[region_].first : ir.nodes[last_].next);
-    return last_ = node;
+    return last_ = tracer_->recorder.add_placeholder({.kind = NodeKind::placeholder}, last_);
   }
 
   /// A value from outside that was not among the arguments becomes one. Constants stay where they are.

@@ -298,15 +298,12 @@ class InputBuilder {
     for (int dim = 0; dim < type.shape.rank; ++dim)
       if (spec.dimensions.list[dim].is_dynamic()) type.shape[dim] = declare(spec.dimensions.list[dim]);
     Ir& ir = tracer_.ir();
-    const Node node = tracer_.recorder.append({.kind = NodeKind::placeholder,
-                                               .name = store_text(ir.characters, name_.view()),
-                                               .key = store_text(ir.characters, key)});
-    // It goes in front of any node that an earlier argument needed.
-    ir.unlink(node);
-    ir.link(node, Region::root, last_ == Node::none ? ir.regions[Region::root].first : ir.nodes[last_].next);
-    last_ = node;
+    const NodeRecord record{.kind = NodeKind::placeholder,
+                            .name = store_text(ir.characters, name_.view()),
+                            .key = store_text(ir.characters, key)};
+    last_ = tracer_.recorder.add_placeholder(record, last_);
     ir.inputs.push({});
-    return tracer_.add_result(node, type);
+    return tracer_.add_result(last_, type);
   }
 
   constexpr i64 declare(const Dimension& dimension) {

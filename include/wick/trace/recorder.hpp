@@ -34,6 +34,14 @@ class Recorder {
     return append_to(is_closed ? Region::root : open_.back().region, record, {.is_closed = is_closed});
   }
 
+  /// Adds a placeholder to the current region, in front of any other node: after `last`, or without one first.
+  constexpr Node add_placeholder(const NodeRecord& record, Node last) {
+    const Node node = append(record);
+    ir.unlink(node);
+    ir.link(node, current(), last == Node::none ? ir.regions[current()].first : ir.nodes[last].next);
+    return node;
+  }
+
   /// Makes `node`, which was just appended, keep its place among the effects of its region.
   constexpr void order_as_effect(Node node) {
     OpenRegion& region = open_.back();

@@ -1,3 +1,4 @@
+// Replaying each kind of node.
 #pragma once
 
 #include <deque>

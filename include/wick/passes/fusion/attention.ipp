@@ -10,19 +10,6 @@ namespace wick::detail {
 /// The most nodes that are looked through. No usual chain is longer, and a limit keeps the pass linear.
 inline constexpr int longest_view = 6;
 
-/// A node's attributes, of which none is real, as `Graph::insert` takes them.
-inline AttributeArguments integer_arguments(const Graph& graph, Node node) {
-  const unsigned dynamic = ir_of(graph).nodes[node].dynamic;
-  const Graph::Values operands = graph.operands(node);
-  auto size = operands.end() - std::popcount(dynamic);
-  AttributeArguments arguments;
-  for (const i64 word : graph.attributes(node)) {
-    if ((dynamic >> arguments.size() & 1U) != 0) arguments.emplace_back(*size++, word);
-    else arguments.emplace_back(word);
-  }
-  return arguments;
-}
-
 /// The shift that stores each dimension of [..., length, features] in `dims`, if there is one.
 inline std::optional<i64> shift_of(const std::vector<i64>& dims) {
   const int rank = static_cast<int>(dims.size());
@@ -73,7 +60,7 @@ class HeadSource {
   }
 
   bool pass_permute(Node permute) {
-    if (ir_of(graph_).nodes[permute].dynamic != 0) return false;
+    if (!has_fixed_attributes(graph_, permute)) return false;
     const std::vector<i64> order = graph_.attributes(permute);
     for (i64& dim : dims_) dim = order.begin()[dim];
     found_.value = graph_.operands(permute)[0];
@@ -81,7 +68,7 @@ class HeadSource {
   }
 
   bool pass_narrow(Node narrow) {
-    const AttributeArguments cut = integer_arguments(graph_, narrow);
+    const AttributeArguments cut = attribute_arguments(graph_, narrow);
     const i64 dim = cut[0].integer;
     const i64 start = cut[1].integer;
     const Value whole = graph_.operands(narrow)[0];
@@ -99,7 +86,7 @@ class HeadSource {
   /// A cut of the last dimension that is then split into heads is a cut of the heads of the whole.
   bool pass_split(Node reshape) {
     const Node narrow = graph_.producer(graph_.operands(reshape)[0]);
-    if (!applies(graph_, narrow, Op::narrow) || ir_of(graph_).nodes[narrow].dynamic != 0) return false;
+    if (!applies(graph_, narrow, Op::narrow) || !has_fixed_attributes(graph_, narrow)) return false;
     const Value whole = graph_.operands(narrow)[0];
     const Type from = type_of(graph_, whole);
     const Type to = type_of(graph_, found_.value);
@@ -111,7 +98,7 @@ class HeadSource {
         !are_fixed(to, split) || depth == 0 || cut[2] == 0 || cut[2] != to.shape[split] * depth ||
         cut[1] % depth != 0 || from.shape[last] % depth != 0)
       return false;
-    AttributeArguments sizes = integer_arguments(graph_, reshape);
+    AttributeArguments sizes = attribute_arguments(graph_, reshape);
     sizes.end()[-2] = from.shape[last] / depth;
     sizes.back() = depth;
     take_heads(cut[1] / depth, to.shape[split]);
@@ -121,7 +108,7 @@ class HeadSource {
 
   /// One of several groups of heads, picked perhaps after a `permute`, is a cut of all the groups' heads.
   bool pass_select(Node select) {
-    if (ir_of(graph_).nodes[select].dynamic != 0) return false;
+    if (!has_fixed_attributes(graph_, select)) return false;
     const std::vector<i64> pick = graph_.attributes(select);
     for (i64& dim : dims_) dim += dim >= pick[0] ? 1 : 0;
     dims_.insert(dims_.begin(), pick[0]);
@@ -133,7 +120,7 @@ class HeadSource {
     if (!applies(graph_, reshape, Op::reshape) || pick[1] < 0 || heads_dim() != groups + 1 || !are_fixed(type, groups))
       return false;
     const i64 heads = type.shape[groups + 1];
-    AttributeArguments sizes = integer_arguments(graph_, reshape);
+    AttributeArguments sizes = attribute_arguments(graph_, reshape);
     *sizes.erase(sizes.begin() + groups) = type.shape[groups] * heads;
     dims_.erase(dims_.begin());
     for (i64& dim : dims_) dim -= dim > groups ? 1 : 0;
@@ -163,7 +150,7 @@ class HeadSource {
 
 /// The shift that does the work of `node`, if that is a `permute` of attention's result.
 inline std::optional<i64> merging_shift(const Graph& graph, Node node) {
-  if (!applies(graph, node, Op::permute) || ir_of(graph).nodes[node].dynamic != 0) return std::nullopt;
+  if (!applies(graph, node, Op::permute) || !has_fixed_attributes(graph, node)) return std::nullopt;
   const std::vector<i64> order = graph.attributes(node);
   std::vector<i64> dims(order.size());
   for (i64 stored = 0; const i64 dim : order) dims.begin()[dim] = stored++;
@@ -173,8 +160,7 @@ inline std::optional<i64> merging_shift(const Graph& graph, Node node) {
 inline bool fuse_attention_layer(Graph& graph, Node attention) {
   const Graph::Values plain = graph.operands(attention);
   if (graph.dtype(plain[0]) != DType::f32) return false;
-  const std::vector<i64> words = graph.attributes(attention);
-  AttributeArguments attributes{words[0], words[1], std::bit_cast<double>(words[2]), words[3]};
+  AttributeArguments attributes = attribute_arguments(graph, attention);
   AttributeArguments lengths;
   Graph::Values operands = plain;
   for (int operand = 0; operand < 3; ++operand) {
@@ -204,7 +190,7 @@ inline void measure_earlier(Graph& graph, Node size) {
   for (int steps = 0; steps < longest_view; ++steps) {
     const Node node = graph.producer(value);
     const bool cuts = applies(graph, node, Op::narrow) || applies(graph, node, Op::select);
-    if ((!cuts && !applies(graph, node, Op::permute)) || ir_of(graph).nodes[node].dynamic != 0) break;
+    if ((!cuts && !applies(graph, node, Op::permute)) || !has_fixed_attributes(graph, node)) break;
     const std::vector<i64> words = graph.attributes(node);
     const Value operand = graph.operands(node)[0];
     if (cuts && type_of(graph, operand).label(static_cast<int>(words[0])) != Type::fixed) break;

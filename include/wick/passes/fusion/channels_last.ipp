@@ -90,7 +90,7 @@ class ChannelsLastPass {
 
   const NodeRecord& record(Node node) const { return ir_of(graph_).nodes[node]; }
   int rank(Value value) const { return type_of(graph_, value).shape.rank; }
-  bool is_known(Value value) const { return static_cast<bool>(known_elements(graph_, value, context_)); }
+  bool is_known(Value value) const { return are_known(graph_, {&value, 1}, context_); }
   bool is_inland(Value value) const { return rank(value) == 4 && members_.contains(graph_.producer(value)); }
 
   bool permutes(Node node, const Order& order) const {
@@ -129,7 +129,7 @@ class ChannelsLastPass {
   double gain_of(Node convolution) const {
     const Graph::Values operands = graph_.operands(convolution);
     const Shape weight = graph_.shape(operands[1]);
-    const bool is_frozen = std::ranges::all_of(factors_of(operands[1]), [&](Value value) { return is_known(value); });
+    const bool is_frozen = are_known(graph_, factors_of(operands[1]), context_);
     if (graph_.dtype(operands[0]) != DType::f32 || !is_frozen || weight.numel() == 0) return never_gains;
     if (weight[1] > 1 && is_mostly_padding(convolution)) return never_gains;
     return channels_last_gain(weight, graph_.shape(graph_.results(convolution)[0]), graph_.attributes(convolution));
@@ -160,7 +160,7 @@ class ChannelsLastPass {
   }
 
   void survey(Node node) {
-    if (record(node).kind != NodeKind::call_function || record(node).dynamic != 0) return;
+    if (record(node).kind != NodeKind::call_function || !has_fixed_attributes(graph_, node)) return;
     const bool convolves = record(node).op == Op::conv2d;
     const double gain = convolves ? gain_of(node) : 0;
     // A convolution that loses a little is better than a lake in the island.
@@ -235,11 +235,11 @@ class ChannelsLastPass {
         const AttributeArguments none = EpilogueMatch{}.attributes();
         attributes.insert(attributes.begin(), none.begin(), none.end());
         const i64 filters = graph_.shape(operands[1])[0];
-        const auto filled = [&](double value) { return graph_.insert(node, "full", {}, {DType::f32, value, filters}); };
-        if (operands.size() == 2) operands.push_back(filled(0));
+        if (operands.size() == 2) operands.push_back(insert_filled(graph_, node, filters, 0));
         const Graph::Values factors = factors_of(operands[1]);
         operands[1] = factors[0];
-        operands.push_back(factors.size() == 2 ? insert_reshape(graph_, node, factors[1], {filters}) : filled(1));
+        operands.push_back(factors.size() == 2 ? insert_reshape(graph_, node, factors[1], {filters})
+                                               : insert_filled(graph_, node, filters, 1));
         break;
       }
       case Op::max_pool2d: op = Op::max_pool2d_channels_last; break;

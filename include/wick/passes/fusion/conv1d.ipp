@@ -48,8 +48,7 @@ class Conv1dFusion {
   bool suits(Node layer) const {
     const Graph::Values operands = own_operands(layer);
     if (graph_.dtype(operands[0]) != DType::f32 || graph_.attribute(layer, "groups") != 1) return false;
-    for (const Value weights : std::span{operands}.subspan(1))
-      if (!known_elements(graph_, weights, context_)) return false;
+    if (!are_known(graph_, std::span{operands}.subspan(1), context_)) return false;
     const Shape weight = graph_.shape(operands[1]);
     // Fewer filters than a tile holds take as long as a full one.
     const bool is_small = weight[0] <= max_filters && std::max<i64>(weight[0], 8) * weight.numel(1, 3) <= max_weights;
@@ -68,11 +67,10 @@ class Conv1dFusion {
   /// The pointwise convolution that is added to `sum` and used for nothing else, or none.
   Node find_side(Node layer, Value sum) const {
     const Node add = only_user(graph_, sum);
-    if (!applies(graph_, add, Op::add)) return Node::none;
-    const Graph::Values terms = graph_.operands(add);
-    const Value other = terms[terms[0] == sum ? 1 : 0];
+    const Value other = other_term(graph_, add, sum);
+    if (other == Value::none) return Node::none;
     const Node side = graph_.producer(other);
-    if (other == sum || !is_pointwise(side) || only_user(graph_, other) != add) return Node::none;
+    if (!is_pointwise(side) || only_user(graph_, other) != add) return Node::none;
     const bool fits = suits(side) && have_same_type(graph_, sum, other) && can_use(layer, graph_.operands(side)[0]);
     return fits ? side : Node::none;
   }
@@ -85,7 +83,7 @@ class Conv1dFusion {
   Value insert_bias(Node before, const Graph::Values& own, const Graph::Values& side) {
     const Value added = side.size() > 2 ? read_before(before, side[2]) : Value::none;
     if (own.size() > 2) return added == Value::none ? own[2] : graph_.insert(before, "add", {own[2], added});
-    return added != Value::none ? added : graph_.insert(before, "full", {}, {DType::f32, 0.0, graph_.shape(own[1])[0]});
+    return added != Value::none ? added : insert_filled(graph_, before, graph_.shape(own[1])[0], 0);
   }
 
   void fuse(Node layer) {

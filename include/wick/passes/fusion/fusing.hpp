@@ -39,15 +39,34 @@ inline bool have_same_type(const Graph& graph, Value a, Value b) {
   return type == type_of(graph, b);
 }
 
-/// The attributes of a node that has no list and no dynamic size, for another node to take.
+/// True if none of the node's attributes is known only when the program runs.
+inline bool has_fixed_attributes(const Graph& graph, Node node) { return ir_of(graph).nodes[node].dynamic == 0; }
+
+/// A node's attributes, for another node to take.
 inline AttributeArguments attribute_arguments(const Graph& graph, Node node) {
+  const Ir& ir = ir_of(graph);
+  const std::span<const AttributeSchema> schemas = ir.description(node).attributes;
   AttributeArguments arguments;
-  const std::span<const AttributeSchema> schemas = describe(ir_of(graph).nodes[node].op).attributes;
-  for (std::size_t index = 0; const i64 word : graph.attributes(node)) {
-    if (schemas[index++].kind == AttributeKind::real) arguments.emplace_back(std::bit_cast<double>(word));
+  for (int size = ir.tensor_count(node); const i64 word : ir.attributes_of(node)) {
+    const std::size_t index = arguments.size();
+    if ((ir.nodes[node].dynamic >> index & 1) != 0) arguments.emplace_back(ir.operand(node, size++), word);
+    else if (index < schemas.size() && holds_real(schemas[index].kind, ir.element_type(node)))
+      arguments.emplace_back(std::bit_cast<double>(word));
     else arguments.emplace_back(word);
   }
   return arguments;
+}
+
+/// What `node` adds to `term`. None if it is no sum, or if it adds the term to itself.
+inline Value other_term(const Graph& graph, Node node, Value term) {
+  if (!applies(graph, node, Op::add)) return Value::none;
+  const Graph::Values terms = graph.operands(node);
+  return terms[0] == terms[1] ? Value::none : terms[terms[0] == term ? 1 : 0];
+}
+
+/// An f32 vector of one number, for a bias or a scale that a layer lacks.
+inline Value insert_filled(Graph& graph, Node before, i64 length, double number) {
+  return graph.insert(before, "full", {}, {DType::f32, number, length});
 }
 
 /// Inserts a node that does the work of `original` and others, and is reported as `original` when it fails or is
@@ -83,10 +102,8 @@ inline EpilogueMatch match_epilogue(const Graph& graph, Value sum) {
     match.result = graph.results(next)[0];
     next = only_user(graph, match.result);
   };
-  if (applies(graph, next, Op::add)) {
-    const Graph::Values terms = graph.operands(next);
-    const Value other = terms[terms[0] == sum ? 1 : 0];
-    if (other == sum || !have_same_type(graph, sum, other)) return match;
+  if (const Value other = other_term(graph, next, sum); other != Value::none) {
+    if (!have_same_type(graph, sum, other)) return match;
     match.residual = other;
     take();
   }

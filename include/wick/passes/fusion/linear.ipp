@@ -7,11 +7,10 @@ namespace wick::detail {
 
 /// What `add` adds to `sum`, if that is one number for each of `features` columns.
 inline Value added_bias(const Graph& graph, Node add, Value sum, i64 features) {
-  if (!applies(graph, add, Op::add)) return Value::none;
-  const Graph::Values terms = graph.operands(add);
-  const Value other = terms[terms[0] == sum ? 1 : 0];
+  const Value other = other_term(graph, add, sum);
+  if (other == Value::none) return other;
   const Type& type = type_of(graph, other);
-  const bool is_bias = other != sum && !type.is_dynamic() && type.shape.rank == 1 && type.shape[0] == features;
+  const bool is_bias = !type.is_dynamic() && type.shape.rank == 1 && type.shape[0] == features;
   return is_bias ? other : Value::none;
 }
 
@@ -33,7 +32,7 @@ inline bool fuse_linear_layer(Graph& graph, Node layer) {
   if (match.nodes.size() == 1) return false;
 
   const Node last = match.nodes.back();
-  if (operands.size() == 2) operands.push_back(graph.insert(last, "full", {}, {DType::f32, 0.0, features}));
+  if (operands.size() == 2) operands.push_back(insert_filled(graph, last, features, 0));
   if (match.residual != Value::none) operands.push_back(match.residual);
   AttributeArguments attributes = match.attributes();
   attributes.emplace_back(inputs_first ? 1 : 0);

@@ -143,9 +143,7 @@ inline Node gate_layer(const Graph& graph, Value gates, Node user, const PassCon
   const Graph::Values operands = graph.operands(layer);
   const Shape weight = graph.shape(operands[1]);
   if (graph.is_dynamic(operands[0]) || weight[0] != graph.shape(gates).numel() || weight[1] == 0) return Node::none;
-  for (const Value operand : std::span{operands}.subspan(1))
-    if (!known_elements(graph, operand, context)) return Node::none;
-  return layer;
+  return are_known(graph, std::span{operands}.subspan(1), context) ? layer : Node::none;
 }
 
 /// Replaces an `lstm_update` or a `gru_update`, and the layers before it, by a whole cell.
@@ -175,8 +173,7 @@ inline bool fuse_whole_cell(Graph& graph, Node update, const PassContext& contex
     if (layer == Node::none) continue;
     const Graph::Values own = graph.operands(layer);
     operands.push_back(own[1]);
-    operands.push_back(own.size() > 2 ? own[2]
-                                      : graph.insert(update, "full", {}, {DType::f32, 0.0, graph.shape(own[1])[0]}));
+    operands.push_back(own.size() > 2 ? own[2] : insert_filled(graph, update, graph.shape(own[1])[0], 0));
   }
   const Node cell = insert_fused(graph, update, update, is_lstm ? Op::lstm_cell : Op::gru_cell, operands, {},
                                  std::vector(is_lstm ? 2 : 1, state));
