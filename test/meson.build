@@ -5,6 +5,7 @@ test_sources = []
 foreach folder : [
   'core', 'ops', 'kernels', 'bytecode', 'runtime', 'tensor', 'eager', 'module', 'nn', 'graph', 'trace', 'passes',
   'fusion', 'toolkit', 'autograd', 'lower', 'script', 'jit', 'io', 'fuzz', 'models', 'conformance',
+  'compatibility',
 ]
   if fs.exists(folder / 'meson.build')
     subdir(folder)
