@@ -40,8 +40,9 @@ TEST_CASE("planned buffers that are alive together never overlap, and the rest a
   for (int trial = 0; trial < 20; ++trial) {
     constexpr Index length = 300;
     std::vector<Buffer> buffers(length);
+    detail::runtime::Memory heap;
     detail::runtime::MemoryPlan plan;
-    REQUIRE(plan.start(length, length));
+    REQUIRE(plan.start(heap, length, length));
     for (Index now = 0; now < length; ++now) {
       plan.arrive(now, 0);
       buffers[now] = {random() % (Offset{64} << random() % 10), 0, now};

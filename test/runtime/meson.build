@@ -1,1 +1,1 @@
-test_sources += files('file.cpp', 'instance.cpp', 'link.cpp', 'threads.cpp', 'windows.cpp')
+test_sources += files('file.cpp', 'instance.cpp', 'link.cpp', 'memory.cpp', 'threads.cpp', 'windows.cpp')

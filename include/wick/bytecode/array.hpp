@@ -2,10 +2,8 @@
 #pragma once
 
 #include <memory>
-#include <new>
-#include <span>
 
-#include <wick/core/status.hpp>
+#include <wick/bytecode/memory.hpp>
 
 namespace wick::detail::bytecode {
 
@@ -13,54 +11,66 @@ namespace wick::detail::bytecode {
 template <class T>
 class Array {
  public:
+  Array() = default;
+  Array(Array&& other) noexcept : block_{std::move(other.block_)}, size_{std::exchange(other.size_, 0)} {}
+  Array& operator=(Array&& other) noexcept {
+    if (this == &other) return *this;
+    truncate(0);
+    block_ = std::move(other.block_);
+    size_ = std::exchange(other.size_, 0);
+    return *this;
+  }
+  ~Array() { truncate(0); }
+
   /// Becomes empty with room for `capacity` items, or returns false.
-  [[nodiscard, gnu::cold]] bool reserve(std::size_t capacity) {
-    items_.reset(new (std::nothrow) T[capacity]());
-    size_ = 0;
-    return items_ != nullptr;
+  [[nodiscard, gnu::cold]] bool reserve(Memory& memory, std::size_t capacity) {
+    truncate(0);
+    return memory.refill(block_, capacity, sizeof(T), alignof(T));
   }
 
   /// Becomes `size` default items, or returns false.
-  [[nodiscard, gnu::cold]] bool assign(std::size_t size) {
-    if (!reserve(size)) return false;
-    size_ = size;
+  [[nodiscard, gnu::cold]] bool assign(Memory& memory, std::size_t size) {
+    if (!reserve(memory, size)) return false;
+    for (; size_ < size; ++size_) ::new (end()) T();
     return true;
   }
 
   /// There must be room.
-  T& push(T item) { return items_[size_++] = std::move(item); }
-  void pop() { --size_; }
-  void truncate(std::size_t size) { size_ = size; }
+  T& push(T item) { return *::new (begin() + size_++) T(std::move(item)); }
+  void pop() { truncate(size_ - 1); }
+  /// Keeps the first `size` items.
+  void truncate(std::size_t size) {
+    if constexpr (!std::is_trivially_destructible_v<T>) std::destroy(begin() + size, end());
+    size_ = size;
+  }
 
   /// A heap sort, which takes n log n steps on any input and is a tenth of the code of `std::sort`.
   template <class Less>
   void sort(Less less) {
     for (std::size_t unheaped = size_ / 2, end = size_; end > 1;) {
       if (unheaped > 0) --unheaped;
-      else std::swap(items_[0], items_[--end]);
+      else std::swap(begin()[0], begin()[--end]);
       for (std::size_t parent = unheaped, child = 2 * parent + 1; child < end; parent = child, child = 2 * child + 1) {
-        if (child + 1 < end && less(items_[child], items_[child + 1])) ++child;
-        if (!less(items_[parent], items_[child])) break;
-        std::swap(items_[parent], items_[child]);
+        if (child + 1 < end && less(begin()[child], begin()[child + 1])) ++child;
+        if (!less(begin()[parent], begin()[child])) break;
+        std::swap(begin()[parent], begin()[child]);
       }
     }
   }
 
   std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
-  T& operator[](std::size_t index) { return items_[index]; }
-  const T& operator[](std::size_t index) const { return items_[index]; }
-  T& back() { return items_[size_ - 1]; }
-  T* begin() { return items_.get(); }
-  const T* begin() const { return items_.get(); }
+  T& operator[](std::size_t index) { return begin()[index]; }
+  const T& operator[](std::size_t index) const { return begin()[index]; }
+  T& back() { return begin()[size_ - 1]; }
+  T* begin() { return reinterpret_cast<T*>(block_.data()); }
+  const T* begin() const { return reinterpret_cast<T*>(block_.data()); }
   T* end() { return begin() + size_; }
   const T* end() const { return begin() + size_; }
 
  private:
-  std::unique_ptr<T[]> items_;
+  Block block_;
   std::size_t size_ = 0;
 };
-
-inline Status out_of_memory(const char* activity) { return Status::failure("out of memory while ", activity); }
 
 }  // namespace wick::detail::bytecode

@@ -16,10 +16,11 @@ namespace wick::detail::bytecode {
 class ControlFlow {
  public:
   /// Prepares for a function, or returns false if there is no memory.
-  [[nodiscard]] bool start(const Function& function) {
+  [[nodiscard]] bool start(Memory& memory, const Function& function) {
     const std::size_t length = function.code.count;
-    if (!defined_.assign(function.registers.count) || !trail_.reserve(function.registers.count + length) ||
-        !blocks_.reserve(length + 1) || !block_at_.assign(length) || !loops_.reserve(length))
+    if (!defined_.assign(memory, function.registers.count) ||
+        !trail_.reserve(memory, function.registers.count + length) || !blocks_.reserve(memory, length + 1) ||
+        !block_at_.assign(memory, length) || !loops_.reserve(memory, length))
       return false;
     blocks_.push({.id = no_index, .end = function.code.count - 1});
     return true;

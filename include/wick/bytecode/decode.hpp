@@ -7,6 +7,7 @@
 
 #include <wick/bytecode/image.hpp>
 #include <wick/core/spec.hpp>
+#include <wick/core/status.hpp>
 #include <wick/ops/operator.hpp>
 
 namespace wick::detail::bytecode {
@@ -155,7 +156,7 @@ class ShortPath {
   std::string_view view() const { return {letters_, size_}; }
 
  private:
-  char letters_[400]{};
+  char letters_[std::min<std::size_t>(400, Status::max_message / 2)]{};
   std::size_t size_;
 };
 

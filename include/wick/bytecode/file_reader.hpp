@@ -3,7 +3,6 @@
 
 #include <wick/bytecode/format.hpp>
 #include <wick/bytecode/upgrade.hpp>
-#include <wick/core/storage.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::bytecode {
@@ -24,12 +23,20 @@ inline Status check_header(const FileHeader& header, std::uint64_t size, const L
   return {};
 }
 
-/// A file's tables. Texts and blobs stay in the file's bytes.
-class FileReader final : public Shared {
+/// What a loaded program keeps of its file. Texts and blobs stay in the file's bytes.
+struct FileTables final : Placed {
+  Block bytes;  ///< Empty if they are borrowed.
+  Block records[section_count];
+  Array<std::span<const unsigned char>> blobs;
+  Array<i64> attributes;  ///< If calls were upgraded.
+};
+
+class FileReader {
  public:
-  Image image;
+  Image image;  ///< It views `into`.
   std::span<const StoredObject> objects;
-  Ref<Storage> owned_bytes;  ///< Null if they are borrowed.
+
+  FileReader(FileTables& into, Memory& memory) : into_{into}, memory_{memory} {}
 
   /// `known_operators` is the highest operator version that the runtime has.
   Status read(std::span<const unsigned char> file, const Limits& limits, std::uint32_t known_operators,
@@ -45,22 +52,21 @@ class FileReader final : public Shared {
     if (!read_sections(file, header.section_count, limits) || !make_image() || !check_nesting(image.members, limits) ||
         !check_nesting(image.frames, limits))
       return status_;
-    const bool is_upgraded = Upgrade{image, upgraders}.apply(table<OperatorEntry>(Section::operators),
-                                                             table<Instruction>(Section::instructions), attributes_);
-    return is_upgraded ? Status{} : out_of_memory("upgrading a program");
+    const bool is_upgraded = Upgrade{image, upgraders}.apply(
+        table<OperatorEntry>(Section::operators), table<Instruction>(Section::instructions), into_.attributes, memory_);
+    return is_upgraded ? Status{} : memory_.exhausted("upgrading a program");
   }
 
  private:
   struct Table {
-    Ref<Storage> records;
     const unsigned char* bytes = nullptr;  ///< In the file. Null if it has no such section.
     std::size_t count = 0;
   };
 
   template <class Record>
   std::span<Record> table(Section section) const {
-    const Table& found = tables_[static_cast<std::size_t>(section)];
-    return {found.records ? reinterpret_cast<Record*>(found.records->data()) : nullptr, found.count};
+    const auto kind = static_cast<std::size_t>(section);
+    return {reinterpret_cast<Record*>(into_.records[kind].data()), tables_[kind].count};
   }
 
   [[gnu::cold]] bool fail(std::string_view tag, const char* cause) {
@@ -71,7 +77,7 @@ class FileReader final : public Shared {
     status_ = status;
     return false;
   }
-  [[gnu::cold]] bool run_out_of_memory() { return fail(out_of_memory("reading a program")); }
+  [[gnu::cold]] bool run_out_of_memory() { return fail(memory_.exhausted("reading a program")); }
 
   bool read_sections(std::span<const unsigned char> file, std::uint64_t count, const Limits& limits) {
     std::uint64_t end = sizeof(FileHeader) + count * sizeof(SectionHeader);
@@ -104,20 +110,20 @@ class FileReader final : public Shared {
         return fail(tag, "has records of the wrong size");
       if (is_bytes) continue;
       if (section.count > limits.records) return fail(over_limit("records", section.count, "records", limits.records));
-      if (!decode(section_layouts[kind], static_cast<std::size_t>(section.record_size), found)) return false;
+      if (!decode(section_layouts[kind], static_cast<std::size_t>(section.record_size), found, into_.records[kind]))
+        return false;
     }
     return true;
   }
 
-  bool decode(const SectionLayout& layout, std::size_t record_size, Table& into) {
-    if (into.count <= SIZE_MAX / layout.struct_size) into.records = Storage::allocate(into.count * layout.struct_size);
-    if (!into.records) return run_out_of_memory();
-    std::memset(into.records->data(), 0, into.records->size());
-    for (std::size_t index = 0; index < into.count; ++index) {
-      const unsigned char* source = into.bytes + index * record_size;
+  bool decode(const SectionLayout& layout, std::size_t record_size, const Table& from, Block& records) {
+    if (!memory_.refill(records, from.count, layout.struct_size, alignof(i64))) return run_out_of_memory();
+    std::memset(records.data(), 0, from.count * layout.struct_size);
+    for (std::size_t index = 0; index < from.count; ++index) {
+      const unsigned char* source = from.bytes + index * record_size;
       for (const Field field : layout.fields()) {
         if (field.kind == Field::flag && *source > 1) return fail(layout.tag, "has a flag that is neither 0 nor 1");
-        std::memcpy(into.records->data() + index * layout.struct_size + field.offset, source, field.size);
+        std::memcpy(records.data() + index * layout.struct_size + field.offset, source, field.size);
         source += field.size;
       }
     }
@@ -127,13 +133,13 @@ class FileReader final : public Shared {
   bool make_image() {
     const Table& data = tables_[static_cast<std::size_t>(Section::data)];
     const Table& characters = tables_[static_cast<std::size_t>(Section::characters)];
-    if (!blobs_.reserve(table<Extent>(Section::blobs).size())) return run_out_of_memory();
+    if (!into_.blobs.reserve(memory_, table<Extent>(Section::blobs).size())) return run_out_of_memory();
     // Blobs do not overlap, so whatever reads each of them once takes linear time.
     for (std::uint64_t end = 0; const Extent& blob : table<Extent>(Section::blobs)) {
       if (blob.offset < end || blob.offset > data.count || blob.size > data.count - blob.offset)
         return fail("BLOB", "has a blob that overlaps another or is outside the data");
       end = blob.offset + blob.size;
-      blobs_.push({data.bytes + blob.offset, static_cast<std::size_t>(blob.size)});
+      into_.blobs.push({data.bytes + blob.offset, static_cast<std::size_t>(blob.size)});
     }
     for (const Type& type : table<Type>(Section::types))
       for (int dim = 0; dim < max_rank; ++dim)
@@ -158,7 +164,7 @@ class FileReader final : public Shared {
     image.classes = table<Class>(Section::classes);
     image.calls = table<MethodCall>(Section::calls);
     image.metadata = table<Metadata>(Section::metadata);
-    image.blobs = {blobs_.begin(), blobs_.size()};
+    image.blobs = {into_.blobs.begin(), into_.blobs.size()};
     image.characters = {reinterpret_cast<const char*>(characters.bytes), characters.count};
     objects = table<StoredObject>(Section::objects);
     return !image.members.empty() || fail("MEMB", "has no root");
@@ -167,16 +173,16 @@ class FileReader final : public Shared {
   template <class Record>
   bool check_nesting(std::span<const Record> records, const Limits& limits) {
     Array<Index> depths;
-    if (!depths.reserve(records.size())) return run_out_of_memory();
+    if (!depths.reserve(memory_, records.size())) return run_out_of_memory();
     for (const Record& record : records)
       if (depths.push(record.parent < depths.size() ? depths[record.parent] + 1 : 0) > limits.nesting)
         return fail(over_limit("levels of nesting", depths.back(), "nesting", limits.nesting));
     return true;
   }
 
+  FileTables& into_;
+  Memory& memory_;
   Table tables_[section_count];
-  Array<std::span<const unsigned char>> blobs_;
-  Array<i64> attributes_;  ///< If calls were upgraded.
   Status status_;
 };
 

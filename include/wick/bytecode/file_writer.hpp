@@ -136,9 +136,9 @@ class FileWriter {
     if (is_new) {
       static constexpr char zeros[blob_alignment]{};
       extents_.push_back({align_up(data_size_, blob_alignment), bytes.size()});
-      parts_.emplace_back(zeros, extents_.back().offset - data_size_);
+      parts_.emplace_back(zeros, align_up(data_size_, blob_alignment) - data_size_);
       parts_.push_back(bytes);
-      data_size_ = extents_.back().offset + bytes.size();
+      data_size_ = align_up(data_size_, blob_alignment) + bytes.size();
     }
     return number->second = entry->second;
   }

@@ -16,9 +16,10 @@ class Upgrade {
   Upgrade(Image& image, std::span<const Upgrader> upgraders) : image_{image}, upgraders_{upgraders} {}
 
   /// `operators` and `code` are the image's own, and `attributes` becomes so. False if there is no memory.
-  [[nodiscard]] bool apply(std::span<OperatorEntry> operators, std::span<Instruction> code, Array<i64>& attributes) {
+  [[nodiscard]] bool apply(std::span<OperatorEntry> operators, std::span<Instruction> code, Array<i64>& attributes,
+                           Memory& memory) {
     if (std::ranges::none_of(operators, [&](const OperatorEntry& entry) { return find(entry); })) return true;
-    if (!attributes.reserve(image_.attributes.size() + code.size() * max_attributes)) return false;
+    if (!attributes.reserve(memory, image_.attributes.size() + code.size() * max_attributes)) return false;
     for (const i64 word : image_.attributes) attributes.push(word);
     Budget instructions{code.size()};
     for (const Function& function : image_.functions) {

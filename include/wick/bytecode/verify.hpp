@@ -31,8 +31,8 @@ inline bool may_admit(const Type& declared, Type source) {
 
 class CodeVerifier {
  public:
-  CodeVerifier(const Image& image, Analysis& analysis, Status& status)
-      : image_{image}, analysis_{analysis}, status_{status} {}
+  CodeVerifier(const Image& image, Analysis& analysis, Memory& memory, Status& status)
+      : image_{image}, analysis_{analysis}, memory_{memory}, status_{status} {}
 
   bool verify(const Function& function, FunctionAnalysis& result) {
     function_ = &function;
@@ -43,8 +43,8 @@ class CodeVerifier {
     if (!instructions_.spend(code.size()) || !indices_.spend(function.registers.count) ||
         !ports_.spend(std::uint64_t{function.inputs.count} + function.outputs.count))
       return fail("it shares its code, registers or ports with another function");
-    if (!result.homes.assign(function.registers.count) || !result.loop_ends.assign(code.size()) ||
-        !is_copied_.assign(function.registers.count) || !flow_.start(function))
+    if (!result.homes.assign(memory_, function.registers.count) || !result.loop_ends.assign(memory_, code.size()) ||
+        !is_copied_.assign(memory_, function.registers.count) || !flow_.start(memory_, function))
       return run_out_of_memory();
     if (!check_register_types()) return false;
 
@@ -77,7 +77,7 @@ class CodeVerifier {
   }
 
   WICK_COLD bool run_out_of_memory() {
-    status_ = out_of_memory("verifying a program");
+    status_ = memory_.exhausted("verifying a program");
     return false;
   }
 
@@ -268,7 +268,7 @@ class CodeVerifier {
   /// With dynamic sizes the rule still checks dtypes and ranks, on which a kernel's `measure` and `pack` rely.
   bool check_rule(const Operator& op, const Call& call) {
     if (call.operands.size() > operands_.size() &&
-        !(operands_.assign(2 * call.operands.size()) && operand_addresses_.assign(operands_.size())))
+        !(operands_.assign(memory_, 2 * call.operands.size()) && operand_addresses_.assign(memory_, operands_.size())))
       return run_out_of_memory();
     OpaqueSizes sizes;
     for (std::size_t index = 0; index < call.operands.size(); ++index) {
@@ -310,6 +310,7 @@ class CodeVerifier {
 
   const Image& image_;
   Analysis& analysis_;
+  Memory& memory_;
   Status& status_;
   Budget instructions_{image_.instructions.size()};
   Budget indices_{image_.indices.size()};
@@ -327,9 +328,9 @@ class CodeVerifier {
 };
 
 /// Finds the function of each call, by its member and name. False if there is no memory.
-inline bool find_callees(const Image& image, Array<Index>& callees) {
+inline bool find_callees(const Image& image, Array<Index>& callees, Memory& memory) {
   Array<Index> sorted;
-  if (!callees.reserve(image.calls.size()) || !sorted.reserve(image.functions.size())) return false;
+  if (!callees.reserve(memory, image.calls.size()) || !sorted.reserve(memory, image.functions.size())) return false;
   for (Index index = 0; index < image.functions.size(); ++index) sorted.push(index);
   const auto key_of = [&](Index index) {
     return std::pair{image.functions[index].member, image.text(image.functions[index].name)};
@@ -345,18 +346,18 @@ inline bool find_callees(const Image& image, Array<Index>& callees) {
 
 /// Checks an image that nobody trusts, and fills in `analysis` if it is sound.
 inline Status verify(const Image& image, std::span<const CustomOperator> built_in,
-                     std::span<const CustomOperator> custom_operators, Analysis& analysis) {
+                     std::span<const CustomOperator> custom_operators, Analysis& analysis, Memory& memory) {
   Status status;
-  if (!TableVerifier{image, status}.verify()) return status;
-  if (!analysis.operators.reserve(image.operators.size()) || !analysis.functions.assign(image.functions.size()) ||
-      !find_callees(image, analysis.callees))
-    return out_of_memory("verifying a program");
+  if (!TableVerifier{image, status}.verify(memory)) return status;
+  if (!analysis.operators.reserve(memory, image.operators.size()) ||
+      !analysis.functions.assign(memory, image.functions.size()) || !find_callees(image, analysis.callees, memory))
+    return memory.exhausted("verifying a program");
   for (const OperatorEntry& entry : image.operators) {
     const Result<ResolvedOperator> resolved = resolve(image, entry, built_in, custom_operators);
     if (!resolved) return resolved.status();
     analysis.operators.push(*resolved);
   }
-  CodeVerifier code{image, analysis, status};
+  CodeVerifier code{image, analysis, memory, status};
   // Backwards, since checking a call relies on its callee being sound.
   for (std::size_t index = image.functions.size(); index-- > 0;)
     if (!code.verify(image.functions[index], analysis.functions[index])) break;

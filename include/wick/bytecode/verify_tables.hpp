@@ -29,9 +29,9 @@ class TableVerifier {
  public:
   TableVerifier(const Image& image, Status& status) : image_{image}, status_{status} {}
 
-  bool verify() {
-    if (!checked_bools_.assign(image_.blobs.size())) {
-      status_ = out_of_memory("verifying a program");
+  bool verify(Memory& memory) {
+    if (!checked_bools_.assign(memory, image_.blobs.size())) {
+      status_ = memory.exhausted("verifying a program");
       return false;
     }
     return each("type", image_.types) && each("name", image_.names) && each("operator", image_.operators) &&

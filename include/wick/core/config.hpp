@@ -15,13 +15,31 @@
 #define WICK_DECL inline
 #endif
 
+// Whether there is a heap. Without one only <wick/runtime.hpp> can be used, and it refers to no allocator: programs and
+// instances live in the caller's memory.
+#ifndef WICK_HAS_HEAP
+#define WICK_HAS_HEAP 1
+#endif
+
+// The longest message of a `Status`. A call holds several on its stack.
+#ifndef WICK_MAX_MESSAGE
+#define WICK_MAX_MESSAGE 1023
+#endif
+
 // Whether an instance can start threads of its own. Without that it can still use an `Executor`.
 #ifndef WICK_HAS_THREADS
-#if defined(__unix__) || defined(__APPLE__)
+#if WICK_HAS_HEAP && (defined(__unix__) || defined(__APPLE__))
 #define WICK_HAS_THREADS 1
 #else
 #define WICK_HAS_THREADS 0
 #endif
+#endif
+
+// A microcontroller has no vectors, no cache and little flash, so its kernels do without what only those repay.
+#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+#define WICK_MICROCONTROLLER 1
+#else
+#define WICK_MICROCONTROLLER 0
 #endif
 
 // Whether tensors and arenas of 2 MB or more ask for transparent huge pages.

@@ -19,6 +19,11 @@ class Shared {
   // g++ 12 cannot evaluate a defaulted virtual destructor, here or in a derived class.
   constexpr virtual ~Shared() {}  // NOLINT(modernize-use-equals-default)
 
+#if !WICK_HAS_HEAP
+  // A virtual destructor would otherwise refer to the global one.
+  static constexpr void operator delete(void* /*object*/) noexcept {}
+#endif
+
   constexpr void retain() {
     if (std::is_constant_evaluated()) ++references_;
     else __atomic_fetch_add(&references_, 1, __ATOMIC_RELAXED);

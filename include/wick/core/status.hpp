@@ -13,7 +13,8 @@ namespace wick {
 class [[nodiscard]] Status {
  public:
   /// Longer messages are cut.
-  static constexpr std::size_t max_message = 1023;
+  static constexpr std::size_t max_message = WICK_MAX_MESSAGE;
+  static_assert(WICK_MAX_MESSAGE >= 63, "WICK_MAX_MESSAGE must be at least 63");
 
   // Success is on the real-time path, so it writes one byte of the message and no more.
   Status() noexcept { message_[0] = 0; }

@@ -24,6 +24,7 @@ class Storage final : public Shared {
   /// Uninitialised bytes, or a null reference if there is no memory for them.
   static constexpr Ref<Storage> allocate(std::size_t size) {
     if (std::is_constant_evaluated()) return Ref<Storage>{new Storage{new unsigned char[size + 1]{}, size}};
+    if (!WICK_HAS_HEAP) return {};
     Ref<Storage> storage{new (std::nothrow) Storage{nullptr, size}};
     if (!storage) return {};
     storage->data_ = static_cast<unsigned char*>(::operator new(size, alignment_for(size), std::nothrow));
@@ -45,7 +46,7 @@ class Storage final : public Shared {
   constexpr ~Storage() override {
     if (owner_) return;
     if (std::is_constant_evaluated()) delete[] data_;
-    else ::operator delete(data_, alignment_for(size_));
+    else if (WICK_HAS_HEAP) ::operator delete(data_, alignment_for(size_));
   }
 
   constexpr unsigned char* data() const { return data_; }

@@ -21,7 +21,7 @@ class Text {
     return *this;
   }
   constexpr ~Text() {
-    if (!borrowed_) delete[] data_;
+    if ((WICK_HAS_HEAP || std::is_constant_evaluated()) && !borrowed_) delete[] data_;
   }
 
   constexpr std::string_view view() const { return size_ == 0 ? std::string_view{} : std::string_view{data_, size_}; }
@@ -40,7 +40,7 @@ class Text {
   }
 
   WICK_COLD constexpr Text& operator<<(char letter) {
-    if (size_ == capacity_ && !borrowed_) grow();
+    if ((WICK_HAS_HEAP || std::is_constant_evaluated()) && size_ == capacity_ && !borrowed_) grow();
     if (size_ < capacity_) data_[size_++] = letter;
     return *this;
   }
@@ -110,7 +110,9 @@ class Text {
 
   WICK_COLD constexpr Text& decimal(std::string_view figures, int exponent) {
     if (exponent < -4 || exponent > 8) {
-      *this << figures[0] << (figures.size() > 1 ? "." : "") << figures.substr(1) << (exponent < 0 ? "e-" : "e+");
+      *this << figures[0];
+      figures.remove_prefix(1);
+      *this << (figures.empty() ? "" : ".") << figures << (exponent < 0 ? "e-" : "e+");
       const int magnitude = exponent < 0 ? -exponent : exponent;
       return *this << (magnitude < 10 ? "0" : "") << magnitude;
     }

@@ -9,13 +9,29 @@
 #include <wick/core/path.hpp>
 #include <wick/core/status.hpp>
 
+#if defined(__unix__) || defined(__APPLE__)
+#include <unistd.h>
+#endif
+
 namespace wick::detail {
+
+/// Waits until the disk has what was written. A pipe, a device and some file systems have no such thing to wait for.
+inline bool synchronize(std::FILE* file) {
+  if (std::fflush(file) != 0) return false;
+#if defined(__unix__) || defined(__APPLE__)
+  return ::fsync(::fileno(file)) == 0 || errno == EINVAL || errno == ENOTSUP || errno == EROFS;
+#else
+  return true;
+#endif
+}
 
 /// Writes the parts and closes the file. Returns zero or an `errno` value.
 inline int write_and_close(File file, const std::vector<std::string_view>& parts) {
   if (!file) return errno;
   for (const std::string_view part : parts)
     if (!part.empty() && std::fwrite(part.data(), 1, part.size(), file.get()) != part.size()) return errno;
+  // Otherwise a power cut could keep a later rename and lose these bytes.
+  if (!synchronize(file.get())) return errno;
   return std::fclose(file.release()) == 0 ? 0 : errno;
 }
 

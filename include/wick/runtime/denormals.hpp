@@ -39,6 +39,17 @@ class FlushDenormals {
     return flags;
   }
   static void write(Flags flags) { __asm__ volatile("msr fpcr, %0" : : "r"(flags) : "memory"); }
+#elif defined(__arm__) && defined(__ARM_FP)
+  using Flags = std::uint32_t;
+
+  /// FPSCR with flush-to-zero, and rounding to nearest.
+  static Flags while_running(Flags flags) { return (flags & ~(Flags{3} << 22)) | Flags{1} << 24; }
+  static Flags read() {
+    Flags flags = 0;
+    __asm__ volatile("vmrs %0, fpscr" : "=r"(flags) : : "memory");
+    return flags;
+  }
+  static void write(Flags flags) { __asm__ volatile("vmsr fpscr, %0" : : "r"(flags) : "memory", "cc"); }
 #else
   // Other CPUs keep their denormals.
   using Flags = int;

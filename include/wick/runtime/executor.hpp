@@ -1,6 +1,8 @@
 // The seam between an instance and the threads that its host lends it.
 #pragma once
 
+#include <wick/core/config.hpp>
+
 namespace wick {
 
 /// Runs the shares of one operator's work side by side. Implement it over the host's own threads, and pass it in

@@ -19,11 +19,20 @@ struct SaveOptions {
   bool interface_calls = true;
 };
 
+/// Without a heap, a list in the options views an array of the caller's.
+template <class T>
+using OptionList = std::conditional_t<WICK_HAS_HEAP, std::vector<T>, std::span<const T>>;
+
 struct LoadOptions {
-  std::vector<CustomOperator> operators{};  ///< The wrapped functions that the program may call.
-  std::vector<ObjectLoader> objects{};      ///< The native classes and back ends that it may hold.
+  OptionList<CustomOperator> operators{};  ///< The wrapped functions that the program may call.
+  OptionList<ObjectLoader> objects{};      ///< The native classes and back ends that it may hold.
   bytecode::Limits limits{};
-  std::vector<bytecode::Upgrader> upgraders{};  ///< For older versions of `operators`.
+  OptionList<bytecode::Upgrader> upgraders{};  ///< For older versions of `operators`.
+  /// Holds the program and all that loading it needs: `Program::required_bytes`, at any alignment. It must outlive the
+  /// program and all that is made from it. Without it, the heap.
+  std::span<std::byte> memory{};
+  /// Without packing, kernels read the weights in the file's bytes. That spares a copy of them, and is slower.
+  bool pack_weights = true;
 };
 
 }  // namespace wick::detail::runtime

@@ -38,11 +38,14 @@ WICK_DECL Result<Instance> Instance::create(const Program& program, const Option
   if (options.threads < 1 || options.threads > Options::max_threads)
     return Status::failure("threads is ", options.threads, ", and must be from 1 to ", Options::max_threads);
   const auto bytes = static_cast<std::size_t>(detail::runtime::Machine::bytes_for(linked, options.threads));
-  if (bytes > detail::runtime::max_instance_bytes) return detail::bytecode::out_of_memory("giving each thread its own");
+  if (bytes > detail::runtime::max_instance_bytes)
+    return Status::failure("out of memory while giving each thread its own");
   const std::size_t required = required_bytes(program, options.threads);
   detail::Ref<detail::Storage> memory;
   void* block = options.memory.data();
   if (block == nullptr) {
+    if (!WICK_HAS_HEAP)
+      return Status::failure("there is no heap: an instance needs ", required, " bytes of Options::memory");
     memory = detail::Storage::allocate(bytes);
     if (!memory) return Status::failure("out of memory: an instance needs ", bytes, " bytes");
     block = memory->data();
@@ -64,8 +67,9 @@ WICK_DECL Result<Instance> Instance::create(const Program& program, const Option
 
 WICK_DECL Status Instance::clone_hosts(const Instance* original) noexcept {
   const auto& bindings = program_.linked_->hosts;
-  if (bindings.empty()) return {};
-  bool has_all = hosts_.assign(bindings.size());
+  if (!WICK_HAS_HEAP || bindings.empty()) return {};
+  detail::bytecode::Memory heap;
+  bool has_all = hosts_.assign(heap, bindings.size());
   for (std::size_t index = 0; has_all && index < bindings.size(); ++index) {
     hosts_[index] = (original ? original->hosts_[index] : bindings[index].object)->clone();
     has_all = static_cast<bool>(hosts_[index]);

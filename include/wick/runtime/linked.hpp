@@ -14,7 +14,9 @@
 namespace wick::detail::runtime {
 
 using bytecode::Array;
+using bytecode::Block;
 using bytecode::Index;
+using bytecode::Memory;
 using bytecode::no_index;
 using bytecode::Range;
 
@@ -136,11 +138,12 @@ class MadeOnce {
   mutable Shared* object_ = nullptr;
 };
 
-struct Linked : Shared {
+struct Linked final : bytecode::Placed {
   bytecode::Image image;
   Ref<Shared> owner;  ///< Of the image's tables.
   bytecode::Analysis analysis;
   const kernels::Simd* simd = nullptr;
+  std::size_t required_bytes = 0;  ///< Of lent memory, for all that loading and linking took.
 
   Array<LinkedMethod> methods;  ///< One for each function.
   Index default_method = no_index;
@@ -152,7 +155,7 @@ struct Linked : Shared {
   Array<LinkedStep> steps;
   Array<Index> step_places;
   Array<i64> attributes;
-  Array<Ref<Storage>> packed_weights;
+  Array<Block> packed_weights;
   Array<HostBinding> hosts;  ///< By rising member.
   MadeOnce candidates;       ///< What `Instance::run` needs to know of the methods.
   bool logs = false;

@@ -22,12 +22,13 @@ inline Result<Ref<HostObject>> load_object(const bytecode::Image& image, const b
 }
 
 inline Status load_objects(const bytecode::FileReader& file, std::span<const ObjectLoader> loaders,
-                           Array<HostBinding>& hosts) {
+                           Array<HostBinding>& hosts, Memory& memory) {
   const bytecode::Image& image = file.image;
   if (file.objects.empty()) return {};
+  if (!WICK_HAS_HEAP) return Status::failure("the program holds native objects or back ends, which need a heap");
   // A message walks the tree of members, so that must be sound.
-  if (Status status; !bytecode::TableVerifier{image, status}.verify()) return status;
-  if (!hosts.reserve(file.objects.size())) return bytecode::out_of_memory("reading a program");
+  if (Status status; !bytecode::TableVerifier{image, status}.verify(memory)) return status;
+  if (!hosts.reserve(memory, file.objects.size())) return memory.exhausted("reading a program");
   for (const bytecode::StoredObject& stored : file.objects) {
     if (stored.member >= image.members.size() || (!hosts.empty() && stored.member <= hosts.back().member) ||
         !is_inside(stored.kind, image.characters) || stored.blob >= image.blobs.size())
@@ -41,19 +42,21 @@ inline Status load_objects(const bytecode::FileReader& file, std::span<const Obj
   return {};
 }
 
-inline Result<Program> load_bytes(std::span<const unsigned char> bytes, Ref<Storage> owner, const LoadOptions& options,
-                                  const Catalogue& catalogue) {
-  const Ref<bytecode::FileReader> file{new (std::nothrow) bytecode::FileReader};
-  if (!file) return bytecode::out_of_memory("reading a program");
-  file->owned_bytes = std::move(owner);
+/// `owner` holds the bytes, unless they are borrowed.
+inline Result<Program> load_bytes(std::span<const unsigned char> bytes, Block&& owner, Memory memory,
+                                  const LoadOptions& options, const Catalogue& catalogue) {
+  const Ref<bytecode::FileTables> tables = memory.make<bytecode::FileTables>();
+  if (!tables) return memory.exhausted("reading a program");
+  tables->bytes = std::move(owner);
+  bytecode::FileReader file{*tables, memory};
   std::uint32_t version = bytecode::operator_version;
   for (const CustomOperator& custom : options.operators)
     version = std::max(version, static_cast<std::uint32_t>(custom.description->version));
-  if (const Status status = file->read(bytes, options.limits, version, options.upgraders); !status) return status;
+  if (const Status status = file.read(bytes, options.limits, version, options.upgraders); !status) return status;
   Array<HostBinding> hosts;
-  if (const Status status = load_objects(*file, options.objects, hosts); !status) return status;
-  Result<Program> program =
-      link(file->image, Ref<Shared>::share(file.get()), options.operators, {hosts.begin(), hosts.size()}, catalogue);
+  if (const Status status = load_objects(file, options.objects, hosts, memory); !status) return status;
+  Result<Program> program = link(file.image, Ref<Shared>::share(tables.get()), options.operators,
+                                 {hosts.begin(), hosts.size()}, catalogue, memory, options.pack_weights);
   if (program && linked_of(*program).instance_bytes > options.limits.instance_bytes)
     return bytecode::over_limit("bytes for an instance", linked_of(*program).instance_bytes, "instance_bytes",
                                 options.limits.instance_bytes);
@@ -74,11 +77,12 @@ inline Result<Program> load_file(const char* path, const LoadOptions& options, c
   if (end < 0 || std::fseek(file.get(), 0, SEEK_SET) != 0) return cannot_read();
   const auto size = static_cast<std::size_t>(end);
   if (const Status status = check_header(header, size, options.limits); !status) return status;
-  const Ref<Storage> bytes = Storage::allocate(size);
-  if (!bytes) return bytecode::out_of_memory("reading a program");
-  const std::size_t count = std::fread(bytes->data(), 1, size, file.get());
+  Memory memory{options.memory};
+  Block bytes;
+  if (!memory.refill(bytes, size, 1, alignment)) return memory.exhausted("reading a program");
+  const std::size_t count = std::fread(bytes.data(), 1, size, file.get());
   if (std::ferror(file.get())) return cannot_read();
-  return load_bytes({bytes->data(), count}, bytes, options, catalogue);
+  return load_bytes({bytes.data(), count}, std::move(bytes), memory, options, catalogue);
 }
 
 }  // namespace detail::runtime
@@ -96,7 +100,8 @@ WICK_DECL Result<Program> Program::from_bytes(const void* data, std::size_t size
   if (!data && size != 0) return Status::failure("the bytes of a program are null");
   if (reinterpret_cast<std::uintptr_t>(data) % 8 != 0)
     return Status::failure("the bytes of a program must be aligned to 8, since its weights are used in place");
-  return detail::runtime::load_bytes({static_cast<const unsigned char*>(data), size}, {}, options, catalogue);
+  return detail::runtime::load_bytes({static_cast<const unsigned char*>(data), size}, {},
+                                     detail::runtime::Memory{options.memory}, options, catalogue);
 }
 
 WICK_DECL std::optional<std::string_view> Program::metadata(std::string_view key) const {

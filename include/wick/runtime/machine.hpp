@@ -1,12 +1,11 @@
 // The interpreter. A machine lives at the start of an instance's block, and all that it changes is in that block.
 #pragma once
 
-#include <memory>
 #include <utility>
 
 #include <wick/runtime/denormals.hpp>
 #include <wick/runtime/messages.hpp>
-#include <wick/runtime/step.hpp>
+#include <wick/runtime/registers.hpp>
 #include <wick/runtime/team.hpp>
 
 namespace wick::detail::runtime {
@@ -20,7 +19,7 @@ namespace wick::detail::runtime {
   for (unsigned char& byte : std::span{static_cast<unsigned char*>(destination), bytes}) byte = byte != 0 ? 1 : 0;
 }
 
-class Machine {
+class Machine : public Registers {
  public:
   /// The size of the block. Beyond the limit it stays just beyond it.
   static Offset bytes_for(const Linked& linked, int threads) {
@@ -73,15 +72,6 @@ class Machine {
   std::size_t output_count() const { return outputs_.count; }
   View output(std::size_t index) const { return view(port(outputs_.first + static_cast<Index>(index))); }
 
-  void* address(const Place& place) const {
-    return place.shared ? const_cast<void*>(place.shared) : start_of(place.area) + place.offset;
-  }
-  View view(const Place& place) const { return {address(place), place.declared->dtype, type_at(place).shape}; }
-
-  std::span<unsigned char> bytes(Area area) const {
-    return {start_of(area), static_cast<std::size_t>(linked_.area(area).size)};
-  }
-
   void reset() {
     for (const Index member : linked_.live_slots) {
       const Place& place = linked_.places[member];
@@ -107,89 +97,17 @@ class Machine {
 
  private:
   [[gnu::cold]] Machine(const Linked& linked, unsigned char* block, int threads, Executor* executor)
-      : linked_{linked},
-        block_{block},
+      : Registers{linked, block},
         team_{executor, threads,
               threads > 1 ? block + align_up(static_cast<std::size_t>(linked.instance_bytes)) : nullptr,
               static_cast<std::size_t>(linked.thread_scratch_bytes)},
         steps_{make<Step>(linked.first_step, linked.steps.size())} {
-    for (const Place& place : linked.places)
-      if (place.declared && place.declared->is_dynamic())
-        *make<Type>(place.actual, 1) = {place.declared->dtype, place.declared->shape};
-    for (std::size_t index = 0; index < linked.steps.size(); ++index) bind(steps_[index], linked.steps[index]);
+    for (std::size_t index = 0; index < linked.steps.size(); ++index)
+      bind(steps_[index], linked.steps[index], cause_.text(), team_);
     reset();
   }
 
-  template <class T>
-  T* make(Offset offset, std::size_t count) const {
-    T* items = static_cast<T*>(static_cast<void*>(block_ + offset));
-    std::uninitialized_value_construct_n(items, count);
-    return items;
-  }
-
-  unsigned char* start_of(Area area) const { return block_ + linked_.area(area).start; }
   const bytecode::Function& function(Index method) const { return linked_.image.functions[method]; }
-  const Place& port(Index index) const { return linked_.places[linked_.port_places[index]]; }
-  const Place& place_of(const LinkedStep& step, Index index) const {
-    return linked_.places[linked_.step_places[step.places.first + index]];
-  }
-
-  Type& actual_type(const Place& place) const { return *static_cast<Type*>(static_cast<void*>(block_ + place.actual)); }
-  void set_shape(const Place& place, const Shape& shape) {
-    if (actual_type(place).shape == shape) return;
-    actual_type(place).shape = shape;
-    ++shape_changes_;
-  }
-  const Type& type_at(const Place& place) const {
-    return place.declared->is_dynamic() ? actual_type(place) : *place.declared;
-  }
-
-  [[gnu::cold]] void bind(Step& step, const LinkedStep& linked) {
-    Region own{linked.control};
-    const StepLayout layout{linked, own};
-    void** data = make<void*>(layout.data, linked.places.count);
-    const Type** types = make<const Type*>(layout.types, linked.places.count);
-    for (Index index = 0; index < linked.places.count; ++index) {
-      data[index] = address(place_of(linked, index));
-      types[index] = &type_at(place_of(linked, index));
-    }
-    const i64* attributes = linked_.attributes.begin() + linked.attributes.first;
-    if (linked.dynamic != 0) {
-      step.attributes = make<i64>(layout.attributes, linked.attributes.count);
-      std::copy_n(attributes, linked.attributes.count, step.attributes);
-      attributes = step.attributes;
-    }
-    step.kind = linked.kind;
-    step.writes_slot = linked.writes_slot;
-    step.linked = &linked;
-    step.task = {.data = data,
-                 .types = types,
-                 .plan = block_ + layout.plan,
-                 .input_count = static_cast<int>(linked.operand_count),
-                 .attribute_count = static_cast<int>(linked.attributes.count),
-                 .attributes = attributes,
-                 .simd = linked_.simd,
-                 .scratch = start_of(Area::temporaries) + linked.scratch,
-                 .packed = linked.packed,
-                 .frozen = linked.frozen,
-                 .error = &cause_.text(),
-                 .thread_scratch = start_of(Area::temporaries) + linked.scratch + linked.thread_scratch,
-                 .team = team_.size > 1 ? &team_ : nullptr};
-    if (linked.takes_views()) step.task.plan = make<View>(layout.views, linked.operand_count);
-    else if (linked.is_dynamic) step.seen = make<Shape>(layout.seen, linked.operand_count);
-    else if (linked.kernel) step.run = linked.kernel->prepare(step.task);
-    else if (linked.kind == StepKind::copy && data[0] != data[1]) bind_fixed_copy(step, layout);
-  }
-
-  /// A copy of a fixed size cannot fail, so it joins the run of kernels around it.
-  void bind_fixed_copy(Step& step, const StepLayout& layout) {
-    *make<std::size_t>(layout.plan, 1) = step.task.type(0).bytes();
-    step.kind = StepKind::kernel;
-    step.run = [](const Task& task) {
-      std::memcpy(task.data[1], task.data[0], task.get_plan<std::size_t>());
-      return true;
-    };
-  }
 
   /// The usual call: every input is given, and has the fixed type that is declared. Otherwise it returns false.
   bool take_plain_inputs(const LinkedMethod& entry, std::span<const View> inputs) {
@@ -223,7 +141,7 @@ class Machine {
   [[gnu::cold]] Status conclude(const Step* failed) {
     if (failed) is_spoiled_ = wrote_slot_;
     const Status status = failed ? failure_of(*failed) : Status{};
-    const Status delivered = lines_ ? deliver_lines() : Status{};
+    const Status delivered = WICK_HAS_HEAP && lines_ ? deliver_lines() : Status{};
     return status ? delivered : status;
   }
 
@@ -261,11 +179,11 @@ class Machine {
           next = steps_ + linked_.methods[step->linked->target].first_step;
           steps_[linked_.methods[step->linked->target].last_step].caller = step;
           break;
-        case StepKind::host:
-          if (!call_host(*step)) return step;
+        case StepKind::host:  // Neither this nor the next is ever linked without a heap.
+          if (WICK_HAS_HEAP && !call_host(*step)) return step;
           break;
         case StepKind::log:
-          if (!hold_line(*step)) return step;
+          if (WICK_HAS_HEAP && !hold_line(*step)) return step;
           break;
         case StepKind::jump: next = steps_ + step->linked->target; break;
         case StepKind::jump_unless:
@@ -284,7 +202,7 @@ class Machine {
 
     const Type& declared(std::size_t result) const override { return *place(result).declared; }
     [[gnu::cold]] bool give(std::size_t result, const View& value) override {
-      if (!machine_.set_type(place(result), {value.dtype(), value.shape()})) return false;
+      if (!machine_.set_type(place(result), {value.dtype(), value.shape()}, *error)) return false;
       copy_in(machine_.address(place(result)), value);
       return true;
     }
@@ -340,61 +258,9 @@ class Machine {
     return !step.run || step.run(step.task);
   }
 
-  /// Takes note of the operands' shapes and the dynamic attributes, and says whether the plan holds for them.
-  bool is_still_prepared(Step& step) const {
-    const LinkedStep& linked = *step.linked;
-    const bool may_differ = std::exchange(step.shape_changes, shape_changes_) != shape_changes_;
-    for (Index index = 0; may_differ && index < linked.operand_count; ++index) {
-      const Shape& shape = step.task.types[index]->shape;
-      if (step.seen[index] == shape) continue;
-      step.seen[index] = shape;
-      step.is_prepared = false;
-    }
-    bool has_moved = false;
-    void* const* size = step.task.data + linked.operand_count + linked.result_count;
-    for (std::uint32_t bits = linked.dynamic; bits != 0; bits &= bits - 1) {
-      const auto index = static_cast<Index>(std::countr_zero(bits));
-      i64 value = 0;
-      std::memcpy(&value, *size++, sizeof value);
-      has_moved |= std::exchange(step.attributes[index], value) != value;
-      if (value > linked_.attributes[linked.attributes.first + index]) step.is_prepared = false;
-    }
-    if (has_moved && step.is_prepared)
-      step.is_prepared = linked.kernel && linked.kernel->adjust && linked.kernel->adjust(step.task);
-    return step.is_prepared;
-  }
-
-  /// Works out the results' shapes, and checks them and the attributes against the bounds that memory was planned for.
-  [[gnu::noinline]] bool prepare(Step& step) {
-    const LinkedStep& linked = *step.linked;
-    const Task& task = step.task;
-    Type results[max_outputs];
-    const Rule rule{task.types, task.input_count, task.attributes, task.attribute_count, results, task.error};
-    if (!infer(*linked.description, rule)) return false;
-    for (Index index = 0; index < linked.attributes.count; ++index) {
-      const i64 bound = linked_.attributes[linked.attributes.first + index];
-      if (task.attributes[index] > bound)
-        return task.fail("the size ", task.attributes[index], " is above its bound of ", bound);
-    }
-    for (Index index = 0; index < linked.result_count; ++index)
-      if (!set_type(place_of(linked, linked.operand_count + index), results[index])) return false;
-    if (linked.kernel) step.run = linked.kernel->prepare(task);
-    step.is_prepared = true;
-    return true;
-  }
-
-  bool set_type(const Place& place, const Type& type) {
-    if (!place.declared->admits(type)) {
-      cause_.text() << "the result does not fit: expected " << *place.declared << ", but got " << type;
-      return false;
-    }
-    if (place.declared->is_dynamic()) set_shape(place, type.shape);
-    return true;
-  }
-
   bool copy(const Step& step) {
     const Task& task = step.task;
-    if (step.linked->is_dynamic && !set_type(place_of(*step.linked, 1), task.type(0))) return false;
+    if (step.linked->is_dynamic && !set_type(place_of(*step.linked, 1), task.type(0), *task.error)) return false;
     if (task.data[1] == task.data[0]) return true;
     if (step.linked->writes_slot) wrote_slot_ = true;
     std::memcpy(task.data[1], task.data[0], task.type(0).bytes());
@@ -424,11 +290,8 @@ class Machine {
                            ": an earlier call failed after it had written state: call reset()");
   }
 
-  const Linked& linked_;
-  unsigned char* block_;
   ExecutorTeam team_;
   Step* steps_;
-  std::uint64_t shape_changes_ = 1;  ///< While it stands still, no step need compare shapes.
   const Ref<HostObject>* hosts_ = nullptr;
   Ref<PendingLines> lines_;  ///< Null between calls.
   Range outputs_;            ///< Of the last call, in `Linked::port_places`.

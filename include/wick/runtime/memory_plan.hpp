@@ -14,10 +14,10 @@ namespace wick::detail::runtime {
 class RangeAllocator {
  public:
   /// Makes room for `count` calls of `take`, or returns false.
-  [[nodiscard]] bool start(std::size_t count) {
+  [[nodiscard]] bool start(Memory& memory, std::size_t count) {
     std::fill(std::begin(bins_), std::end(bins_), no_index);
     last_ = no_index;
-    return spans_.reserve(count);
+    return spans_.reserve(memory, count);
   }
 
   /// `size` is a multiple of the alignment, and not 0. The result is for `offset_of` and `give_back`.
@@ -119,7 +119,7 @@ class RangeAllocator {
 class OpenLoops {
  public:
   /// Prepares for `length` instructions, or returns false.
-  [[nodiscard]] bool start(std::size_t length) { return loops_.reserve(length); }
+  [[nodiscard]] bool start(Memory& memory, std::size_t length) { return loops_.reserve(memory, length); }
 
   /// Moves on to an instruction. `loop_end` is the last instruction of a loop that starts there, or 0.
   void arrive(Index position, Index loop_end) {
@@ -151,8 +151,9 @@ class OpenLoops {
 class MemoryPlan {
  public:
   /// Prepares for `length` instructions and at most `count` buffers, or returns false.
-  [[nodiscard]] bool start(std::size_t length, std::size_t count) {
-    return buffers_.reserve(count) && loops_.start(length) && dying_.assign(length) && allocator_.start(count);
+  [[nodiscard]] bool start(Memory& memory, std::size_t length, std::size_t count) {
+    return buffers_.reserve(memory, count) && loops_.start(memory, length) && dying_.assign(memory, length) &&
+           allocator_.start(memory, count);
   }
 
   /// Moves on to an instruction. `loop_end` is the last instruction of a loop that starts there, or 0.

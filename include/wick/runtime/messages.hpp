@@ -60,27 +60,27 @@ class InputCheck {
 
   Status run() const {
     if (inputs_.size() > ports_.size() || inputs_.size() < required()) return wrong_count();
-    Use first_uses[Type::max_named];
-    std::fill_n(first_uses, function_.dimensions.count, Use{no_index, 0});
-    for (Index input = 0; input < inputs_.size(); ++input) {
-      const Type& declared = type_of(input);
-      if (const char* cause = mismatch(declared, inputs_[input])) return wrong_input(input, cause);
-      for (int dim = 0; declared.is_dynamic() && dim < declared.shape.rank; ++dim) {
-        if (declared.label(dim) < Type::first_named) continue;
-        Use& first = first_uses[declared.label(dim) - Type::first_named];
-        const Use use{input, dim};
-        if (first.input == no_index) first = use;
-        else if (size_at(first) != size_at(use)) return two_sizes(first, use);
+    for (Index input = 0; input < inputs_.size(); ++input)
+      if (const char* cause = mismatch(type_of(input), inputs_[input])) return wrong_input(input, cause);
+    // A pass for each name, since there are few, and a table of all that there might be would take 2 KB of stack.
+    for (Index name = 0; name < function_.dimensions.count; ++name) {
+      Use first;
+      for (Use use{0}; use.input < inputs_.size(); ++use.input) {
+        const Type& declared = type_of(use.input);
+        for (use.dim = 0; use.dim < declared.shape.rank; ++use.dim) {
+          if (declared.label(use.dim) != Type::first_named + static_cast<int>(name)) continue;
+          if (first.input == no_index) first = use;
+          else if (size_at(first) != size_at(use)) return two_sizes(first, use);
+        }
       }
     }
     return {};
   }
 
  private:
-  // No default values, so that a call pays only for the dimensions that its method names.
   struct Use {
-    Index input;
-    int dim;
+    Index input = no_index;
+    int dim = 0;
   };
 
   /// The inputs after this many have defaults.

@@ -12,15 +12,21 @@ namespace wick::detail::runtime {
 
 class Packer {
  public:
-  explicit Packer(Linked& linked) : linked_{linked} {}
+  /// Unless it `packs`, kernels are told of no frozen operand, and so read every weight where it is.
+  Packer(Linked& linked, Memory& memory, bool packs) : linked_{linked}, memory_{memory}, packs_{packs} {}
 
   /// Makes room for `steps` steps with up to `places` places each, or returns false.
   [[nodiscard]] bool start(std::size_t steps, std::size_t places) {
-    return requests_.reserve(steps) && data_.assign(places) && types_.assign(places);
+    return requests_.reserve(memory_, steps) && data_.assign(memory_, places) && types_.assign(memory_, places);
   }
 
-  /// Returns the bytes of scratch that a step's kernel needs, and notes whether it wants to pack.
+  /// Returns the bytes of scratch that a step's kernel needs, and notes its frozen operands and whether it wants to
+  /// pack.
   std::size_t measure(LinkedStep& step) {
+    for (Index index = 0; packs_ && index < step.operand_count && index < 8 * sizeof step.frozen; ++index) {
+      const Place& operand = place(step, index);
+      if (operand.shared && !operand.declared->is_dynamic()) step.frozen |= std::uint32_t{1} << index;
+    }
     if (!step.kernel->measure) return 0;
     const Needs needs = step.kernel->measure(task_of(step));
     if (needs.packed != 0 && step.kernel->pack) requests_.push({&step, needs.packed});
@@ -38,21 +44,21 @@ class Packer {
       const std::strong_ordering order = compare_weights(a, b);
       return (std::is_eq(order) ? compare_types(*a.step, *b.step) : order) == std::strong_ordering::less;
     });
-    if (!linked_.packed_weights.reserve(requests_.size())) return false;
+    if (!linked_.packed_weights.reserve(memory_, requests_.size())) return false;
     const Request* previous = nullptr;
     for (const Request& request : requests_) {
       const bool same_weights = previous && std::is_eq(compare_weights(*previous, request));
       if (!same_weights || std::is_neq(compare_types(*previous->step, *request.step))) {
-        Ref<Storage> packed = Storage::allocate(request.bytes);
-        if (!packed) return false;
+        Block packed;
+        if (!memory_.refill(packed, request.bytes, 1, alignment)) return false;
         // A kernel may leave gaps, which matter only if the bytes will be compared.
         if (same_weights || (&request != &requests_.back() && std::is_eq(compare_weights(request, (&request)[1]))))
-          std::memset(packed->data(), 0, request.bytes);
-        request.step->kernel->pack(task_of(*request.step), packed->data());
-        if (!same_weights || std::memcmp(packed->data(), previous->step->packed, request.bytes) != 0)
+          std::memset(packed.data(), 0, request.bytes);
+        request.step->kernel->pack(task_of(*request.step), packed.data());
+        if (!same_weights || std::memcmp(packed.data(), previous->step->packed, request.bytes) != 0)
           linked_.packed_weights.push(std::move(packed));
       }
-      request.step->packed = linked_.packed_weights.back()->data();
+      request.step->packed = linked_.packed_weights.back().data();
       previous = &request;
     }
     return true;
@@ -113,6 +119,8 @@ class Packer {
   }
 
   Linked& linked_;
+  Memory& memory_;
+  bool packs_;
   Array<Request> requests_;
   Array<void*> data_;
   Array<const Type*> types_;

@@ -1,3 +1,4 @@
+// Timing each step of a call, and the tables and the trace that are made of the times.
 #pragma once
 
 #include <wick/core/columns.hpp>

@@ -22,10 +22,12 @@ namespace detail {
 
 /// Verifies an image, chooses its kernels, packs its weights and plans its memory. The program keeps `owner`, which
 /// keeps the image's tables alive. It is null if they outlive the program anyway. `hosts` are by rising member.
+/// The program's own tables come from `memory`.
 [[gnu::cold]] WICK_DECL Result<Program> link(const bytecode::Image& image, Ref<Shared> owner,
                                              std::span<const bytecode::CustomOperator> custom_operators = {},
                                              std::span<const HostBinding> hosts = {},
-                                             const Catalogue& catalogue = kernels::whole_catalogue());
+                                             const Catalogue& catalogue = kernels::whole_catalogue(),
+                                             bytecode::Memory memory = {}, bool pack_weights = true);
 
 inline const runtime::Linked& linked_of(const Program& program);
 inline const runtime::Linked& linked_of(const Method& method);
@@ -183,12 +185,16 @@ class Program {
     return static_cast<std::size_t>(linked_->area(Area::inputs).size + linked_->area(Area::temporaries).size);
   }
 
+  /// For a loaded program: the least `LoadOptions::memory` with which the same call succeeds in this build.
+  std::size_t required_bytes() const { return linked_->required_bytes; }
+
  private:
   friend Instance;
   friend Method;
   friend Result<Program> detail::link(const detail::bytecode::Image&, detail::Ref<detail::Shared>,
                                       std::span<const detail::bytecode::CustomOperator>,
-                                      std::span<const detail::HostBinding>, const Catalogue&);
+                                      std::span<const detail::HostBinding>, const Catalogue&, detail::bytecode::Memory,
+                                      bool);
   friend const detail::runtime::Linked& detail::linked_of(const Program&);
   friend Method detail::method_at(const Program&, std::size_t);
 

@@ -11,19 +11,21 @@ namespace wick {
 
 WICK_DECL Result<Program> detail::link(const bytecode::Image& image, Ref<Shared> owner,
                                        std::span<const bytecode::CustomOperator> custom_operators,
-                                       std::span<const HostBinding> hosts, const Catalogue& catalogue) {
+                                       std::span<const HostBinding> hosts, const Catalogue& catalogue,
+                                       bytecode::Memory memory, bool pack_weights) {
   const Result<const kernels::Simd*> simd = kernels::choose_simd(catalogue);
   if (!simd) return simd.status();
-  Ref<runtime::Linked> linked{new (std::nothrow) runtime::Linked};
-  if (!linked || !linked->hosts.reserve(hosts.size())) return bytecode::out_of_memory("linking a program");
+  Ref<runtime::Linked> linked = memory.make<runtime::Linked>();
+  if (!linked || !linked->hosts.reserve(memory, hosts.size())) return memory.exhausted("linking a program");
   for (const HostBinding& host : hosts) linked->hosts.push(host);
   linked->image = image;
   linked->owner = std::move(owner);
   linked->simd = *simd;
-  if (const Status verified = bytecode::verify(image, catalogue.operators, custom_operators, linked->analysis);
+  if (const Status verified = bytecode::verify(image, catalogue.operators, custom_operators, linked->analysis, memory);
       !verified)
     return verified;
-  if (const Status status = runtime::link_verified(*linked); !status) return status;
+  if (const Status status = runtime::link_verified(*linked, memory, pack_weights); !status) return status;
+  linked->required_bytes = memory.required();
   return Program{runtime::Handle{std::move(linked)}};
 }
 

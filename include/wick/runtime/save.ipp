@@ -51,7 +51,7 @@ Status with_file_parts(const Linked& linked, const SaveOptions& options, const U
     return writer.fits() ? use(writer.parts()) : Status::failure("cannot save over 4 GB of names and metadata");
 #ifdef __cpp_exceptions
   } catch (const std::bad_alloc&) {
-    return bytecode::out_of_memory("saving a program");
+    return Status::failure("out of memory while saving a program");
   }
 #endif
 }

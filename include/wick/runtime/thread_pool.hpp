@@ -22,7 +22,8 @@ class ThreadPool final : public Executor {
   /// Null if the system refuses the memory or a thread.
   WICK_COLD static std::unique_ptr<Executor> start(int workers) {
     std::unique_ptr<ThreadPool> pool{new (std::nothrow) ThreadPool};
-    if (!pool || !pool->workers_.reserve(static_cast<std::size_t>(workers))) return nullptr;
+    bytecode::Memory heap;
+    if (!pool || !pool->workers_.reserve(heap, static_cast<std::size_t>(workers))) return nullptr;
     for (int count = 0; count < workers; ++count) {
       pthread_t worker{};
       if (pthread_create(&worker, nullptr, serve, pool.get()) != 0) return nullptr;

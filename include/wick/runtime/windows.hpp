@@ -22,12 +22,13 @@ class Windows {
   explicit Windows(const Linked& linked) : linked_{linked}, image_{linked.image} {}
 
   /// Finds the windows of a function, and forgets those of the last. False if there is no memory.
-  [[nodiscard]] bool find(Index index) {
+  [[nodiscard]] bool find(Index index, Memory& memory) {
     function_ = &image_.functions[index];
     analysis_ = &linked_.analysis.functions[index];
     const std::span<const Instruction> code = entries(image_.instructions, function_->code);
-    if (!owners_.assign(function_->registers.count) || !found_.reserve(code.size()) || !loops_.start(code.size()) ||
-        (slot_writes_.empty() && !slot_writes_.assign(image_.members.size())))
+    if (!owners_.assign(memory, function_->registers.count) || !found_.reserve(memory, code.size()) ||
+        !loops_.start(memory, code.size()) ||
+        (slot_writes_.empty() && !slot_writes_.assign(memory, image_.members.size())))
       return false;
     for (Index position = 0; position < code.size(); ++position) {
       loops_.arrive(position, analysis_->loop_ends[position]);

@@ -1,11 +1,11 @@
 // A part of <wick/src.hpp>: loading, linking and running programs. It needs no Boost.
 #pragma once
 
-#include <wick/src/require_switch.hpp>
-
 #include <wick/runtime/code_table.ipp>
+#include <wick/runtime/embed.ipp>
 #include <wick/runtime/instance.ipp>
 #include <wick/runtime/load.ipp>
 #include <wick/runtime/profiler.ipp>
 #include <wick/runtime/program.ipp>
 #include <wick/runtime/save.ipp>
+#include <wick/src/require_switch.hpp>
