@@ -1,4 +1,8 @@
-"""Checks that every relative link in the Markdown pages leads to a file, and to a heading if it names one."""
+"""Checks what the Markdown pages refer to.
+
+A relative link must lead to a file, and to a heading if it names one. A block below the line `<!-- From PATH -->` must
+be in that file, but for white space; a line that is only `// ...` stands for any others.
+"""
 
 import re
 import sys
@@ -33,5 +37,14 @@ def broken_links(page: Path) -> Iterator[str]:
                 yield f"{page.relative_to(ROOT)}:{number}: there is no heading {link}"
 
 
+def false_quotations(page: Path) -> Iterator[str]:
+    for block in parse(page)[1]:
+        if source := block.quoted:
+            pattern = ".*".join(re.escape("".join(piece.split())) for piece in block.text.split("// ...\n"))
+            if not source.is_file() or not re.search(pattern, "".join(source.read_text(encoding="utf-8").split())):
+                yield f"{page.relative_to(ROOT)}:{block.first_line}: this is not in {source.relative_to(ROOT)}"
+
+
 if __name__ == "__main__":
-    sys.exit("\n".join(fault for page in pages() for fault in broken_links(page)) or None)
+    faults = [fault for page in pages() for fault in (*broken_links(page), *false_quotations(page))]
+    sys.exit("\n".join(faults) or None)

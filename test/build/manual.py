@@ -15,6 +15,11 @@ class Block:
     lines: list[str]
 
     @property
+    def quoted(self) -> Path | None:
+        """The file that the note `From PATH` names."""
+        return ROOT / self.note.removeprefix("From ") if self.note.startswith("From ") else None
+
+    @property
     def text(self) -> str:
         return "".join(f"{line}\n" for line in self.lines)
 
@@ -33,7 +38,7 @@ def parse(page: Path) -> tuple[dict[int, str], list[Block]]:
         if line.lstrip().startswith("```"):
             inside = not inside
             if inside:
-                note = re.fullmatch(r"<!-- (.*) -->", prose.get(number - 1, ""))
+                note = re.fullmatch(r"<!-- (.*) -->", prose.get(number - 1, "").strip())
                 blocks.append(Block(line.strip().removeprefix("```"), number + 1, note[1] if note else "", []))
         elif inside:
             blocks[-1].lines.append(line)

@@ -1,36 +1,16 @@
 #!/usr/bin/env python3
 """Checks that the tables of docs/operators.md name exactly the operators and layers that the headers declare.
 
-It reads the preprocessed <wick/wick.hpp> from standard input, since macros declare many of them.
+It reads the preprocessed <wick/wick.hpp> from standard input.
 """
 
 import re
 import sys
-from collections.abc import Iterator
-from pathlib import Path
 
-PAGE = Path(__file__).parents[2] / "docs/operators.md"
+from declarations import declarations, library_code
+from manual import ROOT
 
-
-def library_code(preprocessed: str) -> str:
-    """What comes from the folders tensor and nn, without literals."""
-    pieces = re.split(r'^# \d+ "(.*)".*$', preprocessed, flags=re.MULTILINE)
-    files = zip(pieces[1::2], pieces[2::2], strict=True)
-    code = "".join(text for path, text in files if re.search(r"wick/(tensor|nn)/", path))
-    return re.sub(r"""^#.*|"(\\.|[^"\\])*"|'(\\.|[^'\\])'""", "", code, flags=re.MULTILINE)
-
-
-def declarations(code: str) -> Iterator[tuple[str, str]]:
-    """The namespace of each declaration that lies directly in one, and its text up to the first brace or semicolon."""
-    scopes: list[str | None] = []
-    for text, mark in re.findall(r"([^{};]*)([{};])", code):
-        head = " ".join(text.split())
-        if mark != "}" and None not in scopes:
-            yield "::".join(map(str, scopes)), head
-        if mark == "{":
-            scopes.append(head.removeprefix("namespace ") if head.startswith("namespace ") else None)
-        elif mark == "}":
-            scopes.pop()
+PAGE = ROOT / "docs/operators.md"
 
 
 def declared(code: str) -> set[str]:
@@ -57,7 +37,8 @@ def documented(page: str) -> set[str]:
 
 
 def main() -> int:
-    in_headers, on_page = declared(library_code(sys.stdin.read())), documented(PAGE.read_text())
+    in_headers = declared(library_code(sys.stdin.read(), r"wick/(tensor|nn)/"))
+    on_page = documented(PAGE.read_text())
     for name in sorted(in_headers - on_page):
         print(f"docs/operators.md lacks {name}")
     for name in sorted(on_page - in_headers):

@@ -8,7 +8,7 @@ run in order, and `assert` becomes a check. Errors name the page and its line.
 
 A comment on the line above a block says that it is something else:
 
-    <!-- From PATH -->            a quotation from that source file, but for white space; `// ...` skips lines
+    <!-- From PATH -->            a quotation, which links.py compares with that file
     <!-- Prints EXPRESSION -->    what `<<` writes for the expression at that point of the program
 """
 
@@ -16,7 +16,7 @@ import re
 import sys
 from pathlib import Path
 
-from manual import ROOT, Block, pages, parse
+from manual import parse
 
 MARK = "<!-- The tests compile and run the C++ on this page. -->"
 DECLARATION = re.compile(r"(struct|template|namespace|using|inline)\b")
@@ -26,27 +26,21 @@ PREAMBLE = """\
 #include <sstream>
 #include <wick/wick.hpp>
 #define WICK_SNIPPET_ASSERT(...) CHECK(static_cast<bool>(__VA_ARGS__))
-#define WICK_SNIPPET_PRINTS(value, text) CHECK((std::ostringstream{} << (value)).str() == text)
+
+// What `<<` writes, without the namespaces that the test puts around a page's structs.
+template <class T>
+std::string printed(const T& value, const std::string& page) {
+  std::ostringstream stream;
+  stream << value;
+  std::string text = stream.str();
+  for (std::size_t at; (at = text.find("(anonymous namespace)")) != text.npos;) text.erase(at + 10, 1);
+  for (std::size_t at; (at = text.find(page + "::")) != text.npos;) {
+    const std::size_t start = text.find_last_of(" \\n", at) + 1;
+    text.erase(start, at + page.size() + 2 - start);
+  }
+  return text;
+}
 """
-
-
-def is_quotation(block: Block) -> bool:
-    return block.note.startswith("From ")
-
-
-def quotes_truly(block: Block) -> bool:
-    source = ROOT / block.note.removeprefix("From ")
-    pieces = ("".join(piece.split()) for piece in block.text.split("// ...\n"))
-    pattern = ".*".join(map(re.escape, pieces))
-    return source.is_file() and re.search(pattern, "".join(source.read_text(encoding="utf-8").split())) is not None
-
-
-def faults_of(page: Path) -> list[str]:
-    return [
-        f"{page}:{block.first_line}: this is no true quotation: {block.note}"
-        for block in parse(page)[1]
-        if is_quotation(block) and not quotes_truly(block)
-    ]
 
 
 def located(page: Path, lines: dict[int, str]) -> str:
@@ -57,6 +51,7 @@ def located(page: Path, lines: dict[int, str]) -> str:
 
 
 def test_of(page: Path) -> str:
+    name = "page_" + re.sub(r"\W", "_", page.stem)
     includes: list[str] = []
     declarations: dict[int, str] = {}
     statements: dict[int, str] = {}
@@ -64,8 +59,8 @@ def test_of(page: Path) -> str:
     for block in parse(page)[1]:
         if block.note.startswith("Prints "):
             value = block.note.removeprefix("Prints ")
-            statements[block.first_line] = f'WICK_SNIPPET_PRINTS({value}, R"text({block.text})text");'
-        if block.language != "cpp" or is_quotation(block):
+            statements[block.first_line] = f'CHECK(printed({value}, "{name}") == R"text({block.text})text");'
+        if block.language != "cpp" or block.quoted:
             continue
         for number, line in enumerate(block.lines, block.first_line):
             if line.startswith("#include"):
@@ -77,11 +72,10 @@ def test_of(page: Path) -> str:
             declaring = declaring or bool(DECLARATION.match(line))
             (declarations if declaring else statements)[number] = code
             declaring = declaring and not END_OF_DECLARATION.match(line)
-    if not any("WICK_SNIPPET_" in statement for statement in statements.values()):
+    if not any("WICK_SNIPPET_ASSERT" in statement for statement in statements.values()):
         sys.exit(f"{page}: no snippet has an assert, so its test could not fail")
-    name = re.sub(r"\W", "_", page.stem)
     return (
-        f"{''.join(includes)}namespace {{ namespace page_{name} {{\n{located(page, declarations)}"
+        f"{''.join(includes)}namespace {{ namespace {name} {{\n{located(page, declarations)}"
         f'TEST_CASE("the snippets of {page.name} do what they say") {{\n{located(page, statements)}}}\n}}}}\n'
     )
 
@@ -91,8 +85,6 @@ def main() -> None:
     marked = [page for page in sorted(folder.glob("*.md")) if MARK in parse(page)[0].values()]
     if not marked:
         sys.exit(f"no page in {folder} has the line {MARK}")
-    if faults := [fault for page in pages() for fault in faults_of(page)]:
-        sys.exit("\n".join(faults))
     text = PREAMBLE + "".join(map(test_of, marked))
     # An unchanged file keeps its date, and so is not compiled again.
     if not output.exists() or output.read_text(encoding="utf-8") != text:

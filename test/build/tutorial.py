@@ -2,8 +2,8 @@
 
     tutorial.py FOLDER [PYTHON]
 
-A block whose first line is a comment with a file's name becomes that file. An `sh` block is run, and must succeed unless
-it ends with `# fails`. A `text` block is all that the commands before it print, and `...` there stands for anything.
+A block whose first line is a comment with a file's name becomes that file. An `sh` block is run, and must succeed
+unless it ends with `# fails`. A `text` block is all that the commands before it print, where `...` stands for anything.
 PYTHON has PyTorch. Without it, the block that starts with `python3` is left out, as the page allows.
 """
 
