@@ -10,15 +10,20 @@ A comment on the line above a block says that it is something else:
 
     <!-- From PATH -->            a quotation, which links.py compares with that file
     <!-- Prints EXPRESSION -->    what `<<` writes for the expression at that point of the program
+
+It fails for any other C++ block of the manual that no test compiles.
 """
 
 import re
 import sys
 from pathlib import Path
 
-from manual import parse
+from manual import ROOT, pages, parse
 
 MARK = "<!-- The tests compile and run the C++ on this page. -->"
+# test/build/run compiles the first C++ block of the one, and follows the other.
+README, TUTORIAL = ROOT / "README.md", ROOT / "docs/tutorial.md"
+CPP = ("cpp", "c++")
 DECLARATION = re.compile(r"(struct|template|namespace|using|inline)\b")
 END_OF_DECLARATION = re.compile(r"\S.*;\s*(//.*)?$|}")
 PREAMBLE = """\
@@ -43,6 +48,17 @@ std::string printed(const T& value, const std::string& page) {
 """
 
 
+def untested_blocks(page: Path) -> list[str]:
+    """For a page without the mark. Those under test/ are not part of the manual."""
+    if page == TUTORIAL or page.is_relative_to(ROOT / "test"):
+        return []
+    blocks = [block for block in parse(page)[1] if block.language in CPP and not block.quoted]
+    return [
+        f"{page}:{block.first_line}: no test compiles this block: mark it or its page as {Path(__file__).name} says"
+        for block in (blocks[1:] if page == README else blocks)
+    ]
+
+
 def located(page: Path, lines: dict[int, str]) -> str:
     """Only a gap gets a directive, since one may not stand among a macro's arguments."""
     return "".join(
@@ -60,7 +76,7 @@ def test_of(page: Path) -> str:
         if block.note.startswith("Prints "):
             value = block.note.removeprefix("Prints ")
             statements[block.first_line] = f'CHECK(printed({value}, "{name}") == R"text({block.text})text");'
-        if block.language != "cpp" or block.quoted:
+        if block.language not in CPP or block.quoted:
             continue
         for number, line in enumerate(block.lines, block.first_line):
             if line.startswith("#include"):
@@ -85,6 +101,8 @@ def main() -> None:
     marked = [page for page in sorted(folder.glob("*.md")) if MARK in parse(page)[0].values()]
     if not marked:
         sys.exit(f"no page in {folder} has the line {MARK}")
+    if faults := [fault for page in pages() if page not in marked for fault in untested_blocks(page)]:
+        sys.exit("\n".join(faults))
     text = PREAMBLE + "".join(map(test_of, marked))
     # An unchanged file keeps its date, and so is not compiled again.
     if not output.exists() or output.read_text(encoding="utf-8") != text:
