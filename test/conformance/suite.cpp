@@ -5,6 +5,7 @@
 #include "conformance/family.hpp"
 #include "support/checks.hpp"
 #include "support/files.hpp"
+#include "support/instruction_sets.hpp"
 #include "support/paths.hpp"
 
 namespace wick::test::conformance {
@@ -111,8 +112,9 @@ TEST_CASE("conformance: the harness notices a wrong gradient") {
 TEST_CASE("conformance: the harness notices a fault in any one way of running") {
   const Case subject = sum_of(floats({1, 2}), floats({3, 4}), floats({4, 6}));
   CHECK(fault_of(OPERATOR("", flawed_sum(a, false)), subject).empty());
-  CHECK_CONTAINS(fault_of(OPERATOR("", flawed_sum(a, std::string_view{std::getenv("WICK_ISA")} == "sse2")), subject),
-                 "eager, sse2");
+  const Entry on_one_set =
+      OPERATOR("", flawed_sum(a, std::string_view{std::getenv("WICK_ISA")} == instruction_sets[1]));
+  CHECK_CONTAINS(fault_of(on_one_set, subject), (std::string{"eager, "} + instruction_sets[1]).c_str());
   CHECK_CONTAINS(fault_of(OPERATOR("", flawed_sum(a, is_tracing())), subject), "bytecode, passes off");
   CHECK_CONTAINS(fault_of(OPERATOR("", flawed_sum(a, a[0].size(0).is_symbolic())), subject),
                  "bytecode, every size dynamic");

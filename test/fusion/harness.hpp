@@ -16,7 +16,8 @@ inline bool has_operator(const Program& program, std::string_view name) { return
 template <class Check>
 void on_every_machine(const Program& program, Check check) {
   const std::vector<unsigned char> file = program.to_bytes();
-  for (const std::string set : {"portable", "avx2", "avx512"}) {
+  for (const std::string set : instruction_sets) {
+    if (set == "sse2") continue;  // It differs from `portable` only in the square root.
     const InstructionSetCap cap{set.c_str()};
     const Program loaded = detail::value_or_raise(Program::from_bytes(file.data(), file.size()));
     for (const int threads : {1, 3}) {

@@ -279,7 +279,19 @@ TEST_CASE("WICK_ISA caps the instruction set, and a wrong value is named") {
   CHECK(std::string{kernels::name_of(**kernels::choose_simd())} == "portable");
   const InstructionSetCap wrong{"avx3"};
   CHECK(std::string{kernels::choose_simd().status().message()} ==
-        "WICK_ISA is 'avx3', and must be portable, sse2, avx2 or avx512");
+        "WICK_ISA is 'avx3', and must be portable, sse2, avx2, avx512 or neon");
+}
+
+TEST_CASE("WICK_ISA of another architecture caps nothing") {
+  const auto chosen = [](const char* highest) {
+    const InstructionSetCap cap{highest};
+    return std::string{wick::detail::kernels::name_of(**wick::detail::kernels::choose_simd())};
+  };
+#ifdef __aarch64__
+  for (const char* name : {"", "neon", "sse2", "avx2", "avx512"}) CHECK(chosen(name) == "neon");
+#else
+  CHECK(chosen("neon") == chosen(""));
+#endif
 }
 
 }  // namespace

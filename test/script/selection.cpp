@@ -45,10 +45,16 @@ TEST_CASE("a selective runtime falls back on the best instruction set that it ha
     const InstructionSetCap cap{highest};
     return std::string{name_of(**detail::kernels::choose_simd(catalogue))};
   };
-  CHECK(chosen(only<classifier.with_instruction_sets({})>, "avx512") == "portable");
+  CHECK(chosen(only<classifier.with_instruction_sets({})>, "") == "portable");
   CHECK(chosen(only<classifier.with_instruction_sets({"avx2"})>, "sse2") == "portable");
-  CHECK(chosen(only<classifier.with_instruction_sets({"sse2", "avx2"})>, "avx512") ==
+  CHECK(chosen(only<classifier.with_instruction_sets({"sse2", "avx2", "neon"})>, "avx512") ==
         chosen(detail::kernels::whole_catalogue(), "avx2"));
+#ifdef __aarch64__
+  CHECK(chosen(only<classifier.with_instruction_sets({"neon"})>, "") == "neon");
+  static_assert(classifier.with_instruction_sets({"sse2", "avx512"}) == classifier.with_instruction_sets({}));
+#else
+  static_assert(classifier.with_instruction_sets({"neon"}) == classifier.with_instruction_sets({}));
+#endif
 }
 
 #ifdef __x86_64__

@@ -9,7 +9,11 @@
 namespace wick::test {
 
 /// The values of WICK_ISA, the most capable last. One that the CPU lacks gives the best that it has.
-inline constexpr std::array<const char*, 4> instruction_sets{"portable", "sse2", "avx2", "avx512"};
+#ifdef __aarch64__
+inline constexpr std::array instruction_sets{"portable", "neon"};
+#else
+inline constexpr std::array instruction_sets{"portable", "sse2", "avx2", "avx512"};
+#endif
 
 /// Caps the instruction set while it lives.
 class InstructionSetCap {

@@ -49,6 +49,7 @@ struct ConvolutionPlan {
   i64 depth() const { return channels * taps(); }
   i64 plane() const { return down.input * across.input; }
   i64 positions() const { return down.output * across.output; }
+  bool is_padded() const { return down.padded() != down.input || across.padded() != across.input; }
 };
 
 /// Everything but the sizes of the result, which `measure` cannot count on.
@@ -109,10 +110,9 @@ struct PatchSource {
   float* room;
 
   Rows<const float> operator()(const Simd& simd, const Panel& panel) const {
-    const Slide& down = plan->down;
     const Slide& across = plan->across;
     const Rows<float> patches = blank_panel(simd, panel, room);
-    if (patches.stride == panel.columns && (down.padded() != down.input || across.padded() != across.input))
+    if (patches.stride == panel.columns && plan->is_padded())
       std::memset(room, 0, bytes_of<float>(panel.depth * patches.stride));
     i64 row = panel.first_column / across.output;
     i64 column = panel.first_column % across.output;

@@ -60,7 +60,7 @@ template <class T>
 void transpose(Rows<const T> from, Rows<T> to, i64 rows, i64 columns) {
   // A band of this many rows fills whole cache lines of the result before it moves on.
   constexpr i64 band = 16;
-  if constexpr (sizeof(T) == 4) {
+  if constexpr (sizeof(T) == 4 && !WICK_MICROCONTROLLER) {
     // The three colours of an image. Each store spills into the next pixel, which is written after it.
     for (; rows == 3 && to.stride == 3 && columns > 4; columns -= 4, from.data += 4, to.data += 12)
       transpose_square<T>(from, to, 2);
@@ -70,7 +70,7 @@ void transpose(Rows<const T> from, Rows<T> to, i64 rows, i64 columns) {
     for (i64 left = 0; left < columns; left += 4) {
       const i64 right = lesser(columns, left + 4);
       i64 row = top;
-      if constexpr (sizeof(T) == 4)
+      if constexpr (sizeof(T) == 4 && !WICK_MICROCONTROLLER)
         for (; right - left == 4 && row + 4 <= bottom; row += 4)
           transpose_square<T>({from[row] + left, from.stride}, {to[left] + row, to.stride});
       for (; row < bottom; ++row)

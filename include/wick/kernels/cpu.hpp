@@ -5,7 +5,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include <wick/core/config.hpp>
+#include <wick/ops/selection.hpp>
 
 namespace wick::detail::kernels {
 
@@ -66,7 +66,8 @@ inline Cpu this_cpu() {
   return known.load(std::memory_order_relaxed);
 }
 #else
-inline Cpu this_cpu() { return {}; }
+/// Elsewhere, what the compiler may assume of the CPU is all that is built.
+inline Cpu this_cpu() { return {.instruction_set = instruction_set_count - 1}; }
 #endif
 
 }  // namespace wick::detail::kernels

@@ -111,6 +111,15 @@ constexpr auto with_stored_element(DType dtype, Function function) {
   return with_element(dtype, function);
 }
 
+/// `function(T{})` for the C++ type of a `dtype` that is not bool.
+template <class Function>
+Run with_number(DType dtype, Function function) {
+  return with_element(dtype, [function]<class T>(T zero) -> Run {
+    if constexpr (std::is_same_v<T, bool>) return nullptr;
+    else return function(zero);
+  });
+}
+
 /// Calls `function` with an unsigned integer of `size` bytes, for code that moves elements without looking at them.
 template <class Function>
 constexpr auto with_word(std::size_t size, Function function) {

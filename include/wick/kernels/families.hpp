@@ -12,6 +12,10 @@
 #include <wick/kernels/signal.hpp>
 #include <wick/kernels/simd.hpp>
 
+#if WICK_HAS_NEON
+#include <arm_neon.h>
+#endif
+
 // Kernels are hidden, so that one plug-in never runs another's, and keep IEEE arithmetic under -ffast-math.
 #pragma GCC visibility push(hidden)
 #if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || defined(__ASSOCIATIVE_MATH__)
@@ -21,6 +25,18 @@
 #else
 #pragma GCC push_options
 #pragma GCC optimize("no-fast-math")
+#endif
+#endif
+
+// Where the whole file may use a fused multiply-add, compilers make one of `a * b + c`, and the portable kernels would
+// round differently from one CPU to the next. The other instruction sets ask for theirs by name.
+#if defined(__FP_FAST_FMAF) || defined(__FMA__) || (defined(__clang__) && !defined(__x86_64__))
+#define WICK_STOPS_CONTRACTION
+#ifdef __clang__
+#pragma STDC FP_CONTRACT OFF
+#else
+#pragma GCC push_options
+#pragma GCC optimize("fp-contract=off")
 #endif
 #endif
 
@@ -54,6 +70,15 @@
 #include <wick/kernels/statistics.hpp>
 #include <wick/kernels/transposed_convolution.hpp>
 #include <wick/kernels/weight_gradient.hpp>
+
+#ifdef WICK_STOPS_CONTRACTION
+#undef WICK_STOPS_CONTRACTION
+#ifdef __clang__
+#pragma STDC FP_CONTRACT DEFAULT
+#else
+#pragma GCC pop_options
+#endif
+#endif
 
 #ifdef WICK_RESTORES_IEEE
 #undef WICK_RESTORES_IEEE

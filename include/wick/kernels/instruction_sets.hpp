@@ -13,6 +13,10 @@
 #include <wick/kernels/signal.hpp>
 #include <wick/kernels/simd.hpp>
 
+#if WICK_HAS_NEON
+#include <arm_neon.h>
+#endif
+
 #ifdef __clang__
 #define WICK_BEGIN_TARGET(features) \
   WICK_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function))
@@ -22,7 +26,7 @@
 #define WICK_END_TARGET WICK_PRAGMA(GCC pop_options)
 #endif
 
-// WICK_X86_BITS is the width of the x86 builtins that the body may use.
+// WICK_X86_BITS is the width of the x86 builtins that the body may use, and WICK_USES_NEON allows it NEON's.
 
 namespace wick::detail::kernels::portable {
 inline constexpr char name[] = "portable";
@@ -72,6 +76,26 @@ inline constexpr char name[] = "avx512";
 WICK_END_TARGET
 #endif
 
+#if WICK_HAS_NEON
+// These need no target, since every AArch64 CPU has them. But here g++ schedules instructions before it assigns
+// registers, which loads all the rows of a tile at once and so pushes some of its sums out to memory.
+#ifndef __clang__
+#pragma GCC push_options
+#pragma GCC optimize("no-schedule-insns")
+#endif
+namespace wick::detail::kernels::neon {
+inline constexpr char name[] = "neon";
+#define WICK_X86_BITS 0
+#define WICK_USES_NEON
+#include <wick/kernels/simd/body.inc>
+#undef WICK_USES_NEON
+#undef WICK_X86_BITS
+}  // namespace wick::detail::kernels::neon
+#ifndef __clang__
+#pragma GCC pop_options
+#endif
+#endif
+
 namespace wick::detail::kernels {
 
 /// In the order of `instruction_set_names`. Those of other architectures are left out.
@@ -81,7 +105,10 @@ WICK_HIDDEN inline constexpr const Simd* built_routines[] = {
     &sse2::routines,
     &avx2::routines,
     &avx512::routines,
+#elif WICK_HAS_NEON
+    &neon::routines,
 #endif
 };
+static_assert(std::size(built_routines) == instruction_set_count);
 
 }  // namespace wick::detail::kernels

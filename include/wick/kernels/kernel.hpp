@@ -78,6 +78,12 @@ struct Task {
 /// Computes the outputs, writing every element, or returns `task.fail(...)`.
 using Run = bool (*)(const Task&);
 
+/// With 32-bit addresses a count of bytes stops at 2 GB, which no object has, so that it is refused and never wraps.
+constexpr std::size_t capped_bytes(std::uint64_t bytes) {
+  constexpr std::uint64_t most = sizeof(std::size_t) < sizeof bytes ? std::uint64_t{1} << 31 : ~std::uint64_t{0};
+  return static_cast<std::size_t>(bytes < most ? bytes : most);
+}
+
 struct Needs {
   std::size_t scratch = 0;
   std::size_t packed = 0;          ///< Zero unless there is a frozen input worth packing.
@@ -86,7 +92,7 @@ struct Needs {
   /// The calling thread's own scratch memory lies after that which is shared.
   constexpr std::size_t thread_scratch_start() const { return align_up(scratch); }
   constexpr std::size_t all_scratch() const {
-    return thread_scratch == 0 ? scratch : align_up(scratch) + thread_scratch;
+    return thread_scratch == 0 ? scratch : capped_bytes(std::uint64_t{align_up(scratch)} + thread_scratch);
   }
 };
 

@@ -154,10 +154,7 @@ Run prepare_matrix(const Task& task) {
   }
   if (task.type(0).dtype == DType::f32 && plan.depth > 0)
     return batched ? run_batched_product : choose_single_product(task);
-  return with_element(task.type(0).dtype, []<class T>(T) -> Run {
-    if constexpr (std::is_same_v<T, bool>) return nullptr;
-    else return run_matrix_loops<T>;
-  });
+  return with_number(task.type(0).dtype, []<class T>(T) -> Run { return run_matrix_loops<T>; });
 }
 
 WICK_COLD inline Needs measure_product(const Task& task, bool transposed) {

@@ -15,7 +15,7 @@ void softmax_row(const void* input, void* output, i64 count) {
   for (i64 at = 1; at < count; ++at) top = scalar::maximum(top, x[at]);
   double weight = 0;
   for (i64 at = 0; at < count; ++at) weight += y[at] = std::exp(x[at] - top);
-  const double shift = std::log(weight);
+  const double shift = Logarithm ? std::log(weight) : 0;
   for (i64 at = 0; at < count; ++at) y[at] = Logarithm ? x[at] - top - shift : y[at] / weight;
 }
 

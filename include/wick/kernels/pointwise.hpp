@@ -56,9 +56,7 @@ struct BinaryPlan {
   Walk<2> outer{};
 };
 
-[[gnu::cold, gnu::noinline]] inline bool fail_division(const Task& task) {
-  return task.fail("integer division by zero");
-}
+WICK_COLD inline bool fail_division(const Task& task) { return task.fail("integer division by zero"); }
 
 /// Operands of one shape, or a tensor and a scalar, are a single row.
 inline bool run_binary_row(const Task& task) {

@@ -157,15 +157,6 @@ inline ReductionPlan& plan_reduction(const Task& task, i64 dims) {
   return plan;
 }
 
-/// `function(T{})` for the C++ type of a `dtype` that is not bool.
-template <class Function>
-Run with_number(DType dtype, Function function) {
-  return with_element(dtype, [function]<class T>(T zero) -> Run {
-    if constexpr (std::is_same_v<T, bool>) return nullptr;
-    else return function(zero);
-  });
-}
-
 /// The sum of nothing is 0, and its mean is NaN.
 template <bool Mean>
 bool run_empty_sum(const Task& task) {

@@ -6,7 +6,11 @@
 #include <wick/ops/selection.hpp>
 
 // For helpers whose arguments must stay in registers, whatever the optimiser makes of their size.
+#if WICK_MICROCONTROLLER
+#define WICK_INLINE inline
+#else
 #define WICK_INLINE [[gnu::always_inline]] inline
+#endif
 
 namespace wick::detail::kernels {
 
@@ -290,7 +294,7 @@ constexpr i64 ceil_divide(i64 a, i64 b) { return (a + b - 1) / b; }
 
 template <class T>
 constexpr std::size_t bytes_of(i64 count) {
-  return static_cast<std::size_t>(count) * sizeof(T);
+  return capped_bytes(static_cast<std::uint64_t>(count) * sizeof(T));
 }
 
 }  // namespace wick::detail::kernels

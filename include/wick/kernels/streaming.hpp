@@ -10,7 +10,7 @@
 namespace wick::detail::kernels {
 
 constexpr bool is_worth_streaming(i64 rows, i64 depth, i64 columns) {
-  return rows == 1 && depth * columns > i64{1} << 18;
+  return !WICK_MICROCONTROLLER && rows == 1 && depth * columns > i64{1} << 18;
 }
 
 inline void multiply_streaming(const Simd& simd, const Product& whole, const PackedSource& source) {

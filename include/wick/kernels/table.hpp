@@ -13,8 +13,8 @@ WICK_DECL const Catalogue& whole_catalogue();
 WICK_DECL const Kernel& kernel_of(Op op);
 
 /// The best instruction set of the catalogue that the CPU has and the WICK_ISA environment variable allows: `portable`,
-/// `sse2`, `avx2` or `avx512`. Any other value is a failure. The variable is read on every call, and nothing is
-/// allocated.
+/// `sse2`, `avx2`, `avx512` or `neon`. One of another architecture caps nothing, and any other value is a failure. The
+/// variable is read on every call, and nothing is allocated.
 WICK_DECL Result<const Simd*> choose_simd(const Catalogue& catalogue = whole_catalogue());
 
 /// The routines that give the same bits on every CPU.

@@ -14,12 +14,11 @@ WICK_DECL const Simd& portable_simd() { return *whole_catalogue().instruction_se
 
 WICK_DECL Result<const Simd*> choose_simd(const Catalogue& catalogue) {
   int best = this_cpu().instruction_set;
-  const char* asked = std::getenv("WICK_ISA");  // NOLINT(concurrency-mt-unsafe): wick never writes the environment.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): wick never writes the environment, and a microcontroller has none.
+  const char* asked = WICK_MICROCONTROLLER ? nullptr : std::getenv("WICK_ISA");
   if (asked != nullptr && asked[0] != 0) {
-    int cap = 0;
-    while (cap < instruction_set_count && std::strcmp(asked, instruction_set_names[cap]) != 0) ++cap;
-    if (cap == instruction_set_count)
-      return Status::failure("WICK_ISA is '", asked, "', and must be portable, sse2, avx2 or avx512");
+    const int cap = find_instruction_set(asked);
+    if (cap < 0) return Status::failure("WICK_ISA is '", asked, "', and must be portable, sse2, avx2, avx512 or neon");
     if (cap < best) best = cap;
   }
   while (catalogue.instruction_sets[best] == nullptr) --best;

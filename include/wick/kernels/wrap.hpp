@@ -10,15 +10,17 @@
 
 namespace wick {
 
+namespace detail {
+template <Literal Name, class Function, class Shaping, std::size_t Results, class Arguments>
+class Wrapped;
+}  // namespace detail
+
 /// What a wrapped function converts to, so that several fit in one table. It refers to static data only.
 using detail::CustomOperator;
 
 /// A result for a kernel to fill: row-major, of the type that the shape rule gave, and dirty. It overlaps no input.
 class Output {
  public:
-  Output(const detail::Task& task, int index)
-      : data_{task.output<void>(index)}, type_{&task.output_type(index)}, error_{task.error} {}
-
   void* data() const { return data_; }
   DType dtype() const { return type_->dtype; }
   const Shape& shape() const { return type_->shape; }
@@ -32,6 +34,12 @@ class Output {
   }
 
  private:
+  template <detail::Literal, class, class, std::size_t, class>
+  friend class detail::Wrapped;
+
+  Output(const detail::Task& task, int index)
+      : data_{task.output<void>(index)}, type_{&task.output_type(index)}, error_{task.error} {}
+
   void* data_;
   const detail::Type* type_;
   detail::Text* error_;
@@ -95,9 +103,6 @@ KernelParameters<std::remove_cvref_t<Parameters>...> parameters_of(Result (*)(Pa
 template <class Function>
 concept Stateless = std::is_empty_v<Function> && std::default_initializable<Function>;
 
-template <Literal Name, class Function, class Shaping, std::size_t Results, class Arguments>
-class Wrapped;
-
 template <Literal Name, class Function, class Shaping, std::size_t Results, class... Arguments>
 class Wrapped<Name, Function, Shaping, Results, std::tuple<Arguments...>> {
  public:
@@ -114,14 +119,14 @@ class Wrapped<Name, Function, Shaping, Results, std::tuple<Arguments...>> {
   using All = Codec<std::tuple<Arguments...>>;
 
   static constexpr bool infer_types(const Rule& call) {
-    ShapeRule rule{call};
+    ShapeRule rule = RuleAccess::make_rule(call);
     RuleReader reader{call, rule};
     auto arguments = All::read(reader);
     reader.finish();
     if (rule.has_refused()) return false;
     const auto types = std::apply([&](auto&... each) { return Shaping{}(rule, each...); }, arguments);
     int index = 0;
-    const auto give = [&](const RuleType& type) { call.outputs[index++] = type_of(type); };
+    const auto give = [&](const RuleType& type) { call.outputs[index++] = RuleAccess::type_of(type); };
     if constexpr (std::is_same_v<decltype(types), const RuleType>) {
       static_assert(Results == 1, "the shape rule must give one RuleType for each Output of the kernel");
       give(types);

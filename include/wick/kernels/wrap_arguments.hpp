@@ -61,10 +61,10 @@ class RuleReader {
  public:
   constexpr RuleReader(const Rule& call, ShapeRule& rule) : call_{call}, rule_{rule} {}
 
-  constexpr RuleType operand(int index) const { return {call_.input(index), &rule_}; }
+  constexpr RuleType operand(int index) const { return RuleAccess::make_type(call_.input(index), rule_); }
   constexpr RuleType missing(int index, int count) const {
     rule_.require(false, "there is no tensor ", index, " in a list of ", count);
-    return {Type{}, &rule_};
+    return RuleAccess::make_type({}, rule_);
   }
 
   constexpr OperandList<RuleReader> operands(i64 count) {
@@ -79,7 +79,8 @@ class RuleReader {
   template <class T>
   constexpr RuleSize integer() {
     const i64 given = word();
-    const RuleSize number = call_.is_symbolic(given) ? RuleSize{given, &rule_} : RuleSize{0, &rule_} + given;
+    const RuleSize number =
+        call_.is_symbolic(given) ? RuleAccess::make_size(given, rule_) : RuleAccess::make_size(0, rule_) + given;
     // A `Size` saturates, so its two ends may stand for other numbers.
     const RuleSize low = max(RuleSize{std::numeric_limits<T>::min()}, lowest_plain_size + 1);
     const RuleSize high = min(RuleSize{std::numeric_limits<T>::max()}, -lowest_plain_size - 1);

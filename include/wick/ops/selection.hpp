@@ -9,9 +9,28 @@ namespace wick {
 
 namespace detail {
 
-/// As WICK_ISA spells them, from the least to the most capable.
-WICK_HIDDEN inline constexpr const char* instruction_set_names[] = {"portable", "sse2", "avx2", "avx512"};
-inline constexpr int instruction_set_count = std::size(instruction_set_names);
+// As WICK_ISA spells them. The first `instruction_set_count` are this architecture's, from the least to the most
+// capable. The others select nothing and cap nothing, so that one source and one environment serve every machine.
+#if defined(__aarch64__) && defined(__ARM_NEON)
+#define WICK_HAS_NEON 1
+WICK_HIDDEN inline constexpr const char* instruction_set_names[] = {"portable", "neon", "sse2", "avx2", "avx512"};
+inline constexpr int instruction_set_count = 2;
+#else
+#define WICK_HAS_NEON 0
+WICK_HIDDEN inline constexpr const char* instruction_set_names[] = {"portable", "sse2", "avx2", "avx512", "neon"};
+#ifdef __x86_64__
+inline constexpr int instruction_set_count = 4;
+#else
+inline constexpr int instruction_set_count = 1;
+#endif
+#endif
+
+/// The position of a name in `instruction_set_names`, or -1.
+constexpr int find_instruction_set(std::string_view name) {
+  for (int index = 0; index < std::ssize(instruction_set_names); ++index)
+    if (name == instruction_set_names[index]) return index;
+  return -1;
+}
 
 // These are not constexpr, so the compiler stops at the wrong name and shows theirs.
 void there_is_no_operator_of_this_name();
@@ -29,9 +48,8 @@ struct OperatorName {
 struct InstructionSetName {
   int index = 0;
 
-  consteval InstructionSetName(const char* name) {
-    while (index < instruction_set_count && std::string_view{name} != instruction_set_names[index]) ++index;
-    if (index == instruction_set_count) there_is_no_instruction_set_of_this_name();
+  consteval InstructionSetName(const char* name) : index{find_instruction_set(name)} {
+    if (index < 0) there_is_no_instruction_set_of_this_name();
   }
 };
 
@@ -63,11 +81,13 @@ struct Selection {
     return static_cast<std::size_t>(count);
   }
 
-  /// The same operators, built for `portable`, which runs on every CPU, and for these instruction sets alone.
+  /// The same operators, built for `portable`, which runs on every CPU, and for these instruction sets alone. Those of
+  /// other architectures are passed over.
   constexpr Selection with_instruction_sets(std::initializer_list<detail::InstructionSetName> names) const {
     Selection result = *this;
     result.instruction_set_bits = 1;
-    for (const detail::InstructionSetName name : names) result.instruction_set_bits |= 1U << name.index;
+    for (const detail::InstructionSetName name : names)
+      if (name.index < detail::instruction_set_count) result.instruction_set_bits |= 1U << name.index;
     return result;
   }
 

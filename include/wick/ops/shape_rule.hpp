@@ -42,13 +42,21 @@ class Claim {
   ShapeRule* rule_ = nullptr;
 };
 
+/// The library's way into the classes below and out of them.
+struct RuleAccess {
+  static constexpr ShapeRule make_rule(const Rule& call);
+  static constexpr RuleSize make_size(i64 word, ShapeRule& rule);
+  static constexpr RuleType make_type(const Type& type, ShapeRule& rule);
+  static constexpr ShownSize shown(const RuleSize& size);
+  static constexpr const Type& type_of(const RuleType& type);
+};
+
 }  // namespace detail
 
 /// The first argument of a shape rule, through which it refuses. The first refusal is the one reported. The rule runs
 /// on after it, and what it returns is ignored.
 class ShapeRule {
  public:
-  constexpr explicit ShapeRule(const detail::Rule& rule) : rule_{rule} {}
   ShapeRule(const ShapeRule&) = delete;
   ShapeRule& operator=(const ShapeRule&) = delete;
 
@@ -66,11 +74,14 @@ class ShapeRule {
 
  private:
   friend RuleSize;
+  friend detail::RuleAccess;
+
+  constexpr explicit ShapeRule(const detail::Rule& rule) : rule_{rule} {}
 
   template <class Part>
   static constexpr decltype(auto) shown(const Part& part) {
-    if constexpr (std::is_same_v<Part, RuleSize>) return detail::ShownSize{word_of(part)};
-    else if constexpr (std::is_same_v<Part, RuleType>) return type_of(part);
+    if constexpr (std::is_same_v<Part, RuleSize>) return detail::RuleAccess::shown(part);
+    else if constexpr (std::is_same_v<Part, RuleType>) return detail::RuleAccess::type_of(part);
     else return part;
   }
 
@@ -92,7 +103,6 @@ class RuleSize {
       : word_{std::is_unsigned_v<Integer> && static_cast<std::int64_t>(number) < 0
                   ? -detail::lowest_plain_size
                   : detail::combine_plain(Operation::add, static_cast<std::int64_t>(number), 0)} {}
-  constexpr RuleSize(std::int64_t word, ShapeRule* rule) : word_{word}, rule_{rule} {}
 
   /// The number. The rule is refused if the size is dynamic.
   constexpr std::int64_t value() const {
@@ -100,7 +110,6 @@ class RuleSize {
     rule_->require(false, "the shape rule uses a dynamic size as a C++ number");
     return 1;
   }
-  friend constexpr std::int64_t word_of(const RuleSize& size) { return size.word_; }
 
   friend constexpr RuleSize operator+(RuleSize a, RuleSize b) { return a.combine(Operation::add, b); }
   friend constexpr RuleSize operator-(RuleSize a, RuleSize b) { return a.combine(Operation::subtract, b); }
@@ -123,7 +132,11 @@ class RuleSize {
   friend constexpr detail::Claim operator==(RuleSize a, RuleSize b) { return a <= b && b <= a; }
 
  private:
+  friend RuleType;
+  friend detail::RuleAccess;
   using Operation = detail::SizeOperation;
+
+  constexpr RuleSize(std::int64_t word, ShapeRule* rule) : word_{word}, rule_{rule} {}
 
   constexpr bool is_symbolic() const { return word_ < detail::lowest_plain_size; }
 
@@ -143,8 +156,6 @@ class RuleSize {
 
   std::int64_t word_ = 0;
   ShapeRule* rule_ = nullptr;  ///< Null for a number that the rule wrote itself.
-
-  friend RuleType;
 };
 
 /// A tensor in a shape rule: its element type and sizes. Dimensions may count from the end, and one that is out of
@@ -159,7 +170,6 @@ class RuleType {
   }
   /// A scalar.
   constexpr explicit RuleType(DType dtype) : type_{dtype} {}
-  constexpr RuleType(const detail::Type& type, ShapeRule* rule) : type_{type.dtype, type.shape}, rule_{rule} {}
 
   constexpr DType dtype() const { return type_.dtype; }
   constexpr int dim() const { return type_.shape.rank; }
@@ -184,9 +194,12 @@ class RuleType {
     return same;
   }
   friend constexpr detail::Claim operator!=(const RuleType& a, const RuleType& b) { return !(a == b); }
-  friend constexpr const detail::Type& type_of(const RuleType& type) { return type.type_; }
 
  private:
+  friend detail::RuleAccess;
+
+  constexpr RuleType(const detail::Type& type, ShapeRule* rule) : type_{type.dtype, type.shape}, rule_{rule} {}
+
   constexpr int wrapped(int index) const { return index < 0 ? index + dim() : index; }
   constexpr bool has(int index) const {
     const bool is_in_range = index >= -dim() && index < dim();
@@ -202,4 +215,13 @@ class RuleType {
   ShapeRule* rule_ = nullptr;
 };
 
+namespace detail {
+
+constexpr ShapeRule RuleAccess::make_rule(const Rule& call) { return ShapeRule{call}; }
+constexpr RuleSize RuleAccess::make_size(i64 word, ShapeRule& rule) { return {word, &rule}; }
+constexpr RuleType RuleAccess::make_type(const Type& type, ShapeRule& rule) { return {type, &rule}; }
+constexpr ShownSize RuleAccess::shown(const RuleSize& size) { return {size.word_}; }
+constexpr const Type& RuleAccess::type_of(const RuleType& type) { return type.type_; }
+
+}  // namespace detail
 }  // namespace wick

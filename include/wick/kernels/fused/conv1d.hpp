@@ -168,10 +168,10 @@ inline Needs measure_fused_conv1d(const Task& task) {
   const ops::Window window =
       at.x > 0 ? ops::Window{} : ops::Window::read(task.attributes, ops::epilogue_attribute_count, 0);
   const bool may_join = window.stride == 1 && task.shape(at.x)[2] + window.before + window.after > few_positions(simd);
+  const std::uint64_t taps = align_up(bytes_of<Tap>(weight[2] + 1));
   return {.scratch = is_frozen ? 0 : weights,
           .packed = is_frozen ? weights : 0,
-          .thread_scratch = align_up(bytes_of<Tap>(weight[2] + 1)) +
-                            bytes_of<float>(may_join ? steps * joining_vectors * simd.lanes : 0)};
+          .thread_scratch = capped_bytes(taps + bytes_of<float>(may_join ? steps * joining_vectors * simd.lanes : 0))};
 }
 
 constexpr Kernel fused_conv1d() {

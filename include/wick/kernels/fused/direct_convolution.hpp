@@ -57,10 +57,6 @@ inline i64 rows_under(const Slide& down, i64 rows) {
 /// The input that one part works on should stay in the second-level cache.
 inline constexpr i64 band_floats = i64{1} << 17;
 
-inline bool is_padded(const ConvolutionPlan& plan) {
-  return plan.down.padded() != plan.down.input || plan.across.padded() != plan.across.input;
-}
-
 /// The most floats of input under a band. Every band reads all the weights, and repeats rows of the one before, so many
 /// weights or a tall kernel call for more. It saturates, and grows with every size.
 inline i64 band_limit(const ChannelsLastPlan& plan) {
@@ -71,7 +67,7 @@ inline i64 band_limit(const ChannelsLastPlan& plan) {
 
 /// Room for a padded band, for these sizes and all smaller ones.
 inline i64 padded_band_floats(const ChannelsLastPlan& plan) {
-  if (!is_padded(plan)) return 0;
+  if (!plan.is_padded()) return 0;
   const i64 image = times(times(plan.across.padded(), plan.all_channels()), plan.down.padded());
   return lesser(lesser(image, band_limit(plan)), max_elements);
 }
@@ -95,7 +91,7 @@ inline i64 rows_of_band(const ChannelsLastPlan& plan) {
   const i64 row_floats = plan.across.padded() * plan.all_channels();
   const i64 fitting = (band_limit(plan) / row_floats - rows_under(plan.down, 1)) / plan.down.window.stride + 1;
   const bool has_few_weights = plan.all_filters() * plan.depth() <= band_floats / 2;
-  const i64 pixels = (is_padded(plan) ? 64 : 16) * tile_rows;
+  const i64 pixels = (plan.is_padded() ? 64 : 16) * tile_rows;
   return has_few_weights ? lesser(fitting, ceil_divide(pixels, plan.across.output)) : fitting;
 }
 
@@ -161,7 +157,7 @@ inline void convolve_directly(const Task& task, const ChannelsLastPlan& plan, co
     const i64 top = start_of_part(plan.down.output, 1, bands, band);
     const i64 rows = start_of_part(plan.down.output, 1, bands, band + 1) - top;
     const float* x = task.input<float>(0) + image * plan.down.input * row_floats;
-    if (is_padded(plan)) {
+    if (plan.is_padded()) {
       copy_padded_band(plan, x, top * plan.down.window.stride, rows_under(plan.down, rows),
                        static_cast<float*>(scratch));
       x = static_cast<float*>(scratch);

@@ -17,8 +17,12 @@ WICK_INLINE Vector sub(Vector a, Vector b) { return a - b; }
 WICK_INLINE Vector mul(Vector a, Vector b) { return a * b; }
 WICK_INLINE Vector div(Vector a, Vector b) { return a / b; }
 // A comparison with NaN is false, which already picks a NaN in `b`.
-WICK_INLINE Vector maximum(Vector a, Vector b) { return keep_nan(a, a > b ? a : b); }
-WICK_INLINE Vector minimum(Vector a, Vector b) { return keep_nan(a, a < b ? a : b); }
+WICK_INLINE Vector maximum(Vector a, Vector b) {
+  return bounds_may_be_nan ? at_least(a, b) : keep_nan(a, a > b ? a : b);
+}
+WICK_INLINE Vector minimum(Vector a, Vector b) {
+  return bounds_may_be_nan ? at_most(a, b) : keep_nan(a, a < b ? a : b);
+}
 WICK_INLINE Vector relu(Vector x) { return x < 0 ? Vector{} : x; }
 WICK_INLINE Vector rsqrt(Vector x) { return 1 / sqrt(x); }
 

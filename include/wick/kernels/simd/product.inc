@@ -5,7 +5,7 @@
 inline constexpr int tile_vectors = registers / 8;
 
 /// Each shape of tile is a kilobyte of code, which the routines that serve only old or small CPUs do without.
-inline constexpr bool has_many_tiles = WICK_X86_BITS != 0;
+inline constexpr bool has_many_tiles = lanes > 4 || registers > 16;
 
 /// Adds one step of depth to the sums.
 template <int Height, int Width>
@@ -159,7 +159,7 @@ inline void multiply_panel(const Product& product) {
       multiply_tile<2, tile_vectors>(product, row, nullptr, 0);
       row += 2;
     }
-  } else {
+  } else if constexpr (!WICK_MICROCONTROLLER) {
     for (; rows - row >= tile_rows; row += tile_rows) tile_for<tile_rows>(product)(product, row, nullptr, 0);
   }
   for (; row < rows; ++row) tile_for<1>(product)(product, row, nullptr, 0);

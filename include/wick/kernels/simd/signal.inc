@@ -24,8 +24,9 @@ inline void finish_sums(const Filtering& filtering, const float* sums, i64 at, i
   return {room, 2 * lanes};
 }
 
-/// With two vectors of positions, the sums of this many filters fill half of the registers.
-inline constexpr int filters_at_once = registers / 4;
+/// With two vectors of positions, the sums of this many filters fill up to half of the registers. Their weights for one
+/// step lie in one vector.
+inline constexpr int filters_at_once = lesser(registers / 4, lanes);
 
 template <int Width>
 WICK_INLINE void finish_positions(const Filtering& filtering, i64 filter, i64 position,
@@ -74,7 +75,7 @@ template <int Width>
       for (int at = 0; at < Width; ++at) samples[at] = load(tap->samples[at][channel]);
 #pragma GCC unroll 16
       for (int at = 0; at < filters_at_once * Width; ++at)
-        sums[at] = multiply_add(splat(weights[at / Width]), samples[at % Width], sums[at]);
+        sums[at] = multiply_add(splat_lane(weights, at / Width), samples[at % Width], sums[at]);
     } while (++channel != tap->channels);
   } while (++tap != end);
   finish_positions<Width>(filtering, filter, position, sums);

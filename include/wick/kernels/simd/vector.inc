@@ -1,7 +1,11 @@
 // The vector type, and the few operations that differ between instruction sets. No other file names a builtin of one.
 
 inline constexpr i64 lanes = WICK_X86_BITS > 128 ? WICK_X86_BITS / 32 : 4;
-inline constexpr int registers = WICK_X86_BITS == 512 ? 32 : 16;
+#if WICK_X86_BITS == 512 || defined(WICK_USES_NEON)
+inline constexpr int registers = 32;
+#else
+inline constexpr int registers = 16;
+#endif
 
 using Vector [[gnu::vector_size(4 * lanes)]] = float;
 using Integers [[gnu::vector_size(4 * lanes)]] = int;
@@ -24,6 +28,11 @@ WICK_INLINE Vector first_lanes(Vector x, i64 count, Vector other) {
   return lane_numbers() < static_cast<int>(count) ? x : other;
 }
 
+#ifdef WICK_USES_NEON
+// g++ takes a copy of 16 bytes for one of an integer, and may then keep the vector in general registers or in memory.
+WICK_INLINE Vector load(const float* from) { return vld1q_f32(from); }
+WICK_INLINE void store(float* to, Vector x) { vst1q_f32(to, x); }
+#else
 WICK_INLINE Vector load(const float* from) {
   Vector x;
   __builtin_memcpy(&x, from, sizeof x);
@@ -31,6 +40,19 @@ WICK_INLINE Vector load(const float* from) {
 }
 
 WICK_INLINE void store(float* to, Vector x) { __builtin_memcpy(to, &x, sizeof x); }
+#endif
+
+/// `splat(from[lane])`, for a constant lane. NEON multiplies by any lane of a register, so there it reads the whole
+/// vector at `from`, which then serves them all.
+WICK_INLINE Vector splat_lane(const float* from, int lane) {
+#ifdef WICK_USES_NEON
+  Vector all = load(from);
+  asm("" : "+w"(all));  // Or g++ loads each lane by itself after all.
+  return splat(all[lane]);
+#else
+  return splat(from[lane]);
+#endif
+}
 
 /// Loads 1 to `lanes` floats and touches no memory after them. The other lanes are zero.
 WICK_INLINE Vector load(const float* from, i64 count) {
@@ -112,6 +134,8 @@ WICK_INLINE unsigned nonzero_lanes(Vector x) {
   return __builtin_ia32_cmpps512_mask(x, Vector{}, differs, 0xffff, current_rounding);
 #elif WICK_X86_BITS == 256
   return static_cast<unsigned>(__builtin_ia32_movmskps256(from_bits(x != 0)));
+#elif defined(WICK_USES_NEON)
+  return static_cast<unsigned>(vaddvq_s32((x != 0) & Integers{1, 2, 4, 8}));
 #else
   const Integers bits = (x != 0) & Integers{1, 2, 4, 8};
   return static_cast<unsigned>(bits[0] | bits[1] | bits[2] | bits[3]);
@@ -120,15 +144,21 @@ WICK_INLINE unsigned nonzero_lanes(Vector x) {
 
 /// Loads `lanes` bytes, one into each lane.
 WICK_INLINE Integers load_bytes(const std::uint8_t* from) {
+#ifdef WICK_USES_NEON
+  std::uint32_t bytes = 0;
+  __builtin_memcpy(&bytes, from, sizeof bytes);
+  return vreinterpretq_s32_u32(vmovl_u16(vget_low_u16(vmovl_u8(vreinterpret_u8_u32(vdup_n_u32(bytes))))));
+#else
   // g++ converts lane by lane unless the width changes by one step at a time.
   using Bytes [[gnu::vector_size(lanes)]] = std::uint8_t;
   using Halves [[gnu::vector_size(2 * lanes)]] = std::uint16_t;
   Bytes bytes;
   __builtin_memcpy(&bytes, from, sizeof bytes);
   return __builtin_convertvector(__builtin_convertvector(bytes, Halves), Integers);
+#endif
 }
 
-/// The same for bytes with a sign, in one instruction.
+/// The same for bytes with a sign.
 WICK_INLINE Integers load_signed_bytes(const std::uint8_t* from) {
 #if WICK_X86_BITS == 512 && !defined(__clang__)
   using Chars [[gnu::vector_size(16)]] = char;
@@ -141,6 +171,10 @@ WICK_INLINE Integers load_signed_bytes(const std::uint8_t* from) {
   long long bytes = 0;
   __builtin_memcpy(&bytes, from, sizeof bytes);
   return __builtin_ia32_pmovsxbd256(__builtin_bit_cast(Chars, Pair{bytes, 0}));
+#elif defined(WICK_USES_NEON)
+  std::uint32_t bytes = 0;
+  __builtin_memcpy(&bytes, from, sizeof bytes);
+  return vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_u32(vdup_n_u32(bytes)))));
 #elif defined(__clang__)
   using Bytes [[gnu::vector_size(lanes)]] = std::int8_t;
   Bytes bytes;
@@ -160,6 +194,8 @@ WICK_INLINE Integers load_words(const std::uint8_t* from) {
   return __builtin_ia32_pmovzxwd512_mask(words, Integers{}, -1);
 #elif WICK_X86_BITS == 256 && !defined(__clang__)
   return __builtin_ia32_pmovzxwd256(words);
+#elif defined(WICK_USES_NEON)
+  return vreinterpretq_s32_u32(vmovl_u16(vreinterpret_u16_s16(words)));
 #else
   return __builtin_convertvector(words, Integers) & 0xffff;
 #endif
@@ -182,6 +218,8 @@ WICK_INLINE Vector load_halves(const std::uint8_t* from) {
 #else
   return __builtin_ia32_vcvtph2ps256(words);
 #endif
+#elif defined(WICK_USES_NEON)
+  return vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(from)));
 #else
   const Integers words = load_words(from);
   const Integers size = words & 0x7fff;
@@ -192,9 +230,14 @@ WICK_INLINE Vector load_halves(const std::uint8_t* from) {
 }
 
 WICK_INLINE void store_bytes(std::uint8_t* to, Integers x) {
+#ifdef WICK_USES_NEON
+  const int16x4_t halves = vmovn_s32(x);
+  const std::uint32_t bytes = vreinterpret_u32_s8(vmovn_s16(vcombine_s16(halves, halves)))[0];
+#else
   using Bytes [[gnu::vector_size(lanes)]] = std::uint8_t;
   using Halves [[gnu::vector_size(2 * lanes)]] = std::uint16_t;
   const Bytes bytes = __builtin_convertvector(__builtin_convertvector(x, Halves), Bytes);
+#endif
   __builtin_memcpy(to, &bytes, sizeof bytes);
 }
 
@@ -228,13 +271,17 @@ WICK_INLINE Vector multiply_add(Vector a, Vector b, Vector c) {
   return __builtin_ia32_vfmaddps512_mask(a, b, c, -1, current_rounding);
 #elif WICK_X86_BITS == 256
   return __builtin_ia32_vfmaddps256(a, b, c);
+#elif defined(WICK_USES_NEON)
+  return vfmaq_f32(c, a, b);
 #else
   return a * b + c;
 #endif
 }
 
 WICK_INLINE Vector sqrt(Vector x) {
-#if __has_builtin(__builtin_elementwise_sqrt)
+#ifdef WICK_USES_NEON
+  return vsqrtq_f32(x);
+#elif __has_builtin(__builtin_elementwise_sqrt)
   return __builtin_elementwise_sqrt(x);
 #elif WICK_X86_BITS == 512
   constexpr int current_rounding = 4;
@@ -252,6 +299,13 @@ WICK_INLINE Vector sqrt(Vector x) {
 #endif
 }
 
+/// Whether `at_least` and `at_most` give NaN for a bound of NaN, as they always do for an `x` of NaN.
+#ifdef WICK_USES_NEON
+inline constexpr bool bounds_may_be_nan = true;
+#else
+inline constexpr bool bounds_may_be_nan = false;
+#endif
+
 // g++ makes a comparison and a blend of these two choices when the bound is a constant.
 
 WICK_INLINE Vector at_least(Vector x, Vector low) {
@@ -260,6 +314,8 @@ WICK_INLINE Vector at_least(Vector x, Vector low) {
   return __builtin_ia32_maxps512_mask(low, x, x, -1, current_rounding);
 #elif WICK_X86_BITS == 256 && !defined(__clang__)
   return __builtin_ia32_maxps256(low, x);
+#elif defined(WICK_USES_NEON)
+  return vmaxq_f32(x, low);
 #else
   return low > x ? low : x;
 #endif
@@ -271,6 +327,8 @@ WICK_INLINE Vector at_most(Vector x, Vector high) {
   return __builtin_ia32_minps512_mask(high, x, x, -1, current_rounding);
 #elif WICK_X86_BITS == 256 && !defined(__clang__)
   return __builtin_ia32_minps256(high, x);
+#elif defined(WICK_USES_NEON)
+  return vminq_f32(x, high);
 #else
   return high < x ? high : x;
 #endif
@@ -300,6 +358,11 @@ WICK_INLINE SplitPower split_power(Vector x) {
   Vector whole = x - rest;
   if constexpr (Highest < 128) whole = at_most(whole, splat(float{Highest}));
   return {__builtin_ia32_scalefps512_mask(splat(1), whole, x, all, nearest_without_flags), rest};
+#elif defined(WICK_USES_NEON)
+  const Vector within = bounded(x, splat(-126), splat(float{Highest}));
+  const Integers exponent = vcvtnq_s32_f32(within);
+  const Vector whole = vrndnq_f32(within);
+  return {from_bits((exponent + 127) << 23), within - whole};
 #else
   // A sum of this size has no bits below the point, so its lowest bits are the rounded exponent with its bias.
   constexpr float rounder = 0x1.8p23F + 127;
@@ -325,12 +388,20 @@ WICK_INLINE Quad fold(Vector x) {
 }
 
 WICK_INLINE float total(Vector x) {
+#ifdef WICK_USES_NEON
+  return vaddvq_f32(x);
+#else
   const Quad parts = fold(x);
   return (parts[0] + parts[2]) + (parts[1] + parts[3]);
+#endif
 }
 
 WICK_INLINE Quad add_pairs(Quad a, Quad b) {
+#ifdef WICK_USES_NEON
+  return vpaddq_f32(a, b);
+#else
   return __builtin_shufflevector(a, b, 0, 2, 4, 6) + __builtin_shufflevector(a, b, 1, 3, 5, 7);
+#endif
 }
 
 /// The totals of four vectors, for much less than four times the work.
