@@ -44,7 +44,8 @@ constexpr Simd routines_for(Selection selection, Simd simd) {
     simd.apply_stencil = nullptr;
     simd.mask_rows = nullptr;
   }
-  if (!selection.contains(Op::linear) && !selection.contains(Op::matmul) && !selection.contains(Op::fused_linear))
+  if (WICK_MICROCONTROLLER ||
+      (!selection.contains(Op::linear) && !selection.contains(Op::matmul) && !selection.contains(Op::fused_linear)))
     simd.multiply_streams = nullptr;
   for (ReducedRoutines& routines : simd.reduced) {
     if (!selection.contains(Op::reduced_linear)) routines = {.widen_row = routines.widen_row};
