@@ -1,6 +1,12 @@
 // All of wick: tensors, modules, layers, tracing, compiling, running, training and loading weights.
 #pragma once
 
+#include <wick/core/config.hpp>
+
+#if !WICK_HAS_HEAP
+#error "without a heap, only <wick/runtime.hpp> can be used"
+#endif
+
 // Lower layers come first, so that a compile error lists few includes.
 // clang-format off
 #include <wick/module/module.hpp>

@@ -23,7 +23,7 @@ Tensor call_arange(const Arguments& a) {
 }
 
 template <std::size_t Axes>
-nn::Conv<Axes> conv_layer(const Arguments& a) {
+std::conditional_t<Axes == 1, nn::Conv1d, nn::Conv2d> conv_layer(const Arguments& a) {
   return {a.integer(0),
           a.integer(1),
           a.per_axis<Axes>(2),

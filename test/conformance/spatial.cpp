@@ -17,7 +17,7 @@ namespace {
   a[0], a.optional(1), a.optional(2), a.optional(3), a.optional(4), a.flag("measures"), 0.1, a.real("eps", 1e-5)
 
 template <std::size_t Axes>
-nn::ConvTranspose<Axes> transposed(const Arguments& a) {
+std::conditional_t<Axes == 1, nn::ConvTranspose1d, nn::ConvTranspose2d> transposed(const Arguments& a) {
   return {a.integer(0),
           a.integer(1),
           a.per_axis<Axes>(2),
@@ -26,7 +26,7 @@ nn::ConvTranspose<Axes> transposed(const Arguments& a) {
 }
 
 template <std::size_t Axes>
-nn::Conv<Axes> padded(const Arguments& a) {
+std::conditional_t<Axes == 1, nn::Conv1d, nn::Conv2d> padded(const Arguments& a) {
   return {a.integer(0),
           a.integer(1),
           a.per_axis<Axes>(2),

@@ -289,6 +289,15 @@ TEST_CASE("S16: a Hana struct is an argument and a result in both tracers") {
   }
 }
 
+struct Masked {
+  WICK_MODULE(Masked, method(apply, x, arg(mask, std::nullopt)));
+  Tensor apply(const Tensor& x, const std::optional<Tensor>& mask) const { return mask ? x * *mask : x; }
+};
+
+TEST_CASE("a method of two arguments may default to nullopt") {
+  CHECK(members_of<Masked>.methods[0].schema == "apply(Tensor x, Tensor? mask=None) -> Tensor");
+}
+
 #define TEN_NAMES(p) p##0, p##1, p##2, p##3, p##4, p##5, p##6, p##7, p##8, p##9
 #define HUNDRED_NAMES                                                                                             \
   TEN_NAMES(a), TEN_NAMES(b), TEN_NAMES(c), TEN_NAMES(d), TEN_NAMES(e), TEN_NAMES(f), TEN_NAMES(g), TEN_NAMES(h), \

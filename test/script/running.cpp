@@ -97,7 +97,7 @@ TEST_CASE(
   const std::string message = error_of([&] { return Instance{program}.run(ones({1, 1, 3})); });
   CHECK(message.starts_with("stages.1.conv: conv1d: the kernel is larger than the padded input"));
   CHECK_CONTAINS(message, ("(running.cpp:" + std::to_string(Stage::line) + ")\n").c_str());
-  CHECK(levels_of(message) == "stages.1.conv:Conv<1>::forward stages.1:Stage::forward Tower::encode ");
+  CHECK(levels_of(message) == "stages.1.conv:Conv1d::forward stages.1:Stage::forward Tower::encode ");
 
   const auto after_loading = [](const std::vector<unsigned char>& bytes) {
     const Result<Program> loaded = Program::from_bytes(bytes.data(), bytes.size());
@@ -125,9 +125,9 @@ TEST_CASE("B7: the levels go through interfaces and scripted children") {
   initialize(net);
   Instance model{compile(net, signal)};
   CHECK(levels_of(error_of([&] { return model.run(ones({1, 1, 1})); })) ==
-        "part.conv:Conv<1>::forward part:Part::forward Plugged::forward ");
+        "part.conv:Conv1d::forward part:Part::forward Plugged::forward ");
   CHECK(levels_of(error_of([&] { return model.run(ones({1, 1, 3})); })) ==
-        "scripted.stages.0.conv:Conv<1>::forward scripted.stages.0:Stage::forward scripted:Tower::encode "
+        "scripted.stages.0.conv:Conv1d::forward scripted.stages.0:Stage::forward scripted:Tower::encode "
         "Plugged::forward ");
 }
 

@@ -31,14 +31,14 @@ WICK_DECL std::string Comptime::describe(const Tensor& x) const {
 
 WICK_DECL std::string Comptime::describe(const Size& size) const {
   detail::Text text;
-  detail::Rule{.error = &text, .algebra = &tracer_.algebra()}.fail(detail::ShownSize{word_of(size)});
+  detail::Rule{.error = &text, .algebra = &tracer_.algebra()}.fail(detail::ShownSize{detail::word_of(size)});
   return std::string{text.view()};
 }
 
 WICK_DECL std::string Comptime::describe(const Scalar& scalar) const {
   detail::Text text;
   if (scalar.is_symbolic()) text << "a symbolic " << scalar.dtype();
-  else text << number_of(scalar);
+  else text << detail::number_of(scalar);
   return std::string{text.view()};
 }
 

@@ -84,7 +84,7 @@ void initialize_with(M& module, Random& random) {
     for_each_child(child, initializer);
   });
   for_each_module(module, [&random]<class Child>(Child& child) {
-    if constexpr (Erased<Child>) child.initialize_weights(random);
+    if constexpr (Erased<Child>) static_cast<ErasedMember&>(child).initialize_weights(random);
     else if constexpr (requires { child.reset_parameters(random); }) child.reset_parameters(random);
   });
 }

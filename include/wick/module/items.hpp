@@ -79,7 +79,7 @@ struct NoDefault {};
 template <class Default = NoDefault>
 struct Argument {
   const char* name;
-  Default fallback{};
+  Default fallback;
 };
 template <class Default>
 Argument(const char*, Default) -> Argument<Default>;

@@ -174,7 +174,7 @@ inline constexpr bool is_listed_correctly = false;
   WICK_METHOD_ITEM(overload, function, ::wick::detail::Overload<Signature>::of(&WickSelf::function), __VA_ARGS__)
 
 // The same trick tells `arg(name, default)` from a plain name.
-#define WICK_ARGUMENT_OF(name) WICK_PICK_ARGUMENT(WICK_ARGUMENT_##name, (::wick::detail::Argument<>{#name}), ~)
+#define WICK_ARGUMENT_OF(name) WICK_PICK_ARGUMENT(WICK_ARGUMENT_##name, (::wick::detail::Argument<>{#name, {}}), ~)
 #define WICK_ARGUMENT_arg(name, ...) ~, (::wick::detail::Argument{#name, __VA_ARGS__})
 // It cannot share WICK_SECOND, since all but the first argument are expanded inside that macro's WICK_UNWRAP.
 #define WICK_PICK_ARGUMENT(...) WICK_SECOND_ARGUMENT(__VA_ARGS__)

@@ -200,6 +200,4 @@ class Attribute {
   detail::TensorMember slot_;  ///< Outside tracing it has no elements: the value is its start value.
 };
 
-using detail::member_of, detail::number_of, detail::symbol_of, detail::word_of;
-
 }  // namespace wick

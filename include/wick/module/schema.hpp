@@ -146,7 +146,7 @@ constexpr Text schema_of(std::string_view name = Method::name.view()) {
 template <class Pointer, std::convertible_to<const char*>... Names>
   requires std::is_pointer_v<Pointer> || std::is_member_function_pointer_v<Pointer>
 constexpr Text schema_of(std::string_view name, Names... arguments) {
-  return schema_with<Pointer>(name, std::tuple{Argument<>{arguments}...});
+  return schema_with<Pointer>(name, std::tuple{Argument<>{arguments, {}}...});
 }
 
 }  // namespace wick::detail

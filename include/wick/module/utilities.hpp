@@ -44,7 +44,7 @@ inline std::string summarize(const ConcreteType& type) {
 template <class M>
 constexpr void train(M& module, bool mode = true) {
   detail::for_each_module(module, [mode]<class Child>(Child& child) {
-    if constexpr (detail::Erased<Child>) child.set_training(mode);
+    if constexpr (detail::Erased<Child>) static_cast<detail::ErasedMember&>(child).set_training(mode);
     auto set = [mode]<class T>(const detail::Step& step, const T& value) {
       if constexpr (std::is_same_v<T, bool>) {
         if (std::string_view{step.name} == "training") const_cast<bool&>(value) = mode;

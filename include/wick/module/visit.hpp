@@ -51,7 +51,7 @@ class TreeBuilder {
 
   template <Erased T>
   void operator()(const Step& step, const T& value) {
-    value.add_to(*this, step);
+    static_cast<const ErasedMember&>(value).add_to(*this, step);
   }
 
   /// Adds a member that is like member `original` of `type`, and below it whatever `add_children` adds.

@@ -151,11 +151,6 @@ struct ConvTranspose2d : detail::ConvTranspose<2> {
   WICK_MODULE(ConvTranspose2d, base(detail::ConvTranspose<2>));
 };
 
-template <std::size_t Axes>
-using Conv = std::conditional_t<Axes == 1, Conv1d, Conv2d>;
-template <std::size_t Axes>
-using ConvTranspose = std::conditional_t<Axes == 1, ConvTranspose1d, ConvTranspose2d>;
-
 struct CausalConv1dOptions {
   detail::Integer dilation = 1;
   detail::Integer groups = 1;

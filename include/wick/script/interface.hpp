@@ -115,7 +115,7 @@ Ref<AnyModule> hold_as(const M& module, mp::mp_list<Methods...>) {
   if constexpr (Erased<M> || std::is_same_v<M, HeldProgram>) {
     std::vector<std::string> names;
     if constexpr (Erased<M>) names = module.method_names();
-    else names = module.program.scripted({}).method_names();
+    else names = static_cast<const ScriptableMember&>(module.program).scripted({}).method_names();
     for (const std::string& name : {std::string{Methods::name.letters}...})
       if (std::ranges::count(names, name) + std::ranges::count(names, name + "__0") == 0)
         raise("the module does not conform to ", type_name<I>.view(), ": it has no method ", name);
@@ -167,9 +167,15 @@ class Interface final : public detail::AnyInterface, public I::template WickCall
   }
 
  private:
+  using AnyInterface::add_to;
   using AnyInterface::call_erased;
   using AnyInterface::class_name;
   using AnyInterface::implementation_for;
+  using AnyInterface::initialize_weights;
+  using AnyInterface::opaque;
+  using AnyInterface::reset_contents;
+  using AnyInterface::scripted;
+  using AnyInterface::set_training;
 };
 
 /// A program like `program`, with `child` behind the interface at `path`. Only the child is traced and lowered. It is

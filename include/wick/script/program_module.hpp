@@ -36,13 +36,13 @@ class ProgramModule final : public detail::ScriptableMember {
     return run(arguments...);
   }
 
+ private:
   WICK_DECL void add_to(detail::TreeBuilder& builder, const detail::Step& step) const override;
   void set_training(bool /*mode*/) override {}
   void initialize_weights(Random& /*random*/) override {}
   void reset_contents() override { instance_.reset(); }
   WICK_DECL ScriptModule scripted(std::span<const detail::CallSignature> calls) const override;
 
- private:
   friend detail::Leaves detail::run_method(const ProgramModule&, std::optional<std::string_view>,
                                            const detail::RunArguments&, bool);
 

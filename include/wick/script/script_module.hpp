@@ -129,6 +129,7 @@ class ScriptModule final : public detail::ScriptableMember {
     return run("forward", arguments...);
   }
 
+ private:
   WICK_DECL void add_to(detail::TreeBuilder& builder, const detail::Step& step) const override;
   WICK_DECL void set_training(bool mode) override;
   WICK_DECL void initialize_weights(Random& random) override;
@@ -136,7 +137,6 @@ class ScriptModule final : public detail::ScriptableMember {
   WICK_DECL detail::AnyOpaque* opaque() override;
   WICK_DECL ScriptModule scripted(std::span<const detail::CallSignature> calls) const override;
 
- private:
   friend detail::ScriptNode& detail::node_of(const ScriptModule& module);
   friend const detail::RunTables& detail::run_tables_of(const ScriptModule& module);
 

@@ -209,8 +209,9 @@ WICK_DECL void ScriptModule::initialize_weights(Random& random) {
 }
 
 WICK_DECL void ScriptModule::reset_contents() {
-  if (std::optional<ProgramModule>& program = node_of(*this).program) program->reset_contents();
-  if (detail::AnyOpaque* native = opaque()) native->reset_contents();
+  if (std::optional<ProgramModule>& program = node_of(*this).program)
+    static_cast<ErasedMember&>(*program).reset_contents();
+  if (detail::ErasedMember* native = opaque()) native->reset_contents();
 }
 
 WICK_DECL detail::AnyOpaque* ScriptModule::opaque() {

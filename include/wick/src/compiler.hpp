@@ -1,8 +1,6 @@
 // A part of <wick/src.hpp>: eager calls, graphs, passes, lowering and scripting.
 #pragma once
 
-#include <wick/src/require_switch.hpp>
-
 #include <wick/eager/eager.ipp>
 #include <wick/graph/describe.ipp>
 #include <wick/graph/edit.ipp>
@@ -18,6 +16,7 @@
 #include <wick/script/run.ipp>
 #include <wick/script/script_module.ipp>
 #include <wick/script/script_run.ipp>
+#include <wick/src/require_switch.hpp>
 #include <wick/tensor/format.ipp>
 #include <wick/tensor/log.ipp>
 #include <wick/trace/replay.ipp>

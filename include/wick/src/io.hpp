@@ -1,8 +1,7 @@
 // A part of <wick/src.hpp>: checkpoints and arrays.
 #pragma once
 
-#include <wick/src/require_switch.hpp>
-
 #include <wick/io/checkpoint.ipp>
 #include <wick/io/npy.ipp>
 #include <wick/io/weights.ipp>
+#include <wick/src/require_switch.hpp>

@@ -1,8 +1,6 @@
 // A part of <wick/src.hpp>: gradients, `jit`, the graph toolkit and the graph writers.
 #pragma once
 
-#include <wick/src/require_switch.hpp>
-
 #include <wick/autograd/function.ipp>
 #include <wick/autograd/function_context.ipp>
 #include <wick/autograd/grad.ipp>
@@ -17,6 +15,7 @@
 #include <wick/jit/comptime.ipp>
 #include <wick/jit/explanation.ipp>
 #include <wick/jit/observation.ipp>
+#include <wick/src/require_switch.hpp>
 #include <wick/toolkit/insertion.ipp>
 #include <wick/toolkit/interpreter.ipp>
 #include <wick/toolkit/replace_pattern.ipp>

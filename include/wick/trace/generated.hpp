@@ -66,13 +66,13 @@ inline Tensor value(const Scalar& scalar) { return detail::tensor_of(scalar, sca
 /// An attribute as a tensor of its own element type.
 template <class T>
 Tensor value(const Attribute<T>& attribute) {
-  const detail::TensorMember& slot = member_of(attribute);
+  const detail::TensorMember& slot = detail::member_of(attribute);
   return detail::context.tracer ? Tensor{slot} : start_value_of(slot);
 }
 
 template <class T>
 void assign(Attribute<T>& attribute, const Tensor& tensor) {
-  detail::write_slot(const_cast<detail::TensorMember&>(member_of(attribute)), MemberKind::attribute, tensor);
+  detail::write_slot(const_cast<detail::TensorMember&>(detail::member_of(attribute)), MemberKind::attribute, tensor);
 }
 
 inline Size smaller(const Size& a, const Size& b) { return detail::combine(detail::SizeOperation::minimum, a, b); }

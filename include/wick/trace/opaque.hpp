@@ -37,15 +37,6 @@ class AnyOpaque : public ErasedMember {
   }
   virtual ~AnyOpaque() = default;
 
-  void add_to(TreeBuilder& builder, const Step& step) const override {
-    const ClassDescription& description = object_->description();
-    builder.add_closed(step, wick_kind, description.name, description.type_id, *this);
-  }
-  void set_training(bool /*mode*/) override {}
-  void initialize_weights(Random& /*random*/) override {}
-  void reset_contents() override { take(*start_); }
-  AnyOpaque* opaque() override { return this; }
-
   // The library's own access, as free functions so that the names of a class's methods cannot hide them.
 
   friend NativeObject& object_of(const AnyOpaque& member) { return *member.object_; }
@@ -97,6 +88,15 @@ class AnyOpaque : public ErasedMember {
   }
 
  private:
+  void add_to(TreeBuilder& builder, const Step& step) const override {
+    const ClassDescription& description = object_->description();
+    builder.add_closed(step, wick_kind, description.name, description.type_id, *this);
+  }
+  void set_training(bool /*mode*/) override {}
+  void initialize_weights(Random& /*random*/) override {}
+  void reset_contents() override { take(*start_); }
+  AnyOpaque* opaque() override { return this; }
+
   template <class T>
   static Pool<Tensor> constants_among(const T& arguments) {
     Pool<Tensor> constants;
