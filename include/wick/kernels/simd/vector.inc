@@ -12,6 +12,15 @@ using Integers [[gnu::vector_size(4 * lanes)]] = int;
 using Quad [[gnu::vector_size(16)]] = float;
 using Octet [[gnu::vector_size(32)]] = float;
 
+#if WICK_X86_BITS == 512
+/// The mask of those builtins for which the compilers disagree on its sign.
+#ifdef __clang__
+inline constexpr unsigned short all_lanes = 0xffff;
+#else
+inline constexpr short all_lanes = -1;
+#endif
+#endif
+
 WICK_INLINE Vector splat(float x) { return x - Vector{}; }
 WICK_INLINE Integers bits_of(Vector x) { return __builtin_bit_cast(Integers, x); }
 WICK_INLINE Vector from_bits(Integers bits) { return __builtin_bit_cast(Vector, bits); }
@@ -209,11 +218,6 @@ WICK_INLINE Vector load_halves(const std::uint8_t* from) {
   __builtin_memcpy(&words, from, sizeof words);
 #if WICK_X86_BITS == 512
   constexpr int current_rounding = 4;
-#ifdef __clang__
-  constexpr unsigned short all_lanes = 0xffff;
-#else
-  constexpr short all_lanes = -1;
-#endif
   return __builtin_ia32_vcvtph2ps512_mask(words, Vector{}, all_lanes, current_rounding);
 #else
   return __builtin_ia32_vcvtph2ps256(words);
@@ -268,7 +272,7 @@ WICK_INLINE Vector multiply_add(Vector a, Vector b, Vector c) {
   return __builtin_elementwise_fma(a, b, c);
 #elif WICK_X86_BITS == 512
   constexpr int current_rounding = 4;
-  return __builtin_ia32_vfmaddps512_mask(a, b, c, -1, current_rounding);
+  return __builtin_ia32_vfmaddps512_mask(a, b, c, all_lanes, current_rounding);
 #elif WICK_X86_BITS == 256
   return __builtin_ia32_vfmaddps256(a, b, c);
 #elif defined(WICK_USES_NEON)
