@@ -23,8 +23,8 @@ class Storage final : public Shared {
  public:
   /// Uninitialised bytes, or a null reference if there is no memory for them.
   static constexpr Ref<Storage> allocate(std::size_t size) {
-    if (std::is_constant_evaluated()) return Ref<Storage>{new Storage{new unsigned char[size + 1]{}, size}};
     if (!WICK_HAS_HEAP) return {};
+    if (std::is_constant_evaluated()) return Ref<Storage>{new Storage{new unsigned char[size + 1]{}, size}};
     Ref<Storage> storage{new (std::nothrow) Storage{nullptr, size}};
     if (!storage) return {};
     storage->data_ = static_cast<unsigned char*>(::operator new(size, alignment_for(size), std::nothrow));
@@ -44,9 +44,9 @@ class Storage final : public Shared {
   }
 
   constexpr ~Storage() override {
-    if (owner_) return;
+    if (!WICK_HAS_HEAP || owner_) return;
     if (std::is_constant_evaluated()) delete[] data_;
-    else if (WICK_HAS_HEAP) ::operator delete(data_, alignment_for(size_));
+    else ::operator delete(data_, alignment_for(size_));
   }
 
   constexpr unsigned char* data() const { return data_; }

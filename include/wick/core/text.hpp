@@ -20,8 +20,9 @@ class Text {
     if (this != &other) clear() << other.view();
     return *this;
   }
+  // The builtin, since the standard function is a real call at -O0, and the branch would still refer to the allocator.
   constexpr ~Text() {
-    if ((WICK_HAS_HEAP || std::is_constant_evaluated()) && !borrowed_) delete[] data_;
+    if ((WICK_HAS_HEAP || __builtin_is_constant_evaluated()) && !borrowed_) delete[] data_;
   }
 
   constexpr std::string_view view() const { return size_ == 0 ? std::string_view{} : std::string_view{data_, size_}; }
@@ -40,7 +41,7 @@ class Text {
   }
 
   WICK_COLD constexpr Text& operator<<(char letter) {
-    if ((WICK_HAS_HEAP || std::is_constant_evaluated()) && size_ == capacity_ && !borrowed_) grow();
+    if ((WICK_HAS_HEAP || __builtin_is_constant_evaluated()) && size_ == capacity_ && !borrowed_) grow();
     if (size_ < capacity_) data_[size_++] = letter;
     return *this;
   }
