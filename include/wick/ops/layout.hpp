@@ -167,7 +167,7 @@ constexpr bool cat_rule(const Rule& rule) {
 
 constexpr Operator cat() { return {.rule = cat_rule, .max_inputs = any_count, .attributes = cat_attributes}; }
 
-enum class PadMode : std::uint8_t { constant, reflect, replicate, circular };
+enum class PadMode : std::uint8_t { constant, reflect, replicate, circular };  ///< Files hold these numbers.
 
 WICK_HIDDEN inline constexpr AttributeSchema pad_attributes[] = {{"dim"},
                                                                  {"before", AttributeKind::size},

@@ -7,7 +7,7 @@
 
 namespace wick::detail::ops {
 
-enum class Interpolation : std::uint8_t { nearest, nearest_exact, linear, linear_aligned };
+enum class Interpolation : std::uint8_t { nearest, nearest_exact, linear, linear_aligned };  ///< Files hold these.
 
 /// Where the attributes are. Each dimension has a scale factor, and a size that counts if the factor is zero.
 struct InterpolateAttributes {

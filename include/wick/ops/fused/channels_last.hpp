@@ -52,7 +52,7 @@ constexpr Operator conv2d_channels_last() {
 
 inline constexpr i64 most_sliding_taps = 5;
 
-/// True of a depthwise `conv2d_channels_last` of the commonest kinds, whose filters stay in registers along a row.
+/// True of a depthwise `conv2d_channels_last` whose filters fit in registers. Files rely on it, so it may only widen.
 constexpr bool is_sliding(const Shape& weight, const i64* attributes) {
   const i64* plain = attributes + epilogue_attribute_count;
   const Window down = Window::read(plain, 1, 0);
