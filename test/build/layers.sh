@@ -22,13 +22,14 @@ reachable_from() {
 
 # keeps_to_layer LAYER PATH: the headers under PATH, with their .ipp files, include only what LAYER may.
 keeps_to_layer() {
-  local reached allowed
+  local reached allowed switch=()
   if ! grep -qE "^$1( |$)" test/build/layers.txt; then
     echo "$1 is not in test/build/layers.txt"
     return 1
   fi
   allowed=$(reachable_from "$1" | sort -u | paste -sd '|')
-  reached=$(find "$2" -name '*.hpp' -printf '#include "%p"\n' | $compiler -std=c++20 -Iinclude -xc++ -M -) || return
+  [[ $1 == src ]] && switch=(-DWICK_SEPARATE_COMPILATION)
+  reached=$(find "$2" -name '*.hpp' -printf '#include "%p"\n' | $compiler -std=c++20 -Iinclude "${switch[@]}" -xc++ -M -) || return
   echo "$1 may reach only ${allowed//|/, }, but includes:"
   reached=$(tr -s " " "\n" <<<"$reached" | grep . | xargs -d "\n" realpath -ms --relative-base=. -- | grep -vxF "$2")
   reached=$(grep -oE "(^include/wick|/boost)/.*" <<<"$reached" | sed -E "s,^(include/wick)?/,,")
