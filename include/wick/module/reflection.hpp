@@ -28,9 +28,12 @@ struct PropertyInfo {
   bool has_setter;
 };
 
+/// clang 16 never destroys a temporary in a template argument.
+constexpr std::size_t length_of(Text (*write)()) { return write().size(); }
+
 /// The text that `Write` gives, kept beyond constant evaluation.
 template <Text (*Write)()>
-inline constexpr Literal<Write().size() + 1> kept_text{Write().view()};
+inline constexpr Literal<length_of(Write) + 1> kept_text{Write().view()};
 
 template <class T, class Class>
 std::type_identity<T> field_type(T Class::*);
