@@ -140,6 +140,14 @@ class Trial {
           return results_of(instance.run<std::vector<Tensor>>(inputs));
         });
       }
+      if (!optimize || dynamic.empty()) continue;
+      expect(passes + ", lowest bounds", [&] {
+        std::vector<Dimension> bounds;
+        std::ranges::transform(dynamic, std::back_inserter(bounds), dimension_for);
+        Instance instance{detail::value_or_raise(program->with_bounds(bounds))};
+        detail::fill_arena_with_nan(instance);
+        return results_of(instance.run<std::vector<Tensor>>(inputs));
+      });
     }
     return true;
   }

@@ -58,13 +58,19 @@ std::string difference(const View& actual, const View& expected, double factor) 
   });
 }
 
+Dimension dimension_for(std::int64_t size) {
+  Dimension dimension{size};
+  ("n" + std::to_string(size)).copy(dimension.name, Dimension::max_name);
+  return dimension;
+}
+
 ScriptModule script_of(Subject& subject, const Arguments& given, const std::vector<Tensor>& inputs,
                        const DynamicSizes& dynamic) {
   std::vector<Spec> specs;
   for (const Tensor& input : inputs) {
     for (Dimension& dimension : specs.emplace_back(Spec{input.dtype(), input.shape()}).dimensions.list) {
       if (!dynamic.contains(dimension.size)) continue;
-      ("n" + std::to_string(dimension.size)).copy(dimension.name, Dimension::max_name);
+      dimension = dimension_for(dimension.size);
       dimension.size = 2 * dimension.size + 3;
     }
   }

@@ -15,6 +15,9 @@ struct Mismatch {
 /// The sizes that a trace treats as dynamic, wherever an input has one of them.
 using DynamicSizes = std::set<std::int64_t>;
 
+/// The dimension that stands for a dynamic size, with no room to spare.
+Dimension dimension_for(std::int64_t size);
+
 /// The tensors among the arguments, in order.
 std::vector<Tensor*> tensors_in(Arguments& arguments);
 std::vector<Tensor> tensors_of(Arguments arguments);

@@ -224,9 +224,11 @@ TEST_CASE("random graphs give the same results eagerly, from bytecode with passe
     Graph rewritten = graph;
     passes[seed % 4](rewritten);
     rewritten.check();
+    const Program roomy = compile(with_fakes(eager, fakes), spec<float, 3, 2>, spec<float, dim("n", 50), 2>);
     Way ways[]{{"bytecode", Instance{compile(eager, graph, CompileOptions{.optimize = false})}},
                {"optimised bytecode", Instance{compile(eager, graph)}},
                {"bytecode after one pass", Instance{compile(eager, rewritten, CompileOptions{.optimize = false})}},
+               {"bytecode with lower bounds", Instance{detail::value_or_raise(roomy.with_bounds({dim("n", 3)}))}},
                {"interpreter", {}, std::make_unique<Interpreter>(eager, seed % 8 < 4 ? graph : rewritten)}};
     for (const detail::runtime::LinkedStep& step : detail::linked_of(ways[1].instance->program()).steps)
       if (step.name == "pointwise_chain") ++seen[step.writes_slot ? "chain in a slot" : "chain"];

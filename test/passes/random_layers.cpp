@@ -190,11 +190,13 @@ TEST_CASE("random networks give the same results eagerly and fused") {
     RandomLayers eager{seed};
     initialize(eager, seed);
     const bool is_dynamic = seed % 2 == 0;
-    const Spec images{DType::f32, {is_dynamic ? dim("batch", 2) : Dimension{2}, channels, side, side}};
+    const bool is_tightened = seed % 4 == 0;
+    const Spec images{DType::f32,
+                      {is_dynamic ? dim("batch", is_tightened ? 9 : 2) : Dimension{2}, channels, side, side}};
     const Graph graph = trace(eager, images, spec<bool>);
     const Program program = compile(eager, graph);
     for (auto& [name, count] : seen) count += operators_of(program).contains(name) ? 1 : 0;
-    Instance fused{program};
+    Instance fused{is_tightened ? detail::value_or_raise(program.with_bounds({dim("batch", 2)})) : program};
     for (int call = 0; call < 3; ++call) {
       INFO("seed ", seed, ", call ", call, "\n", graph);
       const Tensor x = random_tensor({is_dynamic ? 2 - call : 2, channels, side, side}, seed + 1);

@@ -2,4 +2,4 @@ test_sources += files('running.cpp', 'calls.cpp', 'script_module.cpp', 'compile.
 test_sources += files('backend.cpp', 'saved_objects.cpp', 'selection.cpp')
 test_sources += files('code_table.cpp')
 test_sources += files('surroundings.cpp')
-test_sources += files('effects.cpp')
+test_sources += files('effects.cpp', 'bounds.cpp')

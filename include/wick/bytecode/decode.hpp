@@ -56,6 +56,11 @@ inline const char* mnemonic(Opcode opcode) {
 
 constexpr bool is_call(Opcode opcode) { return opcode == Opcode::apply || opcode == Opcode::update; }
 
+/// Of an `apply` or an `update`.
+inline std::string_view operator_name(const Image& image, const Function& function, const Instruction& call) {
+  return image.text(image.operators[function.operators.first + call.a].name);
+}
+
 /// An `apply` or an `update`, with the attributes that it left out at their defaults.
 struct Call {
   std::span<const Index> registers;  ///< The next three in a row.

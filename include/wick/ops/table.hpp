@@ -62,6 +62,10 @@ inline constexpr int operator_count = sizeof operators / sizeof(Operator);
 constexpr const Operator& describe(Op op) { return operators[static_cast<int>(op)]; }
 constexpr const char* name_of(Op op) { return operator_names[static_cast<int>(op)]; }
 
+/// The operator that computes each `SizeOperation`.
+WICK_HIDDEN inline constexpr Op size_operators[] = {Op::add,          Op::sub,     Op::mul,
+                                                    Op::floor_divide, Op::minimum, Op::maximum};
+
 struct Kernel;
 
 /// An operator from outside the built-in table. It is trusted, and what it points to outlives its graphs and programs.

@@ -223,7 +223,7 @@ class FunctionLinker {
     LinkedStep& step = add_step(is_dynamic ? StepKind::guarded : StepKind::kernel);
     step.is_dynamic = is_dynamic;
     step.writes_slot = writes_slot;
-    step.name = image_.text(image_.operators[function_.operators.first + instruction.a].name);
+    step.name = operator_name(image_, function_, instruction);
     step.description = &op;
     step.operand_count = instruction.operand_count;
     step.result_count = static_cast<Index>(call.results.size());

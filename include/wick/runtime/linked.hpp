@@ -159,6 +159,7 @@ struct Linked final : bytecode::Placed {
   Array<HostBinding> hosts;  ///< By rising member.
   MadeOnce candidates;       ///< What `Instance::run` needs to know of the methods.
   bool logs = false;
+  bool packs_weights = true;
 
   Region areas[area_count];
   Offset first_step = 0;    ///< In the control area.

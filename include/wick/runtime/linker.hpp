@@ -99,9 +99,9 @@ inline Index find_default_method(const bytecode::Image& image) {
 }
 
 /// Fills in a program of which the image, its analysis, the host objects and the instruction set are known.
-inline Status link_verified(Linked& linked, Memory& memory, bool pack_weights) {
+inline Status link_verified(Linked& linked, Memory& memory) {
   if (const Status status = check_hosts(linked); !status) return status;
-  Packer packer{linked, memory, pack_weights};
+  Packer packer{linked, memory};
   if (!reserve_tables(linked, packer, memory)) return memory.exhausted("linking a program");
   linked.area(Area::control).take(sizeof(Machine));
   place_slots(linked);

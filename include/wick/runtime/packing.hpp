@@ -12,8 +12,8 @@ namespace wick::detail::runtime {
 
 class Packer {
  public:
-  /// Unless it `packs`, kernels are told of no frozen operand, and so read every weight where it is.
-  Packer(Linked& linked, Memory& memory, bool packs) : linked_{linked}, memory_{memory}, packs_{packs} {}
+  /// Unless the program `packs_weights`, kernels are told of no frozen operand, and so read every weight where it is.
+  Packer(Linked& linked, Memory& memory) : linked_{linked}, memory_{memory} {}
 
   /// Makes room for `steps` steps with up to `places` places each, or returns false.
   [[nodiscard]] bool start(std::size_t steps, std::size_t places) {
@@ -23,7 +23,8 @@ class Packer {
   /// Returns the bytes of scratch that a step's kernel needs, and notes its frozen operands and whether it wants to
   /// pack.
   std::size_t measure(LinkedStep& step) {
-    for (Index index = 0; packs_ && index < step.operand_count && index < 8 * sizeof step.frozen; ++index) {
+    for (Index index = 0; linked_.packs_weights && index < step.operand_count && index < 8 * sizeof step.frozen;
+         ++index) {
       const Place& operand = place(step, index);
       if (operand.shared && !operand.declared->is_dynamic()) step.frozen |= std::uint32_t{1} << index;
     }
@@ -120,7 +121,6 @@ class Packer {
 
   Linked& linked_;
   Memory& memory_;
-  bool packs_;
   Array<Request> requests_;
   Array<void*> data_;
   Array<const Type*> types_;

@@ -1,6 +1,7 @@
 // Programs, and handles to their methods and slots.
 #pragma once
 
+#include <initializer_list>
 #include <iosfwd>
 #include <string>
 #include <vector>
@@ -154,6 +155,11 @@ class Program {
   }
 #endif
 
+  /// The same program for smaller inputs, whose instances need less memory: `with_bounds({dim("tokens", 64)})`. It
+  /// shares the weights, but packs them anew. Allocates.
+  WICK_DECL Result<Program> with_bounds(std::span<const Dimension> bounds) const;
+  Result<Program> with_bounds(std::initializer_list<Dimension> bounds) const { return with_bounds(std::span{bounds}); }
+
   /// What was saved under that key. It is valid while the program lives.
   WICK_DECL std::optional<std::string_view> metadata(std::string_view key) const;
   /// Every key with its value, by rising key. Allocates.
@@ -232,6 +238,7 @@ inline Method method_at(const Program& program, std::size_t index) {
 }  // namespace wick
 
 #if WICK_HEADER_ONLY
+#include <wick/runtime/bounds.ipp>
 #include <wick/runtime/load.ipp>
 #include <wick/runtime/program.ipp>
 #include <wick/runtime/save.ipp>

@@ -21,10 +21,11 @@ WICK_DECL Result<Program> detail::link(const bytecode::Image& image, Ref<Shared>
   linked->image = image;
   linked->owner = std::move(owner);
   linked->simd = *simd;
+  linked->packs_weights = pack_weights;
   if (const Status verified = bytecode::verify(image, catalogue.operators, custom_operators, linked->analysis, memory);
       !verified)
     return verified;
-  if (const Status status = runtime::link_verified(*linked, memory, pack_weights); !status) return status;
+  if (const Status status = runtime::link_verified(*linked, memory); !status) return status;
   linked->required_bytes = memory.required();
   return Program{runtime::Handle{std::move(linked)}};
 }

@@ -1,6 +1,7 @@
 // A part of <wick/src.hpp>: loading, linking and running programs. It needs no Boost.
 #pragma once
 
+#include <wick/runtime/bounds.ipp>
 #include <wick/runtime/code_table.ipp>
 #include <wick/runtime/embed.ipp>
 #include <wick/runtime/instance.ipp>

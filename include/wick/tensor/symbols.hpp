@@ -14,10 +14,6 @@ constexpr Symbol symbol_of(const Tensor& traced) {
   return {Ref<Link>::share(&content_of(traced).link()), content_of(traced).id};
 }
 
-/// The operator that computes each `SizeOperation`.
-WICK_HIDDEN inline constexpr Op size_operators[] = {Op::add,          Op::sub,     Op::mul,
-                                                    Op::floor_divide, Op::minimum, Op::maximum};
-
 constexpr Size combine(SizeOperation operation, const Size& a, const Size& b) {
   const Symbol& symbol = a.is_symbolic() ? symbol_of(a) : symbol_of(b);
   if (operation == SizeOperation::floor_divide && word_of(b) == 0) {
