@@ -184,8 +184,15 @@ inline constexpr bool is_listed_correctly = false;
   WICK_ARGUMENT_OF(name) __VA_OPT__(, WICK_NEXT_ARGUMENT_LATER WICK_CALL_LATER(__VA_ARGS__))
 #define WICK_NEXT_ARGUMENT_LATER() WICK_NEXT_ARGUMENT
 
-// A macro cannot call itself, but it can leave a call for the next scan, and WICK_SCAN scans 341 times.
-#define WICK_EACH(macro, ...) __VA_OPT__(WICK_SCAN(WICK_STEP(macro, __VA_ARGS__, )))
+// A macro cannot call itself, but it can leave a call for the next scan, and WICK_SCAN scans 341 times. Scans are slow,
+// so up to 12 items get the 85 of WICK_SCAN_3, which leaves enough for a method's arguments.
+#define WICK_EACH(macro, ...) __VA_OPT__(WICK_APPLY(WICK_SCAN_FOR(__VA_ARGS__), WICK_STEP(macro, __VA_ARGS__, )))
+#define WICK_APPLY(scan, ...) scan(__VA_ARGS__)
+#define WICK_SCAN_FOR(...)                                                                                  \
+  WICK_PICK_ARGUMENT(WICK_AFTER_12(__VA_ARGS__, WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, \
+                                   WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, ~), WICK_SCAN, ~)
+#define WICK_AFTER_12(a, b, c, d, e, f, g, h, i, j, k, l, next, ...) next
+#define WICK_FEW ~, WICK_SCAN_3
 #define WICK_STEP(macro, item, ...) macro(item) __VA_OPT__(WICK_STEP_LATER WICK_CALL_LATER(macro, __VA_ARGS__))
 #define WICK_STEP_LATER() WICK_STEP
 #define WICK_CALL_LATER ()
