@@ -1,6 +1,7 @@
 // Built with -ffast-math, wick included. So results are compared by their bits, which the compiler cannot reason away.
 #include <bit>
 #include <cstdio>
+#include <sstream>
 
 #include <wick/wick.hpp>
 
@@ -33,6 +34,18 @@ bool is_right(const char* set, const char* way, const Results& results) {
   return right;
 }
 
+/// What C++ sees of infinity and NaN.
+bool tells_them_apart() {
+  const std::uint32_t bits[] = {0x7f800000, 0xff800000, 0x7fc00000};
+  const Tensor x = wick::tensor(wick::View{bits, wick::DType::f32, {3}});
+  const std::string text = (std::ostringstream{} << x).str();
+  const bool right = text == "[inf, -inf, nan]" && !allclose(x, x) && allclose(x, x, 0, 0, true) &&
+                     !allclose(x, -x, 0, 0, true) && !allclose(x.select(0, 2), wick::zeros({})) &&
+                     !allclose(wick::zeros({}), x.select(0, 0));
+  if (!right) std::printf("wrong: printing or comparing %s\n", text.c_str());
+  return right;
+}
+
 }  // namespace
 
 int main() {  // NOLINT(bugprone-exception-escape)
@@ -40,7 +53,7 @@ int main() {  // NOLINT(bugprone-exception-escape)
   const std::uint32_t zero_and_minus_infinity[] = {0, 0xff800000};
   const Tensor mask = wick::tensor(wick::View{zero_and_minus_infinity, wick::DType::f32, {2}});
   const Tensor x = wick::tensor({-100.F, 100.F});
-  bool right = true;
+  bool right = tells_them_apart();
   for (const char* set : wick::test::instruction_sets) {
     const wick::test::InstructionSetCap cap{set};
     right &= is_right(set, "eager", Masked{}(x, mask));

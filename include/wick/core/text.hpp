@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <wick/core/location.hpp>
+#include <wick/core/reals.hpp>
 #include <wick/core/shape.hpp>
 
 namespace wick::detail {
@@ -67,13 +68,11 @@ class Text {
   constexpr Text& operator<<(double number) { return real(number, 9); }
 
   /// Writes up to `precision` significant digits, and always a point or an exponent: `2.0`, `0.125`, `1e-05`.
-  WICK_COLD constexpr Text& real(double number, int precision) {
-    // By its bits, which hold under the user's -ffast-math too.
-    const std::uint64_t magnitude = std::bit_cast<std::uint64_t>(number) << 1;
-    const std::uint64_t infinite = std::uint64_t{0x7ff} << 53;
-    if (magnitude > infinite) return *this << "nan";
-    if (number < 0) return (*this << '-').real(-number, precision);
-    if (magnitude == infinite) return *this << "inf";
+  WICK_COLD constexpr Text& real(const double& given, int precision) {
+    if (math::is_nan(given)) return *this << "nan";
+    if (given < 0) *this << '-';
+    if (math::is_infinite(given)) return *this << "inf";
+    double number = given < 0 ? -given : given;
     if (number == 0) return *this << "0.0";
     int exponent = 0;
     for (; number >= 10; ++exponent) number /= 10;

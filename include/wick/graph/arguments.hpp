@@ -17,7 +17,7 @@ struct AttributeArgument {
   Value size = Value::none;
 
   AttributeArgument(std::integral auto number) : integer{static_cast<i64>(number)}, real{static_cast<double>(number)} {}
-  AttributeArgument(double number) : real{number}, is_real{true} {}
+  AttributeArgument(const double& number) : real{number}, is_real{true} {}
   AttributeArgument(DType dtype) : integer{static_cast<i64>(dtype)} {}
   AttributeArgument(Value value, i64 bound) : integer{bound}, size{value} {}
 };

@@ -11,7 +11,7 @@ namespace wick::detail::jit {
 /// Whether `value` is `seen` in all that C++ can tell, which for reals is not what `==` says.
 inline Tensor is_same_number(const Tensor& value, const Number& seen) {
   if (seen.dtype == DType::boolean) return seen.as<bool>() ? value : logical_not(value);
-  if (seen.dtype == DType::f64 && std::isnan(seen.as<double>())) return ne(value, value);
+  if (seen.dtype == DType::f64 && math::is_nan(seen.as<double>())) return ne(value, value);
   const Tensor constant = tensor_of(seen, seen.dtype, {});
   if (seen.dtype == DType::i64 || seen.as<double>() != 0) return eq(value, constant);
   return logical_and(eq(value, constant), eq(reciprocal(value), reciprocal(constant)));

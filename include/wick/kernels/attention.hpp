@@ -162,7 +162,7 @@ class AttentionRoutines<double> {
       scores[at] = scores[at] * scale + (bias ? bias[at] : 0);
       if (scores[at] > top) top = scores[at];
     }
-    const double shift = top == -std::numeric_limits<double>::infinity() ? 0 : top;
+    const double shift = top < std::numeric_limits<double>::lowest() ? 0 : top;
     double sum = 0;
     for (i64 at = 0; at < count; ++at) sum += scores[at] = std::exp(scores[at] - shift);
     return sum;
@@ -237,7 +237,7 @@ class Attention {
     double total;
   };
 
-  static constexpr T lowest = -std::numeric_limits<T>::infinity();
+  static constexpr T lowest = static_cast<T>(-math::infinity);
   static constexpr i64 element = sizeof(T);
 
   template <class Element>

@@ -78,7 +78,7 @@ void visit_windows(const PoolPlan& plan, Visit visit) {
 /// What a window without elements gives as its largest.
 template <class T>
 inline constexpr T least =
-    std::is_floating_point_v<T> ? -std::numeric_limits<T>::infinity() : std::numeric_limits<T>::min();
+    std::is_floating_point_v<T> ? static_cast<T>(-math::infinity) : std::numeric_limits<T>::min();
 
 template <class T, bool IsAverage>
 T pool_window(const PoolPlan& plan, const T* plane, const Stretch& rows, const Stretch& columns) {

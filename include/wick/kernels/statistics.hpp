@@ -90,7 +90,7 @@ struct LogSumExp {
   static T finish(State state, double /*divisor*/) { return static_cast<T>(state.top + std::log(state.sum)); }
 };
 
-inline bool fill_result(const Task& task, double value) {
+inline bool fill_result(const Task& task, const double& value) {
   const i64 count = task.output_shape().numel();
   with_element(task.output_type().dtype, [&]<class T>(T) {
     for (i64 at = 0; at < count; ++at) write(task.data[1], at, convert<T>(value));
@@ -102,8 +102,7 @@ inline bool fill_result(const Task& task, double value) {
 inline bool run_empty_product(const Task& task) { return fill_result(task, 1); }
 
 inline Run prepare_logsumexp(const Task& task) {
-  if (task.shape(0).numel() == 0)
-    return [](const Task& empty) { return fill_result(empty, -std::numeric_limits<double>::infinity()); };
+  if (task.shape(0).numel() == 0) return [](const Task& empty) { return fill_result(empty, -math::infinity); };
   plan_reduction(task, task.attributes[0]);
   return task.type(0).dtype == DType::f32 ? run_reduction<LogSumExp<float>> : run_reduction<LogSumExp<double>>;
 }

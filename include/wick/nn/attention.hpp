@@ -10,7 +10,7 @@ namespace detail {
 constexpr Tensor additive_mask(const Tensor& mask, DType dtype) {
   if (is_integer(mask.dtype())) reject(mask, {}, "a mask must be bool or floating, not ", mask.dtype());
   if (mask.dtype() != DType::boolean) return mask.to(dtype);
-  return where(mask, full({}, -std::numeric_limits<double>::infinity(), dtype), 0);
+  return where(mask, full({}, -math::infinity, dtype), 0);
 }
 
 /// It is an error, which says `rule`, for `x` to have another shape.

@@ -19,8 +19,8 @@ constexpr Operator tuned(std::span<const AttributeSchema> settings) {
   return {.rule = unary_rule<Domain::floating>, .attributes = settings};
 }
 
-WICK_HIDDEN inline constexpr AttributeSchema clamp_attributes[] = {
-    setting("min", -std::numeric_limits<double>::infinity()), setting("max", std::numeric_limits<double>::infinity())};
+WICK_HIDDEN inline constexpr AttributeSchema clamp_attributes[] = {setting("min", -math::infinity),
+                                                                   setting("max", math::infinity)};
 WICK_HIDDEN inline constexpr AttributeSchema leaky_relu_attributes[] = {setting("negative_slope", 0.01)};
 WICK_HIDDEN inline constexpr AttributeSchema elu_attributes[] = {setting("alpha", 1), setting("scale", 1),
                                                                  setting("input_scale", 1)};

@@ -34,7 +34,7 @@ constexpr Tensor selu(detail::Input x) {
 }
 
 /// `log(1 + exp(beta * x)) / beta`, or `x` itself where `beta * x` is above `threshold`.
-constexpr Tensor softplus(detail::Input x, double beta = 1, double threshold = 20) {
+constexpr Tensor softplus(detail::Input x, double beta = 1, const double& threshold = 20) {
   return detail::bind(detail::Op::softplus, x.where, {x}, {beta, threshold});
 }
 constexpr Tensor log_sigmoid(detail::Input x) {

@@ -15,7 +15,7 @@ struct Word {
   constexpr Word() = default;
   constexpr Word(std::integral auto integer) : bits{static_cast<i64>(integer)} {}
   constexpr Word(Integer integer) : bits{integer.number} {}
-  constexpr Word(double real) : bits{std::bit_cast<i64>(real)} {}
+  constexpr Word(const double& real) : bits{std::bit_cast<i64>(real)} {}
   template <class Enum>
     requires std::is_enum_v<Enum>
   constexpr Word(Enum choice) : bits{static_cast<i64>(choice)} {}

@@ -46,9 +46,8 @@ constexpr void require_fits(const Scalar& value, DType dtype, const Origin& orig
   const auto real = number_of(value).as<double>();
   const bool is_real = value.dtype() == DType::f64;
   bool fits = true;
-  // Infinity is told by its bits, which hold under -ffast-math.
-  if (const double size = real < 0 ? -real : real; dtype == DType::f32)
-    fits = !(size > std::numeric_limits<float>::max()) || std::bit_cast<i64>(size) >= 0x7ff0000000000000;
+  if (dtype == DType::f32)
+    fits = !math::is_finite(real) || (real < 0 ? -real : real) <= std::numeric_limits<float>::max();
   else if (dtype == DType::i64) fits = !is_real || (real >= -0x1p63 && real < 0x1p63);
   else if (dtype == DType::i32) fits = real >= -0x1p31 && real <= 0x1p31 - 1;
   else if (dtype == DType::u8) fits = real >= (is_real ? 0 : -255) && real <= 255;

@@ -14,9 +14,11 @@ inline bool allclose(detail::Input a, const Tensor& b, double rtol = 1e-5, doubl
   const Tensor grid = eq(to(a, DType::f64), b.to(DType::f64));
   const Tensor left = where(grid, to(a, DType::f64), to(a, DType::f64));
   const Tensor right = where(grid, b.to(DType::f64), b.to(DType::f64));
-  return std::ranges::equal(left.span<double>(), right.span<double>(), [&](double x, double y) {
-    if (std::isnan(x) || std::isnan(y)) return equal_nan && std::isnan(x) && std::isnan(y);
-    return x == y || (std::isfinite(x) && std::isfinite(y) && std::abs(x - y) <= atol + rtol * std::abs(y));
+  return std::ranges::equal(left.span<double>(), right.span<double>(), [&](const double& x, const double& y) {
+    using namespace detail::math;
+    if (is_finite(x) && is_finite(y)) return x == y || std::abs(x - y) <= atol + rtol * std::abs(y);
+    if (is_nan(x) || is_nan(y)) return equal_nan && is_nan(x) && is_nan(y);
+    return std::bit_cast<std::uint64_t>(x) == std::bit_cast<std::uint64_t>(y);
   });
 }
 

@@ -8,13 +8,11 @@
 #include <numbers>
 
 #include <wick/core/config.hpp>
+#include <wick/core/reals.hpp>
 
 namespace wick::detail::math {
 
 using Wide = long double;
-
-inline constexpr double infinity = std::numeric_limits<double>::infinity();
-inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 constexpr double floor(double x) {
   if (!(x > -0x1p52 && x < 0x1p52) || x == 0) return x;
@@ -61,9 +59,9 @@ constexpr Wide wide_log(Wide x) {
   return 2 * ratio * sum + twos * std::numbers::ln2_v<Wide>;
 }
 
-constexpr double exp(double x) { return __builtin_isnan(x) ? x : narrow(wide_exp(x)); }
+constexpr double exp(double x) { return is_nan(x) ? x : narrow(wide_exp(x)); }
 
-constexpr double exp2(double x) { return __builtin_isnan(x) ? x : narrow(wide_exp(x * std::numbers::ln2_v<Wide>)); }
+constexpr double exp2(double x) { return is_nan(x) ? x : narrow(wide_exp(x * std::numbers::ln2_v<Wide>)); }
 
 /// The logarithm to the base whose natural logarithm is `unit`.
 constexpr double log(double x, Wide unit = 1) {
@@ -87,7 +85,7 @@ constexpr double sqrt(double x) {
 
 constexpr double pow(double base, double exponent) {
   if (exponent == 0 || base == 1) return 1;
-  if (__builtin_isnan(base) || __builtin_isnan(exponent)) return not_a_number;
+  if (is_nan(base) || is_nan(exponent)) return not_a_number;
   if (base < 0) {
     if (floor(exponent) != exponent && base != -infinity) return not_a_number;
     const bool is_odd = floor(exponent) == exponent && floor(exponent / 2) != exponent / 2;

@@ -23,7 +23,7 @@ struct Number {
   constexpr Number() = default;
   constexpr Number(bool flag) : dtype{DType::boolean}, bits{flag} {}
   constexpr Number(std::integral auto integer) : bits{static_cast<i64>(integer)} {}
-  constexpr Number(std::floating_point auto real)
+  constexpr Number(const std::floating_point auto& real)
       : dtype{DType::f64}, bits{std::bit_cast<i64>(static_cast<double>(real))} {}
 
   /// As a cast would give it, but a real that no integer can hold becomes the lowest one.
@@ -73,7 +73,8 @@ constexpr const Symbol& symbol_of(const Scalar& scalar);
 class Scalar {
  public:
   constexpr Scalar() = default;
-  constexpr Scalar(detail::Arithmetic auto plain) : number_{plain} {}
+  constexpr Scalar(std::integral auto plain) : number_{plain} {}
+  constexpr Scalar(const std::floating_point auto& plain) : number_{plain} {}
   constexpr Scalar(const detail::Number& plain) : number_{plain} {}
   constexpr Scalar(const Size& size) : number_{detail::word_of(size)}, symbol_{detail::symbol_of(size)} {}
   /// For the tracer: a value of the graph that has no dimensions and the type `boolean`, `i64` or `f64`.

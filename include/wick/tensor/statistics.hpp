@@ -66,15 +66,17 @@ WICK_SPREAD(std, true)
 #undef WICK_SPREAD
 
 /// The `p`-norm of the elements as one vector. `p` may be infinite, and 0 counts the elements that are not zero.
-constexpr Tensor norm(detail::Input x, double p = 2, const detail::Dims& dims = {}, bool keepdim = false) {
+constexpr Tensor norm(detail::Input x, const double& p = 2, const detail::Dims& dims = {}, bool keepdim = false) {
   const detail::Composite composite{"norm", x};
   if (!detail::is_floating(x->dtype())) detail::reject(*x, {}, "needs f32 or f64, not ", x->dtype());
   // No `relu` here changes a value. Each stops the infinite slope that a root has at 0, where PyTorch's gradient is 0.
   if (p == 2) return sqrt(relu(sum(x * x, dims, keepdim)));
   if (p == 1) return sum(abs(x), dims, keepdim);
   if (p == 0) return sum(to(x != 0, x->dtype()), dims, keepdim);
-  if (p == detail::math::infinity) return amax(abs(x), dims, keepdim);
-  if (p == -detail::math::infinity) return amin(abs(x), dims, keepdim);
+  if (detail::math::is_infinite(p)) {
+    if (p > 0) return amax(abs(x), dims, keepdim);
+    return amin(abs(x), dims, keepdim);
+  }
   Tensor sizes = abs(x);
   if (p < 1) sizes = relu(sizes);
   const Tensor result = pow(relu(sum(pow(sizes, p), dims, keepdim)), 1 / p);
@@ -84,7 +86,7 @@ constexpr Tensor norm(detail::Input x, double p = 2, const detail::Dims& dims = 
 }
 
 /// `x` over its norm along `dims`, or over `eps` where that is larger.
-constexpr Tensor normalize(detail::Input x, double p = 2, const detail::Dims& dims = 1, double eps = 1e-12) {
+constexpr Tensor normalize(detail::Input x, const double& p = 2, const detail::Dims& dims = 1, double eps = 1e-12) {
   const detail::Composite composite{"normalize", x};
   return x / clamp_min(norm(x, p, dims, true), eps);
 }
@@ -104,7 +106,7 @@ WICK_METHOD(any)
 WICK_METHOD(all)
 WICK_METHOD(logsumexp)
 #undef WICK_METHOD
-constexpr Tensor Tensor::norm(double p, const Dims& dims, bool keepdim, Where where) const {
+constexpr Tensor Tensor::norm(const double& p, const Dims& dims, bool keepdim, Where where) const {
   return wick::norm({*this, where}, p, dims, keepdim);
 }
 constexpr Tensor Tensor::cumsum(Integer dim, Where where) const { return wick::cumsum({*this, where}, dim); }

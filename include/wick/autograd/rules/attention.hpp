@@ -8,7 +8,7 @@ namespace wick::detail {
 /// The forward kernel keeps no weights, so they are computed again, and here all at once.
 template <>
 inline void differentiate<Op::scaled_dot_product_attention>(Backward& call) {
-  constexpr double hidden = -std::numeric_limits<double>::infinity();
+  constexpr double hidden = -math::infinity;
   const Tensor& query = call.input(0);
   const auto shares_heads = [&](int operand) {
     return call.flag(3) && word_of(call.input(operand).size(-3)) != word_of(query.size(-3));

@@ -28,15 +28,12 @@ struct FullWeight {
   }
 };
 
-/// By its bits, which no compiler option can assume away.
-constexpr bool is_finite(float x) { return std::bit_cast<std::uint32_t>(x) << 1 < 0xffU << 24; }
-
 template <class Stored>
 bool round_weight(const Task& task, const FullWeight& weight) {
   bool fits = true;
   weight.for_each([&](i64 row, i64 feature, float value) {
     const auto rounded = convert<Stored>(value);
-    fits &= is_finite(widen(rounded));
+    fits &= math::is_finite(widen(rounded));
     write(task.output<Stored>(), row * weight.features + feature, rounded);
   });
   return fits || task.fail("an element is too large for ", task.output_type().dtype);
@@ -82,12 +79,12 @@ inline bool run_reduce_weight(const Task& task) {
   const Type& elements = task.output_type();
   const FullWeight weight{task.input<float>(0), elements.shape[0], elements.shape[1], task.attributes[1] != 0};
   for (i64 at = 0, count = elements.shape.numel(); at < count; ++at)
-    if (!is_finite(weight.data[at])) return task.fail("an element is not finite");
+    if (!math::is_finite(weight.data[at])) return task.fail("an element is not finite");
   if (elements.dtype == DType::f16) return round_weight<Half>(task, weight);
   if (elements.dtype == DType::bf16) return round_weight<BrainFloat>(task, weight);
   quantize_weight(task, weight);
   for (i64 row = 0; row < weight.rows; ++row)
-    if (!is_finite(task.output<float>(1)[row])) return task.fail("an element is too large to scale");
+    if (!math::is_finite(task.output<float>(1)[row])) return task.fail("an element is too large to scale");
   return true;
 }
 

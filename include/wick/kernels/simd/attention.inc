@@ -23,7 +23,8 @@ inline float weigh_scores(float* scores, const float* bias, i64 count, float sca
     best = even > odd ? even : odd;
   }
   top = best[0];
-  const Vector shift = best > lowest ? best : Vector{};
+  // Under -ffast-math, clang would fold a comparison with infinity.
+  const Vector shift = best >= std::numeric_limits<float>::lowest() ? best : Vector{};
   Vector weights{};
   // No difference is positive, so their sum is NaN only if one of them is.
   Vector differences{};

@@ -192,7 +192,7 @@ inline void finish_tile(const Layer& layer, const Layer::Tile& tile, i64 filter,
     total_of_all += (load(line) + load(line + lanes)) + (load(line + 2 * lanes) + load(line + 3 * lanes));
   }
   // The transforms spread an infinity or a NaN over the tile, and may overflow where the true sums do not.
-  if (__builtin_isnan(total(total_of_all * 0)))
+  if (math::is_nan(total(total_of_all * 0)))
     for (i64 at = 0; at < tile.rows * 4; ++at)
       convolve_directly(layer, tile.image, tile.row + at / 4, tile.column + at % 4, weights,
                         results[at / 4] + at % 4 * lanes);

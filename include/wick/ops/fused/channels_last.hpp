@@ -63,20 +63,19 @@ constexpr bool is_sliding(const Shape& weight, const i64* attributes) {
          down.dilation == 1 && across.dilation == 1;
 }
 
-WICK_HIDDEN inline constexpr AttributeSchema expanded_depthwise_attributes[] = {
-    WICK_EPILOGUE_ATTRIBUTES,
-    conv2d_attributes[0],
-    conv2d_attributes[1],
-    conv2d_attributes[2],
-    conv2d_attributes[3],
-    conv2d_attributes[4],
-    conv2d_attributes[5],
-    conv2d_attributes[6],
-    conv2d_attributes[7],
-    conv2d_attributes[8],
-    {"inner_activation"},
-    setting("inner_low", -std::numeric_limits<double>::infinity()),
-    setting("inner_high", std::numeric_limits<double>::infinity())};
+WICK_HIDDEN inline constexpr AttributeSchema expanded_depthwise_attributes[] = {WICK_EPILOGUE_ATTRIBUTES,
+                                                                                conv2d_attributes[0],
+                                                                                conv2d_attributes[1],
+                                                                                conv2d_attributes[2],
+                                                                                conv2d_attributes[3],
+                                                                                conv2d_attributes[4],
+                                                                                conv2d_attributes[5],
+                                                                                conv2d_attributes[6],
+                                                                                conv2d_attributes[7],
+                                                                                conv2d_attributes[8],
+                                                                                {"inner_activation"},
+                                                                                setting("inner_low", -math::infinity),
+                                                                                setting("inner_high", math::infinity)};
 
 /// (x, weight [wide, 1, k, k], bias, scale, inner weight [wide, in, 1, 1], inner bias, inner scale) -> [..., wide]
 ///

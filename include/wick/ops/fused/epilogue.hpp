@@ -13,9 +13,8 @@ WICK_HIDDEN inline constexpr const char* activation_names[] = {"",     "tanh",  
                                                                "gelu", "gelu_tanh", "hardswish"};
 
 /// The first attributes of every operator that has an epilogue.
-#define WICK_EPILOGUE_ATTRIBUTES                                                           \
-  AttributeSchema{"activation"}, setting("low", -std::numeric_limits<double>::infinity()), \
-      setting("high", std::numeric_limits<double>::infinity())
+#define WICK_EPILOGUE_ATTRIBUTES \
+  AttributeSchema{"activation"}, setting("low", -math::infinity), setting("high", math::infinity)
 inline constexpr int epilogue_attribute_count = 3;
 
 constexpr bool has_epilogue(const Operator& op) {

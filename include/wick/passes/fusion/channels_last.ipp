@@ -11,7 +11,7 @@
 
 namespace wick::detail {
 
-inline constexpr double never_gains = -std::numeric_limits<double>::infinity();
+inline constexpr double never_gains = -math::infinity;
 
 /// A rough count of the cycles that a convolution saves with its channels last, where vectors run along its filters
 /// instead of its pixels and no patches are built.

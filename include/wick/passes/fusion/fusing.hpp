@@ -87,8 +87,8 @@ struct EpilogueMatch {
   Value result = Value::none;
   Value residual = Value::none;
   ops::Activation activation = ops::Activation::none;
-  double low = -std::numeric_limits<double>::infinity();
-  double high = std::numeric_limits<double>::infinity();
+  double low = -math::infinity;
+  double high = math::infinity;
 
   AttributeArguments attributes() const { return {static_cast<int>(activation), low, high}; }
 };
@@ -113,7 +113,7 @@ inline EpilogueMatch match_epilogue(const Graph& graph, Value sum) {
   } else if (applies(graph, next, Op::clamp) || applies(graph, next, Op::hardtanh)) {
     const double low = graph.attribute(next, "min");
     const double high = graph.attribute(next, "max");
-    if (std::isunordered(low, high)) return match;
+    if (math::is_nan(low) || math::is_nan(high)) return match;
     match.low = low;
     match.high = high;
     take();

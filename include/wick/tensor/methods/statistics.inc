@@ -21,7 +21,8 @@ template <std::same_as<bool> Flag>
 constexpr Tensor var(Flag unbiased, Where where = detail::here()) const;
 template <std::same_as<bool> Flag>
 constexpr Tensor std(Flag unbiased, Where where = detail::here()) const;
-constexpr Tensor norm(double p = 2, const Dims& dims = {}, bool keepdim = false, Where where = detail::here()) const;
+constexpr Tensor norm(const double& p = 2, const Dims& dims = {}, bool keepdim = false,
+                      Where where = detail::here()) const;
 constexpr Tensor cumsum(Integer dim, Where where = detail::here()) const;
 constexpr Tensor cumprod(Integer dim, Where where = detail::here()) const;
 
