@@ -5,19 +5,21 @@
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/wick
 peers=${WICK_PEERS:-$cache/peers}
 
-# install_peers PACKAGE...: installs those that the environment lacks.
-install_peers() {
+# install_conda FOLDER VARIABLE PACKAGE...: installs those that the environment lacks. VARIABLE lets a user name it.
+install_conda() {
   local package missing=() action=create
-  for package; do compgen -G "$peers/conda-meta/$package-[0-9]*.json" >/dev/null || missing+=("$package"); done
+  for package in "${@:3}"; do compgen -G "$1/conda-meta/$package-[0-9]*.json" >/dev/null || missing+=("$package"); done
   ((${#missing[@]})) || return 0
   if ! command -v micromamba >/dev/null; then
-    echo "Install micromamba, or set WICK_PEERS to a conda environment that has: $*" >&2
+    echo "Install micromamba, or set $2 to a conda environment that has: ${*:3}" >&2
     exit 1
   fi
-  [[ -d $peers/conda-meta ]] && action=install
-  echo "Installing ${missing[*]} in $peers"
-  micromamba "$action" --quiet --yes --prefix "$peers" --override-channels --channel conda-forge "${missing[@]}"
+  [[ -d $1/conda-meta ]] && action=install
+  echo "Installing ${missing[*]} in $1"
+  micromamba "$action" --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${missing[@]}"
 }
+
+install_peers() { install_conda "$peers" WICK_PEERS "$@"; }
 
 # What comparing with PyTorch needs.
 # shellcheck disable=SC2034

@@ -119,9 +119,10 @@ void multiply_widened_tiles(const Product& product, const ReducedWeight& weight)
       if (whole < depth)
         add_widened_dots<Stored, false>(sums, inputs, weights, weight.feature_scales, whole, depth - whole);
       for (i64 at = 0; at < whole; at += lanes) {
-        if (prefetches && at * stored_size<Stored> % 64 == 0) {
+        if (const i64 byte = at * stored_size<Stored>; prefetches && byte % 64 == 0) {
+          constexpr i64 bytes_ahead = 768;
 #pragma GCC unroll 8
-          for (int column = 0; column < Width; ++column) prefetch(weights[column], at * stored_size<Stored> + 768);
+          for (int column = 0; column < Width; ++column) prefetch(weights[column], byte + bytes_ahead);
         }
         add_widened_dots<Stored, true>(sums, inputs, weights, weight.feature_scales, at, lanes);
       }
