@@ -54,9 +54,10 @@ struct SpawningExecutor final : Executor {
   void run(int shares, Job job) noexcept override {
     ++batches;
     most_shares = std::max(most_shares.load(), shares);
-    std::vector<std::jthread> threads;
+    std::vector<std::thread> threads;
     threads.reserve(static_cast<std::size_t>(shares));
     for (int share = shares; share-- > 0;) threads.emplace_back(job, share);
+    for (std::thread& thread : threads) thread.join();
   }
 };
 

@@ -37,7 +37,7 @@ Tensor noisy_flow(const Tensor& x) {
 constexpr auto some_floats = spec<float, dim("n", 4)>;
 
 TEST_CASE("D8: format writes each kind of value, and says what is wrong with a pattern") {
-  CHECK(format("{} {} {} {} {} {}", 3, -0.5, 0.1F, true, 'c', std::string{"{}"}).str() == "3 -0.5 0.1 true c {}");
+  CHECK(wick::format("{} {} {} {} {} {}", 3, -0.5, 0.1F, true, 'c', std::string{"{}"}).str() == "3 -0.5 0.1 true c {}");
   CHECK(format("{{{}}} {} {}", DType::i64, Shape{2, 3}, Size{7}).str() == "{i64} [2, 3] 7");
   CHECK(format("{:.3} {:.2}", 3.14159, floats({1.26F, 20})).str() == "3.14 [1.3, 20.0]");
   CHECK(format("{}", floats({0.5}).to(DType::f16)).str() == "[0.5]");

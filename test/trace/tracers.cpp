@@ -15,7 +15,7 @@ struct Attention {
     const Size length = x.size(1);
     const auto heads = [&](const Tensor& t) { return t.reshape({t.size(0), length, 4, -1}).transpose(1, 2); };
     const auto [q, k, v] = qkv(x).chunk<3>(-1);
-    const Tensor scores = matmul(heads(q), heads(k).transpose(-1, -2)) / sqrt(16);
+    const Tensor scores = matmul(heads(q), heads(k).transpose(-1, -2)) / wick::sqrt(16);
     const Tensor weights = softmax(scores.masked_fill(triu(ones({length, length}), 1) > 0, -1e9), -1);
     return out(matmul(weights, heads(v)).transpose(1, 2).flatten(2));
   }

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <limits>
-#include <numbers>
 
 #include <wick/core/config.hpp>
 #include <wick/core/reals.hpp>
@@ -13,6 +12,10 @@
 namespace wick::detail::math {
 
 using Wide = long double;
+
+// Those of libc++'s <numbers> have only the precision of a double.
+inline constexpr Wide ln2 = 0.693147180559945309417232121458176568L;
+inline constexpr Wide ln10 = 2.302585092994045684017991454684364208L;
 
 constexpr double floor(double x) {
   if (!(x > -0x1p52 && x < 0x1p52) || x == 0) return x;
@@ -39,8 +42,8 @@ constexpr double narrow(Wide x) { return x > std::numeric_limits<double>::max() 
 
 constexpr Wide wide_exp(Wide x) {
   if (x > 710 || x < -746) return x > 0 ? infinity : 0;
-  auto twos = static_cast<int>(x / std::numbers::ln2_v<Wide>);
-  const Wide rest = x - twos * std::numbers::ln2_v<Wide>;
+  auto twos = static_cast<int>(x / ln2);
+  const Wide rest = x - twos * ln2;
   Wide sum = 1;
   for (int n = 24; n > 0; --n) sum = 1 + sum * rest / n;
   for (; twos > 0; --twos) sum *= 2;
@@ -56,20 +59,20 @@ constexpr Wide wide_log(Wide x) {
   const Wide ratio = (x - 1) / (x + 1);
   Wide sum = 0;
   for (int n = 31; n > 0; n -= 2) sum = sum * ratio * ratio + Wide{1} / n;
-  return 2 * ratio * sum + twos * std::numbers::ln2_v<Wide>;
+  return 2 * ratio * sum + twos * ln2;
 }
 
 constexpr double exp(double x) { return is_nan(x) ? x : narrow(wide_exp(x)); }
 
-constexpr double exp2(double x) { return is_nan(x) ? x : narrow(wide_exp(x * std::numbers::ln2_v<Wide>)); }
+constexpr double exp2(double x) { return is_nan(x) ? x : narrow(wide_exp(x * ln2)); }
 
 /// The logarithm to the base whose natural logarithm is `unit`.
 constexpr double log(double x, Wide unit = 1) {
   if (x == 0 || x == infinity) return x == 0 ? -infinity : x;
   return x > 0 ? static_cast<double>(wide_log(x) / unit) : not_a_number;
 }
-constexpr double log2(double x) { return log(x, std::numbers::ln2_v<Wide>); }
-constexpr double log10(double x) { return log(x, std::numbers::ln10_v<Wide>); }
+constexpr double log2(double x) { return log(x, ln2); }
+constexpr double log10(double x) { return log(x, ln10); }
 
 constexpr double sqrt(double x) {
   if (x == 0 || x == infinity) return x;

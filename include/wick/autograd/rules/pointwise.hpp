@@ -1,6 +1,8 @@
 // The gradients of the operators in ops/pointwise.hpp.
 #pragma once
 
+#include <numbers>
+
 #include <wick/autograd/rules/shorthand.hpp>
 
 namespace wick::detail {
