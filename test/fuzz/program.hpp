@@ -56,6 +56,38 @@ inline void touch(const View& view) {
   static_cast<void>(crc);
 }
 
+/// Says whether a call succeeded.
+inline bool run_methods(const Program& program) {
+  Result<Instance> instance = Instance::create(program, {.instruction_budget = 500});
+  if (!instance) return false;
+
+  constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
+  constexpr std::int64_t tame[] = {1, 0};
+  constexpr std::int64_t wild[] = {-unbounded - 1, -1, unbounded, 2, 0, -3, 1 << 30};
+  const std::pair<std::int64_t, std::span<const std::int64_t>> rounds[] = {
+      {unbounded, tame}, {3, tame}, {1, tame}, {0, tame}, {unbounded, wild}};
+  bool has_run = false;
+  for (const Method& method : program.methods()) {
+    for (const auto& [cap, values] : rounds) {
+      if (instance->invoke(method, Inputs{method, cap, values}.views())) has_run = true;
+      else instance->reset();
+      for (std::size_t index = 0; index < instance->output_count(); ++index) touch(instance->output(index));
+    }
+  }
+  for (const Slot& slot : program.slots()) touch(instance->get(slot));
+  return has_run;
+}
+
+/// Half the bound of each dynamic dimension of the inputs.
+inline std::vector<Dimension> halved_bounds(const Program& program) {
+  std::vector<Dimension> bounds;
+  for (const Method& method : program.methods())
+    for (const Method::Port& port : method.inputs())
+      for (const Dimension& dimension : port.spec.dimensions.list)
+        if (dimension.is_dynamic()) bounds.emplace_back(dimension).size /= 2;
+  return bounds;
+}
+
 /// Takes any bytes, and says whether they are a program of which a call succeeded.
 inline bool run_program(std::string_view bytes) {
   std::vector<unsigned char> file(bytes.begin(), bytes.end());
@@ -68,24 +100,8 @@ inline bool run_program(std::string_view bytes) {
   program->members();
   program->classes();
   program->metadata();
-  Result<Instance> instance = Instance::create(*program, {.instruction_budget = 500});
-  if (!instance) return false;
-
-  constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
-  constexpr std::int64_t tame[] = {1, 0};
-  constexpr std::int64_t wild[] = {-unbounded - 1, -1, unbounded, 2, 0, -3, 1 << 30};
-  const std::pair<std::int64_t, std::span<const std::int64_t>> rounds[] = {
-      {unbounded, tame}, {3, tame}, {1, tame}, {0, tame}, {unbounded, wild}};
-  bool has_run = false;
-  for (const Method& method : program->methods()) {
-    for (const auto& [cap, values] : rounds) {
-      if (instance->invoke(method, Inputs{method, cap, values}.views())) has_run = true;
-      else instance->reset();
-      for (std::size_t index = 0; index < instance->output_count(); ++index) touch(instance->output(index));
-    }
-  }
-  for (const Slot& slot : program->slots()) touch(instance->get(slot));
-  return has_run;
+  if (const Result<Program> smaller = program->with_bounds(halved_bounds(*program))) run_methods(*smaller);
+  return run_methods(*program);
 }
 
 }  // namespace wick::test::fuzz

@@ -1,4 +1,5 @@
 // libFuzzer's entry to the loader and the runtime. It is linked with kernels.cpp.
+#include <wick/runtime/bounds.ipp>
 #include <wick/runtime/instance.ipp>
 #include <wick/runtime/load.ipp>
 #include <wick/runtime/program.ipp>
