@@ -56,7 +56,18 @@
 #define WICK_HIDDEN __attribute__((visibility("hidden")))
 
 // For code that runs only to report a failure. There is one copy of it, built for size and kept off the hot pages.
+// g++ builds whatever follows a call of it for size too, up through the callers and into the user's own function.
 #define WICK_COLD [[gnu::cold, gnu::noinline]]
+
+// WICK_SMALL is the same for code that a call which succeeds may run too, and leaves its callers alone. WICK_SET_UP is
+// for a function that always calls cold code, and hides that from its callers.
+#ifdef __clang__
+#define WICK_SMALL WICK_COLD
+#define WICK_SET_UP [[gnu::cold]]
+#else
+#define WICK_SMALL [[gnu::noinline, gnu::optimize("Os")]]
+#define WICK_SET_UP [[gnu::noipa, gnu::optimize("Os")]]
+#endif
 
 #define WICK_PRAGMA(text) _Pragma(#text)
 

@@ -49,7 +49,7 @@ class [[nodiscard]] Status {
     message_[0] = 0;
     if (size_ != 0) copy_message(other);
   }
-  WICK_COLD void copy_message(const Status& other) noexcept { std::memcpy(message_, other.message_, size_ + 1); }
+  WICK_SMALL void copy_message(const Status& other) noexcept { std::memcpy(message_, other.message_, size_ + 1); }
 
   std::size_t size_ = 0;
   char message_[max_message + 1];

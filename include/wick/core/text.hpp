@@ -41,18 +41,18 @@ class Text {
     return *this;
   }
 
-  WICK_COLD constexpr Text& operator<<(char letter) {
+  WICK_SMALL constexpr Text& operator<<(char letter) {
     if ((WICK_HAS_HEAP || __builtin_is_constant_evaluated()) && size_ == capacity_ && !borrowed_) grow();
     if (size_ < capacity_) data_[size_++] = letter;
     return *this;
   }
-  WICK_COLD constexpr Text& operator<<(std::string_view text) {
+  WICK_SMALL constexpr Text& operator<<(std::string_view text) {
     for (const char letter : text) *this << letter;
     return *this;
   }
-  WICK_COLD constexpr Text& operator<<(const char* text) { return *this << std::string_view{text}; }
+  WICK_SMALL constexpr Text& operator<<(const char* text) { return *this << std::string_view{text}; }
   constexpr Text& operator<<(const Text& text) { return *this << text.view(); }
-  WICK_COLD constexpr Text& operator<<(DType dtype) { return *this << name_of(dtype); }
+  WICK_SMALL constexpr Text& operator<<(DType dtype) { return *this << name_of(dtype); }
 
   template <std::integral Integer>
   constexpr Text& operator<<(Integer number) {
@@ -68,7 +68,7 @@ class Text {
   constexpr Text& operator<<(double number) { return real(number, 9); }
 
   /// Writes up to `precision` significant digits, and always a point or an exponent: `2.0`, `0.125`, `1e-05`.
-  WICK_COLD constexpr Text& real(const double& given, int precision) {
+  WICK_SMALL constexpr Text& real(const double& given, int precision) {
     if (math::is_nan(given)) return *this << "nan";
     if (given < 0) *this << '-';
     if (math::is_infinite(given)) return *this << "inf";
@@ -90,25 +90,25 @@ class Text {
     return decimal(figures.digits(mantissa).view(), exponent);
   }
 
-  WICK_COLD constexpr Text& operator<<(const Shape& shape) { return dimensions(Type{DType::f32, shape}); }
+  WICK_SMALL constexpr Text& operator<<(const Shape& shape) { return dimensions(Type{DType::f32, shape}); }
   /// Writes `f32[<=8, 64]`, where `<=` marks a dynamic dimension.
-  WICK_COLD constexpr Text& operator<<(const Type& type) { return (*this << type.dtype).dimensions(type); }
-  WICK_COLD constexpr Text& operator<<(const Location& where) {
+  WICK_SMALL constexpr Text& operator<<(const Type& type) { return (*this << type.dtype).dimensions(type); }
+  WICK_SMALL constexpr Text& operator<<(const Location& where) {
     return *this << where.file_name() << ':' << where.line;
   }
 
  private:
-  WICK_COLD constexpr Text& digits(std::uint64_t number) {
+  WICK_SMALL constexpr Text& digits(std::uint64_t number) {
     if (number >= 10) digits(number / 10);
     return *this << static_cast<char>('0' + number % 10);
   }
 
-  WICK_COLD constexpr Text& signed_digits(i64 number) {
+  WICK_SMALL constexpr Text& signed_digits(i64 number) {
     const auto bits = static_cast<std::uint64_t>(number);
     return number < 0 ? (*this << '-').digits(0 - bits) : digits(bits);
   }
 
-  WICK_COLD constexpr Text& decimal(std::string_view figures, int exponent) {
+  WICK_SMALL constexpr Text& decimal(std::string_view figures, int exponent) {
     if (exponent < -4 || exponent > 8) {
       *this << figures[0];
       figures.remove_prefix(1);
@@ -124,7 +124,7 @@ class Text {
     return *this;
   }
 
-  WICK_COLD constexpr Text& dimensions(const Type& type) {
+  WICK_SMALL constexpr Text& dimensions(const Type& type) {
     *this << '[';
     for (int dim = 0; dim < type.shape.rank; ++dim)
       *this << (dim ? ", " : "") << (type.label(dim) == Type::fixed ? "" : "<=") << type.shape[dim];

@@ -69,7 +69,7 @@ struct Task {
 
   /// Writes why the data cannot be computed on, such as an index out of range, and returns false.
   template <class... Parts>
-  bool fail(const Parts&... parts) const {
+  [[gnu::cold]] bool fail(const Parts&... parts) const {
     error->write(parts...);
     return false;
   }

@@ -109,7 +109,7 @@ struct Rule {
 
   /// Writes the cause of a refusal and returns false.
   template <class... Parts>
-  constexpr bool fail(const Parts&... parts) const {
+  [[gnu::cold]] constexpr bool fail(const Parts&... parts) const {
     (show(parts), ...);
     return false;
   }

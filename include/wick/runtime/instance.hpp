@@ -94,7 +94,7 @@ class Instance {
   /// call.
   WICK_DECL static std::size_t required_bytes(const Program& program, int threads = 1);
   /// Touches all that memory, and allocates it unless the options supply it.
-  [[gnu::cold]] WICK_DECL static Result<Instance> create(const Program& program, const Options& options = {});
+  WICK_DECL static Result<Instance> create(const Program& program, const Options& options = {});
   /// A new instance, on the heap, with a copy of this one's slots, as many threads, and no outputs yet.
   WICK_DECL Result<Instance> try_clone() const;
 
@@ -156,6 +156,7 @@ class Instance {
            detail::runtime::Machine& machine)
       : program_{program}, memory_{std::move(memory)}, pool_{std::move(pool)}, machine_{&machine} {}
 
+  static Result<Instance> set_up(const Program& program, const Options& options, std::unique_ptr<Executor> pool);
   detail::runtime::Machine* machine() const noexcept { return machine_.get(); }
   WICK_DECL Status check(const detail::runtime::Handle& owner, const char* what) const noexcept;
   /// Clones the host objects of `original`, or without one the program's.

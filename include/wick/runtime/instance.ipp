@@ -33,10 +33,9 @@ WICK_DECL std::size_t Instance::required_bytes(const Program& program, int threa
          1;
 }
 
-WICK_DECL Result<Instance> Instance::create(const Program& program, const Options& options) {
+WICK_SET_UP inline Result<Instance> Instance::set_up(const Program& program, const Options& options,
+                                                     std::unique_ptr<Executor> pool) {
   const detail::runtime::Linked& linked = *program.linked_;
-  if (options.threads < 1 || options.threads > Options::max_threads)
-    return Status::failure("threads is ", options.threads, ", and must be from 1 to ", Options::max_threads);
   const auto bytes = static_cast<std::size_t>(detail::runtime::Machine::bytes_for(linked, options.threads));
   if (bytes > detail::runtime::max_instance_bytes)
     return Status::failure("out of memory while giving each thread its own");
@@ -54,8 +53,6 @@ WICK_DECL Result<Instance> Instance::create(const Program& program, const Option
     return Status::failure("out of memory: an instance needs ", required, " bytes, and was given ",
                            options.memory.size());
   }
-  std::unique_ptr<Executor> pool;
-  if (const Status started = start_threads(options, pool); !started) return started;
   Executor* executor = pool ? pool.get() : options.executor;
   Instance instance{
       program, std::move(memory), std::move(pool),
@@ -63,6 +60,15 @@ WICK_DECL Result<Instance> Instance::create(const Program& program, const Option
   if (options.instruction_budget != 0) instance.machine()->budget = options.instruction_budget;
   if (const Status cloned = instance.clone_hosts(nullptr); !cloned) return cloned;
   return instance;
+}
+
+// Threads start here, where the compiler sees the options, so that a binary which asks for none has no pool.
+WICK_DECL Result<Instance> Instance::create(const Program& program, const Options& options) {
+  if (options.threads < 1 || options.threads > Options::max_threads)
+    return Status::failure("threads is ", options.threads, ", and must be from 1 to ", Options::max_threads);
+  std::unique_ptr<Executor> pool;
+  if (const Status started = start_threads(options, pool); !started) return started;
+  return set_up(program, options, std::move(pool));
 }
 
 WICK_DECL Status Instance::clone_hosts(const Instance* original) noexcept {

@@ -43,8 +43,8 @@ inline Status load_objects(const bytecode::FileReader& file, std::span<const Obj
 }
 
 /// `owner` holds the bytes, unless they are borrowed.
-inline Result<Program> load_bytes(std::span<const unsigned char> bytes, Block&& owner, Memory memory,
-                                  const LoadOptions& options, const Catalogue& catalogue) {
+WICK_SET_UP inline Result<Program> load_bytes(std::span<const unsigned char> bytes, Block&& owner, Memory memory,
+                                              const LoadOptions& options, const Catalogue& catalogue) {
   const Ref<bytecode::FileTables> tables = memory.make<bytecode::FileTables>();
   if (!tables) return memory.exhausted("reading a program");
   tables->bytes = std::move(owner);
@@ -64,7 +64,7 @@ inline Result<Program> load_bytes(std::span<const unsigned char> bytes, Block&& 
 }
 
 /// The file is read and not mapped, because a mapped file that shrinks kills the process.
-inline Result<Program> load_file(const char* path, const LoadOptions& options, const Catalogue& catalogue) {
+WICK_SET_UP inline Result<Program> load_file(const char* path, const LoadOptions& options, const Catalogue& catalogue) {
   const File file{std::fopen(path, "rb")};
   const auto cannot_read = [] {
     return Status::failure("cannot read: ", static_cast<const char*>(std::strerror(errno)));
