@@ -38,7 +38,7 @@ inline Spec spec_of(const Image& image, const Function& function, const Type& ty
 }
 
 /// Writes `f32[batch<=8, 64]`.
-inline void write_type(Text& text, const Image& image, const Function& function, const Type& type) {
+WICK_SMALL inline void write_type(Text& text, const Image& image, const Function& function, const Type& type) {
   text << type.dtype << '[';
   for (int dim = 0; dim < type.shape.rank; ++dim)
     text << (dim == 0 ? "" : ", ") << dimension_name(image, function, type, dim)

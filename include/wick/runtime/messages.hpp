@@ -22,7 +22,7 @@ class Message {
   Text text_{letters_, sizeof letters_};
 };
 
-inline Status no_such_method(const bytecode::Image& image, std::string_view name) {
+[[gnu::cold]] inline Status no_such_method(const bytecode::Image& image, std::string_view name) {
   Message message;
   Text& text = message.text() << "there is no method '" << name << "': the program has ";
   const char* separator = "";
@@ -47,7 +47,7 @@ inline const char* mismatch(const Type& declared, const View& view) {
 }
 
 /// Writes a view's type, which may be nonsense.
-inline void write_type(Text& text, const View& view) {
+[[gnu::cold]] inline void write_type(Text& text, const View& view) {
   if (static_cast<int>(view.dtype()) >= dtype_count) text << "an unknown element type";
   else if (view.shape().rank < 0 || view.shape().rank > max_rank) text << view.shape().rank << " dimensions";
   else text << Type{view.dtype(), view.shape()};
@@ -93,7 +93,7 @@ class InputCheck {
   const Type& type_of(Index input) const { return register_type(image_, function_, ports_[input].reg); }
   i64 size_at(Use use) const { return inputs_[use.input].shape()[use.dim]; }
 
-  void write_name(Text& text, Index input) const {
+  [[gnu::cold]] void write_name(Text& text, Index input) const {
     text << "input " << input;
     if (ports_[input].name.count != 0) text << " (" << image_.text(ports_[input].name) << ')';
   }
