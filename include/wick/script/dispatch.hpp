@@ -12,7 +12,8 @@ namespace wick::detail {
 struct RunArguments {
   Leaves leaves;
   Pool<bool> is_number;
-  std::vector<Text> types;  ///< Of each argument, as a schema writes them.
+  /// For each argument, what writes its type as a schema does. Only a choice among overloads needs the text.
+  std::vector<Text& (*)(Text&)> type_writers;
 
   template <class T>
   void add(const T& argument) {
@@ -24,7 +25,7 @@ struct RunArguments {
       is_number.push(!TensorLike<Leaf>);
     };
     for_each_leaf(argument, add_leaf, [this](int length) { leaves.layout.push(length); });
-    write_type<T>(types.emplace_back());
+    type_writers.push_back(&write_type<T>);
   }
 };
 

@@ -116,8 +116,8 @@ class Fit {
     }
     // Only the schema tells a pair from two arguments, or one struct from another.
     std::string_view parameter = method_.schema.substr(method_.schema.find('(') + 1);
-    for (const Text& type : arguments_.types) {
-      if (!parameter.starts_with(Text{}.write(type, ' ').view())) ++total;
+    for (const auto write : arguments_.type_writers) {
+      if (Text type; !parameter.starts_with((write(type) << ' ').view())) ++total;
       parameter = skip_parameter(parameter);
     }
     return total;
@@ -165,7 +165,7 @@ class Fit {
   if (overloads.empty())
     raise("there is no method '", name, "': the program has ", names.empty() ? "none" : names.view());
   Text given;
-  for (const Text& type : arguments.types) given << (given.empty() ? "" : ", ") << type;
+  for (const auto write : arguments.type_writers) write(given << (given.empty() ? "" : ", "));
   given << ')';
   const char* separator = " of ";
   for (const Tensor& leaf : arguments.leaves.tensors) given << std::exchange(separator, ", ") << bounded_type(leaf);
