@@ -127,8 +127,7 @@ class Disassembler {
       text_ << std::exchange(separator, ", ");
       write_typed(reg);
     }
-    text_ << (call.results.empty() ? "" : " = ")
-          << image_.text(image_.operators[function_.operators.first + instruction.a].name) << '(';
+    text_ << (call.results.empty() ? "" : " = ") << operator_name(image_, function_, instruction) << '(';
     separator = "";
     for (const Index reg : call.operands) text_ << std::exchange(separator, ", ") << 'r' << reg;
     const std::span<const Index> typed = call.results.empty() ? call.operands : call.results;

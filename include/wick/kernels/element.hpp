@@ -34,7 +34,7 @@ WICK_INLINE void write(void* data, i64 index, T value) {
   std::memcpy(static_cast<T*>(data) + index, &value, sizeof value);
 }
 
-/// By its bits, which no compiler option can assume away.
+/// By its bits, which -ffast-math leaves alone. Unlike `math::is_nan` it has no barrier, so loops over it vectorise.
 template <class T>
 constexpr bool is_nan(T x) {
   if constexpr (std::is_same_v<T, float>) return std::bit_cast<std::uint32_t>(x) << 1 > 0xffU << 24;
