@@ -1,6 +1,7 @@
 // A verified image as text for people.
 #pragma once
 
+#include <cstring>
 #include <vector>
 
 #include <wick/bytecode/analysis.hpp>

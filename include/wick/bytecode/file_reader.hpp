@@ -1,6 +1,8 @@
 // From the bytes of a .wick file to an image. Only the container is checked here: the verifier checks what it holds.
 #pragma once
 
+#include <cstring>
+
 #include <wick/bytecode/format.hpp>
 #include <wick/bytecode/upgrade.hpp>
 

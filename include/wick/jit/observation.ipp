@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstring>
+
 #include <wick/jit/observation.hpp>
 
 namespace wick::detail::jit {

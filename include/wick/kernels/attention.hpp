@@ -2,6 +2,8 @@
 // so the scratch memory stops growing at one block of scores.
 #pragma once
 
+#include <cstring>
+
 #include <wick/kernels/gemm.hpp>
 #include <wick/kernels/parallel.hpp>
 #include <wick/kernels/scalar.hpp>

@@ -1,6 +1,8 @@
 // Kernels that give each channel of [batch, channels, ...] a centre, a scale and a shift of its own.
 #pragma once
 
+#include <cstring>
+
 #include <wick/kernels/normalization.hpp>
 
 namespace wick::detail::kernels {

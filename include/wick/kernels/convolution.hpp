@@ -4,6 +4,8 @@
 // The weights already have that layout and are never packed. The patches exist only a panel at a time.
 #pragma once
 
+#include <cstring>
+
 #include <wick/kernels/gemm.hpp>
 #include <wick/kernels/walk.hpp>
 

@@ -1,6 +1,8 @@
 // Moving elements by their size alone: copies, fills and transposes.
 #pragma once
 
+#include <cstring>
+
 #include <wick/kernels/element.hpp>
 
 namespace wick::detail::kernels {

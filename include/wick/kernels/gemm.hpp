@@ -5,6 +5,8 @@
 // packed weights, plain and transposed matrices, and the patches of an image.
 #pragma once
 
+#include <cstring>
+
 #include <wick/kernels/copy.hpp>
 
 namespace wick::detail::kernels {

@@ -1,6 +1,8 @@
 // Kernels that pick or replace elements at positions held in a tensor. They check every index before they write.
 #pragma once
 
+#include <cstring>
+
 #include <wick/kernels/factory.hpp>
 #include <wick/kernels/layout.hpp>
 #include <wick/kernels/scalar.hpp>

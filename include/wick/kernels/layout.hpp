@@ -1,6 +1,8 @@
 // Kernels that rearrange, cut and join elements. They know an element only by its size.
 #pragma once
 
+#include <cstring>
+
 #include <wick/kernels/copy.hpp>
 #include <wick/kernels/walk.hpp>
 

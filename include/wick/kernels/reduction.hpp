@@ -1,6 +1,8 @@
 // Kernels that reduce dimensions away. One loop nest serves them all, and a reducer says what it accumulates.
 #pragma once
 
+#include <cstring>
+
 #include <wick/kernels/copy.hpp>
 #include <wick/kernels/scalar.hpp>
 #include <wick/kernels/walk.hpp>

@@ -3,6 +3,8 @@
 // Coordinates are rounded where PyTorch's CPU kernels round them, since the last bit can choose another element.
 #pragma once
 
+#include <cstring>
+
 #include <wick/kernels/copy.hpp>
 #include <wick/kernels/walk.hpp>
 

@@ -5,6 +5,8 @@
 // kernel is one run of memory however narrow the image is.
 #pragma once
 
+#include <cstring>
+
 #include <wick/kernels/convolution.hpp>
 
 namespace wick::detail::kernels {

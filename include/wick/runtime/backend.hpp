@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstring>
 
 #include <wick/core/host.hpp>
 #include <wick/core/status.hpp>

@@ -1,12 +1,14 @@
 // The options of saving and loading a program.
 #pragma once
 
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include <wick/bytecode/load_settings.hpp>
 #include <wick/core/host.hpp>
+#include <wick/ops/table.hpp>
 
 namespace wick::detail::runtime {
 

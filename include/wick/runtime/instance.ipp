@@ -1,6 +1,8 @@
 // The calls of an instance: they check their handles and values, and leave the rest to the machine.
 #pragma once
 
+#include <cstring>
+
 #include <wick/runtime/instance.hpp>
 #include <wick/runtime/machine.hpp>
 #include <wick/runtime/thread_pool.hpp>

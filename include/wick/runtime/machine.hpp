@@ -1,6 +1,7 @@
 // The interpreter. A machine lives at the start of an instance's block, and all that it changes is in that block.
 #pragma once
 
+#include <cstring>
 #include <utility>
 
 #include <wick/runtime/denormals.hpp>

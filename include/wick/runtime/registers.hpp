@@ -2,6 +2,7 @@
 // which must agree with both.
 #pragma once
 
+#include <cstring>
 #include <memory>
 #include <utility>
 

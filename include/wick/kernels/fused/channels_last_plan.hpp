@@ -1,6 +1,8 @@
 // What every way to compute a channels-last convolution starts from.
 #pragma once
 
+#include <cstring>
+
 #include <wick/kernels/convolution.hpp>
 #include <wick/kernels/fused/epilogue.hpp>
 #include <wick/kernels/parallel.hpp>

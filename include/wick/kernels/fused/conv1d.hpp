@@ -3,6 +3,8 @@
 // The lanes hold positions where there are enough of them side by side, and otherwise filters.
 #pragma once
 
+#include <cstring>
+
 #include <wick/kernels/causal_convolution.hpp>
 #include <wick/kernels/fused/epilogue.hpp>
 #include <wick/kernels/parallel.hpp>

@@ -2,6 +2,8 @@
 // image, which are read where they lie. Only padding needs a copy, of one band of rows at a time.
 #pragma once
 
+#include <cstring>
+
 #include <wick/kernels/fused/channels_last_plan.hpp>
 
 namespace wick::detail::kernels {

@@ -1,6 +1,8 @@
 // The kernels of recurrent cells. They use one thread, since a product that is worth sharing stays a linear layer.
 #pragma once
 
+#include <cstring>
+
 #include <wick/kernels/walk.hpp>
 
 namespace wick::detail::kernels {

@@ -1,6 +1,8 @@
 // Winograd's convolution for 3 x 3 filters of stride 1: when it pays, its weights, and how its work is cut up.
 #pragma once
 
+#include <cstring>
+
 #include <wick/kernels/fused/channels_last_plan.hpp>
 #include <wick/kernels/fused/winograd_layer.hpp>
 
