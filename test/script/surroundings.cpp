@@ -8,6 +8,8 @@
 
 #include <pthread.h>
 
+#include <wick/runtime/linked.hpp>
+
 #include "support/checks.hpp"
 #include "support/instruction_sets.hpp"
 
@@ -161,6 +163,24 @@ TEST_CASE("T21: eight instances of one program on eight threads give the bits th
     for (std::size_t index = 0; index < thread_count; ++index) CHECK((results[index] == listen(index)));
     CHECK((results[0] != results[1]));
   }
+}
+
+TEST_CASE("T21: threads that all make a program's table at once are given the same one") {
+  struct Table final : detail::Shared {
+    std::size_t maker = 0;
+  };
+  const detail::runtime::MadeOnce once;
+  std::latch making{thread_count};
+  const std::vector<std::string> results = on_threads([&](std::size_t index) {
+    const detail::Shared& table = once.get([&] {
+      const detail::Ref<Table> fresh{new Table};
+      fresh->maker = index;
+      making.arrive_and_wait();
+      return detail::Ref<detail::Shared>::share(fresh.get());
+    });
+    return std::to_string(static_cast<const Table&>(table).maker);
+  });
+  for (const std::string& result : results) CHECK((result == results[0]));
 }
 
 TEST_CASE("U10: one real tensor is copied and used on several threads") {

@@ -131,7 +131,7 @@ class MadeOnce {
     if (!__atomic_compare_exchange_n(&object_, &known, fresh.get(), false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
       return *known;
     fresh->retain();
-    return *object_;
+    return *fresh;
   }
 
  private:
