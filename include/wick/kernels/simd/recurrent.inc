@@ -141,9 +141,10 @@ bool run_cell(const Task& task) {
     if constexpr (Gates == 4) {
       const Vector c[] = {next_cell_state(sums[0][0], sums[1][0], sums[2][0], old[0]),
                           next_cell_state(sums[0][1], sums[1][1], sums[2][1], old[1])};
-      const Vector output[] = {inverse_gate(sums[3][0]), inverse_gate(sums[3][1])};
-      store_pair(task.output<float>(0) + first, tanh_over(c[0], output[0]), tanh_over(c[1], output[1]), left);
       store_pair(task.output<float>(1) + first, c[0], c[1], left);
+      const Vector output[] = {inverse_gate(sums[3][0]), inverse_gate(sums[3][1])};
+      const Vector h[] = {tanh_over(c[0], output[0]), tanh_over(c[1], output[1])};
+      store_pair(task.output<float>(0) + first, h[0], h[1], left);
     } else {
       const Vector candidate[] = {sums[2][0] + sums[3][0] / inverse_gate(sums[0][0]),
                                   sums[2][1] + sums[3][1] / inverse_gate(sums[0][1])};

@@ -372,9 +372,17 @@ WICK_INLINE SplitPower split_power(Vector x) {
   constexpr float rounder = 0x1.8p23F + 127;
   using Words [[gnu::vector_size(4 * lanes)]] = unsigned;
   const Vector within = bounded(x, splat(-126), splat(float{Highest}));
+#if WICK_X86_BITS == 256
+  // The rest is needed first, and this way it does not wait for the exponent.
+  constexpr int nearest_without_flags = 8;
+  const Vector whole = __builtin_ia32_roundps256(within, nearest_without_flags);
+  const auto rounded = __builtin_bit_cast(Words, whole + rounder);
+#else
   const auto rounded = __builtin_bit_cast(Words, within + rounder);
-  const auto whole = __builtin_bit_cast(Integers, rounded - __builtin_bit_cast(unsigned, rounder));
-  return {__builtin_bit_cast(Vector, rounded << 23), within - __builtin_convertvector(whole, Vector)};
+  const auto exponent = __builtin_bit_cast(Integers, rounded - __builtin_bit_cast(unsigned, rounder));
+  const auto whole = __builtin_convertvector(exponent, Vector);
+#endif
+  return {__builtin_bit_cast(Vector, rounded << 23), within - whole};
 #endif
 }
 
