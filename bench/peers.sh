@@ -6,9 +6,12 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/wick
 peers=${WICK_PEERS:-$cache/peers}
 
 # install_conda FOLDER VARIABLE PACKAGE...: installs those that the environment lacks. VARIABLE lets a user name it.
+# A package may carry a least version, as in NAME>=1.2. The solver gets every package, or it would drop that bound.
 install_conda() {
   local package missing=() action=create
-  for package in "${@:3}"; do compgen -G "$1/conda-meta/$package-[0-9]*.json" >/dev/null || missing+=("$package"); done
+  for package in "${@:3}"; do
+    compgen -G "$1/conda-meta/${package%%>=*}-[0-9]*.json" >/dev/null || missing+=("$package")
+  done
   ((${#missing[@]})) || return 0
   if ! command -v micromamba >/dev/null; then
     echo "Install micromamba, or set $2 to a conda environment that has: ${*:3}" >&2
@@ -16,26 +19,29 @@ install_conda() {
   fi
   [[ -d $1/conda-meta ]] && action=install
   echo "Installing ${missing[*]} in $1"
-  micromamba "$action" --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${missing[@]}"
+  micromamba "$action" --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:3}"
 }
 
 install_peers() { install_conda "$peers" WICK_PEERS "$@"; }
 
-# What comparing with PyTorch needs.
+# What comparing with PyTorch needs. Without the bound, the solver may pair the newest Python with an older PyTorch,
+# whose ExecuTorch has no wheel for that Python.
 # shellcheck disable=SC2034
-pytorch_packages=(pytorch-cpu numpy safetensors)
+pytorch_packages=('pytorch-cpu>=2.13' numpy safetensors)
 
 # peer_python ARGUMENT...: the environment's Python, with its libraries on one thread.
 peer_python() { OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 "$peers/bin/python" -B "$@"; }
 
 # ExecuTorch is only on PyPI, where it depends on a PyTorch with gigabytes of CUDA. So it gets a virtual environment that
 # borrows the PyTorch above, and only the dependencies that XNNPACK needs. Without it, the comparison goes on.
+# The onnx package goes there too, since conda-forge's may need another protobuf than PyTorch does.
 executorch=$cache/executorch
 install_executorch() {
   local minor pip=("$executorch/bin/python" -m pip install --quiet --disable-pip-version-check)
   [[ $(cat "$executorch/peers" 2>/dev/null) == "$peers" ]] && return
   echo "Installing ExecuTorch in $executorch"
   peer_python -m venv --clear --system-site-packages "$executorch"
+  "${pip[@]}" onnx
   # ExecuTorch 1.0 was built for PyTorch 2.9, and each has had a release for every one of the other's since.
   minor=$(peer_python -c 'import torch; print(int(torch.__version__.split(".")[1]) - 9)')
   if "${pip[@]}" flatbuffers pandas pyyaml ruamel.yaml tabulate torchao &&
