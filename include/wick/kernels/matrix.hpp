@@ -69,16 +69,17 @@ WICK_INLINE Product first_product(const Task& task) {
   if (task.packed) {
     const PackedSource packed{static_cast<const float*>(task.packed) + column * block.depth, block.depth};
     if (block.rows > tile_rows) return gemm(simd, block, packed, 0, activation);
-    Product rest = block;
-    if (is_worth_streaming(plan.rows, plan.depth, plan.columns)) multiply_streaming(simd, block, packed);
-    else gemv(simd, rest, packed);
-    return activate(block, activation);
+    const bool streams = is_worth_streaming(plan.rows, plan.depth, plan.columns);
+    const i64 done = streams ? multiply_streaming(simd, block, packed, this_cpu().streams) : 0;
+    Product rest = block_of(block, 0, block.rows, done, block.columns - done);
+    gemv(simd, rest, {packed.panels + done * block.depth, block.depth});
+  } else {
+    block.b.data += plan.transposed ? column * block.depth : column;
+    if (!plan.transposed) return gemm_plain(simd, block, scratch, activation);
+    if (plan.rows > few && plan.columns > few / 2)
+      return gemm(simd, block, TransposedSource{block.b, static_cast<float*>(scratch)}, 0, activation);
+    simd.multiply_transposed(block);
   }
-  block.b.data += plan.transposed ? column * block.depth : column;
-  if (!plan.transposed) return gemm_plain(simd, block, scratch, activation);
-  if (plan.rows > few && plan.columns > few / 2)
-    return gemm(simd, block, TransposedSource{block.b, static_cast<float*>(scratch)}, 0, activation);
-  simd.multiply_transposed(block);
   activate(block, activation);
 }
 

@@ -258,7 +258,8 @@ struct Simd {
   void (*multiply_panel)(const Product& product);
   /// `b` is [columns, depth]. Vectors run along the depth, so this suits products with few rows or few columns.
   void (*multiply_transposed)(const Product& product);
-  /// `sums[panel][column] = Σ x[step] * panels[panel][step][column]`, for `count` panels of the full width.
+  /// `sums[panel][column] = Σ x[step] * panels[panel][step][column]`, for `count` panels of the full width. It may
+  /// write to all of `sums`, which has room for `most_streams` panels.
   void (*multiply_streams)(const float* x, i64 depth, Rows<const float> panels, i64 count, float* sums);
   /// Whole runs of a linear layer, on a `RowPlan`: with packed weights, and with the plain weights of one output.
   Run multiply_packed_row;

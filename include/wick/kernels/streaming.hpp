@@ -13,10 +13,11 @@ constexpr bool is_worth_streaming(i64 rows, i64 depth, i64 columns) {
   return !WICK_MICROCONTROLLER && rows == 1 && depth * columns > i64{1} << 18;
 }
 
-inline void multiply_streaming(const Simd& simd, const Product& whole, const PackedSource& source) {
+/// Computes the columns of all whole panels, and returns how many those are.
+inline i64 multiply_streaming(const Simd& simd, const Product& whole, const PackedSource& source, i64 streams) {
   const i64 width = simd.panel_width;
   const i64 panels = whole.columns / width;
-  const i64 apart = ceil_divide(panels, this_cpu().streams);
+  const i64 apart = ceil_divide(panels, streams);
   const float one = 1;
   alignas(alignment) float sums[most_streams * widest_panel];
   for (i64 first = 0; first < apart; ++first) {
@@ -32,8 +33,7 @@ inline void multiply_streaming(const Simd& simd, const Product& whole, const Pac
       simd.multiply_panel(ending);
     }
   }
-  Product rest = block_of(whole, 0, 1, panels * width, whole.columns - panels * width);
-  gemv(simd, rest, {source.panels + panels * width * whole.depth, whole.depth});
+  return panels * width;
 }
 
 }  // namespace wick::detail::kernels
