@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <wick/kernels/streaming.hpp>
+
 #include "harness.hpp"
 
 namespace {
@@ -34,6 +36,47 @@ TEST_CASE("linear is right for every tile and across every block, packed or not"
     check_linear(random, f32, 1, 6200, 5);
     check_linear(random, f32, 1, 128, 130);
     for (const DType dtype : {f64, i32, DType::i64, u8}) check_linear(random, dtype, 3, 17, 5);
+  });
+}
+
+TEST_CASE("one row times packed panels is right for the number of streams of any processor") {
+  namespace kernels = wick::detail::kernels;
+  on_each_instruction_set([](Random& random) {
+    const kernels::Simd& simd = **kernels::choose_simd();
+    const auto floats = [&](i64 count) {
+      std::vector<float> values(static_cast<std::size_t>(count));
+      for (float& value : values) value = static_cast<float>(random.between(-9, 9));
+      return values;
+    };
+    for (i64 streams = 1; streams <= kernels::most_streams; ++streams) {
+      for (const i64 panels : {i64{0}, i64{1}, streams, 2 * streams + 1}) {
+        INFO(panels, " panels in ", streams, " streams");
+        const i64 width = simd.panel_width;
+        const i64 depth = random.between(1, 9);
+        const i64 columns = panels * width + random.between(0, width - 1);
+        const std::vector<float> x = floats(depth);
+        const std::vector<float> packed = floats(panels * depth * width);
+        const std::vector<float> bias = floats(columns);
+        std::vector<float> result = floats(columns);
+
+        std::vector<float> expected = result;
+        for (i64 column = 0; column < panels * width; ++column) {
+          float sum = bias.begin()[column];
+          for (i64 step = 0; step < depth; ++step)
+            sum += x.begin()[step] * packed.begin()[(column / width * depth + step) * width + column % width];
+          expected.begin()[column] = sum;
+        }
+
+        const kernels::Product product{.rows = 1,
+                                       .depth = depth,
+                                       .columns = columns,
+                                       .a = {x.data(), depth},
+                                       .c = {result.data(), columns},
+                                       .addend = {bias.data(), 0}};
+        CHECK(kernels::multiply_streaming(simd, product, {packed.data(), depth}, streams) == panels * width);
+        CHECK(result == expected);
+      }
+    }
   });
 }
 
