@@ -30,7 +30,8 @@ TEST_CASE("a tensor is a value") {
   x += 1;
   CHECK(before == Elements{{1, 2}});
   CHECK(x == Elements{{2, 3}});
-  CHECK(x.reshape({2, 1}).span<float>().data() == x.span<float>().data());
+  const Tensor column = x.reshape({2, 1});
+  CHECK(column.span<float>().data() == x.span<float>().data());
 }
 
 TEST_CASE("types are promoted as ATen promotes them") {

@@ -41,11 +41,16 @@ constexpr Shape Tensor::shape(Where where) const {
 inline View Tensor::view() const { return detail::view_of(*this, {}); }
 
 template <Element T>
-std::span<const T> Tensor::span(Where where) const {
+std::span<const T> Tensor::span(Where where) const& {
   const View elements = detail::view_of(*this, where);
   if (dtype() != dtype_of<T>)
     detail::reject(*this, {"span", where}, "the elements are ", dtype(), ", not ", dtype_of<T>);
   return elements.span<T>();
+}
+
+template <Element T>
+detail::OwningSpan<T> Tensor::span(Where where) const&& {
+  return {span<T>(where), content_.cell};
 }
 
 template <detail::Arithmetic T>

@@ -7,6 +7,7 @@
 #include <wick/core/storage.hpp>
 #include <wick/core/view.hpp>
 #include <wick/tensor/arguments.hpp>
+#include <wick/tensor/owning_span.hpp>
 
 namespace wick {
 namespace detail {
@@ -83,11 +84,14 @@ class Tensor {
   /// The sizes as numbers. It is an error if one is symbolic.
   constexpr Shape shape(Where where = detail::here()) const;
 
-  // Reading elements needs a real tensor. What is returned lives as long as the tensor or a copy of it.
+  // Reading elements needs a real tensor. A span or a view is valid while the tensor, or a copy, keeps its value.
 
   /// The elements in row-major order. `T` must be their type.
   template <Element T>
-  std::span<const T> span(Where where = detail::here()) const;
+  std::span<const T> span(Where where = detail::here()) const&;
+  /// Of a temporary: a range that keeps the elements alive.
+  template <Element T>
+  detail::OwningSpan<T> span(Where where = detail::here()) const&&;
   View view() const;
   /// The only element, converted to `T`.
   template <detail::Arithmetic T>
