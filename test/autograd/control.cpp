@@ -130,7 +130,7 @@ TEST_CASE("D11: through a state that is assigned a value of dynamic size") {
     return self.memory.sum();
   }};
   const Graph graph = grad(trace(module, spec<double, dim("n", 4)>));
-  CHECK(Instance{compile(module, graph)}.run(tensor({1.0, 3.0})) == Elements{{2, 6}});
+  CHECK(Instance{compile(module, graph)}.run(tensor({1.0, 3.0})) == Elements{{2, 6}, DType::f64});
 }
 
 struct FlowDropout {
@@ -232,7 +232,7 @@ TEST_CASE("D11: a plain if works eagerly and under jit, and grad looks inside a 
   for (int round = 0; round < 2; ++round) {
     CHECK(compiled(floats({1, 2})) == Elements{{2, 4}});
     CHECK(compiled(floats({-1, -2})) == Elements{{3, 3}});
-    CHECK(inner(floats({1, 2})) == Elements{{5}});
+    CHECK(inner(floats({1, 2})) == Elements{{5}, Shape{}});
     CHECK(grad([&](const Tensor& x) { return inner(x); })(floats({1, 2})) == Elements{{2, 4}});
   }
   CHECK(compiled.explain().eager_calls == 0);

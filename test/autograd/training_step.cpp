@@ -60,7 +60,7 @@ TEST_CASE("a step with dropout, batch norm, a frozen layer and a schedule is the
   copy_state(step, compiled);
   for (const NoisyTrainer& trainer : {eager, compiled}) {
     CHECK(equal(trainer.net.get<0>().weight, frozen));
-    CHECK(trainer.net.get<1>().num_batches_tracked.value() == Elements{{3}});
+    CHECK(trainer.net.get<1>().num_batches_tracked.value() == Elements{{3}, Shape{}, DType::i64});
     CHECK(trainer.net.get<2>().generator.offset.value() == 3);
     CHECK(trainer.optimizer.lr.value() == doctest::Approx(0.0729));
   }

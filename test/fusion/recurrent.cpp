@@ -211,12 +211,12 @@ TEST_CASE("an index that changes between calls, as a scan's does, is followed an
   const auto moved = [&](int from, int to) {
     return model.run(x, full({}, from, DType::i64), full({}, to, DType::i64));
   };
-  CHECK(moved(0, 1) == Elements{{1, 1, 3, 4, 4, 6}});
-  CHECK(moved(-1, -3) == Elements{{3, 2, 3, 6, 5, 6}});
+  CHECK(moved(0, 1) == Elements{{1, 1, 3, 4, 4, 6}, {2, 3}});
+  CHECK(moved(-1, -3) == Elements{{3, 2, 3, 6, 5, 6}, {2, 3}});
   for (const int outside : {3, -4}) {
     CHECK_CONTAINS(error_of([&] { return moved(outside, 0); }), "out of range");
     CHECK_CONTAINS(error_of([&] { return moved(0, outside); }), "out of range");
-    CHECK(moved(1, 2) == Elements{{1, 2, 2, 4, 5, 5}});
+    CHECK(moved(1, 2) == Elements{{1, 2, 2, 4, 5, 5}, {2, 3}});
   }
 }
 

@@ -139,7 +139,8 @@ TEST_CASE("a weight that does not fit its type is an error") {
   }
   CHECK_ERROR("table.weight cannot be kept as f16: it holds 65520",
               compile_tied(with(65520), {.weights = WeightType::f16}));
-  CHECK(kept_weight(compile_tied(with(65519), {.weights = WeightType::f16}), {2, 2}) == Elements{{1, 2, 65504, 4}});
+  CHECK(kept_weight(compile_tied(with(65519), {.weights = WeightType::f16}), {2, 2}) ==
+        Elements{{1, 2, 65504, 4}, {2, 2}});
   CHECK_ERROR("cannot be kept as bf16", compile_tied(with(3.4e38F), {.weights = WeightType::bf16}));
 }
 

@@ -56,7 +56,7 @@ TEST_CASE("D5: a Tracked value is guarded when read and written again on every c
     CHECK(last.get() == "ran");
   }
   CHECK(calls == 4);
-  CHECK(total.get() == Elements{{12}});
+  CHECK(total.get() == Elements{{12}, Shape{}});
   REQUIRE(fast.explain().graph_count() == 2);
   CHECK_CONTAINS(fast.explain().paths[1].cause, "a Tracked value is 2.0 (effects.cpp:");
 }

@@ -181,9 +181,11 @@ TEST_CASE("S3: ignore takes a member or property out of the type, checkpoints an
   in_every_way(net, [](auto& run) { CHECK(run(floats({1, 2})) == Elements{{3, 6}}); }, spec<float, 2>);
 }
 
+/// Two of these can differ in nothing but what their hook does.
 struct HookedGain : Gain {
-  WICK_MODULE(HookedGain, base(Gain), hook(keep));
-  void keep(const Tensor&) const {}
+  Tensor (*after)(const Tensor&) = doubled;
+  WICK_MODULE(HookedGain, base(Gain), after, hook(finish));
+  Tensor finish(const Tensor& y) const { return after(y); }
 };
 
 struct Rack {
@@ -208,7 +210,8 @@ TEST_CASE("S4: concrete types are equal when class, constants, functions, hooks,
   CHECK(concrete_type(Gain{1.0}) != concrete_type(Gain{std::nextafter(1.0, 2.0)}));
   CHECK(concrete_type(Gain{std::nan("")}) == concrete_type(Gain{std::nan("")}));
   CHECK(concrete_type(Repeat{1, "add"}) != concrete_type(Repeat{1, "mul"}));
-  CHECK(concrete_type(HookedGain{}) != concrete_type(Gain{}));
+  CHECK(differs(HookedGain{}, [](HookedGain& gain) { gain.after = negated; }));
+  CHECK_ERROR("after", compile(HookedGain{{}, negated}, trace(HookedGain{}, spec<float, 2>)));
   CHECK(differs(Voice{}, [](Voice& voice) { voice.activation = negated; }));
   CHECK(differs(Voice{}, [](Voice& voice) { voice.weight = Parameter{3}; }));
   CHECK(differs(Voice{}, [](Voice& voice) { voice.weight = Parameter{spec<double, 2>}; }));

@@ -53,9 +53,10 @@ TEST_CASE("T18: a GRU's reset gate scales the hidden bias too") {
   set(cell);
   set(layer);
   const Tensor x = zeros({1, 1});
-  in_every_way(cell, [&](auto& run) { CHECK(run(x, std::optional{x}) == Elements{{0.124282}}); }, x, x);
+  in_every_way(cell, [&](auto& run) { CHECK(run(x, std::optional{x}) == Elements{{0.124282}, {1, 1}}); }, x, x);
   in_every_way(
-      layer, [&](auto& run) { CHECK(std::get<0>(run.template run<Pair>(x)) == Elements{{0.124282, 0.124282}}); }, x);
+      layer,
+      [&](auto& run) { CHECK(std::get<0>(run.template run<Pair>(x)) == Elements{{0.124282, 0.124282}, {1, 2}}); }, x);
 }
 
 TEST_CASE("both tracers record the same recurrent layers") {

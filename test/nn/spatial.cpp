@@ -19,21 +19,25 @@ struct Function {
   Tensor forward(const Tensor& x) const { return function(x); }
 };
 
-/// Checks `function` on `values` as one row of a tensor of `rank` dimensions, in both floating types.
+/// Checks `function` on `values` as one row of a tensor of `rank` dimensions, in both floating types. The result is
+/// such a row too.
 void check_row(Tensor (*function)(const Tensor&), int rank, const std::vector<double>& values,
                const std::vector<double>& expected) {
   for (const DType dtype : {DType::f32, DType::f64}) {
     Tensor x = tensor(values).to(dtype);
     while (x.dim() < rank) x = x.unsqueeze(0);
-    in_every_way(Function{function}, [&](auto& run) { CHECK(run(x) == Elements{expected}); }, Spec{dtype, x.shape()});
+    Shape shape = x.shape();
+    shape[rank - 1] = std::ssize(expected);
+    const Elements row{expected, shape, dtype};
+    in_every_way(Function{function}, [&](auto& run) { CHECK(run(x) == row); }, Spec{dtype, x.shape()});
   }
 }
 
-/// Runs a two-dimensional operator on a row that is turned into a column.
+/// Runs a two-dimensional operator on a row that is turned into a column, and turns its result back.
 #define DOWN(...)                           \
   [](const Tensor& row) {                   \
     const Tensor x = row.transpose(-1, -2); \
-    return __VA_ARGS__;                     \
+    return (__VA_ARGS__).transpose(-1, -2); \
   }
 #define ACROSS(...) [](const Tensor& x) { return __VA_ARGS__; }
 
@@ -55,8 +59,8 @@ TEST_CASE("T9: ceil_mode adds no window that starts in the padding") {
   in_every_way(
       Function{ACROSS(max_pool1d(x, 3, 3, 1, 1, true))},
       [](auto& run) {
-        CHECK(run(floats({1, 2, 3}).unsqueeze(0)) == Elements{{2, 3}});
-        CHECK(run(floats({1, 2}).unsqueeze(0)) == Elements{{2}});
+        CHECK(run(floats({1, 2, 3}).unsqueeze(0)) == Elements{{2, 3}, {1, 2}});
+        CHECK(run(floats({1, 2}).unsqueeze(0)) == Elements{{2}, {1, 1}});
       },
       static_cast<Spec>(spec<float, 1, dim("length", 8)>));
 }

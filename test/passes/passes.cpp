@@ -21,8 +21,8 @@ struct Script {
 
 struct Call {
   Tensor input;
-  std::vector<double> first;
-  std::vector<double> second;
+  Elements first;
+  Elements second;
 };
 
 void check_calls(const Script& script, const Spec& input, const std::vector<Call>& calls) {
@@ -30,8 +30,8 @@ void check_calls(const Script& script, const Spec& input, const std::vector<Call
     for (int round = 0; round < 2; ++round, runner.reset()) {
       for (const Call& call : calls) {
         const auto [first, second] = runner.run<Pair>(call.input);
-        CHECK(first == Elements{call.first});
-        CHECK(second == Elements{call.second});
+        CHECK(first == call.first);
+        CHECK(second == call.second);
       }
     }
   };
@@ -59,25 +59,27 @@ TEST_CASE("T1: a state write that no output uses is kept") {
     return Pair{y, x};
   };
   const Tensor x = floats({1});
-  check_calls({body}, one, {{x, {2}, {1}}, {x, {4}, {1}}, {x, {10}, {1}}});
+  check_calls({body}, one, {{x, {{2}}, {{1}}}, {x, {{4}}, {{1}}}, {x, {{10}}, {{1}}}});
   const auto in_branch = [](State& a, const Tensor& input) {
     const Tensor before = a;
     cond(input > 0, [&] { a += input; }, [] {});
     return Pair{before, input};
   };
-  check_calls({in_branch}, one, {{x, {0}, {1}}, {-x, {1}, {-1}}, {x, {1}, {1}}, {x, {2}, {1}}});
+  check_calls({in_branch}, one, {{x, {{0}}, {{1}}}, {-x, {{1}}, {{-1}}}, {x, {{1}}, {{1}}}, {x, {{2}}, {{1}}}});
 }
 
 TEST_CASE("T2: a size is not frozen into the trace") {
   const auto body = [](State&, const Tensor& x) { return Pair{arange(x.size(-1)), ones({2 * x.size(0) - 5})}; };
-  check_calls({body}, spec<float, dim("n", 8)>,
-              {{zeros({5}), {0, 1, 2, 3, 4}, {1, 1, 1, 1, 1}}, {zeros({3}), {0, 1, 2}, {1}}});
+  check_calls(
+      {body}, spec<float, dim("n", 8)>,
+      {{zeros({5}), {{0, 1, 2, 3, 4}, DType::i64}, {{1, 1, 1, 1, 1}}}, {zeros({3}), {{0, 1, 2}, DType::i64}, {{1}}}});
 }
 
 TEST_CASE("T3: a reduction over an axis that could be 1 is kept") {
   const auto body = [](State&, const Tensor& x) { return Pair{x.sum(0), x.amax(0, true)}; };
-  check_calls({body}, spec<float, dim("n", 2)>, {{floats({10}), {10}, {10}}, {floats({10, 20}), {30}, {20}}});
-  check_calls({body}, spec<float, dim("n", 1)>, {{floats({10}), {10}, {10}}});
+  check_calls({body}, spec<float, dim("n", 2)>,
+              {{floats({10}), {{10}, Shape{}}, {{10}}}, {floats({10, 20}), {{30}, Shape{}}, {{20}}}});
+  check_calls({body}, spec<float, dim("n", 1)>, {{floats({10}), {{10}, Shape{}}, {{10}}}});
 }
 
 TEST_CASE("T4: a state's start value survives compiling and reset") {
@@ -86,7 +88,7 @@ TEST_CASE("T4: a state's start value survives compiling and reset") {
     a = y * 3;
     return Pair{y, a};
   };
-  check_calls({body, {one, 1.0}}, one, {{floats({0}), {1}, {3}}, {floats({0}), {3}, {9}}});
+  check_calls({body, {one, 1.0}}, one, {{floats({0}), {{1}}, {{3}}}, {floats({0}), {{3}}, {{9}}}});
 }
 
 TEST_CASE("T5: two branches do not share scratch memory") {
@@ -94,7 +96,7 @@ TEST_CASE("T5: two branches do not share scratch memory") {
     const Tensor a = cond(x > 0, [&] { return x + 1; }, [&] { return x; });
     return Pair{a, cond(x > 0, [&] { return 2 * x; }, [&] { return x; })};
   };
-  check_calls({body}, one, {{floats({3}), {4}, {6}}, {floats({-3}), {-3}, {-3}}});
+  check_calls({body}, one, {{floats({3}), {{4}}, {{6}}}, {floats({-3}), {{-3}}, {{-3}}}});
 }
 
 TEST_CASE("T6: the source of an elided copy is not reused") {
@@ -102,8 +104,8 @@ TEST_CASE("T6: the source of an elided copy is not reused") {
   const auto viewed = [](State&, const Tensor& x) {
     return Pair{(x + 1).reshape({1, 1}).t().select(0, 0), 5 * (x + 2)};
   };
-  check_calls({cloned}, one, {{floats({1}), {2}, {15}}});
-  check_calls({viewed}, one, {{floats({1}), {2}, {15}}});
+  check_calls({cloned}, one, {{floats({1}), {{2}}, {{15}}}});
+  check_calls({viewed}, one, {{floats({1}), {{2}}, {{15}}}});
 }
 
 TEST_CASE("T12: broadcasting follows both operands, when sizes change too") {
@@ -111,8 +113,8 @@ TEST_CASE("T12: broadcasting follows both operands, when sizes change too") {
     return Pair{floats({1, 2}).reshape({1, 2}) - x, x - x.narrow(0, 0, 1).t()};
   };
   check_calls({body}, spec<float, dim("rows", 2), dim("columns", 2)>,
-              {{floats({1, 1}).reshape({1, 2}), {0, 1}, {0, 0, 0, 0}},
-               {floats({10, 20}).reshape({2, 1}), {-9, -8, -19, -18}, {0, 10}}});
+              {{floats({1, 1}).reshape({1, 2}), {{0, 1}, {1, 2}}, {{0, 0, 0, 0}, {2, 2}}},
+               {floats({10, 20}).reshape({2, 1}), {{-9, -8, -19, -18}, {2, 2}}, {{0, 10}, {2, 1}}}});
 }
 
 struct Normed {
@@ -143,8 +145,8 @@ TEST_CASE("T7: folding a batch norm leaves alone a convolution that is used by i
     const double alone = net.has_bias ? 4 : 1;
     const auto check = [&](auto& runner) {
       const auto [normed, second] = runner.template run<Pair>(x);
-      CHECK(normed == Elements{{(net.has_bias ? 3 : 1) * (net.is_affine ? 2 : 0.5)}});
-      CHECK(second == Elements{{net.also_alone ? alone : 1}});
+      CHECK(normed == Elements{{(net.has_bias ? 3 : 1) * (net.is_affine ? 2 : 0.5)}, {1, 1, 1, 1}});
+      CHECK(second == Elements{{net.also_alone ? alone : 1}, {1, 1, 1, 1}});
     };
     in_every_way(net, check, x);
     CHECK(instructions(compile(net, x), "batch_norm") == (net.also_alone ? 1 : 0));
@@ -211,7 +213,7 @@ TEST_CASE("what a loop's test computes from the carried value leaves that value 
     const auto test = [](const Tensor& z) { return slice_scatter(z, zeros({1}), 0, 0, 1).sum() < 8; };
     return Pair{while_loop(test, [](const Tensor& z) { return z * 2; }, x), x};
   };
-  check_calls({patched}, spec<float, 2>, {{floats({3, 1}), {24, 8}, {3, 1}}, {floats({5, 9}), {5, 9}, {5, 9}}});
+  check_calls({patched}, spec<float, 2>, {{floats({3, 1}), {{24, 8}}, {{3, 1}}}, {floats({5, 9}), {{5, 9}}, {{5, 9}}}});
 
   // Large enough for the test's operators to become a chain, which would work in place.
   const auto halved = [](State&, const Tensor& x) {
@@ -219,14 +221,16 @@ TEST_CASE("what a loop's test computes from the carried value leaves that value 
     const Tensor last = while_loop(test, [](const Tensor& z) { return z / 16; }, x.expand({8192}));
     return Pair{last.amin(), last.amax()};
   };
-  check_calls({halved}, one, {{floats({-0.5F}), {-0.5}, {-0.5}}, {floats({-2}), {-0.125}, {-0.125}}});
+  check_calls({halved}, one,
+              {{floats({-0.5F}), {{-0.5}, Shape{}}, {{-0.5}, Shape{}}},
+               {floats({-2}), {{-0.125}, Shape{}}, {{-0.125}, Shape{}}}});
 }
 
 TEST_CASE("a scan of one step is inlined") {
   const auto body = [](State&, const Tensor& x) {
     return scan([](const Tensor& sum, const Tensor& item) { return Pair{sum + item, sum * item}; }, full({}, 2.0), x);
   };
-  check_calls({body}, one, {{floats({3}), {5}, {6}}});
+  check_calls({body}, one, {{floats({3}), {{5}, Shape{}}, {{6}}}});
   CHECK(instructions(compile(Script{body}, one), "jump") == 0);
 }
 

@@ -244,7 +244,7 @@ TEST_CASE("S17: a program gives back its module tree, and can be a child of a ne
   const Around net{ProgramModule{program}, script(Backbone{}, some)};
   const auto check = [](auto& run) {
     CHECK(run(floats({1, 2})) == Elements{{26, 30}, Shape{2, 1}});
-    CHECK(run(floats({1})) == Elements{{48}});
+    CHECK(run(floats({1})) == Elements{{48}, {1, 1}});
   };
   in_every_way(net, [&](auto& run) { check(run), run.reset(), check(run); }, spec<float, dim("m", 2)>);
   ScriptModule scripted = script(net, spec<float, dim("m", 2)>);
@@ -253,7 +253,7 @@ TEST_CASE("S17: a program gives back its module tree, and can be a child of a ne
 
   Instance model{compile(net, two)};
   swap_child<Head>(model, "inner.head", Times<5>{});
-  CHECK(model.run(floats({1, 2})) == Elements{{29, 36}});
+  CHECK(model.run(floats({1, 2})) == Elements{{29, 36}, {2, 1}});
   Instance twins{compile(Twins{}, two)};
   swap_child<Other>(twins, "parts.0", program);
   CHECK(twins.run(floats({1, 2})) == Elements{{40, 46}});

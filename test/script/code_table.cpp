@@ -62,7 +62,7 @@ TEST_CASE("B1: lowering works on copies, and inlines child calls") {
   CHECK(text_of(scripted.graph()) == before);
 
   scripted.set("body.0.bias", full({3}, 100.0));
-  CHECK(Instance{lower(scripted)}.run(x) == Elements{{1, 1, 1}});
+  CHECK(Instance{lower(scripted)}.run(x) == Elements{{1, 1, 1}, {1, 3}});
   for (const Program& program : {plain, optimised}) CHECK(Instance{program}.run(x) == Near{net(x)});
 
   // A child that the tracer kept whole is inlined too, and the caller's graph still has it.

@@ -135,8 +135,8 @@ TEST_CASE("D8: saving drops the lines, their text and the work that only they ne
     CHECK(loaded->realtime());
     CHECK(operators_of(program).contains("exp"));
     CHECK_FALSE(operators_of(*loaded).contains("exp"));
-    CHECK(Instance{*loaded}.run(floats({1, 2, 4})) == Elements{{7}});
-    CHECK(Instance{*loaded}.run(floats({-1})) == Elements{{-1}});
+    CHECK(Instance{*loaded}.run(floats({1, 2, 4})) == Elements{{7}, Shape{}});
+    CHECK(Instance{*loaded}.run(floats({-1})) == Elements{{-1}, Shape{}});
     CHECK(take_log().empty());
   }
 }

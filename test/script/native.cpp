@@ -330,7 +330,7 @@ TEST_CASE("K6: calls in branches and loops are made as often as those run") {
     return while_loop([&](const Tensor&) { return queue.size() > 0; },
                       [&](const Tensor& total) { return total * 2 + queue.pop(); }, scan(step, x.sum(), x).first);
   };
-  in_all_ways(Queued{loops}, [](auto& run) { CHECK(run(floats({1, 2})) == Elements{{28}}); });
+  in_all_ways(Queued{loops}, [](auto& run) { CHECK(run(floats({1, 2})) == Elements{{28}, Shape{}}); });
 }
 
 TEST_CASE("K7: each instance has its own copy of the object, and copy_state brings it back") {

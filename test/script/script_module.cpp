@@ -67,7 +67,7 @@ TEST_CASE("S7: script converts children, outlives the original, and offers every
   CHECK(module.run<int>("count") == 1);
   CHECK(module["blocks.1"](input()) == Elements{{4, 6}});
   CHECK(module["tail"](-input()) == Elements{{0, 0}});
-  CHECK(module.get("blocks.1.calls") == Elements{{2}});
+  CHECK(module.get("blocks.1.calls") == Elements{{2}, Shape{}});
   CHECK(Instance{compile(module["blocks.0"], two)}.run(input()) == Elements{{3, 5}});
 
   const ScriptModule copy = module;
@@ -77,7 +77,7 @@ TEST_CASE("S7: script converts children, outlives the original, and offers every
   CHECK(copy(input()) == Elements{{18, 22}});
   CHECK(named_parameters(module)[1].first == "blocks.1.weight");
   reset(module);
-  CHECK(module.get("blocks.1.calls") == Elements{{0}});
+  CHECK(module.get("blocks.1.calls") == Elements{{0}, Shape{}});
 }
 
 TEST_CASE("S7: a wrong name lists the right ones, and a wrong type is refused") {
@@ -155,8 +155,8 @@ TEST_CASE("S13: properties work on a scripted module, its children and an instan
   CHECK(module(input()) == Elements{{1, 2}});
   CHECK(model.run(input()) == Elements{{1, 2}});
   CHECK(model.run<double>("percent.get") == 50);
-  CHECK(module.get("total") == Elements{{4}});
-  CHECK(model.run("total.get") == Elements{{4}});
+  CHECK(module.get("total") == Elements{{4}, Shape{}});
+  CHECK(model.run("total.get") == Elements{{4}, Shape{}});
   CHECK_ERROR("total: this property has no setter", module.set("total", zeros({})));
   CHECK_ERROR("no method 'total.set'", model.run<void>("total.set", zeros({})));
 
@@ -216,7 +216,7 @@ TEST_CASE("S5: a type store lowers a method once for a concrete type and signatu
   CHECK(run(1, 1, input()) == Elements{{2, 4}});
   CHECK(run(1, 5, input()) == Elements{{10, 20}});
   CHECK(store.lowerings() == 1);
-  CHECK(run(1, 5, ones({1, 2})) == Elements{{10, 10}});
+  CHECK(run(1, 5, ones({1, 2})) == Elements{{10, 10}, {1, 2}});
   CHECK(store.lowerings() == 2);
   CHECK(run(3, 1, input()) == Elements{{6, 12}});
   CHECK(store.lowerings() == 3);
@@ -278,8 +278,8 @@ TEST_CASE("S7: a scripted module that has run may be copied, moved and assigned"
   first = copy;
   const ScriptModule moved = std::move(first);
   CHECK(moved(input()) == Elements{{4, 8}});
-  CHECK(moved.get("calls") == Elements{{3}});
-  CHECK(copy.get("calls") == Elements{{2}});
+  CHECK(moved.get("calls") == Elements{{3}, Shape{}});
+  CHECK(copy.get("calls") == Elements{{2}, Shape{}});
 }
 
 TEST_CASE("D11: a scripted module can be frozen and thawed") {

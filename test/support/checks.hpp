@@ -1,8 +1,11 @@
 // What the tests of the whole library have in common.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <sstream>
 #include <string>
+#include <vector>
 
 #include <doctest/doctest.h>
 
@@ -28,28 +31,62 @@ std::string error_of(Action action) {
   return "no error";
 }
 
-/// Compares equal to a tensor with these elements, and with this shape if one is given.
-struct Elements {
-  std::vector<double> values;
-  std::optional<Shape> shape{};
+/// The elements of a real tensor. It runs no kernel, so that the matchers do not rest on what they judge.
+inline std::vector<double> values_of(const Tensor& x) {
+  const View view = x.view();
+  const auto* bytes = static_cast<const unsigned char*>(view.data());
+  std::vector<double> values(static_cast<std::size_t>(view.shape().numel()));
+  for (std::size_t index = 0; index < values.size(); ++index)
+    values[index] = detail::Number::read(bytes + index * detail::size_of(x.dtype()), x.dtype()).as<double>();
+  return values;
+}
 
-  friend bool operator==(const Tensor& actual, const Elements& expected) {
-    const Tensor wanted = tensor(expected.values);
-    return actual.numel() == wanted.numel() && actual.shape() == expected.shape.value_or(actual.shape()) &&
-           allclose(actual.flatten(), wanted, 1e-5, 1e-6, true);
-  }
-  friend std::ostream& operator<<(std::ostream& stream, const Elements& expected) {
-    return stream << tensor(expected.values, expected.shape.value_or(Shape{expected.values.size()}));
+/// Reals may differ by `atol + rtol * |expected|`. Integers, bools and infinities must be equal.
+struct Tolerance {
+  double rtol;
+  double atol;
+  bool equal_nan;
+
+  bool admits(const Tensor& actual, const std::vector<double>& expected) const {
+    return std::ranges::equal(values_of(actual), expected, [&](double got, double wanted) {
+      if (std::isnan(wanted)) return equal_nan && std::isnan(got);
+      if (std::isinf(wanted) || !detail::is_floating(actual.dtype())) return got == wanted;
+      return std::abs(got - wanted) <= atol + rtol * std::abs(wanted);
+    });
   }
 };
 
-/// Compares equal to a tensor of the same type whose elements are close.
+/// Compares equal to a tensor with these elements, this shape and this type. By default that is one row of `f32`.
+class Elements {
+ public:
+  Elements(std::vector<double> values, DType dtype = DType::f32)
+      : shape_{values.size()}, dtype_{dtype}, values_{std::move(values)} {}
+  Elements(std::vector<double> values, const Shape& shape, DType dtype = DType::f32)
+      : shape_{shape}, dtype_{dtype}, values_{std::move(values)} {}
+
+  friend bool operator==(const Tensor& actual, const Elements& expected) {
+    return actual.dtype() == expected.dtype_ && actual.shape() == expected.shape_ &&
+           Tolerance{1e-5, 1e-6, true}.admits(actual, expected.values_);
+  }
+  friend std::ostream& operator<<(std::ostream& stream, const Elements& expected) {
+    return stream << expected.dtype_ << expected.shape_ << ' ' << tensor(expected.values_);
+  }
+
+ private:
+  Shape shape_;
+  DType dtype_;
+  std::vector<double> values_;
+};
+
+/// Compares equal to a tensor of the same type and shape whose elements are close. Two ways of running often share a
+/// fault, so a NaN on both sides is a difference unless `equal_nan` is set.
 struct Near {
   Tensor value;
+  bool equal_nan = false;
 
   friend bool operator==(const Tensor& actual, const Near& expected) {
     return actual.dtype() == expected.value.dtype() && actual.shape() == expected.value.shape() &&
-           allclose(actual, expected.value, 1e-4, 1e-5, true);
+           Tolerance{1e-4, 1e-5, expected.equal_nan}.admits(actual, values_of(expected.value));
   }
   friend std::ostream& operator<<(std::ostream& stream, const Near& expected) { return stream << expected.value; }
 };

@@ -1,19 +1,18 @@
 // Choosing the instruction set that kernels run on.
 #pragma once
 
-#include <array>
 #include <cstdlib>
 #include <optional>
+#include <span>
 #include <string>
+
+#include <wick/kernels/cpu.hpp>
 
 namespace wick::test {
 
-/// The values of WICK_ISA, the most capable last. One that the CPU lacks gives the best that it has.
-#ifdef __aarch64__
-inline constexpr std::array instruction_sets{"portable", "neon"};
-#else
-inline constexpr std::array instruction_sets{"portable", "sse2", "avx2", "avx512"};
-#endif
+/// The values of WICK_ISA that this CPU runs, the most capable last. Any other would only repeat that one.
+inline const std::span<const char* const> instruction_sets{
+    detail::instruction_set_names, std::size_t{detail::kernels::this_cpu().instruction_set} + 1};
 
 /// Caps the instruction set while it lives.
 class InstructionSetCap {

@@ -43,7 +43,7 @@ TEST_CASE("T16: var and std do not cancel when the mean dwarfs the spread") {
   for (const auto& [dtype, mean] : {std::pair{DType::f32, 4e4}, {DType::f32, 16e6}, {DType::f64, 4e15}}) {
     const Tensor row = arange(4, dtype) + mean;
     const auto expect = [&](const std::pair<const char*, Applied>& named, double value) {
-      everywhere(named, row, [&](auto& run) { CHECK(run(row).amax() == Elements{{value}}); });
+      everywhere(named, row, [&](auto& run) { CHECK(run(row).amax() == Elements{{value}, Shape{}, row.dtype()}); });
     };
     expect(OF_X(x.var()), 5.0 / 3);
     expect(OF_X(x.std(false)), std::sqrt(1.25));
@@ -113,24 +113,24 @@ TEST_CASE("sort and topk agree with a stable sort, ties included") {
     std::sort(order.begin(), order.end(), [&](double a, double b) {
       return std::pair{-values[static_cast<std::size_t>(a)], a} < std::pair{-values[static_cast<std::size_t>(b)], b};
     });
-    CHECK(x.argsort(0, true) == Elements{order});
+    CHECK(x.argsort(0, true) == Elements{order, DType::i64});
     for (const int k : {size / 2 + 1, 1}) {
       order.resize(static_cast<std::size_t>(k));
-      CHECK(x.topk(k).indices == Elements{order});
+      CHECK(x.topk(k).indices == Elements{order, DType::i64});
     }
   }
 }
 
 TEST_CASE("logic has the operators of C++") {
   const Tensor x = arange(4);
-  CHECK(((x > 0) & ~(x > 2)) == Elements{{0, 1, 1, 0}});
-  CHECK((!x) == Elements{{1, 0, 0, 0}});
-  CHECK((4 | x) == Elements{{4, 5, 6, 7}});
+  CHECK(((x > 0) & ~(x > 2)) == Elements{{0, 1, 1, 0}, DType::boolean});
+  CHECK((!x) == Elements{{1, 0, 0, 0}, DType::boolean});
+  CHECK((4 | x) == Elements{{4, 5, 6, 7}, DType::i64});
   Tensor y = x;
   y ^= 1;
   y &= x + 1;
   y |= 8;
-  CHECK(y == Elements{{9, 8, 11, 8}});
+  CHECK(y == Elements{{9, 8, 11, 8}, DType::i64});
 }
 
 TEST_CASE("element-wise and reducing operators name the cause of a refusal") {

@@ -1,2 +1,2 @@
 test_sources += files('elementwise.cpp', 'tensor.cpp')
-test_sources += files('queries.cpp')
+test_sources += files('inspect.cpp', 'queries.cpp')

@@ -35,8 +35,8 @@ TEST_CASE("S19: control flow nests, takes its trip count from data, runs zero ti
       [](auto& run) {
         for (const auto& [start, steps, odd] : {std::tuple{6.F, 8., 2.}, {1.F, 0., 2.}, {27.F, 111., 43.}}) {
           const auto result = run.template run<std::pair<Tensor, Tensor>>(floats({start}));
-          CHECK(result.first == Elements{{steps}});
-          CHECK(result.second == Elements{{odd}});
+          CHECK(result.first == Elements{{steps}, Shape{}});
+          CHECK(result.second == Elements{{odd}, Shape{}, DType::i64});
         }
       },
       one);
@@ -69,12 +69,12 @@ TEST_CASE("S19: scan captures outer values, carries any nesting, and runs any le
       [](auto& run) {
         using Results = std::tuple<Tensor, Tensor, Tensor, Tensor>;
         const auto [before_last, sums, products, rows] = run.template run<Results>(floats({1, 2, 3}));
-        CHECK(before_last == Elements{{2}});
+        CHECK(before_last == Elements{{2}, Shape{}});
         CHECK(sums == Elements{{7, 9, 12}});
         CHECK(products == Elements{{1, 2, 3, 2, 4, 6, 3, 6, 9}, Shape{3, 3}});
         CHECK(rows == Elements{{3}});
         const auto none = run.template run<Results>(zeros({0}));
-        CHECK(std::get<0>(none) == Elements{{0}});
+        CHECK(std::get<0>(none) == Elements{{0}, Shape{}});
         CHECK(std::get<2>(none).shape() == Shape{0, 0});
         CHECK(std::get<3>(none) == Elements{{3}});
         CHECK(std::get<1>(run.template run<Results>(floats({5}))) == Elements{{10}});
@@ -96,8 +96,8 @@ TEST_CASE("S19: only the branch that is taken runs") {
   in_every_way(
       Lookup{},
       [](auto& run) {
-        CHECK(run(tensor<std::int64_t>({2})) == Elements{{2}});
-        CHECK(run(tensor<std::int64_t>({99})) == Elements{{-1}});
+        CHECK(run(tensor<std::int64_t>({2})) == Elements{{2}, {1, 1}});
+        CHECK(run(tensor<std::int64_t>({99})) == Elements{{-1}, {1, 1}});
         CHECK_ERROR("out of range", run(tensor<std::int64_t>({-1})));
       },
       spec<std::int64_t, 1>);

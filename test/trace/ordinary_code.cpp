@@ -61,7 +61,7 @@ TEST_CASE("U2: changing a plain member in forward is an error that names it") {
   CHECK((net.step == 0 && net.seen.empty()));
   check_tracers_agree<CountingProperly, scalar>();
   const auto counts = [](auto& model) {
-    for (const double expected : {1, 2, 3}) CHECK(model(zeros({})) == Elements{{expected}});
+    for (const double expected : {1, 2, 3}) CHECK(model(zeros({})) == Elements{{expected}, Shape{}});
   };
   in_every_way(CountingProperly{}, counts, scalar);
 }
@@ -96,7 +96,7 @@ TEST_CASE("U3: a member that the tracer cannot see is an error, and the user's o
     INFO("body ", &body - bodies);
     net.body = body;
     CHECK_ERROR("is not in the module tree being traced", trace(net, scalar));
-    CHECK(net.listed == Elements{{1}});
+    CHECK(net.listed == Elements{{1}, Shape{}});
     CHECK(net.gain.value() == 1);
   }
 }
@@ -164,7 +164,7 @@ struct Swapping {
 TEST_CASE("U6: two states swap") {
   const auto swaps = [](auto& model) {
     for (int round = 0; round < 2; ++round, model.reset())
-      for (const double expected : {2, 1, 2}) CHECK(model() == Elements{{expected}});
+      for (const double expected : {2, 1, 2}) CHECK(model() == Elements{{expected}, Shape{}});
   };
   in_every_way(Swapping<false>{}, swaps);
   in_every_way(Swapping<true>{}, swaps);

@@ -110,7 +110,7 @@ TEST_CASE("F9: it is one node if any nested argument is symbolic, and runs from 
         [&](auto& runner) {
           const auto [all, count] = runner.template run<std::tuple<Tensor, Tensor>>(x);
           CHECK(all == Elements{expected});
-          CHECK(count == Elements{{10}});
+          CHECK(count == Elements{{10}, Shape{}, DType::i64});
         },
         wrap_samples);
     Instance instance{compile(Nesting{place}, wrap_samples)};
