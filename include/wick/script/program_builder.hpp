@@ -32,6 +32,7 @@ class ProgramBuilder {
 
     const auto members = std::make_shared<std::vector<Index>>();
     Pool<bool> is_needed = is_live;
+    for (int index = 0; index < is_live.size(); ++index) note_training(tree.type.members[index].kind, is_live[index]);
     for (std::size_t index = 0; const ScriptMethod& method : node_of(module).methods) {
       const MethodLowering::Result lowered = lowering_.lower(graphs[index++], is_live, frozen);
       for (const bytecode::Instruction& instruction : lowered.method->code->instructions)
@@ -48,6 +49,8 @@ class ProgramBuilder {
                               .is_live = is_live[index]};
       if (has_slot(record.kind)) member.type = tables_->intern(record.type);
       if (is_needed[index] && elements[index]) member.blob = tables_->add_blob(elements[index]);
+      else if (trains_ && has_slot(record.kind) && tree.sites[index].slot->is_loaded())
+        member.blob = tables_->add_blob(loaded_elements(*tree.sites[index].slot));
       members->push_back(next_member());
       const auto& child = static_cast<const ScriptModule&>(*tree.sites[index].erased);
       if (record.kind == MemberKind::interface) {
@@ -73,6 +76,7 @@ class ProgramBuilder {
     };
     const auto result_count = [&linked](Index entry) { return linked.analysis.operators[entry].description->outputs; };
     const auto relocation = std::make_shared<Relocation>(image, *tables_, *members, blob, result_count);
+    for (const bytecode::Member& member : image.members) note_training(member.kind, member.is_live && !as);
     const Index end = replacement ? end_of_subtree(image, swapped) : swapped;
     pending_.emplace_back([this, program, members, relocation, swapped, end] {
       relocation->copy_classes();
@@ -121,6 +125,8 @@ class ProgramBuilder {
         add_custom_operator(
             {linked.image.text(linked.image.operators[entry].name), resolved.description, resolved.kernel});
   }
+
+  void note_training(MemberKind kind, bool is_live) { trains_ |= is_live && kind == MemberKind::parameter; }
 
   Index next_member() const { return static_cast<Index>(tables_->members.size()); }
 
@@ -190,6 +196,8 @@ class ProgramBuilder {
 
   MethodLowering lowering_;
   Ref<bytecode::Tables> tables_{new bytecode::Tables};
+  /// A program that writes a parameter also keeps the weights that it folded or never reads, for its checkpoints.
+  bool trains_ = false;
   std::vector<HostBinding> hosts_;
   std::vector<CustomOperator> custom_operators_;
   /// Functions are added once every member has its number, callers first.
