@@ -38,6 +38,8 @@ template <Real T>
 constexpr bool is_infinite(const T& x) {
   return magnitude_bits(x) == infinite_bits<T>;
 }
+/// Unlike `x < 0`, it is true for -0.0.
+constexpr bool has_sign_bit(const double& x) { return std::bit_cast<std::int64_t>(x) < 0; }
 template <Real T>
 constexpr bool is_finite(const T& x) {
   return magnitude_bits(x) < infinite_bits<T>;

@@ -70,7 +70,7 @@ class Text {
   /// Writes up to `precision` significant digits, and always a point or an exponent: `2.0`, `0.125`, `1e-05`.
   WICK_SMALL constexpr Text& real(const double& given, int precision) {
     if (math::is_nan(given)) return *this << "nan";
-    if (given < 0) *this << '-';
+    if (math::has_sign_bit(given)) *this << '-';
     if (math::is_infinite(given)) return *this << "inf";
     double number = given < 0 ? -given : given;
     if (number == 0) return *this << "0.0";

@@ -1,21 +1,17 @@
 // Maths on plain numbers in constant evaluation, which <cmath> does not offer.
 //
-// The same code runs at run time, so that both tracers record the same bits. It works in long double, which no
-// compiler contracts into fused operations, and rounds once at the end.
+// The same code runs at run time, so that both tracers record the same bits. It works in fixed point and rounds once at
+// the end, so a result that a double can hold is exact.
 #pragma once
 
-#include <limits>
-
 #include <wick/core/config.hpp>
-#include <wick/core/reals.hpp>
+#include <wick/tensor/fixed_point.hpp>
 
 namespace wick::detail::math {
 
-using Wide = long double;
-
-// Those of libc++'s <numbers> have only the precision of a double.
-inline constexpr Wide ln2 = 0.693147180559945309417232121458176568L;
-inline constexpr Wide ln10 = 2.302585092994045684017991454684364208L;
+inline constexpr Fixed ln_2{0, 0x2c5c85fd, 0x3d1cf79a, 0x2f278ece};
+inline constexpr Fixed log2_e{1, 0x1c551d94, 0x2b82fe17, 0x1df43ff7};
+inline constexpr Fixed log10_2{0, 0x13441350, 0x27de7fbc, 0x311f12b3};
 
 constexpr double floor(double x) {
   if (!(x > -0x1p52 && x < 0x1p52) || x == 0) return x;
@@ -38,64 +34,76 @@ constexpr double remainder(double x, double y) {
   return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
 }
 
-constexpr double narrow(Wide x) { return x > std::numeric_limits<double>::max() ? infinity : static_cast<double>(x); }
-
-constexpr Wide wide_exp(Wide x) {
-  if (x > 710 || x < -746) return x > 0 ? infinity : 0;
-  auto twos = static_cast<int>(x / ln2);
-  const Wide rest = x - twos * ln2;
-  Wide sum = 1;
-  for (int n = 24; n > 0; --n) sum = 1 + sum * rest / n;
-  for (; twos > 0; --twos) sum *= 2;
-  for (; twos < 0; ++twos) sum /= 2;
-  return sum;
+/// `2^x`
+constexpr double power_of_two(Scaled x) {
+  x = normalized(x);
+  if (x.exponent > 11) return x.value.whole < 0 ? 0 : infinity;
+  const Fixed power = unscaled(x);
+  const Fixed rest = Fixed{0, power.high, power.middle, power.low} * ln_2;
+  Fixed sum{1};
+  for (int n = 22; n > 0; --n) (sum = sum * rest / n).whole += 1;
+  return narrow({sum, static_cast<int>(power.whole)});
 }
 
-/// For a finite, positive `x`.
-constexpr Wide wide_log(Wide x) {
-  int twos = 0;
-  for (; x > 1.5L; ++twos) x /= 2;
-  for (; x < 0.75L; --twos) x *= 2;
-  const Wide ratio = (x - 1) / (x + 1);
-  Wide sum = 0;
-  for (int n = 31; n > 0; n -= 2) sum = sum * ratio * ratio + Wide{1} / n;
-  return 2 * ratio * sum + twos * ln2;
+/// `log2(x)`, for a finite, positive `x`.
+constexpr Scaled binary_logarithm(double x) {
+  Scaled split = widen(x);
+  if (split.value.high > Fixed::base * 2 / 5) split = {split.value / 2, split.exponent + 1};
+  // With r = (m - 1) / (m + 1), log(m) is 2r (1 + r^2 / 3 + r^4 / 5 + ...).
+  const Fixed offset = split.value - Fixed{1};
+  const Fixed share = reciprocal(split.value + Fixed{1});
+  const Fixed square = (offset * share) * (offset * share);
+  Fixed sum;
+  for (int n = 35; n > 0; n -= 2) sum = sum * square + Fixed{2} / n;
+  const Fixed slope = sum * share * log2_e;
+  if (split.exponent == 0) return normalized({offset}) * Scaled{slope};
+  return {Fixed{split.exponent} + offset * slope};
 }
 
-constexpr double exp(double x) { return is_nan(x) ? x : narrow(wide_exp(x)); }
+/// The power of the base whose binary logarithm is `unit`.
+constexpr double exp(double x, const Scaled& unit = {log2_e}) {
+  if (is_finite(x)) return power_of_two(widen(x) * unit);
+  return is_nan(x) ? x : (x < 0) == (unit.value.whole < 0) ? infinity : 0;
+}
+constexpr double exp2(double x) { return exp(x, {Fixed{1}}); }
 
-constexpr double exp2(double x) { return is_nan(x) ? x : narrow(wide_exp(x * ln2)); }
-
-/// The logarithm to the base whose natural logarithm is `unit`.
-constexpr double log(double x, Wide unit = 1) {
+/// The logarithm to the base in which that of 2 is `unit`.
+constexpr double log(double x, const Fixed& unit = ln_2) {
   if (x == 0 || x == infinity) return x == 0 ? -infinity : x;
-  return x > 0 ? static_cast<double>(wide_log(x) / unit) : not_a_number;
+  return x > 0 ? narrow(binary_logarithm(x) * Scaled{unit}) : not_a_number;
 }
-constexpr double log2(double x) { return log(x, ln2); }
-constexpr double log10(double x) { return log(x, ln10); }
+constexpr double log2(double x) { return log(x, Fixed{1}); }
+constexpr double log10(double x) { return log(x, log10_2); }
 
+/// Bit by bit, since a root can lie nearer to a tie than 90 bits tell.
 constexpr double sqrt(double x) {
   if (x == 0 || x == infinity) return x;
   if (!(x > 0)) return not_a_number;
-  Wide scale = 1;
-  Wide rest = x;
-  for (; rest > 2; scale *= 2) rest /= 4;
-  for (; rest < 0.5L; scale /= 2) rest *= 4;
-  Wide root = 1;
-  for (int step = 0; step < 7; ++step) root = (root + rest / root) / 2;
-  return static_cast<double>(root * scale);
+  const Scaled split = widen(x);
+  std::int64_t rest = (split.value.whole << 52 | split.value.high << 22 | split.value.middle >> 8)
+                      << (split.exponent & 1);
+  std::int64_t root = 0;
+  for (std::int64_t bit = std::int64_t{1} << 53; bit > 0; bit /= 2) {
+    rest *= 2;
+    if (rest < 2 * root + bit) continue;
+    rest -= 2 * root + bit;
+    root += bit;
+  }
+  // The root has 54 bits, and is never a tie.
+  return narrow({Fixed::carried(0, 0, (root + 1) / 2 << 8, 0), split.exponent >> 1});
 }
 
 constexpr double pow(double base, double exponent) {
   if (exponent == 0 || base == 1) return 1;
   if (is_nan(base) || is_nan(exponent)) return not_a_number;
-  if (base < 0) {
-    if (floor(exponent) != exponent && base != -infinity) return not_a_number;
+  if (has_sign_bit(base)) {
+    if (floor(exponent) != exponent && base != -infinity && base != 0) return not_a_number;
     const bool is_odd = floor(exponent) == exponent && floor(exponent / 2) != exponent / 2;
-    return is_odd ? -pow(-base, exponent) : pow(-base, exponent);
+    const double size = pow(std::bit_cast<double>(magnitude_bits(base) >> 1), exponent);
+    return is_odd ? -size : size;
   }
   if (base == 0 || base == infinity) return (base == 0) == (exponent > 0) ? 0 : infinity;
-  return narrow(wide_exp(exponent * wide_log(base)));
+  return exp(exponent, binary_logarithm(base));
 }
 
 }  // namespace wick::detail::math
