@@ -79,6 +79,13 @@ struct AttentionScratch {
         size{keys_at + (query.length() > few_queries ? scores_stride * key.features() : 0)} {}
 };
 
+/// How a block of queries reads the f32 keys and values.
+enum class AttentionRoute : std::uint8_t { in_place, packed };
+
+constexpr AttentionRoute attention_route(i64 queries, i64 depth) {
+  return queries > AttentionScratch::few_queries && depth > 0 ? AttentionRoute::packed : AttentionRoute::in_place;
+}
+
 struct AttentionPlan {
   HeadLayout query;
   HeadLayout key;
@@ -109,7 +116,7 @@ class AttentionRoutines<float> {
   AttentionRoutines(const Simd& simd, const KeyBlock<float>& block, i64 queries, float* key_room, float* value_room)
       : simd_{simd},
         block_{block},
-        is_packed_{queries > AttentionScratch::few_queries && block.depth > 0},
+        is_packed_{attention_route(queries, block.depth) == AttentionRoute::packed},
         key_room_{key_room},
         value_room_{value_room} {
     if (!is_packed_) return;
@@ -127,7 +134,7 @@ class AttentionRoutines<float> {
 
   /// `scores = queries · keysᵀ`, for at least the first `count` keys.
   void compare(Rows<const float> queries, Rows<float> scores, i64 rows, i64 count) const {
-    if (!is_packed_) return simd_.multiply_transposed({rows, block_.depth, count, queries, block_.keys, scores});
+    if (!is_packed_) return multiply_dots(simd_, {rows, block_.depth, count, queries, block_.keys, scores});
     const i64 in_whole_panels = lesser(block_.count, ceil_divide(count, simd_.panel_width) * simd_.panel_width);
     gemm(simd_, {rows, block_.depth, in_whole_panels, queries, {}, scores}, PackedSource{key_room_, block_.depth});
   }

@@ -15,6 +15,9 @@ namespace wick::detail::kernels {
 inline constexpr i64 block_rows = 44 * tile_rows;
 inline constexpr i64 block_depth = 384;
 
+/// The rounding error of a sum of floats grows with its length, so no routine is given more than this depth at once.
+inline constexpr i64 longest_run = i64{1} << 14;
+
 /// The part of the right operand that a panel holds.
 struct Panel {
   i64 first_step = 0;
@@ -126,6 +129,18 @@ WICK_INLINE Rows<T> corner(Rows<T> matrix, i64 row, i64 column) {
           whole.bounds};
 }
 
+/// Ends some columns of one row as `whole` says, from their `sums`, which are read in whole vectors.
+[[gnu::noinline]] inline void finish_row(const Simd& simd, const Product& whole, i64 row, i64 column, i64 columns,
+                                         const float* sums) {
+  // One times the sums is a product that ends as this one should.
+  const float one = 1;
+  Product ending = block_of(whole, row, 1, column, columns);
+  ending.depth = 1;
+  ending.a = {&one, 1};
+  ending.b = {sums, columns};
+  simd.multiply_panel(ending);
+}
+
 /// Any source, borrowed, so that one copy of `gemm` serves them all.
 class AnySource {
  public:
@@ -149,11 +164,50 @@ class AnySource {
   void (*supply_)(const void*, const Simd&, const Product&, const Panel&, Product&);
 };
 
+/// Computes a very deep product a tile at a time, adding the sums of its blocks as doubles. Without a source, `whole.b`
+/// is [columns, depth].
+WICK_SMALL inline void multiply_deep(const Simd& simd, const Product& whole, const AnySource* source, i64 width) {
+  constexpr i64 height = WICK_MICROCONTROLLER ? 1 : 4 * tile_rows;
+  // Each lane of a dot product has a sum of its own.
+  const i64 depth = source ? block_depth : block_depth * simd.lanes;
+  for (i64 row = 0; row < whole.rows; row += height) {
+    for (i64 column = 0; column < whole.columns; column += width) {
+      alignas(alignment) float terms[height * widest_panel]{};
+      double sums[height * widest_panel]{};
+      Product part{.rows = lesser(height, whole.rows - row), .columns = lesser(width, whole.columns - column)};
+      part.c = {terms, simd.padded(part.columns)};
+      const i64 count = part.rows * part.c.stride;
+      for (i64 step = 0; step < whole.depth; step += depth) {
+        part.depth = lesser(depth, whole.depth - step);
+        part.a = corner(whole.a, row, step);
+        if (source) (*source)(simd, whole, {step, part.depth, column, part.columns}, part);
+        else part.b = corner(whole.b, column, step);
+        part.upcoming = {};  // A source expects the next columns to follow, and here the next steps do.
+        (source ? simd.multiply_panel : simd.multiply_transposed)(part);
+        for (i64 at = 0; at < count; ++at) sums[at] += terms[at];
+      }
+      for (i64 at = 0; at < count; ++at) terms[at] = static_cast<float>(sums[at]);
+      for (i64 at = 0; at < part.rows; ++at) finish_row(simd, whole, row + at, column, part.columns, part.c[at]);
+    }
+  }
+}
+
+/// Computes a product of any depth whose `b` is [columns, depth], and which has few rows or few columns.
+WICK_INLINE void multiply_dots(const Simd& simd, const Product& product) {
+  if (product.depth > longest_run) multiply_deep(simd, product, nullptr, simd.panel_width);
+  else simd.multiply_transposed(product);
+}
+
 /// Computes a product of some depth, whose right operand comes from `source` and not from `whole.b`. A source that
 /// builds its panels may be asked for a `width` of fewer vectors. Each finished block goes through `activation`.
 [[gnu::noinline]] inline void gemm(const Simd& simd, const Product& whole, AnySource source, i64 width = 0,
                                    UnaryRow activation = nullptr) {
   if (width == 0) width = simd.panel_width;
+  // Below, the sums of the blocks are added as floats, and there should be no more of them than a block has terms.
+  if (whole.depth > block_depth * block_depth) {
+    multiply_deep(simd, whole, &source, width);
+    return activate(whole, activation);
+  }
   const i64 depth =
       whole.depth <= block_depth ? whole.depth : ceil_divide(whole.depth, ceil_divide(whole.depth, block_depth));
   for (i64 row = 0; row < whole.rows; row += block_rows) {
@@ -198,7 +252,7 @@ inline void gemm_plain(const Simd& simd, const Product& product, void* scratch, 
   if (product.columns == 1 && product.b.stride == 1) {
     Product dots = product;
     dots.b.stride = product.depth;
-    simd.multiply_transposed(dots);
+    multiply_dots(simd, dots);
     return activate(product, activation);
   }
   const bool reused = product.rows > 3 * tile_rows && product.columns > simd.panel_width;

@@ -5,8 +5,8 @@
 #include <wick/kernels/gemm.hpp>
 #include <wick/kernels/parallel.hpp>
 #include <wick/kernels/row_product.hpp>
-#include <wick/kernels/scalar.hpp>
 #include <wick/kernels/streaming.hpp>
+#include <wick/kernels/sum.hpp>
 #include <wick/kernels/walk.hpp>
 
 namespace wick::detail::kernels {
@@ -23,7 +23,8 @@ struct MatrixPlan {
 /// Serves every type but f32, and f32 when the depth is zero.
 template <class T>
 bool run_matrix_loops(const Task& task) {
-  const auto& [rows, depth, columns, transposed, epilogue, batches] = task.get_plan<MatrixPlan>();
+  const auto& plan = task.get_plan<MatrixPlan>();
+  const auto& [rows, depth, columns, transposed, epilogue, batches] = plan;
   const i64 step_stride = transposed ? 1 : columns;
   const i64 column_stride = transposed ? depth : 1;
   i64 written = 0;
@@ -31,13 +32,12 @@ bool run_matrix_loops(const Task& task) {
   do {
     for (i64 row = 0; row < rows; ++row) {
       for (i64 column = 0; column < columns; ++column) {
-        T sum = task.input_count > 2 ? read<T>(task.data[2], column) : T{};
-        for (i64 step = 0; step < depth; ++step) {
-          const T left = read<T>(task.data[0], at[0] + row * depth + step);
-          const T right = read<T>(task.data[1], at[1] + column * column_stride + step * step_stride);
-          sum = scalar::add(sum, scalar::mul(left, right));
-        }
-        write(task.output<T>(), written++, sum);
+        const T sum = sum_of<T>(depth, [&](i64 step) {
+          return scalar::mul(read<T>(task.data[0], at[0] + row * plan.depth + step),
+                             read<T>(task.data[1], at[1] + column * column_stride + step * step_stride));
+        });
+        const T bias = task.input_count > 2 ? read<T>(task.data[2], column) : T{};
+        write(task.output<T>(), written++, scalar::add(bias, sum));
       }
     }
   } while (at.advance());
@@ -59,26 +59,48 @@ WICK_INLINE Product first_product(const Task& task) {
           .bounds = plan.epilogue.clamping()};
 }
 
-/// Computes the block of the task's product that starts at `column`, which is the start of a panel.
-[[gnu::noinline]] inline void multiply_block(const Task& task, Product block, i64 column, void* scratch) {
+/// How a block of an f32 product with one right operand is computed.
+enum class ProductRoute : std::uint8_t {
+  packed_blocks,
+  packed_panels,
+  packed_streams,
+  plain,
+  transposed,
+  dot_products
+};
+
+WICK_INLINE ProductRoute product_route(const Task& task, i64 rows_of_block) {
   // Up to this many rows or columns, dot products cost less than transposing the weight.
   constexpr i64 few = 8;
+  const auto& plan = task.get_plan<MatrixPlan>();
+  if (task.packed) {
+    if (rows_of_block > tile_rows || plan.depth > longest_run) return ProductRoute::packed_blocks;
+    return is_worth_streaming(plan.rows, plan.depth, plan.columns) ? ProductRoute::packed_streams
+                                                                   : ProductRoute::packed_panels;
+  }
+  if (!plan.transposed) return ProductRoute::plain;
+  return plan.rows > few && plan.columns > few / 2 ? ProductRoute::transposed : ProductRoute::dot_products;
+}
+
+/// Computes the block of the task's product that starts at `column`, which is the start of a panel.
+[[gnu::noinline]] inline void multiply_block(const Task& task, Product block, i64 column, void* scratch) {
+  const ProductRoute route = product_route(task, block.rows);
   const Simd& simd = *task.simd;
   const auto& plan = task.get_plan<MatrixPlan>();
   const UnaryRow activation = plan.epilogue.activation;
   if (task.packed) {
     const PackedSource packed{static_cast<const float*>(task.packed) + column * block.depth, block.depth};
-    if (block.rows > tile_rows) return gemm(simd, block, packed, 0, activation);
-    const bool streams = is_worth_streaming(plan.rows, plan.depth, plan.columns);
+    if (route == ProductRoute::packed_blocks) return gemm(simd, block, packed, 0, activation);
+    const bool streams = route == ProductRoute::packed_streams;
     const i64 done = streams ? multiply_streaming(simd, block, packed, this_cpu().streams) : 0;
     Product rest = block_of(block, 0, block.rows, done, block.columns - done);
     gemv(simd, rest, {packed.panels + done * block.depth, block.depth});
   } else {
     block.b.data += plan.transposed ? column * block.depth : column;
-    if (!plan.transposed) return gemm_plain(simd, block, scratch, activation);
-    if (plan.rows > few && plan.columns > few / 2)
+    if (route == ProductRoute::plain) return gemm_plain(simd, block, scratch, activation);
+    if (route == ProductRoute::transposed)
       return gemm(simd, block, TransposedSource{block.b, static_cast<float*>(scratch)}, 0, activation);
-    simd.multiply_transposed(block);
+    multiply_dots(simd, block);
   }
   activate(block, activation);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <wick/kernels/copy.hpp>
-#include <wick/kernels/scalar.hpp>
+#include <wick/kernels/sum.hpp>
 #include <wick/kernels/walk.hpp>
 
 namespace wick::detail::kernels {
@@ -13,8 +13,7 @@ void softmax_row(const void* input, void* output, i64 count) {
   auto* y = static_cast<double*>(output);
   double top = x[0];
   for (i64 at = 1; at < count; ++at) top = scalar::maximum(top, x[at]);
-  double weight = 0;
-  for (i64 at = 0; at < count; ++at) weight += y[at] = std::exp(x[at] - top);
+  const auto weight = sum_of<double>(count, [&](i64 at) { return y[at] = std::exp(x[at] - top); });
   const double shift = Logarithm ? std::log(weight) : 0;
   for (i64 at = 0; at < count; ++at) y[at] = Logarithm ? x[at] - top - shift : y[at] / weight;
 }
@@ -79,11 +78,8 @@ Run prepare_floating(const Task& task) {
 inline Moments moments_of(const Simd& simd, const float* x, i64 count) { return simd.moments(x, count); }
 
 inline Moments moments_of(const Simd& /*simd*/, const double* x, i64 count) {
-  double sum = 0;
-  for (i64 at = 0; at < count; ++at) sum += x[at];
-  const double centre = sum / static_cast<double>(count);
-  double squares = 0;
-  for (i64 at = 0; at < count; ++at) squares += (x[at] - centre) * (x[at] - centre);
+  const double centre = sum_of<double>(count, [x](i64 at) { return x[at]; }) / static_cast<double>(count);
+  const auto squares = sum_of<double>(count, [&](i64 at) { return (x[at] - centre) * (x[at] - centre); });
   return {centre, squares / static_cast<double>(count)};
 }
 
@@ -128,7 +124,7 @@ bool run_rms_norm(const Task& task) {
       multiply(x, x, y, count, 1, 1);
       squares = task.simd->sum(y, count);
     } else {
-      for (i64 at = 0; at < count; ++at) squares += x[at] * x[at];
+      squares = sum_of<double>(count, [x](i64 at) { return x[at] * x[at]; });
     }
     const auto scale = static_cast<T>(1 / std::sqrt(squares / static_cast<double>(count) + task.real(0)));
     if constexpr (std::is_same_v<T, float>) {

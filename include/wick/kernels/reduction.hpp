@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include <wick/kernels/copy.hpp>
-#include <wick/kernels/scalar.hpp>
+#include <wick/kernels/sum.hpp>
 #include <wick/kernels/walk.hpp>
 
 namespace wick::detail::kernels {
@@ -19,41 +19,6 @@ struct ReductionPlan {
 
 // A reducer has an `Element` and a `State`. `start` makes a state from the first element, `add` is then handed every
 // element in order, the first included, and `finish` gives the result. An optional `add_run` takes adjacent elements.
-
-/// Integers wrap, and f32 is summed as f64.
-template <class T>
-struct Sum {
-  using Element = T;
-  using State = std::conditional_t<std::is_same_v<T, float>, double, T>;
-
-  static State start(T /*first*/) { return 0; }
-  static void add(State& sum, T x) { sum = scalar::add(sum, State{x}); }
-  static T finish(State sum, double divisor) {
-    if constexpr (std::is_integral_v<T>) return sum;
-    else return static_cast<T>(sum / divisor);
-  }
-};
-
-/// There is no wider type, so the rounding error of each addition is summed on the side.
-template <>
-struct Sum<double> {
-  using Element = double;
-  struct State {
-    double sum;
-    double error;
-  };
-
-  static State start(double /*first*/) { return {}; }
-  static void add(State& state, double x) {
-    const double sum = state.sum + x;
-    const double taken = sum - state.sum;
-    state = {sum, state.error + ((state.sum - (sum - taken)) + (x - taken))};
-  }
-  static double finish(State state, double divisor) {
-    // An infinite sum makes the error NaN.
-    return (is_nan(state.error) ? state.sum : state.sum + state.error) / divisor;
-  }
-};
 
 template <class T, bool Largest>
 struct Extreme {

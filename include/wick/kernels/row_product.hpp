@@ -34,8 +34,8 @@ inline void flag_finite_weights(const Task& task, i64 depth, i64 columns, void* 
 inline Run plan_row_product(const Task& task, i64 rows, i64 depth, i64 columns, Epilogue epilogue) {
   // One sum would be slow and inexact for a longer dot product.
   constexpr i64 longest_dot = 256;
-  if (rows != 1 || (task.packed ? depth * columns > most_row_weights : columns > 1 || depth > longest_dot))
-    return nullptr;
+  if (rows != 1 || depth > (task.packed ? longest_run : longest_dot)) return nullptr;
+  if (task.packed ? depth * columns > most_row_weights : columns > 1) return nullptr;
   const bool skips_zeros =
       task.packed && may_skip_zeros(depth, columns) &&
       static_cast<const unsigned char*>(task.packed)[PackedSource::bytes(*task.simd, depth, columns)] != 0;

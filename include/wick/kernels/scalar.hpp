@@ -90,8 +90,9 @@ inline constexpr auto pow = []<class T>(T base, T exponent) -> T {
   }
 };
 
-inline constexpr auto maximum = [](auto a, auto b) { return a > b || is_nan(a) ? a : b; };
-inline constexpr auto minimum = [](auto a, auto b) { return a < b || is_nan(a) ? a : b; };
+// Of 0.0 and -0.0 these give the first, so a clamp leaves a zero's sign alone.
+inline constexpr auto maximum = [](auto a, auto b) { return b > a || is_nan(b) ? b : a; };
+inline constexpr auto minimum = [](auto a, auto b) { return b < a || is_nan(b) ? b : a; };
 
 inline constexpr auto eq = [](auto a, auto b) { return a == b; };
 inline constexpr auto ne = [](auto a, auto b) { return a != b; };

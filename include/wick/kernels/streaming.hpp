@@ -18,20 +18,13 @@ inline i64 multiply_streaming(const Simd& simd, const Product& whole, const Pack
   const i64 width = simd.panel_width;
   const i64 panels = whole.columns / width;
   const i64 apart = ceil_divide(panels, streams);
-  const float one = 1;
   alignas(alignment) float sums[most_streams * widest_panel];
   for (i64 first = 0; first < apart; ++first) {
     const i64 count = ceil_divide(panels - first, apart);
     const i64 size = width * whole.depth;
     simd.multiply_streams(whole.a.data, whole.depth, {source.panels + first * size, apart * size}, count, sums);
-    for (i64 stream = 0; stream < count; ++stream) {
-      // One times the sums is a product that ends as this one should.
-      Product ending = block_of(whole, 0, 1, (first + stream * apart) * width, width);
-      ending.depth = 1;
-      ending.a = {&one, 1};
-      ending.b = {sums + stream * width, width};
-      simd.multiply_panel(ending);
-    }
+    for (i64 stream = 0; stream < count; ++stream)
+      finish_row(simd, whole, 0, (first + stream * apart) * width, width, sums + stream * width);
   }
   return panels * width;
 }

@@ -16,13 +16,12 @@ WICK_INLINE Vector add(Vector a, Vector b) { return a + b; }
 WICK_INLINE Vector sub(Vector a, Vector b) { return a - b; }
 WICK_INLINE Vector mul(Vector a, Vector b) { return a * b; }
 WICK_INLINE Vector div(Vector a, Vector b) { return a / b; }
-// A comparison with NaN is false, which already picks a NaN in `b`.
-WICK_INLINE Vector maximum(Vector a, Vector b) {
-  return bounds_may_be_nan ? at_least(a, b) : keep_nan(a, a > b ? a : b);
-}
-WICK_INLINE Vector minimum(Vector a, Vector b) {
-  return bounds_may_be_nan ? at_most(a, b) : keep_nan(a, a < b ? a : b);
-}
+// A comparison with NaN is false, which already keeps a NaN in `x`. A zero keeps its sign too.
+WICK_INLINE Vector clamp_min(Vector x, Vector low) { return keep_nan(low, low > x ? low : x); }
+WICK_INLINE Vector clamp_max(Vector x, Vector high) { return keep_nan(high, high < x ? high : x); }
+// Between 0.0 and -0.0 these may choose either, as PyTorch's do.
+WICK_INLINE Vector maximum(Vector a, Vector b) { return bounds_may_be_nan ? at_least(a, b) : clamp_min(a, b); }
+WICK_INLINE Vector minimum(Vector a, Vector b) { return bounds_may_be_nan ? at_most(a, b) : clamp_max(a, b); }
 WICK_INLINE Vector relu(Vector x) { return x < 0 ? Vector{} : x; }
 WICK_INLINE Vector rsqrt(Vector x) { return 1 / sqrt(x); }
 
@@ -130,7 +129,9 @@ WICK_INLINE Vector expm1(Vector x) {
   const Vector fraction = split_exp(raised < 89 ? raised : splat(89), exponent);
   // Half of the result, because 2^128 is not a float. Halving a tiny fraction would lose its last bit.
   const Vector scale = power_of_two(exponent - 1);
-  return keep_nan(x, exponent == 0 ? fraction : 2 * multiply_add(fraction, scale, scale - 0.5F));
+  const Vector result = exponent == 0 ? fraction : 2 * multiply_add(fraction, scale, scale - 0.5F);
+  // The series turns -0.0 into 0.0.
+  return keep_nan(x, with_sign_of(x, result));
 }
 
 /// `log(1 + t) + tiny` for `t` from -1/2 to 1. The logarithm is `2 atanh(r / 2)`, where `r = t / (1 + t / 2)`.

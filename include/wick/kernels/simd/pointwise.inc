@@ -98,9 +98,9 @@ constexpr BinaryRow find_binary(Op op) {
     case Op::sub: return binary_row<sub>;
     case Op::mul: return binary_row<mul>;
     case Op::div: return binary_row<div>;
-    case Op::clamp_min:
+    case Op::clamp_min: return bounds_may_be_nan ? binary_row<clamp_min> : binary_row<maximum>;
     case Op::maximum: return binary_row<maximum>;
-    case Op::clamp_max:
+    case Op::clamp_max: return bounds_may_be_nan ? binary_row<clamp_max> : binary_row<minimum>;
     case Op::minimum: return binary_row<minimum>;
     case Op::prelu: return binary_row<prelu>;
     case Op::eq: return comparison_row<Op::eq>;

@@ -35,10 +35,10 @@ template <Vector (*Pick)(Vector, Vector)>
 float extreme(const float* x, i64 count) {
   Vector best = splat(x[0]);
   i64 at = 0;
-  for (; at + 2 * lanes <= count; at += 2 * lanes) best = Pick(Pick(load(x + at), load(x + at + lanes)), best);
+  for (; at + 2 * lanes <= count; at += 2 * lanes) best = Pick(best, Pick(load(x + at), load(x + at + lanes)));
   for (; at < count; at += lanes) {
     const i64 some = lesser(lanes, count - at);
-    best = Pick(first_lanes(load(x + at, some), some, best), best);
+    best = Pick(best, first_lanes(load(x + at, some), some, best));
   }
   // Each round picks between neighbours, which halves the number of candidates.
   for (i64 left = lanes; left > 1; left /= 2) best = Pick(even_lanes(best, best), odd_lanes(best, best));

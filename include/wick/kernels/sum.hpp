@@ -1,0 +1,51 @@
+// Sums whose error does not grow with the number of terms. They are reducers, as reduction.hpp describes those.
+#pragma once
+
+#include <wick/kernels/scalar.hpp>
+
+namespace wick::detail::kernels {
+
+/// Integers wrap, and f32 is summed as f64.
+template <class T>
+struct Sum {
+  using Element = T;
+  using State = std::conditional_t<std::is_same_v<T, float>, double, T>;
+
+  static State start(T /*first*/) { return 0; }
+  static void add(State& sum, T x) { sum = scalar::add(sum, State{x}); }
+  static T finish(State sum, double divisor) {
+    if constexpr (std::is_integral_v<T>) return sum;
+    else return static_cast<T>(sum / divisor);
+  }
+};
+
+/// There is no wider type, so the rounding error of each addition is summed on the side.
+template <>
+struct Sum<double> {
+  using Element = double;
+  struct State {
+    double sum;
+    double error;
+  };
+
+  static State start(double /*first*/) { return {}; }
+  static void add(State& state, double x) {
+    const double sum = state.sum + x;
+    const double taken = sum - state.sum;
+    state = {sum, state.error + ((state.sum - (sum - taken)) + (x - taken))};
+  }
+  static double finish(State state, double divisor) {
+    // An infinite sum makes the error NaN.
+    return (is_nan(state.error) ? state.sum : state.sum + state.error) / divisor;
+  }
+};
+
+/// The sum of `term(index)` for each index below `count`.
+template <class T, class Term>
+T sum_of(i64 count, Term term) {
+  typename Sum<T>::State state{};
+  for (i64 at = 0; at < count; ++at) Sum<T>::add(state, term(at));
+  return Sum<T>::finish(state, 1);
+}
+
+}  // namespace wick::detail::kernels
