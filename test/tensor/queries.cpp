@@ -109,12 +109,12 @@ TEST_CASE("D10: NumPy's spellings give the same nodes") {
 // The expected values are NumPy's.
 TEST_CASE("D10: where the defaults differ, they are NumPy's") {
   const Tensor x = tensor({3.F, 1.F, 2.F, 6.F, 5.F, 4.F}, {2, 3});
-  CHECK(np::var(x) == Elements{{2.9166667}});
+  CHECK(np::var(x) == Elements{{2.9166667}, Shape{}});
   CHECK(np::std(x, 0) == Elements{{1.5, 2, 1}});
   CHECK(np::cumsum(x) == Elements{{3, 4, 6, 12, 17, 21}, Shape{6}});
   CHECK(np::cumprod(x, 0) == Elements{{3, 1, 2, 18, 5, 8}, Shape{2, 3}});
-  CHECK(np::sort(x) == Elements{{1, 2, 3, 4, 5, 6}});
-  CHECK(np::flip(x) == Elements{{4, 5, 6, 2, 1, 3}});
+  CHECK(np::sort(x) == Elements{{1, 2, 3, 4, 5, 6}, {2, 3}});
+  CHECK(np::flip(x) == Elements{{4, 5, 6, 2, 1, 3}, {2, 3}});
   CHECK(np::repeat(floats({1, 2}), 2) == Elements{{1, 1, 2, 2}});
   CHECK(np::split(x, 3, 1).at(1) == Elements{{1, 5}, Shape{2, 1}});
   CHECK(np::take(x, np::arange(3, 5)) == Elements{{6, 5}});
@@ -122,7 +122,7 @@ TEST_CASE("D10: where the defaults differ, they are NumPy's") {
   CHECK(np::vstack({floats({1, 2}), floats({3, 4})}).shape() == Shape{2, 2});
   CHECK(np::hstack({floats({1, 2}), x.sum()}) == Elements{{1, 2, 21}});
   CHECK(np::outer(x, x).shape() == Shape{6, 6});
-  CHECK(np::equal(x, 1) == Elements{{0, 1, 0, 0, 0, 0}});
+  CHECK(np::equal(x, 1) == Elements{{0, 1, 0, 0, 0, 0}, {2, 3}, DType::boolean});
   for (const Tensor& made : {np::zeros(2), np::ones({2, 2}), np::full(1, 0.5), np::eye(2), np::arange(2.0)})
     CHECK(made.dtype() == DType::f64);
   CHECK(np::arange(3).dtype() == DType::i64);

@@ -5,6 +5,16 @@
 #include <wick/tensor/slicing.hpp>
 
 namespace wick {
+namespace detail {
+
+/// Applies an activation function, whose settings must fit in the element type. They are reals.
+constexpr Tensor bind_tuned(Op op, const Input& x, std::initializer_list<Word> settings) {
+  for (const Word& setting : settings)
+    if (x->dtype() == DType::f32) require_fits(std::bit_cast<double>(setting.bits), DType::f32, {name_of(op), x.where});
+  return bind(op, x.where, {x}, settings);
+}
+
+}  // namespace detail
 
 /// `approximate` is "none" or "tanh".
 constexpr Tensor gelu(detail::Input x, std::string_view approximate = "none") {
@@ -21,12 +31,12 @@ constexpr Tensor hardsigmoid(detail::Input x) { return detail::bind(detail::Op::
 constexpr Tensor hardswish(detail::Input x) { return detail::bind(detail::Op::hardswish, x.where, {x}); }
 
 constexpr Tensor leaky_relu(detail::Input x, double negative_slope = 0.01) {
-  return detail::bind(detail::Op::leaky_relu, x.where, {x}, {negative_slope});
+  return detail::bind_tuned(detail::Op::leaky_relu, x, {negative_slope});
 }
 
 /// `scale * x` where `x` is positive, and `scale * alpha * (exp(input_scale * x) - 1)` elsewhere.
 constexpr Tensor elu(detail::Input x, double alpha = 1, double scale = 1, double input_scale = 1) {
-  return detail::bind(detail::Op::elu, x.where, {x}, {alpha, scale, input_scale});
+  return detail::bind_tuned(detail::Op::elu, x, {alpha, scale, input_scale});
 }
 constexpr Tensor selu(detail::Input x) {
   const detail::Composite composite{"selu", x};
@@ -35,11 +45,12 @@ constexpr Tensor selu(detail::Input x) {
 
 /// `log(1 + exp(beta * x)) / beta`, or `x` itself where `beta * x` is above `threshold`.
 constexpr Tensor softplus(detail::Input x, double beta = 1, const double& threshold = 20) {
-  return detail::bind(detail::Op::softplus, x.where, {x}, {beta, threshold});
+  return detail::bind_tuned(detail::Op::softplus, x, {beta, threshold});
 }
 constexpr Tensor log_sigmoid(detail::Input x) {
   const detail::Composite composite{"log_sigmoid", x};
-  return softplus(x, -1, detail::math::infinity);
+  // Where the result underflows, PyTorch's zero has no sign.
+  return softplus(x, -1, detail::math::infinity) + 0;
 }
 /// The name that torch.nn.functional has for it.
 constexpr Tensor logsigmoid(detail::Input x) { return log_sigmoid(x); }
@@ -49,7 +60,8 @@ constexpr Tensor hardtanh(detail::Input x, double min_val = -1, double max_val =
   const detail::Composite composite{"hardtanh", x};
   if (min_val > max_val) detail::reject(*x, {}, "min_val ", min_val, " is above max_val ", max_val);
   if (x->dtype() == DType::boolean) detail::reject(*x, {}, "is not defined on bool");
-  if (detail::is_floating(x->dtype())) return detail::bind(detail::Op::hardtanh, x.where, {x}, {min_val, max_val});
+  if (detail::is_floating(x->dtype())) return detail::bind_tuned(detail::Op::hardtanh, x, {min_val, max_val});
+  for (const double bound : {min_val, max_val}) detail::require_fits(bound, DType::i64, {"hardtanh", x.where});
   return clamp(x, detail::Number{min_val}.as<detail::i64>(), detail::Number{max_val}.as<detail::i64>());
 }
 constexpr Tensor relu6(detail::Input x) {
@@ -90,7 +102,7 @@ constexpr Tensor glu(detail::Input x, detail::Integer dim = -1) {
 }
 
 /// The identity unless `train` is set. Training with `p > 0` takes the overload that has a `Generator`.
-constexpr Tensor dropout(detail::Input x, double p, bool train) {
+constexpr Tensor dropout(detail::Input x, double p, detail::Flag train) {
   if (!(p >= 0 && p <= 1)) detail::reject(*x, {"dropout", x.where}, "p must be from 0 to 1, not ", p);
   else if (train && p > 0)
     detail::reject(*x, {"dropout", x.where},

@@ -46,6 +46,39 @@ struct Operand {
   constexpr Operand(const T& value) : scalar(value) {}
 };
 
+/// The scalar on the left of an operator. C++ also tries `a == b` as `b == a`, and would prefer that for `x == scalar`
+/// if this were a plain `Scalar`, which needs no conversion.
+struct LeftScalar {
+  Scalar scalar;
+
+  template <std::convertible_to<Scalar> T>
+  constexpr LeftScalar(const T& value) : scalar(value) {}
+};
+
+/// The first of several sizes that are passed one by one, and the line that passed it.
+struct FirstSize {
+  Size size;
+  Location where;
+
+  template <SizeItem T>
+  constexpr FirstSize(const T& value, Location place = here()) : size(value), where{place} {}
+};
+
+/// `true` or `false`. A number is refused, since in `x.mean(2, 3)` it was meant as something else.
+struct Flag {
+  bool is_set = false;
+
+  constexpr Flag() = default;
+  template <std::convertible_to<bool> T>
+    requires(std::same_as<T, bool> || std::is_class_v<T>)
+  constexpr Flag(const T& value) : is_set{static_cast<bool>(value)} {}
+  template <Arithmetic T>
+    requires(!std::same_as<T, bool>)
+  Flag(T) = delete;  // This argument is true or false. Several dimensions go in braces: x.mean({2, 3}).
+
+  constexpr operator bool() const { return is_set; }
+};
+
 /// Dimensions to work on: `-1`, `{2, 3}`, or all of them with `{}` or `std::nullopt`.
 struct Dims : Sizes {
   using Sizes::Sizes;

@@ -14,8 +14,8 @@ namespace wick {
 /// and value. A `dropout_p` above 0 takes the overload that has a `Generator`.
 constexpr Tensor scaled_dot_product_attention(detail::Input query, const Tensor& key, const Tensor& value,
                                               detail::OptionalInput attn_mask = {}, double dropout_p = 0,
-                                              bool is_causal = false, const std::optional<Scalar>& scale = {},
-                                              bool enable_gqa = false) {
+                                              detail::Flag is_causal = false, const std::optional<Scalar>& scale = {},
+                                              detail::Flag enable_gqa = false) {
   const detail::Composite composite{"scaled_dot_product_attention", query};
   if (dropout_p != 0)
     detail::reject(*query, {}, "a dropout_p of ", dropout_p, " needs a wick::Generator as the last argument");

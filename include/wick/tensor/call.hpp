@@ -15,6 +15,7 @@ struct Word {
   constexpr Word() = default;
   constexpr Word(std::integral auto integer) : bits{static_cast<i64>(integer)} {}
   constexpr Word(Integer integer) : bits{integer.number} {}
+  constexpr Word(Flag flag) : bits{flag.is_set} {}
   constexpr Word(const double& real) : bits{std::bit_cast<i64>(real)} {}
   template <class Enum>
     requires std::is_enum_v<Enum>

@@ -40,18 +40,44 @@ constexpr DType default_dtype(const Scalar& scalar) {
   return scalar.dtype() == DType::f64 ? DType::f32 : scalar.dtype();
 }
 
-/// Refuses a plain value to fill with that `dtype` cannot hold. As in PyTorch, `u8` wraps a small negative integer.
+/// Records that a program fails, saying `rule`, unless `a <= b`. One of the two is symbolic.
+constexpr void record_at_most(const Scalar& a, const Scalar& b, std::string_view rule, const Origin& origin) {
+  const Scalar& symbolic = a.is_symbolic() ? a : b;
+  const auto operand = [&](const Scalar& side) { return tensor_of(side, symbolic.dtype(), origin.where); };
+  const Tensor left = operand(a);
+  const Tensor holds = bind(Op::le, origin.where, {left, operand(b)});
+  handler_of(*symbol_of(symbolic).link, origin).check(holds, Op::check, {}, rule, origin.where);
+}
+
+/// The numbers that a size can be.
+constexpr Bounds bounds_of(const Size& size) {
+  return Rule{.algebra = size.is_symbolic() ? &handler_of(*symbol_of(size).link).algebra() : nullptr}.bounds(
+      word_of(size));
+}
+
+/// Refuses a value that `dtype` cannot hold. As in PyTorch, `u8` wraps a small negative integer. A symbolic value is
+/// checked when the program runs, if it would wrap around; in `f32` it becomes infinite.
 constexpr void require_fits(const Scalar& value, DType dtype, const Origin& origin) {
-  if (value.is_symbolic()) return;
-  const auto real = number_of(value).as<double>();
   const bool is_real = value.dtype() == DType::f64;
-  bool fits = true;
-  if (dtype == DType::f32)
-    fits = !math::is_finite(real) || (real < 0 ? -real : real) <= std::numeric_limits<float>::max();
-  else if (dtype == DType::i64) fits = !is_real || (real >= -0x1p63 && real < 0x1p63);
-  else if (dtype == DType::i32) fits = real >= -0x1p31 && real <= 0x1p31 - 1;
-  else if (dtype == DType::u8) fits = real >= (is_real ? 0 : -255) && real <= 255;
-  if (!fits) reject(Symbol{}, origin, "the value ", number_of(value), " does not fit in ", dtype);
+  if (value.dtype() == DType::boolean || value.dtype() == dtype || (!is_integer(dtype) && dtype != DType::f32)) return;
+  const double high = dtype == DType::f32   ? std::numeric_limits<float>::max()
+                      : dtype == DType::i64 ? 0x1.fffffffffffffp62
+                      : dtype == DType::i32 ? 0x1p31 - 1
+                                            : 255;
+  const double low = dtype == DType::i64             ? -0x1p63
+                     : dtype == DType::i32           ? -0x1p31
+                     : dtype == DType::u8 && is_real ? 0
+                                                     : -high;
+  if (!value.is_symbolic()) {
+    const auto real = number_of(value).as<double>();
+    const bool fits = math::is_finite(real) ? real >= low && real <= high : dtype == DType::f32;
+    if (!fits) reject(Symbol{}, origin, "the value ", number_of(value), " does not fit in ", dtype);
+  } else if (is_integer(dtype)) {
+    Text rule;
+    rule.write("the value fits in ", dtype);
+    record_at_most(low, value, rule.view(), origin);
+    record_at_most(value, high, rule.view(), origin);
+  }
 }
 
 template <Element T, class Range>
@@ -112,6 +138,15 @@ constexpr Tensor zeros(const detail::Sizes& shape, DType dtype = DType::f32, det
 constexpr Tensor ones(const detail::Sizes& shape, DType dtype = DType::f32, detail::Location where = detail::here()) {
   return full(shape, 1, dtype, where);
 }
+/// With the sizes one by one: `zeros(2, 3)`.
+template <detail::SizeItem Second, detail::SizeItem... Others>
+constexpr Tensor zeros(const detail::FirstSize& first, const Second& second, const Others&... others) {
+  return zeros({first.size, second, others...}, DType::f32, first.where);
+}
+template <detail::SizeItem Second, detail::SizeItem... Others>
+constexpr Tensor ones(const detail::FirstSize& first, const Second& second, const Others&... others) {
+  return ones({first.size, second, others...}, DType::f32, first.where);
+}
 constexpr Tensor full_like(detail::Input x, const Scalar& value, std::optional<DType> dtype = {}) {
   return full(x->sizes(), value, dtype.value_or(x->dtype()), x.where);
 }
@@ -124,8 +159,12 @@ constexpr Tensor arange(const Size& start, const Size& end, detail::Integer step
   using detail::Op;
   const detail::i64 stride = step;
   const Size span = stride > 0 ? end - start : start - end;
+  const detail::Origin origin{"arange", where};
+  if (dtype == DType::boolean) detail::reject(detail::symbol_of(span), origin, "is not defined on bool");
   if (stride == 0 || (!span.is_symbolic() && span < 0))
-    detail::reject(detail::symbol_of(span), {"arange", where}, "a step of ", stride, " never reaches the end");
+    detail::reject(detail::symbol_of(span), origin, "a step of ", stride, " never reaches the end");
+  else if (detail::bounds_of(span).low < 0)
+    detail::record_at_most(0, span, "the step of arange reaches the end", origin);
   const detail::i64 pace = stride < 0 ? -stride : stride;
   Tensor result = detail::bind(Op::arange, where, {}, {(span + (pace - 1)) / pace});
   if (stride != 1) result = detail::bind(Op::mul, where, {result, detail::tensor_of(stride, DType::i64, where)});
@@ -140,7 +179,8 @@ constexpr Tensor arange(const Size& end, DType dtype = DType::i64, detail::Locat
   return arange(0, end, 1, dtype, where);
 }
 
-/// With a real among its arguments, `arange` counts in `f64` and gives `f32`.
+/// With a real among its arguments, `arange` counts in `f64` and gives `f32`. For an integer `dtype`, the start and the
+/// step lose their fractions once the elements are counted.
 template <detail::Arithmetic Start, detail::Arithmetic End, detail::Arithmetic Step = int>
   requires(std::floating_point<Start> || std::floating_point<End> || std::floating_point<Step>)
 constexpr Tensor arange(Start start, End end, Step step = 1, DType dtype = DType::f32,
@@ -151,10 +191,12 @@ constexpr Tensor arange(Start start, End end, Step step = 1, DType dtype = DType
   if (!(count >= 0 && count <= detail::max_elements) || span * static_cast<double>(step) < 0)
     detail::reject(detail::Symbol{}, {"arange", where}, "a step of ", static_cast<double>(step),
                    " never reaches the end");
-  const Tensor steps = arange(static_cast<detail::i64>(count), DType::f64, where);
-  const Tensor scaled = detail::bind(Op::mul, where, {steps, detail::tensor_of(step, DType::f64, where)});
-  return detail::cast(detail::bind(Op::add, where, {scaled, detail::tensor_of(start, DType::f64, where)}), dtype,
-                      where);
+  if (dtype == DType::boolean) detail::reject(detail::Symbol{}, {"arange", where}, "is not defined on bool");
+  const DType counted = detail::scalar_dtype(dtype);
+  detail::require_fits(start, counted, {"arange", where});
+  const Tensor steps = arange(static_cast<detail::i64>(count), counted, where);
+  const Tensor scaled = detail::bind(Op::mul, where, {steps, detail::tensor_of(step, counted, where)});
+  return detail::cast(detail::bind(Op::add, where, {scaled, detail::tensor_of(start, counted, where)}), dtype, where);
 }
 template <detail::Arithmetic Start, detail::Arithmetic End>
   requires(std::floating_point<Start> || std::floating_point<End>)

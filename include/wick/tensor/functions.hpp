@@ -16,6 +16,7 @@ constexpr Tensor make_whole(Op op, const Input& x) {
 constexpr Tensor scaled_operand(const Input& a, const Operand& b, const Scalar& alpha) {
   const DType dtype = result_type(a, b);
   if (alpha.dtype() == DType::f64 && !is_floating(dtype)) reject(*a, {}, "a real alpha cannot scale ", dtype);
+  require_fits(alpha, dtype, {"", a.where});
   return bind_as(dtype, Op::mul, a.where, b, alpha);
 }
 
@@ -117,6 +118,7 @@ constexpr Tensor lerp(detail::Input start, const Tensor& end, const detail::Oper
   const DType of_weight = weight.is_tensor && weight.tensor->dim() > 0 ? weight.tensor->dtype() : dtype;
   if (const DType other = end.dtype() != dtype ? end.dtype() : of_weight; other != dtype)
     detail::reject(*start, {}, "element types differ: ", dtype, " against ", other);
+  if (!weight.is_tensor) detail::require_fits(weight.scalar, dtype, {"lerp", start.where});
   const Tensor share = detail::tensor_of(weight, dtype, start.where);
   const Tensor span = end - *start;
   const Tensor is_near = abs(share) < 0.5;

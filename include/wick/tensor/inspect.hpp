@@ -9,11 +9,23 @@
 namespace wick {
 
 /// True if every `|a - b| <= atol + rtol * |b|`, after broadcasting.
-inline bool allclose(detail::Input a, const Tensor& b, double rtol = 1e-5, double atol = 1e-8, bool equal_nan = false) {
+inline bool allclose(detail::Input a, const Tensor& b, double rtol = 1e-5, double atol = 1e-8,
+                     detail::Flag equal_nan = false) {
   const detail::Composite composite{"allclose", a};
-  const Tensor grid = eq(to(a, DType::f64), b.to(DType::f64));
-  const Tensor left = where(grid, to(a, DType::f64), to(a, DType::f64));
-  const Tensor right = where(grid, b.to(DType::f64), b.to(DType::f64));
+  if (rtol < 0 || atol < 0) detail::reject(*a, {}, "the tolerances cannot be negative: ", rtol, " and ", atol);
+  // A double cannot tell large integers apart.
+  const bool are_integers = detail::is_integer(a->dtype()) && detail::is_integer(b.dtype());
+  const DType dtype = are_integers ? DType::i64 : DType::f64;
+  const Tensor first = to(a, dtype);
+  const Tensor second = b.to(dtype);
+  const Tensor grid = eq(first, second);
+  const Tensor left = where(grid, first, first);
+  const Tensor right = where(grid, second, second);
+  if (are_integers)
+    return std::ranges::equal(left.span<detail::i64>(), right.span<detail::i64>(), [&](detail::i64 x, detail::i64 y) {
+      const auto distance = static_cast<std::uint64_t>(std::max(x, y)) - static_cast<std::uint64_t>(std::min(x, y));
+      return distance == 0 || static_cast<double>(distance) <= atol + rtol * std::abs(static_cast<double>(y));
+    });
   return std::ranges::equal(left.span<double>(), right.span<double>(), [&](const double& x, const double& y) {
     using namespace detail::math;
     if (is_finite(x) && is_finite(y)) return x == y || std::abs(x - y) <= atol + rtol * std::abs(y);
@@ -24,7 +36,9 @@ inline bool allclose(detail::Input a, const Tensor& b, double rtol = 1e-5, doubl
 
 /// True if the shapes and all elements are equal.
 inline bool equal(detail::Input a, const Tensor& b) {
-  return a->shape() == b.shape() && std::ranges::all_of(eq(a, b).span<bool>(), std::identity{});
+  if (a->shape() != b.shape()) return false;
+  const Tensor same = eq(a, b);
+  return std::ranges::all_of(same.span<bool>(), std::identity{});
 }
 
 namespace detail {

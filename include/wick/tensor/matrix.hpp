@@ -50,6 +50,7 @@ constexpr Tensor addmm(detail::Input x, const Tensor& a, const Tensor& b, const 
                        const Scalar& alpha = 1) {
   const detail::Composite composite{"addmm", x};
   if (x->dtype() != a.dtype()) detail::reject(*x, {}, "element types differ: ", x->dtype(), " against ", a.dtype());
+  for (const Scalar* factor : {&beta, &alpha}) detail::require_fits(*factor, a.dtype(), {"addmm", x.where});
   const auto scaled = [](const Tensor& term, const Scalar& factor) {
     if (!factor.is_symbolic() && factor.value() == 1) return term;
     return term * detail::tensor_of(factor, term.dtype(), {});

@@ -20,10 +20,15 @@ constexpr std::optional<Tensor> weight_for(const OptionalInput& weight, const Op
   return std::nullopt;
 }
 
+constexpr void require_epsilon(const Input& x, double eps) {
+  if (eps < 0) reject(*x, {}, "eps cannot be negative: ", eps);
+}
+
 /// Normalises by running statistics. `measures` says that the caller was asked to use the input's as well.
 constexpr Tensor use_running_statistics(const Input& x, const OptionalInput& weight, const OptionalInput& bias,
                                         const OptionalInput& mean, const OptionalInput& variance, bool measures,
                                         double eps) {
+  require_epsilon(x, eps);
   if (measures)
     reject(*x, {}, "a function cannot update running statistics: leave them out, or use the layer, which does");
   else if (!mean || !variance)
@@ -37,6 +42,7 @@ constexpr Tensor use_running_statistics(const Input& x, const OptionalInput& wei
 constexpr std::array<Tensor, 3> use_batch_statistics(const Input& x, const OptionalInput& weight,
                                                      const OptionalInput& bias, double eps) {
   const Composite composite{"batch_norm", x};
+  require_epsilon(x, eps);
   const std::optional<Tensor> scale = weight_for(weight, bias, x.where);
   return bind_many<3>(Op::batch_norm_training, x.where, {x, OptionalInput{scale}, bias}, {eps});
 }
@@ -84,7 +90,7 @@ constexpr Tensor group_norm(detail::Input x, detail::Integer num_groups, detail:
 /// As in `torch.instance_norm`, and unlike `torch.nn.functional`, the weight and bias come before the statistics.
 constexpr Tensor instance_norm(detail::Input x, detail::OptionalInput weight = {}, detail::OptionalInput bias = {},
                                detail::OptionalInput running_mean = {}, detail::OptionalInput running_var = {},
-                               bool use_input_stats = true, double /*momentum*/ = 0.1, double eps = 1e-5) {
+                               detail::Flag use_input_stats = true, double /*momentum*/ = 0.1, double eps = 1e-5) {
   const detail::Composite composite{"instance_norm", x};
   if (!use_input_stats || running_mean || running_var)
     return detail::use_running_statistics(x, weight, bias, running_mean, running_var, use_input_stats, eps);
@@ -98,7 +104,7 @@ constexpr Tensor instance_norm(detail::Input x, detail::OptionalInput weight = {
 /// As in `torch.batch_norm`, and unlike `torch.nn.functional`, the weight and bias come before the statistics.
 constexpr Tensor batch_norm(detail::Input x, detail::OptionalInput weight, detail::OptionalInput bias,
                             detail::OptionalInput running_mean, detail::OptionalInput running_var,
-                            bool training = false, double /*momentum*/ = 0.1, double eps = 1e-5) {
+                            detail::Flag training = false, double /*momentum*/ = 0.1, double eps = 1e-5) {
   const detail::Composite composite{"batch_norm", x};
   if (!training || running_mean || running_var)
     return detail::use_running_statistics(x, weight, bias, running_mean, running_var, training, eps);

@@ -47,13 +47,13 @@ constexpr Picked pick_extreme(Op search, const Input& x, Integer dim, bool keepd
     return a##name(x);                                                                                                \
   }                                                                                                                   \
   constexpr Tensor name(detail::Input a, const Tensor& b) { return name##imum(a, b); }                                \
-  constexpr detail::Picked name(detail::Input x, detail::Integer dim, bool keepdim = false) {                         \
+  constexpr detail::Picked name(detail::Input x, detail::Integer dim, detail::Flag keepdim = false) {                 \
     const detail::Composite composite{#name, x};                                                                      \
     return detail::pick_extreme(detail::Op::arg##name, x, dim, keepdim);                                              \
   }                                                                                                                   \
   constexpr Tensor Tensor::name(Where where) const { return wick::name({*this, where}); }                             \
   constexpr Tensor Tensor::name(const Tensor& other, Where where) const { return wick::name({*this, where}, other); } \
-  constexpr detail::Picked Tensor::name(Integer dim, bool keepdim, Where where) const {                               \
+  constexpr detail::Picked Tensor::name(Integer dim, detail::Flag keepdim, Where where) const {                       \
     return wick::name({*this, where}, dim, keepdim);                                                                  \
   }
 WICK_EXTREME(max)
@@ -61,31 +61,32 @@ WICK_EXTREME(min)
 #undef WICK_EXTREME
 
 /// The `k` largest or smallest elements along `dim`. They are always sorted, and of equal ones the first comes first.
-constexpr detail::Picked topk(detail::Input x, const Size& k, detail::Integer dim = -1, bool largest = true,
-                              bool /*sorted*/ = true) {
+constexpr detail::Picked topk(detail::Input x, const Size& k, detail::Integer dim = -1, detail::Flag largest = true,
+                              detail::Flag /*sorted*/ = true) {
   const detail::Composite composite{"topk", x};
   return detail::pick_first(x, k, detail::wrap_dim(x, dim, "topk"), largest);
 }
 
 /// The sort is stable.
-constexpr detail::Picked sort(detail::Input x, detail::Integer dim = -1, bool descending = false) {
+constexpr detail::Picked sort(detail::Input x, detail::Integer dim = -1, detail::Flag descending = false) {
   const detail::Composite composite{"sort", x};
   const int along = detail::wrap_dim(x, dim, "sort");
   if (x->dim() == 0) return detail::pick_first(x, 1, 0, descending);
   return detail::pick_first(x, x->size(along), along, descending);
 }
-constexpr Tensor argsort(detail::Input x, detail::Integer dim = -1, bool descending = false) {
+constexpr Tensor argsort(detail::Input x, detail::Integer dim = -1, detail::Flag descending = false) {
   const detail::Composite composite{"argsort", x};
   return sort(x, dim, descending).indices;
 }
 
-constexpr detail::Picked Tensor::topk(const Size& k, Integer dim, bool largest, bool sorted, Where where) const {
+constexpr detail::Picked Tensor::topk(const Size& k, Integer dim, detail::Flag largest, detail::Flag sorted,
+                                      Where where) const {
   return wick::topk({*this, where}, k, dim, largest, sorted);
 }
-constexpr detail::Picked Tensor::sort(Integer dim, bool descending, Where where) const {
+constexpr detail::Picked Tensor::sort(Integer dim, detail::Flag descending, Where where) const {
   return wick::sort({*this, where}, dim, descending);
 }
-constexpr Tensor Tensor::argsort(Integer dim, bool descending, Where where) const {
+constexpr Tensor Tensor::argsort(Integer dim, detail::Flag descending, Where where) const {
   return wick::argsort({*this, where}, dim, descending);
 }
 

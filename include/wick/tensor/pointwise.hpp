@@ -21,6 +21,7 @@ constexpr Tensor power(Location where, const Operand& a, const Operand& b) {
     const auto exponent = b.scalar.value<double>();
     if (is_integer(dtype) && exponent < 0)
       reject(*a.tensor, {"pow", where}, "integers cannot be raised to a negative integer power");
+    if (is_integer(dtype)) require_fits(b.scalar, dtype, {"pow", where});
     // PyTorch takes the same short cuts, and they differ from `pow` at infinities and in the last bit.
     const Tensor x = tensor_of(a, dtype, where);
     if (dtype == DType::boolean) return bind(Op::maximum, where, {x, tensor_of(exponent == 0, dtype, where)});
@@ -96,7 +97,7 @@ WICK_EACH_BINARY(WICK_DEFINE_BINARY_METHOD)
 
 #define WICK_OPERATOR(symbol, name)                                                                  \
   constexpr Tensor operator symbol(detail::Input a, const detail::Operand& b) { return name(a, b); } \
-  constexpr Tensor operator symbol(const Scalar& a, detail::Input b) { return name(a, b); }
+  constexpr Tensor operator symbol(const detail::LeftScalar& a, detail::Input b) { return name(a.scalar, b); }
 #define WICK_ASSIGNING(symbol, name) \
   WICK_OPERATOR(symbol, name)        \
   constexpr Tensor& operator symbol##=(Tensor & a, const detail::Operand & b) { return a = name(a, b); }
@@ -119,6 +120,8 @@ constexpr Tensor operator-(detail::Input x) { return neg(x); }
 constexpr Tensor where(detail::Input condition, const detail::Operand& a, const detail::Operand& b) {
   const DType dtype = detail::result_type(a, b);
   const detail::Location place = condition.where;
+  for (const detail::Operand* choice : {&a, &b})
+    if (!choice->is_tensor) detail::require_fits(choice->scalar, dtype, {"where", place});
   return detail::bind(detail::Op::where, place,
                       {condition, detail::tensor_of(a, dtype, place), detail::tensor_of(b, dtype, place)});
 }
@@ -133,6 +136,9 @@ constexpr Tensor masked_fill(detail::Input x, const Tensor& mask, const detail::
   else if (value.tensor->dim() != 0)
     detail::reject(*x, {"masked_fill", x.where}, "the value is a number or has no dimensions, not ",
                    detail::raw_shape(*value.tensor));
+  else if (detail::is_integer(x->dtype()) && value.tensor->dtype() != x->dtype() &&
+           (detail::tracer_of(*value.tensor) || !std::is_constant_evaluated()))
+    detail::require_fits(detail::scalar_of(*value.tensor, x.where), x->dtype(), {"masked_fill", x.where});
   return where({mask, x.where}, detail::tensor_of(value, x->dtype(), x.where), x);
 }
 constexpr Tensor Tensor::masked_fill(const Tensor& mask, const Operand& value, Where where) const {

@@ -63,24 +63,24 @@ constexpr Tensor adaptive_pool(Op op, const Input& x, const OutputSize<Axes>& ou
 /// The largest element of each window, or NaN if it holds one. Padding is not zeros: it never wins.
 constexpr Tensor max_pool1d(detail::Input x, const detail::PerAxis<1>& kernel_size,
                             const detail::PoolStride<1>& stride = {}, const detail::PerAxis<1>& padding = 0,
-                            const detail::PerAxis<1>& dilation = 1, bool ceil_mode = false) {
+                            const detail::PerAxis<1>& dilation = 1, detail::Flag ceil_mode = false) {
   return detail::pool(detail::Op::max_pool1d, x, {ceil_mode}, kernel_size, stride, padding, dilation);
 }
 constexpr Tensor max_pool2d(detail::Input x, const detail::PerAxis<2>& kernel_size,
                             const detail::PoolStride<2>& stride = {}, const detail::PerAxis<2>& padding = 0,
-                            const detail::PerAxis<2>& dilation = 1, bool ceil_mode = false) {
+                            const detail::PerAxis<2>& dilation = 1, detail::Flag ceil_mode = false) {
   return detail::pool(detail::Op::max_pool2d, x, {ceil_mode}, kernel_size, stride, padding, dilation);
 }
 
 /// The average of each window. What `ceil_mode` lets a window hang beyond the padding is never counted.
 constexpr Tensor avg_pool1d(detail::Input x, const detail::PerAxis<1>& kernel_size,
                             const detail::PoolStride<1>& stride = {}, const detail::PerAxis<1>& padding = 0,
-                            bool ceil_mode = false, bool count_include_pad = true) {
+                            detail::Flag ceil_mode = false, detail::Flag count_include_pad = true) {
   return detail::pool<1>(detail::Op::avg_pool1d, x, {ceil_mode, count_include_pad, 0}, kernel_size, stride, padding, 1);
 }
 constexpr Tensor avg_pool2d(detail::Input x, const detail::PerAxis<2>& kernel_size,
                             const detail::PoolStride<2>& stride = {}, const detail::PerAxis<2>& padding = 0,
-                            bool ceil_mode = false, bool count_include_pad = true,
+                            detail::Flag ceil_mode = false, detail::Flag count_include_pad = true,
                             std::optional<detail::Integer> divisor_override = {}) {
   const detail::Integer divisor = divisor_override.value_or(0);
   if (divisor_override && divisor == 0) detail::reject(*x, {"avg_pool2d", x.where}, "the divisor cannot be zero");

@@ -20,6 +20,8 @@ constexpr Size product(const Sizes& sizes, int first, int last) {
 constexpr Tensor repeat_runs(const Tensor& x, int dim, int first, const Size& repeats) {
   if (word_of(repeats) == 1) return x;
   if (!repeats.is_symbolic() && repeats < 0) reject(x, {}, "the number of repeats is negative: ", repeats.value());
+  // Further on, -1 would stand for the size that fits.
+  else if (bounds_of(repeats).low < 0) record_at_most(0, repeats, "the number of repeats is not negative", {});
   Sizes shape = x.sizes();
   const Size outer = product(shape, 0, first);
   const Size run = product(shape, first, x.dim());

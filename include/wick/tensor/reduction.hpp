@@ -25,30 +25,30 @@ constexpr Tensor find_position(Op op, const Input& x, std::optional<Integer> dim
 }  // namespace detail
 
 /// Bools and integers are summed as `i64`.
-constexpr Tensor sum(detail::Input x, const detail::Dims& dims = {}, bool keepdim = false) {
+constexpr Tensor sum(detail::Input x, const detail::Dims& dims = {}, detail::Flag keepdim = false) {
   if (detail::scalar_dtype(x->dtype()) == DType::f64) return detail::reduce(detail::Op::sum, x, dims, keepdim);
   return detail::reduce(detail::Op::sum, {detail::cast(*x, DType::i64, x.where), x.where}, dims, keepdim);
 }
-constexpr Tensor mean(detail::Input x, const detail::Dims& dims = {}, bool keepdim = false) {
+constexpr Tensor mean(detail::Input x, const detail::Dims& dims = {}, detail::Flag keepdim = false) {
   return detail::reduce(detail::Op::mean, x, dims, keepdim);
 }
-constexpr Tensor amax(detail::Input x, const detail::Dims& dims = {}, bool keepdim = false) {
+constexpr Tensor amax(detail::Input x, const detail::Dims& dims = {}, detail::Flag keepdim = false) {
   return detail::reduce(detail::Op::amax, x, dims, keepdim);
 }
-constexpr Tensor amin(detail::Input x, const detail::Dims& dims = {}, bool keepdim = false) {
+constexpr Tensor amin(detail::Input x, const detail::Dims& dims = {}, detail::Flag keepdim = false) {
   return detail::reduce(detail::Op::amin, x, dims, keepdim);
 }
 /// The position of the first largest element along `dim`, or in the flattened tensor.
-constexpr Tensor argmax(detail::Input x, std::optional<detail::Integer> dim = {}, bool keepdim = false) {
+constexpr Tensor argmax(detail::Input x, std::optional<detail::Integer> dim = {}, detail::Flag keepdim = false) {
   return detail::find_position(detail::Op::argmax, x, dim, keepdim);
 }
-constexpr Tensor argmin(detail::Input x, std::optional<detail::Integer> dim = {}, bool keepdim = false) {
+constexpr Tensor argmin(detail::Input x, std::optional<detail::Integer> dim = {}, detail::Flag keepdim = false) {
   return detail::find_position(detail::Op::argmin, x, dim, keepdim);
 }
 
-#define WICK_METHOD(name, Along, along)                                         \
-  constexpr Tensor Tensor::name(Along along, bool keepdim, Where where) const { \
-    return wick::name({*this, where}, along, keepdim);                          \
+#define WICK_METHOD(name, Along, along)                                                 \
+  constexpr Tensor Tensor::name(Along along, detail::Flag keepdim, Where where) const { \
+    return wick::name({*this, where}, along, keepdim);                                  \
   }
 WICK_METHOD(sum, const Dims&, dims)
 WICK_METHOD(mean, const Dims&, dims)

@@ -97,11 +97,15 @@ namespace detail {
 constexpr i64 word_of(const Size& size) { return size.word_; }
 constexpr const Symbol& symbol_of(const Size& size) { return size.symbol_; }
 
+/// A bool is none: in `x.sum(true)` it was meant as something else.
+template <class T>
+concept SizeItem = std::convertible_to<T, Size> && !std::same_as<T, bool>;
+
 /// A list of sizes as an argument: `{x.size(0), -1}`, a `Shape`, or any range of integers or sizes.
 class Sizes {
  public:
   constexpr Sizes() = default;
-  template <std::convertible_to<Size>... Items>
+  template <SizeItem... Items>
   constexpr Sizes(const Items&... items) {
     (push(items), ...);
   }
@@ -141,7 +145,11 @@ struct Integer {
   i64 number = 0;
 
   constexpr Integer() = default;
-  constexpr Integer(std::integral auto plain) : number{word_of(Size{plain})} {}
+  template <std::integral T>
+    requires SizeItem<T>
+  constexpr Integer(T plain) : number{word_of(Size{plain})} {}
+  template <std::same_as<bool> T>
+  Integer(T) = delete;  // This argument is a number. Arguments before a flag cannot be left out: x.sort(-1, true).
   constexpr Integer(const Size& size, Location where = here()) : number{size.value(where)} {}
   constexpr operator i64() const { return number; }
 };

@@ -26,10 +26,31 @@ constexpr Tensor truth(Op op, const Input& x, const Dims& dims, bool keepdim) {
   return cast(result, x->dtype() == DType::u8 ? DType::u8 : DType::boolean, x.where);
 }
 
+/// What to divide `sizes` by, so that their `p`th powers neither overflow nor vanish. It has the rank of `sizes`, and
+/// no gradient. Where the powers are in range it is 1, which leaves every bit of the norm as it is.
+constexpr Tensor norm_scale(const Tensor& sizes, double p, const Dims& dims) {
+  const bool is_f32 = sizes.dtype() == DType::f32;
+  const double largest = is_f32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+  // Unlike the largest element, these estimates of the norm exist for no elements too.
+  Tensor estimate = detach(sizes);
+  if (p == 2) estimate = reduce(Op::sum, estimate, dims, true);
+  else estimate = exp(reduce(Op::logsumexp, log(estimate) * p, dims, true) / p);
+  const double limit = math::exp2((is_f32 ? 60 : 900) / (p < 0 ? -p : p));
+  const Tensor is_large = estimate > limit;
+  const Tensor is_small = (estimate < 1 / limit) & (estimate > 0);
+  return where(is_large | is_small, minimum(estimate, largest), 1);
+}
+
+/// The `p`-norm of elements that are not negative, for a finite `p` that is not 0.
+constexpr Tensor root_of_powers(const Tensor& sizes, double p, const Dims& dims, bool keepdim) {
+  // The `relu` changes no value. It stops the infinite slope that a root has at 0, where PyTorch's gradient is 0.
+  return pow(relu(reduce(Op::sum, pow(sizes, p), dims, keepdim)), 1 / p);
+}
+
 }  // namespace detail
 
 /// Bools and integers give `i64`, here and in the running totals.
-constexpr Tensor prod(detail::Input x, const detail::Dims& dims = {}, bool keepdim = false) {
+constexpr Tensor prod(detail::Input x, const detail::Dims& dims = {}, detail::Flag keepdim = false) {
   return detail::reduce(detail::Op::prod, {detail::accumulable(x), x.where}, dims, keepdim);
 }
 constexpr Tensor cumsum(detail::Input x, detail::Integer dim) {
@@ -40,37 +61,37 @@ constexpr Tensor cumprod(detail::Input x, detail::Integer dim) {
 }
 
 /// These two give bools, but `u8` for `u8`.
-constexpr Tensor any(detail::Input x, const detail::Dims& dims = {}, bool keepdim = false) {
+constexpr Tensor any(detail::Input x, const detail::Dims& dims = {}, detail::Flag keepdim = false) {
   return detail::truth(detail::Op::any, x, dims, keepdim);
 }
-constexpr Tensor all(detail::Input x, const detail::Dims& dims = {}, bool keepdim = false) {
+constexpr Tensor all(detail::Input x, const detail::Dims& dims = {}, detail::Flag keepdim = false) {
   return detail::truth(detail::Op::all, x, dims, keepdim);
 }
 
 // The squared deviations are divided by their count less `correction`. PyTorch's `unbiased` may stand in its place, or
 // alone. Write `x.std()` or `wick::std(x)`, since a bare `std` is the namespace.
-#define WICK_SPREAD(name, root)                                                                                        \
-  constexpr Tensor name(detail::Input x, const detail::Dims& dims = {}, double correction = 1, bool keepdim = false) { \
-    return detail::spread(#name, root, x, dims, correction, keepdim);                                                  \
-  }                                                                                                                    \
-  constexpr Tensor name(detail::Input x, std::same_as<bool> auto unbiased) { return name(x, {}, unbiased ? 1 : 0); }   \
-  constexpr Tensor Tensor::name(const Dims& dims, double correction, bool keepdim, Where where) const {                \
-    return wick::name({*this, where}, dims, correction, keepdim);                                                      \
-  }                                                                                                                    \
-  template <std::same_as<bool> Flag>                                                                                   \
-  constexpr Tensor Tensor::name(Flag unbiased, Where where) const {                                                    \
-    return wick::name({*this, where}, unbiased);                                                                       \
+#define WICK_SPREAD(name, root)                                                                                      \
+  constexpr Tensor name(detail::Input x, const detail::Dims& dims = {}, double correction = 1,                       \
+                        detail::Flag keepdim = false) {                                                              \
+    return detail::spread(#name, root, x, dims, correction, keepdim);                                                \
+  }                                                                                                                  \
+  constexpr Tensor name(detail::Input x, std::same_as<bool> auto unbiased) { return name(x, {}, unbiased ? 1 : 0); } \
+  constexpr Tensor Tensor::name(const Dims& dims, double correction, detail::Flag keepdim, Where where) const {      \
+    return wick::name({*this, where}, dims, correction, keepdim);                                                    \
+  }                                                                                                                  \
+  template <std::same_as<bool> Bool>                                                                                 \
+  constexpr Tensor Tensor::name(Bool unbiased, Where where) const {                                                  \
+    return wick::name({*this, where}, unbiased);                                                                     \
   }
 WICK_SPREAD(var, false)
 WICK_SPREAD(std, true)
 #undef WICK_SPREAD
 
 /// The `p`-norm of the elements as one vector. `p` may be infinite, and 0 counts the elements that are not zero.
-constexpr Tensor norm(detail::Input x, const double& p = 2, const detail::Dims& dims = {}, bool keepdim = false) {
+constexpr Tensor norm(detail::Input x, const double& p = 2, const detail::Dims& dims = {},
+                      detail::Flag keepdim = false) {
   const detail::Composite composite{"norm", x};
   if (!detail::is_floating(x->dtype())) detail::reject(*x, {}, "needs f32 or f64, not ", x->dtype());
-  // No `relu` here changes a value. Each stops the infinite slope that a root has at 0, where PyTorch's gradient is 0.
-  if (p == 2) return sqrt(relu(sum(x * x, dims, keepdim)));
   if (p == 1) return sum(abs(x), dims, keepdim);
   if (p == 0) return sum(to(x != 0, x->dtype()), dims, keepdim);
   if (detail::math::is_infinite(p)) {
@@ -78,8 +99,17 @@ constexpr Tensor norm(detail::Input x, const double& p = 2, const detail::Dims& 
     return amin(abs(x), dims, keepdim);
   }
   Tensor sizes = abs(x);
-  if (p < 1) sizes = relu(sizes);
-  const Tensor result = pow(relu(sum(pow(sizes, p), dims, keepdim)), 1 / p);
+  if (p < 1) sizes = relu(sizes);  // Below 1 a power has an infinite slope at 0, which this stops.
+  Tensor result;
+  if (detail::math::is_nan(p) || (p >= -1 && p < 1)) {
+    result = detail::root_of_powers(sizes, p, dims, keepdim);
+  } else {
+    const Tensor scale = detail::norm_scale(sizes, p, dims);
+    // Squares need no `abs`, whose second derivative would be wrong at 0.
+    if (p == 2) sizes = *x;
+    result = detail::root_of_powers(sizes / scale, p, dims, keepdim);
+    result *= reshape(scale, result.sizes());
+  }
   if (p > 0) return result;
   // A negative norm is at most the smallest element, and like that has no value for no elements.
   return minimum(result, amin(sizes, dims, keepdim));
@@ -92,21 +122,21 @@ constexpr Tensor normalize(detail::Input x, const double& p = 2, const detail::D
 }
 
 /// `log(sum(exp(x)))`, without overflow.
-constexpr Tensor logsumexp(detail::Input x, const detail::Dims& dims, bool keepdim = false) {
+constexpr Tensor logsumexp(detail::Input x, const detail::Dims& dims, detail::Flag keepdim = false) {
   return detail::reduce(detail::Op::logsumexp, {to(x, detail::promote_to_floating(x->dtype())), x.where}, dims,
                         keepdim);
 }
 
-#define WICK_METHOD(name)                                                            \
-  constexpr Tensor Tensor::name(const Dims& dims, bool keepdim, Where where) const { \
-    return wick::name({*this, where}, dims, keepdim);                                \
+#define WICK_METHOD(name)                                                                    \
+  constexpr Tensor Tensor::name(const Dims& dims, detail::Flag keepdim, Where where) const { \
+    return wick::name({*this, where}, dims, keepdim);                                        \
   }
 WICK_METHOD(prod)
 WICK_METHOD(any)
 WICK_METHOD(all)
 WICK_METHOD(logsumexp)
 #undef WICK_METHOD
-constexpr Tensor Tensor::norm(const double& p, const Dims& dims, bool keepdim, Where where) const {
+constexpr Tensor Tensor::norm(const double& p, const Dims& dims, detail::Flag keepdim, Where where) const {
   return wick::norm({*this, where}, p, dims, keepdim);
 }
 constexpr Tensor Tensor::cumsum(Integer dim, Where where) const { return wick::cumsum({*this, where}, dim); }

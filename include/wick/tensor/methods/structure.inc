@@ -1,5 +1,21 @@
 // Inside Tensor: the declarations of its operators that multiply, rearrange and index.
 
+// As in PyTorch, a list that is the only argument needs no braces: `x.permute(1, 0)`.
+#define WICK_SPELLED_OUT(name)                                                                                 \
+  template <detail::SizeItem Second, detail::SizeItem... Others>                                               \
+  constexpr Tensor name(const detail::FirstSize& first, const Second& second, const Others&... others) const { \
+    return name({first.size, second, others...}, first.where);                                                 \
+  }
+WICK_SPELLED_OUT(reshape)
+WICK_SPELLED_OUT(view)
+WICK_SPELLED_OUT(expand)
+WICK_SPELLED_OUT(repeat)
+WICK_SPELLED_OUT(tile)
+WICK_SPELLED_OUT(permute)
+WICK_SPELLED_OUT(flip)
+WICK_SPELLED_OUT(squeeze)
+#undef WICK_SPELLED_OUT
+
 // indexing.hpp
 constexpr Tensor index_select(Integer dim, const Tensor& index, Where where = detail::here()) const;
 constexpr Tensor index_copy(Integer dim, const Tensor& index, const Tensor& source, Where where = detail::here()) const;
