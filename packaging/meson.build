@@ -32,6 +32,12 @@ else
   endforeach
 endif
 
+# Unless it was decided here, each project that uses the package looks for zlib itself.
+use_zlib = zlib.found() ? 'ON' : 'OFF'
+if get_option('zlib').auto()
+  use_zlib = 'AUTO'
+endif
+
 install_data('wick-targets.cmake', 'part.cpp.in', install_dir: package_folder)
 foreach name : ['wick-config.cmake', 'wick-config-version.cmake']
   configure_file(
@@ -40,7 +46,7 @@ foreach name : ['wick-config.cmake', 'wick-config-version.cmake']
     format: 'cmake@',
     configuration: {
       'headers': path_to_prefix / includedir,
-      'use_zlib': zlib.found() ? 'ON' : 'OFF',
+      'use_zlib': use_zlib,
       'version': meson.project_version(),
       'major': meson.project_version().split('.')[0],
     },
