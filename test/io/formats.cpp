@@ -87,7 +87,7 @@ TEST_CASE("PyTorch's views are read, and what wick cannot hold is an error only 
   CHECK_REFUSED("deep has 9 dimensions", file["deep"]);
   CHECK_REFUSED("element type Short", file["short"]);
   CHECK_REFUSED("element type float8_e4m3fn", file["tiny"]);
-  CHECK_REFUSED("resolve_neg", file["negated"]);
+  CHECK(holds<float>(file["negated"], {1}, {-1}));
   CHECK_REFUSED("not a dense tensor", file["sparse"]);
   CHECK_REFUSED("not a dense tensor", file["meta"]);
 

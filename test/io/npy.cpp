@@ -89,7 +89,7 @@ TEST_CASE("a bad array file is refused with the cause") {
       {array_file("|O", "2,", ""), "objects"},
       {array_file("<i2", "1,", "ab"), "element type <i2"},
       {array_file("<c8", "0,", ""), "element type <c8"},
-      {array_file("", "0,", ""), "byte order"},
+      {array_file("", "0,", ""), "element type is empty"},
       {npy_file("{'descr': [('a]', '<f4'), ('b', [('c', '|u1')])], 'fortran_order': False, 'shape': (0,)}", ""),
        "records"},
       {npy_file("{'descr': '<f4', 'shape': ()}", "abcd"), "one fortran_order"},

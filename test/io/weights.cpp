@@ -147,7 +147,10 @@ TEST_CASE("a read that fails half-way loads nothing") {
   const TemporaryFolder folder;
   const std::filesystem::path path = folder.write("new", file_of({pair("gain", 5), pair("offset", 6)}));
   const Checkpoint file = Checkpoint::open(path);
+  // With its old time, the file still gives its first tensor.
+  const auto written = std::filesystem::last_write_time(path);
   std::filesystem::resize_file(path, std::filesystem::file_size(path) - 1);
+  std::filesystem::last_write_time(path, written);
   CHECK_REFUSED("cannot read offset", wick::load_weights(scale, file));
   CHECK(holds(scale.gain, {1, 2}));
 }

@@ -26,8 +26,8 @@ inline const Contents& contents_of(const Checkpoint& checkpoint);
 /// open file, and any thread may use them. Every failure is an `Error` that starts with the file's name.
 class Checkpoint {
  public:
-  /// Opens a safetensors file, what torch.save or torch.jit.save wrote, an .npz file, or the index of a sharded
-  /// checkpoint. The format is told by content and not by name. Nothing in the file is executed.
+  /// Opens a safetensors file, what torch.save or torch.jit.save wrote, an .npz file, the index of a sharded
+  /// checkpoint, or a model's folder. The format is told by content and not by name. Nothing in the file is executed.
   WICK_DECL static Checkpoint open(const detail::FilePath& path);
   /// The same for a file's bytes, which are copied. An index needs its folder, so it cannot be read this way.
   WICK_DECL static Checkpoint from_bytes(const void* data, std::size_t size);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <wick/io/checkpoint.hpp>
+#include <wick/io/folder.hpp>
 #include <wick/io/format.hpp>
 #include <wick/io/nearest.hpp>
 #include <wick/io/npz.hpp>
@@ -25,7 +26,9 @@ inline Contents read_single(const std::shared_ptr<const Source>& source) {
   return npz::read_contents(archive);
 }
 
-inline Contents read_file(const FilePath& path) {
+inline Contents read_file(FilePath path) {
+  if (std::error_code ignored; std::filesystem::is_directory(path.text, ignored))
+    path = checkpoint_in_folder(path.text);
   const auto source = std::make_shared<const Source>(path);
   if (format_of(*source) != Format::json) return read_single(source);
   const std::string folder = path.text.substr(0, path.text.rfind('/') + 1);

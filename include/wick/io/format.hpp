@@ -10,7 +10,7 @@
 
 namespace wick::detail::io {
 
-enum class Format : std::uint8_t { safetensors, npy, zip, pickle, json, text, unknown };
+enum class Format : std::uint8_t { safetensors, npy, zip, pickle, tar, json, text, unknown };
 
 inline constexpr char npy_magic[] = "\x93NUMPY";
 
@@ -21,13 +21,15 @@ inline Format format_of(const Source& source) {
   const std::string_view start = bytes;
 
   // Safetensors has no magic number. It starts with a length, whose low bytes can look like anybody's, so it goes
-  // first.
-  const bool has_header = start.size() > 8 && start[8] == '{';
-  if (has_header && start[7] == 0) return Format::safetensors;
+  // first. The high four are zero, as in no other format that has JSON's first letter after them.
+  const std::size_t first_letter = start.find_first_not_of(" \t\r\n", 8);
+  const bool has_header = start.size() > 8 && (first_letter == std::string_view::npos || start[first_letter] == '{');
+  if (has_header && little_endian(start.substr(4, 4)) == 0) return Format::safetensors;
 
   if (start.starts_with(npy_magic)) return Format::npy;
   if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) return Format::zip;
   if (start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5) return Format::pickle;
+  if (start.size() > 262 && start.substr(257, 5) == "ustar") return Format::tar;
   if (start.starts_with("version https://git-lfs"))
     source.fail("this is a Git LFS pointer and not the data; fetch that with `git lfs pull`");
   if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff"))
@@ -52,6 +54,9 @@ inline Format format_of(const Source& source) {
     case Format::npy: found = "a lone NumPy array, which load_npy reads"; break;
     case Format::zip: found = "a zip archive, as torch.save and numpy.savez write"; break;
     case Format::pickle: found = "a pickle, as old versions of torch.save write"; break;
+    case Format::tar:
+      found = "a tar archive; unpack it, or if torch.save wrote it before 2018, load it in Python and save it again";
+      break;
     case Format::json: found = "JSON text"; break;
     case Format::text: found = "text in no format that wick knows; an index is JSON, and starts with {"; break;
     case Format::unknown:

@@ -91,7 +91,7 @@ class Inflater {
  public:
   void read(const Source& entry, const Source&, const Packed&, std::size_t, std::size_t, unsigned char*) {
     entry.fail("this entry is compressed, and wick was built without zlib; define WICK_USE_ZLIB and link with -lz ",
-               "(in Meson, set the option zlib=enabled), or save the file without compression");
+               "(Meson and CMake do so once zlib is installed), or save the file without compression");
   }
 };
 

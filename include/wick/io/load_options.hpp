@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include <wick/core/config.hpp>
 
@@ -16,6 +17,9 @@ struct LoadOptions {
   std::string prefix{};
   /// Gives the module's name for one of the file's.
   std::function<std::string(std::string)> rename{};
+  /// The module's names for what to pass over, in the file and in the module. Each covers all that lies below it, and
+  /// `*` stands for any one step: `{"pooler", "h.*.attn.bias"}`.
+  std::vector<std::string> skip{};
   bool allow_unused = false;   ///< The file may have tensors that the module lacks.
   bool allow_missing = false;  ///< The module may have tensors that the file lacks. They stay as they are.
 };

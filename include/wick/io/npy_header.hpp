@@ -48,15 +48,25 @@ inline void skip_fields(Scanner& scanner) {
   } while (depth > 0);
 }
 
-/// Reads a description such as `<f4`: byte order, kind, width.
+/// NumPy's other spellings of those codes, which writers in other languages use.
+inline std::string_view usual_code(std::string_view code) {
+  constexpr char others[dtype_count - 1][2][8] = {{"f", "float32"}, {"d", "float64"}, {"i", "int32"},  {"q", "int64"},
+                                                  {"B", "uint8"},   {"?", "bool"},    {"e", "float16"}};
+  for (int dtype = 0; dtype < dtype_count - 1; ++dtype)
+    if (code == others[dtype][0] || code == others[dtype][1]) return dtype_codes[dtype];
+  return code;
+}
+
+/// Reads a description such as `<f4`: byte order, kind, width. Without a byte order it has this machine's.
 inline void read_dtype(Scanner& scanner, StoredTensor& stored) {
   if (scanner.peek() == '[') {
     stored.obstacle = "holds records; save each field as an array of its own";
     return skip_fields(scanner);
   }
   const std::string description = read_string(scanner);
-  if (description.find_first_of("<>|=") != 0) scanner.fail("the element type has no byte order");
-  const std::string code = description.substr(1);
+  if (description.empty()) scanner.fail("the element type is empty");
+  const bool has_order = description.find_first_of("<>|=") == 0;
+  const std::string_view code = usual_code(std::string_view{description}.substr(has_order ? 1 : 0));
   if (code.starts_with('O')) {
     stored.obstacle = "holds Python objects, as one made from rows of unequal length does";
     return;

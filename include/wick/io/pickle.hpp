@@ -23,8 +23,9 @@ inline constexpr std::size_t max_text = 1024;
 /// Values refer to each other freely, in cycles too.
 struct Value {
   enum class Kind : std::uint8_t {
-    inert,       ///< None, a real, bytes, a set: nothing that a checkpoint's structure is made of.
+    inert,       ///< None, bytes, a set, most reals: nothing that a checkpoint's structure is made of.
     integer,     ///< A bool too.
+    real,        ///< `number` holds its bits.
     text,        ///< In UTF-8.
     sequence,    ///< A tuple or a list.
     dictionary,  ///< `items` holds keys and values in turn.
@@ -44,6 +45,12 @@ struct Value {
   bool is_text(std::string_view wanted) const { return kind == Kind::text && text == wanted; }
   bool is_global(std::string_view module, std::string_view name) const {
     return kind == Kind::global && first->is_text(module) && second->is_text(name);
+  }
+  /// A dictionary's value for `key`, or null.
+  const Value* find(std::string_view key) const {
+    for (std::size_t i = 0; kind != Kind::sequence && i + 1 < items.size(); i += 2)
+      if (items[i]->is_text(key)) return items[i + 1];
+    return nullptr;
   }
 };
 
@@ -79,7 +86,7 @@ class Reader {
   bool push_leaf(char code) {
     switch (code) {
       case 'N': push_inert(0); break;                                  // NONE
-      case 'G': push_inert(8); break;                                  // BINFLOAT
+      case 'G': push_real(); break;                                    // BINFLOAT
       case 'C': push_inert(integer(1)); break;                         // SHORT_BINBYTES
       case 'B': push_inert(integer(4)); break;                         // BINBYTES
       case '\x8e':                                                     // BINBYTES8
@@ -212,6 +219,17 @@ class Reader {
   }
 
   void push_integer(i64 number) { push({.kind = Kind::integer, .number = number}); }
+
+  /// Only a real that closely follows a key can be an option, such as `lr` or one of `betas`. The rest stay inert, so
+  /// that a long list of losses does not count against the limit.
+  void push_real() {
+    const auto recent = stack_.end() - std::min<std::ptrdiff_t>(std::ssize(stack_), 3);
+    if (std::none_of(recent, stack_.end(), [](const Value* value) { return value->kind == Kind::text; }))
+      return push_inert(8);
+    const std::string_view big_endian = take(8);
+    const std::string bytes{big_endian.rbegin(), big_endian.rend()};
+    push({.kind = Kind::real, .number = static_cast<i64>(little_endian(bytes))});
+  }
 
   void push_signed(std::uint64_t width) {
     if (width > 8) return push_inert(width);

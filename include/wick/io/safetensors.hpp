@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <charconv>
 #include <memory>
 #include <string>
 #include <utility>
@@ -88,12 +90,33 @@ inline void check_layout(const Source& source, std::size_t start, std::vector<En
     source.fail("damaged: ", spare, " bytes belong to no tensor");
 }
 
+/// PyTorch refuses a tensor that its module lacks, so an attribute is metadata: `"wick:lr": "F64 3f50624dd2f1a9fc"`.
+/// The digits are the bits of an F64, an I64 or a BOOL, which keeps every value exact in every locale.
+inline constexpr char number_mark[] = "wick:";
+
+inline std::string text_of(const Number& number) {
+  char digits[16];
+  char* end = std::to_chars(std::begin(digits), std::end(digits), static_cast<std::uint64_t>(number.bits), 16).ptr;
+  return std::string{dtype_names[static_cast<int>(number.dtype)]}.append(" ").append(digits, end);
+}
+
+inline StoredNumber number_from(std::string_view text) {
+  std::uint64_t bits = 0;
+  const std::string_view digits = text.substr(text.find(' ') + 1);
+  std::from_chars(digits.data(), digits.data() + digits.size(), bits, 16);
+  for (const Number number : {Number{std::bit_cast<double>(bits)}, Number{bits}, Number{bits != 0}})
+    if (text_of(number) == text) return {number};
+  return {.obstacle = "is damaged in the file's metadata"};
+}
+
 /// `safetensors.torch.save_model` keeps one name of tied weights, and notes the others as `"dropped": "kept"`.
 inline void read_metadata(JsonReader& json, Contents& contents) {
   if (json.peek() != '{') return json.skip();
   json.object([&](const std::string& key) {
-    if (json.peek() == '"') contents.aliases[key] = json.string();
-    else json.skip();
+    if (json.peek() != '"') return json.skip();
+    const std::string text = json.string();
+    if (key.starts_with(number_mark)) contents.numbers[key.substr(sizeof number_mark - 1)] = number_from(text);
+    else contents.aliases[key] = text;
   });
 }
 
@@ -119,9 +142,7 @@ inline Contents read_contents(const std::shared_ptr<const Source>& source) {
     if (!contents.tensors.try_emplace(entry.name, std::move(entry.stored)).second)
       source->fail("damaged header: it names ", entry.name, " twice");
   }
-  std::erase_if(contents.aliases, [&](const auto& alias) {
-    return contents.tensors.contains(alias.first) || !contents.tensors.contains(alias.second);
-  });
+  drop_false_aliases(contents);
   return contents;
 }
 
@@ -130,15 +151,27 @@ struct NamedView {
   View view;
 };
 
+struct NamedNumber {
+  std::string_view name;
+  Number value;
+};
+
+inline Text& write_name(Text& json, std::string_view name) {
+  if (!is_utf8(name)) raise("a tensor's name must be UTF-8: ", write_json_string(json.clear(), name));
+  return write_json_string(json, name);
+}
+
 /// All that comes before the elements of `tensors`, in their order. It is padded to a multiple of eight bytes.
-inline std::string header_for(const std::vector<NamedView>& tensors) {
+inline std::string header_for(const std::vector<NamedView>& tensors, const std::vector<NamedNumber>& numbers) {
   Text json;
-  json << R"({"__metadata__":{"format":"pt"})";  // transformers refuses a file without it.
+  json << R"({"__metadata__":{"format":"pt")";  // transformers refuses a file without it.
+  for (const auto& [name, value] : numbers)
+    write_name(json << ',', std::string{number_mark}.append(name)).write(":\"", text_of(value), '"');
+  json << '}';
   std::size_t offset = 0;
   for (const auto& [name, view] : tensors) {
     const Type type{view.dtype(), view.shape()};
-    if (!is_utf8(name)) raise("a tensor's name must be UTF-8: ", write_json_string(json.clear(), name));
-    write_json_string(json << ',', name);
+    write_name(json << ',', name);
     json.write(R"(:{"dtype":")", dtype_names[static_cast<int>(type.dtype)], R"(","shape":)", type.shape,
                R"(,"data_offsets":[)", offset, ',', offset + type.bytes(), "]}");
     offset += type.bytes();

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include <wick/io/json.hpp>
+#include <wick/io/safetensors.hpp>
 #include <wick/io/stored.hpp>
 
 namespace wick::detail::io::shards {
@@ -26,8 +27,9 @@ inline bool stays_in_folder(const std::string& name) {
          ('/' + name + '/').find("/../") == std::string::npos;
 }
 
-/// The shard of each tensor.
-inline std::map<std::string, std::string> read_index(const Source& source) {
+/// Gives the shard of each tensor, and `contents` the metadata, in which an index notes tied weights as a shard does.
+inline std::map<std::string, std::string> read_index(Contents& contents) {
+  const Source& source = *contents.source;
   if (source.size() > max_index) source.fail("the index has ", source.size(), " bytes, and the limit is ", max_index);
   const std::string text = source.start(max_index);
   JsonReader json{source, text, "index"};
@@ -36,6 +38,7 @@ inline std::map<std::string, std::string> read_index(const Source& source) {
   std::map<std::string, std::string> shard_of;
   int maps = 0;
   json.object([&](const std::string& key) {
+    if (key == "metadata") return safetensors::read_metadata(json, contents);
     if (key != "weight_map") return json.skip();
     if (++maps > 1) json.fail("there is a second weight_map");
     json.object([&](const std::string& name) {
@@ -49,9 +52,10 @@ inline std::map<std::string, std::string> read_index(const Source& source) {
   return shard_of;
 }
 
-/// The checkpoint holds what the index lists, whatever else is in the shards.
+/// The checkpoint holds the tensors that the index lists, whatever others are in the shards.
 inline Contents read_contents(const std::shared_ptr<const Source>& source, const ReadShard& read_shard) {
-  const std::map<std::string, std::string> shard_of = read_index(*source);
+  Contents contents{source};
+  const std::map<std::string, std::string> shard_of = read_index(contents);
   std::map<std::string_view, Contents> shards;
   for (const auto& [name, shard] : shard_of) {
     shards.try_emplace(shard);
@@ -67,13 +71,18 @@ inline Contents read_contents(const std::shared_ptr<const Source>& source, const
   }
   if (!failures.empty()) source->fail("not every shard can be read:", failures);
 
-  Contents contents{source};
   for (const auto& [name, shard] : shard_of) {
     const auto& tensors = shards.at(shard).tensors;
-    const auto found = tensors.find(name);
+    const auto& aliases = shards.at(shard).aliases;
+    const auto found = tensors.find(aliases.contains(name) ? aliases.at(name) : name);
     if (found == tensors.end()) source->fail("the index puts ", name, " in ", shard, ", which has no such tensor");
-    contents.tensors.insert(*found);
+    contents.tensors.emplace(name, found->second);
   }
+  for (auto& [name, shard] : shards) {
+    contents.aliases.merge(shard.aliases);
+    contents.numbers.merge(shard.numbers);
+  }
+  drop_false_aliases(contents);
   return contents;
 }
 

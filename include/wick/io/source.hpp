@@ -9,6 +9,11 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
+
+#if defined(__unix__) || defined(__APPLE__)
+#include <sys/stat.h>
+#endif
 
 #include <wick/core/error.hpp>
 #include <wick/core/file.hpp>
@@ -24,6 +29,17 @@ inline std::uint64_t little_endian(std::string_view bytes) {
   return value;
 }
 
+/// When an open file was last written, in seconds and nanoseconds, or zeros where that is not known.
+inline std::pair<i64, i64> time_of_writing([[maybe_unused]] std::FILE* file) {
+#ifdef __APPLE__
+  if (struct stat status{}; ::fstat(::fileno(file), &status) == 0)
+    return {status.st_mtime, status.st_mtimespec.tv_nsec};
+#elif defined(__unix__)
+  if (struct stat status{}; ::fstat(::fileno(file), &status) == 0) return {status.st_mtime, status.st_mtim.tv_nsec};
+#endif
+  return {};
+}
+
 /// Any number of threads may read one source. A file is read and not mapped, because a mapped file that shrinks kills
 /// the process.
 class Source {
@@ -36,6 +52,7 @@ class Source {
     const long size = std::fseek(file_.get(), 0, SEEK_END) == 0 ? std::ftell(file_.get()) : -1;
     if (size < 0) fail("cannot seek: ", std::strerror(errno));
     size_ = static_cast<std::size_t>(size);
+    written_ = time_of_writing(file_.get());
   }
 
   /// Copies the bytes.
@@ -100,15 +117,18 @@ class Source {
     }
     const std::scoped_lock lock{position_};
     std::clearerr(file_.get());
-    if (std::fseek(file_.get(), static_cast<long>(offset), SEEK_SET) == 0 &&
-        std::fread(into, 1, count, file_.get()) == count)
-      return;
-    fail("cannot read ", what, ": ",
-         std::feof(file_.get()) ? "the file was truncated after it was opened" : std::strerror(errno));
+    if (std::fseek(file_.get(), static_cast<long>(offset), SEEK_SET) != 0 ||
+        std::fread(into, 1, count, file_.get()) != count)
+      fail("cannot read ", what, ": ",
+           std::feof(file_.get()) ? "the file was truncated after it was opened" : std::strerror(errno));
+    // The offsets are those of the old contents, and the bytes may be of the new.
+    if (time_of_writing(file_.get()) != written_)
+      fail("cannot read ", what, ": the file was written after it was opened; open it again");
   }
 
   std::string name_;
   File file_;
+  std::pair<i64, i64> written_;
   mutable std::mutex position_;
   std::string bytes_;
   std::size_t size_ = 0;

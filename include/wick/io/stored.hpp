@@ -28,6 +28,14 @@ struct StoredTensor {
   std::optional<Shape> strides{};  ///< In elements. A row-major tensor has none.
   /// Why wick cannot hold this tensor, if it cannot. That is an error only for whoever asks for it.
   std::string obstacle{};
+  bool is_negated = false;   ///< The file holds the negative of each element.
+  std::size_t position = 0;  ///< Among the tensors of a pickle, in the order in which they were saved.
+};
+
+/// A number that a file holds beside its tensors: an attribute, or an optimiser's option.
+struct StoredNumber {
+  Number value{};
+  std::string obstacle{};
 };
 
 /// What a checkpoint holds, by name.
@@ -40,7 +48,17 @@ struct Contents {
   std::set<std::string, std::less<>> keys{};
   /// The names of whole pickled models, which are not looked into, and their classes.
   std::map<std::string, std::string> models{};
+  std::map<std::string, StoredNumber> numbers{};
+  /// For each of PyTorch's optimisers, the start of its names and the number of its parameters.
+  std::map<std::string, std::size_t> optimizers{};
 };
+
+/// Metadata is free text. An entry is an alias only if it names a tensor, and is not one itself.
+inline void drop_false_aliases(Contents& contents) {
+  std::erase_if(contents.aliases, [&](const auto& alias) {
+    return contents.tensors.contains(alias.first) || !contents.tensors.contains(alias.second);
+  });
+}
 
 [[noreturn]] inline void refuse_model(const Contents& contents, const std::string& name) {
   contents.source->fail(name.empty() ? "the file" : "the entry " + name, " is a whole pickled model, of class ",
@@ -102,6 +120,23 @@ inline void reverse_bytes_of_elements(unsigned char* data, const Type& type) {
   for (std::size_t at = 0, end = type.bytes(); at < end; at += width) std::reverse(data + at, data + at + width);
 }
 
+/// The elements are in this machine's byte order, and are no bools.
+inline void negate_elements(unsigned char* data, const Type& type) {
+  const auto negate = [&]<class Bits>(Bits bits) {
+    constexpr Bits sign = Bits{1} << (8 * sizeof(Bits) - 1);
+    for (std::size_t at = 0, end = type.bytes(); at < end; at += sizeof bits) {
+      std::memcpy(&bits, data + at, sizeof bits);
+      bits = static_cast<Bits>(is_integer(type.dtype) ? Bits{0} - bits : bits ^ sign);
+      std::memcpy(data + at, &bits, sizeof bits);
+    }
+  };
+  const std::size_t width = size_of(type.dtype);
+  if (width == 1) negate(std::uint8_t{});
+  else if (width == 2) negate(std::uint16_t{});
+  else if (width == 4) negate(std::uint32_t{});
+  else negate(std::uint64_t{});
+}
+
 /// Copies dimensions `dim` and up of a strided tensor in row-major order, and returns the end of the copy.
 template <std::size_t Width>
 unsigned char* gather(const unsigned char* from, const Shape& shape, const Shape& strides, int dim, unsigned char* to) {
@@ -137,6 +172,7 @@ inline Tensor read_tensor(const StoredTensor& stored, std::string_view name) {
 
   unsigned char* data = storage->data();
   if (stored.byte_order != std::endian::native) reverse_bytes_of_elements(data, type);
+  if (stored.is_negated) negate_elements(data, type);
   // To C++, a bool that is neither 0 nor 1 is undefined.
   if (type.dtype == DType::boolean) std::replace_if(data, data + type.bytes(), [](int byte) { return byte > 1; }, 1);
   return make_tensor(type, storage);

@@ -76,6 +76,16 @@ inline std::vector<i64> numbers_of(const Value& sequence) {
   return numbers;
 }
 
+/// A tensor's flags are a dictionary, which torch.jit.save wraps in a call. `conj` means nothing for real elements, and
+/// the others belong to a device.
+inline bool has_negative_flag(const Value& flags) {
+  const bool is_wrapped = flags.kind == Value::Kind::call &&
+                          flags.first->is_global("torch.jit._pickle", "restore_type_tag") &&
+                          !flags.second->items.empty();
+  // PyTorch only asks whether the key is there.
+  return (is_wrapped ? *flags.second->items[0] : flags).find("neg") != nullptr;
+}
+
 /// The tensor that `_rebuild_tensor_v2(storage, offset, sizes, strides, requires_grad, hooks, flags)` would give. The
 /// first version has only four arguments.
 inline StoredTensor rebuild_tensor(const std::shared_ptr<const Source>& source, std::string_view name,
@@ -93,13 +103,13 @@ inline StoredTensor rebuild_tensor(const std::shared_ptr<const Source>& source, 
   if (!id->element) return unreadable("has a storage of a class that wick does not know");
   const std::ptrdiff_t index = id->element - storage_classes;
   if (index >= dtype_count) return unreadable(lacking_type(id->element->name));
-  // The flags say that every element is to be negated or conjugated.
-  if (arguments.size() > 6 && !arguments[6]->items.empty())
-    return unreadable("is a lazily negated view; save it after resolve_neg()");
+  const bool is_negated = arguments.size() > 6 && has_negative_flag(*arguments[6]);
+  if (is_negated && static_cast<DType>(index) == DType::boolean) return unreadable("is the negative of bools");
 
   const std::size_t width = id->element->width;
   StoredTensor stored = find_storage(id->key, static_cast<std::size_t>(id->count) * width);
   stored.type.dtype = static_cast<DType>(index);
+  stored.is_negated = is_negated;
   set_shape(stored, numbers_of(sizes));
   if (!stored.obstacle.empty() || stored.type.shape.numel() == 0) return stored;
   set_strides(stored, numbers_of(strides));

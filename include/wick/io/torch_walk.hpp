@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <wick/io/torch_optimizer.hpp>
 #include <wick/io/torch_tensor.hpp>
 
 namespace wick::detail::io::torch {
@@ -29,7 +30,7 @@ class Walk {
       source.fail("the file holds one tensor with no name; save a dictionary of tensors, such as a state_dict");
     if (contents_.tensors.empty() && !contents_.models.empty())
       refuse_model(contents_, contents_.models.begin()->first);
-    if (contents_.tensors.empty() && root.kind == Kind::call && !is_ordered_dictionary(root)) {
+    if (contents_.tensors.empty() && root.kind == Kind::call && !is_dictionary(root)) {
       source.fail("the file holds an object of class ", class_of(root), ", in which wick finds no tensors; save a ",
                   "state_dict, before any torch.jit.freeze");
     }
@@ -40,14 +41,17 @@ class Walk {
   using Kind = Value::Kind;
 
   static bool is_ordered_dictionary(const Value& call) { return call.first->is_global("collections", "OrderedDict"); }
+  /// Only an object of a subclass of `dict` is given items once it is made.
+  static bool is_dictionary(const Value& call) { return is_ordered_dictionary(call) || !call.items.empty(); }
 
   static std::string class_of(const Value& call) {
     const Value& callee = *call.first;
     return callee.kind == Kind::global ? callee.first->text + '.' + callee.second->text : "?";
   }
 
-  void count_visit() {
-    if (++visits_ > max_visits) too_large(max_visits, "values, with each repeat counted");
+  void count_visit(std::size_t count = 1) {
+    visits_ += count;
+    if (visits_ > max_visits) too_large(max_visits, "values, with each repeat counted");
   }
 
   [[noreturn]] void too_large(std::size_t limit, std::string_view unit) const {
@@ -67,10 +71,12 @@ class Walk {
       visit_items(value);
     } else if (value.kind == Kind::call && is_ordered_dictionary(value)) {
       visit_ordered_dictionary(value);
+    } else if (value.kind == Kind::call && is_dictionary(value)) {
+      visit_items(value);
     } else if (value.kind == Kind::call) {
       visit_call(value, *value.first, *value.second);
     }
-    const bool is_container = value.kind != Kind::call || is_ordered_dictionary(value);
+    const bool is_container = value.kind != Kind::call || is_dictionary(value);
     if (is_container && found_ > before && !name_.empty() && contents_.keys.size() < max_tensors)
       contents_.keys.insert(name_);
     open_.pop_back();
@@ -89,6 +95,18 @@ class Walk {
 
   void visit_items(const Value& map) {
     for (std::size_t i = 0; i + 1 < map.items.size(); i += 2) visit_child(*map.items[i], *map.items[i + 1]);
+    const Value* state = map.find("state");
+    const Value* groups = map.find("param_groups");
+    if (state && groups) visit_optimizer(*state, *groups);
+  }
+
+  void visit_optimizer(const Value& state, const Value& groups) {
+    if (name_.size() > pickle::max_text || state.kind == Kind::sequence || groups.kind != Kind::sequence) return;
+    // These are searched even where the walk skips them, as containers that hold themselves.
+    for (const Value* entry : {&state, &groups})
+      for (const Value* item : entry->items) count_visit(1 + item->items.size());
+    add_optimizer(contents_, name_.empty() ? "" : name_ + '.', state, groups);
+    if (contents_.numbers.size() > max_tensors) too_large(max_tensors, "numbers in optimisers");
   }
 
   void visit_ordered_dictionary(const Value& call) {
@@ -109,8 +127,9 @@ class Walk {
     const std::vector<const Value*>& arguments = tuple.items;
 
     if (module == "__torch__" || module.starts_with("__torch__.")) {
-      // A TorchScript object, whose attributes are its parameters, buffers and children.
+      // A TorchScript object. Its state is its attributes by name, or whatever its `__getstate__` gave.
       if (call.state && call.state->kind == Kind::dictionary) visit_items(*call.state);
+      else if (call.state) visit(*call.state);
     } else if (wraps_first_argument(module, function)) {
       if (!arguments.empty()) visit(*arguments[0]);
     } else if (module == "torch._utils" && (function == "_rebuild_tensor" || function == "_rebuild_tensor_v2")) {
@@ -119,6 +138,8 @@ class Walk {
                arguments[6]->kind == Kind::global) {
       // PyTorch uses this version only for the element types that came after its storage classes.
       add_unreadable(lacking_type(arguments[6]->second->text));
+    } else if (module == "torch._utils" && function == "_rebuild_qtensor") {
+      add_unreadable("is quantised; save it after dequantize(), or the model from before it was quantised");
     } else if (module == "torch._utils" && function.starts_with("_rebuild_")) {
       add_unreadable("is not a dense tensor with data: " + function + " makes it");
     } else if (module == "torch._tensor" && function == "_rebuild_from_type_v2" && arguments.size() >= 3 &&
@@ -132,8 +153,10 @@ class Walk {
   }
 
   static bool wraps_first_argument(std::string_view module, std::string_view function) {
-    if (module == "torch._utils")
-      return function == "_rebuild_parameter" || function == "_rebuild_parameter_with_state";
+    if (module == "torch._utils") {
+      return function == "_rebuild_parameter" || function == "_rebuild_parameter_with_state" ||
+             function == "_rebuild_device_tensor_from_cpu_tensor";
+    }
     if (module == "torch.jit._pickle") return function == "build_tensorlist" || function == "restore_type_tag";
     return module == "torch.nn.parameter" && function == "Parameter";
   }
@@ -147,7 +170,8 @@ class Walk {
 
   void add_unreadable(std::string obstacle) { add({.source = contents_.source, .obstacle = std::move(obstacle)}); }
 
-  void add(const StoredTensor& stored) {
+  void add(StoredTensor stored) {
+    stored.position = found_;
     if (++found_ > max_tensors) too_large(max_tensors, "tensors");
     if (name_.size() > pickle::max_text) too_large(pickle::max_text, "bytes in a tensor's name");
     if (const auto [place, is_new] = contents_.tensors.try_emplace(name_, stored); !is_new)

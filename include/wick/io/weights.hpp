@@ -1,4 +1,4 @@
-// Filling a module's parameters and buffers from a checkpoint, and saving them as one.
+// Filling a module's parameters, buffers and attributes from a checkpoint, and saving them as one.
 #pragma once
 
 #include <vector>
@@ -11,20 +11,21 @@ namespace wick {
 
 namespace detail {
 
-WICK_DECL void load_slots(const std::vector<NamedSlot>& slots, const Checkpoint& checkpoint,
-                          const LoadOptions& options);
+WICK_DECL void load_tree(const Tree& tree, const Checkpoint& checkpoint, const LoadOptions& options);
 WICK_DECL void save_slots(const std::vector<NamedSlot>& slots, const FilePath& path);
 
 }  // namespace detail
 
-/// Loads every parameter and buffer of `module` by name. Floating types convert to the member's, and integers widen.
+/// Loads every parameter and buffer of `module` by name, and each attribute that the file has. Floating types
+/// convert to the member's, and any type becomes an integer or a bool if no value changes.
 ///
 /// Either all is loaded or nothing is: one `Error` lists every missing, unused and misshapen tensor. A second
 /// name for a tensor that was used, as tied weights have, is not unused.
 template <class M>
 void load_weights(M& module, const Checkpoint& checkpoint, const LoadOptions& options = {}) {
   static_assert(!std::is_const_v<M>, "load_weights changes the module, so it cannot be const");
-  detail::load_slots(detail::slots_of(module), checkpoint, options);
+  detail::require_module<M>();
+  detail::load_tree(detail::tree_of(module, detail::Reach::behind_interfaces), checkpoint, options);
 }
 
 template <class M>
@@ -32,8 +33,8 @@ void load_weights(M& module, const detail::FilePath& path, const LoadOptions& op
   load_weights(module, Checkpoint::open(path), options);
 }
 
-/// Writes every parameter and buffer of `module` as a safetensors file. A file that is there already is replaced only
-/// once the new one is whole. Throws `Error`.
+/// Writes every parameter and buffer of `module` as a safetensors file, with the attributes in its metadata. A file
+/// that is there already is replaced only once the new one is whole, wherever a rename can do that. Throws `Error`.
 template <class M>
 void save_weights(const M& module, const detail::FilePath& path) {
   detail::save_slots(detail::slots_of(module), path);

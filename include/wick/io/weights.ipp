@@ -1,47 +1,33 @@
 // The definitions of weights.hpp.
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <set>
-
-#include <wick/io/pairing.hpp>
-#include <wick/io/safetensors.hpp>
+#include <wick/io/mismatch.hpp>
 #include <wick/io/weights.hpp>
-#include <wick/io/write.hpp>
+#include <wick/io/weights_writer.hpp>
 
 namespace wick::detail {
 
-WICK_DECL void load_slots(const std::vector<NamedSlot>& slots, const Checkpoint& checkpoint,
-                          const LoadOptions& options) {
+WICK_DECL void load_tree(const Tree& tree, const Checkpoint& checkpoint, const LoadOptions& options) {
   const io::Contents& contents = io::contents_of(checkpoint);
-  const io::Pairing pairing{slots, contents, options};
-  if (const Text problems = pairing.problems(); !problems.empty())
-    contents.source->fail("the checkpoint does not fit the module, so nothing was loaded:", problems);
+  const io::Pairing pairing{tree, contents, options};
+  if (const Text problems = io::Mismatch{pairing, contents, options}.describe(); !problems.empty())
+    contents.source->fail("the checkpoint does not fit the module, so nothing was loaded.", problems);
   pairing.load();
 }
 
 WICK_DECL void save_slots(const std::vector<NamedSlot>& slots, const FilePath& path) {
-  if (std::endian::native != std::endian::little) raise("save_weights: this needs a little-endian machine");
-  std::vector<io::safetensors::NamedView> tensors;
-  std::set<std::string_view> names{"__metadata__"};
-  Text problems;
-  for (const NamedSlot& slot : slots) {
-    if (!io::is_in_checkpoints(slot)) continue;
-    if (!names.insert(slot.path).second) problems.write("\n  the name ", slot.path, " is taken");
-    else if (slot.member->is_loaded()) tensors.push_back({slot.path, static_cast<const Tensor&>(*slot.member).view()});
-    else problems.write("\n  ", slot.path, " has no value: call wick::load_weights or wick::initialize first");
+  io::WeightsWriter writer;
+  for (const auto& [name, kind, member] : slots) {
+    if (kind == MemberKind::attribute) {
+      const Tensor value = start_value_of(*member);
+      writer.add(name, kind, value.view());
+    } else if (member->is_loaded()) {
+      writer.add(name, kind, static_cast<const Tensor&>(*member).view());
+    } else {
+      writer.refuse(name, "has no value: call wick::load_weights or wick::initialize first");
+    }
   }
-  if (!problems.empty()) raise("save_weights: nothing was written to \"", path.text, "\":", problems);
-
-  // The format has no padding, so only the widest elements first leaves every tensor aligned.
-  std::sort(tensors.begin(), tensors.end(), [](const auto& a, const auto& b) {
-    return std::pair{size_of(b.view.dtype()), a.name} < std::pair{size_of(a.view.dtype()), b.name};
-  });
-  const std::string header = io::safetensors::header_for(tensors);
-  std::vector<std::string_view> parts{header};
-  for (const auto& [name, view] : tensors) parts.push_back(io::bytes_of(view));
-  io::write_file(path, parts);
+  writer.write(path);
 }
 
 }  // namespace wick::detail
