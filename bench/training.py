@@ -22,7 +22,7 @@ TARGET = 3
 
 def main(program: str) -> int:
     torch.set_num_threads(1)
-    torch.set_flush_denormal(True)  # As wick does while a program runs.
+    torch.set_flush_denormal(True)  # PyTorch at its fastest.
     reference = runpy.run_path(str(EXAMPLES / "train_digits/reference.py"))
     batches = reference["batches"]()[:STEPS]
     peers = {"PyTorch": reference["TrainDigits"](), "PyTorch, fused Adam": reference["TrainDigits"](fused=True)}

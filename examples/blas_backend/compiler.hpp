@@ -48,7 +48,7 @@ class Compiler {
     const std::vector<wick::Value> operands = method.graph().operands(node);
     const auto floats = [&](wick::Value value) {
       const wick::View view = method.weight(value).value_or(wick::View{});
-      if (view.span<float>().empty() || view.span<float>().size() > INT_MAX)
+      if (view.dtype() != wick::DType::f32 || view.span<float>().empty() || view.span<float>().size() > INT_MAX)
         method.refuse(node, "the weight and bias must be f32, known beforehand, and of 1 to ", INT_MAX, " elements");
       return view.span<float>();
     };

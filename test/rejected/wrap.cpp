@@ -23,4 +23,7 @@ constexpr auto refused =
 wick::Tensor use(const wick::Tensor& x) {
   return wick::wrap<"two">([](wick::View, wick::Output, wick::Output) {}, rule)(x)[0];
 }
+#elif CASE == 5
+// error: versions count from 1
+constexpr auto refused = wick::wrap<"early", 0>(kernel, rule);
 #endif

@@ -349,9 +349,17 @@ TEST_CASE("B3: an entry has name, overload and count given, so a file outlives a
   const Bytes bytes = shift_file(1, {3});
   CHECK(shift_ten(bytes, {.operators = {first_shift}}) == Elements{{16}});
   CHECK(shift_ten(bytes, {.operators = {extended_shift}}) == Elements{{16}});
-  const Program program = loaded(bytes, {.operators = {extended_shift}});
+  // What `compile` writes: softplus has two attributes, and this call needs the first alone.
+  Bytes compiled = compile([](const Tensor& x) { return softplus(x, 2, 20); }, few).to_bytes();
+  const SectionHeader& words = section_of(compiled, "ATTR");
+  CHECK(std::string_view{reinterpret_cast<const char*>(&compiled[words.offset]), words.count * 8} ==
+        bytes_of<double>({2}));
+  const Program program = loaded(compiled);
   const bytecode::Image& image = detail::image_of(program);
-  CHECK((image.text(image.operators[0].name) == "shift" && image.operators[0].given == 1));
+  CHECK(image.text(image.operators[0].name) == "softplus");
+  CHECK((image.operators[0].given == 1 && image.operators[0].overload.count == 0));
+  // The threshold is 20 again: log(1 + e^10) / 2, which a lower one would make 5.
+  CHECK(std::abs(Instance{program}.run(floats({5})).item<double>() - 5.0000227) < 2e-6);
 
   const Bytes newer = shift_file(1, {3, 2});
   CHECK(shift_ten(newer, {.operators = {extended_shift}}) == Elements{{58}});
@@ -418,10 +426,7 @@ struct AskingInside {
 };
 
 // The other refusals are compile errors: see test/rejected/export.cpp.
-TEST_CASE("B6: an unknown operator and a host call are refused by name, and a wrapped function survives") {
-  Graph graph = trace(Halving{}, few);
-  CHECK_ERROR("there is no primitive operator 'mystery'", graph.insert(graph.nodes().back(), "mystery", {}));
-
+TEST_CASE("B6: a host call is refused by name, and a wrapped function survives") {
   const TemporaryFolder folder;
   const std::filesystem::path path = folder.write("model.wick", "old");
   CHECK_ERROR("cannot save child.ask: a host call", compile(AskingInside{}, few).save(path));

@@ -257,10 +257,10 @@ TEST_CASE("real-time calls allocate nothing, from the first and when they fail")
 }
 
 #if defined(__SSE2__) || defined(__aarch64__)
-TEST_CASE("T19: denormals are flushed while running, and the caller keeps its flags") {
+TEST_CASE("T19: denormals are flushed on request, and the caller keeps its flags") {
   Assembler code;
   code.finish({code.apply("scale", floats({1}), {code.input("x", floats({1})), code.number(0.25F)})});
-  Instance model{code.program()};
+  Instance model{code.program(), {.flush_denormals = true}};
   const volatile float smallest_normal = std::numeric_limits<float>::min();
   std::fesetround(FE_UPWARD);
   const Status status = model.invoke({view_of({smallest_normal})});

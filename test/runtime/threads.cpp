@@ -99,14 +99,18 @@ TEST_CASE("the host's threads are used for large work only, by clones too, and i
   CHECK(executor.batches == 0);
 }
 
-TEST_CASE("T19: other threads flush denormals too") {
+TEST_CASE("V7, T19: other threads treat denormals as the caller does") {
   nn::Linear layer{256, 256, {.bias = false}};
   layer.weight = ones({256, 256});
   const Tensor x = tensor(std::vector<float>(std::size_t{32} * 256, 1e-41F), {32, 256});
   SpawningExecutor executor;
-  const Tensor y = Instance{compile(layer, x), {.threads = 2, .executor = &executor}}.run(x);
-  CHECK(executor.batches > 0);
-  CHECK(std::ranges::count(y.span<float>(), 0.F) == 32 * 256);
+  const Program program = compile(layer, x);
+  for (const bool flushes : {false, true}) {
+    executor.batches = 0;
+    const Tensor y = Instance{program, {.threads = 2, .executor = &executor, .flush_denormals = flushes}}.run(x);
+    CHECK(executor.batches > 0);
+    CHECK(std::ranges::count(y.span<float>(), flushes ? 0 : 256 * 1e-41F) == 32 * 256);
+  }
 }
 
 TEST_CASE("a number of threads that is out of range is refused") {

@@ -47,7 +47,7 @@ TEST_CASE("a selective runtime falls back on the best instruction set that it ha
   };
   CHECK(chosen(only<classifier.with_instruction_sets({})>, "") == "portable");
   CHECK(chosen(only<classifier.with_instruction_sets({"avx2"})>, "sse2") == "portable");
-  CHECK(chosen(only<classifier.with_instruction_sets({"sse2", "avx2", "neon"})>, "avx512") ==
+  CHECK(chosen(only<(classifier | Selection{"sqrt"}).with_instruction_sets({"sse2", "avx2", "neon"})>, "avx512") ==
         chosen(detail::kernels::whole_catalogue(), "avx2"));
 #ifdef __aarch64__
   CHECK(chosen(only<classifier.with_instruction_sets({"neon"})>, "") == "neon");

@@ -41,8 +41,7 @@ class FileReader {
   FileReader(FileTables& into, Memory& memory) : into_{into}, memory_{memory} {}
 
   /// `known_operators` is the highest operator version that the runtime has.
-  Status read(std::span<const unsigned char> file, const Limits& limits, std::uint32_t known_operators,
-              std::span<const Upgrader> upgraders) {
+  Status read(std::span<const unsigned char> file, const Limits& limits, std::uint32_t known_operators) {
     FileHeader header{};
     if (!file.empty()) std::memcpy(&header, file.data(), std::min(file.size(), sizeof header));
     if (const Status status = check_header(header, file.size(), limits); !status) return status;
@@ -50,10 +49,15 @@ class FileReader {
       return Status::failure("the file is damaged: its checksum is wrong");
     if (header.operator_version > known_operators)
       return Status::failure("the file needs operator version ", header.operator_version,
-                             ", and this runtime has up to version ", known_operators);
-    if (!read_sections(file, header.section_count, limits) || !make_image() || !check_nesting(image.members, limits) ||
-        !check_nesting(image.frames, limits))
-      return status_;
+                             ", and this runtime has up to version ", known_operators,
+                             ", counting LoadOptions::operators");
+    const bool is_sound = read_sections(file, header.section_count, limits) && make_image() &&
+                          check_nesting(image.members, limits) && check_nesting(image.frames, limits);
+    return is_sound ? Status{} : status_;
+  }
+
+  /// Brings the calls that were read up to date.
+  Status upgrade(std::span<const Upgrader> upgraders) {
     const bool is_upgraded = Upgrade{image, upgraders}.apply(
         table<OperatorEntry>(Section::operators), table<Instruction>(Section::instructions), into_.attributes, memory_);
     return is_upgraded ? Status{} : memory_.exhausted("upgrading a program");
@@ -176,10 +180,14 @@ class FileReader {
   bool check_nesting(std::span<const Record> records, const Limits& limits) {
     Array<Index> depths;
     if (!depths.reserve(memory_, records.size())) return run_out_of_memory();
+    Index deepest = 0;
     for (const Record& record : records)
-      if (depths.push(record.parent < depths.size() ? depths[record.parent] + 1 : 0) > limits.nesting)
-        return fail(over_limit("levels of nesting", depths.back(), "nesting", limits.nesting));
-    return true;
+      deepest = std::max(deepest, depths.push(record.parent < depths.size() ? depths[record.parent] + 1 : 0));
+    return is_within_nesting(deepest, limits);
+  }
+
+  bool is_within_nesting(Index depth, const Limits& limits) {
+    return depth <= limits.nesting || fail(over_limit("levels of nesting", depth, "nesting", limits.nesting));
   }
 
   FileTables& into_;

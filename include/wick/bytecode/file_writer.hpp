@@ -15,6 +15,7 @@
 #include <wick/core/host.hpp>
 #include <wick/core/portable_name.hpp>
 #include <wick/core/storage.hpp>
+#include <wick/core/type_name.hpp>
 
 namespace wick::detail::bytecode {
 
@@ -49,6 +50,8 @@ class FileWriter {
 
   /// False if there is more text than a `Range` can address, which spoils the parts.
   bool fits() const { return characters_.size() <= no_index; }
+  /// In any one table.
+  std::size_t most_records() const { return most_records_; }
   /// The file is these in a row.
   const std::vector<std::string_view>& parts() const { return parts_; }
 
@@ -62,21 +65,35 @@ class FileWriter {
     return {static_cast<Index>(characters_.size() - text.size()), static_cast<Index>(text.size())};
   }
 
+  /// For a text with names of types in it, which may come from a file that has folders in them.
+  void drop_folders(Range& text) {
+    std::string name{image_.text(text)};
+    name.resize(copy_without_folders(image_.text(text), name.data()));
+    if (name.size() != text.count) text = add_text(name);
+  }
+
   void add_code(bool debug) {
+    std::vector<Function> functions{image_.functions.begin(), image_.functions.end()};
+    std::vector<Class> classes{image_.classes.begin(), image_.classes.end()};
     std::vector<Instruction> instructions{image_.instructions.begin(), image_.instructions.end()};
     std::vector<Member> members{image_.members.begin(), image_.members.end()};
     std::vector<MethodCall> calls{image_.calls.begin(), image_.calls.end()};
     std::vector<Type> types{image_.types.begin(), image_.types.end()};
     for (Type& type : types) std::fill(type.shape.sizes + type.shape.rank, std::end(type.shape.sizes), 0);
+    for (Function& function : functions) drop_folders(function.schema);
+    for (Class& record : classes) drop_folders(record.name);
+    for (Member& member : members) drop_folders(member.class_name);
     if (!debug) {
       for (Instruction& instruction : instructions) instruction.debug = no_index;
       for (MethodCall& call : calls) call.origin_count = 0;
       // Swapping an interface checks its name, and nothing else needs a class's.
       for (Member& member : members)
         member.class_name =
-            add_text(member.kind == MemberKind::interface ? portable_name(image_.text(member.class_name)) : "");
+            add_text(member.kind == MemberKind::interface ? portable_name(characters_.substr(member.class_name.first,
+                                                                                             member.class_name.count))
+                                                          : "");
     }
-    encode(Section::functions, image_.functions);
+    encode(Section::functions, functions);
     encode(Section::instructions, instructions);
     encode(Section::operators, image_.operators);
     encode(Section::constants, image_.constants);
@@ -86,7 +103,7 @@ class FileWriter {
     encode(Section::indices, image_.indices);
     encode(Section::attributes, image_.attributes);
     encode(Section::names, image_.names);
-    encode(Section::classes, image_.classes);
+    encode(Section::classes, classes);
     encode(Section::calls, calls);
   }
 
@@ -102,6 +119,7 @@ class FileWriter {
 
   template <class Records>
   void encode(Section section, const Records& records) {
+    most_records_ = std::max(most_records_, std::size(records));
     for (const auto& record : records)
       for (const Field field : layout_of(section).fields())
         encode(field, reinterpret_cast<const char*>(&record) + field.offset, bytes_of(section));
@@ -189,6 +207,7 @@ class FileWriter {
   std::unordered_map<Index, Index> blob_numbers_;  ///< From the image's to the file's.
   std::vector<Extent> extents_;
   std::size_t data_size_ = 0;
+  std::size_t most_records_ = 0;
   std::string head_;
   std::vector<std::string_view> parts_{std::string_view{}};  ///< The first is the head.
 };

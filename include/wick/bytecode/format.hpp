@@ -84,7 +84,7 @@ struct StoredObject {
   Index blob = 0;
 };
 
-/// One member of a record. A file has the fields in a row, with nothing between them.
+/// One member of a record, or a run of plain ones. A file has the fields in a row, with nothing between them.
 struct Field {
   enum Kind : std::uint8_t { plain, flag, text, blob };
 
@@ -122,7 +122,7 @@ struct SectionLayout {
   std::uint8_t struct_size = 0;
   std::uint8_t record_size = 0;
   std::uint8_t field_count = 0;
-  Field field_list[13]{};
+  Field field_list[6]{};
 
   constexpr std::span<const Field> fields() const { return {field_list, field_count}; }
 };
@@ -134,7 +134,11 @@ template <class Record>
 constexpr SectionLayout lay_out(const char (&tag)[5], std::initializer_list<Field> fields, bool is_required = true) {
   SectionLayout layout{{tag[0], tag[1], tag[2], tag[3]}, is_required, sizeof(Record)};
   for (const Field field : fields) {
-    layout.field_list[layout.field_count++] = field;
+    Field& run = layout.field_list[layout.field_count == 0 ? 0 : layout.field_count - 1];
+    if (field.kind == Field::plain && run.kind == Field::plain && run.size != 0 &&
+        run.offset + run.size == field.offset)
+      run.size = static_cast<std::uint8_t>(run.size + field.size);
+    else layout.field_list[layout.field_count++] = field;
     layout.record_size = static_cast<std::uint8_t>(layout.record_size + field.size);
   }
   const Field last = layout.fields().back();

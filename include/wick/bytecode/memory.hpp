@@ -27,7 +27,7 @@ class Block {
   friend class Memory;
 
   unsigned char* data_ = nullptr;
-  Ref<Storage> owner_;  ///< Null if the bytes are lent.
+  Ref<Shared> owner_;  ///< Null if the bytes are lent.
 };
 
 /// The base of what `Memory::make` makes. Such an object lies just after the block that holds them both.
@@ -45,8 +45,9 @@ class Memory {
  public:
   /// The heap.
   Memory() = default;
-  /// `lent` may have any alignment. If its data is null, the heap.
-  explicit Memory(std::span<std::byte> lent) : lent_{lent} {}
+  /// `lent` may have any alignment. If its data is null, the heap. It gives nothing that would make `required()` exceed
+  /// `limit`.
+  explicit Memory(std::span<std::byte> lent, std::uint64_t limit = ~std::uint64_t{0}) : lent_{lent}, limit_{limit} {}
 
   /// Makes `block` uninitialised room for `count` items of `size` bytes, or returns false. `aligned_to` is a power of
   /// two up to `alignment`.
@@ -56,9 +57,11 @@ class Memory {
     std::size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || start > most_bytes || bytes > most_bytes - start) return false;
     used_ = start + bytes;
+    if (required() > limit_) return false;
     if (!lent_.data()) {
-      block.owner_ = Storage::allocate(bytes);
-      if (block.owner_) block.data_ = block.owner_->data();
+      const Ref<Storage> storage = Storage::allocate(bytes);
+      block.owner_ = Ref<Shared>::share(storage.get());
+      if (storage) block.data_ = storage->data();
     } else if (required() <= lent_.size()) {
       const std::size_t slack = (0 - reinterpret_cast<std::uintptr_t>(lent_.data())) % alignment;
       block.data_ = reinterpret_cast<unsigned char*>(lent_.data()) + slack + start;
@@ -81,6 +84,8 @@ class Memory {
 
   /// The failure to report when it has given nothing.
   WICK_COLD Status exhausted(const char* activity) const {
+    if (required() > limit_)
+      return Status::failure("out of memory while ", activity, ": limits.program_bytes is ", limit_);
     if (WICK_HAS_HEAP && !lent_.data()) return Status::failure("out of memory while ", activity);
     return Status::failure("out of memory while ", activity, ": LoadOptions::memory has only ", lent_.size(), " bytes");
   }
@@ -89,6 +94,7 @@ class Memory {
   static constexpr std::size_t most_bytes = ~std::size_t{} / 2;
 
   std::span<std::byte> lent_;
+  std::uint64_t limit_ = ~std::uint64_t{0};
   std::size_t used_ = 0;
 };
 

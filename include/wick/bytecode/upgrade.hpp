@@ -61,7 +61,7 @@ class Upgrade {
       return;
     std::copy_n(image_.attributes.data() + instruction.c, call.count, call.words);
     while (const Upgrader* upgrader = find(entry)) {
-      upgrader->rewrite(call);
+      if (upgrader->rewrite) upgrader->rewrite(call);
       advance(entry, *upgrader);
       call.given = entry.given;
       if (call.count > max_attributes || call.given > call.count) return;

@@ -1,17 +1,11 @@
-// The one exception that wick throws. The runtime's own calls return a Status instead.
+// Throwing an Error. The runtime's own calls return a Status instead.
 #pragma once
 
-#include <stdexcept>
 #include <string>
 
 #include <wick/core/status.hpp>
 
 namespace wick {
-
-class Error : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 #ifdef __cpp_exceptions
 namespace detail {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include <wick/core/fatal.hpp>
 #include <wick/core/message_parts.hpp>
 
 namespace wick {
@@ -18,7 +19,8 @@ class [[nodiscard]] Status {
 
   // Success is on the real-time path, so it writes one byte of the message and no more.
   Status() noexcept { message_[0] = 0; }
-  Status(const Status& other) noexcept { copy(other); }
+  // Nearly every copy passes a failure on, and a runtime has scores of those.
+  [[gnu::noinline]] Status(const Status& other) noexcept { copy(other); }
   Status& operator=(const Status& other) noexcept {
     if (this != &other) copy(other);
     return *this;
@@ -55,7 +57,8 @@ class [[nodiscard]] Status {
   char message_[max_message + 1];
 };
 
-/// A value, or the failure that prevented it. Use `*` and `->` only after checking it.
+/// A value, or the failure that prevented it. `*` and `->` of a failure throw its message as an `Error`, or
+/// without exceptions print it and trap.
 template <class T>
 class [[nodiscard]] Result {
  public:
@@ -65,15 +68,20 @@ class [[nodiscard]] Result {
   explicit operator bool() const noexcept { return value_.has_value(); }
   const Status& status() const noexcept { return status_; }
 
-  // NOLINTBEGIN(bugprone-unchecked-optional-access): the caller checks.
-  T& operator*() & { return *value_; }
-  const T& operator*() const& { return *value_; }
-  T&& operator*() && { return *std::move(value_); }
-  T* operator->() { return &*value_; }
-  const T* operator->() const { return &*value_; }
+  // NOLINTBEGIN(bugprone-unchecked-optional-access): `require_value` checks.
+  T& operator*() & { return require_value(), *value_; }
+  const T& operator*() const& { return require_value(), *value_; }
+  /// By value, so that a reference to it does not outlive a temporary result.
+  T operator*() && { return std::move(**this); }
+  T* operator->() { return &**this; }
+  const T* operator->() const { return &**this; }
   // NOLINTEND(bugprone-unchecked-optional-access)
 
  private:
+  void require_value() const {
+    if (!value_) detail::raise_or_trap(status_ ? "the result holds no value" : status_.message());
+  }
+
   std::optional<T> value_;
   Status status_;
 };

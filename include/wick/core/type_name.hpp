@@ -36,8 +36,34 @@ constexpr auto spell_type() {
   return signature.substr(first, signature.size() - 1 - first);
 }
 
+/// Copies a type's name without folders, unless `to` is null, and gives the new length. clang spells a type that has no
+/// name as `(lambda at /home/me/net.cpp:3:14)`, and names end up in files.
+constexpr std::size_t copy_without_folders(std::string_view name, char* to) {
+  const char* const letters = name.data();
+  std::size_t length = 0;
+  for (std::size_t at = 0, size = name.size(); at < size; ++at, ++length) {
+    if (at >= 4 && letters[at - 1] == ' ' && name.substr(at - 4, 4) == " at ") {
+      // A folder's name may hold brackets too, so the end is the first one that follows `:column`.
+      std::size_t end = name.find(')', at);
+      while (end != name.npos && name[name.find_last_not_of("0123456789", end - 1)] != ':')
+        end = name.find(')', end + 1);
+      if (end != name.npos) at += name.substr(at, end - at).find_last_of("/\\") + 1;
+    }
+    if (to) to[length] = letters[at];
+  }
+  return length;
+}
+
+template <std::size_t Length>
+constexpr Literal<Length + 1> without_folders(std::string_view name) {
+  if (name.size() == Length) return Literal<Length + 1>{name};
+  char letters[Length + 1]{};
+  copy_without_folders(name, letters);
+  return letters;
+}
+
 template <class T>
-inline constexpr Literal<spell_type<T>().size() + 1> type_name{spell_type<T>()};
+inline constexpr auto type_name = without_folders<copy_without_folders(spell_type<T>(), nullptr)>(spell_type<T>());
 
 constexpr std::uint64_t hash_text(std::string_view text) {
   std::uint64_t hash = 0xcbf29ce484222325;

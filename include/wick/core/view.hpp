@@ -4,10 +4,18 @@
 #include <span>
 
 #include <wick/core/shape.hpp>
+#include <wick/core/status.hpp>
 
 namespace wick {
+namespace detail {
 
-/// Row-major elements that somebody else owns. Nothing here allocates or throws.
+[[noreturn]] WICK_COLD inline void refuse_span(DType held, DType asked) {
+  raise_or_trap(Status::failure("span: the elements are ", held, ", not ", asked, ": check dtype() first").message());
+}
+
+}  // namespace detail
+
+/// Row-major elements that somebody else owns. Nothing here allocates.
 class View {
  public:
   constexpr View() = default;
@@ -19,10 +27,11 @@ class View {
   constexpr DType dtype() const { return dtype_; }
   constexpr const Shape& shape() const { return shape_; }
 
-  /// The elements, or an empty span if they are not of type `T`.
+  /// The elements, which must be of type `T`: another throws an `Error`, or without exceptions traps.
   template <Element T>
   std::span<const T> span() const {
-    if (dtype_ != dtype_of<T> || data_ == nullptr) return {};
+    if (data_ == nullptr) return {};
+    if (dtype_ != dtype_of<T>) detail::refuse_span(dtype_, dtype_of<T>);
     return {static_cast<const T*>(data_), static_cast<std::size_t>(shape_.numel())};
   }
 

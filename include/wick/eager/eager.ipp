@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <wick/core/float_mode.hpp>
 #include <wick/eager/eager.hpp>
 #include <wick/kernels/table.hpp>
 
@@ -12,6 +13,7 @@ WICK_DECL void run_eagerly(const Call& call, Tensor* results) {
 }
 
 WICK_DECL void run_with(const kernels::Simd& simd, const Call& call, Tensor* results) {
+  const FloatMode mode;
   const Origin origin = call.origin();
   const Operator& op = call.description();
   std::vector<void*> data;

@@ -40,7 +40,13 @@ class WICK_HIDDEN SelectedTables {
   }
 
  private:
-  static constexpr bool is_chosen(std::size_t set) { return set == 0 || (Chosen.instruction_set_bits >> set & 1) != 0; }
+  static constexpr bool is_chosen(std::size_t set) {
+    // All other routines of SSE2 are the portable ones.
+    if (std::string_view{instruction_set_names[set]} == "sse2" && !Chosen.contains(Op::sqrt) &&
+        !Chosen.contains(Op::rsqrt))
+      return false;
+    return set == 0 || (Chosen.instruction_set_bits >> set & 1) != 0;
+  }
 
   template <std::size_t Set>
   static constexpr Simd routines = routines_for(Chosen, *built_routines[Set]);

@@ -11,7 +11,7 @@
 namespace wick {
 
 namespace detail {
-template <Literal Name, class Function, class Shaping, std::size_t Results, class Arguments>
+template <Literal Name, int Version, class Function, class Shaping, std::size_t Results, class Arguments>
 class Wrapped;
 }  // namespace detail
 
@@ -25,16 +25,16 @@ class Output {
   DType dtype() const { return type_->dtype; }
   const Shape& shape() const { return type_->shape; }
 
-  /// The elements. If they are not of type `T`, the span is empty and the call fails.
+  /// The elements. If they are not of type `T` the call fails, through an `Error`; without exceptions it traps.
   template <Element T>
   std::span<T> span() const {
     if (dtype() == dtype_of<T>) return {static_cast<T*>(data_), static_cast<std::size_t>(shape().numel())};
     if (error_->empty()) error_->write("the kernel writes ", dtype_of<T>, " to a result of ", dtype());
-    return {};
+    detail::refuse_span(dtype(), dtype_of<T>);
   }
 
  private:
-  template <detail::Literal, class, class, std::size_t, class>
+  template <detail::Literal, int, class, class, std::size_t, class>
   friend class detail::Wrapped;
 
   Output(const detail::Task& task, int index)
@@ -103,8 +103,8 @@ KernelParameters<std::remove_cvref_t<Parameters>...> parameters_of(Result (*)(Pa
 template <class Function>
 concept Stateless = std::is_empty_v<Function> && std::default_initializable<Function>;
 
-template <Literal Name, class Function, class Shaping, std::size_t Results, class... Arguments>
-class Wrapped<Name, Function, Shaping, Results, std::tuple<Arguments...>> {
+template <Literal Name, int Version, class Function, class Shaping, std::size_t Results, class... Arguments>
+class Wrapped<Name, Version, Function, Shaping, Results, std::tuple<Arguments...>> {
  public:
   /// Gives a `Tensor`, or a `std::array` of them. On real tensors it allocates them; under tracing it is one node.
   constexpr auto operator()(const typename Codec<Arguments>::Passed&... arguments, Location where = here()) const {
@@ -168,8 +168,12 @@ class Wrapped<Name, Function, Shaping, Results, std::tuple<Arguments...>> {
   static Run prepare(const Task&) { return &run; }
 
   WICK_HIDDEN static constexpr auto schemas = schemas_of(All::kinds);
-  WICK_HIDDEN static constexpr Operator description{
-      .rule = &checked_rule, .min_inputs = 0, .max_inputs = any_count, .outputs = Results, .attributes = schemas};
+  WICK_HIDDEN static constexpr Operator description{.rule = &checked_rule,
+                                                    .min_inputs = 0,
+                                                    .max_inputs = any_count,
+                                                    .outputs = Results,
+                                                    .attributes = schemas,
+                                                    .version = Version};
   WICK_HIDDEN static constexpr Kernel kernel{.prepare = &prepare};
   WICK_HIDDEN static constexpr CustomOperator handle{Name.view(), &description, &kernel};
 };
@@ -187,8 +191,11 @@ class Wrapped<Name, Function, Shaping, Results, std::tuple<Arguments...>> {
 ///     a list of tensors    Views               RuleTypes
 ///     an integer or Size   any integer type    RuleSize
 ///     a real, a bool       the same            the same
-template <detail::Literal Name, class Function, class Shaping>
+///
+/// A file records the `Version`. Raise it when the meaning changes, and load older files with an upgrader.
+template <detail::Literal Name, int Version = 1, class Function, class Shaping>
 constexpr auto wrap(Function kernel, Shaping) {
+  static_assert(Version >= 1, "an operator's versions count from 1");
   static_assert(detail::is_identifier(Name.view()),
                 "an operator's name is letters, digits and underscores, and does not start with a digit");
   static_assert(!detail::is_built_in(Name.view()), "this name is taken by a built-in operator");
@@ -198,7 +205,7 @@ constexpr auto wrap(Function kernel, Shaping) {
   using Parameters = decltype(detail::parameters_of(+kernel));
   static_assert(Parameters::results >= 1 && Parameters::results <= detail::max_outputs,
                 "a kernel's last parameters are one to four wick::Output");
-  return detail::Wrapped<Name, Function, Shaping, Parameters::results, typename Parameters::Arguments>{};
+  return detail::Wrapped<Name, Version, Function, Shaping, Parameters::results, typename Parameters::Arguments>{};
 }
 
 }  // namespace wick

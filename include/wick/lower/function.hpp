@@ -27,6 +27,7 @@ class FunctionLowering {
     for (int index = 0; const Value output : lower_region(Region::root))
       outputs.push_back({output_name(index++), registers_[output]});
     code_.push_back({.opcode = Opcode::finish});
+    store_attributes();
     for (const ClassRecord& record : ir_.classes) add_class(record);
 
     std::vector<bytecode::Range> dimensions;
@@ -150,13 +151,35 @@ class FunctionLowering {
   /// `list` has the registers of the operands, the dynamic attributes and the results.
   void emit_call(Node node, Op op, const CustomOperator* custom, const std::vector<Index>& list,
                  std::span<const i64> attributes, std::uint16_t dynamic, bool is_in_place) {
+    const Operator& description = describe(op, custom);
+    const Index entry = operator_entry(name_of(op, custom), description);
+    // A wrapped function has no defaults, and its upgraders are promised every attribute.
+    Index given = index_of(description.attributes.size());
+    while (op != custom_op && given > 0 && (dynamic >> (given - 1) & 1) == 0 &&
+           attributes[given - 1] == description.attributes[given - 1].fallback)
+      --given;
+    operators_[entry].given = std::max(operators_[entry].given, given);
+    call_attributes_.emplace_back(attributes.begin(), attributes.end());
     emit(node, {.opcode = is_in_place ? Opcode::update : Opcode::apply,
-                .attribute_count = static_cast<std::uint8_t>(attributes.size()),
                 .dynamic = dynamic,
-                .a = operator_entry(name_of(op, custom), describe(op, custom)),
+                .a = entry,
                 .b = bytecode::append(tables_.indices, list).first,
-                .c = bytecode::append(tables_.attributes, attributes).first,
-                .operand_count = index_of(std::ssize(list) - std::popcount(dynamic) - describe(op, custom).outputs)});
+                .operand_count = index_of(std::ssize(list) - std::popcount(dynamic) - description.outputs)});
+  }
+
+  /// Leaves out the last named attributes of an operator if every call has them at their defaults. A runtime that is
+  /// older than those attributes can then open the file.
+  void store_attributes() {
+    for (auto words = call_attributes_.begin(); bytecode::Instruction & call : code_) {
+      if (call.opcode != Opcode::apply && call.opcode != Opcode::update) continue;
+      const Index given = operators_[call.a].given;
+      const Index named = index_of(used_operators_[call.a]->attributes.size());
+      words->erase(words->begin() + given, words->begin() + named);
+      call.dynamic =
+          static_cast<std::uint16_t>((call.dynamic & ((1U << given) - 1)) | Index{call.dynamic} >> named << given);
+      call.attribute_count = static_cast<std::uint8_t>(words->size());
+      call.c = bytecode::append(tables_.attributes, *words++).first;
+    }
   }
 
   /// An operator that the graph does not show. Gives the register of its result.
@@ -306,8 +329,7 @@ class FunctionLowering {
     const auto known = std::ranges::find(used_operators_, &description);
     if (known != used_operators_.end()) return index_of(known - used_operators_.begin());
     used_operators_.push_back(&description);
-    operators_.push_back(
-        {tables_.intern(name), index_of(description.version), index_of(description.attributes.size())});
+    operators_.push_back({tables_.intern(name), index_of(description.version)});
     return index_of(operators_.size() - 1);
   }
 
@@ -328,6 +350,7 @@ class FunctionLowering {
   Pool<Index> frames_;
   std::vector<Index> register_types_;
   std::vector<bytecode::Instruction> code_;
+  std::vector<std::vector<i64>> call_attributes_;  ///< Whole, for each `apply` and `update` in turn.
   std::vector<const Operator*> used_operators_;
   std::vector<bytecode::OperatorEntry> operators_;
   std::vector<bytecode::Constant> constants_;

@@ -48,7 +48,7 @@ using MethodsNamed = mp::mp_filter_q<IsNamed<Name>, Items<M, ItemKind::method, I
 /// A class's name without its namespaces, which compilers spell differently.
 template <class T>
 constexpr std::string_view unqualified_name() {
-  const std::string_view name = spell_type<T>();
+  const std::string_view name = type_name<T>.view();
   const std::size_t scope = name.substr(0, name.find('<')).rfind("::");
   return scope == std::string_view::npos ? name : name.substr(scope + 2);
 }

@@ -34,6 +34,21 @@ inline constexpr int max_attributes = 16;
 inline constexpr int max_outputs = 4;
 inline constexpr int any_count = std::numeric_limits<int>::max();
 
+/// What an operator makes of a change in its operands that is as small as a denormal.
+enum class Sensitivity : std::uint8_t {
+  magnifies,   ///< It may become large, as in a logarithm or a comparison.
+  moves,       ///< The operator does no arithmetic.
+  fills,       ///< It has no operands, and every element is its second attribute.
+  passes,      ///< It stays about as small.
+  recurs,      ///< The same, in a recurrent cell.
+  absorbs,     ///< It is lost in rounding, as in `exp`.
+  scales,      ///< Each of the first two operands multiplies the other's.
+  divides,     ///< It is divided by the second operand.
+  normalizes,  ///< It is divided by no less than the root of the first attribute.
+  converts,    ///< It stays small if the result is floating.
+  chains,      ///< The links decide.
+};
+
 struct Sink;
 
 struct Operator {
@@ -49,13 +64,14 @@ struct Operator {
   /// The result is the part of the operand that the attributes pick: a dimension, a start, and in fourth place any
   /// step.
   bool is_slice = false;
+  Sensitivity sensitivity = Sensitivity::magnifies;
   /// If there is one, the operator logs its operands there, and has neither results nor a kernel.
   const Sink* sink = nullptr;
 };
 
 /// For an operator that `is_slice` and attributes that its rule accepts: the element of the operand from which the
 /// result's lie in a row, whatever the dynamic sizes are. It is -1 if there is none.
-constexpr i64 start_of_run(const Type& whole, std::span<const i64> attributes, std::uint32_t dynamic) {
+WICK_SMALL constexpr i64 start_of_run(const Type& whole, std::span<const i64> attributes, std::uint32_t dynamic) {
   const Shape& shape = whole.shape;
   const int dim = static_cast<int>(attributes[0]);
   const i64 start = attributes[1];

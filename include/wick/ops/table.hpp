@@ -49,7 +49,54 @@ namespace wick::detail {
 enum class Op : std::uint8_t { WICK_OPERATORS(WICK_ENUMERATOR) };
 #undef WICK_ENUMERATOR
 
-#define WICK_DESCRIPTION(name) ops::name(),
+/// An operator that is not listed loses only speed: no denormal is flushed on the way to it.
+constexpr Sensitivity sensitivity_of(Op op) {
+  using enum Op;
+  // clang-format off
+  switch (op) {
+    case reshape: case permute: case expand: case slice: case narrow: case select: case cat: case tril: case triu:
+    case flip: case select_scatter: case slice_scatter: case detach: case where: case embedding: case index_select:
+    case index_copy: case gather: case scatter: case check: case expect:
+      return Sensitivity::moves;
+    case full:
+      return Sensitivity::fills;
+    case neg: case abs: case relu: case tanh: case erf: case gelu: case gelu_tanh: case silu: case expm1: case sin:
+    case cos: case mish: case hardsigmoid: case hardswish: case add: case sub: case maximum: case minimum: case clamp:
+    case clamp_min: case clamp_max: case hardtanh: case leaky_relu: case elu: case softplus: case pad:
+    case sum: case mean: case amax: case amin: case cumsum: case scatter_add: case logsumexp: case max_pool1d:
+    case max_pool2d: case avg_pool1d: case avg_pool2d: case adaptive_max_pool1d: case adaptive_max_pool2d:
+    case adaptive_avg_pool1d: case adaptive_avg_pool2d: case max_pool2d_channels_last: case avg_pool2d_channels_last:
+    case interpolate1d: case interpolate2d: case scaled_dot_product_attention: case fused_attention:
+    case reduced_linear: case reduced_embedding: case causal_conv1d: case fused_causal_conv1d:
+      return Sensitivity::passes;
+    case lstm_update: case gru_update: case lstm_cell: case gru_cell:
+      return Sensitivity::recurs;
+    case exp: case sigmoid: case softmax: case log_softmax: case size:
+      return Sensitivity::absorbs;
+    case mul: case prelu: case linear: case matmul: case fused_linear: case conv1d: case conv2d:
+    case conv_transpose1d: case conv_transpose2d: case fused_conv1d: case conv2d_channels_last:
+    case expanded_depthwise:
+      return Sensitivity::scales;
+    case div:
+      return Sensitivity::divides;
+    case layer_norm: case rms_norm: case batch_norm: case group_norm: case instance_norm:
+      return Sensitivity::normalizes;
+    case to:
+      return Sensitivity::converts;
+    case pointwise_chain:
+      return Sensitivity::chains;
+    default:
+      return Sensitivity::magnifies;
+  }
+  // clang-format on
+}
+
+constexpr Operator with_sensitivity(Operator description, Op op) {
+  description.sensitivity = sensitivity_of(op);
+  return description;
+}
+
+#define WICK_DESCRIPTION(name) with_sensitivity(ops::name(), Op::name),
 WICK_HIDDEN inline constexpr Operator operators[] = {WICK_OPERATORS(WICK_DESCRIPTION)};
 #undef WICK_DESCRIPTION
 

@@ -1,65 +1,140 @@
-// Flushing denormals, which would otherwise slow a decaying signal down a hundredfold.
+// Which steps flush denormals. A recurrence that decays ends in them, and many CPUs then run a hundred times slower.
+// But flushing changes a value by up to 1e-38, which a logarithm, a quotient or a comparison makes large. So only a
+// program with a recurrence flushes, and there only the steps whose results reach no such operator.
 #pragma once
 
-#include <cstdint>
+#include <array>
 
-#include <wick/core/config.hpp>
+#include <wick/ops/fused/links.hpp>
+#include <wick/runtime/linked.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::runtime {
 
-/// While it lives, this thread reads and writes denormals as zero. Afterwards the caller has its own flags back.
-class FlushDenormals {
+class DenormalAnalysis {
  public:
-  FlushDenormals() : saved_{read()} { write(while_running(saved_)); }
-  FlushDenormals(const FlushDenormals&) = delete;
-  FlushDenormals& operator=(const FlushDenormals&) = delete;
-  ~FlushDenormals() { write(saved_); }
+  explicit DenormalAnalysis(Linked& linked) : linked_{linked} {}
+
+  /// Sets each step's `denormals`, which start as `kept`.
+  void run() {
+    if (!has_recurrence()) return;
+    for (LinkedStep& step : linked_.steps) {
+      if (sensitivity(step) == Sensitivity::fills && place(step, 0).declared->shape.rank == 0)
+        place(step, 0).exponent = exponent_of(linked_.attributes[step.attributes.first + 1]);
+      step.denormals = first_choice(step);
+    }
+    for (int pass = 0; pass < most_passes; ++pass) {
+      has_changed_ = false;
+      for (LinkedStep* step = linked_.steps.end(); step != linked_.steps.begin();) trace_back(*--step);
+      if (!has_changed_) return;
+    }
+    for (LinkedStep& step : linked_.steps) step.denormals = Denormals::kept;
+  }
 
  private:
-#if defined(__SSE2__)
-  using Flags = std::uint32_t;
+  /// Each pass goes back through one more state or loop. Their number is bounded, so that linking takes linear time.
+  static constexpr int most_passes = 32;
+  /// So is the length of the constants that are searched for large factors. Longer ones are taken for weights.
+  static constexpr i64 most_factors = 4096;
 
-  /// MXCSR with flush-to-zero and denormals-are-zero, rounding to nearest and no traps. The six lowest bits record
-  /// past exceptions, and changing them is slow.
-  static Flags while_running(Flags flags) { return (flags & 0x3f) | 0x9fc0; }
-  static Flags read() {
-    Flags flags = 0;
-    __asm__ volatile("stmxcsr %0" : "=m"(flags) : : "memory");
-    return flags;
+  /// For each function of a link.
+  WICK_HIDDEN static constexpr auto link_sensitivities = [] {
+    std::array<Sensitivity, ops::Link::first_binary + ops::Link::binary_count> all{};
+    for (std::size_t index = 0; const Op op : ops::unary_links) all[index++] = sensitivity_of(op);
+    for (std::size_t index = ops::Link::first_binary; const Op op : ops::binary_links)
+      all[index++] = sensitivity_of(op);
+    return all;
+  }();
+
+  static Sensitivity sensitivity(const LinkedStep& step) {
+    if (step.description) return step.description->sensitivity;
+    return step.kind == StepKind::host ? Sensitivity::magnifies : Sensitivity::moves;
   }
-  static void write(Flags flags) { __asm__ volatile("ldmxcsr %0" : : "m"(flags) : "memory"); }
-#elif defined(__aarch64__)
-  using Flags = std::uint64_t;
 
-  /// FPCR with flush-to-zero, and rounding to nearest.
-  static Flags while_running(Flags flags) { return (flags & ~(Flags{3} << 22)) | Flags{1} << 24; }
-  static Flags read() {
-    Flags flags = 0;
-    __asm__ volatile("mrs %0, fpcr" : "=r"(flags) : : "memory");
-    return flags;
+  static std::int16_t exponent_of(i64 bits) { return static_cast<std::int16_t>(bits >> 52 & 0x7ff); }
+
+  Place& place(const LinkedStep& step, Index index) const {
+    return linked_.places[linked_.step_places[step.places.first + index]];
   }
-  static void write(Flags flags) { __asm__ volatile("msr fpcr, %0" : : "r"(flags) : "memory"); }
-#elif defined(__arm__) && defined(__ARM_FP)
-  using Flags = std::uint32_t;
-
-  /// FPSCR with flush-to-zero, and rounding to nearest.
-  static Flags while_running(Flags flags) { return (flags & ~(Flags{3} << 22)) | Flags{1} << 24; }
-  static Flags read() {
-    Flags flags = 0;
-    __asm__ volatile("vmrs %0, fpscr" : "=r"(flags) : : "memory");
-    return flags;
+  bool& is_exact(const LinkedStep& step, Index index) const {
+    return linked_.places[place(step, index).owner].is_exact;
   }
-  static void write(Flags flags) { __asm__ volatile("vmsr fpscr, %0" : : "r"(flags) : "memory", "cc"); }
-#else
-  // Other CPUs keep their denormals.
-  using Flags = int;
 
-  static Flags while_running(Flags flags) { return flags; }
-  static Flags read() { return 0; }
-  static void write(Flags /*flags*/) {}
-#endif
+  bool has_recurrence() const {
+    for (const Index member : linked_.live_slots)
+      if (const MemberKind kind = linked_.image.members[member].kind;
+          (kind == MemberKind::state || kind == MemberKind::buffer) &&
+          is_floating(linked_.places[member].declared->dtype))
+        return true;
+    for (Index index = 0; const LinkedStep& step : linked_.steps) {
+      if (sensitivity(step) == Sensitivity::recurs || (step.kind == StepKind::jump && step.target <= index))
+        return true;
+      ++index;
+    }
+    return false;
+  }
 
-  Flags saved_;
+  Denormals first_choice(const LinkedStep& step) const {
+    bool has_reals = step.kind == StepKind::host;
+    for (Index index = 0; index < step.operand_count + step.result_count; ++index)
+      has_reals |= is_floating(place(step, index).declared->dtype);
+    if (!has_reals || sensitivity(step) == Sensitivity::moves) return Denormals::either;
+    return magnifies(step) ? Denormals::kept : Denormals::flushed;
+  }
+
+  bool magnifies(const LinkedStep& step) const {
+    const i64* attributes = linked_.attributes.begin() + step.attributes.first;
+    const Sensitivity kind = sensitivity(step);
+    if (kind == Sensitivity::converts) return !is_floating(place(step, 1).declared->dtype);
+    if (kind == Sensitivity::normalizes) return attributes[0] < std::bit_cast<i64>(0x1p-64);
+    if (kind != Sensitivity::chains) return magnifies(step, kind, 0, 1);
+    for (Index index = 0; index < step.attributes.count; ++index) {
+      const ops::Link link = ops::Link::of(attributes[index]);
+      if (magnifies(step, link_sensitivities[static_cast<std::size_t>(link.function)], static_cast<Index>(link.a),
+                    static_cast<Index>(link.b)))
+        return true;
+    }
+    return false;
+  }
+
+  /// For a function of the step's values `a` and `b`.
+  bool magnifies(const LinkedStep& step, Sensitivity kind, Index a, Index b) const {
+    if (kind == Sensitivity::scales) return has_large_factor(step, a, false) || has_large_factor(step, b, false);
+    if (kind == Sensitivity::divides) return has_large_factor(step, b, true);
+    return kind == Sensitivity::magnifies;
+  }
+
+  /// True if multiplying or dividing by a value gains over 2^32. A divisor that is not known may. A factor that is not
+  /// known counts as moderate, or no gate and no knob would let a recurrence flush.
+  bool has_large_factor(const LinkedStep& step, Index value, bool is_divisor) const {
+    if (value >= step.operand_count) return is_divisor;
+    const auto gains = [&](int exponent) { return is_divisor ? exponent < 1023 - 32 : exponent > 1023 + 32; };
+    const Place& operand = place(step, value);
+    const DType dtype = operand.declared->dtype;
+    const i64 count = operand.declared->shape.numel();
+    if (!operand.shared || !is_floating(dtype) || count > most_factors) return gains(operand.exponent);
+    for (i64 at = 0; at < count; ++at) {
+      const double element = dtype == DType::f32 ? double{static_cast<const float*>(operand.shared)[at]}
+                                                 : static_cast<const double*>(operand.shared)[at];
+      if (gains(exponent_of(std::bit_cast<i64>(element)))) return true;
+    }
+    return false;
+  }
+
+  /// A step keeps denormals if a result must be exact, and then its operands must be exact too.
+  void trace_back(LinkedStep& step) {
+    bool matters = step.denormals == Denormals::kept;
+    for (Index index = 0; index < step.result_count; ++index) matters |= is_exact(step, step.operand_count + index);
+    if (!matters) return;
+    if (step.denormals == Denormals::flushed) step.denormals = Denormals::kept;
+    if (sensitivity(step) == Sensitivity::absorbs) return;
+    for (Index index = 0; index < step.operand_count; ++index)
+      has_changed_ |= !std::exchange(is_exact(step, index), true);
+  }
+
+  Linked& linked_;
+  bool has_changed_ = false;
 };
 
 }  // namespace wick::detail::runtime
+WICK_END_COMPACT

@@ -19,6 +19,8 @@ struct SaveOptions {
   bool debug = true;
   /// Without them, saving refuses a program that calls an `Interface` or a `ProgramModule`.
   bool interface_calls = true;
+  /// Saving refuses a program beyond `file_bytes`, `records` or `instance_bytes`, as loading would.
+  bytecode::Limits limits{};
 };
 
 /// Without a heap, a list in the options views an array of the caller's.

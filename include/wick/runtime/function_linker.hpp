@@ -54,9 +54,10 @@ class FunctionLinker {
   void grow(Area area, Offset size) { linked_.area(area).size = std::max(linked_.area(area).size, size); }
 
   Index add_place(const Type& type) {
-    Place& added = linked_.places.push({.declared = &type, .area = Area::temporaries});
+    const auto index = static_cast<Index>(linked_.places.size());
+    Place& added = linked_.places.push({.declared = &type, .area = Area::temporaries, .owner = index});
     if (type.is_dynamic()) added.actual = linked_.area(Area::control).take(sizeof(Type), alignof(Type));
-    return static_cast<Index>(linked_.places.size() - 1);
+    return index;
   }
 
   void add_port(const bytecode::Port& port, Index place) {
@@ -110,6 +111,7 @@ class FunctionLinker {
       const Home home = windows_.home(reg);
       if (home.kind == Home::Kind::blob || home.kind == Home::Kind::unwritten) continue;
       const Place& owner = home.kind == Home::Kind::live_slot ? linked_.places[home.index] : place(home.index);
+      place(reg).owner = owner.owner;
       place(reg).area = owner.area;
       place(reg).offset = owner.offset + windows_.offset(reg);
     }
@@ -144,6 +146,7 @@ class FunctionLinker {
     LinkedStep& step = add_step(StepKind::copy);
     attach(step, source);
     attach(step, destination);
+    step.operand_count = step.result_count = 1;
     step.is_dynamic =
         linked_.places[source].declared->is_dynamic() || linked_.places[destination].declared->is_dynamic();
     return step;

@@ -42,12 +42,15 @@ struct InstanceOptions {
   int threads = 1;
   /// Lends those threads, and must outlive the instance and its clones. Without it, the instance starts its own.
   Executor* executor = nullptr;
+  /// Every operator takes denormals for zero, even where that changes a result. Without it, only a recurrence does.
+  bool flush_denormals = false;
 
   static constexpr int max_threads = 256;
 };
 
 /// A status that the caller may drop without a warning.
 struct DiscardableStatus : Status {
+  DiscardableStatus() noexcept {}  // NOLINT(modernize-use-equals-default): that would zero the whole message.
   DiscardableStatus(const Status& status) noexcept : Status{status} {}
 };
 
@@ -73,7 +76,7 @@ struct Number {
 
 }  // namespace runtime
 
-/// The options that give another instance the same threads.
+/// The options that give another instance the same threads and the same arithmetic.
 WICK_DECL runtime::InstanceOptions options_like(const Instance& instance);
 
 /// Null if the instance was moved from.
@@ -152,11 +155,14 @@ class Instance {
   friend Options detail::options_like(const Instance&);
   friend Status detail::take_state(Instance&, const Instance&, std::uint32_t);
 
+  /// Starts that many threads, or gives null.
+  using StartPool = std::unique_ptr<Executor> (*)(int workers);
+
   Instance(const Program& program, detail::Ref<detail::Storage> memory, std::unique_ptr<Executor> pool,
            detail::runtime::Machine& machine)
       : program_{program}, memory_{std::move(memory)}, pool_{std::move(pool)}, machine_{&machine} {}
 
-  static Result<Instance> set_up(const Program& program, const Options& options, std::unique_ptr<Executor> pool);
+  static Result<Instance> set_up(const Program& program, const Options& options, StartPool start_pool);
   detail::runtime::Machine* machine() const noexcept { return machine_.get(); }
   WICK_DECL Status check(const detail::runtime::Handle& owner, const char* what) const noexcept;
   /// Clones the host objects of `original`, or without one the program's.

@@ -16,17 +16,6 @@ bool holds_exactly(const Number& number) {
   return number.is_integer && static_cast<i64>(static_cast<T>(number.integer)) == number.integer;
 }
 
-/// The threads that the options ask the instance itself to start, if any.
-inline Status start_threads(const InstanceOptions& options, [[maybe_unused]] std::unique_ptr<Executor>& pool) {
-  if (options.threads == 1 || options.executor) return {};
-#if WICK_HAS_THREADS
-  pool = ThreadPool::start(options.threads - 1);
-  return pool ? Status{} : Status::failure("the system refused to start ", options.threads - 1, " threads");
-#else
-  return Status::failure("this build starts no threads: pass an executor");
-#endif
-}
-
 }  // namespace detail::runtime
 
 WICK_DECL std::size_t Instance::required_bytes(const Program& program, int threads) {
@@ -36,7 +25,7 @@ WICK_DECL std::size_t Instance::required_bytes(const Program& program, int threa
 }
 
 WICK_SET_UP inline Result<Instance> Instance::set_up(const Program& program, const Options& options,
-                                                     std::unique_ptr<Executor> pool) {
+                                                     StartPool start_pool) {
   const detail::runtime::Linked& linked = *program.linked_;
   const auto bytes = static_cast<std::size_t>(detail::runtime::Machine::bytes_for(linked, options.threads));
   if (bytes > detail::runtime::max_instance_bytes)
@@ -55,22 +44,28 @@ WICK_SET_UP inline Result<Instance> Instance::set_up(const Program& program, con
     return Status::failure("out of memory: an instance needs ", required, " bytes, and was given ",
                            options.memory.size());
   }
+  std::unique_ptr<Executor> pool = start_pool ? start_pool(options.threads - 1) : nullptr;
+  if (start_pool && !pool) return Status::failure("the system refused to start ", options.threads - 1, " threads");
   Executor* executor = pool ? pool.get() : options.executor;
   Instance instance{
       program, std::move(memory), std::move(pool),
       detail::runtime::Machine::create(linked, static_cast<unsigned char*>(block), options.threads, executor)};
   if (options.instruction_budget != 0) instance.machine()->budget = options.instruction_budget;
+  if (options.flush_denormals) instance.machine()->flush_everywhere();
   if (const Status cloned = instance.clone_hosts(nullptr); !cloned) return cloned;
   return instance;
 }
 
-// Threads start here, where the compiler sees the options, so that a binary which asks for none has no pool.
+// The pool is named here, where the compiler sees the options, so that a binary which asks for none has no pool.
 WICK_DECL Result<Instance> Instance::create(const Program& program, const Options& options) {
   if (options.threads < 1 || options.threads > Options::max_threads)
     return Status::failure("threads is ", options.threads, ", and must be from 1 to ", Options::max_threads);
-  std::unique_ptr<Executor> pool;
-  if (const Status started = start_threads(options, pool); !started) return started;
-  return set_up(program, options, std::move(pool));
+  if (options.threads == 1 || options.executor) return set_up(program, options, nullptr);
+#if WICK_HAS_THREADS
+  return set_up(program, options, detail::runtime::ThreadPool::start);
+#else
+  return Status::failure("this build starts no threads: pass an executor");
+#endif
 }
 
 WICK_DECL Status Instance::clone_hosts(const Instance* original) noexcept {
@@ -136,7 +131,7 @@ WICK_DECL detail::runtime::DiscardableStatus Instance::set(const Slot& slot, con
     return message.failure();
   }
   detail::runtime::copy_in(machine()->address(place), value);
-  return Status{};
+  return {};
 }
 
 WICK_DECL Status Instance::fill(const Slot& slot, const detail::runtime::Number& value) noexcept {
@@ -147,7 +142,8 @@ WICK_DECL Status Instance::fill(const Slot& slot, const detail::runtime::Number&
   };
   if (detail::is_storage_only(slot.dtype())) return refuse(" is for storage only: pass a View");
   return detail::with_element(slot.dtype(), [&]<class T>(T element) {
-    if constexpr (std::is_floating_point_v<T>) element = static_cast<T>(value.real);
+    if constexpr (std::is_floating_point_v<T>)
+      element = detail::in_float_mode([&] { return static_cast<T>(value.real); });
     else if (detail::runtime::holds_exactly<T>(value)) element = static_cast<T>(value.integer);
     else return value.is_integer ? refuse(" cannot hold ", value.integer) : refuse(" cannot hold ", value.real);
     std::fill_n(static_cast<T*>(machine()->address(slot.linked_->places[slot.member_])), slot.shape().numel(), element);
@@ -164,7 +160,9 @@ WICK_DECL void Instance::reset() noexcept {
 WICK_DECL Instance::Options detail::options_like(const Instance& instance) {
   if (!instance.machine_) return {};
   const runtime::ExecutorTeam& team = instance.machine()->team();
-  return {.threads = team.size, .executor = instance.pool_ ? nullptr : team.executor()};
+  return {.threads = team.size,
+          .executor = instance.pool_ ? nullptr : team.executor(),
+          .flush_denormals = instance.machine()->flushes_everywhere()};
 }
 
 WICK_DECL Status detail::take_state(Instance& to, const Instance& from, std::uint32_t swapped) {

@@ -51,6 +51,9 @@ struct Place {
   const Type* declared = nullptr;
   const void* shared = nullptr;  ///< The elements of a constant or a frozen slot. Otherwise they are at `offset`.
   Area area = Area::control;
+  bool is_exact = false;       ///< Of an owner: no denormal may be flushed on the way here.
+  std::int16_t exponent = -1;  ///< Of a scalar that `full` makes: the biased exponent of its value as a double.
+  Index owner = 0;  ///< The place whose memory this is: itself, unless it is a view, a window or a loaded slot.
   Offset offset = 0;
   Offset actual = 0;  ///< If the declared type is dynamic: the type of the present value, in the control area.
 };
@@ -67,11 +70,15 @@ enum class StepKind : std::uint8_t {
   finish,
 };
 
+/// What a step does with denormals. One that does no arithmetic on reals runs in `either` mode.
+enum class Denormals : std::uint8_t { kept, flushed, either };
+
 /// An instruction that has work to do at run time, without the addresses that differ between instances.
 struct LinkedStep {
   StepKind kind = StepKind::finish;
   bool is_dynamic = false;
   bool writes_slot = false;
+  Denormals denormals = Denormals::kept;
   Index instruction = 0;  ///< In `Image::instructions`.
   Index target = 0;       ///< The step that a jump goes to, or the function or the host object that is called.
   Range places{};         ///< In `Linked::step_places`: operands, results, then the dynamic attributes' registers.

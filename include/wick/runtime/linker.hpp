@@ -1,6 +1,7 @@
 // The linker: from a verified image to steps with kernels, and a place in memory for every slot and register.
 #pragma once
 
+#include <wick/runtime/denormals.hpp>
 #include <wick/runtime/function_linker.hpp>
 #include <wick/runtime/machine.hpp>
 
@@ -52,8 +53,10 @@ inline void place_slots(Linked& linked) {
     Place& place = linked.places.push({});
     if (!member.is_live) continue;
     const Type& type = linked.image.types[member.type];
-    place = {.declared = &type, .area = Area::slots, .offset = linked.area(Area::slots).take(capacity_of(type))};
-    linked.live_slots.push(static_cast<Index>(linked.places.size() - 1));
+    place = {.declared = &type,
+             .area = Area::slots,
+             .owner = linked.live_slots.push(static_cast<Index>(linked.places.size() - 1)),
+             .offset = linked.area(Area::slots).take(capacity_of(type))};
   }
 }
 
@@ -111,6 +114,7 @@ inline Status link_verified(Linked& linked, Memory& memory) {
     if (!windows.find(index, memory) || !FunctionLinker{linked, packer, windows, index}.link(memory))
       return memory.exhausted("linking a program");
   linked.default_method = find_default_method(linked.image);
+  DenormalAnalysis{linked}.run();
   lay_out_block(linked);
   locate_inputs(linked);
   if (linked.instance_bytes > max_instance_bytes)

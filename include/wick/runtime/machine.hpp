@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include <wick/runtime/denormals.hpp>
+#include <wick/core/float_mode.hpp>
 #include <wick/runtime/messages.hpp>
 #include <wick/runtime/registers.hpp>
 #include <wick/runtime/team.hpp>
@@ -31,12 +31,19 @@ class Machine : public Registers {
 
   /// Builds a machine in `bytes_for` aligned bytes, and touches every page of them. `linked` must outlive it, and so
   /// must the executor that more than one thread needs. It needs no destructor.
-  static Machine& create(const Linked& linked, unsigned char* block, int threads, Executor* executor) {
+  WICK_SET_UP static Machine& create(const Linked& linked, unsigned char* block, int threads, Executor* executor) {
+    const FloatMode mode;
     std::memset(block, 0, static_cast<std::size_t>(bytes_for(linked, threads)));
     return *::new (block) Machine{linked, block, threads, executor};
   }
 
   const ExecutorTeam& team() const { return team_; }
+
+  void flush_everywhere() {
+    flushes_everywhere_ = true;
+    for (Step& step : std::span{steps_, linked_.steps.size()}) step.denormals = Denormals::flushed;
+  }
+  bool flushes_everywhere() const { return flushes_everywhere_; }
 
   struct Unobserved {
     void operator()(Index /*step*/) const {}
@@ -47,6 +54,10 @@ class Machine : public Registers {
   /// If set, logged lines are not written: the caller must take them after each call, and decide.
   bool withholds_lines = false;
   Ref<PendingLines> take_lines() { return std::move(lines_); }
+  /// The operator whose step ended the last call that failed while running, or null. Taking it clears it.
+  const Operator* take_failed_operator() { return std::exchange(failed_operator_, nullptr); }
+  /// Whether a call failed after it had written a slot.
+  bool is_spoiled() const { return is_spoiled_; }
 
   /// `observe` is given none just before the first step, and then the number of each step that is done.
   template <class Observer = Unobserved>
@@ -73,7 +84,7 @@ class Machine : public Registers {
   std::size_t output_count() const { return outputs_.count; }
   View output(std::size_t index) const { return view(port(outputs_.first + static_cast<Index>(index))); }
 
-  void reset() {
+  WICK_SMALL void reset() {
     for (const Index member : linked_.live_slots) {
       const Place& place = linked_.places[member];
       const Index blob = linked_.image.members[member].blob;
@@ -149,11 +160,18 @@ class Machine : public Registers {
   /// Runs from `step` to the end of its function. Returns the step that failed, or null.
   template <class Observer>
   const Step* execute(Step* step, Observer& observe) {
-    const FlushDenormals flushing;
+    const FloatMode mode{step->denormals == Denormals::flushed};
+    Denormals other = step->denormals == Denormals::flushed ? Denormals::kept : Denormals::flushed;
+    const auto switch_mode = [&] {
+      mode.flush(other == Denormals::flushed);
+      other = other == Denormals::flushed ? Denormals::kept : Denormals::flushed;
+    };
     observe(no_index);
     for (std::uint64_t left = budget;;) {
       const Step* const first = step;
       for (; step->kind == StepKind::kernel; ++step) {
+        if (step->denormals == other) [[unlikely]]
+          switch_mode();
         // Beforehand, since a kernel that fails may have done part of its work.
         if (step->writes_slot) wrote_slot_ = true;
         if (!step->run(step->task)) [[unlikely]]
@@ -168,6 +186,7 @@ class Machine : public Registers {
       }
       left -= taken;
       if (step->kind == StepKind::finish && !step->caller) return nullptr;
+      if (step->denormals == other) switch_mode();
       Step* next = step + 1;
       switch (step->kind) {
         case StepKind::guarded:
@@ -270,6 +289,7 @@ class Machine : public Registers {
 
   /// The error, and below it each call of a module that was under way, through the functions that were called too.
   [[gnu::cold]] Status failure_of(const Step& failed) {
+    failed_operator_ = failed.linked->description;
     const bytecode::Image& image = linked_.image;
     Index debug = image.instructions[failed.linked->instruction].debug;
     if (debug != no_index) debug += failed_part_;
@@ -298,8 +318,10 @@ class Machine : public Registers {
   Range outputs_;            ///< Of the last call, in `Linked::port_places`.
   bool wrote_slot_ = false;  ///< In this call.
   bool is_spoiled_ = false;
+  bool flushes_everywhere_ = false;
   Index failed_part_ = 0;  ///< Of a host call. It is 0 between calls.
   Message cause_;          ///< Empty between calls.
+  const Operator* failed_operator_ = nullptr;
 };
 
 }  // namespace wick::detail::runtime

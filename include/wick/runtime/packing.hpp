@@ -23,14 +23,18 @@ class Packer {
   /// Returns the bytes of scratch that a step's kernel needs, and notes its frozen operands and whether it wants to
   /// pack.
   std::size_t measure(LinkedStep& step) {
+    const Place* weight = nullptr;
     for (Index index = 0; linked_.packs_weights && index < step.operand_count && index < 8 * sizeof step.frozen;
          ++index) {
       const Place& operand = place(step, index);
-      if (operand.shared && !operand.declared->is_dynamic()) step.frozen |= std::uint32_t{1} << index;
+      if (!operand.shared || operand.declared->is_dynamic()) continue;
+      step.frozen |= std::uint32_t{1} << index;
+      if (!weight || capacity_of(*operand.declared) > capacity_of(*weight->declared)) weight = &operand;
     }
     if (!step.kernel->measure) return 0;
     const Needs needs = step.kernel->measure(task_of(step));
-    if (needs.packed != 0 && step.kernel->pack) requests_.push({&step, needs.packed});
+    if (needs.packed != 0 && step.kernel->pack)
+      requests_.push({&step, needs.packed, weight ? weight->shared : nullptr});
     step.thread_scratch = needs.thread_scratch_start();
     linked_.thread_scratch_bytes = std::max<Offset>(linked_.thread_scratch_bytes, align_up(needs.thread_scratch));
     return needs.all_scratch();
@@ -38,29 +42,16 @@ class Packer {
 
   /// Packs for every step that asked, or returns false if there is no memory.
   ///
-  /// A kernel may choose its layout by the other operands' shapes. So two uses of a weight share without more ado only
-  /// if those agree too, and otherwise if packing gives the same bytes.
+  /// A kernel may choose its layout by any attribute or shape. So two uses of a weight share without more ado only if
+  /// they agree in everything, and otherwise if packing gives the same bytes.
   [[nodiscard]] bool pack() {
-    requests_.sort([&](const Request& a, const Request& b) {
-      const std::strong_ordering order = compare_weights(a, b);
-      return (std::is_eq(order) ? compare_types(*a.step, *b.step) : order) == std::strong_ordering::less;
-    });
+    requests_.sort([&](const Request& a, const Request& b) { return std::is_lt(compare(a, b)); });
     if (!linked_.packed_weights.reserve(memory_, requests_.size())) return false;
-    const Request* previous = nullptr;
-    for (const Request& request : requests_) {
-      const bool same_weights = previous && std::is_eq(compare_weights(*previous, request));
-      if (!same_weights || std::is_neq(compare_types(*previous->step, *request.step))) {
-        Block packed;
-        if (!memory_.refill(packed, request.bytes, 1, alignment)) return false;
-        // A kernel may leave gaps, which matter only if the bytes will be compared.
-        if (same_weights || (&request != &requests_.back() && std::is_eq(compare_weights(request, (&request)[1]))))
-          std::memset(packed.data(), 0, request.bytes);
-        request.step->kernel->pack(task_of(*request.step), packed.data());
-        if (!same_weights || std::memcmp(packed.data(), previous->step->packed, request.bytes) != 0)
-          linked_.packed_weights.push(std::move(packed));
-      }
-      request.step->packed = linked_.packed_weights.back().data();
-      previous = &request;
+    for (const Request* first = requests_.begin(); first != requests_.end();) {
+      const Request* last = first + 1;
+      while (last != requests_.end() && last->weight == first->weight && last->bytes == first->bytes) ++last;
+      if (!pack_uses(first, last)) return false;
+      first = last;
     }
     return true;
   }
@@ -69,7 +60,34 @@ class Packer {
   struct Request {
     LinkedStep* step = nullptr;
     std::size_t bytes = 0;
+    const void* weight = nullptr;  ///< The largest frozen operand.
   };
+
+  /// A new layout of a weight is compared with this many before it, which keeps the time linear.
+  static constexpr std::size_t most_layouts = 16;
+
+  /// For requests with one weight and one need.
+  bool pack_uses(const Request* first, const Request* last) {
+    Array<Block>& layouts = linked_.packed_weights;
+    const std::size_t start = layouts.size();
+    const std::size_t bytes = first->bytes;
+    Block fresh;  // It serves again if its bytes were known already.
+    for (const Request* request = first; request != last; ++request) {
+      const void*& packed = request->step->packed;
+      if (request != first && std::is_eq(compare(request[-1], *request))) {
+        packed = request[-1].step->packed;
+        continue;
+      }
+      if (!fresh.data() && !memory_.refill(fresh, bytes, 1, alignment)) return false;
+      // A kernel may leave gaps, which matter only if the bytes will be compared.
+      if (last - first > 1) std::memset(fresh.data(), 0, bytes);
+      request->step->kernel->pack(task_of(*request->step), fresh.data());
+      for (std::size_t at = layouts.size(); !packed && at > start && layouts.size() - at < most_layouts;)
+        if (std::memcmp(layouts[--at].data(), fresh.data(), bytes) == 0) packed = layouts[at].data();
+      if (!packed) packed = layouts.push(std::exchange(fresh, {})).data();
+    }
+    return true;
+  }
 
   const Place& place(const LinkedStep& step, Index index) const {
     return linked_.places[linked_.step_places[step.places.first + index]];
@@ -92,30 +110,24 @@ class Packer {
 
   static std::uint64_t address(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
-  /// Equal for the same kernel, attributes, frozen operands and need.
-  std::strong_ordering compare_weights(const Request& first, const Request& second) const {
+  /// By weight and need first. One type has one address, unless the image lists it twice, which costs only time.
+  std::strong_ordering compare(const Request& first, const Request& second) const {
     const LinkedStep& a = *first.step;
     const LinkedStep& b = *second.step;
-    std::strong_ordering order = address(a.kernel) <=> address(b.kernel);
-    const auto then = [&](auto x, auto y) {
+    std::strong_ordering order = address(first.weight) <=> address(second.weight);
+    const auto then = [&](std::uint64_t x, std::uint64_t y) {
       if (std::is_eq(order)) order = x <=> y;
     };
     then(first.bytes, second.bytes);
-    then(a.frozen, b.frozen);
+    then(address(a.kernel), address(b.kernel));
     then(a.operand_count, b.operand_count);
     then(a.attributes.count, b.attributes.count);
-    for (Index index = 0; std::is_eq(order) && index < a.operand_count; ++index)
+    for (Index index = 0; std::is_eq(order) && index < a.operand_count + a.result_count; ++index) {
       then(address(place(a, index).shared), address(place(b, index).shared));
+      then(address(place(a, index).declared), address(place(b, index).declared));
+    }
     for (Index index = 0; std::is_eq(order) && index < a.attributes.count; ++index)
-      then(linked_.attributes[a.attributes.first + index], linked_.attributes[b.attributes.first + index]);
-    return order;
-  }
-
-  /// For steps with equal weights. One type has one address, unless the image lists it twice, which costs only time.
-  std::strong_ordering compare_types(const LinkedStep& a, const LinkedStep& b) const {
-    std::strong_ordering order = a.result_count <=> b.result_count;
-    for (Index index = 0; std::is_eq(order) && index < a.operand_count + a.result_count; ++index)
-      order = address(place(a, index).declared) <=> address(place(b, index).declared);
+      order = linked_.attributes[a.attributes.first + index] <=> linked_.attributes[b.attributes.first + index];
     return order;
   }
 

@@ -3,6 +3,7 @@
 
 #include <wick/bytecode/disassemble.hpp>
 #include <wick/bytecode/verify.hpp>
+#include <wick/core/float_mode.hpp>
 #include <wick/ops/fused/links.hpp>
 #include <wick/runtime/linker.hpp>
 #include <wick/runtime/program.hpp>
@@ -13,6 +14,7 @@ WICK_DECL Result<Program> detail::link(const bytecode::Image& image, Ref<Shared>
                                        std::span<const bytecode::CustomOperator> custom_operators,
                                        std::span<const HostBinding> hosts, const Catalogue& catalogue,
                                        bytecode::Memory memory, bool pack_weights) {
+  const FloatMode mode;
   const Result<const kernels::Simd*> simd = kernels::choose_simd(catalogue);
   if (!simd) return simd.status();
   Ref<runtime::Linked> linked = memory.make<runtime::Linked>();

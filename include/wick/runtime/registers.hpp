@@ -68,6 +68,7 @@ class Registers {
     }
     step.kind = linked.kind;
     step.writes_slot = linked.writes_slot;
+    step.denormals = linked.denormals;
     step.linked = &linked;
     step.task = {.data = data,
                  .types = types,
@@ -113,7 +114,7 @@ class Registers {
   }
 
   /// Works out the results' shapes, and checks them and the attributes against the bounds that memory was planned for.
-  [[gnu::noinline]] bool prepare(Step& step) {
+  WICK_SMALL bool prepare(Step& step) {
     const LinkedStep& linked = *step.linked;
     const Task& task = step.task;
     Type results[max_outputs];

@@ -1,6 +1,7 @@
 // Saving a program.
 #pragma once
 
+#include <wick/bytecode/file_reader.hpp>
 #include <wick/bytecode/file_writer.hpp>
 #include <wick/bytecode/without_logging.hpp>
 #include <wick/core/write_file.hpp>
@@ -28,6 +29,18 @@ inline Status refuse_interface_calls(const bytecode::Image& image) {
   return {};
 }
 
+inline Status check_limits(const Linked& linked, const bytecode::FileWriter& writer, const bytecode::Limits& limits) {
+  using bytecode::over_limit;
+  std::uint64_t size = 0;
+  for (const std::string_view part : writer.parts()) size += part.size();
+  if (size > limits.file_bytes) return over_limit("bytes of file", size, "file_bytes", limits.file_bytes);
+  if (writer.most_records() > limits.records)
+    return over_limit("records", writer.most_records(), "records", limits.records);
+  if (linked.instance_bytes > limits.instance_bytes)
+    return over_limit("bytes for an instance", linked.instance_bytes, "instance_bytes", limits.instance_bytes);
+  return {};
+}
+
 /// Calls `use` with the parts of the program's file, unless it cannot be saved.
 template <class Use>
 Status with_file_parts(const Linked& linked, const SaveOptions& options, const Use& use) {
@@ -48,7 +61,11 @@ Status with_file_parts(const Linked& linked, const SaveOptions& options, const U
     std::optional<bytecode::WithoutLogging> silent;
     const bytecode::Image code = linked.logs ? silent.emplace(image, linked.analysis).image() : image;
     const bytecode::FileWriter writer{code, extras};
-    return writer.fits() ? use(writer.parts()) : Status::failure("cannot save over 4 GB of names and metadata");
+    if (!writer.fits()) return Status::failure("cannot save over 4 GB of names and metadata");
+    if (const Status status = check_limits(linked, writer, options.limits); !status)
+      return Status::failure("cannot save what would not load: ", status.message(),
+                             "; raise it in the options of both saving and loading");
+    return use(writer.parts());
 #ifdef __cpp_exceptions
   } catch (const std::bad_alloc&) {
     return Status::failure("out of memory while saving a program");

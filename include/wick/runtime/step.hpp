@@ -10,6 +10,7 @@ struct Step {
   StepKind kind = StepKind::finish;
   bool is_prepared = false;
   bool writes_slot = false;
+  Denormals denormals = Denormals::kept;
   Run run = nullptr;
   Task task;
   const LinkedStep* linked = nullptr;

@@ -3,8 +3,8 @@
 
 #include <atomic>
 
+#include <wick/core/float_mode.hpp>
 #include <wick/kernels/kernel.hpp>
-#include <wick/runtime/denormals.hpp>
 #include <wick/runtime/executor.hpp>
 
 namespace wick::detail::runtime {
@@ -24,17 +24,18 @@ class ExecutorTeam : public Team {
     std::size_t parts;
     Work work;
     const void* closure;
+    bool flushes = FloatMode::is_flushing();  ///< As the calling thread does in this step.
     std::atomic<std::size_t> next = 0;
   };
 
-  static void share_out(const Task& task, i64 threads, i64 parts, Work work, const void* closure) {
+  WICK_SMALL static void share_out(const Task& task, i64 threads, i64 parts, Work work, const void* closure) {
     Batch batch{static_cast<const ExecutorTeam&>(*task.team), task, static_cast<std::size_t>(parts), work, closure};
     batch.team.executor_->run(static_cast<int>(threads), {do_share, &batch});
   }
 
   [[gnu::noinline]] static void do_share(void* closure, int share) noexcept {
     Batch& batch = *static_cast<Batch*>(closure);
-    const FlushDenormals flushing;
+    const FloatMode mode{batch.flushes};
     void* scratch = share == 0 ? batch.task.thread_scratch
                                : batch.team.scratch_ + static_cast<std::size_t>(share - 1) * batch.team.stride_;
     for (std::size_t part = 0; (part = batch.next.fetch_add(1, std::memory_order_relaxed)) < batch.parts;)

@@ -5,10 +5,13 @@
 
 #if WICK_HAS_THREADS
 #include <atomic>
+#include <csignal>
 #include <memory>
+#include <utility>
 
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <wick/bytecode/array.hpp>
 #include <wick/runtime/executor.hpp>
@@ -17,6 +20,8 @@ namespace wick::detail::runtime {
 
 /// The caller takes shares too, and waits only for those that a worker has begun. So a worker that the system does not
 /// schedule delays nothing. It uses POSIX threads because `std::thread` can report a failure only by throwing.
+///
+/// A forked child has none of the workers, and the lock as they left it. So it touches neither, and does all the work.
 class ThreadPool final : public Executor {
  public:
   /// Null if the system refuses the memory or a thread.
@@ -24,17 +29,23 @@ class ThreadPool final : public Executor {
     std::unique_ptr<ThreadPool> pool{new (std::nothrow) ThreadPool};
     bytecode::Memory heap;
     if (!pool || !pool->workers_.reserve(heap, static_cast<std::size_t>(workers))) return nullptr;
-    for (int count = 0; count < workers; ++count) {
-      pthread_t worker{};
-      if (pthread_create(&worker, nullptr, serve, pool.get()) != 0) return nullptr;
+    // Workers inherit the mask, so none of them takes a signal that is meant for the host, even while it starts.
+    sigset_t all;
+    sigset_t callers;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &callers);
+    for (pthread_t worker{};
+         std::cmp_less(pool->workers_.size(), workers) && pthread_create(&worker, nullptr, serve, pool.get()) == 0;)
       pool->workers_.push(worker);
-    }
+    pthread_sigmask(SIG_SETMASK, &callers, nullptr);
+    if (std::cmp_less(pool->workers_.size(), workers)) return nullptr;
     return pool;
   }
 
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   [[gnu::cold]] ~ThreadPool() override {
+    if (is_forked()) return;
     unclaimed_ = stopping;
     wake();
     for (const pthread_t worker : workers_) pthread_join(worker, nullptr);
@@ -46,7 +57,7 @@ class ThreadPool final : public Executor {
     job_ = job;
     unfinished_.store(shares - 1, std::memory_order_relaxed);
     unclaimed_ = shares - 1;
-    if (sleepers_ > 0) wake();
+    if (sleepers_ > 0 && !is_forked()) wake();
     job(0);
     while (take_share()) continue;
     for (int turn = 0; unfinished_.load(std::memory_order_acquire) > 0; turn += turn < spins ? 1 : 0) {
@@ -61,6 +72,8 @@ class ThreadPool final : public Executor {
   static constexpr int spins = 1 << 14;
 
   ThreadPool() = default;
+
+  bool is_forked() const { return getpid() != process_; }
 
   static void relax() {
 #if defined(__SSE2__)
@@ -110,6 +123,7 @@ class ThreadPool final : public Executor {
     pthread_mutex_unlock(&mutex_);
   }
 
+  pid_t process_ = getpid();
   Job job_;
   std::atomic<int> unclaimed_ = 0;
   std::atomic<int> unfinished_ = 0;

@@ -1,6 +1,7 @@
 // From one method's graph to its code and constants, through the type store.
 #pragma once
 
+#include <wick/core/float_mode.hpp>
 #include <wick/lower/lower.hpp>
 #include <wick/script/folding.hpp>
 #include <wick/script/options.hpp>
@@ -73,6 +74,7 @@ class MethodLowering {
 
  private:
   Result lower_afresh(const Graph& graph, const Pool<bool>& is_live, const FrozenSlots& frozen) {
+    const FloatMode mode;
     const auto method = std::make_shared<LoweredMethod>(LoweredMethod{graph, is_live, choices_});
     Graph work = graph;
     Folding folding{graph, frozen, evaluator_};
