@@ -120,12 +120,35 @@ TEST_CASE("F3: is_tracing is true only inside a trace on this thread, and is res
   CHECK_FALSE(is_tracing());
 }
 
+/// It fails only after it has written a member of each kind.
+struct FailsLate {
+  State total{row, 3.0};
+  Buffer mean{row, 4.0};
+  Attribute<int> calls{5};
+  int plain = 6;
+  WICK_MODULE(FailsLate, total, mean, calls, plain);
+  Tensor forward(const Tensor& x) {
+    total += x;
+    mean = x;
+    ++calls;
+    ++plain;
+    return x.reshape({7});
+  }
+};
+
 TEST_CASE("F3: a failed trace leaves the module as it was, and a symbolic tensor is useless outside its trace") {
   Net net = initialized_net();
   Net untouched = net;
   CHECK_ERROR("input features differ", trace(net, spec<float, 1, 3>));
   CHECK_ERROR("stem.0: linear: input features differ", wick::Tracer{}.trace(net, spec<float, 1, 3>));
   CHECK(net(ones({1, 2})) == Near{untouched(ones({1, 2}))});
+
+  const FailsLate late;
+  CHECK_ERROR("reshape", trace(late, row));
+  CHECK(late.total == Elements{{3, 3}, {1, 2}});
+  CHECK(late.mean == Elements{{4, 4}, {1, 2}});
+  CHECK(late.calls.value() == 5);
+  CHECK(late.plain == 6);
 
   Tensor kept;
   const auto keep = [&](const Tensor& x) {
@@ -180,10 +203,21 @@ TEST_CASE("F4: a leaf that is given one tensor three times has three operands, e
 
 TEST_CASE("F5: every node knows its module stack and source line, and a module outside the tree is an error") {
   const Graph graph = trace(Net{}, row);
+  std::multiset<std::string> stacks;
+  for (const Node node : graph.nodes()) {
+    if (graph.kind(node) != NodeKind::call_function) continue;
+    std::string stack;
+    for (const Graph::Call& call : graph.module_stack(node)) stack += call.path + '/' + std::string{call.method} + ' ';
+    // The cell is made of many operators, which all lie in it.
+    const bool is_in_cell = graph.location(node).line == Net::first_line + 1;
+    if (is_in_cell) CHECK(stack == "/forward cell/forward ");
+    else stacks.insert(stack.append(graph.operation(node)));
+  }
+  CHECK(stacks == std::multiset<std::string>{"/forward stem/forward stem.0/forward linear",
+                                             "/forward stem/forward stem.1/forward relu",
+                                             "/forward doubled/forward linear", "/forward doubled/forward full",
+                                             "/forward doubled/forward mul", "/forward add"});
   const Node relu = nodes_named(graph, "relu")[0];
-  std::string stack;
-  for (const Graph::Call& call : graph.module_stack(relu)) stack += call.path + '/' + std::string{call.method} + ' ';
-  CHECK(stack == "/forward stem/forward stem.1/forward ");
   CHECK(graph.module_stack(relu).back().class_name == "wick::nn::ReLU");
   CHECK(graph.module_path(relu) == "stem.1");
   CHECK(graph.location(relu).line == Net::first_line);
@@ -199,13 +233,15 @@ struct Reader {
   Buffer constant{2};
   WICK_MODULE(Reader, weight, mean, constant);
   Tensor forward(const Tensor& x) const {
-    static_assert(std::is_same_v<decltype(weight.size(0).value()), std::int64_t>);
+    // `value` and `shape` are errors for a symbolic size.
+    CHECK(weight.shape() == Shape{2, 2});
+    CHECK_FALSE(mean.size(0).is_symbolic());
     return matmul(matmul(x, weight), weight.t()) + mean * 2 + weight.size(0).value();
   }
 };
 
 TEST_CASE("F6: a parameter is read once, expressions of members stay in the graph, and their shapes are numbers") {
-  const Graph graph = trace(Reader{}, row);
+  const Graph graph = trace(Reader{}, spec<float, dim("batch", 4), 2>);
   CHECK(graph.count("get_attr") == 2);
   CHECK(graph.count("permute") == 1);
   CHECK(graph.count("mul") == 1);
@@ -225,7 +261,7 @@ TEST_CASE("F7: a real tensor becomes one constant for each identity, under a nam
   REQUIRE(constants.size() == 2);
   CHECK(graph.users(graph.results(constants[0])[0]).size() == 2);
   CHECK(graph.names().at(graph.results(constants[0])[0]) == "constant_1");
-  CHECK(Instance{compile(Capturing{}, graph)}.run(ones({1, 2})) == Elements{{1, 4}});
+  CHECK(Instance{compile(Capturing{}, graph)}.run(ones({1, 2})) == Elements{{1, 4}, {1, 2}});
 }
 
 enum class Side : std::uint8_t { left, right };
@@ -245,11 +281,11 @@ TEST_CASE("F8: a concrete argument can be branched on, stays an input, and is ch
     Instance model{compile(Options{}, method<"forward">(row, concrete(true), concrete(Side::left), concrete("fast")),
                            method<"masked">(row, concrete(floats({1, 1}))), CompileOptions{optimize})};
     CHECK(model.program().method("forward")->inputs().size() == 4);
-    CHECK(model.run(x, true, Side::left, "fast") == Elements{{16, 16}});
+    CHECK(model.run(x, true, Side::left, "fast") == Elements{{16, 16}, {1, 2}});
     CHECK_ERROR("argument flag: was fixed at true when traced, and is false", model.run(x, false, Side::left, "fast"));
     CHECK_ERROR("argument side: was fixed at 0 when traced, and is 1", model.run(x, true, Side::right, "fast"));
     CHECK_ERROR("argument mode is fixed at \"fast\"", model.run(x, true, Side::left, "slow"));
-    CHECK(model.run("masked", x, floats({1, 1})) == Elements{{1, 1}});
+    CHECK(model.run("masked", x, floats({1, 1})) == Elements{{1, 1}, {1, 2}});
     CHECK_ERROR("argument mask is fixed at the f32[2]", model.run("masked", x, floats({1, 0})));
   }
 }
@@ -260,7 +296,7 @@ TEST_CASE("F8: inside a nested argument, specs stay symbolic and may carry a key
   CHECK(graph.key(graph.producer(graph.inputs()[0])) == "image");
   CHECK(graph.key(graph.producer(graph.inputs()[1])).empty());
   Instance model{compile(Options{}, graph)};
-  CHECK(model.run(std::pair{ones({1, 2}), 2}) == Elements{{2, 2}});
+  CHECK(model.run(std::pair{ones({1, 2}), 2}) == Elements{{2, 2}, {1, 2}});
   CHECK_ERROR("argument pair.1: was fixed at 2 when traced, and is 0", model.run(std::pair{ones({1, 2}), 0}));
   check_tracers_agree<Options, request>();
 }
@@ -305,7 +341,7 @@ TEST_CASE("F11: constructing an opted-in struct from symbolic values is one node
   CHECK(graph.count("Polar<true>") == 1);
   CHECK(graph.count("sqrt") == 1);
   CHECK(trace(Measure<false>{}, row).count("call_module") == 0);
-  in_every_way(Measure<true>{}, [](auto& run) { CHECK(run(ones({1, 2})) == Elements{{14, 14}}); }, row);
+  in_every_way(Measure<true>{}, [](auto& run) { CHECK(run(ones({1, 2})) == Elements{{14, 14}, {1, 2}}); }, row);
   check_tracers_agree<Measure<true>, row>();
 }
 
