@@ -66,4 +66,36 @@ TEST_CASE("S12: hooks replace several arguments or results, and see them in forw
   CHECK(std::get<1>(Scaled{}(floats({1}), 3)) == Elements{{3}});
 }
 
+struct Count {
+  WICK_MODULE(Count, hook(halve), hook(watch), hook(quadruple));
+  static double halve(std::int64_t count) { return static_cast<double>(count) / 2; }
+  static void watch(double half) { CHECK(half == 1.5); }
+  static double quadruple(double half) { return half * 4; }
+  static std::int64_t forward(const Tensor& x) { return x.size(0).value(); }
+};
+
+struct Reshaped {
+  using Pair = std::tuple<Tensor, Tensor>;
+  WICK_MODULE(Reshaped, pre_hook(spread), pre_hook(gather), hook(split), hook(join), hook(label));
+  static constexpr Pair spread(const Tensor& x) { return {x, x + 1}; }
+  static constexpr Tensor gather(const Tensor& a, const Tensor& b) { return a * b; }
+  static constexpr Pair split(const Tensor& y) { return {y, y * 2}; }
+  static constexpr Tensor join(const Pair& both) { return std::get<0>(both) + std::get<1>(both); }
+  static constexpr std::array<Tensor, 2> label(const Tensor& x, const Tensor& y) { return {x, y}; }
+  constexpr Tensor forward(const Tensor& x) const { return x; }
+};
+
+TEST_CASE("V48: a hook may give another type, which the next hook and then the caller get") {
+  static_assert(std::is_same_v<decltype(Count{}(Tensor{})), double>);
+  CHECK(Count{}(ones({3})) == 6);
+  const auto check = [](const std::array<Tensor, 2>& result) {
+    CHECK(result[0] == Elements{{2, 6}});
+    CHECK(result[1] == Elements{{6, 18}});
+  };
+  const Tensor x = floats({1, 2});
+  in_every_way(Reshaped{}, [&](auto& run) { check(run.template run<std::array<Tensor, 2>>(x)); }, x);
+  check(jit(Reshaped{})(x));
+  check_tracers_agree<Reshaped, spec<float, 2>>();
+}
+
 }  // namespace
