@@ -1,1 +1,1 @@
-test_sources += files('random.cpp', 'hooks.cpp', 'module.cpp', 'reflection.cpp', 'values.cpp')
+test_sources += files('random.cpp', 'hooks.cpp', 'members.cpp', 'module.cpp', 'nesting.cpp', 'reflection.cpp', 'values.cpp')

@@ -123,7 +123,7 @@ struct Normed {
   bool is_affine = true;
   nn::Conv2d conv{1, 1, 1, {.bias = has_bias}};
   nn::BatchNorm2d norm{1, {.eps = 1.0, .affine = is_affine}};
-  WICK_MODULE(Normed, also_alone, conv, norm);
+  WICK_MODULE(Normed, also_alone, has_bias, is_affine, conv, norm);
 
   Pair forward(const Tensor& x) const {
     if (also_alone) return {norm(conv(x)), conv(x)};

@@ -73,7 +73,7 @@ struct Leaky {
   Buffer buffer{spec<float>, 1.0};
   Attribute<double> gain{1.0};
   std::function<Tensor(Leaky&, Tensor)> body;
-  WICK_MODULE(Leaky, listed, ignore(body));
+  WICK_MODULE(Leaky, listed, ignore(unlisted), ignore(weight), ignore(buffer), ignore(gain), ignore(body));
   Tensor forward(const Tensor& x) { return body(*this, x); }
 };
 

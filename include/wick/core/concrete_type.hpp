@@ -20,6 +20,32 @@ struct FunctionConstant : Shared {
   constexpr ~FunctionConstant() override {}  // NOLINT(modernize-use-equals-default)
 };
 
+/// What a slot holds in a new module. It is no part of the type, and only `to_cpp` reads it.
+struct StartRecord {
+  enum class Form : std::uint8_t { none, number, tensor };
+
+  Form form = Form::none;
+  DType dtype = DType::i64;  ///< Of a number: `bits` are those of a double if it is floating.
+  i64 bits = 0;
+};
+
+/// The numbers, or one tensor, in a member that WICK_MODULE ignores. They are no part of the type, but a graph is
+/// right only for as long as they stay as they were when it was traced.
+struct IgnoredRecord {
+  enum class Form : std::uint8_t {
+    numbers,
+    bytes,     ///< Of a plain struct. Its padding can be compared only with that of the same object.
+    tensor,    ///< One without elements, known by its cell.
+    elements,  ///< The cell is a `Storage`.
+  };
+
+  int owner = 0;  ///< The module that has the member.
+  const char* name = "";
+  Form form = Form::numbers;
+  std::uint64_t hash = 0;
+  Ref<Shared> cell{};
+};
+
 struct MemberRecord {
   enum class Form : std::uint8_t { number, text, function };
 
@@ -38,6 +64,7 @@ struct MemberRecord {
   Form form = Form::number;
   i64 bits = 0;  ///< A number, a function's index, or 1 for a frozen parameter.
   Extent text{};
+  StartRecord start{};
 
   constexpr bool is_frozen() const { return kind == MemberKind::parameter && bits != 0; }
 };
@@ -51,6 +78,7 @@ class ConcreteType {
   detail::Pool<detail::MemberRecord> members;
   detail::Pool<char> characters;
   detail::Pool<detail::Ref<detail::FunctionConstant>> functions;
+  detail::Pool<detail::IgnoredRecord> ignored;
 
   /// The last step of a member's path.
   constexpr detail::Text name(int member) const {

@@ -88,6 +88,7 @@ struct MethodEntry {
 
   template <class M>
   static std::optional<Leaves> call(M& module, const Leaves& given) {
+    MutableCall call{module};  // NOLINT(misc-const-correctness): the context changes it.
     return call_on_leaves(Parameters{}, given, [&](auto&... arguments) {
       if constexpr (Name.view() == "forward") return hooked_forward(module, arguments...);
       else if constexpr (FunctionPointer<decltype(Pointer)>) return Pointer(arguments...);
@@ -102,6 +103,7 @@ struct UnaryForward {
 
   template <class M>
   static std::optional<Leaves> call(M& module, const Leaves& given) {
+    MutableCall call{module};  // NOLINT(misc-const-correctness): the context changes it.
     return call_on_leaves(mp::mp_list<Tensor>{}, given, [&](const Tensor& x) { return hooked_forward(module, x); });
   }
 };

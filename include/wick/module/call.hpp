@@ -3,7 +3,7 @@
 
 #include <wick/module/hooks.hpp>
 #include <wick/module/leaf.hpp>
-#include <wick/module/visit.hpp>
+#include <wick/module/mutable_call.hpp>
 
 namespace wick {
 namespace detail {
@@ -92,6 +92,7 @@ class ModuleScope {
 template <class M, class... Arguments>
 constexpr auto call_at(Location where, M& module, Arguments&&... arguments) {
   const ModuleScope scope{module, "forward", where, arguments...};
+  MutableCall call{module};  // NOLINT(misc-const-correctness): the context changes it.
   // A module learns its path only when an error passes through its parents, so eager calls pay nothing for it.
   try {
     if (Handler* tracer = scope.tracer();
@@ -118,6 +119,18 @@ using SecondParameter = decltype(second_parameter(&std::remove_cvref_t<M>::forwa
 
 template <class T>
 concept NotATensor = !std::is_convertible_v<T, Input>;
+
+/// The object of a call operator, as the class `M` whose WICK_MODULE declared that operator.
+template <class M, class Object>
+constexpr auto& as_declared_module(Object& object) {
+  using Derived = std::remove_const_t<Object>;
+  static_assert(
+      std::is_same_v<Derived, M> ||
+          requires { requires std::same_as<decltype(&Derived::forward), decltype(&M::forward)>; },
+      "this class derives from a module, whose forward would run: give it WICK_MODULE(Derived, base(Base), "
+      "members...)");
+  return static_cast<std::conditional_t<std::is_const_v<Object>, const M, M>&>(object);
+}
 
 }  // namespace detail
 

@@ -23,6 +23,8 @@ class ErasedMember {
   virtual void initialize_weights(Random& random) = 0;
   /// Puts back to its start whatever the tree shows no slot for.
   virtual void reset_contents() {}
+  /// Seeds the generators that the tree shows no slots for.
+  virtual void seed_contents(std::uint64_t /*seed*/) {}
   /// Null unless the member is a native object.
   virtual AnyOpaque* opaque() { return nullptr; }
 

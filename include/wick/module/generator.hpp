@@ -37,28 +37,32 @@ constexpr void for_each_generator(const Tree& tree, Function function) {
 constexpr void seed_generators(const Tree& tree, std::uint64_t seed) {
   std::uint64_t index = 0;
   for_each_generator(tree, [&](TensorMember& own_seed, TensorMember& offset) {
-    set_start(own_seed, split_mix(seed, index++));
-    set_start(offset, 0);
+    assign_attribute(own_seed, split_mix(seed, index++));
+    assign_attribute(offset, 0);
   });
+  for (const Tree::Site& site : tree.sites)
+    if (site.erased) site.erased->seed_contents(split_mix(seed, index++));
 }
 
 /// Gives a new seed to each generator that has an earlier one's, as copies of a layer and unseeded layers do.
 constexpr void separate_generators(const Tree& tree) {
   Pool<std::uint64_t> taken;
   for_each_generator(tree, [&](TensorMember& own_seed, TensorMember&) {
-    auto seed = start_of(own_seed).as<std::uint64_t>();
+    const auto before = start_of(own_seed).as<std::uint64_t>();
+    std::uint64_t seed = before;
     while (std::ranges::find(taken, seed) != taken.end()) seed = split_mix(seed, static_cast<unsigned>(taken.size()));
-    set_start(own_seed, seed);
     taken.push(seed);
+    if (seed == before) return;
+    if (content_of(own_seed).is_traced())
+      return reject(own_seed, {"train"}, "two generators have one seed, which a graph cannot mend on its first call ",
+                    "alone: call wick::manual_seed or wick::initialize on the module before compiling it");
+    assign_attribute(own_seed, seed);
   });
 }
 
-/// A member that a layer changes in training mode only. Its `forward` stays const, so that of a model for inference can
-/// be too. `mutable` would say so, but g++ 12 cannot read such a member in constant evaluation, so
-/// `TensorMember` has an unread one instead.
-template <class T>
-constexpr T& in_training(const T& member) {
-  return const_cast<T&>(member);
+/// A layer's generator, which changes only if the layer `draws`.
+constexpr Generator& in_training(const Generator& generator, bool draws) {
+  return draws ? in_training(generator) : const_cast<Generator&>(generator);
 }
 
 }  // namespace detail

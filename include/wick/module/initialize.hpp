@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include <wick/core/float_mode.hpp>
 #include <wick/module/generator.hpp>
 
 namespace wick {
@@ -40,6 +41,7 @@ class Random {
   static Tensor draw(const Tensor& like, Sample sample) {
     if (detail::context.tracer && detail::context.tracer->reader)
       detail::raise_at({}, "a graph would repeat what a wick::Random draws; use a wick::Generator");
+    const detail::FloatMode mode;
     const bool is_wide = like.dtype() == DType::f64;
     const detail::Type type{is_wide ? DType::f64 : DType::f32, like.shape()};
     const detail::Ref<detail::Storage> storage = detail::allocate(type);
@@ -69,7 +71,8 @@ struct DefaultInitializer {
       T& member = const_cast<T&>(value);
       if (std::is_same_v<T, Parameter> && !has_start(value) && (is_floating(value.dtype()) || is_reduced))
         member = random.fan_in_uniform(value, shape.numel(shape.rank > 1 ? 1 : 0, shape.rank));
-      else if (is_reduced) member = cast(make_filled({DType::f32, shape}, start_of(value)), value.dtype(), {});
+      else if (is_reduced && !has_start_tensor(value))
+        member = cast(make_filled({DType::f32, shape}, start_of(value)), value.dtype(), {});
       else member = start_value_of(value);
     } else if constexpr (!Module<T>) {
       for_each_child(value, *this);
@@ -79,6 +82,7 @@ struct DefaultInitializer {
 
 template <class M>
 void initialize_with(M& module, Random& random) {
+  const FloatMode mode;
   for_each_module(module, [&random](auto& child) {
     DefaultInitializer initializer{random};
     for_each_child(child, initializer);

@@ -16,7 +16,8 @@ namespace mp = boost::mp11;
 enum class ItemKind : std::uint8_t { field, ignored, method, overload, host, unused, property, pre_hook, hook };
 
 /// `Extra` is a property's `Setter`, a renamed field's `Identifier`, a function that gives a method's `Argument`s, or
-/// one that reports a `HookFault` under the hook's name.
+/// one that reports a `HookFault` under the hook's name. For something ignored that has no pointer, it says what that
+/// is.
 template <ItemKind Kind, Literal Name, auto Pointer, class Extra = void>
 struct Item {
   static constexpr ItemKind kind = Kind;
@@ -27,6 +28,13 @@ struct Item {
 
 template <Literal Name>
 struct Identifier {};
+
+/// A reference or a bit-field of `Owner`.
+template <class Owner>
+struct Unaddressable {};
+/// All the members of `Class` that are not listed.
+template <class Class>
+struct RestOf {};
 
 /// Hashes of an item's name, and of its name in C++. They differ under `named`.
 template <class T>
@@ -180,33 +188,39 @@ constexpr auto check_name(mp::mp_list<All...>) {
 }
 
 /// The items of a base class.
-template <class List>
+template <class Base, class List>
 struct Inherited {};
 
 template <class List>
 struct Parts {
+  using bases = mp::mp_list<>;
   using inherited = mp::mp_list<>;
   using own = List;
 };
-template <class List>
-struct Parts<Inherited<List>> {
+template <class Base, class List>
+struct Parts<Inherited<Base, List>> {
+  using bases = mp::mp_list<Base>;
   using inherited = List;
   using own = mp::mp_list<>;
 };
 
 /// One list of all items, those of base classes first. What is listed again keeps its first place and takes its last
-/// definition. `ignore` also removes what a base class lists.
+/// definition. `ignore` also removes what a base class lists, and those items come last.
 template <class... Lists>
 constexpr auto join_items(Lists...) {
-  using All = mp::mp_append<typename Parts<Lists>::inherited..., typename Parts<Lists>::own...>;
-  using Kept = mp::mp_remove_if_q<All, mp::mp_rename<mp::mp_filter_q<IsKind<ItemKind::ignored>, All>, IsIgnored>>;
+  using IsIgnore = IsKind<ItemKind::ignored>;
+  using Own = mp::mp_append<typename Parts<Lists>::own...>;
+  using All = mp::mp_append<typename Parts<Lists>::inherited..., Own>;
+  using Ignored = mp::mp_unique<mp::mp_filter_q<IsIgnore, All>>;
+  using Kept =
+      mp::mp_remove_if_q<mp::mp_remove_if_q<All, IsIgnore>, mp::mp_rename<mp::mp_filter_q<IsIgnore, Own>, IsIgnored>>;
   if constexpr (repeats_a_name(Kept{})) {
     return []<class... Merged>(mp::mp_list<Merged...> merged) {
       (check_name<Merged>(merged), ...);
-      return merged;
+      return mp::mp_append<decltype(merged), Ignored>{};
     }(mp::mp_fold<Kept, mp::mp_list<>, AddItem>{});
   } else {
-    return Kept{};
+    return mp::mp_append<Kept, Ignored>{};
   }
 }
 

@@ -117,6 +117,7 @@ constexpr void for_each_child(const T& parent, Visitor& visitor) {
   [[maybe_unused]] int position = 0;
   if constexpr (Transparent<T>) {
     for_each_child(parent.wick_children(), visitor);
+    visit_fields(visitor, parent, Items<T, ItemKind::field>{});  // Those of a class that derives from it.
   } else if constexpr (Module<T>) {
     visit_fields(visitor, parent, Items<T, ItemKind::field>{});
   } else if constexpr (Dictionary<T>) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/module/call.hpp>
+#include <wick/module/completeness.hpp>
 
 namespace wick::detail {
 
@@ -32,16 +33,18 @@ inline constexpr bool is_listed_correctly = false;
 ///
 /// An item is a member's name, or one of `base(B)`, `ignore(m)`, `named(m, "checkpoint_name")`,
 /// `method(f, x, arg(k, 3))`, `overload(f, Signature, names...)`, `property(getter[, setter])`, `pre_hook(f)`,
-/// `hook(f)`, `host(f)` and `unused(f)`. There can be about 300.
+/// `hook(f)`, `host(f)` and `unused(f)`. There can be about 300. Every data member, and every base that has one, must
+/// be listed or ignored; `ignore(Class)` stands for the rest of a base, or of the struct itself.
 ///
 /// The items of base classes come first. A member, method or property that is listed again keeps its place and takes
 /// the later definition. Two different members cannot share a name, and a hook shares its name with nothing.
-#define WICK_MODULE(Type, ...)  \
-  using wick_self = Type;       \
-  WICK_ITEMS(Type, __VA_ARGS__) \
-  WICK_CALL_OPERATORS()         \
-  WICK_CALL_OPERATORS(const)    \
-  static_assert(true)
+#define WICK_MODULE(Type, ...)                                                             \
+  static_assert(__builtin_FUNCTION()[0] == 0,                                              \
+                "C++ allows no WICK_MODULE inside a function: move the struct out of it"); \
+  using wick_self = Type;                                                                  \
+  WICK_ITEMS(Type, __VA_ARGS__)                                                            \
+  WICK_ALL_CALL_OPERATORS                                                                  \
+  friend struct ::wick::detail::list_every_data_member_and_base_in_WICK_MODULE_or_else_ignore_it
 
 /// At global scope: the same for a struct that cannot be edited. Call it with `wick::call(module, x)`.
 #define WICK_ADAPT(Type, ...)          \
@@ -56,7 +59,7 @@ inline constexpr bool is_listed_correctly = false;
 
 // A template, so that the items may be declared after the macro and are checked only when the module is used.
 #define WICK_ITEMS(Type, ...)                                                       \
-  template <class WickSelf = Type>                                                  \
+  template <class WickSelf = Type> /* A module cannot be local to a function. */    \
   static constexpr auto wick_items() {                                              \
     WICK_EACH(WICK_CHECK_OF, __VA_ARGS__)                                           \
     return ::wick::detail::join_items(::boost::mp11::mp_list<>{} WICK_EACH(WICK_LIST_OF, __VA_ARGS__)); \
@@ -65,27 +68,44 @@ inline constexpr bool is_listed_correctly = false;
 // The first tensor is taken as an Input, which knows the caller's line. The second argument's type defaults to that of
 // forward's parameter, so that it can be a braced list.
 #define WICK_CALL_OPERATORS(cv)                                                                                      \
-  template <class WickSelf = wick_self>                                                                              \
-  constexpr auto operator()() cv { return ::wick::call(static_cast<cv WickSelf&>(*this)); }                          \
-  template <class WickSelf = wick_self>                                                                              \
-  constexpr auto operator()(::wick::detail::Input wick_first) cv {                                                   \
-    return ::wick::call(static_cast<cv WickSelf&>(*this), wick_first);                                               \
+  template <WICK_OBJECT_TYPE class WickSelf = wick_self>                                                             \
+  constexpr auto operator()(WICK_WITH_OBJECT()) cv { return ::wick::call(WICK_OBJECT); }                             \
+  template <WICK_OBJECT_TYPE class WickSelf = wick_self>                                                             \
+  constexpr auto operator()(WICK_WITH_OBJECT(::wick::detail::Input wick_first)) cv {                                 \
+    return ::wick::call(WICK_OBJECT, wick_first);                                                                    \
   }                                                                                                                  \
-  template <::wick::detail::NotATensor WickFirst, class WickSelf = wick_self>                                        \
-  constexpr auto operator()(WickFirst&& wick_first) cv {                                                             \
-    return ::wick::call(static_cast<cv WickSelf&>(*this), static_cast<WickFirst&&>(wick_first));                     \
+  template <WICK_OBJECT_TYPE ::wick::detail::NotATensor WickFirst, class WickSelf = wick_self>                       \
+  constexpr auto operator()(WICK_WITH_OBJECT(WickFirst&& wick_first)) cv {                                           \
+    return ::wick::call(WICK_OBJECT, static_cast<WickFirst&&>(wick_first));                                          \
   }                                                                                                                  \
-  template <class WickSelf = wick_self, class WickSecond = ::wick::detail::SecondParameter<WickSelf>, class... WickRest> \
-  constexpr auto operator()(::wick::detail::Input wick_first, WickSecond&& wick_second, WickRest&&... wick_rest) cv { \
-    return ::wick::call(static_cast<cv WickSelf&>(*this), wick_first, static_cast<WickSecond&&>(wick_second),        \
+  template <WICK_OBJECT_TYPE class WickSelf = wick_self,                                                             \
+            class WickSecond = ::wick::detail::SecondParameter<WickSelf>, class... WickRest>                         \
+  constexpr auto operator()(                                                                                         \
+      WICK_WITH_OBJECT(::wick::detail::Input wick_first, WickSecond&& wick_second, WickRest&&... wick_rest)) cv {    \
+    return ::wick::call(WICK_OBJECT, wick_first, static_cast<WickSecond&&>(wick_second),                             \
                         static_cast<WickRest&&>(wick_rest)...);                                                      \
   }                                                                                                                  \
-  template <::wick::detail::NotATensor WickFirst, class WickSelf = wick_self,                                        \
+  template <WICK_OBJECT_TYPE ::wick::detail::NotATensor WickFirst, class WickSelf = wick_self,                       \
             class WickSecond = ::wick::detail::SecondParameter<WickSelf>, class... WickRest>                         \
-  constexpr auto operator()(WickFirst&& wick_first, WickSecond&& wick_second, WickRest&&... wick_rest) cv {          \
-    return ::wick::call(static_cast<cv WickSelf&>(*this), static_cast<WickFirst&&>(wick_first),                      \
-                        static_cast<WickSecond&&>(wick_second), static_cast<WickRest&&>(wick_rest)...);              \
+  constexpr auto operator()(                                                                                         \
+      WICK_WITH_OBJECT(WickFirst&& wick_first, WickSecond&& wick_second, WickRest&&... wick_rest)) cv {              \
+    return ::wick::call(WICK_OBJECT, static_cast<WickFirst&&>(wick_first), static_cast<WickSecond&&>(wick_second),   \
+                        static_cast<WickRest&&>(wick_rest)...);                                                      \
   }
+
+// Only an explicit object parameter shows that the operator was called on a derived class. clang has had one since
+// version 18, without the macro that says so.
+#if defined(__cpp_explicit_this_parameter) || (__clang_major__ >= 18 && __cplusplus > 202002L)
+#define WICK_OBJECT_TYPE class WickObject,
+#define WICK_WITH_OBJECT(...) this WickObject&& wick_object __VA_OPT__(, __VA_ARGS__)
+#define WICK_OBJECT ::wick::detail::as_declared_module<WickSelf>(wick_object)
+#define WICK_ALL_CALL_OPERATORS WICK_CALL_OPERATORS()
+#else
+#define WICK_OBJECT_TYPE
+#define WICK_WITH_OBJECT(...) __VA_ARGS__
+#define WICK_OBJECT ::wick::detail::as_declared_module<WickSelf>(*this)
+#define WICK_ALL_CALL_OPERATORS WICK_CALL_OPERATORS() WICK_CALL_OPERATORS(const)
+#endif
 
 // After an error, g++ prints every macro that the token passed through, here 2,000 lines, unless they are the system's.
 #if !defined(__clang__) && __INCLUDE_LEVEL__ > 0
@@ -146,19 +166,27 @@ inline constexpr bool is_listed_correctly = false;
 #define WICK_ITEM_base(...)                                                                                 \
   ~, (WICK_REQUIRE("WICK_MODULE lists base(" #__VA_ARGS__ "), which is not a base class: derive from it, or make it " \
                    "a member", std::is_base_of_v<__VA_ARGS__, WickSelf>)),                                  \
-  (::wick::detail::Inherited<decltype(::wick::detail::list_items<__VA_ARGS__>())>{})
+  (::wick::detail::Inherited<__VA_ARGS__, decltype(::wick::detail::list_items<__VA_ARGS__>())>{})
 #define WICK_ITEM_named(member, name) \
   ~, WICK_FIELD(member, name, &WickSelf::member, ::wick::detail::Identifier<#member>)
 #define WICK_ITEM_ignore(member)                                                                            \
   ~, (WICK_REQUIRE("WICK_MODULE ignores '" #member "', but there is no member of that name: check the spelling", \
-                   requires(WickSelf& self) { self.member; } || requires { &WickSelf::member; })),          \
-  WICK_ONE(ignored, #member, 0)
+                   ::wick::detail::is_named<WickSelf>(#member) || requires(WickSelf& self) { self.member; } || \
+                   requires { &WickSelf::member; } || requires { typename WickSelf::member; })),            \
+  ([] {                                                                                                     \
+    if constexpr (::wick::detail::is_named<WickSelf>(#member))                                              \
+      return WICK_ONE(ignored, #member, 0, ::wick::detail::RestOf<WickSelf>);                               \
+    else if constexpr (requires { &WickSelf::member; }) return WICK_ONE(ignored, #member, &WickSelf::member); \
+    else if constexpr (requires(WickSelf& self) { self.member; })                                           \
+      return WICK_ONE(ignored, #member, 0, ::wick::detail::Unaddressable<WickSelf>);                        \
+    else return WICK_ONE(ignored, #member, 0, ::wick::detail::RestOf<typename WickSelf::member>);           \
+  }())
 #define WICK_ITEM_pre_hook(function)                                                                        \
   ~, WICK_HOOK(pre_hook, function, "it must take forward's arguments, return void or their replacement (a std::tuple " \
-                                   "if there are several)")
+                                   "if there are several), narrow no number")
 #define WICK_ITEM_hook(function)                                                                            \
   ~, WICK_HOOK(hook, function, "it must take the result, or forward's arguments and then the result, return void or " \
-                               "the result's replacement")
+                               "the result's replacement, narrow no number")
 #define WICK_ITEM_property(getter, ...)                                                                     \
   ~, (WICK_EXISTS(getter) __VA_OPT__(WICK_EXISTS(__VA_ARGS__))),                                            \
   WICK_ONE(property, #getter, &WickSelf::getter __VA_OPT__(, ::wick::detail::Setter<&WickSelf::__VA_ARGS__>))

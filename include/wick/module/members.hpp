@@ -12,6 +12,13 @@ class Attribute;
 
 namespace detail {
 
+template <class Dependent>
+constexpr void refuse_const() {
+  static_assert(!std::is_same_v<Dependent, Dependent>,
+                "a State, Buffer or Parameter is assigned through const: remove the const from the method that assigns "
+                "it, such as forward, and from the methods that call that one");
+}
+
 /// A tensor that has a place in a module tree. Assigning it changes its value, never its type.
 class TensorMember : public Tensor {
  public:
@@ -23,45 +30,82 @@ class TensorMember : public Tensor {
     if (start) content_ = content_of(start_value());
     content_.role = Role::member;
   }
+  /// With `start` as its type and its start value.
+  constexpr explicit TensorMember(const Tensor& start) : has_start_{true} {
+    if (!std::is_constant_evaluated()) real_content(start, {});
+    content_ = content_of(start);
+    content_.role = Role::member;
+    keep_as_start(*this);
+  }
   constexpr TensorMember(const TensorMember& other)
       : Tensor{other},
         start_{other.start_},
+        start_elements_{other.start_elements_},
         has_start_{other.has_start_},
         is_frozen_{other.is_frozen_},
         slot_{other.slot_} {
     content_.role = Role::member;
   }
   // NOLINTNEXTLINE(cert-oop54-cpp, bugprone-unhandled-self-assignment): `Ref` handles it.
-  constexpr TensorMember& operator=(const TensorMember& other) {
-    if (is_tracing() && content_.is_traced()) assign_member(other, {});
-    else if (!std::is_constant_evaluated() && context.tracer) raise_at({"assign"}, stray_cause);
-    else if (other.content_.is_traced()) assign_member(other, {});
-    else if (std::is_constant_evaluated() || !context.is_dry) take(other);
-    return *this;
-  }
+  constexpr TensorMember& operator=(const TensorMember& other) { return assign(other, false); }
+  /// Outside a call this replaces the member, as in `layer = Layer{...}`, so the start value comes along.
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor): under a trace it is an assignment, which may be refused.
+  constexpr TensorMember& operator=(TensorMember&& other) { return assign(other, !is_in_call()); }
   constexpr TensorMember& operator=(detail::Input value) {
     assign_member(*value, value.where);
+    if (content_.is_set_by_hand && !is_in_call()) content_.is_set_by_hand = !holds_start();
     return *this;
   }
   /// Sets every element.
   constexpr TensorMember& operator=(const std::convertible_to<Scalar> auto& value) {
     return *this = full(sizes(), value, dtype(), {});
   }
+  // NOLINTBEGIN(misc-unconventional-assign-operator): these only give the cause, in place of a page of candidates.
+  template <class Self = TensorMember>
+  constexpr void operator=(detail::Input) const {
+    refuse_const<Self>();
+  }
+  template <std::convertible_to<Scalar> Value>
+  constexpr void operator=(const Value&) const {
+    refuse_const<Value>();
+  }
+  // NOLINTEND(misc-unconventional-assign-operator)
 
   constexpr bool is_loaded() const { return content_.kind != Kind::unloaded; }
 
   // The library's own access, as free functions so that they stay out of the members' interface.
 
+  /// The start value of every element, unless `has_start_tensor`.
   friend constexpr const Number& start_of(const TensorMember& member) { return member.start_; }
   friend constexpr bool has_start(const TensorMember& member) { return member.has_start_; }
+  friend constexpr bool has_start_tensor(const TensorMember& member) { return bool{member.start_elements_}; }
   friend constexpr void set_start(TensorMember& member, const Number& start) { member.start_ = start; }
   friend Tensor start_value_of(const TensorMember& member) { return member.start_value(); }
+  /// Makes the present value the start value.
+  friend constexpr void keep_as_start(TensorMember& member) {
+    Content& content = member.content_;
+    content.is_set_by_hand = false;
+    member.start_elements_ = content.cell;
+    if (content.kind != Kind::filled) return;
+    member.start_ = is_floating(member.dtype()) ? Number{std::bit_cast<double>(content.fill)} : Number{content.fill};
+  }
+  /// Assigns the start value.
+  friend void restart(TensorMember& member) {
+    member.assign_member(member.start_value(), {});
+    if (!context.is_dry) member.content_.is_set_by_hand = false;
+  }
+  /// Assigns what a method of the module has computed, wherever that ran.
+  friend void advance(TensorMember& member, const Tensor& value) {
+    const bool is_set_by_hand = member.content_.is_set_by_hand;
+    member.assign_member(value, {});
+    member.content_.is_set_by_hand = is_set_by_hand;
+  }
   /// The member's index in the tree being traced, which copies of it remember, or -1.
   friend constexpr int slot_of(const TensorMember& member) { return member.slot_; }
   /// Unlike an assignment, this is never recorded, and takes the start value too.
   friend constexpr void overwrite(TensorMember& member, const TensorMember& other) {
     member.content_ = other.content_;
-    member.start_ = other.start_;
+    member.take_start(other);
     member.slot_ = other.slot_;
   }
   friend constexpr bool has_frozen_mark(const TensorMember& member) { return member.is_frozen_; }
@@ -81,23 +125,51 @@ class TensorMember : public Tensor {
  private:
   constexpr Tensor start_value() const {
     if (std::is_constant_evaluated()) return full(content_.type.shape, start_, dtype());
+    if (start_elements_) return Tensor{{content_.type, start_elements_, 0, Kind::real}};
     return make_filled(content_.type, start_);
   }
 
+  constexpr bool holds_start() const {
+    if (!has_start_) return false;
+    if (content_.kind == Kind::filled) return !start_elements_ && content_.fill == start_.element(dtype());
+    if (std::is_constant_evaluated() || content_.kind != Kind::real || is_storage_only(dtype())) return false;
+    const std::size_t bytes = content_.type.bytes();
+    const unsigned char* elements = content_.storage().data();
+    if (bytes == 0) return true;
+    if (start_elements_) return std::memcmp(elements, static_cast<Storage&>(*start_elements_).data(), bytes) == 0;
+    // All are equal if each equals the next.
+    const std::size_t size = size_of(dtype());
+    return Number::read(elements, dtype()).element(dtype()) == start_.element(dtype()) &&
+           std::memcmp(elements, elements + size, bytes - size) == 0;
+  }
+
+  constexpr TensorMember& assign(const TensorMember& other, bool replaces) {
+    if (is_tracing() && content_.is_traced()) assign_member(other, {});
+    else if (!std::is_constant_evaluated() && context.tracer) raise_at({"assign"}, stray_cause);
+    else if (other.content_.is_traced()) assign_member(other, {});
+    else if (std::is_constant_evaluated() || !context.is_dry) take(other, replaces);
+    return *this;
+  }
+
   /// Assigning a whole layer of another size goes through here, member by member, so the type may change.
-  constexpr void take(const TensorMember& other) {
-    if (content_.type != other.content_.type) {
-      start_ = other.start_;
-      has_start_ = other.has_start_;
-    }
+  constexpr void take(const TensorMember& other, bool replaces) {
+    const bool was_set_by_hand = content_.is_set_by_hand;
+    replaces |= content_.type != other.content_.type;
     content_ = other.content_;
+    if (replaces) take_start(other);
+    else content_.is_set_by_hand = is_in_call() ? was_set_by_hand : !holds_start();
+  }
+
+  constexpr void take_start(const TensorMember& other) {
+    start_ = other.start_;
+    start_elements_ = other.start_elements_;
+    has_start_ = other.has_start_;
   }
 
   Number start_;
+  Ref<Shared> start_elements_;  ///< If there are any, they stand in for `start_`.
   bool has_start_;
   bool is_frozen_ = false;
-  /// Never read. It keeps a `const` module out of read-only memory, where the writes of `in_training` would crash.
-  [[maybe_unused]] mutable bool is_writable_ = true;
   int slot_ = -1;
 };
 
@@ -112,6 +184,8 @@ class TensorMemberOf : public TensorMember {
   constexpr TensorMemberOf(const std::convertible_to<Spec> auto& spec)
       : TensorMember{type_of(spec), Which == MemberKind::state ? std::optional{Number{}} : std::nullopt} {}
   constexpr TensorMemberOf(const Spec& spec, Arithmetic auto start) : TensorMember{type_of(spec), Number{start}} {}
+  /// With the type of a tensor, which is its start value: `State ramp{linspace(0, 1, 512)};`.
+  constexpr explicit TensorMemberOf(const Tensor& start) : TensorMember{start} {}
 
   using TensorMember::operator=;
 
@@ -122,6 +196,23 @@ class TensorMemberOf : public TensorMember {
     return {spec.dtype, spec.shape()};
   }
 };
+
+template <class T>
+concept ConstMember = std::is_const_v<T> && std::is_base_of_v<TensorMember, T>;
+
+// clang-format off
+template <ConstMember Member> constexpr void operator+=(Member&, const auto&) { refuse_const<Member>(); }
+template <ConstMember Member> constexpr void operator-=(Member&, const auto&) { refuse_const<Member>(); }
+template <ConstMember Member> constexpr void operator*=(Member&, const auto&) { refuse_const<Member>(); }
+template <ConstMember Member> constexpr void operator/=(Member&, const auto&) { refuse_const<Member>(); }
+// clang-format on
+
+/// Sets the slot of an attribute. Under a trace that is recorded.
+constexpr void assign_attribute(TensorMember& slot, const Number& value) {
+  const bool is_traced = content_of(slot).is_traced() || (!std::is_constant_evaluated() && context.tracer);
+  if (is_traced) slot = tensor_of(Scalar{value}, slot.dtype(), {});
+  if (std::is_constant_evaluated() || !context.is_dry) set_start(slot, value);
+}
 
 /// The slot in which an attribute keeps its value.
 template <class T>
@@ -144,7 +235,8 @@ struct Buffer : detail::TensorMemberOf<MemberKind::buffer> {
 };
 
 /// A tensor outside checkpoints that `forward` may assign. It starts at zero unless given a start value, and so does
-/// every instance of a program, whatever the module held when it was compiled.
+/// every instance of a program, whatever calls the module has had. One that was assigned by hand cannot be compiled
+/// until `keep_state` or `reset` has said where it starts.
 struct State : detail::TensorMemberOf<MemberKind::state> {
   using TensorMemberOf::TensorMemberOf;
   using TensorMemberOf::operator=;
@@ -162,9 +254,8 @@ class Attribute {
   }
   constexpr Attribute& operator=(detail::Arithmetic auto value) { return *this = Scalar{value}; }
   constexpr Attribute& operator=(const Scalar& value) {
-    if (is_traced() || value.is_symbolic() || (!std::is_constant_evaluated() && detail::context.tracer))
-      slot_ = detail::tensor_of(value, dtype, {});
-    else if (std::is_constant_evaluated() || !detail::context.is_dry) set_start(slot_, value.value<T>());
+    if (value.is_symbolic()) slot_ = detail::tensor_of(value, dtype, {});
+    else detail::assign_attribute(slot_, value.value<T>());
     return *this;
   }
   /// From a tensor of one element.

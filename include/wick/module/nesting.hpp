@@ -1,6 +1,9 @@
 // Arguments, results and carried values: tensors and scalars in any nesting, taken apart and put together again.
 #pragma once
 
+#include <charconv>
+#include <string>
+
 #include <boost/hana/accessors.hpp>
 #include <boost/hana/concept/struct.hpp>
 #include <boost/hana/first.hpp>
@@ -10,6 +13,7 @@
 #include <boost/hana/string.hpp>
 #include <boost/hana/tuple.hpp>
 
+#include <wick/core/layout.hpp>
 #include <wick/module/kinds.hpp>
 
 namespace wick::detail {
@@ -27,6 +31,12 @@ template <class T>
 concept ScalarLike = Arithmetic<T> || std::is_same_v<T, Scalar> || std::is_same_v<T, Size> || is_attribute<T>;
 template <class T>
 concept Vector = is_instance<T, std::vector>;
+/// `std::map` or `std::unordered_map`, with strings or integers as keys.
+template <class T>
+concept Mapping = requires(T& map, const typename T::key_type& key) {
+  { map[key] } -> std::same_as<typename T::mapped_type&>;
+  requires std::same_as<typename T::key_type, std::string> || std::integral<typename T::key_type>;
+};
 /// A reflected struct that is no module.
 template <class T>
 concept Record = std::is_class_v<T> && !Module<T> && !TensorLike<T> && hana::Struct<T>::value;
@@ -37,6 +47,28 @@ constexpr void for_each_field(T& record, Function function) {
   hana::for_each(hana::accessors<std::remove_const_t<T>>(),
                  [&](auto field) { function(hana::first(field).c_str(), hana::second(field)(record)); });
 }
+
+/// Calls `function(key_as_text, entry)` in the order of the keys, and gives `length` the dictionary's layout.
+template <Mapping T, class Length, class Function>
+void for_each_entry(const T& map, const Length& length, const Function& function) {
+  Pool<const typename T::value_type*> entries;
+  for (const auto& entry : map) entries.push(&entry);
+  std::sort(entries.begin(), entries.end(), [](const auto* a, const auto* b) { return a->first < b->first; });
+  length(entries.size());
+  for (const auto* entry : entries) {
+    Text key;
+    if constexpr (String<typename T::key_type>) key << std::string_view{entry->first};
+    else key << static_cast<i64>(entry->first);
+    for (const char letter : key.view()) length(layout_letter + static_cast<unsigned char>(letter));
+    length(layout_key_end);
+    function(key.view(), *entry);
+  }
+}
+
+/// The same kind of dictionary, with other values.
+template <class T, class Value>
+using WithValues = typename mp::mp_if<std::is_same<typename T::mapped_type, Value>, std::type_identity<T>,
+                                      mp::mp_defer<mp::mp_assign, T, mp::mp_list<typename T::key_type, Value>>>::type;
 
 template <class T>
 struct PlainType {
@@ -57,12 +89,15 @@ template <class T>
 struct PlainType<std::vector<T>> : std::type_identity<std::vector<Plain<T>>> {};
 template <class T>
 struct PlainType<std::optional<T>> : std::type_identity<std::optional<Plain<T>>> {};
+template <Mapping T>
+struct PlainType<T> : std::type_identity<WithValues<T, Plain<typename T::mapped_type>>> {};
 
 /// True for nothing, and for tensors and scalars in any nesting.
 template <class T>
 constexpr bool is_nesting() {
   if constexpr (std::is_void_v<T> || std::is_same_v<T, Tensor> || (ScalarLike<T> && !is_attribute<T>)) return true;
   else if constexpr (Optional<T> || Vector<T> || is_array<T>) return is_nesting<typename T::value_type>();
+  else if constexpr (Mapping<T>) return is_nesting<typename T::mapped_type>();
   else if constexpr (TupleLike<T>)
     return []<class... Parts>(mp::mp_list<Parts...>) {
       return (is_nesting<Parts>() && ...);
@@ -70,7 +105,7 @@ constexpr bool is_nesting() {
   else return Record<T>;
 }
 
-/// Calls `leaf` on each tensor and scalar in order, and `length` with the size of each vector and optional.
+/// Calls `leaf` on each tensor and scalar in order, and `length` with each number of the layout.
 template <class T, class Leaf, class Length>
 constexpr void for_each_leaf(const T& value, const Leaf& leaf, const Length& length) {
   if constexpr (TensorLike<T> || ScalarLike<T>) {
@@ -83,6 +118,9 @@ constexpr void for_each_leaf(const T& value, const Leaf& leaf, const Length& len
   } else if constexpr (Vector<T> || is_array<T>) {
     if constexpr (Vector<T>) length(static_cast<int>(value.size()));
     for (const typename T::value_type& element : value) for_each_leaf(element, leaf, length);
+  } else if constexpr (Mapping<T>) {
+    for_each_entry(value, length,
+                   [&](std::string_view, const auto& entry) { for_each_leaf(entry.second, leaf, length); });
   } else if constexpr (TupleLike<T>) {
     std::apply([&](const auto&... elements) { (for_each_leaf(elements, leaf, length), ...); }, value);
   } else if constexpr (Record<T>) {
@@ -111,7 +149,7 @@ struct Leaves {
     static_assert(is_native || !Module<T>, "an argument or a result cannot hold a module: keep it as a member");
     static_assert(TensorLike<T> || ScalarLike<T> || is_native || Module<T>,
                   "arguments and results are tensors and scalars, in any nesting of std::tuple, pair, array, vector, "
-                  "optional and BOOST_HANA_DEFINE_STRUCT");
+                  "optional, map, unordered_map and BOOST_HANA_DEFINE_STRUCT");
     if constexpr (TensorLike<T>) tensors.push(leaf);
     else if constexpr (ScalarLike<T>) tensors.push(tensor_of(Scalar{leaf}, Scalar{leaf}.dtype(), where));
   }
@@ -124,7 +162,7 @@ class LeafReader {
 
   /// False if the types read so far did not use the leaves up exactly.
   constexpr bool fits() const {
-    return next_tensor_ == leaves_.tensors.size() && next_length_ == leaves_.layout.size();
+    return next_tensor_ == leaves_.tensors.size() && next_length_ == leaves_.layout.size() && !is_misread_;
   }
 
   template <class T>
@@ -142,6 +180,13 @@ class LeafReader {
       if constexpr (Vector<T>) list.resize(static_cast<std::size_t>(read_length()));
       for (auto&& element : list) element = read<typename T::value_type>();
       return list;
+    } else if constexpr (Mapping<T>) {
+      T map;
+      for (int count = read_length(); count > 0 && !is_misread_; --count) {
+        const auto key = read_key<typename T::key_type>();
+        map[key] = read<typename T::mapped_type>();
+      }
+      return map;
     } else if constexpr (TupleLike<T>) {
       // Braces read the elements from left to right.
       return [this]<class... Elements>(mp::mp_list<Elements...>) {
@@ -156,7 +201,30 @@ class LeafReader {
   }
 
  private:
-  constexpr int read_length() { return next_length_++ < leaves_.layout.size() ? leaves_.layout[next_length_ - 1] : 0; }
+  constexpr int read_number() { return next_length_++ < leaves_.layout.size() ? leaves_.layout[next_length_ - 1] : 0; }
+
+  constexpr int read_length() {
+    const int length = read_number();
+    is_misread_ |= length >= layout_letter;
+    return is_misread_ ? 0 : length;
+  }
+
+  template <class Key>
+  Key read_key() {
+    std::string text;
+    int number = read_number();
+    for (; number >= layout_letter && number < layout_key_end; number = read_number())
+      text += static_cast<char>(number - layout_letter);
+    is_misread_ |= number != layout_key_end;
+    if constexpr (String<Key>) {
+      return text;
+    } else {
+      i64 integer = 0;
+      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), integer);
+      is_misread_ |= error != std::errc{} || end != text.data() + text.size();
+      return static_cast<Key>(integer);
+    }
+  }
 
   template <class T>
   constexpr T read_scalar() {
@@ -171,6 +239,7 @@ class LeafReader {
   Location where_;
   int next_tensor_ = 0;
   int next_length_ = 0;
+  bool is_misread_ = false;  ///< A key stands where the type has a length, or the other way round.
 };
 
 }  // namespace wick::detail

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include <wick/module/generator.hpp>
+#include <wick/tensor/assertion.hpp>
 #include <wick/tensor/operators.hpp>
 
 namespace wick {
@@ -89,10 +90,14 @@ constexpr Tensor randperm(const Size& count, Generator& generator, detail::Locat
   return argsort(detail::draw(generator, {count}, DType::i64, where));
 }
 
-/// 1 with each element's probability, and otherwise 0. A probability outside 0 to 1 counts as the nearer of the two.
+/// 1 with each element's probability, and otherwise 0. A probability outside 0 to 1 is an error.
 constexpr Tensor bernoulli(detail::Input probabilities, Generator& generator) {
   const detail::Composite composite{"bernoulli", probabilities};
-  return (rand_like(probabilities, generator) < *probabilities).to(probabilities->dtype());
+  // In constant evaluation a check finds the tracer through its operand, which constant probabilities do not lead to.
+  Tensor given = *probabilities;
+  if (detail::Handler* tracer = detail::tracer_of(detail::member_of(generator.seed))) given = tracer->lift(given);
+  check(logical_and(given >= 0, given <= 1), "bernoulli: every probability is from 0 to 1", probabilities.where);
+  return (rand_like(probabilities, generator) < given).to(given.dtype());
 }
 
 /// With `train`, zeroes each element with probability `p`, and divides the others by `1 - p`.

@@ -17,6 +17,13 @@ std::vector<std::pair<std::string, Member&>> named_slots(M& module, MemberKind k
 template <class M, class Member>
 using ConstLike = std::conditional_t<std::is_const_v<M>, const Member, Member>;
 
+/// For a change that would happen once, while tracing, and never when the program runs.
+inline void refuse_in_trace(const char* function, const char* subject) {
+  if (context.tracer)
+    raise_at({function},
+             Text{}.write("a graph cannot change ", subject, ": call this outside the traced method").view());
+}
+
 inline std::string summarize(const ConcreteType& type) {
   const auto parameters_below = [&type](int top) {
     i64 count = 0;
@@ -44,7 +51,10 @@ inline std::string summarize(const ConcreteType& type) {
 template <class M>
 constexpr void train(M& module, bool mode = true) {
   detail::for_each_module(module, [mode]<class Child>(Child& child) {
-    if constexpr (detail::Erased<Child>) static_cast<detail::ErasedMember&>(child).set_training(mode);
+    if constexpr (detail::Erased<Child>) {
+      detail::refuse_in_trace("train", "the mode of a child that is compiled apart");
+      static_cast<detail::ErasedMember&>(child).set_training(mode);
+    }
     auto set = [mode]<class T>(const detail::Step& step, const T& value) {
       if constexpr (std::is_same_v<T, bool>) {
         if (std::string_view{step.name} == "training") const_cast<bool&>(value) = mode;
@@ -67,9 +77,20 @@ void reset(M& module) {
   detail::require_module<M>();
   const detail::Tree tree = detail::tree_of(module, detail::Reach::behind_interfaces);
   for (int member = 0; const detail::Tree::Site& site : tree.sites) {
-    if (tree.type.members[member++].kind == MemberKind::state) *site.slot = start_value_of(*site.slot);
-    if (site.erased) site.erased->reset_contents();
+    if (tree.type.members[member++].kind == MemberKind::state) restart(*site.slot);
+    if (!site.erased) continue;
+    detail::refuse_in_trace("reset", "a native object or a child that is compiled apart");
+    site.erased->reset_contents();
   }
+}
+
+/// Makes every `State`'s present value its start value, which `reset` and new instances then give it.
+template <class M>
+void keep_state(M& module) {
+  static_assert(!std::is_const_v<M>, "keep_state changes the module, so it cannot be const");
+  detail::refuse_in_trace("keep_state", "a start value");
+  for (const detail::NamedSlot& slot : detail::slots_of(module))
+    if (slot.kind == MemberKind::state) keep_as_start(*slot.member);
 }
 
 /// Each parameter's path and a reference to it, in PyTorch's naming.

@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <wick/core/concrete_type.hpp>
-#include <wick/module/kinds.hpp>
+#include <wick/module/ignored.hpp>
 
 namespace wick {
 namespace detail {
@@ -65,6 +64,7 @@ class TreeBuilder {
     MemberRecord& record = type_.members.back();
     record.type = from.type;
     record.form = from.form;
+    record.start = from.start;
     const bool is_function = from.form == MemberRecord::Form::function;
     record.bits = is_function ? type_.functions.push(type.functions[static_cast<int>(from.bits)]) : from.bits;
     record.text = store_text(type_.characters, stored_text(type.characters, from.text));
@@ -90,7 +90,10 @@ class TreeBuilder {
     } else if constexpr (has_slot(kind)) {
       set_slot(value);
     } else {
-      if constexpr (kind == MemberKind::module) set_class(&value, type_name<T>.letters, type_id<T>);
+      if constexpr (kind == MemberKind::module) {
+        set_class(&value, type_name<T>.letters, type_id<T>);
+        if constexpr (!mp::mp_empty<Items<T, ItemKind::ignored>>::value) IgnoredRecorder::add_all(type_, index, value);
+      }
       add_below(index, [&] { for_each_child(value, *this); });
     }
   }
@@ -128,8 +131,12 @@ class TreeBuilder {
 
   constexpr void set_slot(const TensorMember& slot) {
     sites_.back() = {static_cast<const Tensor*>(&slot), const_cast<TensorMember*>(&slot)};
-    type_.members.back().type = content_of(slot).type;
-    type_.members.back().bits = has_frozen_mark(slot) ? 1 : 0;
+    MemberRecord& record = type_.members.back();
+    record.type = content_of(slot).type;
+    record.bits = has_frozen_mark(slot) ? 1 : 0;
+    if (has_start_tensor(slot)) record.start = {StartRecord::Form::tensor};
+    else if (has_start(slot) || record.kind == MemberKind::attribute)
+      record.start = {StartRecord::Form::number, start_of(slot).dtype, start_of(slot).bits};
   }
 
   template <class T>

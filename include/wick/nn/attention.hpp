@@ -106,14 +106,15 @@ struct MultiheadAttention {
     if (bias_k && bias_v) append(k, v, mask, *bias_k, *bias_v);
     if (add_zero_attn) append(k, v, mask, zeros({embed_dim}, k.dtype()), zeros({embed_dim}, k.dtype()));
 
+    Generator& noise = detail::in_training(generator, training && dropout > 0);
     if (!need_weights) {
-      const Tensor mixed = scaled_dot_product_attention(q, k, v, mask, training ? dropout : 0, skips_mask, std::nullopt,
-                                                        false, detail::in_training(generator));
+      const Tensor mixed =
+          scaled_dot_product_attention(q, k, v, mask, training ? dropout : 0, skips_mask, std::nullopt, false, noise);
       return {out_proj(merged(mixed, is_batched)), Tensor{}};
     }
     Tensor weights = matmul(q * (1 / wick::sqrt(embed_dim / num_heads)), k.transpose(2, 3));
     if (mask) weights += *mask;
-    weights = wick::dropout(softmax(weights, -1), dropout, training, detail::in_training(generator));
+    weights = wick::dropout(softmax(weights, -1), dropout, training, noise);
     const Tensor result = out_proj(merged(matmul(weights, v), is_batched));
     if (average_attn_weights) weights = weights.mean(1);
     if (!is_batched) weights = weights.squeeze(0);

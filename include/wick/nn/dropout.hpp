@@ -27,7 +27,9 @@ struct Dropout {
     if (!(p >= 0 && p <= 1)) detail::raise("Dropout: p must be from 0 to 1, not ", p);
   }
 
-  constexpr Tensor forward(const Tensor& x) const { return dropout(x, p, training, detail::in_training(generator)); }
+  constexpr Tensor forward(const Tensor& x) const {
+    return dropout(x, p, training, detail::in_training(generator, training && p > 0));
+  }
 };
 
 }  // namespace wick::nn

@@ -130,7 +130,8 @@ struct Recurrent {
       states[part] = start_states(sequence, given[part], part == 0 ? raw_shape(weights.sweeps[0].hh)[1] : hidden_size);
 
     for (std::size_t first = 0; first < weights.sweeps.size(); first += weights.directions) {
-      if (first > 0) sequence = wick::dropout(sequence, dropout, training, in_training(generator));
+      if (first > 0)
+        sequence = wick::dropout(sequence, dropout, training, in_training(generator, training && dropout > 0));
       Pool<Tensor> outputs;
       for (std::size_t index = first; index < first + weights.directions; ++index) {
         Hidden<Parts> state{};

@@ -183,7 +183,9 @@ WICK_DECL Dispatch dispatch(std::span<const Candidate> methods, std::optional<st
     const Fit fit{methods[index], arguments};
     if (methods[index].name == wanted) {
       if (fit.has_count() && !fit.has_layout())
-        raise(wanted, ": the vectors and optionals among the arguments are not as long as when it was traced");
+        raise(wanted,
+              ": the vectors and optionals among the arguments are not as long as when it was traced, or a "
+              "dictionary has other keys");
       return {index, fit.inputs()};
     }
     const std::optional<unsigned> number = overload_number(methods[index].name, wanted);

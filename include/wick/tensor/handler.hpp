@@ -1,6 +1,7 @@
 // The seam between tensors and whatever executes them: a tracer that records, or kernels that run at once.
 #pragma once
 
+#include <concepts>
 #include <string>
 
 #include <wick/core/error.hpp>
@@ -16,6 +17,7 @@ namespace detail {
 
 class Handler;
 class LeafRecorder;
+class MutableCall;
 class Observer;
 struct Call;
 struct Number;
@@ -90,9 +92,12 @@ struct Context {
   bool is_dry = false;  ///< Eager operators give zeros, and members ignore assignments: only types are wanted.
   LeafRecorder* leaves = nullptr;  ///< For the next tracer that starts.
   Observer* observer = nullptr;    ///< Set while a function is being differentiated.
+  MutableCall* call = nullptr;     ///< The innermost eager call of a module that is not const.
 };
 
 WICK_HIDDEN inline thread_local constinit Context context;
+
+constexpr bool is_in_call() { return !std::is_constant_evaluated() && context.call != nullptr; }
 
 /// An error of eager execution. Each module call that it passes through puts its name in front.
 struct Failure : Error {
@@ -147,9 +152,30 @@ constexpr void reject(const Symbol& subject, const Origin& origin, const Parts&.
 /// Runs the kernel of a call on real tensors. The eager layer defines it.
 WICK_DECL void run_eagerly(const Call& call, Tensor* results);
 
+/// What `is_tracing` gives. C++ tries the initialiser of a `const bool` in the compiler first, where it cannot be told
+/// from `static_trace`. So only a condition can test this there, and a `bool` is made when the program runs.
+class TracingFlag {
+ public:
+  constexpr explicit TracingFlag(bool is_tracing, bool is_negated = false)
+      : is_tracing_{is_tracing}, is_negated_{is_negated} {}
+
+  constexpr TracingFlag operator!() const { return TracingFlag{is_tracing_, !is_negated_}; }
+  constexpr explicit operator bool() const { return (std::is_constant_evaluated() || is_tracing_) != is_negated_; }
+  template <std::same_as<bool> Bool>
+  operator Bool() const {  // Under static_trace, test is_tracing() in a condition, or keep it as `auto`.
+    return is_tracing_ != is_negated_;
+  }
+
+ private:
+  bool is_tracing_;
+  bool is_negated_;
+};
+
 }  // namespace detail
 
-/// True while `trace` is running on this thread, and in constant evaluation.
-constexpr bool is_tracing() { return std::is_constant_evaluated() || detail::context.tracer != nullptr; }
+/// True while `trace` or `static_trace` is running on this thread.
+constexpr detail::TracingFlag is_tracing() {
+  return detail::TracingFlag{!std::is_constant_evaluated() && detail::context.tracer != nullptr};
+}
 
 }  // namespace wick

@@ -85,8 +85,10 @@ constexpr void Tensor::assign_member(const Tensor& value, Where where) {
   if (value.content_.type != content_.type)
     detail::reject(value, origin, "a member keeps its type: ", value.content_.type, " against ", content_.type);
   if (!std::is_constant_evaluated() && detail::context.is_dry) return;
+  const bool is_set_by_hand = content_.is_set_by_hand || !detail::is_in_call();
   content_ = value.content_;
   content_.role = Role::member;
+  content_.is_set_by_hand = is_set_by_hand;
 }
 
 }  // namespace wick

@@ -35,7 +35,8 @@ struct Content {
   int id = 0;
   Kind kind = Kind::undefined;
   Role role = Role::value;
-  i64 fill = 0;  ///< The attribute of a deferred `full`.
+  bool is_set_by_hand = false;  ///< Of a member: it has been assigned outside any call of a module.
+  i64 fill = 0;                 ///< The attribute of a deferred `full`.
 
   constexpr bool is_traced() const { return kind >= Kind::symbolic; }
   constexpr Link& link() const { return static_cast<Link&>(*cell); }

@@ -62,6 +62,8 @@ template <class S>
 struct Deduce<std::vector<S>> : std::type_identity<std::vector<Deduced<S>>> {};
 template <class S>
 struct Deduce<std::optional<S>> : std::type_identity<std::optional<Deduced<S>>> {};
+template <Mapping S>
+struct Deduce<S> : std::type_identity<WithValues<S, Deduced<typename S::mapped_type>>> {};
 
 template <class T>
 struct Deduce<Concrete<T>> : std::type_identity<T> {};
@@ -85,6 +87,9 @@ constexpr bool describes() {
     else return std::is_same_v<S, std::nullopt_t> || describes<typename P::value_type, S>();
   } else if constexpr (Vector<P> && Vector<S>) {
     return describes<typename P::value_type, typename S::value_type>();
+  } else if constexpr (Mapping<P> && Mapping<S>) {
+    return std::is_same_v<typename P::key_type, typename S::key_type> &&
+           describes<typename P::mapped_type, typename S::mapped_type>();
   } else if constexpr ((Vector<P> || TupleLike<P> || is_array<P>) && SpecGroup<S>) {
     return []<std::size_t... Index>(std::index_sequence<Index...>) {
       if constexpr (Vector<P>) return (describes<typename P::value_type, ItemOf<S, Index>>() && ...);
@@ -111,6 +116,22 @@ constexpr bool is_input_default() {
   if constexpr (!Optional<P>) return ScalarLike<P> && Arithmetic<Default> && describes<P, Default>();
   else if constexpr (Optional<Default>) return is_input_default<P, typename Default::value_type>();
   else return std::is_same_v<Default, std::nullopt_t> || is_input_default<typename P::value_type, Default>();
+}
+
+/// False only if a `T` surely holds no tensor, and leads to none. A tensor is not trivially copyable.
+template <class Type>
+constexpr bool may_hold_tensors() {
+  using T = std::remove_cvref_t<Type>;
+  if constexpr (String<T> || FunctionPointer<T>) return false;
+  else if constexpr (std::is_pointer_v<T>) return std::is_class_v<std::remove_pointer_t<T>>;
+  else if constexpr (is_instance<T, std::reference_wrapper>) return may_hold_tensors<typename T::type>();
+  else if constexpr (Optional<T>) return may_hold_tensors<typename T::value_type>();
+  else if constexpr (TupleLike<T>)
+    return []<class... Parts>(mp::mp_list<Parts...>) {
+      return (may_hold_tensors<Parts>() || ...);
+    }(mp::mp_rename<T, mp::mp_list>{});
+  else if constexpr (std::ranges::range<T>) return may_hold_tensors<std::ranges::range_value_t<T>>();
+  else return !std::is_trivially_copyable_v<T>;
 }
 
 /// Adds a placeholder for each tensor and scalar of each argument, in order.
@@ -201,6 +222,13 @@ class InputBuilder {
       P list;
       for (const auto& item : spec) list.push_back(part<typename P::value_type>(list.size(), item));
       return list;
+    } else if constexpr (Mapping<P> && Mapping<S>) {
+      P map;
+      const auto add = [&](std::string_view key, const auto& entry) {
+        map[entry.first] = part<typename P::mapped_type>(key, entry.second);
+      };
+      for_each_entry(spec, [this](int length) { tracer_.ir().input_layout.push(length); }, add);
+      return map;
     } else if constexpr (Vector<P> || TupleLike<P> || is_array<P>) {
       if constexpr (Vector<P>) note_length(group_size<S>);
       return make_group<P>(spec, std::make_index_sequence<group_size<S>>{});
@@ -215,10 +243,15 @@ class InputBuilder {
       return fixed(static_cast<P>(spec));
     } else if constexpr (std::is_same_v<P, Size>) {
       return fixed(static_cast<i64>(spec));
-    } else if constexpr (std::is_same_v<Deduced<S>, S>) {
-      return spec;
-    } else {
+    } else if constexpr (!std::is_same_v<Deduced<S>, S> || (is_nesting<S>() && may_hold_tensors<S>())) {
       return make<Deduced<S>>(spec);
+    } else {
+      static_assert(
+          !may_hold_tensors<S>(),
+          "this argument may hold tensors, which would be frozen into the graph: use std::tuple, pair, array, "
+          "vector, optional, map or BOOST_HANA_DEFINE_STRUCT to make them inputs, or pass it as "
+          "wick::concrete(value) to freeze it");
+      return spec;
     }
   }
 
@@ -288,6 +321,22 @@ class InputBuilder {
     else subject << "the " << content_of(value).type << " that it was traced with";
     tracer_.check(all(logical_or(eq(given, value), logical_and(ne(given, given), ne(value, value)))), Op::check, {},
                   subject.view(), {});
+    return value;
+  }
+
+  /// Each part of a nesting is fixed. Anything else cannot be an input, and so is frozen without one.
+  template <class T>
+    requires(std::is_class_v<T> && !String<T> && !std::is_same_v<T, Tensor>)
+  T fixed(const T& value) {
+    if constexpr (is_nesting<T>() && !ScalarLike<T>) {
+      const auto fix = [this]<class Leaf>(const Leaf& leaf) {
+        if constexpr (std::is_same_v<Leaf, Size>) this->fixed(leaf.value());
+        else this->fixed(leaf);
+      };
+      for_each_leaf(value, fix, [this](int length) { tracer_.ir().input_layout.push(length); });
+    } else {
+      static_assert(!ScalarLike<T>, "give wick::concrete a plain number");
+    }
     return value;
   }
 

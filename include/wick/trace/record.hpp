@@ -121,28 +121,47 @@ constexpr auto missed_overloads(std::type_identity<MethodRequest<Name, Specs...>
 template <class M, class Request>
 using MissedOverloads = decltype(missed_overloads<M>(std::type_identity<Request>{}));
 
+/// Whether a `forward` that is not listed, or a function, takes the specs.
+template <class M, class... Specs>
+constexpr bool unlisted_takes() {
+  using Own = decltype(own_parameters<M, Specs...>());
+  if constexpr (describe_leading<Own, Specs...>()) return is_callable_with<M>(mp::mp_take_c<Own, sizeof...(Specs)>{});
+  else return false;
+}
+
+/// A compile error unless the method exists and takes the specs. The callers that users see ask first, since each
+/// function on the way adds three lines to the error.
+template <class M, Literal Name, class... Specs>
+constexpr bool require_specs(std::type_identity<MethodRequest<Name, Specs...>>) {
+  using Declared = decltype(declared_methods<M, Name>());
+  if constexpr (mp::mp_any_of_q<Declared, Takes<Specs...>>::value) {
+    return true;
+  } else if constexpr (!mp::mp_empty<MissedOverloads<M, MethodRequest<Name, Specs...>>>::value) {
+    reject_specs<candidates<M>(Declared{})>();
+    return false;
+  } else if constexpr (Name.view() != "forward" && mp::mp_empty<Declared>::value) {
+    static_assert(method_is_listed_in_WICK_MODULE_as_method_or_overload<Name, false>,
+                  "there is no such method: list it in WICK_MODULE as method(name) or overload(name, Signature)");
+    return false;
+  } else if constexpr (Name.view() == "forward" && unlisted_takes<M, Specs...>()) {
+    return true;
+  } else {
+    static_assert(there_is_one_spec_for_each_argument_and_it_fits_its_type<Name, Pack<Specs...>, false>,
+                  "a spec is missing or does not fit: give one for each argument of the method, such as "
+                  "wick::spec<float, 1, 64> or an example for a tensor, and a number for a number");
+    return false;
+  }
+}
+
 template <class M, Literal Name, class... Specs>
 constexpr Leaves call_request(Tracer& tracer, M& module, const MethodRequest<Name, Specs...>& request) {
-  using Declared = decltype(declared_methods<M, Name>());
-  using Fitting = mp::mp_filter_q<Takes<Specs...>, Declared>;
-  using Own = decltype(own_parameters<M, Specs...>());
-  constexpr std::size_t count = sizeof...(Specs);
+  using Fitting = mp::mp_filter_q<Takes<Specs...>, decltype(declared_methods<M, Name>())>;
   if constexpr (!mp::mp_empty<Fitting>::value) {
     using Method = Closest<Fitting, Specs...>;
     return call_declared<Method>(tracer, module, request.specs, ParametersOf<decltype(Method::pointer)>{});
-  } else if constexpr (!mp::mp_empty<MissedOverloads<M, MethodRequest<Name, Specs...>>>::value) {
-    reject_specs<candidates<M>(Declared{})>();
-    return {};
-  } else if constexpr (Name.view() != "forward" || !describe_leading<Own, Specs...>()) {
-    constexpr bool exists = Name.view() == "forward" || !mp::mp_empty<Declared>::value;
-    static_assert(method_is_listed_in_WICK_MODULE_as_method_or_overload<Name, exists>);
-    static_assert(there_is_one_spec_for_each_argument_and_it_fits_its_type<Name, Pack<Specs...>, !exists>);
-    return {};
-  } else if constexpr (!is_callable_with<M>(mp::mp_take_c<Own, count>{})) {
-    static_assert(there_is_one_spec_for_each_argument_and_it_fits_its_type<Name, Pack<Specs...>, false>);
-    return {};
   } else {
-    return call_unlisted(tracer, module, request.specs, mp::mp_take_c<Own, count>{});
+    using Own = decltype(own_parameters<M, Specs...>());
+    return call_unlisted(tracer, module, request.specs, mp::mp_take_c<Own, sizeof...(Specs)>{});
   }
 }
 
@@ -150,13 +169,28 @@ constexpr Leaves call_request(Tracer& tracer, M& module, const MethodRequest<Nam
 constexpr void check_unchanged(Tracer& tracer, const ConcreteType& after) {
   const ConcreteType& before = tracer.ir().module;
   const int member = before.first_difference(after);
-  if (member < 0) return;
+  if (member < 0) {
+    Text cause = first_ignored_difference(before, after, true);
+    if (cause.empty()) return;
+    cause << ": the method changes this ignored member, which a graph cannot record; keep a tensor that changes in a "
+             "wick::State, and a number in a wick::Attribute";
+    return tracer.fail({}, cause.view());
+  }
   const MemberRecord& record = before.members[member];
   Text cause;
   cause.write(before.path(member), ": the method changes this member from ", before.describe(member), " to ",
               after.describe(member), ", which a graph cannot record; ");
   const bool is_number = record.kind == MemberKind::constant && record.form == MemberRecord::Form::number;
   tracer.fail({}, (cause << (is_number ? "make it a wick::Attribute" : "keep what changes in a wick::State")).view());
+}
+
+/// Of the bytes of a mutable lambda or another function object, which has no members to compare.
+template <class F>
+constexpr std::uint64_t hash_of_captures([[maybe_unused]] const F& function) {
+  if constexpr (!Module<F> && std::is_class_v<F> && !std::is_empty_v<F>) {
+    if (!std::is_constant_evaluated()) return hash_text({reinterpret_cast<const char*>(&function), sizeof function});
+  }
+  return 0;
 }
 
 constexpr void finish(Tracer& tracer, const Leaves& results) {
@@ -182,9 +216,16 @@ struct Recording {
 /// Traces `module`, which is the tracer's own copy.
 template <class M, Literal Name, class... Specs>
 constexpr Recording record(M& module, const MethodRequest<Name, Specs...>& request, Link& link) {
-  if constexpr (require_traceable<M>()) {
+  if constexpr (!require_traceable<M>()) {
+    return {};
+  } else if constexpr (require_specs<M>(std::type_identity<MethodRequest<Name, Specs...>>{})) {
     Tracer tracer{tree_of(module), Name.letters, link};
+    const std::uint64_t captures = hash_of_captures(module);
     const Leaves results = call_request(tracer, module, request);
+    if (hash_of_captures(module) != captures)
+      tracer.fail({},
+                  "the function changes what it has captured, which a graph cannot record; make it a module, with a "
+                  "wick::State or a wick::Attribute");
     check_unchanged(tracer, tree_of(module).type);
     finish(tracer, results);
     return {std::move(tracer.ir()), tracer.error()};

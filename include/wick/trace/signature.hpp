@@ -19,6 +19,8 @@ constexpr void name_outputs(Ir& ir, const Text& name, const T& value) {
     if (value) name_outputs(ir, name, *value);
   } else if constexpr (Vector<T> || is_array<T>) {
     for (const typename T::value_type& item : value) part(index++, item);
+  } else if constexpr (Mapping<T>) {
+    for_each_entry(value, [](int) {}, [&](std::string_view key, const auto& entry) { part(key, entry.second); });
   } else if constexpr (TupleLike<T>) {
     std::apply([&](const auto&... items) { (part(index++, items), ...); }, value);
   } else if constexpr (Record<T>) {
@@ -41,6 +43,8 @@ class ClassLister {
   constexpr void add() {
     if constexpr (Optional<T> || Vector<T> || is_array<T>) {
       add<typename T::value_type>();
+    } else if constexpr (Mapping<T>) {
+      add<typename T::mapped_type>();
     } else if constexpr (TupleLike<T>) {
       add_all(mp::mp_rename<T, mp::mp_list>{});
     } else if constexpr (Record<T>) {

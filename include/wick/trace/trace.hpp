@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include <wick/core/float_mode.hpp>
 #include <wick/graph/graph.hpp>
 #include <wick/trace/record.hpp>
 
@@ -23,6 +24,7 @@ Graph trace(const M& module, const Specs&... specs) {
 #endif
     return Graph{detail::Ir{}};
   } else {
+    const detail::FloatMode mode;
     const auto copy = std::make_unique<std::decay_t<M>>(module);
     const detail::Ref<detail::Link> link{new detail::Link};
     return Graph{detail::record(*copy, detail::request_for(specs...), *link).ir};
