@@ -18,86 +18,86 @@ std::optional<detail::Operand> clip_bound(const Arguments& a, int position) {
 }  // namespace
 
 #define NUMPY(name, ...) OPERATOR("np::" #name, np::name(__VA_ARGS__))
-#define UNARY(name) NUMPY(name, a[0])
-#define BINARY(name) \
+#define NP_UNARY(name) NUMPY(name, a[0])
+#define NP_BINARY(name) \
   OPERATOR("np::" #name, a.kind(0) == Value::Kind::tensor ? np::name(a[0], a.operand(1)) : np::name(a.scalar(0), a[1]))
 // With an axis alone, and with options.
-#define REDUCTION(name, along, ...)                  \
+#define NP_REDUCTION(name, along, ...)               \
   OPERATOR("np::" #name, !a.has("keepdims")          \
                              ? np::name(a[0], along) \
                              : np::name(a[0], {.axis = along, __VA_ARGS__.keepdims = a.flag("keepdims")}))
-#define OVER_AXES(name) REDUCTION(name, a.integers("axis"), )
-#define SPREAD(name) REDUCTION(name, a.integers("axis"), .ddof = a.real("ddof", 0), )
+#define NP_OVER_AXES(name) NP_REDUCTION(name, a.integers("axis"), )
+#define NP_SPREAD(name) NP_REDUCTION(name, a.integers("axis"), .ddof = a.real("ddof", 0), )
 
 TEST_CASE("conformance: numpy") {
   check_family(
       "numpy",
       {
-          UNARY(abs),
-          UNARY(absolute),
-          UNARY(negative),
-          UNARY(sign),
-          UNARY(square),
-          UNARY(sqrt),
-          UNARY(exp),
-          UNARY(exp2),
-          UNARY(expm1),
-          UNARY(log),
-          UNARY(log2),
-          UNARY(log10),
-          UNARY(log1p),
-          UNARY(floor),
-          UNARY(ceil),
-          UNARY(trunc),
-          UNARY(rint),
-          UNARY(sin),
-          UNARY(cos),
-          UNARY(tan),
-          UNARY(sinh),
-          UNARY(cosh),
-          UNARY(tanh),
-          UNARY(arcsin),
-          UNARY(arccos),
-          UNARY(arctan),
-          UNARY(isnan),
-          UNARY(isinf),
-          UNARY(isfinite),
-          UNARY(logical_not),
-          UNARY(invert),
-          UNARY(ravel),
-          UNARY(zeros_like),
-          UNARY(ones_like),
-          BINARY(add),
-          BINARY(subtract),
-          BINARY(multiply),
-          BINARY(divide),
-          BINARY(floor_divide),
-          BINARY(mod),
-          BINARY(remainder),
-          BINARY(fmod),
-          BINARY(power),
-          BINARY(maximum),
-          BINARY(minimum),
-          BINARY(equal),
-          BINARY(not_equal),
-          BINARY(less),
-          BINARY(less_equal),
-          BINARY(greater),
-          BINARY(greater_equal),
-          BINARY(bitwise_and),
-          BINARY(bitwise_or),
-          BINARY(bitwise_xor),
-          OVER_AXES(sum),
-          OVER_AXES(mean),
-          OVER_AXES(prod),
-          OVER_AXES(max),
-          OVER_AXES(min),
-          OVER_AXES(any),
-          OVER_AXES(all),
-          SPREAD(var),
-          SPREAD(std),
-          REDUCTION(argmax, axis_in(a, "axis"), ),
-          REDUCTION(argmin, axis_in(a, "axis"), ),
+          NP_UNARY(abs),
+          NP_UNARY(absolute),
+          NP_UNARY(negative),
+          NP_UNARY(sign),
+          NP_UNARY(square),
+          NP_UNARY(sqrt),
+          NP_UNARY(exp),
+          NP_UNARY(exp2),
+          NP_UNARY(expm1),
+          NP_UNARY(log),
+          NP_UNARY(log2),
+          NP_UNARY(log10),
+          NP_UNARY(log1p),
+          NP_UNARY(floor),
+          NP_UNARY(ceil),
+          NP_UNARY(trunc),
+          NP_UNARY(rint),
+          NP_UNARY(sin),
+          NP_UNARY(cos),
+          NP_UNARY(tan),
+          NP_UNARY(sinh),
+          NP_UNARY(cosh),
+          NP_UNARY(tanh),
+          NP_UNARY(arcsin),
+          NP_UNARY(arccos),
+          NP_UNARY(arctan),
+          NP_UNARY(isnan),
+          NP_UNARY(isinf),
+          NP_UNARY(isfinite),
+          NP_UNARY(logical_not),
+          NP_UNARY(invert),
+          NP_UNARY(ravel),
+          NP_UNARY(zeros_like),
+          NP_UNARY(ones_like),
+          NP_BINARY(add),
+          NP_BINARY(subtract),
+          NP_BINARY(multiply),
+          NP_BINARY(divide),
+          NP_BINARY(floor_divide),
+          NP_BINARY(mod),
+          NP_BINARY(remainder),
+          NP_BINARY(fmod),
+          NP_BINARY(power),
+          NP_BINARY(maximum),
+          NP_BINARY(minimum),
+          NP_BINARY(equal),
+          NP_BINARY(not_equal),
+          NP_BINARY(less),
+          NP_BINARY(less_equal),
+          NP_BINARY(greater),
+          NP_BINARY(greater_equal),
+          NP_BINARY(bitwise_and),
+          NP_BINARY(bitwise_or),
+          NP_BINARY(bitwise_xor),
+          NP_OVER_AXES(sum),
+          NP_OVER_AXES(mean),
+          NP_OVER_AXES(prod),
+          NP_OVER_AXES(max),
+          NP_OVER_AXES(min),
+          NP_OVER_AXES(any),
+          NP_OVER_AXES(all),
+          NP_SPREAD(var),
+          NP_SPREAD(std),
+          NP_REDUCTION(argmax, axis_in(a, "axis"), ),
+          NP_REDUCTION(argmin, axis_in(a, "axis"), ),
           OPERATOR("np::mod.zeros", 1 / np::mod(a[0], a[1])),
           NUMPY(round, a[0], a.integer(1, 0)),
           NUMPY(arctan2, a[0], a[1]),
@@ -147,11 +147,11 @@ TEST_CASE("conformance: numpy") {
       });
 }
 
-#undef SPREAD
-#undef OVER_AXES
-#undef REDUCTION
-#undef BINARY
-#undef UNARY
+#undef NP_SPREAD
+#undef NP_OVER_AXES
+#undef NP_REDUCTION
+#undef NP_BINARY
+#undef NP_UNARY
 #undef NUMPY
 
 TEST_CASE("V36: every function of np that the manual lists is compared with NumPy") {

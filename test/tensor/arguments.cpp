@@ -101,6 +101,29 @@ TEST_CASE("V37: what an eager call refuses for a size, a program refuses when it
   }
 }
 
+TEST_CASE("V36: arange refuses bounds that a size cannot hold") {
+  constexpr std::int64_t large = std::int64_t{1} << 62;
+  CHECK(arange(large - 2, large - 1).item<std::int64_t>() == large - 2);
+  CHECK_ERROR("counts only between", arange(large + 1, large + 3));
+  CHECK_ERROR("counts only between", arange(-large - 3, -large + 1));
+}
+
+struct MeasuresInCompiler {
+  WICK_MODULE(MeasuresInCompiler);
+
+  constexpr Tensor forward(const Tensor& x) const {
+    const Tensor powers = np::power(np::arange(3), np::arange(3)) + np::linspace(0, 4, 3, np::int64);
+    const Tensor ramp = arange(2, x.size(0) * 3, 5, DType::f32).sum() + linspace(0, 1, x.size(0)).sum();
+    return normalize(x) * norm(x, 20) + full({}, x.size(0), DType::i32) + ramp + norm(powers.to(DType::f32));
+  }
+};
+
+TEST_CASE("V37: the compiler records the checks that start-up does") {
+  CHECK(static_error<MeasuresInCompiler, spec<float, dim("n", 4), 3>>().empty());
+  const Graph graph = static_trace<MeasuresInCompiler, spec<float, dim("n", 4), 3>>;
+  CHECK(graph == trace(MeasuresInCompiler{}, spec<float, dim("n", 4), 3>));
+}
+
 TEST_CASE("V37: allclose tells large integers apart, and takes no negative tolerance") {
   constexpr std::int64_t large = std::int64_t{1} << 60;
   CHECK_FALSE(allclose(tensor({large}), tensor({large + 1}), 0, 0));

@@ -161,6 +161,11 @@ constexpr Tensor arange(const Size& start, const Size& end, detail::Integer step
   const Size span = stride > 0 ? end - start : start - end;
   const detail::Origin origin{"arange", where};
   if (dtype == DType::boolean) detail::reject(detail::symbol_of(span), origin, "is not defined on bool");
+  for (const Size* bound : {&start, &end})
+    if (const detail::i64 word = detail::word_of(*bound);
+        word == detail::lowest_plain_size || word == -detail::lowest_plain_size)
+      detail::reject(detail::symbol_of(span), origin,
+                     "counts only between -2^62 and 2^62; add an offset to the result");
   if (stride == 0 || (!span.is_symbolic() && span < 0))
     detail::reject(detail::symbol_of(span), origin, "a step of ", stride, " never reaches the end");
   else if (detail::bounds_of(span).low < 0)
