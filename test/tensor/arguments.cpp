@@ -112,7 +112,7 @@ struct MeasuresInCompiler {
   WICK_MODULE(MeasuresInCompiler);
 
   constexpr Tensor forward(const Tensor& x) const {
-    const Tensor powers = np::power(np::arange(3), np::arange(3)) + np::linspace(0, 4, 3, np::int64);
+    const Tensor powers = np::power(2, x.to(DType::i64).select(0, 0)) + np::linspace(0, 4, 3, np::int64);
     const Tensor ramp = arange(2, x.size(0) * 3, 5, DType::f32).sum() + linspace(0, 1, x.size(0)).sum();
     return normalize(x) * norm(x, 20) + full({}, x.size(0), DType::i32) + ramp + norm(powers.to(DType::f32));
   }
@@ -122,6 +122,21 @@ TEST_CASE("V37: the compiler records the checks that start-up does") {
   CHECK(static_error<MeasuresInCompiler, spec<float, dim("n", 4), 3>>().empty());
   const Graph graph = static_trace<MeasuresInCompiler, spec<float, dim("n", 4), 3>>;
   CHECK(graph == trace(MeasuresInCompiler{}, spec<float, dim("n", 4), 3>));
+}
+
+template <int First>
+struct RaisesConstants {
+  WICK_MODULE(RaisesConstants);
+
+  constexpr Tensor forward(const Tensor& x) const { return x * np::power(2, np::arange(First, First + 3)); }
+};
+
+TEST_CASE("V36: a negative integer power is refused even if the compiler traced it as a constant") {
+  const auto run = []<class M>(const M& module) {
+    return Instance{compile(module, static_trace<M, spec<float, 3>>)}.run(ones({3}));
+  };
+  CHECK(run(RaisesConstants<0>{}) == Elements{{1, 2, 4}});
+  CHECK_THROWS_AS(run(RaisesConstants<-1>{}), Error);
 }
 
 TEST_CASE("V37: allclose tells large integers apart, and takes no negative tolerance") {

@@ -80,13 +80,14 @@ constexpr Tensor raise_to(Location where, const Operand& a, const Operand& b) {
   const DType dtype = result_type(a, b);
   if (!b.is_tensor && !b.scalar.is_symbolic())
     return b.scalar.value() == -0.5 ? bind_as(dtype, Op::pow, where, a, b) : power(where, a, b);
-  const Tensor result = power(where, a, b);
-  if (!is_integer(dtype) || (std::is_constant_evaluated() && !tracer_of(result))) return result;
-  const Tensor holds = all({ge({tensor_of(b, dtype, where), where}, 0), where});
-  constexpr std::string_view rule = "integers are raised to no negative integer power";
-  if (Handler* tracer = tracer_of(result)) tracer->check(holds, Op::check, {}, rule, where);
-  else check(holds, rule, where);
-  return result;
+  if (!is_integer(dtype)) return power(where, a, b);
+  const Tensor exponent = tensor_of(b, dtype, where);
+  const Tensor is_whole = ge({exponent, where}, 0);
+  // In constant evaluation a constant has no tracer to record a check. A division by zero then fails in its place.
+  if (std::is_constant_evaluated() && !tracer_of(is_whole))
+    return bind_as(dtype, Op::pow, where, a, floor_divide({exponent, where}, is_whole));
+  check(is_whole, "the integer exponent of an integer is not negative", where);
+  return bind_as(dtype, Op::pow, where, a, exponent);
 }
 
 /// A bool array as one of numbers, for the searches that take no bools.
