@@ -1,4 +1,5 @@
 // Maths on plain numbers, in constant evaluation and at run time.
+#include <cfenv>
 #include <cmath>
 
 #include "support/checks.hpp"
@@ -62,6 +63,23 @@ TEST_CASE("V13: constant maths agrees with the C library") {
     }
   }
   CHECK(differences < 20);
+}
+
+TEST_CASE("V13: maths on plain numbers does not follow the caller's rounding mode") {
+  for (const int mode : {FE_UPWARD, FE_DOWNWARD}) {
+    const volatile double three = 3;
+    const volatile double tenth = 0.1;
+    std::fesetround(mode);
+    const double results[] = {wick::pow(10, -three), wick::sqrt(+three), (Scalar{1} / +three).value()};
+    const Tensor steps = arange(0.0, 1.0, +tenth);
+    const Tensor more_steps = arange(0.0, 0.9, 0.3);
+    std::fesetround(FE_TONEAREST);
+    CHECK(results[0] == 0.001);
+    CHECK(results[1] == 1.7320508075688772);
+    CHECK(results[2] == 0.3333333333333333);
+    CHECK(steps.shape() == Shape{10});
+    CHECK(more_steps.shape() == Shape{3});
+  }
 }
 
 }  // namespace

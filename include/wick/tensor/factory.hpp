@@ -191,9 +191,12 @@ template <detail::Arithmetic Start, detail::Arithmetic End, detail::Arithmetic S
 constexpr Tensor arange(Start start, End end, Step step = 1, DType dtype = DType::f32,
                         detail::Location where = detail::here()) {
   using detail::Op;
-  const double span = static_cast<double>(end) - static_cast<double>(start);
-  const double count = step == 0 ? -1 : -detail::math::floor(-span / static_cast<double>(step));
-  if (!(count >= 0 && count <= detail::max_elements) || span * static_cast<double>(step) < 0)
+  const double count = detail::in_float_mode([&] {
+    const double span = static_cast<double>(end) - static_cast<double>(start);
+    const auto stride = static_cast<double>(step);
+    return stride == 0 || span * stride < 0 ? -1 : detail::math::ceil(span / stride);
+  });
+  if (!(count >= 0 && count <= detail::max_elements))
     detail::reject(detail::Symbol{}, {"arange", where}, "a step of ", static_cast<double>(step),
                    " never reaches the end");
   if (dtype == DType::boolean) detail::reject(detail::Symbol{}, {"arange", where}, "is not defined on bool");

@@ -12,6 +12,7 @@ namespace wick {
 inline bool allclose(detail::Input a, const Tensor& b, double rtol = 1e-5, double atol = 1e-8,
                      detail::Flag equal_nan = false) {
   const detail::Composite composite{"allclose", a};
+  const detail::FloatMode mode;
   if (rtol < 0 || atol < 0) detail::reject(*a, {}, "the tolerances cannot be negative: ", rtol, " and ", atol);
   // A double cannot tell large integers apart.
   const bool are_integers = detail::is_integer(a->dtype()) && detail::is_integer(b.dtype());
@@ -77,6 +78,7 @@ inline void print_elements(Text& text, const View& view, int dim, i64 first, boo
 }
 
 inline void print(Text& text, const Tensor& x, int digits = 0) {
+  const FloatMode mode;
   const Content& content = content_of(x);
   if (content.kind == Content::Kind::undefined) {
     text << "<undefined>";

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include <wick/core/float_mode.hpp>
 #include <wick/tensor/size.hpp>
 
 namespace wick {
@@ -29,12 +30,18 @@ struct Number {
   /// As a cast would give it, but a real that no integer can hold becomes the lowest one.
   template <Arithmetic T>
   constexpr T as() const {
-    if (dtype != DType::f64) return static_cast<T>(bits);
-    const auto real = std::bit_cast<double>(bits);
-    if constexpr (std::is_floating_point_v<T>) return static_cast<T>(real);
-    else if constexpr (std::is_same_v<T, bool>) return real != 0;
-    else
-      return static_cast<T>(real > -0x1p63 && real < 0x1p63 ? static_cast<i64>(real) : std::numeric_limits<i64>::min());
+    if (dtype != DType::f64 && std::is_integral_v<T>) return static_cast<T>(bits);
+    if constexpr (std::is_same_v<T, double>)
+      if (dtype == DType::f64) return std::bit_cast<double>(bits);
+    return in_float_mode([this]() -> T {
+      if (dtype != DType::f64) return static_cast<T>(bits);
+      const auto real = std::bit_cast<double>(bits);
+      if constexpr (std::is_floating_point_v<T>) return static_cast<T>(real);
+      else if constexpr (std::is_same_v<T, bool>) return real != 0;
+      else
+        return static_cast<T>(real > -0x1p63 && real < 0x1p63 ? static_cast<i64>(real)
+                                                              : std::numeric_limits<i64>::min());
+    });
   }
 
   /// The word of an `AttributeKind::element` for a result of type `result`.

@@ -35,9 +35,11 @@ constexpr Scalar compute(Op op, const Scalar& a, const Scalar& b) {
                          : compute_on_integers(op, a.value<i64>(), b.value<i64>());
   const double x = a.value();
   const double y = b.value();
-  if (is_comparison) return compare(x, y);
-  if (op == Op::remainder) return math::remainder(x, y);
-  return op == Op::add ? x + y : op == Op::sub ? x - y : op == Op::mul ? x * y : x / y;
+  if (is_comparison) return in_float_mode([&] { return compare(x, y); });
+  return in_float_mode([&] {
+    if (op == Op::remainder) return math::remainder(x, y);
+    return op == Op::add ? x + y : op == Op::sub ? x - y : op == Op::mul ? x * y : x / y;
+  });
 }
 
 }  // namespace detail

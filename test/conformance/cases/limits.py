@@ -1,13 +1,13 @@
 """What an absolute tolerance cannot see, and arguments at the limits of their types.
 
-A name that ends in `.exactly` gives its result and the reciprocal of that. So the sign of zero counts, and the tolerance
-is relative for small results too.
+A name that ends in `.exactly` gives its result and the reciprocal of that. So the sign of zero counts, and the
+tolerance is relative for small results too.
 """
 
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import torch
 from torch.nn import functional
@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 
     from ..generate import Suite
 
-UNARY = """neg abs sign square sqrt rsqrt reciprocal erf exp expm1 log1p sin tan asin atan sinh tanh floor ceil trunc frac
-round nan_to_num relu relu6 selu elu silu mish sigmoid hardsigmoid hardswish logsigmoid leaky_relu gelu softplus hardtanh"""
+UNARY = """neg abs sign square sqrt rsqrt reciprocal erf exp expm1 log1p sin tan asin atan sinh tanh floor ceil trunc
+frac round nan_to_num relu relu6 selu elu silu mish sigmoid hardsigmoid hardswish logsigmoid leaky_relu gelu softplus
+hardtanh"""
 BINARY = "add sub mul div floor_divide remainder fmod pow atan2"
 
 
@@ -26,7 +27,7 @@ def exactly(suite: Suite, name: str, function: Callable[..., torch.Tensor] | Non
     """PyTorch computes in f64, since its own f32 formulas cancel or overflow in some tails."""
     compute = function or getattr(functional if hasattr(functional, name) else torch, name)
 
-    def both(x: torch.Tensor, *others: Any) -> list[torch.Tensor]:
+    def both(x: torch.Tensor, *others: object) -> list[torch.Tensor]:
         wide = [value.double() if isinstance(value, torch.Tensor) else value for value in (x, *others)]
         result = compute(*wide).to(x.dtype)
         return [result, 1 / result]

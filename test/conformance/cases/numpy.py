@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -13,15 +13,15 @@ if TYPE_CHECKING:
 
     from ..generate import Suite
 
-UNARY = """abs absolute negative sign square sqrt exp exp2 expm1 log log2 log10 log1p floor ceil trunc round rint sin cos
-tan sinh cosh tanh arcsin arccos arctan isnan isinf isfinite logical_not"""
+UNARY = """abs absolute negative sign square sqrt exp exp2 expm1 log log2 log10 log1p floor ceil trunc round rint sin
+cos tan sinh cosh tanh arcsin arccos arctan isnan isinf isfinite logical_not"""
 ARITHMETIC = "add subtract multiply divide floor_divide mod remainder fmod power maximum minimum arctan2"
 COMPARISONS = "equal not_equal less less_equal greater greater_equal"
 FACTORIES = {"zeros", "ones", "full", "eye", "arange", "linspace"}
 BYTES = torch.tensor([0, 44, 200], dtype=torch.uint8)
 
 
-def to_numpy(value: Any) -> Any:
+def to_numpy(value: object) -> object:
     if isinstance(value, list | tuple):
         return tuple(map(to_numpy, value))
     if isinstance(value, torch.dtype):
@@ -29,7 +29,7 @@ def to_numpy(value: Any) -> Any:
     return value.numpy() if isinstance(value, torch.Tensor) else value
 
 
-def answer(name: str, *positional: Any, **keywords: Any) -> list[torch.Tensor]:
+def answer(name: str, *positional: object, **keywords: object) -> list[torch.Tensor]:
     try:
         result = getattr(np, name)(*to_numpy(positional), **{key: to_numpy(value) for key, value in keywords.items()})
     except (TypeError, OverflowError, ZeroDivisionError) as error:
@@ -42,7 +42,7 @@ def answer(name: str, *positional: Any, **keywords: Any) -> list[torch.Tensor]:
 
 
 def function(suite: Suite, name: str, *, dynamic: bool = False) -> Callable[..., None]:
-    def call(*positional: Any, **keywords: Any) -> list[torch.Tensor]:
+    def call(*positional: object, **keywords: object) -> list[torch.Tensor]:
         return answer(name.partition(".")[0], *positional, **keywords)
 
     return suite.operator(f"np::{name}", call, dynamic=dynamic).without_gradients
@@ -134,7 +134,7 @@ def factories(suite: Suite) -> None:
 
 def structure(suite: Suite) -> None:
     x, matrix, vector = suite.distinct(2, 3, 4), suite.distinct(3, 4), suite.distinct(4)
-    calls: dict[str, list[tuple[Any, ...]]] = {
+    calls: dict[str, list[tuple[object, ...]]] = {
         "reshape": [(x, [4, -1]), (x, [5, -1])],
         "ravel": [(x,), (vector[0],)],
         "expand_dims": [(matrix, -1), (matrix, 3)],
