@@ -212,7 +212,12 @@ WICK_INLINE Integers load_words(const std::uint8_t* from) {
 
 /// Loads `lanes` IEEE binary16 numbers.
 WICK_INLINE Vector load_halves(const std::uint8_t* from) {
-#if WICK_X86_BITS >= 256
+#if WICK_X86_BITS >= 256 && defined(__clang__)
+  using Halves [[gnu::vector_size(2 * lanes)]] = __fp16;
+  Halves halves;
+  __builtin_memcpy(&halves, from, sizeof halves);
+  return __builtin_convertvector(halves, Vector);
+#elif WICK_X86_BITS >= 256
   using Words [[gnu::vector_size(2 * lanes)]] = short;
   Words words;
   __builtin_memcpy(&words, from, sizeof words);
