@@ -148,7 +148,13 @@ class NodeCheck {
     if (std::ranges::equal(old, operands_, fits) || record_.kind == NodeKind::set_attr) return;
     // The graph's own results may be of any type, since nothing inside depends on them.
     if (record_.kind == NodeKind::output && record_.region == Region::root) return;
-    if (record_.kind == NodeKind::call_function) return require_replacements(result_types(), inferred_types());
+    if (record_.kind == NodeKind::call_function) {
+      // The tracer knew more of the sizes than types tell. That still holds if the rule makes the same of both.
+      const Types inferred = inferred_types();
+      if (inferred != NodeCheck{ir_, node_, old, node_}.inferred_types())
+        require_replacements(result_types(), inferred);
+      return;
+    }
     require_counts(old.size(), record_.result_count);
     require_replacements(types_of(old), types_of(operands_));
   }
