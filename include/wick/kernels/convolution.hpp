@@ -196,7 +196,7 @@ inline bool run_convolution(const Task& task) {
       } else if (few) {
         product.b = {scratch, simd.padded(depth)};
         gather_patches(plan, x, {scratch, product.b.stride});
-        simd.multiply_transposed(product);
+        multiply_dots(simd, product);
       } else {
         gemm(simd, product, PatchSource{&plan, x, scratch});
       }

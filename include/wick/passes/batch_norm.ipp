@@ -1,10 +1,16 @@
 // Folding a batch norm into the layer before it: norm(w·x + b) is (s·w)·x + s·(b - mean) + shift.
 #pragma once
 
+#include <wick/passes/constants.ipp>
 #include <wick/passes/rewrite.hpp>
 
 namespace wick::detail {
 
+/// A norm takes its mean off first, but folded, `s·(b - mean)` must cancel against the sum and leaves its rounding
+/// error behind. Up to this size that is about 1e-5.
+inline constexpr double largest_folded_offset = 256;
+
+/// It says whether it changed the graph, which it may do by adding only dead code.
 inline bool fold_into_layer(Graph& graph, Node norm, const PassContext& context) {
   const Graph::Values statistics = graph.operands(norm);  // x, mean, variance, [weight, [bias]]
   const Node layer = graph.producer(statistics[0]);
@@ -15,20 +21,25 @@ inline bool fold_into_layer(Graph& graph, Node norm, const PassContext& context)
   const Graph::Values weights = graph.operands(layer);  // x, weight, [bias]
   for (const Graph::Values& group : {statistics, weights})
     if (!are_known(graph, std::span{group}.subspan(1), context)) return false;
-  if (!graph.can_replace(graph.results(norm)[0], statistics[0])) return false;
+  if (!graph.can_replace(graph.results(norm)[0], statistics[0]) || graph.shape(statistics[1]).numel() == 0)
+    return false;
 
-  const auto apply = [&](std::string_view name, const Graph::Values& values) {
-    return graph.insert(norm, name, values);
+  const auto apply = [&](std::string_view name, const Graph::Values& values,
+                         const AttributeArguments& attributes = {}) {
+    return insert_folded(graph, norm, name, values, attributes, context);
   };
-  const Value eps = graph.insert(norm, "full", {}, {graph.dtype(statistics[0]), graph.attribute(norm, "eps")});
-  Value scale = apply("rsqrt", {apply("add", {statistics[2], eps})});
+  const auto number = [&](double value) { return apply("full", {}, {graph.dtype(statistics[0]), value}); };
+  Value scale = apply("rsqrt", {apply("add", {statistics[2], number(graph.attribute(norm, "eps"))})});
   if (statistics.size() > 3) scale = apply("mul", {scale, statistics[3]});
   Value bias = weights.size() > 2 ? apply("sub", {weights[2], statistics[1]}) : apply("neg", {statistics[1]});
   bias = apply("mul", {bias, scale});
+  // A scale that is not finite fails this too. Being one bool, the answer is a condition on the reuse of the code.
+  const Value largest = apply("amax", {apply("abs", {bias})}, {1});
+  if (!is_known_true(graph, apply("le", {largest, number(largest_folded_offset)}))) return true;
   if (statistics.size() > 4) bias = apply("add", {bias, statistics[4]});
   Shape column = graph.shape(weights[1]);
   std::fill(column.sizes + 1, column.sizes + column.rank, 1);
-  const Value weight = apply("mul", {weights[1], insert_reshape(graph, norm, scale, column)});
+  const Value weight = graph.insert(norm, "mul", {weights[1], insert_reshape(graph, norm, scale, column)});
   replace_node(graph, norm, graph.results(graph.insert_copy(norm, layer, {weights[0], weight, bias})));
   graph.erase(layer);
   return true;

@@ -29,6 +29,21 @@ inline bool fold_node(Graph& graph, Node node, const PassContext& context) {
   return true;
 }
 
+/// Applies a primitive of one result, and gives that as a constant if it can be computed now.
+inline Value insert_folded(Graph& graph, Node before, std::string_view operation, const Graph::Values& operands,
+                           const AttributeArguments& attributes, const PassContext& context) {
+  const Value result = graph.insert(before, operation, operands, attributes);
+  if (!fold_node(graph, graph.producer(result), context)) return result;
+  return graph.results(ir_of(graph).nodes[before].previous)[0];
+}
+
+inline bool is_known_true(const Graph& graph, Value condition) {
+  const Node node = graph.producer(condition);
+  if (graph.kind(node) != NodeKind::constant) return false;
+  const View elements = graph.constant(node);
+  return elements.span<bool>()[0];
+}
+
 WICK_DECL bool fold_constants(Graph& graph, const PassContext& context) {
   bool changed = false;
   for (const Node node : graph.nodes()) changed |= fold_node(graph, node, context);

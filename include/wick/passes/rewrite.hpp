@@ -5,6 +5,8 @@
 
 namespace wick::detail {
 
+using AttributeArguments = std::vector<AttributeArgument>;
+
 inline bool can_replace_all(const Graph& graph, const Graph::Values& old, const Graph::Values& replacements) {
   return std::ranges::equal(old, replacements, [&](Value a, Value b) { return graph.can_replace(a, b); });
 }

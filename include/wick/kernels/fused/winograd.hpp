@@ -20,21 +20,50 @@ inline bool suits_winograd(const ChannelsLastPlan& plan) {
 
 inline i64 winograd_panel_width(const Simd& simd) { return WinogradLayer::panel_vectors * simd.lanes; }
 
-inline i64 winograd_weight_floats(const Simd& simd, const ChannelsLastPlan& plan) {
+/// Where the gains follow the packed weights.
+inline i64 winograd_gains_start(const Simd& simd, const ChannelsLastPlan& plan) {
   const i64 width = winograd_panel_width(simd);
   return ceil_divide(plan.filters, width) * width * plan.depth();
 }
 
-/// Rearranges PyTorch's [filters, channels, 3, 3] as `WinogradLayer::weights`.
+inline i64 winograd_weight_floats(const Simd& simd, const ChannelsLastPlan& plan) {
+  return winograd_gains_start(simd, plan) + plan.channels;
+}
+
+/// Raises `gain` to the largest size among `count` weights, a multiple of eight.
+inline void raise_gain(float& gain, const float* weights, i64 count) {
+  using Four [[gnu::vector_size(16)]] = float;
+  Four highest{};
+  Four lowest{};
+  for (i64 at = 0; at < count; at += 8) {
+    Four first;
+    Four second;
+    std::memcpy(&first, weights + at, sizeof first);
+    std::memcpy(&second, weights + at + 4, sizeof second);
+    const Four high = first > second ? first : second;
+    const Four low = first < second ? first : second;
+    highest = highest > high ? highest : high;
+    lowest = lowest < low ? lowest : low;
+  }
+  highest = highest > -lowest ? highest : -lowest;
+  for (int lane = 0; lane < 4; ++lane) gain = gain > highest[lane] ? gain : highest[lane];
+}
+
+/// Rearranges PyTorch's [filters, channels, 3, 3] as `WinogradLayer::weights`, and puts the gains after them.
 inline void pack_for_winograd(const Simd& simd, const ChannelsLastPlan& plan, const float* weight, const float* scale,
                               float* packed) {
   const i64 width = winograd_panel_width(simd);
   const i64 depth = plan.depth();
+  const i64 channel_floats = plan.taps() * width;
+  float* const gains = packed + winograd_gains_start(simd, plan);
+  std::memset(gains, 0, bytes_of<float>(plan.channels));
   for (i64 first = 0; first < plan.filters; first += width) {
     const i64 count = lesser(width, plan.filters - first);
     if (count < width) std::memset(packed + first * depth, 0, bytes_of<float>(width * depth));
     transpose<float>({weight + first * depth, depth}, {packed + first * depth, width}, count, depth);
     scale_filters({packed + first * depth, width}, depth, scale + first, count);
+    for (i64 channel = 0; channel < plan.channels; ++channel)
+      raise_gain(gains[channel], packed + first * depth + channel * channel_floats, channel_floats);
   }
 }
 
@@ -69,6 +98,7 @@ inline void convolve_winograd(const Task& task, const ChannelsLastPlan& plan, co
                             .filters = plan.filters,
                             .x = task.input<float>(0),
                             .weights = packed,
+                            .gains = packed + winograd_gains_start(*task.simd, plan),
                             .bias = task.input<float>(2),
                             .residual = residual_of(task),
                             .y = task.output<float>(),

@@ -26,6 +26,7 @@ struct WinogradLayer {
   i64 filters = 0;
   const float* x = nullptr;
   const float* weights = nullptr;  ///< [panel, channel, 3, 3, filter], with zeros to fill the last panel.
+  const float* gains = nullptr;    ///< For each channel, the size of its largest weight.
   const float* bias = nullptr;
   const float* residual = nullptr;  ///< Optional.
   float* y = nullptr;

@@ -3,6 +3,9 @@
 // Filter and patch are taken to the points 0, ±a, ±b and infinity along both axes, multiplied there and summed over the
 // channels, and the sums are taken back. Transformed weights would be four times as large and would have to come from
 // memory, which is slower than making them again in the first-level cache for each block of tiles.
+//
+// The transforms spread each pixel's rounding error over the whole tile, also to results that do not depend on that
+// pixel. So where pixels differ much in size, a result that this error could spoil is computed again by the definition.
 
 namespace winograd {
 
@@ -94,6 +97,56 @@ inline void transform_patch(const Layer& layer, const Layer::Tile& tile, Rows<fl
   }
 }
 
+/// The error that the results of a tile may have from an outlier among its pixels, or zero if there is none. A pixel's
+/// *energy* is the sum of its squared channels, each times its gain, so that the units of a channel do not matter.
+inline float outlier_error(const Layer& layer, const Layer::Tile& tile) {
+  // Neighbours in a trained network are within a factor of 16, and leave errors like those of any other way to sum.
+  constexpr float outlier_ratio = 16 * 16;
+  // As a share of the root of the patch's energy. Random filters reach half of it, and filters of one size 0.9.
+  constexpr float error_share = 1e-5F;
+  const i64 top = tile.row - layer.top;
+  const i64 left = tile.column - layer.left;
+  const i64 first_row = greater(top, 0);
+  const i64 last_row = lesser(top + 6, layer.height) - 1;
+  const i64 channels = layer.channels;
+  if (first_row > last_row) return 0;
+
+  // Padding is no pixel, or every border would count as uneven. But a window that holds nothing else must give zero.
+  const bool has_empty_window =
+      lesser(top, left) < -2 || top + tile.rows > layer.height || left + tile.columns > layer.width;
+  Quad least = (has_empty_window ? 0 : std::numeric_limits<float>::max()) - Quad{};
+  Quad most{};
+  Quad all{};
+  for (i64 column = greater(left, 0); column < lesser(left + 6, layer.width); ++column) {
+    // Rows beyond the image repeat its last, which can only raise the estimate.
+    const float* pixels[6];
+#pragma GCC unroll 6
+    for (int row = 0; row < 6; ++row)
+      pixels[row] =
+          layer.x + ((tile.image * layer.height + lesser(first_row + row, last_row)) * layer.width + column) * channels;
+    Vector energies[6]{};
+    for (i64 channel = 0; channel < channels; channel += lanes) {
+      const Vector gains = load_up_to(layer.gains + channel, channels - channel);
+#pragma GCC unroll 6
+      for (int row = 0; row < 6; ++row) {
+        const Vector weighted = load_up_to(pixels[row] + channel, channels - channel) * gains;
+        energies[row] = multiply_add(weighted, weighted, energies[row]);
+      }
+    }
+    const Quad upper = totals({energies[0], energies[1], energies[2], energies[3]});
+    const Quad lower = totals({energies[4], energies[5], energies[4], energies[5]});
+    const Quad smaller = upper < lower ? upper : lower;
+    const Quad larger = upper > lower ? upper : lower;
+    least = least < smaller ? least : smaller;
+    most = most > larger ? most : larger;
+    all += upper + lower / 2;
+  }
+  bool is_even = true;
+  for (int low = 0; low < 4; ++low)
+    for (int high = 0; high < 4; ++high) is_even &= most[high] < outlier_ratio * least[low];
+  return is_even ? 0 : error_share * sqrt(splat(all[0] + all[1] + all[2] + all[3]))[0];
+}
+
 /// Takes `depth` channels of a panel to one row of points. `to` is [point, channel, filter].
 inline void transform_weights(const float* weights, i64 depth, i64 row, float* to) {
   constexpr i64 below = 3 * panel_width;
@@ -161,26 +214,56 @@ inline const char* multiply(Slice slice, i64 tiles) {
 }
 
 /// One pixel's results by the definition. `weights` points into a panel.
-WICK_COLD inline void convolve_directly(const Layer& layer, i64 image, i64 row, i64 column, const float* weights,
-                                        float* to) {
-  Vector sum{};
-  for (i64 tap = 0; tap < 9; ++tap) {
+inline Vector convolve_directly(const Layer& layer, i64 image, i64 row, i64 column, const float* weights) {
+  static constexpr float padding = 0;
+  const float* pixels[9];
+  i64 steps[9];
+  for (int tap = 0; tap < 9; ++tap) {
     const i64 down = row - layer.top + tap / 3;
     const i64 across = column - layer.left + tap % 3;
     const bool is_inside = down >= 0 && down < layer.height && across >= 0 && across < layer.width;
-    const i64 pixel = ((image * layer.height + down) * layer.width + across) * layer.channels;
-    Vector part{};
-    for (i64 channel = 0; channel < layer.channels; ++channel)
-      part =
-          add_scaled(part, is_inside ? layer.x[pixel + channel] : 0, load(weights + (channel * 9 + tap) * panel_width));
-    sum += part;
+    pixels[tap] =
+        is_inside ? layer.x + ((image * layer.height + down) * layer.width + across) * layer.channels : &padding;
+    steps[tap] = is_inside ? 1 : 0;
   }
-  store(to, sum);
+  Vector sum{};
+  for (int first = 0; first < 9; first += 3) {
+    Vector parts[3]{};
+    for (i64 channel = 0; channel < layer.channels; ++channel) {
+#pragma GCC unroll 3
+      for (int tap = 0; tap < 3; ++tap)
+        parts[tap] = add_scaled(parts[tap], pixels[first + tap][channel * steps[first + tap]],
+                                load(weights + (channel * 9 + first + tap) * panel_width));
+    }
+    sum += parts[0] + parts[1] + parts[2];
+  }
+  return sum;
 }
 
-/// Writes one vector of filters of a tile's results, from its sums at the points.
+/// A result's error must stay below `absolute_tolerance + relative_tolerance * |result|`.
+inline constexpr float absolute_tolerance = 1e-4F;
+inline constexpr float relative_tolerance = 5e-4F;
+
+/// Computes again those sums of one vector of filters for which `error` is too much. `sums` is [row, column, filter].
+[[gnu::noinline]] inline void repair_tile(const Layer& layer, const Layer::Tile& tile, i64 filter, const float* weights,
+                                          float error, Rows<float> sums) {
+  const i64 count = lesser(lanes, layer.filters - filter);
+  for (i64 row = 0; row < tile.rows; ++row) {
+    for (i64 column = 0; column < tile.columns; ++column) {
+      float* const sum = sums[row] + column * lanes;
+      Vector result = load(sum) + load(layer.bias + filter, count);
+      if (layer.residual) result += load(layer.residual + layer.result_at(tile, row, column) + filter, count);
+      const Vector tolerance = add_scaled(splat(absolute_tolerance), relative_tolerance, abs(result));
+      const Vector is_doubtful = splat(error) < tolerance ? Vector{} : splat(1);
+      if (nonzero_lanes(first_lanes(is_doubtful, count, Vector{})) != 0)
+        store(sum, convolve_directly(layer, tile.image, tile.row + row, tile.column + column, weights));
+    }
+  }
+}
+
+/// Writes one vector of filters of a tile's results, from its sums at the points and its `outlier_error`.
 inline void finish_tile(const Layer& layer, const Layer::Tile& tile, i64 filter, Rows<const float> sums,
-                        const float* weights) {
+                        const float* weights, float error) {
   alignas(alignment) float half[4][6 * lanes];
   alignas(alignment) float results[4][4 * lanes];
   for (i64 column = 0; column < 6; ++column)
@@ -192,10 +275,9 @@ inline void finish_tile(const Layer& layer, const Layer::Tile& tile, i64 filter,
     total_of_all += (load(line) + load(line + lanes)) + (load(line + 2 * lanes) + load(line + 3 * lanes));
   }
   // The transforms spread an infinity or a NaN over the tile, and may overflow where the true sums do not.
-  if (math::is_nan(total(total_of_all * 0)))
-    for (i64 at = 0; at < tile.rows * 4; ++at)
-      convolve_directly(layer, tile.image, tile.row + at / 4, tile.column + at % 4, weights,
-                        results[at / 4] + at % 4 * lanes);
+  if (math::is_nan(total(total_of_all * 0))) error = __builtin_inff();
+  if (error >= absolute_tolerance) [[unlikely]]
+    repair_tile(layer, tile, filter, weights, error, {results[0], 4 * lanes});
 
   const i64 stride = layer.filters;
   const i64 count = stride - filter;
@@ -221,9 +303,11 @@ inline void convolve(const Layer& layer, const WinogradBlock& block) {
                          Layer::point_stride(tiles, panel_width)};
   const Rows<float> transformed{sums[Layer::points], weight_stride};
   Layer::Tile places[Layer::most_tiles];
+  float errors[Layer::most_tiles];
   for (i64 tile = 0; tile < tiles; ++tile) {
     places[tile] = layer.tile(block.first_tile + tile);
     transform_patch(layer, places[tile], {patches.data + tile * slice_depth, patches.stride});
+    errors[tile] = outlier_error(layer, places[tile]);
   }
 
   constexpr i64 channel_floats = 9 * panel_width;
@@ -245,7 +329,8 @@ inline void convolve(const Layer& layer, const WinogradBlock& block) {
     }
     for (i64 tile = 0; tile < tiles; ++tile)
       for (i64 at = 0; at < lesser(panel_width, block.end_filter - first); at += lanes)
-        finish_tile(layer, places[tile], first + at, {sums.data + tile * panel_width + at, sums.stride}, panel + at);
+        finish_tile(layer, places[tile], first + at, {sums.data + tile * panel_width + at, sums.stride}, panel + at,
+                    errors[tile]);
   }
 }
 

@@ -131,7 +131,8 @@ class ChannelsLastPass {
     const Shape weight = graph_.shape(operands[1]);
     const bool is_frozen = are_known(graph_, factors_of(operands[1]), context_);
     if (graph_.dtype(operands[0]) != DType::f32 || !is_frozen || weight.numel() == 0) return never_gains;
-    if (weight[1] > 1 && is_mostly_padding(convolution)) return never_gains;
+    if (weight.numel(1, 4) > most_filter_weights || (weight[1] > 1 && is_mostly_padding(convolution)))
+      return never_gains;
     return channels_last_gain(weight, graph_.shape(graph_.results(convolution)[0]), graph_.attributes(convolution));
   }
 

@@ -50,6 +50,7 @@ class Conv1dFusion {
     if (graph_.dtype(operands[0]) != DType::f32 || graph_.attribute(layer, "groups") != 1) return false;
     if (!are_known(graph_, std::span{operands}.subspan(1), context_)) return false;
     const Shape weight = graph_.shape(operands[1]);
+    if (weight.numel(1, 3) > most_filter_weights) return false;
     // Fewer filters than a tile holds take as long as a full one.
     const bool is_small = weight[0] <= max_filters && std::max<i64>(weight[0], 8) * weight.numel(1, 3) <= max_weights;
     const bool is_dense = is_causal(layer) || graph_.attribute(layer, "stride") == 1;

@@ -7,7 +7,8 @@
 
 namespace wick::detail {
 
-using AttributeArguments = std::vector<AttributeArgument>;
+/// A fused convolution adds up a filter's terms in floats, whose error grows with their number. Plain ones do not.
+inline constexpr i64 most_filter_weights = i64{1} << 16;
 
 inline const Type& type_of(const Graph& graph, Value value) { return ir_of(graph).type(value); }
 
