@@ -53,6 +53,17 @@ constexpr Selection operators_of(const Graph& graph, WeightType weights = Weight
   for (const char* name : {"permute", "expand", "slice", "narrow", "select", "cat"})
     if (own.contains(name)) added.add(detail::Op::reshape);
   if (own.contains("scaled_dot_product_attention")) added = added | Selection{"fused_attention", "reshape"};
+  if (own.contains("softmax") && own.contains("matmul"))
+    added = added | Selection{"scaled_dot_product_attention",
+                              "fused_attention",
+                              "pointwise_chain",
+                              "permute",
+                              "reshape",
+                              "size",
+                              "full",
+                              "sum",
+                              "add",
+                              "mul"};
   if (own.contains("linear") || own.contains("matmul")) added = added | Selection{"fused_linear", "full"};
   if (links > 1) added.add(detail::Op::pointwise_chain);
   return own | added;

@@ -9,6 +9,7 @@
 #include <wick/passes/fusion/fusing.hpp>
 #include <wick/passes/fusion/linear.ipp>
 #include <wick/passes/fusion/recurrent.ipp>
+#include <wick/passes/fusion/softmax_attention.ipp>
 
 namespace wick::detail {
 
@@ -22,6 +23,7 @@ WICK_DECL void run_fusion_passes(Graph& graph, const PassContext& context) {
   };
   run(fuse_cell_gates);
   run(fuse_whole_cells);
+  run(fuse_softmax_attention);
   run(fuse_attention);
   run(choose_channels_last);
   run(fuse_expanded_depthwise);
