@@ -237,6 +237,13 @@ TEST_CASE("a depthwise convolution takes any kernel and any number of channels")
   check_image_layer({17, 17, 3, 3, 2, 0, 1, 17}, {{1, 17, 8, 8}});
 }
 
+TEST_CASE("V30: a depthwise convolution of one tap writes every result") {
+  check_image_layer({.in = 32, .out = 32, .groups = 32}, {{2, 32, 5, 7}, {1, 32, 1, 3}, {1, 32, 3, 1}});
+  check_image_layer({.in = 9, .out = 9, .groups = 9}, {{1, 9, 4, 4}});
+  check_image_layer({.in = 17, .out = 17, .dilation = 2, .groups = 17}, {{2, 17, 3, 4}});
+  check_image_layer({.in = 16, .out = 16, .stride = 2, .padding = 1, .groups = 16}, {{1, 16, 4, 5}});
+}
+
 TEST_CASE("a channels-last convolution ends once, however it is shared between threads") {
   for (const auto& [layer, side] : {std::pair{ImageLayer{.in = 80, .out = 80}, 13},
                                     {ImageLayer{.in = 48, .out = 48, .height = 2, .padding = 1, .dilation = 2}, 10},

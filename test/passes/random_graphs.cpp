@@ -5,6 +5,7 @@
 
 #include <wick/passes/passes.hpp>
 
+#include "passes/graph_count.hpp"
 #include "support/checks.hpp"
 
 namespace {
@@ -216,7 +217,7 @@ TEST_CASE("random graphs give the same results eagerly, from bytecode with passe
   constexpr bool (*passes[])(Graph&) = {remove_dead_code, merge_common_subexpressions, detail::inline_regions,
                                         detail::simplify_layout};
   std::map<std::string, int> seen;
-  for (std::uint32_t seed = 0; seed < 200; ++seed) {
+  for (std::uint32_t seed = 0, count = test::random_graph_count(200); seed < count; ++seed) {
     RandomProgram eager{seed};
     const Graph graph = tracer.trace(with_fakes(eager, fakes), spec<float, 3, 2>, spec<float, dim("n", 3), 2>);
     graph.check();

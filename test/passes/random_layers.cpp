@@ -3,6 +3,7 @@
 #include <map>
 #include <random>
 
+#include "passes/graph_count.hpp"
 #include "support/checks.hpp"
 
 namespace {
@@ -186,7 +187,7 @@ TEST_CASE("random networks give the same results eagerly and fused") {
   std::map<std::string_view, int> seen{{"conv2d_channels_last", 0}, {"expanded_depthwise", 0}, {"fused_conv1d", 0},
                                        {"fused_causal_conv1d", 0},  {"fused_linear", 0},       {"fused_attention", 0},
                                        {"pointwise_chain", 0},      {"lstm_cell", 0},          {"gru_cell", 0}};
-  for (std::uint32_t seed = 0; seed < 48; ++seed) {
+  for (std::uint32_t seed = 0, graphs = random_graph_count(48); seed < graphs; ++seed) {
     RandomLayers eager{seed};
     initialize(eager, seed);
     const bool is_dynamic = seed % 2 == 0;

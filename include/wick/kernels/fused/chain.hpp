@@ -8,6 +8,13 @@
 
 namespace wick::detail::kernels {
 
+enum class LinkRoute : std::uint8_t {
+  unary,
+  binary,            ///< Each operand is whole, or one number.
+  repeated_row,      ///< One operand is broadcast along leading dimensions.
+  repeated_elements  ///< One is broadcast along trailing dimensions, and perhaps leading ones too.
+};
+
 struct ChainPlan {
   static constexpr i64 block = 512;
 
@@ -17,6 +24,7 @@ struct ChainPlan {
     /// Element `i` of the result meets element `i / repeat % period` of an operand that is broadcast.
     i64 repeat = 0;
     i64 period = 0;
+    LinkRoute route{};
     std::uint8_t a = 0;
     std::uint8_t b = 0;
     std::uint8_t buffer = 0;  ///< The block of scratch memory for the result.
@@ -51,7 +59,7 @@ inline void plan_buffers(const Task& task, ChainPlan& plan) {
 /// Applies a link with a broadcast operand to `count` elements from `start` on. The other operand is at `whole`.
 inline void run_broadcast_link(const ChainPlan::Step& step, const float* whole, const float* small, float* y, i64 start,
                                i64 count) {
-  const bool moves = step.repeat == 1;
+  const bool moves = step.route == LinkRoute::repeated_row;
   const i64 row = moves ? step.period : step.repeat;
   i64 column = start % row;
   i64 element = moves ? 0 : start / row % step.period;
@@ -79,8 +87,9 @@ inline void run_chain_block(const Task& task, i64 start, i64 count, float* scrat
         index + 1 < task.attribute_count ? scratch + step.buffer * ChainPlan::block : task.output<float>() + start;
     const float* a = step.broadcasts_a ? task.input<float>(step.a) : value(step.a);
     const float* b = step.broadcasts_b ? task.input<float>(step.b) : value(step.b);
-    if (step.unary) step.unary(a, y, count);
-    else if (step.period <= 1) step.binary(a, b, y, count, step.broadcasts_a ? 0 : 1, step.broadcasts_b ? 0 : 1);
+    if (step.route == LinkRoute::unary) step.unary(a, y, count);
+    else if (step.route == LinkRoute::binary)
+      step.binary(a, b, y, count, step.broadcasts_a ? 0 : 1, step.broadcasts_b ? 0 : 1);
     else run_broadcast_link(step, step.broadcasts_a ? b : a, step.broadcasts_a ? a : b, y, start, count);
   }
 }
@@ -137,6 +146,8 @@ WICK_COLD inline Run prepare_chain(const Task& task) {
     if (!step.unary && !step.binary) plan.missing = index;
     step.broadcasts_a = plan_broadcast(task, link.a, step);
     step.broadcasts_b = plan_broadcast(task, link.b, step);
+    if (step.period > 1) step.route = step.repeat == 1 ? LinkRoute::repeated_row : LinkRoute::repeated_elements;
+    else step.route = link.is_binary() ? LinkRoute::binary : LinkRoute::unary;
   }
   return plan.missing < 0 ? run_chain : fail_missing_link;
 }

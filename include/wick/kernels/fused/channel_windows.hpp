@@ -36,8 +36,8 @@ void visit_runs(const Slide& down, const Slide& across, const float* image, i64 
   }
 }
 
-/// Calls `work(image, row)` for each row of the result. Such work waits for memory, so an element counts as many
-/// multiply-adds.
+/// Calls `work(image, row)` for each row of the result, so the plan must have the result's own sizes. Such work waits
+/// for memory, so an element counts as many multiply-adds.
 template <class Work>
 void for_each_row(const Task& task, const Work& work) {
   const Shape& result = task.output_shape();
@@ -73,12 +73,11 @@ inline void convolve_depthwise(const Task& task, const ChannelsLastPlan& plan, c
   const Simd& simd = *task.simd;
   const i64 channels = plan.groups;
   const float* residual = residual_of(task);
-  const bool slides = !residual && ops::is_sliding(task.shape(1), task.attributes);
   for_each_row(task, [&](i64 image, i64 row) {
     const float* x = task.input<float>(0) + image * plan.plane() * channels;
     const i64 start = (image * plan.down.output + row) * plan.across.output * channels;
     float* y = task.output<float>() + start;
-    if (slides) {
+    if (plan.route == ChannelsLastRoute::sliding_filters) {
       Sliding sliding = sliding_of(plan, channels, weights, task.input<float>(2));
       sliding.y.data = y;
       const auto [first, last] = plan.down.taps_inside(row);

@@ -33,10 +33,23 @@ inline bool run_channels_last(const Task& task) {
   if (!task.packed) pack_channels_last(task, task.scratch);
   const auto* header = static_cast<const PackedFilters*>(task.packed ? task.packed : task.scratch);
   const auto* weights = reinterpret_cast<const float*>(header + 1);
-  if (header->is_for_winograd) convolve_winograd(task, plan, weights);
-  else if (plan.is_depthwise()) convolve_depthwise(task, plan, weights);
-  else convolve_directly(task, plan, weights);
+  switch (plan.route) {
+    case ChannelsLastRoute::winograd: convolve_winograd(task, plan, weights); break;
+    case ChannelsLastRoute::sliding_filters:
+    case ChannelsLastRoute::channel_windows: convolve_depthwise(task, plan, weights); break;
+    case ChannelsLastRoute::whole_patches:
+    case ChannelsLastRoute::patch_blocks: convolve_directly(task, plan, weights); break;
+  }
   return true;
+}
+
+inline ChannelsLastRoute channels_last_route(const Task& task, const ChannelsLastPlan& plan) {
+  if (task.packed ? static_cast<const PackedFilters*>(task.packed)->is_for_winograd : packs_for_winograd(task, plan))
+    return ChannelsLastRoute::winograd;
+  if (!plan.is_depthwise())
+    return suits_blocks(plan) ? ChannelsLastRoute::patch_blocks : ChannelsLastRoute::whole_patches;
+  const bool slides = !has_residual(task) && ops::is_sliding(task.shape(1), task.attributes);
+  return slides ? ChannelsLastRoute::sliding_filters : ChannelsLastRoute::channel_windows;
 }
 
 inline Run prepare_channels_last(const Task& task) {
@@ -44,11 +57,8 @@ inline Run prepare_channels_last(const Task& task) {
   auto& plan = task.make_plan<ChannelsLastPlan>() = describe_channels_last(task);
   plan.down.output = task.output_shape()[1];
   plan.across.output = task.output_shape()[2];
-  if (plan.down.is_pointwise() && plan.across.is_pointwise()) {
-    // Pixels have no neighbours to respect, so all images are one column of them.
-    plan.down.input = plan.down.output = plan.images * plan.plane();
-    plan.images = plan.across.input = plan.across.output = 1;
-  }
+  plan.route = channels_last_route(task, plan);
+  if (!plan.is_depthwise()) join_pointwise_images(plan);
   return run_channels_last;
 }
 

@@ -9,8 +9,17 @@
 
 namespace wick::detail::kernels {
 
+enum class ChannelsLastRoute : std::uint8_t {
+  winograd,
+  sliding_filters,  ///< Depthwise, with the filters in registers.
+  channel_windows,  ///< Any other depthwise one.
+  whole_patches,
+  patch_blocks,  ///< Patches that are too deep for the cache.
+};
+
 struct ChannelsLastPlan : ConvolutionPlan {
   Epilogue epilogue{};
+  ChannelsLastRoute route{};
 
   i64 all_channels() const { return groups * channels; }
   i64 all_filters() const { return groups * filters; }
@@ -48,7 +57,9 @@ inline void scale_filters(Rows<float> packed, i64 rows, const float* scale, i64 
   }
 }
 
+inline bool has_residual(const Task& task) { return task.input_count > 4; }
+
 /// Null if there is none.
-inline const float* residual_of(const Task& task) { return task.input_count > 4 ? task.input<float>(4) : nullptr; }
+inline const float* residual_of(const Task& task) { return has_residual(task) ? task.input<float>(4) : nullptr; }
 
 }  // namespace wick::detail::kernels

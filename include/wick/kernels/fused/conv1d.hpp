@@ -43,6 +43,8 @@ inline void pack_fused_conv1d(const Task& task, void* packed) {
   }
 }
 
+enum class Conv1dRoute : std::uint8_t { positions_in_lanes, filters_in_lanes };
+
 struct FusedConv1dPlan {
   /// A part's results are still in the cache when they are activated.
   static constexpr i64 part_positions = 256;
@@ -51,7 +53,7 @@ struct FusedConv1dPlan {
   Filtering filtering;  ///< Without addresses.
   Epilogue epilogue;
   ops::Conv1dOperands at;
-  bool has_filters_in_lanes = false;
+  Conv1dRoute route{};
   i64 items = 0;
   i64 item_floats = 0;  ///< Of the input.
   i64 parts = 0;        ///< Of one item.
@@ -76,7 +78,7 @@ inline void run_conv1d_part(const Task& task, const float* weights, i64 item, i6
   filtering.y = task.output<float>(at.x) + item * filters * positions;
 
   const Rows<float> y{filtering.y, positions};
-  if (plan.has_filters_in_lanes) {
+  if (plan.route == Conv1dRoute::filters_in_lanes) {
     const i64 first = part * plan.part_filters;
     const i64 last = part + 1 == plan.parts ? filters : first + plan.part_filters;
     task.simd->convolve_filters(filtering, first, last, scratch);
@@ -149,11 +151,11 @@ inline Run prepare_fused_conv1d(const Task& task) {
 
   // With many filters, reading their weights in whole vectors pays even where the positions would fill one.
   const i64 few = y[1] >= 4 * task.simd->lanes ? greater(8, few_positions(*task.simd)) : few_positions(*task.simd);
-  plan.has_filters_in_lanes = filtering.signals[0].stride != 1 || y[2] <= few;
+  const bool has_filters_in_lanes = filtering.signals[0].stride != 1 || y[2] <= few;
+  plan.route = has_filters_in_lanes ? Conv1dRoute::filters_in_lanes : Conv1dRoute::positions_in_lanes;
   plan.items = y[2] == 0 ? 0 : y[0];
   plan.item_floats = task.shape(at.x).numel(1, 3);
-  plan.parts =
-      plan.has_filters_in_lanes ? greater(1, y[1] / plan.part_filters) : ceil_divide(y[2], plan.part_positions);
+  plan.parts = has_filters_in_lanes ? greater(1, y[1] / plan.part_filters) : ceil_divide(y[2], plan.part_positions);
   plan.multiply_adds = times(y.numel(), filtering.steps);
   return at.x > 0 ? run_fused_causal_conv1d : run_fused_conv1d;
 }

@@ -117,12 +117,21 @@ inline Patches patches_of(const ChannelsLastPlan& plan, const float* x, i64 rows
           .bounds = plan.epilogue.bounds};
 }
 
-/// A deep panel would not stay in the cache from one tile to the next, so it is taken a tap, or part of one, at a time.
-/// The result holds the sums in between.
+/// A deeper panel would not stay in the cache from one tile to the next.
+inline constexpr i64 most_patch_steps = 1280;
+
+inline bool suits_blocks(const ConvolutionPlan& plan) { return plan.depth() > most_patch_steps && plan.channels >= 64; }
+
+/// Pixels that have no neighbours to respect are taken as one column, across all images, which fills every tile.
+inline void join_pointwise_images(ConvolutionPlan& plan) {
+  if (!plan.down.is_pointwise() || !plan.across.is_pointwise()) return;
+  plan.down.input = plan.down.output = plan.images * plan.plane();
+  plan.images = plan.across.input = plan.across.output = 1;
+}
+
+/// Takes a deep panel a tap, or part of one, at a time. The result holds the sums in between.
 inline void multiply_in_blocks(const Simd& simd, const ConvolutionPlan& plan, const Patches& whole) {
-  constexpr i64 most_steps = 1280;
-  if (plan.depth() <= most_steps || plan.channels < 64) return simd.multiply_patches(whole);
-  const i64 cuts = ceil_divide(plan.channels, most_steps);
+  const i64 cuts = ceil_divide(plan.channels, most_patch_steps);
   const i64 blocks = plan.taps() * cuts;
   Patches part = whole;
   part.tap_rows = part.stretches = 1;
@@ -180,7 +189,8 @@ inline void convolve_directly(const Task& task, const ChannelsLastPlan& plan, co
       patches.bias = task.input<float>(2) + filter;
       patches.residual = residual_of(task) ? residual_of(task) + corner + filter : nullptr;
       patches.y = {task.output<float>() + corner + filter, filters};
-      multiply_in_blocks(simd, plan, patches);
+      if (plan.route == ChannelsLastRoute::patch_blocks) multiply_in_blocks(simd, plan, patches);
+      else simd.multiply_patches(patches);
       for (i64 pixel = 0; shares > 1 && plan.epilogue.activation && pixel < patches.pixels; ++pixel)
         plan.epilogue.activate(patches.y[pixel], patches.filters);
     }

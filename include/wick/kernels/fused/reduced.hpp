@@ -124,9 +124,16 @@ struct ReducedSource {
   }
 };
 
-inline bool run_reduced_linear(const Task& task) {
+enum class ReducedRoute : std::uint8_t { dot_products, widened_panels };
+
+constexpr ReducedRoute reduced_route(i64 rows, i64 depth, i64 columns) {
   // Up to this many rows, dot products cost less than transposing the weight.
   constexpr i64 few = 16;
+  if (depth > longest_run) return ReducedRoute::widened_panels;
+  return rows <= few || columns <= 4 || depth == 0 ? ReducedRoute::dot_products : ReducedRoute::widened_panels;
+}
+
+inline bool run_reduced_linear(const Task& task) {
   if (has_empty_result(task)) return true;
   const Simd& simd = *task.simd;
   const i64 rows = task.shape(0).numel(0, task.shape(0).rank - 1);
@@ -143,7 +150,7 @@ inline bool run_reduced_linear(const Task& task) {
                           .a = {task.input<float>(0), depth},
                           .c = {task.output<float>() + first, columns},
                           .addend = {task.input_count > 3 ? task.input<float>(3) + first : nullptr, 0}};
-    if (rows <= few || product.columns <= 4 || depth == 0)
+    if (reduced_route(rows, depth, product.columns) == ReducedRoute::dot_products)
       reduced_routines(task, 1).multiply(product, reduced_weight(task, 1, first));
     else gemm(simd, product, ReducedSource{task, first, static_cast<float*>(scratch)});
   });
