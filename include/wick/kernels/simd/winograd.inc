@@ -99,7 +99,7 @@ inline void transform_patch(const Layer& layer, const Layer::Tile& tile, Rows<fl
 
 /// The error that the results of a tile may have from an outlier among its pixels, or zero if there is none. A pixel's
 /// *energy* is the sum of its squared channels, each times its gain, so that the units of a channel do not matter.
-inline float outlier_error(const Layer& layer, const Layer::Tile& tile) {
+[[gnu::noinline]] inline float outlier_error(const Layer& layer, const Layer::Tile& tile) {
   // Neighbours in a trained network are within a factor of 16, and leave errors like those of any other way to sum.
   constexpr float outlier_ratio = 16 * 16;
   // As a share of the root of the patch's energy. Random filters reach half of it, and filters of one size 0.9.
@@ -126,10 +126,12 @@ inline float outlier_error(const Layer& layer, const Layer::Tile& tile) {
           layer.x + ((tile.image * layer.height + lesser(first_row + row, last_row)) * layer.width + column) * channels;
     Vector energies[6]{};
     for (i64 channel = 0; channel < channels; channel += lanes) {
-      const Vector gains = load_up_to(layer.gains + channel, channels - channel);
+      // The last vector overlaps the one before.
+      const i64 at = lesser(channel, channels - lanes);
+      const Vector gains = load(layer.gains + at);
 #pragma GCC unroll 6
       for (int row = 0; row < 6; ++row) {
-        const Vector weighted = load_up_to(pixels[row] + channel, channels - channel) * gains;
+        const Vector weighted = load(pixels[row] + at) * gains;
         energies[row] = multiply_add(weighted, weighted, energies[row]);
       }
     }
