@@ -20,7 +20,7 @@ void check_gives(Tensor (*function)(const Tensor&), const Tensor& x, const Eleme
 
 TEST_CASE("D11: grad gives the gradient for the first argument, eagerly and compiled with a dynamic size") {
   check_gives([](const Tensor& x) { return grad(sum_of_cubes)(x); }, floats({1, 2, -3}), {{3, 12, 27}});
-  check_gives([](const Tensor& x) { return value_and_grad(sum_of_cubes)(x).first; }, floats({1, 2}), {{9}});
+  check_gives([](const Tensor& x) { return value_and_grad(sum_of_cubes)(x).first; }, floats({1, 2}), {{9}, Shape{}});
   check_gives([](const Tensor& x) { return grad([](const Tensor&) { return ones({}); })(x); }, floats({1, 2}),
               {{0, 0}});
   check_gives([](const Tensor& x) { return x + grad(sum_of_cubes)(full({1}, 2.0)); }, floats({1}), {{13}});
@@ -40,7 +40,7 @@ TEST_CASE("D11: arguments are chosen by place and may be nested, and more values
   };
   const auto [value, gradients] =
       value_and_grad<2, 0>(f)(floats({1, 2}), 10.0, std::vector{floats({3}), floats({4, 5})});
-  CHECK(std::get<0>(value) == Elements{{99}});
+  CHECK(std::get<0>(value) == Elements{{99}, Shape{}});
   CHECK(std::get<1>(value) == Elements{{2, 3}});
   CHECK(std::get<0>(gradients)[0] == Elements{{30}, Shape{1}});
   CHECK(std::get<0>(gradients)[1] == Elements{{1, 1}});
@@ -106,9 +106,9 @@ TEST_CASE("D11: parameters: tied weights sum, equal ones stay apart, and writes 
     for (const double call : {1, 2}) {
       const auto results = run.template run<std::vector<Tensor>>(floats({1, 3}));
       REQUIRE(results.size() == 6);
-      CHECK(results[0] == Elements{{20}});
+      CHECK(results[0] == Elements{{20}, Shape{}});
       CHECK(results[1].template item<double>() == call);
-      CHECK(results[2] == Elements{{4 * call}});
+      CHECK(results[2] == Elements{{4 * call}, Shape{}});
       CHECK(results[3] == Elements{{4, 12}});
       CHECK(results[4] == Elements{{1, 1}});
       CHECK(results[5] == Elements{{0, 0, 0}});
@@ -157,7 +157,7 @@ TEST_CASE("D11: grad turns a graph into a graph") {
   const auto [loss, x, a, b, unused] =
       Instance{compile(net, both)}.run<std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor>>(
           floats({1, 3, 1, 1}).reshape({2, 2}));
-  CHECK(loss == Elements{{32}});
+  CHECK(loss == Elements{{32}, Shape{}});
   CHECK(x == Elements{{4, 4, 4, 4}, Shape{2, 2}});
   CHECK(a == Elements{{8, 16}});
   CHECK(b == Elements{{2, 2}});

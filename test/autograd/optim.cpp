@@ -79,7 +79,7 @@ TEST_CASE("an optimiser's state is in its checkpoint, and initialize clears it")
   load_weights(resumed, path);
   for (auto* descent : {&first, &resumed}) (*descent)(-ones({2, 3}), ones({2}));
   CHECK(equal(resumed.layer.weight, first.layer.weight));
-  CHECK(resumed.optimizer.state[1].step.value() == Elements{{2}});
+  CHECK(resumed.optimizer.state[1].step.value() == Elements{{2}, Shape{}, DType::i64});
   initialize(resumed);
   CHECK(resumed.optimizer.state[1].exp_avg.value() == Elements{{0, 0}});
 }
@@ -102,7 +102,7 @@ TEST_CASE("an optimiser refuses wrong options, modules and gradients, and then h
   for (nn::Linear other : {nn::Linear{4, 2}, nn::Linear{3, 2, {.bias = false}}})
     CHECK_ERROR("was made for another module", adam.step(other, {}));
   CHECK(equal(layer.weight, before));
-  CHECK(adam.state[0].step.value() == Elements{{0}});
+  CHECK(adam.state[0].step.value() == Elements{{0}, Shape{}, DType::i64});
 }
 
 struct NormClipper {

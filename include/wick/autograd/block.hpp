@@ -31,16 +31,29 @@ struct Block {
   Tensors pull(Tensors arguments, const Tensors& saved_values, const Flags& wanted, const Tensors& gradients,
                BackwardPass& pass) const {
     Tape tape{Tape::Kind::gradient};
-    for (std::size_t index = 0; index < arguments.size(); ++index)
-      if (wanted[index] != 0) arguments[index] = tape.watch(arguments[index]);
-    const Tensors pulled = tape.pull(run(arguments, saved_values, tape), gradients, pass);
-    Tensors all(arguments.size());
-    for (std::size_t index = 0, next = 0; index < all.size(); ++index)
-      if (wanted[index] != 0) all[index] = pulled[next++];
-    return all;
+    const Tensors results = run(std::move(arguments), saved_values, wanted, tape);
+    return placed(tape.pull(results, gradients, pass), wanted, Tensor{});
+  }
+
+  /// Traces the block again, for the conditions in it. Says which of the `wanted` arguments are used.
+  Uses uses(Tensors arguments, const Tensors& saved_values, const Flags& wanted, const Uses& of_outputs) const {
+    Tape tape{Tape::Kind::gradient};
+    const Tensors results = run(std::move(arguments), saved_values, wanted, tape);
+    tape.track_uses(results, of_outputs);
+    BackwardPass idle;
+    tape.pull({}, {}, idle);
+    return placed(tape.watched_uses(), wanted, Scalar{false});
   }
 
  private:
+  /// `items` at the places that are `chosen`, and `gap` at the others.
+  template <class T>
+  static std::vector<T> placed(const std::vector<T>& items, const Flags& chosen, const T& gap) {
+    std::vector<T> all;
+    for (std::size_t next = 0; const char flag : chosen) all.push_back(flag != 0 ? items[next++] : gap);
+    return all;
+  }
+
   TensorSet active_values(const Flags& active) const {
     TensorSet values;
     values.insert(parameters, active);
@@ -51,7 +64,9 @@ struct Block {
   }
 
   /// The trace drops whatever of this the way back does not read.
-  Tensors run(const Tensors& arguments, const Tensors& saved_values, Tape& tape) const {
+  Tensors run(Tensors arguments, const Tensors& saved_values, const Flags& watched, Tape& tape) const {
+    for (std::size_t index = 0; index < arguments.size(); ++index)
+      if (watched[index] != 0) arguments[index] = tape.watch(arguments[index]);
     TensorMap twins;
     const auto pair_up = [&](const Tensors& names, const Tensors& values) {
       for (std::size_t index = 0; index < names.size(); ++index) twins[names[index]] = values[index];

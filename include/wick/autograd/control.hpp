@@ -34,23 +34,38 @@ class CondDerivative final : public Derivative {
     const Flags wanted = either_of(branches_[0].reach(active, given), branches_[1].reach(active, given));
     Tensors all(wanted.size());
     if (!has_any(wanted)) return all;
-    const auto pull_branch = [&](const Block& branch, Tensors::const_iterator saved) {
-      const Tensors pulled =
-          branch.pull(entry.inputs, {saved, saved + std::ssize(branch.saved)}, wanted, gradients, pass);
+    const auto pull_branch = [&](std::size_t branch) {
+      const Tensors pulled = branches_[branch].pull(entry.inputs, saved_by(branch, entry), wanted, gradients, pass);
       Tensors results;
       for (std::size_t index = 0; index < wanted.size(); ++index)
         if (wanted[index] != 0) results.push_back(gradient_for(entry.inputs[index], pulled[index]));
       return results;
     };
-    const Tensors results = cond(
-        entry.inputs[0], [&] { return pull_branch(branches_[0], entry.kept.begin()); },
-        [&] { return pull_branch(branches_[1], entry.kept.begin() + std::ssize(branches_[0].saved)); }, {});
+    const Tensors results = cond(entry.inputs[0], [&] { return pull_branch(0); }, [&] { return pull_branch(1); }, {});
     for (std::size_t index = 0, next = 0; index < wanted.size(); ++index)
       if (wanted[index] != 0) all[index] = results[next++];
     return all;
   }
 
+  Uses uses(const TapeEntry& entry, const Uses& results, const Flags& active, const Tensors&) const override {
+    Uses found[2];
+    const auto of_branch = [&](std::size_t branch) {
+      return found[branch] = branches_[branch].uses(entry.inputs, saved_by(branch, entry), active, results);
+    };
+    Uses taken = cond(entry.inputs[0], [&] { return of_branch(0); }, [&] { return of_branch(1); }, {});
+    for (std::size_t index = 0; index < taken.size(); ++index) {
+      if (is_always(found[0][index]) && is_always(found[1][index])) taken[index] = true;
+      if (is_never(found[0][index]) && is_never(found[1][index])) taken[index] = false;
+    }
+    return taken;
+  }
+
  private:
+  Tensors saved_by(std::size_t branch, const TapeEntry& entry) const {
+    const auto middle = entry.kept.begin() + std::ssize(branches_[0].saved);
+    return branch == 0 ? Tensors{entry.kept.begin(), middle} : Tensors{middle, entry.kept.end()};
+  }
+
   std::vector<Block> branches_;
 };
 
@@ -89,12 +104,8 @@ class ScanDerivative final : public Derivative {
 
   Tensors pull(const TapeEntry& entry, const Tensors& gradients, const Flags& given,
                BackwardPass& pass) const override {
-    const Flags active = settled(given);
     Flags has_gradient = defined_among(gradients);
-    Flags wanted;
-    do wanted = body_.reach(active, has_gradient);
-    while (absorb(has_gradient, wanted, carried_));
-    absorb(wanted, has_gradient, carried_);
+    const Flags wanted = reach(given, has_gradient);
     Tensors all(wanted.size());
     if (!has_any(wanted)) return all;
 
@@ -114,7 +125,52 @@ class ScanDerivative final : public Derivative {
     return all;
   }
 
+  Uses uses(const TapeEntry& entry, const Uses& results, const Flags& given, const Tensors&) const override {
+    Flags is_used;
+    for (const Scalar& use : results) is_used.push_back(is_never(use) ? 0 : 1);
+    const Flags wanted = reach(given, is_used);
+    // Only a body that saves something can hold a `cond`.
+    Uses found = body_.saved.empty() ? uses_from(wanted) : uses_in_any_step(entry, wanted, uses_from(is_used));
+    const Scalar any = any_of(results);
+    for (Scalar& use : found)
+      if (!is_never(use) && any.is_symbolic()) use = use * any > 0;
+    return found;
+  }
+
  private:
+  static Uses uses_from(const Flags& flags) {
+    Uses uses;
+    for (const char flag : flags) uses.emplace_back(flag != 0);
+    return uses;
+  }
+
+  /// Which inputs the chosen results depend on. It also chooses the carried values that lie between them.
+  Flags reach(const Flags& given, Flags& chosen) const {
+    const Flags active = settled(given);
+    Flags wanted;
+    do wanted = body_.reach(active, chosen);
+    while (absorb(chosen, wanted, carried_));
+    absorb(wanted, chosen, carried_);
+    return wanted;
+  }
+
+  Uses uses_in_any_step(const TapeEntry& entry, const Flags& wanted, const Uses& of_outputs) const {
+    Uses found;
+    const auto step = [&](Uses so_far, const Tensors& slices) {
+      auto slice = slices.begin();
+      const auto [arguments, saved] = read_step(entry, slice);
+      found = body_.uses(arguments, saved, wanted, of_outputs);
+      for (std::size_t index = 0; index < found.size(); ++index) so_far[index] = any_of({so_far[index], found[index]});
+      return std::pair{so_far, Tensors{}};
+    };
+    Uses all = scan(step, Uses(wanted.size(), false), reversed_rows(entry, Tensors(carried_)), {}).first;
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      if (index < carried_) all[index] = wanted[index] != 0;
+      else if (!found[index].is_symbolic()) all[index] = found[index];
+    }
+    return all;
+  }
+
   bool is_scanned(std::size_t input) const { return input >= carried_ && input < first_capture_; }
 
   /// A carried value that is active after some step counts as active in all.
@@ -138,13 +194,19 @@ class ScanDerivative final : public Derivative {
     return rows;
   }
 
-  std::pair<Tensors, Tensors> step_back(const TapeEntry& entry, const Flags& has_gradient, const Flags& wanted,
-                                        Tensors sums, const Tensors& slices, BackwardPass& pass) const {
-    auto slice = slices.begin();
+  /// The body's arguments and saved values, from the front of one step's slices of those rows.
+  std::pair<Tensors, Tensors> read_step(const TapeEntry& entry, Tensors::const_iterator& slice) const {
     Tensors arguments = entry.inputs;
     for (std::size_t index = 0; index < first_capture_; ++index) arguments[index] = *slice++;
     Tensors saved(body_.saved.size());
     for (Tensor& value : saved) value = *slice++;
+    return {arguments, saved};
+  }
+
+  std::pair<Tensors, Tensors> step_back(const TapeEntry& entry, const Flags& has_gradient, const Flags& wanted,
+                                        Tensors sums, const Tensors& slices, BackwardPass& pass) const {
+    auto slice = slices.begin();
+    const auto [arguments, saved] = read_step(entry, slice);
     Tensors gradients(has_gradient.size());
     for (std::size_t index = 0, next = 0; index < gradients.size(); ++index)
       if (has_gradient[index] != 0) gradients[index] = index < carried_ ? sums[next++] : *slice++;

@@ -3,12 +3,14 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
 #include <wick/autograd/rule.hpp>
+#include <wick/tensor/scalar_math.hpp>
 
 namespace wick::detail {
 
@@ -58,6 +60,28 @@ inline Flags defined_among(const Tensors& tensors) {
   return flags;
 }
 
+/// For each of some values, a bool that says whether the loss uses it. A used value may still have a gradient of zero,
+/// as behind `round`. The bool is symbolic where the answer depends on a traced `cond`.
+using Uses = std::vector<Scalar>;
+
+inline bool is_never(const Scalar& use) { return !use.is_symbolic() && !use.value<bool>(); }
+inline bool is_always(const Scalar& use) { return !use.is_symbolic() && use.value<bool>(); }
+
+inline Scalar any_of(const Uses& uses) {
+  if (std::ranges::any_of(uses, is_always)) return true;
+  Scalar any = false;
+  for (const Scalar& use : uses)
+    if (use.is_symbolic()) any = is_never(any) ? use : any + use > 0;
+  return any;
+}
+
+/// The positions of a slice along one dimension.
+struct SliceRange {
+  int dim;
+  i64 start;
+  i64 length;
+};
+
 /// `gradient` with the very sizes of `x`, where the tracer knows equal ones under other names. Undefined becomes zeros.
 inline Tensor gradient_for(const Tensor& x, const Tensor& gradient) {
   if (!gradient.defined()) return zero_gradient(x);
@@ -100,6 +124,15 @@ class Derivative {
   virtual Tensors pull(const TapeEntry& entry, const Tensors& gradients, const Flags& active,
                        BackwardPass& pass) const = 0;
 
+  /// Which of the active inputs are used, given which results are. `pulled` is empty if `pull` has not run.
+  virtual Uses uses(const TapeEntry& entry, const Uses& results, const Flags& /*active*/,
+                    const Tensors& /*pulled*/) const {
+    return Uses(entry.inputs.size(), any_of(results));
+  }
+
+  /// If the result is a slice of the first input at a fixed place, the tape puts its gradient there without `pull`.
+  virtual std::optional<SliceRange> slice_range(const TapeEntry& /*entry*/) const { return std::nullopt; }
+
   /// True if `repeat` gives the results again, without effects. Control flow saves the results of other steps.
   virtual bool is_repeatable() const { return false; }
   virtual Tensors repeat(const Tensors& /*inputs*/) const { return {}; }
@@ -108,15 +141,18 @@ class Derivative {
 /// Of something that has no gradient. That is an error only once a gradient arrives.
 class Refusal : public Derivative {
  public:
-  Refusal(std::string subject, Location where) : subject_{std::move(subject)}, where_{where} {}
+  Refusal(std::string subject, Location where,
+          const char* remedy = "detach its results, or give it one with wick::Function")
+      : subject_{std::move(subject)}, where_{where}, remedy_{remedy} {}
 
   Tensors pull(const TapeEntry&, const Tensors&, const Flags&, BackwardPass&) const override {
-    raise_at({"grad", where_}, subject_ + " has no gradient; detach its results, or give it one with wick::Function");
+    raise_at({"grad", where_}, subject_ + " has no gradient; " + remedy_);
   }
 
  private:
   std::string subject_;
   Location where_;
+  const char* remedy_;
 };
 
 /// Of a step whose result is its input.

@@ -60,6 +60,23 @@ Result apply_under_tape(const Arguments&... arguments) {
   return result->value();
 }
 
+/// Tells the tracer, if there is one, that a call of an `allow_in_graph` function is under way.
+class AllowedCall {
+ public:
+  constexpr AllowedCall() {
+    if (!std::is_constant_evaluated()) tracer_ = static_cast<Tracer*>(context.tracer);
+    if (tracer_) ++tracer_->recorder.allowed_calls;
+  }
+  AllowedCall(const AllowedCall&) = delete;
+  AllowedCall& operator=(const AllowedCall&) = delete;
+  constexpr ~AllowedCall() {
+    if (tracer_) --tracer_->recorder.allowed_calls;
+  }
+
+ private:
+  Tracer* tracer_ = nullptr;
+};
+
 }  // namespace detail
 
 /// The base of a function with a gradient of its own. `D` has two static functions:
@@ -77,6 +94,9 @@ struct Function {
   template <class... Arguments>
   static constexpr auto apply(const Arguments&... arguments) {
     using Result = detail::Plain<decltype(D::forward(std::declval<Context&>(), arguments...))>;
+    detail::Handler* tracer = nullptr;
+    if (((tracer = detail::tracer_in(arguments)) || ...))
+      static_cast<detail::Tracer*>(tracer)->ir().note_own_gradient(detail::unqualified_name<D>());
     if (!std::is_constant_evaluated() && detail::context.observer)
       return detail::apply_under_tape<D, Result>(arguments...);
     Context ctx = detail::FunctionAccess::make(static_cast<int>(sizeof...(Arguments)));
@@ -89,6 +109,7 @@ struct Function {
 template <detail::Literal Name, class F>
 constexpr auto allow_in_graph(F function) {
   return [function](const auto&... arguments) {
+    const detail::AllowedCall allowed;
     detail::Handler* tracer = nullptr;
     if (((tracer = detail::tracer_in(arguments)) || ...) && (detail::has_open_leaf(*tracer, arguments) || ...)) {
       detail::Group group{-1, Name.view()};

@@ -8,9 +8,22 @@ namespace wick::detail {
 /// An entry's inputs are the tensors of the arguments, and it keeps those that were saved.
 class FunctionDerivative final : public Derivative {
  public:
-  FunctionDerivative(const FunctionCall& call, FunctionContext ctx)
-      : name_{call.name}, backward_{call.backward}, ctx_{std::move(ctx)} {
+  FunctionDerivative(const FunctionCall& call, FunctionContext ctx, Flags is_differentiable)
+      : name_{call.name},
+        backward_{call.backward},
+        ctx_{std::move(ctx)},
+        is_differentiable_{std::move(is_differentiable)} {
     for (const Tensors& argument : call.arguments) counts_.push_back(argument.size());
+  }
+
+  Flags spread(const TapeEntry&, const Flags&) const override { return is_differentiable_; }
+
+  /// An argument for which `backward` gives nothing is unused, as in PyTorch.
+  Uses uses(const TapeEntry& entry, const Uses& results, const Flags& active, const Tensors& pulled) const override {
+    Uses found = Derivative::uses(entry, results, active, pulled);
+    for (std::size_t index = 0; index < pulled.size(); ++index)
+      if (!pulled[index].defined()) found[index] = false;
+    return found;
   }
 
   Tensors pull(const TapeEntry& entry, const Tensors& gradients, const Flags& active,
@@ -69,6 +82,7 @@ class FunctionDerivative final : public Derivative {
   std::string name_;
   decltype(FunctionCall::backward) backward_;
   FunctionContext ctx_;              ///< Without the saved tensors.
+  Flags is_differentiable_;          ///< One flag a result.
   std::vector<std::size_t> counts_;  ///< Of the tensors in each argument.
 };
 
@@ -80,19 +94,22 @@ WICK_DECL void record_function(const FunctionCall& call) {
     FunctionAccess::needs(ctx)[index++] = tape.may_need_any(argument);
     entry.inputs.insert(entry.inputs.end(), argument.begin(), argument.end());
   }
+  Flags is_differentiable;
   {
     const Tape pause{Tape::Kind::pause};
     const Pool<Tensor*> results = call.forward(ctx);
     const Pool<Tensor> saved = std::move(FunctionAccess::saved(ctx));
     entry.kept.assign(saved.begin(), saved.end());
+    const Pool<Tensor> marked = std::move(FunctionAccess::non_differentiable(ctx));
     for (Tensor* result : results) {
       const Tensor inner = std::exchange(*result, entry.results.emplace_back(unlinked(*result)));
       // A saved result depends on the arguments through this step, which matters to second order.
       const auto is_inner = [&inner](const Tensor& tensor) { return Identity{tensor} == Identity{inner}; };
       if (std::ranges::none_of(entry.inputs, is_inner)) std::ranges::replace_if(entry.kept, is_inner, *result);
+      is_differentiable.push_back(is_floating(inner.dtype()) && std::ranges::none_of(marked, is_inner) ? 1 : 0);
     }
   }
-  entry.derivative = std::make_shared<FunctionDerivative>(call, std::move(ctx));
+  entry.derivative = std::make_shared<FunctionDerivative>(call, std::move(ctx), std::move(is_differentiable));
   tape.record(entry);
 }
 

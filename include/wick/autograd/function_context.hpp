@@ -32,9 +32,7 @@ class FunctionContext {
   /// Replaces the tensors that were saved before.
   template <std::derived_from<Tensor>... Tensors>
   constexpr void save_for_backward(const Tensors&... tensors) {
-    detail::Pool<Tensor> saved;
-    (saved.push(tensors), ...);
-    saved_ = std::move(saved);
+    saved_ = pool_of(tensors...);
   }
   constexpr std::span<const Tensor> saved_tensors() const { return {saved_.begin(), saved_.end()}; }
   /// `auto [x, y] = ctx.saved_tensors<2>();`
@@ -44,6 +42,13 @@ class FunctionContext {
     std::array<Tensor, Count> tensors{};
     std::copy(saved_.begin(), saved_.end(), tensors.begin());
     return tensors;
+  }
+
+  /// Says that these results of `forward` have no gradient, in place of those that were marked before. `backward` still
+  /// takes one for each, which holds zeros.
+  template <std::derived_from<Tensor>... Tensors>
+  constexpr void mark_non_differentiable(const Tensors&... results) {
+    non_differentiable_ = pool_of(results...);
   }
 
   /// One flag for each argument of `apply`, tensor or not.
@@ -82,12 +87,20 @@ class FunctionContext {
 
   constexpr explicit FunctionContext(int argument_count) : needs_{argument_count, false} {}
 
+  template <class... Tensors>
+  static constexpr detail::Pool<Tensor> pool_of(const Tensors&... tensors) {
+    detail::Pool<Tensor> pool;
+    (pool.push(tensors), ...);
+    return pool;
+  }
+
   template <class... Parts>
   [[noreturn]] static void fail(const char* operation, const Parts&... parts) {
     detail::raise_at({operation}, detail::Text{}.write(parts...).view());
   }
 
   detail::Pool<Tensor> saved_;
+  detail::Pool<Tensor> non_differentiable_;
   detail::Pool<bool> needs_;
   detail::Pool<detail::Ref<detail::KeptValue>> values_;
   detail::Ref<detail::Shared> pass_;  ///< The `BackwardPass`, in `backward`.
@@ -96,6 +109,7 @@ class FunctionContext {
 struct detail::FunctionAccess {
   static constexpr FunctionContext make(int argument_count) { return FunctionContext{argument_count}; }
   static Pool<Tensor>& saved(FunctionContext& ctx) { return ctx.saved_; }
+  static Pool<Tensor>& non_differentiable(FunctionContext& ctx) { return ctx.non_differentiable_; }
   static Pool<bool>& needs(FunctionContext& ctx) { return ctx.needs_; }
   static Ref<Shared>& pass(FunctionContext& ctx) { return ctx.pass_; }
 };

@@ -9,6 +9,7 @@
 #include <wick/autograd/gradients.hpp>
 #include <wick/graph/graph.hpp>
 #include <wick/module/leaf.hpp>
+#include <wick/module/mutable_call.hpp>
 #include <wick/module/visit.hpp>
 
 namespace wick {
@@ -122,13 +123,17 @@ auto value_and_grad(F&& function, detail::Location where = detail::here()) {
 }
 
 /// What `function()` gives, and the gradients for the parameters of `module` that are not frozen. While it runs the
-/// parameters are replaced by stand-ins, so no other thread may use the module.
+/// parameters are replaced by stand-ins, so no other thread may use the module. It is an error if the loss uses none of
+/// them.
 template <class M, std::invocable F>
 auto value_and_grad(M& module, F&& function, detail::Location where = detail::here()) {
   detail::require_module<M>();
   const detail::Tree tree = detail::tree_of(module, detail::Reach::behind_interfaces);
   std::optional<detail::Plain<std::invoke_result_t<F>>> value;
-  const auto call = [&](const std::vector<Tensor>&) { return detail::loss_among(value.emplace(function())); };
+  const auto call = [&](const std::vector<Tensor>&) {
+    const detail::MutableCall mutable_call{module};
+    return detail::loss_among(value.emplace(function()));
+  };
   Gradients gradients = detail::gradients_of({}, &tree, call, where).second;
   return std::pair{std::move(value).value(), std::move(gradients)};
 }

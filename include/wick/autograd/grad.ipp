@@ -5,7 +5,7 @@
 
 namespace wick::detail {
 
-/// While it lives, members hold other values, which are equal to their own.
+/// While it lives, members hold other values, which are equal to their own. One that is assigned keeps its new value.
 class StandIns {
  public:
   StandIns() = default;
@@ -13,20 +13,36 @@ class StandIns {
   StandIns& operator=(const StandIns&) = delete;
   ~StandIns() {
     for (const auto& [member, stand_in, own] : replaced_)
-      if (Identity{*member} == Identity{stand_in}) exchange_content(*member, own);
+      if (holds(*member, stand_in)) hold(*member, own);
   }
 
   void put(TensorMember& member, const Tensor& stand_in) {
-    replaced_.push_back({&member, stand_in, content_of(member)});
-    exchange_content(member, content_of(stand_in));
+    replaced_.push_back({&member, stand_in, member});
+    hold(member, stand_in);
   }
 
  private:
   struct Replaced {
     TensorMember* member;
     Tensor stand_in;
-    Content own;
+    Tensor own;
   };
+
+  // A slot of the traced module stays one, so that it can still be assigned.
+  static bool is_slot(const TensorMember& member) { return content_of(member).kind == Content::Kind::slot; }
+  static Tracer& tracer() { return static_cast<Tracer&>(*context.tracer); }
+
+  static bool holds(const TensorMember& member, const Tensor& value) {
+    if (!is_slot(member)) return Identity{member} == Identity{value};
+    return !tracer().has_failed() &&
+           tracer().recorder.read(content_of(member).id) == static_cast<Value>(content_of(value).id);
+  }
+
+  static void hold(TensorMember& member, const Tensor& value) {
+    if (is_slot(member)) tracer().recorder.substitute(content_of(member).id, static_cast<Value>(content_of(value).id));
+    else exchange_content(member, content_of(value));
+  }
+
   std::vector<Replaced> replaced_;
 };
 
@@ -57,6 +73,21 @@ inline void require_loss(const Tensor& loss, Location where) {
     reject(loss, origin, "the function must give one floating element, not ", content_of(loss).type);
 }
 
+/// A trace drops what no result needs, and its refusals with it. A check that always holds keeps `loss` computed.
+inline void keep_computed(const Tensor& loss, Location where) {
+  const Tensor value = reshape(detach(loss), {});
+  context.tracer->check(!(value < value), Op::check, {}, "the loss is computed", where);
+}
+
+/// Zeros for every parameter would let a training run go on without learning.
+inline void require_some_use(const Uses& uses, Location where) {
+  if (context.is_dry || !std::ranges::all_of(uses, is_never)) return;
+  raise_at({"grad", where}, uses.empty()
+                                ? "the module has no parameter that is not frozen"
+                                : "no parameter of the module reaches the loss: call the module inside the "
+                                  "function, and capture it by reference, since a copy has its own parameters");
+}
+
 WICK_DECL std::pair<std::vector<Tensor>, Gradients> gradients_of(
     const std::vector<Tensor>& variables, const Tree* tree,
     const std::function<Tensor(const std::vector<Tensor>&)>& function, Location where) {
@@ -78,6 +109,7 @@ WICK_DECL std::pair<std::vector<Tensor>, Gradients> gradients_of(
     loss = function(arguments);
   }
   require_loss(loss, where);
+  if (tape.may_fail()) keep_computed(loss, where);
 
   struct Running {
     Ref<BackwardPass> pass{new BackwardPass};
@@ -87,7 +119,10 @@ WICK_DECL std::pair<std::vector<Tensor>, Gradients> gradients_of(
       pass->kept_alive.clear();
     }
   } const running;
+  if (tree) tape.track_uses({loss}, {true});
   Tensors found = tape.pull({loss}, {full(loss.sizes(), 1, loss.dtype())}, *running.pass);
+  const Uses uses = tape.watched_uses();
+  if (tree && variables.empty()) require_some_use(uses, where);
   for (std::size_t index = 0; index < found.size(); ++index) found[index] = gradient_for(watched[index], found[index]);
   // A callback may queue another.
   while (!running.pass->callbacks.empty())
@@ -95,7 +130,8 @@ WICK_DECL std::pair<std::vector<Tensor>, Gradients> gradients_of(
 
   std::vector<Gradients::Entry> entries;
   entries.reserve(learned.size());
-  for (const NamedSlot& slot : learned) entries.push_back({slot.path, found[variables.size() + entries.size()]});
+  for (std::size_t index = variables.size(); index < found.size(); ++index)
+    entries.push_back({learned[entries.size()].path, found[index], uses[index]});
   found.resize(variables.size());
   return {std::move(found), Gradients{std::move(entries)}};
 }

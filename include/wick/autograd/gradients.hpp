@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <wick/tensor/tensor.hpp>
@@ -16,6 +17,16 @@ class Gradients {
   struct Entry {
     std::string name;
     Tensor tensor;
+    /// Whether the loss used the parameter. If not, optimisers skip it for as long as `tensor` holds only zeros.
+    Scalar is_used = true;
+
+    /// An entry unpacks as `[name, tensor]`.
+    template <std::size_t Index, class Self>
+      requires std::same_as<std::remove_cvref_t<Self>, Entry>
+    friend auto&& get(Self&& entry) {
+      if constexpr (Index == 0) return std::forward<Self>(entry).name;
+      else return std::forward<Self>(entry).tensor;
+    }
   };
 
   Gradients() = default;
@@ -44,3 +55,8 @@ class Gradients {
 };
 
 }  // namespace wick
+
+template <>
+struct std::tuple_size<wick::Gradients::Entry> : std::integral_constant<std::size_t, 2> {};
+template <std::size_t Index>
+struct std::tuple_element<Index, wick::Gradients::Entry> : std::conditional<Index == 0, std::string, wick::Tensor> {};

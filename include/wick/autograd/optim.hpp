@@ -2,7 +2,8 @@
 //
 // An optimiser is a module that is made for another. Its state is in buffers, so it is compiled into a training step
 // and saved with it. `lr` is an attribute, and can be set without compiling again. `step` assigns the parameters that
-// have a gradient, and leaves the others and their state alone. If it refuses its arguments, nothing has changed.
+// have a gradient and that the loss used, and leaves the others and their state alone. If it refuses its arguments,
+// nothing has changed.
 #pragma once
 
 #include <wick/autograd/gradients.hpp>
@@ -54,13 +55,14 @@ class Optimizer {
   Attribute<double> lr;
   double weight_decay;
   std::vector<ParameterState> state;  ///< In the order of `named_parameters`, frozen ones included.
-  WICK_MODULE(Optimizer, lr, weight_decay, state);
+  WICK_MODULE(Optimizer, lr, weight_decay, state, ignore(Optimizer));
 
  protected:
   struct Update {
     TensorMember& parameter;
     Tensor gradient;
     ParameterState& state;
+    Scalar is_due;  ///< False for a parameter that is skipped, as one whose gradient is None in PyTorch.
   };
 
   WICK_DECL Optimizer(const char* name, const std::vector<NamedSlot>& slots, double rate, double decay);
@@ -106,6 +108,7 @@ class SGD : public detail::Optimizer {
  private:
   WICK_DECL SGD(const std::vector<detail::NamedSlot>& slots, const SGDOptions& options);
   WICK_DECL void apply(const std::vector<Update>& all) const;
+  WICK_DECL void apply_one(const Update& update) const;
 };
 
 /// Adam, whose weight decay is added to the gradient.
@@ -130,6 +133,7 @@ class Adam : public detail::Optimizer {
 
  private:
   WICK_DECL void apply(const std::vector<Update>& all) const;
+  WICK_DECL void apply_one(const Update& update) const;
 };
 
 /// Adam, whose weight decay shrinks the parameters directly.

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include <wick/autograd/optim.hpp>
+#include <wick/trace/control.hpp>
 
 namespace wick {
 namespace detail {
@@ -13,6 +14,12 @@ inline bool can_be_trained(const Type& type) { return type.dtype == DType::f32 |
 inline Scalar advance(Buffer& step) {
   step = step + 1;
   return scalar_of(step, {});
+}
+
+/// The zeros of an unused parameter stay zeros when they are scaled or clipped, but not when another batch's are added.
+inline Scalar is_due(const Gradients::Entry& entry) {
+  if (!entry.is_used.is_symbolic() && entry.is_used.value<bool>()) return true;
+  return scalar_of(any(entry.tensor) | (entry.is_used != 0), {});
 }
 
 WICK_DECL Optimizer::Optimizer(const char* name, const std::vector<NamedSlot>& slots, double rate, double decay)
@@ -58,7 +65,8 @@ WICK_DECL std::vector<Optimizer::Update> Optimizer::updates(const std::vector<Na
     refuse("was made for another module, which has the parameter ", parameters_[waiting.size()].first);
 
   std::vector<Update> all;
-  for (const auto& [name, gradient] : gradients) {
+  for (const Gradients::Entry& given : gradients) {
+    const auto& [name, gradient] = given;
     const auto entry = waiting.extract(name);
     if (!entry) refuse("the gradient ", name, " is given twice, or is not of one of this module's parameters");
     const auto [parameter, kept] = entry.mapped();
@@ -68,7 +76,7 @@ WICK_DECL std::vector<Optimizer::Update> Optimizer::updates(const std::vector<Na
     if (!gradient.defined()) refuse("the gradient of ", name, ": ", undefined_cause);
     if (content_of(gradient).type != type)
       refuse("the gradient of ", name, " is ", content_of(gradient).type, ", not ", type);
-    all.push_back({*parameter, gradient, *kept});
+    all.push_back({*parameter, gradient, *kept, is_due(given)});
   }
   return all;
 }
@@ -92,19 +100,22 @@ WICK_DECL void SGD::apply(const std::vector<Update>& all) const {
   for (const Update& update : all)
     require(momentum == 0 || update.state.momentum_buffer, "was made with a momentum of 0, and must keep that",
             momentum);
-  for (const auto& [parameter, gradient, kept] : all) {
-    Tensor direction = gradient;
-    if (weight_decay != 0) direction += parameter * weight_decay;
-    if (momentum != 0) {
-      Buffer& velocity = kept.momentum_buffer.value();
-      const Scalar is_later = detail::advance(kept.step.value()) > 1;
-      // The first gradient is not damped.
-      velocity = velocity * momentum + (dampening == 0 ? direction : direction * (1 - is_later * dampening));
-      if (nesterov) direction += velocity * momentum;
-      else direction = velocity;
-    }
-    parameter = parameter - direction * Scalar{lr};
+  for (const Update& update : all) cond(update.is_due, [&] { apply_one(update); }, [] {}, {});
+}
+
+WICK_DECL void SGD::apply_one(const Update& update) const {
+  const auto& [parameter, gradient, kept, is_due] = update;
+  Tensor direction = gradient;
+  if (weight_decay != 0) direction += parameter * weight_decay;
+  if (momentum != 0) {
+    Buffer& velocity = kept.momentum_buffer.value();
+    const Scalar is_later = detail::advance(kept.step.value()) > 1;
+    // The first gradient is not damped.
+    velocity = velocity * momentum + (dampening == 0 ? direction : direction * (1 - is_later * dampening));
+    if (nesterov) direction += velocity * momentum;
+    else direction = velocity;
   }
+  parameter = parameter - direction * Scalar{lr};
 }
 
 WICK_DECL Adam::Adam(const std::vector<detail::NamedSlot>& slots, const AdamOptions& options, bool is_decoupled)
@@ -120,31 +131,34 @@ WICK_DECL Adam::Adam(const std::vector<detail::NamedSlot>& slots, const AdamOpti
 }
 
 WICK_DECL void Adam::apply(const std::vector<Update>& all) const {
+  for (const Update& update : all) cond(update.is_due, [&] { apply_one(update); }, [] {}, {});
+}
+
+WICK_DECL void Adam::apply_one(const Update& update) const {
+  const auto& [parameter, given, kept, is_due] = update;
   const Scalar rate = lr;
-  for (const auto& [parameter, given, kept] : all) {
-    Tensor gradient = given;
-    Tensor start = parameter;
-    if (weight_decay != 0 && decoupled_weight_decay) start *= 1 - rate * weight_decay;
-    else if (weight_decay != 0) gradient += parameter * weight_decay;
+  Tensor gradient = given;
+  Tensor start = parameter;
+  if (weight_decay != 0 && decoupled_weight_decay) start *= 1 - rate * weight_decay;
+  else if (weight_decay != 0) gradient += parameter * weight_decay;
 
-    const auto blend = [](Buffer& average, const Tensor& sample, double beta) -> Tensor {
-      const Tensor old_share = average * beta;
-      average = old_share + sample * (1 - beta);
-      return average;
-    };
-    const Tensor first_moment = blend(kept.exp_avg.value(), gradient, betas.first);
-    Tensor second_moment = blend(kept.exp_avg_sq.value(), gradient * gradient, betas.second);
-    if (kept.max_exp_avg_sq) {
-      second_moment = maximum(*kept.max_exp_avg_sq, second_moment);
-      *kept.max_exp_avg_sq = second_moment;
-    }
-
-    // Both corrections for the averages' start at zero go into scalars, which saves passes over the elements.
-    const Scalar count = detail::advance(kept.step.value());
-    const Scalar correction = sqrt(1 - pow(Scalar{betas.second}, count));
-    const Scalar step_size = rate * correction / (1 - pow(Scalar{betas.first}, count));
-    parameter = start - first_moment / (sqrt(second_moment) + correction * eps) * step_size;
+  const auto blend = [](Buffer& average, double beta, const Tensor& new_share) -> Tensor {
+    average = average * beta + new_share;
+    return average;
+  };
+  const Tensor first_moment = blend(kept.exp_avg.value(), betas.first, gradient * (1 - betas.first));
+  // The gradient is scaled first, since its square alone may overflow.
+  Tensor second_moment = blend(kept.exp_avg_sq.value(), betas.second, gradient * (1 - betas.second) * gradient);
+  if (kept.max_exp_avg_sq) {
+    second_moment = maximum(*kept.max_exp_avg_sq, second_moment);
+    *kept.max_exp_avg_sq = second_moment;
   }
+
+  // Both corrections for the averages' start at zero go into scalars, which saves passes over the elements.
+  const Scalar count = detail::advance(kept.step.value());
+  const Scalar correction = sqrt(1 - pow(Scalar{betas.second}, count));
+  const Scalar step_size = rate * correction / (1 - pow(Scalar{betas.first}, count));
+  parameter = start - first_moment / (sqrt(second_moment) + correction * eps) * step_size;
 }
 
 }  // namespace optim

@@ -45,6 +45,17 @@ class PrimitiveDerivative final : public Derivative {
     return pulled;
   }
 
+  std::optional<SliceRange> slice_range(const TapeEntry& entry) const override {
+    if (!describe(op_, custom_).is_slice || entry.inputs.size() > 1) return std::nullopt;
+    if (op_ == Op::slice && attributes_[3].bits != 1) return std::nullopt;
+    const auto dim = static_cast<int>(attributes_[0].bits);
+    const i64 start = attributes_[1].bits;
+    const i64 size = raw_shape(entry.inputs[0])[dim];
+    const i64 length = op_ == Op::select ? 1 : raw_shape(entry.results[0])[dim];
+    if (size <= 0 || length <= 0) return std::nullopt;  // Dynamic or empty.
+    return SliceRange{dim, start < 0 ? std::max<i64>(start + size, 0) : start, length};
+  }
+
   bool is_repeatable() const override { return true; }
 
   Tensors repeat(const Tensors& inputs) const override {

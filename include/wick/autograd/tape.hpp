@@ -4,6 +4,7 @@
 // once. The way back is ordinary operators too, which an enclosing tape sees, and that gives higher orders.
 #pragma once
 
+#include <wick/autograd/gradient_sum.hpp>
 #include <wick/autograd/primitive.hpp>
 #include <wick/trace/regions.hpp>
 
@@ -69,6 +70,7 @@ class Tape final : public Observer {
     if (kind_ == Kind::region) entries_.push_back(entry);
     if (kind_ != Kind::gradient || context.is_dry) return;
     if (outer_) outer_->record(entry);
+    may_fail_ = may_fail_ || (context.tracer && may_fail_when_run(entry));
     const Flags active = active_.flags_for(entry.inputs);
     if (!has_any(active)) return;
     const Flags spread = entry.derivative->spread(entry, active);
@@ -76,19 +78,22 @@ class Tape final : public Observer {
     if (has_any(spread)) entries_.push_back(entry);
   }
 
+  /// Whether a step that was traced, active or not, may refuse its operands when the program runs.
+  bool may_fail() const { return may_fail_; }
+
   std::vector<TapeEntry> take_entries() { return std::move(entries_); }
+
+  /// Makes `pull` also find out which watched tensors are used, given which of `outputs` are.
+  void track_uses(const Tensors& outputs, const Uses& uses) { add_uses(outputs, uses); }
+  /// After `pull`, the answer for each watched tensor.
+  Uses watched_uses() { return take_uses(watched_); }
 
   /// Stops, and gives the gradient of each watched tensor from those of `outputs`. Undefined stands for zeros. Entries
   /// are dropped on the way, and with them the intermediate results.
   Tensors pull(const Tensors& outputs, const Tensors& output_gradients, BackwardPass& pass) {
     stop();
     add_gradients(outputs, output_gradients);
-    for (; !entries_.empty(); entries_.pop_back()) {
-      const TapeEntry& entry = entries_.back();
-      const Tensors gradients = take_gradients(entry.results);
-      if (has_any(defined_among(gradients)))
-        add_gradients(entry.inputs, entry.derivative->pull(entry, gradients, active_.flags_for(entry.inputs), pass));
-    }
+    for (; !entries_.empty(); entries_.pop_back()) pull_entry(entries_.back(), pass);
     return take_gradients(watched_);
   }
 
@@ -117,36 +122,81 @@ class Tape final : public Observer {
             Tensors(results.begin(), results.end())});
   }
 
+  void lost_backward(std::string_view name, const Pool<Tensor>& sources, Pool<Tensor>& results) override {
+    Tensors inputs{sources.begin(), sources.end()};
+    for (Tensor& result : results) inputs.push_back(std::exchange(result, unlinked(result)));
+    record({std::make_shared<Refusal>("a graph that was traced through " + std::string{name}, line_of_step({}),
+                                      "it lacks that function's backward, so apply grad before tracing"),
+            std::move(inputs), Tensors(results.begin(), results.end())});
+  }
+
   Ref<RegionWatcher> watch_regions(const NodeRecord& node) override {
     return watcher_ ? watcher_(node) : Ref<RegionWatcher>{};
   }
 
  private:
-  void add_gradients(const Tensors& values, const Tensors& gradients) {
-    for (std::size_t index = 0; index < values.size(); ++index) {
-      if (!gradients[index].defined() || !active_.contains(values[index])) continue;
-      const Tensor part = gradient_for(values[index], gradients[index]);
-      Tensor& total = gradients_[values[index]];
-      total = total.defined() ? gradient_for(values[index], total) + part : part;
+  /// Indices, integer divisors and dynamic sizes are checked only then. What is not a primitive may hold any of them.
+  static bool may_fail_when_run(const TapeEntry& entry) {
+    const auto is_checked = [](const Tensor& x) {
+      return is_integer(x.dtype()) || std::ranges::any_of(raw_shape(x), [](i64 size) { return size < 0; });
+    };
+    return !entry.derivative->is_repeatable() || std::ranges::any_of(entry.inputs, is_checked);
+  }
+
+  void pull_entry(const TapeEntry& entry, BackwardPass& pass) {
+    const Derivative& derivative = *entry.derivative;
+    const Flags active = active_.flags_for(entry.inputs);
+    Tensors pulled;
+    if (const Tensors gradients = take_gradients(entry.results); has_any(defined_among(gradients))) {
+      if (const std::optional<SliceRange> range = derivative.slice_range(entry)) {
+        gradients_[entry.inputs[0]].add(entry.inputs[0], *range, gradients[0]);
+      } else {
+        pulled = derivative.pull(entry, gradients, active, pass);
+        add_gradients(entry.inputs, pulled);
+      }
     }
+    if (const Uses uses = take_uses(entry.results); !std::ranges::all_of(uses, is_never))
+      add_uses(entry.inputs, derivative.uses(entry, uses, active, pulled));
+  }
+
+  void add_gradients(const Tensors& values, const Tensors& gradients) {
+    for (std::size_t index = 0; index < values.size(); ++index)
+      if (gradients[index].defined() && active_.contains(values[index]))
+        gradients_[values[index]].add(values[index], gradients[index]);
   }
 
   Tensors take_gradients(const Tensors& values) {
     Tensors gradients;
     for (const Tensor& value : values) {
       const auto found = gradients_.extract(value);
-      gradients.push_back(found ? gradient_for(value, found.mapped()) : Tensor{});
+      gradients.push_back(found ? found.mapped().total(value) : Tensor{});
     }
     return gradients;
+  }
+
+  void add_uses(const Tensors& values, const Uses& uses) {
+    for (std::size_t index = 0; index < values.size(); ++index)
+      if (active_.contains(values[index])) uses_[values[index]].push_back(uses[index]);
+  }
+
+  Uses take_uses(const Tensors& values) {
+    Uses uses;
+    for (const Tensor& value : values) {
+      const auto found = uses_.extract(value);
+      uses.push_back(found ? any_of(found.mapped()) : Scalar{false});
+    }
+    return uses;
   }
 
   Kind kind_;
   WatchRegions watcher_;
   Tape* outer_;
+  bool may_fail_ = false;
   std::vector<TapeEntry> entries_;
   Tensors watched_;
   TensorSet active_;
-  TensorMap gradients_;
+  std::unordered_map<Identity, GradientSum, Identity::Hash> gradients_;
+  std::unordered_map<Identity, Uses, Identity::Hash> uses_;
 };
 
 }  // namespace wick::detail

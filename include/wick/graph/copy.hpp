@@ -11,7 +11,9 @@ class NodeCopier {
  public:
   explicit NodeCopier(Ir& ir) : ir_{ir}, source_{ir} {}
   /// Copies from the graph of a function, which has no members. The copies belong to the module call `frame`.
-  NodeCopier(Ir& ir, const Ir& source, int frame) : ir_{ir}, source_{source}, frame_{frame} {}
+  NodeCopier(Ir& ir, const Ir& source, int frame) : ir_{ir}, source_{source}, frame_{frame} {
+    ir.note_own_gradient(source.text(source.method.own_gradient));
+  }
 
   /// From here on, copies take `replacement` where the originals take `original`.
   void map(Value original, Value replacement) { twins_[original] = replacement; }

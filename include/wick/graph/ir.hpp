@@ -60,6 +60,11 @@ struct Ir : IrTables<GrowingTable> {
     }
   }
 
+  /// Notes that the graph holds the `forward` of the `Function` called `name`. An empty name stands for none.
+  constexpr void note_own_gradient(std::string_view name) {
+    if (method.own_gradient.count == 0 && !name.empty()) method.own_gradient = store_text(characters, name);
+  }
+
   /// Makes a node that is in no region yet, without operands, attributes or results.
   constexpr Node create(NodeRecord record) {
     record.operands = {uses.size(), 0};

@@ -64,6 +64,7 @@ struct NodeRecord {
   int region_count = 0;
   int frame = 0;
   Origin origin{};
+  bool is_implied = false;  ///< A check that a loop records for itself, and that is therefore no line of source.
 
   // Set by `Ir::create` and `Ir::link`.
   Extent operands{};    ///< In `uses`.
@@ -132,6 +133,8 @@ struct ClassRecord {
 struct MethodRecord {
   Extent schema{};
   int optional_lengths = 0;  ///< How many of the last entries of `input_layout` are those of the declared defaults.
+  /// The name of a `Function` that the method applied. The graph lacks its `backward`, so it cannot be differentiated.
+  Extent own_gradient{};
 };
 
 /// The tables of plain data. `Table<T, Index, Number>` holds the one with that number, so that a graph that was traced

@@ -27,8 +27,8 @@ WICK_HIDDEN inline constexpr AttributeSchema elu_attributes[] = {setting("alpha"
 WICK_HIDDEN inline constexpr AttributeSchema softplus_attributes[] = {setting("beta", 1), setting("threshold", 20)};
 
 constexpr Operator clamp() { return tuned(clamp_attributes); }
-// These three compute what `clamp`, `maximum` and `minimum` do, but have other gradients where an element is at a
-// bound.
+// These three compute what `clamp`, `maximum` and `minimum` do, but have other gradients. `hardtanh` passes that of a
+// NaN, and the other two give all of it to the second operand unless the first wins.
 constexpr Operator hardtanh() { return clamp(); }
 constexpr Operator clamp_min() { return binary<Domain::floating>(); }
 constexpr Operator clamp_max() { return binary<Domain::floating>(); }

@@ -19,6 +19,8 @@ constexpr Tensor scaled_dot_product_attention(detail::Input query, const Tensor&
   const detail::Composite composite{"scaled_dot_product_attention", query};
   if (dropout_p != 0)
     detail::reject(*query, {}, "a dropout_p of ", dropout_p, " needs a wick::Generator as the last argument");
+  if (attn_mask && is_causal)
+    detail::reject(*query, {}, "takes attn_mask or is_causal, not both: put the causal part into the mask");
   if (attn_mask && attn_mask->dtype() == DType::f32 && query->dtype() == DType::f64)
     return scaled_dot_product_attention(query, key, value, attn_mask->to(DType::f64), 0, is_causal, scale, enable_gqa);
   if (scale && scale->is_symbolic())

@@ -1,6 +1,7 @@
 // Keeping elements between bounds.
 #pragma once
 
+#include <wick/tensor/factory.hpp>
 #include <wick/tensor/pointwise.hpp>
 #include <wick/tensor/shape.hpp>
 
@@ -31,8 +32,18 @@ constexpr Tensor apply_bound(Op op, DType dtype, const Input& x, const Operand& 
         (dtype == DType::i32 && value != static_cast<std::int32_t>(value)))
       reject(*x, {}, "the bound ", value, " is out of range for ", dtype);
   }
-  if (is_floating(dtype)) op = op == Op::maximum ? Op::clamp_min : Op::clamp_max;
+  // In a tie, a number leaves `x` no gradient, and a tensor leaves it half.
+  if (is_floating(dtype) && !bound.is_tensor) op = op == Op::maximum ? Op::clamp_min : Op::clamp_max;
   return bind_as(dtype, op, x.where, x, bound);
+}
+
+/// `clamped` again, but with PyTorch's gradient where the bounds meet or `x` is NaN. There a tie goes wholly to `x`.
+constexpr Tensor favouring_input(const Tensor& clamped, const Input& x, const Operand& low, const Operand& high) {
+  const DType dtype = clamped.dtype();
+  const Tensor raised = bind_as(dtype, Op::clamp_min, x.where, low, x);
+  const Tensor favoured = bind_as(dtype, Op::clamp_max, x.where, high, raised);
+  const Tensor is_pinned = bind_as(dtype, Op::eq, x.where, low, high);
+  return where(bind(Op::bitwise_or, x.where, {is_pinned, ne(x, x)}), favoured, clamped);
 }
 
 }  // namespace detail
@@ -47,21 +58,19 @@ constexpr Tensor clamp(detail::Input x, const std::optional<detail::Operand>& mi
   }
   const detail::Operand& low = *(min ? min : max);
   const detail::Operand& high = *(max ? max : min);
+  const DType dtype = detail::result_type(x, detail::dominant(low, high));
+  for (const std::optional<detail::Operand>* bound : {&min, &max})
+    if (*bound && !(*bound)->is_tensor && (detail::is_floating(dtype) || (*bound)->scalar.is_symbolic()))
+      detail::require_fits((*bound)->scalar, dtype, {"clamp", x.where});
   if (detail::is_floating(x->dtype()) && detail::is_plain_number(low) && detail::is_plain_number(high))
     return detail::bind(
         detail::Op::clamp, x.where, {x},
         {min ? low.scalar.value() : -detail::math::infinity, max ? high.scalar.value() : detail::math::infinity});
-  const DType dtype = detail::result_type(x, detail::dominant(low, high));
   Tensor result = *x;
-  if (min && max && low.is_tensor && detail::is_floating(low.tensor->dtype())) {
-    // As in PyTorch, a lower bound that equals the upper one gets no gradient.
-    const Tensor lower = to(*low.tensor, dtype);
-    const Tensor is_pinned = detail::bind_as(dtype, detail::Op::eq, x.where, lower, high);
-    result = detail::apply_bound(detail::Op::maximum, dtype, x, where(is_pinned, detach(lower), lower));
-  } else if (min) {
-    result = detail::apply_bound(detail::Op::maximum, dtype, x, low);
-  }
+  if (min) result = detail::apply_bound(detail::Op::maximum, dtype, x, low);
   if (max) result = detail::apply_bound(detail::Op::minimum, dtype, {result, x.where}, high);
+  if (min && max && low.is_tensor && high.is_tensor && detail::is_floating(dtype))
+    return detail::favouring_input(result, x, low, high);
   return result;
 }
 

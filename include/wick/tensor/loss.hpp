@@ -128,9 +128,16 @@ constexpr Tensor binary_cross_entropy_with_logits(detail::Input x, const Tensor&
   const detail::Composite composite{"binary_cross_entropy_with_logits", x};
   if (!detail::is_floating(target.dtype())) detail::reject(*x, {}, "the target is f32 or f64, not ", target.dtype());
   detail::require_target_shape(*x, target, "the target has the input's shape");
-  Tensor logs = log_sigmoid(x);
-  if (pos_weight) logs *= (*pos_weight - 1) * target + 1;
-  Tensor losses = (1 - target) * *x - logs;
+  // With log σ(x) = min(x, 0) + log σ(|x|), no two large terms cancel, in the loss or in its derivatives. `abs` would
+  // have no slope at 0.
+  const Tensor is_negative = *x < 0;
+  Tensor logs = log_sigmoid(where(is_negative, -*x, x));
+  Tensor positives = target;
+  if (pos_weight) {
+    positives *= *pos_weight;
+    logs *= positives + (1 - target);
+  }
+  Tensor losses = where(is_negative, -positives, 1 - target) * *x - logs;
   if (weight) losses *= *weight;
   detail::require_target_shape(losses, target, "the weights broadcast to the input's shape");
   return detail::reduce_losses(losses.to(target.dtype()), reduction);

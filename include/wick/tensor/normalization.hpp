@@ -81,6 +81,11 @@ constexpr Tensor rms_norm(detail::Input x, const detail::Sizes& normalized_shape
 /// Normalises each of `num_groups` groups of channels in each item of [batch, channels, ...].
 constexpr Tensor group_norm(detail::Input x, detail::Integer num_groups, detail::OptionalInput weight = {},
                             detail::OptionalInput bias = {}, double eps = 1e-5) {
+  for (int dim = 2; dim < x->dim(); ++dim) {
+    constexpr char rule[] = "each channel needs at least one value";
+    if (x->size(dim).is_symbolic()) detail::record_at_most(1, x->size(dim), rule, {"group_norm", x.where});
+    else if (x->size(dim) == 0) detail::reject(*x, {"group_norm", x.where}, rule, ": ", detail::raw_shape(*x));
+  }
   const std::optional<Tensor> scale = detail::weight_for(weight, bias, x.where);
   return detail::bind(detail::Op::group_norm, x.where, {x, detail::OptionalInput{scale}, bias}, {eps, num_groups});
 }

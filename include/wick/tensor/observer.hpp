@@ -18,6 +18,8 @@ class Observer {
   /// `results` come from something that has no gradient. `what` and `name` together say so in the error.
   virtual void left(std::string_view what, std::string_view name, const Pool<Tensor>& operands, Pool<Tensor>& results,
                     Location where) = 0;
+  /// The same for the results of a graph, which holds the `forward` of the `Function` called `name` but no `backward`.
+  virtual void lost_backward(std::string_view name, const Pool<Tensor>& sources, Pool<Tensor>& results) = 0;
   /// A node with regions is about to be traced. The result is null if that is of no interest.
   virtual Ref<RegionWatcher> watch_regions(const NodeRecord& node) = 0;
 

@@ -43,8 +43,16 @@ constexpr Tensor norm_scale(const Tensor& sizes, double p, const Dims& dims) {
 
 /// The `p`-norm of elements that are not negative, for a finite `p` that is not 0.
 constexpr Tensor root_of_powers(const Tensor& sizes, double p, const Dims& dims, bool keepdim) {
+  Tensor powers;
+  if (p < 1) {  // Such a power has an infinite slope at 0, so zeros go around it.
+    const Tensor is_zero = sizes == 0;
+    powers = pow(where(is_zero, 1, sizes), p);
+    powers = where(is_zero, p > 0 ? 0 : math::infinity, powers);
+  } else {
+    powers = pow(sizes, p);
+  }
   // The `relu` changes no value. It stops the infinite slope that a root has at 0, where PyTorch's gradient is 0.
-  return pow(relu(reduce(Op::sum, pow(sizes, p), dims, keepdim)), 1 / p);
+  return pow(relu(reduce(Op::sum, powers, dims, keepdim)), 1 / p);
 }
 
 }  // namespace detail
@@ -99,9 +107,8 @@ constexpr Tensor norm(detail::Input x, const double& p = 2, const detail::Dims& 
     return amin(abs(x), dims, keepdim);
   }
   Tensor sizes = abs(x);
-  if (p < 1) sizes = relu(sizes);  // Below 1 a power has an infinite slope at 0, which this stops.
   Tensor result;
-  if (detail::math::is_nan(p) || (p >= -1 && p < 1)) {
+  if (detail::math::is_nan(p) || (p > -1 && p < 1)) {
     result = detail::root_of_powers(sizes, p, dims, keepdim);
   } else {
     const Tensor scale = detail::norm_scale(sizes, p, dims);

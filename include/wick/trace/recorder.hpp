@@ -12,6 +12,7 @@ namespace wick::detail {
 class Recorder {
  public:
   Ir ir;
+  int allowed_calls = 0;  ///< How many calls of `allow_in_graph` functions are under way. Inside one, no break is made.
 
   constexpr void start(ConcreteType module) {
     slots_.resize(module.members.size());
@@ -68,6 +69,11 @@ class Recorder {
     notes_[node].previous_read = slots_[record.target].last_read;
     order_as_effect(node);
     change(record.target, {is_exact ? value : Value::none, open_.size() - 1}, true);
+  }
+
+  /// From here on, reads of `member` give `value`, which is equal to what it holds. Nothing is recorded.
+  constexpr void substitute(int member, Value value) {
+    change(member, {value, open_.size() - 1, slots_[member].last_read});
   }
 
   // Control flow makes its regions, then opens and closes each, and then appends their owner.

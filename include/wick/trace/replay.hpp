@@ -14,7 +14,7 @@ inline Tensor read_slot(const TensorMember& slot, MemberKind kind) {
 }
 
 inline void write_slot(TensorMember& slot, MemberKind kind, const Tensor& value) {
-  if (kind != MemberKind::attribute || content_of(slot).is_traced()) slot = Input{value, {}};
+  if (kind != MemberKind::attribute || content_of(slot).is_traced()) advance(slot, value);
   else if (!context.is_dry) set_start(slot, Number::read(value.view().data(), value.dtype()));
 }
 
@@ -50,6 +50,7 @@ class Replay {
   const Tensor& value(Value known) const { return values_[known]; }
 
  private:
+  WICK_DECL void refuse_gradient(const Tensors& inputs, Tensors& results) const;
   WICK_DECL Tensors run_in_place_of_origin(Node node, const Tensors& operands);
   WICK_DECL Tensors apply(Node node, const Tensors& operands);
   WICK_DECL Tensors run_control(Node node, const Tensors& operands);

@@ -34,7 +34,25 @@ WICK_DECL Replay::Tensors Replay::run(const Tensors& inputs) {
   std::vector<Type> types;
   for (const Value input : inputs_of(ir_, Region::root)) types.push_back(ir_.type(input));
   check_arguments(ir_.frames[0].method, types, inputs);
-  return run_region(Region::root, inputs);
+  Tensors results = run_region(Region::root, inputs);
+  if (ir_.method.own_gradient.count > 0) refuse_gradient(inputs, results);
+  return results;
+}
+
+/// A `backward` may give a gradient to an argument that `forward` ignores, so any input or member counts as a source.
+WICK_DECL void Replay::refuse_gradient(const Tensors& inputs, Tensors& results) const {
+  const std::string_view name = ir_.text(ir_.method.own_gradient);
+  if (context.tracer) static_cast<Tracer*>(context.tracer)->ir().note_own_gradient(name);
+  if (!context.observer) return;
+  Pool<Tensor> sources;
+  for (const Tensor& input : inputs) sources.push(input);
+  for (int member = 0; member < tree_.sites.size(); ++member)
+    if (const MemberKind kind = ir_.module.members[member].kind; has_slot(kind) && kind != MemberKind::attribute)
+      sources.push(*tree_.sites[member].slot);
+  Pool<Tensor> refused;
+  for (const Tensor& result : results) refused.push(result);
+  context.observer->lost_backward(name, sources, refused);
+  results.assign(refused.begin(), refused.end());
 }
 
 WICK_DECL Replay::Tensors Replay::run_region(Region region, const Tensors& inputs) {

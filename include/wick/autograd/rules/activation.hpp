@@ -10,18 +10,32 @@ inline Tensor mish_slope(const Tensor& x) {
   return gate + x * sigmoid(x) * (1 - gate * gate);
 }
 
-// An element at a bound passes its gradient through a clamp, and not through `hardtanh`.
-WICK_UNARY_GRADIENT(clamp, where((x >= call.real(0)) & (x <= call.real(1)), g, 0))
-WICK_UNARY_GRADIENT(hardtanh, where((x > call.real(0)) & (x < call.real(1)), g, 0))
-WICK_BINARY_GRADIENT(clamp_min, where(a >= b, g, 0), where(a < b, g, 0))
-WICK_BINARY_GRADIENT(clamp_max, where(a <= b, g, 0), where(a > b, g, 0))
+/// An infinite bound stands for none. An element at a bound, or one that is NaN, has no gradient.
+inline Tensor clamp_gradient(const Tensor& g, const Tensor& x, double low, double high) {
+  if (high == math::infinity) return where(x > low, g, 0);
+  if (low == -math::infinity) return where(x < high, g, 0);
+  return where((x > low) & (x < high), g, 0);
+}
+
+/// The sigmoid of the side below 0, so that the next derivative cancels in neither tail.
+inline Tensor softplus_slope(const Tensor& scaled, double threshold) {
+  const Tensor is_above = scaled > 0;
+  const Tensor lesser = sigmoid(where(is_above, -scaled, scaled));
+  return where(scaled > threshold, 1, where(is_above, 1 - lesser, lesser));
+}
+
+WICK_UNARY_GRADIENT(clamp, clamp_gradient(g, x, call.real(0), call.real(1)))
+WICK_UNARY_GRADIENT(hardtanh, where((x <= call.real(0)) | (x >= call.real(1)), 0, g))
+WICK_BINARY_GRADIENT(clamp_min, where(a > b, g, 0), where(a > b, 0, g))
+WICK_BINARY_GRADIENT(clamp_max, where(a < b, g, 0), where(a < b, 0, g))
 
 WICK_UNARY_GRADIENT(leaky_relu, where(x > 0, g, call.real(0) * g))
-WICK_UNARY_GRADIENT(softplus, where(call.real(0) * x > call.real(1), g, sigmoid(call.real(0) * x) * g))
+WICK_UNARY_GRADIENT(softplus, softplus_slope(call.real(0) * x, call.real(1)) * g)
 WICK_UNARY_GRADIENT(mish, mish_slope(x) * g)
 WICK_UNARY_GRADIENT(hardsigmoid, where(abs(x) < 3, g / 6, 0))
 WICK_UNARY_GRADIENT(hardswish, where(x <= -3, 0, where(x < 3, (x / 3 + 0.5) * g, g)))
-WICK_BINARY_GRADIENT(prelu, where(a > 0, g, (b * g)), where(a > 0, 0, (a * g)))
+// At 0, the first derivative is that of the left side, and the second that of the right side.
+WICK_BINARY_GRADIENT(prelu, where(a > 0, 1, where(a == 0, detach(b), b)) * g, where(a >= 0, 0, (a * g)))
 
 template <>
 inline void differentiate<Op::elu>(Backward& call) {
@@ -29,7 +43,7 @@ inline void differentiate<Op::elu>(Backward& call) {
   const double alpha = call.real(0);
   const double scale = call.real(1);
   const double input_scale = call.real(2);
-  // The clamp keeps the side that is not taken finite, for the next derivative.
+  // For the next derivative, the clamp keeps the side that is not taken finite, and gives 0 at 0.
   const Tensor below = exp(clamp_max(x, 0) * input_scale) * (alpha * scale * input_scale);
   call.give(0, where(x <= 0, below, scale) * call.gradient());
 }

@@ -7,10 +7,10 @@
 
 namespace wick::detail {
 
-/// The slope of `x * sigmoid(u)`, where `u` has the slope `rate`.
+/// The slope of `x * sigmoid(u)`, where `u` has the slope `rate`. `1 - gate` would cancel for a large `u`.
 inline Tensor gated_slope(const Tensor& x, const Tensor& u, const Operand& rate) {
   const Tensor gate = sigmoid(u);
-  return gate * (1 + x * (1 - gate) * rate);
+  return gate * (1 + x * sigmoid(-u) * rate);
 }
 
 inline Tensor gelu_slope(const Tensor& x) {

@@ -25,9 +25,9 @@ inline Size reduced_count(const Backward& call) {
   return count;
 }
 
-/// Equal extremes get equal parts.
+/// Equal extremes get equal parts. Where there are NaNs, those are the extremes.
 inline Tensor share_among_extremes(const Backward& call) {
-  const Tensor is_extreme = call.input() == with_reduced_dims(call, call.result());
+  const Tensor is_extreme = (call.input() == with_reduced_dims(call, call.result())) | isnan(call.input());
   const Tensor count = reduce_alike(Op::sum, call, is_extreme.to(call.input().dtype()));
   return where(is_extreme, with_reduced_dims(call, call.gradient()) / count, 0);
 }
