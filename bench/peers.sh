@@ -27,7 +27,7 @@ install_peers() { install_conda "$peers" WICK_PEERS "$@"; }
 # What comparing with PyTorch needs. Without the bound, the solver may pair the newest Python with an older PyTorch,
 # whose ExecuTorch has no wheel for that Python.
 # shellcheck disable=SC2034
-pytorch_packages=('pytorch-cpu>=2.13' numpy safetensors)
+pytorch_packages=('pytorch-cpu>=2.14' numpy safetensors)
 
 # peer_python ARGUMENT...: the environment's Python, with its libraries on one thread.
 peer_python() { OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 "$peers/bin/python" -B "$@"; }

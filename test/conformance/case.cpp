@@ -34,6 +34,9 @@ class Reader {
         case 'C': result.construction.map = content; break;
         case 'S': result.state = content; break;
         case 'G': result.gradients = content; break;
+        case 'H': result.second_derivatives = content; break;
+        case 'E': result.may_give_limits = true; break;
+        case 'L': result.is_in_tails = true; break;
         case 'D': result.smooth_order = content.number.as<int>(); break;
         case 'T': result.tolerance = content.number.as<double>(); break;
         case 'F': result.is_dynamic = false; break;

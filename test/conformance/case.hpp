@@ -101,10 +101,13 @@ struct Case {
   Value state;             ///< A layer's state dict.
   std::vector<Tensor> results;
   std::optional<std::string> refusal;  ///< PyTorch's words, in place of results.
-  Value gradients;         ///< By the place of a tensor among the arguments' tensors, or by a parameter's name.
-  int smooth_order = 0;    ///< Up to which derivative finite differences are taken.
-  double tolerance = 1;    ///< A factor on the usual one.
-  bool is_dynamic = true;  ///< Whether the operator can be traced with dynamic sizes.
+  Value gradients;               ///< By the place of a tensor among the arguments' tensors, or by a parameter's name.
+  Value second_derivatives;      ///< The same for the weighted gradients, where no finite differences are taken.
+  bool is_in_tails = false;      ///< Whether the tolerance of derivatives is relative.
+  bool may_give_limits = false;  ///< Whether a gradient may be a number where PyTorch has NaN.
+  int smooth_order = 0;          ///< Up to which derivative finite differences are taken.
+  double tolerance = 1;          ///< A factor on the usual one.
+  bool is_dynamic = true;        ///< Whether the operator can be traced with dynamic sizes.
 };
 
 /// The names of the files in data/.

@@ -80,7 +80,8 @@ class Trial {
       Function frozen{entry_, std::span{tensors_}.subspan(1)};
       run_bytecode("bytecode, frozen weights", frozen, {tensors_[0]});
     }
-    check_gradients(*subject, case_, accepted);
+    if (case_.refusal) check_refusal_under_grad(*subject, case_, accepted);
+    else check_gradients(*subject, case_, accepted);
   }
 
   /// Whether there was a size to make dynamic, and whether a program with such a size gave PyTorch's results.

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from gradients import Call, differentiate, is_smooth, leaves
+from gradients import Call, differentiate, is_smooth, leaves, where_accurate
 
 FOLDER = Path(__file__).parent
 MAGIC = b"wick cases 1\n"
@@ -118,11 +118,31 @@ class Operator:
             return b""
         self.suite.differentiated += 1
         fields = b"G" + encode(gradients)
-        if self.parameters is not None or not is_smooth(call, list(map(int, gradients))):
+        if self.parameters is not None:
             return fields
+        places = list(map(int, gradients))
+        if not is_smooth(call, places):
+            return fields + b"H" + encode(where_accurate(call.second_derivatives, call, places, floor=1))
         self.suite.smooth[self.name] += 1
         count = self.suite.smooth[self.name]
         return fields + b"D" + encode(2 if count == 1 or count % 4 == 2 else 1)
+
+    def with_limits(self, *positional: object, **keywords: object) -> None:
+        """Adds a case without second derivatives, whose gradients may be numbers where PyTorch's are NaN. Say why."""
+        call = Call(self.function, positional, keywords)
+        self.record_answer(call, b"EnG" + encode(differentiate(call, {})))
+
+    def tails(self, *positional: object, **keywords: object) -> None:
+        """Adds a case whose derivatives are held to a relative tolerance, wherever PyTorch's are that accurate."""
+        call = Call(self.function, positional, keywords)
+        places = [place for place, tensor in enumerate(call.tensors()) if tensor.is_floating_point()]
+        first, second = (where_accurate(of, call, places, floor=0) for of in (call.gradients, call.second_derivatives))
+        self.record_answer(call, b"LnG" + encode(first) + b"H" + encode(second))
+
+    def record_answer(self, call: Call, derivatives: bytes) -> None:
+        self.suite.answered[self.name] += 1
+        results = leaves(self.function(*call.positional, **call.keywords))
+        self.record(encode_call(call.positional, call.keywords), b"R" + encode(results) + derivatives)
 
     def unsupported(self, *positional: object, **keywords: object) -> None:
         """Adds a case that PyTorch answers and that wick, as docs/operators.md says, refuses."""
@@ -214,6 +234,23 @@ class Suite:
         return torch.tensor(
             sorted({limits.min, max(limits.min, -7), max(limits.min, -1), 0, 1, 2, limits.max}), dtype=dtype
         )
+
+    def exact(self, name: str) -> Operator:
+        """The operator of that name, computed in `f64`, for `f32` operands at which PyTorch overflows or cancels."""
+        function = self.operator(name).function
+        return self.operator(
+            name, lambda *xs, **options: function(*(x.double() for x in xs), **options).to(xs[0].dtype)
+        )
+
+    def far(self) -> torch.Tensor:
+        """A vector of `f32` in the tails of functions, and near their zeros."""
+        sizes = [1e-25, 1e-12, 1e-4, 0.999, 5.0, 9.0, 17.0, 25.0, 50.0, 80.0, 1e4, 1e12, 1e25]
+        return torch.tensor([*sizes, *(-size for size in sizes)])
+
+    def far_pairs(self) -> tuple[torch.Tensor, ...]:
+        """Two such vectors, which hold every pair of some of those values."""
+        values = torch.tensor([1e-25, 1e-12, 0.75, 17.0, 1e12, 1e25, -1e-12, -3.0, -1e25])
+        return torch.cartesian_prod(values, values).t().contiguous().unbind()
 
 
 def main(families: list[str]) -> None:

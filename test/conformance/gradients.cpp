@@ -9,6 +9,8 @@ namespace {
 
 /// A gradient sums products of both signs, so it is rounded more than a result.
 constexpr double gradient_tolerance = 10;
+/// A tolerance times this is ten times the least normal `f32`, below which a program may flush to zero.
+constexpr double tail_floor = 1e-33;
 constexpr double step = 0x1p-20;
 
 bool is_real(const Tensor& x) { return x.dtype() == DType::f32 || x.dtype() == DType::f64; }
@@ -29,12 +31,14 @@ Results weights_for(const List& results) {
   return weights;
 }
 
+/// Without weights, it is the plain sum.
 Tensor loss_of(const Results& results, const Results& weights) {
   Tensor total;
   for (int index = 0; index < results.size(); ++index) {
-    if (!weights[index].defined()) continue;
+    if (!is_real(results[index])) continue;
     // The reshape fixes the dynamic sizes, which the running program checks.
-    const Tensor term = sum(weights[index] * results[index].reshape(weights[index].shape()));
+    const Tensor term =
+        sum(weights.empty() ? results[index] : weights[index] * results[index].reshape(weights[index].shape()));
     total = total.defined() ? total + term : term;
   }
   return total;
@@ -86,19 +90,21 @@ Results run_eagerly(const std::string& way, const Subject& subject, const Argume
   return results_in(way, [&] { return subject.clone()->call(arguments); });
 }
 
+Results run_bytecode(Subject& subject, const Arguments& arguments, const DynamicSizes& dynamic) {
+  const std::vector<Tensor> inputs = tensors_of(arguments);
+  Instance instance{lower(script_of(subject, arguments, inputs, dynamic))};
+  detail::fill_arena_with_nan(instance);
+  return results_of(instance.run<std::vector<Tensor>>(inputs));
+}
+
 /// Runs `subject` eagerly and from bytecode, and hands the name of each way to `check`, with its results.
 template <class Check>
 void run_all_ways(const std::string& what, Subject& subject, const Arguments& arguments,
                   std::span<const DynamicSizes> choices, Check check) {
   check(what + ", eager", run_eagerly(what + ", eager", subject, arguments));
-  const std::vector<Tensor> inputs = tensors_of(arguments);
   for (const DynamicSizes& dynamic : choices) {
     const std::string way = what + ", bytecode" + (dynamic.empty() ? "" : ", dynamic sizes");
-    check(way, results_in(way, [&] {
-            Instance instance{lower(script_of(subject, arguments, inputs, dynamic))};
-            detail::fill_arena_with_nan(instance);
-            return results_of(instance.run<std::vector<Tensor>>(inputs));
-          }));
+    check(way, results_in(way, [&] { return run_bytecode(subject, arguments, dynamic); }));
   }
 }
 
@@ -107,30 +113,38 @@ std::vector<double> reals_of(const Tensor& x) {
   return {x.span<double>().begin(), x.span<double>().end()};
 }
 
-bool is_finite(const Tensor& x) {
-  return !is_real(x) || std::ranges::all_of(reals_of(x), [](double value) { return std::isfinite(value); });
-}
-
 /// `actual`, but NaN wherever `expected` is.
 Tensor excusing_nan(const Tensor& actual, const Tensor& expected) {
   if (actual.shape() != expected.shape()) return actual;
   return where(isnan(expected), std::numeric_limits<double>::quiet_NaN(), actual);
 }
 
+/// Unless it `is_strict`, an element is not compared where `wanted` has NaN.
+void compare_derivatives(const std::string& way, const Results& found, const Case& expected, const Value& wanted,
+                         bool is_strict) {
+  for (int index = 0; const Value& item : wanted.items) {
+    const Tensor actual = is_strict ? found[index] : excusing_nan(found[index], item.tensor);
+    const std::string fault = difference(actual.view(), item.tensor.view(), gradient_tolerance * expected.tolerance,
+                                         expected.is_in_tails ? tail_floor : 1);
+    if (!fault.empty()) throw Mismatch{way + ": that of " + (is_place(item) ? "tensor " : "") + item.key + ' ' + fault};
+    ++index;
+  }
+}
+
 void compare_with_pytorch(const Subject& subject, const Case& expected, std::span<const DynamicSizes> choices) {
-  // Whether an infinite operand gives NaN or a limit depends on how a formula is arranged.
-  const bool is_strict = std::ranges::all_of(tensors_of(expected.arguments), is_finite);
-  Derivative derivative{subject, expected.gradients, weights_for(expected.results)};
-  run_all_ways("gradient", derivative, expected.arguments, choices, [&](const std::string& way, const Results& found) {
-    for (int index = 0; const Value& wanted : expected.gradients.items) {
-      const Tensor actual = is_strict ? found[index] : excusing_nan(found[index], wanted.tensor);
-      const std::string fault =
-          difference(actual.view(), wanted.tensor.view(), gradient_tolerance * expected.tolerance);
-      if (!fault.empty())
-        throw Mismatch{way + ": that of " + (is_place(wanted) ? "tensor " : "") + wanted.key + ' ' + fault};
-      ++index;
-    }
+  const bool is_strict = !expected.is_in_tails && !expected.may_give_limits;
+  Derivative first{subject, expected.gradients, weights_for(expected.results)};
+  run_all_ways("gradient", first, expected.arguments, choices, [&](const std::string& way, const Results& found) {
+    compare_derivatives(way, found, expected, expected.gradients, is_strict);
   });
+  if (expected.second_derivatives.items.empty()) return;
+  Results gradients;
+  for (const Value& item : expected.gradients.items) gradients.push(item.tensor);
+  Derivative second{first, expected.second_derivatives, weights_for(gradients)};
+  run_all_ways("second derivative", second, expected.arguments, choices.first(1),
+               [&](const std::string& way, const Results& found) {
+                 compare_derivatives(way, found, expected, expected.second_derivatives, false);
+               });
 }
 
 /// `(ahead - behind) / (2 * step)` must be `slope`.
@@ -198,6 +212,24 @@ void check_gradients(const Subject& subject, const Case& expected, std::span<con
   const Results weights = weights_for(run_eagerly("in f64", subject, point));
   compare_first_order(subject, point, expected.gradients, weights);
   if (expected.smooth_order > 1) compare_second_order(subject, point, expected.gradients, weights, choices);
+}
+
+void check_refusal_under_grad(const Subject& subject, const Case& expected, std::span<const DynamicSizes> choices) {
+  Value wanted;
+  for (int place = 0; const Tensor& x : tensors_of(expected.arguments)) {
+    if (is_real(x)) wanted.items.emplace_back().key = std::to_string(place);
+    ++place;
+  }
+  if (wanted.items.empty()) return;
+  Derivative derivative{subject, wanted, {}};
+  const auto require_refusal = [&](const std::string& way, const auto& action) {
+    if (error_of(action) == "no error")
+      throw Mismatch{"gradient, " + way + ": answered, though PyTorch says: " + expected.refusal.value_or("")};
+  };
+  require_refusal("eager", [&] { return derivative.clone()->call(expected.arguments); });
+  for (const DynamicSizes& dynamic : choices)
+    require_refusal(dynamic.empty() ? "bytecode" : "bytecode, dynamic sizes",
+                    [&] { return run_bytecode(derivative, expected.arguments, dynamic); });
 }
 
 }  // namespace wick::test::conformance

@@ -34,6 +34,16 @@ def replaced(value: object, tensors: Iterator[torch.Tensor]) -> object:
     return next(tensors) if isinstance(value, torch.Tensor) else value
 
 
+def copy_of(tensor: torch.Tensor) -> torch.Tensor:
+    """At a NaN, PyTorch's vector and scalar loops may disagree. A stride picks the scalar one on every CPU."""
+    return torch.stack([tensor, tensor], -1)[..., 0] if tensor.isnan().any() else tensor.clone()
+
+
+def weighted_sum(tensors: Sequence[torch.Tensor]) -> torch.Tensor:
+    terms = [(y * pattern(y, index)).sum() for index, y in enumerate(tensors) if y.dtype in REALS]
+    return sum(terms, torch.zeros(()))
+
+
 @dataclass
 class Call:
     function: Callable[..., object]
@@ -45,11 +55,10 @@ class Call:
 
     def loss(self, tensors: Sequence[torch.Tensor]) -> torch.Tensor:
         """The sum of the real results, each element weighted. The call gets copies, which it may change."""
-        given = (tensor.clone() for tensor in tensors)
+        given = map(copy_of, tensors)
         positional = [replaced(argument, given) for argument in self.positional]
         results = leaves(self.function(*positional, **{key: replaced(at, given) for key, at in self.keywords.items()}))
-        terms = [(y * pattern(y, index)).sum() for index, y in enumerate(results) if y.dtype in REALS]
-        return sum(terms, torch.zeros(()))
+        return weighted_sum(results)
 
     def gradients(
         self, tensors: Sequence[torch.Tensor], places: list[int], parameters: Sequence[torch.Tensor] = ()
@@ -63,6 +72,36 @@ class Call:
         except (RuntimeError, IndexError, ValueError):
             return None
 
+    def second_derivatives(self, tensors: Sequence[torch.Tensor], places: list[int]) -> Sequence[torch.Tensor] | None:
+        """The gradients of the weighted gradients. None if PyTorch has none, or if the call is linear."""
+        inputs = [tensor.detach().requires_grad_(place in places) for place, tensor in enumerate(tensors)]
+        wanted = [inputs[place] for place in places]
+        try:
+            with torch.enable_grad():
+                first = torch.autograd.grad(self.loss(inputs), wanted, create_graph=True, materialize_grads=True)
+                return torch.autograd.grad(weighted_sum(first), wanted, materialize_grads=True)
+        except (RuntimeError, IndexError, ValueError):
+            return None
+
+    def in_f64(self) -> list[torch.Tensor]:
+        return [tensor.double() if tensor.dtype in REALS else tensor for tensor in self.tensors()]
+
+
+def where_accurate(
+    derivatives: Callable[[Sequence[torch.Tensor], list[int]], Sequence[torch.Tensor] | None],
+    call: Call,
+    places: list[int],
+    floor: float,
+) -> dict[int, torch.Tensor]:
+    """PyTorch's derivatives by place, with NaN where its own formula cancels or overflows, as f64 shows."""
+    found, exact = derivatives(call.tensors(), places), derivatives(call.in_f64(), places)
+    if found is None or exact is None:
+        return {}
+    return {
+        place: value.where(torch.isclose(value, wide.to(value.dtype), rtol=1e-5, atol=1e-5 * floor), torch.nan)
+        for place, value, wide in zip(places, found, exact, strict=True)
+    }
+
 
 def differentiate(call: Call, parameters: dict[str, torch.Tensor]) -> dict[int | str, torch.Tensor]:
     """The gradients by the place of a tensor among the call's, or by the name of a parameter."""
@@ -74,15 +113,12 @@ def differentiate(call: Call, parameters: dict[str, torch.Tensor]) -> dict[int |
         found = call.gradients(tensors, places, learned)
     if found is None:
         return {}
-    result: dict[int | str, torch.Tensor] = dict(zip([*places, *parameters], found, strict=True))
-    for place in places:  # At a NaN, PyTorch's vector and scalar loops disagree.
-        result[place] = result[place].masked_fill(tensors[place].isnan(), torch.nan)
-    return result
+    return dict(zip([*places, *parameters], found, strict=True))
 
 
 def is_smooth(call: Call, places: list[int]) -> bool:
     """Whether, in f64, no kink or pole lies near: PyTorch's loss and gradients then follow their tangents."""
-    tensors = [tensor.double() if tensor.dtype in REALS else tensor for tensor in call.tensors()]
+    tensors = call.in_f64()
     if any(tensors[place].numel() == 0 or not tensors[place].abs().max() < 1000 for place in places):
         return False
     here = call.gradients(tensors, places)

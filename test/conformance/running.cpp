@@ -13,12 +13,13 @@ void collect_tensors(Value& value, std::vector<Tensor*>& tensors) {
 }
 
 template <class T>
-bool is_close(T actual, T expected, double factor) {
+bool is_close(T actual, T expected, double factor, double floor) {
   if (actual == expected) return true;
   if constexpr (std::is_floating_point_v<T>) {
     if (!std::isfinite(actual) || !std::isfinite(expected)) return std::isnan(actual) && std::isnan(expected);
     const double tolerance = factor * (std::is_same_v<T, float> ? 1e-5 : 1e-12);
-    return std::abs(double{actual} - double{expected}) <= tolerance * (1 + std::abs(double{expected}));
+    return std::abs(double{actual} - double{expected}) <=
+           tolerance * (expected == 0 ? 1 : floor + std::abs(double{expected}));
   }
   return false;
 }
@@ -37,7 +38,7 @@ std::vector<Tensor> tensors_of(Arguments arguments) {
   return tensors;
 }
 
-std::string difference(const View& actual, const View& expected, double factor) {
+std::string difference(const View& actual, const View& expected, double factor, double floor) {
   if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape())
     return "is " + text_of(actual.dtype()) + text_of(actual.shape()) + " where PyTorch has " +
            text_of(expected.dtype()) + text_of(expected.shape());
@@ -51,7 +52,7 @@ std::string difference(const View& actual, const View& expected, double factor) 
     const std::span<const T> left = actual.span<T>();
     const std::span<const T> right = expected.span<T>();
     for (std::size_t index = 0; index < left.size(); ++index)
-      if (!is_close(left[index], right[index], factor))
+      if (!is_close(left[index], right[index], factor, floor))
         return "has " + text_of(Scalar{left[index]}) + " at " + text_of(index) + " where PyTorch has " +
                text_of(Scalar{right[index]});
     return {};

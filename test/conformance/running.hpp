@@ -23,8 +23,9 @@ std::vector<Tensor*> tensors_in(Arguments& arguments);
 std::vector<Tensor> tensors_of(Arguments arguments);
 
 /// Empty if there is no difference. `factor` scales the tolerance. It computes with no operator, since those are what
-/// is being tested.
-std::string difference(const View& actual, const View& expected, double factor);
+/// is being tested. Below `floor`, the tolerance no longer shrinks with the expected value. For an expected 0, which
+/// may have cancelled, it is that of 1.
+std::string difference(const View& actual, const View& expected, double factor, double floor = 1);
 
 /// `wick::script`, for a module whose type is erased. `inputs` stand for the first tensors of `given`. A dynamic size
 /// gets a name and a larger bound.

@@ -109,6 +109,26 @@ TEST_CASE("conformance: the harness notices a wrong gradient") {
   CHECK_CONTAINS(fault_of(curved, with_gradient(sum, 1, 2)), "second derivative");
 }
 
+TEST_CASE("V12, V35: conformance: the harness notices a wrong derivative at a NaN, at a kink and in a tail") {
+  const Entry sum = OPERATOR("", a[0] + a[1]);
+  const Tensor nan = tensor({std::numeric_limits<double>::quiet_NaN()});
+  Case at_nan = with_gradient(sum_of(nan, tensor({2.0}), nan), nan.item<double>(), 0);
+  CHECK_CONTAINS(fault_of(sum, at_nan), "gradient, eager");
+  at_nan.may_give_limits = true;
+  CHECK(fault_of(sum, at_nan).empty());
+
+  Case at_kink = with_gradient(sum_of(tensor({1.0}), tensor({2.0}), tensor({3.0})), 1, 0);
+  at_kink.second_derivatives = with_gradient({}, 0, 0).gradients;
+  CHECK(fault_of(sum, at_kink).empty());
+  CHECK_CONTAINS(fault_of(OPERATOR("", a[0] + a[1] + square(false_slope(a[0]))), at_kink), "second derivative");
+
+  const Entry flat = OPERATOR("", detach(a[0]) + a[1]);
+  Case in_tail = with_gradient(sum_of(tensor({1.0}), tensor({2.0}), tensor({3.0})), 1e-20, 0);
+  CHECK(fault_of(flat, in_tail).empty());
+  in_tail.is_in_tails = true;
+  CHECK_CONTAINS(fault_of(flat, in_tail), "gradient, eager");
+}
+
 TEST_CASE("conformance: the harness notices a fault in any one way of running") {
   const Case subject = sum_of(floats({1, 2}), floats({3, 4}), floats({4, 6}));
   CHECK(fault_of(OPERATOR("", flawed_sum(a, false)), subject).empty());

@@ -109,6 +109,9 @@ def binary(suite: Suite) -> None:
                     # At -0 and -inf, PyTorch gives the value of `rsqrt`, but a gradient that is not that of `rsqrt`.
                     case.without_gradients(values, exponent)
                     values = values[~values.signbit()]
+                if exponent == 0.5 and dtype.is_floating_point:  # The same holds for `sqrt`, to second order.
+                    case.with_limits(values, exponent)
+                    values = values[~values.signbit()]
                 case(values, exponent)
 
     where = suite.operator("where")
@@ -177,8 +180,10 @@ def reductions(suite: Suite) -> None:
         for dtype, dim in product(suite.ALL, [0, 1]):
             case(tensor(4, 5, dtype=dtype), dim)
             if dtype.is_floating_point:
-                case(troubled.to(dtype), dim)
-                case(troubled.to(dtype).repeat(1, 9), dim)
+                # PyTorch divides by the count of elements equal to a NaN, though its `max` shares among the NaNs.
+                add = case.with_limits if name in ("amax", "amin") else case
+                add(troubled.to(dtype), dim)
+                add(troubled.to(dtype).repeat(1, 9), dim)
                 case(tensor(3, 6, dtype=dtype) * 1000, dim)
             else:
                 case(suite.special(dtype).repeat(2, 1), dim)
@@ -428,8 +433,24 @@ def kinks(suite: Suite) -> None:
         suite.operator(name)(torch.tensor([[1.0, 1, 0], [0, 1, 0]]), dims)
 
 
+def tails(suite: Suite) -> None:
+    far = suite.far()
+    for name in ["exp", "log", "sqrt", "rsqrt", "square", "tanh", "sigmoid", "erf", "gelu", "silu"]:
+        suite.operator(name).tails(far)
+    # At 9, PyTorch's second derivative loses terms to rounding, in f64 too.
+    suite.operator("gelu").tails(far[far.abs() != 9], approximate="tanh")
+    for name in ["mul", "div", "pow"]:
+        suite.operator(name).tails(*suite.far_pairs())
+    for exponent in [-2, -1, 1, 1.5, 3, 20]:
+        suite.operator("pow").tails(far, exponent)
+    for name in ["softmax", "log_softmax"]:
+        suite.operator(name).tails(torch.stack([far, torch.zeros_like(far)], 1), 1)
+    for scale in [1e-12, 1e4, 1e8]:
+        suite.operator("layer_norm").tails(torch.tensor([[1.0, 2, 7, -3]]) * scale, [4])
+
+
 def generate(suite: Suite) -> None:
-    for section in [unary, binary, factories, reductions, shapes, slices, containers, kinks]:
+    for section in [unary, binary, factories, reductions, shapes, slices, containers, kinks, tails]:
         section(suite)
     convolutions(suite, 1)
     convolutions(suite, 2)

@@ -57,7 +57,7 @@ def signed_atan2(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
 
 def exact_hardsigmoid(x: torch.Tensor) -> torch.Tensor:
     """PyTorch's gradient has a slope of 1/6 rounded to f32, even in f64."""
-    return torch.nn.functional.relu6(x + 3) / 6 if x.dtype == torch.float64 else torch.nn.functional.hardsigmoid(x)
+    return (x + 3).clamp(0, 6) / 6 if x.dtype == torch.float64 else torch.nn.functional.hardsigmoid(x)
 
 
 def arithmetic(suite: Suite) -> None:
@@ -137,6 +137,7 @@ def clamps(suite: Suite) -> None:
         clamp(tensor(5, dtype=dtype), tensor(dtype=torch.float64), tensor(5))
         clamp(tensor(dtype=dtype), tensor(5, dtype=torch.uint8), tensor(dtype=torch.int64, low=0))
     clamp(tensor(3, dtype=torch.uint8), 300, 400)
+    clamp(torch.ones(2), None, 1e39)
     clamp(tensor(3, dtype=torch.int32), 2**40, None)
     for name in ["clamp_min", "clamp_max"]:
         one_sided = suite.operator(name)
@@ -222,11 +223,21 @@ def kinks(suite: Suite) -> None:
         suite.operator(name)(*torch.cartesian_prod(levels, levels).t())
     clamp = suite.operator("clamp")
     clamp(*torch.cartesian_prod(levels, levels, levels).t())
+    clamp(torch.tensor([math.nan, math.nan]), torch.tensor([-1.0, 1]), torch.tensor([1.0, 1]))
     for low, high in [(-1, 1), (1, 1), (1, -1), (None, 0), (0, None)]:
         clamp(levels, low, high)
     suite.operator("lerp")(levels, levels.flip(0), torch.tensor([0.0, 0.5, 1]))
 
 
+def tails(suite: Suite) -> None:
+    for name in f"{FUNCTIONS} {ACTIVATIONS}".split():
+        suite.operator(name).tails(suite.far())
+    suite.operator("softplus").tails(suite.far(), beta=-2.5)
+    suite.operator("atan2").tails(*suite.far_pairs())
+    suite.operator("lerp").tails(*suite.far_pairs(), 1e-12)
+    suite.operator("glu").tails(torch.stack([suite.far().flip(0), suite.far()], 1))
+
+
 def generate(suite: Suite) -> None:
-    for part in [arithmetic, logic, clamps, activations, layers, kinks]:
+    for part in [arithmetic, logic, clamps, activations, layers, kinks, tails]:
         part(suite)

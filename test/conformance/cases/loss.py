@@ -94,6 +94,28 @@ def classification(suite: Suite) -> None:
     make(weight=weight(), pos_weight=weight(), reduction="none")(tensor(3, 4), tensor(3, 4, low=0, high=1))
 
 
+def tails(suite: Suite) -> None:
+    far = suite.far()
+    exact = suite.exact("binary_cross_entropy_with_logits")
+    for level in (1e-6, 1.0):
+        logits = far[far.abs() < 20]
+        exact.tails(logits, torch.full_like(logits, level), reduction="none")
+    loss = suite.operator("binary_cross_entropy_with_logits")
+    for level in (0.0, 0.25, 1.0):
+        loss.tails(far, torch.full_like(far, level), reduction="none")
+        loss.tails(far, torch.full_like(far, level), pos_weight=torch.tensor([3.0]), reduction="none")
+    loss(torch.zeros(3), torch.tensor([0.0, 0.25, 1]))
+    for name in ("mse_loss", "l1_loss"):
+        suite.operator(name).tails(*suite.far_pairs(), reduction="none")
+        suite.operator(name)(suite.special(), torch.ones(17), reduction="none")
+    logits = torch.stack([far, torch.zeros_like(far), -far], 1)
+    for smoothing in (0.0, 0.25):
+        suite.operator("cross_entropy").tails(
+            logits, torch.arange(len(far)) % 3, reduction="none", label_smoothing=smoothing
+        )
+
+
 def generate(suite: Suite) -> None:
     regression(suite)
     classification(suite)
+    tails(suite)

@@ -249,9 +249,7 @@ def norms(suite: Suite) -> None:
     group_norm = suite.operator("group_norm", torch.group_norm)
     for dtype in suite.FLOATING:
         for shape, groups in itertools.product(shapes, (1, 2)):
-            # PyTorch's gradient for the weight of empty channels is 0 / 0, where the result does not depend on it.
-            add = group_norm.without_gradients if shape[-1] == 0 else group_norm
-            add(tensor(*shape, dtype=dtype), groups, *affine(dtype)[0], eps=0.01)
+            group_norm(tensor(*shape, dtype=dtype), groups, *affine(dtype)[0], eps=0.01)
         for pair in affine(dtype):
             group_norm(tensor(2, 4, 3, dtype=dtype), 4, *pair)
     for groups in (-1, 3, 8):

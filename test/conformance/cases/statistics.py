@@ -41,6 +41,9 @@ def cover(suite: Suite, case: Operator, *, several: bool = False, **options: obj
             case.without_gradients(rows, dim=1)
             case.without_gradients(rows.t(), dim=0)
             rows = rows[[0, 1, 2, 3, 5]]
+        if case.name in ("prod", "cumprod"):  # PyTorch divides the product by each element, even by an infinite one.
+            case.with_limits(rows, dim=1, **options)
+            rows = rows[[0, 1, -1]]
         case(rows, dim=1, **options)
         case(rows.t(), dim=0, **options)
 
@@ -85,7 +88,8 @@ def norms(suite: Suite) -> None:
     cover(suite, normalize, several=True)
     for p in [0.0, 1.0, 3.0, 0.5, -1.0, -math.inf]:
         for dtype in suite.FLOATING:
-            norm(awkward(dtype), p=p, dim=1)
+            # Below 1, PyTorch's formula multiplies infinity by zero in a row that is not finite.
+            (norm.with_limits if p in (0.5, -1) else norm)(awkward(dtype), p=p, dim=1)
         norm(suite.tensor(3, 5), p=p)
         norm(suite.tensor(3, 0), p=p, dim=1)
         normalize(suite.tensor(2, 5, low=1), p=p)
@@ -133,6 +137,17 @@ def kinks(suite: Suite) -> None:
         suite.operator("norm")(rows, p=p, dim=1)
 
 
+def tails(suite: Suite) -> None:
+    rows = torch.tensor([1e-25, 1e-12, 1e-3, 30, 1e12, 1e25])[:, None] * torch.tensor([1.0, -2, 7])
+    for name in ["prod", "cumprod", "var", "std", "logsumexp"]:
+        suite.operator(name).tails(rows, dim=1)
+    suite.exact("normalize").tails(rows[1:-1], dim=1)
+    for p in [2.0, 3.0, 0.5, -1.0]:
+        suite.exact("norm").tails(rows, p=p, dim=1)
+    # Where one element dwarfs the others in a high power, its second derivative cancels in any `f32` formula.
+    suite.exact("norm").tails(rows[1:-1, :1] * torch.tensor([6, -6.5, 7]), p=20.0, dim=1)
+
+
 def generate(suite: Suite) -> None:
-    for part in [reductions, norms, ordering, kinks]:
+    for part in [reductions, norms, ordering, kinks, tails]:
         part(suite)
