@@ -214,8 +214,13 @@ def write_flagged() -> None:
     """Views of [1, -3] that are negated lazily, and a tensor with a flag of its device."""
     views = {"plain": torch.tensor([1.0, -3.0])}
     views["f32"] = views["plain"]._neg_view()
-    for name, dtype in {"f64": torch.float64, "f16": torch.float16, "bf16": torch.bfloat16, "i32": torch.int32,
-                        "i64": torch.int64}.items():
+    for name, dtype in {
+        "f64": torch.float64,
+        "f16": torch.float16,
+        "bf16": torch.bfloat16,
+        "i32": torch.int32,
+        "i64": torch.int64,
+    }.items():
         views[name] = views["plain"].to(dtype)._neg_view()
     views["strided"] = torch.tensor([1.0, 9.0, -3.0])[::2]._neg_view()
     save("negated.pt", views)

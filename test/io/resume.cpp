@@ -43,6 +43,16 @@ struct Run {
   }
 };
 
+struct Fragile {
+  Buffer total{spec<float, 1>, 0.0};
+  WICK_MODULE(Fragile, total);
+
+  Tensor forward(const Tensor& index) {
+    total = total + 1;
+    return index_select(total, 0, index);
+  }
+};
+
 struct Knobs {
   Parameter gain{spec<float, 1>, 2.0};
   Attribute<double> real{0.5};
@@ -143,6 +153,9 @@ TEST_CASE("V8: an instance that has no whole checkpoint leaves the old file") {
   CHECK_ERROR("norm.running_mean is not in the program", save_weights(folded, path));
   const Instance taken = std::move(folded);
   CHECK_ERROR("moved from", save_weights(folded, path));  // NOLINT(bugprone-use-after-move)
+  Instance spoiled{compile(Fragile{}, spec<std::int64_t, 1>, CompileOptions{.optimize = false})};
+  CHECK_THROWS_AS(spoiled.run(tensor({std::int64_t{5}})), Error);
+  CHECK_ERROR("failed half-way", save_weights(spoiled, path));
   CHECK(read_file(path) == "precious");
 }
 

@@ -16,6 +16,9 @@ WICK_DECL void save_weights(const Instance& instance, const detail::FilePath& pa
   namespace bytecode = detail::bytecode;
   const detail::runtime::Machine* machine = detail::machine_of(instance);
   if (!machine) detail::raise("save_weights: the instance was moved from");
+  if (machine->is_spoiled())
+    detail::raise("save_weights: an earlier call failed half-way through writing the instance's slots, so nothing was ",
+                  "written to \"", path.text, '"');
   std::map<std::string, View> live;
   for (const Slot& slot : instance.program().slots()) live[slot.path()] = instance.get(slot);
 

@@ -12,21 +12,25 @@
 
 namespace wick::detail::io {
 
-/// For each parameter below `top` in the order of the file, its number in the order of the module. None unless there
-/// are `count`, all of them in the file.
-inline std::optional<std::vector<std::size_t>> file_order(const ConcreteType& type, int top, std::size_t count,
+using Shapes = std::vector<std::optional<Shape>>;
+
+/// For each parameter below `top` in the order of the file, its number in the order of the module. None unless they
+/// are all in the file, and fit the optimiser's `shapes`, which has none for a parameter without state.
+inline std::optional<std::vector<std::size_t>> file_order(const ConcreteType& type, int top, const Shapes& shapes,
                                                           const Offers& offers) {
   std::vector<int> members;
   for (int member = top; member < type.members[top].end; ++member)
     if (type.members[member].kind == MemberKind::parameter) members.push_back(member);
-  if (members.size() != count) return std::nullopt;
+  if (members.size() != shapes.size()) return std::nullopt;
   std::vector<std::size_t> positions;
   for (const int member : members) {
+    const Shape& shape = type.members[member].type.shape;
+    if (shapes[positions.size()].value_or(shape) != shape) return std::nullopt;
     const auto found = offers.find(type.path(member).view());
     if (found == offers.end() || !found->second.stored()) return std::nullopt;
     positions.push_back(found->second.stored()->position);
   }
-  std::vector<std::size_t> order(count);
+  std::vector<std::size_t> order(shapes.size());
   std::iota(order.begin(), order.end(), std::size_t{0});
   std::ranges::sort(order, {}, [&](std::size_t number) { return positions[number]; });
   return order;
@@ -34,12 +38,13 @@ inline std::optional<std::vector<std::size_t>> file_order(const ConcreteType& ty
 
 /// wick's number for each of PyTorch's. PyTorch numbers parameters as its state_dict lists them, a module's own before
 /// its children's, and wick as WICK_MODULE does. The file shows how they differ if it holds the network too.
-inline std::vector<std::size_t> parameter_numbers(const ConcreteType& type, std::size_t count, const Offers& offers) {
-  std::vector<std::size_t> same(count);
+inline std::vector<std::size_t> parameter_numbers(const ConcreteType& type, const Shapes& shapes,
+                                                  const Offers& offers) {
+  std::vector<std::size_t> same(shapes.size());
   std::iota(same.begin(), same.end(), std::size_t{0});
   std::optional<std::vector<std::size_t>> numbers;
   for (int top = 0; top < type.members.size(); ++top) {
-    const auto order = file_order(type, top, count, offers);
+    const auto order = file_order(type, top, shapes, offers);
     if (order && numbers && order != numbers) return same;
     if (order) numbers = order;
   }
@@ -58,7 +63,12 @@ inline void adapt_optimizer(Offers& offers, const ConcreteType& type, const std:
   }
   if (buffers.empty()) return;
 
-  const std::vector<std::size_t> numbers = parameter_numbers(type, count, offers);
+  Shapes shapes(count);
+  for (std::size_t number = 0; number < count; ++number)
+    for (const char* name : {".exp_avg", ".momentum_buffer"})
+      if (const auto found = buffers.find(state + std::to_string(number) + name); found != buffers.end())
+        shapes[number] = found->second.shape;
+  const std::vector<std::size_t> numbers = parameter_numbers(type, shapes, offers);
   Offers adapted;
   for (std::size_t number = 0; number < count; ++number) {
     const std::string from = state + std::to_string(number) + '.';
