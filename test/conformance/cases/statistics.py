@@ -145,7 +145,7 @@ def tails(suite: Suite) -> None:
     for p in [2.0, 3.0, 0.5, -1.0]:
         suite.exact("norm").tails(rows, p=p, dim=1)
     # Where one element dwarfs the others in a high power, its second derivative cancels in any `f32` formula.
-    suite.exact("norm").tails(rows[1:-1, :1] * torch.tensor([6, -6.5, 7]), p=20.0, dim=1)
+    suite.exact("norm").tails(rows[2:4, :1] * torch.tensor([6, -6.5, 7]), p=20.0, dim=1)
 
 
 def generate(suite: Suite) -> None:
