@@ -39,7 +39,7 @@ inline Result<Program> link_like(const Linked& like, const bytecode::Image& imag
   for (const bytecode::OperatorEntry* entry = like.image.operators.data(); const auto& op : like.analysis.operators)
     (op.is_custom ? custom : built_in).push_back({like.image.text(entry++->name), op.description, op.kernel});
   return link(image, std::move(owner), custom, {like.hosts.begin(), like.hosts.size()}, {built_in, {like.simd}}, {},
-              like.packs_weights);
+              like.packs_weights, like.call_out);
 }
 
 inline Result<Program> tighten(const Linked& linked, std::span<const Dimension> bounds) {

@@ -26,8 +26,6 @@ inline std::span<const Ref<HostObject>> hosts_of(const Instance& instance);
 
 namespace runtime {
 
-class Machine;
-
 /// A machine needs no destructor. Owning one this way makes a move leave null behind.
 struct LeaveMachine {
   void operator()(Machine* /*machine*/) const {}

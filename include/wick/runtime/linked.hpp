@@ -145,6 +145,14 @@ class MadeOnce {
   mutable Shared* object_ = nullptr;
 };
 
+class Machine;
+struct Step;
+
+/// Runs a step that calls a host object or logs a line. A machine reaches it through `Linked::call_out`, so that a
+/// binary whose programs can have no such step does not hold it.
+WICK_DECL bool call_out(Machine& machine, const Step& step);
+using CallOut = decltype(&call_out);
+
 struct Linked final : bytecode::Placed {
   bytecode::Image image;
   Ref<Shared> owner;  ///< Of the image's tables.
@@ -164,7 +172,8 @@ struct Linked final : bytecode::Placed {
   Array<i64> attributes;
   Array<Block> packed_weights;
   Array<HostBinding> hosts;  ///< By rising member.
-  MadeOnce candidates;       ///< What `Instance::run` needs to know of the methods.
+  CallOut call_out = nullptr;
+  MadeOnce candidates;  ///< What `Instance::run` needs to know of the methods.
   bool logs = false;
   bool packs_weights = true;
 

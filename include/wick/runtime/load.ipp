@@ -30,10 +30,11 @@ inline Status load_object(const bytecode::Image& image, const bytecode::StoredOb
   return missing_loader(kind);
 }
 
-/// The parts of loading that few programs need. Each is null if the options give it nothing to work with.
+/// The parts of loading and running that few programs need. Each is null if the options give it nothing to work with.
 struct RareSteps {
   decltype(&runtime::load_object) load_object = nullptr;
   Status (bytecode::FileReader::*upgrade)(std::span<const bytecode::Upgrader>) = nullptr;
+  CallOut call_out = nullptr;
 };
 
 inline Status load_objects(const bytecode::FileReader& file, std::span<const ObjectLoader> loaders,
@@ -78,7 +79,7 @@ WICK_SET_UP inline Result<Program> load_bytes(std::span<const unsigned char> byt
   Array<HostBinding> hosts;
   if (const Status status = load_objects(file, options.objects, rare, hosts, memory); !status) return status;
   Result<Program> program = link(file.image, Ref<Shared>::share(tables.get()), options.operators,
-                                 {hosts.begin(), hosts.size()}, catalogue, memory, options.pack_weights);
+                                 {hosts.begin(), hosts.size()}, catalogue, memory, options.pack_weights, rare.call_out);
   if (program && linked_of(*program).instance_bytes > options.limits.instance_bytes)
     return bytecode::over_limit("bytes for an instance", linked_of(*program).instance_bytes, "instance_bytes",
                                 options.limits.instance_bytes);
@@ -129,10 +130,11 @@ WICK_END_COMPACT
 
 namespace detail::runtime {
 
-/// They are named where the compiler sees the options, so that a binary which needs neither does not hold them.
+/// They are named where the compiler sees the options, so that a binary which needs none does not hold them.
 [[gnu::always_inline]] inline RareSteps rare_steps(const LoadOptions& options) {
   const bool upgrades = !options.upgraders.empty() || !bytecode::built_in_upgraders.empty();
-  return {options.objects.empty() ? nullptr : load_object, upgrades ? &bytecode::FileReader::upgrade : nullptr};
+  return {options.objects.empty() ? nullptr : load_object, upgrades ? &bytecode::FileReader::upgrade : nullptr,
+          options.objects.empty() && options.operators.empty() ? nullptr : call_out};
 }
 
 }  // namespace detail::runtime

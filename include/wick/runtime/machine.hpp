@@ -108,6 +108,8 @@ class Machine : public Registers {
   }
 
  private:
+  friend bool call_out(Machine&, const Step&);
+
   [[gnu::cold]] Machine(const Linked& linked, unsigned char* block, int threads, Executor* executor)
       : Registers{linked, block},
         team_{executor, threads,
@@ -199,11 +201,9 @@ class Machine : public Registers {
           next = steps_ + linked_.methods[step->linked->target].first_step;
           steps_[linked_.methods[step->linked->target].last_step].caller = step;
           break;
-        case StepKind::host:  // Neither this nor the next is ever linked without a heap.
-          if (WICK_HAS_HEAP && !call_host(*step)) return step;
-          break;
+        case StepKind::host:
         case StepKind::log:
-          if (WICK_HAS_HEAP && !hold_line(*step)) return step;
+          if (!linked_.call_out(*this, *step)) return step;
           break;
         case StepKind::jump: next = steps_ + step->linked->target; break;
         case StepKind::jump_unless:

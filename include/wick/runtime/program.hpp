@@ -28,7 +28,8 @@ namespace detail {
                                              std::span<const bytecode::CustomOperator> custom_operators = {},
                                              std::span<const HostBinding> hosts = {},
                                              const Catalogue& catalogue = kernels::whole_catalogue(),
-                                             bytecode::Memory memory = {}, bool pack_weights = true);
+                                             bytecode::Memory memory = {}, bool pack_weights = true,
+                                             runtime::CallOut call_out = runtime::call_out);
 
 inline const runtime::Linked& linked_of(const Program& program);
 inline const runtime::Linked& linked_of(const Method& method);
@@ -200,7 +201,7 @@ class Program {
   friend Result<Program> detail::link(const detail::bytecode::Image&, detail::Ref<detail::Shared>,
                                       std::span<const detail::bytecode::CustomOperator>,
                                       std::span<const detail::HostBinding>, const Catalogue&, detail::bytecode::Memory,
-                                      bool);
+                                      bool, detail::runtime::CallOut);
   friend const detail::runtime::Linked& detail::linked_of(const Program&);
   friend Method detail::method_at(const Program&, std::size_t);
 

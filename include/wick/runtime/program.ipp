@@ -13,7 +13,7 @@ namespace wick {
 WICK_DECL Result<Program> detail::link(const bytecode::Image& image, Ref<Shared> owner,
                                        std::span<const bytecode::CustomOperator> custom_operators,
                                        std::span<const HostBinding> hosts, const Catalogue& catalogue,
-                                       bytecode::Memory memory, bool pack_weights) {
+                                       bytecode::Memory memory, bool pack_weights, runtime::CallOut call_out) {
   const FloatMode mode;
   const Result<const kernels::Simd*> simd = kernels::choose_simd(catalogue);
   if (!simd) return simd.status();
@@ -24,6 +24,7 @@ WICK_DECL Result<Program> detail::link(const bytecode::Image& image, Ref<Shared>
   linked->owner = std::move(owner);
   linked->simd = *simd;
   linked->packs_weights = pack_weights;
+  linked->call_out = call_out;
   if (const Status verified = bytecode::verify(image, catalogue.operators, custom_operators, linked->analysis, memory);
       !verified)
     return verified;
@@ -33,6 +34,11 @@ WICK_DECL Result<Program> detail::link(const bytecode::Image& image, Ref<Shared>
 }
 
 namespace detail::runtime {
+
+WICK_DECL bool call_out(Machine& machine, const Step& step) {
+  // Neither kind of step is ever linked without a heap.
+  return WICK_HAS_HEAP && (step.kind == StepKind::host ? machine.call_host(step) : machine.hold_line(step));
+}
 
 inline bool has_path(const bytecode::Image& image, Index member, std::string_view path) {
   bool matches = true;
