@@ -39,6 +39,9 @@ TEST_CASE("V38: eager calls round to nearest and raise no exception") {
   const Tensor three = floats({3, -3, 0});
   for (const int mode : directed_modes) {
     CHECK(under_rounding(mode, [&] { return round(x); }) == Elements{{0, 2, 2}});
+    // A number is narrowed to the tensor's type, which may overflow.
+    CHECK(values_of(under_rounding(mode, [&] { return cat({ones({1}) * 0.1, ones({1}) * 0.7, ones({1}) * 1e300}); })) ==
+          std::vector<double>{0.1F, 0.7F, HUGE_VAL});
     CHECK(under_rounding(mode, [&] { return x / x; }) == Elements{{1, 1, 1}});
     CHECK(under_rounding(mode, [&] { return rsqrt(x * x); }) == Elements{{4, 1 / 1.75, 0.4}});
     CHECK(values_of(under_rounding(mode, [&] { return 1 / three; })) ==
@@ -59,6 +62,7 @@ TEST_CASE("V38: compiling, loading, packing and running give the same bits in an
   // Packing a convolution multiplies its weights by the batch norm's scale.
   nn::Sequential image{nn::Conv2d{16, 16, 3}, nn::BatchNorm2d{16}};
   initialize(image, 1);
+  eval(image);
   const Tensor picture = random_tensor({1, 16, 12, 12});
   const std::vector<unsigned char> image_file = compile(image, picture).to_bytes();
   const auto load_and_run = [&] {

@@ -114,7 +114,8 @@ inline Status link_verified(Linked& linked, Memory& memory) {
     if (!windows.find(index, memory) || !FunctionLinker{linked, packer, windows, index}.link(memory))
       return memory.exhausted("linking a program");
   linked.default_method = find_default_method(linked.image);
-  DenormalAnalysis{linked}.run();
+  // A microcontroller is no slower on denormals.
+  if (!WICK_MICROCONTROLLER) DenormalAnalysis{linked}.run();
   lay_out_block(linked);
   locate_inputs(linked);
   if (linked.instance_bytes > max_instance_bytes)
