@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -70,6 +71,10 @@ class Descriptor {
  private:
   int number_ = -1;
   int error_ = 0;
+};
+
+struct Unlink {
+  void operator()(const char* path) const { ::unlink(path); }
 };
 
 /// With its last slash, or empty.
@@ -151,6 +156,7 @@ inline int copy_access(int from, int to) {
 /// Writes a new file beside `path`, like `old` unless that is null, and renames it once the disk has all of it.
 inline int replace_file(const std::string& path, const Descriptor* old, const Parts& parts) {
   const std::string folder = folder_of(path);
+  const std::string parent_path = folder + '.';  // Nothing may run out of memory after the rename.
   std::string stem = path;
   for (int attempt = 0;; ++attempt) {
     const std::string partial = stem + ".partial" + std::to_string(attempt);
@@ -160,15 +166,14 @@ inline int replace_file(const std::string& path, const Descriptor* old, const Pa
     if (file.error() == ENAMETOOLONG && std::exchange(stem, folder) != folder) continue;
     if (file.error() != 0) return file.error();
 
+    std::unique_ptr<const char, Unlink> unfinished{partial.c_str()};
     int error = old ? copy_access(old->number(), file.number()) : 0;
     if (error == 0) error = file.write(parts);
     if (error == 0) error = error_if(std::rename(partial.c_str(), path.c_str()) != 0);
-    if (error != 0) {
-      ::unlink(partial.c_str());
-      return error;
-    }
+    if (error != 0) return error;
+    static_cast<void>(unfinished.release());
     // The new name is in the folder, which can be synced only by those who may read it.
-    const Descriptor parent{folder + '.', O_RDONLY};
+    const Descriptor parent{parent_path, O_RDONLY};
     return parent.error() == 0 ? parent.synchronize() : 0;
   }
 }
