@@ -43,4 +43,20 @@ TEST_CASE("V40: a copy of such a layer may gain a bias, but not a taller image")
   CHECK_EDIT_REFUSED("the types differ", graph.insert_copy(graph.output(), layer, {taller, operands[1]}));
 }
 
+struct Switched {
+  Buffer level{spec<float>, 1.0};
+  WICK_MODULE(Switched, level);
+
+  /// The fourth element is read only if there is one.
+  Tensor forward(const Tensor& first, const Tensor& second) const {
+    const Tensor x = cond(level > 0, [&] { return first; }, [&] { return second; });
+    return cond(full({}, x.size(0), DType::i64) > 3, [&] { return x.select(0, 3); }, [&] { return x.sum(); });
+  }
+};
+
+TEST_CASE("V40: a branch on a constant stays if its lower bounds would prove a node wrong that never runs") {
+  const auto check = [](auto& run) { CHECK(run(floats({1, 2}), floats({3, 4, 5, 6})) == Elements{{3}, Shape{}}); };
+  in_every_way(Switched{}, check, spec<float, dim("few", 2)>, spec<float, dim("many", 5)>);
+}
+
 }  // namespace

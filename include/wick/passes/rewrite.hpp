@@ -7,8 +7,10 @@ namespace wick::detail {
 
 using AttributeArguments = std::vector<AttributeArgument>;
 
+/// A pass keeps the bounds too. Lower ones could prove a user wrong, which is no error while that user never runs.
 inline bool can_replace_all(const Graph& graph, const Graph::Values& old, const Graph::Values& replacements) {
-  return std::ranges::equal(old, replacements, [&](Value a, Value b) { return graph.can_replace(a, b); });
+  return std::ranges::equal(
+      old, replacements, [&](Value a, Value b) { return graph.can_replace(a, b) && graph.shape(a) == graph.shape(b); });
 }
 
 /// Gives the users of `node` the values that stand for its results, and erases it.
