@@ -42,7 +42,7 @@ TEST_CASE("V35: every route of a deep matrix product keeps a float's precision")
   for (const auto& [rows, columns, depth] : {std::array<std::int64_t, 3>{1, 3, 70'001},
                                              {2, 3, 150'001},
                                              {9, 5, 150'001},
-                                             {25, 2, 20'001},
+                                             {67, 2, 20'001},
                                              {1, 67, 20'001}}) {
     INFO(rows, " by ", columns, " at a depth of ", depth);
     const Tensor x = tenths(rows, depth);

@@ -130,8 +130,8 @@ WICK_INLINE Rows<T> corner(Rows<T> matrix, i64 row, i64 column) {
 }
 
 /// Ends some columns of one row as `whole` says, from their `sums`, which are read in whole vectors.
-[[gnu::noinline]] inline void finish_row(const Simd& simd, const Product& whole, i64 row, i64 column, i64 columns,
-                                         const float* sums) {
+WICK_INLINE void finish_row(const Simd& simd, const Product& whole, i64 row, i64 column, i64 columns,
+                            const float* sums) {
   // One times the sums is a product that ends as this one should.
   const float one = 1;
   Product ending = block_of(whole, row, 1, column, columns);
@@ -167,16 +167,19 @@ class AnySource {
 /// Computes a very deep product a tile at a time, adding the sums of its blocks as doubles. Without a source, `whole.b`
 /// is [columns, depth].
 WICK_SMALL inline void multiply_deep(const Simd& simd, const Product& whole, const AnySource* source, i64 width) {
-  constexpr i64 height = WICK_MICROCONTROLLER ? 1 : 4 * tile_rows;
+  // Enough rows to repay building a panel. Their sums take 50 KB of stack.
+  constexpr i64 height = WICK_MICROCONTROLLER ? 1 : 11 * tile_rows;
   // Each lane of a dot product has a sum of its own.
   const i64 depth = source ? block_depth : block_depth * simd.lanes;
+  alignas(alignment) float terms[height * widest_panel];
+  double sums[height * widest_panel];
   for (i64 row = 0; row < whole.rows; row += height) {
     for (i64 column = 0; column < whole.columns; column += width) {
-      alignas(alignment) float terms[height * widest_panel]{};
-      double sums[height * widest_panel]{};
       Product part{.rows = lesser(height, whole.rows - row), .columns = lesser(width, whole.columns - column)};
       part.c = {terms, simd.padded(part.columns)};
       const i64 count = part.rows * part.c.stride;
+      std::memset(terms, 0, bytes_of<float>(count));
+      std::memset(sums, 0, bytes_of<double>(count));
       for (i64 step = 0; step < whole.depth; step += depth) {
         part.depth = lesser(depth, whole.depth - step);
         part.a = corner(whole.a, row, step);
