@@ -35,6 +35,19 @@ TEST_CASE("V22: attention whose weights are discarded takes no memory for them")
   }
 }
 
+TEST_CASE("V22: such attention gives what it does eagerly, also with lower bounds") {
+  SelfAttention net{{8, 2, {.add_zero_attn = true, .batch_first = true}}, true, true};
+  initialize(net);
+  const Program roomy = compile(net, spec<float, 2, dim("tokens", 64), 8>, spec<bool, 2, dim("tokens", 64)>);
+  const Program tight = detail::value_or_raise(roomy.with_bounds({dim("tokens", 12)}));
+  CHECK(tight.arena_bytes() < roomy.arena_bytes());
+  for (const int tokens : {12, 1}) {
+    const Tensor x = random_tensor({2, tokens, 8});
+    const Tensor padding = random_tensor({2, tokens}, 2) > 0;
+    for (const Program& program : {roomy, tight}) CHECK(Instance{program}.run(x, padding) == Near{net(x, padding)});
+  }
+}
+
 using Scores = std::function<Tensor(const Tensor& product, const Tensor& mask)>;
 
 struct WrittenOut {

@@ -42,15 +42,15 @@ Program lowered(const Program& program, std::initializer_list<Dimension> bounds)
 }
 
 TEST_CASE("lower bounds give the program that compiling with them would") {
-  const Program roomy = compile_reader(8, 512, 100);
+  const Program roomy = compile_reader(16, 512, 100);
   const Program tight = lowered(roomy, {dim("tokens", 16), dim("batch", 2)});
   const Program direct = compile_reader(2, 16, 16);
   CHECK(disassemble(tight) == disassemble(direct));
   CHECK(tight.arena_bytes() == direct.arena_bytes());
   CHECK(tight.arena_bytes() * 100 < roomy.arena_bytes());
-  CHECK(disassemble(roomy) == disassemble(compile_reader(8, 512, 100)));
+  CHECK(disassemble(roomy) == disassemble(compile_reader(16, 512, 100)));
   // No method's bound goes up.
-  CHECK(disassemble(lowered(roomy, {dim("tokens", 200)})) == disassemble(compile_reader(8, 200, 100)));
+  CHECK(disassemble(lowered(roomy, {dim("tokens", 200)})) == disassemble(compile_reader(16, 200, 100)));
   CHECK(disassemble(lowered(roomy, {})) == disassemble(roomy));
 }
 
