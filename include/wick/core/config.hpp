@@ -61,7 +61,11 @@
 
 // WICK_SMALL is the same for code that a call which succeeds may run too, and leaves its callers alone. WICK_SET_UP is
 // for a function that always calls cold code, and hides that from its callers.
-#ifdef __clang__
+#if WICK_MICROCONTROLLER
+// There the whole build is for size, and the compiler should see which options a firmware never uses.
+#define WICK_SMALL
+#define WICK_SET_UP
+#elif defined(__clang__)
 #define WICK_SMALL WICK_COLD
 #define WICK_SET_UP [[gnu::cold]]
 #else
