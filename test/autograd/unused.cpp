@@ -18,7 +18,7 @@ TEST_CASE("V31: it is an error if no parameter reaches the loss") {
   CHECK_ERROR(cause, grad(net, [&] { return (net(x) > 0).to(DType::f32).sum(); }));
   CHECK(grad(net, [&] { return net(x).round().sum(); })["weight"] == Elements{{0, 0}, Shape{1, 2}});
   freeze(net);
-  CHECK_ERROR("the module has no parameter that is not frozen", grad(net, [&] { return net(x).sum(); }));
+  CHECK(grad(net, [&] { return net(x).sum(); }).empty());
 }
 
 struct CopyingStep {

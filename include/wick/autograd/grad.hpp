@@ -123,8 +123,8 @@ auto value_and_grad(F&& function, detail::Location where = detail::here()) {
 }
 
 /// What `function()` gives, and the gradients for the parameters of `module` that are not frozen. While it runs the
-/// parameters are replaced by stand-ins, so no other thread may use the module. It is an error if the loss uses none of
-/// them.
+/// parameters are replaced by stand-ins, so no other thread may use the module. It is an error if there are some and
+/// the loss uses none.
 template <class M, std::invocable F>
 auto value_and_grad(M& module, F&& function, detail::Location where = detail::here()) {
   detail::require_module<M>();

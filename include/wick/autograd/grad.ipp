@@ -79,13 +79,12 @@ inline void keep_computed(const Tensor& loss, Location where) {
   context.tracer->check(!(value < value), Op::check, {}, "the loss is computed", where);
 }
 
-/// Zeros for every parameter would let a training run go on without learning.
+/// Zeros for every parameter would let a training run go on without learning. To freeze them all is a choice.
 inline void require_some_use(const Uses& uses, Location where) {
-  if (context.is_dry || !std::ranges::all_of(uses, is_never)) return;
-  raise_at({"grad", where}, uses.empty()
-                                ? "the module has no parameter that is not frozen"
-                                : "no parameter of the module reaches the loss: call the module inside the "
-                                  "function, and capture it by reference, since a copy has its own parameters");
+  if (context.is_dry || uses.empty() || !std::ranges::all_of(uses, is_never)) return;
+  raise_at({"grad", where},
+           "no parameter of the module reaches the loss: call the module inside the function, and capture it by "
+           "reference, since a copy has its own parameters");
 }
 
 WICK_DECL std::pair<std::vector<Tensor>, Gradients> gradients_of(
