@@ -7,9 +7,23 @@
 
 namespace wick::detail {
 
+/// True for a node that gives the same elements on every run: a constant, or a `full` of a fixed shape.
+constexpr bool is_literal(const NodeRecord& record) {
+  return record.kind == NodeKind::constant ||
+         (record.kind == NodeKind::call_function && record.op == Op::full && record.dynamic == 0);
+}
+
 class Comparison {
  public:
-  constexpr Comparison(const Ir& a, const Ir& b) : a_{a}, b_{b}, twins_{a.values.size(), Value::none} {}
+  /// A node of `a`, and the one in its place in `b`.
+  struct Pair {
+    Node first = Node::none;
+    Node second = Node::none;
+  };
+
+  /// With `changed`, two literals need only have the same type, and those that differ otherwise are listed there.
+  constexpr Comparison(const Ir& a, const Ir& b, Pool<Pair>* changed = nullptr)
+      : a_{a}, b_{b}, changed_{changed}, has_one_module_{a.module == b.module}, twins_{a.values.size(), Value::none} {}
 
   constexpr bool equal() {
     const auto same_dimension = [this](const DimensionRecord& x, const DimensionRecord& y) {
@@ -27,11 +41,19 @@ class Comparison {
     Node x = a_.regions[a].first;
     Node y = b_.regions[b].first;
     for (; x != Node::none && y != Node::none; x = a_.nodes[x].next, y = b_.nodes[y].next) {
-      if (same_node(x, y)) continue;
+      if (same_node(x, y) || is_changed_literal(x, y)) continue;
       if (difference_ == Node::none) difference_ = x;
       return false;
     }
     return x == y;
+  }
+
+  constexpr bool is_changed_literal(Node a, Node b) {
+    if (!changed_ || !is_literal(a_.nodes[a]) || !is_literal(b_.nodes[b])) return false;
+    if (a_.type(a_.result(a)) != b_.type(b_.result(b))) return false;
+    twins_[a_.result(a)] = b_.result(b);
+    changed_->push({a, b});
+    return true;
   }
 
   constexpr bool same_node(Node a, Node b) {
@@ -63,11 +85,14 @@ class Comparison {
     const bool has_text = x.kind == NodeKind::call_function && (x.op == Op::check || x.op == custom_op);
     if ((x.kind == NodeKind::call_module || has_text) && a_.text(x.name) != b_.text(y.name)) return false;
     if (x.kind == NodeKind::scan || x.target < 0 || y.target < 0) return x.target == y.target;
-    return a_.module.path(x.target).view() == b_.module.path(y.target).view() && a_.text(x.name) == b_.text(y.name);
+    if (a_.text(x.name) != b_.text(y.name)) return false;
+    return has_one_module_ ? x.target == y.target : a_.module.path(x.target).view() == b_.module.path(y.target).view();
   }
 
   const Ir& a_;
   const Ir& b_;
+  Pool<Pair>* changed_;
+  bool has_one_module_;
   Pool<Value, Value> twins_;
   Node difference_ = Node::none;
 };

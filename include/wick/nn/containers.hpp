@@ -21,6 +21,11 @@ class Key {
   Pool<char> letters_;
 };
 
+/// A member type of which a list can be indexed when the program runs, and an index that may be known only then.
+template <class Index, class M>
+concept RunTimeIndexOf = requires { typename M::template WickChoice<M>; } &&
+                         (std::same_as<Index, Size> || std::same_as<Index, Scalar> || is_attribute<Index>);
+
 /// Passes `x` through the layers of a tuple, from the one at `First` on.
 template <std::size_t First, class Layers, class Value>
 constexpr auto call_in_turn(Layers& layers, const Value& x) {
@@ -37,7 +42,7 @@ namespace nn {
 template <Module... Layers>
 class Sequential {
  public:
-  WICK_MODULE(Sequential);
+  WICK_MODULE(Sequential, ignore(Sequential));
 
   constexpr Sequential() = default;
   template <class = void>
@@ -122,6 +127,16 @@ class ModuleList {
   constexpr bool empty() const { return modules_.empty(); }
   constexpr M& operator[](detail::Integer index) { return modules_[position(index)]; }
   constexpr const M& operator[](detail::Integer index) const { return modules_[position(index)]; }
+  /// A list of interfaces also takes a `Size`, a `Scalar` or an `Attribute`, which may be known only when the program
+  /// runs. The result has the interface's methods, and a call of one runs only the entry that is chosen.
+  template <detail::RunTimeIndexOf<M> Index>
+  auto operator[](const Index& index) {
+    return typename M::template WickChoice<M>{modules_, index};
+  }
+  template <detail::RunTimeIndexOf<M> Index>
+  auto operator[](const Index& index) const {
+    return typename M::template WickChoice<const M>{modules_, index};
+  }
   constexpr auto begin() { return modules_.begin(); }
   constexpr auto begin() const { return modules_.begin(); }
   constexpr auto end() { return modules_.end(); }

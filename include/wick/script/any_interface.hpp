@@ -19,7 +19,11 @@ class AnyInterface : public ScriptableMember {
   AnyInterface(const char* class_name, std::uint64_t class_id, Ref<AnyModule> module, Prepare prepare)
       : class_name_{class_name}, class_id_{class_id}, module_{std::move(module)}, prepare_{prepare} {}
   AnyInterface(const AnyInterface& other)
-      : AnyInterface{other.class_name_, other.class_id_, other.module_->clone(), other.prepare_} {}
+      : ScriptableMember{other},
+        class_name_{other.class_name_},
+        class_id_{other.class_id_},
+        module_{other.module_->clone()},
+        prepare_{other.prepare_} {}
   AnyInterface& operator=(const AnyInterface& other) {
     if (context.tracer) raise_at({"assign"}, "an interface cannot be assigned while it is being traced");
     if (this != &other) module_ = other.module_->clone();

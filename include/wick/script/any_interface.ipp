@@ -13,6 +13,7 @@ WICK_DECL void AnyInterface::add_to(TreeBuilder& builder, const Step& step) cons
 }
 
 WICK_DECL Leaves AnyInterface::call_erased(const char* method, const Leaves& arguments) const {
+  require_reachable(*this);
   if (!context.tracer) return module_->call(method, arguments).value();
   auto& tracer = static_cast<Tracer&>(*context.tracer);
   const ErasedMember* address = this;
@@ -46,7 +47,7 @@ WICK_DECL ScriptModule AnyInterface::implementation_for(std::span<const CallSign
   node.source = ready.module;
   node.methods.clear();
   for (std::size_t index = 0; index < calls.size(); ++index)
-    node.methods.push_back({calls[index].function_name(), std::make_shared<Graph>(std::move(graphs[index]))});
+    node.methods.emplace_back(calls[index].function_name(), std::move(graphs[index]));
   return module;
 }
 

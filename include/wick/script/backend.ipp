@@ -7,6 +7,7 @@
 #include <wick/lower/relocate.hpp>
 #include <wick/script/backend.hpp>
 #include <wick/script/method_lowering.hpp>
+#include <wick/script/program_mode.hpp>
 #include <wick/script/script_node.hpp>
 
 namespace wick {
@@ -66,6 +67,7 @@ class BackendLowering {
                                   .parent = index == 0 ? bytecode::no_index : static_cast<Index>(record.parent),
                                   .kind = is_closed ? MemberKind::module : record.kind,
                                   .type = has_slot(record.kind) ? tables_->intern(record.type) : bytecode::no_index});
+      keep_mode(*tables_, record, tables_->members.back());
     }
   }
 

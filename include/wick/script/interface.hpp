@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/script/any_interface.hpp>
+#include <wick/script/interface_choice.hpp>
 #include <wick/script/program_module.hpp>
 #include <wick/script/sources.hpp>
 
@@ -62,12 +63,14 @@ struct InterfaceMethod {
 
   template <class M>
   static std::optional<Leaves> call(M& module, const Leaves& given) {
+    // A const method may write only if the interface, or a module around it, was called without const.
+    [[maybe_unused]] Receiver<M>& receiver = module;
     return call_on_leaves(Parameters{}, given, [&](auto&... arguments) -> Result {
       if constexpr (requires { module.wick_compiled(); })
         return module.wick_compiled().template run<Result>(name, arguments...);
       else if constexpr (Erased<M>) return module.template run<Result>(name, arguments...);
-      else if constexpr (Method::name.view() == "forward") return call_at({}, module, arguments...);
-      else return Method::invoke(module, arguments...);
+      else if constexpr (Method::name.view() == "forward") return call_at({}, receiver, arguments...);
+      else return Method::invoke(receiver, arguments...);
     });
   }
 };
@@ -90,6 +93,7 @@ concept method_that_is_not_const_is_called_on_an_interface_that_is_not_const = H
 template <class T>
 constexpr bool is_wholly_symbolic() {
   if constexpr (Optional<T> || Vector<T> || is_array<T>) return is_wholly_symbolic<typename T::value_type>();
+  else if constexpr (Mapping<T>) return is_wholly_symbolic<typename T::mapped_type>();
   else if constexpr (TupleLike<T>)
     return []<class... Parts>(mp::mp_list<Parts...>) {
       return (is_wholly_symbolic<Parts>() && ...);
@@ -106,8 +110,15 @@ auto call_interface(Self& interface, const Arguments&... arguments) {
                 is_wholly_symbolic<Parameters>() && is_wholly_symbolic<Result>() >);
   static_assert(method_that_is_not_const_is_called_on_an_interface_that_is_not_const < Method::name,
                 !std::is_const_v<Self> || is_const_method < typename Declared::Pointer >>);
+  MutableCall call{interface};  // NOLINT(misc-const-correctness): the context changes it.
   const AnyInterface& erased = interface;
   return read_results<Result>(erased.call_erased(Declared::name, Leaves{}.add(Parameters(arguments...))));
+}
+
+template <class I, class Method, class Choice, class... Arguments>
+  requires is_instance<std::remove_const_t<Choice>, InterfaceChoice>
+auto call_interface(Choice& choice, const Arguments&... arguments) {
+  return choice.wick_dispatch([&](auto& entry) { return call_interface<I, Method>(entry, arguments...); });
 }
 
 template <class I, class M, class... Methods>
@@ -151,6 +162,10 @@ PreparedModule prepare_as(const AnyModule& held) {
 template <class I>
 class Interface final : public detail::AnyInterface, public I::template WickCalls<Interface<I>> {
  public:
+  /// What a `ModuleList` of these gives for a `Size`, a `Scalar` or an `Attribute`.
+  template <class Entry>
+  using WickChoice = detail::InterfaceChoice<I, Entry>;
+
   template <Module M>
   Interface(const M& module)
       : AnyInterface{detail::type_name<I>.letters, detail::type_id<I>,
@@ -175,6 +190,7 @@ class Interface final : public detail::AnyInterface, public I::template WickCall
   using AnyInterface::opaque;
   using AnyInterface::reset_contents;
   using AnyInterface::scripted;
+  using AnyInterface::seed_contents;
   using AnyInterface::set_training;
 };
 

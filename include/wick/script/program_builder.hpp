@@ -7,6 +7,7 @@
 #include <wick/lower/relocate.hpp>
 #include <wick/script/method_lowering.hpp>
 #include <wick/script/module_host.hpp>
+#include <wick/script/program_mode.hpp>
 #include <wick/script/script_node.hpp>
 
 namespace wick::detail {
@@ -26,6 +27,7 @@ class ProgramBuilder {
       add_custom_operators(ir_of(graphs.emplace_back(lowering_.rewritten(*method.graph))));
     const Pool<bool> is_live = live_slots(graphs, tree.type);
     const Pool<Ref<Storage>> elements = first_values(graphs, tree, is_live, path);
+    for (Graph& graph : graphs) pass_live_parameters(ir_of(graph), is_live);
     FrozenSlots frozen = elements;
     for (int member = 0; member < frozen.size(); ++member)
       if (is_live[member]) frozen[member] = {};
@@ -51,6 +53,7 @@ class ProgramBuilder {
       if (is_needed[index] && elements[index]) member.blob = tables_->add_blob(elements[index]);
       else if (trains_ && has_slot(record.kind) && tree.sites[index].slot->is_loaded())
         member.blob = tables_->add_blob(loaded_elements(*tree.sites[index].slot));
+      keep_mode(*tables_, record, member);
       members->push_back(next_member());
       const auto& child = static_cast<const ScriptModule&>(*tree.sites[index].erased);
       if (record.kind == MemberKind::interface) {
@@ -59,7 +62,7 @@ class ProgramBuilder {
       }
       if (const std::optional<AnyOpaque>& native = node_of(child).native)
         hosts_.push_back({next_member(), Ref<HostObject>::share(object_of(*native).copy().get())});
-      else if (is_called[index]) hosts_.push_back({next_member(), host_of(child)});
+      else if (is_called[index]) hosts_.push_back({next_member(), host_of(child, {&is_live[index], is_live.end()})});
       tables_->members.push_back(index == 0 ? as.value_or(member) : member);
     }
   }
@@ -131,8 +134,17 @@ class ProgramBuilder {
   Index next_member() const { return static_cast<Index>(tables_->members.size()); }
 
   void add_behind(const ScriptNode& interface, const bytecode::Member& as, const std::string& path) {
-    if (interface.program) add_program(interface.program->program(), as);
-    else add_unit(*interface.implementation, as, path);
+    if (!interface.program) return add_unit(*interface.implementation, as, path);
+    const Index first = next_member();
+    add_program(interface.program->program(), as);
+    // As in any other child, attributes go on from their present values, and so do generators with them.
+    const Instance& instance = instance_of(*interface.program);
+    for (auto member = linked_of(instance.program()).live_slots.begin();
+         const Slot& slot : instance.program().slots()) {
+      bytecode::Member& added = tables_->members[first + *member++];
+      if (slot.kind() == MemberKind::attribute)
+        added.blob = tables_->add_blob(loaded_elements(make_tensor(instance.get(slot))));
+    }
   }
 
   template <class Function>
@@ -169,6 +181,12 @@ class ProgramBuilder {
     for (int member = 0; member < elements.size(); ++member) {
       if (!is_used[member]) continue;
       const TensorMember& slot = *tree.sites[member].slot;
+      if (tree.type.members[member].kind == MemberKind::state && content_of(slot).is_set_by_hand)
+        raise(
+            path, tree.type.path(member),
+            ": this State was assigned outside a call of the module, and an instance would not start from that value: "
+            "call wick::keep_state(module) to make it the start value, or wick::reset(module) to drop it, or declare "
+            "it as State{tensor}");
       elements[member] =
           starts_afresh(tree.type.members[member].kind) ? loaded_elements(start_value_of(slot)) : loaded_elements(slot);
       if (!elements[member]) raise(path, tree.type.path(member), ": ", unloaded_cause);
@@ -176,8 +194,8 @@ class ProgramBuilder {
     return elements;
   }
 
-  static Ref<HostObject> host_of(const ScriptModule& module) {
-    return Ref<HostObject>{new ModuleHost{current_host(module)}};
+  static Ref<HostObject> host_of(const ScriptModule& module, std::span<const bool> is_live) {
+    return Ref<HostObject>{new ModuleHost{current_host(module), is_live}};
   }
 
   void add_function(const MethodLowering::Result& lowered, std::string_view name, std::span<const Index> members) {

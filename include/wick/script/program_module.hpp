@@ -12,7 +12,8 @@ WICK_DECL Leaves run_method(const ProgramModule& module, std::optional<std::stri
                             const RunArguments& arguments, bool wants_results);
 }
 
-/// Eagerly it runs an instance of its own. Compiling its parent links its bytecode in, with its states at their start.
+/// Eagerly it runs an instance of its own. Compiling its parent links its bytecode in, with its states at their start
+/// and its attributes as they are.
 class ProgramModule final : public detail::ScriptableMember {
  public:
   static constexpr MemberKind wick_kind = MemberKind::interface;
@@ -38,11 +39,13 @@ class ProgramModule final : public detail::ScriptableMember {
 
  private:
   WICK_DECL void add_to(detail::TreeBuilder& builder, const detail::Step& step) const override;
-  void set_training(bool /*mode*/) override {}
+  WICK_DECL void set_training(bool mode) override;
   void initialize_weights(Random& /*random*/) override {}
   void reset_contents() override { instance_.reset(); }
+  WICK_DECL void seed_contents(std::uint64_t seed) override;
   WICK_DECL ScriptModule scripted(std::span<const detail::CallSignature> calls) const override;
 
+  friend const Instance& instance_of(const ProgramModule& module) { return module.instance_; }
   friend detail::Leaves detail::run_method(const ProgramModule&, std::optional<std::string_view>,
                                            const detail::RunArguments&, bool);
 

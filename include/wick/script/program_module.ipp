@@ -1,5 +1,6 @@
 #pragma once
 
+#include <wick/script/program_mode.hpp>
 #include <wick/script/script_node.hpp>
 #include <wick/trace/calls.hpp>
 #include <wick/trace/replay.hpp>
@@ -10,12 +11,30 @@ WICK_DECL void ProgramModule::add_to(detail::TreeBuilder& builder, const detail:
   builder.add_closed(step, wick_kind, "wick::Program", detail::type_id<ProgramModule>, *this);
 }
 
+WICK_DECL void ProgramModule::set_training(bool mode) { detail::require_mode(detail::image_of(program()), mode); }
+
+/// A file need not name classes, so a generator is known by its two attributes.
+WICK_DECL void ProgramModule::seed_contents(std::uint64_t seed) {
+  const auto is_part = [](const Slot& slot, std::string_view name) {
+    return slot.kind() == MemberKind::attribute && slot.dtype() == DType::i64 && ('.' + slot.path()).ends_with(name);
+  };
+  const std::vector<Slot> slots = program().slots();
+  for (std::size_t index = 0; index + 1 < slots.size(); ++index) {
+    if (!is_part(slots[index], ".seed") || !is_part(slots[index + 1], ".offset")) continue;
+    if (detail::context.tracer) detail::raise_at({"manual_seed"}, "a ProgramModule cannot be seeded inside a trace");
+    if (detail::context.is_dry) return;
+    detail::raise_if_failed(instance_.set(slots[index], static_cast<std::int64_t>(detail::split_mix(seed, index))));
+    detail::raise_if_failed(instance_.set(slots[index + 1], 0));
+  }
+}
+
 WICK_DECL ScriptModule ProgramModule::scripted(std::span<const detail::CallSignature> /*calls*/) const {
   return ScriptModule{{.type = std::make_shared<ConcreteType>(detail::tree_of(*this).type), .program = *this}};
 }
 
 WICK_DECL detail::Leaves detail::run_method(const ProgramModule& module, std::optional<std::string_view> name,
                                             const RunArguments& arguments, bool wants_results) {
+  require_reachable(module);
   if (!context.tracer && !context.is_dry) return run_method(module.instance_, name, arguments, wants_results);
   if (!context.tracer) {
     // Only the types of the results are wanted, so the state must stay as it is.

@@ -128,7 +128,9 @@ WICK_DECL void ScriptModule::assign(std::string_view path, const detail::RunArgu
                                         (detail::is_floating(slot->dtype()) ||
                                          converted.item<std::int64_t>() == given.item<std::int64_t>());
   if (!fits) detail::raise(path, ": ", detail::describe(member), " cannot hold this ", detail::content_of(given).type);
-  write_slot(*slot, member.kind(), converted);
+  // A plain assignment, so that a state counts as set by hand.
+  if (takes_number) write_slot(*slot, member.kind(), converted);
+  else *slot = detail::Input{converted, {}};
 }
 
 WICK_DECL std::vector<std::string> ScriptModule::method_names() const {

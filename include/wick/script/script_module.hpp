@@ -29,8 +29,19 @@ class ScriptableMember : public ErasedMember {
   /// `calls` are those that its parent's graphs make of it.
   virtual ScriptModule scripted(std::span<const CallSignature> calls) const = 0;
 
+  /// Makes every call an error, in the copy of a module that answers a program's host calls.
+  friend void withhold(ScriptableMember& member) { member.is_withheld_ = true; }
+  friend void require_reachable(const ScriptableMember& member) {
+    if (member.is_withheld_)
+      raise(
+          "a host method cannot call an Interface or a ProgramModule: call that from traced code, and pass the result");
+  }
+
  protected:
   ~ScriptableMember() = default;
+
+ private:
+  bool is_withheld_ = false;
 };
 
 /// A copy of the C++ module at an address, for what only C++ can do: host methods, properties, calls of children.
@@ -69,7 +80,7 @@ WICK_DECL Program lower(const ScriptModule& module, const CompileOptions& option
 /// its steps, and a wrong one is an error that lists the right ones.
 class ScriptModule final : public detail::ScriptableMember {
  public:
-  WICK_MODULE(ScriptModule);
+  WICK_MODULE(ScriptModule, ignore(ScriptModule));
 
   WICK_DECL explicit ScriptModule(detail::ScriptNode node);
   WICK_DECL ScriptModule(const ScriptModule& other);
@@ -134,6 +145,7 @@ class ScriptModule final : public detail::ScriptableMember {
   WICK_DECL void set_training(bool mode) override;
   WICK_DECL void initialize_weights(Random& random) override;
   WICK_DECL void reset_contents() override;
+  WICK_DECL void seed_contents(std::uint64_t seed) override;
   WICK_DECL detail::AnyOpaque* opaque() override;
   WICK_DECL ScriptModule scripted(std::span<const detail::CallSignature> calls) const override;
 

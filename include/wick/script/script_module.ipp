@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include <wick/script/program_mode.hpp>
 #include <wick/script/script_node.hpp>
 
 namespace wick {
@@ -11,12 +12,21 @@ namespace detail {
 inline void check_traced_from(const ConcreteType& module, const Graph& graph) {
   const ConcreteType& traced = graph.module_type();
   const int member = traced.first_difference(module);
-  if (member < 0) return;
+  if (member < 0) {
+    if (const Text path = first_ignored_difference(module, traced, false); !path.empty())
+      raise(path,
+            ": this ignored member differs from that of the module that was traced, and the graph holds the old "
+            "value: trace this module, or make it a wick::State, wick::Buffer or wick::Attribute");
+    return;
+  }
   const Text path = module.path(member);
   const Text then = traced.describe(member);
   const Text now = module.describe(member);
   Text message;
   message << path << (path.empty() ? "" : ": ") << "the graph of " << graph.name() << " was traced with ";
+  if (then.view() == now.view() && module.members[member].kind == MemberKind::module &&
+      traced.members[member].bits != module.members[member].bits)
+    raise(message, "a scripted child that has other code; trace this module with wick::trace");
   if (then.view() == now.view()) message << "another value here";
   else message << then << ", but the module has " << now;
   raise(message, "; trace this module with wick::trace, or make a number that changes a wick::Attribute");
@@ -99,6 +109,11 @@ WICK_DECL Ref<AnyModule> current_host(const ScriptModule& module) {
   const ScriptNode& node = node_of(module);
   Ref<AnyModule> host = with_slots_of(tree_of(module), node.host ? *node.host : *node.source, Reach::own);
   for_each_opaque(tree_of(*host, Reach::behind_interfaces), [](int, AnyOpaque& native) { withhold(native); });
+  // Its children behind interfaces are not those that the program calls either, which have state and can be swapped.
+  const Tree tree = tree_of(*host);
+  for (int member = 0; member < tree.sites.size(); ++member)
+    if (tree.type.members[member].kind == MemberKind::interface)
+      withhold(static_cast<ScriptableMember&>(*tree.sites[member].erased));
   return host;
 }
 
@@ -127,8 +142,7 @@ WICK_DECL ScriptModule make_script_module(const Tree& tree, std::span<const Sour
   const Tree scripted = tree_of(module);
   for (const Graph& method : methods) check_calls_are_answered(scripted, method);
   node_of(module).methods.clear();
-  for (Graph& method : methods)
-    node_of(module).methods.push_back({std::string{method.name()}, std::make_shared<Graph>(std::move(method))});
+  for (Graph& method : methods) node_of(module).methods.emplace_back(std::string{method.name()}, std::move(method));
   return module;
 }
 
@@ -173,30 +187,36 @@ WICK_DECL void ScriptModule::add_to(detail::TreeBuilder& builder, const detail::
   detail::TensorMember* slot = node.tensor();
   const void* address = slot ? static_cast<const void*>(static_cast<const Tensor*>(slot)) : this;
   const detail::Tree::Site site{address, slot, const_cast<ScriptModule*>(this)};
-  if (kind() == MemberKind::parameter && has_frozen_mark(*slot) != node.record().is_frozen()) {
-    // It was frozen or thawed after it was scripted.
-    ConcreteType now;
-    now.members.push(node.record());
-    now.members[0].bits = has_frozen_mark(*slot) ? 1 : 0;
-    return builder.add_like(step, now, 0, site, [] {});
-  }
-  builder.add_like(step, *node.type, node.member, site, [&] {
+  const auto add_children = [&] {
     int member = node.member + 1;
     for (const ScriptModule& child : node.children) {
       const detail::MemberRecord& record = node.type->members[member];
       child.add_to(builder, {record.name, record.position, stored_text(node.type->characters, record.key)});
       member = record.end;
     }
-  });
+  };
+  // A parameter may have been frozen or thawed since it was scripted. A child's graphs are inlined into its parent's,
+  // so they are part of the parent's type. The root's are not: they are what is being traced, or replaced.
+  detail::i64 bits = node.record().bits;
+  if (kind() == MemberKind::parameter) bits = has_frozen_mark(*slot) ? 1 : 0;
+  const bool is_child = step.name[0] != 0 || step.position >= 0 || !step.key.empty();
+  if (kind() == MemberKind::module && is_child && builder.reach() == detail::Reach::own) bits = node.code();
+  if (bits == node.record().bits) return builder.add_like(step, *node.type, node.member, site, add_children);
+  ConcreteType now;
+  now.members.push(node.record());
+  now.members[0].bits = bits;
+  builder.add_like(step, now, 0, site, add_children);
 }
 
 WICK_DECL void ScriptModule::set_training(bool mode) {
-  const ConcreteType whole = detail::tree_of(*this, detail::Reach::behind_interfaces).type;
-  for (int member = 0; const detail::MemberRecord& record : whole.members) {
-    if (std::string_view{record.name} == "training" && record.type.dtype == DType::boolean &&
-        record.kind == MemberKind::constant && (record.bits != 0) != mode)
-      detail::raise(whole.path(member), ": a scripted module keeps its mode: change the original, and script it again");
-    ++member;
+  const detail::Tree whole = detail::tree_of(*this, detail::Reach::behind_interfaces);
+  for (int member = 0; member < whole.sites.size(); ++member) {
+    const detail::MemberRecord& record = whole.type.members[member];
+    if (is_training_flag(record) && (record.bits != 0) != mode)
+      detail::raise(whole.type.path(member),
+                    ": a scripted module keeps its mode: change the original, and script it again");
+    if (auto& program = node_of(static_cast<const ScriptModule&>(*whole.sites[member].erased)).program)
+      static_cast<ErasedMember&>(*program).set_training(mode);
   }
 }
 
@@ -212,6 +232,11 @@ WICK_DECL void ScriptModule::reset_contents() {
   if (std::optional<ProgramModule>& program = node_of(*this).program)
     static_cast<ErasedMember&>(*program).reset_contents();
   if (detail::ErasedMember* native = opaque()) native->reset_contents();
+}
+
+WICK_DECL void ScriptModule::seed_contents(std::uint64_t seed) {
+  if (std::optional<ProgramModule>& program = node_of(*this).program)
+    static_cast<ErasedMember&>(*program).seed_contents(seed);
 }
 
 WICK_DECL detail::AnyOpaque* ScriptModule::opaque() {

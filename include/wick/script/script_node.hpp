@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include <wick/graph/fingerprint.hpp>
 #include <wick/script/program_module.hpp>
 #include <wick/trace/opaque.hpp>
 
@@ -11,6 +12,15 @@ namespace wick::detail {
 struct ScriptMethod {
   std::string name;  ///< The graph's, but for a method of an interface, whose name has its signature too.
   std::shared_ptr<const Graph> graph;
+  std::uint64_t fingerprint = 0;  ///< Of the name and the graph.
+
+  ScriptMethod(std::string its_name, Graph its_graph)
+      : name{std::move(its_name)}, graph{std::make_shared<Graph>(std::move(its_graph))} {
+    Fingerprint hash;
+    hash.add(name);
+    hash.add(ir_of(*graph));
+    fingerprint = hash.value();
+  }
 };
 
 inline constexpr char no_method_cause[] = "there is no method to lower: name one when you script the module";
@@ -32,6 +42,13 @@ struct ScriptNode {
   std::optional<ProgramModule> program{};
 
   const MemberRecord& record() const { return type->members[member]; }
+
+  /// What its methods add to the concrete type of a module that holds it. It is 0 if there are none.
+  i64 code() const {
+    std::uint64_t hash = 0;
+    for (const ScriptMethod& method : methods) hash = extend_hash(hash, static_cast<i64>(method.fingerprint));
+    return static_cast<i64>(hash);
+  }
 
   /// Null if no method has that name.
   const Graph* graph_named(std::string_view method) const {

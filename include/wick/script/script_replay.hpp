@@ -14,6 +14,7 @@ class ScriptReplay : public Replay {
  protected:
   Tensors call_out(Node node, const Tensors& operands) override {
     const auto& receiver = static_cast<const ScriptModule&>(*tree().sites[ir().nodes[node].target].erased);
+    require_reachable(receiver);
     const ScriptNode& inside = node_of(receiver);
     const std::string_view name = ir().text(ir().nodes[node].name);
     if (inside.native) return call_native(node, object_of(*inside.native), operands);

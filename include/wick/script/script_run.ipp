@@ -26,6 +26,7 @@ inline Leaves run_source(const ScriptModule& module, std::string_view method, co
 
 WICK_DECL Leaves run_method(const ScriptModule& module, std::optional<std::string_view> name,
                             const RunArguments& arguments, bool wants_results) {
+  require_reachable(module);
   const ScriptNode& node = node_of(module);
   if (node.program) return run_method(*node.program, name, arguments, wants_results);
   const ScriptModule& owner = implementation_of(module);

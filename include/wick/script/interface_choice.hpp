@@ -1,0 +1,56 @@
+// An entry of a list of interfaces, chosen by an index that may be known only when the program runs.
+#pragma once
+
+#include <numeric>
+
+#include <wick/tensor/assertion.hpp>
+#include <wick/trace/control.hpp>
+
+namespace wick::detail {
+
+/// It refers to the list, and has the methods of `I`. `Entry` is `Interface<I>`, or that as const.
+template <class I, class Entry>
+class InterfaceChoice : public I::template WickCalls<InterfaceChoice<I, Entry>> {
+ public:
+  InterfaceChoice(std::span<Entry> entries, const Scalar& index) : entries_{entries} {
+    if (index.dtype() != DType::i64) raise_at({"ModuleList"}, "the index must be an integer");
+    const i64 count = std::ssize(entries);
+    if (count == 0) raise_at({"ModuleList"}, "it is empty");
+    const Text rule = Text{}.write("ModuleList: the index is in range for ", count, " entries");
+    check(index >= -count, rule.view(), {});
+    check(index < count, rule.view(), {});
+    position_ = (index + count) % count;
+  }
+  InterfaceChoice(const InterfaceChoice&) = default;
+  InterfaceChoice& operator=(const InterfaceChoice&) = delete;
+
+  template <class... Arguments>
+  auto operator()(const Arguments&... arguments) const {
+    return this->forward(arguments...);
+  }
+
+  // These need the index as a C++ number.
+  operator Entry&() const { return entries_[position_.value<std::size_t>({})]; }
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): it assigns the entry, as a reference would.
+  Entry& operator=(const std::remove_const_t<Entry>& entry) const { return static_cast<Entry&>(*this) = entry; }
+
+  /// `call(entry)`. A trace records a binary search over the entries, with a call at each leaf.
+  template <class Call>
+  auto wick_dispatch(const Call& call) const {
+    return search(call, 0, entries_.size());
+  }
+
+ private:
+  template <class Call>
+  std::invoke_result_t<Call, Entry&> search(const Call& call, std::size_t first, std::size_t end) const {
+    if (end - first == 1) return call(entries_[first]);
+    const std::size_t middle = std::midpoint(first, end);
+    return cond(
+        position_ < middle, [&] { return search(call, first, middle); }, [&] { return search(call, middle, end); }, {});
+  }
+
+  std::span<Entry> entries_;
+  Scalar position_;
+};
+
+}  // namespace wick::detail
