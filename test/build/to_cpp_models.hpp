@@ -57,7 +57,8 @@ struct Stream {
 /// Nested arguments and results, scalars of each kind, constants that are hard to spell, and names that are no C++.
 struct Awkward {
   std::map<std::string, Parameter> table;
-  WICK_MODULE(Awkward, table, method(mix, pair, list, mask, count, fixed, arg(scale, 0.5)));
+  State ramp{tensor({0.25F, -3.0F})};
+  WICK_MODULE(Awkward, table, ramp, method(mix, pair, list, mask, count, fixed, arg(scale, 0.5)));
 
   Awkward() {
     for (const char* key : {"class", "errno", "EOF", "a b", "a_b", "A-b", "7", "forward", "wick_self", "caf\xc3\xa9",
@@ -71,7 +72,7 @@ struct Awkward {
                                                                      const Size& count, float fixed,
                                                                      const Scalar& scale) const {
     Tensor sum = pair.first * scale + pair.second * fixed + list[0] - list[1] + list[2] + mask.value_or(ones({2}));
-    for (const auto& [key, weight] : table) sum = sum * 0.5 + weight;
+    for (const auto& [key, weight] : table) sum = sum * 0.5 + weight + ramp;
     const Tensor reals = tensor({-0.0F, 0.1F, 1e-45F, 3.4028235e38F, 16777216.0F, std::bit_cast<float>(0xffc00123U),
                                  -std::numeric_limits<float>::infinity(), 1.0F, 2.0F});
     return {{reals, tensor({INT64_MIN, INT64_MAX}), tensor({true, false}), tensor({0.1, 5e-324}), reals.to(DType::f16),

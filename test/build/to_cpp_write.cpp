@@ -5,6 +5,6 @@
 
 int main() {
   std::cout << wick::to_cpp(models::resnet_graph(), "resnet_again")
-            << wick::to_cpp(models::stream_graph(), models::Stream{}, "stream_again")
-            << wick::to_cpp(models::awkward_graph(), "awkward_again");
+            << wick::to_cpp(models::stream_graph(), "stream_again")
+            << wick::to_cpp(models::awkward_graph(), models::Awkward{}, "awkward_again");
 }

@@ -99,7 +99,6 @@ TEST_CASE("F15: to_cpp calls public functions where it can, and keeps start valu
   const Graph graph = trace(Drawn{}, drawn_rows);
   CHECK_CONTAINS(to_cpp(graph), "wick::linear(input, blocks.first.fc.weight, blocks.first.fc.bias);");
   CHECK_CONTAINS(to_cpp(graph), R"(primitive::apply("softmax", {relu}, {/*dim=*/1});)");
-  CHECK_CONTAINS(to_cpp(graph), "// Starts at zero");
   CHECK_CONTAINS(to_cpp(graph, Drawn{}), "wick::State level{wick::Spec{wick::DType::f32, {}}, 2.5};\n");
   CHECK_ERROR("the module differs from the graph's", to_cpp(graph, Drawn{"other"}));
 }
@@ -128,6 +127,65 @@ TEST_CASE("F15: what generated source calls checks its arguments") {
   CHECK_ERROR("sizes agree", primitive::check(primitive::value(false), "sizes agree"));
   CHECK_NOTHROW(primitive::expect(primitive::value(3), 3, "argument k"));
   CHECK_ERROR("argument k: ", primitive::expect(primitive::value(4), 3, "argument k"));
+}
+
+struct Started {
+  State level{spec<float, 2>, 1.0};
+  State count{spec<std::int64_t>, -3};
+  Attribute<bool> is_on{true};
+  Attribute<double> gain{0.5};
+  WICK_MODULE(Started, level, count, is_on, gain);
+
+  constexpr Tensor forward(const Tensor& x) const { return x * gain + level + count; }
+};
+
+TEST_CASE("V33: to_cpp keeps the start values and attributes of the module that was traced") {
+  const Graph in_compiler = static_trace<Started, spec<float, 2>>;
+  for (const Graph& graph :
+       {trace(Started{}, spec<float, 2>), in_compiler, trace(script(Started{}, in_compiler), spec<float, 2>)}) {
+    const std::string source = to_cpp(graph);
+    CHECK_CONTAINS(source, "wick::State level{wick::Spec{wick::DType::f32, {2}}, 1.0};");
+    CHECK_CONTAINS(source, "wick::State count{wick::Spec{wick::DType::i64, {}}, -3};");
+    CHECK_CONTAINS(source, "wick::Attribute<bool> is_on{true};");
+    CHECK_CONTAINS(source, "wick::Attribute<double> gain{0.5};");
+  }
+  CHECK_CONTAINS(to_cpp(in_compiler, Started{.gain = 4.0}), "wick::Attribute<double> gain{4.0};");
+}
+
+struct Ramped {
+  State ramp{floats({1, 2.5})};
+  WICK_MODULE(Ramped, ramp);
+
+  Tensor forward(const Tensor& x) const { return x + ramp; }
+};
+
+TEST_CASE("V33: to_cpp writes a start tensor if it is given the module, and refuses otherwise") {
+  const Graph graph = trace(Ramped{}, spec<float, 2>);
+  CHECK_ERROR("to_cpp: ramp: this State starts as a tensor", to_cpp(graph));
+  CHECK_CONTAINS(to_cpp(graph, Ramped{}),
+                 "wick::State ramp{primitive::constant<float>(wick::DType::f32, {2}, {1.0F, 2.5F})};");
+}
+
+TEST_CASE("V49: to_dot escapes the keys of a map, and to_cpp refuses one") {
+  using Named = std::map<std::string, Tensor>;
+  const Graph graph = trace([](const Named& xs) { return -xs.begin()->second; }, Named{{"a\"b", ones({2})}});
+  CHECK_CONTAINS(to_dot(graph), R"(a\"b)");
+  CHECK_ERROR("takes or gives a dictionary", to_cpp(graph));
+}
+
+TEST_CASE("V24: to_cpp leaves out a loop's own checks, and keeps a user's that says the same") {
+  const auto function = [](const Tensor& x, const Tensor& y) {
+    wick::check(x > 0, detail::scanned_length_rule);
+    const auto step = [](const Tensor& sum, const std::pair<Tensor, Tensor>& row) {
+      return std::pair{sum + row.first, row.second};
+    };
+    return scan(step, zeros({}), std::pair{x, y}).first;
+  };
+  const Graph graph = trace(function, spec<float, dim("a", 4)>, spec<float, dim("b", 4)>);
+  REQUIRE(graph.count("check") == 2);
+  const std::string source = to_cpp(graph);
+  CHECK_CONTAINS(source, "primitive::check(");
+  CHECK(source.find("primitive::check(") == source.rfind("primitive::check("));
 }
 
 }  // namespace

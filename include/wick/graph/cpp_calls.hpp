@@ -25,9 +25,7 @@ inline std::string element_literal(DType dtype, const void* data) {
   }
 }
 
-inline std::string constant_expression(const Ir& ir, Node node) {
-  const Type& type = ir.type(ir.result(node));
-  const Storage& storage = *ir.constants[ir.nodes[node].target];
+inline std::string constant_expression(const Type& type, const Storage& storage) {
   Strings elements;
   for (std::size_t at = 0; at < type.bytes(); at += size_of(type.dtype)) {
     const bool starts_line = type.shape.numel() > 8 && elements.size() % 8 == 0;

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include <wick/graph/cpp_text.hpp>
+#include <wick/graph/cpp_calls.hpp>
 #include <wick/graph/printers.hpp>
 
 namespace wick::detail::cpp {
@@ -11,7 +11,7 @@ namespace wick::detail::cpp {
 /// Writes a struct for each different module, list or dictionary that has slots below it.
 class Structs {
  public:
-  Structs(const ConcreteType& type, const StartValues& starts)
+  Structs(const ConcreteType& type, const StartTensors& starts)
       : type_{type}, starts_{starts}, names_{type.members.size()} {
     for (const char* taken : {"Module", "Size", "Tensor", "Tensors"}) types_.fresh(taken);
   }
@@ -65,22 +65,23 @@ class Structs {
       return concat(define(record.class_name[0] ? record.class_name : name_of(record.kind), body, items), ' ', name,
                     ';');
     }
-    std::optional<StartValue> start;
-    if (!starts_.empty()) start = starts_[static_cast<std::size_t>(member)];
-    const std::string value = start ? number_literal(start->dtype, start->bits) : "";
-    const char* const note = starts_.empty() && record.kind >= MemberKind::state
-                                 ? "  // Starts at zero: to_cpp(graph, module) keeps the module's value."
-                                 : "";
+    if (const auto tensor = starts_.find(member); tensor != starts_.end())
+      return concat("wick::State ", name, '{', constant_expression(record.type, *tensor->second), "};");
+    if (record.start.form == StartRecord::Form::tensor && record.kind == MemberKind::state)
+      raise("to_cpp: ", escaped(type_.path(member).view()),
+            ": this State starts as a tensor, which the graph does not hold: call to_cpp(graph, module)");
+    const bool has_start = record.start.form == StartRecord::Form::number;
+    const std::string value = has_start ? number_literal(record.start.dtype, record.start.bits) : "";
     const DType dtype = record.type.dtype;
     if (record.kind == MemberKind::attribute) {
-      const bool is_narrow = start && dtype == DType::f32;
+      const bool is_narrow = has_start && dtype == DType::f32;
       return concat("wick::Attribute<", element_name(dtype), "> ", name, '{',
-                    is_narrow ? concat("static_cast<float>(", value, ')') : value, "};", note);
+                    is_narrow ? concat("static_cast<float>(", value, ')') : value, "};");
     }
     std::string arguments = shape_literal(record.type.shape);
-    if (start || dtype != DType::f32 || record.type.shape.rank == 0)
-      arguments = concat("{wick::Spec{", dtype_literal(dtype), ", ", arguments, '}', start ? ", " : "", value, '}');
-    return concat("wick::", name_of(record.kind), ' ', name, arguments, ';', note);
+    if (has_start || dtype != DType::f32 || record.type.shape.rank == 0)
+      arguments = concat("{wick::Spec{", dtype_literal(dtype), ", ", arguments, '}', has_start ? ", " : "", value, '}');
+    return concat("wick::", name_of(record.kind), ' ', name, arguments, ';');
   }
 
   std::string define(std::string_view class_name, const std::string& body, const Strings& items) {
@@ -92,7 +93,7 @@ class Structs {
   }
 
   const ConcreteType& type_;
-  const StartValues& starts_;
+  const StartTensors& starts_;
   Pool<std::string> names_;
   Identifiers types_;
   std::map<std::string, std::string> known_;

@@ -1,7 +1,7 @@
 // A graph as a Graphviz drawing, and as C++ source.
 #pragma once
 
-#include <optional>
+#include <map>
 #include <string>
 
 #include <wick/graph/graph.hpp>
@@ -9,16 +9,12 @@
 namespace wick {
 namespace detail {
 
-/// What a slot holds in a new module: the bits of a double if `dtype` is floating, and otherwise the integer.
-struct StartValue {
-  DType dtype = DType::i64;
-  i64 bits = 0;
-};
+/// The start values that are tensors, by member. A concrete type holds only those that are numbers.
+using StartTensors = std::map<int, Ref<Storage>>;
 
-/// One for each member, or none at all if they are not known.
-using StartValues = std::vector<std::optional<StartValue>>;
-
-WICK_DECL std::string write_cpp(const Ir& ir, std::string_view name, const StartValues& starts);
+/// `module` is the graph's concrete type, with the start values to write.
+WICK_DECL std::string write_cpp(const Ir& ir, std::string_view name, const ConcreteType& module,
+                                const StartTensors& tensors);
 
 }  // namespace detail
 
@@ -29,9 +25,10 @@ WICK_DECL std::string to_dot(const Graph& graph);
 /// A header that defines `name::Module`, which takes the checkpoints of the graph's module, and `name::request()`, for
 /// which `trace(name::Module{}, name::request())` equals the graph. A call out of the graph is an error.
 ///
-/// A graph holds no values of members, so states and attributes start at zero. `to_cpp(graph, module)` keeps them.
+/// States and attributes start as in the module that was traced. A state that starts as a tensor is an error, since a
+/// graph holds no tensors of members: `to_cpp(graph, module)` writes those.
 inline std::string to_cpp(const Graph& graph, std::string_view name = "generated") {
-  return detail::write_cpp(detail::ir_of(graph), name, {});
+  return detail::write_cpp(detail::ir_of(graph), name, graph.module_type(), {});
 }
 
 }  // namespace wick

@@ -1,6 +1,7 @@
 // A graph as the source of a module that traces to it.
 #pragma once
 
+#include <wick/core/layout.hpp>
 #include <wick/graph/cpp_calls.hpp>
 #include <wick/graph/cpp_declarations.hpp>
 #include <wick/graph/labels.hpp>
@@ -10,9 +11,9 @@ namespace cpp {
 
 class Writer {
  public:
-  Writer(const Ir& ir, const StartValues& starts)
+  Writer(const Ir& ir, const ConcreteType& module, const StartTensors& starts)
       : ir_{ir},
-        structs_{ir.module, starts},
+        structs_{module, starts},
         tensors_{ir.values.size()},
         sizes_{ir.values.size()},
         is_size_{ir.values.size()},
@@ -21,6 +22,9 @@ class Writer {
   std::string write(std::string_view name) {
     if (!Identifiers::is_usable(name))
       raise("to_cpp: ", string_literal(name), " cannot name a namespace: use an identifier that is not reserved");
+    for (const Pool<int>* layout : {&ir_.input_layout, &ir_.output_layout})
+      if (std::ranges::any_of(*layout, [](int length) { return length >= layout_letter; }))
+        raise("to_cpp: the method takes or gives a dictionary: trace one that has a tuple or a vector in its place");
     walk(ir_, Region::root, [this](Node node) { survey(node); });
     const std::string method = scope_.value(ir_.frames[0].method);
     if (method != "forward") scope_.fresh("forward");
@@ -194,7 +198,8 @@ class Writer {
       if (record.kind == NodeKind::placeholder || (record.result_count > 0 && !tensors_[record.first_result].empty()))
         continue;
       if (record.kind == NodeKind::get_attr || record.kind == NodeKind::set_attr) write_slot(node);
-      else if (record.kind == NodeKind::constant) define(node, constant_expression(ir_, node));
+      else if (record.kind == NodeKind::constant)
+        define(node, constant_expression(ir_.type(ir_.result(node)), *ir_.constants[record.target]));
       else if (record.kind == NodeKind::call_function) write_call(node);
       else if (record.kind == NodeKind::call_module) write_leaf(node);
       else write_control(node);
@@ -223,9 +228,7 @@ class Writer {
 
   void write_call(Node node) {
     const NodeRecord& record = ir_.nodes[node];
-    // Loops record these checks themselves.
-    const std::string_view subject = ir_.text(record.name);
-    if (record.op == Op::check && (subject == carried_shape_rule || subject == scanned_length_rule)) return;
+    if (record.is_implied) return;
     const std::span<const i64> words = ir_.attributes_of(node);
     const std::vector<Value> operands = operands_of(ir_, node);
     if (record.op == Op::size) return define_size(node, concat(tensors_[operands[0]], ".size(", words[0], ')'));
@@ -377,8 +380,9 @@ class Writer {
 
 }  // namespace cpp
 
-WICK_DECL std::string write_cpp(const Ir& ir, std::string_view name, const StartValues& starts) {
-  return cpp::Writer{ir, starts}.write(name);
+WICK_DECL std::string write_cpp(const Ir& ir, std::string_view name, const ConcreteType& module,
+                                const StartTensors& tensors) {
+  return cpp::Writer{ir, module, tensors}.write(name);
 }
 
 }  // namespace wick::detail

@@ -102,7 +102,7 @@ constexpr void check_scanned(const Leaves& xs, const Origin& origin) {
   if (xs.tensors.empty()) reject(Symbol{}, origin, "needs a tensor to run along");
   for (const Tensor& x : xs.tensors) {
     if (x.dim() == 0) return reject(x, origin, "a scalar has no dimension to run along");
-    require_same_size(xs.tensors[0], 0, x, 0, scanned_length_rule, origin.where);
+    require_for_loop(xs.tensors[0], x, 0, scanned_length_rule, origin.where);
   }
 }
 

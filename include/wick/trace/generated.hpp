@@ -80,7 +80,8 @@ inline Size larger(const Size& a, const Size& b) { return detail::combine(detail
 
 }  // namespace primitive
 
-/// Like `to_cpp(graph, name)`, with the start values of the module's slots and the present values of its attributes.
+/// Like `to_cpp(graph, name)`, with this module's start values, tensors included, and the present values of its
+/// attributes.
 template <Module M>
 std::string to_cpp(const Graph& graph, const M& module, std::string_view name = "generated") {
   const detail::Tree tree = detail::tree_of(module);
@@ -88,14 +89,14 @@ std::string to_cpp(const Graph& graph, const M& module, std::string_view name = 
     detail::raise("to_cpp: the module differs from the graph's: ", tree.type.path(member),
                   member > 0 ? " is " : "it is ", tree.type.describe(member), ", not ",
                   graph.module_type().describe(member));
-  detail::StartValues starts;
+  detail::StartTensors tensors;
   for (int member = 0; member < tree.sites.size(); ++member) {
-    const detail::TensorMember* slot = tree.sites[member].slot;
-    auto& start = starts.emplace_back();
-    if (slot && (has_start(*slot) || tree.type.members[member].kind == MemberKind::attribute))
-      start = {start_of(*slot).dtype, start_of(*slot).bits};
+    const detail::MemberRecord& record = tree.type.members[member];
+    if (record.kind != MemberKind::state || record.start.form != detail::StartRecord::Form::tensor) continue;
+    const Tensor start = start_value_of(*tree.sites[member].slot);
+    tensors[member] = detail::Ref<detail::Storage>::share(&detail::real_content(start, {"to_cpp"}).storage());
   }
-  return detail::write_cpp(detail::ir_of(graph), name, starts);
+  return detail::write_cpp(detail::ir_of(graph), name, tree.type, tensors);
 }
 
 }  // namespace wick

@@ -17,6 +17,16 @@ constexpr Types types_of(const Leaves& leaves) {
   return types;
 }
 
+/// `require_same_size` for a rule of a loop. If the running program must check it, that node is marked as the loop's.
+constexpr void require_for_loop(const Tensor& a, const Tensor& b, int dim, const char* rule, Location where) {
+  auto* tracer = static_cast<Tracer*>(tracer_of(content_of(a).is_traced() ? a : b));
+  const int before = tracer ? tracer->ir().nodes.size() : 0;
+  require_same_size(a, dim, b, dim, rule, where);
+  if (!tracer || tracer->ir().nodes.size() == before) return;
+  NodeRecord& last = tracer->ir().nodes.back();
+  last.is_implied = last.op == Op::check;
+}
+
 class ControlNode;
 
 /// Follows the tracing of one node with regions, for an `Observer`.
@@ -100,7 +110,7 @@ class ControlNode {
       if (!tracer_.may_equal(content_of(before).type, content_of(after).type))
         return fail(changed_carry_cause, content_of(after).type, " against ", content_of(before).type);
       for (int dim = 0; dim < before.dim(); ++dim)
-        require_same_size(before, dim, after, dim, carried_shape_rule, record_.origin.where);
+        require_for_loop(before, after, dim, carried_shape_rule, record_.origin.where);
     }
   }
 
