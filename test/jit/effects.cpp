@@ -289,7 +289,7 @@ TEST_CASE("D9: host work on constant arguments folds, and a new argument compile
     const int factor = std::regex_search(name, match, std::regex{"x([0-9]+)$"}) ? std::stoi(match[1]) : 1;
     return x * (factor * iinfo(DType::u8).bits);
   };
-  auto fast = wick::jit(function, {.full_graph = true});
+  auto fast = wick::jit(function, {.full_graph = true, .pure = true});
   for (int call = 0; call < 2; ++call) {
     CHECK(fast(floats({1}), std::string{"up_x4"}) == Elements{{32}});
     CHECK(fast(floats({1}), std::string{"same"}) == Elements{{8}});

@@ -49,7 +49,7 @@ bool agrees_after(int traces, Fast& fast, const Arguments&... arguments) {
 
 TEST_CASE("D1: the first call compiles, and later ones do not run forward") {
   Guarded net;
-  auto fast = wick::jit(net);
+  auto fast = wick::jit(net, {.pure = true});
   CHECK(fast.explain().paths.empty());
   for (unsigned seed = 0; seed < 3; ++seed) fast(random_tensor({4, 3}, seed));
   CHECK(*net.runs == 1);
@@ -97,7 +97,7 @@ TEST_CASE("D1: every reflected constant is guarded, and an attribute needs no gu
 
 TEST_CASE("D1: new weights are linked in without a trace") {
   Guarded net;
-  auto fast = wick::jit(net);
+  auto fast = wick::jit(net, {.pure = true});
   const Tensor x = random_tensor({4, 3});
   const Tensor before = fast(x);
   initialize(net.layer, 7);

@@ -27,26 +27,29 @@ struct Branching {
 };
 
 TEST_CASE("D3: each path of an if and a while is compiled once, and a failed guard writes nothing") {
-  Branching net;
-  auto fast = wick::jit(net);
-  const std::pair<float, float> cases[] = {{-3.F, 3.F}, {0.5F, 0.5F}, {3.F, 0.75F},
-                                           {-1.F, 1.F}, {4.F, 1.F},   {1.F, 1.F}};
-  float total = 0;
-  for (int count = 0; const auto& [x, y] : cases) {
-    CHECK(fast(floats({x})).item<float>() == y);
-    CHECK(net.total.item<float>() == (total += x));
-    CHECK(net.calls.value() == ++count);
-  }
-  CHECK(*net.runs == 3);
-  CHECK(fast.explain().eager_calls == 0);
-  CHECK_CONTAINS(fast.explain().paths[1].cause, "C++ reads a value that differs");
-  CHECK_CONTAINS(fast.explain().paths[0].guards.back(), "a tensor's element is true (paths.cpp:");
+  for (const bool pure : {false, true}) {
+    Branching net;
+    auto fast = wick::jit(net, {.pure = pure});
+    const std::pair<float, float> cases[] = {{-3.F, 3.F}, {0.5F, 0.5F}, {3.F, 0.75F},
+                                             {-1.F, 1.F}, {4.F, 1.F},   {1.F, 1.F}};
+    float total = 0;
+    for (int count = 0; const auto& [x, y] : cases) {
+      CHECK(fast(floats({x})).item<float>() == y);
+      CHECK(net.total.item<float>() == (total += x));
+      CHECK(net.calls.value() == ++count);
+    }
+    CHECK(*net.runs == (pure ? 3 : 6));
+    CHECK(fast.explain().graph_count() == 3);
+    CHECK(fast.explain().eager_calls == 0);
+    CHECK_CONTAINS(fast.explain().paths[1].cause, "C++ reads a value that differs");
+    CHECK_CONTAINS(fast.explain().paths[0].guards.back(), "a tensor's element is true (paths.cpp:");
 
-  reset(net);
-  net.calls = 100;
-  fast(floats({-2}));
-  CHECK(net.total.item<float>() == -2);
-  CHECK(net.calls.value() == 101);
+    reset(net);
+    net.calls = 100;
+    fast(floats({-2}));
+    CHECK(net.total.item<float>() == -2);
+    CHECK(net.calls.value() == 101);
+  }
 }
 
 TEST_CASE("D3: a guard holds what C++ can tell of a value, and no more") {
@@ -344,7 +347,7 @@ TEST_CASE("D1: a training step is one path, and follows a new rate, a skipped st
   for (int step = 0; step < 10; ++step) {
     for (Learning* each : {&eager, &learner}) {
       if (step == 3) each->optimizer.lr = 0.01;
-      if (step == 7) freeze(each->net);
+      if (step == 7) freeze(each->net.get<0>());
     }
     const Tensor target = x.sum({1}, true) + (step == 5 ? 1000 : 0);
     CHECK(fast(x, target) == Near{eager(x, target)});
@@ -387,14 +390,15 @@ struct Restless {
 };
 
 TEST_CASE("D3: random calls and changes always give the eager result and state") {
-  for (unsigned seed = 0; seed < 3; ++seed) {
+  for (unsigned seed = 0; seed < 5; ++seed) {
     std::mt19937 random{seed};
     const auto below = [&](unsigned count) { return static_cast<int>(random() % count); };
     Restless eager;
     initialize(eager, seed);
     Restless net = eager;
-    const bool has_room = seed != 0;
-    auto fast = wick::jit(net, {.cache_limit = has_room ? 1000 : 16, .check = seed == 1, .warn = [](auto) {}});
+    const bool has_room = seed != 0 && seed != 3;
+    auto fast = wick::jit(
+        net, {.cache_limit = has_room ? 1000 : 16, .pure = seed >= 3, .check = seed == 1, .warn = [](auto) {}});
     for (int step = 0; step < (seed == 2 ? 300 : 80); ++step) {
       CAPTURE(seed);
       CAPTURE(step);
@@ -484,9 +488,9 @@ TEST_CASE("D4: a host method sees the parameters that the call has assigned") {
   Reweighing net;
   auto fast = wick::jit(net);
   for (const double expected : {1, 3}) CHECK(fast(floats({2}), "call first").value() == expected);
-  CHECK(fast.explain().compiled_calls == 2);
   for (const double expected : {7, 9}) CHECK(fast(floats({2}), "write first").value() == expected);
   for (const double expected : {11, 15}) CHECK(fast(floats({2}), "in a loop").value() == expected);
+  CHECK(fast.explain().compiled_calls == 6);
 }
 
 struct Stepless {

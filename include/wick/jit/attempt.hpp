@@ -5,6 +5,7 @@
 #include <wick/jit/explanation.hpp>
 #include <wick/jit/invocation.hpp>
 #include <wick/jit/shadow.hpp>
+#include <wick/jit/signature.hpp>
 #include <wick/trace/record.hpp>
 
 namespace wick::detail::jit {
@@ -33,18 +34,17 @@ class Attempt {
   std::vector<std::string> breaks;
   std::exception_ptr thrown;  ///< What ended the trace, if that was no error of the tracer's.
 
-  /// `types` are those of the inputs. An exception of the user's own passes, once the module is as it would be eagerly.
-  Attempt(Invocation& invocation, std::span<const Type> types, const Capture::Call& call) {
+  /// An exception of the user's own passes, once the module is as it would be eagerly.
+  Attempt(Invocation& invocation, const Capture::Call& call) {
     std::vector<Tensor> effect_values;
-    if (!trace(invocation, types, call, effect_values)) return;
+    if (!trace(invocation, call, effect_values)) return;
     run_effects(findings.effects, effect_values);
     std::rethrow_exception(thrown);
   }
 
  private:
   /// True if `thrown` is for the caller, and all that is left to do before is the effects.
-  bool trace(Invocation& invocation, std::span<const Type> types, const Capture::Call& call,
-             std::vector<Tensor>& effect_values) {
+  bool trace(Invocation& invocation, const Capture::Call& call, std::vector<Tensor>& effect_values) {
     invocation.copy_module();
     const Ref<Link> link{new Link};
     Tracer tracer{invocation.tree_of_copy(), "forward", *link};
@@ -52,10 +52,12 @@ class Attempt {
     Findings& found = capture.findings();
     bool is_users = false;
     try {
-      Leaves results = invocation.run_copy(placeholders(tracer, types));
+      Leaves results = invocation.run_copy(placeholders(tracer, call.signature.inputs));
       results.tensors.append(found.effect_values.begin(), found.effect_values.size());
       check_unchanged(tracer, invocation.tree_of_copy().type);
       note_calls(tracer, found);
+      if (invocation.is_const() && std::ranges::count(tracer.ir().nodes, NodeKind::set_attr, &NodeRecord::kind) != 0)
+        capture.note_error("the module is const, and this call would write it");
       if (found.first_error.empty()) finish(tracer, results);
     } catch (const Refusal&) {
       throw;
@@ -64,7 +66,7 @@ class Attempt {
       capture.note_error(error.what());
     } catch (...) {
       thrown = std::current_exception();
-      is_users = !call.is_recheck && found.first_error.empty() && !tracer.has_failed() &&
+      is_users = !call.options.is_recheck && found.first_error.empty() && !tracer.has_failed() &&
                  invocation.tree_of_copy().type == tracer.ir().module && capture.catch_up();
       capture.note_error("an exception was thrown while tracing, and not when running");
     }
@@ -116,34 +118,18 @@ class Attempt {
       if (!found.effects.empty() && static_cast<int>(node) >= found.effects[0].node_count)
         tracer.reader->note_error(described("a call of C++ could see that a Tracked value is not written yet"));
       if (kind == MemberKind::interface) tracer.reader->note_error(described("a call through an interface"));
-      if (kind == MemberKind::module && ir.attributes_of(node)[0] != 0 && has_constants(ir.module, record.target))
-        tracer.reader->note_error(described("a host method that is not const could change its module's constants"));
-      if (kind == MemberKind::module && follows_parameter_write(ir, node))
-        tracer.reader->note_error(described("a host method could read a parameter that this call has assigned"));
+      if (kind == MemberKind::module && ir.attributes_of(node)[0] != 0 &&
+          has_unshared_members(ir.module, record.target))
+        tracer.reader->note_error(
+            described("a host method that is not const could change its module's constants or parameters"));
       breaks.push_back(described(kind == MemberKind::opaque ? "a native call" : "a host call"));
     });
   }
 
-  /// A host method is given its module's other slots, but would find the parameters as they were before the call.
-  static bool follows_parameter_write(const Ir& ir, Node call) {
-    const int module = ir.nodes[call].target;
-    // In a loop a later write comes before the next call. A node is made after its regions, so they all count.
-    Node last = call;
-    while (ir.nodes[last].region != Region::root) last = ir.regions[ir.nodes[last].region].owner;
-    bool is_found = false;
-    walk(ir, Region::root, [&](Node node) {
-      const NodeRecord& write = ir.nodes[node];
-      is_found |= write.kind == NodeKind::set_attr && node < last && write.target > module &&
-                  write.target < ir.module.members[module].end &&
-                  ir.module.members[write.target].kind == MemberKind::parameter;
-    });
-    return is_found;
-  }
-
-  static bool has_constants(const ConcreteType& type, int module) {
+  static bool has_unshared_members(const ConcreteType& type, int module) {
     return std::any_of(
         type.members.begin() + module, type.members.begin() + type.members[module].end,
-        [](const MemberRecord& each) { return each.kind != MemberKind::module && !has_slot(each.kind); });
+        [](const MemberRecord& each) { return each.kind != MemberKind::module && !is_shared_with_host(each.kind); });
   }
 };
 

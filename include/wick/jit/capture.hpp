@@ -8,11 +8,14 @@
 #include <string>
 #include <vector>
 
+#include <wick/graph/fingerprint.hpp>
 #include <wick/trace/tracer.hpp>
 
 namespace wick::detail::jit {
 
+class Invocation;
 class Shadow;
+struct Signature;
 
 /// A condition on something outside the module and the arguments. It is asked before each call.
 struct Guard {
@@ -27,19 +30,33 @@ struct Effect {
   int node_count = 0;  ///< How many nodes had been traced before it.
 };
 
+/// A value that C++ read, and the guard for it inside the graph.
+struct Read {
+  Number answer;
+  Node guard = Node::none;
+  std::uint64_t fingerprint = 0;  ///< Of all that was traced before the answer was given.
+};
+
 /// What a trace leaves beside its graph.
 struct Findings {
-  std::vector<std::string> descriptions;  ///< Of every guard, in order.
+  std::vector<std::string> descriptions;  ///< Of every guard that the trace added, in order.
   std::vector<Guard> guards;
   std::vector<Effect> effects;
   Pool<Tensor> effect_values;
-  Node last_read = Node::none;  ///< The last guard that is inside the graph.
-  int read_count = 0;
+  std::vector<Read> reads;
+  bool is_runaway = false;  ///< C++ went on reading beyond the limit.
+  bool has_skipped_comptime = false;
   std::string first_error;
 };
 
-/// What the failure of a guard inside a program says.
-inline constexpr char guard_subject[] = "jit guard";
+/// How one trace differs from another of the same call.
+struct TraceOptions {
+  bool is_recheck = false;      ///< It is only to be compared: the call's result comes from elsewhere.
+  bool skips_comptime = false;  ///< It is expected to give a graph that is compiled already.
+  /// The reads of a program that has just run on this call's values, and whose guards held. They answer C++ for as long
+  /// as the trace is the same as that program's, so that no tensor is computed twice.
+  std::span<const Read> forecast{};
+};
 
 /// An error of a trace that is for the caller of the `jit`, and no break.
 struct Refusal : Error {
@@ -49,11 +66,11 @@ struct Refusal : Error {
 class Capture final : public ValueReader {
  public:
   struct Call {
-    const Tree& module;  ///< The user's own.
+    const Invocation& invocation;
     std::span<const Tensor> inputs;
-    std::vector<std::string> guards;  ///< Descriptions of those on the module and the arguments.
+    const Signature& signature;
     int read_limit;
-    bool is_recheck;
+    TraceOptions options;
   };
 
   /// Becomes the reader of `tracer`, whose placeholders stand for the call's inputs.
@@ -66,14 +83,14 @@ class Capture final : public ValueReader {
   static Capture* current() { return context.tracer ? static_cast<Capture*>(context.tracer->reader) : nullptr; }
 
   Tracer& tracer() { return tracer_; }
-  /// True if the checking mode traces only to compare, so that nothing will be compiled.
-  bool is_recheck() const { return is_recheck_; }
+  /// Whether a `comptime` that is reached now is to run.
+  bool admits_comptime() { return !(findings_.has_skipped_comptime = call_.options.skips_comptime); }
   /// True if the graph so far has a host or native call, which may have changed anything.
   bool has_called_out() const {
     return std::ranges::count(tracer_.ir().nodes, NodeKind::call_method, &NodeRecord::kind) != 0;
   }
   /// A line for each guard so far.
-  const std::vector<std::string>& guards() const { return findings_.descriptions; }
+  WICK_DECL std::vector<std::string> guards() const;
 
   /// The graph is used only for calls before which `holds()`. That may be asked for as long as the `jit` lives.
   WICK_DECL void add_guard(std::string description, std::function<bool()> holds);
@@ -99,16 +116,22 @@ class Capture final : public ValueReader {
   Findings& findings() { return findings_; }
   /// Has every node so far computed, so that `shadow` can stand in for a program. False if that is not possible.
   WICK_DECL bool catch_up();
-  Shadow& shadow() { return *shadow_; }
+  WICK_DECL Shadow& shadow();
 
  private:
   WICK_DECL Number guard(const Tensor& tensor, DType as, const char* what, Location where);
+  WICK_DECL Read answer(const Tensor& element, Location where);
+
+  /// A larger constant is not hashed on every call: if it is a new one, the forecast is given up.
+  static constexpr std::size_t most_hashed_bytes = 4096;
 
   Tracer& tracer_;
+  Call call_;
+  std::optional<Tree> module_;  ///< The user's own. Like the shadow, it is made only if a value is needed.
   std::unique_ptr<Shadow> shadow_;
   Findings findings_;
-  int read_limit_;
-  bool is_recheck_;
+  Fingerprint fingerprint_{most_hashed_bytes};
+  int hashed_nodes_ = 0;
   std::map<i64, i64> known_sizes_;
   std::map<std::tuple<i64, i64, bool>, bool> known_comparisons_;
   std::map<const void*, std::any> notes_;

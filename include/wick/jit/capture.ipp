@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include <wick/jit/capture.hpp>
+#include <wick/jit/invocation.hpp>
 #include <wick/jit/shadow.hpp>
+#include <wick/jit/signature.hpp>
 #include <wick/tensor/operators.hpp>
 
 namespace wick::detail::jit {
@@ -17,16 +19,19 @@ inline Tensor is_same_number(const Tensor& value, const Number& seen) {
   return logical_and(eq(value, constant), eq(reciprocal(value), reciprocal(constant)));
 }
 
-WICK_DECL Capture::Capture(Tracer& tracer, const Call& call)
-    : tracer_{tracer},
-      shadow_{std::make_unique<Shadow>(tracer.ir(), call.module, call.inputs)},
-      read_limit_{call.read_limit},
-      is_recheck_{call.is_recheck} {
-  findings_.descriptions = call.guards;
-  tracer.reader = this;
-}
+WICK_DECL Capture::Capture(Tracer& tracer, const Call& call) : tracer_{tracer}, call_{call} { tracer.reader = this; }
 
 WICK_DECL Capture::~Capture() { tracer_.reader = nullptr; }
+
+WICK_DECL Shadow& Capture::shadow() {
+  if (!shadow_)
+    shadow_ = std::make_unique<Shadow>(tracer_.ir(), module_.emplace(call_.invocation.tree()), call_.inputs);
+  return *shadow_;
+}
+
+WICK_DECL std::vector<std::string> Capture::guards() const {
+  return call_.signature.descriptions(findings_.descriptions);
+}
 
 WICK_DECL void Capture::add_guard(std::string description, std::function<bool()> holds) {
   findings_.descriptions.push_back(description);
@@ -48,7 +53,7 @@ WICK_DECL void Capture::note_error(std::string_view message) {
 
 WICK_DECL bool Capture::catch_up() {
   try {
-    return shadow_->run_through(tracer_.ir().regions[Region::root].last);
+    return shadow().run_through(tracer_.ir().regions[Region::root].last);
   } catch (const std::exception& error) {
     note_error(error.what());
     return false;
@@ -61,21 +66,37 @@ WICK_DECL Tensor Capture::peek(const Tensor& tensor, Location where) {
   const Value value = tracer_.value_of(tensor, {"", where});
   // Had `catch_up` failed for another cause, that would be the first error.
   if (value == Value::none || !catch_up()) force_break("C++ reads a value after a host or native call", where);
-  return shadow_->value(value);
+  return shadow().value(value);
+}
+
+WICK_DECL Read Capture::answer(const Tensor& element, Location where) {
+  const Ir& ir = tracer_.ir();
+  while (hashed_nodes_ < ir.nodes.size()) fingerprint_.add(ir, static_cast<Node>(hashed_nodes_++));
+  fingerprint_.add(content_of(element).id);
+  const std::span<const Read> forecast = call_.options.forecast;
+  const std::size_t index = findings_.reads.size();
+  if (index < forecast.size() && forecast[index].fingerprint == fingerprint_.value() &&
+      tracer_.recorder.current() == Region::root)
+    return forecast[index];
+  const Tensor real = peek(element, where);
+  return {.answer = Number::read(real.view().data(), real.dtype()), .fingerprint = fingerprint_.value()};
 }
 
 WICK_DECL Number Capture::guard(const Tensor& tensor, DType as, const char* what, Location where) {
   const Tensor value = tracer_.lift(tensor);
   where = tracer_.ir().users_line(tracer_.line_of(content_of(value).id, where), tracer_.frame());
-  if (++findings_.read_count > read_limit_)
-    force_break(Text{}.write("C++ reads more than ", read_limit_, " values in one call").view(), where);
+  findings_.is_runaway = std::ssize(findings_.reads) >= call_.read_limit;
+  if (findings_.is_runaway)
+    force_break(Text{}.write("C++ reads more than ", call_.read_limit, " values in one call").view(), where);
   Tensor element = value;
   if (element.dim() != 0) element = bind(Op::reshape, where, {element});
   // Only what is left after the conversion matters: any number but 0 is the same `true`.
   element = cast(element, as, where);
-  const Number seen = Number::read(peek(element, where).view().data(), as);
-  tracer_.check(is_same_number(element, seen), Op::check, {}, guard_subject, where);
-  findings_.last_read = tracer_.ir().regions[Region::root].last;
+  Read read = answer(element, where);
+  const Number seen = read.answer;
+  tracer_.check(is_same_number(element, seen), Op::check, {}, "jit guard", where);
+  read.guard = tracer_.ir().regions[Region::root].last;
+  findings_.reads.push_back(read);
   Text text;
   write_error(text, {}, "", Text{}.write(what, " is ", seen).view(), where);
   findings_.descriptions.emplace_back(text.view());

@@ -48,8 +48,9 @@ class Comptime {
   /// The same for a dimension of `x`.
   WICK_DECL static void force_static(Tensor& x, detail::Integer dim, Where where = detail::here());
 
-  /// Makes this path of a `jit` run eagerly. In full-graph mode, and outside `jit`, it is an error.
-  [[noreturn]] WICK_DECL void graph_break(std::string_view reason = "a break was asked for") const;
+  /// Makes this path of a `jit` run eagerly. In full-graph mode, and outside `jit`, it is an error. Inside an
+  /// `allow_in_graph` function it does nothing.
+  WICK_DECL void graph_break(std::string_view reason = "a break was asked for") const;
 
  private:
   [[noreturn]] WICK_DECL void refuse(const char* operation, std::string_view cause, Where where) const;
@@ -58,11 +59,13 @@ class Comptime {
   Where where_;
 };
 
-/// Calls `function(Comptime&)` if a graph is being traced at run time, and otherwise does nothing.
+/// Calls `function(Comptime&)` if a graph is being traced at run time, and otherwise does nothing. Under `jit`
+/// that is once for each compilation, unless `function` changes the graph.
 template <class Function>
 constexpr void comptime(Function&& function, detail::Location where = detail::here()) {
   if (std::is_constant_evaluated() || !detail::context.tracer) return;
   [&] {
+    if (auto* capture = detail::jit::Capture::current(); capture && !capture->admits_comptime()) return;
     Comptime trace{static_cast<detail::Tracer&>(*detail::context.tracer), where};
     function(trace);
   }();

@@ -76,7 +76,9 @@ WICK_DECL void Comptime::force_static(Tensor& x, detail::Integer dim, Where wher
   x = reshape({x, where}, sizes);
 }
 
-WICK_DECL void Comptime::graph_break(std::string_view reason) const { detail::raise_at({"comptime", where_}, reason); }
+WICK_DECL void Comptime::graph_break(std::string_view reason) const {
+  if (tracer_.recorder.allowed_calls == 0) detail::raise_at({"comptime", where_}, reason);
+}
 
 WICK_DECL void Comptime::refuse(const char* operation, std::string_view cause, Where where) const {
   const detail::Ir& ir = tracer_.ir();

@@ -4,8 +4,8 @@
 // so a guard that fails half-way has changed nothing.
 #pragma once
 
-#include <wick/jit/capture.hpp>
 #include <wick/jit/invocation.hpp>
+#include <wick/jit/program_graph.hpp>
 #include <wick/runtime/machine.hpp>
 #include <wick/script/module_host.hpp>
 #include <wick/trace/opaque.hpp>
@@ -45,8 +45,8 @@ class Executable {
     return std::ranges::all_of(frozen_, [this](const Use& use) { return use.contents.is_in(slot(use), use.kind); });
   }
 
-  /// Runs on the observed inputs. Nothing but a host call touches the module.
-  Outcome run() {
+  /// Runs on the observed inputs, and then the `literals` that were lifted. Nothing but a host call touches the module.
+  Outcome run(std::span<const Tensor> literals = {}) {
     for (Use& use : live_) {
       if (use.contents.is_in(slot(use), use.kind)) continue;
       raise_if_failed(instance_.set(*use.handle, read_slot(slot(use), use.kind).view()));
@@ -60,12 +60,13 @@ class Executable {
     open_call_.reset();
     views_.clear();
     for (const Tensor& input : seen_.inputs) views_.push_back(input.view());
+    for (const Tensor& literal : literals) views_.push_back(literal.view());
     const Status status = instance_.invoke(views_);
     lines_ = machine_of(instance_)->take_lines();
     if (status) return Outcome::done;
+    const bool is_guard = machine_of(instance_)->take_failed_operator() == &guard_description;
     if (has_called_out_) fail_for_good(status);
     if (writes_) restart();
-    const bool is_guard = std::string_view{status.message()}.find(guard_subject) != std::string_view::npos;
     return is_guard ? Outcome::guard_failed : Outcome::failed;
   }
 
@@ -127,7 +128,7 @@ class Executable {
              TypeStore& store)
       : type_{graph.module_type()},
         seen_{seen},
-        instance_{lower(make_script_module(tree, invocation.sources(), {graph}), {.store = &store})} {
+        instance_{program_of(make_script_module(tree, invocation.sources(), {graph}), store)} {
     machine_of(instance_)->withholds_lines = true;
     const Ir& ir = ir_of(graph);
     std::map<int, bool> is_written;
@@ -155,6 +156,12 @@ class Executable {
       if (is_called[member]) forward_calls(tree, member);
   }
 
+  /// Each call fills the states from the module, so no start value is ever seen, and none is a reason to refuse.
+  static Program program_of(ScriptModule module, TypeStore& store) {
+    keep_state(module);
+    return lower(module, {.store = &store});
+  }
+
   void forward_calls(const Tree& tree, int member) {
     const auto receiver = std::ranges::find_if(seen_.receivers, [&](const Receiver& each) {
       return each.address == tree.sites[member].address && each.class_id == type_.members[member].class_id;
@@ -176,7 +183,8 @@ class Executable {
            is_shared_with_host(use.kind);
   }
 
-  /// Does what `record_host_call` recorded. No guard is left to fail, so the module may see what was written so far.
+  /// Does what `record_host_call` and `pass_live_parameters` recorded. No guard is left to fail, so the module may see
+  /// what was written so far.
   bool call_host_method(const Receiver& receiver, int member, HostCall& call) {
     std::vector<Use> shared;
     std::size_t place = 0;
@@ -185,7 +193,11 @@ class Executable {
       if (index > member && is_shared_with_host(kind)) shared.push_back({index, place, kind});
       if (has_slot(kind)) ++place;
     }
-    const std::size_t own = call.inputs.size() - shared.size();
+    std::size_t end = call.inputs.size();
+    for (auto use = live_.rbegin(); use != live_.rend(); ++use)
+      if (use->kind == MemberKind::parameter && use->member > member && use->member < type_.members[member].end)
+        write_slot(slot(*use), use->kind, make_tensor(call.inputs[--end]));
+    const std::size_t own = end - shared.size();
     for (std::size_t index = own; const Use& use : shared) {
       const View& value = call.inputs[index++];
       const auto live = std::ranges::find(live_, use.member, &Use::member);

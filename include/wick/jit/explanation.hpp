@@ -14,7 +14,10 @@ struct JitOptions {
   int cache_limit = 16;     ///< The most paths that are traced. A call that fits none of them then runs eagerly.
   int read_limit = 256;     ///< The most values that C++ may read on one path.
   bool full_graph = false;  ///< A break, or reaching a limit, is an error.
-  bool check = false;       ///< Every call is traced again, and it is an error for the graph to differ.
+  /// Trusts the guards, so that a hit does not trace again: `forward` reads nothing that changes, outside the module's
+  /// listed members, the arguments and `Tracked` values.
+  bool pure = false;
+  bool check = false;  ///< Tests the promise of `pure`: it is an error for a hit to trace to another graph.
   /// Told once that a limit was reached. Without one, that goes to the standard error stream.
   std::function<void(std::string_view)> warn{};
 };

@@ -10,6 +10,7 @@ class Invocation {
  public:
   virtual void observe(Observation& observation) const = 0;
   /// Of the user's module.
+  virtual bool is_const() const = 0;
   virtual Tree tree() const = 0;
   virtual std::vector<Source> sources() const = 0;
 
@@ -52,6 +53,7 @@ class InvocationOf final : public Invocation {
     std::apply([&](const auto&... each) { (observation.add_argument(position++, each), ...); }, arguments_);
   }
 
+  bool is_const() const override { return std::is_const_v<M>; }
   Tree tree() const override { return tree_of(module_); }
   std::vector<Source> sources() const override { return sources_of<Keep::host_methods>(const_cast<Own&>(module_)); }
 

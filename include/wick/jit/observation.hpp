@@ -91,7 +91,7 @@ class Observation {
     };
     for_each_leaf(argument, add_leaf, [&](int length) {
       key.push_back(length);
-      if (lines) note(position, "has a part of length", Text{}.write(length));
+      if (lines && length < layout_letter) note(position, "has a part of length", Text{}.write(length));
     });
   }
 

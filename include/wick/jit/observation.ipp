@@ -16,7 +16,8 @@ WICK_DECL void Observation::add_text(std::string_view text) {
 WICK_DECL void Observation::add_erased(const ErasedMember& member) {
   Tree tree;
   TreeBuilder builder{tree, Reach::own};
-  member.add_to(builder, {});
+  // As a child, so that the code of a scripted module counts.
+  member.add_to(builder, {"child"});
   for (int index = 0; index < tree.sites.size(); ++index) {
     const MemberRecord& record = tree.type.members[index];
     const Tree::Site& site = tree.sites[index];

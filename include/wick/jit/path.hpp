@@ -1,4 +1,4 @@
-// One entry of a `jit`'s cache: its guards, and the words in which a miss is explained.
+// One entry of a `jit`'s cache: its guards, its program, and whether a new trace is one that it can serve.
 #pragma once
 
 #include <wick/jit/attempt.hpp>
@@ -6,64 +6,39 @@
 
 namespace wick::detail::jit {
 
-/// The smallest size that a dynamic dimension stands for. Sizes of 0 and 1 broadcast and squeeze in their own ways.
-inline constexpr i64 least_dynamic_size = 2;
-
-/// The guards on the module and the arguments.
-struct Signature {
-  std::vector<i64> key;
-  std::vector<Type> inputs;
-  ConcreteType module;
-  std::vector<std::string> arguments;  ///< Only to explain, as is `module`: the key holds both.
-
-  bool admits(const Observation& seen) const {
-    if (key != seen.key) return false;
-    for (std::size_t index = 0; index < inputs.size(); ++index)
-      if (!admits(inputs[index], content_of(seen.inputs[index]).type)) return false;
-    return true;
-  }
-
-  std::vector<std::string> descriptions() const {
-    std::vector<std::string> lines = arguments;
-    for (std::size_t index = 0; index < inputs.size(); ++index)
-      lines.emplace_back(Text{}.write("input ", index, " is ", inputs[index]).view());
-    for (int member = 1; member < module.members.size(); ++member)
-      if (module.members[member].kind != MemberKind::module)
-        lines.emplace_back(Text{}.write(module.path(member), " is ", module.describe(member)).view());
-    return lines;
-  }
-
-  /// The first guard that a call breaks, whose own signature is `call`. Empty if it breaks none.
-  Text miss(const Signature& call) const {
-    if (const int member = module.first_difference(call.module); member >= 0)
-      return Text{}.write(module.path(member), " changed from ", module.describe(member), " to ",
-                          call.module.describe(member));
-    const auto [before, now] = std::ranges::mismatch(arguments, call.arguments);
-    if (before != arguments.end() && now != call.arguments.end()) return Text{}.write(*now, ", but before, ", *before);
-    for (std::size_t index = 0; index < std::min(inputs.size(), call.inputs.size()); ++index)
-      if (!admits(inputs[index], call.inputs[index]))
-        return Text{}.write("input ", index, " changed from ", inputs[index], " to ", call.inputs[index]);
-    return Text{}.write(key == call.key ? "" : "the types of the arguments changed, or which weights are loaded");
-  }
-
- private:
-  static bool admits(const Type& declared, const Type& given) {
-    for (int dim = 0; declared.is_dynamic() && dim < given.shape.rank; ++dim)
-      if (declared.label(dim) != Type::fixed && given.shape[dim] < least_dynamic_size) return false;
-    return declared.admits(given);
-  }
-};
+/// The literals in which a new trace differs from a path: `first` is the new one's node, and `second` the path's.
+using Changes = Pool<Comparison::Pair>;
 
 struct Path {
   int number = 0;
   Signature signature;
   Explanation::Path report;
   Findings findings;
-  Ir unfinished;            ///< Of a path that runs eagerly, for the guards that come before its break.
-  bool is_retired = false;  ///< The cache is full and its guards fail, so trying it costs more than it gains.
+  Ir unfinished{};             ///< Of a path that runs eagerly, for the guards that come before its break.
+  std::vector<Node> lifted{};  ///< The literals of the graph that have changed, and so are inputs of the program.
+  bool is_retired = false;     ///< The cache is full and its guards fail, so trying it costs more than it gains.
+  bool is_steered = false;     ///< A `comptime` changes its graph, so no trace can skip that.
+  /// It runs eagerly, and takes each call that no program does: it read too many values, or could not be compiled.
+  bool is_last_resort = false;
+  /// The program may run before the call is traced, to learn what C++ will read. That must have no effect and must end,
+  /// though the graph may turn out to be out of date.
+  bool can_run_ahead = false;
 
   TypeStore store{};
   std::unique_ptr<Executable> executable{};
+
+  /// Makes the program, with the weights that the module has now.
+  void link(const Invocation& invocation, const Observation& seen) {
+    Graph graph = program_graph(*report.graph, findings.reads, lifted);
+    // The guards vouch for the type. Ignored members may have changed since the trace, and are no reason to refuse.
+    ir_of(graph).module = invocation.tree().type;
+    executable = std::make_unique<Executable>(graph, invocation, seen, store);
+    const auto count = [&ir = ir_of(graph)](NodeKind kind) {
+      return std::ranges::count(ir.nodes, kind, &NodeRecord::kind);
+    };
+    can_run_ahead =
+        !findings.reads.empty() && lifted.empty() && count(NodeKind::call_method) + count(NodeKind::loop) == 0;
+  }
 
   /// The first guard on something outside that does not hold, or null.
   const Guard* broken_guard() const {
@@ -73,12 +48,51 @@ struct Path {
 
   /// Whether a call that the other guards admit would come to this path's break.
   bool leads_to_break(const Invocation& invocation, const Observation& seen) const {
-    if (findings.last_read == Node::none) return true;
+    if (is_last_resort || findings.reads.empty()) return true;
     try {
-      return Shadow{unfinished, invocation.tree(), seen.inputs}.run_through(findings.last_read);
+      return Shadow{unfinished, invocation.tree(), seen.inputs}.run_through(findings.reads.back().guard);
     } catch (const Error&) {
       return false;
     }
+  }
+
+  bool has_answers_of(const Attempt& attempt) const {
+    return std::ranges::equal(findings.reads, attempt.findings.reads, {}, &Read::answer, &Read::answer);
+  }
+
+  /// Nothing if the attempt's graph differs from this path's in more than the elements of literals.
+  std::optional<Changes> changes_in(const Attempt& attempt) const {
+    Changes changes;
+    if (!report.graph || !attempt.graph || !has_answers_of(attempt) ||
+        !Comparison{ir_of(*attempt.graph), ir_of(*report.graph), &changes}.equal())
+      return std::nullopt;
+    return changes;
+  }
+
+  bool is_lifted(Node literal) const { return std::ranges::find(lifted, literal) != lifted.end(); }
+
+  /// The program's further inputs for the call that gave `graph`.
+  std::vector<Tensor> literals_for(const Graph& graph, const Changes& changes) const {
+    std::vector<Tensor> literals;
+    for (const Node own : lifted) {
+      const auto* const change = std::ranges::find(changes, own, &Comparison::Pair::second);
+      literals.push_back(change == changes.end() ? literal_value(ir_of(*report.graph), own)
+                                                 : literal_value(ir_of(graph), change->first));
+    }
+    return literals;
+  }
+
+  /// Where the attempt first departs from this path's graph. It is empty if it does not.
+  Text departure_of(const Attempt& attempt) const {
+    Text message;
+    if (!attempt.graph) return message << attempt.breaks[0];
+    const Ir& ir = ir_of(*attempt.graph);
+    Comparison comparison{ir, ir_of(*report.graph)};
+    if (comparison.equal()) return message;
+    const Node node = comparison.difference() == Node::none ? ir.regions[Region::root].last : comparison.difference();
+    write_error(message, ir.module.path(ir.frames[ir.nodes[node].frame].member).view(), ir.operation(node),
+                "this is not in the compiled graph", line_of(ir, node));
+    return message;
   }
 };
 

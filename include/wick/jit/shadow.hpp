@@ -38,6 +38,9 @@ class Shadow final : private Replay {
   }
 
   using Replay::value;
+  // Of a finished graph that has run to its end.
+  int output_count() const { return ir().nodes[done_].operands.count; }
+  const Tensor& output(int index) const { return value(ir().operand(done_, index)); }
 
   /// Gives the module what the nodes so far have written.
   void commit() const {
