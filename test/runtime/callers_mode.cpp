@@ -19,7 +19,7 @@ auto under_rounding(int mode, Action action) {
 #ifdef __GLIBC__
   feenableexcept(serious);
 #endif
-  const auto result = action();
+  auto result = action();
   const int raised = std::fetestexcept(serious);
   // The vector unit's mode, which `fegetround` does not read on x86.
   const volatile float one = 1;
