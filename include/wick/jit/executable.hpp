@@ -193,12 +193,12 @@ class Executable {
       if (index > member && is_shared_with_host(kind)) shared.push_back({index, place, kind});
       if (has_slot(kind)) ++place;
     }
-    std::size_t end = call.inputs.size();
-    for (auto use = live_.rbegin(); use != live_.rend(); ++use)
-      if (use->kind == MemberKind::parameter && use->member > member && use->member < type_.members[member].end)
-        write_slot(slot(*use), use->kind, make_tensor(call.inputs[--end]));
-    const std::size_t own = end - shared.size();
-    for (std::size_t index = own; const Use& use : shared) {
+    std::vector<Use> given = shared;
+    std::ranges::copy_if(live_, std::back_inserter(given), [&](const Use& use) {
+      return use.kind == MemberKind::parameter && use.member > member && use.member < type_.members[member].end;
+    });
+    const std::size_t own = call.inputs.size() - given.size();
+    for (std::size_t index = own; const Use& use : given) {
       const View& value = call.inputs[index++];
       const auto live = std::ranges::find(live_, use.member, &Use::member);
       if (live != live_.end() && live->is_written) write_slot(slot(use), use.kind, make_tensor(value));
