@@ -27,6 +27,21 @@ check_rejected() {
       spawn check "$file, case $number, is rejected" is_rejected "$file" "$number"
     done
   done
+  check_derived
+}
+
+# It is checked wherever the compiler has an explicit object parameter.
+check_derived() {
+  if $compiler -std=c++23 -fsyntax-only -xc++ - <<<'struct S { void f(this S); };' &>/dev/null; then
+    spawn check "a derived layer's own forward is never skipped" derived_call_is_rejected
+  fi
+}
+
+derived_call_is_rejected() {
+  local diagnostics command=(-std=c++23 -Iinclude -DWICK_SEPARATE_COMPILATION -fsyntax-only test/build/derived_call.cpp)
+  $compiler "${command[@]}" || return
+  if diagnostics=$($compiler "${command[@]}" -DOWN_FORWARD 2>&1); then echo "it compiles" && return 1; fi
+  grep "error: .*this class derives from a module, whose forward would run" <<<"$diagnostics"
 }
 
 compile_case() { LC_ALL=C $compiler "${flags[@]}" "$@" 2>&1; }

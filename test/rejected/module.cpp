@@ -69,8 +69,8 @@ struct Net {
 // lines: 100
 using Net = Layer*;
 #elif CASE == 8
-// error: one_spec_for_each_argument
-// lines: 100
+// error: a spec is missing or does not fit: give one for each argument
+// lines: 30
 struct Net {
   WICK_MODULE(Net);
   Tensor forward(const Tensor& x, const Tensor& y) const { return x + y; }
@@ -87,7 +87,7 @@ struct Net : Layer {
 // lines: 100
 struct Net : Layer {
   WICK_MODULE(Net, base(Layer), hook(label));
-  std::string label(const Tensor&) const { return "cat"; }
+  Tensor label(const std::string&) const { return wick::ones({1}); }
 };
 #elif CASE == 11
 // error: hook 'clip' has the name of another hook or a method: rename it
