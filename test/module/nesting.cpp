@@ -34,6 +34,7 @@ TEST_CASE("V49: a dictionary is an argument and a result, with the keys that it 
   const auto bytes = compile(Heads{}, std::map<std::string, Spec>{{"a", two}, {"b.c", two}}).to_bytes();
   const auto program = Program::from_bytes(bytes.data(), bytes.size());
   Instance model{*program};
+  CHECK(program->methods()[0].schema() == "forward(Dict(str, Tensor) batch) -> Dict(str, Tensor)");
   CHECK(program->methods()[0].inputs()[1].name == "batch.b.c");
   CHECK(program->methods()[0].outputs()[1].name == "output.sum");
   check(model.run<Batch>(std::unordered_map<std::string, Tensor>{batch.begin(), batch.end()}));

@@ -19,20 +19,30 @@ struct DataMember {
 };
 
 /// The data member that an item names, as a list of one or none.
-template <class Item, class T, class Owner>
+template <class Listed>
+struct NamedData {
+  using type = mp::mp_list<>;
+};
+template <ItemKind Kind, Literal Name, class T, class Owner, T Owner::* Pointer, class Extra>
   requires std::is_object_v<T>
-mp::mp_list<DataMember<Owner, identifier_key<Item>, T>> data_member_of(T Owner::*, const void*);
-template <class Item, class Owner>
-mp::mp_list<DataMember<Owner, identifier_key<Item>, void*>> data_member_of(int, Unaddressable<Owner>*);
-template <class Item>
-mp::mp_list<> data_member_of(...);
-template <class Item>
-using DataMemberOf = decltype(data_member_of<Item>(Item::pointer, static_cast<typename Item::extra*>(nullptr)));
+struct NamedData<Item<Kind, Name, Pointer, Extra>> {
+  using type = mp::mp_list<DataMember<Owner, identifier_key<Item<Kind, Name, Pointer, Extra>>, T>>;
+};
+template <Literal Name, class Owner>
+struct NamedData<Item<ItemKind::ignored, Name, 0, Unaddressable<Owner>>> {
+  using type = mp::mp_list<DataMember<Owner, hash_text(Name.view()), void*>>;
+};
+template <class Listed>
+using DataMemberOf = typename NamedData<Listed>::type;
 
 template <class Extra>
-struct IgnoredClass : std::type_identity<mp::mp_list<>> {};
+struct IgnoredClass {
+  using type = mp::mp_list<>;
+};
 template <class Class>
-struct IgnoredClass<RestOf<Class>> : std::type_identity<mp::mp_list<Class>> {};
+struct IgnoredClass<RestOf<Class>> {
+  using type = mp::mp_list<Class>;
+};
 
 /// Every module's friend. Its name is the error's text, since a binding that fails is no `static_assert`.
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -56,13 +66,17 @@ struct AnyInitializer {
   operator T() &&;
 };
 
+/// False for a virtual base, which costs its class a pointer.
+template <class Base, class M>
+concept PlainBaseOf = requires(Base* base) { static_cast<M*>(base); };
+
 /// `Members` are those that lie in none of `Bases`.
 template <class M, class... Bases, class... Members>
 constexpr bool has_room_for_more(mp::mp_list<Bases...>, mp::mp_list<Members...>) {
   [[maybe_unused]] constexpr auto padded = [](std::size_t size) {
     return (size + alignof(M) - 1) / alignof(M) * alignof(M);
   };
-  constexpr bool has_table = std::is_polymorphic_v<M> || (!requires(Bases* base) { static_cast<M*>(base); } || ...);
+  constexpr bool has_table = std::is_polymorphic_v<M> || !(PlainBaseOf<Bases, M> && ...);
   constexpr std::size_t most_bytes = padded(has_table ? sizeof(void*) : 0) +
                                      (0 + ... + padded(std::is_empty_v<Bases> ? 0 : sizeof(Bases))) +
                                      (0 + ... + padded(sizeof(typename Members::type)));
@@ -97,13 +111,14 @@ using OwnerOf = typename Member::owner;
 /// The items of `M`, as `join_items` gives them, once it is sure that they cover its data.
 template <class M, class... Lists>
 constexpr auto complete_items(Lists... lists) {
-  using All = decltype(join_items(lists...));
+  using All = decltype(detail::join_items(lists...));
   using Binder = list_every_data_member_and_base_in_WICK_MODULE_or_else_ignore_it;
   using Data = mp::mp_unique<mp::mp_flatten<mp::mp_transform<DataMemberOf, All>>>;
   using OwnIgnored = mp::mp_rename<mp::mp_append<typename Parts<Lists>::own...>, IgnoredClasses>;
   using Bases = mp::mp_unique<mp::mp_append<typename Parts<Lists>::bases..., OwnIgnored>>;
   if constexpr (!Erased<M> && !mp::mp_contains<OwnIgnored, M>::value) {
-    constexpr bool has_more = has_room_for_more<M>(Bases{}, mp::mp_remove_if_q<Data, mp::mp_rename<Bases, LiesIn>>{});
+    constexpr bool has_more =
+        detail::has_room_for_more<M>(Bases{}, mp::mp_remove_if_q<Data, mp::mp_rename<Bases, LiesIn>>{});
     static_assert(!has_more,
                   "WICK_MODULE leaves out a data member or a base with members, which would not be saved, trained or "
                   "compared: list each by its name or as base(Base), or else as ignore(name)");

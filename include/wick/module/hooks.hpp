@@ -72,9 +72,8 @@ constexpr auto run_pre_hook(M& module, const Arguments&... arguments) {
 /// What the pre-hooks make of the arguments, as the tuple `Wanted` that `forward` takes.
 template <class Wanted, class M, class Hook, class... Rest, class Given>
 constexpr Wanted run_pre_hooks(M& module, mp::mp_list<Hook, Rest...>, const Given& given) {
-  const auto next =
-      std::apply([&](const auto&... arguments) { return run_pre_hook<Hook>(module, arguments...); }, given);
-  using Next = std::remove_const_t<decltype(next)>;
+  auto next = std::apply([&](const auto&... arguments) { return run_pre_hook<Hook>(module, arguments...); }, given);
+  using Next = decltype(next);
   if constexpr (sizeof...(Rest) > 0) {
     return run_pre_hooks<Wanted>(module, mp::mp_list<Rest...>{}, next);
   } else if constexpr (std::is_convertible_v<const Next&, Wanted> && !narrows<Next, Wanted>()) {

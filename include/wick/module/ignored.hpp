@@ -56,6 +56,10 @@ class IgnoredRecorder {
   template <class M, class Function>
   static constexpr void for_each_ignored(const M& module, Function function) {
     mp::mp_for_each<Items<M, ItemKind::ignored>>([&]<class Item>(Item) {
+#if !defined(__clang__) && __GNUC__ < 13
+      // This compiler can neither read nor write a mutable member in constant evaluation.
+      if (std::is_constant_evaluated() && std::is_same_v<typename Item::extra, Mutable>) return;
+#endif
       if constexpr (std::is_member_object_pointer_v<decltype(Item::pointer)>)
         function(Item::name.letters, module.*Item::pointer);
     });

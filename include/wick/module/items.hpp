@@ -32,6 +32,8 @@ struct Identifier {};
 /// A reference or a bit-field of `Owner`.
 template <class Owner>
 struct Unaddressable {};
+/// Marks a `mutable` member.
+struct Mutable {};
 /// All the members of `Class` that are not listed.
 template <class Class>
 struct RestOf {};
@@ -251,6 +253,12 @@ constexpr auto list_items() {
   } else {
     return mp::mp_list<>{};
   }
+}
+
+/// The items of `Base`. Naming the derived class puts listing them off until that is used.
+template <class Derived, class Base>
+constexpr auto inherit() {
+  return Inherited<Base, decltype(list_items<Base>())>{};
 }
 
 /// A `forward` that is no template and has no overloads, so that its parameters are known.

@@ -62,7 +62,7 @@ inline constexpr bool is_listed_correctly = false;
   template <class WickSelf = Type> /* A module cannot be local to a function. */    \
   static constexpr auto wick_items() {                                              \
     WICK_EACH(WICK_CHECK_OF, __VA_ARGS__)                                           \
-    return ::wick::detail::join_items(::boost::mp11::mp_list<>{} WICK_EACH(WICK_LIST_OF, __VA_ARGS__)); \
+    return ::wick::detail::complete_items<WickSelf>(::boost::mp11::mp_list<>{} WICK_EACH(WICK_LIST_OF, __VA_ARGS__)); \
   }
 
 // The first tensor is taken as an Input, which knows the caller's line. The second argument's type defaults to that of
@@ -166,7 +166,7 @@ inline constexpr bool is_listed_correctly = false;
 #define WICK_ITEM_base(...)                                                                                 \
   ~, (WICK_REQUIRE("WICK_MODULE lists base(" #__VA_ARGS__ "), which is not a base class: derive from it, or make it " \
                    "a member", std::is_base_of_v<__VA_ARGS__, WickSelf>)),                                  \
-  (::wick::detail::Inherited<__VA_ARGS__, decltype(::wick::detail::list_items<__VA_ARGS__>())>{})
+  (::wick::detail::inherit<WickSelf, __VA_ARGS__>())
 #define WICK_ITEM_named(member, name) \
   ~, WICK_FIELD(member, name, &WickSelf::member, ::wick::detail::Identifier<#member>)
 #define WICK_ITEM_ignore(member)                                                                            \
@@ -176,6 +176,8 @@ inline constexpr bool is_listed_correctly = false;
   ([] {                                                                                                     \
     if constexpr (::wick::detail::is_named<WickSelf>(#member))                                              \
       return WICK_ONE(ignored, #member, 0, ::wick::detail::RestOf<WickSelf>);                               \
+    else if constexpr (requires(const WickSelf& self) { &WickSelf::member; self.member = self.member; })    \
+      return WICK_ONE(ignored, #member, &WickSelf::member, ::wick::detail::Mutable);                        \
     else if constexpr (requires { &WickSelf::member; }) return WICK_ONE(ignored, #member, &WickSelf::member); \
     else if constexpr (requires(WickSelf& self) { self.member; })                                           \
       return WICK_ONE(ignored, #member, 0, ::wick::detail::Unaddressable<WickSelf>);                        \
