@@ -36,7 +36,7 @@ class Call {
       for (i64 at = 0; at < type.shape.numel(); ++at) elements[at] = static_cast<float>(at * 37 % 101 - 50) / 32;
     }
     task_.data = data_.data();
-    const Kernel& kernel = kernels::kernel_of(op);
+    const Kernel& kernel = *kernels::find_kernel(op);
     const Needs needs = kernel.measure ? kernel.measure(task_) : Needs{};
     if (needs.packed > 0) {
       void* packed = allocate(needs.packed);

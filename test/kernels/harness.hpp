@@ -163,7 +163,7 @@ inline Array call(Op op, std::vector<Array> inputs, const Attributes& attributes
   task.types = types.data();
   task.data = data.data();
 
-  const detail::Kernel& kernel = detail::kernels::kernel_of(op);
+  const detail::Kernel& kernel = *detail::kernels::find_kernel(op);
   const detail::Needs needs = kernel.measure ? kernel.measure(task) : detail::Needs{};
   const auto plan = dirty(kernel.plan_bytes);
   const auto scratch = dirty(needs.scratch);

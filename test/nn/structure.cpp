@@ -114,7 +114,7 @@ std::size_t attention_scratch(std::int64_t length) {
   const detail::Type operand{DType::f32, {length, 64}};
   const detail::Type* types[] = {&operand, &operand, &operand, &operand};
   const detail::Task task{.types = types, .input_count = 3, .simd = &detail::kernels::portable_simd()};
-  return detail::kernels::kernel_of(detail::Op::scaled_dot_product_attention).measure(task).all_scratch();
+  return detail::kernels::find_kernel(detail::Op::scaled_dot_product_attention)->measure(task).all_scratch();
 }
 
 TEST_CASE("S14: containers keep their order and offer size, membership, iteration and negative indices") {

@@ -54,7 +54,8 @@ TEST_CASE("a bad input says what was expected, and leaves the state unchanged") 
   const View good = x.view();
   CHECK_CONTAINS(model.invoke({}).message(), "1 input");
   CHECK_CONTAINS(model.invoke({good, good}).message(), "1 input");
-  for (const View& bad : {View{wide, {1, 1, 8}}, x.reshape({1, 2, 4}).view(), x.reshape({8}).view()}) {
+  const float* elements = x.span<float>().data();
+  for (const View& bad : {View{wide, {1, 1, 8}}, View{elements, {1, 2, 4}}, View{elements, {8}}}) {
     const Status status = model.invoke({bad});
     CHECK_FALSE(status);
     CHECK_CONTAINS(status.message(), "samples");

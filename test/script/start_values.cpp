@@ -117,4 +117,17 @@ TEST_CASE("V19: neither jit nor an interface writes a module that is const") {
   CHECK(named_buffers(behind).at(0).second == Elements{{0.38}});
 }
 
+TEST_CASE("V19: a scripted module or a program that is const never writes") {
+  const Tensor x = floats({1, 2});
+  const auto check = [&](auto stateful, const auto& stateless) {
+    CHECK_ERROR("cannot be called through const", std::as_const(stateful)(x));
+    CHECK_ERROR("cannot be called through const", std::as_const(stateful).run(x));
+    CHECK(stateful(x) == Elements{{1, 2}});
+    CHECK(stateful.run(x) == Elements{{2, 4}});
+    CHECK(stateless(-x) == Elements{{0, 0}});
+  };
+  check(script(Totalling{}, x), script(nn::ReLU{}, x));
+  check(ProgramModule{compile(Totalling{}, x)}, ProgramModule{compile(nn::ReLU{}, x)});
+}
+
 }  // namespace

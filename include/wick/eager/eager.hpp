@@ -1,13 +1,13 @@
 // Eager execution: each operator runs at once, on the kernels that bytecode uses, into a new tensor.
 #pragma once
 
-#include <wick/kernels/kernel.hpp>
+#include <wick/kernels/catalogue.hpp>
 #include <wick/tensor/tensor.hpp>
 
 namespace wick::detail {
 
-/// `run_eagerly`, on a given instruction set.
-WICK_DECL void run_with(const kernels::Simd& simd, const Call& call, Tensor* results);
+/// `run_eagerly`, on a given instruction set of a catalogue.
+WICK_DECL void run_with(const Catalogue& catalogue, const kernels::Simd& simd, const Call& call, Tensor* results);
 
 }  // namespace wick::detail
 

@@ -9,10 +9,11 @@
 namespace wick::detail {
 
 WICK_DECL void run_eagerly(const Call& call, Tensor* results) {
-  run_with(*value_or_raise(kernels::choose_simd()), call, results);
+  const Catalogue& catalogue = call.catalogue ? *call.catalogue : kernels::catalogue_with();
+  run_with(catalogue, *value_or_raise(kernels::choose_simd(catalogue)), call, results);
 }
 
-WICK_DECL void run_with(const kernels::Simd& simd, const Call& call, Tensor* results) {
+WICK_DECL void run_with(const Catalogue& catalogue, const kernels::Simd& simd, const Call& call, Tensor* results) {
   const FloatMode mode;
   const Origin origin = call.origin();
   const Operator& op = call.description();
@@ -60,7 +61,9 @@ WICK_DECL void run_with(const kernels::Simd& simd, const Call& call, Tensor* res
   task.attribute_count = call.attribute_count;
   task.simd = &simd;
   task.error = &error;
-  const Kernel& kernel = call.op == custom_op ? *call.custom->kernel : kernels::kernel_of(call.op);
+  const Kernel* const found = call.op == custom_op ? call.custom->kernel : kernels::find_kernel(call.op, catalogue);
+  if (!found) raise_at(origin, "only a graph can apply a fused operator");
+  const Kernel& kernel = *found;
   const std::size_t plan_bytes = align_up(kernel.plan_bytes);
   const Needs needs = kernel.measure ? kernel.measure(task) : Needs{};
   const Ref<Storage> work = reserve(plan_bytes + needs.all_scratch());

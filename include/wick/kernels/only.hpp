@@ -11,12 +11,6 @@
 namespace wick {
 namespace detail::kernels {
 
-constexpr Selection every_operator() {
-  Selection all;
-  for (int index = 0; index < operator_count; ++index) all.add(static_cast<Op>(index));
-  return all;
-}
-
 /// Copies of the chosen entries of the tables, which the binary then does not need.
 template <Selection Chosen>
 class WICK_HIDDEN SelectedTables {

@@ -8,9 +8,14 @@ namespace wick::detail::kernels {
 
 WICK_DECL const Catalogue& whole_catalogue() { return only<every_operator()>; }
 
-WICK_DECL const Kernel& kernel_of(Op op) { return *whole_catalogue().operators[static_cast<std::size_t>(op)].kernel; }
+WICK_DECL const Kernel* find_kernel(Op op, const Catalogue& catalogue) {
+  // A catalogue keeps the order of `Op`, so the first guess is right unless an earlier operator is left out.
+  for (std::size_t end = std::min(static_cast<std::size_t>(op) + 1, catalogue.operators.size()); end > 0; --end)
+    if (catalogue.operators[end - 1].name == detail::name_of(op)) return catalogue.operators[end - 1].kernel;
+  return nullptr;
+}
 
-WICK_DECL const Simd& portable_simd() { return *whole_catalogue().instruction_sets[0]; }
+WICK_DECL const Simd& portable_simd(const Catalogue& catalogue) { return *catalogue.instruction_sets[0]; }
 
 WICK_DECL Result<const Simd*> choose_simd(const Catalogue& catalogue) {
   int best = this_cpu().instruction_set;

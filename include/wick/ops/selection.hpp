@@ -114,4 +114,22 @@ struct Selection {
   static constexpr std::uint64_t bit_of(detail::Op op) { return std::uint64_t{1} << static_cast<int>(op) % 64; }
 };
 
+namespace detail {
+
+constexpr Selection first_operators(int count) {
+  Selection first;
+  for (int index = 0; index < count; ++index) first.add(static_cast<Op>(index));
+  return first;
+}
+
+constexpr Selection every_operator() { return first_operators(operator_count); }
+
+constexpr Selection unfused_operators() {
+#define WICK_NAME(name) Op::name,
+  constexpr Op fused[] = {WICK_FUSED_OPERATORS(WICK_NAME)};
+#undef WICK_NAME
+  return first_operators(static_cast<int>(fused[0]));
+}
+
+}  // namespace detail
 }  // namespace wick

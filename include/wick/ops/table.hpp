@@ -23,12 +23,11 @@
 #include <wick/ops/spatial_gradients.hpp>
 #include <wick/ops/statistics.hpp>
 
-// Programs name their operators, so the order here is free.
+// Programs name their operators, so the order here is free, but for the fused ones, which come last.
 #define WICK_OPERATORS(X)            \
   WICK_ATTENTION_OPERATORS(X)        \
   WICK_CONVOLUTION_OPERATORS(X)      \
   WICK_FACTORY_OPERATORS(X)          \
-  WICK_FUSED_OPERATORS(X)            \
   WICK_INDEXING_OPERATORS(X)         \
   WICK_LAYOUT_OPERATORS(X)           \
   WICK_MATRIX_OPERATORS(X)           \
@@ -41,7 +40,8 @@
   WICK_RANDOM_OPERATORS(X)           \
   WICK_RESAMPLING_OPERATORS(X)       \
   WICK_SPATIAL_GRADIENT_OPERATORS(X) \
-  WICK_REDUCTION_OPERATORS(X)
+  WICK_REDUCTION_OPERATORS(X)        \
+  WICK_FUSED_OPERATORS(X)
 
 namespace wick::detail {
 

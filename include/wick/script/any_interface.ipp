@@ -139,7 +139,7 @@ WICK_DECL Program swapped(const Program& program, std::string_view path, const A
     contracts.back().call.normalize();
   }
   const ScriptModule replacement = fulfil(contracts, child, path);
-  ProgramBuilder builder{options};
+  ProgramBuilder builder{options, kernels::whole_catalogue()};
   builder.add_program(program, {}, member, &replacement);
   return builder.finish();
 }

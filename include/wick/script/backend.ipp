@@ -98,7 +98,7 @@ class BackendLowering {
   using Index = bytecode::Index;
 
   BackendGraph prepare(const Graph& original) const {
-    Graph graph = MethodLowering{options_}.rewritten(original);
+    Graph graph = MethodLowering{options_, kernels::whole_catalogue()}.rewritten(original);
     graph.inline_leaves();
     FrozenSlots weights{tree_.sites.size()};
     for (const Node node : graph.nodes()) {
@@ -113,7 +113,7 @@ class BackendLowering {
       if (!weights[member]) raise(graph.target(node), ": ", unloaded_cause);
     }
     if (options_.optimize) {
-      Evaluator evaluator;
+      Evaluator evaluator{kernels::whole_catalogue()};
       Folding folding{graph, weights, evaluator};
       run_standard_passes(graph, folding.context());
     }

@@ -30,6 +30,19 @@ ScriptModule script_keeping(const M& original, const Arguments&... arguments) {
   return make_script_module(tree_of(*module), sources_of<What>(*module), std::move(methods));
 }
 
+/// Graphs that the compiler traced tell which fused kernels their program can need. Options may call for any.
+template <class M, class... Arguments>
+const Catalogue& catalogue_for() {
+  if constexpr (Module<M> && !Prepares<M> && sizeof...(Arguments) > 0 &&
+                (requires { Arguments::needed_operators; } && ...)) {
+    if constexpr (mp::mp_empty<PropertyEntries<M>>::value)
+      return kernels::catalogue_with<(Arguments::needed_operators | ...)>();
+    else return kernels::whole_catalogue();
+  } else {
+    return kernels::whole_catalogue();
+  }
+}
+
 /// Calls `function` with the options, which are the last argument or else the defaults, and then the other arguments.
 template <class Function, class... Arguments>
 Program call_with_options(Function function, const Arguments&... arguments) {
@@ -59,7 +72,8 @@ template <class M, class... Arguments>
 Program compile(const M& module, const Arguments&... arguments) {
   return detail::call_with_options(
       [&](const CompileOptions& options, const auto&... rest) {
-        return lower(detail::script_keeping<detail::Keep::host_methods>(module, rest...), options);
+        return detail::lower_with(detail::catalogue_for<M, Arguments...>(),
+                                  detail::script_keeping<detail::Keep::host_methods>(module, rest...), options);
       },
       arguments...);
 }

@@ -32,6 +32,8 @@ class Evaluator {
  public:
   using Results = std::optional<std::vector<Elements>>;
 
+  explicit Evaluator(const Catalogue& catalogue) : catalogue_{catalogue} {}
+
   Results evaluate(const Operation& operation, std::span<const Elements> operands) {
     std::vector<i64> key = operation.attributes;
     for (const Elements& operand : operands) {
@@ -52,7 +54,7 @@ class Evaluator {
     Results results;
   };
 
-  static Results run(const Operation& operation, std::span<const Elements> operands) {
+  Results run(const Operation& operation, std::span<const Elements> operands) const {
     Pool<Tensor> tensors;
     for (const Elements& operand : operands) tensors.push(make_tensor(operand.type, operand.storage));
     Pool<const Tensor*> inputs;
@@ -64,8 +66,8 @@ class Evaluator {
       words.push((operation.dynamic >> words.size() & 1) != 0 ? tensors[size++].item<i64>() : word);
     Tensor outputs[max_outputs];
     try {
-      run_with(kernels::portable_simd(), {operation.op, {}, inputs.begin(), inputs.size(), words.begin(), words.size()},
-               outputs);
+      run_with(catalogue_, kernels::portable_simd(catalogue_),
+               {operation.op, {}, inputs.begin(), inputs.size(), words.begin(), words.size()}, outputs);
     } catch (const Error&) {
       return std::nullopt;
     }
@@ -75,6 +77,7 @@ class Evaluator {
     return results;
   }
 
+  const Catalogue& catalogue_;
   std::map<std::vector<i64>, Evaluation> known_;
 };
 

@@ -64,11 +64,11 @@ struct InterfaceMethod {
   template <class M>
   static std::optional<Leaves> call(M& module, const Leaves& given) {
     // A const method may write only if the interface, or a module around it, was called without const.
-    [[maybe_unused]] Receiver<M>& receiver = module;
+    Receiver<M>& receiver = module;
     return call_on_leaves(Parameters{}, given, [&](auto&... arguments) -> Result {
       if constexpr (requires { module.wick_compiled(); })
-        return module.wick_compiled().template run<Result>(name, arguments...);
-      else if constexpr (Erased<M>) return module.template run<Result>(name, arguments...);
+        return receiver.wick_compiled().template run<Result>(name, arguments...);
+      else if constexpr (Erased<M>) return receiver.template run<Result>(name, arguments...);
       else if constexpr (Method::name.view() == "forward") return call_at({}, receiver, arguments...);
       else return Method::invoke(receiver, arguments...);
     });
@@ -80,6 +80,7 @@ struct HeldProgram {
   ProgramModule program;
   WICK_MODULE(HeldProgram, program);
   const ProgramModule& wick_compiled() const { return program; }
+  ProgramModule& wick_compiled() { return program; }
 };
 
 // The compiler prints the arguments of a constraint that fails, so these name the method.

@@ -38,8 +38,8 @@ class MethodLowering {
     Pool<Ref<Storage>> items;  ///< Of its recipe, for the weights at hand.
   };
 
-  explicit MethodLowering(const CompileOptions& options)
-      : options_{options}, store_{options.store ? *options.store : own_store_} {}
+  MethodLowering(const CompileOptions& options, const Catalogue& catalogue)
+      : options_{options}, store_{options.store ? *options.store : own_store_}, evaluator_{catalogue} {}
 
   /// A method's graph after the user's passes.
   Graph rewritten(const Graph& original) const {

@@ -73,7 +73,8 @@ inline constexpr char misdeclared_remedy[] = "; say what the method gives, with 
 inline bool give_results(HostCall& call, std::span<const Tensor> results) {
   if (results.size() != call.result_count) raise("it gives ", results.size(), " results, not ", call.result_count);
   for (std::size_t index = 0; index < results.size(); ++index) {
-    if (call.give(index, as_declared(results[index], call.declared(index)).view())) continue;
+    const Tensor result = as_declared(results[index], call.declared(index));
+    if (call.give(index, result.view())) continue;
     *call.error << misdeclared_remedy;
     return false;
   }

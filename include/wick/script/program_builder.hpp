@@ -16,7 +16,8 @@ class ProgramBuilder {
  public:
   using Index = bytecode::Index;
 
-  explicit ProgramBuilder(const CompileOptions& options) : lowering_{options} {}
+  ProgramBuilder(const CompileOptions& options, const Catalogue& catalogue)
+      : catalogue_{catalogue}, lowering_{options, catalogue} {}
 
   /// Adds a unit's members. Its root is `as` if it stands behind an interface.
   void add_unit(const ScriptModule& module, const std::optional<bytecode::Member>& as = {},
@@ -105,7 +106,8 @@ class ProgramBuilder {
 
   Program finish() {
     for (const std::function<void()>& add_functions : pending_) add_functions();
-    return value_or_raise(link(tables_->image(), Ref<Shared>::share(tables_.get()), custom_operators_, hosts_));
+    return value_or_raise(
+        link(tables_->image(), Ref<Shared>::share(tables_.get()), custom_operators_, hosts_, catalogue_));
   }
 
  private:
@@ -204,14 +206,15 @@ class ProgramBuilder {
       return tables_->add_blob(lowered.items[lowered.method->blob_items[static_cast<int>(index)]]);
     };
     const auto result_count = [&](Index entry) {
-      return bytecode::resolve(image, image.operators[entry], kernels::whole_catalogue().operators, custom_operators_)
-          ->description->outputs;
+      return value_or_raise(bytecode::resolve(image, image.operators[entry], catalogue_.operators, custom_operators_))
+          .description->outputs;
     };
     Relocation relocation{image, *tables_, members, blob, result_count};
     relocation.copy_classes();
     relocation.copy(image.functions[0]).name = tables_->intern(name);
   }
 
+  const Catalogue& catalogue_;
   MethodLowering lowering_;
   Ref<bytecode::Tables> tables_{new bytecode::Tables};
   /// A program that writes a parameter also keeps the weights that it folded or never reads, for its checkpoints.

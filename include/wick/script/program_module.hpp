@@ -8,9 +8,14 @@ namespace wick {
 class ProgramModule;
 
 namespace detail {
+
+/// Unless the module `is_mutable`, the call runs on a copy of its instance, and it is an error for that to change.
+WICK_DECL Leaves run_program(const ProgramModule& module, bool is_mutable, std::optional<std::string_view> name,
+                             const RunArguments& arguments, bool wants_results);
 WICK_DECL Leaves run_method(const ProgramModule& module, std::optional<std::string_view> name,
                             const RunArguments& arguments, bool wants_results);
-}
+
+}  // namespace detail
 
 /// Eagerly it runs an instance of its own. Compiling its parent links its bytecode in, with its states at their start
 /// and its attributes as they are.
@@ -27,13 +32,22 @@ class ProgramModule final : public detail::ScriptableMember {
 
   const Program& program() const { return instance_.program(); }
 
-  /// As `Instance::run`.
+  /// As `Instance::run`. Through const, a method that writes is an error.
   template <class R = Tensor, class... Arguments>
   R run(const Arguments&... arguments) const {
     return detail::run_on<R>(*this, arguments...);
   }
   template <class... Arguments>
   Tensor operator()(const Arguments&... arguments) const {
+    return run(arguments...);
+  }
+  template <class R = Tensor, class... Arguments>
+  R run(const Arguments&... arguments) {
+    detail::MutableCall call{*this};  // NOLINT(misc-const-correctness): the context changes it.
+    return detail::run_on<R>(*this, arguments...);
+  }
+  template <class... Arguments>
+  Tensor operator()(const Arguments&... arguments) {
     return run(arguments...);
   }
 
@@ -46,8 +60,8 @@ class ProgramModule final : public detail::ScriptableMember {
   WICK_DECL ScriptModule scripted(std::span<const detail::CallSignature> calls) const override;
 
   friend const Instance& instance_of(const ProgramModule& module) { return module.instance_; }
-  friend detail::Leaves detail::run_method(const ProgramModule&, std::optional<std::string_view>,
-                                           const detail::RunArguments&, bool);
+  friend detail::Leaves detail::run_program(const ProgramModule&, bool, std::optional<std::string_view>,
+                                            const detail::RunArguments&, bool);
 
   mutable Instance instance_;
 };

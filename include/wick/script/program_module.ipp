@@ -6,6 +6,20 @@
 #include <wick/trace/replay.hpp>
 
 namespace wick {
+namespace detail {
+
+/// For two instances of one program. A native object cannot be compared, so it counts as changed.
+inline bool hold_the_same(const Instance& a, const Instance& b) {
+  const runtime::Linked& linked = linked_of(a.program());
+  for (const auto& host : linked.hosts)
+    if (linked.image.members[host.member].kind == MemberKind::opaque) return false;
+  return std::ranges::all_of(a.program().slots(), [&](const Slot& slot) {
+    const std::size_t bytes = Type{slot.dtype(), slot.shape()}.bytes();
+    return bytes == 0 || std::memcmp(a.get(slot).data(), b.get(slot).data(), bytes) == 0;
+  });
+}
+
+}  // namespace detail
 
 WICK_DECL void ProgramModule::add_to(detail::TreeBuilder& builder, const detail::Step& step) const {
   builder.add_closed(step, wick_kind, "wick::Program", detail::type_id<ProgramModule>, *this);
@@ -34,12 +48,20 @@ WICK_DECL ScriptModule ProgramModule::scripted(std::span<const detail::CallSigna
 
 WICK_DECL detail::Leaves detail::run_method(const ProgramModule& module, std::optional<std::string_view> name,
                                             const RunArguments& arguments, bool wants_results) {
+  return run_program(module, may_write(module), name, arguments, wants_results);
+}
+
+WICK_DECL detail::Leaves detail::run_program(const ProgramModule& module, bool is_mutable,
+                                             std::optional<std::string_view> name, const RunArguments& arguments,
+                                             bool wants_results) {
   require_reachable(module);
-  if (!context.tracer && !context.is_dry) return run_method(module.instance_, name, arguments, wants_results);
   if (!context.tracer) {
-    // Only the types of the results are wanted, so the state must stay as it is.
+    if (is_mutable && !context.is_dry) return run_method(module.instance_, name, arguments, wants_results);
+    // A dry run only wants the types of the results, and a const call may be one of many at once.
     Instance spare = module.instance_.clone();
-    return run_method(spare, name, arguments, wants_results);
+    Leaves results = run_method(spare, name, arguments, wants_results);
+    if (!is_mutable && !hold_the_same(spare, module.instance_)) raise_at({}, const_call_cause);
+    return results;
   }
   auto& tracer = static_cast<Tracer&>(*context.tracer);
   const std::span<const Candidate> candidates = candidates_of(module.program());

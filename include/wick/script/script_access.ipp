@@ -110,6 +110,7 @@ WICK_DECL void ScriptModule::assign(std::string_view path, const detail::RunArgu
   const detail::Found found = detail::find_member(*this, path);
   if (found.is_property()) {
     if (!has_source_method(*found.owner, found.rest + ".set")) detail::raise(path, ": this property has no setter");
+    detail::MutableCall call{*this};  // NOLINT(misc-const-correctness): the context changes it.
     run_method(*found.owner, found.rest + ".set", value, false);
     return;
   }

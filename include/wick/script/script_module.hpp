@@ -23,6 +23,9 @@ struct RunTables;
 /// They are made on first use, and last until the module is moved or assigned.
 WICK_DECL const RunTables& run_tables_of(const ScriptModule& module);
 
+WICK_HIDDEN inline constexpr std::string_view const_call_cause =
+    "this method changes the module, so it cannot be called through const";
+
 /// A member that scripts itself.
 class ScriptableMember : public ErasedMember {
  public:
@@ -35,6 +38,12 @@ class ScriptableMember : public ErasedMember {
     if (member.is_withheld_)
       raise(
           "a host method cannot call an Interface or a ProgramModule: call that from traced code, and pass the result");
+  }
+
+  /// Whether the call that is under way began without const. One that is traced, or only asks for types, writes
+  /// nothing.
+  friend bool may_write(const ScriptableMember& member) {
+    return context.tracer || context.is_dry || MutableCall::covers(&member);
   }
 
  protected:
@@ -68,6 +77,8 @@ WICK_DECL Leaves run_method(const ScriptModule& module, std::optional<std::strin
 /// Refuses a graph that was traced from a module of another concrete type, naming the member that differs.
 WICK_DECL ScriptModule make_script_module(const Tree& tree, std::span<const Source> sources,
                                           std::vector<Graph> methods);
+
+WICK_DECL Program lower_with(const Catalogue& catalogue, const ScriptModule& module, const CompileOptions& options);
 
 }  // namespace detail
 
@@ -130,10 +141,19 @@ class ScriptModule final : public detail::ScriptableMember {
   WICK_DECL const Graph& graph(std::string_view method = "forward") const;
 
   /// Runs a method at once, or records it if its caller is being traced. A first argument that is text names it.
-  /// It may write the module's states, though the module is const.
+  /// A method that writes is an error on a const module. A child, which is only ever given as const, may write.
   template <class R = Tensor, class... Arguments>
   R run(const Arguments&... arguments) const {
     return detail::run_on<R>(*this, arguments...);
+  }
+  template <class R = Tensor, class... Arguments>
+  R run(const Arguments&... arguments) {
+    detail::MutableCall call{*this};  // NOLINT(misc-const-correctness): the context changes it.
+    return detail::run_on<R>(*this, arguments...);
+  }
+  template <class... Arguments>
+  Tensor forward(const Arguments&... arguments) {
+    return run("forward", arguments...);
   }
   template <class... Arguments>
   Tensor forward(const Arguments&... arguments) const {

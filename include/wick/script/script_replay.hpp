@@ -8,24 +8,30 @@ namespace wick::detail {
 
 class ScriptReplay : public Replay {
  public:
-  /// `tree` is a scripted module's.
-  using Replay::Replay;
+  /// `tree` is a scripted module's. Unless it `is_mutable`, a write to it is an error.
+  ScriptReplay(const Graph& graph, const Tree& tree, bool is_mutable = true)
+      : Replay{graph, tree}, is_mutable_{is_mutable} {}
 
  protected:
+  Tensors run_node(Node node, const Tensors& operands) override {
+    if (!is_mutable_ && ir().nodes[node].kind == NodeKind::set_attr) raise_at({}, const_call_cause);
+    return Replay::run_node(node, operands);
+  }
+
   Tensors call_out(Node node, const Tensors& operands) override {
     const auto& receiver = static_cast<const ScriptModule&>(*tree().sites[ir().nodes[node].target].erased);
     require_reachable(receiver);
-    const ScriptNode& inside = node_of(receiver);
+    ScriptNode& inside = node_of(receiver);
     const std::string_view name = ir().text(ir().nodes[node].name);
     if (inside.native) return call_native(node, object_of(*inside.native), operands);
     if (const std::optional<ScriptModule>& behind = inside.implementation)
-      return ScriptReplay{*node_of(*behind).graph_named(name), run_tables_of(*behind).tree}.run(operands);
+      return ScriptReplay{*node_of(*behind).graph_named(name), run_tables_of(*behind).tree, is_mutable_}.run(operands);
     if (inside.program) {
       RunArguments arguments;
       for (const Tensor& operand : operands) arguments.add(operand);
       const Program& program = inside.program->program();
       arguments.leaves.layout = candidate_named(program, name).input_layout;
-      const Leaves results = run_method(*inside.program, name, arguments, true);
+      const Leaves results = run_program(*inside.program, is_mutable_, name, arguments, true);
       return {results.tensors.begin(), results.tensors.end()};
     }
     Tensors results = call_host_method(*current_host(receiver), name, ir().attributes_of(node), operands);
@@ -52,6 +58,8 @@ class ScriptReplay : public Replay {
       raise_at({}, error.what());
     }
   }
+
+  bool is_mutable_;
 };
 
 }  // namespace wick::detail

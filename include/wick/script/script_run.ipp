@@ -8,8 +8,20 @@
 namespace wick {
 namespace detail {
 
+/// Whether no slot differs between two trees of one type. A native object cannot be compared, so it counts as changed.
+inline bool hold_the_same(const Tree& a, const Tree& b) {
+  for (int member = 0; member < a.sites.size(); ++member) {
+    if (a.type.members[member].kind == MemberKind::opaque) return false;
+    const TensorMember* x = a.sites[member].slot;
+    const TensorMember* y = b.sites[member].slot;
+    if (x && (content_of(*x).cell.get() != content_of(*y).cell.get() || start_of(*x) != start_of(*y))) return false;
+  }
+  return true;
+}
+
 /// A child has no graphs, so its C++ class runs on the scripted module's slots.
-inline Leaves run_source(const ScriptModule& module, std::string_view method, const RunArguments& arguments) {
+inline Leaves run_source(const ScriptModule& module, bool is_mutable, std::string_view method,
+                         const RunArguments& arguments) {
   constexpr Reach reach = Reach::behind_interfaces;
   const Tree ours = tree_of(module, reach);
   const Ref<AnyModule> source = current_source(module, ours);
@@ -20,38 +32,44 @@ inline Leaves run_source(const ScriptModule& module, std::string_view method, co
   if (const int member = ours.type.first_difference(theirs.type); member >= 0)
     raise(ours.type.path(member), ": ", method,
           " changes this constant, which is part of the compiled code; make it a wick::Attribute");
-  overwrite_slots(ours, theirs);
+  if (is_mutable) overwrite_slots(ours, theirs);
+  else if (!hold_the_same(ours, theirs)) raise_at({}, const_call_cause);
   return *results;
 }
 
 WICK_DECL Leaves run_method(const ScriptModule& module, std::optional<std::string_view> name,
                             const RunArguments& arguments, bool wants_results) {
   require_reachable(module);
-  const ScriptNode& node = node_of(module);
-  if (node.program) return run_method(*node.program, name, arguments, wants_results);
+  ScriptNode& node = node_of(module);
+  const bool is_mutable = node.member != 0 || may_write(module);
+  if (node.program) return run_program(*node.program, is_mutable, name, arguments, wants_results);
   const ScriptModule& owner = implementation_of(module);
   const std::string_view wanted = name.value_or("forward");
   const bool is_accessor = wanted.find('.') != std::string_view::npos;
   const bool is_compiled = is_accessor ? node.graph_named(wanted) != nullptr : !node.methods.empty();
-  if (!is_compiled && has_source_method(owner, wanted)) return run_source(owner, wanted, arguments);
+  if (!is_compiled && has_source_method(owner, wanted)) return run_source(owner, is_mutable, wanted, arguments);
   if (!is_compiled) raise("there is no method '", wanted, "'; the methods are: ", listed(module.method_names()));
 
   const RunTables& tables = run_tables_of(module);
   const Dispatch call = dispatch(tables.candidates, name, arguments);
   Leaves results{{}, tables.candidates[call.method].output_layout};
-  for (const Tensor& result :
-       ScriptReplay{*node.methods[call.method].graph, tables.tree}.run({call.inputs.begin(), call.inputs.end()}))
+  for (const Tensor& result : ScriptReplay{*node.methods[call.method].graph, tables.tree, is_mutable}.run(
+           {call.inputs.begin(), call.inputs.end()}))
     results.tensors.push(result);
   return results;
+}
+
+WICK_DECL Program lower_with(const Catalogue& catalogue, const ScriptModule& module, const CompileOptions& options) {
+  if (node_of(module).methods.empty()) raise(no_method_cause);
+  ProgramBuilder builder{options, catalogue};
+  builder.add_unit(module);
+  return builder.finish();
 }
 
 }  // namespace detail
 
 WICK_DECL Program lower(const ScriptModule& module, const CompileOptions& options) {
-  if (node_of(module).methods.empty()) detail::raise(detail::no_method_cause);
-  detail::ProgramBuilder builder{options};
-  builder.add_unit(module);
-  return builder.finish();
+  return detail::lower_with(detail::kernels::whole_catalogue(), module, options);
 }
 
 }  // namespace wick

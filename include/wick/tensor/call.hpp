@@ -4,6 +4,10 @@
 #include <wick/core/pool.hpp>
 #include <wick/tensor/tensor_class.hpp>
 
+namespace wick {
+struct Catalogue;
+}
+
 namespace wick::detail {
 
 /// The value of an attribute.
@@ -33,6 +37,7 @@ struct Call {
   int attribute_count = 0;  ///< At most one more than `max_attributes`, so that the shape rule can refuse it.
   const CustomOperator* custom = nullptr;  ///< If `op` is `custom_op`.
   std::string_view subject{};              ///< What a check is about, or the pattern of a logged line.
+  const Catalogue* catalogue = nullptr;    ///< Where an eager call finds its kernel, if `op` may be a fused one.
 
   constexpr const Operator& description() const { return describe(op, custom); }
   constexpr Origin origin() const { return {name_of(op, custom), where}; }

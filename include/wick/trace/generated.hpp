@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/graph/printers.hpp>
+#include <wick/kernels/table.hpp>
 #include <wick/trace/replay.hpp>
 
 namespace wick {
@@ -19,7 +20,15 @@ inline std::vector<Tensor> apply_many(std::string_view name, const std::vector<T
   detail::Pool<const Tensor*> inputs;
   for (const Tensor& operand : operands) inputs.push(&operand);
   std::vector<Tensor> results(static_cast<std::size_t>(detail::describe(*op).outputs));
-  detail::dispatch({*op, where, inputs.begin(), inputs.size(), attributes.begin(), static_cast<int>(attributes.size())},
+  detail::dispatch({*op,
+                    where,
+                    inputs.begin(),
+                    inputs.size(),
+                    attributes.begin(),
+                    static_cast<int>(attributes.size()),
+                    nullptr,
+                    {},
+                    &detail::kernels::whole_catalogue()},
                    results.data());
   return results;
 }

@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include <wick/kernels/table.hpp>
 #include <wick/tensor/log.hpp>
 #include <wick/trace/calls.hpp>
 #include <wick/trace/control.hpp>
@@ -152,7 +153,16 @@ WICK_DECL Replay::Tensors Replay::apply(Node node, const Tensors& operands) {
   Pool<const Tensor*> inputs;
   for (const Tensor& operand : operands) inputs.push(&operand);
   Tensors results(static_cast<std::size_t>(record.result_count));
-  dispatch({record.op, {}, inputs.begin(), tensors, words, record.attributes.count, record.custom}, results.data());
+  dispatch({record.op,
+            {},
+            inputs.begin(),
+            tensors,
+            words,
+            record.attributes.count,
+            record.custom,
+            {},
+            &kernels::whole_catalogue()},
+           results.data());
   return results;
 }
 

@@ -51,6 +51,7 @@ struct Draft {
   FixedIr<capacity> ir;
   FixedTable<char, int, 4096> error;
   TableSizes sizes{};
+  Selection operators = every_operator();  ///< Enough for its program. Only a header-only build gains from fewer.
 
   constexpr explicit Draft(const Recording& recording) {
     std::string_view message = recording.error.view().substr(0, 4096);
@@ -67,6 +68,9 @@ struct Draft {
       }
       sizes.counts[ir_table_count] = ir.constant_lengths.size();
       sizes.counts[ir_table_count + 1] = ir.constant_bytes.size();
+      if (WICK_HEADER_ONLY &&
+          std::ranges::count(recording.ir.module.members, MemberKind::interface, &MemberRecord::kind) == 0)
+        operators = operators_needed(recording.ir);
     }
     if (!fits) message = "static_trace holds at most 8192 nodes and 64 KB of constants; use wick::trace";
     error.append(message.data(), static_cast<int>(message.size()));
@@ -91,9 +95,11 @@ inline constexpr Draft draft{[] {
 }()};
 
 /// A graph that was traced by the compiler. It converts to a `Graph`.
-template <class M, TableSizes Sizes>
+template <class M, TableSizes Sizes, Selection Operators = Selection{}>
 class StaticGraph {
  public:
+  static constexpr Selection needed_operators = Operators;
+
   constexpr StaticGraph() = default;
   constexpr explicit StaticGraph(const Draft& from) {
     zip_tables(ir_, from.ir, [](auto& to, const auto& table) { to.append(table.begin(), table.size()); });
@@ -126,8 +132,8 @@ class StaticGraph {
   }
 
   friend constexpr bool operator==(const StaticGraph& a, const Graph& b) { return Graph(a) == b; }
-  template <class Other, TableSizes OtherSizes>
-  friend constexpr bool operator==(const StaticGraph& a, const StaticGraph<Other, OtherSizes>& b) {
+  template <class Other, TableSizes OtherSizes, Selection OtherOperators>
+  friend constexpr bool operator==(const StaticGraph& a, const StaticGraph<Other, OtherSizes, OtherOperators>& b) {
     return Graph(a) == Graph(b);
   }
 
@@ -154,7 +160,8 @@ template <int ErrorLength, class M, auto... Specs>
 constexpr auto freeze() {
   if constexpr (ErrorLength == 0) {
     constexpr TableSizes sizes = draft<M, Specs...>.sizes;
-    return StaticGraph<M, sizes>{draft<M, Specs...>};
+    constexpr Selection needed = draft<M, Specs...>.operators;
+    return StaticGraph<M, sizes, needed>{draft<M, Specs...>};
   } else {
     constexpr Literal<ErrorLength + 1> message{std::string_view{draft<M, Specs...>.error.items, ErrorLength}};
 #ifdef __clang__
