@@ -59,10 +59,10 @@ struct Chain {
 };
 
 template <class Norm>
-struct Block {
+struct NormedLayer {
   nn::Linear layer{8, 8};
   Norm norm{8};
-  WICK_MODULE(Block, layer, norm);
+  WICK_MODULE(NormedLayer, layer, norm);
 
   Tensor forward(const Tensor& x) const { return x + relu(norm(layer(x))); }
 };
@@ -197,8 +197,8 @@ int main(int argc, char** argv) {
     bool (*compare)(const char*, const wick::Spec&);
     wick::Spec input;
   } shapes[] = {{"chain", compare<Chain>, row},
-                {"modules", compare<Stack<Block<nn::LayerNorm>>>, row},
-                {"folding", compare<Stack<Block<nn::BatchNorm1d>>>, row},
+                {"modules", compare<Stack<NormedLayer<nn::LayerNorm>>>, row},
+                {"folding", compare<Stack<NormedLayer<nn::BatchNorm1d>>>, row},
                 {"states", compare<Stack<Counter>>, row},
                 {"branches", compare<Branches>, row},
                 {"sizes", compare<DynamicSizes>, rows}};

@@ -32,7 +32,7 @@ void play(const std::vector<std::string>& arguments) {
 
   const wick::Tensor recording = wick::load_npy(folder + "/input.npy");
   const std::span<const float> dry = recording.span<float>();
-  examples::save_if_asked(model.program(), {recording.slice(-1, -100, std::ssize(dry)).reshape({1, 1, -1}).view()});
+  examples::save_if_asked(model.program(), {recording.slice(-1, -100, std::ssize(dry)).reshape({1, 1, -1})});
   for (const unsigned seed : {1U, 2U, 3U}) {
     model.reset();
     std::mt19937 random{seed};

@@ -22,7 +22,7 @@ void filter(const std::vector<std::string>& arguments) {
 
   std::vector<float> signal;
   for (std::string word; std::cin >> word;) signal.push_back(examples::read_number(word, -1e30F, 1e30F));
-  examples::save_if_asked(instance.program(), {wick::View{signal.data(), {std::ssize(signal)}}});
+  examples::save_if_asked(instance.program(), {wick::tensor(wick::View{signal.data(), {std::ssize(signal)}})});
   // This call does not allocate.
   const wick::Status status = instance.invoke({wick::View{signal.data(), {std::ssize(signal)}}});
   if (!status) throw std::runtime_error{status.message()};

@@ -47,7 +47,7 @@ void decode(const std::vector<std::string>& arguments) {
   if (arguments.size() > 1) net.stop = examples::read_number<std::int64_t>(arguments[1], 0, gpt2::end_of_text);
   gpt2::load(net.model, arguments[0]);
   wick::Instance decoder{wick::compile(net, gpt2::tokens)};
-  examples::save_if_asked(decoder.program(), {wick::View{prompts[0].data(), {std::ssize(prompts[0])}}});
+  examples::save_if_asked(decoder.program(), {wick::tensor(wick::View{prompts[0].data(), {std::ssize(prompts[0])}})});
 
   for (examples::Ids text : prompts) {
     const wick::Status status = decoder.invoke({wick::View{text.data(), {std::ssize(text)}}});

@@ -59,7 +59,7 @@ int classify(const std::string& folder) {
   const Tensor images = wick::load_npy(folder + "/images.npy");
   const Tensor labels = wick::load_npy(folder + "/labels.npy");
   const std::int64_t count = images.size(0).value();
-  examples::save_if_asked(program, {images.slice(0, 0, 1).view()});
+  examples::save_if_asked(program, {images.slice(0, 0, 1)});
 
   wick::Instance model{program};
   std::vector<Answer> answers;

@@ -56,7 +56,7 @@ void classify(const std::vector<std::string>& arguments) {
   std::array<int, EarlyExit::exits> left{};
   std::vector<Tensor> rows;
   const std::vector<Tensor> images = wick::load_npy(arguments[1] + "/images.npy").unbind();
-  examples::save_if_asked(model.program(), {images.at(0).view()});
+  examples::save_if_asked(model.program(), {images.at(0)});
   for (const Tensor& image : images) {
     const auto answer = model.run<Answer>(image);
     ++left.at(static_cast<std::size_t>(answer.exit.item<std::int64_t>()));

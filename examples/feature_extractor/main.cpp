@@ -34,7 +34,7 @@ void extract(const std::vector<std::string>& arguments) {
   wick::load_weights(net, arguments[0] + "/model.safetensors");
   wick::Instance extractor{wick::compile(net, cut_at(net, image, arguments[2]))};
   const Tensor features = extractor.run(image);
-  examples::save_if_asked(extractor.program(), {image.view()});
+  examples::save_if_asked(extractor.program(), {image});
   std::cout << features << '\n';
   if (arguments.size() > 3) examples::compare(features, arguments[3]);
 }

@@ -31,7 +31,7 @@ void classify(const std::vector<std::string>& arguments) {
   wick::load_weights(net, arguments[0] + "/model.safetensors");
   wick::Instance model{wick::compile(net, image)};
   const wick::Tensor logits = model.run(image);
-  examples::save_if_asked(model.program(), {image.view()});
+  examples::save_if_asked(model.program(), {image});
 
   const auto [probabilities, indices] = topk(softmax(logits, -1), 5);
   std::cout << std::fixed << std::setprecision(1);

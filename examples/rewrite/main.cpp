@@ -39,7 +39,7 @@ int main() {
 
   const Tensor x = wick::arange(12).reshape({3, 4}) / 4.0 - 1.0;
   const wick::Program program = wick::compile(net, graph);
-  examples::save_if_asked(program, {x.view()});
+  examples::save_if_asked(program, {x});
   const bool agrees = allclose(wick::Instance{program}.run(x), net(x), /*rtol=*/1e-4, /*atol=*/1e-5);
   std::cout << "the program " << (agrees ? "agrees" : "does not agree") << " with the module\n";
   return agrees ? 0 : 1;

@@ -26,7 +26,7 @@ Tensor embed(wick::Instance& model, std::span<const Ids> batch) {
   }
   const Tensor tokens = wick::stack(ids, 0);
   const Tensor mask = wick::stack(masks, 0);
-  examples::save_if_asked(model.program(), {tokens.view(), mask.view()});
+  examples::save_if_asked(model.program(), {tokens, mask});
   return model.run(tokens, mask);
 }
 

@@ -64,7 +64,7 @@ void classify(const std::vector<std::string>& arguments) {
   wick::load_weights(parity_head.layers, parity + "/parity.safetensors");
   wick::swap_child<Head>(model, "head", parity_head);
   report("parities", labels % 2, parity);
-  examples::save_if_asked(model.program(), {images.view()});
+  examples::save_if_asked(model.program(), {images});
 
   wick::swap_child<Head>(model, "head", digit_head);
   report("digits", labels, digits);

@@ -23,7 +23,7 @@ wick::Program load(const std::string& folder) {
 void generate(const std::vector<std::string>& arguments) {
   std::vector<Ids> texts = examples::read_ids(std::cin);
   wick::Instance model{load(arguments[0])};
-  examples::save_if_asked(model.program(), {wick::View{texts[0].data(), {std::ssize(texts[0])}}});
+  examples::save_if_asked(model.program(), {wick::tensor(wick::View{texts[0].data(), {std::ssize(texts[0])}})});
 
   std::vector<Tensor> log_probabilities;
   for (Ids& text : texts) {

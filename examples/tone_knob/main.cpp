@@ -55,7 +55,7 @@ void play(const std::vector<std::string>& arguments) {
   const double highest = examples::read_number(arguments[1], 20.0, 20'000.0);
   wick::Instance effect{wick::compile(Tone{}, wick::spec<float, wick::dim("samples", longest_block)>)};
   const wick::Slot knob = *effect.program().slot("cutoff");
-  examples::save_if_asked(effect.program(), {sin(wick::arange(longest_block)).view()});
+  examples::save_if_asked(effect.program(), {sin(wick::arange(longest_block))});
 
   std::array<float, longest_block> block{};
   char* const bytes = reinterpret_cast<char*>(block.data());

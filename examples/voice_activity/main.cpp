@@ -94,7 +94,7 @@ int listen(const std::string& folder, const char* audio) {
     return 0;
   }
   const wick::Tensor input = wick::load_npy(folder + "/input.npy");
-  examples::save_if_asked(model.program(), {input.reshape({-1, 1, frame_size}).select(0, -1).view()});
+  examples::save_if_asked(model.program(), {input.reshape({-1, 1, frame_size}).select(0, -1)});
   const std::vector<float> probabilities = detect(model, input.span<float>());
   print_segments(probabilities, input.span<float>().size());
 

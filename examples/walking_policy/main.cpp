@@ -22,7 +22,7 @@ void walk(const std::vector<std::string>& arguments) {
 
   const wick::Tensor observations = wick::load_npy(folder + "/input.npy").reshape({-1, observation_size});
   const std::int64_t steps = observations.size(0).value();
-  examples::save_if_asked(program, {observations.slice(0, steps - 1, steps).view()});
+  examples::save_if_asked(program, {observations.slice(0, steps - 1, steps)});
   std::vector<float> actions(static_cast<std::size_t>(steps * action_size));
 
   // The second episode repeats the first only if the memory is really cleared.

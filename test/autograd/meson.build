@@ -1,1 +1,12 @@
-test_sources += files('grad.cpp', 'control.cpp', 'function.cpp', 'optim.cpp', 'spatial.cpp', 'training_step.cpp')
+test_sources += files(
+  'control.cpp',
+  'extremes.cpp',
+  'function.cpp',
+  'function_results.cpp',
+  'grad.cpp',
+  'gradient_sum.cpp',
+  'optim.cpp',
+  'spatial.cpp',
+  'training_step.cpp',
+  'unused.cpp',
+)

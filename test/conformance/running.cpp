@@ -44,8 +44,10 @@ std::string difference(const View& actual, const View& expected, double factor, 
            text_of(expected.dtype()) + text_of(expected.shape());
   const std::size_t bytes = detail::Type{expected.dtype(), expected.shape()}.bytes();
   if (bytes == 0 || std::memcmp(actual.data(), expected.data(), bytes) == 0) return {};
-  if (detail::is_storage_only(expected.dtype()))  // Widening is exact, and tells a NaN whatever its bits.
-    return difference(tensor(actual).to(DType::f32).view(), tensor(expected).to(DType::f32).view(), 0);
+  if (detail::is_storage_only(expected.dtype())) {  // Widening is exact, and tells a NaN whatever its bits.
+    const std::array wide{tensor(actual).to(DType::f32), tensor(expected).to(DType::f32)};
+    return difference(wide[0].view(), wide[1].view(), 0);
+  }
   if (expected.dtype() == DType::boolean)
     return "is " + text_of(tensor(actual)) + " where PyTorch has " + text_of(tensor(expected));
   return detail::with_element(expected.dtype(), [&]<class T>(T) -> std::string {

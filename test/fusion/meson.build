@@ -1,10 +1,12 @@
 test_sources += files(
   'altered_calls.cpp',
   'attention.cpp',
-  'channels_last.cpp',
   'chain.cpp',
+  'channels_last.cpp',
   'conv1d.cpp',
   'linear.cpp',
-  'reduced.cpp',
+  'outliers.cpp',
   'recurrent.cpp',
+  'reduced.cpp',
+  'softmax_attention.cpp',
 )

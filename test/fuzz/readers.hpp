@@ -27,7 +27,7 @@ bool reads_a_tensor(const Open& open) {
     std::int64_t elements = 0;
     for (const auto& [name, stored] : contents.tensors) {
       if (!stored.obstacle.empty()) continue;
-      elements += io::read_tensor(stored, name).view().shape().numel();
+      elements += io::read_tensor(stored, name).shape().numel();
       has_read = true;
       if (elements > io::max_expanded) break;
     }

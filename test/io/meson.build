@@ -1,1 +1,10 @@
-test_sources += files('checkpoint.cpp', 'formats.cpp', 'npy.cpp', 'weights.cpp')
+test_sources += files(
+  'checkpoint.cpp',
+  'foreign.cpp',
+  'formats.cpp',
+  'mismatch.cpp',
+  'npy.cpp',
+  'resume.cpp',
+  'weights.cpp',
+  'writers.cpp',
+)

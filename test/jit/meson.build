@@ -1,2 +1,1 @@
-test_sources += files('effects.cpp')
-test_sources += files('guards.cpp', 'paths.cpp')
+test_sources += files('captures.cpp', 'effects.cpp', 'guards.cpp', 'paths.cpp')

@@ -1,1 +1,1 @@
-test_sources += files('axes.cpp', 'pointwise.cpp', 'products.cpp')
+test_sources += files('axes.cpp', 'long_sums.cpp', 'pointwise.cpp', 'products.cpp')

@@ -55,9 +55,11 @@ constexpr nn::Dropout dropout_in_training() {
 
 constinit const nn::Dropout constant_dropout = dropout_in_training();
 
-TEST_CASE("a const layer that the compiler initialised can run in training mode") {
-  const Tensor first = constant_dropout(ones({64}));
-  CHECK_FALSE(equal(constant_dropout(ones({64})), first));
+TEST_CASE("V19: a const layer that the compiler initialised is never written, and a copy of it can train") {
+  CHECK_ERROR("cannot be called through const", constant_dropout(ones({64})));
+  nn::Dropout copy = constant_dropout;
+  const Tensor first = copy(ones({64}));
+  CHECK_FALSE(equal(copy(ones({64})), first));
 }
 
 TEST_CASE("a layer of one or two dimensions goes by its own name") {

@@ -1,1 +1,1 @@
-test_sources += files('passes.cpp', 'random_graphs.cpp', 'random_layers.cpp')
+test_sources += files('passes.cpp', 'proven_sizes.cpp', 'random_graphs.cpp', 'random_layers.cpp', 'random_routes.cpp')

@@ -1,1 +1,12 @@
-test_sources += files('file.cpp', 'instance.cpp', 'link.cpp', 'memory.cpp', 'threads.cpp', 'windows.cpp')
+test_sources += files(
+  'callers_mode.cpp',
+  'denormals.cpp',
+  'file.cpp',
+  'instance.cpp',
+  'link.cpp',
+  'memory.cpp',
+  'process.cpp',
+  'saving.cpp',
+  'threads.cpp',
+  'windows.cpp',
+)

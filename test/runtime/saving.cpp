@@ -105,11 +105,12 @@ TEST_CASE("V21: the limits cover all that loading takes") {
   CHECK(opened(file, {.limits = {.file_bytes = ~std::uint64_t{0}, .instance_bytes = std::uint64_t{1} << 63}}));
 }
 
-TEST_CASE("V25, B3: last attributes at their defaults are left out of a file") {
+TEST_CASE("V25: last attributes at their defaults are left out of a file") {
   const Tensor x = floats({-1, 3});
   const auto check_saved = [&](Tensor (*formula)(const Tensor&), unsigned given, const Elements& wanted) {
     const auto module = [formula](const Tensor& y) { return formula(y); };
-    const Program program = *opened(compile(module, spec<float, dim("n", 2)>).to_bytes());
+    const auto bytes = compile(module, spec<float, dim("n", 2)>).to_bytes();
+    const Program program = *opened(bytes);
     CHECK(program.method("forward")->code().operators.at(0).given == given);
     CHECK(Instance{program}.run(x) == wanted);
   };

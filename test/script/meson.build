@@ -1,5 +1,18 @@
-test_sources += files('running.cpp', 'calls.cpp', 'script_module.cpp', 'compile.cpp', 'methods.cpp', 'native.cpp')
-test_sources += files('backend.cpp', 'saved_objects.cpp', 'selection.cpp')
-test_sources += files('code_table.cpp')
-test_sources += files('surroundings.cpp')
-test_sources += files('effects.cpp', 'bounds.cpp')
+test_sources += files(
+  'backend.cpp',
+  'bounds.cpp',
+  'calls.cpp',
+  'children.cpp',
+  'code_table.cpp',
+  'compile.cpp',
+  'effects.cpp',
+  'export.cpp',
+  'methods.cpp',
+  'native.cpp',
+  'running.cpp',
+  'saved_objects.cpp',
+  'script_module.cpp',
+  'selection.cpp',
+  'start_values.cpp',
+  'surroundings.cpp',
+)

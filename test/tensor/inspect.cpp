@@ -52,6 +52,15 @@ TEST_CASE("the tests say which instruction sets this CPU cannot run") {
     MESSAGE("not tested, since this CPU lacks it: ", std::string{detail::instruction_set_names[index]});
 }
 
+TEST_CASE("V37: item refuses a value that the integer type cannot hold, as libtorch does") {
+  CHECK(tensor<std::int64_t>({-2'147'483'648}).item<int>() == -2'147'483'648);
+  CHECK(tensor({255.9}).item<std::uint8_t>() == 255);
+  CHECK_ERROR("2147483648 is out of range", tensor<std::int64_t>({2'147'483'648}).item<int>());
+  CHECK_ERROR("out of range", tensor({-1}).item<std::size_t>());
+  for (const double wrong : {1e19, infinite, not_a_number})
+    CHECK_ERROR("out of range", tensor({wrong}).item<std::int64_t>());
+}
+
 template <class Range>
 concept LendsItsElements =
     std::is_constructible_v<std::span<const float>, Range> || requires { std::declval<Range>().data(); };

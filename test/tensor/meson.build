@@ -1,2 +1,8 @@
-test_sources += files('elementwise.cpp', 'tensor.cpp')
-test_sources += files('inspect.cpp', 'queries.cpp')
+test_sources += files(
+  'arguments.cpp',
+  'constant_math.cpp',
+  'elementwise.cpp',
+  'inspect.cpp',
+  'queries.cpp',
+  'tensor.cpp',
+)

@@ -145,7 +145,7 @@ template <int Which>
 struct Mistake {
   State unlisted{2};
   int step = 0;
-  WICK_MODULE(Mistake, step);
+  WICK_MODULE(Mistake, step, ignore(unlisted));
 
   constexpr Tensor forward(const Tensor& x) {
     if (Which == 0) return x + (ones({2}) + ones({3}));

@@ -49,7 +49,8 @@ class Executable {
   Outcome run(std::span<const Tensor> literals = {}) {
     for (Use& use : live_) {
       if (use.contents.is_in(slot(use), use.kind)) continue;
-      raise_if_failed(instance_.set(*use.handle, read_slot(slot(use), use.kind).view()));
+      const Tensor value = read_slot(slot(use), use.kind);
+      raise_if_failed(instance_.set(*use.handle, value.view()));
       use.contents = {slot(use), use.kind};
     }
     // Until they are committed, the instance's values are not the module's.

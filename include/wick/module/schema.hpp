@@ -77,6 +77,9 @@ constexpr Text& write_type(Text& text) {
     return write_type<typename T::value_type>(text) << "[]";
   } else if constexpr (is_array<T>) {
     return write_type<typename T::value_type>(text) << '[' << std::tuple_size_v<T> << ']';
+  } else if constexpr (Mapping<T>) {
+    write_type<typename T::key_type>(text << "Dict(") << ", ";
+    return write_type<typename T::mapped_type>(text) << ')';
   } else if constexpr (TupleLike<T>) {
     text << '(';
     mp::mp_for_each<mp::mp_iota<std::tuple_size<T>>>(

@@ -112,7 +112,9 @@ class DenormalAnalysis {
     const Place& operand = place(step, value);
     const DType dtype = operand.declared->dtype;
     const i64 count = operand.declared->shape.numel();
-    if (!operand.shared || !is_floating(dtype) || count > most_factors) return gains(operand.exponent);
+    // A constant in a register of a dynamic type may have fewer elements than that.
+    const bool is_known = operand.shared && !operand.declared->is_dynamic();
+    if (!is_known || !is_floating(dtype) || count > most_factors) return gains(operand.exponent);
     for (i64 at = 0; at < count; ++at) {
       const double element = dtype == DType::f32 ? double{static_cast<const float*>(operand.shared)[at]}
                                                  : static_cast<const double*>(operand.shared)[at];

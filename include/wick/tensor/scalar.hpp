@@ -44,6 +44,18 @@ struct Number {
     });
   }
 
+  /// False if `T` is an integer type in which the number, without its fraction, would wrap around.
+  template <Arithmetic T>
+  constexpr bool fits() const {
+    if constexpr (std::is_floating_point_v<T> || std::is_same_v<T, bool>) {
+      return true;
+    } else {
+      const auto whole = as<i64>();
+      if (dtype == DType::f64 && whole == std::numeric_limits<i64>::min()) return false;
+      return static_cast<i64>(static_cast<T>(whole)) == whole && (std::is_signed_v<T> || whole >= 0);
+    }
+  }
+
   /// The word of an `AttributeKind::element` for a result of type `result`.
   constexpr i64 element(DType result) const {
     return is_floating(result) ? std::bit_cast<i64>(as<double>()) : result == DType::boolean ? as<bool>() : as<i64>();

@@ -38,7 +38,7 @@ constexpr Shape Tensor::shape(Where where) const {
   return result;
 }
 
-inline View Tensor::view() const { return detail::view_of(*this, {}); }
+inline View Tensor::view() const& { return detail::view_of(*this, {}); }
 
 template <Element T>
 std::span<const T> Tensor::span(Where where) const& {
@@ -60,13 +60,19 @@ constexpr T Tensor::item(Where where) const {
     detail::reject(*this, {"", where}, detail::symbolic_cause);
     return T{};
   }
-  if (content_.is_traced())
-    if (detail::ValueReader* reader = detail::handler_of(content_.link(), {"", where}).reader)
-      return reader->read(*this, detail::Number{T{}}.dtype, where).template as<T>();
-  const View elements = detail::view_of(*this, where);
-  if (elements.shape().numel() != 1 || detail::is_storage_only(dtype()))
-    detail::reject(*this, {"item", where}, "needs one element of a type that C++ has, not ", content_.type);
-  return detail::Number::read(elements.data(), dtype()).as<T>();
+  detail::ValueReader* reader =
+      content_.is_traced() ? detail::handler_of(content_.link(), {"", where}).reader : nullptr;
+  detail::Number number;
+  if (reader) {
+    number = reader->read(*this, detail::Number{T{}}.dtype, where);
+  } else {
+    const View elements = detail::view_of(*this, where);
+    if (elements.shape().numel() != 1 || detail::is_storage_only(dtype()))
+      detail::reject(*this, {"item", where}, "needs one element of a type that C++ has, not ", content_.type);
+    number = detail::Number::read(elements.data(), dtype());
+  }
+  if (!number.fits<T>()) detail::reject(*this, {"item", where}, number, " is out of range for the type asked for");
+  return number.as<T>();
 }
 
 constexpr Tensor::operator bool() const {

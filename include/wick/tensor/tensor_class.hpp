@@ -93,8 +93,9 @@ class Tensor {
   /// Of a temporary: a range that keeps the elements alive.
   template <Element T>
   detail::OwningSpan<T> span(Where where = detail::here()) const&&;
-  View view() const;
-  /// The only element, converted to `T`.
+  View view() const&;
+  View view() const&& = delete;  // The view would outlive a temporary tensor: give the tensor a name first.
+  /// The only element, converted to `T`. It is an error if an integer type cannot hold it.
   template <detail::Arithmetic T>
   constexpr T item(Where where = detail::here()) const;
   constexpr explicit operator bool() const;

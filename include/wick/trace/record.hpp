@@ -40,11 +40,9 @@ constexpr auto own_parameters() {
   else return mp::mp_list<Deduced<Specs>...>{};
 }
 
-// The compiler prints the arguments of a constraint that fails, so these name the method.
+// The compiler prints the arguments of a constraint that fails, so this names the method.
 template <Literal Method, bool Holds>
 concept method_is_listed_in_WICK_MODULE_as_method_or_overload = Holds;
-template <Literal Method, class Specs, bool Holds>
-concept there_is_one_spec_for_each_argument_and_it_fits_its_type = Holds;
 
 /// Calls `invoke` with symbolic arguments, notes what it takes and gives, and returns the leaves of its result.
 template <class... Parameters, class Invoke>
@@ -146,7 +144,7 @@ constexpr bool require_specs(std::type_identity<MethodRequest<Name, Specs...>>) 
   } else if constexpr (Name.view() == "forward" && unlisted_takes<M, Specs...>()) {
     return true;
   } else {
-    static_assert(there_is_one_spec_for_each_argument_and_it_fits_its_type<Name, Pack<Specs...>, false>,
+    static_assert(!std::is_same_v<M, M>,
                   "a spec is missing or does not fit: give one for each argument of the method, such as "
                   "wick::spec<float, 1, 64> or an example for a tensor, and a number for a number");
     return false;
