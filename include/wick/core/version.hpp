@@ -17,6 +17,6 @@ struct Version {
 };
 
 /// `if constexpr (wick::version >= wick::Version{0, 2}) ...`
-inline constexpr Version version{0, 1, 0};
+inline constexpr Version version{0, 2, 0};
 
 }  // namespace wick
