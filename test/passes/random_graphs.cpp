@@ -231,6 +231,7 @@ TEST_CASE("random graphs give the same results eagerly, from bytecode with passe
                {"bytecode after one pass", Instance{compile(eager, rewritten, CompileOptions{.optimize = false})}},
                {"bytecode with lower bounds", Instance{detail::value_or_raise(roomy.with_bounds({dim("n", 3)}))}},
                {"interpreter", {}, std::make_unique<Interpreter>(eager, seed % 8 < 4 ? graph : rewritten)}};
+    CHECK((operators_of(graph) | operators_of(ways[1].instance->program())) == operators_of(graph));
     for (const detail::runtime::LinkedStep& step : detail::linked_of(ways[1].instance->program()).steps)
       if (step.name == "pointwise_chain") ++seen[step.writes_slot ? "chain in a slot" : "chain"];
     std::minstd_rand random{seed + 1};

@@ -196,6 +196,7 @@ TEST_CASE("random networks give the same results eagerly and fused") {
                       {is_dynamic ? dim("batch", is_tightened ? 9 : 2) : Dimension{2}, channels, side, side}};
     const Graph graph = trace(eager, images, spec<bool>);
     const Program program = compile(eager, graph);
+    CHECK((operators_of(graph) | operators_of(program)) == operators_of(graph));
     for (auto& [name, count] : seen) count += operators_of(program).contains(name) ? 1 : 0;
     Instance fused{is_tightened ? detail::value_or_raise(program.with_bounds({dim("batch", 2)})) : program};
     for (int call = 0; call < 3; ++call) {

@@ -408,6 +408,8 @@ void check_random_network(std::uint32_t seed, RouteCount& count) {
     const InstructionSetCap cap{instruction_sets.begin()[draw.between(0, std::ssize(instruction_sets) - 1)]};
     return detail::value_or_raise(Program::from_bytes(file.data(), file.size(), {.pack_weights = !draw.one_in(3)}));
   }();
+  const Selection promised = operators_of(graph, draw.weight_type);
+  CHECK((promised | operators_of(program)) == promised);
   const int threads = draw.is_large ? static_cast<int>(draw.between(1, 4)) : 1;
   Instance instance{program, {.threads = threads, .executor = &count}};
 
