@@ -114,8 +114,9 @@ TEST_CASE("V35: a compiled convolution and a reduced layer keep a very long sum 
 
 /// A layer that passes its input on exactly, and a batch norm.
 struct Centred {
+  static constexpr nn::BatchNormOptions exact{.eps = 0};
   int rank;
-  nn::BatchNorm1d norm{2, {.eps = 0}};
+  nn::BatchNorm1d norm{2, exact};
   WICK_MODULE(Centred, rank, norm);
 
   Centred(int dimensions, double mean, double variance) : rank{dimensions} {
