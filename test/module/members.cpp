@@ -239,7 +239,8 @@ struct Coin {
   Generator generator;
   WICK_MODULE(Coin, generator);
   constexpr Tensor forward(const Tensor& p) {
-    return bernoulli(p, generator) + 0 * bernoulli(full({2}, 0.5), generator);
+    const Tensor tossed = bernoulli(p, generator);
+    return tossed + 0 * bernoulli(full({2}, 0.5), generator);
   }
 };
 

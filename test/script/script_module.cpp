@@ -70,7 +70,7 @@ TEST_CASE("S7: script converts children, outlives the original, and offers every
   CHECK(module.get("blocks.1.calls") == Elements{{2}, Shape{}});
   CHECK(Instance{compile(module["blocks.0"], two)}.run(input()) == Elements{{3, 5}});
 
-  const ScriptModule copy = module;
+  ScriptModule copy = module;
   module.set("blocks.0.weight", floats({0, 1}));
   CHECK(module(input()) == Elements{{14, 18}});
   CHECK(Instance{lower(module)}.run(input()) == Elements{{14, 18}});
@@ -276,7 +276,7 @@ TEST_CASE("S7: a scripted module that has run may be copied, moved and assigned"
   first = script(Scale{1.0}, two);
   CHECK(first(input()) == Elements{{3, 5}});
   first = copy;
-  const ScriptModule moved = std::move(first);
+  ScriptModule moved = std::move(first);
   CHECK(moved(input()) == Elements{{4, 8}});
   CHECK(moved.get("calls") == Elements{{3}, Shape{}});
   CHECK(copy.get("calls") == Elements{{2}, Shape{}});

@@ -29,7 +29,7 @@ TEST_CASE("a selective runtime gives the bits of the whole one, and names the op
   Classifier net;
   initialize(net, 1);
   const Program program = compile(net, spec<float, 2, 4>);
-  CHECK((std::ostringstream{} << operators_of(program)).str() == R"({"fused_linear", "softmax"})");
+  CHECK((std::ostringstream{} << operators_of(program)).str() == R"({"softmax", "fused_linear"})");
 
   const Tensor x = arange(8).reshape({2, 4}).to(DType::f32);
   Instance whole{program};

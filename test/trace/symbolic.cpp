@@ -84,7 +84,7 @@ struct Holder {
 TEST_CASE("F2: a graph bound to its module's members can be called, traced again and held as a child") {
   Net net = initialized_net();
   const Graph graph = trace(net, row);
-  const ScriptModule bound = script(net, graph);
+  ScriptModule bound = script(net, graph);
   const Holder holder{bound};
   CHECK(trace(bound, row).count("linear") == graph.count("linear"));
   CHECK(named_parameters(bound).size() == named_parameters(net).size());
