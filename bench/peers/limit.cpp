@@ -4,8 +4,8 @@
 #include <array>
 #include <cctype>
 
-#include <wick/core/storage.hpp>
-#include <wick/kernels/cpu.hpp>
+#include <wick/platform/cpu.hpp>
+#include <wick/platform/storage.hpp>
 
 #include "../peak.hpp"
 #include "worker.hpp"

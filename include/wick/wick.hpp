@@ -13,7 +13,7 @@
 #include <wick/tensor/numpy.hpp>
 #include <wick/trace/calls.hpp>
 #include <wick/trace/control.hpp>
-#include <wick/trace/generated.hpp>
+#include <wick/toolkit/generated.hpp>
 #include <wick/trace/leaves.hpp>
 #include <wick/trace/static_trace.hpp>
 #include <wick/trace/trace.hpp>

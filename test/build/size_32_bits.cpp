@@ -1,6 +1,6 @@
 // Where size_t has 32 bits, a kernel's needs stop at a size that no load grants, and do not wrap.
 // examples/bare_metal/run compiles this for the Cortex-M.
-#include <wick/kernels/simd.hpp>
+#include <wick/kernels/simd/routines.hpp>
 #include <wick/runtime/linked.hpp>
 
 #if __SIZEOF_SIZE_T__ == 4

@@ -1,7 +1,7 @@
 // Two-dimensional convolutions and what lies between them, with their channels last.
 #include <functional>
 
-#include <wick/kernels/fused/winograd.hpp>
+#include <wick/kernels/convolution/winograd.hpp>
 
 #include "fusion/harness.hpp"
 

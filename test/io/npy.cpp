@@ -8,7 +8,7 @@
 
 #include <wick/eager/eager.hpp>
 #include <wick/io/npy.hpp>
-#include <wick/tensor/pointwise.hpp>
+#include <wick/tensor/functions/pointwise.hpp>
 
 #include "support/files.hpp"
 #include "support/paths.hpp"

@@ -12,7 +12,7 @@
 #include <sys/xattr.h>
 #endif
 
-#include <wick/core/file.hpp>
+#include <wick/platform/file.hpp>
 
 #include "support/checks.hpp"
 #include "support/files.hpp"

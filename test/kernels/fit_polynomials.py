@@ -1,4 +1,4 @@
-"""Fits the polynomials of the vector functions, and prints include/wick/kernels/coefficients.hpp."""
+"""Fits the polynomials of the vector functions, and prints include/wick/kernels/simd/coefficients.hpp."""
 
 import math
 from collections.abc import Callable

@@ -8,12 +8,12 @@
 #include <thread>
 
 #include <wick/kernels/attention.hpp>
-#include <wick/kernels/fused/chain.hpp>
-#include <wick/kernels/fused/channels_last.hpp>
-#include <wick/kernels/fused/conv1d.hpp>
-#include <wick/kernels/fused/expanded_depthwise.hpp>
-#include <wick/kernels/fused/linear.hpp>
-#include <wick/kernels/fused/reduced.hpp>
+#include <wick/kernels/chain.hpp>
+#include <wick/kernels/convolution/channels_last.hpp>
+#include <wick/kernels/convolution/conv1d.hpp>
+#include <wick/kernels/convolution/expanded_depthwise.hpp>
+#include <wick/kernels/product/fused_linear.hpp>
+#include <wick/kernels/quantized/reduced.hpp>
 #include <wick/runtime/machine.hpp>
 
 #include "support/checks.hpp"

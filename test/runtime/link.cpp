@@ -1,7 +1,7 @@
 // Linking: the memory plan, control flow, packing and running out of memory.
 #include <random>
 
-#include <wick/runtime/memory_plan.hpp>
+#include <wick/plan/memory_plan.hpp>
 
 #include "bytecode/assembler.hpp"
 #include "support/allocations.hpp"

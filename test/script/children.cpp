@@ -1,5 +1,5 @@
 // Children that are compiled already, or chosen when the program runs, and what a host method sees of its module.
-#include <wick/script/program_mode.hpp>
+#include <wick/compile/program_mode.hpp>
 
 #include "support/checks.hpp"
 #include "support/paths.hpp"

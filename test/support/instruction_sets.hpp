@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include <wick/kernels/cpu.hpp>
+#include <wick/platform/cpu.hpp>
 
 namespace wick::test {
 

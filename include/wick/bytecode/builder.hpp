@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <wick/bytecode/image.hpp>
-#include <wick/core/storage.hpp>
+#include <wick/platform/storage.hpp>
 
 namespace wick::detail::bytecode {
 

@@ -14,8 +14,8 @@
 #include <wick/bytecode/format.hpp>
 #include <wick/core/host.hpp>
 #include <wick/core/portable_name.hpp>
-#include <wick/core/storage.hpp>
 #include <wick/core/type_name.hpp>
+#include <wick/platform/storage.hpp>
 
 namespace wick::detail::bytecode {
 

@@ -5,7 +5,7 @@
 #include <span>
 
 #include <wick/core/status.hpp>
-#include <wick/core/storage.hpp>
+#include <wick/platform/storage.hpp>
 
 namespace wick::detail::bytecode {
 

@@ -1,7 +1,6 @@
 // Source locations, and telling the user's lines from the library's.
 #pragma once
 
-#include <initializer_list>
 #include <string_view>
 
 #include <wick/core/config.hpp>
@@ -20,14 +19,14 @@ struct Location {
     return {file + start, path.size() - start};
   }
 
-  /// True for a known line outside wick's own headers. Those are told by their last folders, since two files of one
-  /// program may reach them by different paths.
+  /// True for a known line outside wick's own headers. Another file of the program may reach those by another path, so
+  /// they are told by their usual folder as well as by the folder of this header.
   constexpr bool is_users() const {
-    const std::string_view path = file;
-    const std::string_view folders = path.substr(0, path.size() - file_name().size());
-    for (const std::string_view own :
-         {"wick/tensor/", "wick/module/", "wick/nn/", "wick/trace/", "wick/script/", "wick/toolkit/", "wick/jit/"})
-      if (folders.ends_with(own) && path.ends_with(".hpp")) return false;
+    constexpr std::string_view this_header = __FILE__;
+    std::string_view path = file;
+    if (path.starts_with(this_header.substr(0, this_header.size() - sizeof "core/location.hpp" + 1))) return false;
+    for (; !path.empty(); path.remove_prefix(1))
+      if (path[0] == 'i' && path.starts_with("include/wick/")) return false;
     return line != 0;
   }
 };

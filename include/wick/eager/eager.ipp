@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include <wick/core/float_mode.hpp>
 #include <wick/eager/eager.hpp>
 #include <wick/kernels/table.hpp>
+#include <wick/platform/float_mode.hpp>
 
 namespace wick::detail {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <wick/kernels/wrap.hpp>
-#include <wick/tensor/slicing.hpp>
+#include <wick/tensor/functions/slicing.hpp>
 
 namespace wick::detail {
 

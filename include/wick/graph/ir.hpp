@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <vector>
 
-#include <wick/core/storage.hpp>
 #include <wick/graph/records.hpp>
+#include <wick/platform/storage.hpp>
 
 namespace wick::detail {
 

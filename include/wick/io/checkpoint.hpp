@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include <wick/core/path.hpp>
 #include <wick/core/spec.hpp>
+#include <wick/platform/path.hpp>
 #include <wick/tensor/tensor.hpp>
 
 namespace wick {

@@ -1,7 +1,7 @@
 // Saving the weights of a running instance.
 #pragma once
 
-#include <wick/core/path.hpp>
+#include <wick/platform/path.hpp>
 
 namespace wick {
 

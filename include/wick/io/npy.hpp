@@ -1,7 +1,7 @@
 // Lone arrays, in the .npy files of numpy.save and numpy.load.
 #pragma once
 
-#include <wick/core/path.hpp>
+#include <wick/platform/path.hpp>
 #include <wick/tensor/tensor.hpp>
 
 namespace wick {

@@ -8,8 +8,8 @@
 
 #include <wick/eager/eager.hpp>
 #include <wick/io/offers.hpp>
-#include <wick/tensor/rearrange.hpp>
-#include <wick/tensor/reduction.hpp>
+#include <wick/tensor/functions/rearrange.hpp>
+#include <wick/tensor/functions/reduction.hpp>
 
 namespace wick::detail::io {
 

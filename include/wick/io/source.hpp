@@ -16,8 +16,8 @@
 #endif
 
 #include <wick/core/error.hpp>
-#include <wick/core/file.hpp>
-#include <wick/core/path.hpp>
+#include <wick/platform/file.hpp>
+#include <wick/platform/path.hpp>
 
 namespace wick::detail::io {
 

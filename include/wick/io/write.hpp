@@ -3,7 +3,7 @@
 
 #include <wick/core/error.hpp>
 #include <wick/core/view.hpp>
-#include <wick/core/write_file.hpp>
+#include <wick/platform/write_file.hpp>
 
 namespace wick::detail::io {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <wick/jit/comptime.hpp>
-#include <wick/tensor/shape.hpp>
+#include <wick/tensor/functions/shape.hpp>
 
 namespace wick {
 

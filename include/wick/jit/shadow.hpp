@@ -4,8 +4,8 @@
 #include <map>
 
 #include <wick/eager/eager.hpp>
+#include <wick/native/fakes.hpp>
 #include <wick/tensor/log.hpp>
-#include <wick/trace/fakes.hpp>
 #include <wick/trace/replay.hpp>
 
 namespace wick::detail::jit {

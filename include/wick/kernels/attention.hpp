@@ -4,8 +4,8 @@
 
 #include <cstring>
 
-#include <wick/kernels/gemm.hpp>
 #include <wick/kernels/parallel.hpp>
+#include <wick/kernels/product/gemm.hpp>
 #include <wick/kernels/scalar.hpp>
 #include <wick/kernels/walk.hpp>
 #include <wick/ops/fused/attention.hpp>

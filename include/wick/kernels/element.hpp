@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include <wick/kernels/simd.hpp>
+#include <wick/kernels/simd/routines.hpp>
 
 namespace wick::detail::kernels {
 

@@ -9,8 +9,8 @@
 #include <cstring>
 #include <utility>
 
-#include <wick/kernels/signal.hpp>
-#include <wick/kernels/simd.hpp>
+#include <wick/kernels/convolution/signal.hpp>
+#include <wick/kernels/simd/routines.hpp>
 
 #if WICK_HAS_NEON
 #include <arm_neon.h>
@@ -42,34 +42,34 @@
 
 #include <wick/kernels/activation.hpp>
 #include <wick/kernels/attention.hpp>
-#include <wick/kernels/causal_convolution.hpp>
+#include <wick/kernels/chain.hpp>
 #include <wick/kernels/channel_norm.hpp>
-#include <wick/kernels/convolution.hpp>
+#include <wick/kernels/convolution/causal.hpp>
+#include <wick/kernels/convolution/channels_last.hpp>
+#include <wick/kernels/convolution/conv1d.hpp>
+#include <wick/kernels/convolution/expanded_depthwise.hpp>
+#include <wick/kernels/convolution/plain.hpp>
+#include <wick/kernels/convolution/transposed.hpp>
+#include <wick/kernels/convolution/weight_gradient.hpp>
 #include <wick/kernels/factory.hpp>
-#include <wick/kernels/fused/chain.hpp>
-#include <wick/kernels/fused/channels_last.hpp>
-#include <wick/kernels/fused/conv1d.hpp>
-#include <wick/kernels/fused/epilogue.hpp>
-#include <wick/kernels/fused/expanded_depthwise.hpp>
-#include <wick/kernels/fused/linear.hpp>
-#include <wick/kernels/fused/recurrent.hpp>
-#include <wick/kernels/fused/reduced.hpp>
 #include <wick/kernels/indexing.hpp>
-#include <wick/kernels/instruction_sets.hpp>
 #include <wick/kernels/layout.hpp>
 #include <wick/kernels/math.hpp>
-#include <wick/kernels/matrix.hpp>
 #include <wick/kernels/normalization.hpp>
 #include <wick/kernels/ordering.hpp>
 #include <wick/kernels/pointwise.hpp>
 #include <wick/kernels/pooling.hpp>
+#include <wick/kernels/product/epilogue.hpp>
+#include <wick/kernels/product/fused_linear.hpp>
+#include <wick/kernels/product/matrix.hpp>
+#include <wick/kernels/quantized/reduced.hpp>
 #include <wick/kernels/random.hpp>
+#include <wick/kernels/recurrent.hpp>
 #include <wick/kernels/reduction.hpp>
 #include <wick/kernels/resampling.hpp>
+#include <wick/kernels/simd/instruction_sets.hpp>
 #include <wick/kernels/spatial_gradients.hpp>
 #include <wick/kernels/statistics.hpp>
-#include <wick/kernels/transposed_convolution.hpp>
-#include <wick/kernels/weight_gradient.hpp>
 
 #ifdef WICK_STOPS_CONTRACTION
 #undef WICK_STOPS_CONTRACTION

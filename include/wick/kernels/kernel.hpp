@@ -4,8 +4,8 @@
 #include <bit>
 #include <new>
 
-#include <wick/core/storage.hpp>
 #include <wick/core/text.hpp>
+#include <wick/platform/storage.hpp>
 
 namespace wick::detail {
 

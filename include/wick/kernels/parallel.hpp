@@ -1,7 +1,7 @@
 // Sharing a kernel's work between the threads of an instance.
 #pragma once
 
-#include <wick/kernels/simd.hpp>
+#include <wick/kernels/simd/routines.hpp>
 
 namespace wick::detail::kernels {
 

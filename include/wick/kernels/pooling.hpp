@@ -1,7 +1,7 @@
 // Pooling. One dimension is two with a height of 1, and padding is never an element of a window.
 #pragma once
 
-#include <wick/kernels/convolution.hpp>
+#include <wick/kernels/convolution/plain.hpp>
 #include <wick/kernels/scalar.hpp>
 
 namespace wick::detail::kernels {

@@ -1,7 +1,7 @@
 // Which vector routines the kernels of some operators call. The conformance suite runs on no more than this keeps.
 #pragma once
 
-#include <wick/kernels/simd.hpp>
+#include <wick/kernels/simd/routines.hpp>
 
 namespace wick::detail::kernels {
 

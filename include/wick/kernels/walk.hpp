@@ -1,7 +1,7 @@
 // Visiting the elements of strided operands with as few loops as their layout allows.
 #pragma once
 
-#include <wick/kernels/simd.hpp>
+#include <wick/kernels/simd/routines.hpp>
 
 namespace wick::detail::kernels {
 

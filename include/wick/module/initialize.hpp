@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
-#include <wick/core/float_mode.hpp>
 #include <wick/module/generator.hpp>
+#include <wick/platform/float_mode.hpp>
 
 namespace wick {
 

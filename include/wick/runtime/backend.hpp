@@ -6,7 +6,7 @@
 
 #include <wick/core/host.hpp>
 #include <wick/core/status.hpp>
-#include <wick/core/storage.hpp>
+#include <wick/platform/storage.hpp>
 
 namespace wick {
 

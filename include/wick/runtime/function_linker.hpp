@@ -1,7 +1,7 @@
 // Linking one function: a step for each instruction that has work to do, and a place for each register.
 #pragma once
 
-#include <wick/runtime/memory_plan.hpp>
+#include <wick/plan/memory_plan.hpp>
 #include <wick/runtime/packing.hpp>
 #include <wick/runtime/windows.hpp>
 

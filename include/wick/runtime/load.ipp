@@ -4,7 +4,7 @@
 #include <cerrno>
 
 #include <wick/bytecode/file_reader.hpp>
-#include <wick/core/file.hpp>
+#include <wick/platform/file.hpp>
 #include <wick/runtime/program.hpp>
 
 namespace wick {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include <wick/core/float_mode.hpp>
+#include <wick/platform/float_mode.hpp>
 #include <wick/runtime/messages.hpp>
 #include <wick/runtime/registers.hpp>
 #include <wick/runtime/team.hpp>

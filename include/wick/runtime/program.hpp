@@ -7,8 +7,8 @@
 #include <vector>
 
 #include <wick/core/error.hpp>
-#include <wick/core/path.hpp>
 #include <wick/kernels/table.hpp>
+#include <wick/platform/path.hpp>
 #include <wick/runtime/file_options.hpp>
 #include <wick/runtime/linked.hpp>
 

@@ -3,8 +3,8 @@
 
 #include <wick/bytecode/disassemble.hpp>
 #include <wick/bytecode/verify.hpp>
-#include <wick/core/float_mode.hpp>
 #include <wick/ops/fused/links.hpp>
+#include <wick/platform/float_mode.hpp>
 #include <wick/runtime/linker.hpp>
 #include <wick/runtime/program.hpp>
 

@@ -4,7 +4,7 @@
 #include <wick/bytecode/file_reader.hpp>
 #include <wick/bytecode/file_writer.hpp>
 #include <wick/bytecode/without_logging.hpp>
-#include <wick/core/write_file.hpp>
+#include <wick/platform/write_file.hpp>
 #include <wick/runtime/program.hpp>
 
 namespace wick {

@@ -3,8 +3,8 @@
 
 #include <atomic>
 
-#include <wick/core/float_mode.hpp>
 #include <wick/kernels/kernel.hpp>
+#include <wick/platform/float_mode.hpp>
 #include <wick/runtime/executor.hpp>
 
 namespace wick::detail::runtime {

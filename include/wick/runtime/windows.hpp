@@ -3,7 +3,7 @@
 #pragma once
 
 #include <wick/bytecode/decode.hpp>
-#include <wick/runtime/memory_plan.hpp>
+#include <wick/plan/memory_plan.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::runtime {

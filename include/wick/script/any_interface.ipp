@@ -1,9 +1,9 @@
 #pragma once
 
+#include <wick/compile/ports.hpp>
+#include <wick/compile/program_builder.hpp>
 #include <wick/core/portable_name.hpp>
 #include <wick/script/any_interface.hpp>
-#include <wick/script/ports.hpp>
-#include <wick/script/program_builder.hpp>
 
 namespace wick::detail {
 

@@ -4,10 +4,10 @@
 
 #include <numeric>
 
-#include <wick/lower/relocate.hpp>
+#include <wick/compile/method_lowering.hpp>
+#include <wick/compile/program_mode.hpp>
+#include <wick/compile/relocate.hpp>
 #include <wick/script/backend.hpp>
-#include <wick/script/method_lowering.hpp>
-#include <wick/script/program_mode.hpp>
 #include <wick/script/script_node.hpp>
 
 namespace wick {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <wick/script/program_mode.hpp>
+#include <wick/compile/program_mode.hpp>
 #include <wick/script/script_node.hpp>
 #include <wick/trace/calls.hpp>
 #include <wick/trace/replay.hpp>

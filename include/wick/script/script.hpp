@@ -1,11 +1,11 @@
 // Scripting and compiling. The definitions of these headers depend on each other, so they are included together.
 #pragma once
 
+#include <wick/compile/run.hpp>
 #include <wick/script/backend.hpp>
 #include <wick/script/compile.hpp>
 #include <wick/script/interface.hpp>
 #include <wick/script/program_module.hpp>
-#include <wick/script/run.hpp>
 #include <wick/script/with_fakes.hpp>
 
 #if WICK_HEADER_ONLY

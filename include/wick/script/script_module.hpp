@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include <wick/compile/call_signature.hpp>
+#include <wick/compile/options.hpp>
+#include <wick/compile/run.hpp>
 #include <wick/module/macros.hpp>
-#include <wick/script/call_signature.hpp>
-#include <wick/script/options.hpp>
-#include <wick/script/run.hpp>
 
 namespace wick {
 

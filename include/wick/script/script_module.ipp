@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include <wick/script/program_mode.hpp>
+#include <wick/compile/program_mode.hpp>
 #include <wick/script/script_node.hpp>
 
 namespace wick {

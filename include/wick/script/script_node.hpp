@@ -4,8 +4,8 @@
 #include <variant>
 
 #include <wick/graph/fingerprint.hpp>
+#include <wick/native/opaque.hpp>
 #include <wick/script/program_module.hpp>
-#include <wick/trace/opaque.hpp>
 
 namespace wick::detail {
 

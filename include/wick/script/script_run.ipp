@@ -1,7 +1,7 @@
 // Running and lowering a scripted module.
 #pragma once
 
-#include <wick/script/program_builder.hpp>
+#include <wick/compile/program_builder.hpp>
 #include <wick/script/script_access.ipp>
 #include <wick/script/script_replay.hpp>
 

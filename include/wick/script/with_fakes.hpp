@@ -1,8 +1,8 @@
 // `trace`, `script` and `compile` with a `FakeRegistry` among their arguments.
 #pragma once
 
+#include <wick/native/opaque.hpp>
 #include <wick/script/compile.hpp>
-#include <wick/trace/opaque.hpp>
 
 namespace wick {
 namespace detail {

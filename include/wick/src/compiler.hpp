@@ -1,19 +1,19 @@
 // A part of <wick/src.hpp>: eager calls, graphs, passes, lowering and scripting.
 #pragma once
 
+#include <wick/compile/call_signature.ipp>
+#include <wick/compile/dispatch.ipp>
+#include <wick/compile/lower.ipp>
+#include <wick/compile/run.ipp>
 #include <wick/eager/eager.ipp>
 #include <wick/graph/describe.ipp>
 #include <wick/graph/edit.ipp>
 #include <wick/graph/print.ipp>
 #include <wick/graph/read.ipp>
-#include <wick/lower/lower.ipp>
 #include <wick/passes/passes.ipp>
 #include <wick/script/any_interface.ipp>
 #include <wick/script/backend.ipp>
-#include <wick/script/call_signature.ipp>
-#include <wick/script/dispatch.ipp>
 #include <wick/script/program_module.ipp>
-#include <wick/script/run.ipp>
 #include <wick/script/script_module.ipp>
 #include <wick/script/script_run.ipp>
 #include <wick/src/require_switch.hpp>

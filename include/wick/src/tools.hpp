@@ -8,8 +8,6 @@
 #include <wick/autograd/optim.ipp>
 #include <wick/autograd/rule.ipp>
 #include <wick/autograd/rules/table.ipp>
-#include <wick/graph/to_cpp.ipp>
-#include <wick/graph/to_dot.ipp>
 #include <wick/jit/cache.ipp>
 #include <wick/jit/capture.ipp>
 #include <wick/jit/comptime.ipp>
@@ -19,3 +17,5 @@
 #include <wick/toolkit/insertion.ipp>
 #include <wick/toolkit/interpreter.ipp>
 #include <wick/toolkit/replace_pattern.ipp>
+#include <wick/toolkit/to_cpp.ipp>
+#include <wick/toolkit/to_dot.ipp>

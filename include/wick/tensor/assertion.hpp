@@ -2,7 +2,7 @@
 #pragma once
 
 #include <wick/tensor/format.hpp>
-#include <wick/tensor/statistics.hpp>
+#include <wick/tensor/functions/statistics.hpp>
 
 namespace wick {
 namespace detail {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <iosfwd>
 
-#include <wick/tensor/pointwise.hpp>
+#include <wick/tensor/functions/pointwise.hpp>
 
 namespace wick {
 

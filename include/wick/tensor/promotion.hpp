@@ -1,7 +1,7 @@
 // ATen's type promotion. It happens here, as casts, so that a primitive's operands all have one element type.
 #pragma once
 
-#include <wick/tensor/factory.hpp>
+#include <wick/tensor/functions/factory.hpp>
 
 namespace wick::detail {
 

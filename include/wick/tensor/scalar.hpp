@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-#include <wick/core/float_mode.hpp>
+#include <wick/platform/float_mode.hpp>
 #include <wick/tensor/size.hpp>
 
 namespace wick {

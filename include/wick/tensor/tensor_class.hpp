@@ -4,8 +4,8 @@
 #include <array>
 #include <vector>
 
-#include <wick/core/storage.hpp>
 #include <wick/core/view.hpp>
+#include <wick/platform/storage.hpp>
 #include <wick/tensor/arguments.hpp>
 #include <wick/tensor/owning_span.hpp>
 

@@ -3,7 +3,7 @@
 // The functions may capture outer values and assign state. A tensor made inside one leaves it only as its result.
 #pragma once
 
-#include <wick/tensor/slicing.hpp>
+#include <wick/tensor/functions/slicing.hpp>
 #include <wick/trace/probe.hpp>
 #include <wick/trace/regions.hpp>
 

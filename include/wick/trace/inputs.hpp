@@ -2,8 +2,8 @@
 #pragma once
 
 #include <wick/module/schema.hpp>
-#include <wick/tensor/logic.hpp>
-#include <wick/tensor/statistics.hpp>
+#include <wick/tensor/functions/logic.hpp>
+#include <wick/tensor/functions/statistics.hpp>
 #include <wick/trace/concrete.hpp>
 #include <wick/trace/tracer.hpp>
 

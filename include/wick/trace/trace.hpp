@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include <wick/core/float_mode.hpp>
 #include <wick/graph/graph.hpp>
+#include <wick/platform/float_mode.hpp>
 #include <wick/trace/record.hpp>
 
 namespace wick {

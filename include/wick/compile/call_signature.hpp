@@ -1,0 +1,35 @@
+// Tracing a method whose C++ types have been forgotten, from the types of its tensors alone.
+#pragma once
+
+#include <wick/graph/graph.hpp>
+#include <wick/module/any_module.hpp>
+
+namespace wick::detail {
+
+/// A method, and the types of the leaves of its arguments.
+struct CallSignature {
+  std::string method;
+  std::vector<Type> inputs{};
+  Pool<int> layout{};
+
+  /// Numbers the named dimensions in the order in which they appear, so that equal calls have equal signatures. Gives
+  /// the label that each had before.
+  WICK_DECL Pool<int> normalize();
+  /// The name of the function that answers it: `forward(f32[d0<=8, 32])`.
+  WICK_DECL std::string function_name() const;
+};
+
+/// Traces a copy of `module`. The signature is normalised.
+WICK_DECL Graph trace_signature(const AnyModule& module, const CallSignature& signature);
+
+/// The types of a callee's results as its caller sees them: a named dimension has the size that an argument gave it.
+WICK_DECL Pool<Type> results_for_caller(std::span<const Type> inputs, std::span<const Type> outputs,
+                                        const Pool<Tensor>& arguments);
+
+WICK_DECL std::vector<Type> types_of(const Graph& graph, const Graph::Values& values);
+
+}  // namespace wick::detail
+
+#if WICK_HEADER_ONLY
+#include <wick/compile/call_signature.ipp>
+#endif

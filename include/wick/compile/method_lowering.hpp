@@ -1,0 +1,101 @@
+// From one method's graph to its code and constants, through the type store.
+#pragma once
+
+#include <wick/compile/folding.hpp>
+#include <wick/compile/lower.hpp>
+#include <wick/compile/options.hpp>
+#include <wick/platform/float_mode.hpp>
+
+namespace wick::detail {
+
+/// The options that change a method's code.
+struct PassChoices {
+  bool optimize = false;
+  bool fuse = false;
+  WeightType weights = WeightType::f32;
+
+  explicit PassChoices(const CompileOptions& options)
+      : optimize{options.optimize}, fuse{optimize && options.fuse}, weights{options.weights} {}
+
+  friend bool operator==(const PassChoices&, const PassChoices&) = default;
+};
+
+struct LoweredMethod {
+  // What it was lowered from. The graphs are compared too, since a method may read what is not in the concrete type.
+  Graph graph;
+  Pool<bool> is_live;
+  PassChoices choices;
+
+  Ref<bytecode::Tables> code{};  ///< Without its blobs.
+  Pool<int> blob_items{};        ///< In the recipe.
+  Recipe recipe{};
+};
+
+class MethodLowering {
+ public:
+  struct Result {
+    std::shared_ptr<const LoweredMethod> method;
+    Pool<Ref<Storage>> items;  ///< Of its recipe, for the weights at hand.
+  };
+
+  MethodLowering(const CompileOptions& options, const Catalogue& catalogue)
+      : options_{options}, store_{options.store ? *options.store : own_store_}, evaluator_{catalogue} {}
+
+  /// A method's graph after the user's passes.
+  Graph rewritten(const Graph& original) const {
+    Graph graph = original;
+    for (std::size_t index = 0; index < options_.passes.size(); ++index) {
+      try {
+        if (!options_.passes[index]) raise("the function is empty");
+        options_.passes[index](graph);
+        graph.check();
+        if (graph.module_type() != original.module_type()) raise("the graph is now that of another type of module");
+      } catch (const Error& error) {
+        raise(original.name(), ": pass ", index, ": ", error.what());
+      }
+    }
+    return graph;
+  }
+
+  Result lower(const Graph& graph, const Pool<bool>& is_live, const FrozenSlots& frozen) {
+    for (const std::shared_ptr<const LoweredMethod>& known : store_.methods_) {
+      if (!options_.share_code) break;
+      if (known->choices != choices_ || known->graph.schema() != graph.schema() ||
+          known->graph.name() != graph.name() || known->graph.module_type() != graph.module_type() ||
+          known->is_live != is_live || known->graph != graph)
+        continue;
+      if (auto items = known->recipe.follow(frozen, evaluator_)) return {known, std::move(*items)};
+    }
+    const Result fresh = lower_afresh(graph, is_live, frozen);
+    ++store_.lowerings_;
+    if (options_.share_code && fresh.method->recipe.is_general) store_.methods_.push_back(fresh.method);
+    return fresh;
+  }
+
+ private:
+  Result lower_afresh(const Graph& graph, const Pool<bool>& is_live, const FrozenSlots& frozen) {
+    const FloatMode mode;
+    const auto method = std::make_shared<LoweredMethod>(LoweredMethod{graph, is_live, choices_});
+    Graph work = graph;
+    Folding folding{graph, frozen, evaluator_};
+    const bool reduces = choices_.weights != WeightType::f32;
+    if (reduces) absorb_weight_transposes(work, folding.context());
+    if (choices_.optimize) run_standard_passes(work, folding.context(), choices_.fuse);
+    if (reduces) reduce_weights(work, choices_.weights, folding.context());
+    if (choices_.fuse) run_fusion_passes(work, folding.context());
+    method->code = lower_method(work);
+    for (const Ref<Shared>& owner : std::exchange(method->code->blob_owners, {}))
+      method->blob_items.push(folding.item_of(Ref<Storage>::share(static_cast<Storage*>(owner.get()))));
+    method->code->blobs.clear();
+    method->recipe = std::move(folding.recipe);
+    return {method, std::move(folding.values)};
+  }
+
+  const CompileOptions& options_;
+  const PassChoices choices_{options_};
+  TypeStore own_store_;
+  TypeStore& store_;
+  Evaluator evaluator_;
+};
+
+}  // namespace wick::detail

@@ -1,0 +1,122 @@
+// A convolution of a stream, whose earlier samples lie in a ring for each channel.
+//
+// Taps are read from the ring where they lie, and only the new samples are written to it, so the work follows the
+// block's length however far back the dilation reaches.
+#pragma once
+
+#include <wick/kernels/convolution/plain.hpp>
+
+namespace wick::detail::kernels {
+
+/// The channels of a stream. Time 0 is the block's first sample, and earlier ones lie before `position` in the ring.
+struct Stream {
+  Rows<const float> ring;   ///< Its stride is its capacity.
+  Rows<const float> block;  ///< Its stride is its length.
+  i64 position = 0;
+
+  /// Copies `count` samples from `time` on, of `channels` channels from `channel` on.
+  void read(const Simd& simd, i64 channel, i64 channels, i64 time, i64 count, Rows<float> to) const {
+    while (time < 0 && count > 0) {
+      const i64 place = position + time + (position + time < 0 ? ring.stride : 0);
+      const i64 some = lesser(lesser(count, -time), ring.stride - place);
+      simd.copy_rows({ring[channel] + place, ring.stride}, 1, to, channels, some);
+      time += some;
+      count -= some;
+      to.data += some;
+    }
+    if (count > 0) simd.copy_rows({block[channel] + time, block.stride}, 1, to, channels, count);
+  }
+};
+
+/// Builds panels of patches from some channels of a stream.
+struct StreamSource {
+  const Stream* stream;
+  i64 first_channel;
+  i64 taps;
+  i64 dilation;
+  float* room;
+
+  Rows<const float> operator()(const Simd& simd, const Panel& panel) const {
+    const Rows<float> patches = blank_panel(simd, panel, room);
+    const i64 rounds = panel.depth / taps;
+    i64 channel = first_channel + panel.first_step / taps;
+    i64 tap = panel.first_step % taps;
+    for (i64 step = 0; step < lesser(taps, panel.depth); ++step) {
+      stream->read(simd, channel, rounds + (rounds * taps + step < panel.depth ? 1 : 0),
+                   panel.first_column - (taps - 1 - tap) * dilation, panel.columns,
+                   {patches[step], taps * patches.stride});
+      if (++tap < taps) continue;
+      tap = 0;
+      ++channel;
+    }
+    return {room, patches.stride};
+  }
+};
+
+/// Writes the block into `ring`, which holds what the stream's does, and returns the position after it.
+inline i64 remember_block(const Simd& simd, const Stream& stream, i64 channels, Rows<float> ring) {
+  const i64 length = stream.block.stride;
+  i64 position = stream.position;
+  for (i64 time = greater(0, length - ring.stride); time < length;) {
+    const i64 some = lesser(length - time, ring.stride - position);
+    simd.copy_rows({stream.block.data + time, length}, 1, {ring.data + position, ring.stride}, channels, some);
+    time += some;
+    position = position + some == ring.stride ? 0 : position + some;
+  }
+  return position;
+}
+
+/// The stream that the first three operands of a causal convolution stand for.
+inline Stream stream_of(const Task& task) {
+  return {{task.input<float>(0), task.shape(0)[2]}, {task.input<float>(2), task.shape(2)[2]}, *task.input<i64>(1)};
+}
+
+inline bool check_position(const Task& task, const Stream& stream) {
+  return (stream.position >= 0 && stream.position < greater(stream.ring.stride, 1)) ||
+         task.fail("position ", stream.position, " is out of range for a history of ", stream.ring.stride);
+}
+
+/// Writes the first two results of a causal convolution.
+inline void advance_stream(const Task& task, const Stream& stream) {
+  const Shape& history = task.shape(0);
+  auto* ring = task.output<float>(0);
+  if (ring != stream.ring.data) copy_bytes(stream.ring.data, ring, history.numel() * i64{sizeof(float)});
+  *task.output<i64>(1) =
+      history[0] == 0 ? 0 : remember_block(*task.simd, stream, history[0] * history[1], {ring, history[2]});
+}
+
+inline bool run_causal_convolution(const Task& task) {
+  const Simd& simd = *task.simd;
+  const Shape& history = task.shape(0);
+  const Shape& weight = task.shape(3);
+  const i64 length = task.shape(2)[2];
+  const i64 groups = task.attributes[0];
+  const i64 depth = weight[1] * weight[2];
+  const i64 filters = weight[0] / groups;
+  const Stream stream = stream_of(task);
+  if (!check_position(task, stream)) return false;
+
+  StreamSource source{&stream, 0, weight[2], task.attributes[1], static_cast<float*>(task.scratch)};
+  Product product{.rows = filters, .depth = depth, .columns = length, .c = {task.output<float>(2), length}};
+  for (i64 item = 0; item < history[0] && length > 0; ++item) {
+    for (i64 group = 0; group < groups; ++group) {
+      product.a = {task.input<float>(3) + group * filters * depth, depth};
+      if (task.input_count > 4) product.row_bias = task.input<float>(4) + group * filters;
+      gemm(simd, product, source);
+      source.first_channel += weight[1];
+      product.c.data += filters * length;
+    }
+  }
+  advance_stream(task, stream);
+  return true;
+}
+
+inline Run prepare_causal_convolution(const Task& /*task*/) { return run_causal_convolution; }
+
+inline Needs measure_causal_convolution(const Task& task) {
+  return {.scratch = bytes_of<float>(panel_floats(*task.simd, task.shape(3).numel(1, 3)))};
+}
+
+constexpr Kernel causal_conv1d() { return {prepare_causal_convolution, 0, measure_causal_convolution}; }
+
+}  // namespace wick::detail::kernels

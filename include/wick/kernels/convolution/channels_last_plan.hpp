@@ -1,0 +1,65 @@
+// What every way to compute a channels-last convolution starts from.
+#pragma once
+
+#include <cstring>
+
+#include <wick/kernels/convolution/plain.hpp>
+#include <wick/kernels/parallel.hpp>
+#include <wick/kernels/product/epilogue.hpp>
+
+namespace wick::detail::kernels {
+
+enum class ChannelsLastRoute : std::uint8_t {
+  winograd,
+  sliding_filters,  ///< Depthwise, with the filters in registers.
+  channel_windows,  ///< Any other depthwise one.
+  whole_patches,
+  patch_blocks,  ///< Patches that are too deep for the cache.
+};
+
+struct ChannelsLastPlan : ConvolutionPlan {
+  Epilogue epilogue{};
+  ChannelsLastRoute route{};
+
+  i64 all_channels() const { return groups * channels; }
+  i64 all_filters() const { return groups * filters; }
+  bool is_depthwise() const { return groups > 1 && channels == 1 && filters == 1; }
+};
+
+/// Everything but the sizes of the result, which `measure` and `pack` cannot count on.
+inline ChannelsLastPlan describe_channels_last(const Task& task) {
+  const Shape& x = task.shape(0);
+  const Shape& weight = task.shape(1);
+  const i64* attributes = task.attributes + ops::epilogue_attribute_count;
+  const auto slide = [&](int axis) {
+    return Slide{x[1 + axis], weight[2 + axis], 1, ops::Window::read(attributes, 1, axis)};
+  };
+  return {{x[0], attributes[0], weight[1], weight[0] / attributes[0], slide(0), slide(1)}, epilogue_of(task)};
+}
+
+/// True if the weight and the scale are both frozen.
+inline bool has_frozen_weight(const Task& task) { return (task.frozen & 0b1010) == 0b1010; }
+
+/// Multiplies each of `filters` columns of packed weights by its scale.
+inline void scale_filters(Rows<float> packed, i64 rows, const float* scale, i64 filters) {
+  using Four [[gnu::vector_size(16)]] = float;
+  for (i64 row = 0; row < rows; ++row) {
+    float* const weights = packed[row];
+    i64 at = 0;
+    for (; at + 4 <= filters; at += 4) {
+      Four four[2];
+      std::memcpy(&four[0], weights + at, sizeof(Four));
+      std::memcpy(&four[1], scale + at, sizeof(Four));
+      four[0] *= four[1];
+      std::memcpy(weights + at, &four[0], sizeof(Four));
+    }
+    for (; at < filters; ++at) weights[at] *= scale[at];
+  }
+}
+
+inline bool has_residual(const Task& task) { return task.input_count > 4; }
+
+/// Null if there is none.
+inline const float* residual_of(const Task& task) { return has_residual(task) ? task.input<float>(4) : nullptr; }
+
+}  // namespace wick::detail::kernels

@@ -1,0 +1,186 @@
+// One-dimensional convolutions with packed weights, a side input and an epilogue.
+//
+// The lanes hold positions where there are enough of them side by side, and otherwise filters.
+#pragma once
+
+#include <cstring>
+
+#include <wick/kernels/convolution/causal.hpp>
+#include <wick/kernels/convolution/signal.hpp>
+#include <wick/kernels/parallel.hpp>
+#include <wick/kernels/product/epilogue.hpp>
+#include <wick/ops/fused/conv1d.hpp>
+
+namespace wick::detail::kernels {
+
+/// The causal operator is told by its fewer attributes.
+inline ops::Conv1dOperands conv1d_operands(const Task& task) {
+  return {task.attribute_count == std::ssize(ops::fused_causal_conv1d_attributes) ? 2 : 0, task.input_count};
+}
+
+inline i64 filtering_steps(const Task& task, ops::Conv1dOperands at) {
+  return 1 + task.shape(at.weight()).numel(1, 3) + (at.has_side() ? task.shape(at.side_weight())[1] : 0);
+}
+
+/// Writes `Filtering::weights`, with zeros in the lanes that have no filter.
+inline void pack_fused_conv1d(const Task& task, void* packed) {
+  const ops::Conv1dOperands at = conv1d_operands(task);
+  const i64 lanes = task.simd->lanes;
+  const i64 steps = filtering_steps(task, at);
+  std::memset(packed, 0, bytes_of<float>(task.simd->padded(task.shape(at.weight())[0]) * steps));
+  for (i64 filter = 0; filter < task.shape(at.weight())[0]; ++filter) {
+    const Rows<float> column{static_cast<float*>(packed) + (filter & -lanes) * steps + (filter & (lanes - 1)), lanes};
+    i64 step = 0;
+    *column[step++] = task.input<float>(at.bias())[filter];
+    const auto add = [&](int operand) {
+      const Shape& shape = task.shape(operand);
+      const Rows<const float> weights{task.input<float>(operand) + filter * shape[1] * shape[2], shape[2]};
+      for (i64 tap = 0; tap < shape[2]; ++tap)
+        for (i64 channel = 0; channel < shape[1]; ++channel) *column[step++] = weights[channel][tap];
+    };
+    add(at.weight());
+    if (at.has_side()) add(at.side_weight());
+  }
+}
+
+enum class Conv1dRoute : std::uint8_t { positions_in_lanes, filters_in_lanes };
+
+struct FusedConv1dPlan {
+  /// A part's results are still in the cache when they are activated.
+  static constexpr i64 part_positions = 256;
+  static constexpr i64 part_filters = 256;
+
+  Filtering filtering;  ///< Without addresses.
+  Epilogue epilogue;
+  ops::Conv1dOperands at;
+  Conv1dRoute route{};
+  i64 items = 0;
+  i64 item_floats = 0;  ///< Of the input.
+  i64 parts = 0;        ///< Of one item.
+  i64 multiply_adds = 0;
+};
+
+inline void run_conv1d_part(const Task& task, const float* weights, i64 item, i64 part, void* scratch) {
+  const auto& plan = task.get_plan<FusedConv1dPlan>();
+  const ops::Conv1dOperands at = plan.at;
+  Filtering filtering = plan.filtering;
+  auto& [input, side] = filtering.signals;
+  const i64 filters = filtering.filters;
+  const i64 positions = filtering.positions;
+  input.block.data = task.input<float>(at.x) + item * plan.item_floats;
+  if (at.x > 0) {
+    input.ring.data = task.input<float>(0) + item * input.channels * input.ring.stride;
+    input.position = *task.input<i64>(1);
+  }
+  if (at.has_side()) side.block.data = task.input<float>(at.side()) + item * side.channels * positions;
+  if (at.has_residual()) filtering.residual = task.input<float>(at.residual()) + item * filters * positions;
+  filtering.weights = weights;
+  filtering.y = task.output<float>(at.x) + item * filters * positions;
+
+  const Rows<float> y{filtering.y, positions};
+  if (plan.route == Conv1dRoute::filters_in_lanes) {
+    const i64 first = part * plan.part_filters;
+    const i64 last = part + 1 == plan.parts ? filters : first + plan.part_filters;
+    task.simd->convolve_filters(filtering, first, last, scratch);
+    return plan.epilogue.activate(y[first], (last - first) * positions);
+  }
+  const i64 first = part * plan.part_positions;
+  const i64 last = lesser(positions, first + plan.part_positions);
+  task.simd->convolve_positions(filtering, first, last, scratch);
+  if (plan.parts == 1) return plan.epilogue.activate(y.data, filters * positions);
+  for (i64 filter = 0; filter < filters; ++filter) plan.epilogue.activate(y[filter] + first, last - first);
+}
+
+inline bool run_fused_conv1d(const Task& task) {
+  const auto& plan = task.get_plan<FusedConv1dPlan>();
+  if (!task.packed) pack_fused_conv1d(task, task.scratch);
+  const auto* weights = static_cast<const float*>(task.packed ? task.packed : task.scratch);
+  if (plan.items * plan.parts == 1) run_conv1d_part(task, weights, 0, 0, task.thread_scratch);
+  else
+    for_each_part(task, threads_for(task, plan.multiply_adds), plan.items * plan.parts, [&](i64 part, void* scratch) {
+      run_conv1d_part(task, weights, part / plan.parts, part % plan.parts, scratch);
+    });
+  return true;
+}
+
+inline bool run_fused_causal_conv1d(const Task& task) {
+  const Stream stream = stream_of(task);
+  if (!check_position(task, stream)) return false;
+  run_fused_conv1d(task);
+  advance_stream(task, stream);
+  return true;
+}
+
+inline Signal signal_of(const Task& task, ops::Conv1dOperands at) {
+  const Shape& weight = task.shape(at.weight());
+  const i64 length = task.shape(at.x)[2];
+  Signal signal{.channels = weight[1], .taps = weight[2], .length = length, .block = {nullptr, length}};
+  if (at.x > 0) {
+    signal.dilation = task.attributes[ops::epilogue_attribute_count];
+    signal.start = (1 - signal.taps) * signal.dilation;
+    signal.ring.stride = task.shape(0)[2];
+    return signal;
+  }
+  const ops::Window window = ops::Window::read(task.attributes, ops::epilogue_attribute_count, 0);
+  signal.stride = window.stride;
+  signal.dilation = window.dilation;
+  signal.start = -window.before;
+  // The taps of a lone channel can pass for overlapping channels of one tap, and are then found all at once.
+  if (signal.channels == 1 && window.before + window.after == 0) {
+    signal.length -= (signal.taps - 1) * signal.dilation;
+    signal.block.stride = signal.dilation;
+    std::swap(signal.channels, signal.taps);
+  }
+  return signal;
+}
+
+inline Run prepare_fused_conv1d(const Task& task) {
+  auto& plan = task.make_plan<FusedConv1dPlan>();
+  const ops::Conv1dOperands at = plan.at = conv1d_operands(task);
+  const Shape& y = task.output_shape(at.x);
+  plan.epilogue = epilogue_of(task);
+  Filtering& filtering = plan.filtering;
+  filtering.signals[0] = signal_of(task, at);
+  if (at.has_side())
+    filtering.signals[1] = {.channels = task.shape(at.side())[1], .taps = 1, .length = y[2], .block = {nullptr, y[2]}};
+  filtering.filters = y[1];
+  filtering.positions = y[2];
+  filtering.steps = filtering_steps(task, at);
+  filtering.bounds = plan.epilogue.bounds;
+  filtering.clamps = plan.epilogue.clamping() != nullptr;
+
+  // With many filters, reading their weights in whole vectors pays even where the positions would fill one.
+  const i64 few = y[1] >= 4 * task.simd->lanes ? greater(8, few_positions(*task.simd)) : few_positions(*task.simd);
+  const bool has_filters_in_lanes = filtering.signals[0].stride != 1 || y[2] <= few;
+  plan.route = has_filters_in_lanes ? Conv1dRoute::filters_in_lanes : Conv1dRoute::positions_in_lanes;
+  plan.items = y[2] == 0 ? 0 : y[0];
+  plan.item_floats = task.shape(at.x).numel(1, 3);
+  plan.parts = has_filters_in_lanes ? greater(1, y[1] / plan.part_filters) : ceil_divide(y[2], plan.part_positions);
+  plan.multiply_adds = times(y.numel(), filtering.steps);
+  return at.x > 0 ? run_fused_causal_conv1d : run_fused_conv1d;
+}
+
+inline Needs measure_fused_conv1d(const Task& task) {
+  const Simd& simd = *task.simd;
+  const ops::Conv1dOperands at = conv1d_operands(task);
+  const Shape& weight = task.shape(at.weight());
+  const i64 steps = filtering_steps(task, at);
+  const std::size_t weights = bytes_of<float>(lesser(times(simd.padded(weight[0]), steps), max_elements));
+  const std::uint32_t packs = 1U << at.weight() | 1U << at.bias() | (at.has_side() ? 1U << at.side_weight() : 0);
+  const bool is_frozen = (task.frozen & packs) == packs;
+
+  const ops::Window window =
+      at.x > 0 ? ops::Window{} : ops::Window::read(task.attributes, ops::epilogue_attribute_count, 0);
+  const bool may_join = window.stride == 1 && task.shape(at.x)[2] + window.before + window.after > few_positions(simd);
+  const std::uint64_t taps = align_up(bytes_of<Tap>(weight[2] + 1));
+  return {.scratch = is_frozen ? 0 : weights,
+          .packed = is_frozen ? weights : 0,
+          .thread_scratch = capped_bytes(taps + bytes_of<float>(may_join ? steps * joining_vectors * simd.lanes : 0))};
+}
+
+constexpr Kernel fused_conv1d() {
+  return {prepare_fused_conv1d, sizeof(FusedConv1dPlan), measure_fused_conv1d, pack_fused_conv1d};
+}
+constexpr Kernel fused_causal_conv1d() { return fused_conv1d(); }
+
+}  // namespace wick::detail::kernels

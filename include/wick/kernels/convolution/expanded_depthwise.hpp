@@ -1,0 +1,131 @@
+// A pointwise convolution and the depthwise one after it, as in an inverted residual block. The wide image between them
+// exists only as a ring of a few rows of one panel of channels, which stays in the nearest cache.
+#pragma once
+
+#include <wick/kernels/convolution/channel_windows.hpp>
+#include <wick/kernels/convolution/direct.hpp>
+
+namespace wick::detail::kernels {
+
+struct ExpandedDepthwisePlan {
+  /// Short rows are expanded several at a time, to make at least this many pixels.
+  static constexpr i64 least_pixels = 7 * tile_rows;
+
+  ChannelsLastPlan depthwise{};
+  ConvolutionPlan pointwise{};
+  Epilogue between{};
+
+  /// The packed weights are the pointwise ones and then the depthwise ones, as [kh, kw, channels].
+  i64 depthwise_start(const Simd& simd) const { return simd.padded(pointwise.filters) * pointwise.channels; }
+};
+
+inline ExpandedDepthwisePlan describe_expanded_depthwise(const Task& task) {
+  Task inner = task;
+  inner.attributes += std::ssize(ops::conv2d_channels_last_attributes);
+  return {describe_channels_last(task),
+          {.groups = 1, .channels = task.shape(4)[1], .filters = task.shape(4)[0]},
+          epilogue_of(inner)};
+}
+
+inline void pack_expanded_depthwise(const Task& task, void* packed) {
+  const ExpandedDepthwisePlan plan = describe_expanded_depthwise(task);
+  auto* to = static_cast<float*>(packed);
+  pack_filters(*task.simd, plan.pointwise, task.input<float>(4), task.input<float>(6), to);
+  pack_depthwise(plan.depthwise, task.input<float>(1), task.input<float>(3), to + plan.depthwise_start(*task.simd));
+}
+
+/// Computes some rows of one image, for one panel of channels.
+inline void expand_and_slide(const Task& task, const float* packed, i64 image, Interval rows, i64 panel, float* room) {
+  const auto& plan = task.get_plan<ExpandedDepthwisePlan>();
+  const Simd& simd = *task.simd;
+  const Slide& down = plan.depthwise.down;
+  const Slide& across = plan.depthwise.across;
+  const i64 in = plan.pointwise.channels;
+  const i64 out = plan.pointwise.filters;
+  const FilterPanels panels{simd, plan.pointwise};
+  const auto [first, last] = panels.filters_of(panel);
+  const i64 at_once = ceil_divide(ExpandedDepthwisePlan::least_pixels, greater(across.input, 1));
+  const i64 ring_rows = ceil_divide(at_once + down.taps - 1, at_once) * at_once;
+  const Rows<float> ring{room, across.input * (last - first)};
+  const i64 top = clamp(down.source(rows.first, 0), 0, down.input);
+  const i64 bottom = clamp(down.source(rows.last - 1, down.taps), top, down.input);
+
+  Patches patches{.pixel_step = in,
+                  .tap_rows = 1,
+                  .stretches = 1,
+                  .stretch = in,
+                  .filters = last - first,
+                  .weights = packed + panels.start(panel),
+                  .upcoming = panels.after(panel, panels.count),
+                  .bias = task.input<float>(5) + first,
+                  .bounds = plan.between.bounds};
+  Sliding sliding = sliding_of(plan.depthwise, last - first, packed + plan.depthwise_start(simd) + first,
+                               task.input<float>(2) + first);
+  i64 expanded = top;
+  for (i64 row = rows.first; row < rows.last; ++row) {
+    for (; expanded < lesser(down.source(row, down.taps), bottom) && across.input > 0; expanded += at_once) {
+      patches.x = task.input<float>(0) + (image * down.input + expanded) * across.input * in;
+      patches.pixels = patches.width = lesser(at_once, bottom - expanded) * across.input;
+      patches.y = {ring[(expanded - top) % ring_rows], patches.filters};
+      simd.multiply_patches(patches);
+      plan.between.activate(patches.y.data, patches.pixels * patches.filters);
+      patches.upcoming = 0;
+    }
+    for (i64 tap = 0; tap < down.taps; ++tap) {
+      const i64 source = down.source(row, tap);
+      sliding.rows[tap] = source >= top && source < bottom ? ring[(source - top) % ring_rows] : nullptr;
+    }
+    sliding.y.data = task.output<float>() + (image * down.output + row) * across.output * out + first;
+    simd.slide_filters(sliding);
+    for (i64 pixel = 0; plan.depthwise.epilogue.activation && pixel < across.output; ++pixel)
+      plan.depthwise.epilogue.activate(sliding.y[pixel], sliding.channels);
+  }
+}
+
+inline bool run_expanded_depthwise(const Task& task) {
+  const auto& plan = task.get_plan<ExpandedDepthwisePlan>();
+  if (!task.packed) pack_expanded_depthwise(task, task.scratch);
+  const auto* packed = static_cast<const float*>(task.packed ? task.packed : task.scratch);
+  const i64 panels = FilterPanels{*task.simd, plan.pointwise}.count;
+  const i64 rows = plan.depthwise.down.output;
+  const i64 threads = threads_for(task, times(task.shape(0).numel(), plan.pointwise.filters));
+  // Neighbouring bands expand a row or two twice, so there are only as many as it takes for a band's input and result
+  // to stay in the cache from one panel to the next, or to keep the threads busy.
+  const i64 floats = task.shape(0).numel(1, 4) + task.output_shape().numel(1, 4);
+  const i64 for_threads = plan.depthwise.images * panels < 3 * threads ? threads : 1;
+  const i64 bands = clamp(greater(floats / band_floats, for_threads), 1, greater(rows / 8, 1));
+  for_each_part(task, threads, plan.depthwise.images * bands * panels, [&](i64 part, void* scratch) {
+    const i64 band = part / panels % bands;
+    expand_and_slide(task, packed, part / panels / bands,
+                     {start_of_part(rows, 1, bands, band), start_of_part(rows, 1, bands, band + 1)}, part % panels,
+                     static_cast<float*>(scratch));
+  });
+  return true;
+}
+
+inline Run prepare_expanded_depthwise(const Task& task) {
+  if (has_empty_result(task)) return run_nothing;
+  auto& plan = task.make_plan<ExpandedDepthwisePlan>() = describe_expanded_depthwise(task);
+  plan.depthwise.down.output = task.output_shape()[1];
+  plan.depthwise.across.output = task.output_shape()[2];
+  return run_expanded_depthwise;
+}
+
+inline Needs measure_expanded_depthwise(const Task& task) {
+  const ExpandedDepthwisePlan plan = describe_expanded_depthwise(task);
+  // The ring has fewer rows than twice those that are expanded at once, and a window.
+  const i64 pixels = 2 * ExpandedDepthwisePlan::least_pixels + (2 + ops::most_sliding_taps) * task.shape(0)[2];
+  Needs needs{.thread_scratch = bytes_of<float>(pixels * task.simd->panel_width)};
+  constexpr std::uint32_t weights_and_scales = 0b1011010;
+  const bool are_frozen = (task.frozen & weights_and_scales) == weights_and_scales;
+  (are_frozen ? needs.packed : needs.scratch) =
+      bytes_of<float>(plan.depthwise_start(*task.simd) + task.shape(1).numel());
+  return needs;
+}
+
+constexpr Kernel expanded_depthwise() {
+  return {prepare_expanded_depthwise, sizeof(ExpandedDepthwisePlan), measure_expanded_depthwise,
+          pack_expanded_depthwise};
+}
+
+}  // namespace wick::detail::kernels

@@ -1,0 +1,107 @@
+// Transposed convolution: a convolution run backwards, so its plan is that of the one from the result to the input.
+//
+// The transposed weights times the input give patches [channels * taps, positions], a tile at a time, and each patch
+// is added to the place that the convolution would have read it from.
+#pragma once
+
+#include <utility>
+
+#include <wick/kernels/convolution/plain.hpp>
+
+namespace wick::detail::kernels {
+
+/// The most rows and columns of the patches that exist at once.
+inline constexpr i64 patch_rows = 8 * tile_rows;
+inline constexpr i64 patch_columns = 256;
+
+/// Adds the row of a tile that belongs to `tap` into one plane of the result.
+template <class T>
+void spread_tap(const ConvolutionPlan& plan, i64 tap, Interval positions, const T* values, T* plane) {
+  const Slide& across = plan.across;
+  const i64 stride = across.window.stride;
+  const i64 tap_row = tap / across.taps;
+  const i64 tap_column = tap % across.taps;
+  i64 row = positions.first / across.output;
+  i64 column = positions.first % across.output;
+  for (i64 left = positions.last - positions.first; left > 0; ++row, column = 0) {
+    const i64 count = lesser(across.output - column, left);
+    const i64 y = plan.down.source(row, tap_row);
+    const i64 x = across.source(column, tap_column);
+    if (y >= 0 && y < plan.down.input)
+      for (auto [at, last] = inside(x, stride, count, across.input); at < last; ++at)
+        plane[y * across.input + x + at * stride] += values[at];
+    values += count;
+    left -= count;
+  }
+}
+
+/// `c = a · b`, where `c` has adjacent rows and `b` is [depth, columns].
+inline void multiply_patches(const Simd& simd, Rows<const float> a, Rows<const float> b, Rows<float> c, i64 rows,
+                             float* room) {
+  gemm(simd, {.rows = rows, .depth = a.stride, .columns = c.stride, .a = a, .c = c}, PlainSource{b, room});
+}
+
+inline void multiply_patches(const Simd& /*simd*/, Rows<const double> a, Rows<const double> b, Rows<double> c, i64 rows,
+                             double* /*room*/) {
+  zero_bytes(c.data, rows * c.stride * i64{sizeof(double)});
+  for (i64 row = 0; row < rows; ++row)
+    for (i64 step = 0; step < a.stride; ++step)
+      for (i64 column = 0; column < c.stride; ++column) c[row][column] += a[row][step] * b[step][column];
+}
+
+template <class T>
+bool run_transposed_convolution(const Task& task) {
+  const auto& plan = task.get_plan<ConvolutionPlan>();
+  const i64 positions = plan.positions();
+  const i64 outputs = plan.groups * plan.channels;
+  for (i64 map = 0; map < plan.images * outputs; ++map) {
+    const T bias = task.input_count > 2 ? task.input<T>(2)[map % outputs] : 0;
+    fill(&bias, sizeof(T), task.output<T>() + map * plan.plane(), plan.plane());
+  }
+  if (task.shape(0).numel() == 0) return true;
+  T* patches = static_cast<T*>(task.scratch);
+  T* room = patches + patch_rows * patch_columns;
+  T* weights = room + panel_floats(*task.simd, plan.filters);
+  for (i64 group = 0; group < plan.groups; ++group) {
+    for (i64 top = 0; top < plan.depth(); top += patch_rows) {
+      const i64 rows = lesser(patch_rows, plan.depth() - top);
+      transpose<T>({task.input<T>(1) + group * plan.filters * plan.depth() + top, plan.depth()},
+                   {weights, plan.filters}, plan.filters, rows);
+      for (i64 part = group; part < plan.images * plan.groups; part += plan.groups) {
+        const T* x = task.input<T>(0) + part * plan.filters * positions;
+        T* y = task.output<T>() + part * plan.channels * plan.plane();
+        for (i64 first = 0; first < positions; first += patch_columns) {
+          const Rows<T> tile{patches, lesser(patch_columns, positions - first)};
+          multiply_patches(*task.simd, {weights, plan.filters}, {x + first, positions}, tile, rows, room);
+          for (i64 row = top; row < top + rows; ++row)
+            spread_tap<T>(plan, row % plan.taps(), {first, first + tile.stride}, tile[row - top],
+                          y + row / plan.taps() * plan.plane());
+        }
+      }
+    }
+  }
+  return true;
+}
+
+inline Run prepare_transposed_convolution(const Task& task) {
+  if (has_empty_result(task)) return run_nothing;
+  const Shape& result = task.output_shape();
+  auto& plan = task.make_plan<ConvolutionPlan>() = describe_convolution(task);
+  if (result.rank == 4) plan.down.output = std::exchange(plan.down.input, result[2]);
+  plan.across.output = std::exchange(plan.across.input, result[result.rank - 1]);
+  return task.type(0).dtype == DType::f32 ? run_transposed_convolution<float> : run_transposed_convolution<double>;
+}
+
+inline Needs measure_transposed_convolution(const Task& task) {
+  if (task.shape(0).numel() == 0 || task.shape(1).numel() == 0) return {};
+  const i64 inputs = task.shape(1)[0] / task.attributes[0];
+  const i64 elements = patch_rows * (patch_columns + inputs) + panel_floats(*task.simd, inputs);
+  return {.scratch = bytes_of<char>(elements * element_size(task.type(0)))};
+}
+
+constexpr Kernel conv_transpose1d() {
+  return {prepare_transposed_convolution, sizeof(ConvolutionPlan), measure_transposed_convolution};
+}
+constexpr Kernel conv_transpose2d() { return conv_transpose1d(); }
+
+}  // namespace wick::detail::kernels

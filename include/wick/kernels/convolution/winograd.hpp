@@ -1,0 +1,129 @@
+// Winograd's convolution for 3 x 3 filters of stride 1: when it pays, its weights, and how its work is cut up.
+#pragma once
+
+#include <cstring>
+
+#include <wick/kernels/convolution/channels_last_plan.hpp>
+#include <wick/kernels/convolution/winograd_layer.hpp>
+
+namespace wick::detail::kernels {
+
+/// Few channels do not repay the transforms of the pixels, nor few pixels those of the weights.
+inline bool suits_winograd(const ChannelsLastPlan& plan) {
+  for (const Slide& slide : {plan.down, plan.across})
+    if (slide.taps != 3 || slide.window.stride != 1 || slide.window.dilation != 1 ||
+        slide.padded() < WinogradLayer::patch_side)
+      return false;
+  return plan.groups == 1 && lesser(plan.channels, plan.filters) >= 16 &&
+         times(plan.images, times(plan.down.padded() - 2, plan.across.padded() - 2)) >= 48;
+}
+
+inline i64 winograd_panel_width(const Simd& simd) { return WinogradLayer::panel_vectors * simd.lanes; }
+
+/// Where the gains follow the packed weights.
+inline i64 winograd_gains_start(const Simd& simd, const ChannelsLastPlan& plan) {
+  const i64 width = winograd_panel_width(simd);
+  return ceil_divide(plan.filters, width) * width * plan.depth();
+}
+
+inline i64 winograd_weight_floats(const Simd& simd, const ChannelsLastPlan& plan) {
+  return winograd_gains_start(simd, plan) + plan.channels;
+}
+
+/// Raises `gain` to the largest size among `count` weights, a multiple of eight.
+inline void raise_gain(float& gain, const float* weights, i64 count) {
+  using Four [[gnu::vector_size(16)]] = float;
+  Four highest{};
+  Four lowest{};
+  for (i64 at = 0; at < count; at += 8) {
+    Four first;
+    Four second;
+    std::memcpy(&first, weights + at, sizeof first);
+    std::memcpy(&second, weights + at + 4, sizeof second);
+    const Four high = first > second ? first : second;
+    const Four low = first < second ? first : second;
+    highest = highest > high ? highest : high;
+    lowest = lowest < low ? lowest : low;
+  }
+  highest = highest > -lowest ? highest : -lowest;
+  for (int lane = 0; lane < 4; ++lane) gain = gain > highest[lane] ? gain : highest[lane];
+}
+
+/// Rearranges PyTorch's [filters, channels, 3, 3] as `WinogradLayer::weights`, and puts the gains after them.
+inline void pack_for_winograd(const Simd& simd, const ChannelsLastPlan& plan, const float* weight, const float* scale,
+                              float* packed) {
+  const i64 width = winograd_panel_width(simd);
+  const i64 depth = plan.depth();
+  const i64 channel_floats = plan.taps() * width;
+  float* const gains = packed + winograd_gains_start(simd, plan);
+  std::memset(gains, 0, bytes_of<float>(plan.channels));
+  for (i64 first = 0; first < plan.filters; first += width) {
+    const i64 count = lesser(width, plan.filters - first);
+    if (count < width) std::memset(packed + first * depth, 0, bytes_of<float>(width * depth));
+    transpose<float>({weight + first * depth, depth}, {packed + first * depth, width}, count, depth);
+    scale_filters({packed + first * depth, width}, depth, scale + first, count);
+    for (i64 channel = 0; channel < plan.channels; ++channel)
+      raise_gain(gains[channel], packed + first * depth + channel * channel_floats, channel_floats);
+  }
+}
+
+inline i64 winograd_tiles(const ChannelsLastPlan& plan) {
+  const auto tiles = [](const Slide& slide) { return ceil_divide(slide.padded() - 2, WinogradLayer::tile_side); };
+  return times(plan.images, times(tiles(plan.down), tiles(plan.across)));
+}
+
+/// The most tiles in a block. Their patches should stay in the second-level cache, but each block transforms all the
+/// weights again, which fewer than sixteen tiles do not repay.
+inline i64 winograd_block_tiles(const ChannelsLastPlan& plan) {
+  constexpr i64 cached_floats = i64{1} << 18;
+  return clamp(cached_floats / WinogradLayer::points / plan.channels, 16, WinogradLayer::most_tiles);
+}
+
+/// For one thread, at these sizes and all smaller ones.
+inline i64 winograd_scratch_floats(const Simd& simd, const ChannelsLastPlan& plan) {
+  return WinogradLayer::scratch_floats(lesser(winograd_tiles(plan), winograd_block_tiles(plan)), plan.channels,
+                                       simd.lanes);
+}
+
+/// Threads take blocks of tiles. If there are too few, they split the filters too, and each transforms the block's
+/// patches for itself, so that none waits for another.
+inline void convolve_winograd(const Task& task, const ChannelsLastPlan& plan, const float* packed) {
+  const WinogradLayer layer{.height = plan.down.input,
+                            .width = plan.across.input,
+                            .channels = plan.channels,
+                            .top = plan.down.window.before,
+                            .left = plan.across.window.before,
+                            .output_height = plan.down.output,
+                            .output_width = plan.across.output,
+                            .filters = plan.filters,
+                            .x = task.input<float>(0),
+                            .weights = packed,
+                            .gains = packed + winograd_gains_start(*task.simd, plan),
+                            .bias = task.input<float>(2),
+                            .residual = residual_of(task),
+                            .y = task.output<float>(),
+                            .bounds = plan.epilogue.bounds};
+  const i64 tiles = winograd_tiles(plan);
+  const i64 width = winograd_panel_width(*task.simd);
+  const i64 threads = threads_for(task, times(tiles, WinogradLayer::points * plan.channels * plan.filters));
+  const i64 blocks = ceil_divide(tiles, winograd_block_tiles(plan));
+  const bool is_even = blocks % threads == 0 || blocks >= 4 * threads;
+  const i64 shares = is_even ? 1 : lesser(threads, ceil_divide(plan.filters, width));
+  for_each_part(task, threads, blocks * shares, [&](i64 part, void* scratch) {
+    const i64 first_tile = start_of_part(tiles, 1, blocks, part / shares);
+    const WinogradBlock block{first_tile, start_of_part(tiles, 1, blocks, part / shares + 1) - first_tile,
+                              start_of_part(plan.filters, width, shares, part % shares),
+                              start_of_part(plan.filters, width, shares, part % shares + 1),
+                              static_cast<float*>(scratch)};
+    task.simd->convolve_winograd(layer, block);
+    for (i64 index = 0; plan.epilogue.activation && index < block.tiles; ++index) {
+      const WinogradLayer::Tile tile = layer.tile(first_tile + index);
+      for (i64 row = 0; row < tile.rows; ++row)
+        for (i64 column = 0; column < tile.columns; ++column)
+          plan.epilogue.activate(layer.y + layer.result_at(tile, row, column) + block.first_filter,
+                                 block.end_filter - block.first_filter);
+    }
+  });
+}
+
+}  // namespace wick::detail::kernels

@@ -1,0 +1,214 @@
+// The kernels of linear layers and batched matrix products.
+#pragma once
+
+#include <wick/kernels/parallel.hpp>
+#include <wick/kernels/product/epilogue.hpp>
+#include <wick/kernels/product/gemm.hpp>
+#include <wick/kernels/product/row_product.hpp>
+#include <wick/kernels/product/streaming.hpp>
+#include <wick/kernels/sum.hpp>
+#include <wick/kernels/walk.hpp>
+
+namespace wick::detail::kernels {
+
+struct MatrixPlan {
+  i64 rows = 0;
+  i64 depth = 0;
+  i64 columns = 0;
+  bool transposed = false;  ///< The right operand is [columns, depth].
+  Epilogue epilogue{};
+  Walk<2> batches{};
+};
+
+/// Serves every type but f32, and f32 when the depth is zero.
+template <class T>
+bool run_matrix_loops(const Task& task) {
+  const auto& plan = task.get_plan<MatrixPlan>();
+  const auto& [rows, depth, columns, transposed, epilogue, batches] = plan;
+  const i64 step_stride = transposed ? 1 : columns;
+  const i64 column_stride = transposed ? depth : 1;
+  i64 written = 0;
+  Cursor at{batches};
+  do {
+    for (i64 row = 0; row < rows; ++row) {
+      for (i64 column = 0; column < columns; ++column) {
+        const T sum = sum_of<T>(depth, [&](i64 step) {
+          return scalar::mul(read<T>(task.data[0], at[0] + row * plan.depth + step),
+                             read<T>(task.data[1], at[1] + column * column_stride + step * step_stride));
+        });
+        const T bias = task.input_count > 2 ? read<T>(task.data[2], column) : T{};
+        write(task.output<T>(), written++, scalar::add(bias, sum));
+      }
+    }
+  } while (at.advance());
+  return true;
+}
+
+/// The product of the first matrices of the task's operands.
+WICK_INLINE Product first_product(const Task& task) {
+  const auto& plan = task.get_plan<MatrixPlan>();
+  return {.rows = plan.rows,
+          .depth = plan.depth,
+          .columns = plan.columns,
+          .a = {task.input<float>(0), plan.depth},
+          .b = {task.input<float>(1), plan.transposed ? plan.depth : plan.columns},
+          .c = {task.output<float>(), plan.columns},
+          .addend = {task.input_count > 2 ? task.input<float>(2) : nullptr, 0},
+          .row_bias = nullptr,
+          .residual = {task.input_count > 3 ? task.input<float>(3) : nullptr, plan.columns},
+          .bounds = plan.epilogue.clamping()};
+}
+
+/// How a block of an f32 product with one right operand is computed.
+enum class ProductRoute : std::uint8_t {
+  packed_blocks,
+  packed_panels,
+  packed_streams,
+  plain,
+  transposed,
+  dot_products
+};
+
+WICK_INLINE ProductRoute product_route(const Task& task, i64 rows_of_block) {
+  // Up to this many rows or columns, dot products cost less than transposing the weight.
+  constexpr i64 few = 8;
+  const auto& plan = task.get_plan<MatrixPlan>();
+  if (task.packed) {
+    if (rows_of_block > tile_rows || plan.depth > longest_run) return ProductRoute::packed_blocks;
+    return is_worth_streaming(plan.rows, plan.depth, plan.columns) ? ProductRoute::packed_streams
+                                                                   : ProductRoute::packed_panels;
+  }
+  if (!plan.transposed) return ProductRoute::plain;
+  return plan.rows > few && plan.columns > few / 2 ? ProductRoute::transposed : ProductRoute::dot_products;
+}
+
+/// Computes the block of the task's product that starts at `column`, which is the start of a panel.
+[[gnu::noinline]] inline void multiply_block(const Task& task, Product block, i64 column, void* scratch) {
+  const ProductRoute route = product_route(task, block.rows);
+  const Simd& simd = *task.simd;
+  const auto& plan = task.get_plan<MatrixPlan>();
+  const UnaryRow activation = plan.epilogue.activation;
+  if (task.packed) {
+    const PackedSource packed{static_cast<const float*>(task.packed) + column * block.depth, block.depth};
+    if (route == ProductRoute::packed_blocks) return gemm(simd, block, packed, 0, activation);
+    const bool streams = route == ProductRoute::packed_streams;
+    const i64 done = streams ? multiply_streaming(simd, block, packed, this_cpu().streams) : 0;
+    Product rest = block_of(block, 0, block.rows, done, block.columns - done);
+    gemv(simd, rest, {packed.panels + done * block.depth, block.depth});
+  } else {
+    block.b.data += plan.transposed ? column * block.depth : column;
+    if (route == ProductRoute::plain) return gemm_plain(simd, block, scratch, activation);
+    if (route == ProductRoute::transposed)
+      return gemm(simd, block, TransposedSource{block.b, static_cast<float*>(scratch)}, 0, activation);
+    multiply_dots(simd, block);
+  }
+  activate(block, activation);
+}
+
+/// Gives each thread a band of columns, so that no weight is fetched twice, unless there are too few to go round.
+[[gnu::noinline]] inline void share_product(const Task& task, const Product& whole, i64 threads) {
+  const i64 width = task.simd->panel_width;
+  const i64 panels = ceil_divide(whole.columns, width);
+  const bool by_columns = panels % threads == 0 || panels > 4 * threads || whole.rows < threads * tile_rows;
+  const i64 parts = by_columns ? lesser(threads, panels) : threads;
+  for_each_part(task, threads, parts, [&](i64 part, void* scratch) {
+    const i64 count = by_columns ? whole.columns : whole.rows;
+    const i64 unit = by_columns ? width : tile_rows;
+    const i64 first = start_of_part(count, unit, parts, part);
+    const i64 size = start_of_part(count, unit, parts, part + 1) - first;
+    if (by_columns) multiply_block(task, block_of(whole, 0, whole.rows, first, size), first, scratch);
+    else multiply_block(task, block_of(whole, first, size, 0, whole.columns), 0, scratch);
+  });
+}
+
+/// One right operand for all rows: a linear layer, or a matmul that is not batched on the right.
+inline bool run_single_product(const Task& task) {
+  const Product product = first_product(task);
+  const i64 threads = task.team ? threads_for(task, times(product.rows * product.columns, product.depth)) : 1;
+  if (threads > 1) share_product(task, product, threads);
+  else multiply_block(task, product, 0, task.thread_scratch);
+  return true;
+}
+
+inline bool run_batched_product(const Task& task) {
+  const Product first = first_product(task);
+  const i64 elements = task.output_shape().numel();
+  const i64 batches = elements / (first.rows * first.columns);
+  const i64 threads = lesser(threads_for(task, times(elements, first.depth)), batches);
+  for_each_part(task, threads, threads, [&](i64 part, void* scratch) {
+    Cursor at{task.get_plan<MatrixPlan>().batches};
+    const i64 start = start_of_part(batches, 1, threads, part);
+    for (i64 batch = 0, end = start_of_part(batches, 1, threads, part + 1); batch < end; ++batch, at.advance()) {
+      if (batch < start) continue;
+      Product product = first;
+      product.a.data += at[0];
+      product.b.data += at[1];
+      product.c.data += batch * first.rows * first.columns;
+      gemm_plain(*task.simd, product, scratch);
+    }
+  });
+  return true;
+}
+
+WICK_COLD inline MatrixPlan plan_single_product(const Task& task, bool transposed, const Epilogue& epilogue = {}) {
+  const Shape& a = task.shape(0);
+  const Shape& result = task.output_shape();
+  return {a.numel(0, a.rank - 1), a[a.rank - 1], result[result.rank - 1], transposed, epilogue};
+}
+
+/// For an f32 product of some depth, whose `MatrixPlan` is made.
+WICK_COLD inline Run choose_single_product(const Task& task) {
+  static_assert(sizeof(RowPlan) <= sizeof(MatrixPlan));
+  const auto& plan = task.get_plan<MatrixPlan>();
+  const Run row = plan_row_product(task, plan.rows, plan.depth, plan.columns, plan.epilogue);
+  return row ? row : run_single_product;
+}
+
+template <bool Transposed>
+Run prepare_matrix(const Task& task) {
+  if (has_empty_result(task)) return run_nothing;
+  const Shape& a = task.shape(0);
+  const Shape& b = task.shape(1);
+  const bool batched = !Transposed && b.numel(0, b.rank - 2) != 1;
+  auto& plan = task.make_plan<MatrixPlan>() = plan_single_product(task, Transposed);
+  if (batched) {
+    plan.rows = a[a.rank - 2];
+    plan.batches = broadcast_walk<2>(task, 2);
+  }
+  if (task.type(0).dtype == DType::f32 && plan.depth > 0)
+    return batched ? run_batched_product : choose_single_product(task);
+  return with_number(task.type(0).dtype, []<class T>(T) -> Run { return run_matrix_loops<T>; });
+}
+
+WICK_COLD inline Needs measure_product(const Task& task, bool transposed) {
+  const Shape& b = task.shape(1);
+  if (task.type(1).dtype != DType::f32 || b.numel() == 0) return {};
+  const i64 depth = b[b.rank - (transposed ? 1 : 2)];
+  const i64 columns = b[b.rank - (transposed ? 2 : 1)];
+  // A panel of one or two columns would be nearly all padding.
+  const bool packs = (task.frozen & 2) != 0 && b.rank == 2 && columns > 2;
+  if (packs) return {.packed = bytes_with_flag(*task.simd, depth, columns)};
+  return {.thread_scratch = bytes_of<float>(panel_floats(*task.simd, depth))};
+}
+
+template <bool Transposed>
+Needs measure_matrix(const Task& task) {
+  return measure_product(task, Transposed);
+}
+
+WICK_COLD inline void pack_linear(const Task& task, void* packed) {
+  const Shape& weight = task.shape(1);
+  PackedSource::pack<TransposedSource>(*task.simd, {task.input<float>(1), weight[1]}, weight[1], weight[0], packed);
+  flag_finite_weights(task, weight[1], weight[0], packed);
+}
+
+WICK_COLD inline void pack_matmul(const Task& task, void* packed) {
+  const Shape& b = task.shape(1);
+  PackedSource::pack<PlainSource>(*task.simd, {task.input<float>(1), b[1]}, b[0], b[1], packed);
+  flag_finite_weights(task, b[0], b[1], packed);
+}
+
+constexpr Kernel linear() { return {prepare_matrix<true>, sizeof(MatrixPlan), measure_matrix<true>, pack_linear}; }
+constexpr Kernel matmul() { return {prepare_matrix<false>, sizeof(MatrixPlan), measure_matrix<false>, pack_matmul}; }
+
+}  // namespace wick::detail::kernels

@@ -1,0 +1,331 @@
+// The saved state of a native object: the search for it, and its bytes. docs/native-classes.md describes both.
+#pragma once
+
+#include <wick/module/hana.hpp>
+#include <wick/native/flat_state.hpp>
+
+namespace wick::detail {
+
+/// The first byte of each value. It lets a loader tell that a class has changed since the file was saved.
+enum class StateTag : std::uint8_t { flag, integer, real, text, tensor, list, record };
+
+inline constexpr int max_state_depth = 64;
+
+template <class T>
+concept HasStateMethods = requires(T& object) { object.set_state(object.get_state()); };
+
+/// True also if `set_state` does not take what `get_state` gives.
+template <class T>
+concept NamesStateMethods = requires(T& object) {
+  object.get_state();
+  &T::set_state;
+};
+
+template <class T>
+concept Reflected = std::is_class_v<T> && hana::Struct<T>::value;
+
+template <class T>
+concept FixedList = is_array<T> || std::is_bounded_array_v<T>;
+
+/// A range of the user's own may hold more than its items.
+template <class T>
+concept StandardContainer = Container<T> && std::ranges::sized_range<T> && type_name<T>.view().starts_with("std::");
+
+/// What the search finds in a `T`.
+enum class StateForm : std::uint8_t { methods, flag, integer, real, text, tensor, fields, optional, tuple, list, none };
+
+template <class T>
+constexpr StateForm state_form() {
+  if constexpr (HasStateMethods<T>) return StateForm::methods;
+  else if constexpr (NamesStateMethods<T>) return StateForm::none;
+  else if constexpr (std::is_same_v<T, bool>) return StateForm::flag;
+  else if constexpr ((std::is_integral_v<T> || std::is_enum_v<T>) && sizeof(T) <= sizeof(i64))
+    return StateForm::integer;
+  else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) return StateForm::real;
+  else if constexpr (std::is_same_v<T, std::string>) return StateForm::text;
+  else if constexpr (TensorLike<T>) return StateForm::tensor;
+  else if constexpr (Reflected<T>) return StateForm::fields;
+  else if constexpr (Optional<T>) return StateForm::optional;
+  else if constexpr (TupleLike<T>) return StateForm::tuple;
+  else if constexpr (FixedList<T> || StandardContainer<T>) return StateForm::list;
+  else return StateForm::none;
+}
+
+template <class T>
+std::size_t field_count(const T& record) {
+  std::size_t count = 0;
+  for_each_field(record, [&](const char*, const auto&) { ++count; });
+  return count;
+}
+
+/// Where in an object the search is, for messages.
+class StatePath {
+ protected:
+  template <class Body>
+  void below(std::string_view step, Body body) {
+    if (++depth_ > max_state_depth) raise("the state is nested more than ", max_state_depth, " deep");
+    const std::size_t length = path_.size();
+    path_.append(length == 0 ? "" : ".").append(step);
+    body();
+    path_.resize(length);
+    --depth_;
+  }
+
+  template <class... Parts>
+  [[noreturn]] void fail(const Parts&... parts) const {
+    raise(path_, path_.empty() ? "" : ": ", parts...);
+  }
+
+  template <class T>
+  [[noreturn]] void refuse() const {
+    if (NamesStateMethods<T>) fail("set_state of ", type_name<T>.view(), " does not take what its get_state gives");
+    fail(type_name<T>.view(),
+         " has no state to save: give it both get_state and set_state, or reflect its fields with ",
+         "BOOST_HANA_DEFINE_STRUCT");
+  }
+
+ private:
+  std::string path_;
+  int depth_ = 0;
+};
+
+class StateWriter : StatePath {
+ public:
+  std::vector<unsigned char> bytes;
+
+  template <class T>
+  void write(const T& value) {
+    using enum StateForm;
+    constexpr StateForm form = state_form<T>();
+    if constexpr (std::is_same_v<T, FlatState>) {
+      open(StateTag::record, value.fields().size());
+      for (const FlatState::Field& field : value.fields())
+        std::visit([&](const auto& held) { write_field(field.name, std::pair{field.value.index(), held}); },
+                   field.value);
+    } else if constexpr (form == methods) {
+      below("get_state()", [&] {
+        if constexpr (requires { value.get_state(); }) write(value.get_state());
+        else write(T(value).get_state());
+      });
+    } else if constexpr (form == flag || form == integer) {
+      open(form == flag ? StateTag::flag : StateTag::integer, static_cast<std::uint64_t>(value));
+    } else if constexpr (form == real) {
+      open(StateTag::real, std::bit_cast<std::uint64_t>(static_cast<double>(value)));
+    } else if constexpr (form == text) {
+      write_text(value);
+    } else if constexpr (form == tensor) {
+      write_tensor(value);
+    } else if constexpr (form == fields) {
+      open(StateTag::record, field_count(value));
+      for_each_field(value, [&](const char* name, const auto& field) { write_field(name, field); });
+    } else if constexpr (form == optional) {
+      open(StateTag::list, value ? 1 : 0);
+      if (value) write(*value);
+    } else if constexpr (form == tuple) {
+      open(StateTag::list, std::tuple_size_v<T>);
+      [[maybe_unused]] std::size_t index = 0;
+      std::apply([&](const auto&... items) { (write_item(index++, items), ...); }, value);
+    } else if constexpr (form == list && requires { typename T::hasher; }) {
+      write_unordered(value);
+    } else if constexpr (form == list) {
+      open(StateTag::list, std::ranges::size(value));
+      for (std::size_t index = 0; const std::ranges::range_value_t<T>& item : value) write_item(index++, item);
+    } else {
+      refuse<T>();
+    }
+  }
+
+ private:
+  template <class T>
+  void write_field(std::string_view name, const T& value) {
+    write_text(name);
+    below(name, [&] { write(value); });
+  }
+  template <class T>
+  void write_item(std::size_t index, const T& value) {
+    below(std::to_string(index), [&] { write(value); });
+  }
+
+  /// Sorted, so that equal containers give equal bytes.
+  template <class T>
+  void write_unordered(const T& container) {
+    open(StateTag::list, std::ranges::size(container));
+    std::vector<unsigned char> before = std::exchange(bytes, {});
+    std::vector<std::vector<unsigned char>> items;
+    for (const auto& item : container) {
+      write_item(items.size(), item);
+      items.push_back(std::exchange(bytes, {}));
+    }
+    std::ranges::sort(items);
+    bytes = std::move(before);
+    for (const std::vector<unsigned char>& item : items) bytes.insert(bytes.end(), item.begin(), item.end());
+  }
+
+  void write_text(std::string_view text) {
+    open(StateTag::text, text.size());
+    bytes.insert(bytes.end(), text.begin(), text.end());
+  }
+
+  /// Its word is 0 for an undefined tensor, and otherwise one more than the rank.
+  void write_tensor(const Tensor& tensor) {
+    if (content_of(tensor).kind == Content::Kind::unloaded) fail(unloaded_cause);
+    if (!tensor.defined()) return open(StateTag::tensor, 0);
+    const View view = tensor.view();
+    open(StateTag::tensor, static_cast<std::uint64_t>(view.shape().rank) + 1);
+    put(static_cast<std::uint64_t>(view.dtype()));
+    for (const i64 size : view.shape()) put(static_cast<std::uint64_t>(size));
+    const auto* first = static_cast<const unsigned char*>(view.data());
+    bytes.insert(bytes.end(), first, first + Type{view.dtype(), view.shape()}.bytes());
+  }
+
+  void open(StateTag tag, std::uint64_t word) {
+    bytes.push_back(static_cast<unsigned char>(tag));
+    put(word);
+  }
+  void put(std::uint64_t word) {
+    for (int shift = 0; shift < 64; shift += 8) bytes.push_back(static_cast<unsigned char>(word >> shift));
+  }
+};
+
+/// An element of a container while it is being read: a map's has a key that is not const.
+template <class T>
+struct Unkeyed : std::type_identity<T> {};
+template <class Key, class T>
+struct Unkeyed<std::pair<const Key, T>> : std::type_identity<std::pair<Key, T>> {};
+
+/// The bytes may be damaged: nothing is allocated for a length before the bytes that it counts have been seen.
+class StateReader : StatePath {
+ public:
+  explicit StateReader(std::span<const unsigned char> bytes) : rest_{bytes} {}
+
+  template <class T>
+  void read_all(T& object) {
+    read(object);
+    if (!rest_.empty()) fail("the state has ", rest_.size(), " bytes too many");
+  }
+
+ private:
+  template <class T>
+  void read(T& value) {
+    using enum StateForm;
+    constexpr StateForm form = state_form<T>();
+    if constexpr (form == methods) {
+      below("get_state()", [&] { value.set_state(fresh<std::remove_cvref_t<decltype(value.get_state())>>()); });
+    } else if constexpr (form == flag || form == integer) {
+      using Whole =
+          typename std::conditional_t<std::is_enum_v<T>, std::underlying_type<T>, std::type_identity<T>>::type;
+      const std::uint64_t word = open(form == flag ? StateTag::flag : StateTag::integer);
+      if (static_cast<std::uint64_t>(static_cast<Whole>(word)) != word)
+        fail(type_name<T>.view(), " cannot hold ", static_cast<i64>(word));
+      value = static_cast<T>(static_cast<Whole>(word));
+    } else if constexpr (form == real) {
+      value = static_cast<T>(std::bit_cast<double>(open(StateTag::real)));
+    } else if constexpr (form == text) {
+      value = read_text();
+    } else if constexpr (form == tensor) {
+      value = read_tensor();
+    } else if constexpr (form == fields) {
+      expect(StateTag::record, field_count(value));
+      for_each_field(value, [&](const char* name, auto& field) {
+        if (const std::string saved = read_text(); saved != name)
+          fail("the file has the field '", saved, "' where the class has '", name, "'");
+        below(name, [&] { read(field); });
+      });
+    } else if constexpr (form == optional) {
+      const std::uint64_t count = open(StateTag::list);
+      if (count > 1) fail("the file has ", count, " items where the class has an optional");
+      if (count == 0) value.reset();
+      else if (value) read(*value);
+      else value.emplace(fresh<typename T::value_type>());
+    } else if constexpr (form == tuple) {
+      expect(StateTag::list, std::tuple_size_v<T>);
+      [[maybe_unused]] std::size_t index = 0;
+      std::apply([&](auto&... items) { (below(std::to_string(index++), [&] { read(items); }), ...); }, value);
+    } else if constexpr (form == list && FixedList<T>) {
+      expect(StateTag::list, std::size(value));
+      for (std::size_t index = 0; auto& item : value) below(std::to_string(index++), [&] { read(item); });
+    } else if constexpr (form == list) {
+      using Item = typename Unkeyed<std::ranges::range_value_t<T>>::type;
+      value.clear();
+      for (std::uint64_t index = 0, count = open(StateTag::list); index < count; ++index)
+        below(std::to_string(index), [&] { value.insert(value.end(), fresh<Item>()); });
+    } else {
+      refuse<T>();
+    }
+  }
+
+  void read(FlatState& state) {
+    state = {};
+    for (std::uint64_t left = open(StateTag::record); left > 0; --left) {
+      const std::string name = read_text();
+      below(name, [&] {
+        expect(StateTag::list, 2);
+        const std::uint64_t kind = open(StateTag::integer);
+        constexpr std::size_t kinds = std::variant_size_v<FlatState::Value>;
+        if (kind >= kinds) fail("there is no kind of field number ", kind);
+        mp::mp_with_index<kinds>(static_cast<std::size_t>(kind), [&](auto index) {
+          state.add({name, fresh<std::variant_alternative_t<index, FlatState::Value>>()});
+        });
+      });
+    }
+  }
+
+  template <class T>
+  T fresh() {
+    static_assert(std::default_initializable<T>,
+                  "what get_state gives, and what a saved container or optional holds, needs a default constructor");
+    T value = T();
+    read(value);
+    return value;
+  }
+
+  std::string read_text() {
+    const std::span<const unsigned char> letters = take(open(StateTag::text));
+    return {letters.begin(), letters.end()};
+  }
+
+  Tensor read_tensor() {
+    const std::uint64_t word = open(StateTag::tensor);
+    if (word == 0) return {};
+    const std::uint64_t dtype = get();
+    if (word - 1 > max_rank || dtype >= dtype_count) fail("the tensor has no valid rank or element type");
+    Type type{static_cast<DType>(dtype)};
+    type.shape.rank = static_cast<int>(word - 1);
+    for (int dim = 0; dim < type.shape.rank; ++dim) type.shape[dim] = static_cast<i64>(get());
+    if (!is_valid(type.shape)) fail("the tensor has no valid shape");
+    const std::span<const unsigned char> elements = take(type.bytes());
+    if (type.dtype == DType::boolean && std::ranges::any_of(elements, [](unsigned char byte) { return byte > 1; }))
+      fail("a bool is neither 0 nor 1");
+    return make_tensor(View{elements.data(), type.dtype, type.shape});
+  }
+
+  static const char* tag_name(unsigned char tag) {
+    constexpr const char* names[] = {"a bool", "an integer", "a real", "text", "a tensor", "a list", "named fields"};
+    return tag < std::size(names) ? names[tag] : "an unknown kind of value";
+  }
+
+  std::uint64_t open(StateTag tag) {
+    const auto wanted = static_cast<unsigned char>(tag);
+    if (const unsigned char saved = take(1)[0]; saved != wanted)
+      fail("the file has ", tag_name(saved), " where the class has ", tag_name(wanted));
+    return get();
+  }
+  void expect(StateTag tag, std::size_t count) {
+    if (const std::uint64_t saved = open(tag); saved != count)
+      fail("the file has ", saved, tag == StateTag::record ? " fields" : " items", " where the class has ", count);
+  }
+  std::uint64_t get() {
+    std::uint64_t word = 0;
+    for (int index = 0; const unsigned char byte : take(sizeof word)) word |= std::uint64_t{byte} << 8 * index++;
+    return word;
+  }
+  std::span<const unsigned char> take(std::uint64_t count) {
+    if (count > rest_.size()) fail("the state is cut short");
+    const auto size = static_cast<std::size_t>(count);
+    return std::exchange(rest_, rest_.subspan(size)).first(size);
+  }
+
+  std::span<const unsigned char> rest_;
+};
+
+}  // namespace wick::detail

@@ -1,0 +1,77 @@
+// Logic, operators on bits, and tests for special values. They broadcast and promote as arithmetic does.
+#pragma once
+
+#include <wick/tensor/functions/pointwise.hpp>
+
+namespace wick {
+
+// `bitwise_*` take bools and integers. `logical_*` take any type, where all but zero is true, and give bools.
+#define WICK_LOGIC(bitwise, logical, symbol)                                                                \
+  constexpr Tensor bitwise(detail::Input a, const detail::Operand& b) {                                     \
+    return detail::bind_promoted(detail::Op::bitwise, a.where, a, b);                                       \
+  }                                                                                                         \
+  constexpr Tensor bitwise(const Scalar& a, detail::Input b) { return bitwise(b, a); }                      \
+  constexpr Tensor logical(detail::Input a, const Tensor& b) {                                              \
+    const detail::Composite composite{#logical, a};                                                         \
+    return detail::bind_as(DType::boolean, detail::Op::bitwise, a.where, a, b);                             \
+  }                                                                                                         \
+  constexpr Tensor operator symbol(detail::Input a, const detail::Operand& b) { return bitwise(a, b); }     \
+  constexpr Tensor operator symbol(const Scalar& a, detail::Input b) { return bitwise(a, b); }              \
+  constexpr Tensor& operator symbol##=(Tensor & a, const detail::Operand & b) { return a = bitwise(a, b); } \
+  constexpr Tensor Tensor::bitwise(const Operand& other, Where where) const {                               \
+    return wick::bitwise(Input{*this, where}, other);                                                       \
+  }                                                                                                         \
+  constexpr Tensor Tensor::logical(const Tensor& other, Where where) const {                                \
+    return wick::logical({*this, where}, other);                                                            \
+  }
+WICK_LOGIC(bitwise_and, logical_and, &)
+WICK_LOGIC(bitwise_or, logical_or, |)
+WICK_LOGIC(bitwise_xor, logical_xor, ^)
+#undef WICK_LOGIC
+
+constexpr Tensor bitwise_not(detail::Input x) {
+  const detail::Composite composite{"bitwise_not", x};
+  return detail::bind_as(x->dtype(), detail::Op::bitwise_xor, x.where, x, -1);
+}
+constexpr Tensor logical_not(detail::Input x) {
+  const detail::Composite composite{"logical_not", x};
+  return eq(x, false);
+}
+constexpr Tensor operator~(detail::Input x) { return bitwise_not(x); }
+/// It takes a plain reference, so as to be preferred to the conversion to `bool`.
+constexpr Tensor operator!(const Tensor& x) { return logical_not({x, {}}); }
+
+constexpr Tensor isnan(detail::Input x) {
+  const detail::Composite composite{"isnan", x};
+  return ne(x, x);
+}
+constexpr Tensor isinf(detail::Input x) {
+  const detail::Composite composite{"isinf", x};
+  if (!detail::is_floating(x->dtype())) return ne(x, x);
+  return abs(x) == detail::math::infinity;
+}
+constexpr Tensor isfinite(detail::Input x) {
+  const detail::Composite composite{"isfinite", x};
+  if (!detail::is_floating(x->dtype())) return eq(x, x);
+  return abs(x) < detail::math::infinity;
+}
+
+/// Replaces NaN, by default with zero, and the infinities, by default with the extremes of the element type.
+constexpr Tensor nan_to_num(detail::Input x, std::optional<double> nan = {}, std::optional<double> posinf = {},
+                            std::optional<double> neginf = {}) {
+  if (!detail::is_floating(x->dtype())) return *x;
+  const detail::Composite composite{"nan_to_num", x};
+  const double largest =
+      x->dtype() == DType::f32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+  Tensor result = where(isnan(x), nan.value_or(0), x);
+  result = where(x == detail::math::infinity, posinf.value_or(largest), result);
+  return where(x == -detail::math::infinity, neginf.value_or(-largest), result);
+}
+
+WICK_EACH_LOGICAL(WICK_DEFINE_UNARY_METHOD)
+constexpr Tensor Tensor::nan_to_num(std::optional<double> nan, std::optional<double> posinf,
+                                    std::optional<double> neginf, Where where) const {
+  return wick::nan_to_num({*this, where}, nan, posinf, neginf);
+}
+
+}  // namespace wick
