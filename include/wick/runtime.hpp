@@ -8,3 +8,9 @@
 #include <wick/runtime/instance.hpp>
 #include <wick/runtime/profiler.hpp>
 #include <wick/runtime/program.hpp>
+
+#if WICK_HEADER_ONLY
+#define WICK_INCLUDES_PARTS
+#include <wick/src/kernels.hpp>
+#include <wick/src/runtime.hpp>
+#endif

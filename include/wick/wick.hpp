@@ -28,3 +28,9 @@
 #include <wick/jit/jit.hpp>
 #include <wick/toolkit/toolkit.hpp>
 // clang-format on
+
+#if WICK_HEADER_ONLY
+#include <wick/src/compiler.hpp>
+#include <wick/src/io.hpp>
+#include <wick/src/tools.hpp>
+#endif

@@ -120,7 +120,3 @@ constexpr auto allow_in_graph(F function) {
 }
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/autograd/function.ipp>
-#endif

@@ -115,7 +115,3 @@ struct detail::FunctionAccess {
 };
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/autograd/function_context.ipp>
-#endif

@@ -144,7 +144,3 @@ Gradients grad(M& module, F&& function, detail::Location where = detail::here())
 }
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/autograd/grad.ipp>
-#endif

@@ -19,7 +19,3 @@ WICK_DECL Graph grad(const Graph& graph, const GradientOptions& options = {.inpu
 WICK_DECL Graph value_and_grad(const Graph& graph, const GradientOptions& options = {.inputs = {0}});
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/autograd/graph.ipp>
-#endif

@@ -157,7 +157,3 @@ WICK_DECL Tensor clip_grad_norm(Gradients& gradients, const Scalar& max_norm, do
 WICK_DECL void clip_grad_value(Gradients& gradients, const Scalar& clip_value);
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/autograd/optim.ipp>
-#endif

@@ -10,7 +10,7 @@ namespace wick::detail {
 class PrimitiveDerivative final : public Derivative {
  public:
   PrimitiveDerivative(const Call& call, Location where)
-      : op_{call.op}, custom_{call.custom}, where_{where}, operand_count_{static_cast<std::size_t>(call.input_count)} {
+      : op_{call.op}, where_{where}, operand_count_{static_cast<std::size_t>(call.input_count)} {
     for (const Word& word : std::span{call.attributes, static_cast<std::size_t>(call.attribute_count)})
       attributes_.push_back({word.bits, word.is_symbolic});
   }
@@ -30,7 +30,7 @@ class PrimitiveDerivative final : public Derivative {
   Tensors pull(const TapeEntry& entry, const Tensors& gradients, const Flags& active,
                BackwardPass& pass) const override {
     if (op_ == custom_op)
-      return Refusal{"the custom operator " + std::string{custom_->name}, where_}.pull(entry, gradients, active, pass);
+      return Refusal{"the custom operator " + std::string{op_->name}, where_}.pull(entry, gradients, active, pass);
     const Composite composite{"grad", {entry.results[0], where_}};
     const Words words{*this, entry.inputs};
     Tensors pulled(entry.inputs.size());
@@ -46,7 +46,7 @@ class PrimitiveDerivative final : public Derivative {
   }
 
   std::optional<SliceRange> slice_range(const TapeEntry& entry) const override {
-    if (!describe(op_, custom_).is_slice || entry.inputs.size() > 1) return std::nullopt;
+    if (!describe(op_).is_slice || entry.inputs.size() > 1) return std::nullopt;
     if (op_ == Op::slice && attributes_[3].bits != 1) return std::nullopt;
     const auto dim = static_cast<int>(attributes_[0].bits);
     const i64 start = attributes_[1].bits;
@@ -62,9 +62,8 @@ class PrimitiveDerivative final : public Derivative {
     const Words words{*this, inputs};
     Pool<const Tensor*> operands;
     for (const Tensor& operand : std::span{inputs}.first(operand_count_)) operands.push(&operand);
-    Tensors results(static_cast<std::size_t>(describe(op_, custom_).outputs));
-    dispatch({op_, where_, operands.begin(), operands.size(), words.list.data(), static_cast<int>(words.list.size()),
-              custom_},
+    Tensors results(static_cast<std::size_t>(describe(op_).outputs));
+    dispatch({op_, where_, operands.begin(), operands.size(), words.list.data(), static_cast<int>(words.list.size())},
              results.data());
     return results;
   }
@@ -89,8 +88,7 @@ class PrimitiveDerivative final : public Derivative {
     }
   };
 
-  Op op_;
-  const CustomOperator* custom_;
+  Primitive op_;
   Location where_;
   std::size_t operand_count_;
   std::vector<Stored> attributes_;

@@ -23,7 +23,7 @@ WICK_DECL Tensor sum_to(const Tensor& gradient, const Sizes& shape);
 /// One application of a primitive, met on the way back. Its rule runs only if a result has a gradient and an operand
 /// needs one, so a rule for one operand need not ask. Only floating tensors have or need gradients.
 struct Backward {
-  Op op{};
+  Primitive op{};
   std::span<const Tensor> inputs;
   std::span<const Tensor> results;
   std::span<const Word> attributes;          ///< As `dispatch` takes them.
@@ -90,7 +90,3 @@ template <Op>
 void differentiate(Backward& call) = delete;
 
 }  // namespace wick::detail
-
-#if WICK_HEADER_ONLY
-#include <wick/autograd/rule.ipp>
-#endif

@@ -7,8 +7,6 @@
 
 namespace wick::detail::bytecode {
 
-using detail::CustomOperator;
-
 /// What an entry of `Image::operators` names.
 struct ResolvedOperator {
   const Operator* description = nullptr;

@@ -345,8 +345,8 @@ inline bool find_callees(const Image& image, Array<Index>& callees, Memory& memo
 }
 
 /// Checks an image that nobody trusts, and fills in `analysis` if it is sound.
-inline Status verify(const Image& image, std::span<const CustomOperator> built_in,
-                     std::span<const CustomOperator> custom_operators, Analysis& analysis, Memory& memory) {
+inline Status verify(const Image& image, std::span<const NamedOperator> built_in,
+                     std::span<const NamedOperator> custom_operators, Analysis& analysis, Memory& memory) {
   Status status;
   if (!TableVerifier{image, status}.verify(memory)) return status;
   if (!analysis.operators.reserve(memory, image.operators.size()) ||

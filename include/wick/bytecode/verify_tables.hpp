@@ -189,15 +189,15 @@ class TableVerifier {
 
 /// Finds the operator that an entry of `Image::operators` names. A custom operator hides a built-in one.
 inline Result<ResolvedOperator> resolve(const Image& image, const OperatorEntry& entry,
-                                        std::span<const CustomOperator> built_in,
-                                        std::span<const CustomOperator> custom_operators) {
+                                        std::span<const NamedOperator> built_in,
+                                        std::span<const NamedOperator> custom_operators) {
   const std::string_view name = image.text(entry.name);
   if (entry.overload.count != 0)
     return Status::failure("the program needs the unknown operator ", name, '.', image.text(entry.overload));
   ResolvedOperator resolved;
-  for (const CustomOperator& op : built_in)
+  for (const NamedOperator& op : built_in)
     if (op.name == name) resolved = {op.description, op.kernel};
-  for (const CustomOperator& custom : custom_operators)
+  for (const NamedOperator& custom : custom_operators)
     if (custom.name == name) resolved = {custom.description, custom.kernel, true};
   // A selective build does not even hold the names of the other operators.
   if (!resolved.description && built_in.size() < operator_count)

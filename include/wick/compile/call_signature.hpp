@@ -29,7 +29,3 @@ WICK_DECL Pool<Type> results_for_caller(std::span<const Type> inputs, std::span<
 WICK_DECL std::vector<Type> types_of(const Graph& graph, const Graph::Values& values);
 
 }  // namespace wick::detail
-
-#if WICK_HEADER_ONLY
-#include <wick/compile/call_signature.ipp>
-#endif

@@ -58,7 +58,3 @@ WICK_DECL Dispatch dispatch(std::span<const Candidate> methods, std::optional<st
                             const RunArguments& arguments);
 
 }  // namespace wick::detail
-
-#if WICK_HEADER_ONLY
-#include <wick/compile/dispatch.ipp>
-#endif

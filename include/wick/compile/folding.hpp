@@ -2,11 +2,9 @@
 // The steps are written down, so that code which was lowered for one set of weights can be given another.
 #pragma once
 
-#include <map>
-
 #include <wick/eager/eager.hpp>
-#include <wick/kernels/table.hpp>
 #include <wick/passes/passes.hpp>
+#include <wick/trace/address_index.hpp>
 
 namespace wick::detail {
 
@@ -22,39 +20,39 @@ inline Ref<Storage> loaded_elements(const Tensor& value) {
 
 /// An operator with its attributes.
 struct Operation {
-  Op op{};
+  Primitive op{};
   std::uint16_t dynamic = 0;
-  std::vector<i64> attributes;
+  Pool<i64> attributes;
 };
 
 /// Methods that fold the same expression of the weights share its result.
 class Evaluator {
  public:
-  using Results = std::optional<std::vector<Elements>>;
-
-  explicit Evaluator(const Catalogue& catalogue) : catalogue_{catalogue} {}
-
-  Results evaluate(const Operation& operation, std::span<const Elements> operands) {
-    std::vector<i64> key = operation.attributes;
+  /// There are no results if the operator fails.
+  Pool<Elements> evaluate(const Operation& operation, const Pool<Elements>& operands) {
+    Pool<i64> key = operation.attributes;
     for (const Elements& operand : operands) {
-      key.insert(key.end(), operand.type.shape.begin(), operand.type.shape.end());
-      key.insert(key.end(),
-                 {operand.type.shape.rank, static_cast<i64>(reinterpret_cast<std::uintptr_t>(operand.storage.get()))});
+      key.append(operand.type.shape.sizes, operand.type.shape.rank);
+      key.push(operand.type.shape.rank);
+      key.push(static_cast<i64>(reinterpret_cast<std::uintptr_t>(operand.storage.get())));
     }
-    key.insert(key.end(), {static_cast<i64>(operation.op), operation.dynamic, std::ssize(operands)});
-    const auto [entry, is_new] = known_.try_emplace(std::move(key));
-    if (is_new) entry->second = {{operands.begin(), operands.end()}, run(operation, operands)};
-    return entry->second.results;
+    for (const int word : {static_cast<int>(Op{operation.op}), int{operation.dynamic}, operands.size()}) key.push(word);
+    std::uint64_t hash = 0;
+    for (const i64 word : key) hash = extend_hash(hash, word);
+    int found = index_.find(hash, [&](int known) { return known_[known].key == key; });
+    if (found < 0) index_.insert(hash, found = known_.push({std::move(key), operands, run(operation, operands)}));
+    return known_[found].results;
   }
 
  private:
   /// The operands are kept, so that no other tensor gets their addresses.
   struct Evaluation {
-    std::vector<Elements> operands;
-    Results results;
+    Pool<i64> key;
+    Pool<Elements> operands;
+    Pool<Elements> results;
   };
 
-  Results run(const Operation& operation, std::span<const Elements> operands) const {
+  static Pool<Elements> run(const Operation& operation, const Pool<Elements>& operands) {
     Pool<Tensor> tensors;
     for (const Elements& operand : operands) tensors.push(make_tensor(operand.type, operand.storage));
     Pool<const Tensor*> inputs;
@@ -66,19 +64,19 @@ class Evaluator {
       words.push((operation.dynamic >> words.size() & 1) != 0 ? tensors[size++].item<i64>() : word);
     Tensor outputs[max_outputs];
     try {
-      run_with(catalogue_, kernels::portable_simd(catalogue_),
-               {operation.op, {}, inputs.begin(), inputs.size(), words.begin(), words.size()}, outputs);
+      run_on_instruction_set(0, {operation.op, {}, inputs.begin(), inputs.size(), words.begin(), words.size()},
+                             outputs);
     } catch (const Error&) {
-      return std::nullopt;
+      return {};
     }
-    std::vector<Elements> results;
-    for (const Tensor& output : std::span{outputs}.first(static_cast<std::size_t>(describe(operation.op).outputs)))
-      results.emplace_back(content_of(output).type, Ref<Storage>::share(&content_of(output).storage()));
+    Pool<Elements> results;
+    for (int index = 0; index < describe(operation.op).outputs; ++index)
+      results.push({content_of(outputs[index]).type, Ref<Storage>::share(&content_of(outputs[index]).storage())});
     return results;
   }
 
-  const Catalogue& catalogue_;
-  std::map<std::vector<i64>, Evaluation> known_;
+  Pool<Evaluation> known_;
+  HashIndex index_;
 };
 
 /// How one method's constants follow from its graph's own and from the frozen members. It holds no weights.
@@ -88,75 +86,60 @@ struct Recipe {
     int member = -1;
     Ref<Storage> literal{};
   };
+  struct TypedItem {
+    Type type;
+    int item = 0;
+  };
+  /// The value of a result that is one bool, on which a branch may have been inlined.
+  enum class Condition : std::uint8_t { none, fails, holds };
   struct Step {
     Operation operation;
-    std::vector<std::pair<Type, int>> operands{};  ///< With their items.
-    std::vector<std::pair<Type, int>> results{};
-    std::optional<bool> condition{};  ///< The result, if it is one bool: a branch on it may have been inlined.
+    Pool<TypedItem> operands{};
+    Pool<TypedItem> results{};
+    Condition condition{};
   };
 
   Pool<Item> items;
-  std::vector<Step> steps;
+  Pool<Step> steps;
   bool is_general = true;  ///< False if the code relies on two members having the same elements.
 
-  /// The elements of each item. There are none if these weights would have given other code.
-  std::optional<Pool<Ref<Storage>>> follow(const FrozenSlots& frozen, Evaluator& evaluator) const {
-    Pool<Ref<Storage>> values;
+  /// Gives `values` the elements of each item, or returns false if these weights would have given other code.
+  bool follow(const FrozenSlots& frozen, Evaluator& evaluator, Pool<Ref<Storage>>& values) const {
     for (const Item& item : items) values.push(item.member < 0 ? item.literal : frozen[item.member]);
     for (const Step& step : steps) {
-      std::vector<Elements> operands;
-      for (const auto& [type, item] : step.operands) operands.emplace_back(type, values[item]);
-      const Evaluator::Results results = evaluator.evaluate(step.operation, operands);
-      if (!results || condition_of(*results) != step.condition) return std::nullopt;
-      for (std::size_t index = 0; index < results->size(); ++index) {
-        if ((*results)[index].type != step.results[index].first) return std::nullopt;
-        values[step.results[index].second] = (*results)[index].storage;
+      Pool<Elements> operands;
+      for (const auto& [type, item] : step.operands) operands.push({type, values[item]});
+      const Pool<Elements> results = evaluator.evaluate(step.operation, operands);
+      if (results.empty() || condition_of(results[0]) != step.condition) return false;
+      for (int index = 0; index < results.size(); ++index) {
+        if (results[index].type != step.results[index].type) return false;
+        values[step.results[index].item] = results[index].storage;
       }
     }
-    return values;
+    return true;
   }
 
-  static std::optional<bool> condition_of(const std::vector<Elements>& results) {
-    if (results[0].type != Type{DType::boolean}) return std::nullopt;
-    return results[0].storage->data()[0] != 0;
+  static Condition condition_of(const Elements& result) {
+    if (result.type != Type{DType::boolean}) return Condition::none;
+    return result.storage->data()[0] != 0 ? Condition::holds : Condition::fails;
   }
 };
 
 /// Folds one graph's constants, and writes the recipe.
-class Folding {
+class Folding final : public KnownWeights {
  public:
   Recipe recipe;
   Pool<Ref<Storage>> values;  ///< Of the recipe's items.
 
   Folding(const Graph& graph, const FrozenSlots& frozen, Evaluator& evaluator)
       : frozen_{frozen}, evaluator_{evaluator} {
-    for (const Ref<Storage>& literal : ir_of(graph).constants) item_of(literal, {.literal = literal});
-  }
-
-  /// Valid while this object is.
-  PassContext context() {
-    return {[this](const Graph& graph, Node read) { return frozen(ir_of(graph), read); },
-            [this](const Graph& graph, Node call, std::span<const Elements> operands) -> Evaluator::Results {
-              const NodeRecord& record = ir_of(graph).nodes[call];
-              if (record.op == custom_op) return std::nullopt;  // Its bits may depend on the CPU that compiles.
-              return evaluate({record.op, record.dynamic, graph.attributes(call)}, operands);
-            }};
+    for (const Ref<Storage>& literal : ir_of(graph).constants) item_of(literal);
   }
 
   /// Elements that are new here are those of a constant that lowering or a user's pass made.
   int item_of(const Ref<Storage>& storage) { return item_of(storage, {.literal = storage}); }
 
- private:
-  int item_of(const Ref<Storage>& storage, const Recipe::Item& if_new) {
-    const auto [entry, is_new] = items_.try_emplace(storage.get(), values.size());
-    if (is_new) {
-      values.push(storage);
-      recipe.items.push(if_new);
-    }
-    return entry->second;
-  }
-
-  Elements frozen(const Ir& ir, Node read) {
+  Elements frozen(const Ir& ir, Node read) override {
     const int member = ir.nodes[read].target;
     if (!frozen_[member]) return {};
     const int item = item_of(frozen_[member], {.member = member});
@@ -164,19 +147,32 @@ class Folding {
     return {ir.type(ir.result(read)), frozen_[member]};
   }
 
-  Evaluator::Results evaluate(const Operation& operation, std::span<const Elements> operands) {
-    Evaluator::Results results = evaluator_.evaluate(operation, operands);
-    if (!results) return results;
-    Recipe::Step step{.operation = operation, .condition = Recipe::condition_of(*results)};
-    for (const Elements& operand : operands) step.operands.emplace_back(operand.type, item_of(operand.storage));
-    for (const Elements& result : *results) step.results.emplace_back(result.type, item_of(result.storage, {}));
-    recipe.steps.push_back(std::move(step));
+  Pool<Elements> evaluate(const Ir& ir, Node call, const Pool<Elements>& operands) override {
+    const NodeRecord& record = ir.nodes[call];
+    if (record.op == custom_op) return {};  // Its bits may depend on the CPU that compiles.
+    Recipe::Step step{{record.op, record.dynamic, {}}};
+    step.operation.attributes.append(ir.attributes_of(call).data(), record.attributes.count);
+    Pool<Elements> results = evaluator_.evaluate(step.operation, operands);
+    if (results.empty()) return results;
+    step.condition = Recipe::condition_of(results[0]);
+    for (const Elements& operand : operands) step.operands.push({operand.type, item_of(operand.storage)});
+    for (const Elements& result : results) step.results.push({result.type, item_of(result.storage, {})});
+    recipe.steps.push(std::move(step));
     return results;
+  }
+
+ private:
+  int item_of(const Ref<Storage>& storage, const Recipe::Item& if_new) {
+    int item = items_.find(storage.get(), [](int /*item*/) { return true; });
+    if (item >= 0) return item;
+    items_.insert(storage.get(), item = values.push(storage));
+    recipe.items.push(if_new);
+    return item;
   }
 
   const FrozenSlots& frozen_;
   Evaluator& evaluator_;
-  std::map<const Storage*, int> items_;
+  AddressIndex items_;
 };
 
 }  // namespace wick::detail

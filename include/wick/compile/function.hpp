@@ -49,6 +49,8 @@ class FunctionLowering {
             .schema = intern(ir_.method.schema)};
   }
 
+  const Pool<Primitive>& operators() const { return used_operators_; }
+
  private:
   using Index = bytecode::Index;
   using Opcode = bytecode::Opcode;
@@ -133,7 +135,7 @@ class FunctionLowering {
 
   void lower_call(Node node) {
     const NodeRecord& record = ir_.nodes[node];
-    emit_call(node, record.op, record.custom, list_registers(node), ir_.attributes_of(node), record.dynamic,
+    emit_call(node, record.op, list_registers(node), ir_.attributes_of(node), record.dynamic,
               sharing_.is_in_place(node));
   }
 
@@ -149,10 +151,10 @@ class FunctionLowering {
   }
 
   /// `list` has the registers of the operands, the dynamic attributes and the results.
-  void emit_call(Node node, Op op, const CustomOperator* custom, const std::vector<Index>& list,
-                 std::span<const i64> attributes, std::uint16_t dynamic, bool is_in_place) {
-    const Operator& description = describe(op, custom);
-    const Index entry = operator_entry(name_of(op, custom), description);
+  void emit_call(Node node, Primitive op, const std::vector<Index>& list, std::span<const i64> attributes,
+                 std::uint16_t dynamic, bool is_in_place) {
+    const Operator& description = describe(op);
+    const Index entry = operator_entry(op);
     // A wrapped function has no defaults, and its upgraders are promised every attribute.
     Index given = index_of(description.attributes.size());
     while (op != custom_op && given > 0 && (dynamic >> (given - 1) & 1) == 0 &&
@@ -173,7 +175,7 @@ class FunctionLowering {
     for (auto words = call_attributes_.begin(); bytecode::Instruction & call : code_) {
       if (call.opcode != Opcode::apply && call.opcode != Opcode::update) continue;
       const Index given = operators_[call.a].given;
-      const Index named = index_of(used_operators_[call.a]->attributes.size());
+      const Index named = index_of(describe(used_operators_[static_cast<int>(call.a)]).attributes.size());
       words->erase(words->begin() + given, words->begin() + named);
       call.dynamic =
           static_cast<std::uint16_t>((call.dynamic & ((1U << given) - 1)) | Index{call.dynamic} >> named << given);
@@ -183,10 +185,10 @@ class FunctionLowering {
   }
 
   /// An operator that the graph does not show. Gives the register of its result.
-  Index compute(Node node, Op op, const Type& result, std::vector<Index> list, const std::vector<i64>& attributes = {},
-                std::uint16_t dynamic = 0, bool is_in_place = false) {
+  Index compute(Node node, Primitive op, const Type& result, std::vector<Index> list,
+                const std::vector<i64>& attributes = {}, std::uint16_t dynamic = 0, bool is_in_place = false) {
     list.push_back(new_register(result));
-    emit_call(node, op, nullptr, list, attributes, dynamic, is_in_place);
+    emit_call(node, op, list, attributes, dynamic, is_in_place);
     return list.back();
   }
 
@@ -325,11 +327,11 @@ class FunctionLowering {
     code_.push_back(instruction);
   }
 
-  Index operator_entry(const char* name, const Operator& description) {
-    const auto known = std::ranges::find(used_operators_, &description);
-    if (known != used_operators_.end()) return index_of(known - used_operators_.begin());
-    used_operators_.push_back(&description);
-    operators_.push_back({tables_.intern(name), index_of(description.version)});
+  Index operator_entry(Primitive op) {
+    for (int index = 0; index < used_operators_.size(); ++index)
+      if (used_operators_[index].is(op)) return index_of(index);
+    used_operators_.push(op);
+    operators_.push_back({tables_.intern(op->name), index_of(describe(op).version)});
     return index_of(operators_.size() - 1);
   }
 
@@ -351,7 +353,7 @@ class FunctionLowering {
   std::vector<Index> register_types_;
   std::vector<bytecode::Instruction> code_;
   std::vector<std::vector<i64>> call_attributes_;  ///< Whole, for each `apply` and `update` in turn.
-  std::vector<const Operator*> used_operators_;
+  Pool<Primitive> used_operators_;
   std::vector<bytecode::OperatorEntry> operators_;
   std::vector<bytecode::Constant> constants_;
 };

@@ -6,11 +6,14 @@
 
 namespace wick::detail {
 
-/// Tables with one function and no members. Its instructions name members as the graph does.
-WICK_DECL Ref<bytecode::Tables> lower_method(const Graph& graph);
+inline void add_once(Pool<Primitive>& operators, Primitive op) {
+  for (const Primitive known : operators)
+    if (&*known == &*op) return;
+  operators.push(op);
+}
+
+/// Tables with one function and no members. Its instructions name members as the graph does. The operators that they
+/// apply are added to `operators`.
+WICK_DECL Ref<bytecode::Tables> lower_method(const Graph& graph, Pool<Primitive>& operators);
 
 }  // namespace wick::detail
-
-#if WICK_HEADER_ONLY
-#include <wick/compile/lower.ipp>
-#endif

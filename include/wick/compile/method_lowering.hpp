@@ -29,7 +29,41 @@ struct LoweredMethod {
   Ref<bytecode::Tables> code{};  ///< Without its blobs.
   Pool<int> blob_items{};        ///< In the recipe.
   Recipe recipe{};
+  Pool<Primitive> operators{};  ///< Those of the code, and those that it has fused, whose routines it calls.
 };
+
+/// The passes between the user's and lowering.
+using PassPipeline = void (*)(Graph&, const PassChoices&, const PassContext&);
+
+/// It ignores `weights`, so that a program which gives no options holds no code for reduced ones.
+inline void optimize_f32(Graph& graph, const PassChoices& choices, const PassContext& context) {
+  if (choices.optimize) run_standard_passes(graph, context, choices.fuse);
+  if (choices.fuse) run_fusions(graph, context, Stage::fusing);
+}
+
+inline void optimize(Graph& graph, const PassChoices& choices, const PassContext& context) {
+  if (choices.weights == WeightType::f32) return optimize_f32(graph, choices, context);
+  absorb_weight_transposes(graph, context);
+  if (choices.optimize) run_standard_passes(graph, context, choices.fuse);
+  reduce_weights(graph, choices.weights, context);
+  if (choices.fuse) run_fusions(graph, context, Stage::fusing);
+}
+
+/// A method's graph after the user's passes.
+inline Graph after_users_passes(const Graph& original, const CompileOptions& options) {
+  Graph graph = original;
+  for (std::size_t index = 0; index < options.passes.size(); ++index) {
+    try {
+      if (!options.passes[index]) raise("the function is empty");
+      options.passes[index](graph);
+      graph.check();
+      if (graph.module_type() != original.module_type()) raise("the graph is now that of another type of module");
+    } catch (const Error& error) {
+      raise(original.name(), ": pass ", index, ": ", error.what());
+    }
+  }
+  return graph;
+}
 
 class MethodLowering {
  public:
@@ -38,24 +72,8 @@ class MethodLowering {
     Pool<Ref<Storage>> items;  ///< Of its recipe, for the weights at hand.
   };
 
-  MethodLowering(const CompileOptions& options, const Catalogue& catalogue)
-      : options_{options}, store_{options.store ? *options.store : own_store_}, evaluator_{catalogue} {}
-
-  /// A method's graph after the user's passes.
-  Graph rewritten(const Graph& original) const {
-    Graph graph = original;
-    for (std::size_t index = 0; index < options_.passes.size(); ++index) {
-      try {
-        if (!options_.passes[index]) raise("the function is empty");
-        options_.passes[index](graph);
-        graph.check();
-        if (graph.module_type() != original.module_type()) raise("the graph is now that of another type of module");
-      } catch (const Error& error) {
-        raise(original.name(), ": pass ", index, ": ", error.what());
-      }
-    }
-    return graph;
-  }
+  MethodLowering(const CompileOptions& options, PassPipeline pipeline)
+      : options_{options}, pipeline_{pipeline}, store_{options.store ? *options.store : own_store_} {}
 
   Result lower(const Graph& graph, const Pool<bool>& is_live, const FrozenSlots& frozen) {
     for (const std::shared_ptr<const LoweredMethod>& known : store_.methods_) {
@@ -64,7 +82,7 @@ class MethodLowering {
           known->graph.name() != graph.name() || known->graph.module_type() != graph.module_type() ||
           known->is_live != is_live || known->graph != graph)
         continue;
-      if (auto items = known->recipe.follow(frozen, evaluator_)) return {known, std::move(*items)};
+      if (Result found{known, {}}; known->recipe.follow(frozen, evaluator_, found.items)) return found;
     }
     const Result fresh = lower_afresh(graph, is_live, frozen);
     ++store_.lowerings_;
@@ -78,12 +96,11 @@ class MethodLowering {
     const auto method = std::make_shared<LoweredMethod>(LoweredMethod{graph, is_live, choices_});
     Graph work = graph;
     Folding folding{graph, frozen, evaluator_};
-    const bool reduces = choices_.weights != WeightType::f32;
-    if (reduces) absorb_weight_transposes(work, folding.context());
-    if (choices_.optimize) run_standard_passes(work, folding.context(), choices_.fuse);
-    if (reduces) reduce_weights(work, choices_.weights, folding.context());
-    if (choices_.fuse) run_fusion_passes(work, folding.context());
-    method->code = lower_method(work);
+    pipeline_(work, choices_, {folding});
+    // The table of nodes keeps those that were erased.
+    for (const NodeRecord& node : ir_of(work).nodes)
+      if (node.kind == NodeKind::call_function && node.op != custom_op) add_once(method->operators, node.op);
+    method->code = lower_method(work, method->operators);
     for (const Ref<Shared>& owner : std::exchange(method->code->blob_owners, {}))
       method->blob_items.push(folding.item_of(Ref<Storage>::share(static_cast<Storage*>(owner.get()))));
     method->code->blobs.clear();
@@ -93,6 +110,7 @@ class MethodLowering {
 
   const CompileOptions& options_;
   const PassChoices choices_{options_};
+  PassPipeline pipeline_;
   TypeStore own_store_;
   TypeStore& store_;
   Evaluator evaluator_;

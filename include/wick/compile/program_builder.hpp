@@ -1,53 +1,64 @@
-// Putting a program together from scripted modules and from other programs.
+// Putting a program together from module trees and the graphs of their methods.
 //
 // A *unit* is a module tree that has code of its own: the root, or what is behind an interface.
 #pragma once
 
 #include <wick/bytecode/verify_tables.hpp>
 #include <wick/compile/method_lowering.hpp>
-#include <wick/compile/module_host.hpp>
 #include <wick/compile/program_mode.hpp>
 #include <wick/compile/relocate.hpp>
-#include <wick/script/script_node.hpp>
+#include <wick/kernels/simd/routines.hpp>
+#include <wick/module/visit.hpp>
+#include <wick/runtime/program.hpp>
 
 namespace wick::detail {
 
+struct NamedGraph {
+  std::string_view name;
+  const Graph* graph = nullptr;
+};
+
+/// It knows only members that are plain data. `ScriptBuilder` adds those that a program calls.
 class ProgramBuilder {
  public:
   using Index = bytecode::Index;
 
-  ProgramBuilder(const CompileOptions& options, const Catalogue& catalogue)
-      : catalogue_{catalogue}, lowering_{options, catalogue} {}
+  ProgramBuilder(const CompileOptions& options, PassPipeline pipeline)
+      : options_{options}, lowering_{options, pipeline} {}
 
-  /// Adds a unit's members. Its root is `as` if it stands behind an interface.
-  void add_unit(const ScriptModule& module, const std::optional<bytecode::Member>& as = {},
-                const std::string& path = {}) {
-    const Tree tree = tree_of(module);
+  /// Adds a unit's members. Its root is `as` if it stands behind an interface. The names of the methods must last until
+  /// `finish`.
+  void add_unit(const Tree& tree, const Pool<NamedGraph>& methods, const bytecode::Member* as = nullptr,
+                const Text& path = {}) {
     Graphs graphs;
-    for (const ScriptMethod& method : node_of(module).methods)
-      add_custom_operators(ir_of(graphs.emplace_back(lowering_.rewritten(*method.graph))));
+    for (const NamedGraph& method : methods) graphs.push_back(after_users_passes(*method.graph, options_));
+    for_each_node(graphs, NodeKind::call_function, [this](const NodeRecord& node) {
+      if (node.op == custom_op) add_custom_operator(*node.op);
+    });
     const Pool<bool> is_live = live_slots(graphs, tree.type);
     const Pool<Ref<Storage>> elements = first_values(graphs, tree, is_live, path);
-    for (Graph& graph : graphs) pass_live_parameters(ir_of(graph), is_live);
+    for (Graph& graph : graphs) prepare_calls(ir_of(graph), is_live);
     FrozenSlots frozen = elements;
     for (int member = 0; member < frozen.size(); ++member)
       if (is_live[member]) frozen[member] = {};
 
-    const auto members = std::make_shared<std::vector<Index>>();
+    const int unit = numbers_.push({});
     Pool<bool> is_needed = is_live;
     for (int index = 0; index < is_live.size(); ++index) note_training(tree.type.members[index].kind, is_live[index]);
-    for (std::size_t index = 0; const ScriptMethod& method : node_of(module).methods) {
-      const MethodLowering::Result lowered = lowering_.lower(graphs[index++], is_live, frozen);
+    for (std::size_t index = 0; const NamedGraph& method : methods) {
+      MethodLowering::Result lowered = lowering_.lower(graphs[index++], is_live, frozen);
       for (const bytecode::Instruction& instruction : lowered.method->code->instructions)
         if (instruction.opcode == bytecode::Opcode::load) is_needed[static_cast<int>(instruction.b)] = true;
-      pending_.emplace_back([this, members, lowered, name = method.name] { add_function(lowered, name, *members); });
+      for (const Primitive op : lowered.method->operators) add_once(operators_, op);
+      pending_.push({unit, method.name, std::move(lowered)});
     }
-    const Pool<bool> is_called = called_members(graphs, tree.type);
+    Pool<bool> is_called{is_live.size()};
+    for_each_node(graphs, NodeKind::call_method, [&](const NodeRecord& node) { is_called[node.target] = true; });
     for (int index = 0; index < tree.sites.size(); ++index) {
       const MemberRecord& record = tree.type.members[index];
       bytecode::Member member{.name = tables_->intern(tree.type.name(index).view()),
                               .class_name = tables_->intern(record.class_name),
-                              .parent = index == 0 ? bytecode::no_index : (*members)[static_cast<Index>(record.parent)],
+                              .parent = index == 0 ? bytecode::no_index : numbers_[unit][record.parent],
                               .kind = record.kind,
                               .is_live = is_live[index]};
       if (has_slot(record.kind)) member.type = tables_->intern(record.type);
@@ -55,130 +66,105 @@ class ProgramBuilder {
       else if (trains_ && has_slot(record.kind) && tree.sites[index].slot->is_loaded())
         member.blob = tables_->add_blob(loaded_elements(*tree.sites[index].slot));
       keep_mode(*tables_, record, member);
-      members->push_back(next_member());
-      const auto& child = static_cast<const ScriptModule&>(*tree.sites[index].erased);
-      if (record.kind == MemberKind::interface) {
-        add_behind(node_of(child), member, path + std::string{tree.type.path(index).view()} + '.');
-        continue;
-      }
-      if (const std::optional<AnyOpaque>& native = node_of(child).native)
-        hosts_.push_back({next_member(), Ref<HostObject>::share(object_of(*native).copy().get())});
-      else if (is_called[index]) hosts_.push_back({next_member(), host_of(child, {&is_live[index], is_live.end()})});
-      tables_->members.push_back(index == 0 ? as.value_or(member) : member);
-    }
-  }
-
-  /// Adds a program's members, with `replacement` behind the interface `swapped` if there is one.
-  void add_program(const Program& program, const std::optional<bytecode::Member>& as = {},
-                   Index swapped = bytecode::no_index, const ScriptModule* replacement = nullptr) {
-    const runtime::Linked& linked = linked_of(program);
-    const bytecode::Image& image = linked.image;
-    const auto members = std::make_shared<std::vector<Index>>(image.members.size(), bytecode::no_index);
-    const auto blob = [this, &linked](Index index) {
-      const std::span<const Ref<Shared>> owners = linked.image.blob_owners;
-      return tables_->add_blob(linked.image.blobs[index], owners.empty() ? linked.owner : owners[index]);
-    };
-    const auto result_count = [&linked](Index entry) { return linked.analysis.operators[entry].description->outputs; };
-    const auto relocation = std::make_shared<Relocation>(image, *tables_, *members, blob, result_count);
-    for (const bytecode::Member& member : image.members) note_training(member.kind, member.is_live && !as);
-    const Index end = replacement ? end_of_subtree(image, swapped) : swapped;
-    pending_.emplace_back([this, program, members, relocation, swapped, end] {
-      relocation->copy_classes();
-      for (const bytecode::Function& function : image_of(program).functions) {
-        if (function.member >= swapped && function.member < end) continue;
-        add_custom_operators(linked_of(program), function);
-        relocation->copy(function);
-      }
-    });
-    for (Index index = 0; index < image.members.size(); index = index == swapped ? end : index + 1) {
-      const Index parent = index == 0 ? bytecode::no_index : (*members)[image.members[index].parent];
-      const bytecode::Member member = relocation->member(image.members[index], parent);
-      (*members)[index] = next_member();
-      if (index == swapped) {
-        add_unit(*replacement, member, path_of(image, index) + '.');
-        continue;
-      }
-      if (const Index host = find_host(linked, index); host != bytecode::no_index)
-        hosts_.push_back({next_member(), linked.hosts[host].object});
-      tables_->members.push_back(index == 0 ? as.value_or(member) : member);
+      numbers_[unit].push(next_member());
+      if (!add_callee({tree, index, member, is_called[index], is_live, path}))
+        tables_->members.push_back(index == 0 && as ? *as : member);
     }
   }
 
   Program finish() {
-    for (const std::function<void()>& add_functions : pending_) add_functions();
-    return value_or_raise(
-        link(tables_->image(), Ref<Shared>::share(tables_.get()), custom_operators_, hosts_, catalogue_));
+    tables_->simd = kernels::start_table(value_or_raise(kernels::choose_instruction_set()));
+    for (const Primitive op : operators_) {
+      if (op == custom_op) continue;
+      add_routines_of(op, tables_->simd);
+      built_in_operators_.push_back(*op);
+    }
+    for (const Pending& functions : pending_) add_functions(functions);
+    return value_or_raise(link(tables_->image(), Ref<Shared>::share(tables_.get()), custom_operators_,
+                               {hosts_.begin(), hosts_.end()}, {built_in_operators_, {&tables_->simd}}));
   }
 
- private:
+ protected:
   using Graphs = std::vector<Graph>;
 
+  struct OwnTables final : bytecode::Tables {
+    kernels::Simd simd{};  ///< With the routines of the program's operators, and no others.
+  };
+
+  /// Functions are added once every member has its number, callers first.
+  struct Pending {
+    int unit = 0;
+    std::string_view name{};
+    MethodLowering::Result lowered{};  ///< Without a method, the unit is a finished program.
+  };
+
+  struct Visit {
+    const Tree& tree;
+    int index;
+    const bytecode::Member& member;
+    bool is_called;
+    const Pool<bool>& is_live;
+    const Text& path;  ///< Of the unit.
+  };
+
+  virtual void prepare_calls(Ir& /*ir*/, const Pool<bool>& /*is_live*/) {}
+  /// Provides for the calls of a member, and says whether that has added the member too.
+  virtual bool add_callee(const Visit& /*visit*/) { return false; }
+
+  virtual void add_functions(const Pending& pending) {
+    const LoweredMethod& method = *pending.lowered.method;
+    const bytecode::Image image = method.code->image();
+    Pool<Index> blobs;
+    for (const int item : method.blob_items) blobs.push(tables_->add_blob(pending.lowered.items[item]));
+    Pool<int> result_counts;
+    for (const bytecode::OperatorEntry& entry : image.operators)
+      result_counts.push(
+          value_or_raise(bytecode::resolve(image, entry, built_in_operators_, custom_operators_)).description->outputs);
+    Relocation relocation{image, *tables_, numbers_[pending.unit], blobs, result_counts};
+    relocation.copy_classes();
+    relocation.copy(image.functions[0]).name = tables_->intern(pending.name);
+  }
+
   /// Bytecode knows an operator by its name alone.
-  void add_custom_operator(const CustomOperator& custom) {
-    const auto known = std::ranges::find(custom_operators_, custom.name, &CustomOperator::name);
-    if (known == custom_operators_.end()) custom_operators_.push_back(custom);
-    else if (*known != custom) raise("two different operators in one program are named '", custom.name, "'");
-  }
-  void add_custom_operators(const Ir& ir) {
-    walk(ir, Region::root, [&](Node node) {
-      if (ir.nodes[node].op == custom_op) add_custom_operator(*ir.nodes[node].custom);
-    });
-  }
-  void add_custom_operators(const runtime::Linked& linked, const bytecode::Function& function) {
-    for (Index entry = function.operators.first; entry < function.operators.first + function.operators.count; ++entry)
-      if (const bytecode::ResolvedOperator& resolved = linked.analysis.operators[entry]; resolved.is_custom)
-        add_custom_operator(
-            {linked.image.text(linked.image.operators[entry].name), resolved.description, resolved.kernel});
+  void add_custom_operator(const NamedOperator& custom) {
+    for (const NamedOperator& known : custom_operators_) {
+      if (known == custom) return;
+      if (known.name == custom.name) raise("two different operators in one program are named '", custom.name, "'");
+    }
+    custom_operators_.push_back(custom);
   }
 
   void note_training(MemberKind kind, bool is_live) { trains_ |= is_live && kind == MemberKind::parameter; }
 
   Index next_member() const { return static_cast<Index>(tables_->members.size()); }
 
-  void add_behind(const ScriptNode& interface, const bytecode::Member& as, const std::string& path) {
-    if (!interface.program) return add_unit(*interface.implementation, as, path);
-    const Index first = next_member();
-    add_program(interface.program->program(), as);
-    // As in any other child, attributes go on from their present values, and so do generators with them.
-    const Instance& instance = instance_of(*interface.program);
-    for (auto member = linked_of(instance.program()).live_slots.begin();
-         const Slot& slot : instance.program().slots()) {
-      bytecode::Member& added = tables_->members[first + *member++];
-      if (slot.kind() == MemberKind::attribute)
-        added.blob = tables_->add_blob(loaded_elements(make_tensor(instance.get(slot))));
-    }
-  }
+  Ref<OwnTables> tables_{new OwnTables};
+  Pool<Pool<Index>> numbers_;  ///< For each unit, the number of each of its members in the program.
+  Pool<Pending> pending_;
+  Pool<Primitive> operators_;
+  Pool<HostBinding> hosts_;
 
+ private:
   template <class Function>
-  static void for_each_access(const Graphs& graphs, NodeKind kind, Function function) {
-    for (const Graph& graph : graphs) {
-      const Ir& ir = ir_of(graph);
-      walk(ir, Region::root, [&](Node node) {
-        if (ir.nodes[node].kind == kind) function(ir.nodes[node].target);
-      });
-    }
+  static void for_each_node(const Graphs& graphs, NodeKind kind, Function function) {
+    for (const Graph& graph : graphs)
+      for (const Node node : nodes_of(ir_of(graph)))
+        if (ir_of(graph).nodes[node].kind == kind) function(ir_of(graph).nodes[node]);
   }
 
   /// States, attributes, and whatever some method writes.
   static Pool<bool> live_slots(const Graphs& graphs, const ConcreteType& type) {
     Pool<bool> is_live;
     for (const MemberRecord& member : type.members) is_live.push(starts_afresh(member.kind));
-    for_each_access(graphs, NodeKind::set_attr, [&](int member) { is_live[member] = true; });
+    for_each_node(graphs, NodeKind::set_attr, [&](const NodeRecord& node) { is_live[node.target] = true; });
     return is_live;
-  }
-
-  static Pool<bool> called_members(const Graphs& graphs, const ConcreteType& type) {
-    Pool<bool> is_called{type.members.size()};
-    for_each_access(graphs, NodeKind::call_method, [&](int member) { is_called[member] = true; });
-    return is_called;
   }
 
   static bool starts_afresh(MemberKind kind) { return kind == MemberKind::state || kind == MemberKind::attribute; }
 
   /// What each slot holds in a new instance. It is an error for one that is used to be unloaded.
-  static Pool<Ref<Storage>> first_values(const Graphs& graphs, const Tree& tree, Pool<bool> is_used,
-                                         const std::string& path) {
-    for_each_access(graphs, NodeKind::get_attr, [&](int member) { is_used[member] = true; });
+  static Pool<Ref<Storage>> first_values(const Graphs& graphs, const Tree& tree, Pool<bool> is_used, const Text& path) {
+    for_each_node(graphs, NodeKind::get_attr, [&](const NodeRecord& node) { is_used[node.target] = true; });
     Pool<Ref<Storage>> elements{tree.sites.size()};
     for (int member = 0; member < elements.size(); ++member) {
       if (!is_used[member]) continue;
@@ -196,33 +182,12 @@ class ProgramBuilder {
     return elements;
   }
 
-  static Ref<HostObject> host_of(const ScriptModule& module, std::span<const bool> is_live) {
-    return Ref<HostObject>{new ModuleHost{current_host(module), is_live}};
-  }
-
-  void add_function(const MethodLowering::Result& lowered, std::string_view name, std::span<const Index> members) {
-    const bytecode::Image image = lowered.method->code->image();
-    const auto blob = [&](Index index) {
-      return tables_->add_blob(lowered.items[lowered.method->blob_items[static_cast<int>(index)]]);
-    };
-    const auto result_count = [&](Index entry) {
-      return value_or_raise(bytecode::resolve(image, image.operators[entry], catalogue_.operators, custom_operators_))
-          .description->outputs;
-    };
-    Relocation relocation{image, *tables_, members, blob, result_count};
-    relocation.copy_classes();
-    relocation.copy(image.functions[0]).name = tables_->intern(name);
-  }
-
-  const Catalogue& catalogue_;
+  const CompileOptions& options_;
   MethodLowering lowering_;
-  Ref<bytecode::Tables> tables_{new bytecode::Tables};
   /// A program that writes a parameter also keeps the weights that it folded or never reads, for its checkpoints.
   bool trains_ = false;
-  std::vector<HostBinding> hosts_;
-  std::vector<CustomOperator> custom_operators_;
-  /// Functions are added once every member has its number, callers first.
-  std::vector<std::function<void()>> pending_;
+  std::vector<NamedOperator> built_in_operators_;
+  std::vector<NamedOperator> custom_operators_;
 };
 
 }  // namespace wick::detail

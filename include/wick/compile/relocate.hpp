@@ -1,10 +1,9 @@
 // Copying functions from one image into the tables of another, where members and blobs have other numbers.
 #pragma once
 
-#include <functional>
-
 #include <wick/bytecode/builder.hpp>
 #include <wick/bytecode/decode.hpp>
+#include <wick/core/pool.hpp>
 
 namespace wick::detail {
 
@@ -13,11 +12,10 @@ class Relocation {
   using Index = bytecode::Index;
   using Range = bytecode::Range;
 
-  /// `members` has the new number of each member, and `blob` adds a blob to `to` and gives its number there.
-  /// `result_count` says how many results an operator has, by its place in the image's table.
+  /// `members` and `blobs` have the new number of each, and `result_counts` how many results each operator has.
   Relocation(const bytecode::Image& from, bytecode::Tables& to, std::span<const Index> members,
-             std::function<Index(Index)> blob, std::function<int(Index)> result_count)
-      : from_{from}, to_{to}, members_{members}, blob_{std::move(blob)}, result_count_{std::move(result_count)} {}
+             std::span<const Index> blobs, std::span<const int> result_counts)
+      : from_{from}, to_{to}, members_{members}, blobs_{blobs}, result_counts_{result_counts} {}
 
   void copy_classes() {
     for (const bytecode::Class& record : from_.classes) to_.add_class(text(record.name), texts(record.fields));
@@ -36,7 +34,7 @@ class Relocation {
           entry.overload = text(entry.overload);
         });
     result.constants = copy_each(from_.constants, function.constants, to_.constants, [&](bytecode::Constant& constant) {
-      constant = {type(constant.type), blob_(constant.blob)};
+      constant = {type(constant.type), blobs_[constant.blob]};
     });
     result.registers =
         copy_each(from_.indices, function.registers, to_.indices, [&](Index& index) { index = type(index); });
@@ -46,16 +44,6 @@ class Relocation {
     for (Range* layout : {&result.input_layout, &result.output_layout})
       *layout = bytecode::append(to_.indices, entries(from_.indices, *layout));
     return to_.functions.emplace_back(result);
-  }
-
-  /// A member, whose parent is given since the root's changes.
-  bytecode::Member member(bytecode::Member record, Index parent) {
-    record.name = text(record.name);
-    record.class_name = text(record.class_name);
-    record.parent = parent;
-    if (record.type != bytecode::no_index) record.type = type(record.type);
-    if (record.blob != bytecode::no_index) record.blob = blob_(record.blob);
-    return record;
   }
 
  private:
@@ -70,14 +58,15 @@ class Relocation {
 
   template <class T, class Change>
   static Range copy_each(std::span<const T> table, Range range, std::vector<T>& into, Change change) {
-    std::vector<T> records(entries(table, range).begin(), entries(table, range).end());
-    for (T& record : records) change(record);
-    return bytecode::append(into, records);
+    // No change adds to the table that it is for.
+    const Range copied = bytecode::append(into, entries(table, range));
+    for (Index at = copied.first; at < into.size(); ++at) change(into[at]);
+    return copied;
   }
 
   Index frame(Index index) {
     if (index == bytecode::no_index) return index;
-    if (const auto known = frames_.find(index); known != frames_.end()) return known->second;
+    if (frames_[index] != bytecode::no_index) return frames_[index];
     const bytecode::Frame& record = from_.frames[index];
     const bytecode::Frame copied{frame(record.parent), members_[record.member], text(record.method)};
     return frames_[index] = append(to_.frames, {copied}).first;
@@ -102,7 +91,7 @@ class Relocation {
                                         call.result_count, call.origin_count};
       instruction.a = append(to_.calls, {copied}).first;
     } else if (is_call(instruction.opcode)) {
-      const int more = std::popcount(instruction.dynamic) + result_count_(function.operators.first + instruction.a);
+      const int more = std::popcount(instruction.dynamic) + result_counts_[function.operators.first + instruction.a];
       const Range registers{instruction.b, instruction.operand_count + static_cast<Index>(more)};
       instruction.b = bytecode::append(to_.indices, entries(from_.indices, registers)).first;
       const Range attributes{instruction.c, instruction.attribute_count};
@@ -113,9 +102,9 @@ class Relocation {
   const bytecode::Image& from_;
   bytecode::Tables& to_;
   std::span<const Index> members_;
-  std::function<Index(Index)> blob_;
-  std::function<int(Index)> result_count_;
-  std::unordered_map<Index, Index> frames_;
+  std::span<const Index> blobs_;
+  std::span<const int> result_counts_;
+  Pool<Index, Index> frames_{static_cast<int>(from_.frames.size()), bytecode::no_index};
 };
 
 }  // namespace wick::detail

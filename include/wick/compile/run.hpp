@@ -60,7 +60,3 @@ void copy_state(const Instance& instance, M& module) {
 }
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/compile/run.ipp>
-#endif

@@ -5,14 +5,19 @@
 #error "wick needs C++20: compile with -std=c++20 (in Meson, set cpp_std=c++20 in your own project)"
 #endif
 
-// With WICK_SEPARATE_COMPILATION, a function marked WICK_DECL is compiled only in the one file that includes
-// <wick/src.hpp>. Its body lives in an .ipp file, which its header includes when WICK_HEADER_ONLY is 1.
+// With WICK_SEPARATE_COMPILATION, a function marked WICK_DECL or a constant marked WICK_DATA is compiled only in the
+// one file that includes <wick/src.hpp>. It is defined in an .ipp file. Without the switch, the top headers include
+// those.
 #ifdef WICK_SEPARATE_COMPILATION
 #define WICK_HEADER_ONLY 0
 #define WICK_DECL
+#define WICK_EXTERN_DATA extern const
+#define WICK_DATA constinit const
 #else
 #define WICK_HEADER_ONLY 1
 #define WICK_DECL inline
+#define WICK_EXTERN_DATA WICK_HIDDEN extern const
+#define WICK_DATA WICK_HIDDEN inline constexpr
 #endif
 
 // Whether there is a heap. Without one only <wick/runtime.hpp> can be used, and it refers to no allocator: programs and

@@ -1,30 +1,36 @@
+// Running one call: its shape rule, its memory, and its kernel.
 #pragma once
 
-#include <vector>
-
 #include <wick/eager/eager.hpp>
+#include <wick/kernels/simd/routines.hpp>
 #include <wick/kernels/table.hpp>
 #include <wick/platform/float_mode.hpp>
 
 namespace wick::detail {
 
 WICK_DECL void run_eagerly(const Call& call, Tensor* results) {
-  const Catalogue& catalogue = call.catalogue ? *call.catalogue : kernels::catalogue_with();
-  run_with(catalogue, *value_or_raise(kernels::choose_simd(catalogue)), call, results);
+  const bool has_routines = call.op != custom_op &&
+                            (call.op->kernel->add_routines != add_no_routines || call.op.built_in().add_more_routines);
+  run_on_instruction_set(has_routines ? value_or_raise(kernels::choose_instruction_set()) : 0, call, results);
 }
 
-WICK_DECL void run_with(const Catalogue& catalogue, const kernels::Simd& simd, const Call& call, Tensor* results) {
+WICK_DECL void run_on_instruction_set(int instruction_set, const Call& call, Tensor* results) {
   const FloatMode mode;
   const Origin origin = call.origin();
   const Operator& op = call.description();
-  std::vector<void*> data;
-  std::vector<const Type*> types;
-  data.reserve(static_cast<std::size_t>(call.input_count) + max_outputs);
-  types.reserve(data.capacity());
+  // Operands, then results. Only `cat` and custom operators have more than fit on the stack.
+  constexpr int usual = 8;
+  void* few_data[usual];
+  const Type* few_types[usual];
+  const int count = call.input_count + op.outputs;
+  Pool<void*> many_data{count > usual ? count : 0};
+  Pool<const Type*> many_types{many_data.size()};
+  void** const data = count > usual ? many_data.begin() : few_data;
+  const Type** const types = count > usual ? many_types.begin() : few_types;
   for (int i = 0; i < call.input_count; ++i) {
     const Content& content = real_content(*call.inputs[i], origin);
-    data.push_back(content.storage().data());
-    types.push_back(&content.type);
+    data[i] = content.storage().data();
+    types[i] = &content.type;
   }
   i64 attributes[max_attributes + 1]{};
   for (int i = 0; i < call.attribute_count; ++i) {
@@ -34,7 +40,7 @@ WICK_DECL void run_with(const Catalogue& catalogue, const kernels::Simd& simd, c
 
   Text error;
   Type outputs[max_outputs];
-  if (!infer(op, {types.data(), call.input_count, attributes, call.attribute_count, outputs, &error}))
+  if (!infer(op, {types, call.input_count, attributes, call.attribute_count, outputs, &error}))
     raise_at(origin, error.view());
   if (op.is_view) {
     results[0] = Tensor{{outputs[0], real_content(*call.inputs[0], origin).cell, 0, Content::Kind::real}};
@@ -49,21 +55,21 @@ WICK_DECL void run_with(const Catalogue& catalogue, const kernels::Simd& simd, c
   Ref<Storage> storages[max_outputs];
   for (int i = 0; i < op.outputs; ++i) {
     storages[i] = reserve(outputs[i].bytes());
-    data.push_back(storages[i]->data());
-    types.push_back(&outputs[i]);
+    data[call.input_count + i] = storages[i]->data();
+    types[call.input_count + i] = &outputs[i];
   }
 
+  kernels::Simd simd = kernels::start_table(instruction_set);
+  add_routines_of(call.op, simd);
   Task task;
-  task.data = data.data();
-  task.types = types.data();
+  task.data = data;
+  task.types = types;
   task.input_count = call.input_count;
   task.attributes = attributes;
   task.attribute_count = call.attribute_count;
   task.simd = &simd;
   task.error = &error;
-  const Kernel* const found = call.op == custom_op ? call.custom->kernel : kernels::find_kernel(call.op, catalogue);
-  if (!found) raise_at(origin, "only a graph can apply a fused operator");
-  const Kernel& kernel = *found;
+  const Kernel& kernel = *call.op->kernel;
   const std::size_t plan_bytes = align_up(kernel.plan_bytes);
   const Needs needs = kernel.measure ? kernel.measure(task) : Needs{};
   const Ref<Storage> work = reserve(plan_bytes + needs.all_scratch());

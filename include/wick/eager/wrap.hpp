@@ -13,9 +13,9 @@ class CustomCall {
   constexpr void operand(const Tensor& tensor) { operands_.push(&tensor); }
   constexpr void attribute(const Word& word) { attributes_.push(word); }
 
-  constexpr auto apply(const CustomOperator& custom, Location where) const {
+  constexpr auto apply(const NamedOperator& custom, Location where) const {
     std::array<Tensor, Results> results{};
-    dispatch({custom_op, where, operands_.begin(), operands_.size(), attributes_.begin(), attributes_.size(), &custom},
+    dispatch({Primitive{custom}, where, operands_.begin(), operands_.size(), attributes_.begin(), attributes_.size()},
              results.data());
     if constexpr (Results == 1) return results[0];
     else return results;

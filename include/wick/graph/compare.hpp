@@ -59,7 +59,7 @@ class Comparison {
   constexpr bool same_node(Node a, Node b) {
     const NodeRecord& x = a_.nodes[a];
     const NodeRecord& y = b_.nodes[b];
-    if (x.kind != y.kind || !x.has_operator_of(y) || x.dynamic != y.dynamic || x.operands.count != y.operands.count ||
+    if (x.kind != y.kind || !x.op.is(y.op) || x.dynamic != y.dynamic || x.operands.count != y.operands.count ||
         x.result_count != y.result_count || x.region_count != y.region_count || !same_target(x, y) ||
         !std::ranges::equal(a_.attributes_of(a), b_.attributes_of(b)))
       return false;

@@ -39,11 +39,17 @@ inline i64 word_of(const AttributeArgument& argument, const AttributeSchema& sch
 
 WICK_DECL Value Graph::insert(Node before, std::string_view operation, const Values& operands,
                               const std::vector<detail::AttributeArgument>& attributes) {
-  detail::NodeRecord record = record_before(ir_, before, NodeKind::call_function);
-  const std::optional<detail::Op> op = detail::find_operator(operation);
+  const std::optional<detail::Primitive> op = detail::Primitive::find(operation);
   if (!op) detail::raise("there is no primitive operator '", operation, "'");
-  record.op = *op;
-  const detail::Operator& description = describe(*op);
+  return insert(before, *op, operands, attributes);
+}
+
+WICK_DECL Value Graph::insert(Node before, detail::Primitive op, const Values& operands,
+                              const std::vector<detail::AttributeArgument>& attributes) {
+  detail::NodeRecord record = record_before(ir_, before, NodeKind::call_function);
+  record.op = op;
+  const std::string_view operation = op->name;
+  const detail::Operator& description = describe(op);
   if (attributes.size() > (description.list[0] ? detail::max_attributes : description.attributes.size()))
     detail::raise(operation, ": there are too many attributes");
   Values all = operands;

@@ -29,10 +29,10 @@ class Fingerprint {
   /// Values are numbered as their nodes are added, so handles do not count either.
   void add(const Ir& ir, Node node) {
     const NodeRecord& record = ir.nodes[node];
-    for (const int word : {static_cast<int>(record.kind), static_cast<int>(record.op), int{record.dynamic},
+    for (const int word : {static_cast<int>(record.kind), static_cast<int>(Op{record.op}), int{record.dynamic},
                            record.operands.count, record.attributes.count, record.result_count, record.region_count})
       add(word);
-    add_address(record.custom);
+    add_address(record.op == custom_op ? &*record.op : nullptr);
     add(ir.text(record.name));
     if (record.kind == NodeKind::constant) add(*ir.constants[record.target]);
     else add(record.target);

@@ -64,11 +64,7 @@ class Graph {
   constexpr DType output_dtype(int index) const { return detail::output_type(ir_, index).dtype; }
 
   /// Every node in the order in which it runs, each followed by those in its regions. A leaf's body is left out.
-  constexpr std::vector<Node> nodes() const {
-    std::vector<Node> all;
-    detail::walk<detail::Depth::to_leaves>(ir_, Region::root, [&all](Node node) { all.push_back(node); });
-    return all;
-  }
+  constexpr std::vector<Node> nodes() const { return detail::nodes_of<detail::Depth::to_leaves>(ir_); }
 
   /// How many nodes apply the operator, or are of the kind, that has this name: "linear", "cond".
   constexpr int count(std::string_view name) const {
@@ -143,6 +139,9 @@ class Graph {
   /// Applies a primitive, and gives its first result. Attributes that are left out take their defaults.
   WICK_DECL Value insert(Node before, std::string_view operation, const Values& operands,
                          const std::vector<detail::AttributeArgument>& attributes = {});
+  /// The same for wick's own passes, which name an operator without bringing all the others.
+  WICK_DECL Value insert(Node before, detail::Primitive op, const Values& operands,
+                         const std::vector<detail::AttributeArgument>& attributes = {});
   /// A constant with a copy of what a `View` shows.
   WICK_DECL Value insert_constant(Node before, const detail::Elements& elements);
   /// A node like `original`, with the same result types, on other operands.
@@ -190,10 +189,3 @@ WICK_DECL std::vector<Graph::Call> module_stack(const Ir& ir, int frame);
 
 }  // namespace detail
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/graph/describe.ipp>
-#include <wick/graph/edit.ipp>
-#include <wick/graph/print.ipp>
-#include <wick/graph/read.ipp>
-#endif

@@ -33,11 +33,10 @@ struct Ir : IrTables<GrowingTable> {
   }
 
   /// Of a `call_function`.
-  constexpr const Operator& description(Node node) const { return describe(nodes[node].op, nodes[node].custom); }
+  constexpr const Operator& description(Node node) const { return describe(nodes[node].op); }
   constexpr std::string_view operation(Node node) const {
     if (nodes[node].kind == NodeKind::call_module && nodes[node].target < 0) return text(nodes[node].name);
-    return nodes[node].kind == NodeKind::call_function ? name_of(nodes[node].op, nodes[node].custom)
-                                                       : name_of(nodes[node].kind);
+    return nodes[node].kind == NodeKind::call_function ? name_of(nodes[node].op) : name_of(nodes[node].kind);
   }
   /// The type that an operator's attributes of the kind `element` have.
   constexpr DType element_type(Node node) const {
@@ -170,6 +169,15 @@ constexpr void walk(const Ir& ir, Region region, Function&& function) {
     if (How == Depth::to_leaves && ir.nodes[node].kind == NodeKind::call_module) continue;
     for (int index = 0; index < ir.nodes[node].region_count; ++index) walk<How>(ir, ir.region(node, index), function);
   }
+}
+
+/// The nodes in the order of `walk`. Code that runs once loops over this, which compiles faster than a `walk` for each
+/// body.
+template <Depth How = Depth::whole>
+constexpr std::vector<Node> nodes_of(const Ir& ir, Region region = Region::root) {
+  std::vector<Node> all;
+  walk<How>(ir, region, [&all](Node node) { all.push_back(node); });
+  return all;
 }
 
 inline std::vector<Value> operands_of(const Ir& ir, Node node) {

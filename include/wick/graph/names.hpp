@@ -44,7 +44,7 @@ class ValueNames {
       case NodeKind::get_attr: return std::string{ir.module.path(record.target).view()};
       case NodeKind::call_module:
         return std::string{record.target < 0 ? ir.text(record.name) : ir.module.path(record.target).view()} + "_out";
-      case NodeKind::call_function: return name_of(record.op, record.custom);
+      case NodeKind::call_function: return name_of(record.op);
       default: return name_of(record.kind);
     }
   }

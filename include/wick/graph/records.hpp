@@ -6,7 +6,7 @@
 #pragma once
 
 #include <wick/core/concrete_type.hpp>
-#include <wick/ops/table.hpp>
+#include <wick/ops/primitive.hpp>
 
 namespace wick {
 
@@ -53,8 +53,7 @@ constexpr Handle offset(Handle first, int steps) {
 
 struct NodeRecord {
   NodeKind kind = NodeKind::output;
-  Op op{};
-  const CustomOperator* custom = nullptr;  ///< If `op` is `custom_op`.
+  Primitive op{};  ///< Of a `call_function`.
   /// Bit `i` says that attribute `i` is the next of the last operands. Its word is a bound.
   std::uint16_t dynamic = 0;
   int target = -1;  ///< The member that is read, written or called, or the index of a constant.
@@ -76,9 +75,6 @@ struct NodeRecord {
   Node previous = Node::none;
   Node next = Node::none;
 
-  constexpr bool has_operator_of(const NodeRecord& other) const {
-    return op == other.op && (op != custom_op || custom == other.custom);
-  }
   constexpr bool has_member() const { return target >= 0 && kind != NodeKind::constant && kind != NodeKind::scan; }
 };
 

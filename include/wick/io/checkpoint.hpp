@@ -56,7 +56,3 @@ inline const detail::io::Contents& detail::io::contents_of(const Checkpoint& che
 }
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/io/checkpoint.ipp>
-#endif

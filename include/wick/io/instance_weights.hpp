@@ -12,7 +12,3 @@ class Instance;
 WICK_DECL void save_weights(const Instance& instance, const detail::FilePath& path);
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/io/instance_weights.ipp>
-#endif

@@ -15,7 +15,3 @@ WICK_DECL Tensor load_npy(const detail::FilePath& path);
 WICK_DECL void save_npy(const detail::FilePath& path, const Tensor& tensor);
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/io/npy.ipp>
-#endif

@@ -41,7 +41,3 @@ void save_weights(const M& module, const detail::FilePath& path) {
 }
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/io/weights.ipp>
-#endif

@@ -27,7 +27,3 @@ class Cache {
 };
 
 }  // namespace wick::detail::jit
-
-#if WICK_HEADER_ONLY
-#include <wick/jit/cache.ipp>
-#endif

@@ -138,7 +138,3 @@ class Capture final : public ValueReader {
 };
 
 }  // namespace wick::detail::jit
-
-#if WICK_HEADER_ONLY
-#include <wick/jit/capture.ipp>
-#endif

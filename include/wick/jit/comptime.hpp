@@ -72,7 +72,3 @@ constexpr void comptime(Function&& function, detail::Location where = detail::he
 }
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/jit/comptime.ipp>
-#endif

@@ -4,11 +4,11 @@
 // so a guard that fails half-way has changed nothing.
 #pragma once
 
-#include <wick/compile/module_host.hpp>
 #include <wick/jit/invocation.hpp>
 #include <wick/jit/program_graph.hpp>
 #include <wick/native/opaque.hpp>
 #include <wick/runtime/machine.hpp>
+#include <wick/script/module_host.hpp>
 
 namespace wick::detail::jit {
 

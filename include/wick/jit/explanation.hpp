@@ -50,7 +50,3 @@ struct Explanation {
 };
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/jit/explanation.ipp>
-#endif

@@ -155,7 +155,3 @@ class Observation {
 };
 
 }  // namespace wick::detail::jit
-
-#if WICK_HEADER_ONLY
-#include <wick/jit/observation.ipp>
-#endif

@@ -4,14 +4,12 @@
 
 #include <wick/graph/graph.hpp>
 #include <wick/jit/capture.hpp>
-#include <wick/kernels/factory.hpp>
 
 namespace wick::detail::jit {
 
 /// `check` as an operator of its own. A failure is a guard's if the step that failed has this description.
 WICK_HIDDEN inline constexpr Operator guard_description = describe(Op::check);
-WICK_HIDDEN inline constexpr Kernel guard_kernel = kernels::check();
-WICK_HIDDEN inline constexpr CustomOperator guard_operator{"jit guard", &guard_description, &guard_kernel};
+WICK_HIDDEN inline constexpr NamedOperator guard_operator{"jit guard", &guard_description, &built_in::check_kernel};
 
 /// The elements of a node for which `is_literal` holds.
 inline Tensor literal_value(const Ir& ir, Node node) {
@@ -24,10 +22,7 @@ inline Tensor literal_value(const Ir& ir, Node node) {
 /// Each of `lifted` becomes a further input, in order.
 inline Graph program_graph(Graph graph, std::span<const Read> reads, std::span<const Node> lifted) {
   Ir& ir = ir_of(graph);
-  for (const Read& read : reads) {
-    ir.nodes[read.guard].op = custom_op;
-    ir.nodes[read.guard].custom = &guard_operator;
-  }
+  for (const Read& read : reads) ir.nodes[read.guard].op = Primitive{guard_operator};
   // The body of an `allow_in_graph` function may use an outer constant, but no other outer value.
   if (!lifted.empty()) graph.inline_leaves();
   for (const Node literal : lifted) {

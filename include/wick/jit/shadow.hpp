@@ -50,7 +50,7 @@ class Shadow final : private Replay {
   /// Writes what they have logged.
   void write_lines() const {
     for (const auto& [node, values] : lines_)
-      log_line(*ir().nodes[node].custom, ir().text(ir().nodes[node].name), values, {});
+      log_line(*ir().nodes[node].op, ir().text(ir().nodes[node].name), values, {});
   }
 
  private:

@@ -53,11 +53,16 @@ Run prepare_tuned(const Task& task) {
   return run_tuned;
 }
 
-constexpr Kernel clamp() { return {prepare_tuned<Op::clamp, scalar::clamp>, sizeof(TunedPlan)}; }
-constexpr Kernel hardtanh() { return {prepare_tuned<Op::hardtanh, scalar::clamp>, sizeof(TunedPlan)}; }
-constexpr Kernel leaky_relu() { return {prepare_tuned<Op::leaky_relu, scalar::leaky_relu>, sizeof(TunedPlan)}; }
-constexpr Kernel elu() { return {prepare_tuned<Op::elu, scalar::elu>, sizeof(TunedPlan)}; }
-constexpr Kernel softplus() { return {prepare_tuned<Op::softplus, scalar::softplus>, sizeof(TunedPlan)}; }
+template <Op Name, double (*Function)(double, const Settings&)>
+constexpr Kernel tuned() {
+  return calling<Name>({prepare_tuned<Name, Function>, sizeof(TunedPlan)});
+}
+
+constexpr Kernel clamp() { return tuned<Op::clamp, scalar::clamp>(); }
+constexpr Kernel hardtanh() { return tuned<Op::hardtanh, scalar::clamp>(); }
+constexpr Kernel leaky_relu() { return tuned<Op::leaky_relu, scalar::leaky_relu>(); }
+constexpr Kernel elu() { return tuned<Op::elu, scalar::elu>(); }
+constexpr Kernel softplus() { return tuned<Op::softplus, scalar::softplus>(); }
 
 constexpr Kernel clamp_min() { return pointwise<Op::clamp_min>(scalar::maximum); }
 constexpr Kernel clamp_max() { return pointwise<Op::clamp_max>(scalar::minimum); }

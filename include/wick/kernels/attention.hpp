@@ -374,7 +374,8 @@ inline Needs measure_attention(const Task& task) {
 }
 
 constexpr Kernel scaled_dot_product_attention() {
-  return {prepare_attention, sizeof(AttentionPlan), measure_attention};
+  return calling<gemm_routines, &Simd::weigh_scores, Op::mul>(
+      {prepare_attention, sizeof(AttentionPlan), measure_attention});
 }
 
 constexpr Kernel fused_attention() { return scaled_dot_product_attention(); }

@@ -131,8 +131,8 @@ inline bool plan_broadcast(const Task& task, int value, ChainPlan::Step& step) {
 
 WICK_COLD inline Run prepare_chain(const Task& task) {
 #define WICK_POSITION(name) Op::name,
-  static constexpr decltype(Simd::unary)::Position unary[] = {WICK_UNARY_LINKS(WICK_POSITION)};
-  static constexpr decltype(Simd::binary)::Position binary[] = {WICK_BINARY_LINKS(WICK_POSITION)};
+  static constexpr UnaryRows::Position unary[] = {WICK_UNARY_LINKS(WICK_POSITION)};
+  static constexpr BinaryRows::Position binary[] = {WICK_BINARY_LINKS(WICK_POSITION)};
 #undef WICK_POSITION
   if (has_empty_result(task)) return run_nothing;
   auto& plan = task.make_plan<ChainPlan>();

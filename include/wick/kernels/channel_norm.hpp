@@ -57,7 +57,8 @@ inline Needs measure_batch_norm(const Task& task) {
 }
 
 constexpr Kernel batch_norm() {
-  return {prepare_floating<run_batch_norm<float>, run_batch_norm<double>>, 0, measure_batch_norm};
+  return calling<&Simd::rescale>(
+      {prepare_floating<run_batch_norm<float>, run_batch_norm<double>>, 0, measure_batch_norm});
 }
 
 /// Each channel is gathered into one row, normalised there and put back.
@@ -95,7 +96,9 @@ inline Needs measure_batch_norm_training(const Task& task) {
   return {.scratch = channels == 0 ? 0 : bytes_of<char>(images * count * element_size(task.type(0)))};
 }
 
-constexpr Kernel batch_norm_training() { return {prepare_batch_norm_training, 0, measure_batch_norm_training}; }
+constexpr Kernel batch_norm_training() {
+  return calling<&Simd::rescale, &Simd::moments>({prepare_batch_norm_training, 0, measure_batch_norm_training});
+}
 
 /// Instance norm lacks the attribute `groups`, and has one for each channel.
 template <class T>
@@ -116,7 +119,9 @@ bool run_group_norm(const Task& task) {
   return true;
 }
 
-constexpr Kernel group_norm() { return {prepare_floating<run_group_norm<float>, run_group_norm<double>>}; }
+constexpr Kernel group_norm() {
+  return calling<&Simd::rescale, &Simd::moments>({prepare_floating<run_group_norm<float>, run_group_norm<double>>});
+}
 constexpr Kernel instance_norm() { return group_norm(); }
 
 }  // namespace wick::detail::kernels

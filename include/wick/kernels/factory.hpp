@@ -6,12 +6,6 @@
 
 namespace wick::detail::kernels {
 
-/// A kernel that has one routine and no plan.
-template <Run Routine>
-constexpr Kernel unplanned() {
-  return {[](const Task&) { return Routine; }};
-}
-
 inline bool run_full(const Task& task) {
   const Type& result = task.output_type();
   fill(element_attribute(task, 1).bytes, element_size(result), task.output<void>(), result.shape.numel());

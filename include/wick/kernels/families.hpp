@@ -12,7 +12,7 @@
 #include <wick/kernels/convolution/signal.hpp>
 #include <wick/kernels/simd/routines.hpp>
 
-#if WICK_HAS_NEON
+#if defined(__aarch64__) && defined(__ARM_NEON)
 #include <arm_neon.h>
 #endif
 

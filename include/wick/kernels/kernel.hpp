@@ -47,6 +47,7 @@ struct Task {
   const Shape& shape(int input) const { return types[input]->shape; }
   const Type& output_type(int output = 0) const { return *types[input_count + output]; }
   const Shape& output_shape(int output = 0) const { return output_type(output).shape; }
+  bool is_frozen(int input) const { return (frozen >> input & 1) != 0; }
   double real(int attribute) const { return std::bit_cast<double>(attributes[attribute]); }
 
   template <class T>
@@ -96,6 +97,10 @@ struct Needs {
   }
 };
 
+/// Adds vector routines to a table, for the instruction set that the table names.
+using AddRoutines = void (*)(kernels::Simd&);
+constexpr void add_no_routines(kernels::Simd& /*simd*/) {}
+
 /// No part of a kernel allocates, throws or keeps state outside its task, and only its team locks.
 struct Kernel {
   /// Chooses the routine for shapes and attributes that the shape rule has accepted, and fills in the plan. It is
@@ -115,6 +120,9 @@ struct Kernel {
   /// Optional, and a short cut for a loop's index. Only `size` attributes have changed since `prepare`, and no rule has
   /// seen them. If the rule is sure to give the same results as before, it updates the plan and returns true.
   bool (*adjust)(const Task&) = nullptr;
+
+  /// Set by `calling`. `Task::simd` has at least these routines.
+  AddRoutines add_routines = add_no_routines;
 };
 
 }  // namespace wick::detail

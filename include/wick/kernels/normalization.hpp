@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/kernels/copy.hpp>
+#include <wick/kernels/simd/instruction_sets.hpp>
 #include <wick/kernels/sum.hpp>
 #include <wick/kernels/walk.hpp>
 
@@ -65,8 +66,12 @@ inline Needs measure_softmax(const Task& task) {
   return {.scratch = bytes_of<char>((lesser(SoftmaxPlan::block, inner) + 1) * size * element_size(task.type(0)))};
 }
 
-constexpr Kernel softmax() { return {prepare_softmax<false>, sizeof(SoftmaxPlan), measure_softmax}; }
-constexpr Kernel log_softmax() { return {prepare_softmax<true>, sizeof(SoftmaxPlan), measure_softmax}; }
+constexpr Kernel softmax() {
+  return calling<&Simd::softmax>({prepare_softmax<false>, sizeof(SoftmaxPlan), measure_softmax});
+}
+constexpr Kernel log_softmax() {
+  return calling<&Simd::log_softmax>({prepare_softmax<true>, sizeof(SoftmaxPlan), measure_softmax});
+}
 
 /// For a kernel that needs no plan, and has one routine for each floating type.
 template <Run Single, Run Double>
@@ -108,7 +113,9 @@ bool run_layer_norm(const Task& task) {
   return true;
 }
 
-constexpr Kernel layer_norm() { return {prepare_floating<run_layer_norm<float>, run_layer_norm<double>>}; }
+constexpr Kernel layer_norm() {
+  return calling<&Simd::layer_norm>({prepare_floating<run_layer_norm<float>, run_layer_norm<double>>});
+}
 
 template <class T>
 bool run_rms_norm(const Task& task) {
@@ -137,6 +144,8 @@ bool run_rms_norm(const Task& task) {
   return true;
 }
 
-constexpr Kernel rms_norm() { return {prepare_floating<run_rms_norm<float>, run_rms_norm<double>>}; }
+constexpr Kernel rms_norm() {
+  return calling<&Simd::sum, Op::mul>({prepare_floating<run_rms_norm<float>, run_rms_norm<double>>});
+}
 
 }  // namespace wick::detail::kernels

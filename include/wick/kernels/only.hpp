@@ -6,7 +6,6 @@
 
 #include <wick/kernels/catalogue.hpp>
 #include <wick/kernels/families.hpp>
-#include <wick/kernels/routines_for.hpp>
 
 namespace wick {
 namespace detail::kernels {
@@ -20,6 +19,7 @@ class WICK_HIDDEN SelectedTables {
       if (!Chosen.contains(static_cast<Op>(index))) continue;
       descriptions_[next] = operators[index];
       kernels_[next] = kernel_table[index];
+      kernels_[next].add_routines = add_no_routines;  // It refers to every instruction set.
       entries_[next] = {operator_names[index], &descriptions_[next], &kernels_[next]};
       ++next;
     }
@@ -27,27 +27,30 @@ class WICK_HIDDEN SelectedTables {
 
   constexpr Catalogue catalogue() const {
     Catalogue result{entries_};
-    [&result]<std::size_t... Set>(std::index_sequence<Set...>) {
-      ((result.instruction_sets[Set] = is_chosen(Set) ? &routines<Set> : nullptr), ...);
-    }(std::make_index_sequence<std::size(built_routines)>{});
+    [&result]<int... Set>(std::integer_sequence<int, Set...>) {
+      (add_instruction_set<Set>(result), ...);
+    }(std::make_integer_sequence<int, instruction_set_count>{});
     return result;
   }
 
  private:
-  static constexpr bool is_chosen(std::size_t set) {
-    // All other routines of SSE2 are the portable ones.
-    if (std::string_view{instruction_set_names[set]} == "sse2" && !Chosen.contains(Op::sqrt) &&
-        !Chosen.contains(Op::rsqrt))
-      return false;
-    return set == 0 || (Chosen.instruction_set_bits >> set & 1) != 0;
-  }
+  template <int Set>
+  static constexpr Simd routines = [] {
+    Simd simd = empty_table(Set);
+    for (int index = 0; index < operator_count; ++index)
+      if (Chosen.contains(static_cast<Op>(index))) kernel_table[index].add_routines(simd);
+    return simd;
+  }();
 
-  template <std::size_t Set>
-  static constexpr Simd routines = routines_for(Chosen, *built_routines[Set]);
+  template <int Set>
+  static constexpr void add_instruction_set(Catalogue& catalogue) {
+    if constexpr (Set == 0 || (Chosen.instruction_set_bits >> Set & 1) != 0)
+      catalogue.instruction_sets[Set] = &routines<Set>;
+  }
 
   std::array<Operator, Chosen.size()> descriptions_{};
   std::array<Kernel, Chosen.size()> kernels_{};
-  std::array<CustomOperator, Chosen.size()> entries_{};
+  std::array<NamedOperator, Chosen.size()> entries_{};
 };
 
 template <Selection Chosen>

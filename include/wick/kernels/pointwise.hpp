@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/kernels/scalar.hpp>
+#include <wick/kernels/simd/instruction_sets.hpp>
 #include <wick/kernels/walk.hpp>
 
 namespace wick::detail::kernels {
@@ -112,8 +113,11 @@ Run prepare_binary(const Task& task) {
 
 template <Op Name, class Function>
 constexpr Kernel pointwise(Function /*function*/) {
-  if constexpr (describe(Name).min_inputs == 1) return {prepare_unary<Name, Function>, sizeof(UnaryPlan)};
-  else return {prepare_binary<Name, Function>, sizeof(BinaryPlan)};
+  Kernel kernel;
+  if constexpr (describe(Name).min_inputs == 1) kernel = {prepare_unary<Name, Function>, sizeof(UnaryPlan)};
+  else kernel = {prepare_binary<Name, Function>, sizeof(BinaryPlan)};
+  if constexpr (UnaryRows::has(Name) || BinaryRows::has(Name)) return calling<Name>(kernel);
+  else return kernel;
 }
 
 constexpr Kernel neg() { return pointwise<Op::neg>(scalar::neg); }
@@ -194,7 +198,7 @@ inline Run prepare_where(const Task& task) {
   return with_word(size_of(task.type(1).dtype), []<class Word>(Word) -> Run { return run_where<Word>; });
 }
 
-constexpr Kernel where() { return {prepare_where, sizeof(WherePlan)}; }
+constexpr Kernel where() { return calling<&Simd::choose>({prepare_where, sizeof(WherePlan)}); }
 
 template <class From, class To>
 void convert_row(const void* x, void* y, i64 count) {

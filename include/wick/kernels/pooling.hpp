@@ -1,8 +1,9 @@
 // Pooling. One dimension is two with a height of 1, and padding is never an element of a window.
 #pragma once
 
-#include <wick/kernels/convolution/plain.hpp>
+#include <wick/kernels/convolution/plan.hpp>
 #include <wick/kernels/scalar.hpp>
+#include <wick/kernels/simd/instruction_sets.hpp>
 
 namespace wick::detail::kernels {
 
@@ -234,13 +235,26 @@ Needs measure_pool(const Task& task) {
   return {.scratch = bytes_of<float>(greater((IsAverage ? 2 : 1) * plan.padded_row(), abreast))};
 }
 
-constexpr Kernel max_pool1d() { return {prepare_pool<false, false>, sizeof(PoolPlan), measure_pool<false>}; }
+WICK_HIDDEN inline constexpr AddRoutines max_pool_routines =
+    routine_list<&Simd::largest_of_windows, &Simd::largest, Op::maximum>;
+WICK_HIDDEN inline constexpr AddRoutines avg_pool_routines =
+    routine_list<&Simd::sum_windows, &Simd::sum, Op::add, Op::div>;
+
+constexpr Kernel max_pool1d() {
+  return calling<max_pool_routines>({prepare_pool<false, false>, sizeof(PoolPlan), measure_pool<false>});
+}
 constexpr Kernel max_pool2d() { return max_pool1d(); }
-constexpr Kernel avg_pool1d() { return {prepare_pool<true, false>, sizeof(PoolPlan), measure_pool<true>}; }
+constexpr Kernel avg_pool1d() {
+  return calling<avg_pool_routines>({prepare_pool<true, false>, sizeof(PoolPlan), measure_pool<true>});
+}
 constexpr Kernel avg_pool2d() { return avg_pool1d(); }
-constexpr Kernel adaptive_max_pool1d() { return {prepare_pool<false, true>, sizeof(PoolPlan)}; }
+constexpr Kernel adaptive_max_pool1d() {
+  return calling<max_pool_routines>({prepare_pool<false, true>, sizeof(PoolPlan)});
+}
 constexpr Kernel adaptive_max_pool2d() { return adaptive_max_pool1d(); }
-constexpr Kernel adaptive_avg_pool1d() { return {prepare_pool<true, true>, sizeof(PoolPlan)}; }
+constexpr Kernel adaptive_avg_pool1d() {
+  return calling<avg_pool_routines>({prepare_pool<true, true>, sizeof(PoolPlan)});
+}
 constexpr Kernel adaptive_avg_pool2d() { return adaptive_avg_pool1d(); }
 
 }  // namespace wick::detail::kernels

@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include <wick/kernels/simd/instruction_sets.hpp>
 #include <wick/kernels/walk.hpp>
 
 namespace wick::detail::kernels {
@@ -15,8 +16,12 @@ Run prepare_state_update(const Task& task) {
   return task.simd->*Routine;
 }
 
-constexpr Kernel lstm_update() { return {prepare_state_update<&Simd::update_lstm>, sizeof(CellPlan)}; }
-constexpr Kernel gru_update() { return {prepare_state_update<&Simd::update_gru>, sizeof(CellPlan)}; }
+constexpr Kernel lstm_update() {
+  return calling<&Simd::update_lstm>({prepare_state_update<&Simd::update_lstm>, sizeof(CellPlan)});
+}
+constexpr Kernel gru_update() {
+  return calling<&Simd::update_gru>({prepare_state_update<&Simd::update_gru>, sizeof(CellPlan)});
+}
 
 /// Where a cell's weights are among its operands, and how they are packed: for each block of two vectors of units, four
 /// biases, then every gate's weights for each element of x in turn, and then those for h. Missing units are zeros.
@@ -84,7 +89,7 @@ constexpr Kernel cell() {
           .pack = [](const Task& task, void* packed) { pack_cell_weights(task, {task, Gates}, packed); }};
 }
 
-constexpr Kernel lstm_cell() { return cell<4, &Simd::lstm_cell>(); }
-constexpr Kernel gru_cell() { return cell<3, &Simd::gru_cell>(); }
+constexpr Kernel lstm_cell() { return calling<&Simd::lstm_cell>(cell<4, &Simd::lstm_cell>()); }
+constexpr Kernel gru_cell() { return calling<&Simd::gru_cell>(cell<3, &Simd::gru_cell>()); }
 
 }  // namespace wick::detail::kernels

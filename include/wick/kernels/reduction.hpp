@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include <wick/kernels/copy.hpp>
+#include <wick/kernels/simd/instruction_sets.hpp>
 #include <wick/kernels/sum.hpp>
 #include <wick/kernels/walk.hpp>
 
@@ -155,11 +156,13 @@ Run prepare_position(const Task& task) {
   return with_number(task.type(0).dtype, []<class T>(T) -> Run { return run_reduction<Position<T, Largest>>; });
 }
 
-constexpr Kernel sum() { return {prepare_sum<false>, sizeof(ReductionPlan)}; }
-constexpr Kernel mean() { return {prepare_sum<true>, sizeof(ReductionPlan)}; }
-constexpr Kernel amax() { return {prepare_extreme<true>, sizeof(ReductionPlan)}; }
-constexpr Kernel amin() { return {prepare_extreme<false>, sizeof(ReductionPlan)}; }
-constexpr Kernel argmax() { return {prepare_position<true>, sizeof(ReductionPlan)}; }
-constexpr Kernel argmin() { return {prepare_position<false>, sizeof(ReductionPlan)}; }
+constexpr Kernel sum() { return calling<&Simd::sum, &Simd::accumulate>({prepare_sum<false>, sizeof(ReductionPlan)}); }
+constexpr Kernel mean() { return calling<&Simd::sum, &Simd::accumulate>({prepare_sum<true>, sizeof(ReductionPlan)}); }
+constexpr Kernel amax() { return calling<&Simd::largest, Op::maximum>({prepare_extreme<true>, sizeof(ReductionPlan)}); }
+constexpr Kernel amin() {
+  return calling<&Simd::smallest, Op::minimum>({prepare_extreme<false>, sizeof(ReductionPlan)});
+}
+constexpr Kernel argmax() { return calling<&Simd::largest>({prepare_position<true>, sizeof(ReductionPlan)}); }
+constexpr Kernel argmin() { return calling<&Simd::smallest>({prepare_position<false>, sizeof(ReductionPlan)}); }
 
 }  // namespace wick::detail::kernels

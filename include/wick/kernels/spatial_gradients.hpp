@@ -62,9 +62,11 @@ inline Needs measure_pool_indices(const Task& task) {
   return {.scratch = bytes_of<float>(PoolPlan::abreast_floats(x.numel(x.rank - 2, x.rank)))};
 }
 
-constexpr Kernel max_pool2d_indices() { return {prepare_pool_indices<false>, sizeof(PoolPlan), measure_pool_indices}; }
+constexpr Kernel max_pool2d_indices() {
+  return calling<&Simd::find_largest_rows>({prepare_pool_indices<false>, sizeof(PoolPlan), measure_pool_indices});
+}
 constexpr Kernel adaptive_max_pool2d_indices() {
-  return {prepare_pool_indices<true>, sizeof(PoolPlan), measure_pool_indices};
+  return calling<&Simd::find_largest_rows>({prepare_pool_indices<true>, sizeof(PoolPlan), measure_pool_indices});
 }
 
 /// Hands `plan` the task of the forward operator, whose input is this one's result.

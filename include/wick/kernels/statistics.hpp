@@ -131,8 +131,10 @@ Run prepare_truth(const Task& task) {
 }
 
 constexpr Kernel prod() { return {prepare_prod, sizeof(ReductionPlan)}; }
-constexpr Kernel var() { return {prepare_var, sizeof(ReductionPlan)}; }
-constexpr Kernel logsumexp() { return {prepare_logsumexp, sizeof(ReductionPlan)}; }
+constexpr Kernel var() { return calling<&Simd::moments>({prepare_var, sizeof(ReductionPlan)}); }
+constexpr Kernel logsumexp() {
+  return calling<&Simd::largest, &Simd::sum, Op::sub, Op::exp>({prepare_logsumexp, sizeof(ReductionPlan)});
+}
 constexpr Kernel any() { return {prepare_truth<true>, sizeof(ReductionPlan)}; }
 constexpr Kernel all() { return {prepare_truth<false>, sizeof(ReductionPlan)}; }
 

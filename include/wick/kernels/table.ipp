@@ -3,33 +3,52 @@
 
 #include <wick/kernels/only.hpp>
 #include <wick/kernels/table.hpp>
+#include <wick/ops/primitive.hpp>
+
+namespace wick::detail::built_in {
+
+#define WICK_DEFINE(name) WICK_DATA Kernel name##_kernel = kernels::kernel_table[static_cast<int>(Op::name)];
+WICK_OPERATORS(WICK_DEFINE)
+#undef WICK_DEFINE
+
+}  // namespace wick::detail::built_in
 
 namespace wick::detail::kernels {
 
 WICK_DECL const Catalogue& whole_catalogue() { return only<every_operator()>; }
 
-WICK_DECL const Kernel* find_kernel(Op op, const Catalogue& catalogue) {
-  // A catalogue keeps the order of `Op`, so the first guess is right unless an earlier operator is left out.
-  for (std::size_t end = std::min(static_cast<std::size_t>(op) + 1, catalogue.operators.size()); end > 0; --end)
-    if (catalogue.operators[end - 1].name == detail::name_of(op)) return catalogue.operators[end - 1].kernel;
-  return nullptr;
-}
+WICK_DECL Simd start_table(int instruction_set) { return empty_table(instruction_set); }
 
-WICK_DECL const Simd& portable_simd(const Catalogue& catalogue) { return *catalogue.instruction_sets[0]; }
+WICK_DECL void add_every_routine(Simd& simd) { simd = *whole_catalogue().instruction_sets[simd.instruction_set]; }
 
-WICK_DECL Result<const Simd*> choose_simd(const Catalogue& catalogue) {
-  int best = this_cpu().instruction_set;
+struct InstructionSetNames {
+  friend Text& operator<<(Text& text, InstructionSetNames /*all*/) {
+    for (int row = 0; row < instruction_set_count; ++row)
+      text << (row == 0 ? "" : row + 1 < instruction_set_count ? ", " : " or ") << instruction_sets[row].name;
+    return text;
+  }
+};
+
+WICK_DECL Result<int> choose_instruction_set(unsigned candidates) {
+  int best = instruction_set_count - 1;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): wick never writes the environment, and a microcontroller has none.
   const char* asked = WICK_MICROCONTROLLER ? nullptr : std::getenv("WICK_ISA");
   if (asked != nullptr && asked[0] != 0) {
     const int cap = find_instruction_set(asked);
-    if (cap < 0) return Status::failure("WICK_ISA is '", asked, "', and must be portable, sse2, avx2, avx512 or neon");
-    if (cap < best) best = cap;
+    if (cap < 0) return Status::failure("WICK_ISA is '", asked, "', and must be ", InstructionSetNames{});
+    if (instruction_sets[cap].is_built()) best = cap;
   }
-  while (catalogue.instruction_sets[best] == nullptr) --best;
-  return catalogue.instruction_sets[best];
+  const Features features = this_cpu().features;
+  while (best > 0 && ((candidates >> best & 1) == 0 || !instruction_sets[best].runs_on(features))) --best;
+  return best;
 }
 
-WICK_DECL const char* name_of(const Simd& simd) { return simd.name; }
+WICK_DECL Result<const Simd*> choose_simd(const Catalogue& catalogue) {
+  unsigned candidates = 0;
+  for (int row = 0; row < instruction_set_count; ++row) candidates |= catalogue.instruction_sets[row] ? 1U << row : 0;
+  const Result<int> best = choose_instruction_set(candidates);
+  if (!best) return best.status();
+  return catalogue.instruction_sets[*best];
+}
 
 }  // namespace wick::detail::kernels

@@ -10,6 +10,12 @@ inline bool run_nothing(const Task& /*task*/) { return true; }
 
 inline bool has_empty_result(const Task& task) { return task.output_shape().numel() == 0; }
 
+/// A kernel that has one routine and no plan.
+template <Run Routine>
+constexpr Kernel unplanned() {
+  return {[](const Task&) { return Routine; }};
+}
+
 /// One loop of a walk, and how many elements each operand moves in a turn.
 template <int Operands>
 struct Loop {

@@ -16,7 +16,7 @@ class Wrapped;
 }  // namespace detail
 
 /// What a wrapped function converts to, so that several fit in one table. It refers to static data only.
-using detail::CustomOperator;
+using CustomOperator = detail::NamedOperator;
 
 /// A result for a kernel to fill: row-major, of the type that the shape rule gave, and dirty. It overlaps no input.
 class Output {

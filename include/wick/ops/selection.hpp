@@ -4,33 +4,11 @@
 #include <iosfwd>
 
 #include <wick/ops/table.hpp>
+#include <wick/platform/instruction_sets.hpp>
 
 namespace wick {
 
 namespace detail {
-
-// As WICK_ISA spells them. The first `instruction_set_count` are this architecture's, from the least to the most
-// capable. The others select nothing and cap nothing, so that one source and one environment serve every machine.
-#if defined(__aarch64__) && defined(__ARM_NEON)
-#define WICK_HAS_NEON 1
-WICK_HIDDEN inline constexpr const char* instruction_set_names[] = {"portable", "neon", "sse2", "avx2", "avx512"};
-inline constexpr int instruction_set_count = 2;
-#else
-#define WICK_HAS_NEON 0
-WICK_HIDDEN inline constexpr const char* instruction_set_names[] = {"portable", "sse2", "avx2", "avx512", "neon"};
-#ifdef __x86_64__
-inline constexpr int instruction_set_count = 4;
-#else
-inline constexpr int instruction_set_count = 1;
-#endif
-#endif
-
-/// The position of a name in `instruction_set_names`, or -1.
-constexpr int find_instruction_set(std::string_view name) {
-  for (int index = 0; index < std::ssize(instruction_set_names); ++index)
-    if (name == instruction_set_names[index]) return index;
-  return -1;
-}
 
 // These are not constexpr, so the compiler stops at the wrong name and shows theirs.
 void there_is_no_operator_of_this_name();
@@ -53,6 +31,12 @@ struct InstructionSetName {
   }
 };
 
+constexpr unsigned built_instruction_sets() {
+  unsigned bits = 0;
+  for (int row = 0; row < instruction_set_count; ++row) bits |= instruction_sets[row].is_built() ? 1U << row : 0;
+  return bits;
+}
+
 }  // namespace detail
 
 /// A set of built-in operators, named as a disassembly names them: `Selection{"linear", "relu"}`. A wrong name does
@@ -60,7 +44,7 @@ struct InstructionSetName {
 struct Selection {
   // Public, as the members of a template argument must be.
   std::uint64_t operator_bits[(detail::operator_count + 63) / 64]{};
-  unsigned instruction_set_bits = (1U << detail::instruction_set_count) - 1;
+  unsigned instruction_set_bits = detail::built_instruction_sets();
 
   constexpr Selection() = default;
   constexpr Selection(std::initializer_list<detail::OperatorName> names) {
@@ -74,6 +58,8 @@ struct Selection {
     return op && contains(*op);
   }
 
+  constexpr bool has_any_of(const Selection& other) const { return (*this | other).size() < size() + other.size(); }
+
   /// The number of operators.
   constexpr std::size_t size() const {
     int count = 0;
@@ -86,8 +72,8 @@ struct Selection {
   constexpr Selection with_instruction_sets(std::initializer_list<detail::InstructionSetName> names) const {
     Selection result = *this;
     result.instruction_set_bits = 1;
-    for (const detail::InstructionSetName name : names)
-      if (name.index < detail::instruction_set_count) result.instruction_set_bits |= 1U << name.index;
+    for (const detail::InstructionSetName name : names) result.instruction_set_bits |= 1U << name.index;
+    result.instruction_set_bits &= detail::built_instruction_sets();
     return result;
   }
 
@@ -116,19 +102,10 @@ struct Selection {
 
 namespace detail {
 
-constexpr Selection first_operators(int count) {
-  Selection first;
-  for (int index = 0; index < count; ++index) first.add(static_cast<Op>(index));
-  return first;
-}
-
-constexpr Selection every_operator() { return first_operators(operator_count); }
-
-constexpr Selection unfused_operators() {
-#define WICK_NAME(name) Op::name,
-  constexpr Op fused[] = {WICK_FUSED_OPERATORS(WICK_NAME)};
-#undef WICK_NAME
-  return first_operators(static_cast<int>(fused[0]));
+constexpr Selection every_operator() {
+  Selection all;
+  for (int index = 0; index < operator_count; ++index) all.add(static_cast<Op>(index));
+  return all;
 }
 
 }  // namespace detail

@@ -23,7 +23,7 @@
 #include <wick/ops/spatial_gradients.hpp>
 #include <wick/ops/statistics.hpp>
 
-// Programs name their operators, so the order here is free, but for the fused ones, which come last.
+// Programs name their operators, so the order here is free.
 #define WICK_OPERATORS(X)            \
   WICK_ATTENTION_OPERATORS(X)        \
   WICK_CONVOLUTION_OPERATORS(X)      \
@@ -115,26 +115,15 @@ WICK_HIDDEN inline constexpr Op size_operators[] = {Op::add,          Op::sub,  
 
 struct Kernel;
 
-/// An operator from outside the built-in table. It is trusted, and what it points to outlives its graphs and programs.
-struct CustomOperator {
+/// What a program finds by an operator's name. One from outside the built-in table is trusted, and what it points to
+/// outlives its graphs and programs.
+struct NamedOperator {
   std::string_view name;  ///< Followed by a zero, if a call or a node refers to it.
   const Operator* description = nullptr;
   const Kernel* kernel = nullptr;
 
-  friend constexpr bool operator==(const CustomOperator&, const CustomOperator&) = default;
+  friend constexpr bool operator==(const NamedOperator&, const NamedOperator&) = default;
 };
-
-/// The `Op` of a call or a node that points to a `CustomOperator`. The pointer itself cannot tell: with a sanitizer,
-/// g++ does not compare an address with null in constant evaluation.
-inline constexpr Op custom_op{255};
-static_assert(operator_count <= static_cast<int>(custom_op));
-
-constexpr const Operator& describe(Op op, const CustomOperator* custom) {
-  return op == custom_op ? *custom->description : describe(op);
-}
-constexpr const char* name_of(Op op, const CustomOperator* custom) {
-  return op == custom_op ? custom->name.data() : name_of(op);
-}
 
 constexpr std::optional<Op> find_operator(std::string_view name) {
   for (int index = 0; index < operator_count; ++index)

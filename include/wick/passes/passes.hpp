@@ -1,10 +1,9 @@
 // The passes from graph to graph. Each single one says whether it changed the graph.
 #pragma once
 
-#include <functional>
-
 #include <wick/core/weight_type.hpp>
 #include <wick/graph/graph.hpp>
+#include <wick/passes/fusion/table.hpp>
 
 namespace wick {
 
@@ -16,11 +15,22 @@ WICK_DECL bool merge_common_subexpressions(Graph& graph);
 namespace detail {
 
 /// What the passes may know of a program beyond the graph at hand.
-struct PassContext {
+class KnownWeights {
+ public:
   /// The elements of the member that a `get_attr` reads, if it is frozen.
-  std::function<Elements(const Graph&, Node)> frozen;
-  /// The results of a `call_function` on the given operands, or nothing if it fails on them.
-  std::function<std::optional<std::vector<Elements>>(const Graph&, Node, std::span<const Elements>)> evaluate;
+  virtual Elements frozen(const Ir& ir, Node read) = 0;
+  /// The results of a `call_function` on the given operands. There are none if it fails on them.
+  virtual Pool<Elements> evaluate(const Ir& ir, Node call, const Pool<Elements>& operands) = 0;
+
+ protected:
+  ~KnownWeights() = default;
+};
+
+struct PassContext {
+  KnownWeights& weights;
+  /// Whether folding leaves the scaling of a `conv2d`'s filters to its fusion, whose kernel does that while it packs
+  /// them. This spares a copy of the weights.
+  bool keeps_filter_scales = false;
 };
 
 /// Replaces each node whose region is certain to run exactly once by that region's nodes.
@@ -29,11 +39,8 @@ WICK_DECL bool inline_regions(Graph& graph);
 WICK_DECL bool fold_constants(Graph& graph, const PassContext& context);
 /// Removes rearrangements that change nothing, and makes views of those that move no element.
 WICK_DECL bool simplify_layout(Graph& graph);
-/// Scales the weights of a convolution or a linear layer whose only user is a batch norm, in place of its result.
-WICK_DECL bool fold_batch_norm(Graph& graph, const PassContext& context);
 
-/// All of them. The graph is checked after each. If the fusion passes follow, the scaling of a `conv2d`'s filters
-/// is left to them: their kernel does it while packing, which spares a copy of the weights.
+/// All of them, and the standard fusions. The graph is checked after each.
 WICK_DECL void run_standard_passes(Graph& graph, const PassContext& context, bool will_fuse = false);
 
 /// Makes a linear layer of each product with a frozen weight's transpose, which folding would make a second weight of.
@@ -42,12 +49,8 @@ WICK_DECL bool absorb_weight_transposes(Graph& graph, const PassContext& context
 /// not fit it.
 WICK_DECL bool reduce_weights(Graph& graph, WeightType type, const PassContext& context);
 
-/// What follows them for the built-in runtime: patterns of nodes become the operators of `ops/fused`.
-WICK_DECL void run_fusion_passes(Graph& graph, const PassContext& context);
+/// Runs the rows of `fusions` that are of this stage.
+WICK_DECL void run_fusions(Graph& graph, const PassContext& context, Stage stage);
 
 }  // namespace detail
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/passes/passes.ipp>
-#endif

@@ -1,7 +1,6 @@
 // The order of the standard passes.
 #pragma once
 
-#include <wick/passes/batch_norm.ipp>
 #include <wick/passes/constants.ipp>
 #include <wick/passes/fusion/fusion.ipp>
 #include <wick/passes/inline.ipp>
@@ -23,14 +22,9 @@ WICK_DECL void run_standard_passes(Graph& graph, const PassContext& context, boo
   checked(simplify_layout(graph));
   checked(merge_common_subexpressions(graph));
   checked(remove_dead_code(graph));
-  if (checked(fold_batch_norm(graph, context))) {
-    PassContext sparing = context;
-    sparing.evaluate = [&](const Graph& whole, Node node, std::span<const Elements> operands) {
-      return will_fuse && scales_filters(whole, node) ? std::nullopt : context.evaluate(whole, node, operands);
-    };
-    checked(fold_constants(graph, sparing));
-    checked(remove_dead_code(graph));
-  }
+  PassContext sparing = context;
+  sparing.keeps_filter_scales = will_fuse;
+  run_fusions(graph, sparing, Stage::standard);
 }
 
 }  // namespace wick::detail

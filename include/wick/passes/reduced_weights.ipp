@@ -20,7 +20,7 @@ WICK_DECL bool absorb_weight_transposes(Graph& graph, const PassContext& context
     if (!is_reducible(graph, weight, context)) continue;
     const Type type = type_of(graph, graph.results(node)[0]);
     replace_node(graph, node,
-                 graph.results(insert_fused(graph, node, node, Op::linear, {operands[0], weight}, {}, {type})));
+                 graph.results(insert_fused(graph, node, node, Op::linear, {operands[0], weight}, {}, {&type, 1})));
     changed = true;
   }
   if (changed) remove_dead_code(graph);
@@ -29,7 +29,6 @@ WICK_DECL bool absorb_weight_transposes(Graph& graph, const PassContext& context
 
 [[noreturn]] inline void refuse_weight(const Graph& graph, Node layer, Value weight, const Elements& elements,
                                        WeightType type) {
-  constexpr const char* names[] = {"f32", "f16", "bf16", "i8"};
   // Without their signs, the bits of floats rise with their size, and those of NaN come last.
   float worst = 0;
   for (const float value : std::span{reinterpret_cast<const float*>(elements.storage->data()),
@@ -40,20 +39,20 @@ WICK_DECL bool absorb_weight_transposes(Graph& graph, const PassContext& context
   const std::string name = graph.kind(source) == NodeKind::get_attr
                                ? graph.target(source)
                                : "the weight of " + (path.empty() ? std::string{graph.operation(layer)} : path);
-  raise(graph.name(), ": ", name, " cannot be kept as ", names[static_cast<int>(type)], ": it holds ", double{worst});
+  raise(graph.name(), ": ", name, " cannot be kept as ", format_of(type).name, ": it holds ", double{worst});
 }
 
 /// The elements and the scales of a layer's weight. The evaluator gives every user of a weight the same two.
 inline Graph::Values insert_reduced(Graph& graph, Node layer, Value weight, WeightType type,
                                     const PassContext& context) {
-  const DType stored = type == WeightType::f16 ? DType::f16 : type == WeightType::bf16 ? DType::bf16 : DType::u8;
-  const Elements full[] = {known_elements(graph, weight, context)};
+  const Pool<Elements> full{1, known_elements(graph, weight, context)};
   const int transposed = applies(graph, layer, Op::matmul) ? 1 : 0;
-  const Node reduction = graph.producer(graph.insert(layer, "reduce_weight", {weight}, {stored, transposed}));
-  const std::optional<std::vector<Elements>> reduced = context.evaluate(graph, reduction, full);
-  if (!reduced) refuse_weight(graph, layer, weight, full[0], type);
+  const Node reduction =
+      graph.producer(graph.insert(layer, Op::reduce_weight, {weight}, {format_of(type).stored, transposed}));
+  const Pool<Elements> reduced = context.weights.evaluate(ir_of(graph), reduction, full);
+  if (reduced.empty()) refuse_weight(graph, layer, weight, full[0], type);
   graph.erase(reduction);
-  return {graph.insert_constant(layer, (*reduced)[0]), graph.insert_constant(layer, (*reduced)[1])};
+  return {graph.insert_constant(layer, reduced[0]), graph.insert_constant(layer, reduced[1])};
 }
 
 WICK_DECL bool reduce_weights(Graph& graph, WeightType type, const PassContext& context) {
@@ -64,12 +63,14 @@ WICK_DECL bool reduce_weights(Graph& graph, WeightType type, const PassContext& 
     Graph::Values operands = graph.operands(node);
     const auto weight = operands.begin() + (looks_up ? 0 : 1);
     if (!is_reducible(graph, *weight, context)) continue;
+    const i64 features = graph.shape(*weight)[applies(graph, node, Op::matmul) ? 0 : 1];
+    if (features % format_of(type).weights_per_element() != 0) continue;
     const Graph::Values reduced = insert_reduced(graph, node, *weight, type, context);
     *weight = reduced[0];
     operands.insert(weight + 1, reduced[1]);
-    const Op op = looks_up ? Op::reduced_embedding : Op::reduced_linear;
+    const Primitive op = looks_up ? Primitive{Op::reduced_embedding} : Primitive{Op::reduced_linear};
     const Type result = type_of(graph, graph.results(node)[0]);
-    replace_node(graph, node, graph.results(insert_fused(graph, node, node, op, operands, {}, {result})));
+    replace_node(graph, node, graph.results(insert_fused(graph, node, node, op, operands, {}, {&result, 1})));
     changed = true;
   }
   if (!changed) return false;

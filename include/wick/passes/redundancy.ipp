@@ -1,99 +1,101 @@
 // Removing work that nobody needs, and work that was done before.
 #pragma once
 
-#include <map>
-#include <set>
-
+#include <wick/core/hash_index.hpp>
+#include <wick/graph/check.hpp>
 #include <wick/passes/rewrite.hpp>
 
 namespace wick {
 
-WICK_DECL bool remove_dead_code(Graph& graph) {
+namespace detail {
+
+/// Backwards, so that what only dead nodes use is found in the same sweep.
+inline bool remove_dead_nodes(Ir& ir, Region region) {
   bool changed = false;
-  const auto sweep = [&](const auto& self, Region region) -> void {
-    const std::vector<Node> nodes = graph.nodes(region);
-    for (auto node = nodes.rbegin() + 1; node != nodes.rend() && graph.kind(*node) != NodeKind::placeholder; ++node) {
-      const bool is_used = std::ranges::any_of(graph.results(*node), [&](Value value) { return graph.is_used(value); });
-      if (is_used || graph.has_effects(*node)) {
-        for (const Region inner : graph.regions(*node)) self(self, inner);
-      } else {
-        graph.erase(*node);
-        changed = true;
-      }
+  Node previous = ir.nodes[ir.regions[region].last].previous;
+  while (previous != Node::none && ir.nodes[previous].kind != NodeKind::placeholder) {
+    const Node node = std::exchange(previous, ir.nodes[previous].previous);
+    bool is_live = false;
+    for (int index = 0; index < ir.nodes[node].result_count; ++index)
+      is_live |= ir.values[ir.result(node, index)].first_use >= 0;
+    if (is_live || has_effects(ir, node)) {
+      for (int index = 0; index < ir.nodes[node].region_count; ++index)
+        changed |= remove_dead_nodes(ir, ir.region(node, index));
+    } else {
+      ir.erase(node);
+      changed = true;
     }
-  };
-  sweep(sweep, Region::root);
+  }
   return changed;
 }
-
-namespace detail {
 
 class SubexpressionMerger {
  public:
   explicit SubexpressionMerger(Graph& graph) : graph_{graph} {
-    const auto note_writes = [this](const auto& self, Region region) -> void {
-      for (const Node node : graph_.nodes(region)) {
-        if (graph_.kind(node) == NodeKind::set_attr) written_.insert(graph_.target(node));
-        for (const Region inner : graph_.regions(node)) self(self, inner);
-      }
-    };
-    note_writes(note_writes, Region::root);
+    walk(ir_, Region::root, [this](Node node) {
+      if (ir_.nodes[node].kind == NodeKind::set_attr) is_written_[ir_.nodes[node].target] = true;
+    });
   }
 
-  /// What a region computes is known only inside it.
   bool merge(Region region) {
     bool changed = false;
-    std::vector<Known::iterator> added;
     for (const Node node : graph_.nodes(region)) {
-      for (const Region inner : graph_.regions(node)) changed |= merge(inner);
-      std::optional<Expression> expression = expression_of(node);
-      if (!expression) continue;
-      const auto [entry, is_new] = known_.try_emplace(std::move(*expression), node);
-      if (is_new) {
-        added.push_back(entry);
-      } else if (can_replace_all(graph_, graph_.results(node), graph_.results(entry->second))) {
-        replace_node(graph_, node, graph_.results(entry->second));
+      for (int index = 0; index < ir_.nodes[node].region_count; ++index) changed |= merge(ir_.region(node, index));
+      const Pool<i64> expression = expression_of(node);
+      if (expression.empty()) continue;
+      std::uint64_t hash = 0;
+      for (const i64 word : expression) hash = extend_hash(hash, word);
+      // What a region computes is known only inside it.
+      const int known = known_.find(hash, [&](int other) {
+        return is_visible(ir_, ir_.result(Node{other}), node) && expression_of(Node{other}) == expression;
+      });
+      if (known < 0) {
+        known_.insert(hash, static_cast<int>(node));
+      } else if (can_replace_all(graph_, graph_.results(node), graph_.results(Node{known}))) {
+        replace_node(graph_, node, graph_.results(Node{known}));
         changed = true;
       }
     }
-    for (const Known::iterator entry : added) known_.erase(entry);
     return changed;
   }
 
  private:
-  using Expression = std::pair<std::string, std::vector<i64>>;
-  using Known = std::map<Expression, Node>;
+  static i64 word_of(const void* address) { return static_cast<i64>(reinterpret_cast<std::uintptr_t>(address)); }
 
-  std::optional<Expression> expression_of(Node node) const {
-    Expression expression{std::string{graph_.operation(node)}, {}};
-    auto& [name, numbers] = expression;
-    if (graph_.kind(node) == NodeKind::get_attr) {
-      if (written_.contains(graph_.target(node))) return std::nullopt;
-      name += ' ' + graph_.target(node);
-    } else if (graph_.kind(node) == NodeKind::constant) {
-      const View elements = graph_.constant(node);
-      numbers.assign(elements.shape().begin(), elements.shape().end());
-      numbers.push_back(static_cast<i64>(elements.dtype()));
+  /// Words that are equal for nodes with equal results. There are none for a node that cannot be merged.
+  Pool<i64> expression_of(Node node) const {
+    const NodeRecord& record = ir_.nodes[node];
+    Pool<i64> words{1, static_cast<i64>(record.kind)};
+    if (record.kind == NodeKind::get_attr && !is_written_[record.target]) {
+      words.push(record.target);
+    } else if (record.kind == NodeKind::constant) {
+      const Type& type = ir_.type(ir_.result(node));
+      words.append(type.shape.sizes, type.shape.rank);
+      words.push(static_cast<i64>(type.dtype));
       // By address and not by value, so that the code does not depend on the weights.
-      numbers.push_back(static_cast<i64>(reinterpret_cast<std::uintptr_t>(elements.data())));
-    } else if (graph_.kind(node) == NodeKind::call_function && !graph_.has_effects(node)) {
-      const NodeRecord& record = ir_of(graph_).nodes[node];
-      numbers = graph_.attributes(node);
-      for (const Value operand : graph_.operands(node)) numbers.push_back(static_cast<i64>(operand));
-      numbers.insert(numbers.end(), {record.dynamic, record.operands.count,
-                                     static_cast<i64>(reinterpret_cast<std::uintptr_t>(record.custom))});
+      words.push(word_of(ir_.constants[record.target]->data()));
+    } else if (record.kind == NodeKind::call_function && record.result_count > 0) {
+      words.push(word_of(record.op->description));
+      words.push(record.dynamic);
+      words.push(record.operands.count);
+      for (int index = 0; index < record.operands.count; ++index)
+        words.push(static_cast<i64>(ir_.operand(node, index)));
+      words.append(ir_.attributes_of(node).data(), record.attributes.count);
     } else {
-      return std::nullopt;
+      return {};
     }
-    return expression;
+    return words;
   }
 
   Graph& graph_;
-  std::set<std::string> written_;
-  Known known_;
+  const Ir& ir_ = ir_of(graph_);
+  Pool<bool> is_written_{ir_.module.members.size()};
+  HashIndex known_;
 };
 
 }  // namespace detail
+
+WICK_DECL bool remove_dead_code(Graph& graph) { return remove_dead_nodes(detail::ir_of(graph), Region::root); }
 
 WICK_DECL bool merge_common_subexpressions(Graph& graph) {
   return detail::SubexpressionMerger{graph}.merge(Region::root);

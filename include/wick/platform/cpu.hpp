@@ -5,23 +5,22 @@
 #include <atomic>
 #include <cstdint>
 
-#include <wick/ops/selection.hpp>
+#include <wick/platform/instruction_sets.hpp>
 
 namespace wick::detail::kernels {
 
 inline constexpr int most_streams = 12;
 
-struct alignas(2) Cpu {
-  /// The position in `instruction_set_names` of the best that it runs. It runs all those before too.
-  std::uint8_t instruction_set = 0;
+struct alignas(4) Cpu {
+  Features features = baseline_features;
   /// How many streams of addresses it takes to fetch from memory at full speed.
-  std::uint8_t streams = 4;
+  std::uint16_t streams = 4;
 
   /// Where many streams pay, a software prefetch only takes the place of one of the hardware's.
   constexpr bool prefetches() const { return streams < most_streams; }
 };
 
-/// Asks for a cache line to be brought to the second level. It need not exist.
+/// Asks for a cache line to be brought to L2. It need not exist.
 [[gnu::always_inline]] inline void prefetch(const void* start, std::int64_t bytes) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer must not be moved beyond its array.
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::intptr_t>(start) + bytes), 0, 2);
@@ -38,24 +37,26 @@ inline std::array<unsigned, 4> cpuid(unsigned leaf) {
 WICK_COLD inline Cpu ask_cpu() {
   const auto has = [](unsigned word, unsigned bits) { return (word & bits) == bits; };
   const std::array<unsigned, 4> identity = cpuid(0);
-  Cpu cpu{.instruction_set = 1};
+  Cpu cpu;
   // Ice Lake needs a dozen streams, with which Zen 4 loses a third of its bandwidth.
   constexpr unsigned intel = 0x756e6547;
   if (identity[1] == intel) cpu.streams = most_streams;
 
-  constexpr unsigned fma_osxsave_avx_f16c = 1U << 12 | 1U << 27 | 1U << 28 | 1U << 29;
-  if (identity[0] < 7 || !has(cpuid(1)[2], fma_osxsave_avx_f16c)) return cpu;
+  constexpr unsigned osxsave_avx = 1U << 27 | 1U << 28;
+  const unsigned basic = cpuid(1)[2];
+  if (identity[0] < 7 || !has(basic, osxsave_avx)) return cpu;
 
   // The system must save the wider registers too.
   unsigned saved = 0;
   asm volatile("xgetbv" : "=a"(saved) : "c"(0) : "edx");
   constexpr unsigned ymm = 0x06;
   constexpr unsigned zmm = 0xe0;
-  constexpr unsigned avx2 = 1U << 5;
-  constexpr unsigned avx512_f_dq_vl = 1U << 16 | 1U << 17 | 1U << 31;
-  const unsigned features = cpuid(7)[1];
-  if (has(saved, ymm) && has(features, avx2))
-    cpu.instruction_set = has(saved, zmm) && has(features, avx512_f_dq_vl) ? 3 : 2;
+  if (!has(saved, ymm)) return cpu;
+  const unsigned extended = cpuid(7)[1];
+  if (has(basic, 1U << 12)) cpu.features |= feature::fma;
+  if (has(basic, 1U << 29)) cpu.features |= feature::f16c;
+  if (has(extended, 1U << 5)) cpu.features |= feature::avx2;
+  if (has(saved, zmm) && has(extended, 1U << 16 | 1U << 17 | 1U << 31)) cpu.features |= feature::avx512_f_dq_vl;
   return cpu;
 }
 
@@ -66,8 +67,7 @@ inline Cpu this_cpu() {
   return known.load(std::memory_order_relaxed);
 }
 #else
-/// Elsewhere, what the compiler may assume of the CPU is all that is built.
-inline Cpu this_cpu() { return {.instruction_set = instruction_set_count - 1}; }
+inline Cpu this_cpu() { return {}; }
 #endif
 
 }  // namespace wick::detail::kernels

@@ -34,8 +34,8 @@ inline Status check_lower_bound(const bytecode::Image& image, const Dimension& l
 
 /// Links an image as `like` was: with the same operators, host objects and instruction set.
 inline Result<Program> link_like(const Linked& like, const bytecode::Image& image, Ref<Shared> owner) {
-  std::vector<CustomOperator> built_in;
-  std::vector<CustomOperator> custom;
+  std::vector<NamedOperator> built_in;
+  std::vector<NamedOperator> custom;
   for (const bytecode::OperatorEntry* entry = like.image.operators.data(); const auto& op : like.analysis.operators)
     (op.is_custom ? custom : built_in).push_back({like.image.text(entry++->name), op.description, op.kernel});
   return link(image, std::move(owner), custom, {like.hosts.begin(), like.hosts.size()}, {built_in, {like.simd}}, {},

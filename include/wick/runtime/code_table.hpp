@@ -46,7 +46,3 @@ struct CodeTable {
 WICK_DECL std::string disassemble(const Method& method);
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/runtime/code_table.ipp>
-#endif

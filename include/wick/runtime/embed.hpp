@@ -22,7 +22,3 @@ WICK_DECL Result<std::string> to_header(std::span<const unsigned char> file, std
                                         const Program::LoadOptions& options = {});
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/runtime/embed.ipp>
-#endif

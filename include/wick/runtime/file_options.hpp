@@ -28,8 +28,8 @@ template <class T>
 using OptionList = std::conditional_t<WICK_HAS_HEAP, std::vector<T>, std::span<const T>>;
 
 struct LoadOptions {
-  OptionList<CustomOperator> operators{};  ///< The wrapped functions that the program may call.
-  OptionList<ObjectLoader> objects{};      ///< The native classes and back ends that it may hold.
+  OptionList<NamedOperator> operators{};  ///< The wrapped functions that the program may call.
+  OptionList<ObjectLoader> objects{};     ///< The native classes and back ends that it may hold.
   bytecode::Limits limits{};
   OptionList<bytecode::Upgrader> upgraders{};  ///< For older versions of `operators`.
   /// Holds the program and all that loading it needs: `Program::required_bytes`, at any alignment. It must outlive the

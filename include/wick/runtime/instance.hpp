@@ -181,7 +181,3 @@ inline std::span<const detail::Ref<detail::HostObject>> detail::hosts_of(const I
 }
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/runtime/instance.ipp>
-#endif

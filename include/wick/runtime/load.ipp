@@ -71,7 +71,7 @@ WICK_SET_UP inline Result<Program> load_bytes(std::span<const unsigned char> byt
   tables->bytes = std::move(owner);
   bytecode::FileReader file{*tables, memory};
   std::uint32_t version = bytecode::operator_version;
-  for (const CustomOperator& custom : options.operators)
+  for (const NamedOperator& custom : options.operators)
     version = std::max(version, static_cast<std::uint32_t>(custom.description->version));
   if (const Status status = file.read(bytes, options.limits, version); !status) return status;
   if (rare.upgrade)

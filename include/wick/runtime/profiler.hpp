@@ -69,7 +69,3 @@ class Profiler {
 };
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/runtime/profiler.ipp>
-#endif

@@ -25,7 +25,7 @@ namespace detail {
 /// keeps the image's tables alive. It is null if they outlive the program anyway. `hosts` are by rising member.
 /// The program's own tables come from `memory`.
 [[gnu::cold]] WICK_DECL Result<Program> link(const bytecode::Image& image, Ref<Shared> owner,
-                                             std::span<const bytecode::CustomOperator> custom_operators = {},
+                                             std::span<const NamedOperator> custom_operators = {},
                                              std::span<const HostBinding> hosts = {},
                                              const Catalogue& catalogue = kernels::whole_catalogue(),
                                              bytecode::Memory memory = {}, bool pack_weights = true,
@@ -199,9 +199,8 @@ class Program {
   friend Instance;
   friend Method;
   friend Result<Program> detail::link(const detail::bytecode::Image&, detail::Ref<detail::Shared>,
-                                      std::span<const detail::bytecode::CustomOperator>,
-                                      std::span<const detail::HostBinding>, const Catalogue&, detail::bytecode::Memory,
-                                      bool, detail::runtime::CallOut);
+                                      std::span<const detail::NamedOperator>, std::span<const detail::HostBinding>,
+                                      const Catalogue&, detail::bytecode::Memory, bool, detail::runtime::CallOut);
   friend const detail::runtime::Linked& detail::linked_of(const Program&);
   friend Method detail::method_at(const Program&, std::size_t);
 
@@ -237,10 +236,3 @@ inline Method method_at(const Program& program, std::size_t index) {
 
 }  // namespace detail
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/runtime/bounds.ipp>
-#include <wick/runtime/load.ipp>
-#include <wick/runtime/program.ipp>
-#include <wick/runtime/save.ipp>
-#endif

@@ -11,7 +11,7 @@
 namespace wick {
 
 WICK_DECL Result<Program> detail::link(const bytecode::Image& image, Ref<Shared> owner,
-                                       std::span<const bytecode::CustomOperator> custom_operators,
+                                       std::span<const NamedOperator> custom_operators,
                                        std::span<const HostBinding> hosts, const Catalogue& catalogue,
                                        bytecode::Memory memory, bool pack_weights, runtime::CallOut call_out) {
   const FloatMode mode;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <wick/compile/ports.hpp>
-#include <wick/compile/program_builder.hpp>
 #include <wick/core/portable_name.hpp>
 #include <wick/script/any_interface.hpp>
+#include <wick/script/script_builder.hpp>
 
 namespace wick::detail {
 
@@ -139,8 +139,8 @@ WICK_DECL Program swapped(const Program& program, std::string_view path, const A
     contracts.back().call.normalize();
   }
   const ScriptModule replacement = fulfil(contracts, child, path);
-  ProgramBuilder builder{options, kernels::whole_catalogue()};
-  builder.add_program(program, {}, member, &replacement);
+  ScriptBuilder builder{options, optimize};
+  builder.add_program(program, nullptr, member, &replacement);
   return builder.finish();
 }
 

@@ -53,7 +53,7 @@ struct AnyBackend {
 };
 
 WICK_DECL Program lower_to_backend(const AnyBackend& backend, const ScriptModule& module,
-                                   const CompileOptions& options);
+                                   const CompileOptions& options = {});
 
 template <class M, class... Arguments>
 ScriptModule scripted_for_backend(const M& module, const Arguments&... arguments) {
@@ -71,8 +71,10 @@ Program to_backend(const Compiler& compiler, const M& module, const Arguments&..
   const detail::AnyBackend backend{Runner::name, [&](const BackendGraph& method) { return compiler.compile(method); },
                                    &detail::BackendObject<Runner>::load};
   return detail::call_with_options(
-      [&](const CompileOptions& options, const auto&... rest) {
-        return detail::lower_to_backend(backend, detail::scripted_for_backend(module, rest...), options);
+      [&](const auto&... options) {
+        return [&](const auto&... rest) {
+          return detail::lower_to_backend(backend, detail::scripted_for_backend(module, rest...), options...);
+        };
       },
       arguments...);
 }

@@ -7,6 +7,7 @@
 #include <wick/compile/method_lowering.hpp>
 #include <wick/compile/program_mode.hpp>
 #include <wick/compile/relocate.hpp>
+#include <wick/kernels/simd/routines.hpp>
 #include <wick/script/backend.hpp>
 #include <wick/script/script_node.hpp>
 
@@ -91,14 +92,15 @@ class BackendLowering {
   }
 
   Program finish() const {
-    return value_or_raise(link(tables_->image(), Ref<Shared>::share(tables_.get()), {}, hosts_));
+    static constexpr kernels::Simd no_routines{};
+    return value_or_raise(link(tables_->image(), Ref<Shared>::share(tables_.get()), {}, hosts_, {{}, {&no_routines}}));
   }
 
  private:
   using Index = bytecode::Index;
 
   BackendGraph prepare(const Graph& original) const {
-    Graph graph = MethodLowering{options_, kernels::whole_catalogue()}.rewritten(original);
+    Graph graph = after_users_passes(original, options_);
     graph.inline_leaves();
     FrozenSlots weights{tree_.sites.size()};
     for (const Node node : graph.nodes()) {
@@ -113,9 +115,9 @@ class BackendLowering {
       if (!weights[member]) raise(graph.target(node), ": ", unloaded_cause);
     }
     if (options_.optimize) {
-      Evaluator evaluator{kernels::whole_catalogue()};
+      Evaluator evaluator;
       Folding folding{graph, weights, evaluator};
-      run_standard_passes(graph, folding.context());
+      run_standard_passes(graph, {folding});
     }
     return {backend_.name, std::move(graph), std::move(weights)};
   }
@@ -128,7 +130,8 @@ class BackendLowering {
 
   /// A function with the graph's signature that only calls `holder`.
   Ref<bytecode::Tables> stub_of(const Graph& graph, Index holder) const {
-    Ref<bytecode::Tables> stub = lower_method(graph);
+    Pool<Primitive> unused;
+    Ref<bytecode::Tables> stub = lower_method(graph, unused);
     bytecode::Function& function = stub->functions[0];
     std::vector<Index> types;
     std::vector<Index> registers;

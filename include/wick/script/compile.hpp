@@ -1,6 +1,7 @@
-// From a module to a program: `compile` is `lower(script(...))`.
+// `script` and `compile`: from a module and what is asked of it to graphs, and from those to a program.
 #pragma once
 
+#include <wick/compile/compile.hpp>
 #include <wick/script/program_module.hpp>
 #include <wick/script/sources.hpp>
 #include <wick/trace/trace.hpp>
@@ -18,41 +19,51 @@ Graph graph_for(const M& module, const From& from) {
 }
 
 template <Keep What, class M, class... Arguments>
-ScriptModule script_keeping(const M& original, const Arguments&... arguments) {
-  const auto module = prepared(original);
+std::vector<Graph> methods_of(const M& module, const Arguments&... arguments) {
   std::vector<Graph> methods;
   if constexpr (sizeof...(Arguments) > 0 && (MethodSource<Arguments> && ...))
-    (methods.push_back(graph_for(*module, arguments)), ...);
+    (methods.push_back(graph_for(module, arguments)), ...);
   else if constexpr (sizeof...(Arguments) > 0 || What == Keep::host_methods || !Module<M>)
-    methods.push_back(trace(*module, arguments...));
-  else if constexpr (!Erased<M> && requires { module->forward(); }) methods.push_back(trace(*module));
-  add_property_graphs(*module, methods);
-  return make_script_module(tree_of(*module), sources_of<What>(*module), std::move(methods));
+    methods.push_back(trace(module, arguments...));
+  else if constexpr (!Erased<M> && requires { module.forward(); }) methods.push_back(trace(module));
+  add_property_graphs(module, methods);
+  return methods;
 }
 
-/// Graphs that the compiler traced tell which fused kernels their program can need. Options may call for any.
-template <class M, class... Arguments>
-const Catalogue& catalogue_for() {
-  if constexpr (Module<M> && !Prepares<M> && sizeof...(Arguments) > 0 &&
-                (requires { Arguments::needed_operators; } && ...)) {
-    if constexpr (mp::mp_empty<PropertyEntries<M>>::value)
-      return kernels::catalogue_with<(Arguments::needed_operators | ...)>();
-    else return kernels::whole_catalogue();
-  } else {
-    return kernels::whole_catalogue();
-  }
+template <Keep What, class M, class... Arguments>
+ScriptModule script_keeping(const M& original, const Arguments&... arguments) {
+  const auto module = prepared(original);
+  return make_script_module(tree_of(*module), sources_of<What>(*module), methods_of<What>(*module, arguments...));
 }
 
-/// Calls `function` with the options, which are the last argument or else the defaults, and then the other arguments.
+/// `options` is empty if the caller gave none. Only a module with members that its program may call is scripted first,
+/// and only such a one brings the code for that.
+template <class M, class... Options>
+Program compile_prepared(M& module, std::vector<Graph> methods, const Options&... options) {
+  Program (*through_script)(M&, std::vector<Graph>&, const Options&...) = nullptr;
+  const auto look_at = [&through_script]<class Member>(const Member&) {
+    if constexpr (is_callee<Member>())
+      through_script = [](M& whole, std::vector<Graph>& graphs, const Options&... given) {
+        return lower(make_script_module(tree_of(whole), sources_of<Keep::host_methods>(whole), std::move(graphs)),
+                     given...);
+      };
+  };
+  if constexpr (Module<M>) for_each_module(module, look_at);
+  else if constexpr (Erased<M>) look_at(module);
+  return through_script ? through_script(module, methods, options...)
+                        : compile_tree(tree_of(module), methods, options...);
+}
+
+/// Calls `function(options...)(others...)`, where `options` is the last argument if that is `CompileOptions`.
 template <class Function, class... Arguments>
 Program call_with_options(Function function, const Arguments&... arguments) {
   if constexpr (std::is_same_v<mp::mp_back<mp::mp_list<void, Arguments...>>, CompileOptions>) {
     const auto all = std::tie(arguments...);
     return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-      return function(std::get<sizeof...(Index)>(all), std::get<Index>(all)...);
+      return function(std::get<sizeof...(Index)>(all))(std::get<Index>(all)...);
     }(std::make_index_sequence<sizeof...(Arguments) - 1>{});
   } else {
-    return function(CompileOptions{}, arguments...);
+    return function()(arguments...);
   }
 }
 
@@ -71,9 +82,12 @@ ScriptModule script(const M& module, const Arguments&... arguments) {
 template <class M, class... Arguments>
 Program compile(const M& module, const Arguments&... arguments) {
   return detail::call_with_options(
-      [&](const CompileOptions& options, const auto&... rest) {
-        return detail::lower_with(detail::catalogue_for<M, Arguments...>(),
-                                  detail::script_keeping<detail::Keep::host_methods>(module, rest...), options);
+      [&](const auto&... options) {
+        return [&](const auto&... rest) {
+          const auto copy = detail::prepared(module);
+          return detail::compile_prepared(*copy, detail::methods_of<detail::Keep::host_methods>(*copy, rest...),
+                                          options...);
+        };
       },
       arguments...);
 }

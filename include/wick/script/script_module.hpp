@@ -74,11 +74,9 @@ constexpr Asked asked_for() {
 WICK_DECL Leaves run_method(const ScriptModule& module, std::optional<std::string_view> name,
                             const RunArguments& arguments, bool wants_results);
 
-/// Refuses a graph that was traced from a module of another concrete type, naming the member that differs.
+/// It makes the checks of `check_methods`.
 WICK_DECL ScriptModule make_script_module(const Tree& tree, std::span<const Source> sources,
                                           std::vector<Graph> methods);
-
-WICK_DECL Program lower_with(const Catalogue& catalogue, const ScriptModule& module, const CompileOptions& options);
 
 }  // namespace detail
 

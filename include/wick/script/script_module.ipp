@@ -3,34 +3,12 @@
 
 #include <map>
 
+#include <wick/compile/compile.hpp>
 #include <wick/compile/program_mode.hpp>
 #include <wick/script/script_node.hpp>
 
 namespace wick {
 namespace detail {
-
-inline void check_traced_from(const ConcreteType& module, const Graph& graph) {
-  const ConcreteType& traced = graph.module_type();
-  const int member = traced.first_difference(module);
-  if (member < 0) {
-    if (const Text path = first_ignored_difference(module, traced, false); !path.empty())
-      raise(path,
-            ": this ignored member differs from that of the module that was traced, and the graph holds the old "
-            "value: trace this module, or make it a wick::State, wick::Buffer or wick::Attribute");
-    return;
-  }
-  const Text path = module.path(member);
-  const Text then = traced.describe(member);
-  const Text now = module.describe(member);
-  Text message;
-  message << path << (path.empty() ? "" : ": ") << "the graph of " << graph.name() << " was traced with ";
-  if (then.view() == now.view() && module.members[member].kind == MemberKind::module &&
-      traced.members[member].bits != module.members[member].bits)
-    raise(message, "a scripted child that has other code; trace this module with wick::trace");
-  if (then.view() == now.view()) message << "another value here";
-  else message << then << ", but the module has " << now;
-  raise(message, "; trace this module with wick::trace, or make a number that changes a wick::Attribute");
-}
 
 class TreeConverter {
  public:
@@ -50,7 +28,6 @@ class TreeConverter {
       return ScriptModule{{.type = type_, .member = member, .native = *site.erased->opaque()}};
     if (site.erased) return static_cast<const ScriptableMember*>(site.erased)->scripted(calls_[member]);
     ScriptNode node{type_, member};
-    if (site.slot && content_of(*site.slot).is_traced()) raise("a module cannot be compiled while it is being traced");
     if (record.kind == MemberKind::parameter) node.slot.emplace<Parameter>(static_cast<const Parameter&>(*site.slot));
     if (record.kind == MemberKind::buffer) node.slot.emplace<Buffer>(static_cast<const Buffer&>(*site.slot));
     if (record.kind == MemberKind::state) node.slot.emplace<State>(static_cast<const State&>(*site.slot));
@@ -132,11 +109,7 @@ inline void check_calls_are_answered(const Tree& scripted, const Graph& graph) {
 
 WICK_DECL ScriptModule make_script_module(const Tree& tree, std::span<const Source> sources,
                                           std::vector<Graph> methods) {
-  for (const Graph& method : methods) {
-    check_traced_from(tree.type, method);
-    if (std::ranges::count(methods, method.name(), &Graph::name) > 1)
-      raise("the method ", method.name(), " is asked for twice");
-  }
+  check_methods(tree, methods);
   ScriptModule module = convert_tree(tree, sources, methods);
   if (methods.empty()) return module;
   const Tree scripted = tree_of(module);

@@ -1,7 +1,7 @@
 // Replaying a graph of a scripted module, whose members can answer the calls that leave the graph.
 #pragma once
 
-#include <wick/compile/module_host.hpp>
+#include <wick/script/module_host.hpp>
 #include <wick/script/script_node.hpp>
 
 namespace wick::detail {

@@ -1,8 +1,8 @@
 // Running and lowering a scripted module.
 #pragma once
 
-#include <wick/compile/program_builder.hpp>
 #include <wick/script/script_access.ipp>
+#include <wick/script/script_builder.hpp>
 #include <wick/script/script_replay.hpp>
 
 namespace wick {
@@ -59,17 +59,13 @@ WICK_DECL Leaves run_method(const ScriptModule& module, std::optional<std::strin
   return results;
 }
 
-WICK_DECL Program lower_with(const Catalogue& catalogue, const ScriptModule& module, const CompileOptions& options) {
-  if (node_of(module).methods.empty()) raise(no_method_cause);
-  ProgramBuilder builder{options, catalogue};
-  builder.add_unit(module);
-  return builder.finish();
-}
-
 }  // namespace detail
 
 WICK_DECL Program lower(const ScriptModule& module, const CompileOptions& options) {
-  return detail::lower_with(detail::kernels::whole_catalogue(), module, options);
+  if (node_of(module).methods.empty()) detail::raise(detail::no_method_cause);
+  detail::ScriptBuilder builder{options, detail::optimize};
+  builder.add_module(module);
+  return builder.finish();
 }
 
 }  // namespace wick

@@ -36,6 +36,13 @@ auto prepared(const M& module) {
 /// A program needs only host methods. A scripted module can also run its children and their properties.
 enum class Keep : std::uint8_t { host_methods, all_methods };
 
+/// True for a member that a graph may call instead of tracing through it.
+template <class Member>
+constexpr bool is_callee() {
+  if constexpr (Erased<Member>) return true;
+  else return !mp::mp_empty<MethodEntries<Member, ItemKind::host>>::value;
+}
+
 template <Keep What, class M>
 std::vector<Source> sources_of(M& module) {
   std::vector<Source> sources;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/compile/call_signature.ipp>
+#include <wick/compile/compile.ipp>
 #include <wick/compile/dispatch.ipp>
 #include <wick/compile/lower.ipp>
 #include <wick/compile/run.ipp>

@@ -57,7 +57,7 @@ struct Inputs {
 
 /// Applies a primitive that has `Count` results.
 template <std::size_t Count>
-constexpr std::array<Tensor, Count> bind_many(Op op, Location where, const Inputs& inputs,
+constexpr std::array<Tensor, Count> bind_many(Primitive op, Location where, const Inputs& inputs,
                                               std::initializer_list<Word> attributes = {}) {
   std::array<Tensor, Count> results{};
   dispatch({op, where, inputs.list, inputs.count, attributes.begin(), static_cast<int>(attributes.size())},
@@ -66,14 +66,14 @@ constexpr std::array<Tensor, Count> bind_many(Op op, Location where, const Input
 }
 
 /// Applies a primitive that has one result.
-constexpr Tensor bind(Op op, Location where, const Inputs& inputs, std::initializer_list<Word> attributes = {}) {
+constexpr Tensor bind(Primitive op, Location where, const Inputs& inputs, std::initializer_list<Word> attributes = {}) {
   Tensor result;
   dispatch({op, where, inputs.list, inputs.count, attributes.begin(), static_cast<int>(attributes.size())}, &result);
   return result;
 }
 
 /// The same for a primitive whose attributes end in a list.
-constexpr Tensor bind(Op op, Location where, const Inputs& inputs, std::initializer_list<Word> attributes,
+constexpr Tensor bind(Primitive op, Location where, const Inputs& inputs, std::initializer_list<Word> attributes,
                       const Sizes& list) {
   Word words[max_attributes + 1]{};
   int count = 0;

@@ -4,10 +4,6 @@
 #include <wick/core/pool.hpp>
 #include <wick/tensor/tensor_class.hpp>
 
-namespace wick {
-struct Catalogue;
-}
-
 namespace wick::detail {
 
 /// The value of an attribute.
@@ -29,18 +25,16 @@ struct Word {
 
 /// A primitive operator with its operands. It borrows everything.
 struct Call {
-  Op op{};
+  Primitive op{};
   Location where{};
   const Tensor* const* inputs = nullptr;
   int input_count = 0;
   const Word* attributes = nullptr;
-  int attribute_count = 0;  ///< At most one more than `max_attributes`, so that the shape rule can refuse it.
-  const CustomOperator* custom = nullptr;  ///< If `op` is `custom_op`.
-  std::string_view subject{};              ///< What a check is about, or the pattern of a logged line.
-  const Catalogue* catalogue = nullptr;    ///< Where an eager call finds its kernel, if `op` may be a fused one.
+  int attribute_count = 0;     ///< At most one more than `max_attributes`, so that the shape rule can refuse it.
+  std::string_view subject{};  ///< What a check is about, or the pattern of a logged line.
 
-  constexpr const Operator& description() const { return describe(op, custom); }
-  constexpr Origin origin() const { return {name_of(op, custom), where}; }
+  constexpr const Operator& description() const { return describe(op); }
+  constexpr Origin origin() const { return {name_of(op), where}; }
 };
 
 /// Runs the shape rule of a call. The cause of a refusal goes to `error`.

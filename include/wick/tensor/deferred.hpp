@@ -17,8 +17,7 @@ struct Probe final : Shared {
 /// A call that has no symbolic operand, made in constant evaluation. There is no current tracer there to hand it to,
 /// so it waits until a tracer meets one of its results.
 struct Deferred final : Shared {
-  Op op{};
-  const CustomOperator* custom = nullptr;
+  Primitive op{};
   Location where;
   Pool<Tensor> inputs;
   Pool<Word> attributes;
@@ -60,7 +59,6 @@ constexpr void defer(const Call& call, Tensor* results) {
   auto* deferred = new Deferred;
   const Ref<Shared> cell{deferred};
   deferred->op = call.op;
-  deferred->custom = call.custom;
   deferred->where = call.where;
   for (int i = 0; i < call.input_count; ++i) {
     deferred->inputs.push(*call.inputs[i]);

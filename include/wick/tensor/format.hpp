@@ -195,7 +195,3 @@ constexpr Formatted format(detail::LinePattern pattern, const Values&... values)
 }
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/tensor/format.ipp>
-#endif

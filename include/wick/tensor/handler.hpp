@@ -6,7 +6,7 @@
 
 #include <wick/core/error.hpp>
 #include <wick/core/shared.hpp>
-#include <wick/ops/table.hpp>
+#include <wick/ops/primitive.hpp>
 
 namespace wick {
 
@@ -65,11 +65,13 @@ class Handler {
   /// Assigns the member of the traced module that `slot` is.
   constexpr virtual void write(const Tensor& slot, const Tensor& value, Location where) = 0;
   /// Records an operator without results that tests `value`. Its failure is reported as being about `subject`.
-  constexpr virtual void check(const Tensor& value, Op op, std::optional<i64> attribute, std::string_view subject,
-                               Location where) = 0;
+  constexpr virtual void check(const Tensor& value, Primitive op, std::optional<i64> attribute,
+                               std::string_view subject, Location where) = 0;
   /// The size from 0 to `bound` that the i64 scalar `value` holds.
   constexpr virtual Size bounded_size(const Tensor& value, i64 bound) = 0;
   constexpr virtual SizeAlgebra& algebra() = 0;
+  /// Records arithmetic on two sizes. Its operators then come with the tracer, and not with every use of a `Size`.
+  constexpr virtual Symbol compute_size(SizeOperation operation, const Size& a, const Size& b) = 0;
   /// `where`, or if that is unknown, the line that made a value. A conversion to `bool` cannot know its own.
   constexpr virtual Location line_of(int value, Location where) = 0;
 

@@ -20,7 +20,7 @@ struct StandardOutput {
 inline void a_line_under_static_trace_must_show_a_value_that_depends_on_an_input_or_a_member() {}
 
 /// Records a line if there is a tracer, and otherwise writes it.
-constexpr void log_line(const CustomOperator& sink, std::string_view pattern, const Pool<Tensor>& values,
+constexpr void log_line(const NamedOperator& sink, std::string_view pattern, const Pool<Tensor>& values,
                         Location where) {
   Handler* tracer = nullptr;
   if (!std::is_constant_evaluated()) tracer = context.tracer;
@@ -29,7 +29,7 @@ constexpr void log_line(const CustomOperator& sink, std::string_view pattern, co
     if (!tracer) tracer = tracer_of(value);
     inputs.push(&value);
   }
-  if (tracer) tracer->apply({custom_op, where, inputs.begin(), inputs.size(), nullptr, 0, &sink, pattern}, nullptr);
+  if (tracer) tracer->apply({Primitive{sink}, where, inputs.begin(), inputs.size(), nullptr, 0, pattern}, nullptr);
   else if (std::is_constant_evaluated())
     a_line_under_static_trace_must_show_a_value_that_depends_on_an_input_or_a_member();
   else if (!context.is_dry) sink.description->sink->write(render(pattern, values));
@@ -58,7 +58,7 @@ class LogSink {
   WICK_HIDDEN static constexpr Sink sink{Name.letters, &write, &hold_line};
   WICK_HIDDEN static constexpr Operator description{
       .rule = &accept, .min_inputs = 0, .max_inputs = any_count, .outputs = 0, .sink = &sink};
-  WICK_HIDDEN static constexpr CustomOperator handle{Name.view(), &description};
+  WICK_HIDDEN static constexpr NamedOperator handle{Name.view(), &description};
 };
 
 }  // namespace detail
@@ -82,7 +82,3 @@ constexpr auto log_sink(Function /*write*/) {
 }
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/tensor/log.ipp>
-#endif

@@ -59,7 +59,7 @@ constexpr void require_in_range(const Operand& a, const Operand& b, const Origin
 }
 
 /// Compares in a type that holds both operands. A real number still takes the type of a real array.
-constexpr Tensor compare_exactly(Op op, Location where, const Operand& a, const Operand& b) {
+constexpr Tensor compare_exactly(Primitive op, Location where, const Operand& a, const Operand& b) {
   const auto dtype_of = [](const Operand& x) { return x.is_tensor ? x.tensor->dtype() : x.scalar.dtype(); };
   DType dtype = result_type(a, b);
   const bool is_weak = (!a.is_tensor && dtype == dtype_of(b)) || (!b.is_tensor && dtype == dtype_of(a));

@@ -35,7 +35,7 @@ constexpr Tensor tensor_of(const std::same_as<Operand> auto& operand, DType dtyp
 }
 
 /// Applies a primitive to two operands, both brought to `dtype`.
-constexpr Tensor bind_as(DType dtype, Op op, Location where, const Operand& a, const Operand& b) {
+constexpr Tensor bind_as(DType dtype, Primitive op, Location where, const Operand& a, const Operand& b) {
   if (a.is_tensor && b.is_tensor && a.tensor->dtype() == dtype && b.tensor->dtype() == dtype)
     return bind(op, where, {*a.tensor, *b.tensor});
   // Work on a real tensor and a plain number is done at once, even while tracing.
@@ -49,12 +49,12 @@ constexpr Tensor bind_as(DType dtype, Op op, Location where, const Operand& a, c
   return bind(op, where, {tensor_of(a, dtype, where), tensor_of(b, dtype, where)});
 }
 
-constexpr Tensor bind_promoted(Op op, Location where, const Operand& a, const Operand& b) {
+constexpr Tensor bind_promoted(Primitive op, Location where, const Operand& a, const Operand& b) {
   return bind_as(result_type(a, b), op, where, a, b);
 }
 
 /// Applies a primitive that computes on reals, to which bools and integers are converted first.
-constexpr Tensor bind_floating(Op op, const Input& x) {
+constexpr Tensor bind_floating(Primitive op, const Input& x) {
   if (category(x->dtype()) == 2) return bind(op, x.where, {x});
   return bind(op, x.where, {cast(*x, DType::f32, x.where)});
 }

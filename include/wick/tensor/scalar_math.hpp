@@ -7,11 +7,11 @@ namespace wick {
 namespace detail {
 
 /// Applies a primitive to scalars of which at least one is symbolic.
-constexpr Scalar record(Op op, DType dtype, const Scalar& a, const Scalar& b) {
+constexpr Scalar record(Primitive op, DType dtype, const Scalar& a, const Scalar& b) {
   return scalar_of(bind(op, {}, {tensor_of(a, dtype, {}), tensor_of(b, dtype, {})}), {});
 }
 
-constexpr Scalar compute_on_integers(Op op, i64 a, i64 b) {
+constexpr Scalar compute_on_integers(Primitive op, i64 a, i64 b) {
   // Unsigned arithmetic wraps, as the kernels' does.
   const auto x = static_cast<std::uint64_t>(a);
   const auto y = static_cast<std::uint64_t>(b);
@@ -22,7 +22,7 @@ constexpr Scalar compute_on_integers(Op op, i64 a, i64 b) {
   return op == Op::remainder ? a % b + (rounds ? b : 0) : a / b - (rounds ? 1 : 0);
 }
 
-constexpr Scalar compute(Op op, const Scalar& a, const Scalar& b) {
+constexpr Scalar compute(Primitive op, const Scalar& a, const Scalar& b) {
   const bool is_real = a.dtype() == DType::f64 || b.dtype() == DType::f64;
   if (op == Op::div && !is_real) op = Op::floor_divide;
   if (a.is_symbolic() || b.is_symbolic()) return record(op, is_real ? DType::f64 : DType::i64, a, b);

@@ -25,11 +25,7 @@ constexpr Size combine(SizeOperation operation, const Size& a, const Size& b) {
   const i64 name = handler_of(*symbol.link).algebra().combine(operation, word_of(a), word_of(b));
   if (name >= lowest_plain_size) return name;
   if (name == word_of(a) || name == word_of(b)) return name == word_of(a) ? a : b;
-  const auto value = [](const Size& size) {
-    if (size.is_symbolic()) return tensor_of(symbol_of(size), DType::i64);
-    return bind(Op::full, {}, {}, {DType::i64, size});
-  };
-  return {name, symbol_of(bind(size_operators[static_cast<int>(operation)], {}, {value(a), value(b)}))};
+  return {name, handler_of(*symbol.link).compute_size(operation, a, b)};
 }
 
 }  // namespace wick::detail

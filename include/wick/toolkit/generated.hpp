@@ -1,7 +1,6 @@
 // What the source from `to_cpp` calls: functions that record one node each, with no promotion and no short cut.
 #pragma once
 
-#include <wick/kernels/table.hpp>
 #include <wick/toolkit/printers.hpp>
 #include <wick/trace/replay.hpp>
 
@@ -13,22 +12,14 @@ namespace primitive {
 inline std::vector<Tensor> apply_many(std::string_view name, const std::vector<Tensor>& operands,
                                       std::initializer_list<detail::Word> attributes = {},
                                       detail::Location where = detail::here()) {
-  const std::optional<detail::Op> op = detail::find_operator(name);
+  const std::optional<detail::Primitive> op = detail::Primitive::find(name);
   if (!op) detail::raise("there is no primitive named \"", name, '"');
   if (attributes.size() > detail::max_attributes)
     detail::raise(name, ": cannot take ", attributes.size(), " attributes");
   detail::Pool<const Tensor*> inputs;
   for (const Tensor& operand : operands) inputs.push(&operand);
   std::vector<Tensor> results(static_cast<std::size_t>(detail::describe(*op).outputs));
-  detail::dispatch({*op,
-                    where,
-                    inputs.begin(),
-                    inputs.size(),
-                    attributes.begin(),
-                    static_cast<int>(attributes.size()),
-                    nullptr,
-                    {},
-                    &detail::kernels::whole_catalogue()},
+  detail::dispatch({*op, where, inputs.begin(), inputs.size(), attributes.begin(), static_cast<int>(attributes.size())},
                    results.data());
   return results;
 }

@@ -56,7 +56,3 @@ Value transform_value(Graph& graph, Value value, const Function& function) {
 }
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/toolkit/insertion.ipp>
-#endif

@@ -73,7 +73,3 @@ class Interpreter {
 };
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/toolkit/interpreter.ipp>
-#endif

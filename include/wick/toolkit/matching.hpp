@@ -78,7 +78,7 @@ class Match {
     const Node b = graph_->values[found].node;
     const NodeRecord& x = ir.nodes[a];
     const NodeRecord& y = graph_->nodes[b];
-    if (x.kind != y.kind || !x.has_operator_of(y) || x.result_count != y.result_count ||
+    if (x.kind != y.kind || !x.op.is(y.op) || x.result_count != y.result_count ||
         found != graph_->result(b, static_cast<int>(wanted) - static_cast<int>(x.first_result)))
       return false;
     if (pattern_->is_incidental[a]) incidental_nodes_.insert(b);

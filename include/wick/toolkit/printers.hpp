@@ -32,8 +32,3 @@ inline std::string to_cpp(const Graph& graph, std::string_view name = "generated
 }
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/toolkit/to_cpp.ipp>
-#include <wick/toolkit/to_dot.ipp>
-#endif

@@ -27,7 +27,3 @@ int replace_pattern(Graph& graph, const Pattern& pattern, const Replacement& rep
 }
 
 }  // namespace wick
-
-#if WICK_HEADER_ONLY
-#include <wick/toolkit/replace_pattern.ipp>
-#endif

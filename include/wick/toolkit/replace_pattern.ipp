@@ -56,8 +56,7 @@ class PatternReplacer {
     const Values wanted = outputs_of(outline_.ir, Region::root);
     const NodeRecord& producer = outline_.ir.producer(wanted[index]);
     const Region region = ir_.nodes[node].region;
-    if (ir_.nodes[node].result_count != producer.result_count || !ir_.nodes[node].has_operator_of(producer))
-      return false;
+    if (ir_.nodes[node].result_count != producer.result_count || !ir_.nodes[node].op.is(producer.op)) return false;
     Match match = so_far;
     const int position = static_cast<int>(wanted[index]) - static_cast<int>(producer.first_result);
     if (!match.pair(wanted[index], ir_.result(node, position))) return false;

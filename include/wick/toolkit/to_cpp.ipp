@@ -69,8 +69,7 @@ class Writer {
     }
     if (record.kind == NodeKind::set_attr) is_written_[record.target] = true;
     if (record.kind != NodeKind::call_function) return;
-    if (record.op == custom_op &&
-        customs_.try_emplace(ir_.operation(node), record.custom).first->second != record.custom)
+    if (record.op == custom_op && customs_.try_emplace(ir_.operation(node), &*record.op).first->second != &*record.op)
       raise("to_cpp: two different custom operators are named ", ir_.operation(node), ": rename one");
     for (int index = ir_.tensor_count(node); index < record.operands.count; ++index)
       mark_size(ir_.operand(node, index));
@@ -372,7 +371,7 @@ class Writer {
   Pool<std::string, Value> sizes_;    ///< and some as one of type `Size`.
   Pool<bool, Value> is_size_;
   Pool<bool> is_written_;
-  std::map<std::string_view, const CustomOperator*> customs_;
+  std::map<std::string_view, const NamedOperator*> customs_;
   bool has_defaults_ = false;
   Text body_;
   std::size_t depth_ = 2;

@@ -74,8 +74,7 @@ class Orderer {
       if (found.kind == NodeKind::get_attr) reads_.push(needed);
       if (found.kind == NodeKind::get_attr || notes_[needed].is_closed) {
         found.frame = record.frame;
-        found.origin = {found.kind == NodeKind::call_function ? name_of(found.op, found.custom) : "",
-                        record.origin.where};
+        found.origin = {found.kind == NodeKind::call_function ? name_of(found.op) : "", record.origin.where};
       }
     }
   }

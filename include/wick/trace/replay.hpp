@@ -64,7 +64,3 @@ class Replay {
 };
 
 }  // namespace wick::detail
-
-#if WICK_HEADER_ONLY
-#include <wick/trace/replay.ipp>
-#endif

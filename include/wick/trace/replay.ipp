@@ -3,7 +3,6 @@
 
 #include <deque>
 
-#include <wick/kernels/table.hpp>
 #include <wick/tensor/log.hpp>
 #include <wick/trace/calls.hpp>
 #include <wick/trace/control.hpp>
@@ -134,7 +133,7 @@ WICK_DECL Replay::Tensors Replay::apply(Node node, const Tensors& operands) {
   if (ir_.logs(node)) {
     Pool<Tensor> values;
     for (const Tensor& operand : operands) values.push(operand);
-    log_line(*record.custom, ir_.text(record.name), values, {});
+    log_line(*record.op, ir_.text(record.name), values, {});
     return {};
   }
   if (record.result_count == 0 && record.name.count > 0 && context.tracer) {
@@ -153,16 +152,7 @@ WICK_DECL Replay::Tensors Replay::apply(Node node, const Tensors& operands) {
   Pool<const Tensor*> inputs;
   for (const Tensor& operand : operands) inputs.push(&operand);
   Tensors results(static_cast<std::size_t>(record.result_count));
-  dispatch({record.op,
-            {},
-            inputs.begin(),
-            tensors,
-            words,
-            record.attributes.count,
-            record.custom,
-            {},
-            &kernels::whole_catalogue()},
-           results.data());
+  dispatch({record.op, {}, inputs.begin(), tensors, words, record.attributes.count}, results.data());
   return results;
 }
 
@@ -175,7 +165,7 @@ WICK_DECL Size Replay::size_from(Value value, i64 bound) {
     if (record.op == Op::to_size) return checked_sizes_[value];
     if (record.op == Op::size) return values_[ir_.operand(node, 0)].size(ir_.attributes_of(node)[0]);
     if (record.op == Op::full) return ir_.attributes_of(node)[1];
-    if (const Op* found = std::ranges::find(size_operators, record.op); found != std::end(size_operators)) {
+    if (const Op* found = std::ranges::find(size_operators, Op{record.op}); found != std::end(size_operators)) {
       const Size left = size_from(ir_.operand(node, 0), max_elements);
       return combine(static_cast<SizeOperation>(found - size_operators), left,
                      size_from(ir_.operand(node, 1), max_elements));

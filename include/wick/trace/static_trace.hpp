@@ -4,7 +4,7 @@
 // So the trace is evaluated once, into arrays that are large enough for any graph, and then copied to the exact size.
 #pragma once
 
-#include <wick/graph/operators_of.hpp>
+#include <wick/graph/graph.hpp>
 #include <wick/trace/record.hpp>
 
 namespace wick {
@@ -51,7 +51,6 @@ struct Draft {
   FixedIr<capacity> ir;
   FixedTable<char, int, 4096> error;
   TableSizes sizes{};
-  Selection operators = every_operator();  ///< Enough for its program. Only a header-only build gains from fewer.
 
   constexpr explicit Draft(const Recording& recording) {
     std::string_view message = recording.error.view().substr(0, 4096);
@@ -68,9 +67,6 @@ struct Draft {
       }
       sizes.counts[ir_table_count] = ir.constant_lengths.size();
       sizes.counts[ir_table_count + 1] = ir.constant_bytes.size();
-      if (WICK_HEADER_ONLY &&
-          std::ranges::count(recording.ir.module.members, MemberKind::interface, &MemberRecord::kind) == 0)
-        operators = operators_needed(recording.ir);
     }
     if (!fits) message = "static_trace holds at most 8192 nodes and 64 KB of constants; use wick::trace";
     error.append(message.data(), static_cast<int>(message.size()));
@@ -95,11 +91,9 @@ inline constexpr Draft draft{[] {
 }()};
 
 /// A graph that was traced by the compiler. It converts to a `Graph`.
-template <class M, TableSizes Sizes, Selection Operators = Selection{}>
+template <class M, TableSizes Sizes>
 class StaticGraph {
  public:
-  static constexpr Selection needed_operators = Operators;
-
   constexpr StaticGraph() = default;
   constexpr explicit StaticGraph(const Draft& from) {
     zip_tables(ir_, from.ir, [](auto& to, const auto& table) { to.append(table.begin(), table.size()); });
@@ -132,8 +126,8 @@ class StaticGraph {
   }
 
   friend constexpr bool operator==(const StaticGraph& a, const Graph& b) { return Graph(a) == b; }
-  template <class Other, TableSizes OtherSizes, Selection OtherOperators>
-  friend constexpr bool operator==(const StaticGraph& a, const StaticGraph<Other, OtherSizes, OtherOperators>& b) {
+  template <class Other, TableSizes OtherSizes>
+  friend constexpr bool operator==(const StaticGraph& a, const StaticGraph<Other, OtherSizes>& b) {
     return Graph(a) == Graph(b);
   }
 
@@ -160,8 +154,7 @@ template <int ErrorLength, class M, auto... Specs>
 constexpr auto freeze() {
   if constexpr (ErrorLength == 0) {
     constexpr TableSizes sizes = draft<M, Specs...>.sizes;
-    constexpr Selection needed = draft<M, Specs...>.operators;
-    return StaticGraph<M, sizes, needed>{draft<M, Specs...>};
+    return StaticGraph<M, sizes>{draft<M, Specs...>};
   } else {
     constexpr Literal<ErrorLength + 1> message{std::string_view{draft<M, Specs...>.error.items, ErrorLength}};
 #ifdef __clang__

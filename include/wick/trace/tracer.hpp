@@ -91,11 +91,7 @@ class Tracer final : public Handler {
     // Replaying an operand comes back here, so the operands are a stack.
     const int first = operands_.size();
     for (int i = 0; i < call.input_count; ++i) operands_.push(value_of(*call.inputs[i], origin));
-    NodeRecord record{.kind = NodeKind::call_function,
-                      .op = call.op,
-                      .custom = call.custom,
-                      .frame = frame_,
-                      .origin = attributed(origin)};
+    NodeRecord record{.kind = NodeKind::call_function, .op = call.op, .frame = frame_, .origin = attributed(origin)};
     for (int i = 0; i < call.attribute_count; ++i) {
       if (!call.attributes[i].is_symbolic) continue;
       record.dynamic |= static_cast<std::uint16_t>(1U << i);
@@ -148,11 +144,11 @@ class Tracer final : public Handler {
     return fits;
   }
 
-  constexpr void check(const Tensor& value, Op op, std::optional<i64> attribute, std::string_view subject,
+  constexpr void check(const Tensor& value, Primitive op, std::optional<i64> attribute, std::string_view subject,
                        Location where) override {
     const Tensor* const inputs[] = {&value};
     const Word word{attribute.value_or(0)};
-    apply({op, where, inputs, 1, &word, attribute ? 1 : 0, nullptr, subject}, nullptr);
+    apply({op, where, inputs, 1, &word, attribute ? 1 : 0, subject}, nullptr);
   }
 
   constexpr Size bounded_size(const Tensor& value, i64 bound) override {
@@ -180,6 +176,17 @@ class Tracer final : public Handler {
   }
 
   constexpr SizeAlgebra& algebra() override { return sizes; }
+
+  constexpr Symbol compute_size(SizeOperation operation, const Size& a, const Size& b) override {
+    constexpr Primitive primitives[] = {size_operators[0], size_operators[1], size_operators[2],
+                                        size_operators[3], size_operators[4], size_operators[5]};
+    static_assert(std::size(primitives) == std::size(size_operators));
+    const auto value = [](const Size& size) {
+      if (size.is_symbolic()) return tensor_of(symbol_of(size), DType::i64);
+      return bind(Op::full, {}, {}, {DType::i64, size});
+    };
+    return symbol_of(bind(primitives[static_cast<int>(operation)], {}, {value(a), value(b)}));
+  }
 
   constexpr Location line_of(int value, Location where) override {
     while (where.line == 0 && value >= 0) {
@@ -323,8 +330,7 @@ class Tracer final : public Handler {
       if (next.replayed_by == this) continue;
       if (!next.error.empty()) fail(next.error_origin, next.error.view());
       Tensor results[max_outputs]{};
-      apply({next.op, next.where, inputs.begin(), inputs.size(), next.attributes.begin(), next.attributes.size(),
-             next.custom},
+      apply({next.op, next.where, inputs.begin(), inputs.size(), next.attributes.begin(), next.attributes.size()},
             results);
       for (const Ref<Probe>& probe : next.probes) probe->tracer = this;
       next.replayed_by = this;

@@ -20,7 +20,7 @@ struct ConvolutionForm {
     return form;
   }
 
-  Tensor apply(Op op, const Tensor& a, const Tensor& b, const Sizes& last_attributes = {}) const {
+  Tensor apply(Primitive op, const Tensor& a, const Tensor& b, const Sizes& last_attributes = {}) const {
     const auto& [down, across] = windows;
     return bind(op, {}, {a, b},
                 {groups, down.stride, down.before, down.after, down.dilation, across.stride, across.before,

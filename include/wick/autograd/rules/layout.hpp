@@ -6,7 +6,7 @@
 namespace wick::detail {
 
 /// The rule of an operator that puts its second operand where `part` would read.
-inline void differentiate_replacement(const Backward& call, Op part) {
+inline void differentiate_replacement(const Backward& call, Primitive part) {
   if (call.needs(0)) call.give(0, bind_alike(call.op, call, {call.gradient(), zero_gradient(call.input(1))}));
   if (call.needs(1)) call.give(1, bind_alike(part, call, {call.gradient()}));
 }

@@ -8,7 +8,7 @@
 namespace wick::detail {
 
 /// Applies `op` with some attributes and then a list.
-inline Tensor bind_words(Op op, const Tensor& x, std::span<const Word> attributes, const Sizes& list = {}) {
+inline Tensor bind_words(Primitive op, const Tensor& x, std::span<const Word> attributes, const Sizes& list = {}) {
   std::vector<Word> words{attributes.begin(), attributes.end()};
   words.insert(words.end(), list.begin(), list.end());
   const Tensor* input = &x;
@@ -18,7 +18,7 @@ inline Tensor bind_words(Op op, const Tensor& x, std::span<const Word> attribute
 }
 
 /// The rule of an operator that is the transpose of the linear operator `forward`.
-inline void differentiate_transpose_of(Op forward, Backward& call) {
+inline void differentiate_transpose_of(Primitive forward, Backward& call) {
   const Tensor result =
       bind_words(forward, call.gradient(), call.attributes.first(describe(forward).attributes.size()));
   call.give(0, reshape(result, call.input().sizes()));
@@ -30,7 +30,7 @@ struct PlanarPool {
   Tensor gradient;
   std::vector<Word> attributes;
 
-  PlanarPool(const Backward& call, Op planar, bool is_adaptive)
+  PlanarPool(const Backward& call, Primitive planar, bool is_adaptive)
       : x{call.input()}, gradient{call.gradient()}, attributes{call.attributes.begin(), call.attributes.end()} {
     if (call.op == planar) return;
     x = unsqueeze(x, -2);
@@ -41,8 +41,9 @@ struct PlanarPool {
 };
 
 inline void differentiate_max_pool(Backward& call, bool is_adaptive) {
-  const PlanarPool pool{call, is_adaptive ? Op::adaptive_max_pool2d : Op::max_pool2d, is_adaptive};
-  const Op find = is_adaptive ? Op::adaptive_max_pool2d_indices : Op::max_pool2d_indices;
+  const PlanarPool pool{call, is_adaptive ? Primitive{Op::adaptive_max_pool2d} : Primitive{Op::max_pool2d},
+                        is_adaptive};
+  const Primitive find = is_adaptive ? Primitive{Op::adaptive_max_pool2d_indices} : Primitive{Op::max_pool2d_indices};
   Tensor indices = flatten(bind_words(find, pool.x, pool.attributes), -2);
   Tensor gradient = flatten(pool.gradient, -2);
   const auto dilation = [&](int axis) {
@@ -59,8 +60,10 @@ inline void differentiate_max_pool(Backward& call, bool is_adaptive) {
 }
 
 inline void differentiate_average_pool(Backward& call, bool is_adaptive) {
-  const PlanarPool pool{call, is_adaptive ? Op::adaptive_avg_pool2d : Op::avg_pool2d, is_adaptive};
-  const Op spread = is_adaptive ? Op::adaptive_avg_pool2d_gradient : Op::avg_pool2d_gradient;
+  const PlanarPool pool{call, is_adaptive ? Primitive{Op::adaptive_avg_pool2d} : Primitive{Op::avg_pool2d},
+                        is_adaptive};
+  const Primitive spread =
+      is_adaptive ? Primitive{Op::adaptive_avg_pool2d_gradient} : Primitive{Op::avg_pool2d_gradient};
   const Tensor planes = bind_words(spread, pool.gradient, pool.attributes, {pool.x.size(-2), pool.x.size(-1)});
   call.give(0, reshape(planes, call.input().sizes()));
 }

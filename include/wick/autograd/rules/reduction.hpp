@@ -14,7 +14,7 @@ inline Tensor with_reduced_dims(const Backward& call, const Tensor& reduced) {
 }
 
 /// Reduces `x` over the dimensions that `call` did, and keeps them.
-inline Tensor reduce_alike(Op op, const Backward& call, const Tensor& x) {
+inline Tensor reduce_alike(Primitive op, const Backward& call, const Tensor& x) {
   return bind(op, {}, {x}, {call.integer(0), true});
 }
 

@@ -8,7 +8,7 @@
 namespace wick::detail {
 
 /// Applies `op` with the attributes of `call`, as an operator and its transpose often have the same.
-inline Tensor bind_alike(Op op, const Backward& call, const Inputs& inputs) {
+inline Tensor bind_alike(Primitive op, const Backward& call, const Inputs& inputs) {
   Tensor result;
   dispatch({op, {}, inputs.list, inputs.count, call.attributes.data(), call.attribute_count()}, &result);
   return result;

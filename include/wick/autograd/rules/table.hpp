@@ -9,7 +9,3 @@ namespace wick::detail {
 WICK_DECL void apply_gradient_rule(Backward& call);
 
 }  // namespace wick::detail
-
-#if WICK_HEADER_ONLY
-#include <wick/autograd/rules/table.ipp>
-#endif

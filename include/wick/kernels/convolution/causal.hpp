@@ -4,7 +4,7 @@
 // block's length however far back the dilation reaches.
 #pragma once
 
-#include <wick/kernels/convolution/plain.hpp>
+#include <wick/kernels/convolution/driver.hpp>
 
 namespace wick::detail::kernels {
 
@@ -96,27 +96,30 @@ inline bool run_causal_convolution(const Task& task) {
   const Stream stream = stream_of(task);
   if (!check_position(task, stream)) return false;
 
-  StreamSource source{&stream, 0, weight[2], task.attributes[1], static_cast<float*>(task.scratch)};
-  Product product{.rows = filters, .depth = depth, .columns = length, .c = {task.output<float>(2), length}};
-  for (i64 item = 0; item < history[0] && length > 0; ++item) {
-    for (i64 group = 0; group < groups; ++group) {
-      product.a = {task.input<float>(3) + group * filters * depth, depth};
-      if (task.input_count > 4) product.row_bias = task.input<float>(4) + group * filters;
-      gemm(simd, product, source);
-      source.first_channel += weight[1];
-      product.c.data += filters * length;
+  for_each_share(task, {history[0] * groups, length, filters, depth}, [&](const Share& share, void* scratch) {
+    for (i64 item = share.items.first; item < share.items.last; ++item) {
+      const i64 filter = item % groups * filters;
+      const Product product{.rows = filters,
+                            .depth = depth,
+                            .columns = length,
+                            .a = {task.input<float>(3) + filter * depth, depth},
+                            .c = {task.output<float>(2) + item * filters * length, length},
+                            .row_bias = task.input_count > 4 ? task.input<float>(4) + filter : nullptr};
+      share.multiply(
+          simd, product,
+          StreamSource{&stream, item * weight[1], weight[2], task.attributes[1], static_cast<float*>(scratch)});
     }
-  }
+  });
   advance_stream(task, stream);
   return true;
 }
 
-inline Run prepare_causal_convolution(const Task& /*task*/) { return run_causal_convolution; }
-
 inline Needs measure_causal_convolution(const Task& task) {
-  return {.scratch = bytes_of<float>(panel_floats(*task.simd, task.shape(3).numel(1, 3)))};
+  return {.thread_scratch = bytes_of<float>(panel_floats(*task.simd, task.shape(3).numel(1, 3)))};
 }
 
-constexpr Kernel causal_conv1d() { return {prepare_causal_convolution, 0, measure_causal_convolution}; }
+constexpr Kernel causal_conv1d() {
+  return calling<gemm_routines>({unplanned<run_causal_convolution>().prepare, 0, measure_causal_convolution});
+}
 
 }  // namespace wick::detail::kernels

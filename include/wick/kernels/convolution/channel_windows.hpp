@@ -126,7 +126,11 @@ Run prepare_channels_last_pool(const Task& task) {
   return run_channels_last_pool<IsAverage>;
 }
 
-constexpr Kernel max_pool2d_channels_last() { return {prepare_channels_last_pool<false>, sizeof(PoolPlan)}; }
-constexpr Kernel avg_pool2d_channels_last() { return {prepare_channels_last_pool<true>, sizeof(PoolPlan)}; }
+constexpr Kernel max_pool2d_channels_last() {
+  return calling<&Simd::largest_of_channels>({prepare_channels_last_pool<false>, sizeof(PoolPlan)});
+}
+constexpr Kernel avg_pool2d_channels_last() {
+  return calling<&Simd::average_channels>({prepare_channels_last_pool<true>, sizeof(PoolPlan)});
+}
 
 }  // namespace wick::detail::kernels

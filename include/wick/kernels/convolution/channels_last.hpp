@@ -77,7 +77,8 @@ inline Needs measure_channels_last(const Task& task) {
 }
 
 constexpr Kernel conv2d_channels_last() {
-  return {prepare_channels_last, sizeof(ChannelsLastPlan), measure_channels_last, pack_channels_last};
+  return calling<&Simd::multiply_patches, &Simd::convolve_winograd, &Simd::slide_filters, &Simd::weigh_channels>(
+      {prepare_channels_last, sizeof(ChannelsLastPlan), measure_channels_last, pack_channels_last});
 }
 
 }  // namespace wick::detail::kernels

@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include <wick/kernels/convolution/plain.hpp>
+#include <wick/kernels/convolution/plan.hpp>
 #include <wick/kernels/parallel.hpp>
 #include <wick/kernels/product/epilogue.hpp>
 
@@ -37,8 +37,11 @@ inline ChannelsLastPlan describe_channels_last(const Task& task) {
   return {{x[0], attributes[0], weight[1], weight[0] / attributes[0], slide(0), slide(1)}, epilogue_of(task)};
 }
 
-/// True if the weight and the scale are both frozen.
-inline bool has_frozen_weight(const Task& task) { return (task.frozen & 0b1010) == 0b1010; }
+inline bool has_frozen_weight(const Task& task) {
+  constexpr int weight = 1;
+  constexpr int scale = 3;
+  return task.is_frozen(weight) && task.is_frozen(scale);
+}
 
 /// Multiplies each of `filters` columns of packed weights by its scale.
 inline void scale_filters(Rows<float> packed, i64 rows, const float* scale, i64 filters) {

@@ -13,9 +13,9 @@
 
 namespace wick::detail::kernels {
 
-/// The causal operator is told by its fewer attributes.
 inline ops::Conv1dOperands conv1d_operands(const Task& task) {
-  return {task.attribute_count == std::ssize(ops::fused_causal_conv1d_attributes) ? 2 : 0, task.input_count};
+  const bool is_causal = task.attribute_count == std::ssize(ops::fused_causal_conv1d_attributes);
+  return {is_causal ? 2 : 0, task.input_count};
 }
 
 inline i64 filtering_steps(const Task& task, ops::Conv1dOperands at) {
@@ -57,7 +57,7 @@ struct FusedConv1dPlan {
   i64 items = 0;
   i64 item_floats = 0;  ///< Of the input.
   i64 parts = 0;        ///< Of one item.
-  i64 multiply_adds = 0;
+  i64 threads = 1;
 };
 
 inline void run_conv1d_part(const Task& task, const float* weights, i64 item, i64 part, void* scratch) {
@@ -79,8 +79,8 @@ inline void run_conv1d_part(const Task& task, const float* weights, i64 item, i6
 
   const Rows<float> y{filtering.y, positions};
   if (plan.route == Conv1dRoute::filters_in_lanes) {
-    const i64 first = part * plan.part_filters;
-    const i64 last = part + 1 == plan.parts ? filters : first + plan.part_filters;
+    const i64 first = start_of_part(filters, task.simd->panel_width, plan.parts, part);
+    const i64 last = start_of_part(filters, task.simd->panel_width, plan.parts, part + 1);
     task.simd->convolve_filters(filtering, first, last, scratch);
     return plan.epilogue.activate(y[first], (last - first) * positions);
   }
@@ -97,7 +97,7 @@ inline bool run_fused_conv1d(const Task& task) {
   const auto* weights = static_cast<const float*>(task.packed ? task.packed : task.scratch);
   if (plan.items * plan.parts == 1) run_conv1d_part(task, weights, 0, 0, task.thread_scratch);
   else
-    for_each_part(task, threads_for(task, plan.multiply_adds), plan.items * plan.parts, [&](i64 part, void* scratch) {
+    for_each_part(task, plan.threads, plan.items * plan.parts, [&](i64 part, void* scratch) {
       run_conv1d_part(task, weights, part / plan.parts, part % plan.parts, scratch);
     });
   return true;
@@ -155,8 +155,10 @@ inline Run prepare_fused_conv1d(const Task& task) {
   plan.route = has_filters_in_lanes ? Conv1dRoute::filters_in_lanes : Conv1dRoute::positions_in_lanes;
   plan.items = y[2] == 0 ? 0 : y[0];
   plan.item_floats = task.shape(at.x).numel(1, 3);
-  plan.parts = has_filters_in_lanes ? greater(1, y[1] / plan.part_filters) : ceil_divide(y[2], plan.part_positions);
-  plan.multiply_adds = times(y.numel(), filtering.steps);
+  plan.threads = threads_for(task, times(y.numel(), filtering.steps));
+  const i64 panels = ceil_divide(y[1], task.simd->panel_width);
+  plan.parts = has_filters_in_lanes ? greater(lesser(plan.threads, panels), y[1] / plan.part_filters)
+                                    : ceil_divide(y[2], plan.part_positions);
   return at.x > 0 ? run_fused_causal_conv1d : run_fused_conv1d;
 }
 
@@ -179,7 +181,8 @@ inline Needs measure_fused_conv1d(const Task& task) {
 }
 
 constexpr Kernel fused_conv1d() {
-  return {prepare_fused_conv1d, sizeof(FusedConv1dPlan), measure_fused_conv1d, pack_fused_conv1d};
+  return calling<&Simd::convolve_positions, &Simd::convolve_filters, &Simd::copy_rows>(
+      {prepare_fused_conv1d, sizeof(FusedConv1dPlan), measure_fused_conv1d, pack_fused_conv1d});
 }
 constexpr Kernel fused_causal_conv1d() { return fused_conv1d(); }
 

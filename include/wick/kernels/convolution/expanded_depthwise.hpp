@@ -124,8 +124,8 @@ inline Needs measure_expanded_depthwise(const Task& task) {
 }
 
 constexpr Kernel expanded_depthwise() {
-  return {prepare_expanded_depthwise, sizeof(ExpandedDepthwisePlan), measure_expanded_depthwise,
-          pack_expanded_depthwise};
+  return calling<&Simd::multiply_patches, &Simd::slide_filters>(
+      {prepare_expanded_depthwise, sizeof(ExpandedDepthwisePlan), measure_expanded_depthwise, pack_expanded_depthwise});
 }
 
 }  // namespace wick::detail::kernels

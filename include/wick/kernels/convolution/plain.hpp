@@ -1,92 +1,22 @@
-// Convolution. One dimension is two with a height of 1.
+// Convolution with the channels first (NCHW).
 //
 // A group of an image is a product: weights [filters, channels * taps] times patches [channels * taps, positions].
 // The weights already have that layout and are never packed. The patches exist only a panel at a time.
 #pragma once
 
 #include <cstring>
+#include <optional>
 
-#include <wick/kernels/product/gemm.hpp>
-#include <wick/kernels/walk.hpp>
+#include <wick/kernels/convolution/driver.hpp>
 
 namespace wick::detail::kernels {
-
-/// The numbers from `first` up to, but not including, `last`.
-struct Interval {
-  i64 first = 0;
-  i64 last = 0;
-};
-
-/// Of `start + i * step` for `i` below `count`, the `i` for which it lies from 0 up to `size`.
-inline Interval inside(i64 start, i64 step, i64 count, i64 size) {
-  const auto steps_to = [&](i64 distance) {
-    return distance <= 0 ? 0 : lesser(count, step == 1 ? distance : ceil_divide(distance, step));
-  };
-  return {steps_to(-start), start + (count - 1) * step < size ? count : steps_to(size - start)};
-}
-
-/// One spatial dimension of a convolution.
-struct Slide {
-  i64 input = 1;
-  i64 taps = 1;
-  i64 output = 1;
-  ops::Window window{};
-
-  /// Where a tap of an output position falls in the input. Padding lies outside it.
-  i64 source(i64 position, i64 tap) const { return position * window.stride + tap * window.dilation - window.before; }
-  Interval taps_inside(i64 position) const { return inside(source(position, 0), window.dilation, taps, input); }
-  i64 padded() const { return input + window.before + window.after; }
-  bool is_pointwise() const { return taps == 1 && window.stride == 1 && padded() == input; }
-};
-
-struct ConvolutionPlan {
-  i64 images = 0;
-  i64 groups = 0;
-  i64 channels = 0;  ///< Of one group.
-  i64 filters = 0;   ///< Of one group.
-  Slide down{};
-  Slide across{};
-
-  i64 taps() const { return down.taps * across.taps; }
-  i64 depth() const { return channels * taps(); }
-  i64 plane() const { return down.input * across.input; }
-  i64 positions() const { return down.output * across.output; }
-  bool is_padded() const { return down.padded() != down.input || across.padded() != across.input; }
-};
-
-/// Everything but the sizes of the result, which `measure` cannot count on.
-inline ConvolutionPlan describe_convolution(const Task& task) {
-  const Shape& x = task.shape(0);
-  const Shape& weight = task.shape(1);
-  const auto slide = [&](int dim) {
-    return Slide{x[dim], weight[dim], 1, ops::Window::read(task.attributes, 1, dim - 2)};
-  };
-  const i64 groups = task.attributes[0];
-  return {x[0], groups, weight[1], weight[0] / groups, x.rank == 4 ? slide(2) : Slide{}, slide(x.rank - 1)};
-}
-
-/// Calls `visit(source, tap, count)` for each row of the kernel at an output position: `count` taps from `tap` on fall
-/// inside the input, the first of them at `source` in its plane.
-template <class Visit>
-void visit_patch(const ConvolutionPlan& plan, i64 position, Visit visit) {
-  const i64 row = position / plan.across.output;
-  const i64 column = position % plan.across.output;
-  const Interval down = plan.down.taps_inside(row);
-  const Interval across = plan.across.taps_inside(column);
-  if (across.first >= across.last) return;
-  for (i64 tap = down.first; tap < down.last; ++tap) {
-    const i64 source = plan.down.source(row, tap) * plan.across.input + plan.across.source(column, across.first);
-    visit(source, tap * plan.across.taps + across.first, across.last - across.first);
-  }
-}
 
 /// Serves f64, and f32 when there is nothing to multiply.
 template <class T>
 bool run_convolution_loops(const Task& task) {
   const auto& plan = task.get_plan<ConvolutionPlan>();
   const i64 filters = plan.groups * plan.filters;
-  T* y = task.output<T>();
-  for (i64 map = 0; map < plan.images * filters; ++map) {
+  const auto convolve_map = [&](i64 map) {
     const i64 filter = map % filters;
     const T* x = task.input<T>(0) + map / plan.filters * plan.channels * plan.plane();
     const T* weights = task.input<T>(1) + filter * plan.depth();
@@ -99,9 +29,13 @@ bool run_convolution_loops(const Task& task) {
                    weights[channel * plan.taps() + tap + at];
       };
       if (plan.channels > 0) visit_patch(plan, position, add_row);
-      *y++ = sum;
+      task.output<T>()[map * plan.positions() + position] = sum;
     }
-  }
+  };
+  const Products maps{.items = plan.images * filters, .depth = times(plan.positions(), plan.depth())};
+  for_each_share(task, maps, [&](const Share& share, void* /*scratch*/) {
+    for (i64 map = share.items.first; map < share.items.last; ++map) convolve_map(map);
+  });
   return true;
 }
 
@@ -153,9 +87,6 @@ struct PatchSource {
   }
 };
 
-/// Up to this many positions would leave most lanes of a panel idle, so each gets a dot product with every filter.
-inline i64 few_positions(const Simd& simd) { return simd.lanes / 2; }
-
 /// Writes the patches as [positions, depth].
 inline void gather_patches(const ConvolutionPlan& plan, const float* image, Rows<float> patches) {
   const i64 plane = plan.plane();
@@ -174,37 +105,6 @@ inline void gather_patches(const ConvolutionPlan& plan, const float* image, Rows
           for (i64 channel = 0; channel < plan.channels; ++channel) to[channel][at] = from[channel][at * dilation];
     });
   }
-}
-
-inline bool run_convolution(const Task& task) {
-  const auto& plan = task.get_plan<ConvolutionPlan>();
-  const Simd& simd = *task.simd;
-  auto* scratch = static_cast<float*>(task.scratch);
-  const i64 depth = plan.depth();
-  const i64 positions = plan.positions();
-  const bool pointwise = plan.down.is_pointwise() && plan.across.is_pointwise();
-  const bool few = positions <= few_positions(simd) && depth >= simd.lanes;
-  const float* x = task.input<float>(0);
-  Product product{.rows = plan.filters, .depth = depth, .columns = positions, .c = {task.output<float>(), positions}};
-  for (i64 image = 0; image < plan.images; ++image) {
-    for (i64 group = 0; group < plan.groups; ++group) {
-      product.a = {task.input<float>(1) + group * plan.filters * depth, depth};
-      if (task.input_count > 2) product.row_bias = task.input<float>(2) + group * plan.filters;
-      if (pointwise && (positions == 1 || !few)) {
-        product.b = {x, positions};
-        gemm_plain(simd, product, scratch);
-      } else if (few) {
-        product.b = {scratch, simd.padded(depth)};
-        gather_patches(plan, x, {scratch, product.b.stride});
-        multiply_dots(simd, product);
-      } else {
-        gemm(simd, product, PatchSource{&plan, x, scratch});
-      }
-      x += plan.channels * plan.plane();
-      product.c.data += plan.filters * positions;
-    }
-  }
-  return true;
 }
 
 /// Where the result is as wide as the input and the strides are 1, a row of patches is a plane shifted by its tap, with
@@ -272,19 +172,48 @@ struct ShiftedSource {
   }
 };
 
-inline bool run_narrow_convolution(const Task& task) {
+/// The product of one group of one image, without its right operand.
+inline Product product_of(const Task& task, const ConvolutionPlan& plan, i64 item) {
+  const i64 filter = item % plan.groups * plan.filters;
+  return {.rows = plan.filters,
+          .depth = plan.depth(),
+          .columns = plan.positions(),
+          .a = {task.input<float>(1) + filter * plan.depth(), plan.depth()},
+          .c = {task.output<float>() + item * plan.filters * plan.positions(), plan.positions()},
+          .row_bias = task.input_count > 2 ? task.input<float>(2) + filter : nullptr};
+}
+
+inline void convolve_share(const Task& task, const Share& share, float* scratch) {
   const auto& plan = task.get_plan<ConvolutionPlan>();
-  const ShiftedSource source{*task.simd, plan, static_cast<float*>(task.scratch)};
+  const Simd& simd = *task.simd;
   const i64 floats = plan.channels * plan.plane();
-  Product product{.rows = plan.filters, .depth = plan.depth(), .columns = plan.positions()};
-  for (i64 part = 0; part < plan.images * plan.groups; ++part) {
-    const i64 filter = part % plan.groups * plan.filters;
-    std::memcpy(source.image, task.input<float>(0) + part * floats, bytes_of<float>(floats));
-    product.a = {task.input<float>(1) + filter * product.depth, product.depth};
-    product.c = {task.output<float>() + part * plan.filters * product.columns, product.columns};
-    if (task.input_count > 2) product.row_bias = task.input<float>(2) + filter;
-    gemm(*task.simd, product, source);
+  const bool pointwise = plan.down.is_pointwise() && plan.across.is_pointwise();
+  const bool few = plan.positions() <= few_positions(simd) && plan.depth() >= simd.lanes;
+  std::optional<ShiftedSource> narrow;
+  if (ShiftedSource::suits(simd, plan)) narrow.emplace(simd, plan, scratch);
+  for (i64 item = share.items.first; item < share.items.last; ++item) {
+    const float* x = task.input<float>(0) + item * floats;
+    Product product = product_of(task, plan, item);
+    if (narrow) {
+      std::memcpy(narrow->image, x, bytes_of<float>(floats));
+      share.multiply(simd, product, *narrow);
+    } else if (pointwise && (product.columns == 1 || !few)) {
+      product.b = {x + share.columns.first, product.columns};
+      gemm_plain(simd, share.of(product), scratch);
+    } else if (few) {
+      product.b = {scratch, simd.padded(product.depth)};
+      gather_patches(plan, x, {scratch, product.b.stride});
+      multiply_dots(simd, share.of(product));
+    } else {
+      share.multiply(simd, product, PatchSource{&plan, x, scratch});
+    }
   }
+}
+
+inline bool run_convolution(const Task& task) {
+  const auto& plan = task.get_plan<ConvolutionPlan>();
+  for_each_share(task, {plan.images * plan.groups, plan.positions(), plan.filters, plan.depth()},
+                 [&](const Share& share, void* scratch) { convolve_share(task, share, static_cast<float*>(scratch)); });
   return true;
 }
 
@@ -305,11 +234,11 @@ struct PaddedPlane {
         floats{times(width, plan.down.padded()) + simd.lanes} {}
 };
 
-inline bool run_depthwise(const Task& task) {
+inline void convolve_planes(const Task& task, Interval maps, float* scratch) {
   const auto& plan = task.get_plan<ConvolutionPlan>();
   const Simd& simd = *task.simd;
   const PaddedPlane layout{simd, plan};
-  const Rows<float> copy{static_cast<float*>(task.scratch), layout.width};
+  const Rows<float> copy{scratch, layout.width};
   const ops::Window& across = plan.across.window;
   const auto place = [&](i64 column) { return column % across.stride * layout.phase + column / across.stride; };
   i64 offsets[PaddedPlane::max_taps];
@@ -321,9 +250,9 @@ inline bool run_depthwise(const Task& task) {
                   .taps = plan.taps(),
                   .offsets = offsets,
                   .x = {copy.data, plan.down.window.stride * layout.width},
-                  .y = task.output<float>()};
+                  .y = task.output<float>() + maps.first * plan.filters * plan.positions()};
   std::memset(copy.data, 0, bytes_of<float>(layout.floats));
-  for (i64 map = 0; map < plan.images * plan.groups; ++map) {
+  for (i64 map = maps.first; map < maps.last; ++map) {
     const float* x = task.input<float>(0) + map * plan.plane();
     for (i64 column = 0; column < lesser(across.stride, plan.across.input); ++column)
       simd.copy_rows({x + column, plan.across.input}, across.stride,
@@ -337,6 +266,17 @@ inline bool run_depthwise(const Task& task) {
       stencil.y += plan.positions();
     }
   }
+}
+
+inline bool run_depthwise(const Task& task) {
+  // Copying a plane costs about as much as this many taps.
+  constexpr i64 copying = 16;
+  const auto& plan = task.get_plan<ConvolutionPlan>();
+  const Products planes{.items = plan.images * plan.groups,
+                        .depth = times(plan.positions(), plan.filters * plan.taps() + copying)};
+  for_each_share(task, planes, [&](const Share& share, void* scratch) {
+    convolve_planes(task, share.items, static_cast<float*>(scratch));
+  });
   return true;
 }
 
@@ -350,8 +290,7 @@ inline Run prepare_convolution(const Task& task) {
   if (task.shape(0).numel() == 0) return run_convolution_loops<float>;
   const bool depthwise = plan.groups > 1 && plan.channels == 1 && plan.taps() <= PaddedPlane::max_taps &&
                          PaddedPlane{*task.simd, plan}.floats <= PaddedPlane::max_floats;
-  if (depthwise) return run_depthwise;
-  return ShiftedSource::suits(*task.simd, plan) ? run_narrow_convolution : run_convolution;
+  return depthwise ? run_depthwise : run_convolution;
 }
 
 /// Smaller sizes may take another route, so this is the most that any route needs.
@@ -363,10 +302,14 @@ inline Needs measure_convolution(const Task& task) {
   const i64 plane = plan.groups > 1 ? lesser(PaddedPlane{simd, plan}.floats, PaddedPlane::max_floats) : 0;
   const bool may_shift = plan.down.padded() > 1 && plan.taps() > 1;
   const i64 shifted = may_shift ? lesser(ShiftedSource::floats(simd, plan), ShiftedSource::max_floats) : 0;
-  return {.scratch = bytes_of<float>(greater(panel_floats(simd, plan.depth()) + shifted, greater(patches, plane)))};
+  return {.thread_scratch =
+              bytes_of<float>(greater(panel_floats(simd, plan.depth()) + shifted, greater(patches, plane)))};
 }
 
-constexpr Kernel conv1d() { return {prepare_convolution, sizeof(ConvolutionPlan), measure_convolution}; }
+constexpr Kernel conv1d() {
+  return calling<gemm_routines, &Simd::mask_rows, &Simd::apply_stencil>(
+      {prepare_convolution, sizeof(ConvolutionPlan), measure_convolution});
+}
 constexpr Kernel conv2d() { return conv1d(); }
 
 }  // namespace wick::detail::kernels

@@ -6,7 +6,7 @@
 
 #include <utility>
 
-#include <wick/kernels/convolution/plain.hpp>
+#include <wick/kernels/convolution/driver.hpp>
 
 namespace wick::detail::kernels {
 
@@ -14,9 +14,9 @@ namespace wick::detail::kernels {
 inline constexpr i64 patch_rows = 8 * tile_rows;
 inline constexpr i64 patch_columns = 256;
 
-/// Adds the row of a tile that belongs to `tap` into one plane of the result.
+/// Adds the row of a tile that belongs to `tap` into the `part` of one plane of the result.
 template <class T>
-void spread_tap(const ConvolutionPlan& plan, i64 tap, Interval positions, const T* values, T* plane) {
+void spread_tap(const ConvolutionPlan& plan, i64 tap, Interval positions, const T* values, T* plane, Interval part) {
   const Slide& across = plan.across;
   const i64 stride = across.window.stride;
   const i64 tap_row = tap / across.taps;
@@ -27,9 +27,12 @@ void spread_tap(const ConvolutionPlan& plan, i64 tap, Interval positions, const 
     const i64 count = lesser(across.output - column, left);
     const i64 y = plan.down.source(row, tap_row);
     const i64 x = across.source(column, tap_column);
-    if (y >= 0 && y < plan.down.input)
-      for (auto [at, last] = inside(x, stride, count, across.input); at < last; ++at)
+    if (y >= 0 && y < plan.down.input) {
+      const i64 start = greater(part.first - y * across.input, 0);
+      const i64 end = lesser(part.last - y * across.input, across.input);
+      for (auto [at, last] = inside(x - start, stride, count, end - start); at < last; ++at)
         plane[y * across.input + x + at * stride] += values[at];
+    }
     values += count;
     left -= count;
   }
@@ -49,37 +52,59 @@ inline void multiply_patches(const Simd& /*simd*/, Rows<const double> a, Rows<co
       for (i64 column = 0; column < c.stride; ++column) c[row][column] += a[row][step] * b[step][column];
 }
 
+/// The input positions whose patches may reach `part` of a plane of the result.
+inline Interval positions_reaching(const ConvolutionPlan& plan, Interval part) {
+  const auto along = [](const Slide& slide, i64 first, i64 last) {
+    const i64 reach = (slide.taps - 1) * slide.window.dilation;
+    return inside(slide.source(0, slide.taps - 1) - first, slide.window.stride, slide.output, last - first + reach);
+  };
+  if (plan.down.input == 1 && plan.down.output == 1) return along(plan.across, part.first, part.last);
+  const Interval rows = along(plan.down, part.first / plan.across.input, ceil_divide(part.last, plan.across.input));
+  return {rows.first * plan.across.output, rows.last * plan.across.output};
+}
+
+/// The rows of a share are channels of the result, and its columns are elements of their planes. So no two threads add
+/// to one element, and only the patches on a border are computed twice.
 template <class T>
-bool run_transposed_convolution(const Task& task) {
+void spread_share(const Task& task, const Share& share, T* patches) {
   const auto& plan = task.get_plan<ConvolutionPlan>();
-  const i64 positions = plan.positions();
-  const i64 outputs = plan.groups * plan.channels;
-  for (i64 map = 0; map < plan.images * outputs; ++map) {
-    const T bias = task.input_count > 2 ? task.input<T>(2)[map % outputs] : 0;
-    fill(&bias, sizeof(T), task.output<T>() + map * plan.plane(), plan.plane());
+  for (i64 item = share.items.first; item < share.items.last; ++item) {
+    for (i64 map = item * plan.channels + share.rows.first; map < item * plan.channels + share.rows.last; ++map) {
+      const T bias = task.input_count > 2 ? task.input<T>(2)[map % (plan.groups * plan.channels)] : 0;
+      fill(&bias, sizeof(T), task.output<T>() + map * plan.plane() + share.columns.first, share.columns.size());
+    }
   }
-  if (task.shape(0).numel() == 0) return true;
-  T* patches = static_cast<T*>(task.scratch);
+  if (task.shape(0).numel() == 0) return;
+  const i64 positions = plan.positions();
+  const Interval reaching = positions_reaching(plan, share.columns);
   T* room = patches + patch_rows * patch_columns;
   T* weights = room + panel_floats(*task.simd, plan.filters);
-  for (i64 group = 0; group < plan.groups; ++group) {
-    for (i64 top = 0; top < plan.depth(); top += patch_rows) {
-      const i64 rows = lesser(patch_rows, plan.depth() - top);
-      transpose<T>({task.input<T>(1) + group * plan.filters * plan.depth() + top, plan.depth()},
+  for (i64 start = share.items.first; start < lesser(share.items.last, share.items.first + plan.groups); ++start) {
+    for (i64 top = share.rows.first * plan.taps(), end = share.rows.last * plan.taps(); top < end; top += patch_rows) {
+      const i64 rows = lesser(patch_rows, end - top);
+      transpose<T>({task.input<T>(1) + start % plan.groups * plan.filters * plan.depth() + top, plan.depth()},
                    {weights, plan.filters}, plan.filters, rows);
-      for (i64 part = group; part < plan.images * plan.groups; part += plan.groups) {
-        const T* x = task.input<T>(0) + part * plan.filters * positions;
-        T* y = task.output<T>() + part * plan.channels * plan.plane();
-        for (i64 first = 0; first < positions; first += patch_columns) {
-          const Rows<T> tile{patches, lesser(patch_columns, positions - first)};
+      for (i64 item = start; item < share.items.last; item += plan.groups) {
+        const T* x = task.input<T>(0) + item * plan.filters * positions;
+        T* y = task.output<T>() + item * plan.channels * plan.plane();
+        for (i64 first = reaching.first; first < reaching.last; first += patch_columns) {
+          const Rows<T> tile{patches, lesser(patch_columns, reaching.last - first)};
           multiply_patches(*task.simd, {weights, plan.filters}, {x + first, positions}, tile, rows, room);
           for (i64 row = top; row < top + rows; ++row)
             spread_tap<T>(plan, row % plan.taps(), {first, first + tile.stride}, tile[row - top],
-                          y + row / plan.taps() * plan.plane());
+                          y + row / plan.taps() * plan.plane(), share.columns);
         }
       }
     }
   }
+}
+
+template <class T>
+bool run_transposed_convolution(const Task& task) {
+  const auto& plan = task.get_plan<ConvolutionPlan>();
+  const i64 depth = times(times(plan.positions(), plan.taps()), plan.filters) / plan.plane() + 1;
+  for_each_share(task, {plan.images * plan.groups, plan.plane(), plan.channels, depth},
+                 [&](const Share& share, void* scratch) { spread_share(task, share, static_cast<T*>(scratch)); });
   return true;
 }
 
@@ -96,11 +121,12 @@ inline Needs measure_transposed_convolution(const Task& task) {
   if (task.shape(0).numel() == 0 || task.shape(1).numel() == 0) return {};
   const i64 inputs = task.shape(1)[0] / task.attributes[0];
   const i64 elements = patch_rows * (patch_columns + inputs) + panel_floats(*task.simd, inputs);
-  return {.scratch = bytes_of<char>(elements * element_size(task.type(0)))};
+  return {.thread_scratch = bytes_of<char>(elements * element_size(task.type(0)))};
 }
 
 constexpr Kernel conv_transpose1d() {
-  return {prepare_transposed_convolution, sizeof(ConvolutionPlan), measure_transposed_convolution};
+  return calling<gemm_routines>(
+      {prepare_transposed_convolution, sizeof(ConvolutionPlan), measure_transposed_convolution});
 }
 constexpr Kernel conv_transpose2d() { return conv_transpose1d(); }
 

@@ -7,7 +7,7 @@
 
 #include <cstring>
 
-#include <wick/kernels/convolution/plain.hpp>
+#include <wick/kernels/convolution/driver.hpp>
 
 namespace wick::detail::kernels {
 
@@ -93,29 +93,39 @@ struct ChannelsLastSource {
   }
 };
 
-inline bool run_weight_gradient(const Task& task) {
+/// The items of a share are groups. It adds up all the images.
+inline void add_images(const Task& task, const Share& share, float* room) {
   const auto& plan = task.get_plan<ConvolutionPlan>();
   const Simd& simd = *task.simd;
   const i64 columns = plan.depth();
   const i64 positions = plan.positions();
-  auto* room = static_cast<float*>(task.scratch);
   float* image = room + panel_floats(simd, positions);
   const ChannelsLastSource source{&plan, {image, plan.across.padded() * plan.channels}, room};
   // Panels of equal width, since a narrow last one would keep too few sums in flight.
-  const i64 width = simd.padded(ceil_divide(columns, ceil_divide(columns, simd.panel_width)));
+  const i64 width = simd.padded(ceil_divide(share.columns.size(), ceil_divide(share.columns.size(), simd.panel_width)));
   std::memset(image, 0, bytes_of<float>(ChannelsLastSource::floats(plan)));
-  for (i64 part = 0; part < plan.images * plan.groups; ++part) {
-    float* sums = task.output<float>() + part % plan.groups * plan.filters * columns;
-    source.load(simd, task.input<float>(0) + part * plan.channels * plan.plane());
-    const Product product{.rows = plan.filters,
-                          .depth = positions,
-                          .columns = columns,
-                          .a = {task.input<float>(1) + part * plan.filters * positions, positions},
-                          .c = {sums, columns},
-                          .addend = {part < plan.groups ? nullptr : sums, columns}};
-    gemm(simd, product, source, width);
+  for (i64 first = 0; first < plan.images * plan.groups; first += plan.groups) {
+    for (i64 group = share.items.first; group < share.items.last; ++group) {
+      float* sums = task.output<float>() + group * plan.filters * columns;
+      source.load(simd, task.input<float>(0) + (first + group) * plan.channels * plan.plane());
+      const Product product{.rows = plan.filters,
+                            .depth = positions,
+                            .columns = columns,
+                            .a = {task.input<float>(1) + (first + group) * plan.filters * positions, positions},
+                            .c = {sums, columns},
+                            .addend = {first == 0 ? nullptr : sums, columns}};
+      share.multiply(simd, product, source, width);
+    }
   }
-  // Each filter is now [taps, channels]. It is no larger than the image, whose room serves to turn it.
+}
+
+inline bool run_weight_gradient(const Task& task) {
+  const auto& plan = task.get_plan<ConvolutionPlan>();
+  const i64 columns = plan.depth();
+  for_each_share(task, {plan.groups, columns, plan.filters, plan.images * plan.positions()},
+                 [&](const Share& share, void* scratch) { add_images(task, share, static_cast<float*>(scratch)); });
+  // Each filter is now [taps, channels]. It is no larger than the image, so the scratch memory can hold a copy.
+  auto* image = static_cast<float*>(task.thread_scratch);
   for (i64 filter = 0; plan.channels > 1 && plan.taps() > 1 && filter < plan.groups * plan.filters; ++filter) {
     float* weights = task.output<float>() + filter * columns;
     std::memcpy(image, weights, bytes_of<float>(columns));
@@ -136,11 +146,11 @@ inline Needs measure_weight_gradient(const Task& task) {
   if (task.type(0).dtype != DType::f32 || task.shape(0).numel() == 0 || task.shape(1).numel() == 0) return {};
   const ConvolutionPlan plan = describe_weight_gradient(task);
   const i64 image = lesser(ChannelsLastSource::floats(plan), ChannelsLastSource::max_floats(plan));
-  return {.scratch = bytes_of<float>(panel_floats(*task.simd, plan.positions()) + image)};
+  return {.thread_scratch = bytes_of<float>(panel_floats(*task.simd, plan.positions()) + image)};
 }
 
 constexpr Kernel conv2d_weight_gradient() {
-  return {prepare_weight_gradient, sizeof(ConvolutionPlan), measure_weight_gradient};
+  return calling<gemm_routines>({prepare_weight_gradient, sizeof(ConvolutionPlan), measure_weight_gradient});
 }
 
 }  // namespace wick::detail::kernels

@@ -21,7 +21,7 @@ inline void pack_fused_linear(const Task& task, void* packed) {
 }
 
 constexpr Kernel fused_linear() {
-  return {prepare_fused_linear, sizeof(MatrixPlan), measure_fused_linear, pack_fused_linear};
+  return calling<matrix_routines>({prepare_fused_linear, sizeof(MatrixPlan), measure_fused_linear, pack_fused_linear});
 }
 
 }  // namespace wick::detail::kernels

@@ -8,8 +8,13 @@
 #include <cstring>
 
 #include <wick/kernels/copy.hpp>
+#include <wick/kernels/simd/instruction_sets.hpp>
 
 namespace wick::detail::kernels {
+
+/// What a kernel that uses this file calls.
+WICK_HIDDEN inline constexpr AddRoutines gemm_routines =
+    routine_list<&Simd::multiply_panel, &Simd::multiply_transposed, &Simd::copy_rows>;
 
 /// A block of the left operand and one panel take about half a megabyte of the second-level cache.
 inline constexpr i64 block_rows = 44 * tile_rows;

@@ -186,7 +186,7 @@ WICK_COLD inline Needs measure_product(const Task& task, bool transposed) {
   const i64 depth = b[b.rank - (transposed ? 1 : 2)];
   const i64 columns = b[b.rank - (transposed ? 2 : 1)];
   // A panel of one or two columns would be nearly all padding.
-  const bool packs = (task.frozen & 2) != 0 && b.rank == 2 && columns > 2;
+  const bool packs = task.is_frozen(1) && b.rank == 2 && columns > 2;
   if (packs) return {.packed = bytes_with_flag(*task.simd, depth, columns)};
   return {.thread_scratch = bytes_of<float>(panel_floats(*task.simd, depth))};
 }
@@ -208,7 +208,14 @@ WICK_COLD inline void pack_matmul(const Task& task, void* packed) {
   flag_finite_weights(task, b[0], b[1], packed);
 }
 
-constexpr Kernel linear() { return {prepare_matrix<true>, sizeof(MatrixPlan), measure_matrix<true>, pack_linear}; }
-constexpr Kernel matmul() { return {prepare_matrix<false>, sizeof(MatrixPlan), measure_matrix<false>, pack_matmul}; }
+WICK_HIDDEN inline constexpr AddRoutines matrix_routines =
+    routine_list<gemm_routines, &Simd::multiply_packed_row, &Simd::multiply_row_by_column, streaming_routines>;
+
+constexpr Kernel linear() {
+  return calling<matrix_routines>({prepare_matrix<true>, sizeof(MatrixPlan), measure_matrix<true>, pack_linear});
+}
+constexpr Kernel matmul() {
+  return calling<matrix_routines>({prepare_matrix<false>, sizeof(MatrixPlan), measure_matrix<false>, pack_matmul});
+}
 
 }  // namespace wick::detail::kernels

@@ -9,6 +9,9 @@
 
 namespace wick::detail::kernels {
 
+WICK_HIDDEN inline constexpr AddRoutines streaming_routines =
+    WICK_MICROCONTROLLER ? add_no_routines : routine_list<&Simd::multiply_streams>;
+
 constexpr bool is_worth_streaming(i64 rows, i64 depth, i64 columns) {
   return !WICK_MICROCONTROLLER && rows == 1 && depth * columns > i64{1} << 18;
 }

@@ -1,5 +1,5 @@
-// The kernels that make and use weights of 8 or 16 bits. They pack nothing, so a program holds such a weight once, as
-// its file does, for a linear layer and an embedding alike.
+// The kernels that make and use weights of fewer than 32 bits. They pack nothing, so a program holds such a weight
+// once, as its file does, for a linear layer and an embedding alike.
 #pragma once
 
 #include <wick/kernels/indexing.hpp>
@@ -8,118 +8,58 @@
 
 namespace wick::detail::kernels {
 
-/// The operand of `reduce_weight`, by the rows and features of its result.
-struct FullWeight {
-  const float* data;
-  i64 rows;
-  i64 features;
-  bool transposed;
-
-  /// Calls `visit(row, feature, value)` for every element, in blocks that suit the cache whichever way it is stored.
-  template <class Visit>
-  void for_each(Visit visit) const {
-    const i64 band = transposed ? 16 : features;
-    const i64 row_stride = transposed ? 1 : features;
-    const i64 feature_stride = transposed ? rows : 1;
-    for (i64 first = 0; first < features && rows > 0; first += band)
-      for (i64 row = 0; row < rows; ++row)
-        for (i64 feature = first, end = lesser(features, first + band); feature < end; ++feature)
-          visit(row, feature, data[row * row_stride + feature * feature_stride]);
-  }
-};
-
-template <class Stored>
-bool round_weight(const Task& task, const FullWeight& weight) {
-  bool fits = true;
-  weight.for_each([&](i64 row, i64 feature, float value) {
-    const auto rounded = convert<Stored>(value);
-    fits &= math::is_finite(widen(rounded));
-    write(task.output<Stored>(), row * weight.features + feature, rounded);
-  });
-  return fits || task.fail("an element is too large for ", task.output_type().dtype);
-}
-
-/// Trained networks have input features that are huge where their weights are small. One scale a row would round those
-/// weights coarsely, so each feature has a scale too: its largest weight, as a multiple of the mean size in that
-/// weight's row. Rows then count alike, however their sizes differ.
-inline void quantize_weight(const Task& task, const FullWeight& weight) {
-  constexpr double levels = 127;
-  constexpr float least_feature_scale = 0x1p-16F;
-  auto* row_scales = task.output<float>(1);
-  float* feature_scales = row_scales + weight.rows;
-  auto* sizes = static_cast<double*>(task.scratch);
-  zero_bytes(sizes, static_cast<i64>(bytes_of<double>(weight.rows)));
-  zero_bytes(row_scales, static_cast<i64>(task.output_type(1).bytes()));
-  const auto raise_to = [](float& largest, float x) { largest = x > largest ? x : largest; };
-  const auto size_of = [](float x) { return static_cast<double>(__builtin_fabsf(x)); };
-
-  weight.for_each([&](i64 row, i64, float value) { sizes[row] += size_of(value); });
-  for (i64 row = 0; row < weight.rows; ++row) sizes[row] = sizes[row] > 0 ? 1 / sizes[row] : 0;
-  weight.for_each([&](i64 row, i64 feature, float value) {
-    raise_to(feature_scales[feature], static_cast<float>(size_of(value) * sizes[row]));
-  });
-  float largest = 0x1p-64F;
-  for (i64 feature = 0; feature < weight.features; ++feature) raise_to(largest, feature_scales[feature]);
-  for (i64 feature = 0; feature < weight.features; ++feature)
-    raise_to(feature_scales[feature] /= largest, least_feature_scale);
-
-  weight.for_each([&](i64 row, i64 feature, float value) {
-    raise_to(row_scales[row], static_cast<float>(size_of(value) / (levels * double{feature_scales[feature]})));
-  });
-  weight.for_each([&](i64 row, i64 feature, float value) {
-    const double step = double{row_scales[row]} * double{feature_scales[feature]};
-    const double steps = step > 0 ? size_of(value) / step : 0;
-    const int level = (static_cast<int>(2 * (steps < levels ? steps : levels)) + 1) / 2;
-    task.output<std::uint8_t>()[row * weight.features + feature] =
-        static_cast<std::uint8_t>(value < 0 ? -level : level);
-  });
-}
-
 inline bool run_reduce_weight(const Task& task) {
-  const Type& elements = task.output_type();
-  const FullWeight weight{task.input<float>(0), elements.shape[0], elements.shape[1], task.attributes[1] != 0};
-  for (i64 at = 0, count = elements.shape.numel(); at < count; ++at)
+  const bool transposed = task.attributes[1] != 0;
+  const Shape& shape = task.shape(0);
+  const FullWeight weight{task.input<float>(0), shape[transposed ? 1 : 0], shape[transposed ? 0 : 1], transposed};
+  for (i64 at = 0, count = shape.numel(); at < count; ++at)
     if (!math::is_finite(weight.data[at])) return task.fail("an element is not finite");
-  if (elements.dtype == DType::f16) return round_weight<Half>(task, weight);
-  if (elements.dtype == DType::bf16) return round_weight<BrainFloat>(task, weight);
-  quantize_weight(task, weight);
-  for (i64 row = 0; row < weight.rows; ++row)
-    if (!math::is_finite(task.output<float>(1)[row])) return task.fail("an element is too large to scale");
-  return true;
+  // The portable versions, so that a file is the same wherever it was made.
+#define WICK_PACK(name, ...) portable::pack_weight<WeightType::name>,
+  constexpr bool (*packers[])(const Task&, const FullWeight&) = {WICK_WEIGHT_FORMATS(WICK_PACK)};
+#undef WICK_PACK
+  return packers[find_weight_format(task.output_type().dtype)](task, weight);
 }
 
-inline Needs measure_reduce_weight(const Task& task) {
-  return {.scratch = task.output_type().dtype == DType::u8 ? bytes_of<double>(task.output_shape()[0]) : 0};
-}
+inline Needs measure_reduce_weight(const Task& task) { return {.scratch = bytes_of<double>(task.output_shape()[0])}; }
 
 constexpr Kernel reduce_weight() { return {unplanned<run_reduce_weight>().prepare, 0, measure_reduce_weight}; }
 
-/// The weight whose elements are operand `first`, from a row and a feature on.
-inline ReducedWeight reduced_weight(const Task& task, int first, i64 row = 0, i64 feature = 0) {
-  const Shape& shape = task.shape(first);
-  const i64 size = element_size(task.type(first));
-  const Rows<const std::uint8_t> elements{task.input<std::uint8_t>(first) + (row * shape[1] + feature) * size,
-                                          shape[1] * size};
-  if (task.type(first).dtype != DType::u8) return {elements};
-  const auto* scales = task.input<float>(first + 1);
-  return {elements, scales + row, scales + shape[0] + feature};
-}
+/// The weight whose elements are operand `first`, with its scales after it.
+struct ReducedOperand {
+  int format;  ///< Its row of `weight_formats`.
+  i64 rows;
+  i64 features;
+  ReducedWeight whole;
 
-inline const ReducedRoutines& reduced_routines(const Task& task, int first) {
-  const DType dtype = task.type(first).dtype;
-  return task.simd->reduced[dtype == DType::u8 ? 0 : dtype == DType::f16 ? 1 : 2];
-}
+  ReducedOperand(const Task& task, int first)
+      : format{find_weight_format(task.type(first).dtype)},
+        rows{task.shape(first)[0]},
+        features{task.shape(first)[1] * weight_formats[format].weights_per_element()},
+        whole{{task.input<std::uint8_t>(first), features * weight_formats[format].bits / 8}} {
+    if (!weight_formats[format].has_scales) return;
+    whole.row_scales = task.input<float>(first + 1);
+    whole.feature_scales = whole.row_scales + rows;
+  }
+
+  ReducedWeight from(i64 row, i64 feature) const {
+    const Rows<const std::uint8_t> elements{whole.elements[row] + feature * weight_formats[format].bits / 8,
+                                            whole.elements.stride};
+    if (!whole.row_scales) return {elements};
+    return {elements, whole.row_scales + row, whole.feature_scales + feature};
+  }
+};
 
 /// Widens the panels of a linear layer's weight, from one of its rows on.
 struct ReducedSource {
-  const Task& task;
+  const ReducedOperand& weight;
   i64 first_row;
   float* room;
 
   Rows<const float> operator()(const Simd& simd, const Panel& panel) const {
     const i64 width = simd.padded(panel.columns);
-    const ReducedWeight weight = reduced_weight(task, 1, first_row + panel.first_column, panel.first_step);
-    reduced_routines(task, 1).widen_panel(weight, panel.columns, panel.depth, {room, width});
+    simd.reduced_products.formats[weight.format].widen_panel(
+        weight.from(first_row + panel.first_column, panel.first_step), panel.columns, panel.depth, {room, width});
     return {room, width};
   }
 };
@@ -137,8 +77,9 @@ inline bool run_reduced_linear(const Task& task) {
   if (has_empty_result(task)) return true;
   const Simd& simd = *task.simd;
   const i64 rows = task.shape(0).numel(0, task.shape(0).rank - 1);
-  const i64 columns = task.shape(1)[0];
-  const i64 depth = task.shape(1)[1];
+  const ReducedOperand weight{task, 1};
+  const i64 columns = weight.rows;
+  const i64 depth = weight.features;
   // Fetching a weight takes as long as several multiply-adds.
   const i64 threads = threads_for(task, times(greater(rows, 2), columns * depth));
   const i64 parts = lesser(threads, ceil_divide(columns, simd.panel_width));
@@ -151,8 +92,8 @@ inline bool run_reduced_linear(const Task& task) {
                           .c = {task.output<float>() + first, columns},
                           .addend = {task.input_count > 3 ? task.input<float>(3) + first : nullptr, 0}};
     if (reduced_route(rows, depth, product.columns) == ReducedRoute::dot_products)
-      reduced_routines(task, 1).multiply(product, reduced_weight(task, 1, first));
-    else gemm(simd, product, ReducedSource{task, first, static_cast<float*>(scratch)});
+      simd.reduced_products.formats[weight.format].multiply(product, weight.from(first, 0));
+    else gemm(simd, product, ReducedSource{weight, first, static_cast<float*>(scratch)});
   });
   return true;
 }
@@ -160,21 +101,25 @@ inline bool run_reduced_linear(const Task& task) {
 inline Needs measure_reduced_linear(const Task& task) {
   // A panel is written in whole squares.
   const Simd& simd = *task.simd;
-  return {.thread_scratch = bytes_of<float>(panel_floats(simd, task.shape(1)[1]) + simd.lanes * simd.panel_width)};
+  return {.thread_scratch = bytes_of<float>(panel_floats(simd, task.shape(0)[task.shape(0).rank - 1]) +
+                                            simd.lanes * simd.panel_width)};
 }
 
-constexpr Kernel reduced_linear() { return {unplanned<run_reduced_linear>().prepare, 0, measure_reduced_linear}; }
+constexpr Kernel reduced_linear() {
+  return calling<&Simd::reduced_products, &Simd::multiply_panel, &Simd::multiply_transposed>(
+      {unplanned<run_reduced_linear>().prepare, 0, measure_reduced_linear});
+}
 
 inline bool run_reduced_embedding(const Task& task) {
   const Indices indices{task, 2};
   if (!indices.check(task, 0)) return false;
-  const ReducedWeight weight = reduced_weight(task, 0);
-  const i64 features = task.shape(0)[1];
+  const ReducedOperand weight{task, 0};
+  const auto widen_row = task.simd->widen_row.formats[weight.format];
   for (i64 at = 0; at < indices.count(); ++at)
-    reduced_routines(task, 0).widen_row(weight, indices[at], task.output<float>() + at * features, features);
+    widen_row(weight.whole, indices[at], task.output<float>() + at * weight.features, weight.features);
   return true;
 }
 
-constexpr Kernel reduced_embedding() { return unplanned<run_reduced_embedding>(); }
+constexpr Kernel reduced_embedding() { return calling<&Simd::widen_row>(unplanned<run_reduced_embedding>()); }
 
 }  // namespace wick::detail::kernels

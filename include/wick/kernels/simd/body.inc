@@ -1,9 +1,9 @@
-// Everything that is built for one instruction set. instruction_sets.hpp includes it inside a namespace.
+// Everything that is built for one instruction set. Each file in `targets` includes it inside its namespace.
 //
 // Code here uses no lambdas and hands no vector to a function defined elsewhere: neither is sure to get the target.
 
 // clang-format off
-#include <wick/kernels/simd/vector.inc>
+#include <wick/kernels/simd/operations.inc>
 #include <wick/kernels/simd/math.inc>
 #include <wick/kernels/simd/activation.inc>
 #include <wick/kernels/simd/pointwise.inc>
@@ -20,8 +20,10 @@
 #include <wick/kernels/simd/winograd.inc>
 // clang-format on
 
+#define WICK_WIDEN_ROW(name, ...) widen_row<WeightType::name>,
+#define WICK_PRODUCTS(name, ...) {widen_panel<WeightType::name>, multiply_widened<WeightType::name>},
 WICK_HIDDEN inline constexpr Simd routines = {
-    .name = name,
+    .instruction_set = 0,
     .lanes = lanes,
     .panel_width = tile_vectors * lanes,
     .unary = find_unary,
@@ -45,7 +47,8 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .sum_windows = combine_windows<add>,
     .largest_of_windows = combine_windows<maximum>,
     .find_largest_rows = find_largest_rows,
-    .reduced = {reduced_routines<DType::u8>(), reduced_routines<DType::f16>(), reduced_routines<DType::bf16>()},
+    .widen_row = {{WICK_WEIGHT_FORMATS(WICK_WIDEN_ROW)}},
+    .reduced_products = {{WICK_WEIGHT_FORMATS(WICK_PRODUCTS)}},
     .multiply_panel = multiply_panel,
     .multiply_transposed = multiply_transposed,
     .multiply_streams = multiply_streams,
@@ -63,3 +66,5 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .average_channels = combine_channels<Combination::average>,
     .largest_of_channels = combine_channels<Combination::largest>,
 };
+#undef WICK_PRODUCTS
+#undef WICK_WIDEN_ROW

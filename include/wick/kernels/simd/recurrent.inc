@@ -12,13 +12,13 @@ WICK_INLINE Vector slope_of_power(Vector rest) {
 
 /// `1 / sigmoid(x)`
 WICK_INLINE Vector inverse_gate(Vector x) {
-  const auto [scale, rest] = split_power<128>(x * -1.44269504F);
+  const auto [scale, rest] = split_power(x * -1.44269504F, 128);
   return multiply_add(multiply_add(rest, slope_of_power(rest), splat(1)), scale, splat(1));
 }
 
 /// `tanh(x) / divisor`, through `exp(2x) - 1`, which is computed without cancellation.
 WICK_INLINE Vector tanh_over(Vector x, Vector divisor) {
-  const auto [scale, rest] = split_power<29>(x * 2.88539008F);
+  const auto [scale, rest] = split_power(x * 2.88539008F, 29);
   const Vector slope = slope_of_power(rest);
   const Vector scaled = rest * scale;
   return multiply_add(scaled, slope, scale - 1) / (multiply_add(scaled, slope, scale + 1) * divisor);

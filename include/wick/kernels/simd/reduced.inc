@@ -1,33 +1,46 @@
-// Products with weights of 8 or 16 bits, which are widened in registers.
+// Products with weights of fewer than 32 bits, which are widened in registers.
 
-template <DType Stored>
-inline constexpr i64 stored_size = Stored == DType::u8 ? 1 : 2;
+// Each format specialises these two, and one that is forgotten does not compile.
 
-template <DType Stored>
-WICK_INLINE Vector load_widened(const std::uint8_t* from) {
-  if constexpr (Stored == DType::u8) return __builtin_convertvector(load_signed_bytes(from), Vector);
-  else if constexpr (Stored == DType::bf16) return from_bits(load_words(from) << 16);
-  else return load_halves(from);
+/// Loads `lanes` weights, without their scales.
+template <WeightType Stored>
+Vector load_widened(const std::uint8_t* from) = delete;
+/// Writes the results of `reduce_weight`. It has a double of scratch memory for each row.
+template <WeightType Stored>
+bool pack_weight(const Task& task, const FullWeight& weight) = delete;
+
+#include <wick/kernels/quantized/bf16.inc>
+#include <wick/kernels/quantized/f16.inc>
+#include <wick/kernels/quantized/i8.inc>
+
+template <WeightType Stored>
+inline constexpr bool has_scales = format_of(Stored).has_scales;
+
+/// The bytes of `count` weights.
+template <WeightType Stored>
+WICK_INLINE constexpr i64 stored_bytes(i64 count) {
+  constexpr i64 bits = format_of(Stored).bits;
+  return bits % 8 == 0 ? count * (bits / 8) : count * bits / 8;
 }
 
 /// Loads fewer than `lanes` elements and touches no memory after them. The other lanes are zero.
-template <DType Stored>
+template <WeightType Stored>
 [[gnu::noinline]] Vector load_widened(const std::uint8_t* from, i64 count) {
-  std::uint8_t padded[lanes * stored_size<Stored>]{};
-  __builtin_memcpy(padded, from, bytes_of<std::uint8_t>(count * stored_size<Stored>));
+  std::uint8_t padded[stored_bytes<Stored>(lanes)]{};
+  __builtin_memcpy(padded, from, bytes_of<std::uint8_t>(stored_bytes<Stored>(count)));
   return load_widened<Stored>(padded);
 }
 
 /// The weights of one row from feature `at` on: a vector of them, or the `left` that remain.
-template <DType Stored>
+template <WeightType Stored>
 WICK_INLINE Vector load_weights(const ReducedWeight& weight, i64 row, i64 at, i64 left) {
-  const std::uint8_t* from = weight.elements[row] + at * stored_size<Stored>;
+  const std::uint8_t* from = weight.elements[row] + stored_bytes<Stored>(at);
   const Vector x = left >= lanes ? load_widened<Stored>(from) : load_widened<Stored>(from, left);
-  if constexpr (Stored == DType::u8) return x * load_up_to(weight.feature_scales + at, left) * weight.row_scales[row];
+  if constexpr (has_scales<Stored>) return x * load_up_to(weight.feature_scales + at, left) * weight.row_scales[row];
   else return x;
 }
 
-template <DType Stored>
+template <WeightType Stored>
 void widen_row(const ReducedWeight& weight, i64 row, float* to, i64 count) {
   for (i64 at = 0; at < count; at += lanes)
     store_up_to(to + at, load_weights<Stored>(weight, row, at, count - at), count - at);
@@ -57,7 +70,7 @@ WICK_INLINE void transpose_vectors(Vector (&square)[lanes]) {
   for (i64 row = 0; row < lanes; ++row) store(to[row], square[row]);
 }
 
-template <DType Stored>
+template <WeightType Stored>
 void widen_panel(const ReducedWeight& whole, i64 rows, i64 features, Rows<float> to) {
   // Squares are widened a band at a time, so that each row is read in a run.
   constexpr i64 band = 8;
@@ -78,18 +91,18 @@ void widen_panel(const ReducedWeight& whole, i64 rows, i64 features, Rows<float>
 }
 
 /// Adds one vector of depth, whole or of `count` lanes, to the dot products of `Height` inputs with `Width` weights.
-template <DType Stored, bool Whole, int Height, int Width>
+template <WeightType Stored, bool Whole, int Height, int Width>
 WICK_INLINE void add_widened_dots(Vector (&sums)[Height][Width], const float* const (&inputs)[Height],
                                   const std::uint8_t* const (&weights)[Width], const float* scales, i64 at, i64 count) {
   Vector left[Height];
 #pragma GCC unroll 4
   for (int row = 0; row < Height; ++row) {
     left[row] = Whole ? load(inputs[row] + at) : load(inputs[row] + at, count);
-    if constexpr (Stored == DType::u8) left[row] *= Whole ? load(scales + at) : load(scales + at, count);
+    if constexpr (has_scales<Stored>) left[row] *= Whole ? load(scales + at) : load(scales + at, count);
   }
 #pragma GCC unroll 8
   for (int column = 0; column < Width; ++column) {
-    const std::uint8_t* from = weights[column] + at * stored_size<Stored>;
+    const std::uint8_t* from = weights[column] + stored_bytes<Stored>(at);
     const Vector right = Whole ? load_widened<Stored>(from) : load_widened<Stored>(from, count);
 #pragma GCC unroll 4
     for (int row = 0; row < Height; ++row) sums[row][column] = multiply_add(left[row], right, sums[row][column]);
@@ -98,7 +111,7 @@ WICK_INLINE void add_widened_dots(Vector (&sums)[Height][Width], const float* co
 
 /// The columns of a tile lie far apart, and the next tile goes on where each of them ended. A core fetches from memory
 /// faster along several such streams than along one.
-template <DType Stored, int Height, int Width>
+template <WeightType Stored, int Height, int Width>
 void multiply_widened_tiles(const Product& product, const ReducedWeight& weight) {
   const i64 depth = product.depth;
   const i64 whole = depth / lanes * lanes;
@@ -119,7 +132,7 @@ void multiply_widened_tiles(const Product& product, const ReducedWeight& weight)
       if (whole < depth)
         add_widened_dots<Stored, false>(sums, inputs, weights, weight.feature_scales, whole, depth - whole);
       for (i64 at = 0; at < whole; at += lanes) {
-        if (const i64 byte = at * stored_size<Stored>; prefetches && byte % 64 == 0) {
+        if (const i64 byte = stored_bytes<Stored>(at); prefetches && byte % 64 == 0) {
           constexpr i64 bytes_ahead = 768;
 #pragma GCC unroll 8
           for (int column = 0; column < Width; ++column) prefetch(weights[column], byte + bytes_ahead);
@@ -133,7 +146,7 @@ void multiply_widened_tiles(const Product& product, const ReducedWeight& weight)
         results[at / Width][at % Width / 4] = totals({four[0], four[1], four[2], four[3]});
       }
       for (i64 place = 0, column = first; column < product.columns; ++place, column += apart) {
-        const float scale = Stored == DType::u8 ? weight.row_scales[column] : 1;
+        const float scale = has_scales<Stored> ? weight.row_scales[column] : 1;
         const float bias = product.addend.data ? product.addend.data[column] : 0;
         for (i64 row = 0; row < lesser(Height, product.rows - top); ++row)
           product.c[top + row][column] = results[row][place / 4][place % 4] * scale + bias;
@@ -142,13 +155,8 @@ void multiply_widened_tiles(const Product& product, const ReducedWeight& weight)
   }
 }
 
-template <DType Stored>
+template <WeightType Stored>
 void multiply_widened(const Product& product, const ReducedWeight& weight) {
   if (product.rows == 1) multiply_widened_tiles<Stored, 1, 8>(product, weight);
   else multiply_widened_tiles<Stored, registers / 8, 4>(product, weight);
-}
-
-template <DType Stored>
-constexpr ReducedRoutines reduced_routines() {
-  return {widen_row<Stored>, widen_panel<Stored>, multiply_widened<Stored>};
 }

@@ -2,6 +2,7 @@
 // cut their work into these calls.
 #pragma once
 
+#include <wick/core/weight_type.hpp>
 #include <wick/kernels/kernel.hpp>
 #include <wick/ops/selection.hpp>
 
@@ -69,16 +70,19 @@ struct Stencil {
   float* y = nullptr;
 };
 
-/// A [rows, features] weight of 8 or 16 bits an element. Only the first kind has scales.
+/// A [rows, features] weight in one of `weight_formats`. The scales are null if that has none.
 struct ReducedWeight {
   Rows<const std::uint8_t> elements{};
   const float* row_scales = nullptr;
   const float* feature_scales = nullptr;
 };
 
-struct ReducedRoutines {
-  /// `to[feature] = weight[row][feature]`
-  void (*widen_row)(const ReducedWeight& weight, i64 row, float* to, i64 features) = nullptr;
+template <class Routine>
+struct ByWeightFormat {
+  Routine formats[weight_format_count];
+};
+
+struct ReducedProducts {
   /// `to[feature][row] = weight[row][feature]`, with both counts rounded up to whole vectors.
   void (*widen_panel)(const ReducedWeight& weight, i64 rows, i64 features, Rows<float> to) = nullptr;
   /// A product of few rows whose `b` is the transpose of `weight`, and whose addend can only be a bias.
@@ -173,7 +177,7 @@ inline constexpr i64 tile_rows = 6;
 /// No instruction set has a larger `panel_width`.
 inline constexpr i64 widest_panel = 64;
 
-/// The vector routines of some pointwise operators. They are data, so that a selective build can leave some out.
+/// The vector routines of some pointwise operators.
 template <class Row, Op... Ops>
 class RowTable {
  public:
@@ -181,43 +185,44 @@ class RowTable {
   struct Position {
     std::size_t index = 0;
 
-    consteval Position(Op op) {
-      for (const Op listed : {Ops...}) {
-        if (listed == op) break;
-        ++index;
-      }
-    }
+    consteval Position(Op op) : index{index_of(op)} {}
   };
 
+  constexpr RowTable() = default;
   constexpr RowTable(Row (*find)(Op)) : rows_{find(Ops)...} {}
 
-  /// Null if the operator has no routine.
+  static constexpr bool has(Op op) { return index_of(op) < sizeof...(Ops); }
+  /// Null if the operator has no routine, or none was added.
   constexpr Row operator()(Position at) const { return at.index < sizeof...(Ops) ? rows_[at.index] : nullptr; }
-
-  constexpr void keep(const Selection& selection) {
-    for (std::size_t index = 0; const Op op : {Ops...}) {
-      if (!selection.contains(op)) rows_[index] = nullptr;
-      ++index;
-    }
-  }
+  constexpr Row& at(Position place) { return rows_[place.index]; }
+  constexpr const Row& at(Position place) const { return rows_[place.index]; }
 
  private:
-  Row rows_[sizeof...(Ops)];
+  static constexpr std::size_t index_of(Op op) {
+    std::size_t index = 0;
+    static_cast<void>(((Ops != op && (++index, true)) && ...));
+    return index;
+  }
+
+  Row rows_[sizeof...(Ops)]{};
 };
 
-/// A kernel may call only the routines that `routines_for` keeps for its operator.
-struct Simd {
-  const char* name;
-  i64 lanes;        ///< Floats in a vector: a power of two.
-  i64 panel_width;  ///< The most columns that `multiply_panel` takes: a multiple of `lanes`.
+using UnaryRows = RowTable<UnaryRow, Op::neg, Op::abs, Op::relu, Op::exp, Op::sqrt, Op::rsqrt, Op::tanh, Op::sigmoid,
+                           Op::erf, Op::gelu, Op::gelu_tanh, Op::silu, Op::expm1, Op::log, Op::sin, Op::cos, Op::mish,
+                           Op::hardsigmoid, Op::hardswish>;
+using BinaryRows = RowTable<BinaryRow, Op::add, Op::sub, Op::mul, Op::div, Op::maximum, Op::minimum, Op::clamp_min,
+                            Op::clamp_max, Op::prelu, Op::eq, Op::ne, Op::lt, Op::le>;
+using TunedRows = RowTable<TunedRow, Op::clamp, Op::hardtanh, Op::leaky_relu, Op::elu, Op::softplus>;
 
-  RowTable<UnaryRow, Op::neg, Op::abs, Op::relu, Op::exp, Op::sqrt, Op::rsqrt, Op::tanh, Op::sigmoid, Op::erf, Op::gelu,
-           Op::gelu_tanh, Op::silu, Op::expm1, Op::log, Op::sin, Op::cos, Op::mish, Op::hardsigmoid, Op::hardswish>
-      unary;
-  RowTable<BinaryRow, Op::add, Op::sub, Op::mul, Op::div, Op::maximum, Op::minimum, Op::clamp_min, Op::clamp_max,
-           Op::prelu, Op::eq, Op::ne, Op::lt, Op::le>
-      binary;
-  RowTable<TunedRow, Op::clamp, Op::hardtanh, Op::leaky_relu, Op::elu, Op::softplus> tuned;
+/// The routines of one instruction set. A kernel may count only on those that it names in `calling`.
+struct Simd {
+  int instruction_set;  ///< Its row of `instruction_sets`.
+  i64 lanes;            ///< Floats in a vector: a power of two.
+  i64 panel_width;      ///< The most columns that `multiply_panel` takes: a multiple of `lanes`.
+
+  UnaryRows unary;
+  BinaryRows binary;
+  TunedRows tuned;
   /// `y[i] = condition[i] ? a[i * a_step] : b[i * b_step]`, for steps of 0 or 1.
   void (*choose)(const std::uint8_t* condition, const float* a, const float* b, float* y, i64 count, i64 a_step,
                  i64 b_step);
@@ -251,8 +256,9 @@ struct Simd {
   /// `found[i]` is the one of one or more `rows` where `x[row][i]` is last NaN, or else first largest.
   void (*find_largest_rows)(Rows<const float> x, const std::int32_t* rows, i64 taps, std::int32_t* found, i64 count);
 
-  /// For weights of signed bytes, f16 and bf16.
-  ReducedRoutines reduced[3];
+  /// `to[feature] = weight[row][feature]`
+  ByWeightFormat<void (*)(const ReducedWeight& weight, i64 row, float* to, i64 features)> widen_row;
+  ByWeightFormat<ReducedProducts> reduced_products;
 
   /// `b` is [depth, columns], and its rows are read in whole vectors.
   void (*multiply_panel)(const Product& product);
@@ -281,6 +287,7 @@ struct Simd {
   void (*average_channels)(const Windows& windows);
   void (*largest_of_channels)(const Windows& windows);
 
+  constexpr const char* name() const { return instruction_sets[instruction_set].name; }
   /// `count`, rounded up to whole vectors.
   constexpr i64 padded(i64 count) const { return (count + lanes - 1) & -lanes; }
 };

@@ -1,9 +1,10 @@
 // Weights of fewer than 32 bits. A reduced weight is two tensors: elements [rows, features] and f32 scales.
 //
-// f16 and bf16 elements have no scales, so that tensor is [0]. u8 elements hold signed bytes, and their scales are
-// [rows + features]: the weight is `elements[row][feature] * scales[rows + feature] * scales[row]`.
+// The elements' dtype tells the format. If that has scales they are [rows + features], and the weight is
+// `elements[row][feature] * scales[rows + feature] * scales[row]`. Otherwise that tensor is [0].
 #pragma once
 
+#include <wick/core/weight_type.hpp>
 #include <wick/ops/indexing.hpp>
 
 #define WICK_REDUCED_OPERATORS(X) X(reduce_weight) X(reduced_linear) X(reduced_embedding)
@@ -11,11 +12,16 @@
 namespace wick::detail::ops {
 
 constexpr bool is_reduced(const Rule& rule, DType dtype) {
-  return dtype == DType::u8 || is_storage_only(dtype) || rule.fail("a reduced weight is f16, bf16 or u8, not ", dtype);
+  return find_weight_format(dtype) >= 0 || rule.fail("no weight format is stored as ", dtype);
+}
+
+constexpr i64 feature_count(const Rule& rule, const Type& elements) {
+  return rule.multiply(elements.shape[1], weight_formats[find_weight_format(elements.dtype)].weights_per_element());
 }
 
 constexpr i64 scale_count(const Rule& rule, const Type& elements) {
-  return elements.dtype == DType::u8 ? rule.add(elements.shape[0], elements.shape[1]) : 0;
+  if (!weight_formats[find_weight_format(elements.dtype)].has_scales) return 0;
+  return rule.add(elements.shape[0], feature_count(rule, elements));
 }
 
 constexpr bool is_f32_vector(const Rule& rule, const Type& type, i64 size, const char* name) {
@@ -39,12 +45,15 @@ WICK_HIDDEN inline constexpr AttributeSchema reduce_weight_attributes[] = {{"dty
 constexpr bool reduce_weight_rule(const Rule& rule) {
   const Type& weight = rule.input(0);
   if (weight.dtype != DType::f32 || weight.shape.rank != 2) return rule.fail("needs an f32 matrix, not ", weight);
-  if (!rule.has_dtype(rule.attributes[0])) return false;
+  const auto dtype = static_cast<DType>(rule.attributes[0]);
+  if (!rule.has_dtype(rule.attributes[0]) || !is_reduced(rule, dtype)) return false;
   const int rows = rule.attributes[1] != 0 ? 1 : 0;
-  const Type& elements =
-      rule.outputs[0] = {static_cast<DType>(rule.attributes[0]), {weight.shape[rows], weight.shape[1 - rows]}};
+  const i64 features = weight.shape[1 - rows];
+  const i64 per_element = weight_formats[find_weight_format(dtype)].weights_per_element();
+  const Type& elements = rule.outputs[0] = {dtype, {weight.shape[rows], rule.floor_divide(features, per_element)}};
   rule.outputs[1] = {DType::f32, {scale_count(rule, elements)}};
-  return is_reduced(rule, elements.dtype);
+  return !rule.differ(feature_count(rule, elements), features) ||
+         rule.fail("the features must be a multiple of ", per_element);
 }
 
 constexpr Operator reduce_weight() {
@@ -56,8 +65,9 @@ constexpr bool reduced_linear_rule(const Rule& rule) {
   const Type& x = rule.input(0);
   const Shape& weight = rule.input(1).shape;
   if (!has_reduced_weight(rule, 1)) return false;
-  if (x.dtype != DType::f32 || x.shape.rank == 0 || rule.differ(x.shape[x.shape.rank - 1], weight[1]))
-    return rule.fail("the input must be f32[..., ", ShownSize{weight[1]}, "], not ", x);
+  const i64 features = feature_count(rule, rule.input(1));
+  if (x.dtype != DType::f32 || x.shape.rank == 0 || rule.differ(x.shape[x.shape.rank - 1], features))
+    return rule.fail("the input must be f32[..., ", ShownSize{features}, "], not ", x);
   rule.outputs[0] = x;
   rule.outputs[0].shape[x.shape.rank - 1] = weight[0];
   return rule.input_count < 4 || is_f32_vector(rule, rule.input(3), weight[0], "bias");
@@ -70,7 +80,7 @@ constexpr bool reduced_embedding_rule(const Rule& rule) {
   const Shape& indices = rule.input(2).shape;
   if (!has_reduced_weight(rule, 0) || !is_index(rule, rule.input(2)) || !rule.fits_rank(indices.rank + 1)) return false;
   Type& result = rule.outputs[0] = {DType::f32, indices};
-  result.shape[result.shape.rank++] = rule.input(0).shape[1];
+  result.shape[result.shape.rank++] = feature_count(rule, rule.input(0));
   return true;
 }
 

@@ -7,6 +7,8 @@
 
 namespace wick::detail {
 
+using HeadRewriter = Rewriter<fusion("attention")>;
+
 /// The most nodes that are looked through. No usual chain is longer, and a limit keeps the pass linear.
 inline constexpr int longest_view = 6;
 
@@ -28,8 +30,8 @@ class HeadSource {
     AttributeArgument length = max_elements;
   };
 
-  static Found find(Graph& graph, Node attention, int operand) {
-    HeadSource source{graph, attention, operand};
+  static Found find(HeadRewriter site, Node attention, int operand) {
+    HeadSource source{site, attention, operand};
     Found best = source.found_;
     for (int steps = 0; steps < longest_view && source.step_back(); ++steps) {
       const std::optional<i64> shift = shift_of(source.dims_);
@@ -41,12 +43,12 @@ class HeadSource {
   }
 
  private:
-  HeadSource(Graph& graph, Node attention, int operand)
-      : graph_{graph},
+  HeadSource(HeadRewriter site, Node attention, int operand)
+      : site_{site},
         attention_{attention},
         is_query_{operand == 0},
-        found_{graph.operands(attention).begin()[operand]} {
-    dims_.resize(static_cast<std::size_t>(graph.shape(found_.value).rank));
+        found_{graph_.operands(attention).begin()[operand]} {
+    dims_.resize(static_cast<std::size_t>(graph_.shape(found_.value).rank));
     std::iota(dims_.begin(), dims_.end(), 0);
   }
 
@@ -102,7 +104,7 @@ class HeadSource {
     sizes.end()[-2] = from.shape[last] / depth;
     sizes.back() = depth;
     take_heads(cut[1] / depth, to.shape[split]);
-    found_.value = graph_.insert(attention_, "reshape", {whole}, sizes);
+    found_.value = site_.insert(attention_, Op::reshape, {whole}, sizes);
     return true;
   }
 
@@ -125,7 +127,7 @@ class HeadSource {
     dims_.erase(dims_.begin());
     for (i64& dim : dims_) dim -= dim > groups ? 1 : 0;
     take_heads(pick[1] * heads, heads);
-    found_.value = graph_.insert(attention_, "reshape", {graph_.operands(reshape)[0]}, sizes);
+    found_.value = site_.insert(attention_, Op::reshape, {graph_.operands(reshape)[0]}, sizes);
     return true;
   }
 
@@ -141,7 +143,8 @@ class HeadSource {
     found_.view.heads = std::min(found_.view.heads, count);
   }
 
-  Graph& graph_;
+  HeadRewriter site_;
+  const Graph& graph_ = site_.graph;
   Node attention_;
   bool is_query_;
   Found found_;
@@ -157,14 +160,15 @@ inline std::optional<i64> merging_shift(const Graph& graph, Node node) {
   return shift_of(dims);
 }
 
-inline bool fuse_attention_layer(Graph& graph, Node attention) {
+inline bool fuse_attention_layer(HeadRewriter site, Node attention) {
+  Graph& graph = site.graph;
   const Graph::Values plain = graph.operands(attention);
   if (graph.dtype(plain[0]) != DType::f32) return false;
   AttributeArguments attributes = attribute_arguments(graph, attention);
   AttributeArguments lengths;
   Graph::Values operands = plain;
   for (int operand = 0; operand < 3; ++operand) {
-    const auto [value, view, length] = HeadSource::find(graph, attention, operand);
+    const auto [value, view, length] = HeadSource::find(site, attention, operand);
     operands.begin()[operand] = value;
     attributes.insert(attributes.end(), {view.shift, view.first_head, view.heads});
     if (operand > 0) lengths.push_back(length);
@@ -176,14 +180,14 @@ inline bool fuse_attention_layer(Graph& graph, Node attention) {
 
   const Node last = shift ? next : attention;
   const Type type = type_of(graph, graph.results(last)[0]);
-  const Node fused = insert_fused(graph, attention, attention, Op::fused_attention, operands, attributes, {type});
-  replace_node(graph, last, graph.results(fused));
+  replace_node(graph, last, {site.fuse(attention, attention, Op::fused_attention, operands, attributes, type)});
   if (shift) graph.erase(attention);
   return true;
 }
 
 /// Asks for a size before the transposes and fixed cuts that leave it unchanged, so that it does not keep them alive.
-inline void measure_earlier(Graph& graph, Node size) {
+inline void measure_earlier(HeadRewriter site, Node size) {
+  Graph& graph = site.graph;
   const Value measured = graph.operands(size)[0];
   Value value = measured;
   i64 dim = graph.attributes(size)[0];
@@ -199,16 +203,17 @@ inline void measure_earlier(Graph& graph, Node size) {
     else if (dim == words[0]) break;
     value = operand;
   }
-  if (value != measured) replace_node(graph, size, {graph.insert(size, "size", {value}, {dim})});
+  if (value != measured) replace_node(graph, size, {site.insert(size, Op::size, {value}, {dim})});
 }
 
-inline bool fuse_attention(Graph& graph, const PassContext& /*context*/) {
+inline bool rewrite(HeadRewriter site) {
+  const Graph& graph = site.graph;
   bool changed = false;
   for (const Node node : graph.nodes())
-    if (applies(graph, node, Op::scaled_dot_product_attention)) changed |= fuse_attention_layer(graph, node);
+    if (applies(graph, node, Op::scaled_dot_product_attention)) changed |= fuse_attention_layer(site, node);
   if (!changed) return false;
   for (const Node node : graph.nodes())
-    if (applies(graph, node, Op::size)) measure_earlier(graph, node);
+    if (applies(graph, node, Op::size)) measure_earlier(site, node);
   return true;
 }
 

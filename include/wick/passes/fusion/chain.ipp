@@ -1,14 +1,13 @@
 // Pointwise operators on large f32 tensors, of which only the last has users elsewhere, become one `pointwise_chain`.
 #pragma once
 
-#include <wick/ops/fused/links.hpp>
 #include <wick/passes/fusion/fusing.hpp>
 
 namespace wick::detail {
 
 class ChainFusion {
  public:
-  explicit ChainFusion(Graph& graph) : graph_{graph}, ir_{ir_of(graph)}, writes_before_{ir_.nodes.size()} {}
+  explicit ChainFusion(Rewriter<fusion("chain")> site) : site_{site} {}
 
   bool run() {
     const std::vector<Node> nodes = graph_.nodes();
@@ -122,17 +121,17 @@ class ChainFusion {
       values.push_back(ir_.result(link));
     }
     const Node last = links_.back();
-    const Node chain = insert_fused(graph_, last, last, Op::pointwise_chain, inputs, words, {ir_.type(result())});
-    graph_.replace_uses(result(), ir_.result(chain));
+    graph_.replace_uses(result(), site_.fuse(last, last, Op::pointwise_chain, inputs, words, ir_.type(result())));
     for (std::size_t index = links_.size(); index-- > 0;) graph_.erase(links_[index]);
   }
 
-  Graph& graph_;
-  const Ir& ir_;
-  Pool<int, Node> writes_before_;  ///< For each node that the graph had at the start.
-  std::vector<Node> links_;        ///< In their order.
+  Rewriter<fusion("chain")> site_;
+  Graph& graph_ = site_.graph;
+  const Ir& ir_ = ir_of(graph_);
+  Pool<int, Node> writes_before_{ir_.nodes.size()};  ///< For each node that the graph had at the start.
+  std::vector<Node> links_;                          ///< In their order.
 };
 
-inline bool fuse_pointwise_chains(Graph& graph, const PassContext& /*context*/) { return ChainFusion{graph}.run(); }
+inline bool rewrite(Rewriter<fusion("chain")> site) { return ChainFusion{site}.run(); }
 
 }  // namespace wick::detail

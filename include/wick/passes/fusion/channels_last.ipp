@@ -1,7 +1,8 @@
-// Choosing the channels-last layout for f32 images.
+// Choosing the channels-last layout (NHWC) for f32 images.
 //
-// Convolutions and the nodes that work in either layout form islands, joined by the images that pass between them. An
-// island changes its layout as a whole, if its convolutions gain more than the transposes at its shores cost.
+// Convolutions and the nodes that work in either layout form connected components, joined by the images that pass
+// between them. A component changes its layout as a whole, if its convolutions gain more than the transposes at its
+// boundary cost. The choice is saved with the program, so it must not depend on the CPU: it assumes the widest vectors.
 #pragma once
 
 #include <map>
@@ -39,15 +40,17 @@ inline double channels_last_gain(const Shape& weight, const Shape& result, std::
 
 class ChannelsLastPass {
  public:
-  ChannelsLastPass(Graph& graph, const PassContext& context) : graph_{graph}, context_{context} {}
+  using Site = Rewriter<fusion("channels_last")>;
+
+  explicit ChannelsLastPass(Site site) : site_{site} {}
 
   void run() {
     const std::vector<Node> nodes = graph_.nodes();
     for (const Node node : nodes) survey(node);
-    charge_for_shores();
+    charge_for_boundaries();
     std::vector<Node> chosen;
     for (const Node node : nodes)
-      if (members_.contains(node) && members_[island_of(node)].gain > 0) chosen.push_back(node);
+      if (members_.contains(node) && members_[component_of(node)].gain > 0) chosen.push_back(node);
     for (const Node node : chosen) convert(node);
     if (chosen.empty()) return;
     // The transposes that nothing needs would count as users.
@@ -64,8 +67,8 @@ class ChannelsLastPass {
   static constexpr i64 height_and_width = 0b1100;
 
   struct Member {
-    Node parent;      ///< Leads to the member that stands for the island.
-    double gain = 0;  ///< In cycles. That member has the whole island's.
+    Node parent;      ///< Leads to the member that stands for the component.
+    double gain = 0;  ///< In cycles. That member has the whole component's.
   };
 
   static Type permuted(const Type& type, const Order& order) {
@@ -90,8 +93,8 @@ class ChannelsLastPass {
 
   const NodeRecord& record(Node node) const { return ir_of(graph_).nodes[node]; }
   int rank(Value value) const { return type_of(graph_, value).shape.rank; }
-  bool is_known(Value value) const { return are_known(graph_, {&value, 1}, context_); }
-  bool is_inland(Value value) const { return rank(value) == 4 && members_.contains(graph_.producer(value)); }
+  bool is_known(Value value) const { return are_known(graph_, {&value, 1}, site_.context); }
+  bool is_inside(Value value) const { return rank(value) == 4 && members_.contains(graph_.producer(value)); }
 
   bool permutes(Node node, const Order& order) const {
     return applies(graph_, node, Op::permute) && std::ranges::equal(graph_.attributes(node), order);
@@ -104,7 +107,7 @@ class ChannelsLastPass {
     return operands;
   }
 
-  Node island_of(Node node) {
+  Node component_of(Node node) {
     while (members_[node].parent != node) node = members_[node].parent = members_[members_[node].parent].parent;
     return node;
   }
@@ -129,7 +132,7 @@ class ChannelsLastPass {
   double gain_of(Node convolution) const {
     const Graph::Values operands = graph_.operands(convolution);
     const Shape weight = graph_.shape(operands[1]);
-    const bool is_frozen = are_known(graph_, factors_of(operands[1]), context_);
+    const bool is_frozen = are_known(graph_, factors_of(operands[1]), site_.context);
     if (graph_.dtype(operands[0]) != DType::f32 || !is_frozen || weight.numel() == 0) return never_gains;
     if (weight.numel(1, 4) > most_filter_weights || (weight[1] > 1 && is_mostly_padding(convolution)))
       return never_gains;
@@ -139,7 +142,7 @@ class ChannelsLastPass {
   /// True if the node is as good with the channels last.
   bool can_follow(Node node) const {
     const Graph::Values operands = graph_.operands(node);
-    if (!std::ranges::any_of(operands, [&](Value value) { return is_inland(value); })) return false;
+    if (!std::ranges::any_of(operands, [&](Value value) { return is_inside(value); })) return false;
     const Type& x = type_of(graph_, operands[0]);
     switch (const Op op = record(node).op) {
       case Op::max_pool2d:
@@ -164,15 +167,15 @@ class ChannelsLastPass {
     if (record(node).kind != NodeKind::call_function || !has_fixed_attributes(graph_, node)) return;
     const bool convolves = record(node).op == Op::conv2d;
     const double gain = convolves ? gain_of(node) : 0;
-    // A convolution that loses a little is better than a lake in the island.
+    // Keep a slightly slower convolution in NHWC if that saves two transposes.
     if (convolves ? gain + transpose_cost(graph_.operands(node)[0]) + transpose_cost(graph_.results(node)[0]) <= 0
                   : !can_follow(node))
       return;
     members_[node] = {node, gain};
     for (const Value image : images_of(node)) {
-      if (!is_inland(image)) continue;
-      const Node ours = island_of(node);
-      const Node theirs = island_of(graph_.producer(image));
+      if (!is_inside(image)) continue;
+      const Node ours = component_of(node);
+      const Node theirs = component_of(graph_.producer(image));
       if (ours == theirs) continue;
       members_[ours].parent = theirs;
       members_[theirs].gain += members_[ours].gain;
@@ -186,16 +189,16 @@ class ChannelsLastPass {
     return is_view ? 0 : static_cast<double>(shape.numel());
   }
 
-  void charge_for_shores() {
+  void charge_for_boundaries() {
     std::set<std::pair<Node, Value>> charged;
     for (const auto& entry : members_) {
       const Node node = entry.first;
-      const Node island = island_of(node);
+      const Node component = component_of(node);
       const auto charge = [&](Value value) {
-        if (charged.emplace(island, value).second) members_[island].gain -= transpose_cost(value);
+        if (charged.emplace(component, value).second) members_[component].gain -= transpose_cost(value);
       };
       for (const Value image : images_of(node))
-        if (!is_inland(image) && !is_known(image) && !permutes(graph_.producer(image), to_second)) charge(image);
+        if (!is_inside(image) && !is_known(image) && !permutes(graph_.producer(image), to_second)) charge(image);
       const Value result = graph_.results(node)[0];
       for (const Node user : graph_.users(result))
         if (!members_.contains(user) && !permutes(user, to_last)) charge(result);
@@ -204,8 +207,7 @@ class ChannelsLastPass {
 
   Value insert_permute(Node before, Value x, const Order& order) {
     const Type type = permuted(type_of(graph_, x), order);
-    return graph_.results(
-        insert_fused(graph_, before, before, Op::permute, {x}, {order.begin(), order.end()}, {type}))[0];
+    return site_.fuse(before, before, Op::permute, {x}, {order.begin(), order.end()}, type);
   }
 
   /// `value` with its channels last, for `user`.
@@ -217,7 +219,7 @@ class ChannelsLastPass {
     if (const Shape shape = graph_.shape(value); shape.rank < 4) {
       Shape whole{1, 1, 1, 1};
       std::ranges::copy(shape, whole.sizes + 4 - shape.rank);
-      value = insert_reshape(graph_, user, value, whole);
+      value = site_.insert_reshape(user, value, whole);
     }
     return found->second = insert_permute(user, value, to_last);
   }
@@ -229,25 +231,25 @@ class ChannelsLastPass {
       operands[index++] = with_channels_last(node, image);
     AttributeArguments attributes = attribute_arguments(graph_, node);
     const Value old = graph_.results(node)[0];
-    Op op = record(node).op;
-    switch (op) {
+    Site::Produced op{record(node)};
+    switch (record(node).op) {
       case Op::conv2d: {
         op = Op::conv2d_channels_last;
         const AttributeArguments none = EpilogueMatch{}.attributes();
         attributes.insert(attributes.begin(), none.begin(), none.end());
         const i64 filters = graph_.shape(operands[1])[0];
-        if (operands.size() == 2) operands.push_back(insert_filled(graph_, node, filters, 0));
+        if (operands.size() == 2) operands.push_back(site_.insert_filled(node, filters, 0));
         const Graph::Values factors = factors_of(operands[1]);
         operands[1] = factors[0];
-        operands.push_back(factors.size() == 2 ? insert_reshape(graph_, node, factors[1], {filters})
-                                               : insert_filled(graph_, node, filters, 1));
+        operands.push_back(factors.size() == 2 ? site_.insert_reshape(node, factors[1], {filters})
+                                               : site_.insert_filled(node, filters, 1));
         break;
       }
       case Op::max_pool2d: op = Op::max_pool2d_channels_last; break;
       case Op::avg_pool2d: op = Op::avg_pool2d_channels_last; break;
       case Op::adaptive_avg_pool2d:
       case Op::adaptive_max_pool2d:
-        op = op == Op::adaptive_avg_pool2d ? Op::mean : Op::amax;
+        op = record(node).op == Op::adaptive_avg_pool2d ? Site::Produced{Op::mean} : Site::Produced{Op::amax};
         attributes = {height_and_width >> 1, true};
         break;
       case Op::mean:
@@ -258,7 +260,7 @@ class ChannelsLastPass {
     }
     const bool is_image = rank(old) == 4;
     const Type type = is_image ? permuted(type_of(graph_, old), to_last) : type_of(graph_, old);
-    const Value result = graph_.results(insert_fused(graph_, node, node, op, operands, attributes, {type}))[0];
+    const Value result = site_.fuse(node, node, op, operands, attributes, type);
     for (const Node user : graph_.users(old))
       if (permutes(user, to_last) && graph_.can_replace(graph_.results(user)[0], result))
         replace_node(graph_, user, {result});
@@ -272,21 +274,20 @@ class ChannelsLastPass {
     if (match.residual != Value::none) operands.push_back(match.residual);
     AttributeArguments attributes = attribute_arguments(graph_, node);
     std::ranges::copy(match.attributes(), attributes.begin());
-    const Node fused = insert_fused(graph_, match.nodes.back(), node, Op::conv2d_channels_last, operands, attributes,
-                                    {type_of(graph_, match.result)});
-    replace_match(graph_, match, graph_.results(fused)[0]);
+    replace_match(graph_, match,
+                  site_.fuse(match.nodes.back(), node, Op::conv2d_channels_last, operands, attributes,
+                             type_of(graph_, match.result)));
   }
 
-  Graph& graph_;
-  const PassContext& context_;
+  Site site_;
+  Graph& graph_ = site_.graph;
   std::map<Node, Member> members_;
   std::map<std::pair<Region, Value>, Value> transposed_;
 };
 
 /// It counts any convolution as a change, since one that stays as it is may have scaled filters left to fold.
-inline bool choose_channels_last(Graph& graph, const PassContext& context) {
-  if (graph.count("conv2d") == 0) return false;
-  ChannelsLastPass{graph, context}.run();
+inline bool rewrite(ChannelsLastPass::Site site) {
+  ChannelsLastPass{site}.run();
   return true;
 }
 

@@ -1,19 +1,17 @@
 // One-dimensional convolutions take in a pointwise convolution that is added to them, and then an epilogue.
 #pragma once
 
-#include <map>
-
 #include <wick/passes/fusion/fusing.hpp>
 
 namespace wick::detail {
 
 class Conv1dFusion {
  public:
-  Conv1dFusion(Graph& graph, const PassContext& context) : graph_{graph}, context_{context} {}
+  explicit Conv1dFusion(Rewriter<fusion("conv1d")> site) : site_{site} {}
 
   bool run() {
     const std::vector<Node> nodes = graph_.nodes();
-    for (std::size_t place = 0; const Node node : nodes) places_[node] = place++;
+    for (int place = 0; const Node node : nodes) places_[node] = place++;
     bool changed = false;
     // Pointwise ones go last, or they would take for their residual a layer whose side input they could be.
     for (const bool takes_pointwise : {false, true}) {
@@ -48,7 +46,7 @@ class Conv1dFusion {
   bool suits(Node layer) const {
     const Graph::Values operands = own_operands(layer);
     if (graph_.dtype(operands[0]) != DType::f32 || graph_.attribute(layer, "groups") != 1) return false;
-    if (!are_known(graph_, std::span{operands}.subspan(1), context_)) return false;
+    if (!are_known(graph_, std::span{operands}.subspan(1), site_.context)) return false;
     const Shape weight = graph_.shape(operands[1]);
     if (weight.numel(1, 3) > most_filter_weights) return false;
     // Fewer filters than a tile holds take as long as a full one.
@@ -61,8 +59,8 @@ class Conv1dFusion {
   /// A causal layer stays where it is, ahead of the writes to its state, so it can only use what is there by then.
   bool can_use(Node layer, Value value) const {
     if (!is_causal(layer)) return true;
-    const auto found = places_.find(graph_.producer(value));
-    return found != places_.end() && found->second < places_.at(layer);
+    const Node producer = graph_.producer(value);
+    return static_cast<int>(producer) < places_.size() && places_[producer] < places_[layer];
   }
 
   /// The pointwise convolution that is added to `sum` and used for nothing else, or none.
@@ -83,8 +81,8 @@ class Conv1dFusion {
 
   Value insert_bias(Node before, const Graph::Values& own, const Graph::Values& side) {
     const Value added = side.size() > 2 ? read_before(before, side[2]) : Value::none;
-    if (own.size() > 2) return added == Value::none ? own[2] : graph_.insert(before, "add", {own[2], added});
-    return added != Value::none ? added : insert_filled(graph_, before, graph_.shape(own[1])[0], 0);
+    if (own.size() > 2) return added == Value::none ? own[2] : site_.insert(before, Op::add, {own[2], added});
+    return added != Value::none ? added : site_.insert_filled(before, graph_.shape(own[1])[0], 0);
   }
 
   void fuse(Node layer) {
@@ -110,9 +108,10 @@ class Conv1dFusion {
     for (const i64 attribute : std::span{plain}.subspan(1)) attributes.emplace_back(attribute);
     std::vector<Type> types;
     for (const Value result : results) types.push_back(type_of(graph_, result));
-    const Op op = causal ? Op::fused_causal_conv1d : Op::fused_conv1d;
-    const Node fused = insert_fused(graph_, before, layer, op, operands, attributes, types);
-    places_[fused] = places_.at(before);
+    const Node fused = causal ? site_.fuse(before, layer, Op::fused_causal_conv1d, operands, attributes, types)
+                              : site_.fuse(before, layer, Op::fused_conv1d, operands, attributes, types);
+    places_.resize(static_cast<int>(fused) + 1, unplaced);
+    places_[fused] = places_[before];
 
     const Graph::Values replacements = graph_.results(fused);
     for (std::size_t state = 0; state + 1 < results.size(); ++state)
@@ -123,11 +122,13 @@ class Conv1dFusion {
     graph_.erase(layer);
   }
 
-  Graph& graph_;
-  const PassContext& context_;
-  std::map<Node, std::size_t> places_;  ///< In the order of running.
+  static constexpr int unplaced = std::numeric_limits<int>::max();
+
+  Rewriter<fusion("conv1d")> site_;
+  Graph& graph_ = site_.graph;
+  Pool<int, Node> places_{ir_of(graph_).nodes.size(), unplaced};  ///< In the order of running.
 };
 
-inline bool fuse_conv1d(Graph& graph, const PassContext& context) { return Conv1dFusion{graph, context}.run(); }
+inline bool rewrite(Rewriter<fusion("conv1d")> site) { return Conv1dFusion{site}.run(); }
 
 }  // namespace wick::detail

@@ -5,7 +5,8 @@
 
 namespace wick::detail {
 
-inline bool expand_into_depthwise(Graph& graph, Node pointwise) {
+inline bool rewrite(Rewriter<fusion("expanded_depthwise")> site, Node pointwise) {
+  Graph& graph = site.graph;
   const Value wide = graph.results(pointwise)[0];
   const Node depthwise = only_user(graph, wide);
   if (!applies(graph, depthwise, Op::conv2d_channels_last)) return false;
@@ -23,19 +24,12 @@ inline bool expand_into_depthwise(Graph& graph, Node pointwise) {
   AttributeArguments attributes = attribute_arguments(graph, depthwise);
   const AttributeArguments between = attribute_arguments(graph, pointwise);
   attributes.insert(attributes.end(), between.begin(), between.begin() + ops::epilogue_attribute_count);
-  const Node fused = insert_fused(graph, depthwise, pointwise, Op::expanded_depthwise,
-                                  {first[0], second[1], second[2], second[3], first[1], first[2], first[3]}, attributes,
-                                  {type_of(graph, graph.results(depthwise)[0])});
-  replace_node(graph, depthwise, graph.results(fused));
+  const Value fused = site.fuse(depthwise, pointwise, Op::expanded_depthwise,
+                                {first[0], second[1], second[2], second[3], first[1], first[2], first[3]}, attributes,
+                                type_of(graph, graph.results(depthwise)[0]));
+  replace_node(graph, depthwise, {fused});
   graph.erase(pointwise);
   return true;
-}
-
-inline bool fuse_expanded_depthwise(Graph& graph, const PassContext& /*context*/) {
-  bool changed = false;
-  for (const Node node : graph.nodes())
-    if (applies(graph, node, Op::conv2d_channels_last)) changed |= expand_into_depthwise(graph, node);
-  return changed;
 }
 
 }  // namespace wick::detail

@@ -1,8 +1,7 @@
-// Steps that the fusion passes share.
+// What the rewrites of the fusions share.
 #pragma once
 
-#include <cmath>
-
+#include <wick/passes/fusion/table.hpp>
 #include <wick/passes/rewrite.hpp>
 
 namespace wick::detail {
@@ -11,13 +10,6 @@ namespace wick::detail {
 inline constexpr i64 most_filter_weights = i64{1} << 16;
 
 inline const Type& type_of(const Graph& graph, Value value) { return ir_of(graph).type(value); }
-
-/// True if the node applies this built-in operator.
-inline bool applies(const Graph& graph, Node node, Op op) {
-  if (node == Node::none || !graph.contains(node)) return false;
-  const NodeRecord& record = ir_of(graph).nodes[node];
-  return record.kind == NodeKind::call_function && record.op == op;
-}
 
 /// The only user of a value, if that is in the same region, and otherwise none. Work that moved into a loop would be
 /// repeated.
@@ -65,22 +57,64 @@ inline Value other_term(const Graph& graph, Node node, Value term) {
   return terms[0] == terms[1] ? Value::none : terms[terms[0] == term ? 1 : 0];
 }
 
-/// An f32 vector of one number, for a bias or a scale that a layer lacks.
-inline Value insert_filled(Graph& graph, Node before, i64 length, double number) {
-  return graph.insert(before, "full", {}, {DType::f32, number, length});
-}
-
 /// Inserts a node that does the work of `original` and others, and is reported as `original` when it fails or is
 /// profiled. Its results have the given types: the tracer knew more of their sizes than a shape rule can tell.
-inline Node insert_fused(Graph& graph, Node before, Node original, Op op, const Graph::Values& operands,
-                         const AttributeArguments& attributes, std::vector<Type> types) {
-  const Node node = graph.producer(graph.insert(before, name_of(op), operands, attributes));
+inline Node insert_fused(Graph& graph, Node before, Node original, Primitive op, const Graph::Values& operands,
+                         const AttributeArguments& attributes, std::span<const Type> types) {
+  const Node node = graph.producer(graph.insert(before, op, operands, attributes));
   Ir& ir = ir_of(graph);
   for (int index = 0; const Type& type : types) ir.values[ir.result(node, index++)].type = type;
   ir.nodes[node].frame = ir.nodes[original].frame;
   ir.nodes[node].origin = ir.nodes[original].origin;
   return node;
 }
+
+// This is not constexpr, so the compiler stops at the operator and shows this name.
+void the_row_of_this_fusion_must_list_the_operator_that_it_produces();
+
+/// What the rewrite of a row of `fusions` works through. It is `bool rewrite(Rewriter<row>, Node anchor)`, which is
+/// called for each anchor, or `bool rewrite(Rewriter<row>)` for the whole graph, and says whether it changed anything.
+template <int Row>
+struct Rewriter {
+  Graph& graph;
+  const PassContext& context;
+
+  struct Produced {
+    Primitive op;
+
+    consteval Produced(Op listed) : op{listed} {
+      if (!fusions[Row].produces.contains(listed)) the_row_of_this_fusion_must_list_the_operator_that_it_produces();
+    }
+    /// The operator of a node of the graph.
+    constexpr explicit Produced(const NodeRecord& like) : op{like.op} {}
+  };
+
+  Value insert(Node before, Produced op, const Graph::Values& operands,
+               const AttributeArguments& attributes = {}) const {
+    return graph.insert(before, op.op, operands, attributes);
+  }
+  /// See `insert_fused`.
+  Node fuse(Node before, Node original, Produced op, const Graph::Values& operands,
+            const AttributeArguments& attributes, std::span<const Type> types) const {
+    return insert_fused(graph, before, original, op.op, operands, attributes, types);
+  }
+  /// The same for a node that stands for one value, whose type it takes.
+  Value fuse(Node before, Node original, Produced op, const Graph::Values& operands,
+             const AttributeArguments& attributes, Type type) const {
+    return ir_of(graph).result(fuse(before, original, op, operands, attributes, std::span{&type, 1}));
+  }
+  /// An f32 vector of one number, for a bias or a scale that a layer lacks.
+  Value insert_filled(Node before, i64 length, double number) const
+    requires(fusions[Row].produces.contains(Op::full))
+  {
+    return graph.insert(before, Op::full, {}, {DType::f32, number, length});
+  }
+  Value insert_reshape(Node before, Value x, const Shape& shape) const
+    requires(fusions[Row].produces.contains(Op::reshape))
+  {
+    return detail::insert_reshape(graph, before, x, shape);
+  }
+};
 
 /// The nodes after a layer that its epilogue can take over: a sum with a residual, a clamp, and an activation.
 struct EpilogueMatch {
@@ -120,7 +154,7 @@ inline EpilogueMatch match_epilogue(const Graph& graph, Value sum) {
     take();
   }
   for (int index = 1; index < std::ssize(ops::activation_names); ++index) {
-    if (!applies(graph, next, *find_operator(ops::activation_names[index]))) continue;
+    if (next == Node::none || !applies(graph, next, *find_operator(ops::activation_names[index]))) continue;
     match.activation = static_cast<ops::Activation>(index);
     take();
     break;

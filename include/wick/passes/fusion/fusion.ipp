@@ -1,35 +1,71 @@
-// The order of the fusion passes. Larger patterns come first, and pointwise chains take what is left.
+// Running the table of fusions. Each operator leads to the rewrites that start from it, and to no others.
 #pragma once
 
 #include <wick/passes/fusion/attention.ipp>
+#include <wick/passes/fusion/batch_norm.ipp>
+#include <wick/passes/fusion/cell_gates.ipp>
 #include <wick/passes/fusion/chain.ipp>
 #include <wick/passes/fusion/channels_last.ipp>
 #include <wick/passes/fusion/conv1d.ipp>
 #include <wick/passes/fusion/expanded_depthwise.ipp>
-#include <wick/passes/fusion/fusing.hpp>
 #include <wick/passes/fusion/linear.ipp>
-#include <wick/passes/fusion/recurrent.ipp>
 #include <wick/passes/fusion/softmax_attention.ipp>
+#include <wick/passes/fusion/whole_cell.ipp>
 
 namespace wick::detail {
 
-WICK_DECL void run_fusion_passes(Graph& graph, const PassContext& context) {
-  // A pass leaves what it does to weights as ordinary nodes. Folding them here lets a recipe repeat that for others.
-  const auto run = [&](bool (*pass)(Graph&, const PassContext&)) {
-    if (!pass(graph, context)) return;
+using ApplyFusion = bool (*)(Graph&, const PassContext&, const std::vector<Node>& anchors);
+
+template <int Row>
+bool apply_fusion(Graph& graph, const PassContext& context, const std::vector<Node>& anchors) {
+  const Rewriter<Row> site{graph, context};
+  if constexpr (requires { rewrite(site); }) {
+    return rewrite(site);
+  } else {
+    bool changed = false;
+    for (const Node anchor : anchors) changed |= graph.contains(anchor) && rewrite(site, anchor);
+    return changed;
+  }
+}
+
+struct Fusions {
+  ApplyFusion rows[fusion_count]{};  ///< Null for those of which the operator is no anchor.
+
+  template <int... Row>
+  constexpr Fusions(Op op, std::integer_sequence<int, Row...> /*all*/)
+      : rows{fusions[Row].anchors.contains(op) ? apply_fusion<Row> : nullptr...} {}
+};
+
+namespace built_in {
+#define WICK_DEFINE(name) WICK_DATA Fusions name##_fusions{Op::name, std::make_integer_sequence<int, fusion_count>{}};
+WICK_OPERATORS(WICK_DEFINE)
+#undef WICK_DEFINE
+}  // namespace built_in
+
+WICK_DECL void run_fusions(Graph& graph, const PassContext& context, Stage stage) {
+  const Ir& ir = ir_of(graph);
+  Selection present = operators_in(ir);
+  for (int row = 0; row < fusion_count; ++row) {
+    if (fusions[row].stage != stage || !present.has_any_of(fusions[row].anchors) ||
+        !fusions[row].condition(ir, present))
+      continue;
+    ApplyFusion apply = nullptr;
+    std::vector<Node> anchors;
+    for (const Node node : graph.nodes()) {
+      const Primitive op = ir.nodes[node].op;
+      if (ir.nodes[node].kind != NodeKind::call_function || op == custom_op || !fusions[row].anchors.contains(op))
+        continue;
+      apply = op.built_in().fusions->rows[row];
+      anchors.push_back(node);
+    }
+    if (!apply || !apply(graph, context, anchors)) continue;
     graph.check();
+    // A rewrite leaves what it does to weights as ordinary nodes. Folding them here lets a recipe repeat that for
+    // others.
     remove_dead_code(graph);
     if (fold_constants(graph, context)) remove_dead_code(graph);
-  };
-  run(fuse_cell_gates);
-  run(fuse_whole_cells);
-  run(fuse_softmax_attention);
-  run(fuse_attention);
-  run(choose_channels_last);
-  run(fuse_expanded_depthwise);
-  run(fuse_conv1d);
-  run(fuse_linear_layers);
-  run(fuse_pointwise_chains);
+    present = operators_in(ir);
+  }
 }
 
 }  // namespace wick::detail

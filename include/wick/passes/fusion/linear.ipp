@@ -14,7 +14,8 @@ inline Value added_bias(const Graph& graph, Node add, Value sum, i64 features) {
   return is_bias ? other : Value::none;
 }
 
-inline bool fuse_linear_layer(Graph& graph, Node layer) {
+inline bool rewrite(Rewriter<fusion("linear")> site, Node layer) {
+  Graph& graph = site.graph;
   const bool inputs_first = applies(graph, layer, Op::matmul);
   Graph::Values operands = graph.operands(layer);
   const Type weight = type_of(graph, operands[1]);
@@ -32,21 +33,13 @@ inline bool fuse_linear_layer(Graph& graph, Node layer) {
   if (match.nodes.size() == 1) return false;
 
   const Node last = match.nodes.back();
-  if (operands.size() == 2) operands.push_back(insert_filled(graph, last, features, 0));
+  if (operands.size() == 2) operands.push_back(site.insert_filled(last, features, 0));
   if (match.residual != Value::none) operands.push_back(match.residual);
   AttributeArguments attributes = match.attributes();
   attributes.emplace_back(inputs_first ? 1 : 0);
-  const Node fused =
-      insert_fused(graph, last, layer, Op::fused_linear, operands, attributes, {type_of(graph, match.result)});
-  replace_match(graph, match, graph.results(fused)[0]);
+  replace_match(graph, match,
+                site.fuse(last, layer, Op::fused_linear, operands, attributes, type_of(graph, match.result)));
   return true;
-}
-
-inline bool fuse_linear_layers(Graph& graph, const PassContext& /*context*/) {
-  bool changed = false;
-  for (const Node node : graph.nodes())
-    if (applies(graph, node, Op::linear) || applies(graph, node, Op::matmul)) changed |= fuse_linear_layer(graph, node);
-  return changed;
 }
 
 }  // namespace wick::detail

@@ -2,11 +2,11 @@
 // Its scores then never exist all at once.
 #pragma once
 
-#include <numeric>
-
 #include <wick/passes/fusion/fusing.hpp>
 
 namespace wick::detail {
+
+using ScoresRewriter = Rewriter<fusion("softmax_attention")>;
 
 /// `matmul(query, keys)`, perhaps multiplied or divided by a scalar, perhaps with a mask added.
 struct ScoresMatch {
@@ -46,16 +46,18 @@ inline ScoresMatch match_scores(const Graph& graph, Node softmax) {
 
 /// Where a mask hides every key, a softmax gives NaN and attention zero. So such a query is made NaN beforehand. The
 /// sum also broadcasts the queries to the mask, which attention would not do.
-inline Value insert_query_for_mask(Graph& graph, Node before, Value query, Value mask) {
+inline Value insert_query_for_mask(ScoresRewriter site, Node before, Value query, Value mask) {
+  const Graph& graph = site.graph;
   const int last = graph.shape(mask).rank - 1;
-  const Value weights = graph.insert(before, "softmax", {mask}, {last});
-  const Value totals = graph.insert(before, "sum", {weights}, {i64{1} << last, true});
-  const Value zero = graph.insert(before, "full", {}, {DType::f32, 0.0});
-  return graph.insert(before, "add", {query, graph.insert(before, "mul", {totals, zero})});
+  const Value weights = site.insert(before, Op::softmax, {mask}, {last});
+  const Value totals = site.insert(before, Op::sum, {weights}, {i64{1} << last, true});
+  const Value zero = site.insert(before, Op::full, {}, {DType::f32, 0.0});
+  return site.insert(before, Op::add, {query, site.insert(before, Op::mul, {totals, zero})});
 }
 
 /// Gives `keys` [..., depth, length] as they are, unless a single one may be broadcast to the mask's length.
-inline Value insert_keys_for_mask(Graph& graph, Node before, Value keys, Value mask) {
+inline Value insert_keys_for_mask(ScoresRewriter site, Node before, Value keys, Value mask) {
+  const Graph& graph = site.graph;
   const auto length_of = [&](Value value) {
     const Type& type = type_of(graph, value);
     return std::pair{type.shape[type.shape.rank - 1], type.label(type.shape.rank - 1)};
@@ -63,15 +65,18 @@ inline Value insert_keys_for_mask(Graph& graph, Node before, Value keys, Value m
   const auto [length, label] = length_of(keys);
   const bool is_same = label != Type::unnamed && length_of(keys) == length_of(mask);
   if (is_same || (label == Type::fixed && length != 1)) return keys;
-  const Value size = graph.insert(before, "size", {mask}, {graph.shape(mask).rank - 1});
-  const Value zeros = graph.insert(before, "full", {}, {DType::f32, 0.0, {size, length_of(mask).first}});
-  return graph.insert(before, "add", {keys, zeros});
+  const Value size = site.insert(before, Op::size, {mask}, {graph.shape(mask).rank - 1});
+  const Value zeros = site.insert(before, Op::full, {}, {DType::f32, 0.0, {size, length_of(mask).first}});
+  return site.insert(before, Op::add, {keys, zeros});
 }
 
-inline bool fuse_softmax_between_products(Graph& graph, Node softmax) {
-  const Value weights = graph.results(softmax)[0];
-  const Node blend = only_user(graph, weights);
-  if (graph.dtype(weights) != DType::f32 || !applies(graph, blend, Op::matmul) || graph.operands(blend)[1] == weights ||
+/// `blend` is the second product.
+inline bool rewrite(ScoresRewriter site, Node blend) {
+  Graph& graph = site.graph;
+  const Value weights = graph.operands(blend)[0];
+  const Node softmax = graph.producer(weights);
+  if (graph.dtype(weights) != DType::f32 || !applies(graph, softmax, Op::softmax) ||
+      only_user(graph, weights) != blend || graph.operands(blend)[1] == weights ||
       graph.attributes(softmax)[0] != graph.shape(weights).rank - 1)
     return false;
   const ScoresMatch scores = match_scores(graph, softmax);
@@ -81,29 +86,21 @@ inline bool fuse_softmax_between_products(Graph& graph, Node softmax) {
   Value keys = graph.operands(scores.product)[1];
   // The factor stays a value, since it may follow from weights, on which the code must not depend.
   if (scores.scaling != Node::none)
-    query = graph.insert(blend, graph.operation(scores.scaling), {query, scores.factor});
+    query = site.insert(blend, ScoresRewriter::Produced{ir_of(graph).nodes[scores.scaling]}, {query, scores.factor});
   if (scores.mask != Value::none) {
-    query = insert_query_for_mask(graph, blend, query, scores.mask);
-    keys = insert_keys_for_mask(graph, blend, keys, scores.mask);
+    query = insert_query_for_mask(site, blend, query, scores.mask);
+    keys = insert_keys_for_mask(site, blend, keys, scores.mask);
   }
-  std::vector<int> order(static_cast<std::size_t>(graph.shape(keys).rank));
-  std::iota(order.begin(), order.end(), 0);
-  std::iter_swap(order.end() - 2, order.end() - 1);
-  Graph::Values operands{query, graph.insert(blend, "permute", {keys}, {order.begin(), order.end()}),
-                         graph.operands(blend)[1]};
+  AttributeArguments order;
+  for (int dim = 0; dim < graph.shape(keys).rank; ++dim) order.emplace_back(dim);
+  std::swap(order.end()[-2], order.back());
+  Graph::Values operands{query, site.insert(blend, Op::permute, {keys}, order), graph.operands(blend)[1]};
   if (scores.mask != Value::none) operands.push_back(scores.mask);
   const AttributeArguments scale_of_one{/*is_causal*/ false, /*has_scale*/ true, 1.0};
-  const Node fused = insert_fused(graph, blend, softmax, Op::scaled_dot_product_attention, operands, scale_of_one,
-                                  {type_of(graph, graph.results(blend)[0])});
-  replace_node(graph, blend, graph.results(fused));
+  const Type type = type_of(graph, graph.results(blend)[0]);
+  replace_node(graph, blend,
+               {site.fuse(blend, softmax, Op::scaled_dot_product_attention, operands, scale_of_one, type)});
   return true;
-}
-
-inline bool fuse_softmax_attention(Graph& graph, const PassContext& /*context*/) {
-  bool changed = false;
-  for (const Node node : graph.nodes())
-    if (applies(graph, node, Op::softmax)) changed |= fuse_softmax_between_products(graph, node);
-  return changed;
 }
 
 }  // namespace wick::detail

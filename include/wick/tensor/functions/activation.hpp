@@ -8,7 +8,7 @@ namespace wick {
 namespace detail {
 
 /// Applies an activation function, whose settings must fit in the element type. They are reals.
-constexpr Tensor bind_tuned(Op op, const Input& x, std::initializer_list<Word> settings) {
+constexpr Tensor bind_tuned(Primitive op, const Input& x, std::initializer_list<Word> settings) {
   for (const Word& setting : settings)
     if (x->dtype() == DType::f32) require_fits(std::bit_cast<double>(setting.bits), DType::f32, {name_of(op), x.where});
   return bind(op, x.where, {x}, settings);

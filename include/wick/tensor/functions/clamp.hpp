@@ -25,7 +25,7 @@ constexpr const Operand& dominant(const Operand& a, const Operand& b) {
 constexpr bool is_plain_number(const Operand& x) { return !x.is_tensor && !x.scalar.is_symbolic(); }
 
 /// `maximum` or `minimum` of `x` and a bound, which must not wrap around in a narrow integer.
-constexpr Tensor apply_bound(Op op, DType dtype, const Input& x, const Operand& bound) {
+constexpr Tensor apply_bound(Primitive op, DType dtype, const Input& x, const Operand& bound) {
   if (is_plain_number(bound) && is_integer(dtype)) {
     const i64 value = bound.scalar.value<i64>();
     if ((dtype == DType::u8 && value != static_cast<std::uint8_t>(value)) ||
@@ -33,7 +33,8 @@ constexpr Tensor apply_bound(Op op, DType dtype, const Input& x, const Operand& 
       reject(*x, {}, "the bound ", value, " is out of range for ", dtype);
   }
   // In a tie, a number leaves `x` no gradient, and a tensor leaves it half.
-  if (is_floating(dtype) && !bound.is_tensor) op = op == Op::maximum ? Op::clamp_min : Op::clamp_max;
+  if (is_floating(dtype) && !bound.is_tensor)
+    op = op == Op::maximum ? Primitive{Op::clamp_min} : Primitive{Op::clamp_max};
   return bind_as(dtype, op, x.where, x, bound);
 }
 

@@ -41,7 +41,7 @@ struct Padding : PerAxis<Axes> {
 
 /// A transposed convolution has an `output_padding` for each axis.
 template <std::size_t Axes>
-constexpr Tensor convolve(Op op, const Input& x, const Tensor& weight, const OptionalInput& bias,
+constexpr Tensor convolve(Primitive op, const Input& x, const Tensor& weight, const OptionalInput& bias,
                           const PerAxis<Axes>& stride, const Padding<Axes>& padding, const PerAxis<Axes>& dilation,
                           i64 groups, const Sizes& output_padding = {}) {
   constexpr int axes = static_cast<int>(Axes);

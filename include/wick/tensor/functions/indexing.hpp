@@ -14,7 +14,7 @@ constexpr Tensor at_least_vector(const Tensor& x) {
 }
 
 /// Applies one of the primitives that take (x, index, source) and give `x` with some elements replaced.
-constexpr Tensor bind_update(Op op, const Input& x, i64 dim, const Tensor& index, const Tensor& source) {
+constexpr Tensor bind_update(Primitive op, const Input& x, i64 dim, const Tensor& index, const Tensor& source) {
   const Composite composite{name_of(op), x};
   const Tensor result = bind(op, x.where, {at_least_vector(*x), at_least_vector(index), at_least_vector(source)},
                              {wrap_dim(x, dim, name_of(op))});

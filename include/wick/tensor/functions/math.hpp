@@ -7,7 +7,7 @@ namespace wick {
 namespace detail {
 
 /// Integers are whole already.
-constexpr Tensor make_whole(Op op, const Input& x) {
+constexpr Tensor make_whole(Primitive op, const Input& x) {
   if (is_integer(x->dtype())) return *x;
   return bind(op, x.where, {x});
 }

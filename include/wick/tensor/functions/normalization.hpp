@@ -7,7 +7,7 @@
 namespace wick {
 namespace detail {
 
-constexpr Tensor bind_along(Op op, const Input& x, i64 dim) {
+constexpr Tensor bind_along(Primitive op, const Input& x, i64 dim) {
   const int along = wrap_dim(x, dim, name_of(op));
   if (x->dim() > 0) return bind(op, x.where, {x}, {along});
   return reshape({bind(op, x.where, {reshape(x, {1})}, {0}), x.where}, {});

@@ -31,7 +31,7 @@ constexpr Picked pick_first(const Input& x, const Size& count, int dim, bool lar
 }
 
 /// The value is read at its position, so that of equal extremes only that one gets a gradient.
-constexpr Picked pick_extreme(Op search, const Input& x, Integer dim, bool keepdim) {
+constexpr Picked pick_extreme(Primitive search, const Input& x, Integer dim, bool keepdim) {
   const Tensor indices = find_position(search, to(x, x->dtype() == DType::boolean ? DType::u8 : x->dtype()), dim, true);
   const Tensor values = gather(x, dim, indices);
   if (keepdim || x->dim() == 0) return {values, indices};

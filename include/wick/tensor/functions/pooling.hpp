@@ -37,8 +37,9 @@ struct OutputSize : std::array<std::optional<Size>, Axes> {
 };
 
 template <std::size_t Axes>
-constexpr Tensor pool(Op op, const Input& x, std::initializer_list<Word> options, const PerAxis<Axes>& kernel_size,
-                      const PoolStride<Axes>& stride, const PerAxis<Axes>& padding, const PerAxis<Axes>& dilation) {
+constexpr Tensor pool(Primitive op, const Input& x, std::initializer_list<Word> options,
+                      const PerAxis<Axes>& kernel_size, const PoolStride<Axes>& stride, const PerAxis<Axes>& padding,
+                      const PerAxis<Axes>& dilation) {
   const PerAxis<Axes> steps = stride.value_or(kernel_size);
   Sizes windows;
   for (std::size_t axis = 0; axis < Axes; ++axis)
@@ -48,7 +49,7 @@ constexpr Tensor pool(Op op, const Input& x, std::initializer_list<Word> options
 }
 
 template <std::size_t Axes>
-constexpr Tensor adaptive_pool(Op op, const Input& x, const OutputSize<Axes>& output_size) {
+constexpr Tensor adaptive_pool(Primitive op, const Input& x, const OutputSize<Axes>& output_size) {
   const Composite composite{name_of(op), x};
   Sizes sizes;
   for (const std::optional<Size>& size : output_size) {

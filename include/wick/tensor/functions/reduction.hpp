@@ -7,11 +7,11 @@
 namespace wick {
 namespace detail {
 
-constexpr Tensor reduce(Op op, const Input& x, const Dims& dims, bool keepdim) {
+constexpr Tensor reduce(Primitive op, const Input& x, const Dims& dims, bool keepdim) {
   return bind(op, x.where, {x}, {dim_set(x, dims, name_of(op)), keepdim});
 }
 
-constexpr Tensor find_position(Op op, const Input& x, std::optional<Integer> dim, bool keepdim) {
+constexpr Tensor find_position(Primitive op, const Input& x, std::optional<Integer> dim, bool keepdim) {
   const Composite composite{name_of(op), x};
   const int along = dim ? wrap_dim(x, *dim, name_of(op)) : 0;
   if (dim && x->dim() > 0) return bind(op, x.where, {x}, {along, keepdim});

@@ -67,7 +67,8 @@ constexpr Tensor interpolate(detail::Input x, const InterpolateOptions& options)
   const Tensor* input = &x.tensor;
   Tensor result;
   detail::dispatch(
-      {axes == 1 ? detail::Op::interpolate1d : detail::Op::interpolate2d, x.where, &input, 1, words, At::scale(axes)},
+      {axes == 1 ? detail::Primitive{detail::Op::interpolate1d} : detail::Primitive{detail::Op::interpolate2d}, x.where,
+       &input, 1, words, At::scale(axes)},
       &result);
   return result;
 }

@@ -20,7 +20,7 @@ constexpr Tensor spread(const char* name, bool root, const Input& x, const Dims&
   return bind(Op::var, x.where, {x}, {dim_set(x, dims, name), keepdim, correction, root});
 }
 
-constexpr Tensor truth(Op op, const Input& x, const Dims& dims, bool keepdim) {
+constexpr Tensor truth(Primitive op, const Input& x, const Dims& dims, bool keepdim) {
   const Composite composite{name_of(op), x};
   const Tensor result = reduce(op, cast(*x, DType::boolean, x.where), dims, keepdim);
   return cast(result, x->dtype() == DType::u8 ? DType::u8 : DType::boolean, x.where);

@@ -1,10 +1,11 @@
-// LSTM and GRU cells. First their gates become one node. If the cell is small and has one row, that takes in the
-// products too, and otherwise they stay linear layers.
+// The gates of an LSTM or a GRU cell become one node.
 #pragma once
 
 #include <wick/passes/fusion/fusing.hpp>
 
 namespace wick::detail {
+
+using GateRewriter = Rewriter<fusion("cell_gates")>;
 
 /// Takes an expression apart from its result on. Whatever does not match is none, and so are all the parts of none.
 class CellPattern {
@@ -76,7 +77,8 @@ class CellPattern {
 };
 
 /// `next = sigmoid(f) * c + sigmoid(i) * tanh(g)`, and `last` gives `sigmoid(o) * tanh(next)`.
-inline bool fuse_lstm_update(Graph& graph, Node last) {
+inline bool fuse_lstm_update(GateRewriter site, Node last) {
+  Graph& graph = site.graph;
   CellPattern pattern{graph, last};
   const Value h = graph.results(last)[0];
   const auto [output, squashed] = pattern.gated(h);
@@ -91,8 +93,8 @@ inline bool fuse_lstm_update(Graph& graph, Node last) {
   if (pattern.whole(input, 0, 4) != gates || pattern.whole(pattern.inside(Op::tanh, candidate), 2, 4) != gates ||
       !pattern.is_state_for(c, forget))
     return false;
-  const Node fused = insert_fused(graph, graph.producer(next), last, Op::lstm_update, {gates, c}, {},
-                                  {type_of(graph, h), type_of(graph, next)});
+  const Type types[] = {type_of(graph, h), type_of(graph, next)};
+  const Node fused = site.fuse(graph.producer(next), last, Op::lstm_update, {gates, c}, {}, types);
   graph.replace_uses(h, graph.results(fused)[0]);
   graph.replace_uses(next, graph.results(fused)[1]);
   return true;
@@ -100,7 +102,8 @@ inline bool fuse_lstm_update(Graph& graph, Node last) {
 
 /// `n = tanh(input_n + sigmoid(input_r + state_r) * state_n)`, and `last` gives
 /// `(h - n) * sigmoid(input_z + state_z) + n`.
-inline bool fuse_gru_update(Graph& graph, Node last) {
+inline bool fuse_gru_update(GateRewriter site, Node last) {
+  Graph& graph = site.graph;
   CellPattern pattern{graph, last};
   const Value next = graph.results(last)[0];
   const auto [candidate, change] = pattern.ordered(
@@ -122,80 +125,17 @@ inline bool fuse_gru_update(Graph& graph, Node last) {
   if (!is_gate(reset, 0) || !is_gate(update, 1) || !pattern.is_state_for(h, input_part) ||
       !pattern.is_state_for(h, state_part) || graph.users(candidate).size() != 2)
     return false;
-  const Node fused = insert_fused(graph, last, last, Op::gru_update, {input, state, h}, {}, {type_of(graph, next)});
-  graph.replace_uses(next, graph.results(fused)[0]);
+  graph.replace_uses(next, site.fuse(last, last, Op::gru_update, {input, state, h}, {}, type_of(graph, next)));
   return true;
 }
 
-/// Beyond this many weights, steps are too long for their number to matter, and a linear layer can skip zeros.
-inline constexpr i64 most_cell_weights = i64{1} << 15;
-
-/// The linear layer that gives one row of gates to `user` alone, perhaps through a view, if its weights are frozen.
-inline Node gate_layer(const Graph& graph, Value gates, Node user, const PassContext& context) {
-  Node layer = graph.producer(gates);
-  if (only_user(graph, gates) != user) return Node::none;
-  if (applies(graph, layer, Op::reshape)) {
-    const Value viewed = graph.operands(layer)[0];
-    if (only_user(graph, viewed) != layer) return Node::none;
-    layer = graph.producer(viewed);
-  }
-  if (!applies(graph, layer, Op::linear)) return Node::none;
-  const Graph::Values operands = graph.operands(layer);
-  const Shape weight = graph.shape(operands[1]);
-  if (graph.is_dynamic(operands[0]) || weight[0] != graph.shape(gates).numel() || weight[1] == 0) return Node::none;
-  return are_known(graph, std::span{operands}.subspan(1), context) ? layer : Node::none;
-}
-
-/// Replaces an `lstm_update` or a `gru_update`, and the layers before it, by a whole cell.
-inline bool fuse_whole_cell(Graph& graph, Node update, const PassContext& context) {
-  const bool is_lstm = applies(graph, update, Op::lstm_update);
-  const Graph::Values given = graph.operands(update);
-  const Type state = type_of(graph, given.back());
-  if (state.is_dynamic() || state.shape.numel(0, state.shape.rank - 1) != 1) return false;
-  const Node user = is_lstm ? graph.producer(given[0]) : update;
-  if (is_lstm && (!applies(graph, user, Op::add) || only_user(graph, given[0]) != update)) return false;
-  Graph::Values shares = graph.operands(user);
-  if (!have_same_type(graph, shares[0], shares[1])) return false;
-  if (is_lstm && gate_layer(graph, shares[1], user, context) == Node::none) std::swap(shares[0], shares[1]);
-  const Node from_state = gate_layer(graph, shares[1], user, context);
-  const Node from_input = gate_layer(graph, shares[0], user, context);
-  if (from_state == Node::none) return false;
-  const Value h = graph.operands(from_state)[0];
-  if (!is_lstm && h != given.back()) return false;
-  const auto weights_of = [&](Node layer) {
-    return layer == Node::none ? 0 : graph.shape(graph.operands(layer)[1]).numel();
-  };
-  if (weights_of(from_state) + weights_of(from_input) > most_cell_weights) return false;
-
-  Graph::Values operands{from_input == Node::none ? shares[0] : graph.operands(from_input)[0], h};
-  if (is_lstm) operands.push_back(given.back());
-  for (const Node layer : {from_state, from_input}) {
-    if (layer == Node::none) continue;
-    const Graph::Values own = graph.operands(layer);
-    operands.push_back(own[1]);
-    operands.push_back(own.size() > 2 ? own[2] : insert_filled(graph, update, graph.shape(own[1])[0], 0));
-  }
-  const Node cell = insert_fused(graph, update, update, is_lstm ? Op::lstm_cell : Op::gru_cell, operands, {},
-                                 std::vector(is_lstm ? 2 : 1, state));
-  replace_node(graph, update, graph.results(cell));
-  return true;
-}
-
-inline bool fuse_whole_cells(Graph& graph, const PassContext& context) {
-  bool changed = false;
-  for (const Node node : graph.nodes())
-    if (applies(graph, node, Op::lstm_update) || applies(graph, node, Op::gru_update))
-      changed |= fuse_whole_cell(graph, node, context);
-  return changed;
-}
-
-inline bool fuse_cell_gates(Graph& graph, const PassContext& /*context*/) {
-  bool changed = false;
-  for (const Node node : graph.nodes()) {
-    if (applies(graph, node, Op::mul)) changed |= fuse_lstm_update(graph, node);
-    else if (applies(graph, node, Op::add)) changed |= fuse_gru_update(graph, node);
-  }
-  return changed;
+/// Either cell ends in a user of a `tanh`.
+inline bool rewrite(GateRewriter site, Node tanh) {
+  for (const Node last : site.graph.users(site.graph.results(tanh)[0]))
+    if (applies(site.graph, last, Op::mul) ? fuse_lstm_update(site, last)
+                                           : applies(site.graph, last, Op::add) && fuse_gru_update(site, last))
+      return true;
+  return false;
 }
 
 }  // namespace wick::detail

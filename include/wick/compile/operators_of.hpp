@@ -1,0 +1,34 @@
+// The operators that a graph needs at run time, for a selective build.
+#pragma once
+
+#include <wick/core/weight_type.hpp>
+#include <wick/graph/graph.hpp>
+#include <wick/passes/fusion/table.hpp>
+
+namespace wick {
+
+/// Enough operators for any program that `compile` makes of the graph, whichever of the built-in passes run: its own,
+/// and those that the passes and lowering may put in their place. A `static_trace` graph gives a constant.
+///
+/// `weights` is the compile option of that name.
+/// What an interface or a back end runs is not in the graph. `operators_of(program)` is exact.
+constexpr Selection operators_of(const Graph& graph, WeightType weights = WeightType::f32) {
+  const detail::Ir& ir = detail::ir_of(graph);
+  Selection all = detail::operators_in(ir);
+  // The standard passes make a view of each of these when it moves no element, and of the slice of a one-step scan.
+  if (all.has_any_of({"permute", "expand", "slice", "narrow", "select", "cat"})) all.add(detail::Op::reshape);
+  if (weights != WeightType::f32) {
+    if (all.has_any_of({"linear", "matmul"})) all.add(detail::Op::reduced_linear);
+    if (all.contains("embedding")) all.add(detail::Op::reduced_embedding);
+  }
+  for (const detail::Fusion& row : detail::fusions)
+    if (all.has_any_of(row.anchors) && row.condition(ir, all)) all = all | row.produces;
+  // Lowering makes a counted loop of a scan.
+  detail::walk(ir, Region::root, [&](Node node) {
+    if (ir.nodes[node].kind == NodeKind::scan)
+      all = all | Selection{"size", "full", "lt", "add", "select", "select_scatter", "reshape"};
+  });
+  return all;
+}
+
+}  // namespace wick
