@@ -52,7 +52,7 @@ class TensorSet {
   std::unordered_set<Identity, Identity::Hash> members_;
 };
 
-inline bool has_any(const Flags& flags) { return std::ranges::count(flags, 0) != std::ssize(flags); }
+inline bool has_any(const Flags& flags) { return ranges::count(flags, 0) != std::ssize(flags); }
 
 inline Flags defined_among(const Tensors& tensors) {
   Flags flags;
@@ -68,7 +68,7 @@ inline bool is_never(const Scalar& use) { return !use.is_symbolic() && !use.valu
 inline bool is_always(const Scalar& use) { return !use.is_symbolic() && use.value<bool>(); }
 
 inline Scalar any_of(const Uses& uses) {
-  if (std::ranges::any_of(uses, is_always)) return true;
+  if (ranges::any_of(uses, is_always)) return true;
   Scalar any = false;
   for (const Scalar& use : uses)
     if (use.is_symbolic()) any = is_never(any) ? use : any + use > 0;

@@ -58,7 +58,7 @@ class FunctionDerivative final : public Derivative {
   /// Drops the places of the arguments that hold no tensor, if `backward` gave them.
   Tensors for_tensors(const Tensors& given, std::size_t tensor_count) const {
     if (given.size() == tensor_count) return given;
-    const std::size_t places = tensor_count + static_cast<std::size_t>(std::ranges::count(counts_, std::size_t{0}));
+    const std::size_t places = tensor_count + static_cast<std::size_t>(ranges::count(counts_, std::size_t{0}));
     if (given.size() != places) fail("gives ", given.size(), " gradients, not ", places);
     Tensors gradients;
     for (auto next = given.begin(); const std::size_t count : counts_) {
@@ -105,8 +105,8 @@ WICK_DECL void record_function(const FunctionCall& call) {
       const Tensor inner = std::exchange(*result, entry.results.emplace_back(unlinked(*result)));
       // A saved result depends on the arguments through this step, which matters to second order.
       const auto is_inner = [&inner](const Tensor& tensor) { return Identity{tensor} == Identity{inner}; };
-      if (std::ranges::none_of(entry.inputs, is_inner)) std::ranges::replace_if(entry.kept, is_inner, *result);
-      is_differentiable.push_back(is_floating(inner.dtype()) && std::ranges::none_of(marked, is_inner) ? 1 : 0);
+      if (ranges::none_of(entry.inputs, is_inner)) std::ranges::replace_if(entry.kept, is_inner, *result);
+      is_differentiable.push_back(is_floating(inner.dtype()) && ranges::none_of(marked, is_inner) ? 1 : 0);
     }
   }
   entry.derivative = std::make_shared<FunctionDerivative>(call, std::move(ctx), std::move(is_differentiable));

@@ -47,8 +47,8 @@ class StandIns {
 };
 
 /// The parameters that get gradients.
-inline std::vector<NamedSlot> learned_slots(const Tree& tree, Location where) {
-  std::vector<NamedSlot> learned;
+inline List<NamedSlot> learned_slots(const Tree& tree, Location where) {
+  List<NamedSlot> learned;
   for (int member = 0; member < tree.sites.size(); ++member) {
     const MemberRecord& record = tree.type.members[member];
     TensorMember* slot = tree.sites[member].slot;
@@ -69,7 +69,7 @@ inline std::vector<NamedSlot> learned_slots(const Tree& tree, Location where) {
 inline void require_loss(const Tensor& loss, Location where) {
   const Origin origin{"grad", where};
   if (!loss.defined()) raise_at(origin, "the function's result must be a tensor, or start with one");
-  if (!is_floating(loss.dtype()) || std::ranges::any_of(raw_shape(loss), [](i64 size) { return size != 1; }))
+  if (!is_floating(loss.dtype()) || ranges::any_of(raw_shape(loss), [](i64 size) { return size != 1; }))
     reject(loss, origin, "the function must give one floating element, not ", content_of(loss).type);
 }
 
@@ -81,7 +81,7 @@ inline void keep_computed(const Tensor& loss, Location where) {
 
 /// Zeros for every parameter would let a training run go on without learning. To freeze them all is a choice.
 inline void require_some_use(const Uses& uses, Location where) {
-  if (context.is_dry || uses.empty() || !std::ranges::all_of(uses, is_never)) return;
+  if (context.is_dry || uses.empty() || !ranges::all_of(uses, is_never)) return;
   raise_at({"grad", where},
            "no parameter of the module reaches the loss: call the module inside the function, and capture it by "
            "reference, since a copy has its own parameters");
@@ -95,7 +95,7 @@ WICK_DECL std::pair<std::vector<Tensor>, Gradients> gradients_of(
     if (!is_floating(variable.dtype()))
       reject(variable, {"grad", where}, "only f32 and f64 have gradients, not ", content_of(variable).type);
   }
-  const std::vector<NamedSlot> learned = tree ? learned_slots(*tree, where) : std::vector<NamedSlot>{};
+  const List<NamedSlot> learned = tree ? learned_slots(*tree, where) : List<NamedSlot>{};
 
   Tape tape{Tape::Kind::gradient, RegionRecorder::start};
   Tensors watched;

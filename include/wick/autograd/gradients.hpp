@@ -1,7 +1,6 @@
 // The gradients of a module's parameters, by name.
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -39,14 +38,14 @@ class Gradients {
   auto begin() const { return entries_.begin(); }
   auto end() const { return entries_.end(); }
 
-  bool contains(std::string_view name) const { return std::ranges::find(entries_, name, &Entry::name) != end(); }
+  bool contains(std::string_view name) const { return detail::ranges::find(entries_, name, &Entry::name) != end(); }
   /// It is an error if there is no gradient of that name.
   Tensor& operator[](std::string_view name) { return entries_[index_of(name)].tensor; }
   const Tensor& operator[](std::string_view name) const { return entries_[index_of(name)].tensor; }
 
  private:
   std::size_t index_of(std::string_view name) const {
-    const auto found = std::ranges::find(entries_, name, &Entry::name);
+    const auto found = detail::ranges::find(entries_, name, &Entry::name);
     if (found == end()) detail::raise("there is no gradient for '", name, "': it is frozen, or not a parameter");
     return static_cast<std::size_t>(found - begin());
   }

@@ -66,7 +66,7 @@ inline Graph differentiate_graph(const Graph& graph, const GradientOptions& opti
   for (const int input : options.inputs) {
     if (input < 0 || input >= std::ssize(placeholders))
       raise("grad: there is no input ", input, ": the graph has ", placeholders.size());
-    if (std::ranges::count(options.inputs, input) > 1) raise("grad: input ", input, " is listed twice");
+    if (ranges::count(options.inputs, input) > 1) raise("grad: input ", input, " is listed twice");
   }
 
   const StandInModule module{source.module};
@@ -89,7 +89,7 @@ inline Graph differentiate_graph(const Graph& graph, const GradientOptions& opti
   Leaves results;
   std::vector<std::string> names;
   const auto give = [&](const Tensor& tensor, std::string name) {
-    while (std::ranges::count(names, name) > 0) name += '_';
+    while (ranges::count(names, name) > 0) name += '_';
     results.tensors.push(tensor);
     names.push_back(std::move(name));
   };

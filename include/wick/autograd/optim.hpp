@@ -65,16 +65,16 @@ class Optimizer {
     Scalar is_due;  ///< False for a parameter that is skipped, as one whose gradient is None in PyTorch.
   };
 
-  WICK_DECL Optimizer(const char* name, const std::vector<NamedSlot>& slots, double rate, double decay);
+  WICK_DECL Optimizer(const char* name, const List<NamedSlot>& slots, double rate, double decay);
 
   /// Gives each parameter that can be trained a step count, and zeros of its own type for each of `buffers`.
   WICK_DECL void keep(std::initializer_list<std::optional<Buffer> ParameterState::*> buffers);
   /// Pairs the gradients with the parameters among `slots`, and checks all that could stop a step half-way.
-  WICK_DECL std::vector<Update> updates(const std::vector<NamedSlot>& slots, const Gradients& gradients);
+  WICK_DECL std::vector<Update> updates(const List<NamedSlot>& slots, const Gradients& gradients);
   WICK_DECL void require(bool holds, const char* rule, double value) const;
 
   template <class M>
-  static std::vector<NamedSlot> slots_to_write(M& module) {
+  static List<NamedSlot> slots_to_write(M& module) {
     static_assert(!std::is_const_v<M>, "step changes the module, so the method that calls it cannot be const");
     return slots_of(module);
   }
@@ -106,7 +106,7 @@ class SGD : public detail::Optimizer {
   }
 
  private:
-  WICK_DECL SGD(const std::vector<detail::NamedSlot>& slots, const SGDOptions& options);
+  WICK_DECL SGD(const detail::List<detail::NamedSlot>& slots, const SGDOptions& options);
   WICK_DECL void apply(const std::vector<Update>& all) const;
   WICK_DECL void apply_one(const Update& update) const;
 };
@@ -129,7 +129,7 @@ class Adam : public detail::Optimizer {
   }
 
  protected:
-  WICK_DECL Adam(const std::vector<detail::NamedSlot>& slots, const AdamOptions& options, bool is_decoupled);
+  WICK_DECL Adam(const detail::List<detail::NamedSlot>& slots, const AdamOptions& options, bool is_decoupled);
 
  private:
   WICK_DECL void apply(const std::vector<Update>& all) const;

@@ -22,7 +22,7 @@ inline Scalar is_due(const Gradients::Entry& entry) {
   return scalar_of(any(entry.tensor) | (entry.is_used != 0), {});
 }
 
-WICK_DECL Optimizer::Optimizer(const char* name, const std::vector<NamedSlot>& slots, double rate, double decay)
+WICK_DECL Optimizer::Optimizer(const char* name, const List<NamedSlot>& slots, double rate, double decay)
     : lr{rate}, weight_decay{decay}, name_{name} {
   require(rate >= 0, "lr must be at least 0", rate);
   require(decay >= 0, "weight_decay must be at least 0", decay);
@@ -45,8 +45,7 @@ WICK_DECL void Optimizer::keep(std::initializer_list<std::optional<Buffer> Param
   }
 }
 
-WICK_DECL std::vector<Optimizer::Update> Optimizer::updates(const std::vector<NamedSlot>& slots,
-                                                            const Gradients& gradients) {
+WICK_DECL std::vector<Optimizer::Update> Optimizer::updates(const List<NamedSlot>& slots, const Gradients& gradients) {
   const auto refuse = [this](const auto&... parts) {
     Text cause;
     cause.write(parts...);
@@ -85,7 +84,7 @@ WICK_DECL std::vector<Optimizer::Update> Optimizer::updates(const std::vector<Na
 
 namespace optim {
 
-WICK_DECL SGD::SGD(const std::vector<detail::NamedSlot>& slots, const SGDOptions& options)
+WICK_DECL SGD::SGD(const detail::List<detail::NamedSlot>& slots, const SGDOptions& options)
     : Optimizer{"SGD", slots, options.lr, options.weight_decay},
       momentum{options.momentum},
       dampening{options.dampening},
@@ -118,7 +117,7 @@ WICK_DECL void SGD::apply_one(const Update& update) const {
   parameter = parameter - direction * Scalar{lr};
 }
 
-WICK_DECL Adam::Adam(const std::vector<detail::NamedSlot>& slots, const AdamOptions& options, bool is_decoupled)
+WICK_DECL Adam::Adam(const detail::List<detail::NamedSlot>& slots, const AdamOptions& options, bool is_decoupled)
     : Optimizer{is_decoupled ? "AdamW" : "Adam", slots, options.lr, options.weight_decay},
       betas{options.betas},
       eps{options.eps},

@@ -26,9 +26,9 @@ struct Backward {
   Primitive op{};
   std::span<const Tensor> inputs;
   std::span<const Tensor> results;
-  std::span<const Word> attributes;          ///< As `dispatch` takes them.
+  Span<const Word> attributes;               ///< As `dispatch` takes them.
   std::span<const Tensor> result_gradients;  ///< Undefined where nothing depends on the result.
-  std::span<const char> is_needed;           ///< One flag an operand.
+  Span<const char> is_needed;                ///< One flag an operand.
   std::span<Tensor> input_gradients;         ///< What the rule has given. Undefined stands for zeros.
 
   int input_count() const { return static_cast<int>(inputs.size()); }

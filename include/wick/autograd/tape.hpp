@@ -63,7 +63,7 @@ class Tape final : public Observer {
     return active_.contains(x) || (outer_ != nullptr && outer_->may_need(x));
   }
   bool may_need_any(const Tensors& tensors) const {
-    return std::ranges::any_of(tensors, [this](const Tensor& x) { return may_need(x); });
+    return ranges::any_of(tensors, [this](const Tensor& x) { return may_need(x); });
   }
 
   void record(const TapeEntry& entry) {
@@ -138,9 +138,9 @@ class Tape final : public Observer {
   /// Indices, integer divisors and dynamic sizes are checked only then. What is not a primitive may hold any of them.
   static bool may_fail_when_run(const TapeEntry& entry) {
     const auto is_checked = [](const Tensor& x) {
-      return is_integer(x.dtype()) || std::ranges::any_of(raw_shape(x), [](i64 size) { return size < 0; });
+      return is_integer(x.dtype()) || ranges::any_of(raw_shape(x), [](i64 size) { return size < 0; });
     };
-    return !entry.derivative->is_repeatable() || std::ranges::any_of(entry.inputs, is_checked);
+    return !entry.derivative->is_repeatable() || ranges::any_of(entry.inputs, is_checked);
   }
 
   void pull_entry(const TapeEntry& entry, BackwardPass& pass) {
@@ -155,7 +155,7 @@ class Tape final : public Observer {
         add_gradients(entry.inputs, pulled);
       }
     }
-    if (const Uses uses = take_uses(entry.results); !std::ranges::all_of(uses, is_never))
+    if (const Uses uses = take_uses(entry.results); !ranges::all_of(uses, is_never))
       add_uses(entry.inputs, derivative.uses(entry, uses, active, pulled));
   }
 

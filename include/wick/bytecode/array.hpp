@@ -44,20 +44,6 @@ class Array {
     size_ = size;
   }
 
-  /// A heap sort, which takes n log n steps on any input and is a tenth of the code of `std::sort`.
-  template <class Less>
-  void sort(Less less) {
-    for (std::size_t unheaped = size_ / 2, end = size_; end > 1;) {
-      if (unheaped > 0) --unheaped;
-      else std::swap(begin()[0], begin()[--end]);
-      for (std::size_t parent = unheaped, child = 2 * parent + 1; child < end; parent = child, child = 2 * child + 1) {
-        if (child + 1 < end && less(begin()[child], begin()[child + 1])) ++child;
-        if (!less(begin()[parent], begin()[child])) break;
-        std::swap(begin()[parent], begin()[child]);
-      }
-    }
-  }
-
   std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
   T& operator[](std::size_t index) { return begin()[index]; }

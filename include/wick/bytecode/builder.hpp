@@ -1,80 +1,76 @@
 // The tables of an image while it is being written, and their owner afterwards.
 #pragma once
 
-#include <algorithm>
-#include <iterator>
-#include <map>
-#include <string>
-#include <unordered_map>
-#include <vector>
-
 #include <wick/bytecode/image.hpp>
+#include <wick/core/hash_index.hpp>
 #include <wick/platform/storage.hpp>
 
 namespace wick::detail::bytecode {
 
 /// Adds `items` to the end of `table`, and returns where they are.
 template <class T, class Items = std::initializer_list<T>>
-Range append(std::vector<T>& table, const Items& items) {
-  const Range range{static_cast<Index>(table.size()), static_cast<Index>(std::size(items))};
-  table.insert(table.end(), std::begin(items), std::end(items));
+Range append(List<T>& table, const Items& items) {
+  const Range range{static_cast<Index>(table.size()), static_cast<Index>(items.size())};
+  table.append(items);
   return range;
 }
 
 /// `Image` describes each table.
 struct Tables : Shared {
-  std::vector<Function> functions;
-  std::vector<Instruction> instructions;
-  std::vector<OperatorEntry> operators;
-  std::vector<Constant> constants;
-  std::vector<Member> members;
-  std::vector<Port> ports;
-  std::vector<Type> types;
-  std::vector<Index> indices;
-  std::vector<i64> attributes;
-  std::vector<Range> names;
-  std::vector<Frame> frames;
-  std::vector<Origin> origins;
-  std::vector<Class> classes;
-  std::vector<MethodCall> calls;
-  std::vector<std::span<const unsigned char>> blobs;
-  std::vector<char> characters;
-  std::vector<Ref<Shared>> blob_owners;
+  List<Function> functions;
+  List<Instruction> instructions;
+  List<OperatorEntry> operators;
+  List<Constant> constants;
+  List<Member> members;
+  List<Port> ports;
+  List<Type> types;
+  List<Index> indices;
+  List<i64> attributes;
+  List<Range> names;
+  List<Frame> frames;
+  List<Origin> origins;
+  List<Class> classes;
+  List<MethodCall> calls;
+  List<Span<const unsigned char>> blobs;
+  List<char> characters;
+  List<Ref<Shared>> blob_owners;
 
   /// Where `text` is in `characters`. Equal texts are stored once.
   Range intern(std::string_view text) {
-    const auto [entry, is_new] = known_texts_.try_emplace(std::string{text});
-    if (is_new) entry->second = append(characters, entry->first);
-    return entry->second;
+    std::uint64_t hash = 0;
+    for (const char letter : text) hash = extend_hash(hash, letter);
+    const auto is_equal = [&](int known) {
+      return text == std::string_view{characters.data() + texts_[known].first, texts_[known].count};
+    };
+    int found = known_texts_.find(hash, is_equal);
+    if (found < 0) known_texts_.insert(hash, found = texts_.push(append(characters, text)));
+    return texts_[found];
   }
 
   /// Where `type` is in `types`. Equal types are stored once.
   Index intern(const Type& type) {
-    const auto [entry, is_new] = known_types_.try_emplace(type, static_cast<Index>(types.size()));
-    if (is_new) types.push_back(type);
-    return entry->second;
+    std::uint64_t hash = extend_hash(type.labels, static_cast<i64>(type.dtype));
+    for (const i64 size : type.shape) hash = extend_hash(hash, size);
+    return index_in(types, known_types_, hash, type, [&](const Type& known) { return known == type; });
   }
 
   /// Where the bytes of `storage`, which is not null, are in `blobs`. They are shared and not copied, and listed once.
   Index add_blob(const Ref<Storage>& storage) {
     return add_blob({storage->data(), storage->size()}, Ref<Shared>::share(storage.get()));
   }
-  Index add_blob(std::span<const unsigned char> bytes, const Ref<Shared>& owner) {
-    const auto [entry, is_new] =
-        known_blobs_.try_emplace({bytes.data(), bytes.size()}, static_cast<Index>(blobs.size()));
-    if (is_new) {
-      blobs.push_back(bytes);
-      blob_owners.push_back(owner);
-    }
-    return entry->second;
+  Index add_blob(Span<const unsigned char> bytes, const Ref<Shared>& owner) {
+    const auto is_same = [&](Span<const unsigned char> known) { return known.size() == bytes.size(); };
+    const Index blob = index_in(blobs, known_blobs_, reinterpret_cast<std::uintptr_t>(bytes.data()), bytes, is_same);
+    if (blob == blob_owners.size()) blob_owners.push_back(owner);
+    return blob;
   }
 
   /// Lists a class unless it is listed already. Its texts are interned.
-  void add_class(Range name, std::span<const Range> fields) {
+  void add_class(Range name, Span<const Range> fields) {
     const auto same = [](Range a, Range b) { return a.first == b.first && a.count == b.count; };
     for (const Class& known : classes)
       if (same(known.name, name) &&
-          std::ranges::equal(std::span{names}.subspan(known.fields.first, known.fields.count), fields, same))
+          ranges::equal(Span{names}.subspan(known.fields.first, known.fields.count), fields, same))
         return;
     classes.push_back({name, append(names, fields)});
   }
@@ -88,18 +84,19 @@ struct Tables : Shared {
   }
 
  private:
-  struct TypeHash {
-    std::size_t operator()(const Type& type) const {
-      constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
-      std::uint64_t hash = type.labels * odd + static_cast<std::uint64_t>(type.dtype) + 1;
-      for (const i64 size : type.shape) hash = hash * odd + static_cast<std::uint64_t>(size);
-      return static_cast<std::size_t>(hash ^ hash >> 32);
-    }
-  };
+  /// Adds `item` to `table` unless one with that hash `is_same`.
+  template <class T, class IsSame>
+  static Index index_in(List<T>& table, HashIndex& index, std::uint64_t hash, const T& item, IsSame is_same) {
+    const int found = index.find(hash, [&](int known) { return is_same(table[static_cast<Index>(known)]); });
+    if (found >= 0) return static_cast<Index>(found);
+    index.insert(hash, static_cast<int>(table.size()));
+    return append(table, {item}).first;
+  }
 
-  std::unordered_map<std::string, Range> known_texts_;
-  std::unordered_map<Type, Index, TypeHash> known_types_;
-  std::map<std::pair<const void*, std::size_t>, Index> known_blobs_;
+  Pool<Range> texts_;
+  HashIndex known_texts_;
+  HashIndex known_types_;
+  HashIndex known_blobs_;
 };
 
 }  // namespace wick::detail::bytecode

@@ -13,7 +13,7 @@
 namespace wick::detail::bytecode {
 
 template <class T>
-std::span<const T> entries(std::span<const T> table, Range range) {
+Span<const T> entries(Span<const T> table, Range range) {
   return table.subspan(range.first, range.count);
 }
 
@@ -63,10 +63,10 @@ inline std::string_view operator_name(const Image& image, const Function& functi
 
 /// An `apply` or an `update`, with the attributes that it left out at their defaults.
 struct Call {
-  std::span<const Index> registers;  ///< The next three in a row.
-  std::span<const Index> operands;
-  std::span<const Index> sizes;  ///< The registers of the dynamic attributes.
-  std::span<const Index> results;
+  Span<const Index> registers;  ///< The next three in a row.
+  Span<const Index> operands;
+  Span<const Index> sizes;  ///< The registers of the dynamic attributes.
+  Span<const Index> results;
   i64 attributes[max_attributes]{};
   int attribute_count = 0;
   std::uint32_t dynamic = 0;  ///< One bit for each of `attributes`.
@@ -98,7 +98,7 @@ struct Call {
 };
 
 /// The registers of a `call`: its operands, then its results.
-inline std::span<const Index> registers_of_call(const Image& image, const Instruction& call) {
+inline Span<const Index> registers_of_call(const Image& image, const Instruction& call) {
   return image.indices.subspan(call.b, std::size_t{call.operand_count} + image.calls[call.a].result_count);
 }
 
@@ -110,7 +110,7 @@ inline Index end_of_subtree(const Image& image, Index member) {
 }
 
 /// The functions that can be called from outside.
-inline std::span<const Function> entry_points(const Image& image) {
+inline Span<const Function> entry_points(const Image& image) {
   std::size_t count = 0;
   while (count < image.functions.size() && image.functions[count].member == 0) ++count;
   return image.functions.first(count);
@@ -136,7 +136,7 @@ inline std::size_t path_length(const Image& image, Index member) {
 }
 
 /// Writes `blocks.1.fc2` into `buffer`. If that is too short, three dots take the place of the path's middle.
-[[gnu::cold]] inline std::string_view write_path(const Image& image, Index member, std::span<char> buffer) {
+[[gnu::cold]] inline std::string_view write_path(const Image& image, Index member, Span<char> buffer) {
   const std::size_t length = path_length(image, member);
   const std::size_t kept = std::min(length, buffer.size());
   const std::size_t cut = length - kept;

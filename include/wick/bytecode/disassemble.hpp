@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstring>
-#include <vector>
 
 #include <wick/bytecode/analysis.hpp>
 #include <wick/bytecode/decode.hpp>
@@ -59,11 +58,11 @@ class Disassembler {
   }
 
   void write_slots() {
-    std::vector<Index> used;
+    List<Index> used;
     for (const Instruction& instruction : entries(image_.instructions, function_.code))
       if (instruction.opcode == Opcode::load || instruction.opcode == Opcode::store) used.push_back(instruction.b);
-    std::sort(used.begin(), used.end());
-    used.erase(std::unique(used.begin(), used.end()), used.end());
+    ranges::sort(used, [](Index a, Index b) { return a < b; });
+    used.truncate(static_cast<std::size_t>(std::unique(used.begin(), used.end()) - used.begin()));
     if (!used.empty()) text_ << "  slots:\n";
     for (const Index index : used) {
       const Member& member = image_.members[index];
@@ -131,7 +130,7 @@ class Disassembler {
     text_ << (call.results.empty() ? "" : " = ") << operator_name(image_, function_, instruction) << '(';
     separator = "";
     for (const Index reg : call.operands) text_ << std::exchange(separator, ", ") << 'r' << reg;
-    const std::span<const Index> typed = call.results.empty() ? call.operands : call.results;
+    const Span<const Index> typed = call.results.empty() ? call.operands : call.results;
     print_attributes(text_, op, {call.attributes, static_cast<std::size_t>(call.attribute_count)}, call.dynamic,
                      typed.empty() ? DType::f32 : register_type(image_, function_, typed[0]).dtype,
                      !call.operands.empty(),
@@ -141,7 +140,7 @@ class Disassembler {
 
   void write_method_call(const Instruction& instruction) {
     const MethodCall& call = image_.calls[instruction.a];
-    const std::span<const Index> registers = registers_of_call(image_, instruction);
+    const Span<const Index> registers = registers_of_call(image_, instruction);
     const char* separator = "";
     for (const Index reg : registers.subspan(instruction.operand_count)) {
       text_ << std::exchange(separator, ", ");

@@ -29,19 +29,19 @@ inline Status check_header(const FileHeader& header, std::uint64_t size, const L
 struct FileTables final : Placed {
   Block bytes;  ///< Empty if they are borrowed.
   Block records[section_count];
-  Array<std::span<const unsigned char>> blobs;
+  Array<Span<const unsigned char>> blobs;
   Array<i64> attributes;  ///< If calls were upgraded.
 };
 
 class FileReader {
  public:
   Image image;  ///< It views `into`.
-  std::span<const StoredObject> objects;
+  Span<const StoredObject> objects;
 
   FileReader(FileTables& into, Memory& memory) : into_{into}, memory_{memory} {}
 
   /// `known_operators` is the highest operator version that the runtime has.
-  Status read(std::span<const unsigned char> file, const Limits& limits, std::uint32_t known_operators) {
+  Status read(Span<const unsigned char> file, const Limits& limits, std::uint32_t known_operators) {
     FileHeader header{};
     if (!file.empty()) std::memcpy(&header, file.data(), std::min(file.size(), sizeof header));
     if (const Status status = check_header(header, file.size(), limits); !status) return status;
@@ -57,7 +57,7 @@ class FileReader {
   }
 
   /// Brings the calls that were read up to date.
-  Status upgrade(std::span<const Upgrader> upgraders) {
+  Status upgrade(Span<const Upgrader> upgraders) {
     const bool is_upgraded = Upgrade{image, upgraders}.apply(
         table<OperatorEntry>(Section::operators), table<Instruction>(Section::instructions), into_.attributes, memory_);
     return is_upgraded ? Status{} : memory_.exhausted("upgrading a program");
@@ -70,7 +70,7 @@ class FileReader {
   };
 
   template <class Record>
-  std::span<Record> table(Section section) const {
+  Span<Record> table(Section section) const {
     const auto kind = static_cast<std::size_t>(section);
     return {reinterpret_cast<Record*>(into_.records[kind].data()), tables_[kind].count};
   }
@@ -85,7 +85,7 @@ class FileReader {
   }
   [[gnu::cold]] bool run_out_of_memory() { return fail(memory_.exhausted("reading a program")); }
 
-  bool read_sections(std::span<const unsigned char> file, std::uint64_t count, const Limits& limits) {
+  bool read_sections(Span<const unsigned char> file, std::uint64_t count, const Limits& limits) {
     std::uint64_t end = sizeof(FileHeader) + count * sizeof(SectionHeader);
     if (end > file.size()) return fail("directory", "is outside the file");
     for (std::size_t index = 0; index < count; ++index) {
@@ -177,7 +177,7 @@ class FileReader {
   }
 
   template <class Record>
-  bool check_nesting(std::span<const Record> records, const Limits& limits) {
+  bool check_nesting(Span<const Record> records, const Limits& limits) {
     Array<Index> depths;
     if (!depths.reserve(memory_, records.size())) return run_out_of_memory();
     Index deepest = 0;

@@ -9,7 +9,6 @@
 #include <map>
 #include <string>
 #include <unordered_map>
-#include <vector>
 
 #include <wick/bytecode/format.hpp>
 #include <wick/core/host.hpp>
@@ -22,7 +21,7 @@ namespace wick::detail::bytecode {
 /// What a file holds beside the image's tables.
 struct FileExtras {
   std::map<std::string_view, std::string_view> metadata{};
-  std::vector<std::pair<Index, SavedObject>> objects{};  ///< By rising member.
+  List<std::pair<Index, SavedObject>> objects{};  ///< By rising member.
   bool debug = true;
 };
 
@@ -30,16 +29,16 @@ class FileWriter {
  public:
   /// The image is a verified one. Its blobs and `extras` must outlive the writer, which copies no weights.
   FileWriter(const Image& image, const FileExtras& extras) : image_{image}, characters_{image.characters} {
-    for (const std::span<const unsigned char> blob : image.blobs) blobs_.push_back(as_text(blob.data(), blob.size()));
+    for (const Span<const unsigned char> blob : image.blobs) blobs_.push_back(as_text(blob.data(), blob.size()));
     add_code(extras.debug);
-    std::vector<StoredObject> objects;
+    List<StoredObject> objects;
     for (const auto& [member, object] : extras.objects) {
       objects.push_back({member, add_text(object.kind), static_cast<Index>(blobs_.size())});
       blobs_.push_back(object.bytes);
     }
     encode(Section::objects, objects);
     if (extras.debug) add_debug_data();
-    std::vector<Metadata> metadata;
+    List<Metadata> metadata;
     for (const auto& [key, value] : extras.metadata) metadata.push_back({add_text(key), add_text(value)});
     encode(Section::metadata, metadata);
     encode(Section::blobs, extents_);
@@ -53,7 +52,7 @@ class FileWriter {
   /// In any one table.
   std::size_t most_records() const { return most_records_; }
   /// The file is these in a row.
-  const std::vector<std::string_view>& parts() const { return parts_; }
+  const List<std::string_view>& parts() const { return parts_; }
 
  private:
   static std::string_view as_text(const void* data, std::size_t size) { return {static_cast<const char*>(data), size}; }
@@ -73,12 +72,12 @@ class FileWriter {
   }
 
   void add_code(bool debug) {
-    std::vector<Function> functions{image_.functions.begin(), image_.functions.end()};
-    std::vector<Class> classes{image_.classes.begin(), image_.classes.end()};
-    std::vector<Instruction> instructions{image_.instructions.begin(), image_.instructions.end()};
-    std::vector<Member> members{image_.members.begin(), image_.members.end()};
-    std::vector<MethodCall> calls{image_.calls.begin(), image_.calls.end()};
-    std::vector<Type> types{image_.types.begin(), image_.types.end()};
+    List<Function> functions{image_.functions.begin(), image_.functions.end()};
+    List<Class> classes{image_.classes.begin(), image_.classes.end()};
+    List<Instruction> instructions{image_.instructions.begin(), image_.instructions.end()};
+    List<Member> members{image_.members.begin(), image_.members.end()};
+    List<MethodCall> calls{image_.calls.begin(), image_.calls.end()};
+    List<Type> types{image_.types.begin(), image_.types.end()};
     for (Type& type : types) std::fill(type.shape.sizes + type.shape.rank, std::end(type.shape.sizes), 0);
     for (Function& function : functions) drop_folders(function.schema);
     for (Class& record : classes) drop_folders(record.name);
@@ -108,7 +107,7 @@ class FileWriter {
   }
 
   void add_debug_data() {
-    std::vector<Origin> origins{image_.origins.begin(), image_.origins.end()};
+    List<Origin> origins{image_.origins.begin(), image_.origins.end()};
     for (Origin& origin : origins) {
       const auto folders = static_cast<Index>(image_.text(origin.file).find_last_of("/\\") + 1);
       origin.file = {origin.file.first + folders, origin.file.count - folders};
@@ -198,18 +197,18 @@ class FileWriter {
   }
 
   const Image& image_;
-  std::string characters_;               ///< The image's, and then those that only the file has.
-  std::vector<std::string_view> blobs_;  ///< Likewise.
+  std::string characters_;        ///< The image's, and then those that only the file has.
+  List<std::string_view> blobs_;  ///< Likewise.
 
   std::string sections_[section_count];
   std::unordered_map<std::string, Range> stored_texts_;
   std::unordered_map<std::string_view, Index> stored_blobs_;
   std::unordered_map<Index, Index> blob_numbers_;  ///< From the image's to the file's.
-  std::vector<Extent> extents_;
+  List<Extent> extents_;
   std::size_t data_size_ = 0;
   std::size_t most_records_ = 0;
   std::string head_;
-  std::vector<std::string_view> parts_{std::string_view{}};  ///< The first is the head.
+  List<std::string_view> parts_{std::string_view{}};  ///< The first is the head.
 };
 
 }  // namespace wick::detail::bytecode

@@ -66,7 +66,7 @@ inline constexpr std::size_t checksummed_from = offsetof(FileHeader, format_vers
 inline constexpr std::size_t blob_alignment = 64;
 
 /// Makes the checksum agree with the rest, if the bytes are long enough to have one.
-inline void repair_checksum(std::span<unsigned char> file) {
+inline void repair_checksum(Span<unsigned char> file) {
   if (file.size() < checksummed_from) return;
   const std::uint32_t checksum = extend_crc32(0, file.data() + checksummed_from, file.size() - checksummed_from);
   std::memcpy(file.data() + offsetof(FileHeader, checksum), &checksum, sizeof checksum);
@@ -124,7 +124,7 @@ struct SectionLayout {
   std::uint8_t field_count = 0;
   Field field_list[6]{};
 
-  constexpr std::span<const Field> fields() const { return {field_list, field_count}; }
+  constexpr Span<const Field> fields() const { return {field_list, field_count}; }
 };
 
 /// Not a constant, so a call of it does not compile.

@@ -4,10 +4,11 @@
 // chosen when an image is linked. An image only views its tables. They belong to whoever lowered or loaded it.
 #pragma once
 
-#include <span>
 #include <string_view>
 
+#include <wick/core/list.hpp>
 #include <wick/core/member_kind.hpp>
+#include <wick/core/ranges.hpp>
 #include <wick/core/shape.hpp>
 #include <wick/core/shared.hpp>
 
@@ -142,24 +143,24 @@ struct Metadata {
 };
 
 struct Image {
-  std::span<const Function> functions;
-  std::span<const Instruction> instructions;
-  std::span<const OperatorEntry> operators;
-  std::span<const Constant> constants;
-  std::span<const Member> members;
-  std::span<const Port> ports;
-  std::span<const Type> types;
-  std::span<const Index> indices;
-  std::span<const i64> attributes;
-  std::span<const Range> names;
-  std::span<const Frame> frames;
-  std::span<const Origin> origins;
-  std::span<const Class> classes;
-  std::span<const MethodCall> calls;
-  std::span<const std::span<const unsigned char>> blobs;  ///< Row-major elements.
-  std::string_view characters;                            ///< What every name is a range of.
-  std::span<const Ref<Shared>> blob_owners{};  ///< One for each blob, or none if the owner of the tables owns them.
-  std::span<const Metadata> metadata{};        ///< By rising key.
+  Span<const Function> functions;
+  Span<const Instruction> instructions;
+  Span<const OperatorEntry> operators;
+  Span<const Constant> constants;
+  Span<const Member> members;
+  Span<const Port> ports;
+  Span<const Type> types;
+  Span<const Index> indices;
+  Span<const i64> attributes;
+  Span<const Range> names;
+  Span<const Frame> frames;
+  Span<const Origin> origins;
+  Span<const Class> classes;
+  Span<const MethodCall> calls;
+  Span<const Span<const unsigned char>> blobs;  ///< Row-major elements.
+  std::string_view characters;                  ///< What every name is a range of.
+  Span<const Ref<Shared>> blob_owners{};        ///< One for each blob, or none if the owner of the tables owns them.
+  Span<const Metadata> metadata{};              ///< By rising key.
 
   std::string_view text(Range range) const { return {characters.data() + range.first, range.count}; }
 };

@@ -143,7 +143,7 @@ class Tightener {
     if (is_dynamic) {
       keep_plain(*resolved.description, call);
       read_sizes(call, tables_.instructions[index]);
-      std::vector<const Type*> operands;
+      List<const Type*> operands;
       for (const Index reg : call.operands) operands.push_back(&*registers_[reg].type);
       const Rule rule{
           operands.data(), static_cast<int>(operands.size()), call.attributes, call.attribute_count, results, &cause,
@@ -158,7 +158,7 @@ class Tightener {
 
   /// A file may hold any integer, and the lowest would be taken for symbolic sizes.
   static void keep_plain(const Operator& op, Call& call) {
-    for (std::size_t index = 0; i64 & word : std::span{call.attributes}) {
+    for (std::size_t index = 0; i64 & word : Span{call.attributes}) {
       const AttributeKind kind = index < op.attributes.size() ? op.attributes[index++].kind : AttributeKind::size;
       if (kind == AttributeKind::integer || kind == AttributeKind::size) word = std::max(word, lowest_plain_size);
     }
@@ -187,7 +187,7 @@ class Tightener {
     if (name == "size") return registers_[call.operands[0]].type->shape[static_cast<int>(call.attributes[0])];
     if (name == "to_size") return sizes_.unknown({0, call.attributes[0]});
     if (name == "full" && call.attributes[1] >= lowest_plain_size) return call.attributes[1];
-    const auto* op = std::ranges::find(size_operators, name, [](Op known) { return name_of(known); });
+    const auto* op = ranges::find_if(size_operators, [name](Op known) { return name == name_of(known); });
     if (op == std::end(size_operators)) return std::nullopt;
     const std::optional<i64> a = registers_[call.operands[0]].number;
     const std::optional<i64> b = registers_[call.operands[1]].number;
@@ -201,8 +201,8 @@ class Tightener {
   Function& result_;
   TightenedTables& tables_;
   Polynomials sizes_;
-  std::vector<i64> named_;  ///< For each of the function's dimensions.
-  std::vector<Register> registers_;
+  List<i64> named_;  ///< For each of the function's dimensions.
+  List<Register> registers_;
 };
 
 }  // namespace wick::detail::bytecode

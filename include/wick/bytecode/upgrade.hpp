@@ -8,17 +8,17 @@ WICK_BEGIN_COMPACT
 namespace wick::detail::bytecode {
 
 /// No built-in operator has changed its meaning.
-WICK_HIDDEN inline constexpr std::span<const Upgrader> built_in_upgraders{};
+WICK_HIDDEN inline constexpr Span<const Upgrader> built_in_upgraders{};
 
 /// Works on tables that are not verified yet, and passes over what the verifier will refuse.
 class Upgrade {
  public:
-  Upgrade(Image& image, std::span<const Upgrader> upgraders) : image_{image}, upgraders_{upgraders} {}
+  Upgrade(Image& image, Span<const Upgrader> upgraders) : image_{image}, upgraders_{upgraders} {}
 
   /// `operators` and `code` are the image's own, and `attributes` becomes so. False if there is no memory.
-  [[nodiscard]] bool apply(std::span<OperatorEntry> operators, std::span<Instruction> code, Array<i64>& attributes,
+  [[nodiscard]] bool apply(Span<OperatorEntry> operators, Span<Instruction> code, Array<i64>& attributes,
                            Memory& memory) {
-    if (std::ranges::none_of(operators, [&](const OperatorEntry& entry) { return find(entry); })) return true;
+    if (ranges::none_of(operators, [&](const OperatorEntry& entry) { return find(entry); })) return true;
     if (!attributes.reserve(memory, image_.attributes.size() + code.size() * max_attributes)) return false;
     for (const i64 word : image_.attributes) attributes.push(word);
     Budget instructions{code.size()};
@@ -39,7 +39,7 @@ class Upgrade {
  private:
   const Upgrader* find(const OperatorEntry& entry) const {
     if (!is_inside(entry.name, image_.characters)) return nullptr;
-    for (const std::span<const Upgrader> table : {upgraders_, built_in_upgraders})
+    for (const Span<const Upgrader> table : {upgraders_, built_in_upgraders})
       for (const Upgrader& upgrader : table)
         if (upgrader.from == entry.version && upgrader.to > upgrader.from && upgrader.name == image_.text(entry.name))
           return &upgrader;
@@ -73,7 +73,7 @@ class Upgrade {
   }
 
   Image& image_;
-  std::span<const Upgrader> upgraders_;
+  Span<const Upgrader> upgraders_;
 };
 
 }  // namespace wick::detail::bytecode

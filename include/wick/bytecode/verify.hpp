@@ -38,7 +38,7 @@ class CodeVerifier {
     function_ = &function;
     result_ = &result;
     position_ = no_index;
-    const std::span<const Instruction> code = entries(image_.instructions, function.code);
+    const Span<const Instruction> code = entries(image_.instructions, function.code);
     if (code.empty() || code.back().opcode != Opcode::finish) return fail("the code does not end with finish");
     if (!instructions_.spend(code.size()) || !indices_.spend(function.registers.count) ||
         !ports_.spend(std::uint64_t{function.inputs.count} + function.outputs.count))
@@ -191,8 +191,8 @@ class CodeVerifier {
       return fail("the origins of its parts are outside the table");
     if (instruction.b + count > image_.indices.size()) return fail("its registers are outside the table");
     if (!indices_.spend(count)) return fail("it shares its list of registers with another instruction");
-    const std::span<const Index> operands = registers_of_call(image_, instruction).first(instruction.operand_count);
-    const std::span<const Index> results = registers_of_call(image_, instruction).subspan(instruction.operand_count);
+    const Span<const Index> operands = registers_of_call(image_, instruction).first(instruction.operand_count);
+    const Span<const Index> results = registers_of_call(image_, instruction).subspan(instruction.operand_count);
     for (const Index reg : operands)
       if (!read(reg)) return false;
     for (const Index reg : results)
@@ -335,18 +335,18 @@ inline bool find_callees(const Image& image, Array<Index>& callees, Memory& memo
   const auto key_of = [&](Index index) {
     return std::pair{image.functions[index].member, image.text(image.functions[index].name)};
   };
-  sorted.sort([&](Index a, Index b) { return key_of(a) < key_of(b); });
+  ranges::sort(sorted, [&](Index a, Index b) { return key_of(a) < key_of(b); });
   for (const MethodCall& call : image.calls) {
     const std::pair key{call.member, image.text(call.name)};
-    const Index* found = std::ranges::lower_bound(sorted, key, {}, key_of);
+    const Index* found = ranges::partition_point(sorted, [&](Index index) { return key_of(index) < key; });
     callees.push(call.member != 0 && found != sorted.end() && key_of(*found) == key ? *found : no_index);
   }
   return true;
 }
 
 /// Checks an image that nobody trusts, and fills in `analysis` if it is sound.
-inline Status verify(const Image& image, std::span<const NamedOperator> built_in,
-                     std::span<const NamedOperator> custom_operators, Analysis& analysis, Memory& memory) {
+inline Status verify(const Image& image, Span<const NamedOperator> built_in, Span<const NamedOperator> custom_operators,
+                     Analysis& analysis, Memory& memory) {
   Status status;
   if (!TableVerifier{image, status}.verify(memory)) return status;
   if (!analysis.operators.reserve(memory, image.operators.size()) ||

@@ -45,7 +45,7 @@ class TableVerifier {
   static constexpr std::size_t max_entries = std::size_t{1} << 28;
 
   template <class Record>
-  bool each(const char* table, std::span<const Record> records) {
+  bool each(const char* table, Span<const Record> records) {
     table_ = table;
     for (index_ = 0; index_ < records.size(); ++index_)
       if (!(index_ < max_entries ? check(records[index_]) : fail("the table is too long"))) return false;
@@ -80,7 +80,7 @@ class TableVerifier {
 
   bool holds(Index blob, const Type& type) {
     if (!has(image_.blobs, blob, "blob")) return false;
-    const std::span<const unsigned char> bytes = image_.blobs[blob];
+    const Span<const unsigned char> bytes = image_.blobs[blob];
     const std::size_t element = size_of(type.dtype);
     if (bytes.size() != static_cast<std::uint64_t>(type.shape.numel()) * element)
       return fail("blob ", blob, " has ", bytes.size(), " bytes, which is wrong for ", type);
@@ -189,8 +189,8 @@ class TableVerifier {
 
 /// Finds the operator that an entry of `Image::operators` names. A custom operator hides a built-in one.
 inline Result<ResolvedOperator> resolve(const Image& image, const OperatorEntry& entry,
-                                        std::span<const NamedOperator> built_in,
-                                        std::span<const NamedOperator> custom_operators) {
+                                        Span<const NamedOperator> built_in,
+                                        Span<const NamedOperator> custom_operators) {
   const std::string_view name = image.text(entry.name);
   if (entry.overload.count != 0)
     return Status::failure("the program needs the unknown operator ", name, '.', image.text(entry.overload));

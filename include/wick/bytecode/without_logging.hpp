@@ -1,8 +1,6 @@
 // What is saved of a program that logs: its code without those instructions, and without what only they needed.
 #pragma once
 
-#include <vector>
-
 #include <wick/bytecode/analysis.hpp>
 #include <wick/bytecode/decode.hpp>
 
@@ -31,9 +29,9 @@ class WithoutLogging {
   void for_each_read(const Function& function, const Instruction& instruction, Visit visit) const {
     if (is_call(instruction.opcode)) {
       const Call call = call_of(function, instruction);
-      std::ranges::for_each(call.registers.first(call.operands.size() + call.sizes.size()), visit);
+      for (const Index reg : call.registers.first(call.operands.size() + call.sizes.size())) visit(reg);
     } else if (instruction.opcode == Opcode::call) {
-      std::ranges::for_each(registers_of_call(from_, instruction).first(instruction.operand_count), visit);
+      for (const Index reg : registers_of_call(from_, instruction).first(instruction.operand_count)) visit(reg);
     } else if (instruction.opcode == Opcode::store) {
       visit(instruction.a);
     } else if (instruction.opcode == Opcode::copy || instruction.opcode == Opcode::jump_unless) {
@@ -49,17 +47,17 @@ class WithoutLogging {
   }
 
   /// Backwards is enough, since a register that an operator writes is written once, before all its reads.
-  std::vector<bool> find_kept(const Function& function) const {
-    const std::span<const Instruction> code = entries(from_.instructions, function.code);
-    std::vector<bool> is_read(function.registers.count);
+  List<bool> find_kept(const Function& function) const {
+    const Span<const Instruction> code = entries(from_.instructions, function.code);
+    List<bool> is_read(function.registers.count);
     for (const Port& output : entries(from_.ports, function.outputs)) is_read[output.reg] = true;
-    std::vector<bool> is_kept(code.size());
+    List<bool> is_kept(code.size());
     for (std::size_t position = code.size(); position-- > 0;) {
       const Instruction& instruction = code[position];
       if (instruction.opcode == Opcode::apply) {
-        const std::span<const Index> results = call_of(function, instruction).results;
+        const Span<const Index> results = call_of(function, instruction).results;
         if (operator_of(function, instruction).sink) continue;
-        if (!results.empty() && std::ranges::none_of(results, [&](Index reg) { return is_read[reg]; })) continue;
+        if (!results.empty() && ranges::none_of(results, [&](Index reg) { return is_read[reg]; })) continue;
       }
       is_kept[position] = true;
       for_each_read(function, instruction, [&](Index reg) { is_read[reg] = true; });
@@ -68,13 +66,13 @@ class WithoutLogging {
   }
 
   void add(const Function& function) {
-    const std::vector<bool> is_kept = find_kept(function);
-    std::vector<Index> positions{0};
+    const List<bool> is_kept = find_kept(function);
+    List<Index> positions{0};
     for (const bool kept : is_kept) positions.push_back(positions.back() + (kept ? 1 : 0));
     Function& result = functions_.emplace_back(function);
     result.code = {static_cast<Index>(instructions_.size()), positions.back()};
     result.operators = {static_cast<Index>(operators_.size()), 0};
-    std::vector<Index> numbers(function.operators.count, no_index);
+    List<Index> numbers(function.operators.count, no_index);
     for (std::size_t position = 0; Instruction instruction : entries(from_.instructions, function.code)) {
       if (!is_kept[position++]) {
         if (instruction.debug != no_index) origins_[instruction.debug].operation = {};  // It may be a pattern.
@@ -95,10 +93,10 @@ class WithoutLogging {
 
   const Image& from_;
   const Analysis& analysis_;
-  std::vector<Function> functions_;
-  std::vector<Instruction> instructions_;
-  std::vector<OperatorEntry> operators_;
-  std::vector<Origin> origins_;
+  List<Function> functions_;
+  List<Instruction> instructions_;
+  List<OperatorEntry> operators_;
+  List<Origin> origins_;
 };
 
 }  // namespace wick::detail::bytecode

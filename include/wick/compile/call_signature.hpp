@@ -9,7 +9,7 @@ namespace wick::detail {
 /// A method, and the types of the leaves of its arguments.
 struct CallSignature {
   std::string method;
-  std::vector<Type> inputs{};
+  List<Type> inputs{};
   Pool<int> layout{};
 
   /// Numbers the named dimensions in the order in which they appear, so that equal calls have equal signatures. Gives
@@ -23,9 +23,9 @@ struct CallSignature {
 WICK_DECL Graph trace_signature(const AnyModule& module, const CallSignature& signature);
 
 /// The types of a callee's results as its caller sees them: a named dimension has the size that an argument gave it.
-WICK_DECL Pool<Type> results_for_caller(std::span<const Type> inputs, std::span<const Type> outputs,
+WICK_DECL Pool<Type> results_for_caller(Span<const Type> inputs, Span<const Type> outputs,
                                         const Pool<Tensor>& arguments);
 
-WICK_DECL std::vector<Type> types_of(const Graph& graph, const Graph::Values& values);
+WICK_DECL List<Type> types_of(const Graph& graph, const Graph::Values& values);
 
 }  // namespace wick::detail

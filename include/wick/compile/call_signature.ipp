@@ -10,7 +10,7 @@ WICK_DECL Pool<int> CallSignature::normalize() {
   for (Type& type : inputs) {
     for (int dim = 0; dim < type.shape.rank; ++dim) {
       if (type.label(dim) < Type::first_named) continue;
-      const auto number = static_cast<int>(std::ranges::find(before, type.label(dim)) - before.begin());
+      const auto number = static_cast<int>(ranges::find(before, type.label(dim)) - before.begin());
       if (number == before.size()) before.push(type.label(dim));
       type.set_label(dim, Type::first_named + number);
     }
@@ -60,7 +60,7 @@ inline Leaves placeholders_for(Tracer& tracer, const CallSignature& signature) {
 }
 
 WICK_DECL Graph trace_signature(const AnyModule& module, const CallSignature& signature) {
-  const std::span<const char* const> names = module.method_names();
+  const Span<const char* const> names = module.method_names();
   const auto name = std::find(names.begin(), names.end(), signature.method);
   if (name == names.end()) raise("the module has no method ", signature.method);
   const Ref<AnyModule> copy = module.clone();
@@ -74,7 +74,7 @@ WICK_DECL Graph trace_signature(const AnyModule& module, const CallSignature& si
   return Graph{std::move(tracer.ir())};
 }
 
-WICK_DECL Pool<Type> results_for_caller(std::span<const Type> inputs, std::span<const Type> outputs,
+WICK_DECL Pool<Type> results_for_caller(Span<const Type> inputs, Span<const Type> outputs,
                                         const Pool<Tensor>& arguments) {
   std::array<std::optional<i64>, Type::first_named + Type::max_named> sizes;
   for (int index = 0; const Type& input : inputs) {
@@ -96,8 +96,8 @@ WICK_DECL Pool<Type> results_for_caller(std::span<const Type> inputs, std::span<
   return results;
 }
 
-WICK_DECL std::vector<Type> types_of(const Graph& graph, const Graph::Values& values) {
-  std::vector<Type> types;
+WICK_DECL List<Type> types_of(const Graph& graph, const Graph::Values& values) {
+  List<Type> types;
   types.reserve(values.size());
   for (const Value value : values) types.push_back(ir_of(graph).type(value));
   return types;

@@ -13,7 +13,7 @@ struct RunArguments {
   Leaves leaves;
   Pool<bool> is_number;
   /// For each argument, what writes its type as a schema does. Only a choice among overloads needs the text.
-  std::vector<Text& (*)(Text&)> type_writers;
+  List<Text& (*)(Text&)> type_writers;
 
   template <class T>
   void add(const T& argument) {
@@ -33,8 +33,8 @@ struct RunArguments {
 struct Candidate {
   std::string_view name;
   std::string_view schema;
-  std::vector<Type> input_types{};
-  std::vector<Type> output_types{};
+  List<Type> input_types{};
+  List<Type> output_types{};
   Pool<int> input_layout{};
   Pool<int> output_layout{};
   int optional_lengths = 0;
@@ -43,7 +43,7 @@ struct Candidate {
 
 WICK_DECL Candidate candidate_of(const Graph& graph);
 /// One for each of `program.methods()`. They are made on first use, and live as long as the program.
-WICK_DECL std::span<const Candidate> candidates_of(const Program& program);
+WICK_DECL Span<const Candidate> candidates_of(const Program& program);
 /// It is an error, which lists the names, if there is no such method.
 WICK_DECL const Candidate& candidate_named(const Program& program, std::string_view name);
 
@@ -54,7 +54,7 @@ struct Dispatch {
 
 /// Chooses the method `name`, or the one of `name__0`, `name__1`, ... that fits best. No name means `forward`, or the
 /// only method. The inputs of a method that is named exactly are left for it to check, since it can say more.
-WICK_DECL Dispatch dispatch(std::span<const Candidate> methods, std::optional<std::string_view> name,
+WICK_DECL Dispatch dispatch(Span<const Candidate> methods, std::optional<std::string_view> name,
                             const RunArguments& arguments);
 
 }  // namespace wick::detail

@@ -41,9 +41,9 @@ inline Candidate candidate_of(const Program& program, const Method& method) {
   return candidate;
 }
 
-WICK_DECL std::span<const Candidate> candidates_of(const Program& program) {
+WICK_DECL Span<const Candidate> candidates_of(const Program& program) {
   struct Table final : Shared {
-    std::vector<Candidate> candidates;
+    List<Candidate> candidates;
   };
   const Shared& table = linked_of(program).candidates.get([&program] {
     const Ref<Table> fresh{new Table};
@@ -54,8 +54,8 @@ WICK_DECL std::span<const Candidate> candidates_of(const Program& program) {
 }
 
 WICK_DECL const Candidate& candidate_named(const Program& program, std::string_view name) {
-  const std::span<const Candidate> candidates = candidates_of(program);
-  return *std::ranges::find(candidates, value_or_raise(program.method(name)).name(), &Candidate::name);
+  const Span<const Candidate> candidates = candidates_of(program);
+  return *ranges::find(candidates, value_or_raise(program.method(name)).name(), &Candidate::name);
 }
 
 /// The `1` of `f__1`, if `method` is an overload of `name`.
@@ -151,7 +151,7 @@ class Fit {
   const Pool<Tensor>& given_;
 };
 
-[[noreturn]] inline void raise_miss(std::span<const Candidate> methods, std::string_view name,
+[[noreturn]] inline void raise_miss(Span<const Candidate> methods, std::string_view name,
                                     const RunArguments& arguments) {
   Text overloads;
   Text names;
@@ -172,7 +172,7 @@ class Fit {
   raise(name, ": no overload takes (", given.view(), "; the candidates are:", overloads.view());
 }
 
-WICK_DECL Dispatch dispatch(std::span<const Candidate> methods, std::optional<std::string_view> name,
+WICK_DECL Dispatch dispatch(Span<const Candidate> methods, std::optional<std::string_view> name,
                             const RunArguments& arguments) {
   // The accessors of properties, whose names have a dot, come last and do not count.
   const bool has_one =

@@ -2,9 +2,9 @@
 // The steps are written down, so that code which was lowered for one set of weights can be given another.
 #pragma once
 
+#include <wick/core/hash_index.hpp>
 #include <wick/eager/eager.hpp>
 #include <wick/passes/passes.hpp>
-#include <wick/trace/address_index.hpp>
 
 namespace wick::detail {
 
@@ -163,16 +163,17 @@ class Folding final : public KnownWeights {
 
  private:
   int item_of(const Ref<Storage>& storage, const Recipe::Item& if_new) {
-    int item = items_.find(storage.get(), [](int /*item*/) { return true; });
+    const auto address = reinterpret_cast<std::uintptr_t>(storage.get());
+    int item = items_.find(address);
     if (item >= 0) return item;
-    items_.insert(storage.get(), item = values.push(storage));
+    items_.insert(address, item = values.push(storage));
     recipe.items.push(if_new);
     return item;
   }
 
   const FrozenSlots& frozen_;
   Evaluator& evaluator_;
-  AddressIndex items_;
+  HashIndex items_;
 };
 
 }  // namespace wick::detail

@@ -20,8 +20,8 @@ class FunctionLowering {
 
   bytecode::Function lower() {
     using bytecode::append;
-    std::vector<bytecode::Port> inputs;
-    std::vector<bytecode::Port> outputs;
+    List<bytecode::Port> inputs;
+    List<bytecode::Port> outputs;
     for (int index = 0; const Value input : inputs_of(ir_, Region::root))
       inputs.push_back(input_port(input, ir_.input(index++)));
     for (int index = 0; const Value output : lower_region(Region::root))
@@ -30,10 +30,10 @@ class FunctionLowering {
     store_attributes();
     for (const ClassRecord& record : ir_.classes) add_class(record);
 
-    std::vector<bytecode::Range> dimensions;
+    List<bytecode::Range> dimensions;
     for (const DimensionRecord& dimension : ir_.dimensions) dimensions.push_back(intern(dimension.name));
     const auto layout = [this](const Pool<int>& lengths) {
-      return append(tables_.indices, std::vector<Index>(lengths.begin(), lengths.end()));
+      return append(tables_.indices, List<Index>(lengths.begin(), lengths.end()));
     };
     return {.name = tables_.intern(ir_.frames[0].method),
             .code = append(tables_.instructions, code_),
@@ -75,11 +75,11 @@ class FunctionLowering {
 
   bytecode::Range output_name(int index) {
     if (index < ir_.output_names.size()) return intern(ir_.output_names[index]);
-    return tables_.intern("output." + std::to_string(index));
+    return tables_.intern(Text{}.write("output.", index).view());
   }
 
   void add_class(const ClassRecord& record) {
-    std::vector<bytecode::Range> fields;
+    List<bytecode::Range> fields;
     for (int index = 0; index < record.fields.count; ++index)
       fields.push_back(intern(ir_.field_names[record.fields.first + index]));
     tables_.add_class(intern(record.name), fields);
@@ -126,8 +126,8 @@ class FunctionLowering {
   }
 
   /// The registers of a node's operands, then new ones for its results.
-  std::vector<Index> list_registers(Node node) {
-    std::vector<Index> list;
+  List<Index> list_registers(Node node) {
+    List<Index> list;
     for (const Value operand : operands_of(ir_, node)) list.push_back(registers_[operand]);
     for (const Value result : results_of(ir_, node)) list.push_back(define(result));
     return list;
@@ -151,8 +151,8 @@ class FunctionLowering {
   }
 
   /// `list` has the registers of the operands, the dynamic attributes and the results.
-  void emit_call(Node node, Primitive op, const std::vector<Index>& list, std::span<const i64> attributes,
-                 std::uint16_t dynamic, bool is_in_place) {
+  void emit_call(Node node, Primitive op, const List<Index>& list, Span<const i64> attributes, std::uint16_t dynamic,
+                 bool is_in_place) {
     const Operator& description = describe(op);
     const Index entry = operator_entry(op);
     // A wrapped function has no defaults, and its upgraders are promised every attribute.
@@ -176,17 +176,17 @@ class FunctionLowering {
       if (call.opcode != Opcode::apply && call.opcode != Opcode::update) continue;
       const Index given = operators_[call.a].given;
       const Index named = index_of(describe(used_operators_[static_cast<int>(call.a)]).attributes.size());
-      words->erase(words->begin() + given, words->begin() + named);
       call.dynamic =
           static_cast<std::uint16_t>((call.dynamic & ((1U << given) - 1)) | Index{call.dynamic} >> named << given);
-      call.attribute_count = static_cast<std::uint8_t>(words->size());
-      call.c = bytecode::append(tables_.attributes, *words++).first;
+      call.attribute_count = static_cast<std::uint8_t>(words->size() - (named - given));
+      call.c = bytecode::append(tables_.attributes, Span{*words}.first(given)).first;
+      bytecode::append(tables_.attributes, Span{*words++}.subspan(named));
     }
   }
 
   /// An operator that the graph does not show. Gives the register of its result.
-  Index compute(Node node, Primitive op, const Type& result, std::vector<Index> list,
-                const std::vector<i64>& attributes = {}, std::uint16_t dynamic = 0, bool is_in_place = false) {
+  Index compute(Node node, Primitive op, const Type& result, List<Index> list, const List<i64>& attributes = {},
+                std::uint16_t dynamic = 0, bool is_in_place = false) {
     list.push_back(new_register(result));
     emit_call(node, op, list, attributes, dynamic, is_in_place);
     return list.back();
@@ -228,11 +228,11 @@ class FunctionLowering {
 
   /// The copies must act as one, so a value that lives in another carried register is set aside first.
   void carry_over(Node node, const Values& carried, const Values& next) {
-    std::vector<Index> sources;
+    List<Index> sources;
     for (std::size_t index = 0; index < carried.size(); ++index) {
       sources.push_back(registers_[next[index]]);
       const Value memory = sharing_.memory(next[index]);
-      if (memory == carried[index] || std::ranges::find(carried, memory) == carried.end()) continue;
+      if (memory == carried[index] || ranges::find(carried, memory) == carried.end()) continue;
       sources.back() = new_register(ir_.type(next[index]));
       copy(node, sources.back(), registers_[next[index]]);
     }
@@ -259,8 +259,8 @@ class FunctionLowering {
   /// Makes room for a scan's stacked result. Its dynamic sizes, after the first, are the operands from `size` on.
   void start_stack(Node node, Value result, Index length, int& size) {
     const Type& type = ir_.type(result);
-    std::vector<i64> attributes{static_cast<i64>(type.dtype), 0};
-    std::vector<Index> sizes;
+    List<i64> attributes{static_cast<i64>(type.dtype), 0};
+    List<Index> sizes;
     std::uint16_t dynamic = 0;
     for (int dim = 0; dim < type.shape.rank; ++dim) {
       if (type.label(dim) != Type::fixed) {
@@ -281,7 +281,7 @@ class FunctionLowering {
     const Values carried(inputs.begin(), inputs.begin() + count);
     const Values results = results_of(ir_, node);
     const Value along = ir_.operand(node, count);
-    const std::vector<i64> row{0, ir_.type(along).shape[0]};
+    const List<i64> row{0, ir_.type(along).shape[0]};
     const Index length = compute(node, Op::size, integer, {registers_[along]}, {0});
     auto size = static_cast<int>(inputs.size());
     for (std::size_t index = carried.size(); index < results.size(); ++index)
@@ -293,7 +293,7 @@ class FunctionLowering {
 
     const Index head = index_of(code_.size());
     const std::size_t exit = jump(node, Opcode::jump_unless, compute(node, Op::lt, {DType::boolean}, {step, length}));
-    for (int index = count; const Value slice : std::span{inputs}.subspan(carried.size())) {
+    for (int index = count; const Value slice : Span{inputs}.subspan(carried.size())) {
       const Index whole = registers_[ir_.operand(node, index++)];
       registers_[slice] = compute(node, Op::select, ir_.type(slice), {whole, step}, row, dynamic_index);
     }
@@ -350,12 +350,12 @@ class FunctionLowering {
   Sharing sharing_;
   Pool<Index, Value> registers_;
   Pool<Index> frames_;
-  std::vector<Index> register_types_;
-  std::vector<bytecode::Instruction> code_;
-  std::vector<std::vector<i64>> call_attributes_;  ///< Whole, for each `apply` and `update` in turn.
+  List<Index> register_types_;
+  List<bytecode::Instruction> code_;
+  List<List<i64>> call_attributes_;  ///< Whole, for each `apply` and `update` in turn.
   Pool<Primitive> used_operators_;
-  std::vector<bytecode::OperatorEntry> operators_;
-  std::vector<bytecode::Constant> constants_;
+  List<bytecode::OperatorEntry> operators_;
+  List<bytecode::Constant> constants_;
 };
 
 }  // namespace wick::detail

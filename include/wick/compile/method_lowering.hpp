@@ -20,11 +20,14 @@ struct PassChoices {
   friend bool operator==(const PassChoices&, const PassChoices&) = default;
 };
 
-struct LoweredMethod {
+struct LoweredMethod final : Shared {
   // What it was lowered from. The graphs are compared too, since a method may read what is not in the concrete type.
   Graph graph;
   Pool<bool> is_live;
   PassChoices choices;
+
+  LoweredMethod(const Graph& from, const Pool<bool>& live, const PassChoices& with)
+      : graph{from}, is_live{live}, choices{with} {}
 
   Ref<bytecode::Tables> code{};  ///< Without its blobs.
   Pool<int> blob_items{};        ///< In the recipe.
@@ -68,7 +71,7 @@ inline Graph after_users_passes(const Graph& original, const CompileOptions& opt
 class MethodLowering {
  public:
   struct Result {
-    std::shared_ptr<const LoweredMethod> method;
+    Ref<LoweredMethod> method;
     Pool<Ref<Storage>> items;  ///< Of its recipe, for the weights at hand.
   };
 
@@ -76,8 +79,9 @@ class MethodLowering {
       : options_{options}, pipeline_{pipeline}, store_{options.store ? *options.store : own_store_} {}
 
   Result lower(const Graph& graph, const Pool<bool>& is_live, const FrozenSlots& frozen) {
-    for (const std::shared_ptr<const LoweredMethod>& known : store_.methods_) {
+    for (const Ref<Shared>& stored : store_.methods_) {
       if (!options_.share_code) break;
+      const auto known = Ref<LoweredMethod>::share(static_cast<LoweredMethod*>(stored.get()));
       if (known->choices != choices_ || known->graph.schema() != graph.schema() ||
           known->graph.name() != graph.name() || known->graph.module_type() != graph.module_type() ||
           known->is_live != is_live || known->graph != graph)
@@ -86,14 +90,15 @@ class MethodLowering {
     }
     const Result fresh = lower_afresh(graph, is_live, frozen);
     ++store_.lowerings_;
-    if (options_.share_code && fresh.method->recipe.is_general) store_.methods_.push_back(fresh.method);
+    if (options_.share_code && fresh.method->recipe.is_general)
+      store_.methods_.push_back(Ref<Shared>::share(fresh.method.get()));
     return fresh;
   }
 
  private:
   Result lower_afresh(const Graph& graph, const Pool<bool>& is_live, const FrozenSlots& frozen) {
     const FloatMode mode;
-    const auto method = std::make_shared<LoweredMethod>(LoweredMethod{graph, is_live, choices_});
+    const Ref<LoweredMethod> method{new LoweredMethod{graph, is_live, choices_}};
     Graph work = graph;
     Folding folding{graph, frozen, evaluator_};
     pipeline_(work, choices_, {folding});

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <vector>
 
-#include <wick/core/config.hpp>
+#include <wick/core/list.hpp>
+#include <wick/core/shared.hpp>
 #include <wick/core/weight_type.hpp>
 
 namespace wick {
@@ -13,7 +13,6 @@ namespace wick {
 class Graph;
 
 namespace detail {
-struct LoweredMethod;
 class MethodLowering;
 }  // namespace detail
 
@@ -27,7 +26,7 @@ class TypeStore {
  private:
   friend detail::MethodLowering;
 
-  std::vector<std::shared_ptr<const detail::LoweredMethod>> methods_;
+  detail::List<detail::Ref<detail::Shared>> methods_;  ///< Each is a `LoweredMethod`.
   int lowerings_ = 0;
 };
 

@@ -1,17 +1,14 @@
 // The inputs or the results of a function in an image, in the terms of a graph.
 #pragma once
 
-#include <vector>
-
 #include <wick/bytecode/decode.hpp>
 #include <wick/core/pool.hpp>
 
 namespace wick::detail {
 
 /// `ports` are the inputs or the outputs of `function`.
-inline std::vector<Type> port_types(const bytecode::Image& image, const bytecode::Function& function,
-                                    bytecode::Range ports) {
-  std::vector<Type> types;
+inline List<Type> port_types(const bytecode::Image& image, const bytecode::Function& function, bytecode::Range ports) {
+  List<Type> types;
   for (const bytecode::Port& port : entries(image.ports, ports))
     types.push_back(register_type(image, function, port.reg));
   return types;

@@ -85,7 +85,7 @@ class ProgramBuilder {
   }
 
  protected:
-  using Graphs = std::vector<Graph>;
+  using Graphs = List<Graph>;
 
   struct OwnTables final : bytecode::Tables {
     kernels::Simd simd{};  ///< With the routines of the program's operators, and no others.
@@ -186,8 +186,8 @@ class ProgramBuilder {
   MethodLowering lowering_;
   /// A program that writes a parameter also keeps the weights that it folded or never reads, for its checkpoints.
   bool trains_ = false;
-  std::vector<NamedOperator> built_in_operators_;
-  std::vector<NamedOperator> custom_operators_;
+  List<NamedOperator> built_in_operators_;
+  List<NamedOperator> custom_operators_;
 };
 
 }  // namespace wick::detail

@@ -26,8 +26,8 @@ inline void keep_mode(bytecode::Tables& tables, const MemberRecord& record, byte
 /// Files of version 0.1 lack the value. There, dropout and batch norm show their mode by writing an attribute or a
 /// buffer of the flag's module.
 inline bool is_in_training(const bytecode::Image& image, const bytecode::Member& flag) {
-  if (flag.blob != bytecode::no_index) return std::ranges::any_of(image.blobs[flag.blob], std::identity{});
-  return std::ranges::any_of(image.instructions, [&](const bytecode::Instruction& instruction) {
+  if (flag.blob != bytecode::no_index) return ranges::any_of(image.blobs[flag.blob], std::identity{});
+  return ranges::any_of(image.instructions, [&](const bytecode::Instruction& instruction) {
     return instruction.opcode == bytecode::Opcode::store && instruction.b > flag.parent &&
            instruction.b < end_of_subtree(image, flag.parent) && image.members[instruction.b].kind != MemberKind::state;
   });

@@ -13,8 +13,8 @@ class Relocation {
   using Range = bytecode::Range;
 
   /// `members` and `blobs` have the new number of each, and `result_counts` how many results each operator has.
-  Relocation(const bytecode::Image& from, bytecode::Tables& to, std::span<const Index> members,
-             std::span<const Index> blobs, std::span<const int> result_counts)
+  Relocation(const bytecode::Image& from, bytecode::Tables& to, Span<const Index> members, Span<const Index> blobs,
+             Span<const int> result_counts)
       : from_{from}, to_{to}, members_{members}, blobs_{blobs}, result_counts_{result_counts} {}
 
   void copy_classes() {
@@ -50,14 +50,14 @@ class Relocation {
   Range text(Range range) { return to_.intern(from_.text(range)); }
   Index type(Index index) { return to_.intern(from_.types[index]); }
 
-  std::vector<Range> texts(Range names) {
-    std::vector<Range> all;
+  List<Range> texts(Range names) {
+    List<Range> all;
     for (const Range name : entries(from_.names, names)) all.push_back(text(name));
     return all;
   }
 
   template <class T, class Change>
-  static Range copy_each(std::span<const T> table, Range range, std::vector<T>& into, Change change) {
+  static Range copy_each(Span<const T> table, Range range, List<T>& into, Change change) {
     // No change adds to the table that it is for.
     const Range copied = bytecode::append(into, entries(table, range));
     for (Index at = copied.first; at < into.size(); ++at) change(into[at]);
@@ -101,9 +101,9 @@ class Relocation {
 
   const bytecode::Image& from_;
   bytecode::Tables& to_;
-  std::span<const Index> members_;
-  std::span<const Index> blobs_;
-  std::span<const int> result_counts_;
+  Span<const Index> members_;
+  Span<const Index> blobs_;
+  Span<const int> result_counts_;
   Pool<Index, Index> frames_{static_cast<int>(from_.frames.size()), bytecode::no_index};
 };
 

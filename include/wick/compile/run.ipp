@@ -9,9 +9,9 @@ namespace wick::detail {
 
 WICK_DECL Leaves run_method(Instance& instance, std::optional<std::string_view> name, const RunArguments& arguments,
                             bool wants_results) {
-  const std::span<const Candidate> candidates = candidates_of(instance.program());
+  const Span<const Candidate> candidates = candidates_of(instance.program());
   const Dispatch call = dispatch(candidates, name, arguments);
-  std::vector<View> views;
+  List<View> views;
   for (const Tensor& input : call.inputs) views.push_back(input.view());
   raise_if_failed(instance.invoke(method_at(instance.program(), call.method), views));
 
@@ -23,13 +23,13 @@ WICK_DECL Leaves run_method(Instance& instance, std::optional<std::string_view> 
 }
 
 /// A copy of each native object of the instance, with the member of the tree that is to have it.
-inline std::vector<std::pair<AnyOpaque*, Ref<NativeObject>>> copy_natives(const Instance& instance, const Tree& tree) {
+inline List<std::pair<AnyOpaque*, Ref<NativeObject>>> copy_natives(const Instance& instance, const Tree& tree) {
   std::unordered_map<std::string, AnyOpaque*> members;
   for_each_opaque(tree,
                   [&](int member, AnyOpaque& native) { members.emplace(tree.type.path(member).view(), &native); });
   const runtime::Linked& linked = linked_of(instance.program());
-  const std::span<const Ref<HostObject>> hosts = hosts_of(instance);
-  std::vector<std::pair<AnyOpaque*, Ref<NativeObject>>> copies;
+  const Span<const Ref<HostObject>> hosts = hosts_of(instance);
+  List<std::pair<AnyOpaque*, Ref<NativeObject>>> copies;
   for (std::size_t index = 0; index < linked.hosts.size(); ++index) {
     const bytecode::Index member = linked.hosts[index].member;
     if (linked.image.members[member].kind != MemberKind::opaque) continue;
@@ -47,7 +47,7 @@ inline std::vector<std::pair<AnyOpaque*, Ref<NativeObject>>> copy_natives(const 
 WICK_DECL void copy_slots(const Instance& instance, const Tree& tree) {
   std::unordered_map<std::string, NamedSlot> members;
   for (const NamedSlot& slot : slots_of(tree)) members.emplace(slot.path, slot);
-  std::vector<std::pair<NamedSlot, Tensor>> changes;
+  List<std::pair<NamedSlot, Tensor>> changes;
   for (const Slot& slot : instance.program().slots()) {
     const auto found = members.find(slot.path());
     const Type type{slot.dtype(), slot.shape()};

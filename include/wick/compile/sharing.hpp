@@ -1,9 +1,6 @@
 // Deciding where values may share memory. Tensors are immutable, so every decision here must be invisible.
 #pragma once
 
-#include <algorithm>
-#include <vector>
-
 #include <wick/graph/ir.hpp>
 
 namespace wick::detail {
@@ -20,8 +17,9 @@ class Sharing {
         slots_{ir.module.members.size()},
         is_special_{ir.nodes.size()} {
     number(Region::root);
-    walk(ir, Region::root, [this](Node node) { note_uses(node); });
-    walk(ir, Region::root, [this](Node node) { decide(node); });
+    const std::vector<Node> nodes = nodes_of(ir);
+    for (const Node node : nodes) note_uses(node);
+    for (const Node node : nodes) decide(node);
   }
 
   /// For a `get_attr`: its value is still needed after the slot changes, so it must be copied out.
@@ -41,8 +39,8 @@ class Sharing {
     bool is_writable = false;
   };
   struct SlotFacts {
-    std::vector<Node> accesses{};  ///< Its reads and writes, in order.
-    std::vector<Value> residents{};
+    List<Node> accesses{};  ///< Its reads and writes, in order.
+    List<Value> residents{};
   };
 
   bool is_view(Node node) const {
@@ -89,9 +87,8 @@ class Sharing {
 
   /// The first access of `slot` after `node`, or with `writes_only` the first write. Without one, none.
   Node next_access(int slot, Node node, bool writes_only) const {
-    const std::vector<Node>& accesses = slots_[slot].accesses;
-    auto next =
-        std::ranges::upper_bound(accesses, positions_[node], {}, [this](Node access) { return positions_[access]; });
+    const List<Node>& accesses = slots_[slot].accesses;
+    auto next = ranges::partition_point(accesses, [&](Node access) { return positions_[access] <= positions_[node]; });
     while (writes_only && next != accesses.end() && ir_.nodes[*next].kind != NodeKind::set_attr) ++next;
     return next == accesses.end() ? Node::none : *next;
   }
@@ -147,8 +144,8 @@ class Sharing {
       const ValueFacts& source = values_[values_[ir_.operand(node, 0)].base];
       if (!source.is_writable) return;
       if (source.slot >= 0) {
-        std::vector<Value>& residents = slots_[source.slot].residents;
-        std::erase_if(residents, [&](Value value) { return values_[value].last_use < positions_[node]; });
+        List<Value>& residents = slots_[source.slot].residents;
+        residents.erase_if([&](Value value) { return values_[value].last_use < positions_[node]; });
         if (residents.size() > 1 || !ends_in_store(node, source.slot)) return;
         settle(ir_.result(node), source.slot);
       }

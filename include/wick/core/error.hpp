@@ -10,11 +10,18 @@ namespace wick {
 #ifdef __cpp_exceptions
 namespace detail {
 
+[[noreturn]] WICK_COLD inline void raise_parts(MessageParts parts) {
+  Text text;
+  std::string message{(text << parts).view()};
+  // A name from a file may hold a zero byte, which would end the message there.
+  for (char& letter : message) letter = letter == 0 ? '?' : letter;
+  throw Error{message};
+}
+
 /// Throws an `Error` whose message is the parts in a row.
 template <class... Parts>
-[[noreturn]] void raise(const Parts&... parts) {
-  Text text;
-  throw Error{std::string{text.write(parts...).view()}};
+[[noreturn, gnu::always_inline]] inline void raise(const Parts&... parts) {
+  raise_parts(MessageParts::List<Parts...>{parts...});
 }
 
 inline void raise_if_failed(const Status& status) {

@@ -29,6 +29,10 @@ class HashIndex {
       if (entries_[index].hash == hash && accepts(entries_[index].item)) return entries_[index].item;
     return -1;
   }
+  /// The same where the hash is the whole key.
+  constexpr int find(std::uint64_t key) const {
+    return find(key, [](int /*item*/) { return true; });
+  }
 
  private:
   struct Entry {

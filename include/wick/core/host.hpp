@@ -5,6 +5,7 @@
 #include <string>
 
 #include <wick/core/shared.hpp>
+#include <wick/core/span.hpp>
 #include <wick/core/status.hpp>
 #include <wick/core/text.hpp>
 #include <wick/core/view.hpp>
@@ -15,7 +16,7 @@ namespace wick::detail {
 class HostCall {
  public:
   std::string_view method;
-  std::span<const i64> attributes;
+  Span<const i64> attributes;
   std::span<const View> inputs;
   std::size_t result_count = 0;
   Text* error = nullptr;

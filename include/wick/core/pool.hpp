@@ -28,6 +28,8 @@ class Pool {
   constexpr const T& operator[](Index index) const { return items_[static_cast<int>(index)]; }
   constexpr T& back() { return items_[size_ - 1]; }
   constexpr const T& back() const { return items_[size_ - 1]; }
+  constexpr T* data() { return items_; }
+  constexpr const T* data() const { return items_; }
   constexpr T* begin() { return items_; }
   constexpr const T* begin() const { return items_; }
   constexpr T* end() { return size_ == 0 ? items_ : items_ + size_; }

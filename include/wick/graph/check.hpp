@@ -70,13 +70,12 @@ inline void require_place(const Ir& ir, Node before) {
 }
 
 /// The result types of an operator on a graph's values. A dynamic attribute lies from `lowest` to its word.
-inline std::vector<Type> infer_results(const Ir& ir, const Operator& op, std::string_view name,
-                                       std::span<const Value> tensors, std::span<const i64> words,
-                                       std::uint32_t dynamic, i64 lowest) {
+inline List<Type> infer_results(const Ir& ir, const Operator& op, std::string_view name, Span<const Value> tensors,
+                                Span<const i64> words, std::uint32_t dynamic, i64 lowest) {
   Polynomials sizes;
   Pool<i64> declared{ir.dimensions.size()};
-  std::vector<Type> types;
-  std::vector<const Type*> addresses;
+  List<Type> types;
+  List<const Type*> addresses;
   types.reserve(tensors.size());
   for (const Value tensor : tensors) {
     const Type& given = ir.type(tensor);
@@ -91,7 +90,7 @@ inline std::vector<Type> infer_results(const Ir& ir, const Operator& op, std::st
       type.shape[dim] = declared[named];
     }
   }
-  std::vector<i64> attributes(words.begin(), words.end());
+  List<i64> attributes(words.begin(), words.end());
   for (std::size_t index = 0; index < attributes.size() && index < max_attributes; ++index)
     if ((dynamic >> index & 1) != 0) attributes[index] = sizes.unknown({std::min(lowest, words[index]), words[index]});
   Type results[max_outputs];
@@ -106,7 +105,7 @@ inline std::vector<Type> infer_results(const Ir& ir, const Operator& op, std::st
   // Bounds that are taken one by one can be far looser than the tracer's, so they prove no result too large.
   if (!infer(op, rule) && (lowest >= 0 || sizes.empty() || !has_counts_of(op, rule) || !op.rule(rule)))
     raise(name, ": ", cause);
-  std::vector<Type> bounded;
+  List<Type> bounded;
   bounded.reserve(static_cast<std::size_t>(op.outputs));
   for (int index = 0; index < op.outputs; ++index) bounded.push_back(sizes.bounded(results[index]));
   return bounded;
@@ -115,7 +114,7 @@ inline std::vector<Type> infer_results(const Ir& ir, const Operator& op, std::st
 /// Checks a node as it would be with `operands`, in front of `place`.
 class NodeCheck {
  public:
-  NodeCheck(const Ir& ir, Node node, std::span<const Value> operands, Node place)
+  NodeCheck(const Ir& ir, Node node, Span<const Value> operands, Node place)
       : ir_{ir}, node_{node}, record_{ir.nodes[node]}, operands_{operands}, place_{place} {}
 
   void run() const {
@@ -145,7 +144,7 @@ class NodeCheck {
     run();
     const std::vector<Value> old = operands_of(ir_, node_);
     const auto fits = [this](Value was, Value now) { return can_replace(ir_.type(was), ir_.type(now)); };
-    if (std::ranges::equal(old, operands_, fits) || record_.kind == NodeKind::set_attr) return;
+    if (ranges::equal(old, operands_, fits) || record_.kind == NodeKind::set_attr) return;
     // The graph's own results may be of any type, since nothing inside depends on them.
     if (record_.kind == NodeKind::output && record_.region == Region::root) return;
     if (record_.kind == NodeKind::call_function) {
@@ -160,14 +159,14 @@ class NodeCheck {
   }
 
  private:
-  using Types = std::vector<Type>;
+  using Types = List<Type>;
 
   template <class... Parts>
   [[noreturn]] void fail(const Parts&... parts) const {
     raise(ir_.operation(node_), ": ", parts...);
   }
 
-  Types types_of(std::span<const Value> values) const {
+  Types types_of(Span<const Value> values) const {
     Types types;
     for (const Value value : values) types.push_back(ir_.type(value));
     return types;
@@ -194,7 +193,7 @@ class NodeCheck {
         fail("the types differ: ", replacements[index], " in place of ", old[index]);
   }
 
-  std::span<const Value> tensors() const {
+  Span<const Value> tensors() const {
     return operands_.first(operands_.size() - static_cast<std::size_t>(std::popcount(record_.dynamic)));
   }
 
@@ -225,7 +224,7 @@ class NodeCheck {
     const Types inferred = inferred_types();
     require_agreement("the results", inferred, result_types());
     const auto is_dynamic = [this](Value value) { return ir_.type(value).is_dynamic(); };
-    if (sizes == 0 && std::ranges::none_of(tensors(), is_dynamic) && inferred != result_types())
+    if (sizes == 0 && ranges::none_of(tensors(), is_dynamic) && inferred != result_types())
       fail("its result is dynamic, but no operand is");
   }
 
@@ -266,7 +265,7 @@ class NodeCheck {
   const Ir& ir_;
   Node node_;
   const NodeRecord& record_;
-  std::span<const Value> operands_;
+  Span<const Value> operands_;
   Node place_;
 };
 

@@ -30,7 +30,7 @@ class Comparison {
       return x.bound == y.bound && a_.text(x.name) == b_.text(y.name);
     };
     return a_.inputs == b_.inputs && a_.input_layout == b_.input_layout && a_.output_layout == b_.output_layout &&
-           std::ranges::equal(a_.dimensions, b_.dimensions, same_dimension) && same_region(Region::root, Region::root);
+           ranges::equal(a_.dimensions, b_.dimensions, same_dimension) && same_region(Region::root, Region::root);
   }
 
   /// After `equal` was false: the innermost node of `a` that differs, or none if only the signatures do.
@@ -61,7 +61,7 @@ class Comparison {
     const NodeRecord& y = b_.nodes[b];
     if (x.kind != y.kind || !x.op.is(y.op) || x.dynamic != y.dynamic || x.operands.count != y.operands.count ||
         x.result_count != y.result_count || x.region_count != y.region_count || !same_target(x, y) ||
-        !std::ranges::equal(a_.attributes_of(a), b_.attributes_of(b)))
+        !ranges::equal(a_.attributes_of(a), b_.attributes_of(b)))
       return false;
     for (int index = 0; index < x.operands.count; ++index)
       if (twins_[a_.operand(a, index)] != b_.operand(b, index)) return false;

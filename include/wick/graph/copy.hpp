@@ -1,8 +1,7 @@
 // Copying nodes, with their regions, to another place in their graph or into another graph.
 #pragma once
 
-#include <unordered_map>
-
+#include <wick/core/hash_index.hpp>
 #include <wick/graph/ir.hpp>
 
 namespace wick::detail {
@@ -16,18 +15,20 @@ class NodeCopier {
   }
 
   /// From here on, copies take `replacement` where the originals take `original`.
-  void map(Value original, Value replacement) { twins_[original] = replacement; }
+  void map(Value original, Value replacement) {
+    index_.insert(static_cast<std::uint64_t>(original), twins_.push(replacement));
+  }
 
   Value twin(Value value) const {
-    const auto found = twins_.find(value);
-    return found == twins_.end() ? value : found->second;
+    const int found = index_.find(static_cast<std::uint64_t>(value));
+    return found < 0 ? value : twins_[found];
   }
   std::vector<Value> twins(std::vector<Value> values) const {
     for (Value& value : values) value = twin(value);
     return values;
   }
 
-  Node copy(Node original, std::span<const Value> operands, Region into, Node before = Node::none) {
+  Node copy(Node original, Span<const Value> operands, Region into, Node before = Node::none) {
     NodeRecord record = source_.nodes[original];
     if (&source_ != &ir_) adopt(record);
     const int first_region = ir_.regions.size();
@@ -51,7 +52,7 @@ class NodeCopier {
   }
 
   /// Copies what a region computes from `inputs`, and gives the values that stand for its outputs.
-  std::vector<Value> copy_region(Region region, std::span<const Value> inputs, Node before) {
+  std::vector<Value> copy_region(Region region, Span<const Value> inputs, Node before) {
     Node node = source_.regions[region].first;
     for (const Value input : inputs) {
       map(source_.result(node), input);
@@ -74,7 +75,8 @@ class NodeCopier {
   Ir& ir_;
   const Ir& source_;
   int frame_ = 0;
-  std::unordered_map<Value, Value> twins_;
+  Pool<Value> twins_;
+  HashIndex index_;
 };
 
 }  // namespace wick::detail

@@ -1,6 +1,8 @@
 // Where a graph's nodes came from, what its values are called, and all that as a table.
 #pragma once
 
+#include <algorithm>
+
 #include <wick/core/columns.hpp>
 #include <wick/graph/check.hpp>
 #include <wick/graph/print.ipp>
@@ -14,7 +16,7 @@ WICK_DECL std::vector<Graph::Call> detail::module_stack(const Ir& ir, int frame)
     stack.push_back({std::string{ir.module.path(record.member).view()}, ir.module.members[record.member].class_name,
                      record.method});
   }
-  std::ranges::reverse(stack);
+  std::reverse(stack.begin(), stack.end());
   return stack;
 }
 
@@ -49,7 +51,7 @@ WICK_DECL bool Graph::inline_leaves() {
     if (kind(node) == NodeKind::call_module) leaves.push_back(node);
   });
   // Backwards, so that those inside another are done before it is copied.
-  std::ranges::reverse(leaves);
+  std::reverse(leaves.begin(), leaves.end());
   for (const Node leaf : leaves) {
     const Values inlined = inline_region(regions(leaf)[0], operands(leaf));
     for (int index = 0; const Value value : inlined) ir_.replace_uses(ir_.result(leaf, index++), value);

@@ -67,7 +67,7 @@ WICK_DECL Value Graph::insert(Node before, detail::Primitive op, const Values& o
 
   const auto words_for = [&](DType element) {
     std::vector<std::int64_t> words;
-    const std::span<const detail::AttributeSchema> schemas = description.attributes;
+    const detail::Span<const detail::AttributeSchema> schemas = description.attributes;
     for (std::size_t index = 0; index < std::max(attributes.size(), schemas.size()); ++index) {
       const detail::AttributeSchema item{description.list, detail::AttributeKind::size};
       const detail::AttributeSchema& schema = index < schemas.size() ? schemas[index] : item;
@@ -75,12 +75,13 @@ WICK_DECL Value Graph::insert(Node before, detail::Primitive op, const Values& o
     }
     return words;
   };
-  const std::vector<detail::Type> types =
+  const detail::List<detail::Type> types =
       infer_results(ir_, description, operation, operands, words_for(DType::f32), record.dynamic, 0);
   const DType element = types.empty() ? dtype(operands[0]) : types[0].dtype;
   for (const detail::AttributeArgument& argument : attributes)
     if (argument.is_real && !detail::is_floating(element) &&
-        std::ranges::count(description.attributes, detail::AttributeKind::element, &detail::AttributeSchema::kind) > 0)
+        detail::ranges::count(description.attributes, detail::AttributeKind::element, &detail::AttributeSchema::kind) >
+            0)
       detail::raise(operation, ": an element of ", element, " cannot be ", argument.real);
   const std::vector<std::int64_t> words = words_for(element);
 
@@ -148,7 +149,7 @@ WICK_DECL void Graph::set_outputs(const Values& values, const std::vector<std::s
   if (!names.empty() && names.size() != values.size())
     detail::raise("set_outputs: there are ", names.size(), " names for ", values.size(), " values");
   for (const std::string& given : names)
-    if (given.empty() || std::ranges::count(names, given) > 1)
+    if (given.empty() || detail::ranges::count(names, given) > 1)
       detail::raise("set_outputs: the name '", given, "' is empty or used twice");
 
   const std::string head{schema().substr(0, schema().rfind(" -> "))};
@@ -158,7 +159,7 @@ WICK_DECL void Graph::set_outputs(const Values& values, const std::vector<std::s
   const auto is_argument = [&](const detail::ClassRecord& record) {
     return head.find(ir_.text(record.name)) != std::string::npos;
   };
-  if (std::ranges::none_of(ir_.classes, is_argument)) ir_.classes = {};
+  if (detail::ranges::none_of(ir_.classes, is_argument)) ir_.classes = {};
   ir_.output_layout = {};
   ir_.output_names = {};
   ir_.drop_operands(last);
@@ -172,7 +173,7 @@ WICK_DECL void Graph::set_outputs(const Values& values, const std::vector<std::s
 
 WICK_DECL void Graph::replace_uses(Value old, Value replacement) {
   require_replacement(ir_, "replace_uses", old, replacement);
-  std::vector<int> uses;
+  detail::List<int> uses;
   for (int use = ir_.values[old].first_use; use >= 0; use = ir_.uses[use].next) {
     const Node user = ir_.uses[use].user;
     if (user == ir_.values[replacement].node) continue;

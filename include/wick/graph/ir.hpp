@@ -26,7 +26,7 @@ struct Ir : IrTables<GrowingTable> {
   /// A placeholder that no argument declared is a tensor.
   constexpr InputRecord input(int index) const { return index < inputs.size() ? inputs[index] : InputRecord{}; }
 
-  constexpr std::span<const i64> attributes_of(Node node) const {
+  constexpr Span<const i64> attributes_of(Node node) const {
     const Extent extent = nodes[node].attributes;
     if (extent.count == 0) return {};
     return {attributes.begin() + extent.first, static_cast<std::size_t>(extent.count)};

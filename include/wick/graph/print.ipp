@@ -108,7 +108,7 @@ class GraphPrinter {
   const Ir& ir_;
   ValueNames names_;
   Text line_;
-  std::vector<std::pair<std::string, std::string>> lines_;
+  List<std::pair<std::string, std::string>> lines_;
 };
 
 WICK_DECL std::string print_graph(const Ir& ir) { return GraphPrinter{ir}.print(); }

@@ -56,7 +56,7 @@ WICK_DECL std::vector<std::int64_t> Graph::attributes(Node node) const {
 WICK_DECL double Graph::attribute(Node node, std::string_view name) const {
   if (kind(node) != NodeKind::call_function) detail::raise(operation(node), ": this kind of node has no attributes");
   detail::Text names;
-  const std::span<const detail::AttributeSchema> schemas = ir_.description(node).attributes;
+  const detail::Span<const detail::AttributeSchema> schemas = ir_.description(node).attributes;
   for (std::size_t index = 0; index < schemas.size(); ++index) {
     names << (index > 0 ? ", " : "") << schemas[index].name;
     if (schemas[index].name != name) continue;
@@ -84,8 +84,8 @@ WICK_DECL Node Graph::producer(Value value) const { return record_of(ir_, value)
 WICK_DECL std::vector<Node> Graph::users(Value value) const {
   std::vector<Node> all;
   for (int use = record_of(ir_, value).first_use; use >= 0; use = ir_.uses[use].next) all.push_back(ir_.uses[use].user);
-  std::ranges::sort(all);
-  all.erase(std::unique(all.begin(), all.end()), all.end());
+  detail::ranges::sort(all, [](Node a, Node b) { return a < b; });
+  all.resize(static_cast<std::size_t>(std::unique(all.begin(), all.end()) - all.begin()));
   return all;
 }
 

@@ -1,10 +1,7 @@
 // A file of named tensors.
 #pragma once
 
-#include <cstddef>
-#include <memory>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <wick/core/spec.hpp>
@@ -18,7 +15,7 @@ class Checkpoint;
 namespace detail::io {
 
 struct Contents;
-inline const Contents& contents_of(const Checkpoint& checkpoint);
+WICK_DECL const Contents& contents_of(const Checkpoint& checkpoint);
 
 }  // namespace detail::io
 
@@ -48,11 +45,7 @@ class Checkpoint {
 
   WICK_DECL explicit Checkpoint(detail::io::Contents contents);
 
-  std::shared_ptr<const detail::io::Contents> contents_;
+  detail::Ref<detail::Shared> contents_;
 };
-
-inline const detail::io::Contents& detail::io::contents_of(const Checkpoint& checkpoint) {
-  return *checkpoint.contents_;
-}
 
 }  // namespace wick

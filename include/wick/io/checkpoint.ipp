@@ -1,8 +1,6 @@
 // The definitions of checkpoint.hpp, and the one place that hands a file to the reader of its format.
 #pragma once
 
-#include <utility>
-
 #include <wick/io/checkpoint.hpp>
 #include <wick/io/folder.hpp>
 #include <wick/io/format.hpp>
@@ -16,7 +14,7 @@ namespace wick {
 namespace detail::io {
 
 /// Reads a checkpoint that is whole in one source. An index is not, so no index can lead to another.
-inline Contents read_single(const std::shared_ptr<const Source>& source) {
+inline Contents read_single(const Ref<Source>& source) {
   const Format format = format_of(*source);
   if (format == Format::safetensors) return safetensors::read_contents(source);
   if (format == Format::pickle) return torch::read_legacy(source);
@@ -26,38 +24,48 @@ inline Contents read_single(const std::shared_ptr<const Source>& source) {
   return npz::read_contents(archive);
 }
 
-inline Contents read_file(FilePath path) {
-  if (std::error_code ignored; std::filesystem::is_directory(path.text, ignored))
-    path = checkpoint_in_folder(path.text);
-  const auto source = std::make_shared<const Source>(path);
+inline Contents read_file(const FilePath& given) {
+  const std::string path = checkpoint_at(given.text);
+  const Ref<Source> source{new Source{path}};
   if (format_of(*source) != Format::json) return read_single(source);
-  const std::string folder = path.text.substr(0, path.text.rfind('/') + 1);
-  return shards::read_contents(
-      source, [&](const std::string& name) { return read_single(std::make_shared<const Source>(folder + name)); });
+  return shards::read_contents(source, std::string_view{path}.substr(0, path.rfind('/') + 1),
+                               [](std::string_view folder, std::string_view name) {
+                                 return read_single(Ref<Source>{new Source{joined(folder, name)}});
+                               });
 }
 
 inline Contents read_bytes(std::string_view bytes) {
-  const auto source = std::make_shared<const Source>("checkpoint in memory", bytes);
+  const Ref<Source> source{new Source{"checkpoint in memory", bytes}};
   if (format_of(*source) != Format::json) return read_single(source);
-  return shards::read_contents(source, [](const std::string& name) -> Contents {
+  return shards::read_contents(source, {}, [](std::string_view /*folder*/, std::string_view name) -> Contents {
     raise("an index in memory has no folder to find ", name, " in; use Checkpoint::open");
   });
 }
 
-inline const StoredTensor& find_tensor(const Contents& contents, std::string_view name) {
-  const auto found = contents.tensors.find(name);
-  if (found != contents.tensors.end()) return found->second;
-  std::vector<std::string_view> all;
+struct SharedContents final : Shared {
+  Contents contents;
+
+  explicit SharedContents(Contents&& from) : contents{std::move(from)} {}
+};
+
+WICK_DECL const Contents& contents_of(const Checkpoint& checkpoint) {
+  return static_cast<const SharedContents&>(*checkpoint.contents_).contents;
+}
+
+inline const StoredTensor& find_tensor(const Checkpoint& checkpoint, std::string_view name) {
+  const Contents& contents = contents_of(checkpoint);
+  if (const StoredTensor* found = contents.tensors.find(name)) return *found;
+  List<std::string_view> all;
   for (const auto& [known, stored] : contents.tensors) all.push_back(known);
-  const auto nearest = NearestName{{all.begin(), all.end()}}(name);
-  contents.source->fail("no tensor is named ", name, nearest ? "; the nearest is " : "", nearest.value_or(""),
+  const std::string_view* nearest = NearestName{all}(name);
+  contents.source->fail("no tensor is named ", name, nearest ? "; the nearest is " : "", nearest ? *nearest : "",
                         "; names() lists the ", all.size(), " here");
 }
 
 }  // namespace detail::io
 
 WICK_DECL Checkpoint::Checkpoint(detail::io::Contents contents)
-    : contents_{std::make_shared<const detail::io::Contents>(std::move(contents))} {}
+    : contents_{new detail::io::SharedContents{std::move(contents)}} {}
 
 WICK_DECL Checkpoint Checkpoint::open(const detail::FilePath& path) { return Checkpoint{detail::io::read_file(path)}; }
 
@@ -68,19 +76,18 @@ WICK_DECL Checkpoint Checkpoint::from_bytes(const void* data, std::size_t size) 
 
 WICK_DECL std::vector<std::string> Checkpoint::names() const {
   std::vector<std::string> result;
-  result.reserve(contents_->tensors.size());
-  for (const auto& [name, stored] : contents_->tensors) result.push_back(name);
+  for (const auto& [name, stored] : detail::io::contents_of(*this).tensors) result.push_back(name);
   return result;
 }
 
 WICK_DECL Spec Checkpoint::spec(std::string_view name) const {
-  const detail::io::StoredTensor& stored = find_tensor(*contents_, name);
+  const detail::io::StoredTensor& stored = detail::io::find_tensor(*this, name);
   if (!stored.obstacle.empty()) stored.source->fail(name, " ", stored.obstacle);
   return {stored.type.dtype, stored.type.shape};
 }
 
 WICK_DECL Tensor Checkpoint::operator[](std::string_view name) const {
-  return read_tensor(find_tensor(*contents_, name), name);
+  return read_tensor(detail::io::find_tensor(*this, name), name);
 }
 
 }  // namespace wick

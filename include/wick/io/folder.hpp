@@ -1,43 +1,35 @@
 // Finding the checkpoint in a model's folder.
 #pragma once
 
-#include <algorithm>
-#include <filesystem>
-#include <set>
-#include <string>
-#include <vector>
-
-#include <wick/core/error.hpp>
+#include <wick/io/source.hpp>
+#include <wick/platform/folder.hpp>
 
 namespace wick::detail::io {
 
-/// The file that `from_pretrained` would read. Failing that, the only index, or else the only checkpoint.
-inline std::filesystem::path checkpoint_in_folder(const std::filesystem::path& folder) {
-  std::set<std::string> names;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry{folder, error}, end; !error && entry != end; entry.increment(error))
-    if (std::string name = entry->path().filename().string(); !name.starts_with('.')) names.insert(std::move(name));
-  if (error) raise("cannot open \"", folder.string(), "\": ", error.message());
-
-  for (const std::string name :
+/// Of a folder: the file that `from_pretrained` would read, and failing that the only index, or else the only
+/// checkpoint. Any other path is given back.
+inline std::string checkpoint_at(const std::string& path) {
+  NameMap<std::string> names;
+  if (list_folder(path, names) != 0) return path;  // Opening it as a file will say what is wrong.
+  const auto inside = [&path](std::string_view name) { return joined(path, path.ends_with('/') ? "" : "/", name); };
+  for (const char* stem :
        {"model.safetensors", "diffusion_pytorch_model.safetensors", "pytorch_model.bin", "diffusion_pytorch_model.bin"})
     for (const char* suffix : {"", ".index.json"})
-      if (names.contains(name + suffix)) return folder / (name + suffix);
+      if (const std::string name = joined(stem, suffix); names.contains(name)) return inside(name);
 
-  const auto ending_in = [&](std::initializer_list<const char*> suffixes) {
-    std::vector<std::string> found;
-    for (const std::string& name : names)
-      if (std::ranges::any_of(suffixes, [&](const char* end) { return name.ends_with(end); })) found.push_back(name);
-    return found;
+  List<std::string_view> found;
+  const auto collect = [&](std::initializer_list<const char*> suffixes) {
+    for (const auto& entry : names)
+      for (const char* suffix : suffixes)
+        if (!entry.name.starts_with('.') && entry.name.ends_with(suffix)) found.push_back(entry.name);
   };
-  std::vector<std::string> found = ending_in({".index.json"});
-  if (found.empty()) found = ending_in({".safetensors", ".pt", ".pth", ".ckpt", ".bin", ".npz"});
-  if (found.empty())
-    raise(folder.string(), ": this directory has no model.safetensors, pytorch_model.bin or other checkpoint");
+  collect({".index.json"});
+  if (found.empty()) collect({".safetensors", ".pt", ".pth", ".ckpt", ".bin", ".npz"});
+  if (found.empty()) raise(path, ": this directory has no model.safetensors, pytorch_model.bin or other checkpoint");
   if (found.size() > 1)
-    raise(folder.string(), ": this directory has ", found.size(), " checkpoints, such as ", found[0], " and ", found[1],
+    raise(path, ": this directory has ", found.size(), " checkpoints, such as ", found[0], " and ", found[1],
           "; pass the path of one");
-  return folder / found[0];
+  return inside(found[0]);
 }
 
 }  // namespace wick::detail::io

@@ -3,8 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <string>
-#include <string_view>
 
 #include <wick/io/source.hpp>
 
@@ -41,7 +39,7 @@ inline Format format_of(const Source& source) {
     const auto is_ascii = [](char letter) {
       return (letter >= ' ' && letter <= '~') || (letter >= '\t' && letter <= '\r');
     };
-    if (text.size() > 8 && std::all_of(text.begin(), text.begin() + 8, is_ascii)) return Format::text;
+    if (text.size() > 8 && ranges::all_of(text.substr(0, 8), is_ascii)) return Format::text;
   }
   return has_header ? Format::safetensors : Format::unknown;
 }

@@ -2,10 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
-#include <mutex>
 #include <optional>
-#include <vector>
 
 #ifdef WICK_USE_ZLIB
 #include <zlib.h>
@@ -25,17 +22,14 @@ struct Packed {
 
 /// One serves a whole archive. It goes on from where the last read ended if it can, so reading an entry from front to
 /// back inflates it once, straight into the reader's memory.
-class Inflater {
+class Inflater final : public Shared {
  public:
-  Inflater() = default;
-  Inflater(const Inflater&) = delete;
-  Inflater& operator=(const Inflater&) = delete;
-  ~Inflater() { inflateEnd(&stream_); }
+  ~Inflater() override { inflateEnd(&stream_); }
 
   /// Reads `count` bytes at `offset` of `entry`, which is `packed` in `archive`.
   void read(const Source& entry, const Source& archive, const Packed& packed, std::size_t offset, std::size_t count,
             unsigned char* into) {
-    const std::scoped_lock lock{mutex_};
+    const std::lock_guard lock{mutex_};
     if (current_ != packed.offset || offset < position_) restart(entry, packed);
     current_.reset();  // A failure leaves the stream anywhere.
     while (position_ < offset) produce(entry, archive, skipped_.data(), std::min(offset - position_, block));
@@ -81,13 +75,13 @@ class Inflater {
   std::optional<std::size_t> current_;  ///< The offset of the entry that the stream is in.
   Packed unread_;
   std::size_t position_ = 0;
-  std::vector<unsigned char> input_;
-  std::vector<unsigned char> skipped_;
+  List<unsigned char> input_;
+  List<unsigned char> skipped_;
 };
 
 #else
 
-class Inflater {
+class Inflater final : public Shared {
  public:
   void read(const Source& entry, const Source&, const Packed&, std::size_t, std::size_t, unsigned char*) {
     entry.fail("this entry is compressed, and wick was built without zlib; define WICK_USE_ZLIB and link with -lz ",

@@ -1,9 +1,6 @@
 // The definitions of instance_weights.hpp.
 #pragma once
 
-#include <map>
-#include <string>
-
 #include <wick/bytecode/decode.hpp>
 #include <wick/io/instance_weights.hpp>
 #include <wick/io/weights_writer.hpp>
@@ -19,7 +16,7 @@ WICK_DECL void save_weights(const Instance& instance, const detail::FilePath& pa
   if (machine->is_spoiled())
     detail::raise("save_weights: an earlier call failed half-way through writing the instance's slots, so nothing was ",
                   "written to \"", path.text, '"');
-  std::map<std::string, View> live;
+  detail::NameMap<View> live;
   for (const Slot& slot : instance.program().slots()) live[slot.path()] = instance.get(slot);
 
   const bytecode::Image& image = detail::image_of(instance.program());
@@ -33,7 +30,7 @@ WICK_DECL void save_weights(const Instance& instance, const detail::FilePath& pa
     if (!detail::has_slot(member.kind) || member.type == bytecode::no_index) continue;
     const std::string name = path_of(image, index);
     const detail::Type& type = image.types[member.type];
-    if (member.is_live) writer.add(name, member.kind, live.at(name));
+    if (member.is_live) writer.add(name, member.kind, live[name]);
     else if (index < child_program_end) continue;
     else if (member.blob != bytecode::no_index)
       writer.add(name, member.kind, {image.blobs[member.blob].data(), type.dtype, type.shape});

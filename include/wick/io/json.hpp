@@ -1,8 +1,6 @@
 // JSON, for small headers. The reader builds no document: the caller asks for what it expects and skips the rest.
 #pragma once
 
-#include <string>
-
 #include <wick/io/scanner.hpp>
 
 namespace wick::detail::io {
@@ -14,21 +12,32 @@ class JsonReader : public Scanner {
 
   using Scanner::Scanner;
 
-  /// Calls `read_value(key)` for each member of an object.
-  template <class Function>
-  void object(const Function& read_value) {
-    sequence("{", "}", [&] {
-      const std::string key = string();
-      expect(":");
-      read_value(key);
-    });
-  }
+  /// Steps through an object or an array. After each step that is true, the caller reads or skips one value.
+  class Members {
+   public:
+    std::string key;
 
-  /// Calls `read_value()` for each item of an array.
-  template <class Function>
-  void array(const Function& read_value) {
-    sequence("[", "]", read_value);
-  }
+    explicit Members(JsonReader& json) : json_{json} {}
+
+    bool next() {
+      if (!step("{", "}")) return false;
+      key = json_.string();
+      json_.expect(":");
+      return true;
+    }
+    bool next_item() { return step("[", "]"); }
+
+   private:
+    bool step(std::string_view open, std::string_view close) {
+      if (!std::exchange(has_begun_, true)) return json_.expect(open), !json_.accept(close);
+      if (!json_.accept(",")) return json_.expect(close), false;
+      if (json_.peek() == close[0]) json_.fail("JSON allows no comma before the ", close);
+      return true;
+    }
+
+    JsonReader& json_;
+    bool has_begun_ = false;
+  };
 
   /// Reads a string, as UTF-8.
   std::string string() {
@@ -45,31 +54,22 @@ class JsonReader : public Scanner {
   /// Steps over one value of any type.
   void skip(int depth = 0) {
     if (depth == max_depth) fail("values nest more than ", max_depth, " deep");
-    switch (peek()) {
-      case '{': object([&](const std::string&) { skip(depth + 1); }); break;
-      case '[': array([&] { skip(depth + 1); }); break;
-      case '"': string(); break;
-      default:
-        // The last three are not JSON, but Python writes and reads them.
-        for (const std::string_view word : {"true", "false", "null", "NaN", "Infinity", "-Infinity"})
-          if (accept(word)) return;
-        if (take_any_of("0123456789+-.eE").empty()) fail("expected a value");
+    const char first = peek();
+    if (first == '{') {
+      for (Members members{*this}; members.next();) skip(depth + 1);
+    } else if (first == '[') {
+      for (Members items{*this}; items.next_item();) skip(depth + 1);
+    } else if (first == '"') {
+      string();
+    } else {
+      // The last three are not JSON, but Python writes and reads them.
+      for (const char* word : {"true", "false", "null", "NaN", "Infinity", "-Infinity"})
+        if (accept(word)) return;
+      if (take_any_of("0123456789+-.eE").empty()) fail("expected a value");
     }
   }
 
  private:
-  template <class Function>
-  void sequence(std::string_view open, std::string_view close, const Function& read_item) {
-    expect(open);
-    if (accept(close)) return;
-    read_item();
-    while (accept(",")) {
-      if (peek() == close[0]) fail("JSON allows no comma before the ", close);
-      read_item();
-    }
-    expect(close);
-  }
-
   void unescape(std::string& text) {
     const char letter = take();
     if (letter == 'u') return append_utf8(text, code_point());

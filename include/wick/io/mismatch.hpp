@@ -1,12 +1,6 @@
 // Saying why a checkpoint does not fit a module: first the options that would help, then each problem.
 #pragma once
 
-#include <algorithm>
-#include <map>
-#include <set>
-#include <string>
-#include <vector>
-
 #include <wick/io/nearest.hpp>
 #include <wick/io/pairing.hpp>
 
@@ -24,8 +18,8 @@ class Mismatch {
   /// Lines that each start with a line break. Empty if all is well.
   Text describe() const {
     // To load no tensor at all is a mistake, whatever the options allow.
-    const auto has_tensor = [](const Pairing::Pair& pair) { return !pair.offer.sources.empty(); };
-    const bool nothing_fits = !missing_.empty() && std::ranges::none_of(pairing_.pairs, has_tensor);
+    const auto has_tensor = [](const Pairing::Pair& pair) { return !pair.offer.terms.empty(); };
+    const bool nothing_fits = !missing_.empty() && ranges::none_of(pairing_.pairs, has_tensor);
     const bool lacks = !missing_.empty() && (nothing_fits || !options_.allow_missing);
     const bool exceeds = !unused_.empty() && (nothing_fits || !options_.allow_unused);
     if (!lacks && !exceeds) return pairing_.misfits;
@@ -45,7 +39,7 @@ class Mismatch {
   }
 
  private:
-  using Names = std::vector<std::string_view>;
+  using Names = List<std::string_view>;
 
   static constexpr std::size_t max_suggestions = 4;
   static constexpr std::size_t max_examples = 5;
@@ -54,7 +48,7 @@ class Mismatch {
     NearestName nearest{unused_};
     for (std::size_t index = 0; index < std::min(limit, missing_.size()); ++index) {
       text.write("\n  missing: ", missing_[index], " ", type_of_slot(pairing_.missing[index]));
-      if (const auto name = nearest(missing_[index])) text.write("; the nearest unused name is ", *name);
+      if (const auto* name = nearest(missing_[index])) text.write("; the nearest unused name is ", *name);
     }
     if (missing_.size() > limit) text.write("\n  and ", missing_.size() - limit, " more are missing");
   }
@@ -66,21 +60,22 @@ class Mismatch {
       text.write("\n  unused: ", name);
       if (offer.obstacle.empty()) text.write(" ", offer.type);
       if (name != offer.name_in_file) text.write(" (", offer.name_in_file, " in the file)");
-      if (const auto wanted = nearest(name)) text.write("; the nearest missing name is ", *wanted);
+      if (const auto* wanted = nearest(name)) text.write("; the nearest missing name is ", *wanted);
     }
     if (unused_.size() > limit) text.write("\n  and ", unused_.size() - limit, " more are unused");
   }
 
   /// The starts, longer than `kept`, whose removal would turn the most of `names` into one of `wanted`. A training
   /// checkpoint can have several, such as the model and its moving average, and only the user can choose.
-  static Names spare_starts(const Names& names, std::size_t kept, const Names& wanted) {
-    const std::set<std::string_view> ends{wanted.begin(), wanted.end()};
-    std::map<std::string_view, int> votes;
-    int most = 0;
+  static List<std::string> spare_starts(const Names& names, std::size_t kept, const Names& wanted) {
+    NameMap<std::size_t> ends;
+    for (const std::string_view end : wanted) ends[end];
+    NameMap<std::size_t> votes;
+    std::size_t most = 0;
     for (const std::string_view name : names)
       for (std::size_t dot = name.find('.', kept); dot != std::string_view::npos; dot = name.find('.', dot + 1))
         if (ends.contains(name.substr(dot + 1))) most = std::max(most, ++votes[name.substr(0, dot + 1)]);
-    Names starts;
+    List<std::string> starts;
     for (const auto& [start, count] : votes)
       if (count == most && starts.size() < max_suggestions) starts.push_back(start);
     return starts;
@@ -90,10 +85,10 @@ class Mismatch {
   bool suggest_starts(Text& text) const {
     Names in_file;
     for (const auto& [name, offer] : pairing_.unused) in_file.push_back(offer.name_in_file);
-    for (const std::string_view start : spare_starts(in_file, start_of_key(options_).size(), missing_))
+    for (const std::string& start : spare_starts(in_file, key_length(options_), missing_))
       suggest_removing(text, start);
     if (!text.empty()) return true;
-    for (const std::string_view start : spare_starts(missing_, 0, unused_))
+    for (const std::string& start : spare_starts(missing_, 0, unused_))
       text.write("\nThe file's names lack the start \"", start,
                  "\": load it into that member, or add it with .rename.");
     return !text.empty();
@@ -101,7 +96,7 @@ class Mismatch {
 
   /// As much of `start` as names a nested dictionary is the key, and the rest is the prefix.
   void suggest_removing(Text& text, std::string_view start) const {
-    std::size_t split = start_of_key(options_).size();
+    std::size_t split = key_length(options_);
     for (std::size_t dot = start.find('.', split); dot != std::string_view::npos; dot = start.find('.', dot + 1))
       if (contents_.keys.contains(start.substr(0, dot))) split = dot + 1;
     const std::string_view prefix = start.substr(split);
@@ -118,14 +113,14 @@ class Mismatch {
     if (missing_.empty()) return;
     if (!unused_.empty()) text << "\nIf only the names differ, pass {.rename = function}.";
     if (!contents_.models.empty())
-      text.write("\nThe entry ", contents_.models.begin()->first, " is a whole pickled model; save its state_dict().");
+      text.write("\nThe entry ", contents_.models.begin()->name, " is a whole pickled model; save its state_dict().");
   }
 
   /// The widest pattern that covers `name` and none of the module's members.
   std::string widest_pattern(std::string_view name) const {
     const auto is_spare = [&](const std::string& pattern) {
-      return std::ranges::none_of(missing_, [&](std::string_view path) { return covers(pattern, path); }) &&
-             std::ranges::none_of(pairing_.pairs, [&](const auto& pair) { return covers(pattern, pair.slot.path); });
+      return ranges::none_of(missing_, [&](std::string_view path) { return covers(pattern, path); }) &&
+             ranges::none_of(pairing_.pairs, [&](const auto& pair) { return covers(pattern, pair.slot.path); });
     };
     std::string exact;
     std::string any_index;
@@ -141,7 +136,7 @@ class Mismatch {
   }
 
   void suggest_skipping(Text& text) const {
-    std::vector<std::string> patterns;
+    List<std::string> patterns;
     for (const std::string_view name : unused_) {
       if (patterns.size() > max_suggestions || is_covered(patterns, name)) continue;
       patterns.push_back(unused_.size() <= max_suggestions ? std::string{name} : widest_pattern(name));

@@ -2,13 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
-#include <optional>
-#include <string_view>
-#include <utility>
-#include <vector>
 
-#include <wick/core/config.hpp>
+#include <wick/io/source.hpp>
 
 namespace wick::detail::io {
 
@@ -16,17 +11,18 @@ namespace wick::detail::io {
 /// names cannot make an error slow; once it is spent, they find nothing.
 class NearestName {
  public:
-  explicit NearestName(std::vector<std::string_view> names) : names_{std::move(names)} {}
+  explicit NearestName(Span<const std::string_view> names) : names_{names} {}
 
-  std::optional<std::string_view> operator()(std::string_view name) {
-    std::optional<std::string_view> nearest;
+  /// Null if there is none.
+  const std::string_view* operator()(std::string_view name) {
+    const std::string_view* nearest = nullptr;
     std::size_t least = std::string_view::npos;
-    for (const std::string_view candidate : names_) {
+    for (const std::string_view& candidate : names_) {
       const std::size_t edits = distance(name, candidate, least);
-      if (work_ > max_work) return std::nullopt;
+      if (work_ > max_work) return nullptr;
       if (edits >= least) continue;
       least = edits;
-      nearest = candidate;
+      nearest = &candidate;
     }
     return nearest;
   }
@@ -42,20 +38,24 @@ class NearestName {
     if (a.size() < b.size()) std::swap(a, b);
     if (a.size() - b.size() >= bound) return bound;
 
-    row_.resize(b.size() + 1);
-    std::iota(row_.begin(), row_.end(), std::size_t{0});
+    row_.clear();
+    while (row_.size() <= b.size()) row_.push_back(row_.size());
     for (const char letter : a) {
       std::size_t diagonal = row_[0]++;
-      for (std::size_t j = 1; j < row_.size(); ++j)
-        diagonal = std::exchange(row_[j], std::min({row_[j] + 1, row_[j - 1] + 1, diagonal + (letter != b[j - 1])}));
+      std::size_t least = row_[0];
+      for (std::size_t j = 1; j < row_.size(); ++j) {
+        diagonal =
+            std::exchange(row_[j], std::min(std::min(row_[j], row_[j - 1]) + 1, diagonal + (letter != b[j - 1])));
+        least = std::min(least, row_[j]);
+      }
       work_ += row_.size();
-      if (work_ > max_work || *std::min_element(row_.begin(), row_.end()) >= bound) return bound;
+      if (work_ > max_work || least >= bound) return bound;
     }
     return row_.back();
   }
 
-  std::vector<std::string_view> names_;
-  std::vector<std::size_t> row_;
+  Span<const std::string_view> names_;
+  List<std::size_t> row_;
   std::size_t work_ = 0;
 };
 

@@ -1,8 +1,6 @@
 // The definitions of npy.hpp.
 #pragma once
 
-#include <memory>
-
 #include <wick/io/npy.hpp>
 #include <wick/io/npy_header.hpp>
 #include <wick/io/write.hpp>
@@ -11,7 +9,7 @@ namespace wick {
 
 WICK_DECL Tensor load_npy(const detail::FilePath& path) {
   namespace io = detail::io;
-  const auto source = std::make_shared<const io::Source>(path);
+  const detail::Ref<io::Source> source{new io::Source{path}};
   if (const io::Format format = io::format_of(*source); format != io::Format::npy)
     io::refuse(*source, format, "a NumPy .npy file");
   return io::read_tensor(io::npy::read_header(source), "the array");

@@ -1,11 +1,6 @@
 // NumPy's .npy format: a magic string, a version, a length, a Python dictionary of that length, then the elements.
 #pragma once
 
-#include <algorithm>
-#include <memory>
-#include <string>
-#include <vector>
-
 #include <wick/io/format.hpp>
 #include <wick/io/scanner.hpp>
 #include <wick/io/stored.hpp>
@@ -71,10 +66,10 @@ inline void read_dtype(Scanner& scanner, StoredTensor& stored) {
     stored.obstacle = "holds Python objects, as one made from rows of unequal length does";
     return;
   }
-  const auto* found = std::find(std::begin(dtype_codes), std::end(dtype_codes), code);
+  const auto* found = ranges::find(dtype_codes, code);
   if (found == std::end(dtype_codes)) {
     stored.obstacle =
-        lacking_type(description) + "; use astype for float16, float32, float64, int32, int64, uint8 or bool";
+        joined(lacking_type(description), "; use astype for float16, float32, float64, int32, int64, uint8 or bool");
     return;
   }
   stored.type.dtype = static_cast<DType>(found - dtype_codes);
@@ -85,7 +80,7 @@ inline void read_dtype(Scanner& scanner, StoredTensor& stored) {
 
 inline void set_column_major(StoredTensor& stored) {
   const Shape& shape = stored.type.shape;
-  std::vector<i64> strides;
+  List<i64> strides;
   for (int dim = 0; dim < shape.rank; ++dim) strides.push_back(shape.numel(0, dim));
   set_strides(stored, strides);
 }
@@ -107,7 +102,7 @@ inline void read_dictionary(Scanner& scanner, StoredTensor& stored) {
       if (!is_column_major) scanner.expect("False");
     } else if (key == "shape") {
       ++shapes;
-      std::vector<i64> sizes;
+      List<i64> sizes;
       read_items(scanner, "(", ")", [&] {
         sizes.push_back(scanner.size());
         scanner.accept("L");  // Python 2 marked long integers.
@@ -123,7 +118,7 @@ inline void read_dictionary(Scanner& scanner, StoredTensor& stored) {
 }
 
 /// Says where the array of a source lies, and what it is.
-inline StoredTensor read_header(const std::shared_ptr<const Source>& source) {
+inline StoredTensor read_header(const Ref<Source>& source) {
   const std::uint64_t version = source->integer(6, 1, "the version");
   if (version < 1 || version > 3) source->fail("the .npy version is ", version, ", and wick reads 1 to 3");
   const std::size_t width = version == 1 ? 2 : 4;

@@ -12,14 +12,14 @@ inline Contents read_contents(zip::Archive& archive) {
   for (const auto& [name, record] : archive.records()) {
     // macOS adds a shadow of each file to the archives that it makes.
     if (!name.ends_with(suffix) || name.starts_with("__MACOSX/")) continue;
-    const std::shared_ptr<const Source> entry = archive.open(name);
+    const Ref<Source> entry = archive.open(name);
     if (!entry->start(sizeof npy_magic).starts_with(npy_magic)) entry->fail("this entry is not a NumPy array");
-    contents.tensors.try_emplace(name.substr(0, name.size() - suffix.size()), npy::read_header(entry));
+    contents.tensors.insert(std::string_view{name}.substr(0, name.size() - suffix.size()), npy::read_header(entry));
   }
   if (contents.tensors.empty() && !archive.records().empty()) {
     archive.source()->fail("this zip archive has no data.pkl, as torch.save writes, and no .npy files, as numpy.savez ",
                            "writes; if it holds a checkpoint, unpack it. Its first entry is ",
-                           archive.records().begin()->first);
+                           archive.records().begin()->name);
   }
   return contents;
 }

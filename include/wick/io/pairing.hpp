@@ -1,13 +1,6 @@
 // Pairing what a checkpoint offers with a module's members, and loading the pairs.
 #pragma once
 
-#include <algorithm>
-#include <map>
-#include <set>
-#include <string>
-#include <utility>
-#include <vector>
-
 #include <wick/io/optimizer_state.hpp>
 #include <wick/io/reparametrization.hpp>
 #include <wick/tensor/inspect.hpp>
@@ -18,11 +11,11 @@ inline bool is_real(DType dtype) { return is_floating(dtype) || is_storage_only(
 
 /// Floating types round to each other, as in PyTorch. Anything becomes an integer or a bool if no value changes, which
 /// can take reading it. A tensor of integers never becomes a real one, since it is likely to be quantised.
-inline bool converts(const Offer& offer, DType to) {
+inline bool converts(const Offer& offer, std::string_view path, DType to) {
   const DType from = offer.type.dtype;
   if (from == to) return true;
-  if (is_real(to)) return is_real(from) || offer.sources.empty();
-  const Tensor wide = offer.read().to(is_real(from) ? DType::f64 : DType::i64);
+  if (is_real(to)) return is_real(from) || offer.terms.empty();
+  const Tensor wide = read_offer(offer, path).to(is_real(from) ? DType::f64 : DType::i64);
   return equal(wide.to(to).to(wide.dtype()), wide);
 }
 
@@ -33,7 +26,7 @@ inline bool fits(const Shape& offered, const Shape& wanted) {
 
 /// Batch norm's count of training steps. Old checkpoints lack it, and PyTorch loads them all the same.
 inline bool is_step_counter(const NamedSlot& slot) {
-  return slot.kind == MemberKind::buffer && ('.' + slot.path).ends_with(".num_batches_tracked");
+  return slot.kind == MemberKind::buffer && joined('.', slot.path).ends_with(".num_batches_tracked");
 }
 
 inline Type type_of_slot(const NamedSlot& slot) { return content_of(*slot.member).type; }
@@ -46,8 +39,8 @@ class Pairing {
     Offer offer;
   };
 
-  std::vector<Pair> pairs;
-  std::vector<NamedSlot> missing;
+  List<Pair> pairs;
+  List<NamedSlot> missing;
   Offers unused;
   /// A line for each offer that its member cannot take.
   Text misfits;
@@ -55,39 +48,47 @@ class Pairing {
   Pairing(const Tree& tree, const Contents& contents, const LoadOptions& options)
       : unused{offers_of(contents, options)} {
     adapt_optimizers(unused, tree.type, contents, options);
-    const Reparametrizations offers{unused, *contents.source};
     for (const NamedSlot& slot : slots_of(tree))
-      if (slot.kind != MemberKind::state && !is_covered(options.skip, slot.path)) pair(slot, offers.find(slot.path));
+      if (slot.kind != MemberKind::state && !is_covered(options.skip, slot.path))
+        pair(slot, find_offer(unused, slot.path));
     if (!contents.optimizers.empty()) compare_constants(tree.type, options);
 
-    std::set<const StoredTensor*, ByPlace> used;
-    for (const auto& [slot, offer] : pairs) used.insert(offer.sources.begin(), offer.sources.end());
-    std::erase_if(unused, [&](const auto& item) {
-      return item.second.is_optional || used.contains(item.second.stored()) || is_covered(options.skip, item.first);
+    List<const StoredTensor*> used;
+    for (const Pair& each : pairs)
+      for (const Term& term : each.offer.terms) used.push_back(term.stored);
+    ranges::sort(used, [](const StoredTensor* a, const StoredTensor* b) { return compare_places(*a, *b) < 0; });
+    const auto is_used = [&used](const StoredTensor& stored) {
+      const auto* found =
+          ranges::partition_point(used, [&](const StoredTensor* other) { return compare_places(*other, stored) < 0; });
+      return found != used.end() && compare_places(**found, stored) == 0;
+    };
+    unused.erase_if([&](const Offers::Entry& entry) {
+      return entry.value.is_optional || is_used(*entry.value.stored()) || is_covered(options.skip, entry.name);
     });
   }
 
   /// Reads everything before it assigns anything, so that a failed read leaves the module as it was.
   void load() const {
-    std::vector<std::pair<const NamedSlot*, Tensor>> values;
-    const auto read = [&](const std::vector<const Pair*>& readers) {
-      const Tensor original = readers.front()->offer.read();
-      Tensor value = original;
-      for (const Pair* reader : readers) {
-        const Type type = type_of_slot(reader->slot);
-        if (value.dtype() != type.dtype) value = original.to(type.dtype);
-        values.emplace_back(&reader->slot, value.shape() == type.shape ? value : value.reshape(type.shape));
-      }
-    };
     // In the file's order, which suits disks and compressed entries. Tied weights are read once and share memory.
-    std::map<const StoredTensor*, std::vector<const Pair*>, ByPlace> readers_of;
-    for (const Pair& each : pairs) {
-      if (each.offer.stored()) readers_of[each.offer.stored()].push_back(&each);
-      else read({&each});
+    List<const Pair*> in_order;
+    for (const Pair& each : pairs) in_order.push_back(&each);
+    ranges::sort(in_order, [](const Pair* a, const Pair* b) {
+      return b->offer.stored() && (!a->offer.stored() || compare_places(*a->offer.stored(), *b->offer.stored()) < 0);
+    });
+    List<Tensor> values;
+    Tensor original;
+    Tensor converted;
+    for (const Pair* previous = nullptr; const Pair* next : in_order) {
+      const Type type = type_of_slot(next->slot);
+      if (!previous || !is_same_tensor(previous->offer, next->offer))
+        converted = original = read_offer(next->offer, next->slot.path);
+      if (converted.dtype() != type.dtype) converted = original.to(type.dtype);
+      values.push_back(make_tensor(type, Ref<Storage>::share(&content_of(converted).storage())));
+      previous = next;
     }
-    for (const auto& [stored, readers] : readers_of) read(readers);
-
-    for (const auto& [slot, value] : values) {
+    for (std::size_t index = 0; index < values.size(); ++index) {
+      const NamedSlot* slot = &in_order[index]->slot;
+      const Tensor& value = values[index];
       if (slot->kind == MemberKind::attribute)
         set_start(*slot->member, Number::read(value.view().data(), value.dtype()));
       else *slot->member = value;
@@ -103,7 +104,7 @@ class Pairing {
       pairs.push_back({slot, *offer});
       const bool has_shape = fits(offer->type.shape, wanted.shape);
       if (!offer->obstacle.empty()) misfits.write("\n  unreadable: ", slot.path, " ", offer->obstacle);
-      else if (!has_shape || !converts(*offer, wanted.dtype))
+      else if (!has_shape || !converts(*offer, slot.path, wanted.dtype))
         misfits.write("\n  wrong ", has_shape ? "type" : "shape", ": ", slot.path, " is ", offer->type,
                       " in the file and ", wanted, " in the module");
     } else if (!is_optional) {
@@ -119,9 +120,9 @@ class Pairing {
       const MemberRecord& record = type.members[member];
       if (record.kind != MemberKind::constant || record.form != MemberRecord::Form::number) continue;
       const Text path = type.path(member);
-      const auto found = unused.find(path.view());
-      if (found == unused.end() || found->second.stored() || is_covered(options.skip, path.view())) continue;
-      const auto theirs = found->second.read().to(DType::f64).item<double>();
+      const Offer* found = unused.find(path.view());
+      if (!found || found->stored() || is_covered(options.skip, path.view())) continue;
+      const auto theirs = found->number.as<double>();
       const double ours =
           record.type.dtype == DType::f64 ? std::bit_cast<double>(record.bits) : static_cast<double>(record.bits);
       if (theirs != ours)

@@ -4,11 +4,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <deque>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 #include <wick/io/source.hpp>
 
@@ -40,7 +35,7 @@ struct Value {
   const Value* state = nullptr;  ///< The attributes of a call's result, if it has any.
   i64 number = 0;
   std::string text{};
-  std::vector<const Value*> items{};
+  List<const Value*> items{};
 
   bool is_text(std::string_view wanted) const { return kind == Kind::text && text == wanted; }
   bool is_global(std::string_view module, std::string_view name) const {
@@ -64,7 +59,8 @@ class Reader {
 
   /// The offset of the first byte that is not yet read.
   std::size_t position() const { return position_; }
-  const std::deque<Value>& values() const { return values_; }
+  /// Those of the kind `persistent`, of every pickle so far.
+  const List<const Value*>& persistent() const { return persistent_; }
 
   /// Reads the next pickle.
   const Value& read() {
@@ -85,29 +81,29 @@ class Reader {
 
   bool push_leaf(char code) {
     switch (code) {
-      case 'N': push_inert(0); break;                                  // NONE
-      case 'G': push_real(); break;                                    // BINFLOAT
-      case 'C': push_inert(integer(1)); break;                         // SHORT_BINBYTES
-      case 'B': push_inert(integer(4)); break;                         // BINBYTES
-      case '\x8e':                                                     // BINBYTES8
-      case '\x96': push_inert(integer(8)); break;                      // BYTEARRAY8
-      case '\x8f': push_inert(0); break;                               // EMPTY_SET
-      case '\x82': push_inert(1); break;                               // EXT1
-      case '\x83': push_inert(2); break;                               // EXT2
-      case '\x84': push_inert(4); break;                               // EXT4
-      case '\x88': push({.kind = Kind::integer, .number = 1}); break;  // NEWTRUE
-      case '\x89': push({.kind = Kind::integer, .number = 0}); break;  // NEWFALSE
-      case 'K': push_integer(static_cast<i64>(integer(1))); break;     // BININT1
-      case 'M': push_integer(static_cast<i64>(integer(2))); break;     // BININT2
-      case 'J': push_signed(4); break;                                 // BININT
-      case '\x8a': push_signed(integer(1)); break;                     // LONG1
-      case '\x8b': push_signed(integer(4)); break;                     // LONG4
-      case 'I': push_decimal(); break;                                 // INT, from Python 2
-      case 'U':                                                        // SHORT_BINSTRING, from Python 2
-      case '\x8c': push_text(integer(1)); break;                       // SHORT_BINUNICODE
-      case 'T':                                                        // BINSTRING, from Python 2
-      case 'X': push_text(integer(4)); break;                          // BINUNICODE
-      case '\x8d': push_text(integer(8)); break;                       // BINUNICODE8
+      case 'N': push_inert(0); break;                               // NONE
+      case 'G': push_real(); break;                                 // BINFLOAT
+      case 'C': push_inert(integer(1)); break;                      // SHORT_BINBYTES
+      case 'B': push_inert(integer(4)); break;                      // BINBYTES
+      case '\x8e':                                                  // BINBYTES8
+      case '\x96': push_inert(integer(8)); break;                   // BYTEARRAY8
+      case '\x8f': push_inert(0); break;                            // EMPTY_SET
+      case '\x82': push_inert(1); break;                            // EXT1
+      case '\x83': push_inert(2); break;                            // EXT2
+      case '\x84': push_inert(4); break;                            // EXT4
+      case '\x88': push_integer(1); break;                          // NEWTRUE
+      case '\x89': push_integer(0); break;                          // NEWFALSE
+      case 'K': push_integer(static_cast<i64>(integer(1))); break;  // BININT1
+      case 'M': push_integer(static_cast<i64>(integer(2))); break;  // BININT2
+      case 'J': push_signed(4); break;                              // BININT
+      case '\x8a': push_signed(integer(1)); break;                  // LONG1
+      case '\x8b': push_signed(integer(4)); break;                  // LONG4
+      case 'I': push_decimal(); break;                              // INT, from Python 2
+      case 'U':                                                     // SHORT_BINSTRING, from Python 2
+      case '\x8c': push_text(integer(1)); break;                    // SHORT_BINUNICODE
+      case 'T':                                                     // BINSTRING, from Python 2
+      case 'X': push_text(integer(4)); break;                       // BINUNICODE
+      case '\x8d': push_text(integer(8)); break;                    // BINUNICODE8
       default: return false;
     }
     return true;
@@ -115,26 +111,26 @@ class Reader {
 
   bool build(char code) {
     switch (code) {
-      case ')':                                           // EMPTY_TUPLE
-      case ']': push_sequence(0); break;                  // EMPTY_LIST
-      case '\x85': push_sequence(1); break;               // TUPLE1
-      case '\x86': push_sequence(2); break;               // TUPLE2
-      case '\x87': push_sequence(3); break;               // TUPLE3
-      case 't': push_sequence(close_mark()); break;       // TUPLE
-      case '}': push({.kind = Kind::dictionary}); break;  // EMPTY_DICT
-      case 'a': append(1); break;                         // APPEND
-      case 'e':                                           // APPENDS
-      case '\x90': append(close_mark()); break;           // ADDITEMS
-      case 's': set_items(2); break;                      // SETITEM
-      case 'u': set_items(close_mark()); break;           // SETITEMS
-      case '\x93': push_pair(Kind::global); break;        // STACK_GLOBAL
-      case 'R':                                           // REDUCE
-      case '\x81': push_pair(Kind::call); break;          // NEWOBJ
-      case 'Q': push({Kind::persistent, pop()}); break;   // BINPERSID
-      case 'b': set_state(); break;                       // BUILD
-      case 'c':                                           // GLOBAL
-        push({.kind = Kind::text, .text = line()});
-        push({.kind = Kind::text, .text = line()});
+      case ')':                                      // EMPTY_TUPLE
+      case ']': push_sequence(0); break;             // EMPTY_LIST
+      case '\x85': push_sequence(1); break;          // TUPLE1
+      case '\x86': push_sequence(2); break;          // TUPLE2
+      case '\x87': push_sequence(3); break;          // TUPLE3
+      case 't': push_sequence(close_mark()); break;  // TUPLE
+      case '}': push(Kind::dictionary); break;       // EMPTY_DICT
+      case 'a': append(1); break;                    // APPEND
+      case 'e':                                      // APPENDS
+      case '\x90': append(close_mark()); break;      // ADDITEMS
+      case 's': set_items(2); break;                 // SETITEM
+      case 'u': set_items(close_mark()); break;      // SETITEMS
+      case '\x93': push_pair(Kind::global); break;   // STACK_GLOBAL
+      case 'R':                                      // REDUCE
+      case '\x81': push_pair(Kind::call); break;     // NEWOBJ
+      case 'Q': push_persistent(); break;            // BINPERSID
+      case 'b': set_state(); break;                  // BUILD
+      case 'c':                                      // GLOBAL
+        push_line();
+        push_line();
         push_pair(Kind::global);
         break;
       case '\x92':  // NEWOBJ_EX, whose last operand is the keyword arguments
@@ -143,7 +139,7 @@ class Reader {
         break;
       case 'o':     // OBJ, from Python 2
       case '\x91':  // FROZENSET
-        pop_items(close_mark());
+        pop_items(close_mark(), nullptr);
         push_inert(0);
         break;
       default: return false;
@@ -156,24 +152,27 @@ class Reader {
       case '\x80':  // PROTO
         if (const std::uint64_t protocol = integer(1); protocol > 5) fail("protocol ", protocol, " is newer than 5");
         break;
-      case '\x95': skip(8); break;                       // FRAME
-      case '(': marks_.push_back(stack_.size()); break;  // MARK
-      case '0': pop(); break;                            // POP
-      case '1': pop_items(close_mark()); break;          // POP_MARK
-      case '2': stack_.push_back(top()); break;          // DUP
-      case 'q': remember(integer(1)); break;             // BINPUT
-      case 'r': remember(integer(4)); break;             // LONG_BINPUT
-      case '\x94': remember(memoized_); break;           // MEMOIZE
-      case 'h': recall(integer(1)); break;               // BINGET
-      case 'j': recall(integer(4)); break;               // LONG_BINGET
+      case '\x95': skip(8); break;                        // FRAME
+      case '(': marks_.push_back(stack_.size()); break;   // MARK
+      case '0': pop(); break;                             // POP
+      case '1': pop_items(close_mark(), nullptr); break;  // POP_MARK
+      case '2': stack_.push_back(top()); break;           // DUP
+      case 'q': remember(integer(1)); break;              // BINPUT
+      case 'r': remember(integer(4)); break;              // LONG_BINPUT
+      case '\x94': remember(memoized_); break;            // MEMOIZE
+      case 'h': recall(integer(1)); break;                // BINGET
+      case 'j': recall(integer(4)); break;                // LONG_BINGET
       default: return false;
     }
     return true;
   }
 
   template <class... Parts>
-  [[noreturn]] void fail(const Parts&... parts) const {
-    source_.fail("damaged pickle: ", parts..., " at byte ", position_);
+  [[noreturn, gnu::always_inline]] void fail(const Parts&... parts) const {
+    fail_with(MessageParts::List<Parts...>{parts...});
+  }
+  [[noreturn]] WICK_COLD void fail_with(MessageParts parts) const {
+    source_.fail("damaged pickle: ", parts, " at byte ", position_);
   }
 
   [[noreturn]] void too_large(std::size_t limit, std::string_view unit) const {
@@ -190,7 +189,7 @@ class Reader {
   std::string_view take(std::uint64_t count) {
     const std::size_t start = skip(count);
     if (position_ > window_start_ + window_.size()) {
-      window_ = source_.text(start, std::min<std::size_t>(source_.size() - start, 1 << 20), "the pickle");
+      window_ = source_.text(start, std::min(source_.size() - start, std::size_t{1} << 20), "the pickle");
       window_start_ = start;
     }
     return std::string_view{window_}.substr(start - window_start_, position_ - start);
@@ -208,9 +207,23 @@ class Reader {
     return text;
   }
 
-  void push(Value value) {
-    if (values_.size() == max_values) too_large(max_values, "values");
-    stack_.push_back(&values_.emplace_back(std::move(value)));
+  /// Values never move, so a full block is followed by a new one.
+  Value& push(Kind kind) {
+    constexpr std::size_t block = 1024;
+    if (count_ == max_values) too_large(max_values, "values");
+    if (count_++ % block == 0) blocks_.push_back({}).reserve(block);
+    return *stack_.push_back(&blocks_.back().push_back({kind}));
+  }
+
+  void push_line() {
+    std::string text = line();
+    push(Kind::text).text = std::move(text);
+  }
+
+  void push_persistent() {
+    const Value* id = pop();
+    push(Kind::persistent).first = id;
+    persistent_.push_back(top());
   }
 
   void push_inert(std::uint64_t bytes) {
@@ -218,17 +231,15 @@ class Reader {
     stack_.push_back(&inert_);
   }
 
-  void push_integer(i64 number) { push({.kind = Kind::integer, .number = number}); }
+  void push_integer(i64 number) { push(Kind::integer).number = number; }
 
   /// Only a real that closely follows a key can be an option, such as `lr` or one of `betas`. The rest stay inert, so
   /// that a long list of losses does not count against the limit.
   void push_real() {
-    const auto recent = stack_.end() - std::min<std::ptrdiff_t>(std::ssize(stack_), 3);
-    if (std::none_of(recent, stack_.end(), [](const Value* value) { return value->kind == Kind::text; }))
-      return push_inert(8);
-    const std::string_view big_endian = take(8);
-    const std::string bytes{big_endian.rbegin(), big_endian.rend()};
-    push({.kind = Kind::real, .number = static_cast<i64>(little_endian(bytes))});
+    const Span<Value* const> recent = Span{stack_}.last(std::min(stack_.size(), std::size_t{3}));
+    if (ranges::none_of(recent, [](const Value* value) { return value->kind == Kind::text; })) return push_inert(8);
+    const std::uint64_t big_endian = integer(8);
+    push(Kind::real).number = static_cast<i64>(__builtin_bswap64(big_endian));
   }
 
   void push_signed(std::uint64_t width) {
@@ -250,27 +261,39 @@ class Reader {
     if (length > max_text) return push_inert(length);
     // Long strings count for more, which keeps the limit on instructions a limit on memory.
     instructions_ += static_cast<std::size_t>(length / 16);
-    push({.kind = Kind::text, .text = std::string{take(length)}});
+    const std::string_view text = take(length);
+    push(Kind::text).text = text;
   }
 
-  void push_sequence(std::size_t count) { push({.kind = Kind::sequence, .items = pop_items(count)}); }
+  void push_sequence(std::size_t count) {
+    List<const Value*> items;
+    pop_items(count, &items);
+    push(Kind::sequence).items = std::move(items);
+  }
 
   void push_pair(Kind kind) {
     const Value* second = pop();
-    push({kind, pop(), second});
+    const Value* first = pop();
+    Value& pair = push(kind);
+    pair.first = first;
+    pair.second = second;
+  }
+
+  /// The value under the top `count`.
+  Value& container(std::size_t count) const {
+    require(count + 1);
+    return *stack_[stack_.size() - count - 1];
   }
 
   void append(std::size_t count) {
-    const std::vector<const Value*> items = pop_items(count);
-    if (Value& list = *top(); list.kind == Kind::sequence)
-      list.items.insert(list.items.end(), items.begin(), items.end());
+    Value& list = container(count);
+    pop_items(count, list.kind == Kind::sequence ? &list.items : nullptr);
   }
 
   void set_items(std::size_t count) {
     if (count % 2 != 0) fail("a key has no value");
-    const std::vector<const Value*> items = pop_items(count);
-    if (Value& map = *top(); map.kind == Kind::dictionary || map.kind == Kind::call)
-      map.items.insert(map.items.end(), items.begin(), items.end());
+    Value& map = container(count);
+    pop_items(count, map.kind == Kind::dictionary || map.kind == Kind::call ? &map.items : nullptr);
   }
 
   void set_state() {
@@ -294,11 +317,11 @@ class Reader {
     return value;
   }
 
-  std::vector<const Value*> pop_items(std::size_t count) {
+  /// Moves the top `count` values to the end of `into`, or without that drops them.
+  void pop_items(std::size_t count, List<const Value*>* into) {
     require(count);
-    std::vector<const Value*> items(stack_.end() - static_cast<std::ptrdiff_t>(count), stack_.end());
-    stack_.resize(stack_.size() - count);
-    return items;
+    if (into) into->append(Span{stack_}.last(count));
+    stack_.truncate(stack_.size() - count);
   }
 
   /// Removes the last mark, and counts the values above it.
@@ -328,10 +351,12 @@ class Reader {
   std::size_t window_start_ = 0;
   std::size_t instructions_ = 0;
   Value inert_;
-  std::deque<Value> values_;
-  std::vector<Value*> stack_;
-  std::vector<std::size_t> marks_;
-  std::vector<Value*> memo_;
+  List<List<Value>> blocks_;
+  std::size_t count_ = 0;
+  List<const Value*> persistent_;
+  List<Value*> stack_;
+  List<std::size_t> marks_;
+  List<Value*> memo_;
   std::size_t memoized_ = 0;
 };
 

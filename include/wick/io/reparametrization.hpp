@@ -1,15 +1,9 @@
 // Weights that PyTorch computes from other tensors, and saves only as those: weight norm, spectral norm and pruning.
 #pragma once
 
-#include <cmath>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include <wick/eager/eager.hpp>
 #include <wick/io/offers.hpp>
-#include <wick/tensor/functions/rearrange.hpp>
-#include <wick/tensor/functions/reduction.hpp>
+#include <wick/platform/float_mode.hpp>
+#include <wick/tensor/functions/factory.hpp>
 
 namespace wick::detail::io {
 
@@ -22,114 +16,139 @@ inline std::optional<int> weight_norm_dim(const Shape& magnitude, const Shape& d
   return std::nullopt;
 }
 
-/// A row for each index along `dim`.
-inline Tensor as_matrix(const Tensor& x, int dim) { return x.movedim(dim, 0).reshape({x.shape()[dim], -1}); }
+/// A tensor of f64 that nothing else refers to. These formulas are plain loops, so that loading brings no kernels.
+struct Reals {
+  Tensor tensor;
 
-inline Tensor weight_norm(const Tensor& magnitude, const Tensor& direction, int dim) {
-  const Tensor squares = direction * direction;
-  const Tensor sums = dim < 0 ? squares.sum() : as_matrix(squares, dim).sum(1);
-  return (direction * (magnitude / sqrt(sums).reshape(magnitude.sizes()))).reshape(direction.sizes());
+  double* data() const { return reinterpret_cast<double*>(content_of(tensor).storage().data()); }
+  const Shape& shape() const { return raw_shape(tensor); }
+
+  /// Calls `visit(element, row, column)` as if for a matrix with a row for each index along `dim`, or for -1 one row.
+  template <class Visit>
+  void for_each(int dim, Visit visit) const {
+    const i64 rows = dim < 0 ? 1 : shape()[dim];
+    const i64 inner = shape().numel(dim + 1, shape().rank);
+    for (double *next = data(), *end = next + shape().numel(); next != end;)
+      for (i64 row = 0, first = (next - data()) / rows; row < rows; ++row)
+        for (i64 column = first; column < first + inner; ++column) visit(*next++, row, column);
+  }
+};
+
+inline Reals zero_reals(i64 count) { return {make_filled({DType::f64, {count}}, 0.0)}; }
+
+inline void apply_weight_norm(const Reals& magnitude, const Reals& direction) {
+  const int dim = weight_norm_dim(magnitude.shape(), direction.shape()).value_or(-1);
+  const Reals sums = zero_reals(magnitude.shape().numel());
+  double* const scales = sums.data();
+  direction.for_each(dim, [&](double element, i64 row, i64) { scales[row] += element * element; });
+  for (i64 row = 0; row < sums.shape()[0]; ++row) scales[row] = magnitude.data()[row] / __builtin_sqrt(scales[row]);
+  direction.for_each(dim, [&](double& element, i64 row, i64) { element *= scales[row]; });
 }
 
-/// Spectral norm's estimate `u · W v` of the largest singular value. The file does not say which dimension of the
-/// weight `u` belongs to. If several have its length, it is the one along which `W v` is parallel to `u`.
-inline std::optional<double> singular_value(const Tensor& weight, const Tensor& u, const Tensor& v) {
-  const Shape shape = weight.shape();
-  const bool is_square = std::count(shape.begin(), shape.end(), u.shape()[0]) > 1;
+/// Divides by the estimate `u · W v` of the largest singular value, or returns false. The file does not say which
+/// dimension of the weight `u` belongs to. If several have its length, it is the one along which `W v` is parallel to
+/// it.
+inline bool apply_spectral_norm(const Reals& weight, const Reals& u, const Reals& v) {
+  const i64 rows = u.shape()[0];
+  const bool is_square = ranges::count(weight.shape(), rows) > 1;
   std::optional<double> found;
-  for (int dim = 0; dim < shape.rank; ++dim) {
-    if (shape[dim] != u.shape()[0]) continue;
-    const Tensor image = (as_matrix(weight, dim) * v).sum(1);
-    const auto value = (u * image).sum().item<double>();
-    if (is_square && value < 0.99 * std::sqrt((image * image).sum().item<double>())) continue;
-    if (found && std::abs(value - *found) > 1e-6 * value) return std::nullopt;
+  for (int dim = 0; dim < weight.shape().rank; ++dim) {
+    if (weight.shape()[dim] != rows) continue;
+    const Reals image = zero_reals(rows);
+    weight.for_each(dim, [&](double element, i64 row, i64 column) { image.data()[row] += element * v.data()[column]; });
+    double value = 0;
+    double squares = 0;
+    for (i64 row = 0; row < rows; ++row) {
+      value += u.data()[row] * image.data()[row];
+      squares += image.data()[row] * image.data()[row];
+    }
+    if (is_square && value < 0.99 * __builtin_sqrt(squares)) continue;
+    if (found && __builtin_fabs(value - *found) > 1e-6 * value) return false;
     found = value;
   }
-  return found;
+  if (found) weight.for_each(-1, [&](double& element, i64, i64) { element /= *found; });
+  return found.has_value();
 }
 
-/// Finds the value of a member among the offers, which it borrows, in whatever form PyTorch saved it.
-class Reparametrizations {
- public:
-  Reparametrizations(const Offers& offers, const Source& source) : offers_{offers}, source_{source} {}
+/// Reads the value of an offer for the member at `path`.
+inline Tensor read_offer(const Offer& offer, std::string_view path) {
+  if (offer.terms.empty()) return make_filled(offer.type, offer.number);
+  if (offer.stored()) return read_tensor(*offer.stored(), offer.terms[0].name);
+  const FloatMode mode;
+  List<Reals> x;
+  for (const Term& term : offer.terms) {
+    const Reals read{cast(read_tensor(*term.stored, term.name), DType::f64, {})};
+    if (term.is_mask) x.back().for_each(-1, [&](double& element, i64, i64 at) { element *= read.data()[at]; });
+    else x.push_back(read);
+  }
+  if (offer.formula == Offer::Formula::weight_norm) apply_weight_norm(x[0], x[1]);
+  if (offer.formula == Offer::Formula::spectral_norm && !apply_spectral_norm(x[0], x[1], x[2]))
+    offer.terms[0].stored->source->fail(
+        path,
+        " has a spectral norm, and the file does not show along which dimension; save it after "
+        "remove_spectral_norm or remove_parametrizations");
+  // PyTorch computes a half-precision weight in f32 once it is loaded into such a layer.
+  const DType dtype = is_storage_only(offer.type.dtype) ? DType::f32 : offer.type.dtype;
+  return cast(x[offer.formula == Offer::Formula::weight_norm ? 1 : 0].tensor, dtype, {});
+}
 
-  std::optional<Offer> find(const std::string& path) const {
-    if (std::optional<Offer> plain = find_plain_or_pruned(path)) return plain;
-    const std::string layer = path.substr(0, path.rfind('.') + 1);
-    // The names that torch.nn.utils.parametrizations gives, beside the older ones of torch.nn.utils.
-    const std::string inner = layer + "parametrizations." + path.substr(layer.size()) + '.';
-
-    std::optional<Parts> parts = find_all({path + "_g", path + "_v"});
-    if (!parts) parts = find_all({inner + "original0", inner + "original1"});
-    if (const auto dim = parts ? weight_norm_dim((*parts)[0].type.shape, (*parts)[1].type.shape) : std::nullopt)
-      return computed(*parts, 1, [dim](const Tensors& x) { return weight_norm(x[0], x[1], *dim); });
-
-    parts = find_all({path + "_orig", path + "_u", path + "_v"});
-    if (!parts) parts = find_all({inner + "original", inner + "0._u", inner + "0._v"});
-    if (parts && fits_spectral_norm((*parts)[0].type.shape, (*parts)[1].type.shape, (*parts)[2].type.shape))
-      return computed(*parts, 0, [path, &source = source_](const Tensors& x) {
-        if (const std::optional<double> value = singular_value(x[0], x[1], x[2])) return x[0] / *value;
-        source.fail(path,
-                    " has a spectral norm, and the file does not show along which dimension; save it after "
-                    "remove_spectral_norm or remove_parametrizations");
-      });
-
-    if (has_name_starting(offers_, inner))
-      return Offer{.obstacle =
-                       "has a parametrization that only its Python code can compute; save it after "
-                       "torch.nn.utils.parametrize.remove_parametrizations"};
-    if (has_name_starting(offers_, layer + "_packed_params") ||
-        has_name_starting(offers_, layer + "_all_weight_values"))
-      return Offer{.obstacle = "belongs to a quantised module; save the model from before it was quantised"};
+/// Any tensor may be pruned, those of another reparametrization too.
+inline std::optional<Offer> find_plain_or_pruned(const Offers& offers, std::string_view path) {
+  if (const Offer* plain = offers.find(path)) return *plain;
+  const Offer* whole = offers.find(joined(path, "_orig"));
+  const Offer* mask = offers.find(joined(path, "_mask"));
+  if (!whole || !mask || !whole->stored() || !mask->stored() || whole->type.shape != mask->type.shape)
     return std::nullopt;
+  Offer pruned = *whole;
+  pruned.terms.push_back(mask->terms[0]).is_mask = true;
+  if (!mask->obstacle.empty()) pruned.obstacle = mask->obstacle;
+  return pruned;
+}
+
+/// The offer that a formula makes of the tensors whose names are `start` and each of `ends`, if they are there and fit.
+inline std::optional<Offer> find_computed(const Offers& offers, Offer::Formula formula, std::string_view start,
+                                          std::initializer_list<const char*> ends) {
+  const bool is_weight_norm = formula == Offer::Formula::weight_norm;
+  Offer offer{.formula = formula};
+  Shape shapes[3];
+  for (int index = 0; const char* end : ends) {
+    const std::optional<Offer> part = find_plain_or_pruned(offers, joined(start, end));
+    if (!part || part->terms.empty()) return std::nullopt;
+    offer.terms.append(part->terms);
+    if (!part->obstacle.empty()) offer.obstacle = part->obstacle;
+    shapes[index] = part->type.shape;
+    if (index++ != (is_weight_norm ? 1 : 0)) continue;
+    offer.name_in_file = part->name_in_file;
+    offer.type = part->type;
   }
+  const auto& [weight, u, v] = shapes;
+  const bool fits = is_weight_norm ? weight_norm_dim(shapes[0], shapes[1]).has_value()
+                                   : u.rank == 1 && v.rank == 1 && u[0] != 0 && weight.numel() / u[0] == v[0];
+  if (!fits) return std::nullopt;
+  return offer;
+}
 
- private:
-  using Parts = std::vector<Offer>;
-  using Tensors = std::vector<Tensor>;
-
-  static bool fits_spectral_norm(const Shape& weight, const Shape& u, const Shape& v) {
-    return u.rank == 1 && v.rank == 1 && u[0] != 0 && weight.numel() / u[0] == v[0];
-  }
-
-  /// What `compute` gives for the parts in f64. It has the type of `parts[like]`.
-  static Offer computed(const Parts& parts, std::size_t like, const std::function<Tensor(const Tensors&)>& compute) {
-    Offer offer{parts[like].name_in_file, parts[like].type};
-    for (const Offer& part : parts) {
-      if (!part.obstacle.empty()) offer.obstacle = part.obstacle;
-      offer.sources.insert(offer.sources.end(), part.sources.begin(), part.sources.end());
-    }
-    offer.read = [parts, compute, dtype = offer.type.dtype] {
-      Tensors values;
-      for (const Offer& part : parts) values.push_back(part.read().to(DType::f64));
-      // PyTorch computes a half-precision weight in f32 once it is loaded into such a layer.
-      return compute(values).to(is_storage_only(dtype) ? DType::f32 : dtype);
-    };
-    return offer;
-  }
-
-  /// Any tensor may be pruned, those of another reparametrization too.
-  std::optional<Offer> find_plain_or_pruned(const std::string& path) const {
-    if (const auto plain = offers_.find(path); plain != offers_.end()) return plain->second;
-    const auto whole = offers_.find(path + "_orig");
-    const auto mask = offers_.find(path + "_mask");
-    if (whole == offers_.end() || mask == offers_.end() || whole->second.type.shape != mask->second.type.shape)
-      return std::nullopt;
-    return computed({whole->second, mask->second}, 0, [](const Tensors& x) { return x[0] * x[1]; });
-  }
-
-  std::optional<Parts> find_all(std::initializer_list<std::string> paths) const {
-    Parts parts;
-    for (const std::string& path : paths) {
-      std::optional<Offer> part = find_plain_or_pruned(path);
-      if (!part) return std::nullopt;
-      parts.push_back(std::move(*part));
-    }
-    return parts;
-  }
-
-  const Offers& offers_;
-  const Source& source_;
-};
+/// The value of a member among the offers, in whatever form PyTorch saved it.
+inline std::optional<Offer> find_offer(const Offers& offers, std::string_view path) {
+  using enum Offer::Formula;
+  std::optional<Offer> found = find_plain_or_pruned(offers, path);
+  if (found) return found;
+  const std::string_view layer = path.substr(0, path.rfind('.') + 1);
+  // The names that torch.nn.utils.parametrizations gives, beside the older ones of torch.nn.utils.
+  const std::string inner = joined(layer, "parametrizations.", path.substr(layer.size()), '.');
+  if ((found = find_computed(offers, weight_norm, path, {"_g", "_v"})) ||
+      (found = find_computed(offers, weight_norm, inner, {"original0", "original1"})) ||
+      (found = find_computed(offers, spectral_norm, path, {"_orig", "_u", "_v"})) ||
+      (found = find_computed(offers, spectral_norm, inner, {"original", "0._u", "0._v"})))
+    return found;
+  if (offers.first_starting(inner))
+    found.emplace().obstacle =
+        "has a parametrization that only its Python code can compute; save it after "
+        "torch.nn.utils.parametrize.remove_parametrizations";
+  else if (offers.first_starting(joined(layer, "_packed_params")) ||
+           offers.first_starting(joined(layer, "_all_weight_values")))
+    found.emplace().obstacle = "belongs to a quantised module; save the model from before it was quantised";
+  return found;
+}
 
 }  // namespace wick::detail::io

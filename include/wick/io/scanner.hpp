@@ -1,9 +1,6 @@
 // Stepping through the text of a file's header. JSON and NumPy's Python literals share these tokens.
 #pragma once
 
-#include <algorithm>
-#include <string_view>
-
 #include <wick/io/source.hpp>
 
 namespace wick::detail::io {
@@ -16,10 +13,8 @@ class Scanner {
       : source_{source}, text_{text}, what_{what} {}
 
   template <class... Parts>
-  [[noreturn]] void fail(const Parts&... parts) const {
-    const std::string_view before = text_.substr(0, position_);
-    source_.fail("damaged ", what_, ": ", parts..., " at line ", 1 + std::count(before.begin(), before.end(), '\n'),
-                 ", column ", position_ - before.rfind('\n'));
+  [[noreturn, gnu::always_inline]] void fail(const Parts&... parts) const {
+    fail_with(MessageParts::List<Parts...>{parts...});
   }
 
   /// The next character, which stays unread, or zero at the end.
@@ -71,6 +66,12 @@ class Scanner {
   }
 
  private:
+  [[noreturn]] WICK_COLD void fail_with(MessageParts parts) const {
+    const std::string_view before = text_.substr(0, position_);
+    source_.fail("damaged ", what_, ": ", parts, " at line ", 1 + ranges::count(before, '\n'), ", column ",
+                 position_ - before.rfind('\n'));
+  }
+
   static bool is_space(char letter) { return letter == ' ' || letter == '\t' || letter == '\n' || letter == '\r'; }
 
   const Source& source_;

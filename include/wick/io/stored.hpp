@@ -1,17 +1,7 @@
 // A tensor that is still in its file. The reader of each format only says where tensors lie; their bytes are read here.
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cstring>
-#include <map>
-#include <memory>
-#include <optional>
-#include <set>
-#include <string>
-#include <utility>
-#include <vector>
-
+#include <wick/core/name_map.hpp>
 #include <wick/io/source.hpp>
 #include <wick/tensor/tensor.hpp>
 
@@ -21,7 +11,7 @@ namespace wick::detail::io {
 inline constexpr i64 max_expanded = 1 << 22;
 
 struct StoredTensor {
-  std::shared_ptr<const Source> source{};
+  Ref<Source> source{};
   std::size_t offset = 0;
   Type type{};
   std::endian byte_order = std::endian::little;
@@ -40,41 +30,43 @@ struct StoredNumber {
 
 /// What a checkpoint holds, by name.
 struct Contents {
-  std::shared_ptr<const Source> source{};
-  std::map<std::string, StoredTensor, std::less<>> tensors{};
+  Ref<Source> source{};
+  NameMap<StoredTensor> tensors{};
   /// Names that were left out of the file because their tensor is in it under another, and that other name.
-  std::map<std::string, std::string> aliases{};
-  /// The names of the nested dictionaries and lists that hold tensors.
-  std::set<std::string, std::less<>> keys{};
+  NameMap<std::string> aliases{};
+  /// The names of the nested dictionaries and lists that hold tensors. The values mean nothing.
+  NameMap<std::string> keys{};
   /// The names of whole pickled models, which are not looked into, and their classes.
-  std::map<std::string, std::string> models{};
-  std::map<std::string, StoredNumber> numbers{};
+  NameMap<std::string> models{};
+  NameMap<StoredNumber> numbers{};
   /// For each of PyTorch's optimisers, the start of its names and the number of its parameters.
-  std::map<std::string, std::size_t> optimizers{};
+  NameMap<std::size_t> optimizers{};
 };
 
 /// Metadata is free text. An entry is an alias only if it names a tensor, and is not one itself.
 inline void drop_false_aliases(Contents& contents) {
-  std::erase_if(contents.aliases, [&](const auto& alias) {
-    return contents.tensors.contains(alias.first) || !contents.tensors.contains(alias.second);
+  contents.aliases.erase_if([&](const NameMap<std::string>::Entry& alias) {
+    return contents.tensors.contains(alias.name) || !contents.tensors.contains(alias.value);
   });
 }
 
 [[noreturn]] inline void refuse_model(const Contents& contents, const std::string& name) {
-  contents.source->fail(name.empty() ? "the file" : "the entry " + name, " is a whole pickled model, of class ",
-                        contents.models.at(name), ", and only its Python code knows what to make of it; save its ",
+  contents.source->fail(name.empty() ? "the file" : "the entry ", name, " is a whole pickled model, of class ",
+                        *contents.models.find(name), ", and only its Python code knows what to make of it; save its ",
                         "weights with torch.save(model.state_dict(), path)");
 }
 
 inline std::string too_many_dimensions(std::size_t rank) {
-  return "has " + std::to_string(rank) + " dimensions, and a tensor has at most 8";
+  return joined("has ", rank, " dimensions, and a tensor has at most ", max_rank);
 }
 
-inline std::string lacking_type(const std::string& name) { return "has element type " + name + ", which wick lacks"; }
+inline std::string lacking_type(std::string_view name) {
+  return joined("has element type ", name, ", which wick lacks");
+}
 
 /// Gives `stored` a shape from a file, or an obstacle if no tensor can have that shape.
-inline void set_shape(StoredTensor& stored, const std::vector<i64>& sizes) {
-  if (std::cmp_greater(sizes.size(), max_rank)) {
+inline void set_shape(StoredTensor& stored, const List<i64>& sizes) {
+  if (sizes.size() > max_rank) {
     stored.obstacle = too_many_dimensions(sizes.size());
     return;
   }
@@ -99,7 +91,7 @@ inline i64 extent_of(const StoredTensor& stored) {
 }
 
 /// Gives `stored`, which has its shape, a stride for each dimension. None may be negative.
-inline void set_strides(StoredTensor& stored, const std::vector<i64>& strides) {
+inline void set_strides(StoredTensor& stored, const List<i64>& strides) {
   const Shape& shape = stored.type.shape;
   Shape steps = shape;
   bool is_row_major = true;
@@ -109,32 +101,26 @@ inline void set_strides(StoredTensor& stored, const std::vector<i64>& strides) {
   }
   if (is_row_major || shape.numel() == 0) return;
   stored.strides = steps;
-  if (shape.numel() > std::max(extent_of(stored), max_expanded)) {
-    stored.obstacle = "repeats its elements to make " + std::to_string(shape.numel()) + ", and the limit is " +
-                      std::to_string(max_expanded) + "; save it after contiguous()";
+  if (shape.numel() > extent_of(stored) && shape.numel() > max_expanded)
+    stored.obstacle = joined("repeats its elements to make ", shape.numel(), ", and the limit is ", max_expanded,
+                             "; save it after contiguous()");
+}
+
+/// Brings elements into this machine's byte order, and then to what they stand for.
+inline void decode_elements(unsigned char* data, const StoredTensor& stored) {
+  static_assert(std::endian::native == std::endian::little);
+  const DType dtype = stored.type.dtype;
+  const std::size_t width = size_of(dtype);
+  const bool is_reversed = stored.byte_order != std::endian::native;
+  if (!is_reversed && !stored.is_negated && dtype != DType::boolean) return;
+  for (const unsigned char* end = data + stored.type.bytes(); data != end; data += width) {
+    std::uint64_t bits = 0;
+    for (std::size_t byte = 0; byte < width; ++byte) bits = bits << 8 | data[is_reversed ? byte : width - 1 - byte];
+    if (stored.is_negated) bits = is_integer(dtype) ? 0 - bits : bits ^ std::uint64_t{1} << (8 * width - 1);
+    // To C++, a bool that is neither 0 nor 1 is undefined.
+    if (dtype == DType::boolean) bits = bits != 0 ? 1 : 0;
+    for (std::size_t byte = 0; byte < width; ++byte) data[byte] = static_cast<unsigned char>(bits >> 8 * byte);
   }
-}
-
-inline void reverse_bytes_of_elements(unsigned char* data, const Type& type) {
-  const std::size_t width = size_of(type.dtype);
-  for (std::size_t at = 0, end = type.bytes(); at < end; at += width) std::reverse(data + at, data + at + width);
-}
-
-/// The elements are in this machine's byte order, and are no bools.
-inline void negate_elements(unsigned char* data, const Type& type) {
-  const auto negate = [&]<class Bits>(Bits bits) {
-    constexpr Bits sign = Bits{1} << (8 * sizeof(Bits) - 1);
-    for (std::size_t at = 0, end = type.bytes(); at < end; at += sizeof bits) {
-      std::memcpy(&bits, data + at, sizeof bits);
-      bits = static_cast<Bits>(is_integer(type.dtype) ? Bits{0} - bits : bits ^ sign);
-      std::memcpy(data + at, &bits, sizeof bits);
-    }
-  };
-  const std::size_t width = size_of(type.dtype);
-  if (width == 1) negate(std::uint8_t{});
-  else if (width == 2) negate(std::uint16_t{});
-  else if (width == 4) negate(std::uint32_t{});
-  else negate(std::uint64_t{});
 }
 
 /// Copies dimensions `dim` and up of a strided tensor in row-major order, and returns the end of the copy.
@@ -169,12 +155,7 @@ inline Tensor read_tensor(const StoredTensor& stored, std::string_view name) {
   stored.source->read(stored.offset, extent.bytes(), storage->data(), name);
   stored.source->verify(stored.offset, extent.bytes(), storage->data());
   if (stored.strides) storage = to_row_major(storage->data(), type, *stored.strides);
-
-  unsigned char* data = storage->data();
-  if (stored.byte_order != std::endian::native) reverse_bytes_of_elements(data, type);
-  if (stored.is_negated) negate_elements(data, type);
-  // To C++, a bool that is neither 0 nor 1 is undefined.
-  if (type.dtype == DType::boolean) std::replace_if(data, data + type.bytes(), [](int byte) { return byte > 1; }, 1);
+  decode_elements(storage->data(), stored);
   return make_tensor(type, storage);
 }
 

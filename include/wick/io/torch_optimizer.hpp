@@ -2,10 +2,6 @@
 // Its tensors are found like any others. Its numbers get the names that wick's optimisers have for them.
 #pragma once
 
-#include <bit>
-#include <optional>
-#include <string>
-
 #include <wick/io/pickle.hpp>
 #include <wick/io/stored.hpp>
 
@@ -20,16 +16,15 @@ inline std::optional<Number> number_in(const pickle::Value* value) {
 inline bool is_nonzero(const pickle::Value* value) { return number_in(value).value_or(0).as<bool>(); }
 
 /// Notes the optimiser whose names begin with `start`, given its two entries.
-inline void add_optimizer(Contents& contents, const std::string& start, const pickle::Value& state,
+inline void add_optimizer(Contents& contents, std::string_view start, const pickle::Value& state,
                           const pickle::Value& groups) {
-  const auto add = [&](const std::string& name, const pickle::Value* value) {
-    if (const std::optional<Number> number = number_in(value)) contents.numbers[start + name] = {*number};
+  const auto add = [&](std::string_view name, const pickle::Value* value) {
+    if (const std::optional<Number> number = number_in(value)) contents.numbers[joined(start, name)] = {*number};
   };
-  const auto refuse = [&](const std::string& why) { contents.numbers[start + "lr"] = {.obstacle = why}; };
-  if (groups.items.size() != 1) {
-    return refuse("is of an optimiser with " + std::to_string(groups.items.size()) +
-                  " parameter groups, and wick's have one; name the optimiser in .skip to start it afresh");
-  }
+  const auto refuse = [&](std::string_view why) { contents.numbers[joined(start, "lr")].obstacle = why; };
+  if (groups.items.size() != 1)
+    return refuse(joined("is of an optimiser with ", groups.items.size(),
+                         " parameter groups, and wick's have one; name the optimiser in .skip to start it afresh"));
   const pickle::Value& group = *groups.items[0];
   if (is_nonzero(group.find("maximize"))) return refuse("is of an optimiser that maximises, and wick's minimise");
   if (const pickle::Value* parameters = group.find("params")) contents.optimizers[start] = parameters->items.size();
@@ -44,7 +39,7 @@ inline void add_optimizer(Contents& contents, const std::string& start, const pi
   }
   // Before PyTorch 1.12, the count of steps was no tensor.
   for (std::size_t i = 0; i + 1 < state.items.size(); i += 2)
-    add("state." + std::to_string(state.items[i]->number) + ".step", state.items[i + 1]->find("step"));
+    add(joined("state.", state.items[i]->number, ".step"), state.items[i + 1]->find("step"));
 }
 
 }  // namespace wick::detail::io::torch

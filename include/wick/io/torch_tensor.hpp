@@ -1,14 +1,6 @@
 // How PyTorch pickles a tensor: as a call that would rebuild it from a storage, an offset, sizes and strides.
 #pragma once
 
-#include <algorithm>
-#include <cstring>
-#include <functional>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include <wick/io/pickle.hpp>
 #include <wick/io/stored.hpp>
 
@@ -36,8 +28,16 @@ struct StorageId {
   i64 start = 0;  ///< Before PyTorch 0.4, a storage could be the end of another.
 };
 
-/// Gives the source, the offset and the byte order of a storage's first `bytes` bytes, or throws if they are not there.
-using FindStorage = std::function<StoredTensor(std::string_view key, std::size_t bytes)>;
+/// Where a file's storages lie.
+class Storages {
+ public:
+  /// Gives the source, the offset and the byte order of a storage's first `bytes` bytes, or throws if they are not
+  /// there.
+  virtual StoredTensor find(std::string_view key, std::size_t bytes) = 0;
+
+ protected:
+  ~Storages() = default;
+};
 
 inline bool is_size(const Value& value) {
   return value.kind == Value::Kind::integer && value.number >= 0 && value.number <= max_elements;
@@ -46,7 +46,7 @@ inline bool is_size(const Value& value) {
 /// Reads `("storage", class, key, device, count[, view])`. The device makes no difference to the bytes.
 inline std::optional<StorageId> storage_id(const Value& value) {
   if (value.kind != Value::Kind::persistent) return std::nullopt;
-  const std::vector<const Value*>& fields = value.first->items;
+  const List<const Value*>& fields = value.first->items;
   if (fields.size() < 5 || !fields[0]->is_text("storage") || fields[1]->kind != Value::Kind::global ||
       fields[2]->kind != Value::Kind::text || !is_size(*fields[4]))
     return std::nullopt;
@@ -58,7 +58,7 @@ inline std::optional<StorageId> storage_id(const Value& value) {
       if (name.starts_with(known.name) && name.substr(std::strlen(known.name)) == "Storage") id.element = &known;
   }
   if (fields.size() > 5 && fields[5]->kind != Value::Kind::inert) {
-    const std::vector<const Value*>& view = fields[5]->items;
+    const List<const Value*>& view = fields[5]->items;
     if (view.size() != 3 || !is_size(*view[1])) return std::nullopt;
     id.start = view[1]->number;
   }
@@ -67,11 +67,11 @@ inline std::optional<StorageId> storage_id(const Value& value) {
 
 inline bool is_shape(const Value& value) {
   return value.kind == Value::Kind::sequence &&
-         std::all_of(value.items.begin(), value.items.end(), [](const Value* item) { return is_size(*item); });
+         ranges::all_of(value.items, [](const Value* item) { return is_size(*item); });
 }
 
-inline std::vector<i64> numbers_of(const Value& sequence) {
-  std::vector<i64> numbers;
+inline List<i64> numbers_of(const Value& sequence) {
+  List<i64> numbers;
   for (const Value* item : sequence.items) numbers.push_back(item->number);
   return numbers;
 }
@@ -86,15 +86,19 @@ inline bool has_negative_flag(const Value& flags) {
   return (is_wrapped ? *flags.second->items[0] : flags).find("neg") != nullptr;
 }
 
+[[gnu::noinline]] inline StoredTensor unreadable_tensor(const Ref<Source>& source, std::string_view why) {
+  return {.source = source, .obstacle = std::string{why}};
+}
+
 /// The tensor that `_rebuild_tensor_v2(storage, offset, sizes, strides, requires_grad, hooks, flags)` would give. The
 /// first version has only four arguments.
-inline StoredTensor rebuild_tensor(const std::shared_ptr<const Source>& source, std::string_view name,
-                                   const std::vector<const Value*>& arguments, const FindStorage& find_storage) {
-  const auto unreadable = [&](const std::string& why) { return StoredTensor{.source = source, .obstacle = why}; };
+inline StoredTensor rebuild_tensor(const Ref<Source>& source, std::string_view name,
+                                   const List<const Value*>& arguments, Storages& storages) {
+  const auto unreadable = [&](std::string_view why) { return unreadable_tensor(source, why); };
   if (arguments.size() < 4) source->fail("damaged pickle: ", name, " lacks a storage, an offset, sizes or strides");
   const Value& sizes = *arguments[2];
   const Value& strides = *arguments[3];
-  if (std::cmp_greater(sizes.items.size(), max_rank)) return unreadable(too_many_dimensions(sizes.items.size()));
+  if (sizes.items.size() > max_rank) return unreadable(too_many_dimensions(sizes.items.size()));
   const std::optional<StorageId> id = storage_id(*arguments[0]);
   if (!id || !is_size(*arguments[1]) || sizes.items.size() != strides.items.size() || !is_shape(sizes) ||
       !is_shape(strides))
@@ -107,7 +111,7 @@ inline StoredTensor rebuild_tensor(const std::shared_ptr<const Source>& source, 
   if (is_negated && static_cast<DType>(index) == DType::boolean) return unreadable("is the negative of bools");
 
   const std::size_t width = id->element->width;
-  StoredTensor stored = find_storage(id->key, static_cast<std::size_t>(id->count) * width);
+  StoredTensor stored = storages.find(id->key, static_cast<std::size_t>(id->count) * width);
   stored.type.dtype = static_cast<DType>(index);
   stored.is_negated = is_negated;
   set_shape(stored, numbers_of(sizes));

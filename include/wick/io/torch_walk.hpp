@@ -1,12 +1,6 @@
 // Finding the tensors in what torch.save pickled. The classes that are named here are all that wick looks into.
 #pragma once
 
-#include <algorithm>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
-
 #include <wick/io/torch_optimizer.hpp>
 #include <wick/io/torch_tensor.hpp>
 
@@ -20,16 +14,14 @@ inline constexpr std::size_t max_tensors = 1 << 17;
 /// Names each tensor by the keys, indices and attributes that lead to it, joined with dots.
 class Walk {
  public:
-  Walk(const std::shared_ptr<const Source>& source, FindStorage find_storage)
-      : contents_{source}, find_storage_{std::move(find_storage)} {}
+  Walk(const Ref<Source>& source, Storages& storages) : contents_{source}, storages_{storages} {}
 
   Contents run(const Value& root) && {
     visit(root);
     const Source& source = *contents_.source;
     if (contents_.tensors.contains("") && contents_.tensors.size() == 1)
       source.fail("the file holds one tensor with no name; save a dictionary of tensors, such as a state_dict");
-    if (contents_.tensors.empty() && !contents_.models.empty())
-      refuse_model(contents_, contents_.models.begin()->first);
+    if (contents_.tensors.empty() && !contents_.models.empty()) refuse_model(contents_, contents_.models.begin()->name);
     if (contents_.tensors.empty() && root.kind == Kind::call && !is_dictionary(root)) {
       source.fail("the file holds an object of class ", class_of(root), ", in which wick finds no tensors; save a ",
                   "state_dict, before any torch.jit.freeze");
@@ -46,7 +38,7 @@ class Walk {
 
   static std::string class_of(const Value& call) {
     const Value& callee = *call.first;
-    return callee.kind == Kind::global ? callee.first->text + '.' + callee.second->text : "?";
+    return callee.kind == Kind::global ? joined(callee.first->text, '.', callee.second->text) : "?";
   }
 
   void count_visit(std::size_t count = 1) {
@@ -60,7 +52,7 @@ class Walk {
 
   void visit(const Value& value) {
     // A container that holds itself has nothing new in it the second time.
-    if (std::find(open_.begin(), open_.end(), &value) != open_.end()) return;
+    if (ranges::count(open_, &value) > 0) return;
     if (open_.size() == max_depth) too_large(max_depth, "levels of nesting");
     open_.push_back(&value);
     const std::size_t before = found_;
@@ -77,8 +69,7 @@ class Walk {
       visit_call(value, *value.first, *value.second);
     }
     const bool is_container = value.kind != Kind::call || is_dictionary(value);
-    if (is_container && found_ > before && !name_.empty() && contents_.keys.size() < max_tensors)
-      contents_.keys.insert(name_);
+    if (is_container && found_ > before && !name_.empty() && contents_.keys.size() < max_tensors) contents_.keys[name_];
     open_.pop_back();
   }
 
@@ -88,7 +79,7 @@ class Walk {
     const std::size_t length = name_.size();
     if (length != 0) name_ += '.';
     if (key.kind == Kind::text) name_ += key.text;
-    else name_ += key.kind == Kind::integer ? std::to_string(key.number) : "?";
+    else name_ += key.kind == Kind::integer ? joined(key.number) : "?";
     visit(child);
     name_.resize(length);
   }
@@ -105,7 +96,7 @@ class Walk {
     // These are searched even where the walk skips them, as containers that hold themselves.
     for (const Value* entry : {&state, &groups})
       for (const Value* item : entry->items) count_visit(1 + item->items.size());
-    add_optimizer(contents_, name_.empty() ? "" : name_ + '.', state, groups);
+    add_optimizer(contents_, joined(name_, name_.empty() ? "" : "."), state, groups);
     if (contents_.numbers.size() > max_tensors) too_large(max_tensors, "numbers in optimisers");
   }
 
@@ -122,9 +113,9 @@ class Walk {
 
   void visit_call(const Value& call, const Value& callee, const Value& tuple) {
     if (callee.kind != Kind::global) return;
-    const std::string& module = callee.first->text;
-    const std::string& function = callee.second->text;
-    const std::vector<const Value*>& arguments = tuple.items;
+    const std::string_view module = callee.first->text;
+    const std::string_view function = callee.second->text;
+    const List<const Value*>& arguments = tuple.items;
 
     if (module == "__torch__" || module.starts_with("__torch__.")) {
       // A TorchScript object. Its state is its attributes by name, or whatever its `__getstate__` gave.
@@ -133,7 +124,7 @@ class Walk {
     } else if (wraps_first_argument(module, function)) {
       if (!arguments.empty()) visit(*arguments[0]);
     } else if (module == "torch._utils" && (function == "_rebuild_tensor" || function == "_rebuild_tensor_v2")) {
-      add(rebuild_tensor(contents_.source, name_, arguments, find_storage_));
+      add(rebuild_tensor(contents_.source, name_, arguments, storages_));
     } else if (module == "torch._utils" && function == "_rebuild_tensor_v3" && arguments.size() > 6 &&
                arguments[6]->kind == Kind::global) {
       // PyTorch uses this version only for the element types that came after its storage classes.
@@ -141,14 +132,14 @@ class Walk {
     } else if (module == "torch._utils" && function == "_rebuild_qtensor") {
       add_unreadable("is quantised; save it after dequantize(), or the model from before it was quantised");
     } else if (module == "torch._utils" && function.starts_with("_rebuild_")) {
-      add_unreadable("is not a dense tensor with data: " + function + " makes it");
+      add_unreadable(joined("is not a dense tensor with data: ", function, " makes it"));
     } else if (module == "torch._tensor" && function == "_rebuild_from_type_v2" && arguments.size() >= 3 &&
                &tuple == call.second) {
       // A tensor with Python attributes: (function, class, the function's arguments, attributes).
       if (arguments[1]->is_global("torch", "Tensor")) visit_call(call, *arguments[0], *arguments[2]);
       else add_unreadable("is of a subclass of Tensor; save it as a plain one");
     } else if (is_model(call) && contents_.models.size() < max_tensors && name_.size() <= pickle::max_text) {
-      contents_.models.try_emplace(name_, class_of(call));
+      contents_.models.insert(name_, class_of(call));
     }
   }
 
@@ -162,26 +153,26 @@ class Walk {
   }
 
   bool is_model(const Value& call) {
-    return call.state && std::any_of(call.state->items.begin(), call.state->items.end(), [&](const Value* item) {
+    return call.state && ranges::any_of(call.state->items, [&](const Value* item) {
              count_visit();
              return item->is_text("_parameters");
            });
   }
 
-  void add_unreadable(std::string obstacle) { add({.source = contents_.source, .obstacle = std::move(obstacle)}); }
+  void add_unreadable(std::string_view obstacle) { add(unreadable_tensor(contents_.source, obstacle)); }
 
-  void add(StoredTensor stored) {
+  [[gnu::noinline]] void add(StoredTensor&& stored) {
     stored.position = found_;
     if (++found_ > max_tensors) too_large(max_tensors, "tensors");
     if (name_.size() > pickle::max_text) too_large(pickle::max_text, "bytes in a tensor's name");
-    if (const auto [place, is_new] = contents_.tensors.try_emplace(name_, stored); !is_new)
-      place->second.obstacle = "is the name of more than one tensor";
+    if (!contents_.tensors.insert(name_, std::move(stored)))
+      contents_.tensors[name_].obstacle = "is the name of more than one tensor";
   }
 
   Contents contents_;
-  FindStorage find_storage_;
+  Storages& storages_;
   std::string name_;
-  std::vector<const Value*> open_;  ///< The way from the root to the value being visited.
+  List<const Value*> open_;  ///< The way from the root to the value being visited.
   std::size_t visits_ = 0;
   std::size_t found_ = 0;
 };

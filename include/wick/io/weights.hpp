@@ -1,8 +1,6 @@
 // Filling a module's parameters, buffers and attributes from a checkpoint, and saving them as one.
 #pragma once
 
-#include <vector>
-
 #include <wick/io/checkpoint.hpp>
 #include <wick/io/load_options.hpp>
 #include <wick/module/visit.hpp>
@@ -12,7 +10,7 @@ namespace wick {
 namespace detail {
 
 WICK_DECL void load_tree(const Tree& tree, const Checkpoint& checkpoint, const LoadOptions& options);
-WICK_DECL void save_slots(const std::vector<NamedSlot>& slots, const FilePath& path);
+WICK_DECL void save_slots(const List<NamedSlot>& slots, const FilePath& path);
 
 }  // namespace detail
 

@@ -15,7 +15,7 @@ WICK_DECL void load_tree(const Tree& tree, const Checkpoint& checkpoint, const L
   pairing.load();
 }
 
-WICK_DECL void save_slots(const std::vector<NamedSlot>& slots, const FilePath& path) {
+WICK_DECL void save_slots(const List<NamedSlot>& slots, const FilePath& path) {
   io::WeightsWriter writer;
   for (const auto& [name, kind, member] : slots) {
     if (kind == MemberKind::attribute) {

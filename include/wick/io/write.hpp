@@ -11,7 +11,7 @@ inline std::string_view bytes_of(const View& view) {
   return {static_cast<const char*>(view.data()), Type{view.dtype(), view.shape()}.bytes()};
 }
 
-inline void write_file(const FilePath& path, const std::vector<std::string_view>& parts) {
+inline void write_file(const FilePath& path, const List<std::string_view>& parts) {
   raise_if_failed(try_write_file(path, parts));
 }
 

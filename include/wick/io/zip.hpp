@@ -3,14 +3,9 @@
 
 #include <algorithm>
 #include <atomic>
-#include <map>
-#include <memory>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 #include <wick/core/crc32.hpp>
+#include <wick/core/name_map.hpp>
 #include <wick/io/inflate.hpp>
 
 namespace wick::detail::io::zip {
@@ -31,15 +26,16 @@ struct Record {
   std::uint64_t size = 0;
   std::uint64_t header = 0;  ///< The offset of the entry's own header, which its bytes follow.
   std::uint64_t limit = 0;   ///< The offset of whatever comes next.
+  Ref<Source> opened{};
 };
 
 /// The bytes of one entry. It keeps the archive's file open.
 class Entry final : public Source {
  public:
   /// `inflater` is null unless the entry is compressed.
-  Entry(const std::shared_ptr<const Source>& archive, std::string_view name, const Record& record, std::size_t offset,
-        std::shared_ptr<Inflater> inflater)
-      : Source{archive->name() + ": " + std::string{name}, static_cast<std::size_t>(record.size)},
+  Entry(const Ref<Source>& archive, std::string_view name, const Record& record, std::size_t offset,
+        Ref<Inflater> inflater)
+      : Source{joined(archive->name(), ": ", name), static_cast<std::size_t>(record.size)},
         archive_{archive},
         inflater_{std::move(inflater)},
         packed_{offset, static_cast<std::size_t>(record.packed_size)},
@@ -60,17 +56,15 @@ class Entry final : public Source {
   }
 
   std::uint32_t extend(std::uint32_t crc, std::size_t begin, std::size_t end) const {
-    std::vector<unsigned char> block;
-    for (; begin < end; begin += block.size()) {
-      block.resize(std::min<std::size_t>(end - begin, 1 << 16));
-      read(begin, block.size(), block.data(), "the entry");
-      crc = extend_crc32(crc, block.data(), block.size());
+    for (std::size_t count = 0; begin < end; begin += count) {
+      count = std::min(end - begin, std::size_t{1} << 16);
+      crc = extend_crc32(crc, reinterpret_cast<const unsigned char*>(text(begin, count, "the entry").data()), count);
     }
     return crc;
   }
 
-  std::shared_ptr<const Source> archive_;
-  std::shared_ptr<Inflater> inflater_;
+  Ref<Source> archive_;
+  Ref<Inflater> inflater_;
   Packed packed_;
   std::uint32_t crc_;
   mutable std::atomic<bool> is_verified_ = false;
@@ -78,18 +72,16 @@ class Entry final : public Source {
 
 class Archive {
  public:
-  using Records = std::map<std::string, Record, std::less<>>;
-
   /// Reads the directory.
-  explicit Archive(std::shared_ptr<const Source> source) : source_{std::move(source)} {
+  explicit Archive(Ref<Source> source) : source_{std::move(source)} {
     const Packed place = find_directory();
     const std::string directory = source_->text(place.offset, place.size, "the zip archive's directory");
     for (std::string_view rest = directory; !rest.empty();) read_record(rest);
 
     // Entries that share bytes are how a small archive claims to hold terabytes.
-    std::vector<Record*> in_order;
+    List<Record*> in_order;
     for (auto& [name, record] : records_) in_order.push_back(&record);
-    std::sort(in_order.begin(), in_order.end(), [](const Record* a, const Record* b) { return a->header > b->header; });
+    ranges::sort(in_order, [](const Record* a, const Record* b) { return a->header > b->header; });
     std::uint64_t limit = place.offset;
     for (Record* record : in_order) {
       if (record->header >= limit) damaged("its entries overlap, or lie outside it");
@@ -97,16 +89,14 @@ class Archive {
     }
   }
 
-  const std::shared_ptr<const Source>& source() const { return source_; }
-  const Records& records() const { return records_; }
+  const Ref<Source>& source() const { return source_; }
+  const NameMap<Record>& records() const { return records_; }
 
   /// The same name always gives the same source.
-  std::shared_ptr<const Source> open(const std::string& name) {
-    std::shared_ptr<const Source>& entry = entries_[name];
-    if (entry) return entry;
-    const auto found = records_.find(name);
-    if (found == records_.end()) damaged("it lacks the entry ", name);
-    const Record& record = found->second;
+  Ref<Source> open(std::string_view name) {
+    if (!records_.contains(name)) damaged("it lacks the entry ", name);
+    Record& record = records_[name];
+    if (record.opened) return record.opened;
     if (record.is_encrypted) source_->fail(name, " is encrypted");
     const bool is_deflated = record.method == deflate_method;
     if (!is_deflated && record.method != stored_method)
@@ -119,14 +109,13 @@ class Archive {
     if (!std::in_range<std::size_t>(record.size) ||
         (is_deflated ? record.size / max_ratio > record.packed_size : record.size != record.packed_size))
       damaged(name, " claims to hold ", record.size, " bytes in ", record.packed_size);
-    entry = std::make_shared<const Entry>(source_, name, record, static_cast<std::size_t>(offset),
-                                          is_deflated ? inflater_ : nullptr);
-    return entry;
+    return record.opened = Ref<Source>{new Entry{source_, name, record, static_cast<std::size_t>(offset),
+                                                 is_deflated ? inflater_ : Ref<Inflater>{}}};
   }
 
  private:
   template <class... Parts>
-  [[noreturn]] void damaged(const Parts&... parts) const {
+  [[noreturn, gnu::always_inline]] void damaged(const Parts&... parts) const {
     source_->fail("damaged zip archive: ", parts...);
   }
 
@@ -135,7 +124,7 @@ class Archive {
     return bytes.substr(at, count);
   }
 
-  std::uint64_t field(std::string_view bytes, std::size_t at, std::size_t width) const {
+  [[gnu::noinline]] std::uint64_t field(std::string_view bytes, std::size_t at, std::size_t width) const {
     return little_endian(part(bytes, at, width));
   }
 
@@ -181,8 +170,8 @@ class Archive {
     rest.remove_prefix(46 + name.size() + extras.size() + comment.size());
     widen(record, extras);
     // Some Windows tools write their own separator.
-    std::replace(name.begin(), name.end(), '\\', '/');
-    if (!records_.try_emplace(name, record).second) damaged("it has two entries named ", name);
+    for (char& letter : name) letter = letter == '\\' ? '/' : letter;
+    if (!records_.insert(name, record)) damaged("it has two entries named ", name);
   }
 
   /// A 32-bit field of all ones has its value in the extra block whose tag is 1.
@@ -197,10 +186,9 @@ class Archive {
     }
   }
 
-  std::shared_ptr<const Source> source_;
-  std::shared_ptr<Inflater> inflater_ = std::make_shared<Inflater>();
-  Records records_;
-  std::map<std::string, std::shared_ptr<const Source>> entries_;
+  Ref<Source> source_;
+  Ref<Inflater> inflater_{new Inflater};
+  NameMap<Record> records_;
 };
 
 }  // namespace wick::detail::io::zip

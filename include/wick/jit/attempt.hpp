@@ -10,7 +10,7 @@
 
 namespace wick::detail::jit {
 
-inline void run_effects(std::span<const Effect> effects, std::span<const Tensor> values) {
+inline void run_effects(Span<const Effect> effects, std::span<const Tensor> values) {
   for (const Effect& effect : effects) {
     const auto count = static_cast<std::size_t>(effect.value_count);
     effect.run(values.first(count));
@@ -56,7 +56,7 @@ class Attempt {
       results.tensors.append(found.effect_values.begin(), found.effect_values.size());
       check_unchanged(tracer, invocation.tree_of_copy().type);
       note_calls(tracer, found);
-      if (invocation.is_const() && std::ranges::count(tracer.ir().nodes, NodeKind::set_attr, &NodeRecord::kind) != 0)
+      if (invocation.is_const() && ranges::count(tracer.ir().nodes, NodeKind::set_attr, &NodeRecord::kind) != 0)
         capture.note_error("the module is const, and this call would write it");
       if (found.first_error.empty()) finish(tracer, results);
     } catch (const Refusal&) {
@@ -88,7 +88,7 @@ class Attempt {
     return is_users;
   }
 
-  static std::vector<Tensor> placeholders(Tracer& tracer, std::span<const Type> types) {
+  static std::vector<Tensor> placeholders(Tracer& tracer, Span<const Type> types) {
     InputBuilder builder{tracer, {}};
     std::vector<Tensor> tensors;
     int dynamic_count = 0;

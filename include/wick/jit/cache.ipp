@@ -72,7 +72,7 @@ class Cache::Paths {
   }
 
   void note_use(const Path& path) {
-    const auto entry = std::ranges::find_if(paths_, [&](const auto& each) { return each.get() == &path; });
+    const auto entry = ranges::find_if(paths_, [&](const auto& each) { return each.get() == &path; });
     std::rotate(paths_.begin(), entry, entry + 1);
   }
 
@@ -85,7 +85,7 @@ class Cache::Paths {
       note_use(*path);
       return true;
     }
-    return std::ranges::any_of(paths_, [&](const std::unique_ptr<Path>& path) {
+    return ranges::any_of(paths_, [&](const std::unique_ptr<Path>& path) {
       return !path->report.graph && applies(*path) && try_eager_path(*path, invocation);
     });
   }
@@ -172,7 +172,7 @@ class Cache::Paths {
     const auto consider = [&](Path& path) {
       std::optional<Changes> changes = path.changes_in(traced.attempt);
       if (!changes) return;
-      const bool serves = std::ranges::all_of(*changes, [&](const auto& pair) { return path.is_lifted(pair.second); });
+      const bool serves = ranges::all_of(*changes, [&](const auto& pair) { return path.is_lifted(pair.second); });
       if (serves || !best.path || path.lifted.size() > best.path->lifted.size())
         best = {&path, std::move(*changes), serves};
     };

@@ -55,7 +55,7 @@ struct TraceOptions {
   bool skips_comptime = false;  ///< It is expected to give a graph that is compiled already.
   /// The reads of a program that has just run on this call's values, and whose guards held. They answer C++ for as long
   /// as the trace is the same as that program's, so that no tensor is computed twice.
-  std::span<const Read> forecast{};
+  Span<const Read> forecast{};
 };
 
 /// An error of a trace that is for the caller of the `jit`, and no break.
@@ -87,7 +87,7 @@ class Capture final : public ValueReader {
   bool admits_comptime() { return !(findings_.has_skipped_comptime = call_.options.skips_comptime); }
   /// True if the graph so far has a host or native call, which may have changed anything.
   bool has_called_out() const {
-    return std::ranges::count(tracer_.ir().nodes, NodeKind::call_method, &NodeRecord::kind) != 0;
+    return ranges::count(tracer_.ir().nodes, NodeKind::call_method, &NodeRecord::kind) != 0;
   }
   /// A line for each guard so far.
   WICK_DECL std::vector<std::string> guards() const;

@@ -73,7 +73,7 @@ WICK_DECL Read Capture::answer(const Tensor& element, Location where) {
   const Ir& ir = tracer_.ir();
   while (hashed_nodes_ < ir.nodes.size()) fingerprint_.add(ir, static_cast<Node>(hashed_nodes_++));
   fingerprint_.add(content_of(element).id);
-  const std::span<const Read> forecast = call_.options.forecast;
+  const Span<const Read> forecast = call_.options.forecast;
   const std::size_t index = findings_.reads.size();
   if (index < forecast.size() && forecast[index].fingerprint == fingerprint_.value() &&
       tracer_.recorder.current() == Region::root)

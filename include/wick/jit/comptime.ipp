@@ -66,7 +66,7 @@ WICK_DECL void Comptime::print_module_stack() const {
 }
 
 WICK_DECL bool Comptime::is_static(const Tensor& x) {
-  return std::ranges::all_of(detail::raw_shape(x), [](detail::i64 size) { return size >= 0; });
+  return detail::ranges::all_of(detail::raw_shape(x), [](detail::i64 size) { return size >= 0; });
 }
 
 WICK_DECL void Comptime::force_static(Tensor& x, detail::Integer dim, Where where) {

@@ -42,7 +42,7 @@ class Executable {
   Executable& operator=(const Executable&) = delete;
 
   bool has_current_weights() const {
-    return std::ranges::all_of(frozen_, [this](const Use& use) { return use.contents.is_in(slot(use), use.kind); });
+    return ranges::all_of(frozen_, [this](const Use& use) { return use.contents.is_in(slot(use), use.kind); });
   }
 
   /// Runs on the observed inputs, and then the `literals` that were lifted. Nothing but a host call touches the module.
@@ -164,7 +164,7 @@ class Executable {
   }
 
   void forward_calls(const Tree& tree, int member) {
-    const auto receiver = std::ranges::find_if(seen_.receivers, [&](const Receiver& each) {
+    const auto receiver = ranges::find_if(seen_.receivers, [&](const Receiver& each) {
       return each.address == tree.sites[member].address && each.class_id == type_.members[member].class_id;
     });
     if (receiver == seen_.receivers.end()) raise(type_.path(member), ": a scripted module makes a host call");
@@ -201,7 +201,7 @@ class Executable {
     const std::size_t own = call.inputs.size() - given.size();
     for (std::size_t index = own; const Use& use : given) {
       const View& value = call.inputs[index++];
-      const auto live = std::ranges::find(live_, use.member, &Use::member);
+      const auto live = ranges::find(live_, use.member, &Use::member);
       if (live != live_.end() && live->is_written) write_slot(slot(use), use.kind, make_tensor(value));
     }
     Leaves arguments;

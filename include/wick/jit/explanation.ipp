@@ -5,7 +5,7 @@
 namespace wick {
 
 WICK_DECL int Explanation::graph_count() const {
-  return static_cast<int>(std::ranges::count_if(paths, [](const Path& path) { return path.graph.has_value(); }));
+  return static_cast<int>(detail::ranges::count_if(paths, [](const Path& path) { return path.graph.has_value(); }));
 }
 
 WICK_DECL int Explanation::break_count() const {

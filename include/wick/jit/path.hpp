@@ -33,16 +33,14 @@ struct Path {
     // The guards vouch for the type. Ignored members may have changed since the trace, and are no reason to refuse.
     ir_of(graph).module = invocation.tree().type;
     executable = std::make_unique<Executable>(graph, invocation, seen, store);
-    const auto count = [&ir = ir_of(graph)](NodeKind kind) {
-      return std::ranges::count(ir.nodes, kind, &NodeRecord::kind);
-    };
+    const auto count = [&ir = ir_of(graph)](NodeKind kind) { return ranges::count(ir.nodes, kind, &NodeRecord::kind); };
     can_run_ahead =
         !findings.reads.empty() && lifted.empty() && count(NodeKind::call_method) + count(NodeKind::loop) == 0;
   }
 
   /// The first guard on something outside that does not hold, or null.
   const Guard* broken_guard() const {
-    const auto broken = std::ranges::find_if(findings.guards, [](const Guard& guard) { return !guard.holds(); });
+    const auto broken = ranges::find_if(findings.guards, [](const Guard& guard) { return !guard.holds(); });
     return broken == findings.guards.end() ? nullptr : &*broken;
   }
 
@@ -57,7 +55,8 @@ struct Path {
   }
 
   bool has_answers_of(const Attempt& attempt) const {
-    return std::ranges::equal(findings.reads, attempt.findings.reads, {}, &Read::answer, &Read::answer);
+    return ranges::equal(findings.reads, attempt.findings.reads,
+                         [](const Read& a, const Read& b) { return a.answer == b.answer; });
   }
 
   /// Nothing if the attempt's graph differs from this path's in more than the elements of literals.
@@ -69,13 +68,13 @@ struct Path {
     return changes;
   }
 
-  bool is_lifted(Node literal) const { return std::ranges::find(lifted, literal) != lifted.end(); }
+  bool is_lifted(Node literal) const { return ranges::find(lifted, literal) != lifted.end(); }
 
   /// The program's further inputs for the call that gave `graph`.
   std::vector<Tensor> literals_for(const Graph& graph, const Changes& changes) const {
     std::vector<Tensor> literals;
     for (const Node own : lifted) {
-      const auto* const change = std::ranges::find(changes, own, &Comparison::Pair::second);
+      const auto* const change = ranges::find(changes, own, &Comparison::Pair::second);
       literals.push_back(change == changes.end() ? literal_value(ir_of(*report.graph), own)
                                                  : literal_value(ir_of(graph), change->first));
     }

@@ -20,7 +20,7 @@ inline Tensor literal_value(const Ir& ir, Node node) {
 }
 
 /// Each of `lifted` becomes a further input, in order.
-inline Graph program_graph(Graph graph, std::span<const Read> reads, std::span<const Node> lifted) {
+inline Graph program_graph(Graph graph, Span<const Read> reads, Span<const Node> lifted) {
   Ir& ir = ir_of(graph);
   for (const Read& read : reads) ir.nodes[read.guard].op = Primitive{guard_operator};
   // The body of an `allow_in_graph` function may use an outer constant, but no other outer value.

@@ -21,10 +21,12 @@ struct Signature {
     return true;
   }
 
-  bool is_fixed() const { return std::ranges::none_of(inputs, &Type::is_dynamic); }
+  bool is_fixed() const {
+    return ranges::none_of(inputs, [](const Type& type) { return type.is_dynamic(); });
+  }
 
   /// A line for each guard, and then `further` ones.
-  std::vector<std::string> descriptions(std::span<const std::string> further = {}) const {
+  std::vector<std::string> descriptions(Span<const std::string> further = {}) const {
     std::vector<std::string> lines = arguments;
     for (std::size_t index = 0; index < inputs.size(); ++index)
       lines.emplace_back(Text{}.write("input ", index, " is ", inputs[index]).view());

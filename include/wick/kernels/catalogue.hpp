@@ -11,7 +11,7 @@ namespace wick {
 /// The runtime reaches kernels and shape rules through a catalogue and in no other way, so a binary holds those of the
 /// catalogues that it mentions.
 struct Catalogue {
-  std::span<const detail::NamedOperator> operators;
+  detail::Span<const detail::NamedOperator> operators;
   /// Null for one that is left out, which the first never is.
   const detail::kernels::Simd* instruction_sets[detail::instruction_set_count]{};
 };

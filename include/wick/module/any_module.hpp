@@ -13,7 +13,7 @@ namespace wick::detail {
 class AnyModule : public Shared, public ErasedMember {
  public:
   virtual Ref<AnyModule> clone() const = 0;
-  virtual std::span<const char* const> method_names() const = 0;
+  virtual Span<const char* const> method_names() const = 0;
   /// Nothing if no method has that name and takes those arguments.
   virtual std::optional<Leaves> call(std::string_view method, const Leaves& arguments) = 0;
 };
@@ -49,7 +49,7 @@ class ModuleHolder final : public HeldModule<M> {
 
   Ref<AnyModule> clone() const override { return Ref<AnyModule>{new ModuleHolder{this->module}}; }
 
-  std::span<const char* const> method_names() const override {
+  Span<const char* const> method_names() const override {
     static constexpr std::array<const char*, sizeof...(Entries)> names{Entries::name...};
     return names;
   }

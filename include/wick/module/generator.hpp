@@ -50,7 +50,7 @@ constexpr void separate_generators(const Tree& tree) {
   for_each_generator(tree, [&](TensorMember& own_seed, TensorMember&) {
     const auto before = start_of(own_seed).as<std::uint64_t>();
     std::uint64_t seed = before;
-    while (std::ranges::find(taken, seed) != taken.end()) seed = split_mix(seed, static_cast<unsigned>(taken.size()));
+    while (ranges::find(taken, seed) != taken.end()) seed = split_mix(seed, static_cast<unsigned>(taken.size()));
     taken.push(seed);
     if (seed == before) return;
     if (content_of(own_seed).is_traced())

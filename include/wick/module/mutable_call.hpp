@@ -45,7 +45,7 @@ class MutableCall {
   }
 
   bool has_site(const void* address) const {
-    return std::ranges::find(sites_, address, &Tree::Site::address) != sites_.end();
+    return ranges::find(sites_, address, &Tree::Site::address) != sites_.end();
   }
 
   const void* module_ = nullptr;

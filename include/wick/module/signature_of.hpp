@@ -74,7 +74,7 @@ struct CallableInfo {
 
   /// True if a parameter is declared with that name.
   static constexpr bool contains(std::string_view name) {
-    return !name.empty() && std::ranges::count(parameters, name, &ParameterInfo::name) != 0;
+    return !name.empty() && ranges::count(parameters, name, &ParameterInfo::name) != 0;
   }
 };
 

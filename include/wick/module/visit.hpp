@@ -191,8 +191,8 @@ struct NamedSlot {
   TensorMember* member;
 };
 
-inline std::vector<NamedSlot> slots_of(const Tree& tree) {
-  std::vector<NamedSlot> slots;
+inline List<NamedSlot> slots_of(const Tree& tree) {
+  List<NamedSlot> slots;
   for (int member = 0; member < tree.sites.size(); ++member)
     if (const MemberKind kind = tree.type.members[member].kind; has_slot(kind))
       slots.push_back({std::string{tree.type.path(member).view()}, kind, tree.sites[member].slot});
@@ -201,7 +201,7 @@ inline std::vector<NamedSlot> slots_of(const Tree& tree) {
 
 /// Every parameter, buffer, state and attribute, in the order of the tree.
 template <class M>
-std::vector<NamedSlot> slots_of(const M& module) {
+List<NamedSlot> slots_of(const M& module) {
   require_module<M>();
   return slots_of(tree_of(module, Reach::behind_interfaces));
 }

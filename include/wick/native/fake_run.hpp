@@ -59,7 +59,7 @@ class FakeRun {
     for (const Region branch : open) {
       if (before_.contains(branch)) continue;
       const auto other = before_.find(offset(branch, -1));
-      if (other != before_.end() && std::ranges::count(open, other->first) == 0 &&
+      if (other != before_.end() && ranges::count(open, other->first) == 0 &&
           outer.ir().regions[other->first].owner == Node::none)
         fake_ = other->second;
       before_[branch] = fake_->copy();

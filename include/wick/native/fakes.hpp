@@ -161,7 +161,7 @@ class FakeRegistry {
     if (const FakeClass* old = find(name))
       warnings_.warn(name, " already has the fake ", old->type_name, ", which ", fake.type_name, " replaces");
     for (const NativeClass::Method& method : fake.real->methods)
-      if (std::ranges::count(fake.methods, method.name) == 0)
+      if (detail::ranges::count(fake.methods, method.name) == 0)
         warnings_.warn(fake.type_name, ", the fake of ", name, ", has no single public method ", method.name,
                        ", so a call of that cannot be traced");
     fakes_.insert_or_assign(name, std::move(fake));

@@ -41,7 +41,7 @@ class FlatState {
   }
 
   const std::vector<Field>& fields() const { return fields_; }
-  bool contains(std::string_view name) const { return std::ranges::count(fields_, name, &Field::name) > 0; }
+  bool contains(std::string_view name) const { return detail::ranges::count(fields_, name, &Field::name) > 0; }
 
   /// It is an error if there is no such field, if it is of another kind, or if `T` is too narrow an integer for it.
   template <class T>

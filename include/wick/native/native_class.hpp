@@ -163,8 +163,8 @@ class NativeObject : public HostObject {
   virtual std::optional<Leaves> invoke(std::string_view method, const Leaves& arguments) = 0;
 
   /// Makes a call that a graph recorded, and refuses results that the graph was not traced for.
-  std::vector<Tensor> answer(std::string_view method, std::span<const i64> attributes, std::span<const Tensor> operands,
-                             std::span<const Type> declared) {
+  std::vector<Tensor> answer(std::string_view method, Span<const i64> attributes, std::span<const Tensor> operands,
+                             Span<const Type> declared) {
     if (attributes.empty() || attributes[0] < 0 || attributes[0] >= std::ssize(attributes))
       raise("the call is malformed");
     const auto split = static_cast<std::size_t>(attributes[0]);
@@ -173,8 +173,7 @@ class NativeObject : public HostObject {
     for (const i64 length : attributes.subspan(1, split)) arguments.layout.push(static_cast<int>(length));
     const std::optional<Leaves> given = invoke(method, arguments);
     if (!given) raise(description().name, " has no such method that takes these arguments");
-    if (!std::ranges::equal(given->layout, attributes.subspan(1 + split)) ||
-        given->tensors.size() != std::ssize(declared))
+    if (!ranges::equal(given->layout, attributes.subspan(1 + split)) || given->tensors.size() != std::ssize(declared))
       raise("the result differs from the fake's in the length of a vector or the presence of an optional");
     std::vector<Tensor> results;
     for (const Type& type : declared) {

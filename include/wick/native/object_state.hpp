@@ -196,7 +196,7 @@ struct Unkeyed<std::pair<const Key, T>> : std::type_identity<std::pair<Key, T>> 
 /// The bytes may be damaged: nothing is allocated for a length before the bytes that it counts have been seen.
 class StateReader : StatePath {
  public:
-  explicit StateReader(std::span<const unsigned char> bytes) : rest_{bytes} {}
+  explicit StateReader(Span<const unsigned char> bytes) : rest_{bytes} {}
 
   template <class T>
   void read_all(T& object) {
@@ -280,7 +280,7 @@ class StateReader : StatePath {
   }
 
   std::string read_text() {
-    const std::span<const unsigned char> letters = take(open(StateTag::text));
+    const Span<const unsigned char> letters = take(open(StateTag::text));
     return {letters.begin(), letters.end()};
   }
 
@@ -293,8 +293,8 @@ class StateReader : StatePath {
     type.shape.rank = static_cast<int>(word - 1);
     for (int dim = 0; dim < type.shape.rank; ++dim) type.shape[dim] = static_cast<i64>(get());
     if (!is_valid(type.shape)) fail("the tensor has no valid shape");
-    const std::span<const unsigned char> elements = take(type.bytes());
-    if (type.dtype == DType::boolean && std::ranges::any_of(elements, [](unsigned char byte) { return byte > 1; }))
+    const Span<const unsigned char> elements = take(type.bytes());
+    if (type.dtype == DType::boolean && ranges::any_of(elements, [](unsigned char byte) { return byte > 1; }))
       fail("a bool is neither 0 nor 1");
     return make_tensor(View{elements.data(), type.dtype, type.shape});
   }
@@ -319,13 +319,13 @@ class StateReader : StatePath {
     for (int index = 0; const unsigned char byte : take(sizeof word)) word |= std::uint64_t{byte} << 8 * index++;
     return word;
   }
-  std::span<const unsigned char> take(std::uint64_t count) {
+  Span<const unsigned char> take(std::uint64_t count) {
     if (count > rest_.size()) fail("the state is cut short");
     const auto size = static_cast<std::size_t>(count);
     return std::exchange(rest_, rest_.subspan(size)).first(size);
   }
 
-  std::span<const unsigned char> rest_;
+  Span<const unsigned char> rest_;
 };
 
 }  // namespace wick::detail

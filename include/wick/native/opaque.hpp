@@ -156,7 +156,7 @@ class AnyOpaque : public ErasedMember {
     if (!fake_) {
       cause.write(real.name, " has no fake to trace in its place: call fakes.add<", real.type_name,
                   ", Fake>() on a wick::FakeRegistry, and pass that after the specs");
-    } else if (std::ranges::count(fake_->methods, method.name) == 0) {
+    } else if (ranges::count(fake_->methods, method.name) == 0) {
       cause.write(fake_->type_name, ", the fake of ", real.name, ", has no method ", method.schema);
     } else {
       try {

@@ -144,7 +144,7 @@ class ModuleList {
 
   /// True if this very object is in the list.
   constexpr bool contains(const M& module) const {
-    return std::ranges::any_of(modules_, [&](const M& own) { return &own == &module; });
+    return detail::ranges::any_of(modules_, [&](const M& own) { return &own == &module; });
   }
 
  private:
@@ -177,7 +177,7 @@ class ModuleDict {
 
   /// Adds an entry at the end. The key must be new, and usable as one step of a path.
   constexpr M& insert(std::string_view key, const M& module) {
-    if (key.empty() || std::ranges::count(key, '.') != 0)
+    if (key.empty() || detail::ranges::count(key, '.') != 0)
       detail::raise("ModuleDict: a key cannot be empty or hold a dot: '", key, "'");
     if (contains(key)) detail::raise("ModuleDict: there is already an entry '", key, "'");
     return entries_.emplace_back(key, module).second;

@@ -15,7 +15,7 @@ constexpr AttributeSchema setting(const char* name, double fallback) {
   return {name, AttributeKind::real, std::bit_cast<i64>(fallback)};
 }
 
-constexpr Operator tuned(std::span<const AttributeSchema> settings) {
+constexpr Operator tuned(Span<const AttributeSchema> settings) {
   return {.rule = unary_rule<Domain::floating>, .attributes = settings};
 }
 

@@ -1,8 +1,8 @@
 // The description of a primitive operator: its operands, attributes, defaults, version and shape rule.
 #pragma once
 
-#include <span>
-
+#include <wick/core/list.hpp>
+#include <wick/core/ranges.hpp>
 #include <wick/ops/rule.hpp>
 
 namespace wick::detail {
@@ -56,7 +56,7 @@ struct Operator {
   int min_inputs = 1;
   int max_inputs = min_inputs;  ///< Only trailing operands can be optional.
   int outputs = 1;
-  std::span<const AttributeSchema> attributes{};
+  Span<const AttributeSchema> attributes{};
   const char* list = "";  ///< The name of a list of sizes that follows the attributes, if there is one.
   int version = 1;        ///< Goes up when the operator's meaning changes.
   bool is_view = false;   ///< The result is the first operand's bytes, so it needs no kernel and no memory.
@@ -71,7 +71,7 @@ struct Operator {
 
 /// For an operator that `is_slice` and attributes that its rule accepts: the element of the operand from which the
 /// result's lie in a row, whatever the dynamic sizes are. It is -1 if there is none.
-WICK_SMALL constexpr i64 start_of_run(const Type& whole, std::span<const i64> attributes, std::uint32_t dynamic) {
+WICK_SMALL constexpr i64 start_of_run(const Type& whole, Span<const i64> attributes, std::uint32_t dynamic) {
   const Shape& shape = whole.shape;
   const int dim = static_cast<int>(attributes[0]);
   const i64 start = attributes[1];

@@ -26,7 +26,7 @@ constexpr void print_attribute(Text& text, AttributeKind kind, i64 word, DType r
 /// default other than 0, and equal it, are left out. Bit `i` of `dynamic` marks attribute `i` as the next size
 /// operand, which `print_size(k)` writes.
 template <std::invocable<int> PrintSize>
-constexpr void print_attributes(Text& text, const Operator& op, std::span<const i64> words, std::uint32_t dynamic,
+constexpr void print_attributes(Text& text, const Operator& op, Span<const i64> words, std::uint32_t dynamic,
                                 DType result, bool after_operands, PrintSize print_size) {
   int sizes = 0;
   const auto print_word = [&](std::size_t index, AttributeKind kind) {

@@ -29,7 +29,7 @@ constexpr bool take_listed_sizes(const Rule& rule, const Operator& forward, cons
 }
 
 /// Checks that `gradient` has the shape that `forward` gives for these operands.
-constexpr bool fits_forward(const Rule& rule, const Operator& forward, std::span<const Type* const> operands,
+constexpr bool fits_forward(const Rule& rule, const Operator& forward, Span<const Type* const> operands,
                             const Shape& gradient) {
   Type result;
   if (!forward.rule({operands.data(), static_cast<int>(operands.size()), rule.attributes,

@@ -1,6 +1,8 @@
 // Inlining regions that run exactly once: a branch on a constant, and a scan of one step.
 #pragma once
 
+#include <algorithm>
+
 #include <wick/passes/rewrite.hpp>
 
 namespace wick::detail {
@@ -21,7 +23,7 @@ inline bool inline_single_step(Graph& graph, Node scan) {
   const Graph::Values results = graph.results(scan);
   Graph::Values values = graph.operands(scan);
   for (const Graph::Values& group : {values, results, graph.outputs(body)})
-    if (std::ranges::any_of(group, [&](Value value) { return graph.is_dynamic(value); })) return false;
+    if (ranges::any_of(group, [&](Value value) { return graph.is_dynamic(value); })) return false;
   if (graph.shape(values.back())[0] != 1) return false;
   const auto reshape_as = [&](const Graph::Values& like) {
     for (std::size_t index = 0; index < values.size(); ++index)
@@ -39,7 +41,7 @@ WICK_DECL bool inline_regions(Graph& graph) {
   bool changed = false;
   // Backwards, so that a region's own nodes are done before it is copied.
   std::vector<Node> nodes = graph.nodes();
-  std::ranges::reverse(nodes);
+  std::reverse(nodes.begin(), nodes.end());
   for (const Node node : nodes) {
     const NodeKind kind = graph.kind(node);
     if (kind == NodeKind::cond) changed |= inline_taken_branch(graph, node);

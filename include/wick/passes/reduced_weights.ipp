@@ -31,8 +31,8 @@ WICK_DECL bool absorb_weight_transposes(Graph& graph, const PassContext& context
                                        WeightType type) {
   // Without their signs, the bits of floats rise with their size, and those of NaN come last.
   float worst = 0;
-  for (const float value : std::span{reinterpret_cast<const float*>(elements.storage->data()),
-                                     static_cast<std::size_t>(elements.type.shape.numel())})
+  for (const float value : Span{reinterpret_cast<const float*>(elements.storage->data()),
+                                static_cast<std::size_t>(elements.type.shape.numel())})
     if (std::bit_cast<std::uint32_t>(value) << 1 > std::bit_cast<std::uint32_t>(worst) << 1) worst = value;
   const Node source = graph.producer(weight);
   const std::string path = graph.module_path(layer);

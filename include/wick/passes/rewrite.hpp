@@ -16,8 +16,8 @@ inline bool applies(const Graph& graph, Node node, Op op) {
 
 /// A pass keeps the bounds too. Lower ones could prove a user wrong, which is no error while that user never runs.
 inline bool can_replace_all(const Graph& graph, const Graph::Values& old, const Graph::Values& replacements) {
-  return std::ranges::equal(
-      old, replacements, [&](Value a, Value b) { return graph.can_replace(a, b) && graph.shape(a) == graph.shape(b); });
+  return ranges::equal(old, replacements,
+                       [&](Value a, Value b) { return graph.can_replace(a, b) && graph.shape(a) == graph.shape(b); });
 }
 
 /// Gives the users of `node` the values that stand for its results, and erases it.
@@ -40,7 +40,7 @@ inline Elements known_elements(const Graph& graph, Value value, const PassContex
   return {ir.type(value), ir.constants[ir.nodes[node].target]};
 }
 
-inline bool are_known(const Graph& graph, std::span<const Value> values, const PassContext& context) {
+inline bool are_known(const Graph& graph, Span<const Value> values, const PassContext& context) {
   for (const Value value : values)
     if (!known_elements(graph, value, context)) return false;
   return true;

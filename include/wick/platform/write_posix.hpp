@@ -14,7 +14,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -24,10 +23,12 @@
 #endif
 
 #include <wick/core/config.hpp>
+#include <wick/core/list.hpp>
+#include <wick/core/ranges.hpp>
 
 namespace wick::detail::posix {
 
-using Parts = std::vector<std::string_view>;
+using Parts = List<std::string_view>;
 using FileStatus = struct ::stat;
 
 inline int error_if(bool has_failed) { return has_failed ? errno : 0; }
@@ -182,7 +183,7 @@ inline int replace_file(const std::string& path, const Descriptor* old, const Pa
 /// down.
 inline bool is_refusal(int error) {
   constexpr int refusals[] = {EACCES, EPERM, EROFS, EBUSY, EXDEV, ENOENT, ENOTSUP, EINVAL};
-  return std::ranges::find(refusals, error) != std::end(refusals);
+  return ranges::find(refusals, error) != std::end(refusals);
 }
 
 inline int write_file(const std::string& path, const Parts& parts) {

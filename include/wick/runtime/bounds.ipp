@@ -9,10 +9,10 @@ namespace wick {
 namespace detail::runtime {
 
 inline Status no_such_dimension(const bytecode::Image& image, std::string_view name) {
-  std::vector<std::string_view> names;
+  List<std::string_view> names;
   for (const bytecode::Function& function : entry_points(image))
     for (const Range entry : entries(image.names, function.dimensions))
-      if (std::ranges::find(names, image.text(entry)) == names.end()) names.push_back(image.text(entry));
+      if (ranges::find(names, image.text(entry)) == names.end()) names.push_back(image.text(entry));
   Message message;
   Text& text = message.text() << "with_bounds: there is no dimension '" << name << "': the program has ";
   for (const char* separator = ""; const std::string_view known : names)
@@ -34,8 +34,8 @@ inline Status check_lower_bound(const bytecode::Image& image, const Dimension& l
 
 /// Links an image as `like` was: with the same operators, host objects and instruction set.
 inline Result<Program> link_like(const Linked& like, const bytecode::Image& image, Ref<Shared> owner) {
-  std::vector<NamedOperator> built_in;
-  std::vector<NamedOperator> custom;
+  List<NamedOperator> built_in;
+  List<NamedOperator> custom;
   for (const bytecode::OperatorEntry* entry = like.image.operators.data(); const auto& op : like.analysis.operators)
     (op.is_custom ? custom : built_in).push_back({like.image.text(entry++->name), op.description, op.kernel});
   return link(image, std::move(owner), custom, {like.hosts.begin(), like.hosts.size()}, {built_in, {like.simd}}, {},

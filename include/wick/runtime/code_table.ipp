@@ -12,7 +12,7 @@ inline CodeTable::Instruction decode(const Linked& linked, const bytecode::Funct
   using bytecode::Opcode;
   const bytecode::Image& image = linked.image;
   const std::string_view opcode = mnemonic(instruction.opcode);
-  const auto call = [&](Index target, std::span<const Index> registers, std::size_t result_count) {
+  const auto call = [&](Index target, Span<const Index> registers, std::size_t result_count) {
     const auto results = registers.end() - static_cast<std::ptrdiff_t>(result_count);
     return CodeTable::Instruction{opcode, target, {registers.begin(), results}, {results, registers.end()}};
   };
@@ -56,7 +56,7 @@ WICK_DECL CodeTable Method::code() const {
     table.constants.emplace_back(image.blobs[constant.blob].data(), type.dtype, type.shape);
   }
   // The image has one table of types for all of its functions.
-  std::vector<bytecode::Index> places(image.types.size(), bytecode::no_index);
+  detail::List<bytecode::Index> places(image.types.size(), bytecode::no_index);
   for (const bytecode::Index type : entries(image.indices, function.registers)) {
     if (places[type] == bytecode::no_index) {
       places[type] = static_cast<bytecode::Index>(table.types.size());

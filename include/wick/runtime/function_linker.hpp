@@ -185,7 +185,7 @@ class FunctionLinker {
   }
 
   void add_method_call(const Instruction& instruction) {
-    const std::span<const Index> registers = registers_of_call(image_, instruction);
+    const Span<const Index> registers = registers_of_call(image_, instruction);
     const Index callee = linked_.analysis.callees[instruction.a];
     if (callee == no_index) {
       LinkedStep& step = add_step(StepKind::host);
@@ -230,7 +230,7 @@ class FunctionLinker {
     step.description = &op;
     step.operand_count = instruction.operand_count;
     step.result_count = static_cast<Index>(call.results.size());
-    for (const std::span<const Index> registers : {call.operands, call.results, call.sizes})
+    for (const Span<const Index> registers : {call.operands, call.results, call.sizes})
       for (const Index reg : registers) attach(step, use(reg));
     step.dynamic = call.dynamic;
     step.attributes = {static_cast<Index>(linked_.attributes.size()), static_cast<Index>(call.attribute_count)};

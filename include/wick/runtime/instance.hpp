@@ -22,7 +22,7 @@ WICK_DECL void fill_arena_with_nan(Instance& instance);
 WICK_DECL Status take_state(Instance& to, const Instance& from, std::uint32_t swapped);
 
 /// The instance's own host objects, in the order of the program's. There are none if they could not be cloned.
-inline std::span<const Ref<HostObject>> hosts_of(const Instance& instance);
+inline Span<const Ref<HostObject>> hosts_of(const Instance& instance);
 
 namespace runtime {
 
@@ -149,7 +149,7 @@ class Instance {
 
  private:
   friend detail::runtime::Machine* detail::machine_of(const Instance&);
-  friend std::span<const detail::Ref<detail::HostObject>> detail::hosts_of(const Instance&);
+  friend detail::Span<const detail::Ref<detail::HostObject>> detail::hosts_of(const Instance&);
   friend Options detail::options_like(const Instance&);
   friend Status detail::take_state(Instance&, const Instance&, std::uint32_t);
 
@@ -176,7 +176,7 @@ class Instance {
 
 inline detail::runtime::Machine* detail::machine_of(const Instance& instance) { return instance.machine(); }
 
-inline std::span<const detail::Ref<detail::HostObject>> detail::hosts_of(const Instance& instance) {
+inline detail::Span<const detail::Ref<detail::HostObject>> detail::hosts_of(const Instance& instance) {
   return {instance.hosts_.begin(), instance.hosts_.size()};
 }
 

@@ -187,7 +187,7 @@ WICK_DECL Status detail::take_state(Instance& to, const Instance& from, std::uin
 WICK_DECL void detail::fill_arena_with_nan(Instance& instance) {
   if (!machine_of(instance)) return;
   for (const runtime::Area area : {runtime::Area::inputs, runtime::Area::temporaries}) {
-    const std::span<unsigned char> bytes = machine_of(instance)->bytes(area);
+    const detail::Span<unsigned char> bytes = machine_of(instance)->bytes(area);
     std::memset(bytes.data(), 0xff, bytes.size());
   }
 }

@@ -191,7 +191,8 @@ struct Linked final : bytecode::Placed {
 
 /// The member's place among the host objects, or none.
 inline Index find_host(const Linked& linked, Index member) {
-  const HostBinding* found = std::ranges::lower_bound(linked.hosts, member, {}, &HostBinding::member);
+  const HostBinding* found =
+      ranges::partition_point(linked.hosts, [member](const HostBinding& host) { return host.member < member; });
   return found != linked.hosts.end() && found->member == member ? static_cast<Index>(found - linked.hosts.begin())
                                                                 : no_index;
 }

@@ -17,9 +17,9 @@ inline Status missing_loader(std::string_view kind) {
 
 /// Adds the object to `hosts`.
 inline Status load_object(const bytecode::Image& image, const bytecode::StoredObject& stored,
-                          std::span<const ObjectLoader> loaders, Array<HostBinding>& hosts) {
+                          Span<const ObjectLoader> loaders, Array<HostBinding>& hosts) {
   const std::string_view kind = image.text(stored.kind);
-  const std::span<const unsigned char> bytes = image.blobs[stored.blob];
+  const Span<const unsigned char> bytes = image.blobs[stored.blob];
   for (const ObjectLoader& loader : loaders) {
     if (loader.kind != kind || loader.is_native != (image.members[stored.member].kind == MemberKind::opaque)) continue;
     const Result<Ref<HostObject>> object =
@@ -33,12 +33,12 @@ inline Status load_object(const bytecode::Image& image, const bytecode::StoredOb
 /// The parts of loading and running that few programs need. Each is null if the options give it nothing to work with.
 struct RareSteps {
   decltype(&runtime::load_object) load_object = nullptr;
-  Status (bytecode::FileReader::*upgrade)(std::span<const bytecode::Upgrader>) = nullptr;
+  Status (bytecode::FileReader::*upgrade)(Span<const bytecode::Upgrader>) = nullptr;
   CallOut call_out = nullptr;
 };
 
-inline Status load_objects(const bytecode::FileReader& file, std::span<const ObjectLoader> loaders,
-                           const RareSteps& rare, Array<HostBinding>& hosts, Memory& memory) {
+inline Status load_objects(const bytecode::FileReader& file, Span<const ObjectLoader> loaders, const RareSteps& rare,
+                           Array<HostBinding>& hosts, Memory& memory) {
   const bytecode::Image& image = file.image;
   if (file.objects.empty()) return {};
   if (!WICK_HAS_HEAP) return Status::failure("the program holds native objects or back ends, which need a heap");
@@ -63,7 +63,7 @@ inline Memory memory_for(const LoadOptions& options) {
 }
 
 /// `owner` holds the bytes, unless they are borrowed.
-WICK_SET_UP inline Result<Program> load_bytes(std::span<const unsigned char> bytes, Block&& owner, Memory memory,
+WICK_SET_UP inline Result<Program> load_bytes(Span<const unsigned char> bytes, Block&& owner, Memory memory,
                                               const LoadOptions& options, const Catalogue& catalogue,
                                               const RareSteps& rare) {
   const Ref<bytecode::FileTables> tables = memory.make<bytecode::FileTables>();
@@ -97,8 +97,8 @@ inline Result<Program> read_and_load(const char* path, const LoadOptions& option
   bytecode::FileHeader header{};
   if (std::fread(&header, 1, sizeof header, file.get()) < sizeof header && std::ferror(file.get()))
     return cannot_read();
-  const long end = std::fseek(file.get(), 0, SEEK_END) == 0 ? std::ftell(file.get()) : -1;
-  if (end < 0 || std::fseek(file.get(), 0, SEEK_SET) != 0) return cannot_read();
+  const i64 end = size_of_file(file);
+  if (end < 0) return cannot_read();
   const auto size = static_cast<std::size_t>(end);
   if (const Status status = check_header(header, size, options.limits); !status) return status;
   Memory memory = memory_for(options);

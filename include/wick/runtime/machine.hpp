@@ -17,7 +17,7 @@ namespace wick::detail::runtime {
   if (bytes == 0) return;
   std::memmove(destination, source.data(), bytes);
   if (source.dtype() != DType::boolean) return;
-  for (unsigned char& byte : std::span{static_cast<unsigned char*>(destination), bytes}) byte = byte != 0 ? 1 : 0;
+  for (unsigned char& byte : Span{static_cast<unsigned char*>(destination), bytes}) byte = byte != 0 ? 1 : 0;
 }
 
 class Machine : public Registers {
@@ -41,7 +41,7 @@ class Machine : public Registers {
 
   void flush_everywhere() {
     flushes_everywhere_ = true;
-    for (Step& step : std::span{steps_, linked_.steps.size()}) step.denormals = Denormals::flushed;
+    for (Step& step : Span{steps_, linked_.steps.size()}) step.denormals = Denormals::flushed;
   }
   bool flushes_everywhere() const { return flushes_everywhere_; }
 

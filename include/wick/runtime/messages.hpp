@@ -132,7 +132,7 @@ class InputCheck {
 
   const bytecode::Image& image_;
   const bytecode::Function& function_;
-  std::span<const bytecode::Port> ports_;
+  Span<const bytecode::Port> ports_;
   std::span<const View> inputs_;
 };
 
@@ -153,7 +153,7 @@ class InputCheck {
   constexpr std::size_t separator = 2;
   if (origin.frame != no_index && text.size() + separator < Status::max_message) {
     char letters[Status::max_message];
-    const std::span<char> room{letters, Status::max_message - separator - text.size()};
+    const Span<char> room{letters, Status::max_message - separator - text.size()};
     const std::string_view path = write_path(image, image.frames[origin.frame].member, room);
     write_error(text.clear(), path, operation, cause, where);
   }

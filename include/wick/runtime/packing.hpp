@@ -45,7 +45,7 @@ class Packer {
   /// A kernel may choose its layout by any attribute or shape. So two uses of a weight share without more ado only if
   /// they agree in everything, and otherwise if packing gives the same bytes.
   [[nodiscard]] bool pack() {
-    requests_.sort([&](const Request& a, const Request& b) { return std::is_lt(compare(a, b)); });
+    ranges::sort(requests_, [&](const Request& a, const Request& b) { return std::is_lt(compare(a, b)); });
     if (!linked_.packed_weights.reserve(memory_, requests_.size())) return false;
     for (const Request* first = requests_.begin(); first != requests_.end();) {
       const Request* last = first + 1;

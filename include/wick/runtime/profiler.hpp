@@ -64,8 +64,8 @@ class Profiler {
   Instance& instance_;
   Program program_;
   std::uint64_t calls_ = 0;
-  std::vector<Tally> tallies_;  ///< For each step.
-  std::vector<Event> events_;
+  detail::List<Tally> tallies_;  ///< For each step.
+  detail::List<Event> events_;
 };
 
 }  // namespace wick

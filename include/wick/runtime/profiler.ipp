@@ -1,6 +1,8 @@
 // Timing each step of a call, and the tables and the trace that are made of the times.
 #pragma once
 
+#include <algorithm>
+
 #include <wick/core/columns.hpp>
 #include <wick/core/json_string.hpp>
 #include <wick/runtime/machine.hpp>
@@ -34,7 +36,7 @@ WICK_DECL Status Profiler::invoke(std::span<const View> inputs) {
 }
 
 WICK_DECL Status Profiler::invoke(const Method& method, std::span<const View> inputs) {
-  const std::span<const detail::bytecode::Function> functions = detail::image_of(program_).functions;
+  const detail::Span<const detail::bytecode::Function> functions = detail::image_of(program_).functions;
   for (std::uint32_t index = 0; index < functions.size(); ++index)
     if (&functions[index] == &detail::function_of(method)) return run(index, inputs);
   return Status::failure("the method belongs to another program");
@@ -81,15 +83,15 @@ WICK_DECL std::vector<Profiler::InstructionTime> Profiler::instructions() const 
       all.back().time += tallies_[step].time;
     }
   }
-  std::ranges::sort(all, std::greater{}, &InstructionTime::time);
+  detail::ranges::sort(all, [](const InstructionTime& a, const InstructionTime& b) { return a.time > b.time; });
   return all;
 }
 
 WICK_DECL std::vector<Profiler::ModuleTime> Profiler::modules() const {
   const detail::runtime::Linked& linked = detail::linked_of(program_);
-  const std::span<const detail::bytecode::Member> members = linked.image.members;
+  const detail::Span<const detail::bytecode::Member> members = linked.image.members;
   std::vector<ModuleTime> all(std::max<std::size_t>(members.size(), 1));
-  std::vector<bool> has_run(all.size());
+  detail::List<bool> has_run(all.size());
   for (std::size_t step = 0; step < tallies_.size(); ++step) {
     const std::uint32_t member = member_of(linked, linked.steps[step]);
     all[member].own += tallies_[step].time;
@@ -106,7 +108,7 @@ WICK_DECL std::vector<Profiler::ModuleTime> Profiler::modules() const {
     all[members[member].parent].total += module.total;
     has_run[members[member].parent] = true;
   }
-  std::ranges::reverse(ran);
+  std::reverse(ran.begin(), ran.end());
   return ran;
 }
 
@@ -125,7 +127,7 @@ WICK_DECL std::string Profiler::table(std::size_t rows) const {
     first.push_back({mean(module.total), share(module.total), mean(module.own),
                      module.path.empty() ? "(root)" : module.path, module.class_name});
   detail::TextRows second{{"us", "share", "runs", "operation", "instruction", "module"}};
-  for (const InstructionTime& instruction : std::span{by_instruction}.first(std::min(rows, by_instruction.size())))
+  for (const InstructionTime& instruction : detail::Span{by_instruction}.first(std::min(rows, by_instruction.size())))
     second.push_back({mean(instruction.time), share(instruction.time), std::to_string(instruction.runs),
                       instruction.operation, instruction.method + ':' + std::to_string(instruction.position),
                       instruction.module});
@@ -143,14 +145,15 @@ WICK_DECL std::string Profiler::chrome_trace() const {
     json.append(write_json_string(quoted, name).view()).append(R"(,"cat":")").append(category).append(R"(","ts":)");
     json.append(detail::runtime::microseconds(time)).append(R"(,"pid":0,"tid":0})");
   };
-  std::vector<std::uint32_t> open;
+  detail::List<std::uint32_t> open;
   Clock::duration now{};
   // Ends and begins modules until those that are open are `member` and its ancestors, but for the root.
   const auto move_to = [&](std::uint32_t member) {
-    std::vector<std::uint32_t> wanted;
+    detail::List<std::uint32_t> wanted;
     for (; member != 0; member = linked.image.members[member].parent) wanted.push_back(member);
-    std::ranges::reverse(wanted);
-    const auto shared = static_cast<std::size_t>(std::ranges::mismatch(open, wanted).in1 - open.begin());
+    std::reverse(wanted.begin(), wanted.end());
+    const auto shared = static_cast<std::size_t>(
+        std::mismatch(open.begin(), open.end(), wanted.begin(), wanted.end()).first - open.begin());
     for (; open.size() > shared; open.pop_back()) add('E', path_of(linked.image, open.back()), "module", now);
     while (open.size() < wanted.size())
       add('B', path_of(linked.image, open.emplace_back(wanted[open.size()])), "module", now);

@@ -25,8 +25,8 @@ namespace detail {
 /// keeps the image's tables alive. It is null if they outlive the program anyway. `hosts` are by rising member.
 /// The program's own tables come from `memory`.
 [[gnu::cold]] WICK_DECL Result<Program> link(const bytecode::Image& image, Ref<Shared> owner,
-                                             std::span<const NamedOperator> custom_operators = {},
-                                             std::span<const HostBinding> hosts = {},
+                                             Span<const NamedOperator> custom_operators = {},
+                                             Span<const HostBinding> hosts = {},
                                              const Catalogue& catalogue = kernels::whole_catalogue(),
                                              bytecode::Memory memory = {}, bool pack_weights = true,
                                              runtime::CallOut call_out = runtime::call_out);
@@ -199,8 +199,9 @@ class Program {
   friend Instance;
   friend Method;
   friend Result<Program> detail::link(const detail::bytecode::Image&, detail::Ref<detail::Shared>,
-                                      std::span<const detail::NamedOperator>, std::span<const detail::HostBinding>,
-                                      const Catalogue&, detail::bytecode::Memory, bool, detail::runtime::CallOut);
+                                      detail::Span<const detail::NamedOperator>,
+                                      detail::Span<const detail::HostBinding>, const Catalogue&,
+                                      detail::bytecode::Memory, bool, detail::runtime::CallOut);
   friend const detail::runtime::Linked& detail::linked_of(const Program&);
   friend Method detail::method_at(const Program&, std::size_t);
 

@@ -11,8 +11,8 @@
 namespace wick {
 
 WICK_DECL Result<Program> detail::link(const bytecode::Image& image, Ref<Shared> owner,
-                                       std::span<const NamedOperator> custom_operators,
-                                       std::span<const HostBinding> hosts, const Catalogue& catalogue,
+                                       detail::Span<const NamedOperator> custom_operators,
+                                       detail::Span<const HostBinding> hosts, const Catalogue& catalogue,
                                        bytecode::Memory memory, bool pack_weights, runtime::CallOut call_out) {
   const FloatMode mode;
   const Result<const kernels::Simd*> simd = kernels::choose_simd(catalogue);

@@ -17,7 +17,7 @@ class Registers {
   }
   View view(const Place& place) const { return {address(place), place.declared->dtype, type_at(place).shape}; }
 
-  std::span<unsigned char> bytes(Area area) const {
+  Span<unsigned char> bytes(Area area) const {
     return {start_of(area), static_cast<std::size_t>(linked_.area(area).size)};
   }
 

@@ -13,8 +13,7 @@ namespace detail::runtime {
 /// Names the first method that the program calls on the object.
 inline Status refuse_object(const bytecode::Image& image, Index member, const Status& cause) {
   std::string name = path_of(image, member);
-  if (const auto call = std::ranges::find(image.calls, member, &bytecode::MethodCall::member);
-      call != image.calls.end())
+  if (const auto call = ranges::find(image.calls, member, &bytecode::MethodCall::member); call != image.calls.end())
     name.append(name.empty() ? "" : ".").append(image.text(call->name));
   return Status::failure("cannot save ", std::string_view{name}, ": ", cause.message());
 }
@@ -77,12 +76,12 @@ Status with_file_parts(const Linked& linked, const SaveOptions& options, const U
 
 WICK_DECL Status Program::try_save(const detail::FilePath& path, const SaveOptions& options) const {
   return with_file_parts(*linked_, options,
-                         [&](const std::vector<std::string_view>& parts) { return try_write_file(path, parts); });
+                         [&](const detail::List<std::string_view>& parts) { return try_write_file(path, parts); });
 }
 
 WICK_DECL Result<std::vector<unsigned char>> Program::try_to_bytes(const SaveOptions& options) const {
   std::vector<unsigned char> bytes;
-  const Status status = with_file_parts(*linked_, options, [&](const std::vector<std::string_view>& parts) {
+  const Status status = with_file_parts(*linked_, options, [&](const detail::List<std::string_view>& parts) {
     std::size_t size = 0;
     for (const std::string_view part : parts) size += part.size();
     bytes.reserve(size);

@@ -25,7 +25,7 @@ class Windows {
   [[nodiscard]] bool find(Index index, Memory& memory) {
     function_ = &image_.functions[index];
     analysis_ = &linked_.analysis.functions[index];
-    const std::span<const Instruction> code = entries(image_.instructions, function_->code);
+    const Span<const Instruction> code = entries(image_.instructions, function_->code);
     if (!owners_.assign(memory, function_->registers.count) || !found_.reserve(memory, code.size()) ||
         !loops_.start(memory, code.size()) ||
         (slot_writes_.empty() && !slot_writes_.assign(memory, image_.members.size())))

@@ -35,12 +35,12 @@ class AnyInterface : public ScriptableMember {
   /// Runs a method at once, or records a call of it.
   WICK_DECL Leaves call_erased(const char* method, const Leaves& arguments) const;
   /// What is behind the interface, with a graph for each call.
-  WICK_DECL ScriptModule implementation_for(std::span<const CallSignature> calls) const;
+  WICK_DECL ScriptModule implementation_for(Span<const CallSignature> calls) const;
 
   WICK_DECL void add_to(TreeBuilder& builder, const Step& step) const override;
   void set_training(bool mode) override { module_->set_training(mode); }
   void initialize_weights(Random& random) override { module_->initialize_weights(random); }
-  WICK_DECL ScriptModule scripted(std::span<const CallSignature> calls) const override;
+  WICK_DECL ScriptModule scripted(Span<const CallSignature> calls) const override;
 
  protected:
   ~AnyInterface() = default;

@@ -37,7 +37,7 @@ WICK_DECL Leaves AnyInterface::call_erased(const char* method, const Leaves& arg
       ir_of(*callee).output_layout};
 }
 
-WICK_DECL ScriptModule AnyInterface::implementation_for(std::span<const CallSignature> calls) const {
+WICK_DECL ScriptModule AnyInterface::implementation_for(Span<const CallSignature> calls) const {
   const PreparedModule ready = prepare_(*module_);
   std::vector<Graph> graphs;
   for (const CallSignature& call : calls) graphs.push_back(trace_signature(*ready.module, call));
@@ -51,7 +51,7 @@ WICK_DECL ScriptModule AnyInterface::implementation_for(std::span<const CallSign
   return module;
 }
 
-WICK_DECL ScriptModule AnyInterface::scripted(std::span<const CallSignature> calls) const {
+WICK_DECL ScriptModule AnyInterface::scripted(Span<const CallSignature> calls) const {
   Tree own;
   TreeBuilder builder{own, Reach::own};
   add_to(builder, {});
@@ -61,12 +61,12 @@ WICK_DECL ScriptModule AnyInterface::scripted(std::span<const CallSignature> cal
 /// A call that compiled code makes, and what it expects back.
 struct Contract {
   CallSignature call;
-  std::vector<Type> results;
+  List<Type> results;
   Pool<int> layout;
 };
 
 /// Scripts `child` for the calls that were compiled against another module, if it gives what that one gave.
-inline ScriptModule fulfil(std::span<const Contract> contracts, const AnyInterface& child, std::string_view path) {
+inline ScriptModule fulfil(Span<const Contract> contracts, const AnyInterface& child, std::string_view path) {
   std::vector<CallSignature> calls;
   for (const Contract& contract : contracts) calls.push_back(contract.call);
   std::optional<ScriptModule> module;
@@ -78,7 +78,7 @@ inline ScriptModule fulfil(std::span<const Contract> contracts, const AnyInterfa
   for (std::size_t index = 0; index < contracts.size(); ++index) {
     const Contract& contract = contracts[index];
     const Graph& graph = *node_of(*module).methods[index].graph;
-    const std::vector<Type> results = types_of(graph, graph.outputs());
+    const List<Type> results = types_of(graph, graph.outputs());
     if (ir_of(graph).output_layout != contract.layout || results.size() != contract.results.size())
       raise(path, ": the new module does not conform: ", graph.name(), " gives another number of results");
     for (std::size_t result = 0; result < results.size(); ++result) {

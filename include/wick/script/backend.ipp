@@ -136,7 +136,7 @@ class BackendLowering {
     std::vector<Index> types;
     std::vector<Index> registers;
     for (const bytecode::Range ports : {function.inputs, function.outputs}) {
-      for (bytecode::Port& port : std::span{stub->ports}.subspan(ports.first, ports.count)) {
+      for (bytecode::Port& port : Span{stub->ports}.subspan(ports.first, ports.count)) {
         types.push_back(stub->indices[function.registers.first + port.reg]);
         port.reg = static_cast<Index>(registers.size());
         registers.push_back(port.reg);

@@ -129,7 +129,7 @@ Ref<AnyModule> hold_as(const M& module, mp::mp_list<Methods...>) {
     if constexpr (Erased<M>) names = module.method_names();
     else names = static_cast<const ScriptableMember&>(module.program).scripted({}).method_names();
     for (const std::string& name : {std::string{Methods::name.letters}...})
-      if (std::ranges::count(names, name) + std::ranges::count(names, name + "__0") == 0)
+      if (ranges::count(names, name) + ranges::count(names, name + "__0") == 0)
         raise("the module does not conform to ", type_name<I>.view(), ": it has no method ", name);
     return hold(module, mp::mp_list<InterfaceMethod<I, Methods>...>{});
   } else {

@@ -12,7 +12,7 @@ namespace wick::detail {
 template <class I, class Entry>
 class InterfaceChoice : public I::template WickCalls<InterfaceChoice<I, Entry>> {
  public:
-  InterfaceChoice(std::span<Entry> entries, const Scalar& index) : entries_{entries} {
+  InterfaceChoice(Span<Entry> entries, const Scalar& index) : entries_{entries} {
     if (index.dtype() != DType::i64) raise_at({"ModuleList"}, "the index must be an integer");
     const i64 count = std::ssize(entries);
     if (count == 0) raise_at({"ModuleList"}, "it is empty");
@@ -49,7 +49,7 @@ class InterfaceChoice : public I::template WickCalls<InterfaceChoice<I, Entry>> 
         position_ < middle, [&] { return search(call, first, middle); }, [&] { return search(call, middle, end); }, {});
   }
 
-  std::span<Entry> entries_;
+  Span<Entry> entries_;
   Scalar position_;
 };
 

@@ -44,17 +44,17 @@ inline void require_only_shared_changes(const Tree& before, std::span<const Tens
 
 /// Does what `record_host_call` recorded: sets the module's slots from the last operands, calls the method, and gives
 /// its results and then, if it may write them, the slots.
-inline std::vector<Tensor> call_host_method(AnyModule& module, std::string_view method, std::span<const i64> attributes,
+inline std::vector<Tensor> call_host_method(AnyModule& module, std::string_view method, Span<const i64> attributes,
                                             std::vector<Tensor> operands) {
   const Tree tree = tree_of(module);
   const bool writes = attributes[0] != 0;
-  std::vector<NamedSlot> shared = slots_of(tree);
+  List<NamedSlot> shared = slots_of(tree);
   std::vector<Tensor> parameters;
   for (const NamedSlot& slot : shared)
     if (writes && slot.kind == MemberKind::parameter) parameters.push_back(*slot.member);
-  std::erase_if(shared, [](const NamedSlot& slot) { return !is_shared_with_host(slot.kind); });
-  for (auto slot = shared.rbegin(); slot != shared.rend(); ++slot, operands.pop_back())
-    write_slot(*slot->member, slot->kind, operands.back());
+  shared.erase_if([](const NamedSlot& slot) { return !is_shared_with_host(slot.kind); });
+  for (std::size_t index = shared.size(); index-- > 0; operands.pop_back())
+    write_slot(*shared[index].member, shared[index].kind, operands.back());
   Leaves arguments;
   arguments.tensors.append(operands.data(), static_cast<int>(operands.size()));
   for (const i64 length : attributes.subspan(1)) arguments.layout.push(static_cast<int>(length));
@@ -84,7 +84,7 @@ inline bool give_results(HostCall& call, std::span<const Tensor> results) {
 class ModuleHost final : public HostObject {
  public:
   /// `is_live` has an entry for each member of the module, as `pass_live_parameters` was given them.
-  ModuleHost(Ref<AnyModule> module, std::span<const bool> is_live) : module_{std::move(module)} {
+  ModuleHost(Ref<AnyModule> module, Span<const bool> is_live) : module_{std::move(module)} {
     const Tree tree = tree_of(*module_);
     is_live_.append(is_live.data(), tree.sites.size());
     for (int member = 0; member < tree.sites.size(); ++member)

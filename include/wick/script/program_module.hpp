@@ -57,7 +57,7 @@ class ProgramModule final : public detail::ScriptableMember {
   void initialize_weights(Random& /*random*/) override {}
   void reset_contents() override { instance_.reset(); }
   WICK_DECL void seed_contents(std::uint64_t seed) override;
-  WICK_DECL ScriptModule scripted(std::span<const detail::CallSignature> calls) const override;
+  WICK_DECL ScriptModule scripted(detail::Span<const detail::CallSignature> calls) const override;
 
   friend const Instance& instance_of(const ProgramModule& module) { return module.instance_; }
   friend detail::Leaves detail::run_program(const ProgramModule&, bool, std::optional<std::string_view>,

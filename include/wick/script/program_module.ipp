@@ -13,7 +13,7 @@ inline bool hold_the_same(const Instance& a, const Instance& b) {
   const runtime::Linked& linked = linked_of(a.program());
   for (const auto& host : linked.hosts)
     if (linked.image.members[host.member].kind == MemberKind::opaque) return false;
-  return std::ranges::all_of(a.program().slots(), [&](const Slot& slot) {
+  return ranges::all_of(a.program().slots(), [&](const Slot& slot) {
     const std::size_t bytes = Type{slot.dtype(), slot.shape()}.bytes();
     return bytes == 0 || std::memcmp(a.get(slot).data(), b.get(slot).data(), bytes) == 0;
   });
@@ -42,7 +42,7 @@ WICK_DECL void ProgramModule::seed_contents(std::uint64_t seed) {
   }
 }
 
-WICK_DECL ScriptModule ProgramModule::scripted(std::span<const detail::CallSignature> /*calls*/) const {
+WICK_DECL ScriptModule ProgramModule::scripted(detail::Span<const detail::CallSignature> /*calls*/) const {
   return ScriptModule{{.type = std::make_shared<ConcreteType>(detail::tree_of(*this).type), .program = *this}};
 }
 
@@ -64,7 +64,7 @@ WICK_DECL detail::Leaves detail::run_program(const ProgramModule& module, bool i
     return results;
   }
   auto& tracer = static_cast<Tracer&>(*context.tracer);
-  const std::span<const Candidate> candidates = candidates_of(module.program());
+  const detail::Span<const Candidate> candidates = candidates_of(module.program());
   const Dispatch call = dispatch(candidates, name, arguments);
   const Candidate& callee = candidates[call.method];
 

@@ -139,7 +139,7 @@ WICK_DECL std::vector<std::string> ScriptModule::method_names() const {
   if (node.implementation) return node.implementation->method_names();
   std::vector<std::string> names;
   const auto add = [&](std::string_view name) {
-    if (name.find('.') == std::string_view::npos && std::ranges::count(names, name) == 0) names.emplace_back(name);
+    if (name.find('.') == std::string_view::npos && detail::ranges::count(names, name) == 0) names.emplace_back(name);
   };
   for (const detail::ScriptMethod& method : node.methods) add(method.graph->name());
   if (node.program)

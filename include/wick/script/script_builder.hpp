@@ -73,7 +73,7 @@ class ScriptBuilder final : public ProgramBuilder {
                    Text{}.write(visit.path, visit.tree.type.path(visit.index), '.'));
       return true;
     }
-    const std::span<const bool> is_live{&visit.is_live[visit.index], visit.is_live.end()};
+    const Span<const bool> is_live{&visit.is_live[visit.index], visit.is_live.end()};
     if (node.native) hosts_.push({next_member(), Ref<HostObject>::share(object_of(*node.native).copy().get())});
     else if (visit.is_called)
       hosts_.push({next_member(), Ref<HostObject>{new ModuleHost{current_host(child), is_live}}});
@@ -103,7 +103,7 @@ class ScriptBuilder final : public ProgramBuilder {
   }
 
   Index add_blob(const runtime::Linked& linked, Index blob) {
-    const std::span<const Ref<Shared>> owners = linked.image.blob_owners;
+    const Span<const Ref<Shared>> owners = linked.image.blob_owners;
     return tables_->add_blob(linked.image.blobs[blob], owners.empty() ? linked.owner : owners[blob]);
   }
 

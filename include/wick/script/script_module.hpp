@@ -30,7 +30,7 @@ WICK_HIDDEN inline constexpr std::string_view const_call_cause =
 class ScriptableMember : public ErasedMember {
  public:
   /// `calls` are those that its parent's graphs make of it.
-  virtual ScriptModule scripted(std::span<const CallSignature> calls) const = 0;
+  virtual ScriptModule scripted(Span<const CallSignature> calls) const = 0;
 
   /// Makes every call an error, in the copy of a module that answers a program's host calls.
   friend void withhold(ScriptableMember& member) { member.is_withheld_ = true; }
@@ -75,8 +75,7 @@ WICK_DECL Leaves run_method(const ScriptModule& module, std::optional<std::strin
                             const RunArguments& arguments, bool wants_results);
 
 /// It makes the checks of `check_methods`.
-WICK_DECL ScriptModule make_script_module(const Tree& tree, std::span<const Source> sources,
-                                          std::vector<Graph> methods);
+WICK_DECL ScriptModule make_script_module(const Tree& tree, Span<const Source> sources, std::vector<Graph> methods);
 
 }  // namespace detail
 
@@ -165,7 +164,7 @@ class ScriptModule final : public detail::ScriptableMember {
   WICK_DECL void reset_contents() override;
   WICK_DECL void seed_contents(std::uint64_t seed) override;
   WICK_DECL detail::AnyOpaque* opaque() override;
-  WICK_DECL ScriptModule scripted(std::span<const detail::CallSignature> calls) const override;
+  WICK_DECL ScriptModule scripted(detail::Span<const detail::CallSignature> calls) const override;
 
   friend detail::ScriptNode& detail::node_of(const ScriptModule& module);
   friend const detail::RunTables& detail::run_tables_of(const ScriptModule& module);

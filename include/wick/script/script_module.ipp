@@ -12,7 +12,7 @@ namespace detail {
 
 class TreeConverter {
  public:
-  TreeConverter(const Tree& tree, std::span<const Source> sources, std::span<const Graph> methods)
+  TreeConverter(const Tree& tree, Span<const Source> sources, Span<const Graph> methods)
       : tree_{tree}, type_{std::make_shared<ConcreteType>(tree.type)} {
     for (const Source& source : sources) sources_[{source.address, source.class_id}] = source.copy;
     for (const Graph& graph : methods)
@@ -46,7 +46,8 @@ class TreeConverter {
     for (const i64 length : ir.attributes_of(node)) call.layout.push(static_cast<int>(length));
     call.normalize();
     std::vector<CallSignature>& known = calls_[ir.nodes[node].target];
-    if (std::ranges::find(known, call.function_name(), &CallSignature::function_name) == known.end())
+    if (ranges::none_of(known,
+                        [&](const CallSignature& other) { return other.function_name() == call.function_name(); }))
       known.push_back(std::move(call));
   }
 
@@ -56,7 +57,7 @@ class TreeConverter {
   std::map<int, std::vector<CallSignature>> calls_;
 };
 
-WICK_DECL ScriptModule convert_tree(const Tree& tree, std::span<const Source> sources, std::span<const Graph> methods) {
+WICK_DECL ScriptModule convert_tree(const Tree& tree, Span<const Source> sources, Span<const Graph> methods) {
   return TreeConverter{tree, sources, methods}.convert(0);
 }
 
@@ -107,8 +108,7 @@ inline void check_calls_are_answered(const Tree& scripted, const Graph& graph) {
   });
 }
 
-WICK_DECL ScriptModule make_script_module(const Tree& tree, std::span<const Source> sources,
-                                          std::vector<Graph> methods) {
+WICK_DECL ScriptModule make_script_module(const Tree& tree, Span<const Source> sources, std::vector<Graph> methods) {
   check_methods(tree, methods);
   ScriptModule module = convert_tree(tree, sources, methods);
   if (methods.empty()) return module;
@@ -217,6 +217,8 @@ WICK_DECL detail::AnyOpaque* ScriptModule::opaque() {
   return native ? &*native : nullptr;
 }
 
-WICK_DECL ScriptModule ScriptModule::scripted(std::span<const detail::CallSignature> /*calls*/) const { return *this; }
+WICK_DECL ScriptModule ScriptModule::scripted(detail::Span<const detail::CallSignature> /*calls*/) const {
+  return *this;
+}
 
 }  // namespace wick

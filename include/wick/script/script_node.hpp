@@ -52,7 +52,7 @@ struct ScriptNode {
 
   /// Null if no method has that name.
   const Graph* graph_named(std::string_view method) const {
-    const auto found = std::ranges::find(methods, method, &ScriptMethod::name);
+    const auto found = ranges::find(methods, method, &ScriptMethod::name);
     return found == methods.end() ? nullptr : found->graph.get();
   }
 
@@ -85,7 +85,7 @@ WICK_DECL Ref<AnyModule> current_source(const ScriptModule& module, const Tree& 
 WICK_DECL Ref<AnyModule> current_host(const ScriptModule& module);
 
 /// The tree alone. Its interfaces are scripted for the calls that `methods` make.
-WICK_DECL ScriptModule convert_tree(const Tree& tree, std::span<const Source> sources, std::span<const Graph> methods);
+WICK_DECL ScriptModule convert_tree(const Tree& tree, Span<const Source> sources, Span<const Graph> methods);
 
 /// Gives the slots and native objects of one tree what those of another of the same type hold, be it symbolic.
 inline void overwrite_slots(const Tree& to, const Tree& from) {

@@ -1,8 +1,6 @@
 // Calls that constant evaluation keeps until a tracer meets them.
 #pragma once
 
-#include <algorithm>
-
 #include <wick/tensor/call.hpp>
 
 namespace wick::detail {
@@ -64,7 +62,7 @@ constexpr void defer(const Call& call, Tensor* results) {
     deferred->inputs.push(*call.inputs[i]);
     if (content_of(*call.inputs[i]).kind != Content::Kind::deferred) continue;
     for (const Ref<Probe>& probe : deferred_of(content_of(*call.inputs[i])).probes)
-      if (std::ranges::find(deferred->probes, probe.get(), &Ref<Probe>::get) == deferred->probes.end())
+      if (ranges::none_of(deferred->probes, [&](const Ref<Probe>& known) { return known.get() == probe.get(); }))
         deferred->probes.push(probe);
   }
   for (int i = 0; i < call.attribute_count; ++i) deferred->attributes.push(call.attributes[i].bits);

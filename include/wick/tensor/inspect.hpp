@@ -23,11 +23,12 @@ inline bool allclose(detail::Input a, const Tensor& b, double rtol = 1e-5, doubl
   const Tensor left = where(grid, first, first);
   const Tensor right = where(grid, second, second);
   if (are_integers)
-    return std::ranges::equal(left.span<detail::i64>(), right.span<detail::i64>(), [&](detail::i64 x, detail::i64 y) {
-      const auto distance = static_cast<std::uint64_t>(std::max(x, y)) - static_cast<std::uint64_t>(std::min(x, y));
-      return distance == 0 || static_cast<double>(distance) <= atol + rtol * std::abs(static_cast<double>(y));
-    });
-  return std::ranges::equal(left.span<double>(), right.span<double>(), [&](const double& x, const double& y) {
+    return detail::ranges::equal(
+        left.span<detail::i64>(), right.span<detail::i64>(), [&](detail::i64 x, detail::i64 y) {
+          const auto distance = static_cast<std::uint64_t>(std::max(x, y)) - static_cast<std::uint64_t>(std::min(x, y));
+          return distance == 0 || static_cast<double>(distance) <= atol + rtol * std::abs(static_cast<double>(y));
+        });
+  return detail::ranges::equal(left.span<double>(), right.span<double>(), [&](const double& x, const double& y) {
     using namespace detail::math;
     if (is_finite(x) && is_finite(y)) return x == y || std::abs(x - y) <= atol + rtol * std::abs(y);
     if (is_nan(x) || is_nan(y)) return equal_nan && is_nan(x) && is_nan(y);
@@ -39,7 +40,7 @@ inline bool allclose(detail::Input a, const Tensor& b, double rtol = 1e-5, doubl
 inline bool equal(detail::Input a, const Tensor& b) {
   if (a->shape() != b.shape()) return false;
   const Tensor same = eq(a, b);
-  return std::ranges::all_of(same.span<bool>(), std::identity{});
+  return detail::ranges::all_of(same.span<bool>(), std::identity{});
 }
 
 namespace detail {

@@ -48,7 +48,7 @@ inline std::optional<Strings> public_arguments(const Ir& ir, Node node, Strings 
       " floor_divide remainder maximum minimum eq ne lt le linear matmul detach ";
   const Op op = ir.nodes[node].op;
   const DType dtype = ir.element_type(node);
-  const std::span<const i64> words = ir.attributes_of(node);
+  const Span<const i64> words = ir.attributes_of(node);
   if (is_among(name_of(op), plain) || (op == Op::div && is_floating(dtype))) return tensors;
   if (op == Op::reshape) return Strings{tensors[0], braced(attributes)};
   if (op == Op::to && ir.type(ir.operand(node, 0)).dtype != dtype) return Strings{tensors[0], attributes[0]};

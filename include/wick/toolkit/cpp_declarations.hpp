@@ -189,7 +189,7 @@ class Nester {
       ++next_;
       std::vector<Nest> items = parts(first, last, start);
       const std::string type = items[0].type;
-      if (std::ranges::count(items, type, &Nest::type) == count)
+      if (ranges::count(items, type, &Nest::type) == count)
         return {.form = Nest::Form::vector, .type = concat("std::vector<", type, '>'), .parts = std::move(items)};
       next_ = before;
     }

@@ -1,7 +1,6 @@
 // The words of generated C++: literals that keep every bit, and identifiers made from any text.
 #pragma once
 
-#include <algorithm>
 #include <charconv>
 #include <limits>
 #include <string>
@@ -111,7 +110,7 @@ class Identifiers : public UniqueNames {
     for (const char letter : text.substr(text.rfind(':') + 1))
       if (is_upper(letter) || is_lower(letter) || (is_digit(letter) && !name.empty())) name += letter;
     if (!name.empty() && is_lower(name[0])) name[0] = static_cast<char>(name[0] - 'a' + 'A');
-    if (std::ranges::none_of(name, is_lower) || name.starts_with("Wick")) name.insert(0, "Layer");
+    if (ranges::none_of(name, is_lower) || name.starts_with("Wick")) name.insert(0, "Layer");
     return fresh(name);
   }
 
@@ -120,7 +119,7 @@ class Identifiers : public UniqueNames {
     const auto fits = [](char letter) {
       return is_lower(letter) || is_upper(letter) || is_digit(letter) || letter == '_';
     };
-    return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, fits) && !is_among(text, reserved);
+    return !text.empty() && !is_digit(text[0]) && ranges::all_of(text, fits) && !is_among(text, reserved);
   }
 
  private:

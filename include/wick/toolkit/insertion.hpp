@@ -32,7 +32,7 @@ TensorFunction on_tensors(const Function& function) {
 }
 
 /// Traces `function` for the types of values of `host`, with whose named dimensions the result's types are labelled.
-WICK_DECL Ir trace_on(const Ir& host, std::span<const Value> arguments, const TensorFunction& function);
+WICK_DECL Ir trace_on(const Ir& host, Span<const Value> arguments, const TensorFunction& function);
 
 WICK_DECL Graph::Values insert_function(Graph& graph, Node before, const TensorFunction& function,
                                         const Graph::Values& arguments);

@@ -9,7 +9,7 @@
 
 namespace wick::detail {
 
-WICK_DECL Ir trace_on(const Ir& host, std::span<const Value> arguments, const TensorFunction& function) {
+WICK_DECL Ir trace_on(const Ir& host, Span<const Value> arguments, const TensorFunction& function) {
   struct NoMembers {
   } root;
   const Ref<Link> link{new Link};

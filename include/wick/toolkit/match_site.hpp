@@ -8,7 +8,7 @@ namespace wick::detail {
 
 class MatchSite {
  public:
-  MatchSite(Ir& ir, const Match& match, std::span<const Value> inputs, std::span<const Value> outputs)
+  MatchSite(Ir& ir, const Match& match, Span<const Value> inputs, Span<const Value> outputs)
       : ir_{ir},
         match_{match},
         inputs_{inputs},
@@ -26,7 +26,7 @@ class MatchSite {
     for (const Node node : match_.nodes()) {
       for (const Value result : results_of(ir_, node)) {
         for (const Node user : outside_users(result)) {
-          if (std::ranges::count(outputs_, result) == 0) return Node::none;
+          if (ranges::count(outputs_, result) == 0) return Node::none;
           if (order(in_region(user)) < order(place)) place = in_region(user);
         }
       }
@@ -76,8 +76,8 @@ class MatchSite {
 
   bool goes_with_match(Node node) const {
     if (match_.nodes().contains(in_region(node))) return true;
-    return match_.incidental_nodes().contains(node) && std::ranges::all_of(results_of(ir_, node), [this](Value result) {
-             return std::ranges::count(inputs_, result) == 0 && outside_users(result).empty();
+    return match_.incidental_nodes().contains(node) && ranges::all_of(results_of(ir_, node), [this](Value result) {
+             return ranges::count(inputs_, result) == 0 && outside_users(result).empty();
            });
   }
 
@@ -96,8 +96,8 @@ class MatchSite {
 
   Ir& ir_;
   const Match& match_;
-  std::span<const Value> inputs_;
-  std::span<const Value> outputs_;
+  Span<const Value> inputs_;
+  Span<const Value> outputs_;
   Node last_;
   Region region_;
 };

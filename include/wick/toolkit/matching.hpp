@@ -20,7 +20,7 @@ struct Pattern {
       const NodeRecord& record = ir.nodes[node];
       is_incidental[node] = record.kind == NodeKind::constant ||
                             (record.kind == NodeKind::call_function &&
-                             (record.op == Op::size || std::ranges::all_of(operands_of(ir, node), [this](Value value) {
+                             (record.op == Op::size || ranges::all_of(operands_of(ir, node), [this](Value value) {
                                 return is_incidental_value(value);
                               })));
     });
@@ -130,7 +130,7 @@ class Match {
       const Region wanted = ir.region(a, index);
       const Region found = regions_[wanted] = graph_->region(b, index);
       const auto pair_all = [this](const std::vector<Value>& ours, const std::vector<Value>& theirs) {
-        return std::ranges::equal(ours, theirs, [this](Value x, Value y) { return pair(x, y); });
+        return ranges::equal(ours, theirs, [this](Value x, Value y) { return pair(x, y); });
       };
       if (!pair_all(inputs_of(ir, wanted), inputs_of(*graph_, found)) ||
           !pair_all(outputs_of(ir, wanted), outputs_of(*graph_, found)))

@@ -76,8 +76,7 @@ class PatternReplacer {
     Match match{*pattern, ir_, region, first_new_, Match::Rigour::exact};
     const auto pair = [&match](Value wanted, Value found) { return match.pair(wanted, found); };
     const Values wanted = outputs_of(pattern->ir, Region::root);
-    if (!std::ranges::equal(inputs_of(pattern->ir, Region::root), inputs, pair) ||
-        !std::ranges::equal(wanted, outputs, pair))
+    if (!ranges::equal(inputs_of(pattern->ir, Region::root), inputs, pair) || !ranges::equal(wanted, outputs, pair))
       return false;
     for (const Value output : outputs)
       if (!match.nodes().contains(ir_.values[output].node)) return false;

@@ -23,7 +23,7 @@ class Writer {
     if (!Identifiers::is_usable(name))
       raise("to_cpp: ", string_literal(name), " cannot name a namespace: use an identifier that is not reserved");
     for (const Pool<int>* layout : {&ir_.input_layout, &ir_.output_layout})
-      if (std::ranges::any_of(*layout, [](int length) { return length >= layout_letter; }))
+      if (ranges::any_of(*layout, [](int length) { return length >= layout_letter; }))
         raise("to_cpp: the method takes or gives a dictionary: trace one that has a tuple or a vector in its place");
     walk(ir_, Region::root, [this](Node node) { survey(node); });
     const std::string method = scope_.value(ir_.frames[0].method);
@@ -44,7 +44,7 @@ class Writer {
     write_nodes(Region::root);
     const std::optional<Nest> result = results();
     if (result) line("return ", put_together(*result), ';');
-    const bool writes = std::ranges::count(is_written_, true) > 0;
+    const bool writes = ranges::count(is_written_, true) > 0;
     return concat("// ", escaped(ir_.module.members[0].class_name), '.', escaped(ir_.frames[0].method),
                   ", written by wick::to_cpp.\n#pragma once\n\n#include <wick/wick.hpp>\n\nnamespace ", name,
                   " {\n\nnamespace primitive = wick::primitive;\nusing wick::Size;\nusing wick::Tensor;\n",
@@ -57,7 +57,7 @@ class Writer {
   }
 
  private:
-  using Values = std::span<const Value>;
+  using Values = Span<const Value>;
 
   void survey(Node node) {
     const NodeRecord& record = ir_.nodes[node];
@@ -228,7 +228,7 @@ class Writer {
   void write_call(Node node) {
     const NodeRecord& record = ir_.nodes[node];
     if (record.is_implied) return;
-    const std::span<const i64> words = ir_.attributes_of(node);
+    const Span<const i64> words = ir_.attributes_of(node);
     const std::vector<Value> operands = operands_of(ir_, node);
     if (record.op == Op::size) return define_size(node, concat(tensors_[operands[0]], ".size(", words[0], ')'));
     if (record.op == Op::to_size)
@@ -239,9 +239,9 @@ class Writer {
       return define_size(
           node, form.size() == 1 ? concat(left, ' ', form, ' ', right) : concat(form, '(', left, ", ", right, ')'));
     }
-    const std::span<const AttributeSchema> schema = ir_.description(node).attributes;
+    const Span<const AttributeSchema> schema = ir_.description(node).attributes;
     auto next_size = operands.begin() + ir_.tensor_count(node);
-    const Strings tensors = names({operands.begin(), next_size});
+    const Strings tensors = names({operands.data(), static_cast<std::size_t>(next_size - operands.begin())});
     Strings attributes;
     for (std::size_t index = 0; index < words.size(); ++index) {
       const AttributeKind kind = index < schema.size() ? schema[index].kind : AttributeKind::size;
@@ -298,7 +298,7 @@ class Writer {
     const std::vector<Value> inputs = inputs_of(ir_, region);
     Strings parameters;
     const auto declare = [&](Values values, const char* stem) {
-      const bool is_used = std::ranges::any_of(values, [&](Value value) { return ir_.values[value].first_use >= 0; });
+      const bool is_used = ranges::any_of(values, [&](Value value) { return ir_.values[value].first_use >= 0; });
       const std::string name = scope_.value(stem);
       parameters.push_back(concat("const Tensors&", is_used ? ' ' + name : ""));
       name_items(values, name);

@@ -14,7 +14,7 @@ namespace detail {
 constexpr Tensor condition_of(const Operand& condition, const Origin& origin) {
   if (!condition.is_tensor) return tensor_of(condition.scalar, DType::boolean, origin.where);
   const Tensor& x = *condition.tensor;
-  if (std::ranges::any_of(raw_shape(x), [](i64 size) { return size != 1; }))
+  if (ranges::any_of(raw_shape(x), [](i64 size) { return size != 1; }))
     reject(x, origin, "the condition must have one element, and has shape ", raw_shape(x));
   if (x.dim() == 0) return cast(x, DType::boolean, origin.where);
   return cast(bind(Op::reshape, origin.where, {x}), DType::boolean, origin.where);

@@ -19,7 +19,7 @@ inline void write_slot(TensorMember& slot, MemberKind kind, const Tensor& value)
 }
 
 /// Refuses tensors, real or symbolic, that may not be of the types that a method was traced for.
-WICK_DECL void check_arguments(std::string_view method, std::span<const Type> types, const std::vector<Tensor>& inputs);
+WICK_DECL void check_arguments(std::string_view method, Span<const Type> types, const std::vector<Tensor>& inputs);
 
 class Replay {
  public:

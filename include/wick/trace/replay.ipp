@@ -10,8 +10,7 @@
 
 namespace wick::detail {
 
-WICK_DECL void check_arguments(std::string_view method, std::span<const Type> types,
-                               const std::vector<Tensor>& inputs) {
+WICK_DECL void check_arguments(std::string_view method, Span<const Type> types, const std::vector<Tensor>& inputs) {
   if (inputs.size() != types.size())
     reject(Symbol{}, {}, method, ": expected ", types.size(), types.size() == 1 ? " input" : " inputs", ", but got ",
            inputs.size());
@@ -125,7 +124,7 @@ WICK_DECL Replay::Tensors Replay::run_node(Node node, const Tensors& operands) {
 
 WICK_DECL Replay::Tensors Replay::apply(Node node, const Tensors& operands) {
   const NodeRecord& record = ir_.nodes[node];
-  const std::span<const i64> bits = ir_.attributes_of(node);
+  const Span<const i64> bits = ir_.attributes_of(node);
   if (record.op == Op::to_size) {
     const Size& size = checked_sizes_[ir_.result(node)] = to_size({operands[0], {}}, bits[0]);
     return {tensor_of(size, DType::i64, {})};
@@ -165,7 +164,7 @@ WICK_DECL Size Replay::size_from(Value value, i64 bound) {
     if (record.op == Op::to_size) return checked_sizes_[value];
     if (record.op == Op::size) return values_[ir_.operand(node, 0)].size(ir_.attributes_of(node)[0]);
     if (record.op == Op::full) return ir_.attributes_of(node)[1];
-    if (const Op* found = std::ranges::find(size_operators, Op{record.op}); found != std::end(size_operators)) {
+    if (const Op* found = ranges::find(size_operators, Op{record.op}); found != std::end(size_operators)) {
       const Size left = size_from(ir_.operand(node, 0), max_elements);
       return combine(static_cast<SizeOperation>(found - size_operators), left,
                      size_from(ir_.operand(node, 1), max_elements));

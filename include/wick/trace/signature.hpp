@@ -48,7 +48,7 @@ class ClassLister {
     } else if constexpr (TupleLike<T>) {
       add_all(mp::mp_rename<T, mp::mp_list>{});
     } else if constexpr (Record<T>) {
-      if (std::ranges::find(listed_, type_name<T>.view()) != listed_.end()) return;
+      if (ranges::find(listed_, type_name<T>.view()) != listed_.end()) return;
       listed_.push(type_name<T>.view());
       const T record{};
       const int first = ir_.field_names.size();

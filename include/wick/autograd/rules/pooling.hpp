@@ -8,7 +8,7 @@
 namespace wick::detail {
 
 /// Applies `op` with some attributes and then a list.
-inline Tensor bind_words(Primitive op, const Tensor& x, std::span<const Word> attributes, const Sizes& list = {}) {
+inline Tensor bind_words(Primitive op, const Tensor& x, Span<const Word> attributes, const Sizes& list = {}) {
   std::vector<Word> words{attributes.begin(), attributes.end()};
   words.insert(words.end(), list.begin(), list.end());
   const Tensor* input = &x;

@@ -92,7 +92,7 @@ struct PackedSource {
   }
 
   /// The panel that `gemm` takes after this one of `whole`, if there is one.
-  std::span<const float> after(const Simd& simd, const Product& whole, Panel panel) const {
+  Span<const float> after(const Simd& simd, const Product& whole, Panel panel) const {
     panel.first_column += panel.columns;
     if (panel.first_column == whole.columns) {
       panel.first_column = 0;

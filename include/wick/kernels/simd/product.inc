@@ -120,7 +120,7 @@ struct Fetcher {
 
 inline Fetcher fetcher_of(const Product& product) {
   if (product.upcoming.empty() || product.rows < tile_rows) return {reinterpret_cast<const char*>(product.b.data)};
-  const auto bytes = static_cast<i64>(product.upcoming.size_bytes());
+  const auto bytes = static_cast<i64>(product.upcoming.size() * sizeof(float));
   const i64 step_bytes = bytes / product.depth;
   const i64 pace = lesser(ceil_divide(step_bytes, product.rows / tile_rows), 64);
   const i64 share = pace * product.depth;

@@ -51,11 +51,11 @@ struct Product {
   Rows<const float> a{};
   Rows<const float> b{};
   Rows<float> c{};
-  Rows<const float> addend{};         ///< Optional. With a stride of 0 it is a bias for each column. It may be `c`.
-  const float* row_bias = nullptr;    ///< Optional.
-  Rows<const float> residual{};       ///< Optional. It is not `c`.
-  const Bounds* bounds = nullptr;     ///< Optional.
-  std::span<const float> upcoming{};  ///< What `multiply_panel` may bring into the cache meanwhile.
+  Rows<const float> addend{};       ///< Optional. With a stride of 0 it is a bias for each column. It may be `c`.
+  const float* row_bias = nullptr;  ///< Optional.
+  Rows<const float> residual{};     ///< Optional. It is not `c`.
+  const Bounds* bounds = nullptr;   ///< Optional.
+  Span<const float> upcoming{};     ///< What `multiply_panel` may bring into the cache meanwhile.
 };
 
 /// `y[row][column] = bias + Σ weights[tap] * x[row][column + offsets[tap]]`. Rows of `x` are read in whole vectors.

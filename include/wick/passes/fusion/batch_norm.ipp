@@ -20,7 +20,7 @@ inline bool rewrite(Rewriter<fusion("batch_norm")> site, Node norm) {
   if (!has_channels_second || graph.users(statistics[0]).size() != 1) return false;
   const Graph::Values weights = graph.operands(layer);  // x, weight, [bias]
   for (const Graph::Values& group : {statistics, weights})
-    if (!are_known(graph, std::span{group}.subspan(1), site.context)) return false;
+    if (!are_known(graph, Span{group}.subspan(1), site.context)) return false;
   if (!graph.can_replace(graph.results(norm)[0], statistics[0]) || graph.shape(statistics[1]).numel() == 0)
     return false;
 

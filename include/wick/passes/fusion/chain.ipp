@@ -18,8 +18,8 @@ class ChainFusion {
     bool changed = false;
     for (std::size_t index = nodes.size(); index-- > 0;) {
       if (!graph_.contains(nodes[index]) || !can_be_link(nodes[index])) continue;
-      links_ = {nodes[index]};
-      while (std::ssize(links_) < max_attributes && grow()) {
+      links_ = Pool<Node>{1, nodes[index]};
+      while (links_.size() < max_attributes && grow()) {
       }
       if (links_.size() < 2) continue;
       fuse();
@@ -33,7 +33,7 @@ class ChainFusion {
   static constexpr int most_whole_operands = 4;
 
   Value result() const { return ir_.result(links_.back()); }
-  bool is_link(Node node) const { return std::ranges::find(links_, node) != links_.end(); }
+  bool is_link(Node node) const { return ranges::find(links_, node) != links_.end(); }
   bool is_whole(Value value) const { return have_same_type(graph_, value, result()); }
 
   /// True if the chain's rule accepts the operand in every call.
@@ -75,7 +75,7 @@ class ChainFusion {
     Graph::Values all;
     for (const Node link : links_)
       for (const Value value : operands_of(ir_, link))
-        if (!is_link(ir_.values[value].node) && std::ranges::find(all, value) == all.end()) all.push_back(value);
+        if (!is_link(ir_.values[value].node) && ranges::find(all, value) == all.end()) all.push_back(value);
     return all;
   }
 
@@ -87,11 +87,13 @@ class ChainFusion {
       if (!is_whole(value) || ir_.nodes[node].region != ir_.nodes[last].region || !has_only_links_as_users(value) ||
           !can_be_link(node) || writes_before_[node] != writes_before_[last])
         continue;
-      const auto order = [this](Node link) { return ir_.nodes[link].order; };
-      const auto added = links_.insert(std::ranges::upper_bound(links_, order(node), {}, order), node);
-      if (std::ranges::count_if(operands(), [this](Value operand) { return is_whole(operand); }) <= most_whole_operands)
+      const Pool<Node> before = links_;
+      int place = links_.push(node);
+      for (; place > 0 && ir_.nodes[links_[place - 1]].order > ir_.nodes[node].order; --place)
+        std::swap(links_[place - 1], links_[place]);
+      if (ranges::count_if(operands(), [this](Value operand) { return is_whole(operand); }) <= most_whole_operands)
         return true;
-      links_.erase(added);
+      links_ = before;
     }
     return false;
   }
@@ -108,11 +110,11 @@ class ChainFusion {
 
   void fuse() {
     Graph::Values inputs = operands();
-    std::iter_swap(inputs.begin(), std::ranges::max_element(inputs, {}, [this](Value x) { return merit_as_first(x); }));
+    Value* best = inputs.data();
+    for (Value& input : inputs) best = merit_as_first(input) > merit_as_first(*best) ? &input : best;
+    std::swap(inputs[0], *best);
     Graph::Values values = inputs;
-    const auto number = [&](Value value) {
-      return static_cast<int>(std::ranges::find(values, value) - values.begin());
-    };
+    const auto number = [&](Value value) { return static_cast<int>(ranges::find(values, value) - values.begin()); };
     AttributeArguments words;
     for (const Node link : links_) {
       const Graph::Values read = operands_of(ir_, link);
@@ -122,14 +124,14 @@ class ChainFusion {
     }
     const Node last = links_.back();
     graph_.replace_uses(result(), site_.fuse(last, last, Op::pointwise_chain, inputs, words, ir_.type(result())));
-    for (std::size_t index = links_.size(); index-- > 0;) graph_.erase(links_[index]);
+    for (int index = links_.size(); index-- > 0;) graph_.erase(links_[index]);
   }
 
   Rewriter<fusion("chain")> site_;
   Graph& graph_ = site_.graph;
   const Ir& ir_ = ir_of(graph_);
   Pool<int, Node> writes_before_{ir_.nodes.size()};  ///< For each node that the graph had at the start.
-  std::vector<Node> links_;                          ///< In their order.
+  Pool<Node> links_;                                 ///< In their order.
 };
 
 inline bool rewrite(Rewriter<fusion("chain")> site) { return ChainFusion{site}.run(); }

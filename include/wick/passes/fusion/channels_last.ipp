@@ -5,9 +5,6 @@
 // boundary cost. The choice is saved with the program, so it must not depend on the CPU: it assumes the widest vectors.
 #pragma once
 
-#include <map>
-#include <set>
-
 #include <wick/passes/fusion/fusing.hpp>
 
 namespace wick::detail {
@@ -16,7 +13,7 @@ inline constexpr double never_gains = -math::infinity;
 
 /// A rough count of the cycles that a convolution saves with its channels last, where vectors run along its filters
 /// instead of its pixels and no patches are built.
-inline double channels_last_gain(const Shape& weight, const Shape& result, std::span<const i64> attributes) {
+inline double channels_last_gain(const Shape& weight, const Shape& result, Span<const i64> attributes) {
   const i64 groups = attributes[0];
   const auto filled = [](i64 count) { return static_cast<double>((count + 15) & -16); };
   const auto images = static_cast<double>(result[0]);
@@ -50,7 +47,7 @@ class ChannelsLastPass {
     charge_for_boundaries();
     std::vector<Node> chosen;
     for (const Node node : nodes)
-      if (members_.contains(node) && members_[component_of(node)].gain > 0) chosen.push_back(node);
+      if (is_member(node) && members_[component_of(node)].gain > 0) chosen.push_back(node);
     for (const Node node : chosen) convert(node);
     if (chosen.empty()) return;
     // The transposes that nothing needs would count as users.
@@ -67,8 +64,8 @@ class ChannelsLastPass {
   static constexpr i64 height_and_width = 0b1100;
 
   struct Member {
-    Node parent;      ///< Leads to the member that stands for the component.
-    double gain = 0;  ///< In cycles. That member has the whole component's.
+    Node parent = Node::none;  ///< Leads to the member that stands for the component.
+    double gain = 0;           ///< In cycles. That member has the whole component's.
   };
 
   static Type permuted(const Type& type, const Order& order) {
@@ -94,10 +91,13 @@ class ChannelsLastPass {
   const NodeRecord& record(Node node) const { return ir_of(graph_).nodes[node]; }
   int rank(Value value) const { return type_of(graph_, value).shape.rank; }
   bool is_known(Value value) const { return are_known(graph_, {&value, 1}, site_.context); }
-  bool is_inside(Value value) const { return rank(value) == 4 && members_.contains(graph_.producer(value)); }
+  bool is_member(Node node) const {
+    return static_cast<int>(node) < members_.size() && members_[node].parent != Node::none;
+  }
+  bool is_inside(Value value) const { return rank(value) == 4 && is_member(graph_.producer(value)); }
 
   bool permutes(Node node, const Order& order) const {
-    return applies(graph_, node, Op::permute) && std::ranges::equal(graph_.attributes(node), order);
+    return applies(graph_, node, Op::permute) && ranges::equal(graph_.attributes(node), order);
   }
 
   /// The operands that change their layout with the node.
@@ -142,7 +142,7 @@ class ChannelsLastPass {
   /// True if the node is as good with the channels last.
   bool can_follow(Node node) const {
     const Graph::Values operands = graph_.operands(node);
-    if (!std::ranges::any_of(operands, [&](Value value) { return is_inside(value); })) return false;
+    if (!ranges::any_of(operands, [&](Value value) { return is_inside(value); })) return false;
     const Type& x = type_of(graph_, operands[0]);
     switch (const Op op = record(node).op) {
       case Op::max_pool2d:
@@ -157,7 +157,7 @@ class ChannelsLastPass {
       case Op::amax: return graph_.attributes(node)[0] == height_and_width;
       case Op::cat: return true;
       default:
-        return is_pointwise(op) && std::ranges::all_of(operands, [&](Value value) {
+        return is_pointwise(op) && ranges::all_of(operands, [&](Value value) {
                  return rank(value) == 4 || (rank(value) < 4 && !graph_.is_dynamic(value));
                });
     }
@@ -190,18 +190,19 @@ class ChannelsLastPass {
   }
 
   void charge_for_boundaries() {
-    std::set<std::pair<Node, Value>> charged;
-    for (const auto& entry : members_) {
-      const Node node = entry.first;
+    Pool<List<Node>, Value> payers{ir_of(graph_).values.size()};
+    for (const Node node : graph_.nodes()) {
+      if (!is_member(node)) continue;
       const Node component = component_of(node);
       const auto charge = [&](Value value) {
-        if (charged.emplace(component, value).second) members_[component].gain -= transpose_cost(value);
+        if (ranges::count(payers[value], component) == 0)
+          members_[payers[value].push_back(component)].gain -= transpose_cost(value);
       };
       for (const Value image : images_of(node))
         if (!is_inside(image) && !is_known(image) && !permutes(graph_.producer(image), to_second)) charge(image);
       const Value result = graph_.results(node)[0];
       for (const Node user : graph_.users(result))
-        if (!members_.contains(user) && !permutes(user, to_last)) charge(result);
+        if (!is_member(user) && !permutes(user, to_last)) charge(result);
     }
   }
 
@@ -214,14 +215,16 @@ class ChannelsLastPass {
   Value with_channels_last(Node user, Value value) {
     if (permutes(graph_.producer(value), to_second)) return graph_.operands(graph_.producer(value))[0];
     if (rank(value) == 0) return value;
-    const auto [found, is_new] = transposed_.try_emplace({record(user).region, value}, value);
-    if (!is_new) return found->second;
+    const Value original = value;
+    transposed_.resize(ir_of(graph_).values.size());
+    for (const Value known : transposed_[original])
+      if (record(graph_.producer(known)).region == record(user).region) return known;
     if (const Shape shape = graph_.shape(value); shape.rank < 4) {
       Shape whole{1, 1, 1, 1};
-      std::ranges::copy(shape, whole.sizes + 4 - shape.rank);
+      for (int dim = 0; dim < shape.rank; ++dim) whole[4 - shape.rank + dim] = shape[dim];
       value = site_.insert_reshape(user, value, whole);
     }
-    return found->second = insert_permute(user, value, to_last);
+    return transposed_[original].push_back(insert_permute(user, value, to_last));
   }
 
   /// Replaces the node by one with the channels last and a transpose back, which the next such node looks through.
@@ -273,7 +276,7 @@ class ChannelsLastPass {
     Graph::Values operands = graph_.operands(node);
     if (match.residual != Value::none) operands.push_back(match.residual);
     AttributeArguments attributes = attribute_arguments(graph_, node);
-    std::ranges::copy(match.attributes(), attributes.begin());
+    for (std::size_t index = 0; const AttributeArgument& ending : match.attributes()) attributes[index++] = ending;
     replace_match(graph_, match,
                   site_.fuse(match.nodes.back(), node, Op::conv2d_channels_last, operands, attributes,
                              type_of(graph_, match.result)));
@@ -281,8 +284,8 @@ class ChannelsLastPass {
 
   Site site_;
   Graph& graph_ = site_.graph;
-  std::map<Node, Member> members_;
-  std::map<std::pair<Region, Value>, Value> transposed_;
+  Pool<Member, Node> members_{ir_of(graph_).nodes.size()};
+  Pool<List<Value>, Value> transposed_;  ///< At most one in each region.
 };
 
 /// It counts any convolution as a change, since one that stays as it is may have scaled filters left to fold.

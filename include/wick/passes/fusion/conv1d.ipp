@@ -46,7 +46,7 @@ class Conv1dFusion {
   bool suits(Node layer) const {
     const Graph::Values operands = own_operands(layer);
     if (graph_.dtype(operands[0]) != DType::f32 || graph_.attribute(layer, "groups") != 1) return false;
-    if (!are_known(graph_, std::span{operands}.subspan(1), site_.context)) return false;
+    if (!are_known(graph_, Span{operands}.subspan(1), site_.context)) return false;
     const Shape weight = graph_.shape(operands[1]);
     if (weight.numel(1, 3) > most_filter_weights) return false;
     // Fewer filters than a tile holds take as long as a full one.
@@ -105,8 +105,8 @@ class Conv1dFusion {
 
     AttributeArguments attributes = match.attributes();
     const std::vector<i64> plain = graph_.attributes(layer);
-    for (const i64 attribute : std::span{plain}.subspan(1)) attributes.emplace_back(attribute);
-    std::vector<Type> types;
+    for (const i64 attribute : Span{plain}.subspan(1)) attributes.emplace_back(attribute);
+    List<Type> types;
     for (const Value result : results) types.push_back(type_of(graph_, result));
     const Node fused = causal ? site_.fuse(before, layer, Op::fused_causal_conv1d, operands, attributes, types)
                               : site_.fuse(before, layer, Op::fused_conv1d, operands, attributes, types);

@@ -16,8 +16,7 @@ inline bool rewrite(Rewriter<fusion("expanded_depthwise")> site, Node pointwise)
   const std::vector<i64> inner = graph.attributes(pointwise);
   const auto is_default = [](i64 word, const AttributeSchema& schema) { return word == schema.fallback; };
   if (graph.shape(first[1]).numel(2, 4) != 1 ||
-      !std::ranges::equal(std::span{inner}.subspan(ops::epilogue_attribute_count), ops::conv2d_attributes,
-                          is_default) ||
+      !ranges::equal(Span{inner}.subspan(ops::epilogue_attribute_count), ops::conv2d_attributes, is_default) ||
       !ops::is_sliding(graph.shape(second[1]), graph.attributes(depthwise).data()))
     return false;
 

@@ -38,7 +38,7 @@ inline bool has_fixed_attributes(const Graph& graph, Node node) { return ir_of(g
 /// A node's attributes, for another node to take.
 inline AttributeArguments attribute_arguments(const Graph& graph, Node node) {
   const Ir& ir = ir_of(graph);
-  const std::span<const AttributeSchema> schemas = ir.description(node).attributes;
+  const Span<const AttributeSchema> schemas = ir.description(node).attributes;
   AttributeArguments arguments;
   for (int size = ir.tensor_count(node); const i64 word : ir.attributes_of(node)) {
     const std::size_t index = arguments.size();
@@ -60,7 +60,7 @@ inline Value other_term(const Graph& graph, Node node, Value term) {
 /// Inserts a node that does the work of `original` and others, and is reported as `original` when it fails or is
 /// profiled. Its results have the given types: the tracer knew more of their sizes than a shape rule can tell.
 inline Node insert_fused(Graph& graph, Node before, Node original, Primitive op, const Graph::Values& operands,
-                         const AttributeArguments& attributes, std::span<const Type> types) {
+                         const AttributeArguments& attributes, Span<const Type> types) {
   const Node node = graph.producer(graph.insert(before, op, operands, attributes));
   Ir& ir = ir_of(graph);
   for (int index = 0; const Type& type : types) ir.values[ir.result(node, index++)].type = type;
@@ -95,13 +95,13 @@ struct Rewriter {
   }
   /// See `insert_fused`.
   Node fuse(Node before, Node original, Produced op, const Graph::Values& operands,
-            const AttributeArguments& attributes, std::span<const Type> types) const {
+            const AttributeArguments& attributes, Span<const Type> types) const {
     return insert_fused(graph, before, original, op.op, operands, attributes, types);
   }
   /// The same for a node that stands for one value, whose type it takes.
   Value fuse(Node before, Node original, Produced op, const Graph::Values& operands,
              const AttributeArguments& attributes, Type type) const {
-    return ir_of(graph).result(fuse(before, original, op, operands, attributes, std::span{&type, 1}));
+    return ir_of(graph).result(fuse(before, original, op, operands, attributes, Span{&type, 1}));
   }
   /// An f32 vector of one number, for a bias or a scale that a layer lacks.
   Value insert_filled(Node before, i64 length, double number) const

@@ -21,7 +21,7 @@ inline Node gate_layer(const Graph& graph, Value gates, Node user, const PassCon
   const Graph::Values operands = graph.operands(layer);
   const Shape weight = graph.shape(operands[1]);
   if (graph.is_dynamic(operands[0]) || weight[0] != graph.shape(gates).numel() || weight[1] == 0) return Node::none;
-  return are_known(graph, std::span{operands}.subspan(1), context) ? layer : Node::none;
+  return are_known(graph, Span{operands}.subspan(1), context) ? layer : Node::none;
 }
 
 inline bool rewrite(Rewriter<fusion("whole_cell")> site, Node update) {
@@ -56,7 +56,7 @@ inline bool rewrite(Rewriter<fusion("whole_cell")> site, Node update) {
   }
   const Type types[] = {state, state};
   const Node cell = is_lstm ? site.fuse(update, update, Op::lstm_cell, operands, {}, types)
-                            : site.fuse(update, update, Op::gru_cell, operands, {}, std::span{types, 1});
+                            : site.fuse(update, update, Op::gru_cell, operands, {}, Span{types, 1});
   replace_node(graph, update, graph.results(cell));
   return true;
 }

@@ -20,7 +20,7 @@ constexpr LabelSet label_bit(int label) { return LabelSet{1} << label; }
 struct Labels {
   Pool<int> list;
 
-  constexpr int find(int label) const { return static_cast<int>(std::ranges::find(list, label) - list.begin()); }
+  constexpr int find(int label) const { return static_cast<int>(ranges::find(list, label) - list.begin()); }
   constexpr LabelSet set() const {
     LabelSet result = 0;
     for (const int label : list) result |= label_bit(label);
@@ -41,7 +41,7 @@ class Equation {
     std::size_t arrow = 0;
     while (arrow < text.size() && text.substr(arrow, 2) != "->") ++arrow;
     const std::string_view left = text.substr(0, arrow);
-    if (const auto terms = std::ranges::count(left, ',') + 1; terms != tensors.size()) {
+    if (const auto terms = ranges::count(left, ',') + 1; terms != tensors.size()) {
       error.write("it has ", terms, " operands, and ", tensors.size(), " are given");
       return;
     }

@@ -65,11 +65,12 @@ constexpr Tensor unflatten(detail::Input x, detail::Integer dim, const detail::S
   if (sizes.size() == 0) detail::reject(*x, {}, "needs at least one size");
   detail::Sizes parts = sizes;
   const auto is_hole = [](const Size& part) { return detail::word_of(part) == -1; };
-  if (const auto hole = static_cast<int>(std::ranges::find_if(sizes, is_hole) - sizes.begin()); hole < sizes.size()) {
+  if (const auto hole = static_cast<int>(detail::ranges::find_if(sizes, is_hole) - sizes.begin());
+      hole < sizes.size()) {
     parts[hole] = 1;
     parts[hole] = size / detail::product(parts, 0, parts.size());
   }
-  if (std::ranges::any_of(parts, is_hole)) detail::reject(*x, {}, "only one size may be -1");
+  if (detail::ranges::any_of(parts, is_hole)) detail::reject(*x, {}, "only one size may be -1");
   detail::require_equal(*x, detail::product(parts, 0, parts.size()), size, "the sizes do not make the dimension");
   detail::Sizes shape;
   for (int index = 0; index < x->dim(); ++index) {

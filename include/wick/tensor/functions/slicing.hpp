@@ -210,7 +210,7 @@ constexpr Tensor stack(const detail::TensorList& list, detail::Integer dim = 0) 
 constexpr Tensor pad(detail::Input x, const detail::Sizes& amounts, std::string_view mode = "constant",
                      const Scalar& value = 0) {
   constexpr std::string_view modes[] = {"constant", "reflect", "replicate", "circular"};
-  const auto choice = std::ranges::find(modes, mode) - modes;
+  const auto choice = detail::ranges::find(modes, mode) - modes;
   const detail::Origin origin{"pad", x.where};
   if (choice == std::ssize(modes))
     detail::reject(*x, origin, "the mode is \"constant\", \"reflect\", \"replicate\" or \"circular\", not \"", mode,
