@@ -36,7 +36,7 @@ class Call {
       for (i64 at = 0; at < type.shape.numel(); ++at) elements[at] = static_cast<float>(at * 37 % 101 - 50) / 32;
     }
     task_.data = data_.data();
-    const Kernel& kernel = *kernels::find_kernel(op);
+    const Kernel& kernel = *kernels::whole_catalogue().operators[static_cast<std::size_t>(op)].kernel;
     const Needs needs = kernel.measure ? kernel.measure(task_) : Needs{};
     if (needs.packed > 0) {
       void* packed = allocate(needs.packed);
@@ -84,7 +84,7 @@ bool report_gemm(const kernels::Simd* simd, double target) {
   constexpr i64 rows = 128;
   constexpr i64 depth = 384;
   constexpr i64 columns = 1536;
-  const char* name = kernels::name_of(*simd);
+  const char* name = simd->name();
   const Call gemm{simd, Op::linear, {{rows, depth}, {columns, depth}, {columns}}};
   const bench::Peak peak = bench::peak_of(name);
   double gemm_rate = 0;
@@ -99,7 +99,7 @@ bool report_gemm(const kernels::Simd* simd, double target) {
 }
 
 void report_kernels(const kernels::Simd* simd) {
-  std::printf("\nOther kernels on %s, in microseconds a call\n", kernels::name_of(*simd));
+  std::printf("\nOther kernels on %s, in microseconds a call\n", simd->name());
   const auto report = [&](Op op, const std::vector<Shape>& shapes, const std::vector<i64>& attributes = {}) {
     const Call call{simd, op, shapes, attributes};
     call();

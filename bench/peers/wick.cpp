@@ -87,7 +87,7 @@ class Model {
 
 void contest(const std::string& folder, const std::string& name, int threads) {
   Model model{folder, load(folder, name), threads};
-  const std::string description = wick::detail::kernels::name_of(**wick::detail::kernels::choose_simd());
+  const std::string description = (*wick::detail::kernels::choose_simd())->name();
   if (name == "chain" && model.instructions() < 100) throw std::runtime_error{"the passes have shortened the chain"};
   if (!name.starts_with("decode")) return bench::serve(description, model);
 

@@ -2,8 +2,6 @@
 #include <cstdlib>
 #include <map>
 
-#include <wick/kernels/routines_for.hpp>
-
 #include "conformance/gradients.hpp"
 #include "support/checks.hpp"
 #include "support/files.hpp"
@@ -132,7 +130,10 @@ class Trial {
         const InstructionSetCap cap{set};
         expect(passes + ", " + set, [&] {
           // The other sets have only the routines that a selective build would.
-          const auto simd = routines_for(operators_of(*program), **detail::kernels::choose_simd());
+          auto simd = detail::kernels::start_table(*detail::kernels::choose_instruction_set());
+          const Selection used = operators_of(*program);
+          for (const detail::BuiltIn* op : detail::built_in::addresses)
+            if (used.contains(op->name)) op->kernel->add_routines(simd);
           const Catalogue catalogue{detail::kernels::whole_catalogue().operators, {&simd}};
           Instance instance{set == sets_.back() ? *program
                                                 : detail::value_or_raise(

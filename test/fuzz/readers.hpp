@@ -14,8 +14,8 @@ namespace wick::test::fuzz {
 
 namespace io = detail::io;
 
-inline std::shared_ptr<const io::Source> source_of(std::string_view bytes) {
-  return std::make_shared<const io::Source>("input", bytes);
+inline detail::Ref<io::Source> source_of(std::string_view bytes) {
+  return detail::Ref<io::Source>{new io::Source{"input", bytes}};
 }
 
 /// Reads the first tensors of what `open` returns. A small file may name one large view many times, which is only slow.
@@ -74,14 +74,17 @@ inline bool read_zip(std::string_view bytes) {
 /// As a whole file of the old torch.save, and as an archive's `data.pkl`, whose storages all hold the same bytes.
 inline bool read_pickle(std::string_view bytes) {
   const auto source = source_of(bytes);
-  const auto storage = source_of(std::string(1024, '\2'));
-  const auto find_storage = [&](std::string_view, std::size_t size) {
-    storage->require(0, size, "the storage");
-    return io::StoredTensor{storage};
-  };
+  struct OneStorage final : io::torch::Storages {
+    detail::Ref<io::Source> storage = source_of(std::string(1024, '\2'));
+
+    io::StoredTensor find(std::string_view /*key*/, std::size_t size) override {
+      storage->require(0, size, "the storage");
+      return {storage};
+    }
+  } storages;
   return reads_a_tensor([&] { return io::torch::read_legacy(source); }) || reads_a_tensor([&] {
            io::pickle::Reader reader{*source};
-           return io::torch::Walk{source, find_storage}.run(reader.read());
+           return io::torch::Walk{source, storages}.run(reader.read());
          });
 }
 
@@ -90,7 +93,7 @@ inline bool read_npy(std::string_view bytes) {
     io::Contents contents{source_of(bytes)};
     if (const io::Format format = io::format_of(*contents.source); format != io::Format::npy)
       io::refuse(*contents.source, format, "a NumPy .npy file");
-    contents.tensors.try_emplace("the array", io::npy::read_header(contents.source));
+    contents.tensors.insert("the array", io::npy::read_header(contents.source));
     return contents;
   });
 }

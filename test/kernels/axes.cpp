@@ -243,7 +243,8 @@ TEST_CASE("layout kernels move the right elements") {
   Array halves = list<std::uint16_t>({1, 2, 3, 4, 5, 6}, f16);
   halves.type.shape = {2, 3};
   CHECK((call(Op::permute, {halves}, {1, 0}).bytes == list<std::uint16_t>({1, 4, 2, 5, 3, 6}, f16).bytes));
-  CHECK((wick::detail::kernels::find_kernel(Op::reshape)->prepare == nullptr));
+  CHECK((wick::detail::kernels::whole_catalogue().operators[static_cast<std::size_t>(Op::reshape)].kernel->prepare ==
+         nullptr));
 }
 
 TEST_CASE("extreme attributes do not overflow") {

@@ -163,7 +163,7 @@ inline Array call(Op op, std::vector<Array> inputs, const Attributes& attributes
   task.types = types.data();
   task.data = data.data();
 
-  const detail::Kernel& kernel = *detail::kernels::find_kernel(op);
+  const detail::Kernel& kernel = *detail::kernels::whole_catalogue().operators[static_cast<std::size_t>(op)].kernel;
   const detail::Needs needs = kernel.measure ? kernel.measure(task) : detail::Needs{};
   const auto plan = dirty(kernel.plan_bytes);
   const auto scratch = dirty(needs.scratch);
@@ -210,7 +210,7 @@ void on_each_instruction_set(Test test) {
   Random random;
   for (const std::string name : wick::test::instruction_sets) {
     const InstructionSetCap cap{name.c_str()};
-    if (name != wick::detail::kernels::name_of(**wick::detail::kernels::choose_simd())) continue;
+    if (name != (*wick::detail::kernels::choose_simd())->name()) continue;
     CAPTURE(name);
     test(random);
   }

@@ -276,7 +276,7 @@ TEST_CASE("every 16-bit float widens exactly, and narrowing rounds to the neares
 TEST_CASE("WICK_ISA caps the instruction set, and a wrong value is named") {
   namespace kernels = wick::detail::kernels;
   const InstructionSetCap lowest{"portable"};
-  CHECK(std::string{kernels::name_of(**kernels::choose_simd())} == "portable");
+  CHECK(std::string{(*kernels::choose_simd())->name()} == "portable");
   const InstructionSetCap wrong{"avx3"};
   CHECK(std::string{kernels::choose_simd().status().message()} ==
         "WICK_ISA is 'avx3', and must be portable, sse2, avx2, avx512 or neon");
@@ -285,7 +285,7 @@ TEST_CASE("WICK_ISA caps the instruction set, and a wrong value is named") {
 TEST_CASE("WICK_ISA of another architecture caps nothing") {
   const auto chosen = [](const char* highest) {
     const InstructionSetCap cap{highest};
-    return std::string{wick::detail::kernels::name_of(**wick::detail::kernels::choose_simd())};
+    return std::string{(*wick::detail::kernels::choose_simd())->name()};
   };
 #ifdef __aarch64__
   for (const char* name : {"", "neon", "sse2", "avx2", "avx512"}) CHECK(chosen(name) == "neon");

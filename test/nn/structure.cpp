@@ -113,8 +113,12 @@ struct Cache {
 std::size_t attention_scratch(std::int64_t length) {
   const detail::Type operand{DType::f32, {length, 64}};
   const detail::Type* types[] = {&operand, &operand, &operand, &operand};
-  const detail::Task task{.types = types, .input_count = 3, .simd = &detail::kernels::portable_simd()};
-  return detail::kernels::find_kernel(detail::Op::scaled_dot_product_attention)->measure(task).all_scratch();
+  const detail::Task task{
+      .types = types, .input_count = 3, .simd = detail::kernels::whole_catalogue().instruction_sets[0]};
+  return detail::kernels::whole_catalogue()
+      .operators[static_cast<std::size_t>(detail::Op::scaled_dot_product_attention)]
+      .kernel->measure(task)
+      .all_scratch();
 }
 
 TEST_CASE("S14: containers keep their order and offer size, membership, iteration and negative indices") {

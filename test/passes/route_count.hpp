@@ -53,7 +53,7 @@ class RouteCount final : public Executor {
     routes.erase("reduce_weight");  // It runs while compiling.
     for (const char* name : instruction_sets) {
       const InstructionSetCap cap{name};
-      machines_.emplace_back(detail::value_or_raise(detail::kernels::choose_simd())->name);
+      machines_.emplace_back(detail::value_or_raise(detail::kernels::choose_simd())->name());
     }
   }
 
@@ -107,7 +107,7 @@ class RouteCount final : public Executor {
     common_ = {{"dynamic sizes", step.linked->is_dynamic},
                {"fixed sizes", !step.linked->is_dynamic},
                {"threads", was_shared_}};
-    for (const std::string& name : machines_) common_.emplace_back(name, name == task.simd->name);
+    for (const std::string& name : machines_) common_.emplace_back(name, name == task.simd->name());
     if (step.linked->kernel->pack)
       common_.insert(common_.end(), {{"packed", task.packed != nullptr}, {"unpacked", !task.packed}});
 

@@ -77,6 +77,122 @@ TEST_CASE("an instance's own threads give the whole result without allocating, a
   }
 }
 
+/// A convolution of small integers, which is exact in any order. With a height of 0 it has one dimension.
+struct ExactConvolution {
+  enum class Kind : std::uint8_t { plain, transposed, causal, weight_gradient };
+
+  Kind kind;
+  int images, channels, filters, height, width, taps;
+  int stride = 1, padding = 0, groups = 1;
+  DType dtype = DType::f32;
+
+  int rows() const { return std::max(height, 1); }
+  int tap_rows() const { return height == 0 ? 1 : taps; }
+  int result_rows() const { return height == 0 ? 1 : (height + 2 * padding - taps) / stride + 1; }
+  int result_width() const { return kind == Kind::causal ? width : (width + 2 * padding - taps) / stride + 1; }
+
+  Tensor integers(int first, int second, int down, int across, int seed) const {
+    std::vector<double> values(static_cast<std::size_t>(first * second * down * across));
+    for (std::size_t at = 0; at < values.size(); ++at)
+      values[at] = static_cast<double>((at * at / 3 + at * 7 + static_cast<std::size_t>(seed)) % 5) - 2;
+    return height == 0 ? tensor(values, {first, second, across}) : tensor(values, {first, second, down, across});
+  }
+
+  // The three tensors of `y = convolution(x, weight)`. Each kind computes one from the other two.
+  Tensor x = integers(images, channels, rows(), width, 1);
+  Tensor weight = integers(filters, channels / groups, tap_rows(), taps, 2);
+  Tensor y = integers(images, filters, result_rows(), result_width(), 3);
+
+  Tensor expected() const {
+    const std::span<const double> all[] = {x.span<double>(), weight.span<double>(), y.span<double>()};
+    const std::size_t target = kind == Kind::transposed ? 0 : kind == Kind::weight_gradient ? 1 : 2;
+    std::vector<double> sums(all[target].size());
+    const int members = channels / groups;
+    for (int place = 0; place < images * filters * result_rows() * result_width(); ++place) {
+      const int map = place / result_width() / result_rows();
+      const int first = map / filters * channels + map % filters / (filters / groups) * members;
+      for (int tap = 0; tap < tap_rows() * taps; ++tap) {
+        const int row = height == 0 ? 0 : place / result_width() % result_rows() * stride + tap / taps - padding;
+        const int column = place % result_width() * stride + tap % taps - (kind == Kind::causal ? taps - 1 : padding);
+        for (int member = 0; row >= 0 && row < rows() && column >= 0 && column < width && member < members; ++member) {
+          const int at[] = {((first + member) * rows() + row) * width + column,
+                            (map % filters * members + member) * tap_rows() * taps + tap, place};
+          const auto element = [&](std::size_t which) { return all[which % 3].data()[at[which % 3]]; };
+          sums.data()[at[target]] += element(target + 1) * element(target + 2);
+        }
+      }
+    }
+    return tensor(sums, (target == 0 ? x : target == 1 ? weight : y).shape()).to(dtype);
+  }
+
+  /// Of `x`, or of `y` where that is the input.
+  Tensor input() const { return (kind == Kind::plain || kind == Kind::causal ? x : y).to(dtype); }
+
+  Program program(bool fuse) const {
+    const Tensor w = weight.to(dtype);
+    const CompileOptions options{.fuse = fuse};
+    if (kind == Kind::causal) {
+      nn::CausalConv1d layer{channels, filters, taps, {.groups = groups, .bias = false}};
+      layer.weight = w;
+      return compile(layer, input(), options);
+    }
+    const auto convolve = [*this](const Tensor& image, const Tensor& filter) {
+      if (height == 0) return conv1d(image, filter, {}, {.stride = stride, .padding = padding, .groups = groups});
+      return conv2d(image, filter, {}, {.stride = stride, .padding = padding, .groups = groups});
+    };
+    return compile(
+        [&](const Tensor& given) {
+          if (kind == Kind::plain) return convolve(given, w);
+          if (kind == Kind::weight_gradient)
+            return grad([&](const Tensor& filter) { return (convolve(x.to(dtype), filter) * given).sum(); })(
+                w + given.sum() * 0);
+          if (height == 0)
+            return conv_transpose1d(given, w, {}, {.stride = stride, .padding = padding, .groups = groups});
+          return conv_transpose2d(given, w, {}, {.stride = stride, .padding = padding, .groups = groups});
+        },
+        input(), options);
+  }
+};
+
+TEST_CASE("every large convolution shares its work between the instance's threads") {
+  using enum ExactConvolution::Kind;
+  // Between them they are cut by images, groups, positions and filters, on each route.
+  const ExactConvolution layers[] = {{plain, 1, 24, 40, 0, 500, 3, 1, 1},
+                                     {plain, 1, 200, 200, 0, 9, 3},
+                                     {plain, 1, 300, 400, 0, 5, 3},
+                                     {plain, 6, 16, 16, 0, 200, 5, 2, 2, 2},
+                                     {plain, 1, 64, 64, 0, 300, 1},
+                                     {plain, 1, 32, 32, 0, 2000, 7, 1, 3, 32},
+                                     {plain, 1, 16, 32, 20, 20, 3, 1, 1},
+                                     {plain, 1, 8, 20, 41, 45, 5, 2, 2},
+                                     {plain, 1, 8, 8, 0, 3000, 5, 1, 0, 1, DType::f64},
+                                     {causal, 1, 48, 48, 0, 200, 3},
+                                     {causal, 3, 32, 48, 0, 300, 2, 1, 0, 2},
+                                     {transposed, 1, 1, 64, 0, 6008, 16, 4, 4},
+                                     {transposed, 1, 40, 64, 0, 254, 4, 2, 1},
+                                     {transposed, 1, 3, 48, 94, 70, 4, 2, 1},
+                                     {transposed, 1, 60, 90, 6, 6, 6, 1, 2},
+                                     {transposed, 2, 24, 48, 15, 15, 3, 1, 1, 3},
+                                     {transposed, 1, 8, 32, 0, 1400, 8, 2, 3, 1, DType::f64},
+                                     {weight_gradient, 3, 16, 30, 12, 12, 3, 1, 1},
+                                     {weight_gradient, 2, 2, 60, 30, 30, 3, 1, 1},
+                                     {weight_gradient, 2, 18, 36, 20, 20, 3, 1, 1, 3}};
+  for (const ExactConvolution& layer : layers) {
+    const Tensor expected = layer.expected();
+    for (const bool fuse : {false, true}) {
+      const Program program = layer.program(fuse);
+      for (const int threads : {2, 3}) {
+        INFO("layer ", &layer - layers, ", fused ", fuse, ", threads ", threads);
+        SpawningExecutor executor;
+        Instance instance{program, {.threads = threads, .executor = &executor}};
+        detail::fill_arena_with_nan(instance);
+        CHECK(equal(instance.run(layer.input()), expected));
+        CHECK(executor.most_shares >= 2);
+      }
+    }
+  }
+}
+
 TEST_CASE("the host's threads are used for large work only, by clones too, and in the caller's memory") {
   const ExactProduct product;
   SpawningExecutor executor;

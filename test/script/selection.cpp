@@ -43,7 +43,7 @@ TEST_CASE("a selective runtime gives the bits of the whole one, and names the op
 TEST_CASE("a selective runtime falls back on the best instruction set that it has") {
   const auto chosen = [](const Catalogue& catalogue, const char* highest) {
     const InstructionSetCap cap{highest};
-    return std::string{name_of(**detail::kernels::choose_simd(catalogue))};
+    return std::string{(*detail::kernels::choose_simd(catalogue))->name()};
   };
   CHECK(chosen(only<classifier.with_instruction_sets({})>, "") == "portable");
   CHECK(chosen(only<classifier.with_instruction_sets({"avx2"})>, "sse2") == "portable");
@@ -62,7 +62,7 @@ TEST_CASE("the instruction set is the one that the compiler's own test of the CP
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   const bool avx512 =
       __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  CHECK(detail::kernels::this_cpu().instruction_set == (!avx2 ? 1 : avx512 ? 3 : 2));
+  CHECK(std::string{instruction_sets.back()} == (!avx2 ? "sse2" : avx512 ? "avx512" : "avx2"));
 }
 #endif
 

@@ -11,8 +11,13 @@
 namespace wick::test {
 
 /// The values of WICK_ISA that this CPU runs, the most capable last. Any other would only repeat that one.
-inline const std::span<const char* const> instruction_sets{
-    detail::instruction_set_names, std::size_t{detail::kernels::this_cpu().instruction_set} + 1};
+inline const std::span<const char* const> instruction_sets = [] {
+  static const char* names[detail::instruction_set_count];
+  std::size_t count = 0;
+  for (const detail::InstructionSet& set : detail::instruction_sets)
+    if (set.runs_on(detail::kernels::this_cpu().features)) names[count++] = set.name;
+  return std::span{names, count};
+}();
 
 /// Caps the instruction set while it lives.
 class InstructionSetCap {

@@ -48,8 +48,9 @@ TEST_CASE("the matchers tell a wrong value, shape or type, and a NaN on both sid
 
 TEST_CASE("the tests say which instruction sets this CPU cannot run") {
   CHECK(std::string_view{instruction_sets.front()} == "portable");
-  for (auto index = std::ssize(instruction_sets); index < detail::instruction_set_count; ++index)
-    MESSAGE("not tested, since this CPU lacks it: ", std::string{detail::instruction_set_names[index]});
+  for (const detail::InstructionSet& set : detail::instruction_sets)
+    if (set.is_built() && !set.runs_on(detail::kernels::this_cpu().features))
+      MESSAGE("not tested, since this CPU lacks it: ", std::string{set.name});
 }
 
 TEST_CASE("V37: item refuses a value that the integer type cannot hold, as libtorch does") {

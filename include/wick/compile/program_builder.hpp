@@ -28,8 +28,8 @@ class ProgramBuilder {
 
   /// Adds a unit's members. Its root is `as` if it stands behind an interface. The names of the methods must last until
   /// `finish`.
-  void add_unit(const Tree& tree, const Pool<NamedGraph>& methods, const bytecode::Member* as = nullptr,
-                const Text& path = {}) {
+  WICK_CALLS_VIRTUAL void add_unit(const Tree& tree, const Pool<NamedGraph>& methods,
+                                   const bytecode::Member* as = nullptr, const Text& path = {}) {
     Graphs graphs;
     for (const NamedGraph& method : methods) graphs.push_back(after_users_passes(*method.graph, options_));
     for_each_node(graphs, NodeKind::call_function, [this](const NodeRecord& node) {
@@ -72,7 +72,7 @@ class ProgramBuilder {
     }
   }
 
-  Program finish() {
+  WICK_CALLS_VIRTUAL Program finish() {
     tables_->simd = kernels::start_table(value_or_raise(kernels::choose_instruction_set()));
     for (const Primitive op : operators_) {
       if (op == custom_op) continue;

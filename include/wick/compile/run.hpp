@@ -11,8 +11,8 @@ namespace wick {
 namespace detail {
 
 /// Runs the method `name`, or without one the default method, and gives a copy of its outputs if `wants_results`.
-WICK_DECL Leaves run_method(Instance& instance, std::optional<std::string_view> name, const RunArguments& arguments,
-                            bool wants_results);
+WICK_CALLS_VIRTUAL WICK_DECL Leaves run_method(Instance& instance, std::optional<std::string_view> name,
+                                               const RunArguments& arguments, bool wants_results);
 
 WICK_DECL void copy_slots(const Instance& instance, const Tree& tree);
 

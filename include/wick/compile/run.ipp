@@ -7,8 +7,8 @@
 
 namespace wick::detail {
 
-WICK_DECL Leaves run_method(Instance& instance, std::optional<std::string_view> name, const RunArguments& arguments,
-                            bool wants_results) {
+WICK_CALLS_VIRTUAL WICK_DECL Leaves run_method(Instance& instance, std::optional<std::string_view> name,
+                                               const RunArguments& arguments, bool wants_results) {
   const Span<const Candidate> candidates = candidates_of(instance.program());
   const Dispatch call = dispatch(candidates, name, arguments);
   List<View> views;

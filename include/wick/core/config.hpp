@@ -78,6 +78,14 @@
 #define WICK_SET_UP [[gnu::noipa, gnu::optimize("Os")]]
 #endif
 
+// For a function that makes a virtual call and that most programs reach. Seeing the call, g++ optimises every override
+// in the file, with all that those call, in case it can later tell the target. That would be most of wick.
+#ifdef __clang__
+#define WICK_CALLS_VIRTUAL
+#else
+#define WICK_CALLS_VIRTUAL [[gnu::optimize("no-devirtualize")]]
+#endif
+
 #define WICK_PRAGMA(text) _Pragma(#text)
 
 // Code between these two runs once, while a program loads, so an optimising build makes it small rather than fast.

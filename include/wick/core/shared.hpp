@@ -65,7 +65,7 @@ class Ref {
     return reset(object);
   }
   constexpr ~Ref() {
-    if (object_ && object_->release()) delete object_;
+    if (object_ && object_->release()) destroy(object_);
   }
 
   /// A further reference to an object that is alive.
@@ -80,10 +80,12 @@ class Ref {
   constexpr explicit operator bool() const { return object_ != nullptr; }
 
  private:
+  WICK_CALLS_VIRTUAL static constexpr void destroy(T* object) { delete object; }
+
   constexpr Ref& reset(T* object) {
     T* previous = object_;
     object_ = object;
-    if (previous && previous->release()) delete previous;
+    if (previous && previous->release()) destroy(previous);
     return *this;
   }
 

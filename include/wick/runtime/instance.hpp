@@ -164,7 +164,7 @@ class Instance {
   detail::runtime::Machine* machine() const noexcept { return machine_.get(); }
   WICK_DECL Status check(const detail::runtime::Handle& owner, const char* what) const noexcept;
   /// Clones the host objects of `original`, or without one the program's.
-  WICK_DECL Status clone_hosts(const Instance* original) noexcept;
+  WICK_CALLS_VIRTUAL WICK_DECL Status clone_hosts(const Instance* original) noexcept;
   WICK_DECL Status fill(const Slot& slot, const detail::runtime::Number& value) noexcept;
 
   Program program_;

@@ -249,9 +249,11 @@ class Machine : public Registers {
     return sink.hold(lines_, sink, image.text(pattern), operand_views(step)) || step.task.fail("out of memory");
   }
 
-  [[gnu::cold]] Status deliver_lines() { return withholds_lines ? Status{} : take_lines()->deliver(); }
+  [[gnu::cold]] WICK_CALLS_VIRTUAL Status deliver_lines() {
+    return withholds_lines ? Status{} : take_lines()->deliver();
+  }
 
-  WICK_COLD bool call_host(const Step& step) {
+  WICK_COLD WICK_CALLS_VIRTUAL bool call_host(const Step& step) {
     // The host may print too, and must not overtake.
     if (lines_) [[unlikely]] {
       if (const Status delivered = deliver_lines(); !delivered) return step.task.fail(delivered.message());

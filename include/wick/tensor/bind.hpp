@@ -20,7 +20,7 @@ constexpr Handler* tracer_of(const Tensor& tensor) {
   return content_of(tensor).is_traced() ? &handler_of(content_of(tensor).link()) : nullptr;
 }
 
-constexpr void dispatch(const Call& call, Tensor* results) {
+WICK_CALLS_VIRTUAL constexpr void dispatch(const Call& call, Tensor* results) {
   if (!std::is_constant_evaluated()) {
     bool is_recorded = context.tracer && call.input_count == 0;
     for (int i = 0; context.tracer && i < call.input_count; ++i) is_recorded |= !is_plain(*call.inputs[i]);

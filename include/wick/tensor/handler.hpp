@@ -128,7 +128,7 @@ struct Failure : Error {
 inline Origin attributed(const Origin& origin) { return context.composite.is_set() ? context.composite : origin; }
 
 /// Reports an error at run time, through the tracer if there is one, since that knows the module path.
-[[noreturn]] inline void raise_at(const Origin& origin, std::string_view cause) {
+[[noreturn]] WICK_CALLS_VIRTUAL inline void raise_at(const Origin& origin, std::string_view cause) {
   if (context.tracer) context.tracer->fail(origin, cause);
   throw Failure{{.path = {}, .origin = attributed(origin), .cause = std::string{cause}}};
 }
@@ -141,14 +141,17 @@ constexpr Handler& handler_of(const Link& link, const Origin& origin = {}) {
   return *link.handler;
 }
 
+WICK_CALLS_VIRTUAL constexpr void reject_with(const Symbol& subject, const Origin& origin, const Text& cause) {
+  if (!subject.link) raise_at(origin, cause.view());
+  Handler& tracer = handler_of(*subject.link, origin);
+  tracer.fail({origin.operation, tracer.line_of(subject.value, origin.where)}, cause.view());
+}
+
 /// Reports an error about a scalar. It returns only in constant evaluation, where the caller goes on with any value.
 template <class... Parts>
 constexpr void reject(const Symbol& subject, const Origin& origin, const Parts&... parts) {
   Text cause;
-  cause.write(parts...);
-  if (!subject.link) raise_at(origin, cause.view());
-  Handler& tracer = handler_of(*subject.link, origin);
-  tracer.fail({origin.operation, tracer.line_of(subject.value, origin.where)}, cause.view());
+  reject_with(subject, origin, cause.write(parts...));
 }
 
 /// Runs the kernel of a call on real tensors. The eager layer defines it.

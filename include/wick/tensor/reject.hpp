@@ -5,14 +5,14 @@
 
 namespace wick::detail {
 
-/// Reports that an operator cannot take `subject`. It returns only in constant evaluation, where the caller goes on
-/// and must make its result from `subject`, which carries the error.
-template <class... Parts>
-constexpr void reject(const Tensor& subject, const Origin& origin, const Parts&... parts) {
+WICK_CALLS_VIRTUAL constexpr SizeAlgebra* algebra_for(const Tensor& subject) {
+  Handler* tracer = tracer_of(subject);
+  return tracer ? &tracer->algebra() : nullptr;
+}
+
+WICK_CALLS_VIRTUAL constexpr void reject_with(const Tensor& subject, const Origin& origin, const Text& cause) {
   const Content& content = content_of(subject);
   Handler* tracer = tracer_of(subject);
-  Text cause;
-  Rule{.error = &cause, .algebra = tracer ? &tracer->algebra() : nullptr}.fail(parts...);
   if (tracer) return tracer->fail(origin, cause.view());
   if (std::is_constant_evaluated() && content.kind == Content::Kind::filled)  // It needs a cell to carry the error.
     const_cast<Content&>(content) = {content.type, Ref<Shared>{new Deferred}, 0, Content::Kind::deferred};
@@ -21,6 +21,15 @@ constexpr void reject(const Tensor& subject, const Origin& origin, const Parts&.
     deferred.error = cause;
     deferred.error_origin = origin;
   }
+}
+
+/// Reports that an operator cannot take `subject`. It returns only in constant evaluation, where the caller goes on
+/// and must make its result from `subject`, which carries the error.
+template <class... Parts>
+constexpr void reject(const Tensor& subject, const Origin& origin, const Parts&... parts) {
+  Text cause;
+  Rule{.error = &cause, .algebra = algebra_for(subject)}.fail(parts...);
+  reject_with(subject, origin, cause);
 }
 
 /// While it lives, errors and nodes are attributed to the composite operator `name` and to the line that called it.

@@ -10,7 +10,7 @@ namespace wick {
 
 namespace detail {
 
-constexpr Size combine(SizeOperation operation, const Size& a, const Size& b);
+WICK_CALLS_VIRTUAL constexpr Size combine(SizeOperation operation, const Size& a, const Size& b);
 /// The number, or the name that a symbolic size has in its tracer's algebra.
 constexpr i64 word_of(const Size& size);
 constexpr const Symbol& symbol_of(const Size& size);
@@ -32,7 +32,7 @@ class Size {
   constexpr bool is_symbolic() const { return static_cast<bool>(symbol_.link); }
 
   /// The number. If the size is symbolic, that is a guard under `jit` and otherwise an error.
-  constexpr std::int64_t value(detail::Location where = detail::here()) const {
+  WICK_CALLS_VIRTUAL constexpr std::int64_t value(detail::Location where = detail::here()) const {
     if (!symbol_.link) return word_;
     if (detail::ValueReader* reader = detail::handler_of(*symbol_.link, {"", where}).reader)
       return reader->read(*this, where);
@@ -75,7 +75,7 @@ class Size {
   }
 
   /// Whether `*this - other` lies from `low` to `high`.
-  constexpr bool decide(const Size& other, std::int64_t low, std::int64_t high) const {
+  WICK_CALLS_VIRTUAL constexpr bool decide(const Size& other, std::int64_t low, std::int64_t high) const {
     const detail::Symbol& symbol = is_symbolic() ? symbol_ : other.symbol_;
     detail::Rule rule;
     if (other.is_symbolic()) rule.algebra = &detail::handler_of(*other.symbol_.link).algebra();

@@ -14,7 +14,7 @@ constexpr Symbol symbol_of(const Tensor& traced) {
   return {Ref<Link>::share(&content_of(traced).link()), content_of(traced).id};
 }
 
-constexpr Size combine(SizeOperation operation, const Size& a, const Size& b) {
+WICK_CALLS_VIRTUAL constexpr Size combine(SizeOperation operation, const Size& a, const Size& b) {
   const Symbol& symbol = a.is_symbolic() ? symbol_of(a) : symbol_of(b);
   if (operation == SizeOperation::floor_divide && word_of(b) == 0) {
     reject(symbol, {}, "a size is divided by zero");

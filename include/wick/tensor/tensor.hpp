@@ -54,7 +54,7 @@ detail::OwningSpan<T> Tensor::span(Where where) const&& {
 }
 
 template <detail::Arithmetic T>
-constexpr T Tensor::item(Where where) const {
+WICK_CALLS_VIRTUAL constexpr T Tensor::item(Where where) const {
   if (std::is_constant_evaluated()) {
     if (!content_.is_traced()) detail::view_of(*this, where);
     detail::reject(*this, {"", where}, detail::symbolic_cause);
@@ -75,12 +75,12 @@ constexpr T Tensor::item(Where where) const {
   return number.as<T>();
 }
 
-constexpr Tensor::operator bool() const {
+WICK_CALLS_VIRTUAL constexpr Tensor::operator bool() const {
   if (content_.kind != Kind::symbolic) return item<bool>({});
   return item<bool>(detail::handler_of(content_.link()).line_of(content_.id, {}));
 }
 
-constexpr void Tensor::assign_member(const Tensor& value, Where where) {
+WICK_CALLS_VIRTUAL constexpr void Tensor::assign_member(const Tensor& value, Where where) {
   const detail::Origin origin{"assign", where};
   if (content_.kind == Kind::slot) return detail::handler_of(content_.link(), origin).write(*this, value, where);
   if (content_.kind == Kind::symbolic)

@@ -97,8 +97,8 @@ class Tensor {
   View view() const&& = delete;  // The view would outlive a temporary tensor: give the tensor a name first.
   /// The only element, converted to `T`. It is an error if an integer type cannot hold it.
   template <detail::Arithmetic T>
-  constexpr T item(Where where = detail::here()) const;
-  constexpr explicit operator bool() const;
+  WICK_CALLS_VIRTUAL constexpr T item(Where where = detail::here()) const;
+  WICK_CALLS_VIRTUAL constexpr explicit operator bool() const;
 
 #include <wick/tensor/methods/elementwise.inc>
 #include <wick/tensor/methods/statistics.inc>
@@ -108,7 +108,7 @@ class Tensor {
   using Kind = detail::Content::Kind;
   using Role = detail::Content::Role;
 
-  constexpr void assign_member(const Tensor& value, Where where);
+  WICK_CALLS_VIRTUAL constexpr void assign_member(const Tensor& value, Where where);
 
   detail::Content content_;
 
@@ -116,7 +116,7 @@ class Tensor {
   friend constexpr const detail::Content& detail::content_of(const Tensor& tensor);
 
   /// A value once read never changes, so a copy of a member is what the member holds now.
-  constexpr void become_value(const Tensor& member) {
+  WICK_CALLS_VIRTUAL constexpr void become_value(const Tensor& member) {
     if (content_.kind == Kind::slot) content_ = detail::handler_of(content_.link()).lift(member).content_;
     else content_.role = is_tracing() && !content_.is_traced() ? Role::stray : Role::value;
   }

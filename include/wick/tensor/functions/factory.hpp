@@ -41,7 +41,8 @@ constexpr DType default_dtype(const Scalar& scalar) {
 }
 
 /// Records that a program fails, saying `rule`, unless `a <= b`. One of the two is symbolic.
-constexpr void record_at_most(const Scalar& a, const Scalar& b, std::string_view rule, const Origin& origin) {
+WICK_CALLS_VIRTUAL constexpr void record_at_most(const Scalar& a, const Scalar& b, std::string_view rule,
+                                                 const Origin& origin) {
   const Scalar& symbolic = a.is_symbolic() ? a : b;
   const auto operand = [&](const Scalar& side) { return tensor_of(side, symbolic.dtype(), origin.where); };
   const Tensor left = operand(a);
