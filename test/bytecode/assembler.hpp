@@ -60,7 +60,7 @@ inline bool scale(const detail::Task& task) {
 /// Both operators take a vector first and one float last, and `put` an integer between them.
 inline bool vector_rule(const detail::Rule& rule) {
   const Type& x = rule.outputs[0] = rule.input(0);
-  const bool fits = x.dtype == DType::f32 && x.shape.rank == 1 && rule.input(rule.input_count - 1) == floats({1});
+  const bool fits = x.dtype == DType::f32 && x.shape.rank == 1 && rule.input(rule.input_count - 1) == floats(Shape{1});
   return (fits && (rule.input_count == 2 || rule.input(1) == integer)) || rule.fail("cannot take these types");
 }
 
@@ -130,7 +130,7 @@ class Assembler {
     const Index index = append(tables_->constants, {{tables_->intern(type), blob(values)}}).first;
     return code_[emit(Opcode::constant, reg(type), index - first_constant_)].a;
   }
-  Index number(float value) { return constant<float>(floats({1}), {value}); }
+  Index number(float value) { return constant<float>(floats(Shape{1}), {value}); }
   Index count(i64 value) { return constant<i64>(integer, {value}); }
 
   Index load(Index member) {

@@ -9,7 +9,7 @@ using namespace wick;
 using namespace wick::test;
 
 using Batch = std::map<std::string, Tensor>;
-constexpr auto two = spec<float, 2>;
+constexpr auto head_spec = spec<float, 2>;
 
 struct Heads {
   WICK_MODULE(Heads, method(forward, batch));
@@ -31,7 +31,7 @@ TEST_CASE("V49: a dictionary is an argument and a result, with the keys that it 
   fast(example);
   check(fast(batch));
 
-  const auto bytes = compile(Heads{}, std::map<std::string, Spec>{{"a", two}, {"b.c", two}}).to_bytes();
+  const auto bytes = compile(Heads{}, std::map<std::string, Spec>{{"a", head_spec}, {"b.c", head_spec}}).to_bytes();
   const auto program = Program::from_bytes(bytes.data(), bytes.size());
   Instance model{*program};
   CHECK(program->methods()[0].schema() == "forward(Dict(str, Tensor) batch) -> Dict(str, Tensor)");

@@ -8,6 +8,7 @@
 #include <wick/bytecode/file_writer.hpp>
 
 #include "bytecode/assembler.hpp"
+#include "runtime/bytes.hpp"
 #include "support/allocations.hpp"
 #include "support/checks.hpp"
 #include "support/files.hpp"
@@ -21,7 +22,6 @@ using namespace wick::test;
 namespace bytecode = detail::bytecode;
 using bytecode::FileHeader;
 using bytecode::SectionHeader;
-using Bytes = std::vector<unsigned char>;
 
 constexpr auto few = spec<float, dim("n", 4)>;
 
@@ -53,9 +53,6 @@ struct Shipped {
 
 Program shipped() { return compile(Shipped{}, few); }
 
-Result<Program> load(const Bytes& bytes, const Program::LoadOptions& options = {}) {
-  return Program::from_bytes(bytes.data(), bytes.size(), options);
-}
 Program loaded(const Bytes& bytes, const Program::LoadOptions& options = {}) {
   return detail::value_or_raise(load(bytes, options));
 }

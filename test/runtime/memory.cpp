@@ -1,6 +1,7 @@
 // Loading a program into the caller's memory, leaving its weights unpacked, and writing it as a header.
 #include <sstream>
 
+#include "runtime/bytes.hpp"
 #include "support/allocations.hpp"
 #include "support/checks.hpp"
 #include "support/paths.hpp"
@@ -9,8 +10,6 @@ namespace {
 
 using namespace wick;
 using namespace wick::test;
-using Bytes = std::vector<unsigned char>;
-
 /// Weights to pack, a state, a loop, a window and a dynamic size.
 struct Lodger {
   nn::Linear layer{8, 12};
@@ -30,10 +29,6 @@ Lodger lodger() {
 }
 
 Bytes lodger_file() { return compile(lodger(), spec<float, dim("n", 4), 8>).to_bytes(); }
-
-Result<Program> load(const Bytes& file, const Program::LoadOptions& options = {}) {
-  return Program::from_bytes(file.data(), file.size(), options);
-}
 
 TEST_CASE("a program and its instance in lent memory never allocate, and give the module's answers") {
   const Bytes file = lodger_file();

@@ -7,7 +7,7 @@ namespace {
 using namespace wick;
 using namespace wick::test;
 
-constexpr auto two = spec<float, 2>;
+constexpr auto input_spec = spec<float, 2>;
 constexpr auto some = spec<float, dim("n", 4)>;
 
 struct Logger {
@@ -69,8 +69,8 @@ struct Misdeclared {
 
 TEST_CASE("S11: a host method that gives another type than was declared is an error") {
   CHECK_ERROR("expected f32[2], but got f32[4]; say what the method gives",
-              Instance{compile(Misdeclared{}, two)}.run(ones({2})));
-  CHECK_ERROR("expected f32[2], but got f32[4]", script(Misdeclared{}, two)(ones({2})));
+              Instance{compile(Misdeclared{}, input_spec)}.run(ones({2})));
+  CHECK_ERROR("expected f32[2], but got f32[4]", script(Misdeclared{}, input_spec)(ones({2})));
 }
 
 struct Guarded {
@@ -216,7 +216,7 @@ struct Twins {
 TEST_CASE("S5: two interface children of one concrete type are lowered once") {
   for (const bool share : {true, false}) {
     TypeStore store;
-    Instance model{compile(Twins{}, two, CompileOptions{.store = &store, .share_code = share})};
+    Instance model{compile(Twins{}, input_spec, CompileOptions{.store = &store, .share_code = share})};
     CHECK(model.run(floats({1, 2})) == Elements{{10, 16}});
     CHECK(store.lowerings() == (share ? 2 : 3));
   }
@@ -251,10 +251,10 @@ TEST_CASE("S17: a program gives back its module tree, and can be a child of a ne
   check(scripted);
   CHECK_ERROR("expected f32[<=4], but got f32[5]", trace(net, spec<float, 5>));
 
-  Instance model{compile(net, two)};
+  Instance model{compile(net, input_spec)};
   swap_child<Head>(model, "inner.head", Times<5>{});
   CHECK(model.run(floats({1, 2})) == Elements{{29, 36}, {2, 1}});
-  Instance twins{compile(Twins{}, two)};
+  Instance twins{compile(Twins{}, input_spec)};
   swap_child<Other>(twins, "parts.0", program);
   CHECK(twins.run(floats({1, 2})) == Elements{{40, 46}});
 }

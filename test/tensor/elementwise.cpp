@@ -11,7 +11,7 @@ namespace {
 using namespace wick;
 using namespace wick::test;
 
-constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
+constexpr float quiet_nan = std::numeric_limits<float>::quiet_NaN();
 
 /// Any function of one tensor, as a module.
 struct Applied {
@@ -91,7 +91,7 @@ TEST_CASE("T17: no activation, clamp or extreme hides a NaN") {
   for (const DType dtype : {DType::f32, DType::f64}) {
     std::vector<Tensor> inputs;
     for (const int place : {0, 7, count - 1})
-      for (const float nan : {not_a_number, -not_a_number})
+      for (const float nan : {quiet_nan, -quiet_nan})
         inputs.push_back(masked_fill(arange(count, dtype) - 9, arange(count) == place, nan));
     for (const auto& named : each)
       everywhere(named, inputs[0], [&](auto& run) {

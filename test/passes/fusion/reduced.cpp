@@ -2,7 +2,7 @@
 #include <array>
 #include <limits>
 
-#include "fusion/harness.hpp"
+#include "passes/fusion/harness.hpp"
 
 namespace {
 

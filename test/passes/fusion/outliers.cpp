@@ -1,6 +1,6 @@
 // No fusion or folding may let a large value spoil results that do not depend on it, or in which it cancels,
 // nor a large sum swallow its own terms.
-#include "fusion/harness.hpp"
+#include "passes/fusion/harness.hpp"
 
 namespace {
 

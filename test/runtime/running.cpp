@@ -46,10 +46,10 @@ TEST_CASE("an instruction budget stops an endless loop, in each call afresh") {
   CHECK(model.run(floats({0})) == Elements{{1}});
 }
 
-struct Stage {
+struct Storey {
   nn::Conv1d conv{1, 1, 3};
   nn::BatchNorm1d norm{1};
-  WICK_MODULE(Stage, conv, norm);
+  WICK_MODULE(Storey, conv, norm);
   static constexpr int line = __LINE__ + 1;
   Tensor forward(const Tensor& x) const { return norm(conv(x)); }
 };
@@ -60,13 +60,13 @@ struct Part {
 };
 
 struct Pipeline {
-  std::map<std::string, Interface<Part>> parts{{"a\"b\\\n\xff", nn::Sequential<nn::ReLU, Stage>{}}};
+  std::map<std::string, Interface<Part>> parts{{"a\"b\\\n\xff", nn::Sequential<nn::ReLU, Storey>{}}};
   WICK_MODULE(Pipeline, parts, method(encode));
   Tensor encode(const Tensor& x) const { return parts.begin()->second(x); }
 };
 
 struct Tower {
-  std::array<Stage, 2> stages{};
+  std::array<Storey, 2> stages{};
   WICK_MODULE(Tower, stages, method(encode));
   Tensor encode(const Tensor& x) const { return stages[1](stages[0](x)); }
 };
@@ -96,8 +96,8 @@ TEST_CASE(
     CHECK(instruction.debug < image.origins.size());
   const std::string message = error_of([&] { return Instance{program}.run(ones({1, 1, 3})); });
   CHECK(message.starts_with("stages.1.conv: conv1d: the kernel is larger than the padded input"));
-  CHECK_CONTAINS(message, ("(running.cpp:" + std::to_string(Stage::line) + ")\n").c_str());
-  CHECK(levels_of(message) == "stages.1.conv:Conv1d::forward stages.1:Stage::forward Tower::encode ");
+  CHECK_CONTAINS(message, ("(running.cpp:" + std::to_string(Storey::line) + ")\n").c_str());
+  CHECK(levels_of(message) == "stages.1.conv:Conv1d::forward stages.1:Storey::forward Tower::encode ");
 
   const auto after_loading = [](const std::vector<unsigned char>& bytes) {
     const Result<Program> loaded = Program::from_bytes(bytes.data(), bytes.size());
@@ -114,7 +114,7 @@ TEST_CASE(
 }
 
 struct Plugged {
-  Interface<Part> part{Stage{}};
+  Interface<Part> part{Storey{}};
   ScriptModule scripted = script(Tower{}, method<"encode">(signal));
   WICK_MODULE(Plugged, part, scripted);
   Tensor forward(const Tensor& x) const { return scripted.run("encode", part(x)); }
@@ -127,7 +127,7 @@ TEST_CASE("B7: the levels go through interfaces and scripted children") {
   CHECK(levels_of(error_of([&] { return model.run(ones({1, 1, 1})); })) ==
         "part.conv:Conv1d::forward part:Part::forward Plugged::forward ");
   CHECK(levels_of(error_of([&] { return model.run(ones({1, 1, 3})); })) ==
-        "scripted.stages.0.conv:Conv1d::forward scripted.stages.0:Stage::forward scripted:Tower::encode "
+        "scripted.stages.0.conv:Conv1d::forward scripted.stages.0:Storey::forward scripted:Tower::encode "
         "Plugged::forward ");
 }
 

@@ -1,5 +1,5 @@
 // Linear layers with their epilogues.
-#include "fusion/harness.hpp"
+#include "passes/fusion/harness.hpp"
 
 namespace {
 

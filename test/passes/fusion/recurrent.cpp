@@ -1,5 +1,5 @@
 // Recurrent cells, and linear layers on a single row.
-#include "fusion/harness.hpp"
+#include "passes/fusion/harness.hpp"
 
 namespace {
 

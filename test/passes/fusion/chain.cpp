@@ -3,7 +3,7 @@
 
 #include <wick/kernels/only.hpp>
 
-#include "fusion/harness.hpp"
+#include "passes/fusion/harness.hpp"
 
 namespace {
 

@@ -1,7 +1,7 @@
 // Attention that reads and writes its heads in place.
 #include <functional>
 
-#include "fusion/harness.hpp"
+#include "passes/fusion/harness.hpp"
 
 namespace {
 

@@ -1,7 +1,7 @@
 // Attention that is written out with a softmax, as `MultiheadAttention` does when it is asked for its weights.
 #include <functional>
 
-#include "fusion/harness.hpp"
+#include "passes/fusion/harness.hpp"
 
 namespace {
 

@@ -3,7 +3,7 @@
 
 #include <wick/kernels/convolution/winograd.hpp>
 
-#include "fusion/harness.hpp"
+#include "passes/fusion/harness.hpp"
 
 namespace {
 

@@ -1,5 +1,5 @@
 // Fused one-dimensional convolutions, against loops in double.
-#include "fusion/harness.hpp"
+#include "passes/fusion/harness.hpp"
 
 namespace {
 

@@ -4,7 +4,7 @@
 #include <random>
 #include <set>
 
-#include "fusion/harness.hpp"
+#include "passes/fusion/harness.hpp"
 
 namespace {
 
