@@ -51,19 +51,16 @@ wick_dep = declare_dependency(compile_args: zlib_switch, dependencies: [wick_run
 
 # Compile-once: the parts of <wick/src.hpp> are one library, which is optimised in a debug build too. The slowest to
 # compile come first, so that the cores finish together.
-parts = {}
 part_sources = []
-foreach part : ['compiler', 'kernels', 'tools', 'runtime', 'io']
-  source = configure_file(input: 'packaging/part.cpp.in', output: part + '.cpp', configuration: {'part': part})
-  parts += {part: source}
-  part_sources += source
+foreach part : ['tools', 'compiler', 'kernels', 'runtime', 'io']
+  part_sources += configure_file(input: 'packaging/part.cpp.in', output: part + '.cpp', configuration: {'part': part})
 endforeach
 wick_library = static_library(
   'wick',
   part_sources,
   cpp_args: '-DWICK_SEPARATE_COMPILATION',
   dependencies: wick_dep,
-  override_options: ['optimization=2'],
+  override_options: ['optimization=' + get_option('library_optimization')],
   build_by_default: false,
 )
 wick_compiled_dep = declare_dependency(

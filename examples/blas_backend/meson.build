@@ -1,4 +1,4 @@
 openblas = dependency('openblas', required: false, include_type: 'system')
 if openblas.found()
-  executable('blas_backend', 'main.cpp', dependencies: [wick_compiled_dep, openblas])
+  example_programs += executable('blas_backend', 'main.cpp', dependencies: [wick_compiled_dep, openblas])
 endif

@@ -1,1 +1,1 @@
-executable('early_exit', 'main.cpp', dependencies: wick_compiled_dep)
+example_programs += executable('early_exit', 'main.cpp', dependencies: wick_compiled_dep)

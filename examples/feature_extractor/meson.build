@@ -1,4 +1,4 @@
 stb = dependency('stb', required: false)
 if stb.found()
-  executable('feature_extractor', 'main.cpp', dependencies: [wick_compiled_dep, stb])
+  example_programs += executable('feature_extractor', 'main.cpp', dependencies: [wick_compiled_dep, stb])
 endif

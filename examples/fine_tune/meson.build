@@ -1,1 +1,1 @@
-executable('fine_tune', 'main.cpp', dependencies: wick_compiled_dep)
+example_programs += executable('fine_tune', 'main.cpp', dependencies: wick_compiled_dep)

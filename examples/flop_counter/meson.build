@@ -1,1 +1,1 @@
-executable('flop_counter', 'main.cpp', dependencies: wick_compiled_dep)
+example_programs += executable('flop_counter', 'main.cpp', dependencies: wick_compiled_dep)

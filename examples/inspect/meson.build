@@ -1,1 +1,1 @@
-executable('inspect', 'main.cpp', dependencies: wick_compiled_dep)
+example_programs += executable('inspect', 'main.cpp', dependencies: wick_compiled_dep)

@@ -1,4 +1,4 @@
 stb = dependency('stb', required: false)
 if stb.found()
-  executable('resnet18', 'main.cpp', dependencies: [wick_compiled_dep, stb])
+  example_programs += executable('resnet18', 'main.cpp', dependencies: [wick_compiled_dep, stb])
 endif

@@ -1,1 +1,1 @@
-executable('rewrite', 'main.cpp', dependencies: wick_compiled_dep)
+example_programs += executable('rewrite', 'main.cpp', dependencies: wick_compiled_dep)

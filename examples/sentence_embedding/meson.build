@@ -1,1 +1,1 @@
-executable('sentence_embedding', 'main.cpp', dependencies: wick_compiled_dep)
+example_programs += executable('sentence_embedding', 'main.cpp', dependencies: wick_compiled_dep)

@@ -1,1 +1,1 @@
-executable('swap_head', 'main.cpp', dependencies: wick_compiled_dep)
+example_programs += executable('swap_head', 'main.cpp', dependencies: wick_compiled_dep)

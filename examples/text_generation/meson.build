@@ -1,1 +1,1 @@
-executable('text_generation', 'main.cpp', dependencies: wick_compiled_dep)
+example_programs += executable('text_generation', 'main.cpp', dependencies: wick_compiled_dep)

@@ -1,1 +1,1 @@
-executable('tone_knob', 'main.cpp', dependencies: wick_compiled_dep)
+example_programs += executable('tone_knob', 'main.cpp', dependencies: wick_compiled_dep)

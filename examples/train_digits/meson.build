@@ -1,1 +1,1 @@
-executable('train_digits', 'main.cpp', dependencies: wick_compiled_dep)
+example_programs += executable('train_digits', 'main.cpp', dependencies: wick_compiled_dep)

@@ -1,4 +1,4 @@
 sndfile = dependency('sndfile', required: false)
 if sndfile.found()
-  executable('voice_activity', 'main.cpp', dependencies: [wick_compiled_dep, sndfile])
+  example_programs += executable('voice_activity', 'main.cpp', dependencies: [wick_compiled_dep, sndfile])
 endif

@@ -1,1 +1,1 @@
-executable('walking_policy', 'main.cpp', dependencies: wick_compiled_dep)
+example_programs += executable('walking_policy', 'main.cpp', dependencies: wick_compiled_dep)

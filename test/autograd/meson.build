@@ -1,4 +1,4 @@
-test_sources += files(
+sources = files(
   'control.cpp',
   'extremes.cpp',
   'function.cpp',

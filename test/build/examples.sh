@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
-# Runs the examples as a user would, and holds each to PyTorch's results or a plain loop's. It downloads three
-# models with examples/fetch. Ends with the line "N passed, N failed".
+# Runs one example as a user would. It downloads the example's model with examples/fetch. examples/meson.build makes a
+# test of each call.
 #
-#   test/build/examples.sh BUILD_FOLDER [SHARED]
+#   test/build/examples.sh PROGRAMS results NAME [SHARED]     holds it to PyTorch's results or a plain loop's
+#   test/build/examples.sh PROGRAMS saved NAME [SHARED]       holds its saved program to its own results
 set -euo pipefail
-programs=$(realpath "$1")/examples shared=${2:+$(realpath "$2")}
+programs=$(realpath "$1") shared=${4:+$(realpath "$4")}
 cd "$(dirname "$(realpath "$0")")/../.."
-source .ci/checks
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
 
 # example NAME ARGUMENT...
 example() { "$programs/$1/$1" "${@:2}"; }
@@ -22,10 +24,10 @@ says() {
 matches() { says 0 "matches PyTorch's" example "$@"; }
 refuses() { says 1 "$1" example "${@:2}"; }
 
-# Prints the folder of a model, which it downloads if need be.
+# Prints the folder of a model, which it downloads if need be. The lock keeps two tests from downloading it twice.
 fetch() {
   local cache
-  cache=$(examples/fetch "$1") && echo "$cache/$1"
+  cache=$(flock test/build/examples.sh examples/fetch "$1") && echo "$cache/$1"
 }
 
 check_resnet18() {
@@ -192,38 +194,27 @@ check_fetch() {
     says 2 'no model named resnet' "${command[@]}" resnet && [[ -z $(find "$scratch/cache" -type f) ]]
 }
 
-for name in fetch resnet18 sentence_embedding text_generation decode_loop early_exit swap_head tone_knob \
-  custom_operator ring_buffer; do
-  check "examples/$name" "check_$name"
-done
-for name in blas_backend feature_extractor flop_counter rewrite train_digits fine_tune; do
-  check "examples/$name" "check_$name"
-done
-check examples/inspect check_inspect
+check_walking_policy() { matches walking_policy "$shared/models/walking_policy"; }
+check_amp_wavenet() { matches amp_wavenet "$shared/models/amp_wavenet"; }
+check_voice_activity() { test/build/voice_activity.sh "$programs/voice_activity/voice_activity" "$shared/models/silero_vad"; }
 
-check 'saved digits' same_bits digits examples/digits
-check 'saved early_exit' same_bits early_exit examples/early_exit/weights.safetensors examples/digits
-check 'saved swap_head' same_bits swap_head examples/digits examples/swap_head
-check 'saved rewrite' same_bits rewrite
-check 'saved tone_knob' same_bits tone_knob 200 2000 </dev/null
-resnet=timm/resnet18.a1_in1k photograph=examples/resnet18/hopper.png
-check 'saved resnet18' same_bits_of $resnet resnet18 examples/resnet18/classes.txt $photograph
-check 'saved feature_extractor' same_bits_of $resnet feature_extractor $photograph layer2.0
-check 'saved sentence_embedding' same_bits_of sentence-transformers/all-MiniLM-L6-v2 sentence_embedding \
-  <examples/sentence_embedding/ids.txt
-for name in text_generation decode_loop; do
-  check "saved $name" same_bits_of distilbert/distilgpt2 $name < <(head -n 1 examples/text_generation/ids.txt)
-done
+check_saved() {
+  local resnet=timm/resnet18.a1_in1k photograph=examples/resnet18/hopper.png
+  case $1 in
+    digits) same_bits "$1" examples/digits ;;
+    early_exit) same_bits "$1" examples/early_exit/weights.safetensors examples/digits ;;
+    swap_head) same_bits "$1" examples/digits examples/swap_head ;;
+    rewrite) same_bits "$1" ;;
+    tone_knob) same_bits "$1" 200 2000 </dev/null ;;
+    resnet18) same_bits_of $resnet "$1" examples/resnet18/classes.txt $photograph ;;
+    feature_extractor) same_bits_of $resnet "$1" $photograph layer2.0 ;;
+    sentence_embedding) same_bits_of sentence-transformers/all-MiniLM-L6-v2 "$1" <"examples/$1/ids.txt" ;;
+    text_generation | decode_loop) same_bits_of distilbert/distilgpt2 "$1" < <(head -n 1 examples/text_generation/ids.txt) ;;
+    walking_policy | amp_wavenet) same_bits "$1" "$shared/models/$1" ;;
+    voice_activity) same_bits "$1" "$shared/models/silero_vad" ;;
+    *) echo "there is no saved program named $1" && return 1 ;;
+  esac
+}
 
-if [[ -n $shared ]]; then
-  check 'saved walking_policy' same_bits walking_policy "$shared/models/walking_policy"
-  check 'saved amp_wavenet' same_bits amp_wavenet "$shared/models/amp_wavenet"
-  check 'saved voice_activity' same_bits voice_activity "$shared/models/silero_vad"
-  check examples/walking_policy matches walking_policy "$shared/models/walking_policy"
-  check examples/amp_wavenet matches amp_wavenet "$shared/models/amp_wavenet"
-  check examples/voice_activity \
-    test/build/voice_activity.sh "$programs/voice_activity/voice_activity" "$shared/models/silero_vad"
-else
-  echo 'Skipped for want of the shared folder: walking_policy, amp_wavenet and voice_activity'
-fi
-finish
+# The checks test the status of each command themselves, so `||` turns `set -e` off for them.
+if [[ $2 == saved ]]; then check_saved "$3" || exit; else "check_$3" || exit; fi

@@ -21,7 +21,7 @@ from pathlib import Path
 from manual import ROOT, pages, parse
 
 MARK = "<!-- The tests compile and run the C++ on this page. -->"
-# test/build/run compiles the first C++ block of the one, and follows the other.
+# test/build/check compiles the first C++ block of the one, and follows the other.
 README, TUTORIAL = ROOT / "README.md", ROOT / "docs/tutorial.md"
 CPP = ("cpp", "c++")
 DECLARATION = re.compile(r"(struct|template|namespace|using|inline)\b")

@@ -1,1 +1,1 @@
-test_sources += files('verify.cpp')
+low_level_sources = files('verify.cpp')

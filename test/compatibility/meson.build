@@ -1,1 +1,1 @@
-test_sources += files('answers.cpp', 'coverage.cpp')
+sources = files('answers.cpp', 'coverage.cpp')

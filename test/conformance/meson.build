@@ -1,4 +1,4 @@
-test_sources += files(
+sources = files(
   'case.cpp',
   'core.cpp',
   'elementwise.cpp',

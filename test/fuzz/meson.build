@@ -1,1 +1,1 @@
-test_sources += files('replay.cpp')
+sources = files('replay.cpp')

@@ -1,2 +1,1 @@
-test_sources += files('printers.cpp')
-test_sources += files('edit.cpp')
+sources = files('edit.cpp', 'printers.cpp')

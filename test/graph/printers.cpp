@@ -1,4 +1,4 @@
-// The printers' text. That generated source compiles and traces to its graph is `test/build/run generated`.
+// The printers' text. That generated source compiles and traces to its graph is test/build/to_cpp_check.cpp.
 #include <map>
 
 #include "support/checks.hpp"

@@ -1,4 +1,4 @@
-test_sources += files(
+sources = files(
   'checkpoint.cpp',
   'foreign.cpp',
   'formats.cpp',

@@ -1,1 +1,1 @@
-test_sources += files('captures.cpp', 'effects.cpp', 'guards.cpp', 'paths.cpp')
+sources = files('captures.cpp', 'effects.cpp', 'guards.cpp', 'paths.cpp')

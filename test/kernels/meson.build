@@ -1,1 +1,2 @@
-test_sources += files('axes.cpp', 'long_sums.cpp', 'pointwise.cpp', 'products.cpp')
+sources = files('long_sums.cpp')
+low_level_sources = files('axes.cpp', 'pointwise.cpp', 'products.cpp')

@@ -1,1 +1,1 @@
-test_sources += files('digits.cpp', 'voice_activity.cpp')
+sources = files('digits.cpp', 'voice_activity.cpp')

@@ -1,1 +1,9 @@
-test_sources += files('random.cpp', 'hooks.cpp', 'members.cpp', 'module.cpp', 'nesting.cpp', 'reflection.cpp', 'values.cpp')
+sources = files(
+  'hooks.cpp',
+  'members.cpp',
+  'module.cpp',
+  'nesting.cpp',
+  'random.cpp',
+  'reflection.cpp',
+  'values.cpp',
+)

@@ -1,1 +1,1 @@
-test_sources += files('recurrent.cpp', 'spatial.cpp', 'structure.cpp')
+sources = files('recurrent.cpp', 'spatial.cpp', 'structure.cpp')

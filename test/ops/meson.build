@@ -1,1 +1,1 @@
-test_sources += files('polynomials.cpp', 'shape_rule.cpp')
+sources = files('polynomials.cpp', 'shape_rule.cpp')

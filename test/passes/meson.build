@@ -1,1 +1,7 @@
-test_sources += files('passes.cpp', 'proven_sizes.cpp', 'random_graphs.cpp', 'random_layers.cpp', 'random_routes.cpp')
+sources = files(
+  'passes.cpp',
+  'proven_sizes.cpp',
+  'random_graphs.cpp',
+  'random_layers.cpp',
+  'random_routes.cpp',
+)

@@ -1,12 +1,15 @@
-test_sources += files(
+sources = files(
+  'bounds.cpp',
   'callers_mode.cpp',
+  'code_table.cpp',
   'denormals.cpp',
   'file.cpp',
-  'instance.cpp',
-  'link.cpp',
   'memory.cpp',
   'process.cpp',
+  'running.cpp',
   'saving.cpp',
+  'selection.cpp',
+  'surroundings.cpp',
   'threads.cpp',
-  'windows.cpp',
 )
+low_level_sources = files('instance.cpp', 'link.cpp', 'windows.cpp')

@@ -1,18 +1,1 @@
-test_sources += files(
-  'backend.cpp',
-  'bounds.cpp',
-  'calls.cpp',
-  'children.cpp',
-  'code_table.cpp',
-  'compile.cpp',
-  'effects.cpp',
-  'export.cpp',
-  'methods.cpp',
-  'native.cpp',
-  'running.cpp',
-  'saved_objects.cpp',
-  'script_module.cpp',
-  'selection.cpp',
-  'start_values.cpp',
-  'surroundings.cpp',
-)
+sources = files('backend.cpp', 'calls.cpp', 'children.cpp', 'script_module.cpp')

@@ -1,4 +1,4 @@
-test_sources += files(
+sources = files(
   'arguments.cpp',
   'constant_math.cpp',
   'elementwise.cpp',

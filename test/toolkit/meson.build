@@ -1,1 +1,1 @@
-test_sources += files('interpreter.cpp', 'rewriting.cpp')
+sources = files('interpreter.cpp', 'rewriting.cpp')

@@ -1,1 +1,1 @@
-test_sources += files('symbolic.cpp', 'control.cpp', 'ordinary_code.cpp', 'tracers.cpp', 'wrap.cpp')
+sources = files('control.cpp', 'ordinary_code.cpp', 'symbolic.cpp', 'tracers.cpp', 'wrap.cpp')

@@ -1,4 +1,4 @@
-test_sources += files(
+sources = files(
   'altered_calls.cpp',
   'attention.cpp',
   'chain.cpp',

@@ -1,0 +1,1 @@
+sources = files('native.cpp', 'saved_objects.cpp')
