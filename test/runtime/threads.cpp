@@ -132,13 +132,13 @@ struct ExactConvolution {
     const Tensor w = weight.to(dtype);
     const CompileOptions options{.fuse = fuse};
     if (kind == Kind::causal) {
-      nn::CausalConv1d layer{channels, filters, taps, {.groups = groups, .bias = false}};
+      nn::CausalConv1d layer{channels, filters, taps, {.groups = groups, .bias = false, .batch = images}};
       layer.weight = w;
       return compile(layer, input(), options);
     }
     const auto convolve = [*this](const Tensor& image, const Tensor& filter) {
-      if (height == 0) return conv1d(image, filter, {}, {.stride = stride, .padding = padding, .groups = groups});
-      return conv2d(image, filter, {}, {.stride = stride, .padding = padding, .groups = groups});
+      if (height == 0) return conv1d(image, filter, {}, stride, padding, 1, groups);
+      return conv2d(image, filter, {}, stride, padding, 1, groups);
     };
     return compile(
         [&](const Tensor& given) {
@@ -146,9 +146,8 @@ struct ExactConvolution {
           if (kind == Kind::weight_gradient)
             return grad([&](const Tensor& filter) { return (convolve(x.to(dtype), filter) * given).sum(); })(
                 w + given.sum() * 0);
-          if (height == 0)
-            return conv_transpose1d(given, w, {}, {.stride = stride, .padding = padding, .groups = groups});
-          return conv_transpose2d(given, w, {}, {.stride = stride, .padding = padding, .groups = groups});
+          if (height == 0) return conv_transpose1d(given, w, {}, stride, padding, 0, groups);
+          return conv_transpose2d(given, w, {}, stride, padding, 0, groups);
         },
         input(), options);
   }
