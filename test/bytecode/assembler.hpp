@@ -83,8 +83,8 @@ inline constexpr detail::Kernel scale_kernel{.prepare = [](const detail::Task& t
                                                    ++kernel_calls.packed;
                                                    std::memcpy(packed, task.input<float>(1), sizeof(float));
                                                  }};
-inline constexpr detail::bytecode::CustomOperator custom_operators[] = {{"put", &put_operator, &put_kernel},
-                                                                        {"scale", &scale_operator, &scale_kernel}};
+inline constexpr detail::NamedOperator custom_operators[] = {{"put", &put_operator, &put_kernel},
+                                                             {"scale", &scale_operator, &scale_kernel}};
 
 /// Writes one function after another. Each ends with `finish`.
 class Assembler {
@@ -226,8 +226,8 @@ class Assembler {
   }
 
   detail::Ref<detail::bytecode::Tables> tables_{new detail::bytecode::Tables};
-  std::vector<detail::bytecode::Instruction> code_;
-  std::vector<Index> registers_;
+  detail::List<detail::bytecode::Instruction> code_;
+  detail::List<Index> registers_;
   std::vector<detail::bytecode::Port> inputs_;
   std::vector<detail::bytecode::Range> dimensions_;
   Index first_operator_ = 0;

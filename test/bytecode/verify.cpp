@@ -103,7 +103,7 @@ TEST_CASE("the verifier refuses damaged tables") {
   check_damage("more optional lengths", [](Tables& t) { t.functions[0].optional_lengths = 1; });
   check_damage("function 0: the range of its text", [](Tables& t) { t.functions[0].schema.count = 1000; });
   check_damage("the range of its fields", [](Tables& t) { t.classes.push_back({{}, {0, 1000}}); });
-  check_damage("shares its fields", [](Tables& t) { t.classes.assign(t.names.size() + 1, {{}, {0, 1}}); });
+  check_damage("shares its fields", [](Tables& t) { t.classes = {t.names.size() + 1, {{}, {0, 1}}}; });
   check_damage("the opcode is unknown", [](Tables& t) { t.instructions[0].opcode = static_cast<Opcode>(99); });
   check_damage("unknown operator cell", [](Tables& t) { t.operators[0].name = t.members[1].name; });
   check_damage("version 7 of the operator slice", [](Tables& t) { t.operators[1].version = 7; });

@@ -2,6 +2,8 @@
 #include <cstdlib>
 #include <map>
 
+#include <wick/kernels/simd/routines.hpp>
+
 #include "conformance/gradients.hpp"
 #include "support/checks.hpp"
 #include "support/files.hpp"

@@ -12,6 +12,7 @@
 
 #include <doctest/doctest.h>
 
+#include <wick/kernels/simd/routines.hpp>
 #include <wick/kernels/table.hpp>
 
 #include "support/instruction_sets.hpp"

@@ -1,4 +1,4 @@
-// The saved state of a native object: the search for it, and its bytes. docs/native-classes.md describes both.
+// The saved state of a native object: the search for it, and its bytes. docs/file-format.md describes both.
 #pragma once
 
 #include <wick/module/hana.hpp>

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <bit>
 
-#include <wick/runtime/linked.hpp>
+#include <wick/plan/offset.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::runtime {

@@ -71,7 +71,7 @@ class FunctionLinker {
 
   void add_inputs() {
     const bool is_entry = function_.member == 0;
-    Region inputs{0, is_entry ? 0 : linked_.callee_bytes};
+    ByteRange inputs{0, is_entry ? 0 : linked_.callee_bytes};
     method_.inputs = {static_cast<Index>(linked_.ports.size()), function_.inputs.count};
     for (const bytecode::Port& port : entries(image_.ports, function_.inputs)) {
       place(port.reg).area = is_entry ? Area::inputs : Area::temporaries;

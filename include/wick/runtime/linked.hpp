@@ -10,37 +10,12 @@
 #include <wick/core/spec.hpp>
 #include <wick/core/view.hpp>
 #include <wick/kernels/kernel.hpp>
+#include <wick/plan/offset.hpp>
 
 namespace wick::detail::runtime {
 
-using bytecode::Array;
 using bytecode::Block;
-using bytecode::Index;
-using bytecode::Memory;
-using bytecode::no_index;
 using bytecode::Range;
-
-/// A position in an instance's block, or a length there. It has 64 bits on every CPU, so that planning cannot wrap.
-using Offset = std::uint64_t;
-
-/// The most memory that an instance may need.
-inline constexpr Offset max_instance_bytes = Offset{1} << (sizeof(void*) < 8 ? 30 : 40);
-
-/// The bytes of a type at its upper bounds.
-constexpr Offset capacity_of(const Type& type) { return static_cast<Offset>(type.shape.numel()) * size_of(type.dtype); }
-
-struct Region {
-  Offset start = 0;
-  Offset size = 0;
-
-  /// Adds aligned room at the end and returns its position. A size beyond the limit stays just beyond it.
-  Offset take(Offset bytes, Offset aligned_to = alignment) {
-    const Offset position = (start + size + aligned_to - 1) / aligned_to * aligned_to;
-    size = position - start + (bytes > max_instance_bytes ? max_instance_bytes + 1 : bytes);
-    if (size > max_instance_bytes) size = max_instance_bytes + 1;
-    return position;
-  }
-};
 
 /// The parts of an instance's block. Inputs and temporaries make up the arena, which all methods share.
 enum class Area : std::uint8_t { control, slots, inputs, temporaries };
@@ -177,7 +152,7 @@ struct Linked final : bytecode::Placed {
   bool logs = false;
   bool packs_weights = true;
 
-  Region areas[area_count];
+  ByteRange areas[area_count];
   Offset first_step = 0;    ///< In the control area.
   Offset callee_bytes = 0;  ///< The temporaries start with memory of its own for each function that is called.
   Offset instance_bytes = 0;
@@ -185,8 +160,8 @@ struct Linked final : bytecode::Placed {
 
   [[gnu::cold]] ~Linked() override = default;
 
-  const Region& area(Area which) const { return areas[static_cast<int>(which)]; }
-  Region& area(Area which) { return areas[static_cast<int>(which)]; }
+  const ByteRange& area(Area which) const { return areas[static_cast<int>(which)]; }
+  ByteRange& area(Area which) { return areas[static_cast<int>(which)]; }
 };
 
 /// The member's place among the host objects, or none.

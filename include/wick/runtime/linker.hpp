@@ -62,11 +62,11 @@ inline void place_slots(Linked& linked) {
 
 /// Adds the steps to the control area, and puts the areas in a row.
 inline void lay_out_block(Linked& linked) {
-  Region& control = linked.area(Area::control);
+  ByteRange& control = linked.area(Area::control);
   linked.first_step = control.take(Offset{linked.steps.size()} * sizeof(Step));
   for (LinkedStep& step : linked.steps) step.control = StepLayout{step, control}.data;
-  Region block;
-  for (Region& area : linked.areas) area.start = block.take(area.size);
+  ByteRange block;
+  for (ByteRange& area : linked.areas) area.start = block.take(area.size);
   linked.instance_bytes = block.size;
 }
 

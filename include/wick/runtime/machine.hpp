@@ -24,7 +24,7 @@ class Machine : public Registers {
  public:
   /// The size of the block. Beyond the limit it stays just beyond it.
   static Offset bytes_for(const Linked& linked, int threads) {
-    Region block{0, linked.instance_bytes};
+    ByteRange block{0, linked.instance_bytes};
     for (int thread = 1; thread < threads; ++thread) block.take(linked.thread_scratch_bytes);
     return block.size;
   }

@@ -52,7 +52,7 @@ class Registers {
   }
 
   [[gnu::cold]] void bind(Step& step, const LinkedStep& linked, Text& error, const Team& team) {
-    Region own{linked.control};
+    ByteRange own{linked.control};
     const StepLayout layout{linked, own};
     void** data = make<void*>(layout.data, linked.places.count);
     const Type** types = make<const Type*>(layout.types, linked.places.count);

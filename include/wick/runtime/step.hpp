@@ -30,7 +30,7 @@ struct StepLayout {
   Offset plan;  ///< A kernel's, or the length of a copy.
 
   /// Takes them from `region`.
-  [[gnu::cold]] StepLayout(const LinkedStep& step, Region& region)
+  [[gnu::cold]] StepLayout(const LinkedStep& step, ByteRange& region)
       : data{region.take(Offset{step.places.count} * sizeof(void*), alignof(void*))},
         types{region.take(Offset{step.places.count} * sizeof(void*), alignof(void*))},
         attributes{region.take(step.dynamic != 0 ? Offset{step.attributes.count} * sizeof(i64) : 0, alignof(i64))},

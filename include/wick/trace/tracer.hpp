@@ -328,10 +328,11 @@ class Tracer final : public Handler {
       if (waiting.size() > before) continue;
       waiting.pop();
       if (next.replayed_by == this) continue;
-      if (!next.error.empty()) fail(next.error_origin, next.error.view());
       Tensor results[max_outputs]{};
-      apply({next.op, next.where, inputs.begin(), inputs.size(), next.attributes.begin(), next.attributes.size()},
-            results);
+      if (!next.error.empty()) fail(next.error_origin, next.error.view());
+      else
+        apply({next.op, next.where, inputs.begin(), inputs.size(), next.attributes.begin(), next.attributes.size()},
+              results);
       for (const Ref<Probe>& probe : next.probes) probe->tracer = this;
       next.replayed_by = this;
       next.first_value = content_of(results[0]).id;

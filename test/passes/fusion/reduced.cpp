@@ -210,7 +210,7 @@ TEST_CASE("the shape rules of reduced weights refuse operands that would mislead
   CHECK_ERROR("bias must be f32[2]", insert("reduced_linear", {x, bytes, scales, ones({1})}));
   CHECK_ERROR("input must be f32[..., 3]", insert("reduced_linear", {ones({1, 2}), bytes, scales}));
   CHECK_ERROR("input must be f32[..., 3]", insert("reduced_linear", {bytes, bytes, scales}));
-  CHECK_ERROR("f16, bf16 or u8, not bool", insert("reduced_linear", {x, bytes > 0, scales}));
+  CHECK_ERROR("no weight format is stored as bool", insert("reduced_linear", {x, bytes > 0, scales}));
   CHECK_ERROR("needs 2 dimensions", insert("reduced_embedding", {bytes.flatten(), scales, arange(1)}));
   CHECK_ERROR("indices must be", insert("reduced_embedding", {bytes, scales, x}));
 }
