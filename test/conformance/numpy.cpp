@@ -158,7 +158,7 @@ TEST_CASE("V36: every function of np that the manual lists is compared with NumP
   std::set<std::string> compared;
   for (const Case& subject : read_family("numpy")) compared.insert(subject.name);
   const std::string page = read_file(source_folder() / "docs/numpy.md");
-  std::istringstream lines{page.substr(0, page.find("## Constant queries"))};
+  std::istringstream lines{page};
   int count = 0;
   for (std::string line; std::getline(lines, line);) {
     if (!line.starts_with("| `")) continue;

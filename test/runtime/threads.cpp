@@ -159,10 +159,11 @@ TEST_CASE("every large convolution shares its work between the instance's thread
   const ExactConvolution layers[] = {{plain, 1, 24, 40, 0, 500, 3, 1, 1},
                                      {plain, 1, 200, 200, 0, 9, 3},
                                      {plain, 1, 300, 400, 0, 5, 3},
-                                     {plain, 6, 16, 16, 0, 200, 5, 2, 2, 2},
+                                     {plain, 6, 16, 16, 0, 400, 5, 2, 2, 2},
                                      {plain, 1, 64, 64, 0, 300, 1},
                                      {plain, 1, 32, 32, 0, 2000, 7, 1, 3, 32},
-                                     {plain, 1, 16, 32, 20, 20, 3, 1, 1},
+                                     {plain, 1, 16, 32, 40, 40, 3, 2, 1},
+                                     {plain, 1, 32, 32, 24, 24, 3, 1, 1},
                                      {plain, 1, 8, 20, 41, 45, 5, 2, 2},
                                      {plain, 1, 8, 8, 0, 3000, 5, 1, 0, 1, DType::f64},
                                      {causal, 1, 48, 48, 0, 200, 3},
@@ -185,7 +186,11 @@ TEST_CASE("every large convolution shares its work between the instance's thread
         SpawningExecutor executor;
         Instance instance{program, {.threads = threads, .executor = &executor}};
         detail::fill_arena_with_nan(instance);
-        CHECK(equal(instance.run(layer.input()), expected));
+        const Tensor result = instance.run(layer.input());
+        // Winograd's transforms divide, so that route alone is not exact on integers.
+        const bool is_winograd =
+            fuse && layer.kind == plain && layer.height > 0 && layer.taps == 3 && layer.stride == 1;
+        CHECK((is_winograd ? allclose(result, expected, 0, 1e-3) : equal(result, expected)));
         CHECK(executor.most_shares >= 2);
       }
     }
