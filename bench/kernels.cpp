@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <wick/core/error.hpp>
+#include <wick/kernels/simd/routines.hpp>
 #include <wick/kernels/table.hpp>
 
 #include "peak.hpp"

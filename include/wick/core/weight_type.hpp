@@ -43,6 +43,13 @@ constexpr int find_weight_format(DType dtype) {
   return -1;
 }
 
+/// `dtype` is that of a format.
+constexpr const WeightFormat& format_stored_as(DType dtype) {
+  int row = 0;
+  while (row + 1 < weight_format_count && weight_formats[row].stored != dtype) ++row;
+  return weight_formats[row];
+}
+
 #define WICK_CHECK(name, stored, ...)                                                        \
   static_assert(find_weight_format(DType::stored) + 1 == static_cast<int>(WeightType::name), \
                 "another weight format is stored as this dtype");

@@ -16,11 +16,11 @@ constexpr bool is_reduced(const Rule& rule, DType dtype) {
 }
 
 constexpr i64 feature_count(const Rule& rule, const Type& elements) {
-  return rule.multiply(elements.shape[1], weight_formats[find_weight_format(elements.dtype)].weights_per_element());
+  return rule.multiply(elements.shape[1], format_stored_as(elements.dtype).weights_per_element());
 }
 
 constexpr i64 scale_count(const Rule& rule, const Type& elements) {
-  if (!weight_formats[find_weight_format(elements.dtype)].has_scales) return 0;
+  if (!format_stored_as(elements.dtype).has_scales) return 0;
   return rule.add(elements.shape[0], feature_count(rule, elements));
 }
 
@@ -49,7 +49,7 @@ constexpr bool reduce_weight_rule(const Rule& rule) {
   if (!rule.has_dtype(rule.attributes[0]) || !is_reduced(rule, dtype)) return false;
   const int rows = rule.attributes[1] != 0 ? 1 : 0;
   const i64 features = weight.shape[1 - rows];
-  const i64 per_element = weight_formats[find_weight_format(dtype)].weights_per_element();
+  const i64 per_element = format_stored_as(dtype).weights_per_element();
   const Type& elements = rule.outputs[0] = {dtype, {weight.shape[rows], rule.floor_divide(features, per_element)}};
   rule.outputs[1] = {DType::f32, {scale_count(rule, elements)}};
   return !rule.differ(feature_count(rule, elements), features) ||
