@@ -2,8 +2,7 @@
 // is read, and compressed tensors are an error that names the switch.
 #include <string_view>
 
-#include <wick/eager/eager.hpp>
-#include <wick/io/checkpoint.hpp>
+#include <wick/wick.hpp>
 
 int main() {
   if (wick::Checkpoint::open("test/io/fixtures/script.pt")["fc.bias"].span<float>()[0] != 1.5f) return 1;

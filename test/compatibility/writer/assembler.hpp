@@ -68,12 +68,12 @@ class Assembler {
   }
 
   detail::Ref<bytecode::Tables> tables_{new bytecode::Tables};
-  std::vector<bytecode::Instruction> code_;
-  std::vector<bytecode::Constant> constants_;
-  std::vector<Index> types_;
-  std::vector<Index> registers_;
-  std::vector<bytecode::Port> inputs_;
-  std::vector<bytecode::Port> outputs_;
+  detail::List<bytecode::Instruction> code_;
+  detail::List<bytecode::Constant> constants_;
+  detail::List<Index> types_;
+  detail::List<Index> registers_;
+  detail::List<bytecode::Port> inputs_;
+  detail::List<bytecode::Port> outputs_;
 };
 
 }  // namespace wick::test::compatibility

@@ -86,7 +86,7 @@ inline i64 winograd_scratch_floats(const Simd& simd, const ChannelsLastPlan& pla
 }
 
 /// Threads take blocks of tiles. If there are too few, they split the filters too, and each transforms the block's
-/// patches for itself, so that none waits for another.
+/// patches for itself, so that none waits for another. If the filters are too few as well, the blocks get smaller.
 inline void convolve_winograd(const Task& task, const ChannelsLastPlan& plan, const float* packed) {
   const WinogradLayer layer{.height = plan.down.input,
                             .width = plan.across.input,
@@ -106,9 +106,10 @@ inline void convolve_winograd(const Task& task, const ChannelsLastPlan& plan, co
   const i64 tiles = winograd_tiles(plan);
   const i64 width = winograd_panel_width(*task.simd);
   const i64 threads = threads_for(task, times(tiles, WinogradLayer::points * plan.channels * plan.filters));
-  const i64 blocks = ceil_divide(tiles, winograd_block_tiles(plan));
+  const i64 panels = ceil_divide(plan.filters, width);
+  const i64 blocks = clamp(ceil_divide(threads, panels), ceil_divide(tiles, winograd_block_tiles(plan)), tiles);
   const bool is_even = blocks % threads == 0 || blocks >= 4 * threads;
-  const i64 shares = is_even ? 1 : lesser(threads, ceil_divide(plan.filters, width));
+  const i64 shares = is_even ? 1 : lesser(threads, panels);
   for_each_part(task, threads, blocks * shares, [&](i64 part, void* scratch) {
     const i64 first_tile = start_of_part(tiles, 1, blocks, part / shares);
     const WinogradBlock block{first_tile, start_of_part(tiles, 1, blocks, part / shares + 1) - first_tile,
