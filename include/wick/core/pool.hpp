@@ -20,7 +20,7 @@ class Pool {
     swap(other);
     return *this;
   }
-  constexpr ~Pool() { delete[] items_; }
+  [[gnu::noinline]] constexpr ~Pool() { delete[] items_; }
 
   constexpr int size() const { return size_; }
   constexpr bool empty() const { return size_ == 0; }
@@ -44,7 +44,7 @@ class Pool {
   constexpr T pop() { return static_cast<T&&>(items_[--size_]); }
 
   /// Appends `count` items that lie outside this pool, and returns the index of the first.
-  constexpr int append(const T* items, int count) {
+  WICK_SMALL constexpr int append(const T* items, int count) {
     const int first = size_;
     if (size_ + count > capacity_) reserve(2 * size_ + count);
     for (int i = 0; i < count; ++i) items_[size_++] = items[i];
@@ -57,7 +57,7 @@ class Pool {
     size_ = size;
   }
 
-  constexpr void reserve(int capacity) {
+  WICK_SMALL constexpr void reserve(int capacity) {
     if (capacity <= capacity_) return;
     T* larger = new T[static_cast<unsigned>(capacity)]{};
     for (int i = 0; i < size_; ++i) larger[i] = static_cast<T&&>(items_[i]);

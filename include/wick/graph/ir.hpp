@@ -163,7 +163,7 @@ enum class Depth : std::uint8_t { whole, to_leaves };
 /// Calls `function` on each node of a region in order, and on the nodes in a node's regions after the node itself.
 /// The function may erase the node that it is given.
 template <Depth How = Depth::whole, class Function>
-constexpr void walk(const Ir& ir, Region region, Function&& function) {
+WICK_SMALL constexpr void walk(const Ir& ir, Region region, Function&& function) {
   for (Node node = ir.regions[region].first; node != Node::none; node = ir.nodes[node].next) {
     function(node);
     if (How == Depth::to_leaves && ir.nodes[node].kind == NodeKind::call_module) continue;
@@ -215,7 +215,7 @@ inline std::vector<Value> captures_of(const Ir& ir, Node node) {
   return captures;
 }
 
-constexpr bool has_effects(const Ir& ir, Node node) {
+WICK_SMALL constexpr bool has_effects(const Ir& ir, Node node) {
   const NodeRecord& record = ir.nodes[node];
   if (record.kind == NodeKind::set_attr || record.kind == NodeKind::call_method) return true;
   if (record.kind == NodeKind::call_function) return record.result_count == 0;

@@ -2,22 +2,27 @@
 #pragma once
 
 #include <wick/compile/call_signature.ipp>
-#include <wick/compile/compile.ipp>
 #include <wick/compile/dispatch.ipp>
-#include <wick/compile/lower.ipp>
 #include <wick/compile/run.ipp>
 #include <wick/eager/eager.ipp>
-#include <wick/graph/describe.ipp>
-#include <wick/graph/edit.ipp>
-#include <wick/graph/print.ipp>
-#include <wick/graph/read.ipp>
-#include <wick/passes/passes.ipp>
 #include <wick/script/any_interface.ipp>
-#include <wick/script/backend.ipp>
 #include <wick/script/program_module.ipp>
-#include <wick/script/script_module.ipp>
+#include <wick/script/script.hpp>
 #include <wick/script/script_run.ipp>
 #include <wick/src/require_switch.hpp>
 #include <wick/tensor/format.ipp>
 #include <wick/tensor/log.ipp>
 #include <wick/trace/replay.ipp>
+
+// These run once for each program. Building them for size halves the time that they take to compile.
+WICK_BEGIN_COMPACT
+#include <wick/compile/compile.ipp>
+#include <wick/compile/lower.ipp>
+#include <wick/graph/describe.ipp>
+#include <wick/graph/edit.ipp>
+#include <wick/graph/print.ipp>
+#include <wick/graph/read.ipp>
+#include <wick/passes/passes.ipp>
+#include <wick/script/backend.ipp>
+#include <wick/script/script_module.ipp>
+WICK_END_COMPACT

@@ -111,7 +111,7 @@ class StaticGraph {
   constexpr DType output_dtype(int index) const { return output_type(ir_, index).dtype; }
   constexpr int count(std::string_view what) const { return Graph(*this).count(what); }
 
-  constexpr operator Graph() const {
+  WICK_SMALL constexpr operator Graph() const {
     Ir ir;
     zip_tables(ir, ir_, [](auto& to, const auto& table) { to.append(table.begin(), table.size()); });
     ir.method = ir_.method;

@@ -187,3 +187,6 @@ WICK_INLINE Vector sine(Vector x) {
   }
   return result;
 }
+
+WICK_INLINE Vector sin(Vector x) { return sine<0>(x); }
+WICK_INLINE Vector cos(Vector x) { return sine<1>(x); }

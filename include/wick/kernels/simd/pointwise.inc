@@ -68,41 +68,20 @@ inline void choose(const std::uint8_t* condition, const float* a, const float* b
 }
 
 constexpr UnaryRow find_unary(Op op) {
-  switch (op) {
-    case Op::neg: return unary_row<neg>;
-    case Op::abs: return unary_row<abs>;
-    case Op::relu: return unary_row<relu>;
-    case Op::exp: return unary_row<exp>;
-    case Op::sqrt: return unary_row<sqrt>;
-    case Op::rsqrt: return unary_row<rsqrt>;
-    case Op::tanh: return unary_row<tanh>;
-    case Op::sigmoid: return unary_row<sigmoid>;
-    case Op::erf: return unary_row<erf>;
-    case Op::gelu: return unary_row<gelu>;
-    case Op::gelu_tanh: return unary_row<gelu_tanh>;
-    case Op::silu: return unary_row<silu>;
-    case Op::expm1: return unary_row<expm1>;
-    case Op::log: return unary_row<log>;
-    case Op::sin: return unary_row<sine<0>>;
-    case Op::cos: return unary_row<sine<1>>;
-    case Op::mish: return unary_row<mish>;
-    case Op::hardsigmoid: return unary_row<hardsigmoid>;
-    case Op::hardswish: return unary_row<hardswish>;
-    default: return nullptr;
-  }
+#define WICK_ROW(name) op == Op::name ? unary_row<name>:
+  return WICK_UNARY_LINKS(WICK_ROW) nullptr;
+#undef WICK_ROW
 }
 
 constexpr BinaryRow find_binary(Op op) {
+  // Two operators that do the same share their code.
+  if (!bounds_may_be_nan && op == Op::clamp_min) op = Op::maximum;
+  if (!bounds_may_be_nan && op == Op::clamp_max) op = Op::minimum;
   switch (op) {
-    case Op::add: return binary_row<add>;
-    case Op::sub: return binary_row<sub>;
-    case Op::mul: return binary_row<mul>;
-    case Op::div: return binary_row<div>;
-    case Op::clamp_min: return bounds_may_be_nan ? binary_row<clamp_min> : binary_row<maximum>;
-    case Op::maximum: return binary_row<maximum>;
-    case Op::clamp_max: return bounds_may_be_nan ? binary_row<clamp_max> : binary_row<minimum>;
-    case Op::minimum: return binary_row<minimum>;
-    case Op::prelu: return binary_row<prelu>;
+#define WICK_ROW(name) \
+  case Op::name: return binary_row<name>;
+    WICK_BINARY_LINKS(WICK_ROW)
+#undef WICK_ROW
     case Op::eq: return comparison_row<Op::eq>;
     case Op::ne: return comparison_row<Op::ne>;
     case Op::lt: return comparison_row<Op::lt>;

@@ -207,11 +207,10 @@ class RowTable {
   Row rows_[sizeof...(Ops)]{};
 };
 
-using UnaryRows = RowTable<UnaryRow, Op::neg, Op::abs, Op::relu, Op::exp, Op::sqrt, Op::rsqrt, Op::tanh, Op::sigmoid,
-                           Op::erf, Op::gelu, Op::gelu_tanh, Op::silu, Op::expm1, Op::log, Op::sin, Op::cos, Op::mish,
-                           Op::hardsigmoid, Op::hardswish>;
-using BinaryRows = RowTable<BinaryRow, Op::add, Op::sub, Op::mul, Op::div, Op::maximum, Op::minimum, Op::clamp_min,
-                            Op::clamp_max, Op::prelu, Op::eq, Op::ne, Op::lt, Op::le>;
+#define WICK_OP(name) , Op::name
+using UnaryRows = RowTable<UnaryRow WICK_UNARY_LINKS(WICK_OP)>;
+using BinaryRows = RowTable<BinaryRow WICK_BINARY_LINKS(WICK_OP), Op::eq, Op::ne, Op::lt, Op::le>;
+#undef WICK_OP
 using TunedRows = RowTable<TunedRow, Op::clamp, Op::hardtanh, Op::leaky_relu, Op::elu, Op::softplus>;
 
 /// The routines of one instruction set. A kernel may count only on those that it names in `calling`.
