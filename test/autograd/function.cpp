@@ -135,7 +135,7 @@ TEST_CASE("D12: what backward gives and asks for is checked") {
               hooked_gradient([](auto&, auto&) { return Given{ones({3})}; }));
   CHECK_ERROR("gives 3 gradients, not 2", hooked_gradient([](auto&, auto& g) { return Given{g, g, g}; }));
   CHECK_ERROR("an argument that is no tensor", hooked_gradient([](auto&, auto& g) { return Given{g, g}; }));
-  FunctionContext ctx = detail::FunctionAccess::make(1);
+  FunctionContext ctx{detail::Pool<bool>{1}};
   ctx.keep("count", 1);
   CHECK_ERROR("nothing was kept as 'size'", ctx.kept<int>("size"));
   CHECK_ERROR("'count' is no double", ctx.kept<double>("count"));
@@ -195,7 +195,7 @@ TEST_CASE("D13: queue_callback is an error outside a backward pass") {
   CHECK_ERROR("only during a backward pass", early(floats({1})));
   CHECK_ERROR("only during a backward pass", grad(early)(floats({1})));
   CHECK_ERROR("only during a backward pass", trace(grad(early), spec<float, 1>));
-  FunctionContext late = detail::FunctionAccess::make(0);
+  FunctionContext late{detail::Pool<bool>{0}};
   hooked_gradient([&](FunctionContext& ctx, const Tensor& gradient) {
     late = ctx;
     return std::vector{gradient};

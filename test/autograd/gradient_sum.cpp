@@ -58,7 +58,7 @@ TEST_CASE("V39: the gradients of slices add up, wherever they lie") {
 
 /// How many elements the operators write for the eager gradient of `loss`, at `steps` rows.
 std::int64_t elements_written(Tensor (*loss)(const Tensor&), int steps) {
-  detail::Tape everything{detail::Tape::Kind::region};
+  detail::Tape<> everything{detail::Tape<>::Kind::region};
   grad(loss)(ones({steps, 1, 32}));
   everything.stop();
   std::int64_t count = 0;

@@ -54,14 +54,10 @@ class Derivative final : public Subject {
   Results call(const Arguments& given) override {
     Arguments arguments = given;
     const std::vector<Tensor*> tensors = tensors_in(arguments);
-    std::vector<Tensor*> places;
-    std::vector<Tensor> variables;
+    std::vector<Tensor*> variables;
     for (const Value& item : wanted_.items)
-      if (is_place(item)) variables.push_back(*places.emplace_back(tensors.at(std::stoul(item.key))));
-    const auto loss = [&](const std::vector<Tensor>& watched) {
-      for (std::size_t index = 0; index < places.size(); ++index) *places[index] = watched[index];
-      return loss_of(inner_->call(arguments), weights_);
-    };
+      if (is_place(item)) variables.push_back(tensors.at(std::stoul(item.key)));
+    const auto loss = [&] { return loss_of(inner_->call(arguments), weights_); };
     // This is `wick::grad`, for operands and parameters at once and a module whose type is erased.
     const detail::Tree members = tree();
     const auto [of_operands, of_parameters] = detail::gradients_of(variables, &members, loss, {});

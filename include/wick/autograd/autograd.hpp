@@ -4,4 +4,3 @@
 #include <wick/autograd/freeze.hpp>
 #include <wick/autograd/function.hpp>
 #include <wick/autograd/grad.hpp>
-#include <wick/autograd/graph.hpp>

@@ -6,23 +6,23 @@
 
 namespace wick::detail {
 
-inline Flags either_of(Flags a, const Flags& b) {
-  for (std::size_t index = 0; index < a.size(); ++index) a[index] = a[index] != 0 || b[index] != 0 ? 1 : 0;
-  return a;
-}
-
 /// Sets those of the first `count` flags that are set in `more`, and says whether that changed one.
-inline bool absorb(Flags& flags, const Flags& more, std::size_t count) {
+WICK_LAZY bool absorb(Flags& flags, const Flags& more, std::size_t count) {
   bool changed = false;
   for (std::size_t index = 0; index < count; ++index)
     if (more[index] != 0) changed |= std::exchange(flags[index], 1) == 0;
   return changed;
 }
 
-/// The way back is a `cond` on the same condition, which is the first input. It keeps both branches' saved values.
-class CondDerivative final : public Derivative {
+WICK_LAZY Flags either_of(Flags a, const Flags& b) {
+  absorb(a, b, a.size());
+  return a;
+}
+
+/// The backward pass is a `cond` on the same condition, which is the first input. It keeps both branches' saved values.
+WICK_LAZY class CondDerivative final : public Derivative<> {
  public:
-  explicit CondDerivative(std::vector<Block> branches) : branches_{std::move(branches)} {}
+  explicit CondDerivative(List<Block<>> branches) : branches_{std::move(branches)} {}
 
   Flags spread(const TapeEntry&, const Flags& active) const override {
     return either_of(branches_[0].spread(active), branches_[1].spread(active));
@@ -30,27 +30,25 @@ class CondDerivative final : public Derivative {
 
   Tensors pull(const TapeEntry& entry, const Tensors& gradients, const Flags& active,
                BackwardPass& pass) const override {
-    const Flags given = defined_among(gradients);
+    const Flags given = flags_where(gradients, is_defined);
     const Flags wanted = either_of(branches_[0].reach(active, given), branches_[1].reach(active, given));
-    Tensors all(wanted.size());
-    if (!has_any(wanted)) return all;
+    if (!has_any(wanted)) return Tensors(wanted.size());
     const auto pull_branch = [&](std::size_t branch) {
-      const Tensors pulled = branches_[branch].pull(entry.inputs, saved_by(branch, entry), wanted, gradients, pass);
+      const Tensors pulled = pull_through(branch, entry, wanted, {gradients, {}}, pass).gradients;
       Tensors results;
       for (std::size_t index = 0; index < wanted.size(); ++index)
         if (wanted[index] != 0) results.push_back(gradient_for(entry.inputs[index], pulled[index]));
       return results;
     };
     const Tensors results = cond(entry.inputs[0], [&] { return pull_branch(0); }, [&] { return pull_branch(1); }, {});
-    for (std::size_t index = 0, next = 0; index < wanted.size(); ++index)
-      if (wanted[index] != 0) all[index] = results[next++];
-    return all;
+    return placed(results, wanted, Tensor{});
   }
 
   Uses uses(const TapeEntry& entry, const Uses& results, const Flags& active, const Tensors&) const override {
     Uses found[2];
+    BackwardPass idle;
     const auto of_branch = [&](std::size_t branch) {
-      return found[branch] = branches_[branch].uses(entry.inputs, saved_by(branch, entry), active, results);
+      return found[branch] = pull_through(branch, entry, active, {{}, results}, idle).uses;
     };
     Uses taken = cond(entry.inputs[0], [&] { return of_branch(0); }, [&] { return of_branch(1); }, {});
     for (std::size_t index = 0; index < taken.size(); ++index) {
@@ -61,19 +59,21 @@ class CondDerivative final : public Derivative {
   }
 
  private:
-  Tensors saved_by(std::size_t branch, const TapeEntry& entry) const {
+  Adjoints pull_through(std::size_t branch, const TapeEntry& entry, const Flags& wanted, const Adjoints& given,
+                        BackwardPass& pass) const {
     const auto middle = entry.kept.begin() + std::ssize(branches_[0].saved);
-    return branch == 0 ? Tensors{entry.kept.begin(), middle} : Tensors{middle, entry.kept.end()};
+    const Tensors saved = branch == 0 ? Tensors{entry.kept.begin(), middle} : Tensors{middle, entry.kept.end()};
+    return branches_[branch].pull(entry.inputs, saved, wanted, given, pass);
   }
 
-  std::vector<Block> branches_;
+  List<Block<>> branches_;
 };
 
 /// It refuses, but knows which of its results are active, so that the others are no error.
-class LoopDerivative final : public Refusal {
+WICK_LAZY class LoopDerivative final : public NoDerivative<> {
  public:
-  LoopDerivative(std::vector<Block> blocks, Location where)
-      : Refusal{"while_loop", where}, blocks_{std::move(blocks)} {}
+  LoopDerivative(List<Block<>> blocks, Location where)
+      : NoDerivative{"while_loop", where}, blocks_{std::move(blocks)} {}
 
   Flags spread(const TapeEntry& entry, const Flags& given) const override {
     Flags active = given;
@@ -84,15 +84,15 @@ class LoopDerivative final : public Refusal {
   }
 
  private:
-  std::vector<Block> blocks_;
+  List<Block<>> blocks_;
 };
 
-/// The way back is a `scan` from the last step to the first, which computes each step again from what was carried into
-/// it. The inputs are what is carried, what is scanned, and the captures. The results are what is carried, the stacked
-/// outputs, and the stacked values that were carried into each step. It keeps the stacked saved values.
-class ScanDerivative final : public Derivative {
+/// The backward pass is a `scan` from the last step to the first, which computes each step again from what was carried
+/// into it. The inputs are what is carried, what is scanned, and the captures. The results are what is carried, the
+/// stacked outputs, and the stacked values that were carried into each step. It keeps the stacked saved values.
+WICK_LAZY class ScanDerivative final : public Derivative<> {
  public:
-  ScanDerivative(Block body, std::size_t carried, std::size_t scanned)
+  ScanDerivative(Block<> body, std::size_t carried, std::size_t scanned)
       : body_{std::move(body)}, carried_{carried}, first_capture_{carried + scanned} {}
 
   Flags spread(const TapeEntry&, const Flags& given) const override {
@@ -104,12 +104,12 @@ class ScanDerivative final : public Derivative {
 
   Tensors pull(const TapeEntry& entry, const Tensors& gradients, const Flags& given,
                BackwardPass& pass) const override {
-    Flags has_gradient = defined_among(gradients);
+    Flags has_gradient = flags_where(gradients, is_defined);
     const Flags wanted = reach(given, has_gradient);
     Tensors all(wanted.size());
     if (!has_any(wanted)) return all;
 
-    // The way back carries the gradients of what was carried, and the sums so far for the captures.
+    // The backward pass carries the gradients of what was carried, and the sums so far for the captures.
     Tensors start;
     for (std::size_t index = 0; index < wanted.size(); ++index)
       if (wanted[index] != 0 && !is_scanned(index))
@@ -126,8 +126,7 @@ class ScanDerivative final : public Derivative {
   }
 
   Uses uses(const TapeEntry& entry, const Uses& results, const Flags& given, const Tensors&) const override {
-    Flags is_used;
-    for (const Scalar& use : results) is_used.push_back(is_never(use) ? 0 : 1);
+    Flags is_used = flags_where(results, [](const Scalar& use) { return !is_never(use); });
     const Flags wanted = reach(given, is_used);
     // Only a body that saves something can hold a `cond`.
     Uses found = body_.saved.empty() ? uses_from(wanted) : uses_in_any_step(entry, wanted, uses_from(is_used));
@@ -157,10 +156,10 @@ class ScanDerivative final : public Derivative {
   Uses uses_in_any_step(const TapeEntry& entry, const Flags& wanted, const Uses& of_outputs) const {
     Uses found;
     const auto step = [&](Uses so_far, const Tensors& slices) {
-      auto slice = slices.begin();
-      const auto [arguments, saved] = read_step(entry, slice);
-      found = body_.uses(arguments, saved, wanted, of_outputs);
-      for (std::size_t index = 0; index < found.size(); ++index) so_far[index] = any_of({so_far[index], found[index]});
+      const auto [arguments, saved] = read_step(entry, slices);
+      BackwardPass idle;
+      found = body_.pull(arguments, saved, wanted, {{}, of_outputs}, idle).uses;
+      for (std::size_t index = 0; index < found.size(); ++index) so_far[index] = either(so_far[index], found[index]);
       return std::pair{so_far, Tensors{}};
     };
     Uses all = scan(step, Uses(wanted.size(), false), reversed_rows(entry, Tensors(carried_)), {}).first;
@@ -183,35 +182,34 @@ class ScanDerivative final : public Derivative {
   /// For each step: the body's arguments but for the captures, its saved values, and its outputs' gradients.
   Tensors reversed_rows(const TapeEntry& entry, const Tensors& gradients) const {
     Tensors rows;
-    const auto add = [&rows](std::span<const Tensor> tensors) {
+    const auto add = [&rows](Span<const Tensor> tensors) {
       for (const Tensor& tensor : tensors)
         if (tensor.defined()) rows.push_back(flip(tensor, 0));
     };
-    add(std::span{entry.results}.last(carried_));
-    add(std::span{entry.inputs}.subspan(carried_, first_capture_ - carried_));
+    add(Span{entry.results}.last(carried_));
+    add(Span{entry.inputs}.subspan(carried_, first_capture_ - carried_));
     add(entry.kept);
-    add(std::span{gradients}.subspan(carried_));
+    add(Span{gradients}.subspan(carried_));
     return rows;
   }
 
   /// The body's arguments and saved values, from the front of one step's slices of those rows.
-  std::pair<Tensors, Tensors> read_step(const TapeEntry& entry, Tensors::const_iterator& slice) const {
+  std::pair<Tensors, Tensors> read_step(const TapeEntry& entry, const Tensors& slices) const {
     Tensors arguments = entry.inputs;
-    for (std::size_t index = 0; index < first_capture_; ++index) arguments[index] = *slice++;
-    Tensors saved(body_.saved.size());
-    for (Tensor& value : saved) value = *slice++;
-    return {arguments, saved};
+    for (std::size_t index = 0; index < first_capture_; ++index) arguments[index] = slices[index];
+    const Tensor* saved = slices.data() + first_capture_;
+    return {arguments, Tensors(saved, saved + body_.saved.size())};
   }
 
   std::pair<Tensors, Tensors> step_back(const TapeEntry& entry, const Flags& has_gradient, const Flags& wanted,
                                         Tensors sums, const Tensors& slices, BackwardPass& pass) const {
-    auto slice = slices.begin();
-    const auto [arguments, saved] = read_step(entry, slice);
+    const auto [arguments, saved] = read_step(entry, slices);
+    const Tensor* slice = slices.data() + first_capture_ + saved.size();
     Tensors gradients(has_gradient.size());
     for (std::size_t index = 0, next = 0; index < gradients.size(); ++index)
       if (has_gradient[index] != 0) gradients[index] = index < carried_ ? sums[next++] : *slice++;
 
-    const Tensors pulled = body_.pull(arguments, saved, wanted, gradients, pass);
+    const Tensors pulled = body_.pull(arguments, saved, wanted, {gradients, {}}, pass).gradients;
     Tensors rows;
     for (std::size_t index = 0, next = 0; index < wanted.size(); ++index) {
       if (wanted[index] == 0) continue;
@@ -226,7 +224,7 @@ class ScanDerivative final : public Derivative {
     return {sums, rows};
   }
 
-  Block body_;
+  Block<> body_;
   std::size_t carried_;
   std::size_t first_capture_;
 };

@@ -1,15 +1,13 @@
-// What differentiation keeps of one step of a function, and how gradients pass back through it.
+// What a tape keeps of one operation, and how gradients pass back through it.
 #pragma once
 
 #include <functional>
 #include <memory>
-#include <optional>
-#include <string>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include <wick/autograd/rule.hpp>
+#include <wick/core/list.hpp>
 #include <wick/tensor/scalar_math.hpp>
 
 namespace wick::detail {
@@ -32,33 +30,37 @@ struct Identity {
   };
 };
 
-using TensorMap = std::unordered_map<Identity, Tensor, Identity::Hash>;
+template <class T>
+using TensorMap = std::unordered_map<Identity, T, Identity::Hash>;
 
-class TensorSet {
+template <class Items, class Predicate>
+Flags flags_where(const Items& items, Predicate holds) {
+  Flags flags;
+  for (const auto& item : items) flags.push_back(holds(item) ? 1 : 0);
+  return flags;
+}
+
+WICK_LAZY bool has_any(Span<const char> flags) {
+  return ranges::any_of(flags, [](char flag) { return flag != 0; });
+}
+inline bool is_defined(const Tensor& tensor) { return tensor.defined(); }
+inline bool has_floats(const Tensor& tensor) { return is_floating(tensor.dtype()); }
+
+WICK_LAZY class TensorSet {
  public:
   bool contains(const Tensor& tensor) const { return members_.contains(tensor); }
-  bool insert(const Tensor& tensor) { return members_.insert(tensor).second; }
+  bool insert(const Tensor& tensor) { return members_.try_emplace(tensor).second; }
   void insert(const Tensors& tensors, const Flags& chosen) {
     for (std::size_t index = 0; index < tensors.size(); ++index)
       if (chosen[index] != 0) insert(tensors[index]);
   }
   Flags flags_for(const Tensors& tensors) const {
-    Flags flags;
-    for (const Tensor& tensor : tensors) flags.push_back(contains(tensor) ? 1 : 0);
-    return flags;
+    return flags_where(tensors, [this](const Tensor& tensor) { return contains(tensor); });
   }
 
  private:
-  std::unordered_set<Identity, Identity::Hash> members_;
+  TensorMap<char> members_;
 };
-
-inline bool has_any(const Flags& flags) { return ranges::count(flags, 0) != std::ssize(flags); }
-
-inline Flags defined_among(const Tensors& tensors) {
-  Flags flags;
-  for (const Tensor& tensor : tensors) flags.push_back(tensor.defined() ? 1 : 0);
-  return flags;
-}
 
 /// For each of some values, a bool that says whether the loss uses it. A used value may still have a gradient of zero,
 /// as behind `round`. The bool is symbolic where the answer depends on a traced `cond`.
@@ -67,11 +69,14 @@ using Uses = std::vector<Scalar>;
 inline bool is_never(const Scalar& use) { return !use.is_symbolic() && !use.value<bool>(); }
 inline bool is_always(const Scalar& use) { return !use.is_symbolic() && use.value<bool>(); }
 
-inline Scalar any_of(const Uses& uses) {
-  if (ranges::any_of(uses, is_always)) return true;
+WICK_LAZY Scalar either(const Scalar& a, const Scalar& b) {
+  if (is_always(a) || is_never(b)) return a;
+  return is_always(b) || is_never(a) ? b : a + b > 0;
+}
+
+WICK_LAZY Scalar any_of(const Uses& uses) {
   Scalar any = false;
-  for (const Scalar& use : uses)
-    if (use.is_symbolic()) any = is_never(any) ? use : any + use > 0;
+  for (const Scalar& use : uses) any = either(any, use);
   return any;
 }
 
@@ -83,46 +88,41 @@ struct SliceRange {
 };
 
 /// `gradient` with the very sizes of `x`, where the tracer knows equal ones under other names. Undefined becomes zeros.
-inline Tensor gradient_for(const Tensor& x, const Tensor& gradient) {
+WICK_LAZY Tensor gradient_for(const Tensor& x, const Tensor& gradient) {
   if (!gradient.defined()) return zero_gradient(x);
   return raw_shape(gradient) == raw_shape(x) ? gradient : reshape(gradient, x.sizes());
 }
 
-/// One call of `grad`, on its way back.
+/// The backward pass of one call of `grad`.
 struct BackwardPass final : Shared {
-  std::vector<std::function<void()>> callbacks;
-  std::vector<std::shared_ptr<const void>> kept_alive;  ///< What the callbacks may refer to.
+  List<std::function<void()>> callbacks;
+  List<std::shared_ptr<const void>> kept_alive;  ///< What the callbacks may refer to.
   bool is_running = true;
 };
 
-class Derivative;
+WICK_LAZY class Derivative;
 
-/// One step. Its derivative holds no tensor of the function, so the step can be taken again on others.
+/// One operation. Its derivative holds no tensor of the function, so it can be applied again to others.
 struct TapeEntry {
-  std::shared_ptr<const Derivative> derivative;
+  Ref<Derivative<>> derivative;
   Tensors inputs;
   Tensors results;
-  Tensors kept{};  ///< What else the way back reads.
+  Tensors kept{};  ///< What else the backward pass reads.
 };
 
 /// A value is *active* if it depends on one whose gradient is asked for. Only active values get gradients.
-class Derivative {
+WICK_LAZY class Derivative : public Shared {
  public:
-  Derivative() = default;
-  Derivative(const Derivative&) = delete;
-  Derivative& operator=(const Derivative&) = delete;
-  virtual ~Derivative() = default;
-
   /// Which results are active, given which inputs are. At least one is.
   virtual Flags spread(const TapeEntry& entry, const Flags& /*active*/) const {
-    Flags flags;
-    for (const Tensor& result : entry.results) flags.push_back(is_floating(result.dtype()) ? 1 : 0);
-    return flags;
+    return flags_where(entry.results, has_floats);
   }
 
-  /// The gradients of the active inputs, from those of the results. On both sides undefined stands for zeros.
-  virtual Tensors pull(const TapeEntry& entry, const Tensors& gradients, const Flags& active,
-                       BackwardPass& pass) const = 0;
+  /// The gradients of the active inputs, from those of the results. On both sides undefined stands for zeros. Unless it
+  /// is overridden, the results are the inputs.
+  virtual Tensors pull(const TapeEntry&, const Tensors& gradients, const Flags& /*active*/, BackwardPass&) const {
+    return gradients;
+  }
 
   /// Which of the active inputs are used, given which results are. `pulled` is empty if `pull` has not run.
   virtual Uses uses(const TapeEntry& entry, const Uses& results, const Flags& /*active*/,
@@ -133,34 +133,30 @@ class Derivative {
   /// If the result is a slice of the first input at a fixed place, the tape puts its gradient there without `pull`.
   virtual std::optional<SliceRange> slice_range(const TapeEntry& /*entry*/) const { return std::nullopt; }
 
-  /// True if `repeat` gives the results again, without effects. Control flow saves the results of other steps.
+  /// True if `repeat` gives the results again, without effects. Control flow saves the results of other operations.
   virtual bool is_repeatable() const { return false; }
   virtual Tensors repeat(const Tensors& /*inputs*/) const { return {}; }
 };
 
+template <class Kind, class... Arguments>
+Ref<Derivative<>> make_derivative(Arguments&&... arguments) {
+  return Ref<Derivative<>>{new Kind(std::forward<Arguments>(arguments)...)};
+}
+
 /// Of something that has no gradient. That is an error only once a gradient arrives.
-class Refusal : public Derivative {
+WICK_LAZY class NoDerivative : public Derivative<> {
  public:
-  Refusal(std::string subject, Location where,
-          const char* remedy = "detach its results, or give it one with wick::Function")
-      : subject_{std::move(subject)}, where_{where}, remedy_{remedy} {}
+  NoDerivative(std::string subject, Location where,
+               const char* remedy = "detach its results, or give it one with wick::Function")
+      : cause_{std::move(subject) + " has no gradient; " + remedy}, where_{where} {}
 
   Tensors pull(const TapeEntry&, const Tensors&, const Flags&, BackwardPass&) const override {
-    raise_at({"grad", where_}, subject_ + " has no gradient; " + remedy_);
+    raise_at({"grad", where_}, cause_);
   }
 
  private:
-  std::string subject_;
+  std::string cause_;
   Location where_;
-  const char* remedy_;
-};
-
-/// Of a step whose result is its input.
-class Passage final : public Derivative {
- public:
-  Tensors pull(const TapeEntry&, const Tensors& gradients, const Flags&, BackwardPass&) const override {
-    return gradients;
-  }
 };
 
 }  // namespace wick::detail

@@ -7,11 +7,11 @@ namespace wick {
 namespace detail {
 
 template <class M, class Function>
-constexpr void for_each_parameter(const M& part, Function function) {
-  if constexpr (std::is_same_v<M, Parameter>) {
-    function(const_cast<Parameter&>(part));
+constexpr void for_each_parameter(M& part, Function function) {
+  if constexpr (std::is_same_v<const M, const Parameter>) {
+    function(part);
   } else {
-    static_assert(is_member_type<M>, "pass a module, a parameter, or a container of them");
+    static_assert(is_member_type<std::remove_const_t<M>>, "pass a module, a parameter, or a container of them");
     Tree tree;
     TreeBuilder builder{tree, Reach::behind_interfaces};
     visit_child(builder, {}, part);

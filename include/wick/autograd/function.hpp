@@ -21,8 +21,8 @@ struct FunctionCall {
   std::function<std::vector<Tensor>(FunctionContext&, const std::vector<Tensor>&)> backward;
 };
 
-/// Runs the call's `forward`, and puts it on the current tape as one step.
-WICK_DECL void record_function(const FunctionCall& call);
+/// Runs the call's `forward`, and puts it on the current tape as one entry.
+WICK_LAZY_DECL void record_function(const FunctionCall& call);
 
 /// The tensors of a nesting. With `gaps`, an absent optional counts as an undefined one.
 template <class T>
@@ -99,7 +99,7 @@ struct Function {
       static_cast<detail::Tracer*>(tracer)->ir().note_own_gradient(detail::unqualified_name<D>());
     if (!std::is_constant_evaluated() && detail::context.observer)
       return detail::apply_under_tape<D, Result>(arguments...);
-    Context ctx = detail::FunctionAccess::make(static_cast<int>(sizeof...(Arguments)));
+    Context ctx{detail::Pool<bool>{static_cast<int>(sizeof...(Arguments))}};
     return Result(D::forward(ctx, arguments...));
   }
 };

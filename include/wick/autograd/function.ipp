@@ -3,17 +3,33 @@
 #include <wick/autograd/function.hpp>
 #include <wick/autograd/tape.hpp>
 
-namespace wick::detail {
+namespace wick {
+namespace detail {
 
 /// An entry's inputs are the tensors of the arguments, and it keeps those that were saved.
-class FunctionDerivative final : public Derivative {
+WICK_LAZY class FunctionDerivative final : public Derivative<> {
  public:
-  FunctionDerivative(const FunctionCall& call, FunctionContext ctx, Flags is_differentiable)
-      : name_{call.name},
-        backward_{call.backward},
-        ctx_{std::move(ctx)},
-        is_differentiable_{std::move(is_differentiable)} {
-    for (const Tensors& argument : call.arguments) counts_.push_back(argument.size());
+  /// Runs `forward`, and fills in the tensors of `entry`.
+  FunctionDerivative(const FunctionCall& call, const Tape<>& tape, TapeEntry& entry)
+      : name_{call.name}, backward_{call.backward} {
+    for (const Tensors& argument : call.arguments) {
+      counts_.push_back(argument.size());
+      ctx_.needs_.push(tape.may_need_any(argument));
+      entry.inputs.insert(entry.inputs.end(), argument.begin(), argument.end());
+    }
+    const Tape<> pause{Tape<>::Kind::pause};
+    const Pool<Tensor*> results = call.forward(ctx_);
+    const Pool<Tensor> saved = std::move(ctx_.saved_);
+    entry.kept.assign(saved.begin(), saved.end());
+    const Pool<Tensor> marked = std::move(ctx_.non_differentiable_);
+    for (Tensor* result : results) {
+      const Tensor inner = std::exchange(*result, entry.results.emplace_back(unlinked(*result)));
+      // A saved result depends on the arguments through this entry, which matters to second order.
+      const auto is_inner = [&inner](const Tensor& tensor) { return Identity{tensor} == Identity{inner}; };
+      if (ranges::none_of(entry.inputs, is_inner))
+        std::replace_if(entry.kept.begin(), entry.kept.end(), is_inner, *result);
+      is_differentiable_.push_back(has_floats(inner) && ranges::none_of(marked, is_inner) ? 1 : 0);
+    }
   }
 
   Flags spread(const TapeEntry&, const Flags&) const override { return is_differentiable_; }
@@ -29,13 +45,10 @@ class FunctionDerivative final : public Derivative {
   Tensors pull(const TapeEntry& entry, const Tensors& gradients, const Flags& active,
                BackwardPass& pass) const override {
     const auto ctx = std::make_shared<FunctionContext>(ctx_);
-    FunctionAccess::saved(*ctx).append(entry.kept.data(), static_cast<int>(entry.kept.size()));
-    FunctionAccess::pass(*ctx) = Ref<Shared>::share(&pass);
-    auto flag = active.begin();
-    for (int argument = 0; const std::size_t count : counts_) {
-      const auto first = std::exchange(flag, flag + static_cast<std::ptrdiff_t>(count));
-      FunctionAccess::needs(*ctx)[argument++] = has_any({first, flag});
-    }
+    ctx->saved_.append(entry.kept.data(), static_cast<int>(entry.kept.size()));
+    ctx->pass_ = Ref<Shared>::share(&pass);
+    for (std::size_t argument = 0, first = 0; argument < counts_.size(); first += counts_[argument++])
+      ctx->needs_[static_cast<int>(argument)] = has_any(Span{active}.subspan(first, counts_[argument]));
     Tensors given = gradients;
     for (std::size_t index = 0; index < given.size(); ++index)
       given[index] = gradient_for(entry.results[index], given[index]);
@@ -81,36 +94,25 @@ class FunctionDerivative final : public Derivative {
 
   std::string name_;
   decltype(FunctionCall::backward) backward_;
-  FunctionContext ctx_;              ///< Without the saved tensors.
-  Flags is_differentiable_;          ///< One flag a result.
-  std::vector<std::size_t> counts_;  ///< Of the tensors in each argument.
+  FunctionContext ctx_{Pool<bool>{}};  ///< Without the saved tensors.
+  Flags is_differentiable_;            ///< One flag a result.
+  List<std::size_t> counts_;           ///< Of the tensors in each argument.
 };
 
-WICK_DECL void record_function(const FunctionCall& call) {
-  Tape& tape = *Tape::current();
-  FunctionContext ctx = FunctionAccess::make(static_cast<int>(call.arguments.size()));
+WICK_LAZY_DECL void record_function(const FunctionCall& call) {
+  Tape<>& tape = *Tape<>::current();
   TapeEntry entry;
-  for (int index = 0; const Tensors& argument : call.arguments) {
-    FunctionAccess::needs(ctx)[index++] = tape.may_need_any(argument);
-    entry.inputs.insert(entry.inputs.end(), argument.begin(), argument.end());
-  }
-  Flags is_differentiable;
-  {
-    const Tape pause{Tape::Kind::pause};
-    const Pool<Tensor*> results = call.forward(ctx);
-    const Pool<Tensor> saved = std::move(FunctionAccess::saved(ctx));
-    entry.kept.assign(saved.begin(), saved.end());
-    const Pool<Tensor> marked = std::move(FunctionAccess::non_differentiable(ctx));
-    for (Tensor* result : results) {
-      const Tensor inner = std::exchange(*result, entry.results.emplace_back(unlinked(*result)));
-      // A saved result depends on the arguments through this step, which matters to second order.
-      const auto is_inner = [&inner](const Tensor& tensor) { return Identity{tensor} == Identity{inner}; };
-      if (ranges::none_of(entry.inputs, is_inner)) std::ranges::replace_if(entry.kept, is_inner, *result);
-      is_differentiable.push_back(is_floating(inner.dtype()) && ranges::none_of(marked, is_inner) ? 1 : 0);
-    }
-  }
-  entry.derivative = std::make_shared<FunctionDerivative>(call, std::move(ctx), std::move(is_differentiable));
-  tape.record(entry);
+  entry.derivative = make_derivative<FunctionDerivative<>>(call, tape, entry);
+  tape.record(std::move(entry));
 }
 
-}  // namespace wick::detail
+}  // namespace detail
+
+WICK_LAZY_DECL void FunctionContext::queue_callback(std::function<void()> callback) const {
+  auto* pass = static_cast<detail::BackwardPass*>(pass_.get());
+  if (pass == nullptr || !pass->is_running) fail("queue_callback", "it can be called only during a backward pass");
+  if (!callback) fail("queue_callback", "the callback is empty");
+  pass->callbacks.push_back(std::move(callback));
+}
+
+}  // namespace wick

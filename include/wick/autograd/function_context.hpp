@@ -23,12 +23,15 @@ struct KeptValueOf final : KeptValue {
   constexpr ~KeptValueOf() override {}  // NOLINT(modernize-use-equals-default)
 };
 
-struct FunctionAccess;
+WICK_LAZY class FunctionDerivative;
 
 }  // namespace detail
 
 class FunctionContext {
  public:
+  /// `needs` has a flag for each argument.
+  WICK_LAZY constexpr explicit FunctionContext(detail::Pool<bool> needs) : needs_{std::move(needs)} {}
+
   /// Replaces the tensors that were saved before.
   template <std::derived_from<Tensor>... Tensors>
   constexpr void save_for_backward(const Tensors&... tensors) {
@@ -80,12 +83,10 @@ class FunctionContext {
 
   /// Runs `callback` once, after every gradient of this backward pass and after the callbacks queued before it. It is
   /// an error outside a backward pass. While tracing, what the callback does is recorded.
-  WICK_DECL void queue_callback(std::function<void()> callback) const;
+  WICK_LAZY_DECL void queue_callback(std::function<void()> callback) const;
 
  private:
-  friend struct detail::FunctionAccess;
-
-  constexpr explicit FunctionContext(int argument_count) : needs_{argument_count, false} {}
+  WICK_LAZY friend class detail::FunctionDerivative;
 
   template <class... Tensors>
   static constexpr detail::Pool<Tensor> pool_of(const Tensors&... tensors) {
@@ -104,14 +105,6 @@ class FunctionContext {
   detail::Pool<bool> needs_;
   detail::Pool<detail::Ref<detail::KeptValue>> values_;
   detail::Ref<detail::Shared> pass_;  ///< The `BackwardPass`, in `backward`.
-};
-
-struct detail::FunctionAccess {
-  static constexpr FunctionContext make(int argument_count) { return FunctionContext{argument_count}; }
-  static Pool<Tensor>& saved(FunctionContext& ctx) { return ctx.saved_; }
-  static Pool<Tensor>& non_differentiable(FunctionContext& ctx) { return ctx.non_differentiable_; }
-  static Pool<bool>& needs(FunctionContext& ctx) { return ctx.needs_; }
-  static Ref<Shared>& pass(FunctionContext& ctx) { return ctx.pass_; }
 };
 
 }  // namespace wick

@@ -1,4 +1,5 @@
-// `grad` and `value_and_grad`: the gradients of a function, for its arguments or for a module's parameters.
+// `grad` and `value_and_grad`: the gradients of a function, for its arguments or for a module's parameters, or of a
+// graph.
 //
 // They work wherever operators do at run time: at once, or inside a method that is being traced. The function runs
 // once. It gives a floating tensor of one element, or any nesting that starts with one.
@@ -13,13 +14,22 @@
 #include <wick/module/visit.hpp>
 
 namespace wick {
+
+/// What a graph is differentiated for.
+struct GradientOptions {
+  std::vector<int> inputs{};  ///< By their places among `Graph::inputs()`.
+  bool parameters = false;    ///< Those of the graph's module that are not frozen.
+};
+
 namespace detail {
 
 /// The gradient for each of `variables` and, if there is a tree, for each of its parameters that is not frozen.
-/// `function` gets stand-ins for the variables, and gives the tensor to differentiate.
-WICK_DECL std::pair<std::vector<Tensor>, Gradients> gradients_of(
-    const std::vector<Tensor>& variables, const Tree* tree,
-    const std::function<Tensor(const std::vector<Tensor>&)>& function, Location where);
+/// The variables are replaced by stand-ins, and then `function` gives the tensor to differentiate.
+WICK_LAZY_DECL std::pair<std::vector<Tensor>, Gradients> gradients_of(Span<Tensor* const> variables, const Tree* tree,
+                                                                      const std::function<Tensor()>& function,
+                                                                      Location where);
+
+WICK_LAZY_DECL Graph differentiate_graph(const Graph& graph, const GradientOptions& options, bool with_value);
 
 /// The first tensor of a nesting. It is undefined if there is none, or if a scalar comes first.
 template <class T>
@@ -34,13 +44,16 @@ Tensor loss_among(const T& value) {
   return first.value_or(Tensor{});
 }
 
-template <class T>
-void add_variables(std::vector<Tensor*>& places, T& argument) {
+/// Where the tensors of some arguments are.
+template <class... Arguments>
+Pool<Tensor*> variables_in(Arguments&... arguments) {
+  Pool<Tensor*> places;
   const auto note = [&places]<class Leaf>(const Leaf& leaf) {
     static_assert(std::is_same_v<Leaf, Tensor>, "an argument to differentiate for holds nothing but tensors");
-    places.push_back(const_cast<Tensor*>(&leaf));
+    places.push(const_cast<Tensor*>(&leaf));
   };
-  for_each_leaf(argument, note, [](int) {});
+  (for_each_leaf(arguments, note, [](int) {}), ...);
+  return places;
 }
 
 /// What `grad(f)` and `value_and_grad(f)` give. `Chosen` are the places of the arguments to differentiate for.
@@ -66,21 +79,11 @@ class GradientFunction {
   auto run(std::index_sequence<Index...>, Arguments&&... arguments) const {
     std::tuple<Held<Index, Arguments>...> held{std::forward<Arguments>(arguments)...};
     std::tuple<Plain<std::tuple_element_t<Chosen, decltype(held)>>...> gradients{std::get<Chosen>(held)...};
-    std::vector<Tensor*> inputs;
-    std::vector<Tensor*> outputs;
-    (add_variables(inputs, std::get<Chosen>(held)), ...);
-    add_variables(outputs, gradients);
-    std::vector<Tensor> variables;
-    variables.reserve(inputs.size());
-    for (const Tensor* input : inputs) variables.push_back(*input);
-
     std::optional<Plain<decltype(std::apply(function_, std::move(held)))>> value;
-    const auto call = [&](const std::vector<Tensor>& watched) {
-      for (std::size_t index = 0; index < inputs.size(); ++index) *inputs[index] = watched[index];
-      return loss_among(value.emplace(std::apply(function_, std::move(held))));
-    };
-    const std::vector<Tensor> found = gradients_of(variables, nullptr, call, where_).first;
-    for (std::size_t index = 0; index < outputs.size(); ++index) *outputs[index] = found[index];
+    const auto call = [&] { return loss_among(value.emplace(std::apply(function_, std::move(held)))); };
+    const std::vector<Tensor> found =
+        gradients_of(variables_in(std::get<Chosen>(held)...), nullptr, call, where_).first;
+    for (std::size_t next = 0; Tensor * place : variables_in(gradients)) *place = found[next++];
 
     const auto unwrapped = [&] {
       if constexpr (sizeof...(Chosen) == 1) return std::get<0>(gradients);
@@ -130,7 +133,7 @@ auto value_and_grad(M& module, F&& function, detail::Location where = detail::he
   detail::require_module<M>();
   const detail::Tree tree = detail::tree_of(module, detail::Reach::behind_interfaces);
   std::optional<detail::Plain<std::invoke_result_t<F>>> value;
-  const auto call = [&](const std::vector<Tensor>&) {
+  const auto call = [&] {
     const detail::MutableCall mutable_call{module};
     return detail::loss_among(value.emplace(function()));
   };
@@ -141,6 +144,17 @@ auto value_and_grad(M& module, F&& function, detail::Location where = detail::he
 template <class M, std::invocable F>
 Gradients grad(M& module, F&& function, detail::Location where = detail::here()) {
   return value_and_grad(module, std::forward<F>(function), where).second;
+}
+
+/// A graph of the same module with the same inputs and effects. It gives the gradients of the first output of `graph`:
+/// for the chosen inputs, then for the parameters in the order of `named_parameters`. Each is named `grad.NAME`.
+WICK_LAZY Graph grad(const Graph& graph, const GradientOptions& options = {.inputs = {0}}) {
+  return detail::differentiate_graph(graph, options, false);
+}
+
+/// The same, with the outputs of `graph` in front.
+WICK_LAZY Graph value_and_grad(const Graph& graph, const GradientOptions& options = {.inputs = {0}}) {
+  return detail::differentiate_graph(graph, options, true);
 }
 
 }  // namespace wick

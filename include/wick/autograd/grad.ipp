@@ -6,7 +6,7 @@
 namespace wick::detail {
 
 /// While it lives, members hold other values, which are equal to their own. One that is assigned keeps its new value.
-class StandIns {
+WICK_LAZY class StandIns {
  public:
   StandIns() = default;
   StandIns(const StandIns&) = delete;
@@ -43,11 +43,11 @@ class StandIns {
     else exchange_content(member, content_of(value));
   }
 
-  std::vector<Replaced> replaced_;
+  List<Replaced> replaced_;
 };
 
 /// The parameters that get gradients.
-inline List<NamedSlot> learned_slots(const Tree& tree, Location where) {
+WICK_LAZY List<NamedSlot> learned_slots(const Tree& tree, Location where) {
   List<NamedSlot> learned;
   for (int member = 0; member < tree.sites.size(); ++member) {
     const MemberRecord& record = tree.type.members[member];
@@ -66,7 +66,7 @@ inline List<NamedSlot> learned_slots(const Tree& tree, Location where) {
   return learned;
 }
 
-inline void require_loss(const Tensor& loss, Location where) {
+WICK_LAZY void require_loss(const Tensor& loss, Location where) {
   const Origin origin{"grad", where};
   if (!loss.defined()) raise_at(origin, "the function's result must be a tensor, or start with one");
   if (!is_floating(loss.dtype()) || ranges::any_of(raw_shape(loss), [](i64 size) { return size != 1; }))
@@ -74,38 +74,36 @@ inline void require_loss(const Tensor& loss, Location where) {
 }
 
 /// A trace drops what no result needs, and its refusals with it. A check that always holds keeps `loss` computed.
-inline void keep_computed(const Tensor& loss, Location where) {
+WICK_LAZY void keep_computed(const Tensor& loss, Location where) {
   const Tensor value = reshape(detach(loss), {});
   context.tracer->check(!(value < value), Op::check, {}, "the loss is computed", where);
 }
 
 /// Zeros for every parameter would let a training run go on without learning. To freeze them all is a choice.
-inline void require_some_use(const Uses& uses, Location where) {
+WICK_LAZY void require_some_use(const Uses& uses, Location where) {
   if (context.is_dry || uses.empty() || !ranges::all_of(uses, is_never)) return;
   raise_at({"grad", where},
            "no parameter of the module reaches the loss: call the module inside the function, and capture it by "
            "reference, since a copy has its own parameters");
 }
 
-WICK_DECL std::pair<std::vector<Tensor>, Gradients> gradients_of(
-    const std::vector<Tensor>& variables, const Tree* tree,
-    const std::function<Tensor(const std::vector<Tensor>&)>& function, Location where) {
-  for (const Tensor& variable : variables) {
-    if (!variable.defined()) raise_at({"grad", where}, undefined_cause);
-    if (!is_floating(variable.dtype()))
-      reject(variable, {"grad", where}, "only f32 and f64 have gradients, not ", content_of(variable).type);
+WICK_LAZY_DECL std::pair<std::vector<Tensor>, Gradients> gradients_of(Span<Tensor* const> variables, const Tree* tree,
+                                                                      const std::function<Tensor()>& function,
+                                                                      Location where) {
+  for (const Tensor* variable : variables) {
+    if (!variable->defined()) raise_at({"grad", where}, undefined_cause);
+    if (!has_floats(*variable))
+      reject(*variable, {"grad", where}, "only f32 and f64 have gradients, not ", content_of(*variable).type);
   }
   const List<NamedSlot> learned = tree ? learned_slots(*tree, where) : List<NamedSlot>{};
 
-  Tape tape{Tape::Kind::gradient, RegionRecorder::start};
-  Tensors watched;
-  for (const Tensor& variable : variables) watched.push_back(tape.watch(variable));
+  Tape<> tape{Tape<>::Kind::gradient, RegionRecorder<>::start};
+  for (Tensor* variable : variables) *variable = tape.watch(*variable);
   Tensor loss;
   {
-    const Tensors arguments = watched;
-    StandIns stand_ins;
-    for (const NamedSlot& slot : learned) stand_ins.put(*slot.member, watched.emplace_back(tape.watch(*slot.member)));
-    loss = function(arguments);
+    StandIns<> stand_ins;
+    for (const NamedSlot& slot : learned) stand_ins.put(*slot.member, tape.watch(*slot.member));
+    loss = function();
   }
   require_loss(loss, where);
   if (tape.may_fail()) keep_computed(loss, where);
@@ -118,11 +116,10 @@ WICK_DECL std::pair<std::vector<Tensor>, Gradients> gradients_of(
       pass->kept_alive.clear();
     }
   } const running;
-  if (tree) tape.track_uses({loss}, {true});
-  Tensors found = tape.pull({loss}, {full(loss.sizes(), 1, loss.dtype())}, *running.pass);
-  const Uses uses = tape.watched_uses();
+  auto [found, uses] = tape.pull({loss}, {{full(loss.sizes(), 1, loss.dtype())}, {tree != nullptr}}, *running.pass);
   if (tree && variables.empty()) require_some_use(uses, where);
-  for (std::size_t index = 0; index < found.size(); ++index) found[index] = gradient_for(watched[index], found[index]);
+  for (std::size_t index = 0; index < found.size(); ++index)
+    found[index] = gradient_for(tape.watched()[index], found[index]);
   // A callback may queue another.
   while (!running.pass->callbacks.empty())
     for (const std::function<void()>& callback : std::exchange(running.pass->callbacks, {})) callback();

@@ -9,7 +9,7 @@ namespace wick::detail {
 
 /// The gradients of slices that do not overlap are kept apart and joined once. Padding each to the whole would make
 /// the backward pass of `scan`, `unbind` and `split` quadratic in the number of slices.
-class GradientSum {
+WICK_LAZY class GradientSum {
  public:
   /// Each function takes `x`, the value whose gradient this is.
   void add(const Tensor& x, const Tensor& gradient) {
@@ -31,9 +31,10 @@ class GradientSum {
     slices_.emplace(range.start, part);
   }
 
+  /// Undefined if nothing was added.
   Tensor total(const Tensor& x) {
     join_slices(x);
-    return gradient_for(x, whole_);
+    return whole_.defined() ? gradient_for(x, whole_) : whole_;
   }
 
  private:

@@ -29,7 +29,7 @@ class Gradients {
   };
 
   Gradients() = default;
-  explicit Gradients(std::vector<Entry> entries) : entries_{std::move(entries)} {}
+  WICK_LAZY explicit Gradients(std::vector<Entry> entries) : entries_{std::move(entries)} {}
 
   std::size_t size() const { return entries_.size(); }
   bool empty() const { return entries_.empty(); }
@@ -38,13 +38,15 @@ class Gradients {
   auto begin() const { return entries_.begin(); }
   auto end() const { return entries_.end(); }
 
-  bool contains(std::string_view name) const { return detail::ranges::find(entries_, name, &Entry::name) != end(); }
+  WICK_LAZY bool contains(std::string_view name) const {
+    return detail::ranges::find(entries_, name, &Entry::name) != end();
+  }
   /// It is an error if there is no gradient of that name.
-  Tensor& operator[](std::string_view name) { return entries_[index_of(name)].tensor; }
-  const Tensor& operator[](std::string_view name) const { return entries_[index_of(name)].tensor; }
+  WICK_LAZY Tensor& operator[](std::string_view name) { return entries_[index_of(name)].tensor; }
+  WICK_LAZY const Tensor& operator[](std::string_view name) const { return entries_[index_of(name)].tensor; }
 
  private:
-  std::size_t index_of(std::string_view name) const {
+  WICK_LAZY std::size_t index_of(std::string_view name) const {
     const auto found = detail::ranges::find(entries_, name, &Entry::name);
     if (found == end()) detail::raise("there is no gradient for '", name, "': it is frozen, or not a parameter");
     return static_cast<std::size_t>(found - begin());

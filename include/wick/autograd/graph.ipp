@@ -1,35 +1,14 @@
 // A graph is differentiated by replaying it, under a tape, into a new trace.
 #pragma once
 
-#include <deque>
-
 #include <wick/autograd/grad.hpp>
-#include <wick/autograd/graph.hpp>
 #include <wick/trace/named_sizes.hpp>
 #include <wick/trace/record.hpp>
 #include <wick/trace/replay.hpp>
 
-namespace wick {
-namespace detail {
+namespace wick::detail {
 
-/// A module that has a given concrete type, and nothing else.
-class StandInModule {
- public:
-  explicit StandInModule(const ConcreteType& type) : tree_{type, {}} {
-    for (const MemberRecord& record : tree_.type.members) {
-      TensorMember* slot = has_slot(record.kind) ? &slots_.emplace_back(record.type, std::nullopt) : nullptr;
-      tree_.sites.push({.address = &record, .slot = slot});
-    }
-  }
-
-  const Tree& tree() const { return tree_; }
-
- private:
-  Tree tree_;
-  std::deque<TensorMember> slots_;
-};
-
-class SymbolicReplay final : public Replay {
+WICK_LAZY class SymbolicReplay final : public Replay {
  public:
   using Replay::Replay;
 
@@ -38,7 +17,7 @@ class SymbolicReplay final : public Replay {
 };
 
 /// Gives the graph that is being traced the arguments of `source`, with their names, dimensions and defaults.
-inline std::vector<Tensor> declare_inputs_like(Tracer& tracer, const Ir& source) {
+WICK_LAZY std::vector<Tensor> declare_inputs_like(Tracer& tracer, const Ir& source) {
   Ir& ir = tracer.ir();
   ir.characters = source.characters;
   ir.dimensions = source.dimensions;
@@ -59,7 +38,7 @@ inline std::vector<Tensor> declare_inputs_like(Tracer& tracer, const Ir& source)
   return inputs;
 }
 
-inline Graph differentiate_graph(const Graph& graph, const GradientOptions& options, bool with_value) {
+WICK_LAZY_DECL Graph differentiate_graph(const Graph& graph, const GradientOptions& options, bool with_value) {
   const Ir& source = ir_of(graph);
   const Graph::Values placeholders = graph.inputs();
   if (options.inputs.empty() && !options.parameters) raise("grad: the options choose neither inputs nor parameters");
@@ -69,22 +48,23 @@ inline Graph differentiate_graph(const Graph& graph, const GradientOptions& opti
     if (ranges::count(options.inputs, input) > 1) raise("grad: input ", input, " is listed twice");
   }
 
-  const StandInModule module{source.module};
+  // The module is gone, so the tracer gets slots that have only a type.
+  Tree module{source.module, {}};
+  std::vector<TensorMember> slots;
+  slots.reserve(static_cast<std::size_t>(module.type.members.size()));
+  for (const MemberRecord& record : module.type.members)
+    module.sites.push({&record, has_slot(record.kind) ? &slots.emplace_back(record.type, std::nullopt) : nullptr});
   const Ref<Link> link{new Link};
-  Tracer tracer{module.tree(), source.frames[0].method, *link};
+  Tracer tracer{module, source.frames[0].method, *link};
   std::vector<Tensor> inputs = declare_inputs_like(tracer, source);
-  std::vector<Tensor> variables;
-  variables.reserve(options.inputs.size());
-  for (const int input : options.inputs) variables.push_back(inputs[static_cast<std::size_t>(input)]);
+  Pool<Tensor*> variables;
+  for (const int input : options.inputs) variables.push(inputs.data() + input);
   std::vector<Tensor> values;
-  const auto replay = [&](const std::vector<Tensor>& watched) {
-    for (std::size_t index = 0; index < watched.size(); ++index)
-      inputs[static_cast<std::size_t>(options.inputs[index])] = watched[index];
-    values = SymbolicReplay{graph, module.tree()}.run(inputs);
+  const auto replay = [&] {
+    values = SymbolicReplay<>{graph, module}.run(inputs);
     return values.empty() ? Tensor{} : values[0];
   };
-  const auto [for_inputs, for_parameters] =
-      gradients_of(variables, options.parameters ? &module.tree() : nullptr, replay, {});
+  const auto [for_inputs, for_parameters] = gradients_of(variables, options.parameters ? &module : nullptr, replay, {});
 
   Leaves results;
   std::vector<std::string> names;
@@ -106,14 +86,4 @@ inline Graph differentiate_graph(const Graph& graph, const GradientOptions& opti
   return result;
 }
 
-}  // namespace detail
-
-WICK_DECL Graph grad(const Graph& graph, const GradientOptions& options) {
-  return detail::differentiate_graph(graph, options, false);
-}
-
-WICK_DECL Graph value_and_grad(const Graph& graph, const GradientOptions& options) {
-  return detail::differentiate_graph(graph, options, true);
-}
-
-}  // namespace wick
+}  // namespace wick::detail

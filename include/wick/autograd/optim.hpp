@@ -65,13 +65,13 @@ class Optimizer {
     Scalar is_due;  ///< False for a parameter that is skipped, as one whose gradient is None in PyTorch.
   };
 
-  WICK_DECL Optimizer(const char* name, const List<NamedSlot>& slots, double rate, double decay);
+  WICK_LAZY_DECL Optimizer(const char* name, const List<NamedSlot>& slots, double rate, double decay);
 
   /// Gives each parameter that can be trained a step count, and zeros of its own type for each of `buffers`.
-  WICK_DECL void keep(std::initializer_list<std::optional<Buffer> ParameterState::*> buffers);
+  WICK_LAZY_DECL void keep(std::initializer_list<std::optional<Buffer> ParameterState::*> buffers);
   /// Pairs the gradients with the parameters among `slots`, and checks all that could stop a step half-way.
-  WICK_DECL std::vector<Update> updates(const List<NamedSlot>& slots, const Gradients& gradients);
-  WICK_DECL void require(bool holds, const char* rule, double value) const;
+  WICK_LAZY_DECL List<Update> updates(const List<NamedSlot>& slots, const Gradients& gradients);
+  WICK_LAZY_DECL void require(bool holds, const char* rule, double value) const;
 
   template <class M>
   static List<NamedSlot> slots_to_write(M& module) {
@@ -81,7 +81,7 @@ class Optimizer {
 
  private:
   const char* name_;
-  std::vector<std::pair<std::string, Type>> parameters_;
+  List<std::pair<std::string, Type>> parameters_;
 };
 
 }  // namespace detail
@@ -106,9 +106,9 @@ class SGD : public detail::Optimizer {
   }
 
  private:
-  WICK_DECL SGD(const detail::List<detail::NamedSlot>& slots, const SGDOptions& options);
-  WICK_DECL void apply(const std::vector<Update>& all) const;
-  WICK_DECL void apply_one(const Update& update) const;
+  WICK_LAZY_DECL SGD(const detail::List<detail::NamedSlot>& slots, const SGDOptions& options);
+  WICK_LAZY_DECL void apply(const detail::List<Update>& all) const;
+  WICK_LAZY_DECL void apply_one(const Update& update) const;
 };
 
 /// Adam, whose weight decay is added to the gradient.
@@ -129,11 +129,11 @@ class Adam : public detail::Optimizer {
   }
 
  protected:
-  WICK_DECL Adam(const detail::List<detail::NamedSlot>& slots, const AdamOptions& options, bool is_decoupled);
+  WICK_LAZY_DECL Adam(const detail::List<detail::NamedSlot>& slots, const AdamOptions& options, bool is_decoupled);
 
  private:
-  WICK_DECL void apply(const std::vector<Update>& all) const;
-  WICK_DECL void apply_one(const Update& update) const;
+  WICK_LAZY_DECL void apply(const detail::List<Update>& all) const;
+  WICK_LAZY_DECL void apply_one(const Update& update) const;
 };
 
 /// Adam, whose weight decay shrinks the parameters directly.
@@ -151,9 +151,9 @@ class AdamW : public Adam {
 }  // namespace optim
 
 /// Scales the gradients alike, so that their norm as one vector is at most `max_norm`. Returns the norm that they had.
-WICK_DECL Tensor clip_grad_norm(Gradients& gradients, const Scalar& max_norm, double norm_type = 2);
+WICK_LAZY_DECL Tensor clip_grad_norm(Gradients& gradients, const Scalar& max_norm, double norm_type = 2);
 
 /// Brings every element of the gradients into the range from `-clip_value` to `clip_value`.
-WICK_DECL void clip_grad_value(Gradients& gradients, const Scalar& clip_value);
+WICK_LAZY_DECL void clip_grad_value(Gradients& gradients, const Scalar& clip_value);
 
 }  // namespace wick

@@ -2,27 +2,26 @@
 
 #include <unordered_map>
 
+#include <wick/autograd/derivative.hpp>
 #include <wick/autograd/optim.hpp>
 #include <wick/trace/control.hpp>
 
 namespace wick {
 namespace detail {
 
-inline bool can_be_trained(const Type& type) { return type.dtype == DType::f32 || type.dtype == DType::f64; }
-
 /// Counts one more update, and gives the count.
-inline Scalar advance(Buffer& step) {
+WICK_LAZY Scalar advance(Buffer& step) {
   step = step + 1;
   return scalar_of(step, {});
 }
 
 /// The zeros of an unused parameter stay zeros when they are scaled or clipped, but not when another batch's are added.
-inline Scalar is_due(const Gradients::Entry& entry) {
-  if (!entry.is_used.is_symbolic() && entry.is_used.value<bool>()) return true;
+WICK_LAZY Scalar is_due(const Gradients::Entry& entry) {
+  if (is_always(entry.is_used)) return true;
   return scalar_of(any(entry.tensor) | (entry.is_used != 0), {});
 }
 
-WICK_DECL Optimizer::Optimizer(const char* name, const List<NamedSlot>& slots, double rate, double decay)
+WICK_LAZY_DECL Optimizer::Optimizer(const char* name, const List<NamedSlot>& slots, double rate, double decay)
     : lr{rate}, weight_decay{decay}, name_{name} {
   require(rate >= 0, "lr must be at least 0", rate);
   require(decay >= 0, "weight_decay must be at least 0", decay);
@@ -32,25 +31,21 @@ WICK_DECL Optimizer::Optimizer(const char* name, const List<NamedSlot>& slots, d
   state.resize(parameters_.size());
 }
 
-WICK_DECL void Optimizer::require(bool holds, const char* rule, double value) const {
+WICK_LAZY_DECL void Optimizer::require(bool holds, const char* rule, double value) const {
   if (!holds) raise(name_, ": ", rule, ", not ", value);
 }
 
-WICK_DECL void Optimizer::keep(std::initializer_list<std::optional<Buffer> ParameterState::*> buffers) {
+WICK_LAZY_DECL void Optimizer::keep(std::initializer_list<std::optional<Buffer> ParameterState::*> buffers) {
   for (std::size_t index = 0; index < state.size(); ++index) {
     const Type& type = parameters_[index].second;
-    if (!can_be_trained(type)) continue;
+    if (!is_floating(type.dtype)) continue;
     state[index].step.emplace(Spec{DType::i64, Shape{}}, 0);
     for (const auto buffer : buffers) (state[index].*buffer).emplace(Spec{type.dtype, type.shape}, 0);
   }
 }
 
-WICK_DECL std::vector<Optimizer::Update> Optimizer::updates(const List<NamedSlot>& slots, const Gradients& gradients) {
-  const auto refuse = [this](const auto&... parts) {
-    Text cause;
-    cause.write(parts...);
-    raise_at({name_}, cause.view());
-  };
+WICK_LAZY_DECL List<Optimizer::Update> Optimizer::updates(const List<NamedSlot>& slots, const Gradients& gradients) {
+  const auto refuse = [this](const auto&... parts) { raise_at({name_}, Text{}.write(parts...).view()); };
   std::unordered_map<std::string_view, std::pair<TensorMember*, ParameterState*>> waiting;
   for (const NamedSlot& slot : slots) {
     if (slot.kind != MemberKind::parameter) continue;
@@ -63,14 +58,14 @@ WICK_DECL std::vector<Optimizer::Update> Optimizer::updates(const List<NamedSlot
   if (waiting.size() < parameters_.size())
     refuse("was made for another module, which has the parameter ", parameters_[waiting.size()].first);
 
-  std::vector<Update> all;
+  List<Update> all;
   for (const Gradients::Entry& given : gradients) {
     const auto& [name, gradient] = given;
     const auto entry = waiting.extract(name);
     if (!entry) refuse("the gradient ", name, " is given twice, or is not of one of this module's parameters");
     const auto [parameter, kept] = entry.mapped();
     const Type& type = content_of(*parameter).type;
-    if (!can_be_trained(type)) refuse(name, " is ", type.dtype, ", and only f32 and f64 can be trained");
+    if (!is_floating(type.dtype)) refuse(name, " is ", type.dtype, ", and only f32 and f64 can be trained");
     if (!parameter->is_loaded()) refuse(name, ": ", unloaded_cause);
     if (!gradient.defined()) refuse("the gradient of ", name, ": ", undefined_cause);
     if (content_of(gradient).type != type)
@@ -84,7 +79,7 @@ WICK_DECL std::vector<Optimizer::Update> Optimizer::updates(const List<NamedSlot
 
 namespace optim {
 
-WICK_DECL SGD::SGD(const detail::List<detail::NamedSlot>& slots, const SGDOptions& options)
+WICK_LAZY_DECL SGD::SGD(const detail::List<detail::NamedSlot>& slots, const SGDOptions& options)
     : Optimizer{"SGD", slots, options.lr, options.weight_decay},
       momentum{options.momentum},
       dampening{options.dampening},
@@ -95,14 +90,14 @@ WICK_DECL SGD::SGD(const detail::List<detail::NamedSlot>& slots, const SGDOption
   if (momentum > 0) keep({&detail::ParameterState::momentum_buffer});
 }
 
-WICK_DECL void SGD::apply(const std::vector<Update>& all) const {
+WICK_LAZY_DECL void SGD::apply(const detail::List<Update>& all) const {
   for (const Update& update : all)
     require(momentum == 0 || update.state.momentum_buffer, "was made with a momentum of 0, and must keep that",
             momentum);
   for (const Update& update : all) cond(update.is_due, [&] { apply_one(update); }, [] {}, {});
 }
 
-WICK_DECL void SGD::apply_one(const Update& update) const {
+WICK_LAZY_DECL void SGD::apply_one(const Update& update) const {
   const auto& [parameter, gradient, kept, is_due] = update;
   Tensor direction = gradient;
   if (weight_decay != 0) direction += parameter * weight_decay;
@@ -117,7 +112,7 @@ WICK_DECL void SGD::apply_one(const Update& update) const {
   parameter = parameter - direction * Scalar{lr};
 }
 
-WICK_DECL Adam::Adam(const detail::List<detail::NamedSlot>& slots, const AdamOptions& options, bool is_decoupled)
+WICK_LAZY_DECL Adam::Adam(const detail::List<detail::NamedSlot>& slots, const AdamOptions& options, bool is_decoupled)
     : Optimizer{is_decoupled ? "AdamW" : "Adam", slots, options.lr, options.weight_decay},
       betas{options.betas},
       eps{options.eps},
@@ -129,11 +124,11 @@ WICK_DECL Adam::Adam(const detail::List<detail::NamedSlot>& slots, const AdamOpt
   if (options.amsgrad) keep({&detail::ParameterState::max_exp_avg_sq});
 }
 
-WICK_DECL void Adam::apply(const std::vector<Update>& all) const {
+WICK_LAZY_DECL void Adam::apply(const detail::List<Update>& all) const {
   for (const Update& update : all) cond(update.is_due, [&] { apply_one(update); }, [] {}, {});
 }
 
-WICK_DECL void Adam::apply_one(const Update& update) const {
+WICK_LAZY_DECL void Adam::apply_one(const Update& update) const {
   const auto& [parameter, given, kept, is_due] = update;
   const Scalar rate = lr;
   Tensor gradient = given;
@@ -162,7 +157,7 @@ WICK_DECL void Adam::apply_one(const Update& update) const {
 
 }  // namespace optim
 
-WICK_DECL Tensor clip_grad_norm(Gradients& gradients, const Scalar& max_norm, double norm_type) {
+WICK_LAZY_DECL Tensor clip_grad_norm(Gradients& gradients, const Scalar& max_norm, double norm_type) {
   if (!max_norm.is_symbolic() && !(max_norm.value() >= 0))
     detail::raise("clip_grad_norm: max_norm must be at least 0, not ", max_norm.value());
   if (gradients.empty()) return zeros({});
@@ -174,7 +169,7 @@ WICK_DECL Tensor clip_grad_norm(Gradients& gradients, const Scalar& max_norm, do
   return total;
 }
 
-WICK_DECL void clip_grad_value(Gradients& gradients, const Scalar& clip_value) {
+WICK_LAZY_DECL void clip_grad_value(Gradients& gradients, const Scalar& clip_value) {
   if (!clip_value.is_symbolic() && !(clip_value.value() >= 0))
     detail::raise("clip_grad_value: clip_value must be at least 0, not ", clip_value.value());
   for (auto& [name, gradient] : gradients) gradient = clamp(gradient, -clip_value, clip_value);

@@ -2,18 +2,17 @@
 #pragma once
 
 #include <wick/autograd/derivative.hpp>
-#include <wick/autograd/rules/table.hpp>
 
 namespace wick::detail {
 
 /// An entry's inputs are the operands, and then the value of each symbolic attribute.
-class PrimitiveDerivative final : public Derivative {
+WICK_LAZY class PrimitiveDerivative final : public Derivative<> {
  public:
   PrimitiveDerivative(const Call& call, Location where)
-      : op_{call.op}, where_{where}, operand_count_{static_cast<std::size_t>(call.input_count)} {
-    for (const Word& word : std::span{call.attributes, static_cast<std::size_t>(call.attribute_count)})
-      attributes_.push_back({word.bits, word.is_symbolic});
-  }
+      : op_{call.op},
+        where_{where},
+        operand_count_{static_cast<std::size_t>(call.input_count)},
+        attributes_(call.attributes, call.attributes + call.attribute_count) {}
 
   static Tensors inputs_of(const Call& call) {
     Tensors inputs;
@@ -30,18 +29,13 @@ class PrimitiveDerivative final : public Derivative {
   Tensors pull(const TapeEntry& entry, const Tensors& gradients, const Flags& active,
                BackwardPass& pass) const override {
     if (op_ == custom_op)
-      return Refusal{"the custom operator " + std::string{op_->name}, where_}.pull(entry, gradients, active, pass);
+      return NoDerivative<>{"the custom operator " + std::string{op_->name}, where_}.pull(entry, gradients, active,
+                                                                                          pass);
     const Composite composite{"grad", {entry.results[0], where_}};
     const Words words{*this, entry.inputs};
     Tensors pulled(entry.inputs.size());
-    Backward call{.op = op_,
-                  .inputs = std::span{entry.inputs}.first(operand_count_),
-                  .results = entry.results,
-                  .attributes = words.list,
-                  .result_gradients = gradients,
-                  .is_needed = active,
-                  .input_gradients = pulled};
-    apply_gradient_rule(call);
+    const Span<const Tensor> operands{entry.inputs.data(), operand_count_};
+    apply_gradient_rule({op_, operands, entry.results, words.list, gradients, active, pulled});
     return pulled;
   }
 
@@ -61,7 +55,7 @@ class PrimitiveDerivative final : public Derivative {
   Tensors repeat(const Tensors& inputs) const override {
     const Words words{*this, inputs};
     Pool<const Tensor*> operands;
-    for (const Tensor& operand : std::span{inputs}.first(operand_count_)) operands.push(&operand);
+    for (const Tensor& operand : Span{inputs}.first(operand_count_)) operands.push(&operand);
     Tensors results(static_cast<std::size_t>(describe(op_).outputs));
     dispatch({op_, where_, operands.begin(), operands.size(), words.list.data(), static_cast<int>(words.list.size())},
              results.data());
@@ -69,29 +63,21 @@ class PrimitiveDerivative final : public Derivative {
   }
 
  private:
-  struct Stored {
-    i64 bits;
-    bool is_symbolic;
-  };
-
-  /// The attributes, with the sizes that the symbolic ones point to.
+  /// The attributes, with the symbols that the symbolic ones have among `inputs`.
   struct Words {
-    Size sizes[max_attributes];
+    Symbol symbols[max_attributes];
     std::vector<Word> list;
 
-    Words(const PrimitiveDerivative& owner, const Tensors& inputs) {
-      std::size_t next = owner.operand_count_;
-      for (const auto& [bits, is_symbolic] : owner.attributes_) {
-        if (is_symbolic) list.emplace_back(sizes[list.size()] = Size{bits, symbol_of(inputs[next++])});
-        else list.emplace_back(bits);
-      }
+    Words(const PrimitiveDerivative& owner, const Tensors& inputs) : list{owner.attributes_} {
+      for (std::size_t index = 0, next = owner.operand_count_; index < list.size(); ++index)
+        if (list[index].is_symbolic) list[index].symbol = &(symbols[index] = symbol_of(inputs[next++]));
     }
   };
 
   Primitive op_;
   Location where_;
   std::size_t operand_count_;
-  std::vector<Stored> attributes_;
+  std::vector<Word> attributes_;  ///< Their symbols are gone.
 };
 
 }  // namespace wick::detail

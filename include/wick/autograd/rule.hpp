@@ -1,14 +1,11 @@
 // What a gradient rule sees. A rule is written in ordinary operators, so it runs at once on real tensors, is recorded
 // on symbolic ones, and can itself be differentiated.
 //
-//   template <>
-//   inline void differentiate<Op::mul>(Backward& call) {
+//   WICK_GRADIENT(mul) {
 //     if (call.needs(0)) call.give(0, call.gradient() * call.input(1));
 //     if (call.needs(1)) call.give(1, call.gradient() * call.input(0));
 //   }
 #pragma once
-
-#include <span>
 
 #include <wick/tensor/operators.hpp>
 
@@ -18,25 +15,41 @@ namespace wick::detail {
 inline Tensor zero_gradient(const Tensor& x) { return bind(Op::full, {}, {}, {x.dtype(), 0}, x.sizes()); }
 
 /// Undoes broadcasting: sums `gradient` down to `shape`. Sizes may be dynamic, and turn out to be 1 or not.
-WICK_DECL Tensor sum_to(const Tensor& gradient, const Sizes& shape);
+WICK_LAZY Tensor sum_to(const Tensor& gradient, const Sizes& shape) {
+  const int added = gradient.dim() - shape.size();
+  if (added < 0) raise("a gradient has ", gradient.dim(), " dimensions where ", shape.size(), " are needed");
+  Tensor result = gradient;
+  Dims repeated;
+  for (int dim = 0; dim < gradient.dim(); ++dim) {
+    const Size wanted = dim < added ? Size{1} : shape[dim - added];
+    if (raw_shape(gradient)[dim] == word_of(wanted)) continue;
+    if (word_of(wanted) == 1) repeated.push(dim);
+    if (!wanted.is_symbolic()) continue;
+    // Only the running program knows whether this dimension was repeated. If it was, it may have become empty, so the
+    // total is appended to have something to cut from.
+    const Tensor total = sum(result, dim, true);
+    const Tensor was_repeated = tensor_of(symbol_of(wanted), DType::i64) == 1;
+    result = where(was_repeated, total, cat({result, total}, dim).narrow(dim, 0, wanted));
+  }
+  if (repeated.size() > 0) result = sum(result, repeated, true);
+  bool has_shape = added == 0;
+  for (int dim = 0; has_shape && dim < shape.size(); ++dim) has_shape = raw_shape(result)[dim] == word_of(shape[dim]);
+  return has_shape ? result : reshape(result, shape);
+}
 
-/// One application of a primitive, met on the way back. Its rule runs only if a result has a gradient and an operand
-/// needs one, so a rule for one operand need not ask. Only floating tensors have or need gradients.
+/// One application of a primitive, as the backward pass meets it. Its rule runs only if a result has a gradient and an
+/// operand needs one, so a rule for one operand need not ask. Only floating tensors have or need gradients.
 struct Backward {
   Primitive op{};
-  std::span<const Tensor> inputs;
-  std::span<const Tensor> results;
-  Span<const Word> attributes;               ///< As `dispatch` takes them.
-  std::span<const Tensor> result_gradients;  ///< Undefined where nothing depends on the result.
-  Span<const char> is_needed;                ///< One flag an operand.
-  std::span<Tensor> input_gradients;         ///< What the rule has given. Undefined stands for zeros.
+  Span<const Tensor> inputs;
+  Span<const Tensor> results;
+  Span<const Word> attributes;          ///< As `dispatch` takes them.
+  Span<const Tensor> result_gradients;  ///< Undefined where nothing depends on the result.
+  Span<const char> is_needed;           ///< One flag an operand.
+  Span<Tensor> input_gradients;         ///< What the rule has given. Undefined stands for zeros.
 
   int input_count() const { return static_cast<int>(inputs.size()); }
   const Tensor& input(int index = 0) const { return inputs[at(index)]; }
-  /// A trailing operand that may have been left out.
-  OptionalInput optional_input(int index) const {
-    return index < input_count() ? OptionalInput{input(index)} : OptionalInput{};
-  }
   const Tensor& result(int index = 0) const { return results[at(index)]; }
 
   bool has_gradient(int result_index) const { return result_gradients[at(result_index)].defined(); }
@@ -75,18 +88,21 @@ struct Backward {
 
   /// Adds to an operand's gradient, if it needs one. `value` may have any shape that the operand broadcasts to, and any
   /// floating type. An operand that is given nothing has a gradient of zero.
-  WICK_DECL void give(int operand, const Tensor& value) const;
+  WICK_LAZY void give(int operand, const Tensor& value) const {
+    if (!needs(operand)) return;
+    const Tensor& x = input(operand);
+    const Tensor part = (raw_shape(value) == raw_shape(x) ? value : sum_to(value, x.sizes())).to(x.dtype());
+    Tensor& total = input_gradients[at(operand)];
+    total = total.defined() ? total + part : part;
+  }
 
-  /// Reports that the operator has no gradient, by its name.
-  [[noreturn]] WICK_DECL void refuse(std::string_view detail = {}) const;
+  [[noreturn]] void refuse() const { raise_at({"grad"}, Text{}.write(name_of(op), " has no gradient").view()); }
 
  private:
   static std::size_t at(int index) { return static_cast<std::size_t>(index); }
 };
 
-/// The rule of a primitive. Each family specialises it in its file in `rules/`, and one that is left out does not
-/// compile.
-template <Op>
-void differentiate(Backward& call) = delete;
+/// Runs the rule of `call.op`, which is a built-in primitive.
+WICK_LAZY_DECL void apply_gradient_rule(const Backward& call);
 
 }  // namespace wick::detail

@@ -11,14 +11,21 @@
 #ifdef WICK_SEPARATE_COMPILATION
 #define WICK_HEADER_ONLY 0
 #define WICK_DECL
+#define WICK_LAZY_DECL
 #define WICK_EXTERN_DATA extern const
 #define WICK_DATA constinit const
 #else
 #define WICK_HEADER_ONLY 1
 #define WICK_DECL inline
+#define WICK_LAZY_DECL WICK_LAZY
 #define WICK_EXTERN_DATA WICK_HIDDEN extern const
 #define WICK_DATA WICK_HIDDEN inline constexpr
 #endif
+
+// A compiler analyses every inline function, called or not, and instantiates all that it names. WICK_LAZY makes a
+// function or a class a template without arguments, which costs little more than its parsing until it is used. Such a
+// class is spelled `Name<>`. WICK_LAZY_DECL is a WICK_DECL that is lazy in a header-only build.
+#define WICK_LAZY template <class...>
 
 // Whether there is a heap. Without one only <wick/runtime.hpp> can be used, and it refers to no allocator: programs and
 // instances live in the caller's memory.

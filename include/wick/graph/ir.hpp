@@ -51,6 +51,13 @@ struct Ir : IrTables<GrowingTable> {
     return nodes[node].operands.count - std::popcount(nodes[node].dynamic);
   }
 
+  /// The operand that gives an attribute when the program runs, or none.
+  constexpr Value dynamic_attribute(Node node, int attribute) const {
+    const unsigned dynamic = nodes[node].dynamic;
+    if ((dynamic >> attribute & 1) == 0) return Value::none;
+    return operand(node, tensor_count(node) + std::popcount(dynamic & ((1U << attribute) - 1)));
+  }
+
   /// The user's line that a node comes from: its own, or that of the nearest call of a module around it.
   constexpr Location users_line(Location where, int frame) const {
     for (Location place = where;; place = frames[frame].where, frame = frames[frame].parent) {
@@ -124,6 +131,15 @@ struct Ir : IrTables<GrowingTable> {
   constexpr void drop_operands(Node node) {
     Extent& operands = nodes[node].operands;
     while (operands.count > 0) detach(operands.first + --operands.count);
+  }
+
+  /// Gives any node one more operand. A node's operands lie in a row, so the longer list goes at the end of the table.
+  constexpr void append_operand(Node node, Value value) {
+    const Extent old = nodes[node].operands;
+    drop_operands(node);
+    nodes[node].operands.first = uses.size();
+    for (int index = 0; index < old.count; ++index) add_operand(node, uses[old.first + index].value);
+    add_operand(node, value);
   }
 
   constexpr void set_use(int use, Value value) {

@@ -8,22 +8,14 @@ namespace wick::detail::jit {
 
 class Cache {
  public:
-  WICK_DECL explicit Cache(JitOptions options);
-  WICK_DECL Cache(Cache&& other) noexcept;
-  WICK_DECL Cache& operator=(Cache&& other) noexcept;
-  WICK_DECL ~Cache();
+  virtual ~Cache() = default;
 
   /// The outputs of a program, or nothing after the invocation's `run_eagerly`.
-  WICK_DECL Leaves call(Invocation& invocation);
-  WICK_DECL Explanation explain() const;
-  WICK_DECL void clear();
-
- private:
-  class Paths;
-
-  WICK_DECL Paths& paths() const;
-
-  std::unique_ptr<Paths> paths_;
+  virtual Leaves call(Invocation& invocation) = 0;
+  virtual Explanation explain() const = 0;
+  virtual void clear() = 0;
 };
+
+WICK_LAZY_DECL std::unique_ptr<Cache> make_cache(JitOptions options);
 
 }  // namespace wick::detail::jit

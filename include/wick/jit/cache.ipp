@@ -3,75 +3,77 @@
 #include <cstdio>
 
 #include <wick/jit/cache.hpp>
-#include <wick/jit/miss.hpp>
+#include <wick/jit/path.hpp>
 
 namespace wick::detail::jit {
 
-class Cache::Paths {
+WICK_LAZY class PathCache final : public Cache {
  public:
-  explicit Paths(JitOptions options) : options_{std::move(options)} {
+  explicit PathCache(JitOptions options) : options_{std::move(options)} {
     if (options_.cache_limit < 0 || options_.read_limit < 0) raise("jit: a limit cannot be negative");
   }
 
-  Leaves call(Invocation& invocation) {
+  Leaves call(Invocation& invocation) override {
     // A trace or a gradient must see each operator. A call from a host call or an effect finds the instances in use.
-    if (context.tracer || context.observer || context.is_dry || is_busy_) {
+    if (context.tracer || context.observer || context.is_dry || invocation_) {
       invocation.run_eagerly();
       return {};
     }
-    const Busy busy{*this};
-    invocation.observe(seen_);
     Leaves outputs;
-    if (!trusts_guards()) retrace(invocation, outputs);
-    else if (!find(invocation, outputs)) add(invocation, outputs);
+    invocation_ = &invocation;
+    outputs_ = &outputs;
+    const CallEnd end{*this};
+    invocation.observe(seen_);
+    if (!trusts_guards()) retrace();
+    else if (!find()) add();
     return outputs;
   }
 
-  Explanation explain() const {
+  Explanation explain() const override {
     Explanation result = totals_;
     result.paths.resize(paths_.size());
-    for (const std::unique_ptr<Path>& path : paths_)
-      result.paths[static_cast<std::size_t>(path->number)] = path->report;
+    for (const OwnedPath& path : paths_)
+      result.paths[static_cast<std::size_t>(path->number)] = {
+          path->cause,  path->graph, path->signature.descriptions(path->findings.descriptions),
+          path->breaks, path->calls, path->relinks};
     return result;
   }
 
-  void clear() {
-    if (is_busy_) raise("jit: it cannot be cleared during a call");
+  void clear() override {
+    if (invocation_) raise("jit: it cannot be cleared during a call");
     paths_.clear();
     totals_ = {};
   }
 
  private:
-  using Outcome = Executable::Outcome;
+  using Outcome = Executable<>::Outcome;
+  using OwnedPath = std::unique_ptr<Path<>>;
 
-  struct Busy {
-    Paths& owner;
-    explicit Busy(Paths& paths) : owner{paths} { owner.is_busy_ = true; }
-    Busy(const Busy&) = delete;
-    Busy& operator=(const Busy&) = delete;
-    ~Busy() {
-      owner.seen_.clear();
-      owner.is_busy_ = false;
+  struct CallEnd {
+    PathCache& cache;
+    ~CallEnd() {
+      cache.seen_.clear();
+      cache.invocation_ = nullptr;
     }
   };
 
   /// A trace of the call that is under way.
   struct Traced {
-    const Signature& signature;
-    Attempt attempt;
+    const InputSignature<>& signature;
+    Attempt<> attempt;
     std::string cause{};  ///< Why no path serves it, if the guards do not say.
   };
 
   bool trusts_guards() const { return options_.pure || options_.check; }
   bool is_full() const { return std::ssize(paths_) >= options_.cache_limit; }
 
-  bool applies(const Path& path) const {
+  bool applies(const Path<>& path) const {
     if (path.is_retired || !path.signature.admits(seen_)) return false;
     // A new trace reads the `Tracked` values for itself.
-    return (path.report.graph && !trusts_guards()) || !path.broken_guard();
+    return (path.graph && !trusts_guards()) || !path.broken_guard();
   }
 
-  void note_use(const Path& path) {
+  void note_use(const Path<>& path) {
     const auto entry = ranges::find_if(paths_, [&](const auto& each) { return each.get() == &path; });
     std::rotate(paths_.begin(), entry, entry + 1);
   }
@@ -79,97 +81,95 @@ class Cache::Paths {
   // With `pure`, the guards choose the path.
 
   /// Makes the call by the path whose guards hold, if there is one.
-  bool find(Invocation& invocation, Leaves& outputs) {
-    for (const std::unique_ptr<Path>& path : paths_) {
-      if (!path->report.graph || !applies(*path) || !try_path(*path, invocation, outputs)) continue;
+  bool find() {
+    for (const OwnedPath& path : paths_) {
+      if (!path->graph || !applies(*path) || !try_path(*path)) continue;
       note_use(*path);
       return true;
     }
-    return ranges::any_of(paths_, [&](const std::unique_ptr<Path>& path) {
-      return !path->report.graph && applies(*path) && try_eager_path(*path, invocation);
-    });
+    return ranges::any_of(paths_,
+                          [&](const auto& path) { return !path->graph && applies(*path) && try_eager_path(*path); });
   }
 
   /// False if a guard inside the program fails, and then nothing has changed.
-  bool try_path(Path& path, Invocation& invocation, Leaves& outputs) {
+  bool try_path(Path<>& path) {
     // Before the run, since a host call may change the module.
-    Text departure;
-    if (options_.check) departure = path.departure_of(attempt_with(invocation, path.signature, {.is_recheck = true}));
-    const Outcome outcome = run(path, invocation);
+    const std::string departure = options_.check ? path.departure_of(Attempt<>{request_for(path.signature, true)}) : "";
+    const Outcome outcome = run(path);
     if (outcome == Outcome::done && !departure.empty())
       raise("jit: forward depends on a value that no guard covers; list it in WICK_MODULE, pass it as an argument, or ",
             "hold it in a wick::Tracked: ", departure);
-    if (outcome == Outcome::done) conclude(path, path.findings, outputs);
+    if (outcome == Outcome::done) conclude(path, path.findings);
     // Nothing has changed either, and an eager call leaves just what comes before the error, or may catch it.
-    if (outcome == Outcome::failed) run_eagerly(invocation);
+    if (outcome == Outcome::failed) run_eagerly();
     return outcome != Outcome::guard_failed;
   }
 
   // Otherwise each call is traced, and its graph chooses.
 
-  void retrace(Invocation& invocation, Leaves& outputs) {
-    Path* likely = nullptr;
-    Path* last_resort = nullptr;
+  void retrace() {
+    Path<>* likely = nullptr;
+    Path<>* last_resort = nullptr;
     bool has_run = false;
-    for (const std::unique_ptr<Path>& path : paths_) {
+    for (const OwnedPath& path : paths_) {
       if (has_run || !applies(*path)) continue;
       if (path->is_last_resort) {
         last_resort = path.get();
-      } else if (!path->report.graph) {
-        if (try_eager_path(*path, invocation)) return;
+      } else if (!path->graph) {
+        if (try_eager_path(*path)) return;
       } else if (likely || !path->can_run_ahead) {
         // Some calls trace only with fixed sizes.
         if (!likely || (path->signature.is_fixed() && !likely->signature.is_fixed())) likely = path.get();
       } else {
-        const Outcome outcome = run(*path, invocation);
-        if (outcome == Outcome::failed) return run_eagerly(invocation);
+        const Outcome outcome = run(*path);
+        if (outcome == Outcome::failed) return run_eagerly();
         has_run = outcome == Outcome::done;
         if (has_run) likely = path.get();
       }
     }
-    if (!has_run && last_resort && try_eager_path(*last_resort, invocation)) return;
-    if (likely) retrace_as(*likely, has_run, invocation, outputs);
-    else add(invocation, outputs);
+    if (!has_run && last_resort && try_eager_path(*last_resort)) return;
+    if (likely) retrace_as(*likely, has_run);
+    else add();
   }
 
   /// `has_run` says that the program of `likely` has run ahead, and holds this call's results if its graph is right.
-  void retrace_as(Path& likely, bool has_run, Invocation& invocation, Leaves& outputs) {
-    TraceOptions how{.skips_comptime = !likely.is_steered};
-    if (has_run) how.forecast = likely.findings.reads;
-    Traced traced{likely.signature, attempt_with(invocation, likely.signature, how)};
-    Match match = match_for(traced, likely);
+  void retrace_as(Path<>& likely, bool has_run) {
+    TraceRequest request = request_for(likely.signature);
+    request.skips_comptime = !likely.is_steered;
+    if (has_run) request.forecast = likely.findings.reads;
+    Traced traced{likely.signature, Attempt<>{request}};
+    NearPath match = match_for(traced, likely);
     if (!match.serves && traced.attempt.findings.has_skipped_comptime) {
-      how.skips_comptime = false;
-      traced.attempt = attempt_with(invocation, likely.signature, how);
+      request.skips_comptime = false;
+      traced.attempt = Attempt<>{request};
       match = match_for(traced, likely);
       if (match.serves) match.path->is_steered = true;
     }
-    if (const Path& nearest = match.path ? *match.path : likely;
-        !match.serves && nearest.has_answers_of(traced.attempt))
-      traced.cause = "something outside the module and the arguments changed: " +
-                     std::string{nearest.departure_of(traced.attempt).view()};
-    if (!match.path) return add(invocation, outputs, &traced);
+    const Path<>& nearest = match.path ? *match.path : likely;
+    if (!match.serves && nearest.has_answers_of(traced.attempt))
+      traced.cause = "something outside the module and the arguments changed: " + nearest.departure_of(traced.attempt);
+    if (!match.path) return add(&traced);
     if (match.serves && match.path == &likely && has_run) {
       note_use(likely);
-      return conclude(likely, traced.attempt.findings, outputs);
+      return conclude(likely, traced.attempt.findings);
     }
-    Path& path = match.serves ? *match.path : lift(match, traced.cause, invocation);
+    Path<>& path = match.serves ? *match.path : lift(match, traced.cause);
     note_use(path);
-    const Outcome outcome = run(path, invocation, path.literals_for(*traced.attempt.graph, match.changes));
-    settle(path, outcome, *traced.attempt.graph, traced.attempt.findings, invocation, outputs);
+    const Outcome outcome = run(path, path.literals_for(*traced.attempt.graph, match.changes));
+    settle(path, outcome, *traced.attempt.graph, traced.attempt.findings);
   }
 
   /// A path whose graph differs from a trace's in literals at most.
-  struct Match {
-    Path* path = nullptr;
+  struct NearPath {
+    Path<>* path = nullptr;
     Changes changes{};
     bool serves = false;  ///< They are all among the inputs of its program.
   };
 
   /// One that serves, or else the one that has most literals as inputs.
-  Match match_for(const Traced& traced, Path& likely) const {
-    Match best;
-    const auto consider = [&](Path& path) {
+  NearPath match_for(const Traced& traced, Path<>& likely) const {
+    NearPath best;
+    const auto consider = [&](Path<>& path) {
       std::optional<Changes> changes = path.changes_in(traced.attempt);
       if (!changes) return;
       const bool serves = ranges::all_of(*changes, [&](const auto& pair) { return path.is_lifted(pair.second); });
@@ -177,131 +177,130 @@ class Cache::Paths {
         best = {&path, std::move(*changes), serves};
     };
     consider(likely);
-    for (const std::unique_ptr<Path>& path : paths_)
+    for (const OwnedPath& path : paths_)
       if (!best.serves && path.get() != &likely && applies(*path)) consider(*path);
     return best;
   }
 
   /// Compiles the matching path with the changed literals as inputs too. The program that has them all folded in stays
   /// beside it if there is room, so each graph takes two paths at most.
-  Path& lift(const Match& match, const std::string& cause, const Invocation& invocation) {
-    Path& base = *match.path;
-    Path wider{base.number, base.signature, base.report, base.findings, {}, base.lifted};
+  Path<>& lift(const NearPath& match, const std::string& cause) {
+    Path<>& base = *match.path;
+    Path<> wider{{base}, base.signature, base.number, base.cause, base.lifted};
     wider.is_steered = base.is_steered;
     for (const Comparison::Pair& change : match.changes)
       if (!wider.is_lifted(change.second)) wider.lifted.push_back(change.second);
-    wider.link(invocation, seen_);
-    if (!base.lifted.empty() || is_full()) return base = std::move(wider);
+    wider.link(*invocation_, seen_);
+    if (!base.lifted.empty() || is_full()) {
+      wider.calls = base.calls;
+      wider.relinks = base.relinks;
+      return base = std::move(wider);
+    }
     wider.number = static_cast<int>(paths_.size());
-    wider.report.cause = cause;
-    wider.report.calls = wider.report.relinks = 0;
-    return *paths_.emplace_back(std::make_unique<Path>(std::move(wider)));
+    wider.cause = cause;
+    return *paths_.emplace_back(std::make_unique<Path<>>(std::move(wider)));
   }
 
   // Running.
 
-  Outcome run(Path& path, const Invocation& invocation, std::span<const Tensor> literals = {}) {
+  Outcome run(Path<>& path, Span<const Tensor> literals = {}) {
     if (!path.executable->has_current_weights()) {
-      path.link(invocation, seen_);
-      ++path.report.relinks;
+      path.link(*invocation_, seen_);
+      ++path.relinks;
     }
     return path.executable->run(literals);
   }
 
   /// Ends a call whose program has run to its end.
-  void conclude(Path& path, const Findings& findings, Leaves& outputs) {
-    ++path.report.calls;
+  void conclude(Path<>& path, const Findings& findings) {
+    ++path.calls;
     ++totals_.compiled_calls;
-    deliver(*path.executable, *path.report.graph, findings, outputs);
+    deliver(*path.executable, *path.graph, findings);
   }
 
   /// Ends a call that was traced to `graph`, and then run by `path`.
-  void settle(Path& path, Outcome outcome, const Graph& graph, const Findings& findings, Invocation& invocation,
-              Leaves& outputs) {
-    if (outcome == Outcome::done) conclude(path, findings, outputs);
+  void settle(Path<>& path, Outcome outcome, const Graph& graph, const Findings& findings) {
+    if (outcome == Outcome::done) conclude(path, findings);
     // Bytecode may round otherwise than the eager kernels that the trace asked, and so fail a guard.
-    else if (outcome == Outcome::failed || !replay(graph, findings, invocation, outputs)) run_eagerly(invocation);
+    else if (outcome == Outcome::failed || !replay(graph, findings)) run_eagerly();
   }
 
   /// Hands out the results of an `Executable` or a `Shadow`, and lets its writes, effects and lines happen.
   template <class Runner>
-  static void deliver(Runner& runner, const Graph& graph, const Findings& findings, Leaves& outputs) {
+  void deliver(Runner& runner, const Graph& graph, const Findings& findings) {
     int own = runner.output_count();
-    for (const Effect& effect : findings.effects) own -= effect.value_count;
-    outputs.layout = ir_of(graph).output_layout;
-    outputs.tensors.reserve(own);
-    for (int index = 0; index < own; ++index) outputs.tensors.push(runner.output(index));
+    for (const DeferredEffect& effect : findings.effects) own -= effect.value_count;
+    outputs_->layout = ir_of(graph).output_layout;
+    outputs_->tensors.reserve(own);
+    for (int index = 0; index < own; ++index) outputs_->tensors.push(runner.output(index));
     std::vector<Tensor> effect_values;
     for (int index = own; index < runner.output_count(); ++index) effect_values.push_back(runner.output(index));
     runner.commit();
-    run_effects(findings.effects, effect_values);
+    run_effects(findings.effects, effect_values.data());
     runner.write_lines();
   }
 
   /// Runs the call's own graph on the eager kernels, which spares `forward` a second start. False, with nothing
   /// changed, if that fails or would call C++.
-  bool replay(const Graph& graph, const Findings& findings, const Invocation& invocation, Leaves& outputs) {
-    const Tree module = invocation.tree();
-    Shadow shadow{ir_of(graph), module, seen_.inputs};
+  bool replay(const Graph& graph, const Findings& findings) {
+    const Tree module = invocation_->tree();
+    Shadow<> shadow{ir_of(graph), module, seen_.inputs};
     try {
       if (!shadow.run_through(graph.output())) return false;
     } catch (const Error&) {
       return false;
     }
     ++totals_.eager_calls;
-    deliver(shadow, graph, findings, outputs);
+    deliver(shadow, graph, findings);
     return true;
   }
 
-  bool try_eager_path(Path& path, Invocation& invocation) {
-    if (!path.leads_to_break(invocation, seen_)) return false;
-    ++path.report.calls;
-    run_eagerly(invocation);
+  bool try_eager_path(Path<>& path) {
+    if (!path.leads_to_break(*invocation_, seen_)) return false;
+    ++path.calls;
+    run_eagerly();
     return true;
   }
 
-  void run_eagerly(Invocation& invocation) {
+  void run_eagerly() {
     ++totals_.eager_calls;
-    invocation.run_eagerly();
+    invocation_->run_eagerly();
   }
 
   // New paths.
 
   /// Makes the call by a new path, from `traced` if there is one. It is kept only if the call gives a result.
-  void add(Invocation& invocation, Leaves& outputs, Traced* traced = nullptr) {
-    if (is_full()) return give_up(invocation, outputs, traced);
-    const Signature exact = signature_of(invocation);
+  void add(Traced* traced = nullptr) {
+    if (is_full()) return give_up(traced);
+    const InputSignature<> exact = exact_signature();
     const std::string cause = cause_of_miss(exact, traced);
-    std::unique_ptr<Path> path = trace(invocation, exact, traced);
-    path->number = static_cast<int>(paths_.size());
-    path->report.cause = cause;
-    const bool is_runaway = path->findings.is_runaway;
-    path->is_last_resort |= is_runaway;
-    if (path->report.graph) {
-      settle(*path, run(*path, invocation), *path->report.graph, path->findings, invocation, outputs);
+    OwnedPath path = trace(exact, traced);
+    path->cause = cause;
+    path->is_last_resort |= path->findings.is_runaway;
+    if (path->graph) {
+      settle(*path, run(*path), *path->graph, path->findings);
     } else {
-      run_eagerly(invocation);
-      ++path->report.calls;
+      run_eagerly();
+      ++path->calls;
     }
     paths_.insert(paths_.begin(), std::move(path));
-    if (is_runaway) warn(Text{}.write(paths_[0]->report.breaks[0], ", so such calls run eagerly"));
+    if (paths_[0]->findings.is_runaway) warn(Text{}.write(paths_[0]->breaks[0], ", so such calls run eagerly"));
   }
 
-  void give_up(Invocation& invocation, Leaves& outputs, const Traced* traced) {
+  void give_up(const Traced* traced) {
     if (totals_.warning.empty() || options_.full_graph) {
-      const std::string cause = cause_of_miss(signature_of(invocation), traced);
+      const std::string cause = cause_of_miss(exact_signature(), traced);
       const Text message = Text{}.write("the cache limit of ", options_.cache_limit, " paths is reached: ", cause);
       if (options_.full_graph) raise("jit: ", message);
       warn(Text{}.write(message, "; calls that fit no path run eagerly"));
     }
-    for (const std::unique_ptr<Path>& path : paths_) {
+    for (const OwnedPath& path : paths_) {
       if (!applies(*path)) continue;
       path->is_retired = true;
       path->executable.reset();
     }
     const bool has_graph = traced && traced->attempt.graph;
-    if (!has_graph || !replay(*traced->attempt.graph, traced->attempt.findings, invocation, outputs))
-      run_eagerly(invocation);
+    if (!has_graph || !replay(*traced->attempt.graph, traced->attempt.findings)) run_eagerly();
   }
 
   void warn(const Text& message) {
@@ -312,87 +311,71 @@ class Cache::Paths {
   }
 
   /// With dynamic sizes where they have changed, unless only fixed ones give a graph.
-  std::unique_ptr<Path> trace(Invocation& invocation, const Signature& exact, Traced* traced) {
-    const Signature general = traced ? traced->signature : generalised(paths_, exact);
-    std::exception_ptr thrown;
-    std::unique_ptr<Path> path = traced ? make_path(invocation, general, std::move(traced->attempt), thrown)
-                                        : trace_as(invocation, general, thrown);
-    if (!path->report.graph && general.inputs != exact.inputs && !path->findings.is_runaway) {
-      std::unique_ptr<Path> fixed = trace_as(invocation, exact, thrown);
-      if (fixed->report.graph || fixed->report.breaks != path->report.breaks) path = std::move(fixed);
+  OwnedPath trace(const InputSignature<>& exact, Traced* traced) {
+    InputSignature<> general = traced ? traced->signature : exact;
+    for (const OwnedPath& earlier : paths_)
+      if (!traced) general.generalise(exact, earlier->signature);
+    OwnedPath path = make_path(general, traced ? std::move(traced->attempt) : Attempt<>{request_for(general)});
+    if (!path->graph && general.inputs != exact.inputs && !path->findings.is_runaway) {
+      OwnedPath fixed = make_path(exact, Attempt<>{request_for(exact)});
+      if (fixed->graph || fixed->breaks != path->breaks) path = std::move(fixed);
     }
-    if (options_.full_graph && thrown) std::rethrow_exception(thrown);
-    if (options_.full_graph && !path->report.breaks.empty())
-      raise("jit: a break in full-graph mode: ", path->report.breaks[0]);
+    if (const auto thrown = std::exchange(path->thrown, nullptr); options_.full_graph && thrown)
+      std::rethrow_exception(thrown);
+    if (options_.full_graph && !path->breaks.empty()) raise("jit: a break in full-graph mode: ", path->breaks[0]);
     return path;
   }
 
-  std::unique_ptr<Path> trace_as(Invocation& invocation, const Signature& signature, std::exception_ptr& thrown) {
-    if (seen_.unguarded_type.empty())
-      return make_path(invocation, signature, attempt_with(invocation, signature), thrown);
-    auto path = std::make_unique<Path>();
-    path->signature = signature;
-    path->report.guards = signature.descriptions();
-    path->report.breaks = {"an argument of type " + std::string{seen_.unguarded_type} + " cannot be guarded"};
-    return path;
-  }
-
-  std::unique_ptr<Path> make_path(const Invocation& invocation, const Signature& signature, Attempt attempt,
-                                  std::exception_ptr& thrown) const {
-    auto path = std::make_unique<Path>();
-    path->signature = signature;
-    thrown = attempt.thrown;
-    path->report = {.graph = std::move(attempt.graph),
-                    .guards = signature.descriptions(attempt.findings.descriptions),
-                    .breaks = std::move(attempt.breaks)};
-    path->findings = std::move(attempt.findings);
-    path->unfinished = std::move(attempt.unfinished);
+  OwnedPath make_path(const InputSignature<>& signature, Attempt<> attempt) const {
+    auto path = std::make_unique<Path<>>(Path<>{std::move(attempt), signature, static_cast<int>(paths_.size())});
     try {
-      if (path->report.graph) path->link(invocation, seen_);
+      if (path->graph) path->link(*invocation_, seen_);
     } catch (const Error& error) {
-      path->report.graph.reset();
-      path->report.breaks = {error.what()};
+      path->graph.reset();
+      path->breaks = {error.what()};
       path->is_last_resort = true;
     }
     return path;
   }
 
-  Attempt attempt_with(Invocation& invocation, const Signature& signature, const TraceOptions& how = {}) const {
-    return {invocation, {invocation, seen_.inputs, signature, options_.read_limit, how}};
+  TraceRequest request_for(const InputSignature<>& signature, bool is_recheck = false) const {
+    return {*invocation_, seen_, signature, options_.read_limit, is_recheck};
   }
 
-  Signature signature_of(const Invocation& invocation) const {
-    Signature signature{seen_.key, {}, invocation.tree().type, {}};
+  InputSignature<> exact_signature() const {
+    InputSignature<> signature{seen_.key, {}, invocation_->tree().type, {}};
     for (const Tensor& input : seen_.inputs) signature.inputs.push_back({input.dtype(), raw_shape(input)});
-    Observation spoken;
+    Observation<> spoken;
     spoken.lines = &signature.arguments;
-    invocation.observe(spoken);
+    invocation_->observe(spoken);
     return signature;
   }
 
-  std::string cause_of_miss(const Signature& call, const Traced* traced) const {
-    return traced && !traced->cause.empty() ? traced->cause : miss_of_closest(paths_, call, seen_);
+  /// Why a call fits no path, going by the one that came closest.
+  std::string cause_of_miss(const InputSignature<>& call, const Traced* traced) const {
+    if (traced && !traced->cause.empty()) return traced->cause;
+    if (paths_.empty()) return "the first call";
+    const Path<>* closest = paths_[0].get();
+    const auto nearness = [&](const Path<>& path) {
+      return (path.signature.key == call.key) + path.signature.admits(seen_);
+    };
+    for (const OwnedPath& path : paths_)
+      if (nearness(*path) > nearness(*closest)) closest = path.get();
+    if (const Text miss = closest->signature.miss(call); !miss.empty()) return std::string{miss.view()};
+    if (const Guard* guard = closest->broken_guard()) return "this no longer holds: " + guard->description;
+    return std::string{Text{}.write("C++ reads a value that differs from that of path ", closest->number).view()};
   }
 
-  Observation seen_;  ///< Of the call that is under way.
+  Invocation* invocation_ = nullptr;  ///< The call that is under way,
+  Observation<> seen_;                ///< what its guards see,
+  Leaves* outputs_ = nullptr;         ///< and where a program's outputs go.
   JitOptions options_;
-  PathList paths_;      ///< The last one used comes first.
-  Explanation totals_;  ///< Without its paths.
-  bool is_busy_ = false;
+  std::vector<OwnedPath> paths_;  ///< The last one used comes first.
+  Explanation totals_;            ///< Without its paths.
 };
 
-WICK_DECL Cache::Cache(JitOptions options) : paths_{std::make_unique<Paths>(std::move(options))} {}
-WICK_DECL Cache::Cache(Cache&& other) noexcept = default;
-WICK_DECL Cache& Cache::operator=(Cache&& other) noexcept = default;
-WICK_DECL Cache::~Cache() = default;
-
-WICK_DECL Cache::Paths& Cache::paths() const {
-  if (!paths_) raise("jit: it was moved from");
-  return *paths_;
+WICK_LAZY_DECL std::unique_ptr<Cache> make_cache(JitOptions options) {
+  return std::make_unique<PathCache<>>(std::move(options));
 }
-
-WICK_DECL Leaves Cache::call(Invocation& invocation) { return paths().call(invocation); }
-WICK_DECL Explanation Cache::explain() const { return paths().explain(); }
-WICK_DECL void Cache::clear() { paths().clear(); }
 
 }  // namespace wick::detail::jit

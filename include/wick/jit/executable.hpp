@@ -4,6 +4,7 @@
 // so a guard that fails half-way has changed nothing.
 #pragma once
 
+#include <wick/core/name_map.hpp>
 #include <wick/jit/invocation.hpp>
 #include <wick/jit/program_graph.hpp>
 #include <wick/native/opaque.hpp>
@@ -12,50 +13,53 @@
 
 namespace wick::detail::jit {
 
-/// What a slot holds. Elements never change and this keeps them alive, so their address tells them from any others.
-class Contents {
- public:
-  Contents() = default;
-  Contents(const TensorMember& slot, MemberKind kind) : cell_{content_of(slot).cell}, word_{word(slot, kind)} {}
-
-  bool is_in(const TensorMember& slot, MemberKind kind) const {
-    return cell_.get() == content_of(slot).cell.get() && word_ == word(slot, kind);
-  }
-
- private:
-  static i64 word(const TensorMember& slot, MemberKind kind) {
-    return kind == MemberKind::attribute ? start_of(slot).element(slot.dtype()) : content_of(slot).fill;
-  }
-
-  Ref<Shared> cell_;
-  std::optional<i64> word_;
-};
-
-class Executable {
+WICK_LAZY class Executable {
  public:
   enum class Outcome : std::uint8_t { done, guard_failed, failed };
 
   /// Links `graph` with the weights that the module has now. `seen` is where each later call is observed.
-  Executable(const Graph& graph, const Invocation& invocation, const Observation& seen, TypeStore& store)
-      : Executable{graph, invocation.tree(), invocation, seen, store} {}
+  Executable(const Graph& graph, const Tree& tree, const Invocation& invocation, const Observation<>& seen,
+             TypeStore& store)
+      : type_{tree.type},
+        seen_{seen},
+        instance_{program_of(make_script_module(tree, invocation.sources(), {graph}), store)} {
+    machine_of(instance_)->withholds_lines = true;
+    const Ir& ir = ir_of(graph);
+    Pool<bool> is_used{tree.sites.size()};
+    walk(ir, Region::root, [&](Node node) {
+      const NodeRecord& record = ir.nodes[node];
+      if (record.has_member() && record.kind != NodeKind::call_module) is_used[record.target] = true;
+      if (record.kind == NodeKind::set_attr) is_written_[record.target] = true;
+    });
+    NameMap<std::optional<Slot>> handles;
+    for (const Slot& handle : instance_.program().slots()) handles[handle.path()] = handle;
+    for (std::size_t place = 0; const Tree::Site& site : tree.sites) places_.push(site.slot ? place++ : 0);
+    for (int member = 0; member < tree.sites.size(); ++member) {
+      if (is_used[member] && !tree.sites[member].slot) forward_calls(tree, member);
+      if (!is_used[member] || !tree.sites[member].slot) continue;
+      UsedSlot use{member, type_.members[member].kind, handles[type_.path(member).view()]};
+      if (!use.handle) use.contents = contents_of(use);
+      (use.handle ? live_ : weights_).push_back(use);
+    }
+  }
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
 
   bool has_current_weights() const {
-    return ranges::all_of(frozen_, [this](const Use& use) { return use.contents.is_in(slot(use), use.kind); });
+    return ranges::all_of(weights_, [this](const UsedSlot& use) { return is_current(use); });
   }
 
   /// Runs on the observed inputs, and then the `literals` that were lifted. Nothing but a host call touches the module.
-  Outcome run(std::span<const Tensor> literals = {}) {
-    for (Use& use : live_) {
-      if (use.contents.is_in(slot(use), use.kind)) continue;
-      const Tensor value = read_slot(slot(use), use.kind);
+  Outcome run(Span<const Tensor> literals = {}) {
+    for (UsedSlot& use : live_) {
+      if (is_current(use)) continue;
+      const Tensor value = read_slot(slot(use.member), use.kind);
       raise_if_failed(instance_.set(*use.handle, value.view()));
-      use.contents = {slot(use), use.kind};
+      use.contents = contents_of(use);
     }
     // Until they are committed, the instance's values are not the module's.
-    for (Use& use : live_)
-      if (use.is_written) use.contents = {};
+    for (UsedSlot& use : live_)
+      if (is_written_[use.member]) use.contents = {};
     if (!hosts_.empty()) machine_of(instance_)->set_hosts(hosts_.data());
     has_called_out_ = false;
     open_call_.reset();
@@ -67,16 +71,16 @@ class Executable {
     if (status) return Outcome::done;
     const bool is_guard = machine_of(instance_)->take_failed_operator() == &guard_description;
     if (has_called_out_) fail_for_good(status);
-    if (writes_) restart();
+    if (ranges::any_of(live_, [this](const UsedSlot& use) { return is_written_[use.member]; })) restart();
     return is_guard ? Outcome::guard_failed : Outcome::failed;
   }
 
   /// Gives the module what the last run wrote.
   void commit() {
-    for (Use& use : live_) {
-      if (!use.is_written || is_with_host(use)) continue;
-      write_slot(slot(use), use.kind, make_tensor(instance_.get(*use.handle)));
-      use.contents = {slot(use), use.kind};
+    for (UsedSlot& use : live_) {
+      if (!is_written_[use.member] || is_with_host(use)) continue;
+      write_slot(slot(use.member), use.kind, make_tensor(instance_.get(*use.handle)));
+      use.contents = contents_of(use);
     }
   }
 
@@ -89,14 +93,18 @@ class Executable {
   int output_count() const { return static_cast<int>(instance_.output_count()); }
 
  private:
+  /// What a slot holds. Elements never change and this keeps them alive, so their address tells them from any others.
+  struct Contents {
+    Ref<Shared> cell;
+    std::optional<i64> word;
+  };
+
   /// A slot that the graph reads or writes.
-  struct Use {
-    int member = 0;
-    std::size_t place = 0;  ///< Among the observed slots.
-    MemberKind kind{};
-    bool is_written = false;
-    std::optional<Slot> handle{};
-    Contents contents{};
+  struct UsedSlot {
+    int member;
+    MemberKind kind;
+    std::optional<Slot> handle;
+    Contents contents{};  ///< What the program or the instance has.
   };
 
   /// Passes the program's calls on to the user's own object.
@@ -112,7 +120,7 @@ class Executable {
       try {
         if (const Ref<PendingLines> lines = machine_of(owner_.instance_)->take_lines()) lines->write();
         if (receiver.native) return object_of(*receiver.native).call(call);
-        return owner_.call_host_method(receiver, member_, call);
+        return owner_.answer(receiver, member_, call);
       } catch (...) {
         owner_.thrown_ = std::current_exception();
         return false;
@@ -124,38 +132,6 @@ class Executable {
     std::size_t receiver_;
     int member_;
   };
-
-  Executable(const Graph& graph, const Tree& tree, const Invocation& invocation, const Observation& seen,
-             TypeStore& store)
-      : type_{graph.module_type()},
-        seen_{seen},
-        instance_{program_of(make_script_module(tree, invocation.sources(), {graph}), store)} {
-    machine_of(instance_)->withholds_lines = true;
-    const Ir& ir = ir_of(graph);
-    std::map<int, bool> is_written;
-    Pool<bool> is_called{tree.sites.size()};
-    walk(ir, Region::root, [&](Node node) {
-      const NodeRecord& record = ir.nodes[node];
-      if (record.kind == NodeKind::get_attr || record.kind == NodeKind::set_attr)
-        is_written[record.target] |= record.kind == NodeKind::set_attr;
-      if (record.kind == NodeKind::call_method) is_called[record.target] = true;
-    });
-    std::map<std::string, Slot> handles;
-    for (const Slot& handle : instance_.program().slots()) handles.emplace(handle.path(), handle);
-    std::size_t place = 0;
-    for (int member = 0; member < tree.sites.size(); ++member) {
-      if (!tree.sites[member].slot) continue;
-      Use use{member, place++, type_.members[member].kind};
-      if (!is_written.contains(member)) continue;
-      writes_ |= use.is_written = is_written[member];
-      const auto handle = handles.find(std::string{type_.path(member).view()});
-      if (handle != handles.end()) use.handle = handle->second;
-      else use.contents = {slot(use), use.kind};
-      (use.handle ? live_ : frozen_).push_back(std::move(use));
-    }
-    for (int member = 0; member < tree.sites.size(); ++member)
-      if (is_called[member]) forward_calls(tree, member);
-  }
 
   /// Each call fills the states from the module, so no start value is ever seen, and none is a reason to refuse.
   static Program program_of(ScriptModule module, TypeStore& store) {
@@ -176,50 +152,41 @@ class Executable {
         hosts_[host] = Ref<HostObject>{new Forwarder{*this, index, member}};
   }
 
-  TensorMember& slot(const Use& use) const { return *seen_.slots[use.place]; }
+  TensorMember& slot(int member) const { return *seen_.slots[places_[member]]; }
+
+  i64 word_in(const UsedSlot& use) const {
+    const TensorMember& own = slot(use.member);
+    return use.kind == MemberKind::attribute ? start_of(own).element(own.dtype()) : content_of(own).fill;
+  }
+  Contents contents_of(const UsedSlot& use) const { return {content_of(slot(use.member)).cell, word_in(use)}; }
+  bool is_current(const UsedSlot& use) const {
+    return use.contents.cell.get() == content_of(slot(use.member)).cell.get() && use.contents.word == word_in(use);
+  }
 
   /// True if a host method failed that had this slot, whose latest value is therefore the module's.
-  bool is_with_host(const Use& use) const {
+  bool is_with_host(const UsedSlot& use) const {
     return open_call_ && use.member > *open_call_ && use.member < type_.members[*open_call_].end &&
            is_shared_with_host(use.kind);
   }
 
-  /// Does what `record_host_call` and `pass_live_parameters` recorded. No guard is left to fail, so the module may see
-  /// what was written so far.
-  bool call_host_method(const Receiver& receiver, int member, HostCall& call) {
-    std::vector<Use> shared;
-    std::size_t place = 0;
-    for (int index = 0; index < type_.members[member].end; ++index) {
-      const MemberKind kind = type_.members[index].kind;
-      if (index > member && is_shared_with_host(kind)) shared.push_back({index, place, kind});
-      if (has_slot(kind)) ++place;
-    }
-    std::vector<Use> given = shared;
-    std::ranges::copy_if(live_, std::back_inserter(given), [&](const Use& use) {
-      return use.kind == MemberKind::parameter && use.member > member && use.member < type_.members[member].end;
-    });
-    const std::size_t own = call.inputs.size() - given.size();
-    for (std::size_t index = own; const Use& use : given) {
-      const View& value = call.inputs[index++];
-      const auto live = ranges::find(live_, use.member, &Use::member);
-      if (live != live_.end() && live->is_written) write_slot(slot(use), use.kind, make_tensor(value));
-    }
-    Leaves arguments;
-    for (const View& input : call.inputs.first(own)) arguments.tensors.push(make_tensor(input));
-    for (const i64 length : call.attributes.subspan(1)) arguments.layout.push(static_cast<int>(length));
-    open_call_ = member;
-    std::optional<Leaves> results = receiver.call(receiver.address, call.method, arguments);
-    if (!results) raise(call.method, ": the arguments do not fit its parameters");
-    for (const Use& use : shared)
-      if (call.attributes[0] != 0) results->tensors.push(read_slot(slot(use), use.kind));
-    if (!give_results(call, {results->tensors.begin(), results->tensors.end()})) return false;
+  /// No guard is left to fail, so the module may see what was written so far.
+  bool answer(const Receiver& receiver, int member, HostCall& call) {
+    List<HostSlot> slots;
+    for (int index = member; index < type_.members[member].end; ++index)
+      if (const MemberKind kind = type_.members[index].kind; has_slot(kind))
+        slots.push_back({&slot(index), kind, is_written_[index]});
+    const auto method = [&](const Leaves& arguments) {
+      open_call_ = member;
+      return receiver.call(receiver.address, call.method, arguments);
+    };
+    if (!give_results(call, run_host_call(slots, call.attributes, call.inputs, method))) return false;
     open_call_.reset();
     return true;
   }
 
   void restart() {
     instance_.reset();
-    for (Use& use : live_) use.contents = {};
+    for (UsedSlot& use : live_) use.contents = {};
   }
 
   /// C++ has run, so the call can neither be undone nor made again.
@@ -233,13 +200,14 @@ class Executable {
   }
 
   ConcreteType type_;
-  const Observation& seen_;
+  const Observation<>& seen_;
   Instance instance_;
-  std::vector<Use> frozen_;
-  std::vector<Use> live_;
-  bool writes_ = false;
+  List<UsedSlot> weights_;    ///< The program has them, and may have folded them.
+  List<UsedSlot> live_;       ///< The instance has them.
+  Pool<std::size_t> places_;  ///< Of each member among the observed slots.
+  Pool<bool> is_written_{type_.members.size()};
   std::vector<View> views_;
-  std::vector<Ref<HostObject>> hosts_;
+  List<Ref<HostObject>> hosts_;
   bool has_called_out_ = false;   ///< In this run.
   std::optional<int> open_call_;  ///< The module whose host method was called and has not given its results.
   std::exception_ptr thrown_;

@@ -38,9 +38,30 @@ struct Explanation {
   std::int64_t eager_calls = 0;
   std::string warning;  ///< Empty until a limit is reached.
 
-  WICK_DECL int graph_count() const;
-  WICK_DECL int break_count() const;
-  WICK_DECL std::string text() const;
+  WICK_LAZY int graph_count() const {
+    return static_cast<int>(detail::ranges::count_if(paths, [](const Path& path) { return path.graph.has_value(); }));
+  }
+
+  WICK_LAZY int break_count() const {
+    int count = 0;
+    for (const Path& path : paths) count += static_cast<int>(path.breaks.size());
+    return count;
+  }
+
+  WICK_LAZY std::string text() const {
+    detail::Text lines;
+    lines.write("graphs: ", graph_count(), ", breaks: ", break_count(), ", compiled calls: ", compiled_calls,
+                ", eager calls: ", eager_calls, '\n');
+    if (!warning.empty()) lines.write("warning: ", warning, '\n');
+    for (int number = 0; const Path& path : paths) {
+      lines.write("\npath ", number++, path.graph ? " is compiled" : " runs eagerly", "; calls: ", path.calls,
+                  ", relinks: ", path.relinks, "\n  cause: ", path.cause, '\n');
+      for (const std::string& guard : path.guards) lines.write("  guard: ", guard, '\n');
+      for (const std::string& reason : path.breaks) lines.write("  break: ", reason, '\n');
+      if (path.graph) lines << detail::print_graph(detail::ir_of(*path.graph));
+    }
+    return std::string{lines.view()};
+  }
 
   template <class Traits>
   friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream,

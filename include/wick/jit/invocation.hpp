@@ -8,7 +8,7 @@ namespace wick::detail::jit {
 
 class Invocation {
  public:
-  virtual void observe(Observation& observation) const = 0;
+  virtual void observe(Observation<>& observation) const = 0;
   /// Of the user's module.
   virtual bool is_const() const = 0;
   virtual Tree tree() const = 0;
@@ -18,7 +18,7 @@ class Invocation {
   virtual void copy_module() = 0;
   virtual Tree tree_of_copy() const = 0;
   /// Calls the copy, with `placeholders` for the observed inputs.
-  virtual Leaves run_copy(std::span<const Tensor> placeholders) = 0;
+  virtual Leaves run_copy(Span<const Tensor> placeholders) = 0;
 
   /// Calls the user's module, and keeps the result.
   virtual void run_eagerly() = 0;
@@ -44,7 +44,7 @@ class InvocationOf final : public Invocation {
 
   explicit InvocationOf(M& module, const Arguments&... arguments) : module_{module}, arguments_{arguments...} {}
 
-  void observe(Observation& observation) const override {
+  void observe(Observation<>& observation) const override {
     // Names of types can be ambiguous, and an address cannot.
     static constexpr char these_types = 0;
     observation.key.push_back(static_cast<i64>(reinterpret_cast<std::uintptr_t>(&these_types)));
@@ -62,7 +62,7 @@ class InvocationOf final : public Invocation {
   }
   Tree tree_of_copy() const override { return tree_of(copy_ ? *copy_ : module_); }
 
-  Leaves run_copy([[maybe_unused]] std::span<const Tensor> placeholders) override {
+  Leaves run_copy([[maybe_unused]] Span<const Tensor> placeholders) override {
     Leaves results;
     if constexpr (!is_nesting<Result>()) {
       raise_at({}, Text{}.write("the result, ", type_name<Result>.view(), ", is more than tensors and scalars").view());
@@ -75,7 +75,7 @@ class InvocationOf final : public Invocation {
         if constexpr (std::is_same_v<Leaf, Scalar>) {
           const_cast<Scalar&>(leaf) = scalar_of(*next++, {});
         } else if constexpr (std::is_same_v<Leaf, Tensor>) {
-          if (Observation::is_input(leaf)) const_cast<Tensor&>(leaf) = *next++;
+          if (Observation<>::is_input(leaf)) const_cast<Tensor&>(leaf) = *next++;
         }
       };
       for_each_leaf(symbolic, replace, [](int) {});

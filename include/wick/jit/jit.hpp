@@ -3,16 +3,10 @@
 
 #include <wick/jit/cache.hpp>
 #include <wick/jit/callback.hpp>
-#include <wick/jit/capture.hpp>
 #include <wick/jit/comptime.hpp>
 #include <wick/jit/tracked.hpp>
-#include <wick/script/script.hpp>
-#include <wick/trace/record.hpp>
 
 namespace wick {
-namespace detail::jit {
-struct Access;
-}
 
 /// What `jit` gives. `Held` is a module or a function, or a reference to one. It belongs to one thread at a time.
 template <class Held>
@@ -20,6 +14,9 @@ class Jit {
   using M = std::remove_reference_t<Held>;
 
  public:
+  Jit(Held&& module, std::unique_ptr<detail::jit::Cache> paths)
+      : module_{static_cast<Held&&>(module)}, cache_{std::move(paths)} {}
+
   /// Gives the result of `module()(arguments...)`, and leaves the module as that would. Allocates its results.
   template <class... Arguments>
   auto operator()(const Arguments&... arguments) {
@@ -39,30 +36,24 @@ class Jit {
   M& module() { return module_; }
   const M& module() const { return module_; }
 
-  Explanation explain() const { return cache_.explain(); }
+  Explanation explain() const { return cache().explain(); }
   /// Forgets every path, as is needed after a change that no guard covers.
-  void clear() { cache_.clear(); }
+  void clear() { cache().clear(); }
 
  private:
-  friend detail::jit::Access;
-
-  Jit(Held&& module, JitOptions options) : module_{static_cast<Held&&>(module)}, cache_{std::move(options)} {}
+  detail::jit::Cache& cache() const {
+    if (!cache_) detail::raise("jit: it was moved from");
+    return *cache_;
+  }
 
   template <class... Arguments>
   auto call(const std::type_identity_t<Arguments>&... arguments) {
     detail::jit::InvocationOf<M, Arguments...> invocation{module_, arguments...};
-    return invocation.result(cache_.call(invocation));
+    return invocation.result(cache().call(invocation));
   }
 
   Held module_;
-  detail::jit::Cache cache_;
-};
-
-struct detail::jit::Access {
-  template <class M>
-  static Jit<M> make(M&& module, JitOptions options) {
-    return {static_cast<M&&>(module), std::move(options)};
-  }
+  std::unique_ptr<detail::jit::Cache> cache_;
 };
 
 /// Wraps a module, a function or a lambda. One that has a name is borrowed and must outlive the result, and a temporary
@@ -73,7 +64,7 @@ auto jit(M&& module, JitOptions options = {}) {
     return jit(&module, std::move(options));
   } else {
     detail::require_traceable<std::remove_cvref_t<M>>();
-    return detail::jit::Access::make(static_cast<M&&>(module), std::move(options));
+    return Jit<M>{static_cast<M&&>(module), detail::jit::make_cache(std::move(options))};
   }
 }
 

@@ -3,6 +3,7 @@
 // They are written as a row of words, so that checking all those guards is one comparison and allocates nothing.
 #pragma once
 
+#include <cstring>
 #include <string>
 #include <vector>
 
@@ -34,7 +35,7 @@ template <class T>
 concept Constant = Arithmetic<T> || std::is_enum_v<T> || String<T> || FunctionPointer<T> || std::is_same_v<T, Size> ||
                    std::is_same_v<T, Integer> || std::is_same_v<T, Shape>;
 
-class Observation {
+WICK_LAZY class Observation {
  public:
   std::vector<i64> key;              ///< Equal keys mean equal guards, but for the sizes of the inputs.
   std::vector<TensorMember*> slots;  ///< In the order of the tree.
@@ -76,41 +77,41 @@ class Observation {
   void add_argument(int position, const T& argument) {
     const auto add_leaf = [&]<class Leaf>(const Leaf& leaf) {
       if constexpr (std::is_same_v<Leaf, Tensor>) {
-        key.push_back(is_input(leaf) ? static_cast<i64>(leaf.dtype()) << 8 | leaf.dim() : -1 - leaf.defined());
+        key.push_back(leaf.defined() ? static_cast<i64>(content_of(leaf).type.dtype) << 8 |
+                                           (is_input(leaf) ? leaf.dim() : unloaded)
+                                     : -1);
         if (is_input(leaf)) inputs.push_back(leaf);
-        else if (leaf.defined()) add_type(content_of(leaf).type);
+        else if (leaf.defined()) add_constant(content_of(leaf).type.shape);
       } else if constexpr (std::is_same_v<Leaf, Scalar>) {
         key.push_back(static_cast<i64>(leaf.dtype()));
         inputs.push_back(tensor_of(leaf, leaf.dtype(), {}));
       } else if constexpr (Constant<Leaf>) {
         add_constant(leaf);
-        if (lines) note(position, "is", shown(leaf));
+        if (lines) lines->emplace_back(Text{}.write("argument ", position, " is ", shown(leaf)).view());
       } else if constexpr (!std::is_empty_v<Leaf>) {
         unguarded_type = type_name<Leaf>.view();
       }
     };
     for_each_leaf(argument, add_leaf, [&](int length) {
       key.push_back(length);
-      if (lines && length < layout_letter) note(position, "has a part of length", Text{}.write(length));
+      if (lines && length < layout_letter)
+        lines->emplace_back(Text{}.write("argument ", position, " has a part of length ", length).view());
     });
   }
 
-  static bool is_input(const Tensor& tensor) { return tensor.defined() && content_of(tensor).kind != Kind::unloaded; }
+  static bool is_input(const Tensor& tensor) {
+    return tensor.defined() && content_of(tensor).kind != Content::Kind::unloaded;
+  }
 
  private:
-  using Kind = Content::Kind;
+  /// In place of the rank of an argument that is not loaded. Its type is all that can be read of it.
+  static constexpr int unloaded = max_rank + 1;
 
   void add_slot(const TensorMember& slot) {
     const Content& content = content_of(slot);
     slots.push_back(const_cast<TensorMember*>(&slot));
     key.push_back(static_cast<i64>(content.type.dtype) << 2 | i64{has_frozen_mark(slot)} << 1 | i64{slot.is_loaded()});
     for (const i64 size : content.type.shape) key.push_back(size);
-  }
-
-  /// Of a tensor that is not loaded, which is all that can be read of it.
-  void add_type(const Type& type) {
-    key.push_back(static_cast<i64>(type.dtype));
-    add_constant(type.shape);
   }
 
   template <class T>
@@ -149,9 +150,30 @@ class Observation {
     else return false;
   }
 
-  WICK_DECL void add_text(std::string_view text);
-  WICK_DECL void add_erased(const ErasedMember& member);
-  WICK_DECL void note(int position, const char* verb, const Text& value) const;
+  void add_text(std::string_view text) {
+    key.push_back(std::ssize(text));
+    const std::size_t first = key.size();
+    key.resize(first + (text.size() + sizeof(i64) - 1) / sizeof(i64));
+    if (!text.empty()) std::memcpy(&key[first], text.data(), text.size());
+  }
+
+  void add_erased(const ErasedMember& member) {
+    Tree tree;
+    TreeBuilder builder{tree, Reach::own};
+    // As a child, so that the code of a scripted module counts.
+    member.add_to(builder, {"child"});
+    for (int index = 0; index < tree.sites.size(); ++index) {
+      const MemberRecord& record = tree.type.members[index];
+      const Tree::Site& site = tree.sites[index];
+      key.insert(key.end(),
+                 {static_cast<i64>(record.kind), static_cast<i64>(record.class_id), record.end, record.bits});
+      add_text(stored_text(tree.type.characters, record.key));
+      add_text(stored_text(tree.type.characters, record.text));
+      if (site.slot) add_slot(*site.slot);
+      if (record.kind == MemberKind::opaque)
+        receivers.push_back({site.address, record.class_id, site.erased->opaque()});
+    }
+  }
 };
 
 }  // namespace wick::detail::jit

@@ -9,31 +9,32 @@ namespace wick::detail::jit {
 /// The literals in which a new trace differs from a path: `first` is the new one's node, and `second` the path's.
 using Changes = Pool<Comparison::Pair>;
 
-struct Path {
+WICK_LAZY struct Path : Attempt<> {
+  InputSignature<> signature;
   int number = 0;
-  Signature signature;
-  Explanation::Path report;
-  Findings findings;
-  Ir unfinished{};             ///< Of a path that runs eagerly, for the guards that come before its break.
-  std::vector<Node> lifted{};  ///< The literals of the graph that have changed, and so are inputs of the program.
-  bool is_retired = false;     ///< The cache is full and its guards fail, so trying it costs more than it gains.
-  bool is_steered = false;     ///< A `comptime` changes its graph, so no trace can skip that.
+  std::string cause{};      ///< Why it was traced.
+  List<Node> lifted{};      ///< The literals of the graph that have changed, and so are inputs of the program.
+  bool is_retired = false;  ///< The cache is full and its guards fail, so trying it costs more than it gains.
+  bool is_steered = false;  ///< A `comptime` changes its graph, so no trace can skip that.
   /// It runs eagerly, and takes each call that no program does: it read too many values, or could not be compiled.
   bool is_last_resort = false;
   /// The program may run before the call is traced, to learn what C++ will read. That must have no effect and must end,
   /// though the graph may turn out to be out of date.
   bool can_run_ahead = false;
 
+  std::int64_t calls = 0;
+  std::int64_t relinks = 0;
   TypeStore store{};
-  std::unique_ptr<Executable> executable{};
+  std::unique_ptr<Executable<>> executable{};
 
   /// Makes the program, with the weights that the module has now.
-  void link(const Invocation& invocation, const Observation& seen) {
-    Graph graph = program_graph(*report.graph, findings.reads, lifted);
+  void link(const Invocation& invocation, const Observation<>& seen) {
+    Graph program = program_graph(*graph, findings.reads, lifted);
     // The guards vouch for the type. Ignored members may have changed since the trace, and are no reason to refuse.
-    ir_of(graph).module = invocation.tree().type;
-    executable = std::make_unique<Executable>(graph, invocation, seen, store);
-    const auto count = [&ir = ir_of(graph)](NodeKind kind) { return ranges::count(ir.nodes, kind, &NodeRecord::kind); };
+    const Tree tree = invocation.tree();
+    ir_of(program).module = tree.type;
+    executable = std::make_unique<Executable<>>(program, tree, invocation, seen, store);
+    const auto count = [&](NodeKind kind) { return ranges::count(ir_of(program).nodes, kind, &NodeRecord::kind); };
     can_run_ahead =
         !findings.reads.empty() && lifted.empty() && count(NodeKind::call_method) + count(NodeKind::loop) == 0;
   }
@@ -45,53 +46,51 @@ struct Path {
   }
 
   /// Whether a call that the other guards admit would come to this path's break.
-  bool leads_to_break(const Invocation& invocation, const Observation& seen) const {
+  bool leads_to_break(const Invocation& invocation, const Observation<>& seen) const {
     if (is_last_resort || findings.reads.empty()) return true;
     try {
-      return Shadow{unfinished, invocation.tree(), seen.inputs}.run_through(findings.reads.back().guard);
+      return Shadow<>{unfinished, invocation.tree(), seen.inputs}.run_through(findings.reads.back().guard);
     } catch (const Error&) {
       return false;
     }
   }
 
-  bool has_answers_of(const Attempt& attempt) const {
+  bool has_answers_of(const Attempt<>& attempt) const {
     return ranges::equal(findings.reads, attempt.findings.reads,
                          [](const Read& a, const Read& b) { return a.answer == b.answer; });
   }
 
   /// Nothing if the attempt's graph differs from this path's in more than the elements of literals.
-  std::optional<Changes> changes_in(const Attempt& attempt) const {
+  std::optional<Changes> changes_in(const Attempt<>& attempt) const {
     Changes changes;
-    if (!report.graph || !attempt.graph || !has_answers_of(attempt) ||
-        !Comparison{ir_of(*attempt.graph), ir_of(*report.graph), &changes}.equal())
+    if (!graph || !attempt.graph || !has_answers_of(attempt) ||
+        !Comparison{ir_of(*attempt.graph), ir_of(*graph), &changes}.equal())
       return std::nullopt;
     return changes;
   }
 
   bool is_lifted(Node literal) const { return ranges::find(lifted, literal) != lifted.end(); }
 
-  /// The program's further inputs for the call that gave `graph`.
-  std::vector<Tensor> literals_for(const Graph& graph, const Changes& changes) const {
+  /// The program's further inputs for the call that gave `traced`.
+  std::vector<Tensor> literals_for(const Graph& traced, const Changes& changes) const {
     std::vector<Tensor> literals;
     for (const Node own : lifted) {
       const auto* const change = ranges::find(changes, own, &Comparison::Pair::second);
-      literals.push_back(change == changes.end() ? literal_value(ir_of(*report.graph), own)
-                                                 : literal_value(ir_of(graph), change->first));
+      literals.push_back(change == changes.end() ? literal_value(ir_of(*graph), own)
+                                                 : literal_value(ir_of(traced), change->first));
     }
     return literals;
   }
 
   /// Where the attempt first departs from this path's graph. It is empty if it does not.
-  Text departure_of(const Attempt& attempt) const {
-    Text message;
-    if (!attempt.graph) return message << attempt.breaks[0];
+  std::string departure_of(const Attempt<>& attempt) const {
+    if (!attempt.graph) return attempt.breaks[0];
     const Ir& ir = ir_of(*attempt.graph);
-    Comparison comparison{ir, ir_of(*report.graph)};
-    if (comparison.equal()) return message;
+    Comparison comparison{ir, ir_of(*graph)};
+    if (comparison.equal()) return {};
     const Node node = comparison.difference() == Node::none ? ir.regions[Region::root].last : comparison.difference();
-    write_error(message, ir.module.path(ir.frames[ir.nodes[node].frame].member).view(), ir.operation(node),
-                "this is not in the compiled graph", line_of(ir, node));
-    return message;
+    return error_text(ir.module.path(ir.frames[ir.nodes[node].frame].member).view(), ir.operation(node),
+                      "this is not in the compiled graph", line_of(ir, node));
   }
 };
 

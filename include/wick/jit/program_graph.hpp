@@ -12,7 +12,7 @@ WICK_HIDDEN inline constexpr Operator guard_description = describe(Op::check);
 WICK_HIDDEN inline constexpr NamedOperator guard_operator{"jit guard", &guard_description, &built_in::check_kernel};
 
 /// The elements of a node for which `is_literal` holds.
-inline Tensor literal_value(const Ir& ir, Node node) {
+WICK_LAZY Tensor literal_value(const Ir& ir, Node node) {
   const Type& type = ir.type(ir.result(node));
   if (ir.nodes[node].kind == NodeKind::constant) return make_tensor(type, ir.constants[ir.nodes[node].target]);
   const i64 word = ir.attributes_of(node)[1];
@@ -20,7 +20,7 @@ inline Tensor literal_value(const Ir& ir, Node node) {
 }
 
 /// Each of `lifted` becomes a further input, in order.
-inline Graph program_graph(Graph graph, Span<const Read> reads, Span<const Node> lifted) {
+WICK_LAZY Graph program_graph(Graph graph, Span<const Read> reads, Span<const Node> lifted) {
   Ir& ir = ir_of(graph);
   for (const Read& read : reads) ir.nodes[read.guard].op = Primitive{guard_operator};
   // The body of an `allow_in_graph` function may use an outer constant, but no other outer value.

@@ -1,8 +1,6 @@
 // The real values beside a trace's symbolic ones. They are computed only once C++ asks for one.
 #pragma once
 
-#include <map>
-
 #include <wick/eager/eager.hpp>
 #include <wick/native/fakes.hpp>
 #include <wick/tensor/log.hpp>
@@ -10,19 +8,11 @@
 
 namespace wick::detail::jit {
 
-/// True if the node, or one in its regions, calls C++.
-inline bool calls_out(const Ir& ir, Node node) {
-  bool is_found = ir.nodes[node].kind == NodeKind::call_method;
-  for (int index = 0; index < ir.nodes[node].region_count; ++index)
-    walk(ir, ir.region(node, index), [&](Node inner) { is_found |= ir.nodes[inner].kind == NodeKind::call_method; });
-  return is_found;
-}
-
 /// Runs an unfinished graph eagerly, as far as it is asked to. It reads the user's module, and changes nothing.
-class Shadow final : private Replay {
+WICK_LAZY class Shadow final : private Replay {
  public:
   /// All three must outlive this object.
-  Shadow(const Ir& ir, const Tree& module, std::span<const Tensor> inputs) : Replay{ir, module}, inputs_{inputs} {}
+  Shadow(const Ir& ir, const Tree& module, Span<const Tensor> inputs) : Replay{ir, module}, inputs_{inputs} {}
 
   /// Runs the root region up to and including `last`. False if a call of C++ is in the way, which must not run twice.
   bool run_through(Node last) {
@@ -30,7 +20,7 @@ class Shadow final : private Replay {
     while (done_ != last) {
       const Node node = done_ == Node::none ? ir().regions[Region::root].first : ir().nodes[done_].next;
       if (node == Node::none || ir().nodes[node].region != Region::root) raise("the graph was rearranged after a read");
-      if (calls_out(ir(), node)) return false;
+      if (calls_out(node)) return false;
       run_next(node, ir().nodes[node].kind == NodeKind::placeholder ? &inputs_[next_input_++] : nullptr);
       done_ = node;
     }
@@ -44,8 +34,9 @@ class Shadow final : private Replay {
 
   /// Gives the module what the nodes so far have written.
   void commit() const {
-    for (const auto& [member, tensor] : written_)
-      write_slot(*tree().sites[member].slot, ir().module.members[member].kind, tensor);
+    for (int member = 0; member < written_.size(); ++member)
+      if (written_[member].defined())
+        write_slot(*tree().sites[member].slot, ir().module.members[member].kind, written_[member]);
   }
   /// Writes what they have logged.
   void write_lines() const {
@@ -54,11 +45,24 @@ class Shadow final : private Replay {
   }
 
  private:
+  struct Line {
+    Node node;
+    Pool<Tensor> values{};
+  };
+
+  /// True if the node, or one in its regions, calls C++.
+  bool calls_out(Node node) const {
+    bool is_found = ir().nodes[node].kind == NodeKind::call_method;
+    for (int index = 0; index < ir().nodes[node].region_count; ++index)
+      walk(ir(), ir().region(node, index),
+           [&](Node inner) { is_found |= ir().nodes[inner].kind == NodeKind::call_method; });
+    return is_found;
+  }
+
   Tensors run_node(Node node, const Tensors& operands) override {
     const NodeRecord& record = ir().nodes[node];
     if (ir().logs(node)) {
-      if (!context.is_dry)
-        lines_.emplace_back(node, Pool<Tensor>{}).second.append(operands.data(), record.operands.count);
+      if (!context.is_dry) lines_.push_back({node}).values.append(operands.data(), record.operands.count);
       return {};
     }
     if (record.kind == NodeKind::set_attr) {
@@ -66,16 +70,16 @@ class Shadow final : private Replay {
       if (!context.is_dry) written_[record.target] = operands[0];
       return {};
     }
-    if (record.kind == NodeKind::get_attr && written_.contains(record.target)) return {written_[record.target]};
+    if (record.kind == NodeKind::get_attr && written_[record.target].defined()) return {written_[record.target]};
     return Replay::run_node(node, operands);
   }
   Tensors call_out(Node /*node*/, const Tensors& /*operands*/) override { raise("a host call cannot run ahead"); }
 
-  std::span<const Tensor> inputs_;
+  Span<const Tensor> inputs_;
   std::size_t next_input_ = 0;
   Node done_ = Node::none;
-  std::map<int, Tensor> written_;
-  std::vector<std::pair<Node, Pool<Tensor>>> lines_;
+  Pool<Tensor> written_{tree().sites.size()};  ///< By member.
+  List<Line> lines_;
 };
 
 }  // namespace wick::detail::jit

@@ -1,6 +1,8 @@
 // Tracked: a value outside the module that `jit` guards when it is read, and writes again after every call.
 #pragma once
 
+#include <memory>
+
 #include <wick/jit/capture.hpp>
 #include <wick/tensor/operators.hpp>
 
@@ -37,9 +39,7 @@ std::string describe_tracked(const T& value, Location where) {
   if constexpr (Arithmetic<T>) cause << Number{value};
   else if constexpr (std::is_same_v<T, std::string>) cause.write('"', std::string_view{value}, '"');
   else cause << "as it was";
-  Text text;
-  write_error(text, {}, "", cause.view(), where);
-  return std::string{text.view()};
+  return error_text({}, {}, cause.view(), where);
 }
 
 }  // namespace detail::jit
@@ -48,6 +48,8 @@ std::string describe_tracked(const T& value, Location where) {
 /// ignored member. Outside a trace it is a plain variable, for one thread at a time.
 template <class T>
 class Tracked {
+  using Capture = detail::jit::Capture<>;
+
   static constexpr bool is_tensor = std::is_same_v<T, Tensor>;
   static_assert(is_tensor || (std::equality_comparable<T> && !detail::jit::may_be_symbolic<T>),
                 "a Tracked holds one Tensor, or a value that has == and holds no Tensor, Scalar or Size");
@@ -59,10 +61,10 @@ class Tracked {
 
   /// Under `jit` this is a guard, unless the call has assigned the value before.
   T get(detail::Location where = detail::here()) const {
-    detail::jit::Capture* capture = detail::jit::Capture::current();
+    Capture* capture = Capture::current();
     if (!capture) return *cell_;
     if (capture->has_called_out()) capture->force_break("a Tracked value is read after a host or native call", where);
-    Local& local = local_in(*capture);
+    auto& local = capture->note<Local>(cell_);
     if (!local.value) {
       // One that is gone may have left its address to another, so that fails the guard too.
       capture->add_guard(detail::jit::describe_tracked(*cell_, where), [weak = std::weak_ptr{cell_}, seen = *cell_] {
@@ -95,22 +97,18 @@ class Tracked {
   using Change = void (*)(T& target, const T& operand);
 
   /// The value as one trace sees it.
-  struct Local {
-    std::shared_ptr<T> cell;  ///< Keeps its address taken.
-    std::optional<T> value{};
-    std::vector<std::pair<Change, T>> changes{};  ///< Made since, and not yet applied to `value`.
+  struct Local final : detail::Shared {
+    std::shared_ptr<T> cell;
+    std::optional<T> value;
+    std::vector<std::pair<Change, T>> changes;  ///< Made since, and not yet applied to `value`.
+
+    explicit Local(std::shared_ptr<T> owner) : cell{std::move(owner)} {}
   };
 
   static void assign(T& target, const T& operand) { target = operand; }
 
-  Local& local_in(detail::jit::Capture& capture) const {
-    std::any& note = capture.note(cell_.get());
-    if (!note.has_value()) note = Local{cell_};
-    return std::any_cast<Local&>(note);
-  }
-
   Tracked& write(Change change, const T& operand) {
-    detail::jit::Capture* capture = detail::jit::Capture::current();
+    Capture* capture = Capture::current();
     if (capture) record(*capture, change, operand);
     else if (detail::context.tracer)
       detail::raise_at({"assign"},
@@ -119,13 +117,17 @@ class Tracked {
     return *this;
   }
 
-  void record(detail::jit::Capture& capture, Change change, const T& operand) {
+  void record(Capture& capture, Change change, const T& operand) {
     if constexpr (is_tensor)
-      capture.defer({&operand, 1}, [cell = cell_, change](std::span<const Tensor> real) { change(*cell, real[0]); });
-    else capture.defer({}, [cell = cell_, change, operand](std::span<const Tensor>) { change(*cell, operand); });
-    Local& local = local_in(capture);
-    if (change == &assign) local = {cell_, operand};
-    else local.changes.emplace_back(change, operand);
+      capture.defer({&operand, 1}, [cell = cell_, change](const Tensor* real) { change(*cell, *real); });
+    else capture.defer({}, [cell = cell_, change, operand](const Tensor*) { change(*cell, operand); });
+    auto& local = capture.note<Local>(cell_);
+    if (change == &assign) {
+      local.value = operand;
+      local.changes.clear();
+    } else {
+      local.changes.emplace_back(change, operand);
+    }
   }
 
   std::shared_ptr<T> cell_;

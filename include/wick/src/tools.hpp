@@ -2,17 +2,11 @@
 #pragma once
 
 #include <wick/autograd/function.ipp>
-#include <wick/autograd/function_context.ipp>
 #include <wick/autograd/grad.ipp>
 #include <wick/autograd/graph.ipp>
 #include <wick/autograd/optim.ipp>
-#include <wick/autograd/rule.ipp>
 #include <wick/autograd/rules/table.ipp>
 #include <wick/jit/cache.ipp>
-#include <wick/jit/capture.ipp>
-#include <wick/jit/comptime.ipp>
-#include <wick/jit/explanation.ipp>
-#include <wick/jit/observation.ipp>
 #include <wick/src/require_switch.hpp>
 #include <wick/toolkit/insertion.ipp>
 #include <wick/toolkit/interpreter.ipp>

@@ -9,7 +9,7 @@
 
 namespace wick::detail::cpp {
 
-inline std::string element_literal(DType dtype, const void* data) {
+WICK_LAZY std::string element_literal(DType dtype, const void* data) {
   const auto read = [data]<class T>(T value) {
     std::memcpy(&value, data, sizeof value);
     return value;
@@ -25,7 +25,7 @@ inline std::string element_literal(DType dtype, const void* data) {
   }
 }
 
-inline std::string constant_expression(const Type& type, const Storage& storage) {
+WICK_LAZY std::string constant_expression(const Type& type, const Storage& storage) {
   Strings elements;
   for (std::size_t at = 0; at < type.bytes(); at += size_of(type.dtype)) {
     const bool starts_line = type.shape.numel() > 8 && elements.size() % 8 == 0;
@@ -35,14 +35,14 @@ inline std::string constant_expression(const Type& type, const Storage& storage)
                 shape_literal(type.shape), ", ", braced(elements), ')');
 }
 
-inline std::string attribute_literal(AttributeKind kind, i64 word, DType element) {
+WICK_LAZY std::string attribute_literal(AttributeKind kind, i64 word, DType element) {
   if (holds_real(kind, element)) return number_literal(DType::f64, word);
   if (kind == AttributeKind::dtype) return dtype_literal(static_cast<DType>(word));
   return number_literal(kind == AttributeKind::flag ? DType::boolean : DType::i64, word);
 }
 
 /// The arguments with which the public function of the operator's name records this node and nothing else, if any do.
-inline std::optional<Strings> public_arguments(const Ir& ir, Node node, Strings tensors, const Strings& attributes) {
+WICK_LAZY std::optional<Strings> public_arguments(const Ir& ir, Node node, Strings tensors, const Strings& attributes) {
   constexpr std::string_view plain =
       " neg abs relu exp log sqrt rsqrt tanh sigmoid erf sin cos gelu silu mish hardsigmoid hardswish add sub mul"
       " floor_divide remainder maximum minimum eq ne lt le linear matmul detach ";
@@ -74,14 +74,14 @@ inline std::optional<Strings> public_arguments(const Ir& ir, Node node, Strings 
 }
 
 /// A `call_function` on expressions for its tensors and attributes.
-inline std::string call_expression(const Ir& ir, Node node, Strings tensors, Strings attributes) {
+WICK_LAZY std::string call_expression(const Ir& ir, Node node, Strings tensors, Strings attributes) {
   const NodeRecord& record = ir.nodes[node];
   const std::string_view name = ir.operation(node);
   if (ir.logs(node)) tensors.insert(tensors.begin(), string_literal(ir.text(record.name)));
   if (ir.logs(node) && name == "print") return concat("wick::print(", listed(tensors), ')');
   if (record.op == custom_op) {
     tensors.insert(tensors.end(), attributes.begin(), attributes.end());
-    return concat("custom::", Identifiers::is_usable(name) ? concat(name) : Identifiers{}.value(name), '(',
+    return concat("custom::", Identifiers<>::is_usable(name) ? concat(name) : Identifiers<>{}.value(name), '(',
                   listed(tensors), ')');
   }
   if (record.op == Op::check || record.op == Op::expect) {

@@ -1,23 +1,21 @@
 // The declarations of generated C++: structs with a module's slots, and the types of a method's arguments and results.
 #pragma once
 
-#include <map>
-
+#include <wick/core/name_map.hpp>
 #include <wick/toolkit/cpp_calls.hpp>
 #include <wick/toolkit/printers.hpp>
 
 namespace wick::detail::cpp {
 
 /// Writes a struct for each different module, list or dictionary that has slots below it.
-class Structs {
+WICK_LAZY class Structs {
  public:
-  Structs(const ConcreteType& type, const StartTensors& starts)
-      : type_{type}, starts_{starts}, names_{type.members.size()} {
+  explicit Structs(const Tree& module) : type_{module.type}, sites_{module.sites}, names_{type_.members.size()} {
     for (const char* taken : {"Module", "Size", "Tensor", "Tensors"}) types_.fresh(taken);
   }
 
   /// The definitions, up to the last field of `Module`. Its fields are named in `scope`.
-  std::string open_root(Identifiers& scope, Strings& items) {
+  std::string open_root(Identifiers<>& scope, Strings& items) {
     const std::string body = fields(0, scope, items);
     return concat(definitions_, "struct Module", body);
   }
@@ -32,7 +30,7 @@ class Structs {
   /// WICK_MODULE takes about 300 items, so a longer list goes on in a derived struct.
   static constexpr std::size_t most_items = 200;
 
-  std::string fields(int parent, Identifiers& scope, Strings& items) {
+  std::string fields(int parent, Identifiers<>& scope, Strings& items) {
     std::string body = " {\n";
     for (int child = parent + 1; child < type_.members[parent].end; child = type_.members[child].end) {
       const auto* const first = type_.members.begin();
@@ -58,18 +56,21 @@ class Structs {
     const MemberRecord& record = type_.members[member];
     const std::string& name = names_[member];
     if (!has_slot(record.kind)) {
-      Identifiers scope;
+      Identifiers<> scope;
       scope.fresh("forward");
       Strings items;
       const std::string body = fields(member, scope, items);
       return concat(define(record.class_name[0] ? record.class_name : name_of(record.kind), body, items), ' ', name,
                     ';');
     }
-    if (const auto tensor = starts_.find(member); tensor != starts_.end())
-      return concat("wick::State ", name, '{', constant_expression(record.type, *tensor->second), "};");
-    if (record.start.form == StartRecord::Form::tensor && record.kind == MemberKind::state)
-      raise("to_cpp: ", escaped(type_.path(member).view()),
-            ": this State starts as a tensor, which the graph does not hold: call to_cpp(graph, module)");
+    if (record.start.form == StartRecord::Form::tensor && record.kind == MemberKind::state) {
+      if (sites_.empty())
+        raise("to_cpp: ", escaped(type_.path(member).view()),
+              ": this State starts as a tensor, which the graph does not hold: call to_cpp(graph, module)");
+      const Tensor start = start_value_of(*sites_[member].slot);
+      return concat("wick::State ", name, '{',
+                    constant_expression(record.type, real_content(start, {"to_cpp"}).storage()), "};");
+    }
     const bool has_start = record.start.form == StartRecord::Form::number;
     const std::string value = has_start ? number_literal(record.start.dtype, record.start.bits) : "";
     const DType dtype = record.type.dtype;
@@ -93,10 +94,10 @@ class Structs {
   }
 
   const ConcreteType& type_;
-  const StartTensors& starts_;
+  const Pool<Tree::Site>& sites_;
   Pool<std::string> names_;
-  Identifiers types_;
-  std::map<std::string, std::string> known_;
+  Identifiers<> types_;
+  NameMap<std::string> known_;
   Text definitions_;
 };
 
@@ -108,27 +109,23 @@ struct Nest {
   std::string name{};
   std::string type{};
   int index = 0;  ///< A leaf's place among all leaves, or a filler's length.
-  std::vector<Nest> parts{};
+  List<Nest> parts{};
 };
 
 /// Finds C++ types for leaves that have paths such as `state.0`. A graph keeps the lengths of its vectors and optionals
 /// but not where they were, so each goes to the first place that it fits. Any choice takes the same calls.
-class Nester {
+WICK_LAZY class Nester {
  public:
-  struct Leaf {
-    std::string path;
-    const char* type;
-  };
+  /// The name of each of `leaves` is its whole path.
+  Nester(const List<Nest>& leaves, const Pool<int>& lengths) : leaves_{leaves}, lengths_{lengths} {}
 
-  Nester(std::vector<Leaf> leaves, const Pool<int>& lengths) : leaves_{std::move(leaves)}, lengths_{lengths} {}
-
-  std::vector<Nest> arguments() {
-    std::vector<Nest> all = parts(0, leaves_.size(), 0);
+  List<Nest> arguments() {
+    List<Nest> all = parts(0, leaves_.size(), 0);
     while (next_ < lengths_.size()) all.push_back(filler());
     return all;
   }
 
-  static Nest tuple_of(std::vector<Nest> parts) {
+  static Nest tuple_of(List<Nest> parts) {
     Strings types;
     for (const Nest& part : parts) types.push_back(part.type);
     return {.form = Nest::Form::tuple, .type = concat("std::tuple<", listed(types), '>'), .parts = std::move(parts)};
@@ -136,11 +133,11 @@ class Nester {
 
  private:
   std::string_view step(std::size_t leaf, std::size_t start) const {
-    const std::string_view rest = std::string_view{leaves_[leaf].path}.substr(start);
+    const std::string_view rest = std::string_view{leaves_[leaf].name}.substr(start);
     return rest.substr(0, rest.find('.'));
   }
   bool goes_on(std::size_t leaf, std::size_t start) const {
-    return start + step(leaf, start).size() < leaves_[leaf].path.size();
+    return start + step(leaf, start).size() < leaves_[leaf].name.size();
   }
   std::size_t end_of_part(std::size_t first, std::size_t last, std::size_t start) const {
     std::size_t end = first + 1;
@@ -157,8 +154,8 @@ class Nester {
   }
 
   /// The leaves from `first` to `last`, grouped by the step of their paths that begins at `start`.
-  std::vector<Nest> parts(std::size_t first, std::size_t last, std::size_t start) {
-    std::vector<Nest> all;
+  List<Nest> parts(std::size_t first, std::size_t last, std::size_t start) {
+    List<Nest> all;
     while (first < last) {
       const std::size_t end = end_of_part(first, last, start);
       const std::string_view name = step(first, start);
@@ -173,12 +170,12 @@ class Nester {
 
   /// Optionals usually come last, so a leaf becomes one only if the leaves after it are too few.
   Nest leaf(std::size_t index) {
-    Nest plain{.type = leaves_[index].type, .index = static_cast<int>(index)};
-    if (!next_is(1)) return plain;
-    const auto ones = std::count(lengths_.begin() + next_, lengths_.end(), 1);
-    if (static_cast<std::size_t>(ones) < leaves_.size() - index) return plain;
+    const auto ones = [this] {
+      return static_cast<std::size_t>(std::count(lengths_.begin() + next_, lengths_.end(), 1));
+    };
+    if (!next_is(1) || ones() < leaves_.size() - index) return leaves_[index];
     ++next_;
-    return {.form = Nest::Form::optional, .type = concat("std::optional<", plain.type, '>'), .parts = {plain}};
+    return optional_of(leaves_[index]);
   }
 
   Nest group(std::size_t first, std::size_t last, std::size_t start) {
@@ -187,7 +184,7 @@ class Nester {
     const int before = next_;
     if (next_is(count)) {
       ++next_;
-      std::vector<Nest> items = parts(first, last, start);
+      List<Nest> items = parts(first, last, start);
       const std::string type = items[0].type;
       if (ranges::count(items, type, &Nest::type) == count)
         return {.form = Nest::Form::vector, .type = concat("std::vector<", type, '>'), .parts = std::move(items)};
@@ -195,12 +192,15 @@ class Nester {
     }
     const bool is_optional = next_is(1);
     next_ += is_optional;
-    Nest tuple = tuple_of(parts(first, last, start));
-    if (!is_optional) return tuple;
-    return {.form = Nest::Form::optional, .type = concat("std::optional<", tuple.type, '>'), .parts = {tuple}};
+    const Nest tuple = tuple_of(parts(first, last, start));
+    return is_optional ? optional_of(tuple) : tuple;
   }
 
-  std::vector<Leaf> leaves_;
+  static Nest optional_of(const Nest& part) {
+    return {.form = Nest::Form::optional, .type = concat("std::optional<", part.type, '>'), .parts = {part}};
+  }
+
+  const List<Nest>& leaves_;
   const Pool<int>& lengths_;
   int next_ = 0;
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <wick/core/text.hpp>
+#include <wick/core/type_name.hpp>
 #include <wick/graph/unique_names.hpp>
 
 namespace wick::detail::cpp {
@@ -18,17 +19,17 @@ std::string concat(const Parts&... parts) {
   return std::string{Text{}.write(parts...).view()};
 }
 
-inline std::string listed(const Strings& items) {
+WICK_LAZY std::string listed(const Strings& items) {
   std::string text;
   for (const std::string& item : items)
     text.append(&item == items.data() ? "" : item.starts_with('\n') ? "," : ", ").append(item);
   return text;
 }
 
-inline std::string braced(const Strings& items) { return concat('{', listed(items), '}'); }
+WICK_LAZY std::string braced(const Strings& items) { return concat('{', listed(items), '}'); }
 
 /// Printable ASCII that means `text` in a string literal. In a comment, something must follow it on the line.
-inline std::string escaped(std::string_view text) {
+WICK_LAZY std::string escaped(std::string_view text) {
   Text result;
   for (const char letter : text) {
     const auto byte = static_cast<unsigned char>(letter);
@@ -38,9 +39,9 @@ inline std::string escaped(std::string_view text) {
   return concat(result);
 }
 
-inline std::string string_literal(std::string_view text) { return concat('"', escaped(text), '"'); }
+WICK_LAZY std::string string_literal(std::string_view text) { return concat('"', escaped(text), '"'); }
 
-inline std::string integer_literal(i64 number) {
+WICK_LAZY std::string integer_literal(i64 number) {
   return number == std::numeric_limits<i64>::min() ? "INT64_MIN" : concat(number);
 }
 
@@ -59,36 +60,36 @@ std::string real_literal(Bits bits) {
 }
 
 /// `word` has the bits of a double if `dtype` is floating, and is otherwise the integer.
-inline std::string number_literal(DType dtype, i64 word) {
+WICK_LAZY std::string number_literal(DType dtype, i64 word) {
   if (is_floating(dtype)) return real_literal<double>(static_cast<std::uint64_t>(word));
   return dtype == DType::boolean ? concat(word != 0) : integer_literal(word);
 }
 
-inline std::string dtype_literal(DType dtype) {
+WICK_LAZY std::string dtype_literal(DType dtype) {
   return concat("wick::DType::", dtype == DType::boolean ? "boolean" : name_of(dtype));
 }
 
 /// The C++ type of an element, or of its bits.
-inline const char* element_name(DType dtype) {
+WICK_LAZY const char* element_name(DType dtype) {
   constexpr const char* names[dtype_count] = {"float",        "double", "std::int32_t",  "std::int64_t",
                                               "std::uint8_t", "bool",   "std::uint16_t", "std::uint16_t"};
   return names[static_cast<int>(dtype)];
 }
 
-inline std::string shape_literal(const Shape& shape) {
+WICK_LAZY std::string shape_literal(const Shape& shape) {
   Strings sizes;
   for (const i64 size : shape) sizes.push_back(concat(size));
   return braced(sizes);
 }
 
 /// Whether `word` is in a list that has a space on both sides of each.
-inline bool is_among(std::string_view word, std::string_view list) {
+WICK_LAZY bool is_among(std::string_view word, std::string_view list) {
   return word.find(' ') == std::string_view::npos && list.find(concat(' ', word, ' ')) != std::string_view::npos;
 }
 
 /// Hands out the identifiers of one scope, each once. Those of values are in lower case and those of types are not, so
 /// neither can hide the other, or be a macro in capitals.
-class Identifiers : public UniqueNames {
+WICK_LAZY class Identifiers : public UniqueNames {
  public:
   std::string value(std::string_view text) {
     std::string name;
@@ -115,12 +116,7 @@ class Identifiers : public UniqueNames {
   }
 
   /// Whether `text` can be an identifier as it is.
-  static bool is_usable(std::string_view text) {
-    const auto fits = [](char letter) {
-      return is_lower(letter) || is_upper(letter) || is_digit(letter) || letter == '_';
-    };
-    return !text.empty() && !is_digit(text[0]) && ranges::all_of(text, fits) && !is_among(text, reserved);
-  }
+  static bool is_usable(std::string_view text) { return is_identifier(text) && !is_among(text, reserved); }
 
  private:
   static bool is_lower(char letter) { return letter >= 'a' && letter <= 'z'; }

@@ -1,17 +1,15 @@
 // What the source from `to_cpp` calls: functions that record one node each, with no promotion and no short cut.
 #pragma once
 
-#include <wick/toolkit/printers.hpp>
 #include <wick/trace/replay.hpp>
 
-namespace wick {
-namespace primitive {
+namespace wick::primitive {
 
 /// Applies the primitive `name`, with all its attributes in the order of a graph's listing, and gives its results.
 /// An attribute is a number, a `DType` or a `Size`.
-inline std::vector<Tensor> apply_many(std::string_view name, const std::vector<Tensor>& operands,
-                                      std::initializer_list<detail::Word> attributes = {},
-                                      detail::Location where = detail::here()) {
+WICK_LAZY std::vector<Tensor> apply_many(std::string_view name, const std::vector<Tensor>& operands,
+                                         std::initializer_list<detail::Word> attributes = {},
+                                         detail::Location where = detail::here()) {
   const std::optional<detail::Primitive> op = detail::Primitive::find(name);
   if (!op) detail::raise("there is no primitive named \"", name, '"');
   if (attributes.size() > detail::max_attributes)
@@ -25,8 +23,8 @@ inline std::vector<Tensor> apply_many(std::string_view name, const std::vector<T
 }
 
 /// The same for a primitive that has one result.
-inline Tensor apply(std::string_view name, const std::vector<Tensor>& operands,
-                    std::initializer_list<detail::Word> attributes = {}, detail::Location where = detail::here()) {
+WICK_LAZY Tensor apply(std::string_view name, const std::vector<Tensor>& operands,
+                       std::initializer_list<detail::Word> attributes = {}, detail::Location where = detail::here()) {
   const std::vector<Tensor> results = apply_many(name, operands, attributes, where);
   if (results.size() != 1) detail::raise(name, ": has ", results.size(), " results, so call apply_many");
   return results[0];
@@ -43,14 +41,14 @@ Tensor constant(DType dtype, const Shape& shape, std::initializer_list<T> elemen
 }
 
 /// It is an error, which says `subject`, for the bool scalar to be false.
-inline void check(const Tensor& holds, std::string_view subject, detail::Location where = detail::here()) {
+WICK_LAZY void check(const Tensor& holds, std::string_view subject, detail::Location where = detail::here()) {
   if (detail::context.tracer) detail::context.tracer->check(holds, detail::Op::check, {}, subject, where);
   else if (!detail::context.is_dry && !holds.item<bool>(where)) detail::raise_at({"check", where}, subject);
 }
 
 /// It is an error, which names `subject`, for the scalar to differ from the value that the graph was traced for.
-inline void expect(const Tensor& given, detail::Number wanted, std::string_view subject,
-                   detail::Location where = detail::here()) {
+WICK_LAZY void expect(const Tensor& given, detail::Number wanted, std::string_view subject,
+                      detail::Location where = detail::here()) {
   const detail::i64 word = wanted.element(given.dtype());
   if (detail::context.tracer) return detail::context.tracer->check(given, detail::Op::expect, word, subject, where);
   try {
@@ -78,25 +76,4 @@ void assign(Attribute<T>& attribute, const Tensor& tensor) {
 inline Size smaller(const Size& a, const Size& b) { return detail::combine(detail::SizeOperation::minimum, a, b); }
 inline Size larger(const Size& a, const Size& b) { return detail::combine(detail::SizeOperation::maximum, a, b); }
 
-}  // namespace primitive
-
-/// Like `to_cpp(graph, name)`, with this module's start values, tensors included, and the present values of its
-/// attributes.
-template <Module M>
-std::string to_cpp(const Graph& graph, const M& module, std::string_view name = "generated") {
-  const detail::Tree tree = detail::tree_of(module);
-  if (const int member = tree.type.first_difference(graph.module_type()); member >= 0)
-    detail::raise("to_cpp: the module differs from the graph's: ", tree.type.path(member),
-                  member > 0 ? " is " : "it is ", tree.type.describe(member), ", not ",
-                  graph.module_type().describe(member));
-  detail::StartTensors tensors;
-  for (int member = 0; member < tree.sites.size(); ++member) {
-    const detail::MemberRecord& record = tree.type.members[member];
-    if (record.kind != MemberKind::state || record.start.form != detail::StartRecord::Form::tensor) continue;
-    const Tensor start = start_value_of(*tree.sites[member].slot);
-    tensors[member] = detail::Ref<detail::Storage>::share(&detail::real_content(start, {"to_cpp"}).storage());
-  }
-  return detail::write_cpp(detail::ir_of(graph), name, tree.type, tensors);
-}
-
-}  // namespace wick
+}  // namespace wick::primitive

@@ -32,11 +32,11 @@ TensorFunction on_tensors(const Function& function) {
 }
 
 /// Traces `function` for the types of values of `host`, with whose named dimensions the result's types are labelled.
-WICK_DECL Ir trace_on(const Ir& host, Span<const Value> arguments, const TensorFunction& function);
+WICK_LAZY_DECL Ir trace_on(const Ir& host, Span<const Value> arguments, const TensorFunction& function);
 
-WICK_DECL Graph::Values insert_function(Graph& graph, Node before, const TensorFunction& function,
-                                        const Graph::Values& arguments);
-WICK_DECL Value transform_by(Graph& graph, Value value, const TensorFunction& function);
+WICK_LAZY_DECL Graph::Values insert_function(Graph& graph, Node before, const TensorFunction& function,
+                                             const Graph::Values& arguments);
+WICK_LAZY_DECL Value transform_by(Graph& graph, Value value, const TensorFunction& function);
 
 }  // namespace detail
 

@@ -9,7 +9,7 @@
 
 namespace wick::detail {
 
-WICK_DECL Ir trace_on(const Ir& host, Span<const Value> arguments, const TensorFunction& function) {
+WICK_LAZY_DECL Ir trace_on(const Ir& host, Span<const Value> arguments, const TensorFunction& function) {
   struct NoMembers {
   } root;
   const Ref<Link> link{new Link};
@@ -24,8 +24,8 @@ WICK_DECL Ir trace_on(const Ir& host, Span<const Value> arguments, const TensorF
   return std::move(tracer.ir());
 }
 
-WICK_DECL Graph::Values insert_function(Graph& graph, Node before, const TensorFunction& function,
-                                        const Graph::Values& arguments) {
+WICK_LAZY_DECL Graph::Values insert_function(Graph& graph, Node before, const TensorFunction& function,
+                                             const Graph::Values& arguments) {
   Ir& ir = ir_of(graph);
   require_place(ir, before);
   for (std::size_t index = 0; index < arguments.size(); ++index)
@@ -35,7 +35,7 @@ WICK_DECL Graph::Values insert_function(Graph& graph, Node before, const TensorF
   return NodeCopier{ir, code, ir.nodes[before].frame}.copy_region(Region::root, arguments, before);
 }
 
-WICK_DECL Value transform_by(Graph& graph, Value value, const TensorFunction& function) {
+WICK_LAZY_DECL Value transform_by(Graph& graph, Value value, const TensorFunction& function) {
   Graph edited = graph;
   Ir& ir = ir_of(edited);
   const Node producer = graph.producer(value);

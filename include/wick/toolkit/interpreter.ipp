@@ -9,25 +9,14 @@ namespace wick {
 /// One run.
 class Interpreter::Engine final : public detail::ScriptReplay {
  public:
+  Node current = Node::none;  ///< The node whose step is being taken.
+
   Engine(Interpreter& owner, const detail::Tree& slots)
       : ScriptReplay{owner.graph_, slots}, owner_{owner}, outer_{std::exchange(owner.engine_, this)} {}
   ~Engine() override { owner_.engine_ = outer_; }
 
-  Tensors evaluate(Node node, const Tensors& operands) {
-    if (node != current_) detail::raise("a step can run only the node that it was given");
-    const auto expected = owner_.graph_.kind(node) == NodeKind::placeholder ? 1 : ir().nodes[node].operands.count;
-    if (std::ssize(operands) != expected)
-      detail::raise(ir().operation(node), ": the node has ", expected, " operands, not ", operands.size());
-    return ScriptReplay::run_node(node, operands);
-  }
-
-  Tensors run_own_region(Region region, const Tensors& inputs) {
-    const std::size_t expected = owner_.graph_.inputs(region).size();
-    if (ir().regions[region].owner != current_) detail::raise("run_region: a step can run only its node's regions");
-    if (inputs.size() != expected)
-      detail::raise("run_region: the region takes ", expected, " inputs, not ", inputs.size());
-    return run_region(region, inputs);
-  }
+  Tensors evaluate(Node node, const Tensors& operands) { return ScriptReplay::run_node(node, operands); }
+  using ScriptReplay::run_region;
 
  private:
   Tensors run_node(Node node, const Tensors& operands) override {
@@ -35,13 +24,12 @@ class Interpreter::Engine final : public detail::ScriptReplay {
       Node& place;
       Node before;
       ~Restore() { place = before; }
-    } const restore{current_, std::exchange(current_, node)};
+    } const restore{current, std::exchange(current, node)};
     return owner_.run_node(node, operands);
   }
 
   Interpreter& owner_;
   Engine* outer_;
-  Node current_ = Node::none;
 };
 
 WICK_DECL Interpreter::Interpreter(const ScriptModule& module, std::string_view method)
@@ -78,12 +66,21 @@ WICK_DECL Interpreter::Tensors Interpreter::run_node(Node node, const Tensors& o
 
 WICK_DECL Interpreter::Tensors Interpreter::evaluate(Node node, const Tensors& operands) {
   if (!engine_) detail::raise("a step can be taken only during a run");
+  if (node != engine_->current) detail::raise("a step can run only the node that it was given");
+  const std::size_t expected = graph_.kind(node) == NodeKind::placeholder ? 1 : graph_.operands(node).size();
+  if (operands.size() != expected)
+    detail::raise(graph_.operation(node), ": the node has ", expected, " operands, not ", operands.size());
   return engine_->evaluate(node, operands);
 }
 
 WICK_DECL Interpreter::Tensors Interpreter::run_region(Region region, const Tensors& inputs) {
   if (!engine_) detail::raise("run_region: a step can be taken only during a run");
-  return engine_->run_own_region(region, inputs);
+  const std::size_t expected = graph_.inputs(region).size();
+  if (detail::ir_of(graph_).regions[region].owner != engine_->current)
+    detail::raise("run_region: a step can run only its node's regions");
+  if (inputs.size() != expected)
+    detail::raise("run_region: the region takes ", expected, " inputs, not ", inputs.size());
+  return engine_->run_region(region, inputs);
 }
 
 }  // namespace wick

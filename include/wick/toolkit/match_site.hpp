@@ -1,19 +1,22 @@
 // A match as a part of its graph: whether it can be taken out, and where its replacement goes.
 #pragma once
 
+#include <map>
+
 #include <wick/graph/check.hpp>
 #include <wick/toolkit/matching.hpp>
 
 namespace wick::detail {
 
-class MatchSite {
+WICK_LAZY class MatchSite {
  public:
-  MatchSite(Ir& ir, const Match& match, Span<const Value> inputs, Span<const Value> outputs)
+  MatchSite(Ir& ir, const Match<>& match, Span<const Value> inputs, Span<const Value> outputs)
       : ir_{ir},
         match_{match},
         inputs_{inputs},
         outputs_{outputs},
-        last_{std::ranges::max(match.nodes(), {}, [&ir](Node node) { return ir.nodes[node].order; })},
+        last_{*std::max_element(match.nodes().begin(), match.nodes().end(),
+                                [this](Node a, Node b) { return order(a) < order(b); })},
         region_{ir.nodes[last_].region} {}
 
   /// The node of the match that runs last.
@@ -46,8 +49,8 @@ class MatchSite {
 
   /// Erases the match, once its outputs have no users outside, and the incidental nodes that only it needed.
   void erase() {
-    std::set<Node> left = match_.nodes();
-    left.insert(match_.incidental_nodes().begin(), match_.incidental_nodes().end());
+    List<Node> left = match_.nodes();
+    left.append(match_.incidental_nodes());
     const auto erase_if_unused = [this](Node node) {
       if (!contains(ir_, node)) return true;
       for (const Value result : results_of(ir_, node))
@@ -55,7 +58,7 @@ class MatchSite {
       ir_.erase(node);
       return true;
     };
-    for (bool changed = true; changed;) changed = std::erase_if(left, erase_if_unused) > 0;
+    for (std::size_t before = 0; std::exchange(before, left.size()) != left.size();) left.erase_if(erase_if_unused);
   }
 
  private:
@@ -67,16 +70,17 @@ class MatchSite {
     return node;
   }
 
-  std::vector<Node> outside_users(Value value) const {
-    std::vector<Node> users;
+  List<Node> outside_users(Value value) const {
+    List<Node> users;
     for (int use = ir_.values[value].first_use; use >= 0; use = ir_.uses[use].next)
       if (!goes_with_match(ir_.uses[use].user)) users.push_back(ir_.uses[use].user);
     return users;
   }
 
   bool goes_with_match(Node node) const {
-    if (match_.nodes().contains(in_region(node))) return true;
-    return match_.incidental_nodes().contains(node) && ranges::all_of(results_of(ir_, node), [this](Value result) {
+    if (match_.has(in_region(node))) return true;
+    return ranges::count(match_.incidental_nodes(), node) > 0 &&
+           ranges::all_of(results_of(ir_, node), [this](Value result) {
              return ranges::count(inputs_, result) == 0 && outside_users(result).empty();
            });
   }
@@ -86,7 +90,7 @@ class MatchSite {
     for (std::vector<Value> waiting{value}; !waiting.empty();) {
       const Node node = in_region(ir_.values[waiting.back()].node);
       waiting.pop_back();
-      if (match_.nodes().contains(node) || node == place) return false;
+      if (match_.has(node) || node == place) return false;
       if (node == Node::none || order(node) < order(place) || !late.try_emplace(order(node), node).second) continue;
       for (const std::vector<Value>& needed : {operands_of(ir_, node), captures_of(ir_, node)})
         waiting.insert(waiting.end(), needed.begin(), needed.end());
@@ -95,7 +99,7 @@ class MatchSite {
   }
 
   Ir& ir_;
-  const Match& match_;
+  const Match<>& match_;
   Span<const Value> inputs_;
   Span<const Value> outputs_;
   Node last_;

@@ -2,20 +2,19 @@
 #pragma once
 
 #include <cstring>
-#include <map>
-#include <set>
 
+#include <wick/core/list.hpp>
 #include <wick/graph/ir.hpp>
 
 namespace wick::detail {
 
 /// A function's graph, and which of its nodes are *incidental*: constants, sizes, and what follows from those alone.
 /// Such nodes come and go with the types that it is traced for, and a graph may share them between many places.
-struct Pattern {
+WICK_LAZY struct TracedPattern {
   Ir ir;
   Pool<bool, Node> is_incidental;
 
-  explicit Pattern(Ir traced) : ir{std::move(traced)}, is_incidental{ir.nodes.size()} {
+  explicit TracedPattern(Ir traced) : ir{std::move(traced)}, is_incidental{ir.nodes.size()} {
     walk(ir, Region::root, [this](Node node) {
       const NodeRecord& record = ir.nodes[node];
       is_incidental[node] = record.kind == NodeKind::constant ||
@@ -30,7 +29,7 @@ struct Pattern {
 };
 
 /// Pairs a pattern's values with a graph's. After a failure it is of no use, so a search copies it.
-class Match {
+WICK_LAZY class Match {
  public:
   enum class Rigour : std::uint8_t {
     outline,  ///< Only which operators feed which, since all else may depend on the types.
@@ -38,33 +37,33 @@ class Match {
   };
 
   /// The pattern's own nodes must be in `region`, and have handles below `first_new`.
-  Match(const Pattern& pattern, const Ir& graph, Region region, Node first_new, Rigour rigour)
-      : pattern_{&pattern}, graph_{&graph}, first_new_{first_new}, rigour_{rigour}, regions_{{Region::root, region}} {}
+  Match(const TracedPattern<>& pattern, const Ir& graph, Region region, Node first_new, Rigour rigour)
+      : pattern_{&pattern}, graph_{&graph}, first_new_{first_new}, rigour_{rigour} {
+    regions_[Region::root] = region;
+  }
 
   /// False if the graph's `found` does not compute the pattern's `wanted`.
   bool pair(Value wanted, Value found) {
     if (rigour_ == Rigour::outline && pattern_->is_incidental_value(wanted)) return true;
-    if (const auto known = values_.find(wanted); known != values_.end())
-      return known->second == found || (pattern_->is_incidental_value(wanted) && pair_producers(wanted, found));
+    if (values_[wanted] != Value::none)
+      return values_[wanted] == found || (pattern_->is_incidental_value(wanted) && pair_producers(wanted, found));
     if (pattern_->ir.producer(wanted).kind != NodeKind::placeholder) return pair_producers(wanted, found);
     values_[wanted] = found;
     return true;
   }
 
-  /// None if the value has not been met.
-  Value twin(Value wanted) const { return values_.contains(wanted) ? values_.at(wanted) : Value::none; }
-  /// The graph's nodes that do the pattern's work, but for those in their regions.
-  const std::set<Node>& nodes() const { return nodes_; }
-  const std::set<Node>& incidental_nodes() const { return incidental_nodes_; }
-
- private:
-  /// The operand that gives an attribute when the program runs, or none.
-  static Value size_operand(const Ir& ir, Node node, int attribute) {
-    const unsigned dynamic = ir.nodes[node].dynamic;
-    if (attribute >= ir.nodes[node].attributes.count || (dynamic >> attribute & 1) == 0) return Value::none;
-    return ir.operand(node, ir.tensor_count(node) + std::popcount(dynamic & ((1U << attribute) - 1)));
+  bool pair_all(Span<const Value> wanted, Span<const Value> found) {
+    return ranges::equal(wanted, found, [this](Value x, Value y) { return pair(x, y); });
   }
 
+  /// None if the value has not been met.
+  Value twin(Value wanted) const { return values_[wanted]; }
+  /// The graph's nodes that do the pattern's work, but for those in their regions.
+  const List<Node>& nodes() const { return nodes_; }
+  bool has(Node node) const { return ranges::count(nodes_, node) > 0; }
+  const List<Node>& incidental_nodes() const { return incidental_nodes_; }
+
+ private:
   /// What a `size` node reads, as a label.
   static int label_read_by(const Ir& ir, Node node) {
     const Type& type = ir.type(ir.operand(node, 0));
@@ -81,9 +80,9 @@ class Match {
     if (x.kind != y.kind || !x.op.is(y.op) || x.result_count != y.result_count ||
         found != graph_->result(b, static_cast<int>(wanted) - static_cast<int>(x.first_result)))
       return false;
-    if (pattern_->is_incidental[a]) incidental_nodes_.insert(b);
-    else if (b >= first_new_ || regions_.at(x.region) != y.region || has_effects(*graph_, b)) return false;
-    else if (x.region == Region::root) nodes_.insert(b);
+    if (pattern_->is_incidental[a]) incidental_nodes_.push_back(b);
+    else if (b >= first_new_ || regions_[x.region] != y.region || has_effects(*graph_, b)) return false;
+    else if (x.region == Region::root) nodes_.push_back(b);
     for (int index = 0; index < x.result_count; ++index) values_[ir.result(a, index)] = graph_->result(b, index);
 
     if (x.kind == NodeKind::constant)
@@ -108,12 +107,11 @@ class Match {
   bool pair_attributes(Node a, Node b) {
     const Ir& ir = pattern_->ir;
     const bool is_exact = rigour_ == Rigour::exact;
-    if (is_exact && (ir.nodes[a].dynamic != graph_->nodes[b].dynamic ||
-                     ir.nodes[a].attributes.count != graph_->nodes[b].attributes.count))
-      return false;
+    if (is_exact && ir.nodes[a].attributes.count != graph_->nodes[b].attributes.count) return false;
     for (int index = 0; index < ir.nodes[a].attributes.count; ++index) {
-      const Value wanted = size_operand(ir, a, index);
-      const Value found = size_operand(*graph_, b, index);
+      const Value wanted = ir.dynamic_attribute(a, index);
+      const Value found = graph_->dynamic_attribute(b, index);
+      if (is_exact && (wanted == Value::none) != (found == Value::none)) return false;
       const auto place = static_cast<std::size_t>(index);
       if (wanted == Value::none) {
         if (is_exact && ir.attributes_of(a)[place] != graph_->attributes_of(b)[place]) return false;
@@ -129,9 +127,6 @@ class Match {
     for (int index = 0; index < ir.nodes[a].region_count; ++index) {
       const Region wanted = ir.region(a, index);
       const Region found = regions_[wanted] = graph_->region(b, index);
-      const auto pair_all = [this](const std::vector<Value>& ours, const std::vector<Value>& theirs) {
-        return ranges::equal(ours, theirs, [this](Value x, Value y) { return pair(x, y); });
-      };
       if (!pair_all(inputs_of(ir, wanted), inputs_of(*graph_, found)) ||
           !pair_all(outputs_of(ir, wanted), outputs_of(*graph_, found)))
         return false;
@@ -142,14 +137,14 @@ class Match {
         a, b, is_scan ? static_cast<int>(inputs_of(ir, ir.region(a, 0)).size()) : ir.nodes[a].operands.count);
   }
 
-  const Pattern* pattern_;
+  const TracedPattern<>* pattern_;
   const Ir* graph_;
   Node first_new_;
   Rigour rigour_;
-  std::map<Region, Region> regions_;
-  std::map<Value, Value> values_;
-  std::set<Node> nodes_;
-  std::set<Node> incidental_nodes_;
+  Pool<Region, Region> regions_{pattern_->ir.regions.size(), Region::none};
+  Pool<Value, Value> values_{pattern_->ir.values.size(), Value::none};
+  List<Node> nodes_;
+  List<Node> incidental_nodes_;
 };
 
 }  // namespace wick::detail

@@ -8,12 +8,12 @@ namespace wick {
 namespace detail {
 
 /// `outline` is the trace of `pattern` for the user's specs.
-WICK_DECL int replace_matches(Graph& graph, const Graph& outline, const TensorFunction& pattern,
-                              const TensorFunction& replacement);
+WICK_LAZY_DECL int replace_matches(Graph& graph, const Graph& outline, const TensorFunction& pattern,
+                                   const TensorFunction& replacement);
 
 }  // namespace detail
 
-/// Replaces what `pattern` computes by what `replacement` does, outside leaves, and gives the number of places.
+/// Replaces what `pattern` computes by what `replacement` does, outside leaf modules, and gives the number of places.
 ///
 /// Both take a tensor for each spec, and give as many tensors as each other. The specs serve to find the pattern's
 /// operators. Both functions are then traced for the types at each place, where attributes and constants must be equal.

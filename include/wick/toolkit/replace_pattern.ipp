@@ -8,7 +8,7 @@
 namespace wick::detail {
 
 /// Refuses a pattern that no search from its outputs could find as a whole.
-inline void check_pattern(const Pattern& pattern) {
+WICK_LAZY void check_pattern(const TracedPattern<>& pattern) {
   const Ir& ir = pattern.ir;
   walk(ir, Region::root, [&](Node node) {
     const NodeRecord& record = ir.nodes[node];
@@ -20,7 +20,7 @@ inline void check_pattern(const Pattern& pattern) {
   });
   const std::vector<Value> outputs = outputs_of(ir, Region::root);
   if (outputs.empty()) raise("replace_pattern: the pattern gives no tensor");
-  Match itself{pattern, ir, Region::root, static_cast<Node>(ir.nodes.size()), Match::Rigour::outline};
+  Match<> itself{pattern, ir, Region::root, static_cast<Node>(ir.nodes.size()), Match<>::Rigour::outline};
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     if (ir.producer(outputs[index]).kind == NodeKind::placeholder || pattern.is_incidental_value(outputs[index]))
       raise("replace_pattern: output ", index, " of the pattern is not computed from the elements of its inputs");
@@ -33,9 +33,10 @@ inline void check_pattern(const Pattern& pattern) {
   }
 }
 
-class PatternReplacer {
+WICK_LAZY class PatternReplacer {
  public:
-  PatternReplacer(Ir& ir, const Pattern& outline, const TensorFunction& pattern, const TensorFunction& replacement)
+  PatternReplacer(Ir& ir, const TracedPattern<>& outline, const TensorFunction& pattern,
+                  const TensorFunction& replacement)
       : ir_{ir},
         outline_{outline},
         pattern_{pattern},
@@ -44,7 +45,7 @@ class PatternReplacer {
 
   /// Replaces the match, if there is one, whose first output `node` gives.
   bool replace_at(Node node) {
-    const Match empty{outline_, ir_, ir_.nodes[node].region, first_new_, Match::Rigour::outline};
+    const Match<> empty{outline_, ir_, ir_.nodes[node].region, first_new_, Match<>::Rigour::outline};
     return try_output(empty, node, 0);
   }
 
@@ -52,12 +53,12 @@ class PatternReplacer {
   using Values = std::vector<Value>;
 
   /// Takes output `index` from `node`, and tries every node of its region for the next.
-  bool try_output(const Match& so_far, Node node, std::size_t index) {
+  bool try_output(const Match<>& so_far, Node node, std::size_t index) {
     const Values wanted = outputs_of(outline_.ir, Region::root);
     const NodeRecord& producer = outline_.ir.producer(wanted[index]);
     const Region region = ir_.nodes[node].region;
     if (ir_.nodes[node].result_count != producer.result_count || !ir_.nodes[node].op.is(producer.op)) return false;
-    Match match = so_far;
+    Match<> match = so_far;
     const int position = static_cast<int>(wanted[index]) - static_cast<int>(producer.first_result);
     if (!match.pair(wanted[index], ir_.result(node, position))) return false;
     if (index + 1 == wanted.size()) return replace(match, region);
@@ -66,21 +67,19 @@ class PatternReplacer {
     return false;
   }
 
-  bool replace(const Match& outline, Region region) {
+  bool replace(const Match<>& outline, Region region) {
     Values inputs = inputs_of(outline_.ir, Region::root);
     Values outputs = outputs_of(outline_.ir, Region::root);
     for (Values* values : {&inputs, &outputs})
       for (Value& value : *values) value = outline.twin(value);
-    const std::optional<Pattern> pattern = traced_on(inputs);
+    const std::optional<TracedPattern<>> pattern = traced_on(inputs);
     if (!pattern) return false;
-    Match match{*pattern, ir_, region, first_new_, Match::Rigour::exact};
-    const auto pair = [&match](Value wanted, Value found) { return match.pair(wanted, found); };
+    Match<> match{*pattern, ir_, region, first_new_, Match<>::Rigour::exact};
     const Values wanted = outputs_of(pattern->ir, Region::root);
-    if (!ranges::equal(inputs_of(pattern->ir, Region::root), inputs, pair) || !ranges::equal(wanted, outputs, pair))
-      return false;
+    if (!match.pair_all(inputs_of(pattern->ir, Region::root), inputs) || !match.pair_all(wanted, outputs)) return false;
     for (const Value output : outputs)
-      if (!match.nodes().contains(ir_.values[output].node)) return false;
-    MatchSite site{ir_, match, inputs, outputs};
+      if (!match.has(ir_.values[output].node)) return false;
+    MatchSite<> site{ir_, match, inputs, outputs};
     const Node place = site.make_place();
     if (place == Node::none) return false;
 
@@ -103,27 +102,27 @@ class PatternReplacer {
   }
 
   /// Nothing if the pattern does not take such inputs, in which case it is not what the graph computes from them.
-  std::optional<Pattern> traced_on(const Values& inputs) const {
+  std::optional<TracedPattern<>> traced_on(const Values& inputs) const {
     try {
-      return Pattern{trace_on(ir_, inputs, pattern_)};
+      return TracedPattern<>{trace_on(ir_, inputs, pattern_)};
     } catch (const Error&) {
       return std::nullopt;
     }
   }
 
   Ir& ir_;
-  const Pattern& outline_;
+  const TracedPattern<>& outline_;
   const TensorFunction& pattern_;
   const TensorFunction& replacement_;
   Node first_new_;  ///< What a replacement inserts is never matched.
 };
 
-WICK_DECL int replace_matches(Graph& graph, const Graph& outline, const TensorFunction& pattern,
-                              const TensorFunction& replacement) {
-  const Pattern wanted{ir_of(outline)};
+WICK_LAZY_DECL int replace_matches(Graph& graph, const Graph& outline, const TensorFunction& pattern,
+                                   const TensorFunction& replacement) {
+  const TracedPattern<> wanted{ir_of(outline)};
   check_pattern(wanted);
   Graph edited = graph;
-  PatternReplacer replacer{ir_of(edited), wanted, pattern, replacement};
+  PatternReplacer<> replacer{ir_of(edited), wanted, pattern, replacement};
   int count = 0;
   for (const Node node : graph.nodes()) count += edited.contains(node) && replacer.replace_at(node);
   edited.check();

@@ -3,24 +3,23 @@
 
 #include <wick/core/layout.hpp>
 #include <wick/graph/labels.hpp>
-#include <wick/toolkit/cpp_calls.hpp>
 #include <wick/toolkit/cpp_declarations.hpp>
 
 namespace wick::detail {
 namespace cpp {
 
-class Writer {
+WICK_LAZY class SourceWriter {
  public:
-  Writer(const Ir& ir, const ConcreteType& module, const StartTensors& starts)
+  SourceWriter(const Ir& ir, const Tree& module)
       : ir_{ir},
-        structs_{module, starts},
+        structs_{module},
         tensors_{ir.values.size()},
         sizes_{ir.values.size()},
         is_size_{ir.values.size()},
         is_written_{ir.module.members.size()} {}
 
   std::string write(std::string_view name) {
-    if (!Identifiers::is_usable(name))
+    if (!Identifiers<>::is_usable(name))
       raise("to_cpp: ", string_literal(name), " cannot name a namespace: use an identifier that is not reserved");
     for (const Pool<int>* layout : {&ir_.input_layout, &ir_.output_layout})
       if (ranges::any_of(*layout, [](int length) { return length >= layout_letter; }))
@@ -69,7 +68,8 @@ class Writer {
     }
     if (record.kind == NodeKind::set_attr) is_written_[record.target] = true;
     if (record.kind != NodeKind::call_function) return;
-    if (record.op == custom_op && customs_.try_emplace(ir_.operation(node), &*record.op).first->second != &*record.op)
+    if (record.op == custom_op && !customs_.insert(ir_.operation(node), &*record.op) &&
+        customs_[ir_.operation(node)] != &*record.op)
       raise("to_cpp: two different custom operators are named ", ir_.operation(node), ": rename one");
     for (int index = ir_.tensor_count(node); index < record.operands.count; ++index)
       mark_size(ir_.operand(node, index));
@@ -97,12 +97,13 @@ class Writer {
 
   // Arguments and results.
 
-  std::vector<Nest> arguments() const {
-    std::vector<Nester::Leaf> leaves;
-    for (int index = 0; const Value input : inputs_)
-      leaves.push_back(
-          {concat(ir_.text(ir_.producer(input).name)), ir_.input(index++).is_scalar ? "wick::Scalar" : "Tensor"});
-    return Nester{leaves, ir_.input_layout}.arguments();
+  List<Nest> arguments() const {
+    List<Nest> leaves;
+    for (int index = 0; const Value input : inputs_) {
+      const char* const type = ir_.input(index).is_scalar ? "wick::Scalar" : "Tensor";
+      leaves.push_back({.name = concat(ir_.text(ir_.producer(input).name)), .type = type, .index = index++});
+    }
+    return Nester<>{leaves, ir_.input_layout}.arguments();
   }
 
   /// Once an argument has a default, those after it need one too.
@@ -169,16 +170,16 @@ class Writer {
   }
 
   std::optional<Nest> results() const {
-    std::vector<Nester::Leaf> leaves;
+    List<Nest> leaves;
     const bool has_names = ir_.output_names.size() == std::ssize(outputs_);
     for (int index = 0; index < std::ssize(outputs_); ++index)
-      leaves.push_back({concat(has_names ? ir_.text(ir_.output_names[index]) : ""), "Tensor"});
-    std::vector<Nest> all = Nester{leaves, ir_.output_layout}.arguments();
+      leaves.push_back({Nest::Form::leaf, concat(has_names ? ir_.text(ir_.output_names[index]) : ""), "Tensor", index});
+    const List<Nest> all = Nester<>{leaves, ir_.output_layout}.arguments();
     if (all.empty()) return std::nullopt;
-    Nest first = all[0];
-    if (all.size() == 1) return first;
-    if (first.form == Nest::Form::tuple) all.insert(all.erase(all.begin()), first.parts.begin(), first.parts.end());
-    return Nester::tuple_of(all);
+    if (all.size() == 1) return all[0];
+    List<Nest> parts = all[0].form == Nest::Form::tuple ? all[0].parts : List<Nest>{all[0]};
+    parts.append(Span{all}.subspan(1));
+    return Nester<>::tuple_of(parts);
   }
 
   std::string put_together(const Nest& nest) const {
@@ -196,16 +197,16 @@ class Writer {
       const NodeRecord& record = ir_.nodes[node];
       if (record.kind == NodeKind::placeholder || (record.result_count > 0 && !tensors_[record.first_result].empty()))
         continue;
-      if (record.kind == NodeKind::get_attr || record.kind == NodeKind::set_attr) write_slot(node);
+      if (record.kind == NodeKind::get_attr || record.kind == NodeKind::set_attr) write_access(node);
       else if (record.kind == NodeKind::constant)
         define(node, constant_expression(ir_.type(ir_.result(node)), *ir_.constants[record.target]));
       else if (record.kind == NodeKind::call_function) write_call(node);
-      else if (record.kind == NodeKind::call_module) write_leaf(node);
+      else if (record.kind == NodeKind::call_module) write_inlined(node);
       else write_control(node);
     }
   }
 
-  void write_slot(Node node) {
+  void write_access(Node node) {
     const int member = ir_.nodes[node].target;
     const std::string slot = structs_.access(member);
     const bool is_attribute = ir_.module.members[member].kind == MemberKind::attribute;
@@ -240,17 +241,16 @@ class Writer {
           node, form.size() == 1 ? concat(left, ' ', form, ' ', right) : concat(form, '(', left, ", ", right, ')'));
     }
     const Span<const AttributeSchema> schema = ir_.description(node).attributes;
-    auto next_size = operands.begin() + ir_.tensor_count(node);
-    const Strings tensors = names({operands.data(), static_cast<std::size_t>(next_size - operands.begin())});
+    const Strings tensors = names(Values{operands}.first(static_cast<std::size_t>(ir_.tensor_count(node))));
     Strings attributes;
     for (std::size_t index = 0; index < words.size(); ++index) {
       const AttributeKind kind = index < schema.size() ? schema[index].kind : AttributeKind::size;
-      attributes.push_back((record.dynamic >> index & 1) != 0
-                               ? size(*next_size++, words[index])
-                               : attribute_literal(kind, words[index], ir_.element_type(node)));
+      const Value dynamic = ir_.dynamic_attribute(node, static_cast<int>(index));
+      attributes.push_back(dynamic != Value::none ? size(dynamic, words[index])
+                                                  : attribute_literal(kind, words[index], ir_.element_type(node)));
     }
     const std::string call = call_expression(ir_, node, tensors, attributes);
-    if (record.op == Op::full && record.dynamic == 0 && words.size() == 2) {
+    if (is_literal(record) && words.size() == 2) {
       tensors_[ir_.result(node)] = call;  // Equal ones are one node anyway.
       if (ir_.element_type(node) == DType::i64) sizes_[ir_.result(node)] = attributes[1];
     } else if (record.result_count == 1) {
@@ -265,7 +265,7 @@ class Writer {
   }
 
   /// The body of a leaf module takes the place of its call.
-  void write_leaf(Node node) {
+  void write_inlined(Node node) {
     const Region body = ir_.region(node, 0);
     alias(inputs_of(ir_, body), operands_of(ir_, node));
     write_nodes(body);
@@ -365,13 +365,13 @@ class Writer {
   const Ir& ir_;
   std::vector<Value> inputs_ = inputs_of(ir_, Region::root);
   std::vector<Value> outputs_ = outputs_of(ir_, Region::root);
-  Structs structs_;
-  Identifiers scope_;
+  Structs<> structs_;
+  Identifiers<> scope_;
   Pool<std::string, Value> tensors_;  ///< Each value as an expression of type `Tensor`,
   Pool<std::string, Value> sizes_;    ///< and some as one of type `Size`.
   Pool<bool, Value> is_size_;
   Pool<bool> is_written_;
-  std::map<std::string_view, const NamedOperator*> customs_;
+  NameMap<const NamedOperator*> customs_;
   bool has_defaults_ = false;
   Text body_;
   std::size_t depth_ = 2;
@@ -379,9 +379,11 @@ class Writer {
 
 }  // namespace cpp
 
-WICK_DECL std::string write_cpp(const Ir& ir, std::string_view name, const ConcreteType& module,
-                                const StartTensors& tensors) {
-  return cpp::Writer{ir, module, tensors}.write(name);
+WICK_LAZY_DECL std::string write_cpp(const Ir& ir, std::string_view name, const Tree& module) {
+  if (const int member = module.type.first_difference(ir.module); member >= 0)
+    raise("to_cpp: the module differs from the graph's: ", module.type.path(member), member > 0 ? " is " : "it is ",
+          module.type.describe(member), ", not ", ir.module.describe(member));
+  return cpp::SourceWriter<>{ir, module}.write(name);
 }
 
 }  // namespace wick::detail

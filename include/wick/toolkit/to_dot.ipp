@@ -1,30 +1,22 @@
 // A graph in Graphviz's language.
 #pragma once
 
+#include <wick/core/json_string.hpp>
 #include <wick/graph/labels.hpp>
 #include <wick/toolkit/printers.hpp>
 
 namespace wick::detail {
 
 /// The length of the printable UTF-8 character that `text` starts with, or 0.
-inline std::size_t printable_length(std::string_view text) {
-  const auto byte = [&](std::size_t at) { return at < text.size() ? static_cast<unsigned char>(text[at]) : 0; };
-  const int lead = byte(0);
-  if (lead < 0x80) return lead >= ' ' && lead != 0x7f ? 1 : 0;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const std::size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  int code = lead & (0x7f >> length);
-  for (std::size_t at = 1; at < length; ++at) {
-    if ((byte(at) & 0xc0) != 0x80) return 0;
-    code = code << 6 | (byte(at) & 0x3f);
-  }
-  constexpr int lowest[] = {0xa0, 0x800, 0x10000};
-  const bool is_excluded = (code >= 0xd800 && code < 0xe000) || code == 0xfffe || code == 0xffff || code > 0x10ffff;
-  return code >= lowest[length - 2] && !is_excluded ? length : 0;
+WICK_LAZY std::size_t printable_length(std::string_view text) {
+  const std::string_view letter = text.substr(0, character_length(text));
+  const bool is_control = letter < " " || (letter >= "\x7f" && letter < "\xc2\xa0");
+  const bool is_noncharacter = letter == "\xef\xbf\xbe" || letter == "\xef\xbf\xbf";
+  return is_control || is_noncharacter ? 0 : letter.size();
 }
 
 /// The inside of a label that shows `text` as it is. A byte that cannot be shown is spelled `\x0a`.
-inline std::string dot_text(std::string_view text) {
+WICK_LAZY std::string dot_text(std::string_view text) {
   std::string label;
   while (!text.empty()) {
     const std::size_t length = printable_length(text);
@@ -39,7 +31,7 @@ inline std::string dot_text(std::string_view text) {
   return label;
 }
 
-class DotPrinter {
+WICK_LAZY class DotPrinter {
  public:
   explicit DotPrinter(const Ir& ir) : ir_{ir} {}
 
@@ -134,7 +126,7 @@ class DotPrinter {
 
   /// A line for each type among the operands that have no box: `weight, bias: f32[64]`.
   std::string folded_operands(Node node) const {
-    std::vector<std::pair<std::string, std::string>> lines;
+    List<std::pair<std::string, std::string>> lines;
     const NodeRecord& record = ir_.nodes[node];
     for (int index = 0; index < record.operands.count; ++index) {
       const Value operand = ir_.operand(node, index);
@@ -170,8 +162,7 @@ class DotPrinter {
     const NodeRecord& record = ir_.nodes[node];
     if (record.result_count != 1 || ir_.values[record.first_result].first_use < 0) return false;
     if (record.kind == NodeKind::get_attr) return ir_.module.members[record.target].kind < MemberKind::state;
-    return record.kind == NodeKind::constant ||
-           (record.kind == NodeKind::call_function && record.op == Op::full && record.dynamic == 0);
+    return is_literal(record);
   }
 
   bool is_control(Node node) const {
@@ -206,4 +197,6 @@ class DotPrinter {
 
 }  // namespace wick::detail
 
-WICK_DECL std::string wick::to_dot(const Graph& graph) { return detail::DotPrinter{detail::ir_of(graph)}.print(); }
+WICK_LAZY_DECL std::string wick::to_dot(const Graph& graph) {
+  return detail::DotPrinter<>{detail::ir_of(graph)}.print();
+}

@@ -5,4 +5,5 @@
 #include <wick/passes/passes.hpp>
 #include <wick/toolkit/insertion.hpp>
 #include <wick/toolkit/interpreter.hpp>
+#include <wick/toolkit/printers.hpp>
 #include <wick/toolkit/replace_pattern.hpp>

@@ -5,20 +5,20 @@
 
 namespace wick::detail {
 
-inline Tensor mish_slope(const Tensor& x) {
+WICK_LAZY Tensor mish_slope(const Tensor& x) {
   const Tensor gate = tanh(softplus(x, 1, math::infinity));
   return gate + x * sigmoid(x) * (1 - gate * gate);
 }
 
 /// An infinite bound stands for none. An element at a bound, or one that is NaN, has no gradient.
-inline Tensor clamp_gradient(const Tensor& g, const Tensor& x, double low, double high) {
+WICK_LAZY Tensor clamp_gradient(const Tensor& g, const Tensor& x, double low, double high) {
   if (high == math::infinity) return where(x > low, g, 0);
   if (low == -math::infinity) return where(x < high, g, 0);
   return where((x > low) & (x < high), g, 0);
 }
 
 /// The sigmoid of the side below 0, so that the next derivative cancels in neither tail.
-inline Tensor softplus_slope(const Tensor& scaled, double threshold) {
+WICK_LAZY Tensor softplus_slope(const Tensor& scaled, double threshold) {
   const Tensor is_above = scaled > 0;
   const Tensor lesser = sigmoid(where(is_above, -scaled, scaled));
   return where(scaled > threshold, 1, where(is_above, 1 - lesser, lesser));
@@ -37,8 +37,7 @@ WICK_UNARY_GRADIENT(hardswish, where(x <= -3, 0, where(x < 3, (x / 3 + 0.5) * g,
 // At 0, the first derivative is that of the left side, and the second that of the right side.
 WICK_BINARY_GRADIENT(prelu, where(a > 0, 1, where(a == 0, detach(b), b)) * g, where(a >= 0, 0, (a * g)))
 
-template <>
-inline void differentiate<Op::elu>(Backward& call) {
+WICK_GRADIENT(elu) {
   const Tensor& x = call.input();
   const double alpha = call.real(0);
   const double scale = call.real(1);

@@ -6,8 +6,7 @@
 namespace wick::detail {
 
 /// The forward kernel keeps no weights, so they are computed again, and here all at once.
-template <>
-inline void differentiate<Op::scaled_dot_product_attention>(Backward& call) {
+WICK_GRADIENT(scaled_dot_product_attention) {
   constexpr double hidden = -math::infinity;
   const Tensor& query = call.input(0);
   const auto shares_heads = [&](int operand) {
@@ -27,11 +26,12 @@ inline void differentiate<Op::scaled_dot_product_attention>(Backward& call) {
       call.flag(1) ? full({}, call.real(2), query.dtype()) : rsqrt(full({}, query.size(-1), query.dtype()));
   const Tensor scaled = query * scale;
   Tensor scores = matmul(scaled, transpose(key, -2, -1));
-  if (const OptionalInput mask = call.optional_input(3))
-    scores = mask->dtype() == DType::boolean ? where(*mask, scores, hidden) : scores + *mask;
+  const bool has_mask = call.input_count() > 3;
+  if (has_mask)
+    scores = call.input(3).dtype() == DType::boolean ? where(call.input(3), scores, hidden) : scores + call.input(3);
   if (call.flag(0)) scores = where(tril(ones({query.size(-2), key.size(-2)}, DType::boolean)), scores, hidden);
   Tensor weights;
-  if (call.input_count() > 3) {
+  if (has_mask) {
     const Tensor sees_nothing = all(scores == hidden, -1, true);
     weights = where(sees_nothing, 0, softmax(where(sees_nothing, 0, scores), -1));
   } else {

@@ -4,12 +4,12 @@
 // input, the weight and the gradient of the result. So each is differentiated by the other two.
 #pragma once
 
-#include <wick/autograd/rule.hpp>
+#include <wick/autograd/rules/shorthand.hpp>
 
 namespace wick::detail {
 
 /// The groups and windows of a convolution. One dimension is two with a height of 1.
-struct ConvolutionForm {
+WICK_LAZY struct ConvolutionForm {
   i64 groups = 1;
   ops::Window windows[2]{};
 
@@ -65,28 +65,23 @@ struct ConvolutionForm {
 };
 
 /// Sums [batch, channels, ...] to [channels].
-inline Tensor sum_by_channel(const Tensor& x) {
+WICK_LAZY Tensor sum_by_channel(const Tensor& x) {
   Dims others{0};
   for (int dim = 2; dim < x.dim(); ++dim) others.push(dim);
   return sum(x, others);
 }
 
-template <>
-inline void differentiate<Op::conv2d>(Backward& call) {
-  const ConvolutionForm form = ConvolutionForm::of(call);
+WICK_GRADIENT(conv2d) {
+  const auto form = ConvolutionForm<>::of(call);
   if (call.needs(0)) call.give(0, form.input_gradient(call.gradient(), call.input(1), call.input(0).sizes()));
   if (call.needs(1)) call.give(1, form.weight_gradient(call.input(0), call.gradient(), call.input(1).sizes()));
   if (call.needs(2)) call.give(2, sum_by_channel(call.gradient()));
 }
 
-template <>
-inline void differentiate<Op::conv1d>(Backward& call) {
-  differentiate<Op::conv2d>(call);
-}
+WICK_GRADIENT(conv1d) { backward_conv2d(call); }
 
-template <>
-inline void differentiate<Op::conv_transpose2d>(Backward& call) {
-  ConvolutionForm form = ConvolutionForm::of(call);
+WICK_GRADIENT(conv_transpose2d) {
+  auto form = ConvolutionForm<>::of(call);
   const Tensor& x = call.input(0);
   if (call.needs(2)) call.give(2, sum_by_channel(call.gradient()));
   if (word_of(x.numel()) == 0) return;
@@ -104,22 +99,14 @@ inline void differentiate<Op::conv_transpose2d>(Backward& call) {
   if (call.needs(1)) call.give(1, form.weight_gradient(gradient, x, call.input(1).sizes()));
 }
 
-template <>
-inline void differentiate<Op::conv_transpose1d>(Backward& call) {
-  differentiate<Op::conv_transpose2d>(call);
-}
+WICK_GRADIENT(conv_transpose1d) { backward_conv_transpose2d(call); }
 
-template <>
-inline void differentiate<Op::conv2d_weight_gradient>(Backward& call) {
-  const ConvolutionForm form = ConvolutionForm::of(call);
-  if (call.needs(0)) call.give(0, form.input_gradient(call.input(1), call.gradient(), call.input(0).sizes()));
-  if (call.needs(1)) call.give(1, reshape(form.result(call.input(0), call.gradient()), call.input(1).sizes()));
-}
+WICK_BINARY_GRADIENT(conv2d_weight_gradient, ConvolutionForm<>::of(call).input_gradient(b, g, a.sizes()),
+                     reshape(ConvolutionForm<>::of(call).result(a, g), b.sizes()))
 
 /// Laid out in the order of time, the history and the block are one signal. The result is a plain convolution of its
 /// end, and the new history is its last samples.
-template <>
-inline void differentiate<Op::causal_conv1d>(Backward& call) {
+WICK_GRADIENT(causal_conv1d) {
   const Tensor& x = call.input(2);
   const Tensor& weight = call.input(3);
   const Size capacity = call.input(0).size(2);
@@ -127,7 +114,7 @@ inline void differentiate<Op::causal_conv1d>(Backward& call) {
   const auto turn = [&](const Tensor& ring, const Tensor& start) {
     return index_select(ring, 2, remainder(arange(capacity) + start, capacity));
   };
-  const ConvolutionForm form{call.integer(0), {{}, {.dilation = call.integer(1)}}};
+  const ConvolutionForm<> form{call.integer(0), {{}, {.dilation = call.integer(1)}}};
   const Size unread = capacity - (weight.size(2) - 1) * call.integer(1);
   const Tensor gradient = call.gradient(2);
   if (call.needs(4)) call.give(4, sum_by_channel(gradient));

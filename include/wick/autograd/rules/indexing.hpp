@@ -6,14 +6,14 @@
 namespace wick::detail {
 
 /// The transpose of `index_select`: zeros like `x`, with slice `i` of `gradient` added at `index[i]` along `dim`.
-inline Tensor add_slices(const Tensor& x, i64 dim, const Tensor& index, const Tensor& gradient) {
+WICK_LAZY Tensor add_slices(const Tensor& x, i64 dim, const Tensor& index, const Tensor& gradient) {
   Sizes shape;
   for (int at = 0; at < x.dim(); ++at) shape.push(at == dim ? gradient.size(dim) : Size{1});
   return bind(Op::scatter_add, {}, {zero_gradient(x), index.reshape(shape).expand_as(gradient), gradient}, {dim});
 }
 
 /// Gives the source of a scatter its gradient. The source may be larger than the index, and then is partly unused.
-inline void give_scattered_source(const Backward& call) {
+WICK_LAZY void give_scattered_source(const Backward& call) {
   const Tensor& index = call.input(1);
   const Tensor& source = call.input(2);
   if (!call.needs(2) || word_of(index.numel()) == 0) return;
@@ -28,8 +28,7 @@ inline void give_scattered_source(const Backward& call) {
 WICK_UNARY_GRADIENT(index_select, add_slices(x, call.integer(0), call.input(1), g))
 WICK_UNARY_GRADIENT(gather, bind_alike(Op::scatter_add, call, {zero_gradient(x), call.input(1), g}))
 
-template <>
-inline void differentiate<Op::embedding>(Backward& call) {
+WICK_GRADIENT(embedding) {
   const Tensor& weight = call.input(0);
   const Tensor rows = call.input(1).flatten();
   Tensor gradient = call.gradient().reshape({rows.size(0), weight.size(1)});
@@ -37,23 +36,20 @@ inline void differentiate<Op::embedding>(Backward& call) {
   call.give(0, add_slices(weight, 0, rows, gradient));
 }
 
-template <>
-inline void differentiate<Op::index_copy>(Backward& call) {
+WICK_GRADIENT(index_copy) {
   const Tensor& index = call.input(1);
   if (call.needs(0))
     call.give(0, bind_alike(Op::index_copy, call, {call.gradient(), index, zero_gradient(call.input(2))}));
   if (call.needs(2)) call.give(2, bind_alike(Op::index_select, call, {call.gradient(), index}));
 }
 
-template <>
-inline void differentiate<Op::scatter>(Backward& call) {
+WICK_GRADIENT(scatter) {
   if (call.needs(0))
     call.give(0, bind_alike(Op::scatter, call, {call.gradient(), call.input(1), zero_gradient(call.input(2))}));
   give_scattered_source(call);
 }
 
-template <>
-inline void differentiate<Op::scatter_add>(Backward& call) {
+WICK_GRADIENT(scatter_add) {
   call.give(0, call.gradient());
   give_scattered_source(call);
 }

@@ -6,7 +6,7 @@
 namespace wick::detail {
 
 /// The rule of an operator that puts its second operand where `part` would read.
-inline void differentiate_replacement(const Backward& call, Primitive part) {
+WICK_LAZY void replacement_rule(const Backward& call, Primitive part) {
   if (call.needs(0)) call.give(0, bind_alike(call.op, call, {call.gradient(), zero_gradient(call.input(1))}));
   if (call.needs(1)) call.give(1, bind_alike(part, call, {call.gradient()}));
 }
@@ -19,18 +19,10 @@ WICK_UNARY_GRADIENT(tril, bind_alike(Op::tril, call, {g}))
 WICK_UNARY_GRADIENT(triu, bind_alike(Op::triu, call, {g}))
 WICK_UNARY_GRADIENT(flip, bind_alike(Op::flip, call, {g}))
 
-template <>
-inline void differentiate<Op::slice_scatter>(Backward& call) {
-  differentiate_replacement(call, Op::slice);
-}
+WICK_GRADIENT(slice_scatter) { replacement_rule(call, Op::slice); }
+WICK_GRADIENT(select_scatter) { replacement_rule(call, Op::select); }
 
-template <>
-inline void differentiate<Op::select_scatter>(Backward& call) {
-  differentiate_replacement(call, Op::select);
-}
-
-template <>
-inline void differentiate<Op::permute>(Backward& call) {
+WICK_GRADIENT(permute) {
   const Sizes order = call.list();
   Dims inverse;
   while (inverse.size() < order.size()) inverse.push(0);
@@ -38,8 +30,7 @@ inline void differentiate<Op::permute>(Backward& call) {
   call.give(0, permute(call.gradient(), inverse));
 }
 
-template <>
-inline void differentiate<Op::narrow>(Backward& call) {
+WICK_GRADIENT(narrow) {
   const Tensor& x = call.input();
   const i64 dim = call.integer(0);
   const Size from_end = maximum(minimum(call.size(1), 0), -1);  // -1 if the start is negative, and otherwise 0.
@@ -47,8 +38,7 @@ inline void differentiate<Op::narrow>(Backward& call) {
   call.give(0, slice_scatter(zero_gradient(x), call.gradient(), dim, start, start + call.size(2)));
 }
 
-template <>
-inline void differentiate<Op::cat>(Backward& call) {
+WICK_GRADIENT(cat) {
   const i64 dim = call.integer(0);
   Size start = 0;
   for (int operand = 0; operand < call.input_count(); ++operand) {
@@ -58,8 +48,7 @@ inline void differentiate<Op::cat>(Backward& call) {
   }
 }
 
-template <>
-inline void differentiate<Op::pad>(Backward& call) {
+WICK_GRADIENT(pad) {
   const Tensor& x = call.input();
   const i64 dim = call.integer(0);
   const Size before = call.size(1);

@@ -8,7 +8,7 @@
 namespace wick::detail {
 
 /// `side` over the squared distance of the point (`b`, `a`), which is taken to be 0 at the origin.
-inline Tensor angle_slope(const Tensor& side, const Tensor& a, const Tensor& b) {
+WICK_LAZY Tensor angle_slope(const Tensor& side, const Tensor& a, const Tensor& b) {
   const Tensor square = a * a + b * b;
   return side * where(square == 0, 0, 1 / square);
 }

@@ -1,15 +1,14 @@
 // The gradients of the operators in ops/matrix.hpp.
 #pragma once
 
-#include <wick/autograd/rule.hpp>
+#include <wick/autograd/rules/shorthand.hpp>
 
 namespace wick::detail {
 
 /// [..., columns] -> [rows, columns]
-inline Tensor as_one_matrix(const Tensor& x) { return x.dim() == 1 ? unsqueeze(x, 0) : flatten(x, 0, -2); }
+WICK_LAZY Tensor as_one_matrix(const Tensor& x) { return x.dim() == 1 ? unsqueeze(x, 0) : flatten(x, 0, -2); }
 
-template <>
-inline void differentiate<Op::linear>(Backward& call) {
+WICK_GRADIENT(linear) {
   if (call.needs(0)) call.give(0, matmul(call.gradient(), call.input(1)));
   if (!call.needs(1) && !call.needs(2)) return;
   const Tensor gradient = as_one_matrix(call.gradient());
@@ -17,8 +16,7 @@ inline void differentiate<Op::linear>(Backward& call) {
   if (call.needs(2)) call.give(2, sum(gradient, 0));
 }
 
-template <>
-inline void differentiate<Op::matmul>(Backward& call) {
+WICK_GRADIENT(matmul) {
   const Tensor& a = call.input(0);
   const Tensor& b = call.input(1);
   const Tensor gradient = call.gradient();

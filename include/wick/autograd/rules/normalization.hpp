@@ -5,32 +5,23 @@
 
 namespace wick::detail {
 
-inline Tensor softmax_gradient(const Tensor& gradient, const Tensor& result, i64 dim) {
+WICK_LAZY Tensor softmax_gradient(const Tensor& gradient, const Tensor& result, i64 dim) {
   return result * (gradient - sum(gradient * result, dim, true));
 }
 
-template <>
-inline void differentiate<Op::softmax>(Backward& call) {
-  call.give(0, softmax_gradient(call.gradient(), call.result(), call.integer(0)));
-}
-
-template <>
-inline void differentiate<Op::log_softmax>(Backward& call) {
-  const Tensor total = sum(call.gradient(), call.integer(0), true);
-  call.give(0, call.gradient() - exp(call.result()) * total);
-}
+WICK_UNARY_GRADIENT(softmax, softmax_gradient(g, y, call.integer(0)))
+WICK_UNARY_GRADIENT(log_softmax, g - exp(y) * sum(g, call.integer(0), true))
 
 /// A tensor brought to a mean square of 1 over some dimensions, and first to a mean of 0 if it `is_centred`.
-struct Standardized {
+WICK_LAZY struct Standardized {
   Dims dims;
   bool is_centred;
   Tensor value;
   Tensor scale;
 
   Standardized(Tensor x, const Dims& over, double eps, bool centres) : dims{over}, is_centred{centres} {
-    if (is_centred) x -= mean(x, dims, true);
     // The second round takes off what rounding left of a mean that dwarfs the spread.
-    if (is_centred) x -= mean(x, dims, true);
+    for (int round = 0; is_centred && round < 2; ++round) x -= mean(x, dims, true);
     scale = rsqrt(mean(x * x, dims, true) + eps);
     value = x * scale;
   }
@@ -43,35 +34,27 @@ struct Standardized {
   }
 };
 
-inline void differentiate_layer_norm(Backward& call, bool is_centred) {
+WICK_LAZY void layer_norm_rule(const Backward& call, bool is_centred) {
   const Tensor gradient = call.gradient();
   Dims dims;
   for (int back = call.list().size(); back > 0; --back) dims.push(-back);
-  const Standardized x{call.input(), dims, call.real(0), is_centred};
+  const Standardized<> x{call.input(), dims, call.real(0), is_centred};
   if (call.needs(0)) call.give(0, x.pull_back(call.input_count() > 1 ? gradient * call.input(1) : gradient));
   if (call.needs(1)) call.give(1, gradient * x.value);
   call.give(2, gradient);
 }
 
-template <>
-inline void differentiate<Op::layer_norm>(Backward& call) {
-  differentiate_layer_norm(call, true);
-}
-
-template <>
-inline void differentiate<Op::rms_norm>(Backward& call) {
-  differentiate_layer_norm(call, false);
-}
+WICK_GRADIENT(layer_norm) { layer_norm_rule(call, true); }
+WICK_GRADIENT(rms_norm) { layer_norm_rule(call, false); }
 
 /// [channels] -> [channels, 1, ...], to broadcast against `x`.
-inline Tensor for_each_channel(const Tensor& values, const Tensor& x) {
+WICK_LAZY Tensor for_each_channel(const Tensor& values, const Tensor& x) {
   Sizes shape{values.size(0)};
   for (int dim = 2; dim < x.dim(); ++dim) shape.push(1);
   return reshape(values, shape);
 }
 
-template <>
-inline void differentiate<Op::batch_norm>(Backward& call) {
+WICK_GRADIENT(batch_norm) {
   const Tensor& x = call.input();
   const Tensor gradient = call.gradient();
   const Tensor inverse = rsqrt(call.input(2) + call.real(0));
@@ -89,8 +72,7 @@ inline void differentiate<Op::batch_norm>(Backward& call) {
   }
 }
 
-template <>
-inline void differentiate<Op::batch_norm_training>(Backward& call) {
+WICK_GRADIENT(batch_norm_training) {
   const Tensor& x = call.input();
   const Tensor& centre = call.result(1);
   const Tensor gradient = call.gradient();
@@ -112,12 +94,12 @@ inline void differentiate<Op::batch_norm_training>(Backward& call) {
 }
 
 /// Each of `groups` groups has `members` channels.
-inline void differentiate_group_norm(Backward& call, const Size& groups, const Size& members) {
+WICK_LAZY void group_norm_rule(const Backward& call, const Size& groups, const Size& members) {
   const Tensor& input = call.input();
   const Tensor gradient = call.gradient();
   Sizes grouped{input.size(0), groups, members};
   for (int dim = 2; dim < input.dim(); ++dim) grouped[2] *= input.size(dim);
-  const Standardized x{reshape(input, grouped), 2, call.real(0), true};
+  const Standardized<> x{reshape(input, grouped), 2, call.real(0), true};
   if (call.needs(0)) {
     const Tensor weighted = call.input_count() > 1 ? gradient * for_each_channel(call.input(1), input) : gradient;
     call.give(0, reshape(x.pull_back(reshape(weighted, grouped)), input.sizes()));
@@ -126,14 +108,7 @@ inline void differentiate_group_norm(Backward& call, const Size& groups, const S
   if (call.needs(2)) call.give(2, sum_by_channel(gradient));
 }
 
-template <>
-inline void differentiate<Op::group_norm>(Backward& call) {
-  differentiate_group_norm(call, call.size(1), call.input().size(1) / call.size(1));
-}
-
-template <>
-inline void differentiate<Op::instance_norm>(Backward& call) {
-  differentiate_group_norm(call, call.input().size(1), 1);
-}
+WICK_GRADIENT(group_norm) { group_norm_rule(call, call.size(1), call.input().size(1) / call.size(1)); }
+WICK_GRADIENT(instance_norm) { group_norm_rule(call, call.input().size(1), 1); }
 
 }  // namespace wick::detail

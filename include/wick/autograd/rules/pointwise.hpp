@@ -8,17 +8,17 @@
 namespace wick::detail {
 
 /// The slope of `x * sigmoid(u)`, where `u` has the slope `rate`. `1 - gate` would cancel for a large `u`.
-inline Tensor gated_slope(const Tensor& x, const Tensor& u, const Operand& rate) {
+WICK_LAZY Tensor gated_slope(const Tensor& x, const Tensor& u, const Operand& rate) {
   const Tensor gate = sigmoid(u);
   return gate * (1 + x * sigmoid(-u) * rate);
 }
 
-inline Tensor gelu_slope(const Tensor& x) {
+WICK_LAZY Tensor gelu_slope(const Tensor& x) {
   constexpr double root_half = 1 / std::numbers::sqrt2;
   return 0.5 * (1 + erf(x * root_half)) + x * exp(-0.5 * x * x) * (root_half * std::numbers::inv_sqrtpi);
 }
 
-inline Tensor gelu_tanh_slope(const Tensor& x) {
+WICK_LAZY Tensor gelu_tanh_slope(const Tensor& x) {
   constexpr double linear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   constexpr double cubic = 0.044715 * linear;
   const Tensor square = x * x;
@@ -26,7 +26,7 @@ inline Tensor gelu_tanh_slope(const Tensor& x) {
 }
 
 /// What one operand of `maximum` or `minimum` gets: nothing where it `loses`, and half in a tie.
-inline Tensor winners_share(const Tensor& g, const Tensor& loses, const Tensor& ties) {
+WICK_LAZY Tensor winners_share(const Tensor& g, const Tensor& loses, const Tensor& ties) {
   return where(loses, 0, where(ties, 0.5 * g, g));
 }
 
@@ -57,8 +57,7 @@ WICK_BINARY_GRADIENT(pow, where(b == 0, 0, b* pow(a, b - 1) * g), log(where((a =
 WICK_BINARY_GRADIENT(maximum, winners_share(g, a < b, a == b), winners_share(g, b < a, a == b))
 WICK_BINARY_GRADIENT(minimum, winners_share(g, b < a, a == b), winners_share(g, a < b, a == b))
 
-template <>
-inline void differentiate<Op::where>(Backward& call) {
+WICK_GRADIENT(where) {
   if (call.needs(1)) call.give(1, where(call.input(0), call.gradient(), 0));
   if (call.needs(2)) call.give(2, where(call.input(0), 0, call.gradient()));
 }

@@ -1,51 +1,55 @@
 // What the rules of several families share.
 #pragma once
 
-#include <numbers>
-
 #include <wick/autograd/rule.hpp>
 
 namespace wick::detail {
 
-/// Applies `op` with the attributes of `call`, as an operator and its transpose often have the same.
-inline Tensor bind_alike(Primitive op, const Backward& call, const Inputs& inputs) {
+/// Applies `op` with some attributes and then a list.
+WICK_LAZY Tensor bind_words(Primitive op, const Inputs& inputs, Span<const Word> attributes, const Sizes& list = {}) {
+  Word words[max_attributes];
+  int count = 0;
+  for (const Word& word : attributes) words[count++] = word;
+  for (const Size& size : list) words[count++] = size;
   Tensor result;
-  dispatch({op, {}, inputs.list, inputs.count, call.attributes.data(), call.attribute_count()}, &result);
+  dispatch({op, {}, inputs.list, inputs.count, words, count}, &result);
   return result;
 }
 
+/// Applies `op` with the attributes of `call`, as an operator and its transpose often have the same.
+WICK_LAZY Tensor bind_alike(Primitive op, const Backward& call, const Inputs& inputs, const Sizes& list = {}) {
+  return bind_words(op, inputs, call.attributes, list);
+}
+
+/// The head of a primitive's rule, which is called `backward_NAME`. A primitive without one does not compile.
+#define WICK_GRADIENT(name) WICK_LAZY void backward_##name([[maybe_unused]] const Backward& call)
+
 /// For a primitive without floating operands or results, or one whose gradient is an error.
-#define WICK_NO_GRADIENT(name)                           \
-  template <>                                            \
-  inline void differentiate<Op::name>(Backward & call) { \
-    call.refuse();                                       \
-  }
+#define WICK_NO_GRADIENT(name) \
+  WICK_GRADIENT(name) { call.refuse(); }
 
 /// For a primitive that is constant almost everywhere.
 #define WICK_ZERO_GRADIENT(name) \
-  template <>                    \
-  inline void differentiate<Op::name>(Backward&) {}
+  WICK_GRADIENT(name) {}
 
 /// The rule of a function of one operand: an expression in the gradient `g`, the operand `x` and the result `y`.
-#define WICK_UNARY_GRADIENT(name, ...)                   \
-  template <>                                            \
-  inline void differentiate<Op::name>(Backward & call) { \
-    const Tensor g = call.gradient();                    \
-    [[maybe_unused]] const Tensor& x = call.input();     \
-    [[maybe_unused]] const Tensor& y = call.result();    \
-    call.give(0, __VA_ARGS__);                           \
+#define WICK_UNARY_GRADIENT(name, ...)                \
+  WICK_GRADIENT(name) {                               \
+    const Tensor g = call.gradient();                 \
+    [[maybe_unused]] const Tensor& x = call.input();  \
+    [[maybe_unused]] const Tensor& y = call.result(); \
+    call.give(0, __VA_ARGS__);                        \
   }
 
 /// The same for two operands, `a` and `b`. Each has its expression, which is evaluated only if it is needed.
-#define WICK_BINARY_GRADIENT(name, of_a, of_b)           \
-  template <>                                            \
-  inline void differentiate<Op::name>(Backward & call) { \
-    const Tensor g = call.gradient();                    \
-    [[maybe_unused]] const Tensor& a = call.input(0);    \
-    [[maybe_unused]] const Tensor& b = call.input(1);    \
-    [[maybe_unused]] const Tensor& y = call.result();    \
-    if (call.needs(0)) call.give(0, of_a);               \
-    if (call.needs(1)) call.give(1, of_b);               \
+#define WICK_BINARY_GRADIENT(name, of_a, of_b)        \
+  WICK_GRADIENT(name) {                               \
+    const Tensor g = call.gradient();                 \
+    [[maybe_unused]] const Tensor& a = call.input(0); \
+    [[maybe_unused]] const Tensor& b = call.input(1); \
+    [[maybe_unused]] const Tensor& y = call.result(); \
+    if (call.needs(0)) call.give(0, of_a);            \
+    if (call.needs(1)) call.give(1, of_b);            \
   }
 
 }  // namespace wick::detail

@@ -8,13 +8,12 @@ namespace wick::detail {
 // The rules of products never divide by an element, so they are right at zeros, and to any order.
 
 /// For each element, the product of those before it along `dim`.
-inline Tensor product_before(const Tensor& x, i64 dim) {
+WICK_LAZY Tensor product_before(const Tensor& x, i64 dim) {
   const Tensor shifted = bind(Op::pad, {}, {x}, {dim, 1, 0, ops::PadMode::constant, 1.0});
   return cumprod(shifted.narrow(dim, 0, x.size(dim)), dim);
 }
 
-template <>
-inline void differentiate<Op::prod>(Backward& call) {
+WICK_GRADIENT(prod) {
   Tensor gradient = with_reduced_dims(call, call.gradient());
   Tensor rest = call.input();
   for (const Integer dim : call.dims(0)) {
@@ -24,8 +23,7 @@ inline void differentiate<Op::prod>(Backward& call) {
   call.give(0, gradient);
 }
 
-template <>
-inline void differentiate<Op::cumprod>(Backward& call) {
+WICK_GRADIENT(cumprod) {
   const Tensor& x = call.input();
   const i64 dim = call.integer(0);
   const Size size = x.size(dim);
@@ -45,8 +43,7 @@ inline void differentiate<Op::cumprod>(Backward& call) {
   call.give(0, product_before(x, dim) * total);
 }
 
-template <>
-inline void differentiate<Op::var>(Backward& call) {
+WICK_GRADIENT(var) {
   const Tensor& x = call.input();
   Tensor gradient = call.gradient();
   if (call.flag(3)) gradient = where(call.result() == 0, 0, gradient / (2 * call.result()));
