@@ -42,7 +42,7 @@ checks = {
   'link': ['without_zlib'],
   'layers': ['includes', 'runtime_only', 'listed'],
   'manual': ['operators', 'surface', 'links', 'reader'],
-  'slow': ['graphs', 'threads', 'tutorial', 'hot', 'whole_runtime', 'plugins', 'peers'],
+  'slow': ['extensions', 'graphs', 'threads', 'tutorial', 'hot', 'whole_runtime', 'plugins', 'peers'],
 }
 if host_machine.cpu_family() == 'x86_64'
   checks += {'slow': checks['slow'] + ['old_cpu']}

@@ -32,9 +32,10 @@ constexpr const Simd& routines_of() = delete;
 
 }  // namespace wick::detail::kernels
 
-#define WICK_INSTRUCTION_SET(name)                                                  \
-  template <>                                                                       \
-  constexpr const wick::detail::kernels::Simd&                                      \
-  wick::detail::kernels::routines_of<wick::detail::find_instruction_set(#name)>() { \
-    return name::routines;                                                          \
+#define WICK_INSTRUCTION_SET(name)                                                         \
+  static_assert(wick::detail::find_instruction_set(#name) >= 0, "a target needs its row"); \
+  template <>                                                                              \
+  constexpr const wick::detail::kernels::Simd&                                             \
+  wick::detail::kernels::routines_of<wick::detail::find_instruction_set(#name)>() {        \
+    return name::routines;                                                                 \
   }
