@@ -23,8 +23,9 @@ class Callback<Result(Parameters...)> {
   Callback(Function callable, detail::Returns results = {})
       : function_{std::move(callable)}, is_set_{static_cast<bool>(function_)} {
     for (const detail::Type& type : results.types) {
-      results_.push_back({static_cast<std::int64_t>(type.dtype), static_cast<std::int64_t>(type.labels)});
-      for (const std::int64_t size : type.shape) results_.back().push_back(size);
+      results_.insert(results_.end(),
+                      {static_cast<detail::i64>(type.dtype), static_cast<detail::i64>(type.labels), type.shape.rank});
+      results_.insert(results_.end(), type.shape.begin(), type.shape.end());
     }
   }
 
@@ -41,9 +42,10 @@ class Callback<Result(Parameters...)> {
 
   detail::Returns declared() const {
     detail::Returns results;
-    for (const std::vector<std::int64_t>& words : results_) {
-      detail::Type type{static_cast<DType>(words[0]), {}, static_cast<std::uint64_t>(words[1])};
-      for (const std::int64_t size : std::span{words}.subspan(2)) type.shape[type.shape.rank++] = size;
+    for (std::size_t at = 0; at < results_.size();) {
+      detail::Type type{static_cast<DType>(results_[at++]), {}, static_cast<std::uint64_t>(results_[at++])};
+      for (const detail::i64 rank = results_[at++]; type.shape.rank < rank;)
+        type.shape[type.shape.rank++] = results_[at++];
       results.types.push(type);
     }
     return results;
@@ -51,7 +53,7 @@ class Callback<Result(Parameters...)> {
 
   std::function<Result(Parameters...)> function_;
   bool is_set_ = false;
-  std::vector<std::vector<std::int64_t>> results_;  ///< The declared types as numbers, which a concrete type can hold.
+  std::vector<detail::i64> results_;  ///< The declared types as numbers, which a concrete type can hold.
 
  public:
   WICK_MODULE(Callback, ignore(function_), named(is_set_, "is_set"), named(results_, "results"), host(callback));

@@ -25,10 +25,10 @@ struct JitOptions {
 struct Explanation {
   /// One way through `forward`, for one set of guards.
   struct Path {
-    std::string cause{};           ///< Why it was traced.
-    std::optional<Graph> graph{};  ///< None if it runs eagerly.
-    std::vector<std::string> guards{};
-    std::vector<std::string> breaks{};  ///< Each with its reason and line.
+    std::string cause;           ///< Why it was traced.
+    std::optional<Graph> graph;  ///< None if it runs eagerly.
+    std::vector<std::string> guards;
+    std::vector<std::string> breaks;  ///< Each with its reason and line.
     std::int64_t calls = 0;
     std::int64_t relinks = 0;  ///< How often it was given new weights.
   };

@@ -21,10 +21,9 @@ inline constexpr bool may_be_symbolic<std::array<Item, Length>> = may_be_symboli
 template <class T>
 bool is_same_value(const T& a, const T& b) {
   if constexpr (std::is_same_v<T, Tensor>) {
-    const auto identity = [](const Content& content) {
-      return std::tuple{content.cell.get(), content.type, content.kind, content.fill};
-    };
-    return identity(content_of(a)) == identity(content_of(b));
+    const Content& x = content_of(a);
+    const Content& y = content_of(b);
+    return x.cell.get() == y.cell.get() && x.type == y.type && x.kind == y.kind && x.fill == y.fill;
   } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
     return Number{a} == Number{b};  // By bits: a NaN is itself, and -0 is not 0.
   } else {
