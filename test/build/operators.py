@@ -18,7 +18,7 @@ def declared(code: str) -> set[str]:
     names, aliased = set(), set()
     for namespace, head in declarations(code):
         if namespace == "wick":
-            function = re.search(r"(?:constexpr|inline) ([^(]*) (\w+)\((.*)", head) if "Tensor::" not in head else None
+            function = re.search(r"([^(]*) (\w+)\((.*)", head) if "Tensor::" not in head else None
             if function and (re.search(r"\bTensor\b", function[1]) or function[3].startswith("detail::Input")):
                 names.add(function[2])
         elif namespace == "wick::nn":

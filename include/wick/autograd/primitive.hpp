@@ -8,13 +8,13 @@ namespace wick::detail {
 /// An entry's inputs are the operands, and then the value of each symbolic attribute.
 WICK_LAZY class PrimitiveDerivative final : public Derivative<> {
  public:
-  PrimitiveDerivative(const Call& call, Location where)
+  PrimitiveDerivative(const PrimitiveCall& call, Location where)
       : op_{call.op},
         where_{where},
         operand_count_{static_cast<std::size_t>(call.input_count)},
         attributes_(call.attributes, call.attributes + call.attribute_count) {}
 
-  static Tensors inputs_of(const Call& call) {
+  static Tensors inputs_of(const PrimitiveCall& call) {
     Tensors inputs;
     for (int index = 0; index < call.input_count; ++index) inputs.push_back(*call.inputs[index]);
     for (int index = 0; index < call.attribute_count; ++index)

@@ -94,7 +94,7 @@ WICK_LAZY class Tape final : public Observer {
     return take(watched_);
   }
 
-  void applied(const Call& call, Tensor* results) override {
+  void applied(const PrimitiveCall& call, Tensor* results) override {
     const Operator& op = call.description();
     if (op.outputs == 0 || (context.tracer && !content_of(results[0]).is_traced())) return;
     if (op.is_view && !context.tracer) results[0] = unlinked(results[0]);

@@ -27,12 +27,22 @@ class MessageParts {
                                   : std::is_signed_v<Part>                                  ? integer
                                                                                             : natural;
 
- public:
-  /// Holds the words, and converts to `MessageParts`.
+  static constexpr std::uint64_t packed(std::initializer_list<Kind> kinds) {
+    std::uint64_t all = 0;
+    for (int index = 0; const Kind kind : kinds) all |= std::uint64_t{kind} << kind_bits * index++;
+    return all;
+  }
+
+  /// What a part is held as, so that messages which differ only in their text or the widths of numbers share a class.
+  template <class Part, Kind Is = kind_of<Part>>
+  using Held = std::conditional_t<
+      Is == letters, const char*,
+      std::conditional_t<Is == natural, std::uint64_t, std::conditional_t<Is == integer, i64, Part>>>;
+
   template <class... Parts>
-  class List {
+  class Words {
    public:
-    [[gnu::always_inline]] explicit List(const Parts&... parts) {
+    [[gnu::always_inline]] explicit Words(const Parts&... parts) {
       [[maybe_unused]] Word* next = words_;
       (put(next, parts), ...);
     }
@@ -40,15 +50,15 @@ class MessageParts {
 
    private:
     static_assert(sizeof...(Parts) <= most_parts, "a message has too many parts");
-    static constexpr std::uint64_t kinds = [] {
-      std::uint64_t all = 0;
-      [[maybe_unused]] int index = 0;
-      ((all |= std::uint64_t{kind_of<Parts>} << kind_bits * index++), ...);
-      return all;
-    }();
+    static constexpr std::uint64_t kinds = packed({kind_of<Parts>...});
 
     Word words_[((kind_of<Parts> == other ? 2 : 1) + ... + (sizeof...(Parts) == 0 ? 1 : 0))];
   };
+
+ public:
+  /// Holds the words, and converts to `MessageParts`.
+  template <class... Parts>
+  using List = Words<Held<Parts>...>;
 
   WICK_COLD friend Text& operator<<(Text& text, MessageParts parts) {
     for (const Word* word = parts.words_; parts.kinds_ != 0; parts.kinds_ >>= kind_bits, ++word) {
@@ -75,7 +85,7 @@ class MessageParts {
   template <class Part>
   [[gnu::always_inline]] static void put(Word*& next, const Part& part) {
     constexpr Kind kind = kind_of<Part>;
-    if constexpr (kind == letters) next++->address = static_cast<const char*>(part);
+    if constexpr (kind == letters) next++->address = part;
     else if constexpr (kind == view || kind == other) next++->address = &part;
     else next++->bits = static_cast<std::uint64_t>(part);
     if constexpr (kind == other) next++->write = write<Part>;

@@ -7,7 +7,7 @@
 namespace wick::detail {
 
 /// `run_eagerly`, on a given row of `instruction_sets`.
-WICK_DECL void run_on_instruction_set(int instruction_set, const Call& call, Tensor* results);
+WICK_DECL void run_on_instruction_set(int instruction_set, const PrimitiveCall& call, Tensor* results);
 
 /// Adds the vector routines that running `op` needs.
 inline void add_routines_of(Primitive op, kernels::Simd& simd) {

@@ -8,13 +8,13 @@
 
 namespace wick::detail {
 
-WICK_DECL void run_eagerly(const Call& call, Tensor* results) {
+WICK_DECL void run_eagerly(const PrimitiveCall& call, Tensor* results) {
   const bool has_routines = call.op != custom_op &&
                             (call.op->kernel->add_routines != add_no_routines || call.op.built_in().add_more_routines);
   run_on_instruction_set(has_routines ? value_or_raise(kernels::choose_instruction_set()) : 0, call, results);
 }
 
-WICK_DECL void run_on_instruction_set(int instruction_set, const Call& call, Tensor* results) {
+WICK_DECL void run_on_instruction_set(int instruction_set, const PrimitiveCall& call, Tensor* results) {
   const FloatMode mode;
   const Origin origin = call.origin();
   const Operator& op = call.description();

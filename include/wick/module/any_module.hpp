@@ -1,6 +1,7 @@
 // A copy of a C++ module whose class has been forgotten, with a chosen set of its methods callable by name.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 
 #include <wick/module/call.hpp>

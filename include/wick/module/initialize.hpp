@@ -1,6 +1,7 @@
 // Giving parameters their first values.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 

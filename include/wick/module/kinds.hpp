@@ -1,8 +1,6 @@
 // A member's C++ type decides what it is, and what its children are.
 #pragma once
 
-#include <ranges>
-
 #include <wick/module/erased.hpp>
 #include <wick/module/items.hpp>
 #include <wick/module/members.hpp>

@@ -1,6 +1,7 @@
 // Arguments, results and carried values: tensors and scalars in any nesting, taken apart and put together again.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <string>
 

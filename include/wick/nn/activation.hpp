@@ -22,33 +22,23 @@ WICK_PLAIN_LAYER(Hardsigmoid, hardsigmoid)
 WICK_PLAIN_LAYER(Hardswish, hardswish)
 #undef WICK_PLAIN_LAYER
 
-struct LeakyReLUOptions {
-  double negative_slope = 0.01;
-};
-
-struct LeakyReLU {
-  double negative_slope;
-  WICK_MODULE(LeakyReLU, negative_slope);
-
-  constexpr LeakyReLU(LeakyReLUOptions options = {}) : negative_slope{options.negative_slope} {}
-  constexpr LeakyReLU(detail::Arithmetic auto slope) : negative_slope{static_cast<double>(slope)} {}
-
-  constexpr Tensor forward(const Tensor& x) const { return leaky_relu(x, negative_slope); }
-};
-
-struct ELUOptions {
-  double alpha = 1;
-};
-
-struct ELU {
-  double alpha;
-  WICK_MODULE(ELU, alpha);
-
-  constexpr ELU(ELUOptions options = {}) : alpha{options.alpha} {}
-  constexpr ELU(detail::Arithmetic auto depth) : alpha{static_cast<double>(depth)} {}
-
-  constexpr Tensor forward(const Tensor& x) const { return elu(x, alpha); }
-};
+// A layer with one setting, which is given alone or in its options: `ELU{0.5}` or `ELU{{.alpha = 0.5}}`.
+#define WICK_TUNED_LAYER(Name, function, Number, T, setting, fallback)               \
+  struct Name##Options {                                                             \
+    T setting = fallback;                                                            \
+  };                                                                                 \
+  struct Name {                                                                      \
+    T setting;                                                                       \
+    WICK_MODULE(Name, setting);                                                      \
+    constexpr Name(Name##Options options = {}) : setting{options.setting} {}         \
+    constexpr Name(Number auto given) : setting{static_cast<T>(given)} {}            \
+    constexpr Tensor forward(const Tensor& x) const { return function(x, setting); } \
+  };
+WICK_TUNED_LAYER(LeakyReLU, leaky_relu, detail::Arithmetic, double, negative_slope, 0.01)
+WICK_TUNED_LAYER(ELU, elu, detail::Arithmetic, double, alpha, 1)
+/// Gates one half of a dimension by the other.
+WICK_TUNED_LAYER(GLU, glu, std::integral, std::int64_t, dim, -1)
+#undef WICK_TUNED_LAYER
 
 struct GELUOptions {
   std::string_view approximate = "none";  ///< Or "tanh".
@@ -116,21 +106,6 @@ struct PReLU {
 
   constexpr Tensor forward(const Tensor& x) const { return prelu(x, weight); }
   void reset_parameters(Random&) { weight = init; }
-};
-
-struct GLUOptions {
-  std::int64_t dim = -1;
-};
-
-/// Gates one half of a dimension by the other.
-struct GLU {
-  std::int64_t dim;
-  WICK_MODULE(GLU, dim);
-
-  constexpr GLU(GLUOptions options = {}) : dim{options.dim} {}
-  constexpr GLU(std::integral auto along) : dim{static_cast<std::int64_t>(along)} {}
-
-  constexpr Tensor forward(const Tensor& x) const { return glu(x, dim); }
 };
 
 struct SoftmaxOptions {

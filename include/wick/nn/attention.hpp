@@ -4,6 +4,20 @@
 #include <wick/nn/linear.hpp>
 
 namespace wick {
+namespace nn {
+
+struct MultiheadAttentionOptions {
+  double dropout = 0;
+  bool bias = true;
+  bool add_bias_kv = false;    ///< Appends one learned key and value.
+  bool add_zero_attn = false;  ///< Appends one key and value of zeros.
+  std::optional<std::int64_t> kdim{};
+  std::optional<std::int64_t> vdim{};
+  bool batch_first = false;
+};
+
+}  // namespace nn
+
 namespace detail {
 
 /// A layer's mask as something to add to the scores. In layers, a bool mask is true where attention is forbidden.
@@ -19,22 +33,8 @@ constexpr void require_shape(const Tensor& x, const Sizes& shape, const char* ru
   for (int dim = 0; dim < x.dim(); ++dim) require_equal(x, x.size(dim), shape[dim], rule);
 }
 
-}  // namespace detail
-
-namespace nn {
-
-struct MultiheadAttentionOptions {
-  double dropout = 0;
-  bool bias = true;
-  bool add_bias_kv = false;    ///< Appends one learned key and value.
-  bool add_zero_attn = false;  ///< Appends one key and value of zeros.
-  std::optional<std::int64_t> kdim{};
-  std::optional<std::int64_t> vdim{};
-  bool batch_first = false;
-};
-
-/// Projects query, key and value, attends with each head, and projects the heads' results together.
-struct MultiheadAttention {
+template <class Projection>
+struct AttentionLayer {
   std::optional<Parameter> in_proj_weight;  ///< [3 · embed_dim, embed_dim], unless `kdim` or `vdim` differs.
   std::optional<Parameter> q_proj_weight;   ///< Otherwise [embed_dim, embed_dim],
   std::optional<Parameter> k_proj_weight;   ///< [embed_dim, kdim]
@@ -42,7 +42,7 @@ struct MultiheadAttention {
   std::optional<Parameter> in_proj_bias;    ///< [3 · embed_dim]
   std::optional<Parameter> bias_k;          ///< [1, 1, embed_dim]
   std::optional<Parameter> bias_v;          ///< [1, 1, embed_dim]
-  Linear out_proj;
+  Projection out_proj;
   std::int64_t embed_dim;
   std::int64_t num_heads;
   double dropout;
@@ -50,19 +50,19 @@ struct MultiheadAttention {
   bool batch_first;
   bool training = false;
   Generator generator;
-  WICK_MODULE(MultiheadAttention, in_proj_weight, q_proj_weight, k_proj_weight, v_proj_weight, in_proj_bias, bias_k,
-              bias_v, out_proj, embed_dim, num_heads, dropout, add_zero_attn, batch_first, training, generator,
+  WICK_MODULE(AttentionLayer, in_proj_weight, q_proj_weight, k_proj_weight, v_proj_weight, in_proj_bias, bias_k, bias_v,
+              out_proj, embed_dim, num_heads, dropout, add_zero_attn, batch_first, training, generator,
               method(forward, query, key, value, arg(key_padding_mask, std::nullopt), arg(need_weights, true),
                      arg(attn_mask, std::nullopt), arg(average_attn_weights, true), arg(is_causal, false)));
 
-  constexpr MultiheadAttention(detail::Integer features, detail::Integer heads, MultiheadAttentionOptions options = {})
-      : in_proj_weight{detail::parameter_if(is_packed(features, options), {3 * features.number, features.number})},
-        q_proj_weight{detail::parameter_if(!in_proj_weight, {features.number, features.number})},
-        k_proj_weight{detail::parameter_if(!in_proj_weight, {features.number, options.kdim.value_or(features)})},
-        v_proj_weight{detail::parameter_if(!in_proj_weight, {features.number, options.vdim.value_or(features)})},
-        in_proj_bias{detail::parameter_if(options.bias, {3 * features.number})},
-        bias_k{detail::parameter_if(options.add_bias_kv, {1, 1, features.number})},
-        bias_v{detail::parameter_if(options.add_bias_kv, {1, 1, features.number})},
+  constexpr AttentionLayer(Integer features, Integer heads, nn::MultiheadAttentionOptions options = {})
+      : in_proj_weight{parameter_if(is_packed(features, options), {3 * features.number, features.number})},
+        q_proj_weight{parameter_if(!in_proj_weight, {features.number, features.number})},
+        k_proj_weight{parameter_if(!in_proj_weight, {features.number, options.kdim.value_or(features)})},
+        v_proj_weight{parameter_if(!in_proj_weight, {features.number, options.vdim.value_or(features)})},
+        in_proj_bias{parameter_if(options.bias, {3 * features.number})},
+        bias_k{parameter_if(options.add_bias_kv, {1, 1, features.number})},
+        bias_v{parameter_if(options.add_bias_kv, {1, 1, features.number})},
         out_proj{features.number, features.number, {.bias = options.bias}},
         embed_dim{features},
         num_heads{heads},
@@ -70,8 +70,8 @@ struct MultiheadAttention {
         add_zero_attn{options.add_zero_attn},
         batch_first{options.batch_first} {
     if (embed_dim < 1 || num_heads < 1 || embed_dim % num_heads != 0)
-      detail::raise("MultiheadAttention: embed_dim must be a positive multiple of num_heads: ", embed_dim, " against ",
-                    num_heads);
+      raise("MultiheadAttention: embed_dim must be a positive multiple of num_heads: ", embed_dim, " against ",
+            num_heads);
   }
 
   /// The query is [queries, batch, embed_dim], or [batch, queries, embed_dim] with `batch_first`, or has no batch, and
@@ -86,17 +86,16 @@ struct MultiheadAttention {
                                               bool average_attn_weights = true, bool is_causal = false) const {
     const bool is_batched = query.dim() == 3;
     if (query.dim() < 2 || query.dim() > 3 || key.dim() != query.dim() || value.dim() != query.dim()) {
-      detail::reject(query, {},
-                     "query, key and value must all have 2 or all have 3 dimensions: ", detail::raw_shape(query), ", ",
-                     detail::raw_shape(key), " and ", detail::raw_shape(value));
+      reject(query, {}, "query, key and value must all have 2 or all have 3 dimensions: ", raw_shape(query), ", ",
+             raw_shape(key), " and ", raw_shape(value));
       return {query, query};
     }
-    if (is_causal && !attn_mask) detail::reject(query, {}, "is_causal is a hint about attn_mask, which must be given");
+    if (is_causal && !attn_mask) reject(query, {}, "is_causal is a hint about attn_mask, which must be given");
     const Tensor q = heads_of(project(query, 0, q_proj_weight));
     Tensor k = heads_of(project(key, 1, k_proj_weight));
     Tensor v = heads_of(project(value, 2, v_proj_weight));
-    detail::require_same_size(q, 0, k, 0, "the batches of query and key differ", {});
-    detail::require_same_size(k, 0, v, 0, "the batches of key and value differ", {});
+    require_same_size(q, 0, k, 0, "the batches of query and key differ", {});
+    require_same_size(k, 0, v, 0, "the batches of key and value differ", {});
 
     const bool skips_mask = is_causal && !key_padding_mask && !need_weights;
     std::optional<Tensor> mask;
@@ -106,7 +105,7 @@ struct MultiheadAttention {
     if (bias_k && bias_v) append(k, v, mask, *bias_k, *bias_v);
     if (add_zero_attn) append(k, v, mask, zeros({embed_dim}, k.dtype()), zeros({embed_dim}, k.dtype()));
 
-    Generator& noise = detail::in_training(generator, training && dropout > 0);
+    Generator& noise = in_training(generator, training && dropout > 0);
     if (!need_weights) {
       const Tensor mixed =
           scaled_dot_product_attention(q, k, v, mask, training ? dropout : 0, skips_mask, std::nullopt, false, noise);
@@ -126,7 +125,7 @@ struct MultiheadAttention {
     for (std::optional<Parameter>* weight : {&in_proj_weight, &q_proj_weight, &k_proj_weight, &v_proj_weight}) {
       if (!*weight) continue;
       const Shape shape = (*weight)->shape();
-      const double bound = std::sqrt(6 / static_cast<double>(shape[0] + shape[1]));
+      const double bound = wick::sqrt(6 / static_cast<double>(shape[0] + shape[1]));
       **weight = random.uniform(**weight, -bound, bound);
     }
     for (std::optional<Parameter>* bias : {&bias_k, &bias_v})
@@ -136,7 +135,7 @@ struct MultiheadAttention {
   }
 
  private:
-  static constexpr bool is_packed(std::int64_t features, const MultiheadAttentionOptions& options) {
+  static constexpr bool is_packed(std::int64_t features, const nn::MultiheadAttentionOptions& options) {
     return options.kdim.value_or(features) == features && options.vdim.value_or(features) == features;
   }
 
@@ -165,19 +164,19 @@ struct MultiheadAttention {
 
   constexpr Tensor attention_bias(const Tensor& mask, const Tensor& q, const Tensor& k) const {
     constexpr const char* rule = "attn_mask must be [queries, keys] or [batch * num_heads, queries, keys]";
-    const Tensor bias = detail::additive_mask(mask, q.dtype());
+    const Tensor bias = additive_mask(mask, q.dtype());
     if (mask.dim() == 2) {
-      detail::require_shape(mask, {q.size(2), k.size(2)}, rule);
+      require_shape(mask, {q.size(2), k.size(2)}, rule);
       return bias;
     }
-    detail::require_shape(mask, {q.size(0) * num_heads, q.size(2), k.size(2)}, rule);
+    require_shape(mask, {q.size(0) * num_heads, q.size(2), k.size(2)}, rule);
     return bias.reshape({q.size(0), num_heads, q.size(2), k.size(2)});
   }
 
   static constexpr Tensor padding_bias(const Tensor& mask, const Tensor& k, bool is_batched) {
-    if (is_batched) detail::require_shape(mask, {k.size(0), k.size(2)}, "key_padding_mask must be [batch, keys]");
-    else detail::require_shape(mask, {k.size(2)}, "key_padding_mask must be [keys]");
-    return detail::additive_mask(mask, k.dtype()).reshape({k.size(0), 1, 1, k.size(2)});
+    if (is_batched) require_shape(mask, {k.size(0), k.size(2)}, "key_padding_mask must be [batch, keys]");
+    else require_shape(mask, {k.size(2)}, "key_padding_mask must be [keys]");
+    return additive_mask(mask, k.dtype()).reshape({k.size(0), 1, 1, k.size(2)});
   }
 
   /// Adds one key and value, which every query may see.
@@ -191,6 +190,13 @@ struct MultiheadAttention {
     if (mask) mask = pad(*mask, {0, 1});
   }
 };
+
+}  // namespace detail
+
+namespace nn {
+
+/// Projects query, key and value, attends with each head, and projects the heads' results together.
+WICK_LAYER(MultiheadAttention, AttentionLayer, Linear);
 
 }  // namespace nn
 }  // namespace wick

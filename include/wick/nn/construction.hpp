@@ -3,6 +3,14 @@
 
 #include <wick/module/module.hpp>
 
+/// Makes `Name` a layer of its own that is the class template `detail::Base<...>`. Such a template serves several
+/// layers, and a program that does not name them compiles none of its functions.
+#define WICK_LAYER(Name, Base, ...)                     \
+  struct Name : detail::Base<__VA_ARGS__> {             \
+    using Base::Base;                                   \
+    WICK_MODULE(Name, base(detail::Base<__VA_ARGS__>)); \
+  }
+
 namespace wick::detail {
 
 /// A parameter of the given shape, or none.

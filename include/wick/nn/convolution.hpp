@@ -51,20 +51,15 @@ struct Conv {
   }
 
   constexpr Tensor forward(const Tensor& x) const {
-    if (padding_mode == "zeros") return convolve_with(x, padding);
+    constexpr Op op = Axes == 1 ? Op::conv1d : Op::conv2d;
+    if (padding_mode == "zeros") return convolve<Axes>(op, x, weight, bias, stride, padding, dilation, groups);
     Sizes amounts;
     for (std::size_t axis = Axes; axis-- > 0;)
       for (const std::int64_t amount : padding.amounts(axis, weight.size(2 + axis).value(), dilation[axis]))
         amounts.push(amount);
-    return convolve_with(pad(x, amounts, padding_mode), 0);
+    return convolve<Axes>(op, pad(x, amounts, padding_mode), weight, bias, stride, 0, dilation, groups);
   }
   void reset_parameters(Random& random) { reset_by_fan_in(random, weight, bias); }
-
- private:
-  constexpr Tensor convolve_with(const Tensor& x, const Padding<Axes>& zeros) const {
-    if constexpr (Axes == 1) return conv1d(x, weight, bias, stride, zeros, dilation, groups);
-    else return conv2d(x, weight, bias, stride, zeros, dilation, groups);
-  }
 };
 
 template <std::size_t Axes>
@@ -127,29 +122,15 @@ using Conv1dOptions = detail::ConvOptions<1>;
 using Conv2dOptions = detail::ConvOptions<2>;
 
 /// [batch, in_channels, ...] -> [batch, out_channels, ...]. The batch may be left out.
-struct Conv1d : detail::Conv<1> {
-  using Conv::Conv;
-  WICK_MODULE(Conv1d, base(detail::Conv<1>));
-};
-
-struct Conv2d : detail::Conv<2> {
-  using Conv::Conv;
-  WICK_MODULE(Conv2d, base(detail::Conv<2>));
-};
+WICK_LAYER(Conv1d, Conv, 1);
+WICK_LAYER(Conv2d, Conv, 2);
 
 using ConvTranspose1dOptions = detail::ConvTransposeOptions<1>;
 using ConvTranspose2dOptions = detail::ConvTransposeOptions<2>;
 
 /// [batch, in_channels, ...] -> [batch, out_channels, ...], growing by the stride. The batch may be left out.
-struct ConvTranspose1d : detail::ConvTranspose<1> {
-  using ConvTranspose::ConvTranspose;
-  WICK_MODULE(ConvTranspose1d, base(detail::ConvTranspose<1>));
-};
-
-struct ConvTranspose2d : detail::ConvTranspose<2> {
-  using ConvTranspose::ConvTranspose;
-  WICK_MODULE(ConvTranspose2d, base(detail::ConvTranspose<2>));
-};
+WICK_LAYER(ConvTranspose1d, ConvTranspose, 1);
+WICK_LAYER(ConvTranspose2d, ConvTranspose, 2);
 
 struct CausalConv1dOptions {
   detail::Integer dilation = 1;
@@ -182,9 +163,8 @@ struct CausalConv1d {
 
   constexpr Tensor forward(const Tensor& x) {
     if (x.dim() == 2) return squeeze(forward(unsqueeze(x, 0)), 0);
-    const std::array<Tensor, 3> results =
-        detail::bind_many<3>(detail::Op::causal_conv1d, detail::here(),
-                             {history, position, x, weight, detail::OptionalInput{bias}}, {groups, dilation});
+    const std::array<Tensor, 3> results = detail::bind_many<3>(
+        detail::Op::causal_conv1d, detail::here(), {history, position, x, weight, bias}, {groups, dilation});
     history = results[0];
     position = results[1];
     return results[2];
@@ -192,7 +172,7 @@ struct CausalConv1d {
   void reset_parameters(Random& random) { detail::reset_by_fan_in(random, weight, bias); }
 
  private:
-  /// An odd number of cache lines. Rings a power of two apart would fight over the same few lines, and with whole lines
+  /// An odd number of cache lines. Rings a power of two apart would map to the same cache sets, and with whole lines
   /// the usual blocks wrap between vectors.
   static constexpr Size capacity(std::int64_t taps, std::int64_t spacing) {
     if (taps < 1 || spacing < 1)

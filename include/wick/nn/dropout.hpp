@@ -22,10 +22,11 @@ struct Dropout {
   Generator generator;
   WICK_MODULE(Dropout, p, training, generator);
 
-  constexpr Dropout(DropoutOptions options = {}) : Dropout{options.p} {}
   constexpr Dropout(detail::Arithmetic auto probability) : p{static_cast<double>(probability)} {
     if (!(p >= 0 && p <= 1)) detail::raise("Dropout: p must be from 0 to 1, not ", p);
   }
+  // After the template, or clang could not evaluate that in `static_trace`.
+  constexpr Dropout(DropoutOptions options = {}) : Dropout{options.p} {}
 
   constexpr Tensor forward(const Tensor& x) const {
     return dropout(x, p, training, detail::in_training(generator, training && p > 0));

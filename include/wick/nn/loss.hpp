@@ -27,23 +27,16 @@ struct LossOptions {
   std::string_view reduction = "mean";  ///< Or "sum" or "none".
 };
 
-struct MSELoss {
-  std::string_view reduction;
-  WICK_MODULE(MSELoss, reduction);
-
-  constexpr MSELoss(LossOptions options = {}) : reduction{detail::reduction_of(options.reduction)} {}
-
-  constexpr Tensor forward(const Tensor& x, const Tensor& target) const { return mse_loss(x, target, reduction); }
-};
-
-struct L1Loss {
-  std::string_view reduction;
-  WICK_MODULE(L1Loss, reduction);
-
-  constexpr L1Loss(LossOptions options = {}) : reduction{detail::reduction_of(options.reduction)} {}
-
-  constexpr Tensor forward(const Tensor& x, const Tensor& target) const { return l1_loss(x, target, reduction); }
-};
+#define WICK_PLAIN_LOSS(Name, function)                                                                              \
+  struct Name {                                                                                                      \
+    std::string_view reduction;                                                                                      \
+    WICK_MODULE(Name, reduction);                                                                                    \
+    constexpr Name(LossOptions options = {}) : reduction{detail::reduction_of(options.reduction)} {}                 \
+    constexpr Tensor forward(const Tensor& x, const Tensor& target) const { return function(x, target, reduction); } \
+  };
+WICK_PLAIN_LOSS(MSELoss, mse_loss)
+WICK_PLAIN_LOSS(L1Loss, l1_loss)
+#undef WICK_PLAIN_LOSS
 
 struct NLLLossOptions {
   std::optional<Tensor> weight{};

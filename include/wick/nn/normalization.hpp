@@ -109,6 +109,7 @@ struct InstanceNormOptions {
 namespace detail {
 
 /// The members that batch norm and instance norm have in common. Each tensor is [num_features].
+template <class Options>
 struct ChannelNorm {
   std::optional<Parameter> weight;
   std::optional<Parameter> bias;
@@ -120,10 +121,9 @@ struct ChannelNorm {
   bool training = false;  ///< Normalises by the input's statistics, and moves the running ones towards them.
   WICK_MODULE(ChannelNorm, weight, bias, running_mean, running_var, num_batches_tracked, eps, momentum, training);
 
-  template <class Options>
-  constexpr ChannelNorm(i64 num_features, const Options& options)
-      : weight{parameter_if(options.affine, {num_features})},
-        bias{parameter_if(options.affine, {num_features})},
+  constexpr ChannelNorm(const Size& num_features, const Options& options = {})
+      : weight{parameter_if(options.affine, {num_features.value()})},
+        bias{weight},
         eps{options.eps},
         momentum{options.momentum} {
     if (!options.track_running_stats) return;
@@ -160,11 +160,9 @@ struct ChannelNorm {
 };
 
 template <int Axes>
-struct BatchNorm : ChannelNorm {
+struct BatchNorm : ChannelNorm<nn::BatchNormOptions> {
+  using ChannelNorm::ChannelNorm;
   WICK_MODULE(BatchNorm, base(ChannelNorm));
-
-  constexpr BatchNorm(const Size& num_features, const nn::BatchNormOptions& options = {})
-      : ChannelNorm{num_features.value(), options} {}
 
   constexpr Tensor forward(const Tensor& x) const {
     if (x.dim() != Axes + 2 && (Axes != 1 || x.dim() != 2))
@@ -182,11 +180,9 @@ struct BatchNorm : ChannelNorm {
 };
 
 template <int Axes>
-struct InstanceNorm : ChannelNorm {
+struct InstanceNorm : ChannelNorm<nn::InstanceNormOptions> {
+  using ChannelNorm::ChannelNorm;
   WICK_MODULE(InstanceNorm, base(ChannelNorm));
-
-  constexpr InstanceNorm(const Size& num_features, const nn::InstanceNormOptions& options = {})
-      : ChannelNorm{num_features.value(), options} {}
 
   constexpr Tensor forward(const Tensor& x) const {
     if (x.dim() == Axes + 1) return squeeze(forward(unsqueeze(x, 0)), 0);
@@ -210,26 +206,12 @@ namespace nn {
 
 /// Normalises each channel of [batch, num_features, ...] by its running statistics, or by the batch's in training
 /// or if it tracks none. One dimension also takes [batch, num_features].
-struct BatchNorm1d : detail::BatchNorm<1> {
-  using BatchNorm::BatchNorm;
-  WICK_MODULE(BatchNorm1d, base(detail::BatchNorm<1>));
-};
-
-struct BatchNorm2d : detail::BatchNorm<2> {
-  using BatchNorm::BatchNorm;
-  WICK_MODULE(BatchNorm2d, base(detail::BatchNorm<2>));
-};
+WICK_LAYER(BatchNorm1d, BatchNorm, 1);
+WICK_LAYER(BatchNorm2d, BatchNorm, 2);
 
 /// Normalises each channel in each item of [batch, num_features, ...]. The batch may be left out.
-struct InstanceNorm1d : detail::InstanceNorm<1> {
-  using InstanceNorm::InstanceNorm;
-  WICK_MODULE(InstanceNorm1d, base(detail::InstanceNorm<1>));
-};
-
-struct InstanceNorm2d : detail::InstanceNorm<2> {
-  using InstanceNorm::InstanceNorm;
-  WICK_MODULE(InstanceNorm2d, base(detail::InstanceNorm<2>));
-};
+WICK_LAYER(InstanceNorm1d, InstanceNorm, 1);
+WICK_LAYER(InstanceNorm2d, InstanceNorm, 2);
 
 }  // namespace nn
 }  // namespace wick

@@ -1,7 +1,7 @@
 // Pooling layers: [batch, channels, ...] -> [batch, channels, ...]. The batch may be left out.
 #pragma once
 
-#include <wick/module/module.hpp>
+#include <wick/nn/construction.hpp>
 
 namespace wick::detail {
 
@@ -70,30 +70,14 @@ struct AvgPool {
   }
 };
 
-template <std::size_t Axes>
-struct AdaptiveMaxPool {
+template <std::size_t Axes, Op Pools>
+struct AdaptivePool {
   OutputSize<Axes> output_size;
-  WICK_MODULE(AdaptiveMaxPool, output_size);
+  WICK_MODULE(AdaptivePool, output_size);
 
-  constexpr AdaptiveMaxPool(const OutputSize<Axes>& size) : output_size{size} {}
+  constexpr AdaptivePool(const OutputSize<Axes>& size) : output_size{size} {}
 
-  constexpr Tensor forward(const Tensor& x) const {
-    if constexpr (Axes == 1) return adaptive_max_pool1d(x, output_size);
-    else return adaptive_max_pool2d(x, output_size);
-  }
-};
-
-template <std::size_t Axes>
-struct AdaptiveAvgPool {
-  OutputSize<Axes> output_size;
-  WICK_MODULE(AdaptiveAvgPool, output_size);
-
-  constexpr AdaptiveAvgPool(const OutputSize<Axes>& size) : output_size{size} {}
-
-  constexpr Tensor forward(const Tensor& x) const {
-    if constexpr (Axes == 1) return adaptive_avg_pool1d(x, output_size);
-    else return adaptive_avg_pool2d(x, output_size);
-  }
+  constexpr Tensor forward(const Tensor& x) const { return adaptive_pool(Pools, x, output_size); }
 };
 
 }  // namespace wick::detail
@@ -103,49 +87,21 @@ namespace wick::nn {
 using MaxPool1dOptions = detail::MaxPoolOptions<1>;
 using MaxPool2dOptions = detail::MaxPoolOptions<2>;
 
-struct MaxPool1d : detail::MaxPool<1> {
-  using MaxPool::MaxPool;
-  WICK_MODULE(MaxPool1d, base(detail::MaxPool<1>));
-};
-
-struct MaxPool2d : detail::MaxPool<2> {
-  using MaxPool::MaxPool;
-  WICK_MODULE(MaxPool2d, base(detail::MaxPool<2>));
-};
+WICK_LAYER(MaxPool1d, MaxPool, 1);
+WICK_LAYER(MaxPool2d, MaxPool, 2);
 
 using AvgPool1dOptions = detail::AvgPoolOptions<1>;
 using AvgPool2dOptions = detail::AvgPoolOptions<2>;
 
-struct AvgPool1d : detail::AvgPool<1> {
-  using AvgPool::AvgPool;
-  WICK_MODULE(AvgPool1d, base(detail::AvgPool<1>));
-};
-
-struct AvgPool2d : detail::AvgPool<2> {
-  using AvgPool::AvgPool;
-  WICK_MODULE(AvgPool2d, base(detail::AvgPool<2>));
-};
+WICK_LAYER(AvgPool1d, AvgPool, 1);
+WICK_LAYER(AvgPool2d, AvgPool, 2);
 
 /// `AdaptiveMaxPool2d{7}`, `AdaptiveMaxPool2d{{7, 5}}`, or `AdaptiveMaxPool2d{{std::nullopt, 5}}` to keep the height.
-struct AdaptiveMaxPool1d : detail::AdaptiveMaxPool<1> {
-  using AdaptiveMaxPool::AdaptiveMaxPool;
-  WICK_MODULE(AdaptiveMaxPool1d, base(detail::AdaptiveMaxPool<1>));
-};
-
-struct AdaptiveMaxPool2d : detail::AdaptiveMaxPool<2> {
-  using AdaptiveMaxPool::AdaptiveMaxPool;
-  WICK_MODULE(AdaptiveMaxPool2d, base(detail::AdaptiveMaxPool<2>));
-};
+WICK_LAYER(AdaptiveMaxPool1d, AdaptivePool, 1, detail::Op::adaptive_max_pool1d);
+WICK_LAYER(AdaptiveMaxPool2d, AdaptivePool, 2, detail::Op::adaptive_max_pool2d);
 
 /// The same for averages.
-struct AdaptiveAvgPool1d : detail::AdaptiveAvgPool<1> {
-  using AdaptiveAvgPool::AdaptiveAvgPool;
-  WICK_MODULE(AdaptiveAvgPool1d, base(detail::AdaptiveAvgPool<1>));
-};
-
-struct AdaptiveAvgPool2d : detail::AdaptiveAvgPool<2> {
-  using AdaptiveAvgPool::AdaptiveAvgPool;
-  WICK_MODULE(AdaptiveAvgPool2d, base(detail::AdaptiveAvgPool<2>));
-};
+WICK_LAYER(AdaptiveAvgPool1d, AdaptivePool, 1, detail::Op::adaptive_avg_pool1d);
+WICK_LAYER(AdaptiveAvgPool2d, AdaptivePool, 2, detail::Op::adaptive_avg_pool2d);
 
 }  // namespace wick::nn

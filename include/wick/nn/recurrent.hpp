@@ -44,8 +44,6 @@ struct SweepWeights {
   std::optional<Parameter> bias_ih;
   std::optional<Parameter> bias_hh;
   std::optional<Parameter> hr;  ///< [proj_size, hidden_size]
-
-  constexpr Tensor from_hidden(const Tensor& h) const { return linear(h, hh, bias_hh); }
 };
 
 /// Those of every layer, each followed by its reverse direction if there is one, under PyTorch's flat names.
@@ -73,8 +71,13 @@ struct RecurrentWeights {
   }
 };
 
-/// What RNN, GRU and LSTM share: all but the step.
+/// An RNN, a GRU or an LSTM, which have 1, 3 and 4 gates. `Layer` is the class that derives from this.
+template <class Layer, int Gates>
 struct Recurrent {
+  static constexpr bool is_lstm = Gates == 4;
+  using Given = std::conditional_t<is_lstm, OptionalLstmState, std::optional<Tensor>>;
+  using Last = std::conditional_t<is_lstm, std::tuple<Tensor, Tensor>, Tensor>;
+
   RecurrentWeights weights;
   std::int64_t hidden_size;
   bool batch_first;
@@ -84,7 +87,7 @@ struct Recurrent {
   WICK_MODULE(Recurrent, weights, hidden_size, batch_first, dropout, training, generator);
 
   template <class Options>
-  constexpr Recurrent(i64 gates, i64 input_size, i64 hidden, const Options& options, i64 proj_size = 0)
+  constexpr Recurrent(i64 input_size, i64 hidden, const Options& options, i64 proj_size = 0)
       : weights{{}, options.bidirectional ? 2U : 1U},
         hidden_size{hidden},
         batch_first{options.batch_first},
@@ -94,7 +97,7 @@ struct Recurrent {
             " and ", options.num_layers.number);
     if (!(dropout >= 0 && dropout <= 1)) raise("dropout is a probability, not ", dropout);
     if (proj_size < 0 || proj_size >= hidden) raise("proj_size is from 0 to ", hidden - 1, ", not ", proj_size);
-    const i64 rows = (Size{gates} * hidden).value();
+    const i64 rows = (Size{Gates} * hidden).value();
     const i64 h_size = proj_size > 0 ? proj_size : hidden;
     for (i64 layer = 0; layer < options.num_layers; ++layer) {
       const i64 features = layer == 0 ? input_size : h_size * static_cast<i64>(weights.directions);
@@ -104,20 +107,29 @@ struct Recurrent {
     }
   }
 
+  constexpr std::tuple<Tensor, Last> forward(const Tensor& x, const Given& given = {}) const {
+    if constexpr (is_lstm) {
+      std::array<OptionalInput, 2> start{};
+      if (given.state) start = {std::get<0>(*given.state), std::get<1>(*given.state)};
+      const auto [output, last] = run(x, start);
+      return {output, {last[0], last[1]}};
+    } else {
+      const auto [output, last] = run(x, {given});
+      return {output, last[0]};
+    }
+  }
+
   void reset_parameters(Random& random) {
     for (auto&& [name, weight] : named_parameters(*this)) weight = random.fan_in_uniform(weight, hidden_size);
   }
 
- protected:
+ private:
   /// h, and for an LSTM also c.
-  template <std::size_t Parts>
-  using Hidden = std::array<Tensor, Parts>;
+  static constexpr std::size_t parts = is_lstm ? 2 : 1;
+  using Hidden = std::array<Tensor, parts>;
 
-  /// The last layer's outputs, and the final state of every sweep. `step(weights, projected_input, state)` gives the
-  /// next state.
-  template <std::size_t Parts, class Step>
-  constexpr std::pair<Tensor, Hidden<Parts>> run(const Tensor& x, const std::array<OptionalInput, Parts>& given,
-                                                 Step step) const {
+  /// The last layer's outputs, and the final state of every sweep.
+  constexpr std::pair<Tensor, Hidden> run(const Tensor& x, const std::array<OptionalInput, parts>& given) const {
     if (x.dim() != 2 && x.dim() != 3) {
       reject(x, {}, "a recurrent layer takes 2 or 3 dimensions: ", raw_shape(x));
       return {x, {}};
@@ -125,8 +137,8 @@ struct Recurrent {
     const bool is_transposed = batch_first && x.dim() == 3;
     Tensor sequence = x;
     if (is_transposed) sequence = transpose(x, 0, 1);
-    std::array<Pool<Tensor>, Parts> states;
-    for (std::size_t part = 0; part < Parts; ++part)
+    std::array<Pool<Tensor>, parts> states;
+    for (std::size_t part = 0; part < parts; ++part)
       states[part] = start_states(sequence, given[part], part == 0 ? raw_shape(weights.sweeps[0].hh)[1] : hidden_size);
 
     for (std::size_t first = 0; first < weights.sweeps.size(); first += weights.directions) {
@@ -134,29 +146,40 @@ struct Recurrent {
         sequence = wick::dropout(sequence, dropout, training, in_training(generator, training && dropout > 0));
       Pool<Tensor> outputs;
       for (std::size_t index = first; index < first + weights.directions; ++index) {
-        Hidden<Parts> state{};
-        for (std::size_t part = 0; part < Parts; ++part) state[part] = states[part][static_cast<int>(index)];
-        outputs.push(sweep(weights.sweeps[index], sequence, index != first, state, step));
-        for (std::size_t part = 0; part < Parts; ++part) states[part][static_cast<int>(index)] = state[part];
+        Hidden state{};
+        for (std::size_t part = 0; part < parts; ++part) state[part] = states[part][static_cast<int>(index)];
+        outputs.push(sweep(weights.sweeps[index], sequence, index != first, state));
+        for (std::size_t part = 0; part < parts; ++part) states[part][static_cast<int>(index)] = state[part];
       }
       if (outputs.size() == 1) sequence = outputs[0];
       else sequence = cat(outputs, -1);
     }
 
     if (is_transposed) sequence = transpose(sequence, 0, 1);
-    Hidden<Parts> last{};
-    for (std::size_t part = 0; part < Parts; ++part) last[part] = stack(states[part]);
+    Hidden last{};
+    for (std::size_t part = 0; part < parts; ++part) last[part] = stack(states[part]);
     return {sequence, last};
   }
 
- private:
+  /// The next state, from the input's share of the gates.
+  constexpr Hidden step(const SweepWeights& own, const Tensor& projected, const Hidden& state) const {
+    const Tensor from_hidden = linear(state[0], own.hh, own.bias_hh);
+    if constexpr (Gates == 1) {
+      return {rnn_update(projected + from_hidden, static_cast<const Layer&>(*this).nonlinearity)};
+    } else if constexpr (Gates == 3) {
+      return {gru_update(projected, from_hidden, state[0])};
+    } else {
+      const auto [h, c] = lstm_update(projected + from_hidden, state[1]);
+      if (own.hr) return {linear(h, *own.hr), c};
+      return {h, c};
+    }
+  }
+
   /// Runs one layer in one direction, advancing `state`. The input's share of every step is one product.
-  template <std::size_t Parts, class Step>
-  static constexpr Tensor sweep(const SweepWeights& own, Tensor sequence, bool is_reverse, Hidden<Parts>& state,
-                                Step step) {
+  constexpr Tensor sweep(const SweepWeights& own, Tensor sequence, bool is_reverse, Hidden& state) const {
     if (is_reverse) sequence = flip(sequence, 0);
-    const auto body = [&](const Hidden<Parts>& carried, const Tensor& projected) {
-      const Hidden<Parts> next = step(own, projected, carried);
+    const auto body = [&](const Hidden& carried, const Tensor& projected) {
+      const Hidden next = step(own, projected, carried);
       return std::pair{next, next[0]};
     };
     const auto [last, outputs] = scan(body, state, linear(sequence, own.ih, own.bias_ih));
@@ -195,58 +218,29 @@ namespace nn {
 // starts at zero unless given. The batch may be left out. A length of 0 gives the state back.
 
 /// x and h -> (output, h).
-struct RNN : detail::Recurrent {
+struct RNN : detail::Recurrent<RNN, 1> {
   std::string_view nonlinearity;
-  WICK_MODULE(RNN, base(detail::Recurrent), nonlinearity);
+  WICK_MODULE(RNN, base(Recurrent), nonlinearity);
 
-  constexpr RNN(const Size& input_size, const Size& hidden, const RNNOptions& options = {})
-      : Recurrent{1, input_size.value(), hidden.value(), options},
+  WICK_LAZY constexpr RNN(const Size& input_size, const Size& hidden, const RNNOptions& options = {})
+      : Recurrent{input_size.value(), hidden.value(), options},
         nonlinearity{detail::nonlinearity_of(options.nonlinearity)} {}
-
-  constexpr std::tuple<Tensor, Tensor> forward(const Tensor& x, const std::optional<Tensor>& h = {}) const {
-    const auto [output, last] =
-        run<1>(x, {h}, [this](const detail::SweepWeights& own, const Tensor& projected, const Hidden<1>& state) {
-          return Hidden<1>{detail::rnn_update(projected + own.from_hidden(state[0]), nonlinearity)};
-        });
-    return {output, last[0]};
-  }
 };
 
 /// x and h -> (output, h).
-struct GRU : detail::Recurrent {
-  WICK_MODULE(GRU, base(detail::Recurrent));
+struct GRU : detail::Recurrent<GRU, 3> {
+  WICK_MODULE(GRU, base(Recurrent));
 
-  constexpr GRU(const Size& input_size, const Size& hidden, const GRUOptions& options = {})
-      : Recurrent{3, input_size.value(), hidden.value(), options} {}
-
-  constexpr std::tuple<Tensor, Tensor> forward(const Tensor& x, const std::optional<Tensor>& h = {}) const {
-    const auto [output, last] =
-        run<1>(x, {h}, [](const detail::SweepWeights& own, const Tensor& projected, const Hidden<1>& state) {
-          return Hidden<1>{detail::gru_update(projected, own.from_hidden(state[0]), state[0])};
-        });
-    return {output, last[0]};
-  }
+  WICK_LAZY constexpr GRU(const Size& input_size, const Size& hidden, const GRUOptions& options = {})
+      : Recurrent{input_size.value(), hidden.value(), options} {}
 };
 
 /// x and (h, c) -> (output, (h, c)). With `proj_size`, that is the size of h and of each direction's output.
-struct LSTM : detail::Recurrent {
-  WICK_MODULE(LSTM, base(detail::Recurrent));
+struct LSTM : detail::Recurrent<LSTM, 4> {
+  WICK_MODULE(LSTM, base(Recurrent));
 
-  constexpr LSTM(const Size& input_size, const Size& hidden, const LSTMOptions& options = {})
-      : Recurrent{4, input_size.value(), hidden.value(), options, options.proj_size} {}
-
-  constexpr std::tuple<Tensor, std::tuple<Tensor, Tensor>> forward(const Tensor& x,
-                                                                   const detail::OptionalLstmState& given = {}) const {
-    std::array<detail::OptionalInput, 2> start{};
-    if (given.state) start = {std::get<0>(*given.state), std::get<1>(*given.state)};
-    const auto [output, last] =
-        run<2>(x, start, [](const detail::SweepWeights& own, const Tensor& projected, const Hidden<2>& state) {
-          const auto [h, c] = detail::lstm_update(projected + own.from_hidden(state[0]), state[1]);
-          if (own.hr) return Hidden<2>{linear(h, *own.hr), c};
-          return Hidden<2>{h, c};
-        });
-    return {output, {last[0], last[1]}};
-  }
+  WICK_LAZY constexpr LSTM(const Size& input_size, const Size& hidden, const LSTMOptions& options = {})
+      : Recurrent{input_size.value(), hidden.value(), options, options.proj_size} {}
 };
 
 }  // namespace nn

@@ -6,7 +6,8 @@
 #include <wick/nn/dropout.hpp>
 #include <wick/nn/normalization.hpp>
 
-namespace wick::nn {
+namespace wick {
+namespace nn {
 
 struct TransformerEncoderLayerOptions {
   std::int64_t dim_feedforward = 2048;
@@ -18,9 +19,17 @@ struct TransformerEncoderLayerOptions {
   bool bias = true;
 };
 
-/// Self-attention and a feed-forward block, each with a residual connection and a layer norm.
-struct TransformerEncoderLayer {
-  MultiheadAttention self_attn;
+struct TransformerEncoderOptions {
+  std::optional<LayerNorm> norm{};  ///< Applied after the last layer.
+};
+
+}  // namespace nn
+
+namespace detail {
+
+template <class Attention, class Linear, class Dropout, class LayerNorm>
+struct EncoderLayer {
+  Attention self_attn;
   Linear linear1;
   Dropout dropout;
   Linear linear2;
@@ -30,12 +39,12 @@ struct TransformerEncoderLayer {
   Dropout dropout2;
   bool norm_first;
   bool uses_gelu;
-  WICK_MODULE(TransformerEncoderLayer, self_attn, linear1, dropout, linear2, norm1, norm2, dropout1, dropout2,
-              norm_first, uses_gelu,
+  WICK_MODULE(EncoderLayer, self_attn, linear1, dropout, linear2, norm1, norm2, dropout1, dropout2, norm_first,
+              uses_gelu,
               method(forward, src, arg(src_mask, std::nullopt), arg(src_key_padding_mask, std::nullopt),
                      arg(is_causal, false)));
 
-  constexpr TransformerEncoderLayer(const Size& d_model, const Size& nhead, TransformerEncoderLayerOptions options = {})
+  constexpr EncoderLayer(const Size& d_model, const Size& nhead, nn::TransformerEncoderLayerOptions options = {})
       : self_attn{d_model,
                   nhead,
                   {.dropout = options.dropout, .bias = options.bias, .batch_first = options.batch_first}},
@@ -49,7 +58,7 @@ struct TransformerEncoderLayer {
         norm_first{options.norm_first},
         uses_gelu{options.activation == "gelu"} {
     if (!uses_gelu && options.activation != "relu")
-      detail::raise("TransformerEncoderLayer: the activation is \"relu\" or \"gelu\", not \"", options.activation, '"');
+      raise("TransformerEncoderLayer: the activation is \"relu\" or \"gelu\", not \"", options.activation, '"');
   }
 
   /// `src` and the masks are as for `MultiheadAttention`. The result has the shape of `src`.
@@ -75,30 +84,37 @@ struct TransformerEncoderLayer {
   }
 };
 
-struct TransformerEncoderOptions {
-  std::optional<LayerNorm> norm{};  ///< Applied after the last layer.
-};
-
-/// Copies of one encoder layer, in a row. Padded positions are computed like any other, as PyTorch does with
-/// `enable_nested_tensor=False`.
-struct TransformerEncoder {
-  ModuleList<TransformerEncoderLayer> layers;
+template <class Layer, class LayerNorm>
+struct EncoderStack {
+  nn::ModuleList<Layer> layers;
   std::optional<LayerNorm> norm;
-  WICK_MODULE(TransformerEncoder, layers, norm,
+  WICK_MODULE(EncoderStack, layers, norm,
               method(forward, src, arg(mask, std::nullopt), arg(src_key_padding_mask, std::nullopt),
                      arg(is_causal, false)));
 
-  constexpr TransformerEncoder(const TransformerEncoderLayer& encoder_layer, detail::Integer num_layers,
-                               const TransformerEncoderOptions& options = {})
+  constexpr EncoderStack(const Layer& encoder_layer, Integer num_layers,
+                         const nn::TransformerEncoderOptions& options = {})
       : layers{num_layers, encoder_layer}, norm{options.norm} {}
 
   constexpr Tensor forward(const Tensor& src, const std::optional<Tensor>& mask = {},
                            const std::optional<Tensor>& src_key_padding_mask = {}, bool is_causal = false) const {
     Tensor x = src;
-    for (const TransformerEncoderLayer& layer : layers) x = layer(x, mask, src_key_padding_mask, is_causal);
+    for (const Layer& layer : layers) x = layer(x, mask, src_key_padding_mask, is_causal);
     if (norm) x = (*norm)(x);
     return x;
   }
 };
 
-}  // namespace wick::nn
+}  // namespace detail
+
+namespace nn {
+
+/// Self-attention and a feed-forward block, each with a residual connection and a layer norm.
+WICK_LAYER(TransformerEncoderLayer, EncoderLayer, MultiheadAttention, Linear, Dropout, LayerNorm);
+
+/// Copies of one encoder layer, in a row. Padded positions are computed like any other, as PyTorch does with
+/// `enable_nested_tensor=False`.
+WICK_LAYER(TransformerEncoder, EncoderStack, TransformerEncoderLayer, LayerNorm);
+
+}  // namespace nn
+}  // namespace wick

@@ -37,16 +37,19 @@ struct Window {
   }
 };
 
-WICK_HIDDEN inline constexpr AttributeSchema conv1d_attributes[] = {{"groups", AttributeKind::integer, 1},
-                                                                    {"stride", AttributeKind::integer, 1},
-                                                                    {"pad_left"},
-                                                                    {"pad_right"},
-                                                                    {"dilation", AttributeKind::integer, 1}};
+// clang-format off
+/// The schemas of one `Window`, and those of a convolution.
+#define WICK_WINDOW(axis, before, after) \
+  {"stride" axis, AttributeKind::integer, 1}, {before}, {after}, {"dilation" axis, AttributeKind::integer, 1}
+#define WICK_WINDOW_1D WICK_WINDOW("", "pad_left", "pad_right")
+#define WICK_WINDOW_DOWN WICK_WINDOW("_h", "pad_top", "pad_bottom")
+#define WICK_WINDOW_ACROSS WICK_WINDOW("_w", "pad_left", "pad_right")
+#define WICK_CONV1D_ATTRIBUTES {"groups", AttributeKind::integer, 1}, WICK_WINDOW_1D
+#define WICK_CONV2D_ATTRIBUTES {"groups", AttributeKind::integer, 1}, WICK_WINDOW_DOWN, WICK_WINDOW_ACROSS
+// clang-format on
 
-WICK_HIDDEN inline constexpr AttributeSchema conv2d_attributes[] = {
-    {"groups", AttributeKind::integer, 1},     {"stride_h", AttributeKind::integer, 1}, {"pad_top"},  {"pad_bottom"},
-    {"dilation_h", AttributeKind::integer, 1}, {"stride_w", AttributeKind::integer, 1}, {"pad_left"}, {"pad_right"},
-    {"dilation_w", AttributeKind::integer, 1}};
+WICK_HIDDEN inline constexpr AttributeSchema conv1d_attributes[] = {WICK_CONV1D_ATTRIBUTES};
+WICK_HIDDEN inline constexpr AttributeSchema conv2d_attributes[] = {WICK_CONV2D_ATTRIBUTES};
 
 /// Checks the element types, the ranks, and that the weight's first size divides into groups, which attribute 0 counts.
 constexpr bool fits_groups(const Rule& rule, int axes) {
@@ -88,29 +91,18 @@ constexpr bool convolution_rule(const Rule& rule) {
   return bias_fits(rule, weight[0]);
 }
 
-constexpr Operator conv1d() {
-  return {.rule = convolution_rule<1>, .min_inputs = 2, .max_inputs = 3, .attributes = conv1d_attributes};
-}
-constexpr Operator conv2d() {
-  return {.rule = convolution_rule<2>, .min_inputs = 2, .max_inputs = 3, .attributes = conv2d_attributes};
+constexpr Operator convolution(bool (*rule)(const Rule&), Span<const AttributeSchema> attributes) {
+  return {.rule = rule, .min_inputs = 2, .max_inputs = 3, .attributes = attributes};
 }
 
-WICK_HIDDEN inline constexpr AttributeSchema conv_transpose1d_attributes[] = {
-    conv1d_attributes[0], conv1d_attributes[1], conv1d_attributes[2],
-    conv1d_attributes[3], conv1d_attributes[4], {"output_padding", AttributeKind::size}};
+constexpr Operator conv1d() { return convolution(convolution_rule<1>, conv1d_attributes); }
+constexpr Operator conv2d() { return convolution(convolution_rule<2>, conv2d_attributes); }
+
+WICK_HIDDEN inline constexpr AttributeSchema conv_transpose1d_attributes[] = {WICK_CONV1D_ATTRIBUTES,
+                                                                              {"output_padding", AttributeKind::size}};
 
 WICK_HIDDEN inline constexpr AttributeSchema conv_transpose2d_attributes[] = {
-    conv2d_attributes[0],
-    conv2d_attributes[1],
-    conv2d_attributes[2],
-    conv2d_attributes[3],
-    conv2d_attributes[4],
-    conv2d_attributes[5],
-    conv2d_attributes[6],
-    conv2d_attributes[7],
-    conv2d_attributes[8],
-    {"output_padding_h", AttributeKind::size},
-    {"output_padding_w", AttributeKind::size}};
+    WICK_CONV2D_ATTRIBUTES, {"output_padding_h", AttributeKind::size}, {"output_padding_w", AttributeKind::size}};
 
 /// (x [batch, in, ...], weight [in, out / groups, ...], [bias [out]]) -> [batch, out, ...]
 template <int Axes>
@@ -139,16 +131,10 @@ constexpr bool transposed_convolution_rule(const Rule& rule) {
 }
 
 constexpr Operator conv_transpose1d() {
-  return {.rule = transposed_convolution_rule<1>,
-          .min_inputs = 2,
-          .max_inputs = 3,
-          .attributes = conv_transpose1d_attributes};
+  return convolution(transposed_convolution_rule<1>, conv_transpose1d_attributes);
 }
 constexpr Operator conv_transpose2d() {
-  return {.rule = transposed_convolution_rule<2>,
-          .min_inputs = 2,
-          .max_inputs = 3,
-          .attributes = conv_transpose2d_attributes};
+  return convolution(transposed_convolution_rule<2>, conv_transpose2d_attributes);
 }
 
 WICK_HIDDEN inline constexpr AttributeSchema causal_conv1d_attributes[] = {{"groups", AttributeKind::integer, 1},

@@ -30,15 +30,13 @@ constexpr bool arange_rule(const Rule& rule) {
 
 constexpr Operator arange() { return {.rule = arange_rule, .min_inputs = 0, .attributes = arange_attributes}; }
 
-WICK_HIDDEN inline constexpr AttributeSchema size_attributes[] = {{"dim"}};
-
 /// The size of one dimension, as an i64 scalar. Sizes are values like any other, and arithmetic on them is `add`.
 constexpr bool size_rule(const Rule& rule) {
   rule.outputs[0] = {DType::i64};
   return rule.has_dim(rule.input(0).shape, rule.attributes[0]);
 }
 
-constexpr Operator size() { return {.rule = size_rule, .attributes = size_attributes}; }
+constexpr Operator size() { return {.rule = size_rule, .attributes = dim_attribute}; }
 
 WICK_HIDDEN inline constexpr AttributeSchema to_size_attributes[] = {{"bound"}};
 

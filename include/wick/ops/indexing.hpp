@@ -31,8 +31,6 @@ WICK_HIDDEN inline constexpr AttributeSchema embedding_attributes[] = {{"padding
 
 constexpr Operator embedding() { return {.rule = embedding_rule, .min_inputs = 2, .attributes = embedding_attributes}; }
 
-WICK_HIDDEN inline constexpr AttributeSchema indexing_attributes[] = {{"dim"}};
-
 /// (x, index [count]) -> x with `count` places along `dim`
 constexpr bool index_select_rule(const Rule& rule) {
   const Shape& index = rule.input(1).shape;
@@ -43,9 +41,7 @@ constexpr bool index_select_rule(const Rule& rule) {
   return true;
 }
 
-constexpr Operator index_select() {
-  return {.rule = index_select_rule, .min_inputs = 2, .attributes = indexing_attributes};
-}
+constexpr Operator index_select() { return {.rule = index_select_rule, .min_inputs = 2, .attributes = dim_attribute}; }
 
 constexpr bool source_has_same_dtype(const Rule& rule) {
   return rule.input(0).dtype == rule.input(2).dtype ||
@@ -58,7 +54,7 @@ constexpr bool index_copy_rule(const Rule& rule) {
 }
 
 constexpr Operator index_copy() {
-  return {.rule = index_copy_rule, .min_inputs = 3, .attributes = indexing_attributes, .updates = true};
+  return {.rule = index_copy_rule, .min_inputs = 3, .attributes = dim_attribute, .updates = true};
 }
 
 /// Checks that the index has the rank of `other` and is nowhere larger, but along `free_dim`. As in PyTorch, an index
@@ -81,7 +77,7 @@ constexpr bool gather_rule(const Rule& rule) {
   return rule.has_dim(x.shape, rule.attributes[0]) && index_fits(rule, x.shape, rule.attributes[0]);
 }
 
-constexpr Operator gather() { return {.rule = gather_rule, .min_inputs = 2, .attributes = indexing_attributes}; }
+constexpr Operator gather() { return {.rule = gather_rule, .min_inputs = 2, .attributes = dim_attribute}; }
 
 /// (x, index, source) -> the shape of x
 constexpr bool scatter_rule(const Rule& rule) {
@@ -91,7 +87,7 @@ constexpr bool scatter_rule(const Rule& rule) {
 }
 
 constexpr Operator scatter() {
-  return {.rule = scatter_rule, .min_inputs = 3, .attributes = indexing_attributes, .updates = true};
+  return {.rule = scatter_rule, .min_inputs = 3, .attributes = dim_attribute, .updates = true};
 }
 constexpr Operator scatter_add() { return scatter(); }
 

@@ -146,8 +146,6 @@ constexpr bool select_rule(const Rule& rule) {
 
 constexpr Operator select() { return {.rule = select_rule, .attributes = select_attributes, .is_slice = true}; }
 
-WICK_HIDDEN inline constexpr AttributeSchema cat_attributes[] = {{"dim"}};
-
 constexpr bool cat_rule(const Rule& rule) {
   const Shape& first = rule.input(0).shape;
   const i64 along = rule.attributes[0];
@@ -165,7 +163,7 @@ constexpr bool cat_rule(const Rule& rule) {
   return true;
 }
 
-constexpr Operator cat() { return {.rule = cat_rule, .max_inputs = any_count, .attributes = cat_attributes}; }
+constexpr Operator cat() { return {.rule = cat_rule, .max_inputs = any_count, .attributes = dim_attribute}; }
 
 enum class PadMode : std::uint8_t { constant, reflect, replicate, circular };  ///< Files hold these numbers.
 

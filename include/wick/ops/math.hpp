@@ -4,18 +4,20 @@
 #include <wick/ops/pointwise.hpp>
 
 // clang-format off
-/// The functions of one real.
+#define WICK_ROUNDING_FUNCTIONS(X) X(floor) X(ceil) X(round) X(trunc)
+/// The other functions of one real.
 #define WICK_REAL_FUNCTIONS(X) \
-  X(floor) X(ceil) X(round) X(trunc) X(exp2) X(expm1) X(log2) X(log10) X(log1p) \
-  X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh)
+  X(exp2) X(expm1) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh)
 #define WICK_MATH_OPERATORS(X) \
-  WICK_REAL_FUNCTIONS(X) X(sign) X(atan2) X(fmod) X(bitwise_and) X(bitwise_or) X(bitwise_xor)
+  WICK_ROUNDING_FUNCTIONS(X) WICK_REAL_FUNCTIONS(X) X(sign) X(atan2) X(fmod) X(bitwise_and) X(bitwise_or) X(bitwise_xor)
 // clang-format on
 
 namespace wick::detail::ops {
 
 #define WICK_REAL_FUNCTION(name) \
   constexpr Operator name() { return unary<Domain::floating>(); }
+WICK_COMMON_REAL_FUNCTIONS(WICK_REAL_FUNCTION)
+WICK_ROUNDING_FUNCTIONS(WICK_REAL_FUNCTION)
 WICK_REAL_FUNCTIONS(WICK_REAL_FUNCTION)
 #undef WICK_REAL_FUNCTION
 

@@ -12,13 +12,11 @@
 
 namespace wick::detail::ops {
 
-WICK_HIDDEN inline constexpr AttributeSchema softmax_attributes[] = {{"dim"}};
-
 constexpr bool softmax_rule(const Rule& rule) {
   return unary_rule<Domain::floating>(rule) && rule.has_dim(rule.input(0).shape, rule.attributes[0]);
 }
 
-constexpr Operator softmax() { return {.rule = softmax_rule, .attributes = softmax_attributes}; }
+constexpr Operator softmax() { return {.rule = softmax_rule, .attributes = dim_attribute}; }
 constexpr Operator log_softmax() { return softmax(); }
 
 WICK_HIDDEN inline constexpr AttributeSchema norm_attributes[] = {

@@ -28,6 +28,18 @@ struct AttributeSchema {
   i64 fallback = 0;  ///< What a program means when it leaves the attribute out.
 };
 
+/// The attributes of an operator that has only this one.
+WICK_HIDDEN inline constexpr AttributeSchema dim_attribute[] = {{"dim"}};
+WICK_HIDDEN inline constexpr AttributeSchema dtype_attribute[] = {{"dtype", AttributeKind::dtype}};
+
+/// Which attributes of a call are known only when the program runs. Each has an operand, after the tensors.
+struct DynamicAttributes {
+  std::uint32_t bits;
+
+  constexpr DynamicAttributes(std::uint32_t one_bit_each) : bits{one_bit_each} {}
+  constexpr bool has(std::size_t attribute) const { return (bits >> attribute & 1) != 0; }
+};
+
 /// The most attributes of a call, list items included.
 inline constexpr int max_attributes = 16;
 /// The most results of a primitive.
@@ -71,11 +83,11 @@ struct Operator {
 
 /// For an operator that `is_slice` and attributes that its rule accepts: the element of the operand from which the
 /// result's lie in a row, whatever the dynamic sizes are. It is -1 if there is none.
-WICK_SMALL constexpr i64 start_of_run(const Type& whole, Span<const i64> attributes, std::uint32_t dynamic) {
+WICK_SMALL constexpr i64 start_of_run(const Type& whole, Span<const i64> attributes, DynamicAttributes dynamic) {
   const Shape& shape = whole.shape;
   const int dim = static_cast<int>(attributes[0]);
   const i64 start = attributes[1];
-  if ((dynamic & 2) != 0 || (attributes.size() > 3 && attributes[3] != 1)) return -1;
+  if (dynamic.has(1) || (attributes.size() > 3 && attributes[3] != 1)) return -1;
   if (shape.numel() == 0 || shape.numel(0, dim) != 1) return -1;
   for (int later = start < 0 ? dim : dim + 1; start != 0 && later < shape.rank; ++later)
     if (whole.label(later) != Type::fixed) return -1;

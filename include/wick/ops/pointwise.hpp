@@ -4,8 +4,10 @@
 #include <wick/ops/operator.hpp>
 
 // clang-format off
+/// Functions of one real. math.hpp lists more.
+#define WICK_COMMON_REAL_FUNCTIONS(X) X(exp) X(log) X(sqrt) X(rsqrt) X(tanh) X(sigmoid) X(erf)
 #define WICK_POINTWISE_OPERATORS(X) \
-  X(neg) X(abs) X(relu) X(exp) X(log) X(sqrt) X(rsqrt) X(tanh) X(sigmoid) X(erf) \
+  X(neg) X(abs) X(relu) WICK_COMMON_REAL_FUNCTIONS(X) \
   X(gelu) X(gelu_tanh) X(silu) X(add) X(sub) X(mul) X(div) X(floor_divide) X(remainder) X(pow) \
   X(maximum) X(minimum) X(eq) X(ne) X(lt) X(le) X(where) X(to)
 // clang-format on
@@ -69,13 +71,6 @@ constexpr Operator comparison() { return {.rule = comparison_rule, .min_inputs =
 constexpr Operator neg() { return unary<Domain::numeric>(); }
 constexpr Operator abs() { return unary<Domain::numeric>(); }
 constexpr Operator relu() { return unary<Domain::numeric>(); }
-constexpr Operator exp() { return unary<Domain::floating>(); }
-constexpr Operator log() { return unary<Domain::floating>(); }
-constexpr Operator sqrt() { return unary<Domain::floating>(); }
-constexpr Operator rsqrt() { return unary<Domain::floating>(); }
-constexpr Operator tanh() { return unary<Domain::floating>(); }
-constexpr Operator sigmoid() { return unary<Domain::floating>(); }
-constexpr Operator erf() { return unary<Domain::floating>(); }
 constexpr Operator gelu() { return unary<Domain::floating>(); }
 constexpr Operator gelu_tanh() { return unary<Domain::floating>(); }
 constexpr Operator silu() { return unary<Domain::floating>(); }
@@ -97,7 +92,6 @@ constexpr Operator le() { return comparison(); }
 
 constexpr Operator where() { return {.rule = where_rule, .min_inputs = 3}; }
 
-WICK_HIDDEN inline constexpr AttributeSchema to_attributes[] = {{"dtype", AttributeKind::dtype}};
-constexpr Operator to() { return {.rule = to_rule, .attributes = to_attributes}; }
+constexpr Operator to() { return {.rule = to_rule, .attributes = dtype_attribute}; }
 
 }  // namespace wick::detail::ops

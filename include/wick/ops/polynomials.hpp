@@ -4,8 +4,6 @@
 // the runtime runs every shape rule again on the real sizes.
 #pragma once
 
-#include <algorithm>
-
 #include <wick/core/hash_index.hpp>
 #include <wick/core/pool.hpp>
 #include <wick/ops/rule.hpp>
@@ -74,7 +72,7 @@ class Polynomials final : public SizeAlgebra {
     if (operation == minimum || operation == maximum) {
       const Bounds difference = bounds(combine(subtract, a, b));
       if (difference.high <= 0 || difference.low >= 0) return (difference.high <= 0) == (operation == minimum) ? a : b;
-      return opaque(operation, std::min(a, b), std::max(a, b));
+      return a < b ? opaque(operation, a, b) : opaque(operation, b, a);
     }
     Terms result = terms_of(operation == multiply ? 0 : a);
     const Terms right = terms_of(b);
@@ -155,7 +153,11 @@ class Polynomials final : public SizeAlgebra {
     for (const Term& term : terms) {
       Term product{combine_plain(SizeOperation::multiply, scale.factor, term.factor), scale.degree + term.degree};
       if (product.degree > max_degree || sum.size() > max_terms) return false;
-      std::merge(scale.atoms, scale.atoms + scale.degree, term.atoms, term.atoms + term.degree, product.atoms);
+      for (int a = 0, b = 0; a + b < product.degree;) {
+        int& next = product.atoms[a + b];
+        next = b == term.degree || (a < scale.degree && scale.atoms[a] < term.atoms[b]) ? scale.atoms[a++]
+                                                                                        : term.atoms[b++];
+      }
       int place = 0;
       while (place < sum.size() && sum[place].compare_atoms(product) < 0) ++place;
       if (place == sum.size() || sum[place].compare_atoms(product) != 0) {
@@ -174,13 +176,14 @@ class Polynomials final : public SizeAlgebra {
 
   /// Sets `quotient` to `term / divisor`, if that is a term.
   static constexpr bool divide_term(const Term& term, const Term& divisor, Term& quotient) {
-    const int* const end = term.atoms + term.degree;
-    if (term.factor % divisor.factor != 0 ||
-        !std::includes(term.atoms, end, divisor.atoms, divisor.atoms + divisor.degree))
-      return false;
-    quotient = {term.factor / divisor.factor, term.degree - divisor.degree};
-    std::set_difference(term.atoms, end, divisor.atoms, divisor.atoms + divisor.degree, quotient.atoms);
-    return true;
+    if (term.factor % divisor.factor != 0) return false;
+    quotient = {term.factor / divisor.factor};
+    int cancelled = 0;
+    for (int i = 0; i < term.degree; ++i) {
+      if (cancelled < divisor.degree && term.atoms[i] == divisor.atoms[cancelled]) ++cancelled;
+      else quotient.atoms[quotient.degree++] = term.atoms[i];
+    }
+    return cancelled == divisor.degree;
   }
 
   constexpr i64 divide(i64 a, i64 b) {
@@ -212,17 +215,22 @@ class Polynomials final : public SizeAlgebra {
     return rest.empty() ? intern(quotient) : opaque(SizeOperation::floor_divide, a, b);
   }
 
+  /// The least range that holds both.
+  static constexpr Bounds hull(Bounds a, Bounds b) {
+    return {a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high};
+  }
+
   static constexpr Bounds combine_bounds(SizeOperation operation, Bounds a, Bounds b) {
     // A size is never divided by zero, so a divisor's extremes include the numbers next to it.
     if (operation == SizeOperation::floor_divide && b.low <= 0 && b.high >= 0) {
-      const Bounds positive = combine_bounds(operation, a, {1, std::max<i64>(b.high, 1)});
-      const Bounds negative = b.low < 0 ? combine_bounds(operation, a, {b.low, -1}) : positive;
-      return {std::min(positive.low, negative.low), std::max(positive.high, negative.high)};
+      const Bounds positive = combine_bounds(operation, a, {1, b.high > 1 ? b.high : 1});
+      return b.low < 0 ? hull(positive, combine_bounds(operation, a, {b.low, -1})) : positive;
     }
-    const auto [low, high] =
-        std::minmax({combine_plain(operation, a.low, b.low), combine_plain(operation, a.low, b.high),
-                     combine_plain(operation, a.high, b.low), combine_plain(operation, a.high, b.high)});
-    return {low, high};
+    const auto at = [operation](i64 x, i64 y) {
+      const i64 corner = combine_plain(operation, x, y);
+      return Bounds{corner, corner};
+    };
+    return hull(hull(at(a.low, b.low), at(a.low, b.high)), hull(at(a.high, b.low), at(a.high, b.high)));
   }
 
   constexpr i64 opaque(SizeOperation operation, i64 a, i64 b) {

@@ -22,11 +22,9 @@ struct PoolAttributes {
   static constexpr int kernel(bool is_average, int axis) { return (is_average ? 3 : 1) + per_axis * axis; }
 };
 
-#define WICK_POOL_AXIS(suffix, before, after)                                                                    \
-  {"kernel" suffix, AttributeKind::integer, 1}, {"stride" suffix, AttributeKind::integer, 1}, {before}, {after}, \
-      {"dilation" suffix, AttributeKind::integer, 1}
-#define WICK_POOL_1D WICK_POOL_AXIS("", "pad_left", "pad_right")
-#define WICK_POOL_2D WICK_POOL_AXIS("_h", "pad_top", "pad_bottom"), WICK_POOL_AXIS("_w", "pad_left", "pad_right")
+#define WICK_POOL_1D {"kernel", AttributeKind::integer, 1}, WICK_WINDOW_1D
+#define WICK_POOL_2D \
+  {"kernel_h", AttributeKind::integer, 1}, WICK_WINDOW_DOWN, {"kernel_w", AttributeKind::integer, 1}, WICK_WINDOW_ACROSS
 #define WICK_POOL_AVERAGE {"count_include_pad", AttributeKind::flag, 1}, {"divisor_override"}
 WICK_HIDDEN inline constexpr AttributeSchema max_pool1d_attributes[] = {{"ceil_mode", AttributeKind::flag},
                                                                         WICK_POOL_1D};
@@ -36,7 +34,6 @@ WICK_HIDDEN inline constexpr AttributeSchema avg_pool1d_attributes[] = {
     {"ceil_mode", AttributeKind::flag}, WICK_POOL_AVERAGE, WICK_POOL_1D};
 WICK_HIDDEN inline constexpr AttributeSchema avg_pool2d_attributes[] = {
     {"ceil_mode", AttributeKind::flag}, WICK_POOL_AVERAGE, WICK_POOL_2D};
-#undef WICK_POOL_AXIS
 #undef WICK_POOL_1D
 #undef WICK_POOL_2D
 #undef WICK_POOL_AVERAGE

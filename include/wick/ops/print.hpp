@@ -23,21 +23,20 @@ constexpr void print_attribute(Text& text, AttributeKind kind, i64 word, DType r
 }
 
 /// Writes `, name=value` for each attribute, without the first comma unless there were operands. Those that have a
-/// default other than 0, and equal it, are left out. Bit `i` of `dynamic` marks attribute `i` as the next size
-/// operand, which `print_size(k)` writes.
+/// default other than 0, and equal it, are left out. `print_size(k)` writes the k-th dynamic one.
 template <std::invocable<int> PrintSize>
-constexpr void print_attributes(Text& text, const Operator& op, Span<const i64> words, std::uint32_t dynamic,
+constexpr void print_attributes(Text& text, const Operator& op, Span<const i64> words, DynamicAttributes dynamic,
                                 DType result, bool after_operands, PrintSize print_size) {
   int sizes = 0;
   const auto print_word = [&](std::size_t index, AttributeKind kind) {
-    if ((dynamic >> index & 1) != 0) print_size(sizes++);
+    if (dynamic.has(index)) print_size(sizes++);
     else print_attribute(text, kind, words[index], result);
   };
   const char* separator = after_operands ? ", " : "";
   const std::size_t named = op.attributes.size();
   for (std::size_t index = 0; index < named && index < words.size(); ++index) {
     const AttributeSchema& schema = op.attributes[index];
-    if ((dynamic >> index & 1) == 0 && schema.fallback != 0 && words[index] == schema.fallback) continue;
+    if (!dynamic.has(index) && schema.fallback != 0 && words[index] == schema.fallback) continue;
     text << separator << schema.name << '=';
     print_word(index, schema.kind);
     separator = ", ";

@@ -7,8 +7,6 @@
 
 namespace wick::detail::ops {
 
-WICK_HIDDEN inline constexpr AttributeSchema philox_attributes[] = {{"dtype", AttributeKind::dtype}};
-
 /// Draw number `offset` of the stream `seed`, both i64 scalars: reals from 0 up to 1, or integers from 0 up to 2^63.
 ///
 /// It has no effect, so passes need not know it. Draws differ because their generator counts them in a slot.
@@ -25,7 +23,7 @@ constexpr bool philox_rule(const Rule& rule) {
 }
 
 constexpr Operator philox() {
-  return {.rule = philox_rule, .min_inputs = 2, .attributes = philox_attributes, .list = "shape"};
+  return {.rule = philox_rule, .min_inputs = 2, .attributes = dtype_attribute, .list = "shape"};
 }
 
 }  // namespace wick::detail::ops

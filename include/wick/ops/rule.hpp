@@ -63,7 +63,7 @@ struct ShownSize {
 /// One application of a shape rule: the operand types and attributes go in, and the result types come out.
 ///
 /// A rule trusts nothing but the counts of operands and attributes, since a program file may be hostile. Sizes may be
-/// symbolic, so it computes with `add` and its kin and refuses only what `differ` and `less` prove wrong. The rest is
+/// symbolic, so it computes with `add` and the like, and refuses only what `differ` and `less` prove wrong. The rest is
 /// settled when it runs again on the real sizes. Whatever it accepts on real sizes, the kernel must handle.
 struct Rule {
   const Type* const* inputs = nullptr;

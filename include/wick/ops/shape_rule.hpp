@@ -42,14 +42,7 @@ class Claim {
   ShapeRule* rule_ = nullptr;
 };
 
-/// The library's way into the classes below and out of them.
-struct RuleAccess {
-  static constexpr ShapeRule make_rule(const Rule& call);
-  static constexpr RuleSize make_size(i64 word, ShapeRule& rule);
-  static constexpr RuleType make_type(const Type& type, ShapeRule& rule);
-  static constexpr ShownSize shown(const RuleSize& size);
-  static constexpr const Type& type_of(const RuleType& type);
-};
+struct RuleAccess;
 
 }  // namespace detail
 
@@ -80,8 +73,8 @@ class ShapeRule {
 
   template <class Part>
   static constexpr decltype(auto) shown(const Part& part) {
-    if constexpr (std::is_same_v<Part, RuleSize>) return detail::RuleAccess::shown(part);
-    else if constexpr (std::is_same_v<Part, RuleType>) return detail::RuleAccess::type_of(part);
+    if constexpr (std::is_same_v<Part, RuleSize>) return detail::ShownSize{part.word_};
+    else if constexpr (std::is_same_v<Part, RuleType>) return detail::Type{part.type_};
     else return part;
   }
 
@@ -133,6 +126,7 @@ class RuleSize {
 
  private:
   friend RuleType;
+  friend ShapeRule;
   friend detail::RuleAccess;
   using Operation = detail::SizeOperation;
 
@@ -196,6 +190,7 @@ class RuleType {
   friend constexpr detail::Claim operator!=(const RuleType& a, const RuleType& b) { return !(a == b); }
 
  private:
+  friend ShapeRule;
   friend detail::RuleAccess;
 
   constexpr RuleType(const detail::Type& type, ShapeRule* rule) : type_{type.dtype, type.shape}, rule_{rule} {}
@@ -215,13 +210,12 @@ class RuleType {
   ShapeRule* rule_ = nullptr;
 };
 
-namespace detail {
+/// The library's way into these classes and out of them.
+struct detail::RuleAccess {
+  static constexpr ShapeRule make_rule(const Rule& call) { return ShapeRule{call}; }
+  static constexpr RuleSize make_size(i64 word, ShapeRule& rule) { return {word, &rule}; }
+  static constexpr RuleType make_type(const Type& type, ShapeRule& rule) { return {type, &rule}; }
+  static constexpr const Type& type_of(const RuleType& type) { return type.type_; }
+};
 
-constexpr ShapeRule RuleAccess::make_rule(const Rule& call) { return ShapeRule{call}; }
-constexpr RuleSize RuleAccess::make_size(i64 word, ShapeRule& rule) { return {word, &rule}; }
-constexpr RuleType RuleAccess::make_type(const Type& type, ShapeRule& rule) { return {type, &rule}; }
-constexpr ShownSize RuleAccess::shown(const RuleSize& size) { return {size.word_}; }
-constexpr const Type& RuleAccess::type_of(const RuleType& type) { return type.type_; }
-
-}  // namespace detail
 }  // namespace wick

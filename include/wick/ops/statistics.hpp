@@ -27,13 +27,11 @@ constexpr bool truth_rule(const Rule& rule) {
 constexpr Operator any() { return {.rule = truth_rule, .attributes = reduction_attributes}; }
 constexpr Operator all() { return any(); }
 
-WICK_HIDDEN inline constexpr AttributeSchema running_attributes[] = {{"dim"}};
-
 constexpr bool running_rule(const Rule& rule) {
   return unary_rule<Domain::numeric>(rule) && rule.has_dim(rule.input(0).shape, rule.attributes[0]);
 }
 
-constexpr Operator cumsum() { return {.rule = running_rule, .attributes = running_attributes}; }
+constexpr Operator cumsum() { return {.rule = running_rule, .attributes = dim_attribute}; }
 constexpr Operator cumprod() { return cumsum(); }
 
 WICK_HIDDEN inline constexpr AttributeSchema topk_attributes[] = {

@@ -10,7 +10,8 @@
 #include <wick/script/script.hpp>
 #include <wick/script/script_run.ipp>
 #include <wick/src/require_switch.hpp>
-#include <wick/tensor/format.ipp>
+#include <wick/tensor/elements.ipp>
+#include <wick/tensor/inspect.ipp>
 #include <wick/tensor/log.ipp>
 #include <wick/trace/replay.ipp>
 

@@ -44,6 +44,8 @@ struct Operand {
   constexpr Operand(const Input& value) : Operand{value.tensor} {}
   template <std::convertible_to<Scalar> T>
   constexpr Operand(const T& value) : scalar(value) {}
+
+  constexpr bool is_plain_number() const { return !is_tensor && !scalar.is_symbolic(); }
 };
 
 /// The scalar on the left of an operator. C++ also tries `a == b` as `b == a`, and would prefer that for `x == scalar`

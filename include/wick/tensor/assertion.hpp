@@ -24,7 +24,7 @@ constexpr Tensor all_hold(const Input& x) {
 /// a call gets here. Nothing that comes later is written, and the program stays real-time.
 constexpr void check(const detail::Operand& condition, std::string_view message,
                      detail::Location where = detail::here()) {
-  if (!condition.is_tensor && !condition.scalar.is_symbolic() && condition.scalar.value<bool>()) return;
+  if (condition.is_plain_number() && condition.scalar.value<bool>()) return;
   const Tensor given = detail::tensor_of(condition, DType::boolean, where);
   const Tensor holds = detail::all_hold({given, where});
   // One that is known to fail is recorded too, since it may lie in a branch that no call takes.

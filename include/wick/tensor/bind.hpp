@@ -20,7 +20,7 @@ constexpr Handler* tracer_of(const Tensor& tensor) {
   return content_of(tensor).is_traced() ? &handler_of(content_of(tensor).link()) : nullptr;
 }
 
-WICK_CALLS_VIRTUAL constexpr void dispatch(const Call& call, Tensor* results) {
+WICK_CALLS_VIRTUAL constexpr void dispatch(const PrimitiveCall& call, Tensor* results) {
   if (!std::is_constant_evaluated()) {
     bool is_recorded = context.tracer && call.input_count == 0;
     for (int i = 0; context.tracer && i < call.input_count; ++i) is_recorded |= !is_plain(*call.inputs[i]);
@@ -35,6 +35,13 @@ WICK_CALLS_VIRTUAL constexpr void dispatch(const Call& call, Tensor* results) {
   for (int i = 0; i < call.attribute_count; ++i)
     if (call.attributes[i].is_symbolic) return call.attributes[i].symbol->link->handler->apply(call, results);
   defer(call, results);
+}
+
+/// The same for a primitive that has one result.
+constexpr Tensor dispatch(const PrimitiveCall& call) {
+  Tensor result;
+  dispatch(call, &result);
+  return result;
 }
 
 /// A braced list of operands, of which the optional ones that are not given are left out.
@@ -80,9 +87,7 @@ constexpr Tensor bind(Primitive op, Location where, const Inputs& inputs, std::i
   for (const Word& word : attributes) words[count++] = word;
   for (const Size& size : list)
     if (count <= max_attributes) words[count++] = size;
-  Tensor result;
-  dispatch({op, where, inputs.list, inputs.count, words, count}, &result);
-  return result;
+  return dispatch({op, where, inputs.list, inputs.count, words, count});
 }
 
 }  // namespace wick::detail

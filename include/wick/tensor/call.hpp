@@ -24,7 +24,7 @@ struct Word {
 };
 
 /// A primitive operator with its operands. It borrows everything.
-struct Call {
+struct PrimitiveCall {
   Primitive op{};
   Location where{};
   const Tensor* const* inputs = nullptr;
@@ -38,7 +38,7 @@ struct Call {
 };
 
 /// Runs the shape rule of a call. The cause of a refusal goes to `error`.
-constexpr bool infer(const Call& call, Type* results, Text& error, SizeAlgebra* algebra = nullptr) {
+constexpr bool infer(const PrimitiveCall& call, Type* results, Text& error, SizeAlgebra* algebra = nullptr) {
   constexpr int usual = 4;
   const Type* few[usual]{};
   Pool<const Type*> many;

@@ -12,11 +12,10 @@ constexpr void require_same_size(const Tensor& a, int a_dim, const Tensor& b, in
   const i64 second = word_of(b.size(b_dim, where));
   if (first == second) return;
   const Tensor& subject = content_of(a).is_traced() ? a : b;
-  Handler* tracer = tracer_of(subject);
-  if (Rule{.algebra = tracer ? &tracer->algebra() : nullptr}.differ(first, second))
+  if (Rule{.algebra = algebra_for(subject)}.differ(first, second))
     return reject(subject, {"", where}, rule, ": ", raw_shape(a), " against ", raw_shape(b));
   const Tensor holds = tensor_of(Scalar{a.size(a_dim)} == Scalar{b.size(b_dim)}, DType::boolean, where);
-  tracer->check(holds, Op::check, {}, rule, where);
+  tracer_of(subject)->check(holds, Op::check, {}, rule, where);
 }
 
 /// The same for two sizes that were worked out from `subject`.

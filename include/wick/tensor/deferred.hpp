@@ -46,7 +46,7 @@ struct Deferred final : Shared {
 
 constexpr Deferred& deferred_of(const Content& content) { return static_cast<Deferred&>(*content.cell); }
 
-constexpr void defer(const Call& call, Tensor* results) {
+constexpr void defer(const PrimitiveCall& call, Tensor* results) {
   if (Text error; call.op == Op::full) {
     Content filled{.kind = Content::Kind::filled, .fill = call.attributes[1].bits};
     if (infer(call, &filled.type, error)) {

@@ -19,7 +19,7 @@ class Handler;
 class LeafRecorder;
 class MutableCall;
 class Observer;
-struct Call;
+struct PrimitiveCall;
 struct Number;
 
 /// What symbolic values hold on to. It outlives its trace for as long as they do, so a stale value can never be taken
@@ -59,7 +59,7 @@ class Handler {
   LeafRecorder* leaves = nullptr;  ///< Null if every module is traced through.
   ValueReader* reader = nullptr;   ///< Null if reading a symbolic value is an error, as it is outside `jit`.
 
-  constexpr virtual void apply(const Call& call, Tensor* results) = 0;
+  constexpr virtual void apply(const PrimitiveCall& call, Tensor* results) = 0;
   /// The value that a tensor of any kind has in the graph at this point.
   constexpr virtual Tensor lift(const Tensor& tensor) = 0;
   /// Assigns the member of the traced module that `slot` is.
@@ -112,26 +112,16 @@ struct Failure : Error {
     std::uint64_t class_id = 0;
   };
 
-  explicit Failure(const Parts& from) : Error{message(from)}, parts{from} {}
+  WICK_DECL explicit Failure(const Parts& from);
 
   Parts parts;
-
- private:
-  static std::string message(const Parts& from) {
-    Text text;
-    write_error(text, from.path, from.origin.operation, from.cause, from.origin.where);
-    return std::string{text.view()};
-  }
 };
 
 /// `origin`, unless it lies inside a composite operator.
 inline Origin attributed(const Origin& origin) { return context.composite.is_set() ? context.composite : origin; }
 
 /// Reports an error at run time, through the tracer if there is one, since that knows the module path.
-[[noreturn]] WICK_CALLS_VIRTUAL inline void raise_at(const Origin& origin, std::string_view cause) {
-  if (context.tracer) context.tracer->fail(origin, cause);
-  throw Failure{{.path = {}, .origin = attributed(origin), .cause = std::string{cause}}};
-}
+[[noreturn]] WICK_CALLS_VIRTUAL WICK_DECL void raise_at(const Origin& origin, std::string_view cause);
 
 /// The tracer that a symbolic value belongs to, which must be the one running on this thread.
 constexpr Handler& handler_of(const Link& link, const Origin& origin = {}) {
@@ -149,13 +139,13 @@ WICK_CALLS_VIRTUAL constexpr void reject_with(const Symbol& subject, const Origi
 
 /// Reports an error about a scalar. It returns only in constant evaluation, where the caller goes on with any value.
 template <class... Parts>
-constexpr void reject(const Symbol& subject, const Origin& origin, const Parts&... parts) {
+WICK_COLD constexpr void reject(const Symbol& subject, const Origin& origin, const Parts&... parts) {
   Text cause;
   reject_with(subject, origin, cause.write(parts...));
 }
 
 /// Runs the kernel of a call on real tensors. The eager layer defines it.
-WICK_DECL void run_eagerly(const Call& call, Tensor* results);
+WICK_DECL void run_eagerly(const PrimitiveCall& call, Tensor* results);
 
 /// What `is_tracing` gives. C++ tries the initialiser of a `const bool` in the compiler first, where it cannot be told
 /// from `static_trace`. So only a condition can test this there, and a `bool` is made when the program runs.

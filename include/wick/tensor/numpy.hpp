@@ -78,8 +78,7 @@ constexpr Tensor modulo(Location where, const Operand& a, const Operand& b) {
 /// `pow`, which refuses a negative integer exponent in an array too, and does not take -0.5 for `rsqrt`.
 constexpr Tensor raise_to(Location where, const Operand& a, const Operand& b) {
   const DType dtype = result_type(a, b);
-  if (!b.is_tensor && !b.scalar.is_symbolic())
-    return b.scalar.value() == -0.5 ? bind_as(dtype, Op::pow, where, a, b) : power(where, a, b);
+  if (b.is_plain_number()) return b.scalar.value() == -0.5 ? bind_as(dtype, Op::pow, where, a, b) : power(where, a, b);
   if (!is_integer(dtype)) return power(where, a, b);
   const Tensor exponent = tensor_of(b, dtype, where);
   const Tensor is_whole = ge({exponent, where}, 0);
@@ -129,41 +128,30 @@ WICK_RENAMED(rint, round)
 WICK_RENAMED(ravel, flatten)
 #undef WICK_RENAMED
 
-// A function of an array and an array or number, in either order. `result` is in terms of `line`, `a` and `b`.
-#define WICK_BINARY(name, ...)                                       \
-  constexpr Tensor name(detail::Input a, const detail::Operand& b) { \
-    [[maybe_unused]] const detail::Location line = a.where;          \
-    return __VA_ARGS__;                                              \
-  }                                                                  \
-  constexpr Tensor name(const Scalar& a, detail::Input b) {          \
-    [[maybe_unused]] const detail::Location line = b.where;          \
-    return __VA_ARGS__;                                              \
-  }
-#define WICK_IN_RANGE(name, result) WICK_BINARY(name, detail::require_in_range(a, b, {#name, line}), result)
+#define WICK_IN_RANGE(name, result) WICK_BINARY_FUNCTION(name, detail::require_in_range(a, b, {#name, line}), result)
 #define WICK_PROMOTED(name, op) WICK_IN_RANGE(name, detail::bind_promoted(detail::Op::op, line, a, b))
 WICK_PROMOTED(add, add)
 WICK_IN_RANGE(subtract, wick::sub(a, b))
 WICK_PROMOTED(multiply, mul)
-WICK_BINARY(divide, wick::div(a, b))
+WICK_BINARY_FUNCTION(divide, wick::div(a, b))
 WICK_PROMOTED(floor_divide, floor_divide)
 WICK_PROMOTED(fmod, fmod)
 WICK_IN_RANGE(mod, detail::modulo(line, a, b))
-WICK_BINARY(remainder, np::mod(a, b))
+WICK_BINARY_FUNCTION(remainder, np::mod(a, b))
 WICK_IN_RANGE(power, detail::raise_to(line, a, b))
 WICK_PROMOTED(maximum, maximum)
 WICK_PROMOTED(minimum, minimum)
 WICK_PROMOTED(bitwise_and, bitwise_and)
 WICK_PROMOTED(bitwise_or, bitwise_or)
 WICK_PROMOTED(bitwise_xor, bitwise_xor)
-WICK_BINARY(equal, detail::compare_exactly(detail::Op::eq, line, a, b))
-WICK_BINARY(not_equal, detail::compare_exactly(detail::Op::ne, line, a, b))
-WICK_BINARY(less, detail::compare_exactly(detail::Op::lt, line, a, b))
-WICK_BINARY(less_equal, detail::compare_exactly(detail::Op::le, line, a, b))
-WICK_BINARY(greater, detail::compare_exactly(detail::Op::lt, line, b, a))
-WICK_BINARY(greater_equal, detail::compare_exactly(detail::Op::le, line, b, a))
+WICK_BINARY_FUNCTION(equal, detail::compare_exactly(detail::Op::eq, line, a, b))
+WICK_BINARY_FUNCTION(not_equal, detail::compare_exactly(detail::Op::ne, line, a, b))
+WICK_BINARY_FUNCTION(less, detail::compare_exactly(detail::Op::lt, line, a, b))
+WICK_BINARY_FUNCTION(less_equal, detail::compare_exactly(detail::Op::le, line, a, b))
+WICK_BINARY_FUNCTION(greater, detail::compare_exactly(detail::Op::lt, line, b, a))
+WICK_BINARY_FUNCTION(greater_equal, detail::compare_exactly(detail::Op::le, line, b, a))
 #undef WICK_PROMOTED
 #undef WICK_IN_RANGE
-#undef WICK_BINARY
 
 constexpr Size maximum(const Size& a, const Size& b) { return wick::maximum(a, b); }
 constexpr Size minimum(const Size& a, const Size& b) { return wick::minimum(a, b); }

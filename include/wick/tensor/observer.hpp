@@ -12,7 +12,7 @@ struct NodeRecord;
 class Observer {
  public:
   /// A primitive has run or been recorded. A result may be replaced by an equal tensor, here and in `left`.
-  virtual void applied(const Call& call, Tensor* results) = 0;
+  virtual void applied(const PrimitiveCall& call, Tensor* results) = 0;
   /// `result` is `operand`, by a way that is no operator.
   virtual void passed(const Tensor& operand, const Tensor& result) = 0;
   /// `results` come from something that has no gradient. `what` and `name` together say so in the error.

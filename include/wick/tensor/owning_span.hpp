@@ -1,7 +1,6 @@
 // What `span` gives for a temporary tensor, which would be gone before a `std::span` of it was read.
 #pragma once
 
-#include <iterator>
 #include <span>
 
 #include <wick/core/shared.hpp>

@@ -15,16 +15,21 @@ constexpr DType promote(DType a, DType b) {
 
 constexpr DType promote_to_floating(DType dtype) { return category(dtype) == 2 ? dtype : DType::f32; }
 
-/// Tensors with dimensions outrank those without, which outrank scalars. The lower rank counts only if it is of a
-/// higher category.
+constexpr DType element_type(const Operand& x) { return x.is_tensor ? x.tensor->dtype() : default_dtype(x.scalar); }
+
+/// Of two operands, the one whose element type they promote to. Tensors with dimensions outrank those without, which
+/// outrank scalars. The lower rank counts only if it is of a higher category.
+constexpr const Operand& dominant(const Operand& a, const Operand& b) {
+  const DType first = element_type(a);
+  const DType second = element_type(b);
+  const auto rank = [](const Operand& x) { return !x.is_tensor ? 0 : x.tensor->dim() == 0 ? 1 : 2; };
+  if (category(first) == category(second) && rank(a) != rank(b)) return rank(a) > rank(b) ? a : b;
+  return promote(first, second) == first ? a : b;
+}
+
 constexpr DType result_type(const Operand& a, const Operand& b) {
-  const DType first = a.is_tensor ? a.tensor->dtype() : default_dtype(a.scalar);
-  const DType second = b.is_tensor ? b.tensor->dtype() : default_dtype(b.scalar);
-  if (first == second) return first;
-  const int first_rank = !a.is_tensor ? 0 : a.tensor->dim() == 0 ? 1 : 2;
-  const int second_rank = !b.is_tensor ? 0 : b.tensor->dim() == 0 ? 1 : 2;
-  if (first_rank == second_rank || category(first) != category(second)) return promote(first, second);
-  return first_rank > second_rank ? first : second;
+  const DType first = element_type(a);
+  return first == element_type(b) ? first : element_type(dominant(a, b));
 }
 
 constexpr Tensor tensor_of(const std::same_as<Operand> auto& operand, DType dtype, Location where) {
@@ -41,8 +46,8 @@ constexpr Tensor bind_as(DType dtype, Primitive op, Location where, const Operan
   // Work on a real tensor and a plain number is done at once, even while tracing.
   const Operand& number = a.is_tensor ? b : a;
   const Operand& other = a.is_tensor ? a : b;
-  if (!std::is_constant_evaluated() && context.tracer && !number.is_tensor && !number.scalar.is_symbolic() &&
-      other.is_tensor && is_plain(*other.tensor) && !is_storage_only(dtype)) {
+  if (!std::is_constant_evaluated() && context.tracer && number.is_plain_number() && other.is_tensor &&
+      is_plain(*other.tensor) && !is_storage_only(dtype)) {
     const Tensor filled = make_filled({dtype}, number_of(number.scalar));
     return a.is_tensor ? bind_as(dtype, op, where, a, filled) : bind_as(dtype, op, where, filled, b);
   }

@@ -26,7 +26,7 @@ WICK_CALLS_VIRTUAL constexpr void reject_with(const Tensor& subject, const Origi
 /// Reports that an operator cannot take `subject`. It returns only in constant evaluation, where the caller goes on
 /// and must make its result from `subject`, which carries the error.
 template <class... Parts>
-constexpr void reject(const Tensor& subject, const Origin& origin, const Parts&... parts) {
+WICK_COLD constexpr void reject(const Tensor& subject, const Origin& origin, const Parts&... parts) {
   Text cause;
   Rule{.error = &cause, .algebra = algebra_for(subject)}.fail(parts...);
   reject_with(subject, origin, cause);

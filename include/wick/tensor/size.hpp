@@ -1,8 +1,7 @@
 // Sizes: integers that may be known only when the program runs.
 #pragma once
 
-#include <compare>
-#include <ranges>
+#include <span>  // For the concepts of std::ranges, which it needs. <ranges> would add every view.
 
 #include <wick/tensor/handler.hpp>
 

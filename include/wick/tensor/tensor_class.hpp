@@ -45,7 +45,19 @@ struct Content {
 
 constexpr const Content& content_of(const Tensor& tensor);
 
-struct Picked;
+struct SizeList;
+
+// A method is written before the function that it calls is declared, so it is a template, and argument-dependent lookup
+// finds that function later. That takes an argument that is tied to namespace `wick`, and a declaration of the name
+// that hides the method's own.
+
+template <class Self>
+struct MethodInput : Input {};
+
+namespace method_names {
+#define WICK_METHOD(Result, name, ...) void name();
+#include <wick/tensor/methods.inc>
+}  // namespace method_names
 
 }  // namespace detail
 
@@ -55,7 +67,7 @@ struct Picked;
 /// family's header describes. On real tensors they allocate their result; under tracing they are recorded.
 class Tensor {
   using Dims = detail::Dims;
-  using Input = detail::Input;
+  using Flag = detail::Flag;
   using Integer = detail::Integer;
   using Operand = detail::Operand;
   using Sizes = detail::Sizes;
@@ -100,9 +112,45 @@ class Tensor {
   WICK_CALLS_VIRTUAL constexpr T item(Where where = detail::here()) const;
   WICK_CALLS_VIRTUAL constexpr explicit operator bool() const;
 
-#include <wick/tensor/methods/elementwise.inc>
-#include <wick/tensor/methods/statistics.inc>
-#include <wick/tensor/methods/structure.inc>
+#define WICK_AND_LINE(...) __VA_ARGS__ __VA_OPT__(, ) Where line = detail::here()
+#define WICK_METHOD(Result, name, parameters, ...)        \
+  template <class Self = Tensor>                          \
+  constexpr Result name(WICK_AND_LINE parameters) const { \
+    using detail::method_names::name;                     \
+    return name(detail::MethodInput<Self> {               \
+      {                                                   \
+        *this, line                                       \
+      }                                                   \
+    } __VA_OPT__(, ) __VA_ARGS__);                        \
+  }
+#include <wick/tensor/methods.inc>
+#undef WICK_AND_LINE
+
+  constexpr Tensor where(const Tensor& condition, const Operand& other, Where where = detail::here()) const;
+  template <std::size_t Chunks>
+  constexpr std::array<Tensor, Chunks> chunk(Integer dim = 0, Where where = detail::here()) const;
+  template <std::size_t Pieces, class Split = std::initializer_list<Size>>
+  constexpr std::array<Tensor, Pieces> split(const Split& size_or_sizes, Integer dim = 0,
+                                             Where where = detail::here()) const;
+  /// Tensors are immutable and row-major, so these two change nothing. They let ported code stay as it is.
+  constexpr Tensor clone() const { return *this; }
+  constexpr Tensor contiguous() const { return *this; }
+
+  // As in PyTorch, a list that is the only argument needs no braces: `x.permute(1, 0)`.
+#define WICK_SPELLED_OUT(name)                                                                                 \
+  template <detail::SizeItem Second, detail::SizeItem... Others>                                               \
+  constexpr Tensor name(const detail::FirstSize& first, const Second& second, const Others&... others) const { \
+    return name({first.size, second, others...}, first.where);                                                 \
+  }
+  WICK_SPELLED_OUT(reshape)
+  WICK_SPELLED_OUT(view)
+  WICK_SPELLED_OUT(expand)
+  WICK_SPELLED_OUT(repeat)
+  WICK_SPELLED_OUT(tile)
+  WICK_SPELLED_OUT(permute)
+  WICK_SPELLED_OUT(flip)
+  WICK_SPELLED_OUT(squeeze)
+#undef WICK_SPELLED_OUT
 
  protected:
   using Kind = detail::Content::Kind;

@@ -85,7 +85,7 @@ class Tracer final : public Handler {
     return value == Value::none ? poison() : tensor_for(value, content_of(tensor).type);
   }
 
-  constexpr void apply(const Call& call, Tensor* results) override {
+  constexpr void apply(const PrimitiveCall& call, Tensor* results) override {
     const Origin origin = call.origin();
     const int outputs = call.description().outputs;
     // Replaying an operand comes back here, so the operands are a stack.

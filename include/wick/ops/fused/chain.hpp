@@ -40,7 +40,7 @@ struct Link {
 
 inline constexpr int max_chain_operands = max_attributes + 1;
 
-/// Below this many elements, all of a chain's tensors are in the first cache anyway, and fusing it gains nothing.
+/// Below this many elements, all of a chain's tensors are in L1 anyway, and fusing it gains nothing.
 inline constexpr i64 least_chain_elements = 4096;
 
 /// Tells from an operand's dimensions, outermost first, whether those that are not broadcast are adjacent.

@@ -28,9 +28,8 @@ constexpr bool with_channels_last(const Rule& rule, bool (*plain)(const Rule&), 
   return true;
 }
 
-WICK_HIDDEN inline constexpr AttributeSchema conv2d_channels_last_attributes[] = {
-    WICK_EPILOGUE_ATTRIBUTES, conv2d_attributes[0], conv2d_attributes[1], conv2d_attributes[2], conv2d_attributes[3],
-    conv2d_attributes[4],     conv2d_attributes[5], conv2d_attributes[6], conv2d_attributes[7], conv2d_attributes[8]};
+WICK_HIDDEN inline constexpr AttributeSchema conv2d_channels_last_attributes[] = {WICK_EPILOGUE_ATTRIBUTES,
+                                                                                  WICK_CONV2D_ATTRIBUTES};
 
 /// (x [batch, height, width, in], weight [out, in / groups, kh, kw], bias [out], scale [out], [residual]) ->
 /// [batch, ..., out]. Each filter is multiplied by its scale first.
@@ -64,15 +63,7 @@ constexpr bool is_sliding(const Shape& weight, const i64* attributes) {
 }
 
 WICK_HIDDEN inline constexpr AttributeSchema expanded_depthwise_attributes[] = {WICK_EPILOGUE_ATTRIBUTES,
-                                                                                conv2d_attributes[0],
-                                                                                conv2d_attributes[1],
-                                                                                conv2d_attributes[2],
-                                                                                conv2d_attributes[3],
-                                                                                conv2d_attributes[4],
-                                                                                conv2d_attributes[5],
-                                                                                conv2d_attributes[6],
-                                                                                conv2d_attributes[7],
-                                                                                conv2d_attributes[8],
+                                                                                WICK_CONV2D_ATTRIBUTES,
                                                                                 {"inner_activation"},
                                                                                 setting("inner_low", -math::infinity),
                                                                                 setting("inner_high", math::infinity)};

@@ -43,8 +43,7 @@ constexpr bool fused_conv1d_fits(const Rule& rule, Conv1dOperands at, Type* y) {
   return epilogue_fits(ending, at.residual());
 }
 
-WICK_HIDDEN inline constexpr AttributeSchema fused_conv1d_attributes[] = {
-    WICK_EPILOGUE_ATTRIBUTES, conv1d_attributes[1], conv1d_attributes[2], conv1d_attributes[3], conv1d_attributes[4]};
+WICK_HIDDEN inline constexpr AttributeSchema fused_conv1d_attributes[] = {WICK_EPILOGUE_ATTRIBUTES, WICK_WINDOW_1D};
 
 /// (x, weight, bias, [side, side weight], [residual]) -> y
 constexpr bool fused_conv1d_rule(const Rule& rule) {

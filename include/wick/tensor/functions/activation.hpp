@@ -85,7 +85,6 @@ constexpr Tensor prelu(detail::Input x, const Tensor& weight) {
   if (channels < 0 || slopes < 0) return reshape(result, x->sizes());
   return result;
 }
-constexpr Tensor Tensor::prelu(const Tensor& weight, Where where) const { return wick::prelu({*this, where}, weight); }
 
 /// `a * sigmoid(b)`, where `a` and `b` are the halves of `x` along `dim`.
 constexpr Tensor glu(detail::Input x, detail::Integer dim = -1) {

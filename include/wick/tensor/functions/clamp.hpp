@@ -8,25 +8,9 @@
 namespace wick {
 namespace detail {
 
-/// Of two operands, one whose element type is the one that they promote to. It extends `result_type` to three.
-constexpr const Operand& dominant(const Operand& a, const Operand& b) {
-  const auto standing = [](const Operand& x) {
-    const DType dtype = x.is_tensor ? x.tensor->dtype() : default_dtype(x.scalar);
-    return std::array{category(dtype),
-                      !x.is_tensor           ? 0
-                      : x.tensor->dim() == 0 ? 1
-                                             : 2,
-                      static_cast<int>(size_of(dtype))};
-  };
-  if (standing(a) < standing(b)) return b;
-  return a;
-}
-
-constexpr bool is_plain_number(const Operand& x) { return !x.is_tensor && !x.scalar.is_symbolic(); }
-
 /// `maximum` or `minimum` of `x` and a bound, which must not wrap around in a narrow integer.
 constexpr Tensor apply_bound(Primitive op, DType dtype, const Input& x, const Operand& bound) {
-  if (is_plain_number(bound) && is_integer(dtype)) {
+  if (bound.is_plain_number() && is_integer(dtype)) {
     const i64 value = bound.scalar.value<i64>();
     if ((dtype == DType::u8 && value != static_cast<std::uint8_t>(value)) ||
         (dtype == DType::i32 && value != static_cast<std::int32_t>(value)))
@@ -63,7 +47,7 @@ constexpr Tensor clamp(detail::Input x, const std::optional<detail::Operand>& mi
   for (const std::optional<detail::Operand>* bound : {&min, &max})
     if (*bound && !(*bound)->is_tensor && (detail::is_floating(dtype) || (*bound)->scalar.is_symbolic()))
       detail::require_fits((*bound)->scalar, dtype, {"clamp", x.where});
-  if (detail::is_floating(x->dtype()) && detail::is_plain_number(low) && detail::is_plain_number(high))
+  if (detail::is_floating(x->dtype()) && low.is_plain_number() && high.is_plain_number())
     return detail::bind(
         detail::Op::clamp, x.where, {x},
         {min ? low.scalar.value() : -detail::math::infinity, max ? high.scalar.value() : detail::math::infinity});
@@ -83,12 +67,5 @@ constexpr Tensor clamp_max(detail::Input x, const detail::Operand& max) {
   const detail::Composite composite{"clamp_max", x};
   return clamp(x, std::nullopt, max);
 }
-
-constexpr Tensor Tensor::clamp(const std::optional<Operand>& min, const std::optional<Operand>& max,
-                               Where where) const {
-  return wick::clamp({*this, where}, min, max);
-}
-WICK_DEFINE_BINARY_METHOD(clamp_min)
-WICK_DEFINE_BINARY_METHOD(clamp_max)
 
 }  // namespace wick

@@ -60,9 +60,7 @@ constexpr Tensor convolve(Primitive op, const Input& x, const Tensor& weight, co
   }
   for (const Size& extra : output_padding) words[count++] = extra;
   const Inputs inputs{x, weight, bias};
-  Tensor result;
-  dispatch({op, x.where, inputs.list, inputs.count, words, count}, &result);
-  return result;
+  return dispatch({op, x.where, inputs.list, inputs.count, words, count});
 }
 
 }  // namespace detail

@@ -125,7 +125,7 @@ struct Labelled {
       require_same_size(tensor, first, tensor, dim, "the dimensions of a repeated label differ", {});
       const Size size = tensor.size(dim);
       tensor = tensor.movedim(dim, first + 1).flatten(first, first + 1).index_select(first, arange(size) * (size + 1));
-      std::shift_left(labels.list.begin() + dim, labels.list.end(), 1);
+      for (int later = dim + 1; later < labels.list.size(); ++later) labels.list[later - 1] = labels.list[later];
       labels.list.pop();
     }
   }

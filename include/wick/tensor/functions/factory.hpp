@@ -1,8 +1,6 @@
 // Making tensors, and moving between tensors, scalars and sizes.
 #pragma once
 
-#include <algorithm>
-
 #include <wick/tensor/math.hpp>
 #include <wick/tensor/tensor.hpp>
 
@@ -88,8 +86,10 @@ constexpr Tensor copy_elements(const Range& elements, const Shape& shape, Locati
     reject(Symbol{}, {"tensor", where}, std::ranges::size(elements), " elements do not make ", shape);
   const Ref<Storage> storage = allocate(type);
   unsigned char* to = storage->data();
-  for (const T element : elements)
-    to = std::copy_n(std::bit_cast<std::array<unsigned char, sizeof(T)>>(element).data(), sizeof(T), to);
+  for (const T element : elements) {
+    const auto bytes = std::bit_cast<std::array<unsigned char, sizeof(T)>>(element);
+    to = std::copy(bytes.begin(), bytes.end(), to);
+  }
   const Tensor result = make_tensor(type, storage);
   // Work on it is recorded from here on, as it must be in constant evaluation.
   if (!std::is_constant_evaluated() && context.tracer) return context.tracer->lift(result);

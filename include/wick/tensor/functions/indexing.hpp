@@ -79,20 +79,4 @@ constexpr Tensor one_hot(detail::Input x, const Size& num_classes) {
   return scatter(zeros(shape, DType::i64), -1, unsqueeze(x, -1), 1);
 }
 
-constexpr Tensor Tensor::index_select(Integer dim, const Tensor& index, Where where) const {
-  return wick::index_select({*this, where}, dim, index);
-}
-constexpr Tensor Tensor::index_copy(Integer dim, const Tensor& index, const Tensor& source, Where where) const {
-  return wick::index_copy({*this, where}, dim, index, source);
-}
-constexpr Tensor Tensor::gather(Integer dim, const Tensor& index, Where where) const {
-  return wick::gather({*this, where}, dim, index);
-}
-constexpr Tensor Tensor::scatter(Integer dim, const Tensor& index, const Operand& source, Where where) const {
-  return wick::scatter({*this, where}, dim, index, source);
-}
-constexpr Tensor Tensor::scatter_add(Integer dim, const Tensor& index, const Tensor& source, Where where) const {
-  return wick::scatter_add({*this, where}, dim, index, source);
-}
-
 }  // namespace wick

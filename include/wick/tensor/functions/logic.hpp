@@ -6,24 +6,18 @@
 namespace wick {
 
 // `bitwise_*` take bools and integers. `logical_*` take any type, where all but zero is true, and give bools.
-#define WICK_LOGIC(bitwise, logical, symbol)                                                                \
-  constexpr Tensor bitwise(detail::Input a, const detail::Operand& b) {                                     \
-    return detail::bind_promoted(detail::Op::bitwise, a.where, a, b);                                       \
-  }                                                                                                         \
-  constexpr Tensor bitwise(const Scalar& a, detail::Input b) { return bitwise(b, a); }                      \
-  constexpr Tensor logical(detail::Input a, const Tensor& b) {                                              \
-    const detail::Composite composite{#logical, a};                                                         \
-    return detail::bind_as(DType::boolean, detail::Op::bitwise, a.where, a, b);                             \
-  }                                                                                                         \
-  constexpr Tensor operator symbol(detail::Input a, const detail::Operand& b) { return bitwise(a, b); }     \
-  constexpr Tensor operator symbol(const Scalar& a, detail::Input b) { return bitwise(a, b); }              \
-  constexpr Tensor& operator symbol##=(Tensor & a, const detail::Operand & b) { return a = bitwise(a, b); } \
-  constexpr Tensor Tensor::bitwise(const Operand& other, Where where) const {                               \
-    return wick::bitwise(Input{*this, where}, other);                                                       \
-  }                                                                                                         \
-  constexpr Tensor Tensor::logical(const Tensor& other, Where where) const {                                \
-    return wick::logical({*this, where}, other);                                                            \
-  }
+#define WICK_LOGIC(bitwise, logical, symbol)                                                            \
+  constexpr Tensor bitwise(detail::Input a, const detail::Operand& b) {                                 \
+    return detail::bind_promoted(detail::Op::bitwise, a.where, a, b);                                   \
+  }                                                                                                     \
+  constexpr Tensor bitwise(const Scalar& a, detail::Input b) { return bitwise(b, a); }                  \
+  constexpr Tensor logical(detail::Input a, const Tensor& b) {                                          \
+    const detail::Composite composite{#logical, a};                                                     \
+    return detail::bind_as(DType::boolean, detail::Op::bitwise, a.where, a, b);                         \
+  }                                                                                                     \
+  constexpr Tensor operator symbol(detail::Input a, const detail::Operand& b) { return bitwise(a, b); } \
+  constexpr Tensor operator symbol(const Scalar& a, detail::Input b) { return bitwise(a, b); }          \
+  constexpr Tensor& operator symbol##=(Tensor & a, const detail::Operand & b) { return a = bitwise(a, b); }
 WICK_LOGIC(bitwise_and, logical_and, &)
 WICK_LOGIC(bitwise_or, logical_or, |)
 WICK_LOGIC(bitwise_xor, logical_xor, ^)
@@ -66,12 +60,6 @@ constexpr Tensor nan_to_num(detail::Input x, std::optional<double> nan = {}, std
   Tensor result = where(isnan(x), nan.value_or(0), x);
   result = where(x == detail::math::infinity, posinf.value_or(largest), result);
   return where(x == -detail::math::infinity, neginf.value_or(-largest), result);
-}
-
-WICK_EACH_LOGICAL(WICK_DEFINE_UNARY_METHOD)
-constexpr Tensor Tensor::nan_to_num(std::optional<double> nan, std::optional<double> posinf,
-                                    std::optional<double> neginf, Where where) const {
-  return wick::nan_to_num({*this, where}, nan, posinf, neginf);
 }
 
 }  // namespace wick

@@ -1,4 +1,4 @@
-// Rounding, logarithms, trigonometry and other functions of <cmath>, element by element.
+// Rounding, scaled sums, division modes and interpolation, element by element.
 #pragma once
 
 #include <wick/tensor/functions/pointwise.hpp>
@@ -64,24 +64,6 @@ constexpr Tensor sign(detail::Input x) {
   return detail::bind(detail::Op::sign, x.where, {x});
 }
 
-// These give f32 for bools and integers.
-#define WICK_FLOATING(name) \
-  constexpr Tensor name(detail::Input x) { return detail::bind_floating(detail::Op::name, x); }
-WICK_FLOATING(exp2)
-WICK_FLOATING(expm1)
-WICK_FLOATING(log2)
-WICK_FLOATING(log10)
-WICK_FLOATING(log1p)
-WICK_FLOATING(sin)
-WICK_FLOATING(cos)
-WICK_FLOATING(tan)
-WICK_FLOATING(asin)
-WICK_FLOATING(acos)
-WICK_FLOATING(atan)
-WICK_FLOATING(sinh)
-WICK_FLOATING(cosh)
-#undef WICK_FLOATING
-
 constexpr Tensor reciprocal(detail::Input x) {
   const detail::Composite composite{"reciprocal", x};
   return div(1, x);
@@ -124,23 +106,6 @@ constexpr Tensor lerp(detail::Input start, const Tensor& end, const detail::Oper
   const Tensor is_near = abs(share) < 0.5;
   const Tensor step = where(is_near, share, share - 1) * span;
   return where(is_near, start, end) + step;
-}
-
-WICK_EACH_FUNCTION(WICK_DEFINE_UNARY_METHOD)
-WICK_DEFINE_BINARY_METHOD(fmod)
-WICK_DEFINE_BINARY_METHOD(atan2)
-constexpr Tensor Tensor::add(const Operand& other, const Scalar& alpha, Where where) const {
-  return wick::add({*this, where}, other, alpha);
-}
-constexpr Tensor Tensor::sub(const Operand& other, const Scalar& alpha, Where where) const {
-  return wick::sub({*this, where}, other, alpha);
-}
-constexpr Tensor Tensor::round(Integer decimals, Where where) const { return wick::round({*this, where}, decimals); }
-constexpr Tensor Tensor::div(const Operand& other, std::optional<std::string_view> rounding_mode, Where where) const {
-  return wick::div({*this, where}, other, rounding_mode);
-}
-constexpr Tensor Tensor::lerp(const Tensor& end, const Operand& weight, Where where) const {
-  return wick::lerp({*this, where}, end, weight);
 }
 
 }  // namespace wick

@@ -72,13 +72,4 @@ constexpr Tensor outer(detail::Input a, const Tensor& b) {
   return unsqueeze(a, -1) * b;
 }
 
-constexpr Tensor Tensor::mm(const Tensor& other, Where where) const { return wick::mm({*this, where}, other); }
-constexpr Tensor Tensor::bmm(const Tensor& other, Where where) const { return wick::bmm({*this, where}, other); }
-constexpr Tensor Tensor::addmm(const Tensor& a, const Tensor& b, const Scalar& beta, const Scalar& alpha,
-                               Where where) const {
-  return wick::addmm({*this, where}, a, b, beta, alpha);
-}
-constexpr Tensor Tensor::outer(const Tensor& other, Where where) const { return wick::outer({*this, where}, other); }
-constexpr Tensor Tensor::matmul(const Tensor& other, Where where) const { return wick::matmul({*this, where}, other); }
-
 }  // namespace wick

@@ -33,9 +33,8 @@ constexpr Tensor use_running_statistics(const Input& x, const OptionalInput& wei
     reject(*x, {}, "a function cannot update running statistics: leave them out, or use the layer, which does");
   else if (!mean || !variance)
     reject(*x, {}, "needs running_mean and running_var, unless it uses the input's statistics");
-  const std::optional<Tensor> scale = weight_for(weight, bias, x.where);
   if (measures || !mean || !variance) return *x;
-  return bind(Op::batch_norm, x.where, {x, mean, variance, OptionalInput{scale}, bias}, {eps});
+  return bind(Op::batch_norm, x.where, {x, mean, variance, weight_for(weight, bias, x.where), bias}, {eps});
 }
 
 /// Normalises by the batch's statistics, and also gives them: (result, mean, uncorrected variance).
@@ -43,8 +42,7 @@ constexpr std::array<Tensor, 3> use_batch_statistics(const Input& x, const Optio
                                                      const OptionalInput& bias, double eps) {
   const Composite composite{"batch_norm", x};
   require_epsilon(x, eps);
-  const std::optional<Tensor> scale = weight_for(weight, bias, x.where);
-  return bind_many<3>(Op::batch_norm_training, x.where, {x, OptionalInput{scale}, bias}, {eps});
+  return bind_many<3>(Op::batch_norm_training, x.where, {x, weight_for(weight, bias, x.where), bias}, {eps});
 }
 
 /// How many values each channel of [batch, channels, ...] has.
@@ -86,8 +84,8 @@ constexpr Tensor group_norm(detail::Input x, detail::Integer num_groups, detail:
     if (x->size(dim).is_symbolic()) detail::record_at_most(1, x->size(dim), rule, {"group_norm", x.where});
     else if (x->size(dim) == 0) detail::reject(*x, {"group_norm", x.where}, rule, ": ", detail::raw_shape(*x));
   }
-  const std::optional<Tensor> scale = detail::weight_for(weight, bias, x.where);
-  return detail::bind(detail::Op::group_norm, x.where, {x, detail::OptionalInput{scale}, bias}, {eps, num_groups});
+  return detail::bind(detail::Op::group_norm, x.where, {x, detail::weight_for(weight, bias, x.where), bias},
+                      {eps, num_groups});
 }
 
 /// Normalises each channel in each item of [batch, channels, ...], by its own statistics or by the running ones.
@@ -99,8 +97,7 @@ constexpr Tensor instance_norm(detail::Input x, detail::OptionalInput weight = {
   const detail::Composite composite{"instance_norm", x};
   if (!use_input_stats || running_mean || running_var)
     return detail::use_running_statistics(x, weight, bias, running_mean, running_var, use_input_stats, eps);
-  const std::optional<Tensor> scale = detail::weight_for(weight, bias, x.where);
-  return detail::bind(detail::Op::instance_norm, x.where, {x, detail::OptionalInput{scale}, bias}, {eps});
+  return detail::bind(detail::Op::instance_norm, x.where, {x, detail::weight_for(weight, bias, x.where), bias}, {eps});
 }
 
 /// Normalises each channel of [batch, channels, ...] by the running statistics. With `training` it uses the batch's,
@@ -115,8 +112,5 @@ constexpr Tensor batch_norm(detail::Input x, detail::OptionalInput weight, detai
     return detail::use_running_statistics(x, weight, bias, running_mean, running_var, training, eps);
   return detail::use_batch_statistics(x, weight, bias, eps)[0];
 }
-
-constexpr Tensor Tensor::softmax(Integer dim, Where where) const { return wick::softmax({*this, where}, dim); }
-constexpr Tensor Tensor::log_softmax(Integer dim, Where where) const { return wick::log_softmax({*this, where}, dim); }
 
 }  // namespace wick

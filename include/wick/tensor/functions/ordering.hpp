@@ -41,20 +41,15 @@ constexpr Picked pick_extreme(Primitive search, const Input& x, Integer dim, boo
 }  // namespace detail
 
 // Of all elements; of two tensors, element by element; or along `dim`, with the position of the first extreme.
-#define WICK_EXTREME(name)                                                                                            \
-  constexpr Tensor name(detail::Input x) {                                                                            \
-    const detail::Composite composite{#name, x};                                                                      \
-    return a##name(x);                                                                                                \
-  }                                                                                                                   \
-  constexpr Tensor name(detail::Input a, const Tensor& b) { return name##imum(a, b); }                                \
-  constexpr detail::Picked name(detail::Input x, detail::Integer dim, detail::Flag keepdim = false) {                 \
-    const detail::Composite composite{#name, x};                                                                      \
-    return detail::pick_extreme(detail::Op::arg##name, x, dim, keepdim);                                              \
-  }                                                                                                                   \
-  constexpr Tensor Tensor::name(Where where) const { return wick::name({*this, where}); }                             \
-  constexpr Tensor Tensor::name(const Tensor& other, Where where) const { return wick::name({*this, where}, other); } \
-  constexpr detail::Picked Tensor::name(Integer dim, detail::Flag keepdim, Where where) const {                       \
-    return wick::name({*this, where}, dim, keepdim);                                                                  \
+#define WICK_EXTREME(name)                                                                            \
+  constexpr Tensor name(detail::Input x) {                                                            \
+    const detail::Composite composite{#name, x};                                                      \
+    return a##name(x);                                                                                \
+  }                                                                                                   \
+  constexpr Tensor name(detail::Input a, const Tensor& b) { return name##imum(a, b); }                \
+  constexpr detail::Picked name(detail::Input x, detail::Integer dim, detail::Flag keepdim = false) { \
+    const detail::Composite composite{#name, x};                                                      \
+    return detail::pick_extreme(detail::Op::arg##name, x, dim, keepdim);                              \
   }
 WICK_EXTREME(max)
 WICK_EXTREME(min)
@@ -77,17 +72,6 @@ constexpr detail::Picked sort(detail::Input x, detail::Integer dim = -1, detail:
 constexpr Tensor argsort(detail::Input x, detail::Integer dim = -1, detail::Flag descending = false) {
   const detail::Composite composite{"argsort", x};
   return sort(x, dim, descending).indices;
-}
-
-constexpr detail::Picked Tensor::topk(const Size& k, Integer dim, detail::Flag largest, detail::Flag sorted,
-                                      Where where) const {
-  return wick::topk({*this, where}, k, dim, largest, sorted);
-}
-constexpr detail::Picked Tensor::sort(Integer dim, detail::Flag descending, Where where) const {
-  return wick::sort({*this, where}, dim, descending);
-}
-constexpr Tensor Tensor::argsort(Integer dim, detail::Flag descending, Where where) const {
-  return wick::argsort({*this, where}, dim, descending);
 }
 
 }  // namespace wick

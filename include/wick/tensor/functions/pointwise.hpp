@@ -6,9 +6,7 @@
 namespace wick {
 namespace detail {
 
-constexpr bool is_bool(const Operand& x) {
-  return (x.is_tensor ? x.tensor->dtype() : x.scalar.dtype()) == DType::boolean;
-}
+constexpr bool is_bool(const Operand& x) { return element_type(x) == DType::boolean; }
 
 constexpr Tensor subtract(Location where, const Operand& a, const Operand& b) {
   // PyTorch refuses a bool on either side, even where the other would promote it.
@@ -17,7 +15,7 @@ constexpr Tensor subtract(Location where, const Operand& a, const Operand& b) {
 
 constexpr Tensor power(Location where, const Operand& a, const Operand& b) {
   const DType dtype = result_type(a, b);
-  if (a.is_tensor && !b.is_tensor && !b.scalar.is_symbolic()) {
+  if (a.is_tensor && b.is_plain_number()) {
     const auto exponent = b.scalar.value<double>();
     if (is_integer(dtype) && exponent < 0)
       reject(*a.tensor, {"pow", where}, "integers cannot be raised to a negative integer power");
@@ -37,7 +35,6 @@ constexpr Tensor power(Location where, const Operand& a, const Operand& b) {
 
 /// Converts the elements, as a C++ cast would.
 constexpr Tensor to(detail::Input x, DType dtype) { return detail::cast(*x, dtype, x.where); }
-constexpr Tensor Tensor::to(DType dtype, Where where) const { return wick::to({*this, where}, dtype); }
 
 constexpr Tensor neg(detail::Input x) { return detail::bind(detail::Op::neg, x.where, {x}); }
 constexpr Tensor abs(detail::Input x) { return detail::bind(detail::Op::abs, x.where, {x}); }
@@ -47,53 +44,39 @@ constexpr Tensor square(detail::Input x) { return detail::power(x.where, x, 2); 
 // These give f32 for bools and integers.
 #define WICK_FLOATING(name) \
   constexpr Tensor name(detail::Input x) { return detail::bind_floating(detail::Op::name, x); }
-WICK_FLOATING(exp)
-WICK_FLOATING(log)
-WICK_FLOATING(sqrt)
-WICK_FLOATING(rsqrt)
-WICK_FLOATING(tanh)
-WICK_FLOATING(sigmoid)
-WICK_FLOATING(erf)
+WICK_COMMON_REAL_FUNCTIONS(WICK_FLOATING)
+WICK_REAL_FUNCTIONS(WICK_FLOATING)
 #undef WICK_FLOATING
 
-// A function of a tensor and a tensor or scalar, in either order. `result` is in terms of `where`, `a` and `b`.
-#define WICK_BINARY(name, result)                                    \
+// A function of a tensor and a tensor or scalar, in either order. Its result is given in terms of `line`, `a` and `b`.
+// numpy.hpp uses this too.
+#define WICK_BINARY_FUNCTION(name, ...)                              \
   constexpr Tensor name(detail::Input a, const detail::Operand& b) { \
-    const detail::Location where = a.where;                          \
-    return detail::result;                                           \
+    [[maybe_unused]] const detail::Location line = a.where;          \
+    return __VA_ARGS__;                                              \
   }                                                                  \
   constexpr Tensor name(const Scalar& a, detail::Input b) {          \
-    const detail::Location where = b.where;                          \
-    return detail::result;                                           \
+    [[maybe_unused]] const detail::Location line = b.where;          \
+    return __VA_ARGS__;                                              \
   }
-#define WICK_PROMOTED(name) WICK_BINARY(name, bind_promoted(detail::Op::name, where, a, b))
+#define WICK_PROMOTED(name) WICK_BINARY_FUNCTION(name, detail::bind_promoted(detail::Op::name, line, a, b))
 WICK_PROMOTED(add)
-WICK_BINARY(sub, subtract(where, a, b))
+WICK_BINARY_FUNCTION(sub, detail::subtract(line, a, b))
 WICK_PROMOTED(mul)
-WICK_BINARY(div, bind_as(detail::promote_to_floating(detail::result_type(a, b)), detail::Op::div, where, a, b))
+WICK_BINARY_FUNCTION(div, detail::bind_as(detail::promote_to_floating(detail::result_type(a, b)), detail::Op::div, line,
+                                          a, b))
 WICK_PROMOTED(floor_divide)
 WICK_PROMOTED(remainder)
-WICK_BINARY(pow, power(where, a, b))
+WICK_BINARY_FUNCTION(pow, detail::power(line, a, b))
 WICK_PROMOTED(maximum)
 WICK_PROMOTED(minimum)
 WICK_PROMOTED(eq)
 WICK_PROMOTED(ne)
 WICK_PROMOTED(lt)
 WICK_PROMOTED(le)
-WICK_BINARY(gt, bind_promoted(detail::Op::lt, where, b, a))
-WICK_BINARY(ge, bind_promoted(detail::Op::le, where, b, a))
+WICK_BINARY_FUNCTION(gt, detail::bind_promoted(detail::Op::lt, line, b, a))
+WICK_BINARY_FUNCTION(ge, detail::bind_promoted(detail::Op::le, line, b, a))
 #undef WICK_PROMOTED
-#undef WICK_BINARY
-
-// The other headers of such functions use these two as well.
-#define WICK_DEFINE_UNARY_METHOD(name) \
-  constexpr Tensor Tensor::name(Where where) const { return wick::name({*this, where}); }
-#define WICK_DEFINE_BINARY_METHOD(name)                                    \
-  constexpr Tensor Tensor::name(const Operand& other, Where where) const { \
-    return wick::name(Input{*this, where}, other);                         \
-  }
-WICK_EACH_UNARY(WICK_DEFINE_UNARY_METHOD)
-WICK_EACH_BINARY(WICK_DEFINE_BINARY_METHOD)
 
 #define WICK_OPERATOR(symbol, name)                                                                  \
   constexpr Tensor operator symbol(detail::Input a, const detail::Operand& b) { return name(a, b); } \
@@ -140,9 +123,6 @@ constexpr Tensor masked_fill(detail::Input x, const Tensor& mask, const detail::
            (detail::tracer_of(*value.tensor) || !std::is_constant_evaluated()))
     detail::require_fits(detail::scalar_of(*value.tensor, x.where), x->dtype(), {"masked_fill", x.where});
   return where({mask, x.where}, detail::tensor_of(value, x->dtype(), x.where), x);
-}
-constexpr Tensor Tensor::masked_fill(const Tensor& mask, const Operand& value, Where where) const {
-  return wick::masked_fill({*this, where}, mask, value);
 }
 
 }  // namespace wick

@@ -185,28 +185,4 @@ constexpr Tensor pixel_unshuffle(detail::Input x, detail::Integer downscale_fact
   return cells.permute({0, 2, 4, 1, 3}).reshape(shape);
 }
 
-constexpr Tensor Tensor::expand_as(const Tensor& other, Where where) const { return expand(other.sizes(), where); }
-constexpr Tensor Tensor::view_as(const Tensor& other, Where where) const { return reshape(other.sizes(), where); }
-constexpr Tensor Tensor::reshape_as(const Tensor& other, Where where) const { return reshape(other.sizes(), where); }
-constexpr Tensor Tensor::unflatten(Integer dim, const Sizes& sizes, Where where) const {
-  return wick::unflatten({*this, where}, dim, sizes);
-}
-constexpr Tensor Tensor::movedim(const Dims& source, const Dims& destination, Where where) const {
-  return wick::movedim({*this, where}, source, destination);
-}
-constexpr Tensor Tensor::repeat(const Sizes& repeats, Where where) const {
-  return wick::repeat({*this, where}, repeats);
-}
-constexpr Tensor Tensor::tile(const Sizes& dims, Where where) const { return wick::tile({*this, where}, dims); }
-constexpr Tensor Tensor::repeat_interleave(const Size& repeats, std::optional<Integer> dim, Where where) const {
-  return wick::repeat_interleave({*this, where}, repeats, dim);
-}
-constexpr Tensor Tensor::repeat_interleave(const Tensor& repeats, std::optional<Integer> dim,
-                                           const std::optional<Size>& output_size, Where where) const {
-  return wick::repeat_interleave({*this, where}, repeats, dim, output_size);
-}
-constexpr Tensor Tensor::roll(const Sizes& shifts, const Dims& dims, Where where) const {
-  return wick::roll({*this, where}, shifts, dims);
-}
-
 }  // namespace wick

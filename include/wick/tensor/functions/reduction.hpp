@@ -15,7 +15,7 @@ constexpr Tensor find_position(Primitive op, const Input& x, std::optional<Integ
   const Composite composite{name_of(op), x};
   const int along = dim ? wrap_dim(x, *dim, name_of(op)) : 0;
   if (dim && x->dim() > 0) return bind(op, x.where, {x}, {along, keepdim});
-  const Tensor position = bind(op, x.where, {flatten(x)}, {0, false});
+  const Tensor position = bind(op, x.where, {bind(Op::reshape, x.where, {x}, {x->numel()})}, {0, false});
   Sizes ones;
   while (keepdim && ones.size() < x->dim()) ones.push(1);
   if (ones.size() == 0) return position;
@@ -45,17 +45,5 @@ constexpr Tensor argmax(detail::Input x, std::optional<detail::Integer> dim = {}
 constexpr Tensor argmin(detail::Input x, std::optional<detail::Integer> dim = {}, detail::Flag keepdim = false) {
   return detail::find_position(detail::Op::argmin, x, dim, keepdim);
 }
-
-#define WICK_METHOD(name, Along, along)                                                 \
-  constexpr Tensor Tensor::name(Along along, detail::Flag keepdim, Where where) const { \
-    return wick::name({*this, where}, along, keepdim);                                  \
-  }
-WICK_METHOD(sum, const Dims&, dims)
-WICK_METHOD(mean, const Dims&, dims)
-WICK_METHOD(amax, const Dims&, dims)
-WICK_METHOD(amin, const Dims&, dims)
-WICK_METHOD(argmax, std::optional<Integer>, dim)
-WICK_METHOD(argmin, std::optional<Integer>, dim)
-#undef WICK_METHOD
 
 }  // namespace wick

@@ -65,12 +65,9 @@ constexpr Tensor interpolate(detail::Input x, const InterpolateOptions& options)
     else words[At::size(axis)] = options.size[axis % given];
   }
   const Tensor* input = &x.tensor;
-  Tensor result;
-  detail::dispatch(
+  return detail::dispatch(
       {axes == 1 ? detail::Primitive{detail::Op::interpolate1d} : detail::Primitive{detail::Op::interpolate2d}, x.where,
-       &input, 1, words, At::scale(axes)},
-      &result);
-  return result;
+       &input, 1, words, At::scale(axes)});
 }
 
 }  // namespace wick

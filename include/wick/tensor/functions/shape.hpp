@@ -76,9 +76,7 @@ constexpr Tensor transpose(detail::Input x, detail::Integer dim0, detail::Intege
   detail::Word order[max_rank]{};
   for (int dim = 0; dim < x->dim(); ++dim) order[dim].bits = dim == a ? b : dim == b ? a : dim;
   const Tensor* input = &x.tensor;
-  Tensor result;
-  detail::dispatch({detail::Op::permute, x.where, &input, 1, order, x->dim()}, &result);
-  return result;
+  return detail::dispatch({detail::Op::permute, x.where, &input, 1, order, x->dim()});
 }
 
 /// The transpose of a matrix. Vectors and scalars stay as they are.
@@ -97,21 +95,5 @@ constexpr Tensor flip(detail::Input x, const detail::Dims& dims) {
   if (dims.size() == 0) return *x;
   return detail::bind(detail::Op::flip, x.where, {x}, {detail::dim_set(x, dims, "flip")});
 }
-
-constexpr Tensor Tensor::detach(Where where) const { return wick::detach({*this, where}); }
-constexpr Tensor Tensor::flip(const Dims& dims, Where where) const { return wick::flip({*this, where}, dims); }
-constexpr Tensor Tensor::reshape(const Sizes& shape, Where where) const { return wick::reshape({*this, where}, shape); }
-constexpr Tensor Tensor::view(const Sizes& shape, Where where) const { return wick::reshape({*this, where}, shape); }
-constexpr Tensor Tensor::flatten(Integer start_dim, Integer end_dim, Where where) const {
-  return wick::flatten({*this, where}, start_dim, end_dim);
-}
-constexpr Tensor Tensor::squeeze(const Dims& dims, Where where) const { return wick::squeeze({*this, where}, dims); }
-constexpr Tensor Tensor::unsqueeze(Integer dim, Where where) const { return wick::unsqueeze({*this, where}, dim); }
-constexpr Tensor Tensor::permute(const Dims& dims, Where where) const { return wick::permute({*this, where}, dims); }
-constexpr Tensor Tensor::transpose(Integer dim0, Integer dim1, Where where) const {
-  return wick::transpose({*this, where}, dim0, dim1);
-}
-constexpr Tensor Tensor::t(Where where) const { return wick::t({*this, where}); }
-constexpr Tensor Tensor::expand(const Sizes& shape, Where where) const { return wick::expand({*this, where}, shape); }
 
 }  // namespace wick

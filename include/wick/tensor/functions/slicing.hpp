@@ -40,14 +40,6 @@ struct SizeList {
   }
 };
 
-template <std::size_t Pieces>
-constexpr std::array<Tensor, Pieces> cut(const Input& x, Integer dim, const Size& length, const Size& last) {
-  std::array<Tensor, Pieces> pieces{};
-  for (std::size_t index = 0; index < Pieces; ++index)
-    pieces[index] = x->narrow(dim, length * index, index + 1 < Pieces ? length : last);
-  return pieces;
-}
-
 }  // namespace detail
 
 /// Python's `x[start:end:step]` along `dim`: negative positions count from the end, and the range is cut to fit.
@@ -115,6 +107,18 @@ constexpr std::vector<Tensor> split(detail::Input x, const detail::SizeList& siz
   return pieces;
 }
 
+namespace detail {
+
+template <std::size_t Pieces>
+constexpr std::array<Tensor, Pieces> cut(const Input& x, Integer dim, const Size& length, const Size& last) {
+  std::array<Tensor, Pieces> pieces{};
+  for (std::size_t index = 0; index < Pieces; ++index)
+    pieces[index] = narrow(x, dim, length * index, index + 1 < Pieces ? length : last);
+  return pieces;
+}
+
+}  // namespace detail
+
 /// Exactly `Pieces` pieces, for a structured binding: `auto [q, k, v] = split<3>(x, width, -1);`.
 template <std::size_t Pieces>
 constexpr std::array<Tensor, Pieces> split(detail::Input x, const std::convertible_to<Size> auto& split_size,
@@ -123,8 +127,7 @@ constexpr std::array<Tensor, Pieces> split(detail::Input x, const std::convertib
   const detail::Composite composite{"split", x};
   const Size length = split_size;
   const Size last = x->size(dim) - length * (Pieces - 1);
-  const Size fitting = detail::combine(detail::SizeOperation::minimum, length,
-                                       detail::combine(detail::SizeOperation::maximum, last, Pieces > 1 ? 1 : 0));
+  const Size fitting = minimum(length, maximum(last, Pieces > 1 ? 1 : 0));
   detail::require_equal(*x, last, fitting, "the size gives another number of pieces, so the last one does not fit");
   return detail::cut<Pieces>(x, dim, length, last);
 }
@@ -134,7 +137,7 @@ template <std::size_t Pieces>
 constexpr std::array<Tensor, Pieces> split(detail::Input x, const detail::SizeList& sizes, detail::Integer dim = 0) {
   std::array<Tensor, Pieces> pieces{};
   if (sizes.items.size() == static_cast<int>(Pieces)) {
-    std::ranges::copy(split(x, sizes, dim), pieces.begin());
+    for (std::size_t index = 0; const Tensor& piece : split(x, sizes, dim)) pieces[index++] = piece;
   } else {
     detail::reject(*x, {"split", x.where}, sizes.items.size(), " sizes do not give ", Pieces, " pieces");
     pieces.fill(*x);
@@ -192,9 +195,7 @@ constexpr Tensor cat(const detail::TensorList& list, detail::Integer dim = 0) {
   detail::Pool<const Tensor*> inputs;
   for (const Tensor& tensor : promoted) inputs.push(&tensor);
   const detail::Word along = detail::wrap_dim({promoted[0], list.where}, dim, "cat");
-  Tensor result;
-  detail::dispatch({detail::Op::cat, list.where, inputs.begin(), inputs.size(), &along, 1}, &result);
-  return result;
+  return detail::dispatch({detail::Op::cat, list.where, inputs.begin(), inputs.size(), &along, 1});
 }
 
 /// Joins tensors of one shape along a new dimension.
@@ -248,42 +249,13 @@ constexpr Tensor triu(detail::Input x, const Size& diagonal = 0) {
   return detail::bind(detail::Op::triu, x.where, {x}, {diagonal});
 }
 
-constexpr Tensor Tensor::slice(Integer dim, const std::optional<Size>& start, const std::optional<Size>& end,
-                               Integer step, Where where) const {
-  return wick::slice({*this, where}, dim, start, end, step);
-}
-constexpr Tensor Tensor::narrow(Integer dim, const Size& start, const Size& length, Where where) const {
-  return wick::narrow({*this, where}, dim, start, length);
-}
-constexpr Tensor Tensor::select(Integer dim, const Size& index, Where where) const {
-  return wick::select({*this, where}, dim, index);
-}
-constexpr std::vector<Tensor> Tensor::chunk(Integer chunks, Integer dim, Where where) const {
-  return wick::chunk({*this, where}, chunks, dim);
-}
 template <std::size_t Chunks>
 constexpr std::array<Tensor, Chunks> Tensor::chunk(Integer dim, Where where) const {
   return wick::chunk<Chunks>({*this, where}, dim);
-}
-constexpr Tensor Tensor::slice_scatter(const Tensor& source, Integer dim, const std::optional<Size>& start,
-                                       const std::optional<Size>& end, Integer step, Where where) const {
-  return wick::slice_scatter({*this, where}, source, dim, start, end, step);
-}
-constexpr Tensor Tensor::select_scatter(const Tensor& source, Integer dim, const Size& index, Where where) const {
-  return wick::select_scatter({*this, where}, source, dim, index);
-}
-template <class Split>
-constexpr std::vector<Tensor> Tensor::split(const Split& size_or_sizes, Integer dim, Where where) const {
-  return wick::split({*this, where}, size_or_sizes, dim);
 }
 template <std::size_t Pieces, class Split>
 constexpr std::array<Tensor, Pieces> Tensor::split(const Split& size_or_sizes, Integer dim, Where where) const {
   return wick::split<Pieces>({*this, where}, size_or_sizes, dim);
 }
-constexpr std::vector<Tensor> Tensor::unbind(Integer dim, Where where) const {
-  return wick::unbind({*this, where}, dim);
-}
-constexpr Tensor Tensor::tril(const Size& diagonal, Where where) const { return wick::tril({*this, where}, diagonal); }
-constexpr Tensor Tensor::triu(const Size& diagonal, Where where) const { return wick::triu({*this, where}, diagonal); }
 
 }  // namespace wick

@@ -78,19 +78,12 @@ constexpr Tensor all(detail::Input x, const detail::Dims& dims = {}, detail::Fla
 
 // The squared deviations are divided by their count less `correction`. PyTorch's `unbiased` may stand in its place, or
 // alone. Write `x.std()` or `wick::std(x)`, since a bare `std` is the namespace.
-#define WICK_SPREAD(name, root)                                                                                      \
-  constexpr Tensor name(detail::Input x, const detail::Dims& dims = {}, double correction = 1,                       \
-                        detail::Flag keepdim = false) {                                                              \
-    return detail::spread(#name, root, x, dims, correction, keepdim);                                                \
-  }                                                                                                                  \
-  constexpr Tensor name(detail::Input x, std::same_as<bool> auto unbiased) { return name(x, {}, unbiased ? 1 : 0); } \
-  constexpr Tensor Tensor::name(const Dims& dims, double correction, detail::Flag keepdim, Where where) const {      \
-    return wick::name({*this, where}, dims, correction, keepdim);                                                    \
-  }                                                                                                                  \
-  template <std::same_as<bool> Bool>                                                                                 \
-  constexpr Tensor Tensor::name(Bool unbiased, Where where) const {                                                  \
-    return wick::name({*this, where}, unbiased);                                                                     \
-  }
+#define WICK_SPREAD(name, root)                                                                \
+  constexpr Tensor name(detail::Input x, const detail::Dims& dims = {}, double correction = 1, \
+                        detail::Flag keepdim = false) {                                        \
+    return detail::spread(#name, root, x, dims, correction, keepdim);                          \
+  }                                                                                            \
+  constexpr Tensor name(detail::Input x, std::same_as<bool> auto unbiased) { return name(x, {}, unbiased ? 1 : 0); }
 WICK_SPREAD(var, false)
 WICK_SPREAD(std, true)
 #undef WICK_SPREAD
@@ -133,20 +126,5 @@ constexpr Tensor logsumexp(detail::Input x, const detail::Dims& dims, detail::Fl
   return detail::reduce(detail::Op::logsumexp, {to(x, detail::promote_to_floating(x->dtype())), x.where}, dims,
                         keepdim);
 }
-
-#define WICK_METHOD(name)                                                                    \
-  constexpr Tensor Tensor::name(const Dims& dims, detail::Flag keepdim, Where where) const { \
-    return wick::name({*this, where}, dims, keepdim);                                        \
-  }
-WICK_METHOD(prod)
-WICK_METHOD(any)
-WICK_METHOD(all)
-WICK_METHOD(logsumexp)
-#undef WICK_METHOD
-constexpr Tensor Tensor::norm(const double& p, const Dims& dims, detail::Flag keepdim, Where where) const {
-  return wick::norm({*this, where}, p, dims, keepdim);
-}
-constexpr Tensor Tensor::cumsum(Integer dim, Where where) const { return wick::cumsum({*this, where}, dim); }
-constexpr Tensor Tensor::cumprod(Integer dim, Where where) const { return wick::cumprod({*this, where}, dim); }
 
 }  // namespace wick

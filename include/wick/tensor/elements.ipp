@@ -1,0 +1,83 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include <wick/tensor/elements.hpp>
+
+namespace wick::detail {
+
+WICK_DECL Failure::Failure(const Parts& from)
+    : Error{[&] {
+        Text text;
+        write_error(text, from.path, from.origin.operation, from.cause, from.origin.where);
+        return std::string{text.view()};
+      }()},
+      parts{from} {}
+
+WICK_CALLS_VIRTUAL WICK_DECL void raise_at(const Origin& origin, std::string_view cause) {
+  if (context.tracer) context.tracer->fail(origin, cause);
+  throw Failure{{.path = {}, .origin = attributed(origin), .cause = std::string{cause}}};
+}
+
+WICK_DECL Tensor make_tensor(const View& view) {
+  const Type type{view.dtype(), view.shape()};
+  const Ref<Storage> storage = allocate(type);
+  if (storage->size() != 0) std::memcpy(storage->data(), view.data(), storage->size());
+  return make_tensor(type, storage);
+}
+
+WICK_DECL Tensor make_filled(const Type& type, const Number& value) {
+  if (is_storage_only(type.dtype)) raise(type.dtype, " is for storage only");
+  const Ref<Storage> storage = allocate(type);
+  with_element(type.dtype, [&]<class T>(T) {
+    std::fill_n(reinterpret_cast<T*>(storage->data()), type.shape.numel(), value.as<T>());
+  });
+  return make_tensor(type, storage);
+}
+
+struct KnownFill {
+  i64 fill;
+  Tensor tensor;
+  const KnownFill* next;
+};
+
+/// Beside `context` this is the only mutable global. An entry never changes, and each shared library has its own list,
+/// so nothing can be told from it.
+WICK_HIDDEN inline constinit std::atomic<const KnownFill*> known_fills = nullptr;
+
+WICK_DECL const Content& with_elements(const Content& filled) {
+  for (const KnownFill* known = known_fills; known; known = known->next)
+    if (known->fill == filled.fill && content_of(known->tensor).type == filled.type) return content_of(known->tensor);
+  const Number value = is_floating(filled.type.dtype) ? Number{std::bit_cast<double>(filled.fill)} : filled.fill;
+  // Two threads may both get here, which only leaves a spare copy.
+  auto* fresh = new KnownFill{filled.fill, make_filled(filled.type, value), known_fills};
+  while (!known_fills.compare_exchange_weak(fresh->next, fresh)) {
+  }
+  return content_of(fresh->tensor);
+}
+
+WICK_DECL const Content& real_content(const Tensor& tensor, const Origin& origin) {
+  const Content& content = content_of(tensor);
+  if (content.is_traced()) {
+    handler_of(content.link(), origin);
+    raise_at(origin, symbolic_cause);
+  }
+  if (context.tracer && content.role != Content::Role::value) raise_at(origin, stray_cause);
+  if (content.kind == Content::Kind::undefined) raise_at(origin, undefined_cause);
+  if (content.kind == Content::Kind::filled) return with_elements(content);
+  if (content.kind == Content::Kind::unloaded)
+    throw Failure{{.path = {},
+                   .origin = attributed(origin),
+                   .cause = std::string{unloaded_cause},
+                   .is_unloaded = true,
+                   .subject = &tensor}};
+  return content;
+}
+
+WICK_DECL View view_of(const Tensor& tensor, Location where) {
+  return {real_content(tensor, {"", where}).storage().data(), tensor.dtype(), raw_shape(tensor)};
+}
+
+}  // namespace wick::detail
