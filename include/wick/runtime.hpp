@@ -4,7 +4,6 @@
 #include <wick/kernels/wrap.hpp>
 #include <wick/runtime/backend.hpp>
 #include <wick/runtime/code_table.hpp>
-#include <wick/runtime/embed.hpp>
 #include <wick/runtime/instance.hpp>
 #include <wick/runtime/profiler.hpp>
 #include <wick/runtime/program.hpp>

@@ -3,6 +3,7 @@
 
 #include <wick/kernels/only.hpp>
 #include <wick/runtime.hpp>
+#include <wick/runtime/linked.hpp>
 
 #ifndef ENTRY
 #define ENTRY run_plugin

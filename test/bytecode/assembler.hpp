@@ -11,6 +11,7 @@
 
 #include <wick/bytecode/builder.hpp>
 #include <wick/runtime.hpp>
+#include <wick/runtime/linked.hpp>
 
 namespace wick::test {
 

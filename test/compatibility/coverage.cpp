@@ -7,6 +7,7 @@
 
 #include <wick/bytecode/decode.hpp>
 #include <wick/bytecode/format.hpp>
+#include <wick/runtime/linked.hpp>
 
 #include "folder.hpp"
 #include "support/files.hpp"
@@ -125,10 +126,10 @@ class Survey {
       return;
     }
     const detail::Operator& description = describe(*op);
-    const bytecode::Call call{image, function, instruction, description};
+    const bytecode::OperatorCall call{image, function, instruction, description};
     found.insert({fact(name, ": version ", entry.version), fact(name, ": ", call.operands.size(), " operands")});
-    if (call.dynamic >> description.attributes.size() != 0) found.insert("a dynamic list item");
-    else if (call.dynamic != 0) found.insert("a dynamic attribute");
+    if (!call.dynamic.all_before(description.attributes.size())) found.insert("a dynamic list item");
+    else if (!call.dynamic.empty()) found.insert("a dynamic attribute");
 
     std::vector<const detail::Type*> operands;
     for (const bytecode::Index reg : call.operands) operands.push_back(&register_type(image, function, reg));

@@ -1,4 +1,6 @@
 // What cannot be exported.
+#include <wick/runtime/linked.hpp>
+
 #include "support/checks.hpp"
 #include "support/files.hpp"
 #include "support/paths.hpp"

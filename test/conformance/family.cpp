@@ -3,6 +3,7 @@
 #include <map>
 
 #include <wick/kernels/simd/routines.hpp>
+#include <wick/runtime/linked.hpp>
 
 #include "conformance/gradients.hpp"
 #include "support/checks.hpp"

@@ -18,12 +18,15 @@ inline detail::Ref<io::Source> source_of(std::string_view bytes) {
   return detail::Ref<io::Source>{new io::Source{"input", bytes}};
 }
 
-/// Reads the first tensors of what `open` returns. A small file may name one large view many times, which is only slow.
+/// Reads the first tensors of what `open` finds in `bytes`. A small file may name one large view many times, which is
+/// only slow.
 template <class Open>
-bool reads_a_tensor(const Open& open) {
+bool reads_a_tensor(std::string_view bytes, const Open& open) {
   bool has_read = false;
   try {
-    const io::Contents contents = open();
+    io::Contents contents;
+    contents.source = source_of(bytes);
+    open(contents);
     std::int64_t elements = 0;
     for (const auto& [name, stored] : contents.tensors) {
       if (!stored.obstacle.empty()) continue;
@@ -58,43 +61,39 @@ inline std::string with_zip_checksums(std::string bytes) {
   return bytes;
 }
 
-inline bool read_safetensors(std::string_view bytes) {
-  return reads_a_tensor([&] { return io::safetensors::read_contents(source_of(bytes)); });
-}
+inline bool read_safetensors(std::string_view bytes) { return reads_a_tensor(bytes, io::safetensors::read_contents); }
 
 /// The archives of torch.save and numpy.savez.
 inline bool read_zip(std::string_view bytes) {
-  return reads_a_tensor([&] {
-    io::zip::Archive archive{source_of(with_zip_checksums(std::string{bytes}))};
-    const std::optional<std::string> folder = io::torch::folder_in(archive);
-    return folder ? io::torch::read_archive(archive, *folder) : io::npz::read_contents(archive);
+  return reads_a_tensor(with_zip_checksums(std::string{bytes}), [](io::Contents& contents) {
+    io::zip::Archive archive{contents.source};
+    const std::string_view pickle_name = io::torch::pickle_in(archive);
+    if (pickle_name.empty()) io::npz::read_contents(archive, contents);
+    else io::torch::read_archive(archive, pickle_name, contents);
   });
 }
 
 /// As a whole file of the old torch.save, and as an archive's `data.pkl`, whose storages all hold the same bytes.
 inline bool read_pickle(std::string_view bytes) {
-  const auto source = source_of(bytes);
   struct OneStorage final : io::torch::Storages {
     detail::Ref<io::Source> storage = source_of(std::string(1024, '\2'));
 
-    io::StoredTensor find(std::string_view /*key*/, std::size_t size) override {
+    void find(std::string_view /*key*/, std::size_t size, io::StoredTensor& stored) override {
       storage->require(0, size, "the storage");
-      return {storage};
+      stored.source = storage;
     }
   } storages;
-  return reads_a_tensor([&] { return io::torch::read_legacy(source); }) || reads_a_tensor([&] {
-           io::pickle::Reader reader{*source};
-           return io::torch::Walk{source, storages}.run(reader.read());
+  return reads_a_tensor(bytes, io::torch::read_legacy) || reads_a_tensor(bytes, [&](io::Contents& contents) {
+           io::pickle::Reader reader{*contents.source};
+           io::torch::Walk{contents, storages}.run(reader.read());
          });
 }
 
 inline bool read_npy(std::string_view bytes) {
-  return reads_a_tensor([&] {
-    io::Contents contents{source_of(bytes)};
+  return reads_a_tensor(bytes, [](io::Contents& contents) {
     if (const io::Format format = io::format_of(*contents.source); format != io::Format::npy)
       io::refuse(*contents.source, format, "a NumPy .npy file");
-    contents.tensors.insert("the array", io::npy::read_header(contents.source));
-    return contents;
+    io::npy::read_header(contents.source, contents.tensors["the array"]);
   });
 }
 

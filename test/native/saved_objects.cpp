@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include <wick/bytecode/decode.hpp>
+#include <wick/runtime/linked.hpp>
 
 #include "support/checks.hpp"
 #include "support/paths.hpp"

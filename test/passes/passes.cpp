@@ -1,4 +1,5 @@
 #include <wick/bytecode/decode.hpp>
+#include <wick/runtime/linked.hpp>
 
 #include "support/allocations.hpp"
 #include "support/checks.hpp"

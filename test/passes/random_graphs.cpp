@@ -4,6 +4,7 @@
 #include <random>
 
 #include <wick/passes/passes.hpp>
+#include <wick/runtime/linked.hpp>
 
 #include "passes/graph_count.hpp"
 #include "support/checks.hpp"

@@ -63,7 +63,7 @@ class RouteCount final : public Executor {
     detail::runtime::Machine& machine = *detail::machine_of(instance);
     // A machine lies at the start of its block.
     const auto* steps =
-        reinterpret_cast<const detail::runtime::Step*>(reinterpret_cast<char*>(&machine) + linked.first_step);
+        reinterpret_cast<const detail::runtime::BoundStep*>(reinterpret_cast<char*>(&machine) + linked.first_step);
     const View inputs[] = {x.view()};
     detail::fill_arena_with_nan(instance);
     const Status status = machine.invoke(linked.default_method, inputs, [&](std::uint32_t index) {
@@ -98,7 +98,7 @@ class RouteCount final : public Executor {
     note(operator_ + ' ' + names.at(static_cast<std::size_t>(route)), features);
   }
 
-  void count(const detail::runtime::Step& step) {
+  void count(const detail::runtime::BoundStep& step) {
     namespace kernels = detail::kernels;
     const Task& task = step.task;
     operator_ = step.linked->name;
@@ -167,7 +167,7 @@ class RouteCount final : public Executor {
                              {"several parts", plan.parts > 1}});
   }
 
-  void count_linear(const detail::runtime::Step& step) {
+  void count_linear(const detail::runtime::BoundStep& step) {
     namespace kernels = detail::kernels;
     const Task& task = step.task;
     const Features features{{"residual", task.input_count > 3}};

@@ -1,4 +1,6 @@
 // Lowering the bounds of a program that is already compiled.
+#include <wick/runtime/linked.hpp>
+
 #include "support/allocations.hpp"
 #include "support/checks.hpp"
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <wick/bytecode/file_writer.hpp>
+#include <wick/runtime/linked.hpp>
 
 #include "bytecode/assembler.hpp"
 #include "runtime/bytes.hpp"
@@ -81,14 +82,16 @@ SectionHeader& section_of(Bytes& bytes, std::string_view tag) {
 template <class Change>
 Bytes changed(Bytes bytes, Change change) {
   change(bytes);
-  bytecode::repair_checksum(bytes);
+  using bytecode::checksummed_from;
+  if (bytes.size() < checksummed_from) return bytes;
+  header_of(bytes).checksum = detail::extend_crc32(0, bytes.data() + checksummed_from, bytes.size() - checksummed_from);
   return bytes;
 }
 
 /// The file of an image that need not link here.
 Bytes file_of(const bytecode::Image& image, const bytecode::FileExtras& extras = {}) {
   Bytes bytes;
-  const bytecode::FileWriter writer{image, extras};
+  const bytecode::FileWriter<> writer{image, extras};
   for (const std::string_view part : writer.parts()) bytes.insert(bytes.end(), part.begin(), part.end());
   return bytes;
 }

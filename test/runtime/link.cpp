@@ -2,6 +2,7 @@
 #include <random>
 
 #include <wick/plan/memory_plan.hpp>
+#include <wick/runtime/linked.hpp>
 
 #include "bytecode/assembler.hpp"
 #include "support/allocations.hpp"

@@ -1,6 +1,8 @@
 // Loading a program into the caller's memory, leaving its weights unpacked, and writing it as a header.
 #include <sstream>
 
+#include <wick/runtime/linked.hpp>
+
 #include "runtime/bytes.hpp"
 #include "support/allocations.hpp"
 #include "support/checks.hpp"

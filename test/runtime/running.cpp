@@ -1,6 +1,8 @@
 // What surrounds a run: the caller's memory, the budget, the traceback of a failure and the profiler.
 #include <map>
 
+#include <wick/runtime/linked.hpp>
+
 #include "support/allocations.hpp"
 #include "support/checks.hpp"
 

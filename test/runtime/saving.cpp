@@ -1,4 +1,6 @@
 // What a file records and leaves out, and the memory that loading it may take.
+#include <wick/runtime/linked.hpp>
+
 #include "support/checks.hpp"
 
 namespace {

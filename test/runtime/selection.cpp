@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include <wick/kernels/only.hpp>
+#include <wick/runtime/linked.hpp>
 
 #include "support/checks.hpp"
 #include "support/instruction_sets.hpp"

@@ -8,7 +8,7 @@
 
 #include <pthread.h>
 
-#include <wick/runtime/linked.hpp>
+#include <wick/runtime/made_once.hpp>
 
 #include "support/checks.hpp"
 #include "support/instruction_sets.hpp"

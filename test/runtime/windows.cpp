@@ -1,6 +1,8 @@
 // Slices that the linker leaves in their operand's memory, and the code in which it must not.
 #include <random>
 
+#include <wick/runtime/linked.hpp>
+
 #include "bytecode/assembler.hpp"
 
 namespace wick::test {

@@ -1,4 +1,6 @@
 // Lowering a child to a back end.
+#include <wick/runtime/linked.hpp>
+
 #include "support/checks.hpp"
 #include "support/paths.hpp"
 

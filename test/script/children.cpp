@@ -1,5 +1,6 @@
 // Children that are compiled already, or chosen when the program runs, and what a host method sees of its module.
 #include <wick/compile/program_mode.hpp>
+#include <wick/runtime/linked.hpp>
 
 #include "support/checks.hpp"
 #include "support/paths.hpp"

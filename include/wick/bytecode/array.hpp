@@ -1,62 +1,79 @@
 // The one container of verifying and linking, where running out of memory is a failure and never an exception.
 #pragma once
 
-#include <memory>
+#include <cstring>
 
 #include <wick/bytecode/memory.hpp>
+#include <wick/core/ranges.hpp>
 
 namespace wick::detail::bytecode {
 
-/// Room for a number of items that is known beforehand. Items never move.
-template <class T>
-class Array {
+/// The part of an array that needs no type, so that one function allocates for them all.
+class UntypedArray {
  public:
-  Array() = default;
-  Array(Array&& other) noexcept : block_{std::move(other.block_)}, size_{std::exchange(other.size_, 0)} {}
-  Array& operator=(Array&& other) noexcept {
-    if (this == &other) return *this;
-    truncate(0);
-    block_ = std::move(other.block_);
-    size_ = std::exchange(other.size_, 0);
-    return *this;
-  }
-  ~Array() { truncate(0); }
+  std::size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  /// Keeps the first `size` items.
+  void truncate(std::size_t size) { size_ = size; }
+  void pop() { --size_; }
 
+ protected:
+  struct Request {
+    std::uint16_t item_size;
+    Lifetime lifetime;
+    bool is_filled;  ///< With zeros. Otherwise the array is empty.
+  };
+
+  WICK_SMALL bool allocate(Memory& memory, std::size_t count, Request request) {
+    std::size_t bytes = 0;
+    if (__builtin_mul_overflow(count, request.item_size, &bytes)) return false;
+    data_ = memory.take(bytes, alignof(std::int64_t), request.lifetime);
+    size_ = data_ && request.is_filled ? count : 0;
+    if (size_ != 0) std::memset(data_, 0, bytes);
+    return data_ != nullptr;
+  }
+
+  void* data_;
+  std::size_t size_;
+};
+
+/// Room for a number of items that is known beforehand. Items never move, and the array does not destroy them.
+/// Like an `int`, it has no value until it is given one, by `{}`, `reserve` or `assign`.
+template <class T, Lifetime Life = Lifetime::scratch>
+class Array : public UntypedArray {
+ public:
   /// Becomes empty with room for `capacity` items, or returns false.
-  [[nodiscard, gnu::cold]] bool reserve(Memory& memory, std::size_t capacity) {
-    truncate(0);
-    return memory.refill(block_, capacity, sizeof(T), alignof(T));
+  [[nodiscard]] bool reserve(Memory& memory, std::size_t capacity) {
+    return allocate(memory, capacity, {sizeof(T), Life, false});
   }
-
-  /// Becomes `size` default items, or returns false.
-  [[nodiscard, gnu::cold]] bool assign(Memory& memory, std::size_t size) {
-    if (!reserve(memory, size)) return false;
-    for (; size_ < size; ++size_) ::new (end()) T();
-    return true;
+  /// Becomes `size` items whose bytes are all zero, or returns false.
+  [[nodiscard]] bool assign(Memory& memory, std::size_t size) {
+    return allocate(memory, size, {sizeof(T), Life, true});
   }
 
   /// There must be room.
-  T& push(T item) { return *::new (begin() + size_++) T(std::move(item)); }
-  void pop() { truncate(size_ - 1); }
-  /// Keeps the first `size` items.
-  void truncate(std::size_t size) {
-    if constexpr (!std::is_trivially_destructible_v<T>) std::destroy(begin() + size, end());
-    size_ = size;
-  }
+  T& push(const T& item) { return *::new (data() + size_++) T(item); }
+  T& push() { return *::new (data() + size_++) T(); }
 
-  std::size_t size() const { return size_; }
-  bool empty() const { return size_ == 0; }
-  T& operator[](std::size_t index) { return begin()[index]; }
-  const T& operator[](std::size_t index) const { return begin()[index]; }
-  T& back() { return begin()[size_ - 1]; }
-  T* begin() { return reinterpret_cast<T*>(block_.data()); }
-  const T* begin() const { return reinterpret_cast<T*>(block_.data()); }
-  T* end() { return begin() + size_; }
-  const T* end() const { return begin() + size_; }
-
- private:
-  Block block_;
-  std::size_t size_ = 0;
+  T* data() { return static_cast<T*>(data_); }
+  const T* data() const { return static_cast<const T*>(data_); }
+  T& operator[](std::size_t index) { return data()[index]; }
+  const T& operator[](std::size_t index) const { return data()[index]; }
+  T& back() { return data()[size_ - 1]; }
+  T* begin() { return data(); }
+  const T* begin() const { return data(); }
+  T* end() { return data() + size_; }
+  const T* end() const { return data() + size_; }
 };
+
+/// An array that a program keeps.
+template <class T>
+using Lasting = Array<T, Lifetime::lasting>;
+
+/// One sort serves the verifier and the linker.
+WICK_SMALL inline void sort_indices(Span<std::uint32_t> indices, const void* closure,
+                                    bool (*less)(const void*, std::uint32_t, std::uint32_t)) {
+  ranges::sort(indices, [&](std::uint32_t a, std::uint32_t b) { return less(closure, a, b); });
+}
 
 }  // namespace wick::detail::bytecode

@@ -3,6 +3,7 @@
 
 #include <wick/bytecode/image.hpp>
 #include <wick/core/hash_index.hpp>
+#include <wick/core/type_name.hpp>
 #include <wick/platform/storage.hpp>
 
 namespace wick::detail::bytecode {
@@ -17,28 +18,24 @@ Range append(List<T>& table, const Items& items) {
 
 /// `Image` describes each table.
 struct Tables : Shared {
-  List<Function> functions;
-  List<Instruction> instructions;
-  List<OperatorEntry> operators;
-  List<Constant> constants;
-  List<Member> members;
-  List<Port> ports;
-  List<Type> types;
-  List<Index> indices;
-  List<i64> attributes;
-  List<Range> names;
-  List<Frame> frames;
-  List<Origin> origins;
-  List<Class> classes;
-  List<MethodCall> calls;
-  List<Span<const unsigned char>> blobs;
+#define WICK_LIST(Record, name) List<Record> name;
+  WICK_TABLES(WICK_LIST)
+#undef WICK_LIST
   List<char> characters;
-  List<Ref<Shared>> blob_owners;
+  Ref<Shared> original;  ///< For a copy, whatever keeps the blobs of the original alive.
 
-  /// Where `text` is in `characters`. Equal texts are stored once.
-  Range intern(std::string_view text) {
-    std::uint64_t hash = 0;
-    for (const char letter : text) hash = extend_hash(hash, letter);
+  Tables() = default;
+  /// A copy to edit, which shares the blobs' bytes.
+  WICK_LAZY explicit Tables(const Image& from)
+      : characters{from.characters.begin(), from.characters.end()} {
+#define WICK_COPY(Record, name) name.append(from.name);
+            WICK_TABLES(WICK_COPY)
+#undef WICK_COPY
+        }
+
+        /// Where `text` is in `characters`. Equal texts are stored once.
+        Range intern(std::string_view text) {
+    const std::uint64_t hash = hash_text(text);
     const auto is_equal = [&](int known) {
       return text == std::string_view{characters.data() + texts_[known].first, texts_[known].count};
     };
@@ -76,12 +73,9 @@ struct Tables : Shared {
   }
 
   /// Valid until a table changes.
-  Image image() const {
-    return {
-        functions,  instructions, operators, constants, members, ports, types, indices,
-        attributes, names,        frames,    origins,   classes, calls, blobs, {characters.data(), characters.size()},
-        blob_owners};
-  }
+#define WICK_VIEW(Record, name) name,
+  Image image() const { return {WICK_TABLES(WICK_VIEW){characters.data(), characters.size()}}; }
+#undef WICK_VIEW
 
  private:
   /// Adds `item` to `table` unless one with that hash `is_same`.

@@ -8,7 +8,6 @@
 
 #include <wick/bytecode/array.hpp>
 #include <wick/bytecode/image.hpp>
-#include <wick/ops/operator.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::bytecode {
@@ -41,7 +40,7 @@ class ControlFlow {
   /// Each of these is false if the jump does not nest.
   bool jump_unless(Index target) {
     if (target <= position_ || target > blocks_.back().end) return false;
-    blocks_.push({position_, target, trail_.size(), trail_.size(), true});
+    blocks_.push({position_, target, trail_end(), trail_end(), true});
     return true;
   }
 
@@ -52,7 +51,7 @@ class ControlFlow {
     forget(block.first);
     if (target > position_) {
       if (target > blocks_.back().end) return false;
-      blocks_.push({position_, target, block.first, trail_.size()});
+      blocks_.push({position_, target, block.first, trail_end()});
       return true;
     }
     trail_.truncate(block.first);
@@ -68,8 +67,8 @@ class ControlFlow {
   struct Block {
     Index id = 0;  ///< The position of the jump that opened it.
     Index end = 0;
-    std::size_t first = 0;  ///< In the trail: what the branch before this one defined,
-    std::size_t own = 0;    ///< and what this one has.
+    Index first = 0;  ///< In the trail: what the branch before this one defined,
+    Index own = 0;    ///< and what this one has.
     bool is_first_branch = false;
   };
 
@@ -78,6 +77,7 @@ class ControlFlow {
     Index end = 0;
   };
 
+  Index trail_end() const { return static_cast<Index>(trail_.size()); }
   void forget(std::size_t from) {
     for (; from < trail_.size(); ++from) defined_[trail_[from]] = false;
   }

@@ -1,8 +1,6 @@
 // Reading an image whose ranges and indices have been checked: its tables, its operator calls and its member paths.
 #pragma once
 
-#include <algorithm>
-#include <bit>
 #include <string>
 
 #include <wick/bytecode/image.hpp>
@@ -27,14 +25,15 @@ inline std::string_view dimension_name(const Image& image, const Function& funct
   return image.text(image.names[function.dimensions.first + static_cast<Index>(type.label(dim) - Type::first_named)]);
 }
 
-/// A dynamic dimension that the function did not name is called `?`.
-inline Spec spec_of(const Image& image, const Function& function, const Type& type) {
-  Spec spec{type.dtype, type.shape};
+/// Fills in a new spec. A dynamic dimension that the function did not name is called `?`.
+WICK_SMALL inline void write_spec(Spec& spec, const Image& image, const Function& function, const Type& type) {
+  spec.dtype = type.dtype;
+  spec.dimensions.rank = type.shape.rank;
   for (int dim = 0; dim < type.shape.rank; ++dim) {
+    spec.dimensions.list[dim].size = type.shape[dim];
     const std::string_view name = type.label(dim) == Type::unnamed ? "?" : dimension_name(image, function, type, dim);
-    std::copy(name.begin(), name.end(), spec.dimensions.list[dim].name);
+    for (char* next = spec.dimensions.list[dim].name; const char letter : name) *next++ = letter;
   }
-  return spec;
 }
 
 /// Writes `f32[batch<=8, 64]`.
@@ -47,12 +46,15 @@ WICK_SMALL inline void write_type(Text& text, const Image& image, const Function
 }
 
 inline const char* mnemonic(Opcode opcode) {
-#define WICK_CASE(name) \
-  case Opcode::name: return #name;
-  switch (opcode) { WICK_OPCODES(WICK_CASE) }
-#undef WICK_CASE
-  return "unknown";
+#define WICK_NAME(name) #name "\0"
+  const char* name = WICK_OPCODES(WICK_NAME);
+#undef WICK_NAME
+  for (auto skipped = static_cast<int>(opcode); skipped > 0; ++name) skipped -= *name == 0 ? 1 : 0;
+  return name;
 }
+
+/// True for the type of a register that holds a size.
+constexpr bool holds_size(const Type& type) { return type.dtype == DType::i64 && type.shape.rank == 0; }
 
 constexpr bool is_call(Opcode opcode) { return opcode == Opcode::apply || opcode == Opcode::update; }
 
@@ -61,45 +63,71 @@ inline std::string_view operator_name(const Image& image, const Function& functi
   return image.text(image.operators[function.operators.first + call.a].name);
 }
 
+/// The positions of the attributes that a call reads from registers, in rising order, which is also that of the
+/// registers. The word at such a position is an upper bound. It is its own iterator.
+struct DynamicAttributes {
+  std::uint32_t bits = 0;
+
+  bool empty() const { return bits == 0; }
+  bool contains(std::size_t position) const { return (bits >> position & 1) != 0; }
+  bool all_before(std::size_t end) const { return bits >> end == 0; }
+  Index size() const {
+    return static_cast<Index>(ranges::count_if(*this, [](Index /*position*/) { return true; }));
+  }
+  /// The same attributes after `count` plain ones were inserted at `position`.
+  DynamicAttributes with_gap(Index position, Index count) const {
+    return {(bits & ((1U << position) - 1)) | bits >> position << (position + count)};
+  }
+
+  DynamicAttributes begin() const { return *this; }
+  static DynamicAttributes end() { return {}; }
+  Index operator*() const { return static_cast<Index>(__builtin_ctz(bits)); }
+  void operator++() { bits &= bits - 1; }
+  bool operator==(const DynamicAttributes&) const = default;
+};
+
 /// An `apply` or an `update`, with the attributes that it left out at their defaults.
-struct Call {
-  Span<const Index> registers;  ///< The next three in a row.
+struct OperatorCall {
   Span<const Index> operands;
   Span<const Index> sizes;  ///< The registers of the dynamic attributes.
   Span<const Index> results;
-  i64 attributes[max_attributes]{};
+  DynamicAttributes dynamic;
   int attribute_count = 0;
-  std::uint32_t dynamic = 0;  ///< One bit for each of `attributes`.
+  i64 attributes[max_attributes]{};
 
-  [[gnu::cold]] Call(const Image& image, const Function& function, const Instruction& instruction, const Operator& op) {
-    const auto size_count = static_cast<std::size_t>(std::popcount(instruction.dynamic));
-    const auto result_count = static_cast<std::size_t>(op.outputs);
-    registers = image.indices.subspan(instruction.b, instruction.operand_count + size_count + result_count);
-    operands = registers.first(instruction.operand_count);
-    sizes = registers.subspan(instruction.operand_count, size_count);
-    results = registers.last(result_count);
-
-    const auto take = [&](Index index) {
-      dynamic |= (std::uint32_t{instruction.dynamic} >> index & 1U) << attribute_count;
-      attributes[attribute_count++] = image.attributes[instruction.c + index];
-    };
+  WICK_SMALL OperatorCall(const Image& image, const Function& function, const Instruction& instruction,
+                          const Operator& op)
+      : operands{image.indices.subspan(instruction.b, instruction.operand_count)},
+        sizes{operands.end(), DynamicAttributes{instruction.dynamic}.size()},
+        results{sizes.end(), static_cast<std::size_t>(op.outputs)} {
     const Index given = image.operators[function.operators.first + instruction.a].given;
-    for (Index index = 0; index < given; ++index) take(index);
-    for (const AttributeSchema& schema : op.attributes.subspan(given)) attributes[attribute_count++] = schema.fallback;
-    for (Index index = given; index < instruction.attribute_count; ++index) take(index);
+    const Index left_out = static_cast<Index>(op.attributes.size()) - given;
+    dynamic = DynamicAttributes{instruction.dynamic}.with_gap(given, left_out);
+    const i64* word = image.attributes.data() + instruction.c;
+    for (Index at = 0; at < instruction.attribute_count + left_out; ++at)
+      attributes[attribute_count++] = at >= given && at < op.attributes.size() ? op.attributes[at].fallback : *word++;
   }
 
-  /// True if the shape rule can give its answer only when the program runs.
-  bool is_dynamic(const Image& image, const Function& function) const {
-    for (const Index reg : operands)
-      if (register_type(image, function, reg).is_dynamic()) return true;
-    return dynamic != 0;
+  Span<const i64> words() const { return {attributes, static_cast<std::size_t>(attribute_count)}; }
+  Rule rule(const Type* const* inputs, Type* outputs, Text& error, SizeAlgebra* algebra) const {
+    return {inputs, static_cast<int>(operands.size()), attributes, attribute_count, outputs, &error, algebra};
   }
 };
 
 /// The registers of a `call`: its operands, then its results.
 inline Span<const Index> registers_of_call(const Image& image, const Instruction& call) {
   return image.indices.subspan(call.b, std::size_t{call.operand_count} + image.calls[call.a].result_count);
+}
+
+/// The call of a module that an entry of `Image::origins` is part of. Either may be none.
+inline Index frame_of(const Image& image, Index origin) {
+  return origin == no_index ? no_index : image.origins[origin].frame;
+}
+
+/// The member whose call an instruction is part of, or the root.
+inline Index member_of(const Image& image, const Instruction& instruction) {
+  const Index frame = frame_of(image, instruction.debug);
+  return frame == no_index ? 0 : image.frames[frame].member;
 }
 
 /// One past the last member below `member`.
@@ -116,53 +144,39 @@ inline Span<const Function> entry_points(const Image& image) {
   return image.functions.first(count);
 }
 
-/// Calls `visit` with the pieces of a member's path, dots included, from the last to the first.
-template <class Visit>
-void walk_path(const Image& image, Index member, Visit visit) {
-  bool is_last = true;
-  for (; member != 0; member = image.members[member].parent) {
-    const std::string_view name = image.text(image.members[member].name);
-    if (name.empty()) continue;
-    if (!is_last) visit(std::string_view{"."});
-    visit(name);
-    is_last = false;
-  }
-}
-
-inline std::size_t path_length(const Image& image, Index member) {
+WICK_SMALL inline std::size_t path_length(const Image& image, Index member) {
   std::size_t length = 0;
-  walk_path(image, member, [&](std::string_view piece) { length += piece.size(); });
+  for (; member != 0; member = image.members[member].parent)
+    if (const Index count = image.members[member].name.count; count != 0) length += count + (length != 0 ? 1 : 0);
   return length;
 }
 
 /// Writes `blocks.1.fc2` into `buffer`. If that is too short, three dots take the place of the path's middle.
-[[gnu::cold]] inline std::string_view write_path(const Image& image, Index member, Span<char> buffer) {
+WICK_SMALL inline std::string_view write_path(const Image& image, Index member, Span<char> buffer) {
   const std::size_t length = path_length(image, member);
   const std::size_t kept = std::min(length, buffer.size());
   const std::size_t cut = length - kept;
   const std::size_t middle = kept / 2;
-  std::size_t start = length;
-  walk_path(image, member, [&](std::string_view piece) {
-    std::size_t position = start -= piece.size();
-    for (const char letter : piece) {
-      if (position < middle) buffer[position] = letter;
-      else if (position >= middle + cut) buffer[position - cut] = letter;
-      ++position;
-    }
-  });
-  if (cut != 0 && kept >= 3) std::fill_n(&buffer[middle - 1], 3, '.');
+  // Backwards, and each name but the last with a dot after it.
+  for (std::size_t position = length; member != 0; member = image.members[member].parent) {
+    const std::string_view name = image.text(image.members[member].name);
+    for (std::size_t at = name.size() + (!name.empty() && position != length ? 1 : 0); at-- > 0;)
+      if (--position < middle || position >= middle + cut)
+        buffer[position < middle ? position : position - cut] = at < name.size() ? name[at] : '.';
+  }
+  if (cut != 0 && kept >= 3) buffer[middle - 1] = buffer[middle] = buffer[middle + 1] = '.';
   return {buffer.data(), kept};
 }
 
 /// A member's path for a message, shortened so that it leaves room for the rest. It does not allocate.
-class ShortPath {
- public:
-  ShortPath(const Image& image, Index member) : size_{write_path(image, member, letters_).size()} {}
-  std::string_view view() const { return {letters_, size_}; }
+struct ShortPath {
+  const Image& image;
+  Index member;
 
- private:
-  char letters_[std::min<std::size_t>(400, Status::max_message / 2)]{};
-  std::size_t size_;
+  WICK_SMALL friend Text& operator<<(Text& text, const ShortPath& path) {
+    char letters[Status::max_message < 800 ? Status::max_message / 2 : 400];
+    return text << write_path(path.image, path.member, letters);
+  }
 };
 
 inline std::string path_of(const Image& image, Index member) {

@@ -65,15 +65,8 @@ inline constexpr std::size_t checksummed_from = offsetof(FileHeader, format_vers
 /// Of each blob, counted from the start of the file.
 inline constexpr std::size_t blob_alignment = 64;
 
-/// Makes the checksum agree with the rest, if the bytes are long enough to have one.
-inline void repair_checksum(Span<unsigned char> file) {
-  if (file.size() < checksummed_from) return;
-  const std::uint32_t checksum = extend_crc32(0, file.data() + checksummed_from, file.size() - checksummed_from);
-  std::memcpy(file.data() + offsetof(FileHeader, checksum), &checksum, sizeof checksum);
-}
-
 /// Where a blob is in the data section.
-struct Extent {
+struct BlobExtent {
   std::uint64_t offset = 0;
   std::uint64_t size = 0;
 };
@@ -93,46 +86,60 @@ struct Field {
   Kind kind = plain;
 };
 
-enum class Section : std::uint8_t {
-  functions,
-  instructions,
-  operators,
-  constants,
-  members,
-  ports,
-  types,
-  indices,
-  attributes,
-  names,
-  classes,
-  calls,
-  objects,
-  frames,
-  origins,
-  metadata,
-  blobs,
-  characters,  ///< This and the next are bytes, which are used in place.
-  data,
+/// A table for each section of a file.
+struct Sections {
+  Image image{};
+  Span<const StoredObject> objects{};
+  Span<const BlobExtent> extents{};
+  Span<const char> text{};
+  Span<const unsigned char> data{};
 };
-inline constexpr std::size_t section_count = static_cast<std::size_t>(Section::data) + 1;
+
+/// For a table that the reader has copied out of a file.
+template <class Record>
+Span<Record> writable(Span<const Record> table) {
+  return {const_cast<Record*>(table.data()), table.size()};
+}
+
+/// For a file without debug data.
+inline void forget_origins(Span<Instruction> instructions, Span<MethodCall> calls) {
+  for (Instruction& instruction : instructions) instruction.debug = no_index;
+  for (MethodCall& call : calls) call.origin_count = 0;
+}
 
 struct SectionLayout {
+  /// A table of any type. Its size counts records.
+  using Table = Span<const unsigned char>;
+
   char tag[5]{};
   bool is_required = true;
+  std::uint16_t table = 0;  ///< Its offset in `Sections`.
   std::uint8_t struct_size = 0;
   std::uint8_t record_size = 0;
   std::uint8_t field_count = 0;
   Field field_list[6]{};
 
   constexpr Span<const Field> fields() const { return {field_list, field_count}; }
+  /// Bytes are used in place.
+  constexpr bool is_bytes() const { return struct_size == 1; }
+
+  Table table_in(const Sections& sections) const {
+    Table found;
+    std::memcpy(&found, reinterpret_cast<const char*>(&sections) + table, sizeof found);
+    return found;
+  }
+  void set_table(Sections& sections, Table records) const {
+    std::memcpy(reinterpret_cast<char*>(&sections) + table, &records, sizeof records);
+  }
 };
 
 /// Not a constant, so a call of it does not compile.
 void a_record_has_a_member_that_the_file_format_lacks();
 
 template <class Record>
-constexpr SectionLayout lay_out(const char (&tag)[5], std::initializer_list<Field> fields, bool is_required = true) {
-  SectionLayout layout{{tag[0], tag[1], tag[2], tag[3]}, is_required, sizeof(Record)};
+constexpr SectionLayout lay_out(const char (&tag)[5], bool is_required, std::uint16_t table,
+                                std::initializer_list<Field> fields) {
+  SectionLayout layout{{tag[0], tag[1], tag[2], tag[3]}, is_required, table, sizeof(Record)};
   for (const Field field : fields) {
     Field& run = layout.field_list[layout.field_count == 0 ? 0 : layout.field_count - 1];
     if (field.kind == Field::plain && run.kind == Field::plain && run.size != 0 &&
@@ -146,65 +153,56 @@ constexpr SectionLayout lay_out(const char (&tag)[5], std::initializer_list<Fiel
   return layout;
 }
 
+#define WICK_SECTION(tag, is_required, table, ...)                                      \
+  [] {                                                                                  \
+    using Record = decltype(Sections{}.table)::value_type;                              \
+    return lay_out<Record>(tag, is_required, offsetof(Sections, table), {__VA_ARGS__}); \
+  }()
 // The width is the file's, and is checked against the member's.
-#define WICK_STORED(Record, member, width, kind)                                                                    \
-  Field {                                                                                                           \
-    offsetof(Record, member), std::enable_if_t<sizeof(Record::member) == (width), std::uint8_t>{width}, Field::kind \
-  }
+#define WICK_STORED(member, width, kind) \
+  {offsetof(Record, member), std::enable_if_t<sizeof(Record::member) == (width), std::uint8_t>{width}, Field::kind}
 
-/// In the order of `Section`.
-inline constexpr SectionLayout section_layouts[section_count] = {
-    lay_out<Function>("FUNC",
-                      {WICK_STORED(Function, name, 8, text), WICK_STORED(Function, code, 8, plain),
-                       WICK_STORED(Function, operators, 8, plain), WICK_STORED(Function, constants, 8, plain),
-                       WICK_STORED(Function, registers, 8, plain), WICK_STORED(Function, inputs, 8, plain),
-                       WICK_STORED(Function, outputs, 8, plain), WICK_STORED(Function, dimensions, 8, plain),
-                       WICK_STORED(Function, input_layout, 8, plain), WICK_STORED(Function, output_layout, 8, plain),
-                       WICK_STORED(Function, optional_lengths, 4, plain), WICK_STORED(Function, schema, 8, text),
-                       WICK_STORED(Function, member, 4, plain)}),
-    lay_out<Instruction>(
-        "CODE", {WICK_STORED(Instruction, opcode, 1, plain), WICK_STORED(Instruction, attribute_count, 1, plain),
-                 WICK_STORED(Instruction, dynamic, 2, plain), WICK_STORED(Instruction, a, 4, plain),
-                 WICK_STORED(Instruction, b, 4, plain), WICK_STORED(Instruction, c, 4, plain),
-                 WICK_STORED(Instruction, operand_count, 4, plain), WICK_STORED(Instruction, debug, 4, plain)}),
-    lay_out<OperatorEntry>(
-        "OPER", {WICK_STORED(OperatorEntry, name, 8, text), WICK_STORED(OperatorEntry, version, 4, plain),
-                 WICK_STORED(OperatorEntry, given, 4, plain), WICK_STORED(OperatorEntry, overload, 8, text)}),
-    lay_out<Constant>("CONS", {WICK_STORED(Constant, type, 4, plain), WICK_STORED(Constant, blob, 4, blob)}),
-    lay_out<Member>("MEMB", {WICK_STORED(Member, name, 8, text), WICK_STORED(Member, class_name, 8, text),
-                             WICK_STORED(Member, parent, 4, plain), WICK_STORED(Member, kind, 1, plain),
-                             WICK_STORED(Member, is_live, 1, flag), WICK_STORED(Member, type, 4, plain),
-                             WICK_STORED(Member, blob, 4, blob)}),
-    lay_out<Port>("PORT", {WICK_STORED(Port, name, 8, text), WICK_STORED(Port, reg, 4, plain),
-                           WICK_STORED(Port, kind, 4, plain), WICK_STORED(Port, fallback, 8, plain)}),
-    lay_out<Type>("TYPE", {WICK_STORED(Type, dtype, 1, plain), WICK_STORED(Type, shape.rank, 4, plain),
-                           WICK_STORED(Type, shape.sizes, 64, plain), WICK_STORED(Type, labels, 8, plain)}),
-    lay_out<Index>("INDX", {{0, 4}}),
-    lay_out<i64>("ATTR", {{0, 8}}),
-    lay_out<Range>("NAME", {{0, 8, Field::text}}),
-    lay_out<Class>("CLAS", {WICK_STORED(Class, name, 8, text), WICK_STORED(Class, fields, 8, plain)}),
-    lay_out<MethodCall>("CALL",
-                        {WICK_STORED(MethodCall, member, 4, plain), WICK_STORED(MethodCall, name, 8, text),
-                         WICK_STORED(MethodCall, attributes, 8, plain), WICK_STORED(MethodCall, result_count, 4, plain),
-                         WICK_STORED(MethodCall, origin_count, 4, plain)}),
-    lay_out<StoredObject>("OBJS", {WICK_STORED(StoredObject, member, 4, plain),
-                                   WICK_STORED(StoredObject, kind, 8, text), WICK_STORED(StoredObject, blob, 4, blob)}),
-    lay_out<Frame>("FRAM",
-                   {WICK_STORED(Frame, parent, 4, plain), WICK_STORED(Frame, member, 4, plain),
-                    WICK_STORED(Frame, method, 8, text)},
-                   false),
-    lay_out<Origin>("ORIG",
-                    {WICK_STORED(Origin, frame, 4, plain), WICK_STORED(Origin, operation, 8, text),
-                     WICK_STORED(Origin, file, 8, text), WICK_STORED(Origin, line, 4, plain)},
-                    false),
-    lay_out<Metadata>("META", {WICK_STORED(Metadata, key, 8, text), WICK_STORED(Metadata, value, 8, text)}, false),
-    lay_out<Extent>("BLOB", {WICK_STORED(Extent, offset, 8, plain), WICK_STORED(Extent, size, 8, plain)}),
-    lay_out<char>("TEXT", {{0, 1}}),
-    lay_out<char>("DATA", {{0, 1}}),
+/// In the order in which they are written, with whether a reader must know them.
+inline constexpr SectionLayout section_layouts[] = {
+    WICK_SECTION("FUNC", true, image.functions, WICK_STORED(name, 8, text), WICK_STORED(code, 8, plain),
+                 WICK_STORED(operators, 8, plain), WICK_STORED(constants, 8, plain), WICK_STORED(registers, 8, plain),
+                 WICK_STORED(inputs, 8, plain), WICK_STORED(outputs, 8, plain), WICK_STORED(dimensions, 8, plain),
+                 WICK_STORED(input_layout, 8, plain), WICK_STORED(output_layout, 8, plain),
+                 WICK_STORED(optional_lengths, 4, plain), WICK_STORED(schema, 8, text), WICK_STORED(member, 4, plain)),
+    WICK_SECTION("CODE", true, image.instructions, WICK_STORED(opcode, 1, plain),
+                 WICK_STORED(attribute_count, 1, plain), WICK_STORED(dynamic, 2, plain), WICK_STORED(a, 4, plain),
+                 WICK_STORED(b, 4, plain), WICK_STORED(c, 4, plain), WICK_STORED(operand_count, 4, plain),
+                 WICK_STORED(debug, 4, plain)),
+    WICK_SECTION("OPER", true, image.operators, WICK_STORED(name, 8, text), WICK_STORED(version, 4, plain),
+                 WICK_STORED(given, 4, plain), WICK_STORED(overload, 8, text)),
+    WICK_SECTION("CONS", true, image.constants, WICK_STORED(type, 4, plain), WICK_STORED(blob, 4, blob)),
+    WICK_SECTION("MEMB", true, image.members, WICK_STORED(name, 8, text), WICK_STORED(class_name, 8, text),
+                 WICK_STORED(parent, 4, plain), WICK_STORED(kind, 1, plain), WICK_STORED(is_live, 1, flag),
+                 WICK_STORED(type, 4, plain), WICK_STORED(blob, 4, blob)),
+    WICK_SECTION("PORT", true, image.ports, WICK_STORED(name, 8, text), WICK_STORED(reg, 4, plain),
+                 WICK_STORED(kind, 4, plain), WICK_STORED(fallback, 8, plain)),
+    WICK_SECTION("TYPE", true, image.types, WICK_STORED(dtype, 1, plain), WICK_STORED(shape.rank, 4, plain),
+                 WICK_STORED(shape.sizes, 64, plain), WICK_STORED(labels, 8, plain)),
+    WICK_SECTION("INDX", true, image.indices, {0, 4}),
+    WICK_SECTION("ATTR", true, image.attributes, {0, 8}),
+    WICK_SECTION("NAME", true, image.names, {0, 8, Field::text}),
+    WICK_SECTION("CLAS", true, image.classes, WICK_STORED(name, 8, text), WICK_STORED(fields, 8, plain)),
+    WICK_SECTION("CALL", true, image.calls, WICK_STORED(member, 4, plain), WICK_STORED(name, 8, text),
+                 WICK_STORED(attributes, 8, plain), WICK_STORED(result_count, 4, plain),
+                 WICK_STORED(origin_count, 4, plain)),
+    WICK_SECTION("OBJS", true, objects, WICK_STORED(member, 4, plain), WICK_STORED(kind, 8, text),
+                 WICK_STORED(blob, 4, blob)),
+    WICK_SECTION("FRAM", false, image.frames, WICK_STORED(parent, 4, plain), WICK_STORED(member, 4, plain),
+                 WICK_STORED(method, 8, text)),
+    WICK_SECTION("ORIG", false, image.origins, WICK_STORED(frame, 4, plain), WICK_STORED(operation, 8, text),
+                 WICK_STORED(file, 8, text), WICK_STORED(line, 4, plain)),
+    WICK_SECTION("META", false, image.metadata, WICK_STORED(key, 8, text), WICK_STORED(value, 8, text)),
+    WICK_SECTION("BLOB", true, extents, WICK_STORED(offset, 8, plain), WICK_STORED(size, 8, plain)),
+    WICK_SECTION("TEXT", true, text, {0, 1}),
+    WICK_SECTION("DATA", true, data, {0, 1}),
 };
 
 #undef WICK_STORED
-
-constexpr const SectionLayout& layout_of(Section section) { return section_layouts[static_cast<std::size_t>(section)]; }
+#undef WICK_SECTION
 
 }  // namespace wick::detail::bytecode

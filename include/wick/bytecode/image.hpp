@@ -44,7 +44,7 @@ enum class Opcode : std::uint8_t { WICK_OPCODES(WICK_ENUMERATOR) };
 struct Instruction {
   Opcode opcode = Opcode::finish;
   std::uint8_t attribute_count = 0;  ///< The attributes given, then the items of the operator's list.
-  std::uint16_t dynamic = 0;         ///< Bit `i` says that attribute `i` is read from a register; its word is a bound.
+  std::uint16_t dynamic = 0;         ///< The bits of `DynamicAttributes`.
   Index a = 0;
   Index b = 0;  ///< In `Image::indices`: the operands, then one register for each dynamic attribute, then the results.
   Index c = 0;
@@ -142,25 +142,32 @@ struct Metadata {
   Range value;
 };
 
+// The tables of an image: X(record, name). Blobs are row-major elements. They have an owner each, or none if the owner
+// of the tables owns them. Metadata is by rising key.
+#define WICK_TABLES(X)                \
+  X(Function, functions)              \
+  X(Instruction, instructions)        \
+  X(OperatorEntry, operators)         \
+  X(Constant, constants)              \
+  X(Member, members)                  \
+  X(Port, ports)                      \
+  X(Type, types)                      \
+  X(Index, indices)                   \
+  X(i64, attributes)                  \
+  X(Range, names)                     \
+  X(Frame, frames)                    \
+  X(Origin, origins)                  \
+  X(Class, classes)                   \
+  X(MethodCall, calls)                \
+  X(Span<const unsigned char>, blobs) \
+  X(Ref<Shared>, blob_owners)         \
+  X(Metadata, metadata)
+
 struct Image {
-  Span<const Function> functions;
-  Span<const Instruction> instructions;
-  Span<const OperatorEntry> operators;
-  Span<const Constant> constants;
-  Span<const Member> members;
-  Span<const Port> ports;
-  Span<const Type> types;
-  Span<const Index> indices;
-  Span<const i64> attributes;
-  Span<const Range> names;
-  Span<const Frame> frames;
-  Span<const Origin> origins;
-  Span<const Class> classes;
-  Span<const MethodCall> calls;
-  Span<const Span<const unsigned char>> blobs;  ///< Row-major elements.
-  std::string_view characters;                  ///< What every name is a range of.
-  Span<const Ref<Shared>> blob_owners{};        ///< One for each blob, or none if the owner of the tables owns them.
-  Span<const Metadata> metadata{};              ///< By rising key.
+#define WICK_VIEW(Record, name) Span<const Record> name;
+  WICK_TABLES(WICK_VIEW)
+#undef WICK_VIEW
+  std::string_view characters;  ///< What every name is a range of.
 
   std::string_view text(Range range) const { return {characters.data() + range.first, range.count}; }
 };

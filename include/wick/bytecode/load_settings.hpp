@@ -1,7 +1,6 @@
 // What an application may tell the file reader. It is apart from the reader, which few files need to compile.
 #pragma once
 
-#include <wick/bytecode/image.hpp>
 #include <wick/ops/operator.hpp>
 
 namespace wick::detail::bytecode {
@@ -25,17 +24,17 @@ struct Limits {
 /// The attributes of one call: those given by name, then the items of the operator's list. Nobody vouches for them.
 struct CallAttributes {
   i64 words[max_attributes]{};
-  Index count = 0;            ///< At most `max_attributes`.
-  Index given = 0;            ///< How many have names. At most `count`.
+  std::uint32_t count = 0;    ///< At most `max_attributes`.
+  std::uint32_t given = 0;    ///< How many have names. At most `count`.
   std::uint16_t dynamic = 0;  ///< One bit a word. Dynamic words keep their order, since their registers do.
 };
 
 /// Takes the calls of an operator from one version to a later one. Upgraders are applied in a chain.
 struct Upgrader {
   std::string_view name;
-  Index from = 0;
-  Index to = 0;
-  Index given = 0;                             ///< How many named attributes a call gives afterwards.
+  std::uint32_t from = 0;
+  std::uint32_t to = 0;
+  std::uint32_t given = 0;                     ///< How many named attributes a call gives afterwards.
   void (*rewrite)(CallAttributes&) = nullptr;  ///< Null leaves the attributes as they are.
 };
 

@@ -1,9 +1,8 @@
 // The first half of verifying: every table but the code holds sound ranges, indices, types and blobs.
 #pragma once
 
-#include <wick/bytecode/analysis.hpp>
 #include <wick/bytecode/decode.hpp>
-#include <wick/core/spec.hpp>
+#include <wick/bytecode/loading.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::bytecode {
@@ -25,19 +24,17 @@ struct Budget {
   }
 };
 
-class TableVerifier {
+class TableVerifier : Reporter {
  public:
-  TableVerifier(const Image& image, Status& status) : image_{image}, status_{status} {}
+  TableVerifier(const Image& image, Status& status) : Reporter{status}, image_{image} {}
 
   bool verify(Memory& memory) {
-    if (!checked_bools_.assign(memory, image_.blobs.size())) {
-      status_ = memory.exhausted("verifying a program");
-      return false;
-    }
-    return each("type", image_.types) && each("name", image_.names) && each("operator", image_.operators) &&
-           each("constant", image_.constants) && each("member", image_.members) && each("port", image_.ports) &&
-           each("frame", image_.frames) && each("origin", image_.origins) && each("class", image_.classes) &&
-           each("call", image_.calls) && each("function", image_.functions) && each("metadata", image_.metadata);
+    if (!checked_bools_.assign(memory, image_.blobs.size())) return false;
+    return (each("type", image_.types) && each("name", image_.names) && each("operator", image_.operators) &&
+            each("constant", image_.constants) && each("member", image_.members) && each("port", image_.ports) &&
+            each("frame", image_.frames) && each("origin", image_.origins) && each("class", image_.classes) &&
+            each("call", image_.calls) && each("function", image_.functions) && each("metadata", image_.metadata)) ||
+           fail("invalid program: % %: ", table_, index_);
   }
 
  private:
@@ -45,50 +42,46 @@ class TableVerifier {
   static constexpr std::size_t max_entries = std::size_t{1} << 28;
 
   template <class Record>
-  bool each(const char* table, Span<const Record> records) {
+  static bool check_next(TableVerifier& self, const void* records) {
+    return self.check(static_cast<const Record*>(records)[self.index_]);
+  }
+  template <class Record>
+  bool each(const char* table, const Span<const Record>& records) {
+    return each(table, records.data(), records.size(), check_next<Record>);
+  }
+  bool each(const char* table, const void* records, std::size_t count, bool (*is_sound)(TableVerifier&, const void*)) {
     table_ = table;
-    for (index_ = 0; index_ < records.size(); ++index_)
-      if (!(index_ < max_entries ? check(records[index_]) : fail("the table is too long"))) return false;
+    for (index_ = 0; index_ < count; ++index_)
+      if (!(index_ < max_entries ? is_sound(*this, records) : fail("the table is too long"))) return false;
     return true;
   }
 
-  template <class... Parts>
-  [[gnu::always_inline]] bool fail(const Parts&... parts) {
-    report(MessageParts::List<Parts...>{parts...});
-    return false;
+  bool has(std::size_t size, Range range, const char* what) const {
+    return std::uint64_t{range.first} + range.count <= size || fail("the range of its % is outside the table", what);
   }
-
-  WICK_COLD void report(MessageParts cause) {
-    status_ = Status::failure("invalid program: ", table_, ' ', index_, ": ", cause);
+  bool has(std::size_t size, Index index, const char* what) const {
+    return index < size || fail("there is no % %", what, index);
   }
-
-  template <class Table>
-  bool has(const Table& table, Range range, const char* what) {
-    return is_inside(range, table) || fail("the range of its ", what, " is outside the table");
-  }
-  template <class Table>
-  bool has(const Table& table, Index index, const char* what) {
-    return index < table.size() || fail("there is no ", what, ' ', index);
-  }
-  bool has_text(Range range) { return has(image_.characters, range, "text"); }
+  bool has_text(Range range) const { return has(image_.characters.size(), range, "text"); }
+  bool has_member(Index member) const { return has(image_.members.size(), member, "member"); }
   bool has_earlier_parent(Index parent) { return parent < index_ || fail("its parent does not come before it"); }
 
   bool has_fixed_type(Index type) {
-    return has(image_.types, type, "type") &&
-           (!image_.types[type].is_dynamic() || fail("its type is dynamic: ", image_.types[type]));
+    return has(image_.types.size(), type, "type") &&
+           (!image_.types[type].is_dynamic() || fail("its type is dynamic: %", image_.types[type]));
   }
 
   bool holds(Index blob, const Type& type) {
-    if (!has(image_.blobs, blob, "blob")) return false;
+    if (!has(image_.blobs.size(), blob, "blob")) return false;
     const Span<const unsigned char> bytes = image_.blobs[blob];
     const std::size_t element = size_of(type.dtype);
     if (bytes.size() != static_cast<std::uint64_t>(type.shape.numel()) * element)
-      return fail("blob ", blob, " has ", bytes.size(), " bytes, which is wrong for ", type);
+      return fail("blob % has % bytes, which is wrong for %", {blob, bytes.size(), type});
     if (reinterpret_cast<std::uintptr_t>(bytes.data()) % element != 0)
-      return fail("blob ", blob, " is not aligned for ", type.dtype);
+      return fail("blob % is not aligned for %", blob, name_of(type.dtype));
     if (type.dtype != DType::boolean || std::exchange(checked_bools_[blob], true)) return true;
     for (const unsigned char byte : bytes)
-      if (byte > 1) return fail("blob ", blob, " holds a bool that is neither 0 nor 1");
+      if (byte > 1) return fail("blob % holds a bool that is neither 0 nor 1", blob);
     return true;
   }
 
@@ -115,13 +108,13 @@ class TableVerifier {
   }
 
   bool check(const Class& record) {
-    return has_text(record.name) && has(image_.names, record.fields, "fields") &&
+    return has_text(record.name) && has(image_.names.size(), record.fields, "fields") &&
            (fields_.spend(record.fields.count) || fail("it shares its fields with another class"));
   }
 
   bool check(const MethodCall& call) {
-    return has(image_.members, call.member, "member") && has_text(call.name) &&
-           has(image_.attributes, call.attributes, "attributes");
+    return has_member(call.member) && has_text(call.name) &&
+           has(image_.attributes.size(), call.attributes, "attributes");
   }
 
   bool check(const Constant& constant) {
@@ -131,92 +124,60 @@ class TableVerifier {
   bool check(const Member& member) {
     if (!has_text(member.name) || !has_text(member.class_name)) return false;
     if (static_cast<int>(member.kind) >= member_kind_count) return fail("its kind is unknown");
-    if (index_ == 0 ? member.parent != no_index : member.parent >= index_)
-      return fail("its parent does not come before it");
+    if ((index_ != 0 || member.parent != no_index) && !has_earlier_parent(member.parent)) return false;
     // Each step up leaves a subtree for good, so these walks add up to linear time.
-    for (auto above = static_cast<Index>(index_ - 1); index_ > 0 && above != member.parent;
-         above = image_.members[above].parent)
+    for (Index above = index_ - 1; index_ > 0 && above != member.parent; above = image_.members[above].parent)
       if (above == 0) return fail("the tree is not in pre-order");
-    if (member.is_live && !has_slot(member.kind)) return fail("a ", name_of(member.kind), " cannot be live");
+    if (member.is_live && !has_slot(member.kind)) return fail("a % cannot be live", name_of(member.kind));
     if (member.type == no_index && member.blob == no_index && !member.is_live) return true;
     return has_fixed_type(member.type) && (member.blob == no_index || holds(member.blob, image_.types[member.type]));
   }
 
   bool check(const Frame& frame) {
-    return (frame.parent == no_index || has_earlier_parent(frame.parent)) &&
-           has(image_.members, frame.member, "member") && has_text(frame.method);
+    return (frame.parent == no_index || has_earlier_parent(frame.parent)) && has_member(frame.member) &&
+           has_text(frame.method);
   }
 
   bool check(const Origin& origin) {
-    return (origin.frame == no_index || has(image_.frames, origin.frame, "frame")) && has_text(origin.operation) &&
-           has_text(origin.file);
+    return (origin.frame == no_index || has(image_.frames.size(), origin.frame, "frame")) &&
+           has_text(origin.operation) && has_text(origin.file);
   }
 
   bool check(const Function& function) {
     if (image_.instructions.size() > max_entries || image_.indices.size() > max_entries)
       return fail("the code is too long");
-    if (function.member != 0 && !has(image_.members, function.member, "member")) return false;
+    if (function.member != 0 && !has_member(function.member)) return false;
     if (function.member == 0 && index_ > 0 && image_.functions[index_ - 1].member != 0)
       return fail("an entry point comes after a function that is none");
-    return has_text(function.name) && has(image_.instructions, function.code, "code") &&
-           has(image_.operators, function.operators, "operators") &&
-           has(image_.constants, function.constants, "constants") &&
-           has(image_.indices, function.registers, "registers") && has(image_.ports, function.inputs, "inputs") &&
-           has(image_.ports, function.outputs, "outputs") && has(image_.names, function.dimensions, "dimensions") &&
-           has(image_.indices, function.input_layout, "input layout") &&
-           has(image_.indices, function.output_layout, "output layout") && has_text(function.schema) &&
+    return has_text(function.name) && has(image_.instructions.size(), function.code, "code") &&
+           has(image_.operators.size(), function.operators, "operators") &&
+           has(image_.constants.size(), function.constants, "constants") &&
+           has(image_.indices.size(), function.registers, "registers") &&
+           has(image_.ports.size(), function.inputs, "inputs") &&
+           has(image_.ports.size(), function.outputs, "outputs") &&
+           has(image_.names.size(), function.dimensions, "dimensions") &&
+           has(image_.indices.size(), function.input_layout, "input layout") &&
+           has(image_.indices.size(), function.output_layout, "output layout") && has_text(function.schema) &&
            has_dimensions(function) &&
            (function.optional_lengths <= function.input_layout.count ||
             fail("it has more optional lengths than lengths"));
   }
 
   bool has_dimensions(const Function& function) {
-    if (function.dimensions.count > Type::max_named) return fail("it names over ", Type::max_named, " dimensions");
+    if (function.dimensions.count > Type::max_named) return fail("it names over % dimensions", Index{Type::max_named});
     for (const Range name : entries(image_.names, function.dimensions))
       if (name.count == 0 || name.count > Dimension::max_name || image_.text(name)[0] == 0)
-        return fail("a dimension's name needs 1 to ", Dimension::max_name, " characters");
+        return fail("a dimension's name needs 1 to % characters", Dimension::max_name);
     return true;
   }
 
   const Image& image_;
-  Status& status_;
   Array<bool> checked_bools_;  ///< For each blob.
   Budget fields_{image_.names.size()};
   Budget keys_{image_.characters.size()};
   const char* table_ = "";
-  std::size_t index_ = 0;
+  Index index_ = 0;
 };
-
-/// Finds the operator that an entry of `Image::operators` names. A custom operator hides a built-in one.
-inline Result<ResolvedOperator> resolve(const Image& image, const OperatorEntry& entry,
-                                        Span<const NamedOperator> built_in,
-                                        Span<const NamedOperator> custom_operators) {
-  const std::string_view name = image.text(entry.name);
-  if (entry.overload.count != 0)
-    return Status::failure("the program needs the unknown operator ", name, '.', image.text(entry.overload));
-  ResolvedOperator resolved;
-  for (const NamedOperator& op : built_in)
-    if (op.name == name) resolved = {op.description, op.kernel};
-  for (const NamedOperator& custom : custom_operators)
-    if (custom.name == name) resolved = {custom.description, custom.kernel, true};
-  // A selective build does not even hold the names of the other operators.
-  if (!resolved.description && built_in.size() < operator_count)
-    return Status::failure("the program needs the operator ", name,
-                           ", which this runtime was built without: add it to the selection, or if it is a wrapped "
-                           "function to LoadOptions::operators");
-  if (!resolved.description)
-    return Status::failure("the program needs the unknown operator ", name,
-                           "; if it is a wrapped function, list it in LoadOptions::operators");
-
-  const Operator& op = *resolved.description;
-  if (i64{entry.version} != op.version)
-    return Status::failure("the program needs version ", entry.version, " of the operator ", name,
-                           ", and this runtime has version ", op.version);
-  if (entry.given > op.attributes.size())
-    return Status::failure("the program gives ", entry.given, " attributes to the operator ", name, ", which has ",
-                           op.attributes.size());
-  return resolved;
-}
 
 }  // namespace wick::detail::bytecode
 WICK_END_COMPACT

@@ -6,6 +6,7 @@
 #include <wick/compile/dispatch.hpp>
 #include <wick/compile/ports.hpp>
 #include <wick/eager/eager.hpp>
+#include <wick/runtime/linked.hpp>
 #include <wick/trace/tracer.hpp>
 
 namespace wick::detail {

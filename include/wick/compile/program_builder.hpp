@@ -3,13 +3,13 @@
 // A *unit* is a module tree that has code of its own: the root, or what is behind an interface.
 #pragma once
 
-#include <wick/bytecode/verify_tables.hpp>
+#include <wick/bytecode/verify.hpp>
 #include <wick/compile/method_lowering.hpp>
 #include <wick/compile/program_mode.hpp>
 #include <wick/compile/relocate.hpp>
 #include <wick/kernels/simd/routines.hpp>
 #include <wick/module/visit.hpp>
-#include <wick/runtime/program.hpp>
+#include <wick/runtime/linked.hpp>
 
 namespace wick::detail {
 
@@ -117,9 +117,13 @@ class ProgramBuilder {
     Pool<Index> blobs;
     for (const int item : method.blob_items) blobs.push(tables_->add_blob(pending.lowered.items[item]));
     Pool<int> result_counts;
-    for (const bytecode::OperatorEntry& entry : image.operators)
-      result_counts.push(
-          value_or_raise(bytecode::resolve(image, entry, built_in_operators_, custom_operators_)).description->outputs);
+    for (const bytecode::OperatorEntry& entry : image.operators) {
+      Status status;
+      bytecode::ResolvedOperator op;
+      if (!resolve(image, entry, {built_in_operators_, custom_operators_}, op, bytecode::Reporter{status}))
+        raise(status.message());
+      result_counts.push(op.description->outputs);
+    }
     Relocation relocation{image, *tables_, numbers_[pending.unit], blobs, result_counts};
     relocation.copy_classes();
     relocation.copy(image.functions[0]).name = tables_->intern(pending.name);

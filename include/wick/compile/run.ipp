@@ -4,6 +4,7 @@
 
 #include <wick/compile/run.hpp>
 #include <wick/native/opaque.hpp>
+#include <wick/runtime/linked.hpp>
 
 namespace wick::detail {
 

@@ -33,15 +33,11 @@ using i64 = std::int64_t;
 
 inline constexpr int dtype_count = 8;
 
-constexpr std::size_t size_of(DType dtype) {
-  constexpr std::size_t sizes[dtype_count] = {4, 8, 4, 8, 1, 1, 2, 2};
-  return sizes[static_cast<int>(dtype)];
-}
+inline constexpr std::uint8_t dtype_sizes[dtype_count] = {4, 8, 4, 8, 1, 1, 2, 2};
+inline constexpr char dtype_spellings[dtype_count][5] = {"f32", "f64", "i32", "i64", "u8", "bool", "f16", "bf16"};
 
-constexpr const char* name_of(DType dtype) {
-  constexpr const char* names[dtype_count] = {"f32", "f64", "i32", "i64", "u8", "bool", "f16", "bf16"};
-  return names[static_cast<int>(dtype)];
-}
+constexpr std::size_t size_of(DType dtype) { return dtype_sizes[static_cast<int>(dtype)]; }
+constexpr const char* name_of(DType dtype) { return dtype_spellings[static_cast<int>(dtype)]; }
 
 /// True for the floating types that operators compute in.
 constexpr bool is_floating(DType dtype) { return dtype == DType::f32 || dtype == DType::f64; }

@@ -15,6 +15,7 @@ class Checkpoint;
 namespace detail::io {
 
 struct Contents;
+class Source;
 WICK_DECL const Contents& contents_of(const Checkpoint& checkpoint);
 
 }  // namespace detail::io
@@ -34,7 +35,7 @@ class Checkpoint {
   Checkpoint& operator=(const Checkpoint&) = default;
 
   /// The names of the tensors, sorted. Those in nested dictionaries are joined with dots: `model.fc1.weight`.
-  WICK_DECL std::vector<std::string> names() const;
+  WICK_LAZY_DECL std::vector<std::string> names() const;
   /// A tensor's element type and shape, without reading it.
   WICK_DECL Spec spec(std::string_view name) const;
   /// Reads a tensor, with the element type that it has in the file. The result owns its data.
@@ -43,7 +44,8 @@ class Checkpoint {
  private:
   friend const detail::io::Contents& detail::io::contents_of(const Checkpoint& checkpoint);
 
-  WICK_DECL explicit Checkpoint(detail::io::Contents contents);
+  /// An index needs a `folder`.
+  WICK_DECL Checkpoint(detail::io::Source* fresh, const std::string_view* folder);
 
   detail::Ref<detail::Shared> contents_;
 };

@@ -2,10 +2,9 @@
 // web pages.
 #pragma once
 
-#include <algorithm>
-
 #include <wick/io/source.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::io {
 
 enum class Format : std::uint8_t { safetensors, npy, zip, pickle, tar, json, text, unknown };
@@ -46,22 +45,17 @@ inline Format format_of(const Source& source) {
 
 /// Throws for a file that is not in the `wanted` format, and says what it is instead.
 [[noreturn]] inline void refuse(const Source& source, Format format, std::string_view wanted) {
-  const char* found = "in no format that wick knows";
-  switch (format) {
-    case Format::safetensors: found = "a safetensors checkpoint, which load_weights and Checkpoint read"; break;
-    case Format::npy: found = "a lone NumPy array, which load_npy reads"; break;
-    case Format::zip: found = "a zip archive, as torch.save and numpy.savez write"; break;
-    case Format::pickle: found = "a pickle, as old versions of torch.save write"; break;
-    case Format::tar:
-      found = "a tar archive; unpack it, or if torch.save wrote it before 2018, load it in Python and save it again";
-      break;
-    case Format::json: found = "JSON text"; break;
-    case Format::text: found = "text in no format that wick knows; an index is JSON, and starts with {"; break;
-    case Format::unknown:
-      if (source.size() <= 8) found = "truncated: too short to hold a header";
-      break;
-  }
-  source.fail("expected ", wanted, ", but the file is ", found);
+  const char* const descriptions[] = {
+      "a safetensors checkpoint, which load_weights and Checkpoint read",
+      "a lone NumPy array, which load_npy reads",
+      "a zip archive, as torch.save and numpy.savez write",
+      "a pickle, as old versions of torch.save write",
+      "a tar archive; unpack it, or if torch.save wrote it before 2018, load it in Python and save it again",
+      "JSON text",
+      "text in no format that wick knows; an index is JSON, and starts with {",
+      source.size() <= 8 ? "truncated: too short to hold a header" : "in no format that wick knows"};
+  source.fail("expected ", wanted, ", but the file is ", descriptions[static_cast<int>(format)]);
 }
 
 }  // namespace wick::detail::io
+WICK_END_COMPACT

@@ -1,10 +1,9 @@
 // Reading compressed entries of a zip archive. This is the only use of zlib, and WICK_USE_ZLIB turns it on.
 #pragma once
 
-#include <algorithm>
-#include <optional>
-
 #ifdef WICK_USE_ZLIB
+#include <mutex>
+
 #include <zlib.h>
 #endif
 
@@ -31,7 +30,7 @@ class Inflater final : public Shared {
             unsigned char* into) {
     const std::lock_guard lock{mutex_};
     if (current_ != packed.offset || offset < position_) restart(entry, packed);
-    current_.reset();  // A failure leaves the stream anywhere.
+    current_ = none;  // A failure leaves the stream anywhere.
     while (position_ < offset) produce(entry, archive, skipped_.data(), std::min(offset - position_, block));
     while (position_ < offset + count)
       produce(entry, archive, into + (position_ - offset), std::min(offset + count - position_, largest_step));
@@ -39,6 +38,7 @@ class Inflater final : public Shared {
   }
 
  private:
+  static constexpr std::size_t none = ~std::size_t{0};
   static constexpr std::size_t block = 1 << 16;
   static constexpr std::size_t largest_step = 1 << 30;  ///< zlib counts in 32 bits.
 
@@ -72,7 +72,7 @@ class Inflater final : public Shared {
 
   std::mutex mutex_;
   z_stream stream_{};
-  std::optional<std::size_t> current_;  ///< The offset of the entry that the stream is in.
+  std::size_t current_ = none;  ///< The offset of the entry that the stream is in.
   Packed unread_;
   std::size_t position_ = 0;
   List<unsigned char> input_;

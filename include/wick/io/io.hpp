@@ -2,6 +2,5 @@
 #pragma once
 
 #include <wick/io/checkpoint.hpp>
-#include <wick/io/instance_weights.hpp>
 #include <wick/io/npy.hpp>
 #include <wick/io/weights.hpp>

@@ -3,6 +3,7 @@
 
 #include <wick/io/scanner.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::io {
 
 class JsonReader : public Scanner {
@@ -12,7 +13,7 @@ class JsonReader : public Scanner {
 
   using Scanner::Scanner;
 
-  /// Steps through an object or an array. After each step that is true, the caller reads or skips one value.
+  /// Steps through an object. After each step that is true, the caller reads or skips one value.
   class Members {
    public:
     std::string key;
@@ -20,21 +21,14 @@ class JsonReader : public Scanner {
     explicit Members(JsonReader& json) : json_{json} {}
 
     bool next() {
-      if (!step("{", "}")) return false;
+      if (!json_.next_item("{", "}", has_begun_, false)) return false;
       key = json_.string();
       json_.expect(":");
       return true;
     }
-    bool next_item() { return step("[", "]"); }
+    bool is(std::string_view wanted) const { return key == wanted; }
 
    private:
-    bool step(std::string_view open, std::string_view close) {
-      if (!std::exchange(has_begun_, true)) return json_.expect(open), !json_.accept(close);
-      if (!json_.accept(",")) return json_.expect(close), false;
-      if (json_.peek() == close[0]) json_.fail("JSON allows no comma before the ", close);
-      return true;
-    }
-
     JsonReader& json_;
     bool has_begun_ = false;
   };
@@ -58,7 +52,7 @@ class JsonReader : public Scanner {
     if (first == '{') {
       for (Members members{*this}; members.next();) skip(depth + 1);
     } else if (first == '[') {
-      for (Members items{*this}; items.next_item();) skip(depth + 1);
+      for (bool has_begun = false; next_item("[", "]", has_begun, false);) skip(depth + 1);
     } else if (first == '"') {
       string();
     } else {
@@ -106,3 +100,4 @@ class JsonReader : public Scanner {
 };
 
 }  // namespace wick::detail::io
+WICK_END_COMPACT

@@ -4,6 +4,7 @@
 #include <wick/io/nearest.hpp>
 #include <wick/io/pairing.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::io {
 
 /// It borrows its arguments.
@@ -11,14 +12,14 @@ class Mismatch {
  public:
   Mismatch(const Pairing& pairing, const Contents& contents, const LoadOptions& options)
       : pairing_{pairing}, contents_{contents}, options_{options} {
-    for (const NamedSlot& slot : pairing.missing) missing_.emplace_back(slot.path);
-    for (const auto& [name, offer] : pairing.unused) unused_.emplace_back(name);
+    for (const std::size_t slot : pairing.missing) missing_.push_back(pairing.slots[slot].path);
+    for (const auto& [name, offer] : pairing.unused) unused_.push_back(name);
   }
 
   /// Lines that each start with a line break. Empty if all is well.
   Text describe() const {
     // To load no tensor at all is a mistake, whatever the options allow.
-    const auto has_tensor = [](const Pairing::Pair& pair) { return !pair.offer.terms.empty(); };
+    const auto has_tensor = [](const Pairing::Pair& pair) { return !pair.offer.terms().empty(); };
     const bool nothing_fits = !missing_.empty() && ranges::none_of(pairing_.pairs, has_tensor);
     const bool lacks = !missing_.empty() && (nothing_fits || !options_.allow_missing);
     const bool exceeds = !unused_.empty() && (nothing_fits || !options_.allow_unused);
@@ -47,22 +48,22 @@ class Mismatch {
   void list_missing(Text& text, std::size_t limit) const {
     NearestName nearest{unused_};
     for (std::size_t index = 0; index < std::min(limit, missing_.size()); ++index) {
-      text.write("\n  missing: ", missing_[index], " ", type_of_slot(pairing_.missing[index]));
-      if (const auto* name = nearest(missing_[index])) text.write("; the nearest unused name is ", *name);
+      text << "\n  missing: " << missing_[index] << " " << type_of_slot(pairing_.slots[pairing_.missing[index]]);
+      if (const auto* name = nearest(missing_[index])) text << "; the nearest unused name is " << *name;
     }
-    if (missing_.size() > limit) text.write("\n  and ", missing_.size() - limit, " more are missing");
+    if (missing_.size() > limit) text << "\n  and " << missing_.size() - limit << " more are missing";
   }
 
   void list_unused(Text& text, std::size_t limit) const {
     NearestName nearest{missing_};
     for (std::size_t count = 0; const auto& [name, offer] : pairing_.unused) {
       if (count++ == limit) break;
-      text.write("\n  unused: ", name);
-      if (offer.obstacle.empty()) text.write(" ", offer.type);
-      if (name != offer.name_in_file) text.write(" (", offer.name_in_file, " in the file)");
-      if (const auto* wanted = nearest(name)) text.write("; the nearest missing name is ", *wanted);
+      text << "\n  unused: " << name;
+      if (offer.obstacle.empty()) text << " " << offer.type;
+      if (name != offer.name_in_file) text << " (" << offer.name_in_file << " in the file)";
+      if (const auto* wanted = nearest(name)) text << "; the nearest missing name is " << *wanted;
     }
-    if (unused_.size() > limit) text.write("\n  and ", unused_.size() - limit, " more are unused");
+    if (unused_.size() > limit) text << "\n  and " << unused_.size() - limit << " more are unused";
   }
 
   /// The starts, longer than `kept`, whose removal would turn the most of `names` into one of `wanted`. A training
@@ -89,8 +90,8 @@ class Mismatch {
       suggest_removing(text, start);
     if (!text.empty()) return true;
     for (const std::string& start : spare_starts(missing_, 0, unused_))
-      text.write("\nThe file's names lack the start \"", start,
-                 "\": load it into that member, or add it with .rename.");
+      text << "\nThe file's names lack the start \"" << start
+           << "\": load it into that member, or add it with .rename.";
     return !text.empty();
   }
 
@@ -101,11 +102,11 @@ class Mismatch {
       if (contents_.keys.contains(start.substr(0, dot))) split = dot + 1;
     const std::string_view prefix = start.substr(split);
     if (split == 0) {
-      text.write("\nTo take the extra start off the file's names, pass {.prefix = \"", prefix, "\"}.");
+      text << "\nTo take the extra start off the file's names, pass {.prefix = \"" << prefix << "\"}.";
       return;
     }
-    text.write("\nTo load one entry of the file, pass {.key = \"", start.substr(0, split - 1), '"');
-    if (!prefix.empty()) text.write(", .prefix = \"", prefix, '"');
+    text << "\nTo load one entry of the file, pass {.key = \"" << start.substr(0, split - 1) << '"';
+    if (!prefix.empty()) text << ", .prefix = \"" << prefix << '"';
     text << "}.";
   }
 
@@ -113,14 +114,14 @@ class Mismatch {
     if (missing_.empty()) return;
     if (!unused_.empty()) text << "\nIf only the names differ, pass {.rename = function}.";
     if (!contents_.models.empty())
-      text.write("\nThe entry ", contents_.models.begin()->name, " is a whole pickled model; save its state_dict().");
+      text << "\nThe entry " << contents_.models.begin()->name << " is a whole pickled model; save its state_dict().";
   }
 
   /// The widest pattern that covers `name` and none of the module's members.
   std::string widest_pattern(std::string_view name) const {
     const auto is_spare = [&](const std::string& pattern) {
       return ranges::none_of(missing_, [&](std::string_view path) { return covers(pattern, path); }) &&
-             ranges::none_of(pairing_.pairs, [&](const auto& pair) { return covers(pattern, pair.slot.path); });
+             ranges::none_of(pairing_.pairs, [&](const auto& pair) { return covers(pattern, pair.slot->path); });
     };
     std::string exact;
     std::string any_index;
@@ -143,8 +144,8 @@ class Mismatch {
     }
     text << "\nTo pass over the unused tensors, pass {.skip = {";
     for (std::size_t index = 0; index < std::min(patterns.size(), max_suggestions); ++index)
-      text.write(index == 0 ? "" : ", ", '"', patterns[index], '"');
-    text.write(patterns.size() > max_suggestions ? ", ..." : "", "}}; {.allow_unused = true} passes over any.");
+      text << (index == 0 ? "" : ", ") << '"' << patterns[index] << '"';
+    text << (patterns.size() > max_suggestions ? ", ..." : "") << "}}; {.allow_unused = true} passes over any.";
   }
 
   const Pairing& pairing_;
@@ -155,3 +156,4 @@ class Mismatch {
 };
 
 }  // namespace wick::detail::io
+WICK_END_COMPACT

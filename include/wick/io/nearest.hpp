@@ -1,10 +1,9 @@
 // Which name was probably meant.
 #pragma once
 
-#include <algorithm>
-
 #include <wick/io/source.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::io {
 
 /// Searches borrowed names by edit distance. All searches share one allowance of work, so that a file of many long
@@ -60,3 +59,4 @@ class NearestName {
 };
 
 }  // namespace wick::detail::io
+WICK_END_COMPACT

@@ -12,6 +12,6 @@ WICK_DECL Tensor load_npy(const detail::FilePath& path);
 
 /// Writes a real tensor. A file that is there already is replaced only once the new one is whole, wherever a
 /// rename can do that. Throws `Error`.
-WICK_DECL void save_npy(const detail::FilePath& path, const Tensor& tensor);
+WICK_LAZY_DECL void save_npy(const detail::FilePath& path, const Tensor& tensor);
 
 }  // namespace wick

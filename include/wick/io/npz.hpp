@@ -4,24 +4,24 @@
 #include <wick/io/npy_header.hpp>
 #include <wick/io/zip.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::io::npz {
 
-inline Contents read_contents(zip::Archive& archive) {
+inline void read_contents(zip::Archive& archive, Contents& contents) {
   constexpr std::string_view suffix = ".npy";
-  Contents contents{archive.source()};
   for (const auto& [name, record] : archive.records()) {
     // macOS adds a shadow of each file to the archives that it makes.
     if (!name.ends_with(suffix) || name.starts_with("__MACOSX/")) continue;
     const Ref<Source> entry = archive.open(name);
     if (!entry->start(sizeof npy_magic).starts_with(npy_magic)) entry->fail("this entry is not a NumPy array");
-    contents.tensors.insert(std::string_view{name}.substr(0, name.size() - suffix.size()), npy::read_header(entry));
+    npy::read_header(entry, contents.tensors[{name.data(), name.size() - suffix.size()}]);
   }
   if (contents.tensors.empty() && !archive.records().empty()) {
     archive.source()->fail("this zip archive has no data.pkl, as torch.save writes, and no .npy files, as numpy.savez ",
                            "writes; if it holds a checkpoint, unpack it. Its first entry is ",
                            archive.records().begin()->name);
   }
-  return contents;
 }
 
 }  // namespace wick::detail::io::npz
+WICK_END_COMPACT

@@ -2,26 +2,19 @@
 #pragma once
 
 #include <wick/io/offers.hpp>
-#include <wick/module/visit.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::io {
 
 /// Of each parameter's state in an optimiser, and null for a parameter that has none.
 using Shapes = List<const Shape*>;
-using Numbers = List<std::size_t>;
-
-inline Numbers first_numbers(std::size_t count) {
-  Numbers numbers;
-  while (numbers.size() < count) numbers.push_back(numbers.size());
-  return numbers;
-}
 
 /// For each parameter below `top` in the order of the file, its number in the order of the module. It is empty unless
 /// they are all in the file, and fit the optimiser's `shapes`.
-inline Numbers file_order(const ConcreteType& type, int top, const Shapes& shapes, const Offers& offers) {
+inline Positions file_order(const ConcreteType& type, int top, const Shapes& shapes, const Offers& offers) {
   const Span<const MemberRecord> below{&type.members[top], type.members.begin() + type.members[top].end};
   if (ranges::count(below, MemberKind::parameter, &MemberRecord::kind) != std::ssize(shapes)) return {};
-  Numbers positions;
+  Positions positions;
   for (int member = top; member < type.members[top].end; ++member) {
     if (type.members[member].kind != MemberKind::parameter) continue;
     const Shape* state = shapes[positions.size()];
@@ -29,24 +22,21 @@ inline Numbers file_order(const ConcreteType& type, int top, const Shapes& shape
     if ((state && *state != type.members[member].type.shape) || !found || !found->stored()) return {};
     positions.push_back(found->stored()->position);
   }
-  Numbers order = first_numbers(shapes.size());
-  ranges::sort(order, [&](std::size_t a, std::size_t b) {
-    return positions[a] != positions[b] ? positions[a] < positions[b] : a < b;
-  });
-  return order;
+  return sorted_positions(shapes.size(), [&](std::size_t a, std::size_t b) { return positions[a] < positions[b]; });
 }
 
-/// wick's number for each of PyTorch's. PyTorch numbers parameters as its state_dict lists them, a module's own before
-/// its children's, and wick as WICK_MODULE does. The file shows how they differ if it holds the network too.
-inline Numbers parameter_numbers(const ConcreteType& type, const Shapes& shapes, const Offers& offers) {
-  Numbers numbers;
+/// wick's number for each of PyTorch's, or none if they are taken to be equal. PyTorch numbers parameters as its
+/// state_dict lists them, a module's own before its children's, and wick as WICK_MODULE does. The file shows how they
+/// differ if it holds the network too.
+inline Positions parameter_numbers(const ConcreteType& type, const Shapes& shapes, const Offers& offers) {
+  Positions numbers;
   for (int top = 0; top < type.members.size(); ++top) {
-    const Numbers order = file_order(type, top, shapes, offers);
+    Positions order = file_order(type, top, shapes, offers);
     if (order.empty()) continue;
-    if (!numbers.empty() && order != numbers) return first_numbers(shapes.size());
-    numbers = order;
+    if (!numbers.empty() && order != numbers) return {};
+    numbers = std::move(order);
   }
-  return numbers.empty() ? first_numbers(shapes.size()) : numbers;
+  return numbers;
 }
 
 /// Renumbers the offers for an optimiser of `count` parameters, whose names begin with `start`, and adds what PyTorch
@@ -67,21 +57,20 @@ inline void adapt_optimizer(Offers& offers, const ConcreteType& type, std::strin
     for (const char* name : {".exp_avg", ".momentum_buffer"})
       if (const std::size_t* member = buffers.find(joined(state, number, name)))
         shapes[number] = &type_of(*member)->shape;
-  const Numbers numbers = parameter_numbers(type, shapes, offers);
-  Offers adapted;
+  const Positions numbers = parameter_numbers(type, shapes, offers);
+  NameMap<Offer> adapted;
   for (std::size_t number = 0; number < count; ++number) {
     const std::string from = joined(state, number, '.');
-    const std::string to = joined(state, numbers[number], '.');
+    const std::string to = joined(state, numbers.empty() ? number : numbers[number], '.');
     while (Offers::Entry* offer = offers.first_starting(from)) {
       adapted[joined(to, std::string_view{offer->name}.substr(from.size()))] = offer->value;
       offers.erase(*offer);
     }
     // SGD only asks of its count whether there was a step.
-    if (adapted.contains(joined(to, "momentum_buffer")))
-      adapted.insert(joined(to, "step"), offer_of({}, {1}, {DType::i64}));
+    if (adapted.contains(joined(to, "momentum_buffer"))) adapted.insert(joined(to, "step"), offer_of(1, {DType::i64}));
     if (adapted.first_starting(to)) continue;
     while (auto* buffer = buffers.first_starting(to)) {
-      adapted[buffer->name] = offer_of({}, StoredNumber{}, *type_of(buffer->value));
+      adapted[buffer->name] = offer_of({}, *type_of(buffer->value));
       buffers.erase(*buffer);
     }
   }
@@ -92,10 +81,10 @@ inline void adapt_optimizers(Offers& offers, const ConcreteType& type, const Con
                              const LoadOptions& options) {
   constexpr std::string_view rate = "lr";
   for (const auto& [start, count] : contents.optimizers) {
-    const std::optional<std::string> name = name_in_module(joined(start, rate), options);
-    if (name && name->ends_with(rate))
-      adapt_optimizer(offers, type, std::string_view{*name}.substr(0, name->size() - rate.size()), count);
+    if (std::string name; to_module_name(joined(start, rate), options, name) && name.ends_with(rate))
+      adapt_optimizer(offers, type, {name.data(), name.size() - rate.size()}, count);
   }
 }
 
 }  // namespace wick::detail::io
+WICK_END_COMPACT

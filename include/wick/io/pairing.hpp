@@ -3,8 +3,8 @@
 
 #include <wick/io/optimizer_state.hpp>
 #include <wick/io/reparametrization.hpp>
-#include <wick/tensor/inspect.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::io {
 
 inline bool is_real(DType dtype) { return is_floating(dtype) || is_storage_only(dtype); }
@@ -14,9 +14,20 @@ inline bool is_real(DType dtype) { return is_floating(dtype) || is_storage_only(
 inline bool converts(const Offer& offer, std::string_view path, DType to) {
   const DType from = offer.type.dtype;
   if (from == to) return true;
-  if (is_real(to)) return is_real(from) || offer.terms.empty();
-  const Tensor wide = read_offer(offer, path).to(is_real(from) ? DType::f64 : DType::i64);
-  return equal(wide.to(to).to(wide.dtype()), wide);
+  if (is_real(to)) return is_real(from) || offer.terms().empty();
+  const DType wide = is_real(from) ? DType::f64 : DType::i64;
+  const Tensor before = cast(read_offer(offer, path), wide, {});
+  const Tensor after = cast(cast(before, to, {}), wide, {});
+  // Comparing the bits here brings no kernel. Only zeros are equal with other bits, and no NaN has come back.
+  const std::uint64_t sign = is_real(from) ? std::uint64_t{1} << 63 : 0;
+  const unsigned char* const sides[] = {content_of(before).storage().data(), content_of(after).storage().data()};
+  for (std::size_t at = 0, end = content_of(before).type.bytes(); at < end; at += 8) {
+    std::uint64_t bits[2];
+    std::memcpy(&bits[0], sides[0] + at, 8);
+    std::memcpy(&bits[1], sides[1] + at, 8);
+    if (bits[0] != bits[1] && (bits[0] | bits[1]) != sign) return false;
+  }
+  return true;
 }
 
 /// PyTorch saved a scalar as a vector of one element before 0.4, and still loads that.
@@ -26,41 +37,44 @@ inline bool fits(const Shape& offered, const Shape& wanted) {
 
 /// Batch norm's count of training steps. Old checkpoints lack it, and PyTorch loads them all the same.
 inline bool is_step_counter(const NamedSlot& slot) {
-  return slot.kind == MemberKind::buffer && joined('.', slot.path).ends_with(".num_batches_tracked");
+  const std::string_view path = slot.path;
+  return slot.kind == MemberKind::buffer && path.substr(path.rfind('.') + 1) == "num_batches_tracked";
 }
 
-inline Type type_of_slot(const NamedSlot& slot) { return content_of(*slot.member).type; }
+inline const Type& type_of_slot(const NamedSlot& slot) { return content_of(*slot.member).type; }
 
 /// Which of the module's members gets which offer, and what is left over. It borrows the module and `contents`.
 class Pairing {
  public:
   struct Pair {
-    NamedSlot slot;
+    const NamedSlot* slot;
     Offer offer;
   };
 
+  const List<NamedSlot> slots;
   List<Pair> pairs;
-  List<NamedSlot> missing;
+  Positions missing;  ///< In `slots`.
   Offers unused;
   /// A line for each offer that its member cannot take.
   Text misfits;
 
   Pairing(const Tree& tree, const Contents& contents, const LoadOptions& options)
-      : unused{offers_of(contents, options)} {
+      : slots(slots_of(tree)), unused{contents, options} {
     adapt_optimizers(unused, tree.type, contents, options);
-    for (const NamedSlot& slot : slots_of(tree))
+    for (const NamedSlot& slot : slots)
       if (slot.kind != MemberKind::state && !is_covered(options.skip, slot.path))
         pair(slot, find_offer(unused, slot.path));
     if (!contents.optimizers.empty()) compare_constants(tree.type, options);
 
     List<const StoredTensor*> used;
     for (const Pair& each : pairs)
-      for (const Term& term : each.offer.terms) used.push_back(term.stored);
-    ranges::sort(used, [](const StoredTensor* a, const StoredTensor* b) { return compare_places(*a, *b) < 0; });
-    const auto is_used = [&used](const StoredTensor& stored) {
+      for (const Term& term : each.offer.terms()) used.push_back(term.stored);
+    const auto precedes = [&](std::size_t a, std::size_t b) { return compare_places(*used[a], *used[b]) < 0; };
+    const Positions order = sorted_positions(used.size(), precedes);
+    const auto is_used = [&](const StoredTensor& stored) {
       const auto* found =
-          ranges::partition_point(used, [&](const StoredTensor* other) { return compare_places(*other, stored) < 0; });
-      return found != used.end() && compare_places(**found, stored) == 0;
+          ranges::partition_point(order, [&](std::size_t at) { return compare_places(*used[at], stored) < 0; });
+      return found != order.end() && compare_places(*used[*found], stored) == 0;
     };
     unused.erase_if([&](const Offers::Entry& entry) {
       return entry.value.is_optional || is_used(*entry.value.stored()) || is_covered(options.skip, entry.name);
@@ -70,47 +84,46 @@ class Pairing {
   /// Reads everything before it assigns anything, so that a failed read leaves the module as it was.
   void load() const {
     // In the file's order, which suits disks and compressed entries. Tied weights are read once and share memory.
-    List<const Pair*> in_order;
-    for (const Pair& each : pairs) in_order.push_back(&each);
-    ranges::sort(in_order, [](const Pair* a, const Pair* b) {
-      return b->offer.stored() && (!a->offer.stored() || compare_places(*a->offer.stored(), *b->offer.stored()) < 0);
+    const Positions order = sorted_positions(pairs.size(), [&](std::size_t a, std::size_t b) {
+      const StoredTensor* first = pairs[a].offer.stored();
+      const StoredTensor* second = pairs[b].offer.stored();
+      return second && (!first || compare_places(*first, *second) < 0);
     });
-    List<Tensor> values;
+    Pool<Tensor> values;
     Tensor original;
     Tensor converted;
-    for (const Pair* previous = nullptr; const Pair* next : in_order) {
-      const Type type = type_of_slot(next->slot);
-      if (!previous || !is_same_tensor(previous->offer, next->offer))
-        converted = original = read_offer(next->offer, next->slot.path);
-      if (converted.dtype() != type.dtype) converted = original.to(type.dtype);
-      values.push_back(make_tensor(type, Ref<Storage>::share(&content_of(converted).storage())));
-      previous = next;
+    for (const Offer* previous = nullptr; const std::size_t next : order) {
+      const auto& [slot, offer] = pairs[next];
+      const Type& type = type_of_slot(*slot);
+      if (!previous || !is_same_tensor(*previous, offer)) converted = original = read_offer(offer, slot->path);
+      if (content_of(converted).type.dtype != type.dtype) converted = cast(original, type.dtype, {});
+      values.push(make_tensor(type, Ref<Storage>::share(&content_of(converted).storage())));
+      previous = &offer;
     }
-    for (std::size_t index = 0; index < values.size(); ++index) {
-      const NamedSlot* slot = &in_order[index]->slot;
-      const Tensor& value = values[index];
-      if (slot->kind == MemberKind::attribute)
-        set_start(*slot->member, Number::read(value.view().data(), value.dtype()));
-      else *slot->member = value;
+    for (const std::size_t* next = order.begin(); const Tensor& value : values) {
+      const NamedSlot& slot = *pairs[*next++].slot;
+      if (slot.kind == MemberKind::attribute)
+        set_start(*slot.member, Number::read(content_of(value).storage().data(), type_of_slot(slot).dtype));
+      else *slot.member = value;
     }
   }
 
  private:
   void pair(const NamedSlot& slot, const std::optional<Offer>& offer) {
-    const Type wanted = type_of_slot(slot);
+    const Type& wanted = type_of_slot(slot);
     // An attribute always has a value, and neither PyTorch nor wick 0.1 saved any.
     const bool is_optional = slot.kind == MemberKind::attribute || is_step_counter(slot);
     if (offer) {
-      pairs.push_back({slot, *offer});
+      pairs.push_back({&slot, *offer});
       const bool has_shape = fits(offer->type.shape, wanted.shape);
-      if (!offer->obstacle.empty()) misfits.write("\n  unreadable: ", slot.path, " ", offer->obstacle);
+      if (!offer->obstacle.empty()) misfits << "\n  unreadable: " << slot.path << " " << offer->obstacle;
       else if (!has_shape || !converts(*offer, slot.path, wanted.dtype))
-        misfits.write("\n  wrong ", has_shape ? "type" : "shape", ": ", slot.path, " is ", offer->type,
-                      " in the file and ", wanted, " in the module");
+        misfits << "\n  wrong " << (has_shape ? "type" : "shape") << ": " << slot.path << " is " << offer->type
+                << " in the file and " << wanted << " in the module";
     } else if (!is_optional) {
-      missing.push_back(slot);
+      missing.push_back(static_cast<std::size_t>(&slot - slots.data()));
     } else if (is_step_counter(slot) && !slot.member->is_loaded()) {
-      pairs.push_back({slot, offer_of({}, StoredNumber{}, wanted)});
+      pairs.push_back({&slot, offer_of({}, wanted)});
     }
   }
 
@@ -126,10 +139,11 @@ class Pairing {
       const double ours =
           record.type.dtype == DType::f64 ? std::bit_cast<double>(record.bits) : static_cast<double>(record.bits);
       if (theirs != ours)
-        misfits.write("\n  wrong value: ", path, " is ", theirs, " in the file and ", ours,
-                      " in the module; construct it with the file's, or name it in .skip");
+        misfits << "\n  wrong value: " << path << " is " << theirs << " in the file and " << ours
+                << " in the module; construct it with the file's, or name it in .skip";
     }
   }
 };
 
 }  // namespace wick::detail::io
+WICK_END_COMPACT

@@ -2,11 +2,9 @@
 // likes. This machine imports and calls nothing: it writes each call down as a value, for its user to read or ignore.
 #pragma once
 
-#include <algorithm>
-#include <charconv>
-
 #include <wick/io/source.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::io::pickle {
 
 inline constexpr std::size_t max_bytes = 1 << 30;
@@ -14,6 +12,10 @@ inline constexpr std::size_t max_instructions = 1 << 23;
 inline constexpr std::size_t max_values = 1 << 21;
 /// Longer strings are stepped over.
 inline constexpr std::size_t max_text = 1024;
+
+[[noreturn]] inline void too_large(const Source& source, std::size_t limit, const char* unit) {
+  source.fail("the pickle is beyond the limit of ", limit, " ", unit, "; save the state_dict alone");
+}
 
 /// Values refer to each other freely, in cycles too.
 struct Value {
@@ -35,9 +37,9 @@ struct Value {
   const Value* state = nullptr;  ///< The attributes of a call's result, if it has any.
   i64 number = 0;
   std::string text{};
-  List<const Value*> items{};
+  List<Value*> items{};
 
-  bool is_text(std::string_view wanted) const { return kind == Kind::text && text == wanted; }
+  bool is_text(std::string_view wanted) const { return kind == Kind::text && std::string_view{text} == wanted; }
   bool is_global(std::string_view module, std::string_view name) const {
     return kind == Kind::global && first->is_text(module) && second->is_text(name);
   }
@@ -56,11 +58,14 @@ class Reader {
   explicit Reader(const Source& source) : source_{source} {}
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
+  ~Reader() {
+    for (const Value* block : blocks_) delete[] block;
+  }
 
   /// The offset of the first byte that is not yet read.
   std::size_t position() const { return position_; }
   /// Those of the kind `persistent`, of every pickle so far.
-  const List<const Value*>& persistent() const { return persistent_; }
+  const List<Value*>& persistent() const { return persistent_; }
 
   /// Reads the next pickle.
   const Value& read() {
@@ -69,9 +74,8 @@ class Reader {
     memo_.clear();
     memoized_ = 0;
     for (char code = take(1)[0]; code != '.'; code = take(1)[0]) {
-      if (++instructions_ > max_instructions) too_large(max_instructions, "instructions");
-      if (!push_leaf(code) && !build(code) && !arrange(code))
-        fail("the instruction ", static_cast<unsigned char>(code), " is not one of protocols 2 to 5");
+      if (++instructions_ > max_instructions) too_large(source_, max_instructions, "instructions");
+      execute(code);
     }
     return *pop();
   }
@@ -79,7 +83,7 @@ class Reader {
  private:
   using Kind = Value::Kind;
 
-  bool push_leaf(char code) {
+  void execute(char code) {
     switch (code) {
       case 'N': push_inert(0); break;                               // NONE
       case 'G': push_real(); break;                                 // BINFLOAT
@@ -104,13 +108,7 @@ class Reader {
       case 'T':                                                     // BINSTRING, from Python 2
       case 'X': push_text(integer(4)); break;                       // BINUNICODE
       case '\x8d': push_text(integer(8)); break;                    // BINUNICODE8
-      default: return false;
-    }
-    return true;
-  }
 
-  bool build(char code) {
-    switch (code) {
       case ')':                                      // EMPTY_TUPLE
       case ']': push_sequence(0); break;             // EMPTY_LIST
       case '\x85': push_sequence(1); break;          // TUPLE1
@@ -129,26 +127,16 @@ class Reader {
       case 'Q': push_persistent(); break;            // BINPERSID
       case 'b': set_state(); break;                  // BUILD
       case 'c':                                      // GLOBAL
-        push_line();
-        push_line();
-        push_pair(Kind::global);
-        break;
+        for (int count = 0; count < 2; ++count) push(Kind::text).text = line();
+        return push_pair(Kind::global);
       case '\x92':  // NEWOBJ_EX, whose last operand is the keyword arguments
         pop();
-        push_pair(Kind::call);
-        break;
+        return push_pair(Kind::call);
       case 'o':     // OBJ, from Python 2
       case '\x91':  // FROZENSET
         pop_items(close_mark(), nullptr);
-        push_inert(0);
-        break;
-      default: return false;
-    }
-    return true;
-  }
+        return push_inert(0);
 
-  bool arrange(char code) {
-    switch (code) {
       case '\x80':  // PROTO
         if (const std::uint64_t protocol = integer(1); protocol > 5) fail("protocol ", protocol, " is newer than 5");
         break;
@@ -162,9 +150,8 @@ class Reader {
       case '\x94': remember(memoized_); break;            // MEMOIZE
       case 'h': recall(integer(1)); break;                // BINGET
       case 'j': recall(integer(4)); break;                // LONG_BINGET
-      default: return false;
+      default: fail("the instruction ", static_cast<unsigned char>(code), " is not one of protocols 2 to 5");
     }
-    return true;
   }
 
   template <class... Parts>
@@ -175,12 +162,8 @@ class Reader {
     source_.fail("damaged pickle: ", parts, " at byte ", position_);
   }
 
-  [[noreturn]] void too_large(std::size_t limit, std::string_view unit) const {
-    source_.fail("the pickle is beyond the limit of ", limit, " ", unit, "; save the state_dict alone");
-  }
-
   std::size_t skip(std::uint64_t count) {
-    if (count > max_bytes - position_) too_large(max_bytes, "bytes");
+    if (count > max_bytes - position_) too_large(source_, max_bytes, "bytes");
     source_.require(position_, static_cast<std::size_t>(count), "the pickle");
     return std::exchange(position_, position_ + static_cast<std::size_t>(count));
   }
@@ -209,21 +192,20 @@ class Reader {
 
   /// Values never move, so a full block is followed by a new one.
   Value& push(Kind kind) {
-    constexpr std::size_t block = 1024;
-    if (count_ == max_values) too_large(max_values, "values");
-    if (count_++ % block == 0) blocks_.push_back({}).reserve(block);
-    return *stack_.push_back(&blocks_.back().push_back({kind}));
-  }
-
-  void push_line() {
-    std::string text = line();
-    push(Kind::text).text = std::move(text);
+    constexpr std::size_t block = 256;
+    if (count_ == max_values) too_large(source_, max_values, "values");
+    if (count_ % block == 0) {
+      blocks_.push_back(nullptr);
+      blocks_.back() = new Value[block];
+    }
+    Value& value = *stack_.push_back(blocks_.back() + count_++ % block);
+    value.kind = kind;
+    return value;
   }
 
   void push_persistent() {
     const Value* id = pop();
-    push(Kind::persistent).first = id;
-    persistent_.push_back(top());
+    persistent_.push_back(&push(Kind::persistent))->first = id;
   }
 
   void push_inert(std::uint64_t bytes) {
@@ -250,10 +232,12 @@ class Reader {
 
   void push_decimal() {
     const std::string digits = line();
-    const char* end = digits.data() + digits.size();
+    const bool is_negative = digits.starts_with('-');
+    bool is_number = digits.size() > (is_negative ? 1U : 0U);
     i64 number = 0;
-    if (const auto [stop, error] = std::from_chars(digits.data(), end, number); stop != end || error != std::errc{})
-      fail("expected an integer");
+    for (const char digit : std::string_view{digits}.substr(is_negative ? 1 : 0))
+      is_number &= digit >= '0' && digit <= '9' && append_digit(number, is_negative ? '0' - digit : digit - '0');
+    if (!is_number) fail("expected an integer");
     push_integer(number);
   }
 
@@ -261,12 +245,11 @@ class Reader {
     if (length > max_text) return push_inert(length);
     // Long strings count for more, which keeps the limit on instructions a limit on memory.
     instructions_ += static_cast<std::size_t>(length / 16);
-    const std::string_view text = take(length);
-    push(Kind::text).text = text;
+    push(Kind::text).text = take(length);
   }
 
   void push_sequence(std::size_t count) {
-    List<const Value*> items;
+    List<Value*> items;
     pop_items(count, &items);
     push(Kind::sequence).items = std::move(items);
   }
@@ -274,9 +257,8 @@ class Reader {
   void push_pair(Kind kind) {
     const Value* second = pop();
     const Value* first = pop();
-    Value& pair = push(kind);
-    pair.first = first;
-    pair.second = second;
+    push(kind).first = first;
+    top()->second = second;
   }
 
   /// The value under the top `count`.
@@ -318,7 +300,7 @@ class Reader {
   }
 
   /// Moves the top `count` values to the end of `into`, or without that drops them.
-  void pop_items(std::size_t count, List<const Value*>* into) {
+  void pop_items(std::size_t count, List<Value*>* into) {
     require(count);
     if (into) into->append(Span{stack_}.last(count));
     stack_.truncate(stack_.size() - count);
@@ -333,7 +315,7 @@ class Reader {
   }
 
   void remember(std::uint64_t index) {
-    if (index >= max_values) too_large(max_values, "remembered values");
+    if (index >= max_values) too_large(source_, max_values, "remembered values");
     const auto place = static_cast<std::size_t>(index);
     if (place >= memo_.size()) memo_.resize(place + 1);
     if (!std::exchange(memo_[place], top())) ++memoized_;
@@ -351,9 +333,9 @@ class Reader {
   std::size_t window_start_ = 0;
   std::size_t instructions_ = 0;
   Value inert_;
-  List<List<Value>> blocks_;
+  List<Value*> blocks_;
   std::size_t count_ = 0;
-  List<const Value*> persistent_;
+  List<Value*> persistent_;
   List<Value*> stack_;
   List<std::size_t> marks_;
   List<Value*> memo_;
@@ -361,3 +343,4 @@ class Reader {
 };
 
 }  // namespace wick::detail::io::pickle
+WICK_END_COMPACT

@@ -5,6 +5,7 @@
 #include <wick/platform/float_mode.hpp>
 #include <wick/tensor/functions/factory.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::io {
 
 /// The dimension that weight norm keeps, which is that of its magnitudes, or -1 if there is one for the whole tensor.
@@ -21,7 +22,7 @@ struct Reals {
   Tensor tensor;
 
   double* data() const { return reinterpret_cast<double*>(content_of(tensor).storage().data()); }
-  const Shape& shape() const { return raw_shape(tensor); }
+  const Shape& shape() const { return content_of(tensor).type.shape; }
 
   /// Calls `visit(element, row, column)` as if for a matrix with a row for each index along `dim`, or for -1 one row.
   template <class Visit>
@@ -55,12 +56,14 @@ inline bool apply_spectral_norm(const Reals& weight, const Reals& u, const Reals
   for (int dim = 0; dim < weight.shape().rank; ++dim) {
     if (weight.shape()[dim] != rows) continue;
     const Reals image = zero_reals(rows);
-    weight.for_each(dim, [&](double element, i64 row, i64 column) { image.data()[row] += element * v.data()[column]; });
+    double* const sums = image.data();
+    weight.for_each(dim,
+                    [sums, by = v.data()](double element, i64 row, i64 column) { sums[row] += element * by[column]; });
     double value = 0;
     double squares = 0;
     for (i64 row = 0; row < rows; ++row) {
-      value += u.data()[row] * image.data()[row];
-      squares += image.data()[row] * image.data()[row];
+      value += u.data()[row] * sums[row];
+      squares += sums[row] * sums[row];
     }
     if (is_square && value < 0.99 * __builtin_sqrt(squares)) continue;
     if (found && __builtin_fabs(value - *found) > 1e-6 * value) return false;
@@ -72,18 +75,19 @@ inline bool apply_spectral_norm(const Reals& weight, const Reals& u, const Reals
 
 /// Reads the value of an offer for the member at `path`.
 inline Tensor read_offer(const Offer& offer, std::string_view path) {
-  if (offer.terms.empty()) return make_filled(offer.type, offer.number);
-  if (offer.stored()) return read_tensor(*offer.stored(), offer.terms[0].name);
+  if (offer.terms().empty()) return make_filled(offer.type, offer.number);
+  if (offer.stored()) return read_tensor(*offer.stored(), offer.terms()[0].name);
   const FloatMode mode;
-  List<Reals> x;
-  for (const Term& term : offer.terms) {
+  Reals x[3];
+  for (Reals* next = x; const Term& term : offer.terms()) {
     const Reals read{cast(read_tensor(*term.stored, term.name), DType::f64, {})};
-    if (term.is_mask) x.back().for_each(-1, [&](double& element, i64, i64 at) { element *= read.data()[at]; });
-    else x.push_back(read);
+    if (term.is_mask)
+      next[-1].for_each(-1, [mask = read.data()](double& element, i64, i64 at) { element *= mask[at]; });
+    else *next++ = read;
   }
   if (offer.formula == Offer::Formula::weight_norm) apply_weight_norm(x[0], x[1]);
   if (offer.formula == Offer::Formula::spectral_norm && !apply_spectral_norm(x[0], x[1], x[2]))
-    offer.terms[0].stored->source->fail(
+    offer.terms()[0].stored->source->fail(
         path,
         " has a spectral norm, and the file does not show along which dimension; save it after "
         "remove_spectral_norm or remove_parametrizations");
@@ -100,7 +104,7 @@ inline std::optional<Offer> find_plain_or_pruned(const Offers& offers, std::stri
   if (!whole || !mask || !whole->stored() || !mask->stored() || whole->type.shape != mask->type.shape)
     return std::nullopt;
   Offer pruned = *whole;
-  pruned.terms.push_back(mask->terms[0]).is_mask = true;
+  pruned.add({mask->terms()[0].name, mask->stored(), true});
   if (!mask->obstacle.empty()) pruned.obstacle = mask->obstacle;
   return pruned;
 }
@@ -113,8 +117,8 @@ inline std::optional<Offer> find_computed(const Offers& offers, Offer::Formula f
   Shape shapes[3];
   for (int index = 0; const char* end : ends) {
     const std::optional<Offer> part = find_plain_or_pruned(offers, joined(start, end));
-    if (!part || part->terms.empty()) return std::nullopt;
-    offer.terms.append(part->terms);
+    if (!part || part->terms().empty()) return std::nullopt;
+    for (const Term& term : part->terms()) offer.add(term);
     if (!part->obstacle.empty()) offer.obstacle = part->obstacle;
     shapes[index] = part->type.shape;
     if (index++ != (is_weight_norm ? 1 : 0)) continue;
@@ -152,3 +156,4 @@ inline std::optional<Offer> find_offer(const Offers& offers, std::string_view pa
 }
 
 }  // namespace wick::detail::io
+WICK_END_COMPACT

@@ -1,10 +1,10 @@
 // The safetensors format: an 8-byte length, a JSON header of that length, then the tensors' bytes with no gaps.
 #pragma once
 
-#include <wick/core/json_string.hpp>
 #include <wick/io/json.hpp>
 #include <wick/io/stored.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::io::safetensors {
 
 /// The limit of the format's own reader.
@@ -15,66 +15,65 @@ inline constexpr char dtype_names[dtype_count][5] = {"F32", "F64", "I32", "I64",
 
 /// One tensor's line in the header. `begin` and `end` count from the end of the header.
 struct Entry {
-  std::string name{};
-  StoredTensor stored{};
+  std::string_view name;
+  const StoredTensor* stored = nullptr;
   std::size_t begin = 0;
   std::size_t end = 0;
 };
 
 inline List<i64> read_sizes(JsonReader& json) {
   List<i64> sizes;
-  for (JsonReader::Members items{json}; items.next_item();) sizes.push_back(json.size());
+  for (bool has_begun = false; json.next_item("[", "]", has_begun, false);) sizes.push_back(json.size());
   return sizes;
 }
 
-inline void set_dtype(StoredTensor& stored, const std::string& name) {
-  const auto* found = ranges::find(dtype_names, name);
-  if (found != std::end(dtype_names)) stored.type.dtype = static_cast<DType>(found - dtype_names);
-  else stored.obstacle = lacking_type(name);
-}
-
-inline Entry read_entry(JsonReader& json, const std::string& name) {
-  Entry entry{name};
+/// `start` is the end of the header.
+inline Entry read_entry(JsonReader& json, std::string_view name, std::size_t start, Contents& contents) {
+  if (contents.tensors.contains(name)) contents.source->fail("damaged header: it names ", name, " twice");
+  StoredTensor& stored = contents.tensors[name];
+  stored.source = contents.source;
+  Entry entry{contents.tensors.first_starting(name)->name, &stored};
   int dtypes = 0;
   int shapes = 0;
-  int ranges = 0;
+  int places = 0;
   for (JsonReader::Members member{json}; member.next();) {
-    const std::string_view key = member.key;
-    if (key == "dtype") {
+    if (member.is("dtype")) {
       ++dtypes;
-      set_dtype(entry.stored, json.string());
-    } else if (key == "shape") {
+      const std::string dtype = json.string();
+      const auto* found = ranges::find(dtype_names, std::string_view{dtype});
+      if (found != std::end(dtype_names)) stored.type.dtype = static_cast<DType>(found - dtype_names);
+      else stored.obstacle = lacking_type(dtype);
+    } else if (member.is("shape")) {
       ++shapes;
-      set_shape(entry.stored, read_sizes(json));
-    } else if (key == "data_offsets") {
-      ++ranges;
+      set_shape(stored, read_sizes(json));
+    } else if (member.is("data_offsets")) {
+      ++places;
       const List<i64> range = read_sizes(json);
       if (range.size() != 2 || range[0] > range[1] || !std::in_range<std::size_t>(range[1]))
         json.fail("the data_offsets of ", name, " are not a range");
       entry.begin = static_cast<std::size_t>(range[0]);
       entry.end = static_cast<std::size_t>(range[1]);
+      stored.offset = start + entry.begin;
     } else {
       json.skip();
     }
   }
-  if (dtypes != 1 || shapes != 1 || ranges != 1) json.fail(name, " needs one dtype, one shape and one data_offsets");
+  if (dtypes != 1 || shapes != 1 || places != 1) json.fail(name, " needs one dtype, one shape and one data_offsets");
   return entry;
 }
 
 /// Every byte after the header belongs to exactly one tensor. With no checksum, that is all that can reveal damage.
 inline void check_layout(const Source& source, std::size_t start, const List<Entry>& entries) {
-  List<const Entry*> in_order;
-  for (const Entry& entry : entries) in_order.push_back(&entry);
-  ranges::sort(in_order, [](const Entry* a, const Entry* b) {
-    return a->begin != b->begin ? a->begin < b->begin : a->end < b->end;
+  const Positions order = sorted_positions(entries.size(), [&](std::size_t a, std::size_t b) {
+    return entries[a].begin != entries[b].begin ? entries[a].begin < entries[b].begin : entries[a].end < entries[b].end;
   });
   const Entry* previous = nullptr;
   std::size_t covered = 0;
-  for (const Entry* next : in_order) {
-    const Entry& entry = *next;
+  for (const std::size_t next : order) {
+    const Entry& entry = entries[next];
     const std::size_t size = entry.end - entry.begin;
-    const Type& type = entry.stored.type;
-    if (entry.stored.obstacle.empty() && size != type.bytes())
+    const Type& type = entry.stored->type;
+    if (entry.stored->obstacle.empty() && size != type.bytes())
       source.fail("damaged header: ", entry.name, " is ", type, ", which takes ", type.bytes(), " bytes, not ", size);
     source.require(start + entry.begin, size, entry.name);
     if (size == 0) continue;
@@ -101,12 +100,12 @@ inline std::string text_of(const Number& number) {
   return text;
 }
 
-inline StoredNumber number_from(std::string_view text) {
+inline void read_number(std::string_view text, StoredNumber& stored) {
   std::uint64_t bits = 0;
   for (const char digit : text.substr(text.find(' ') + 1)) bits = bits << 4 | (hex_digits.find(digit) & 15);
+  stored.obstacle = "is damaged in the file's metadata";
   for (const Number number : {Number{std::bit_cast<double>(bits)}, Number{bits}, Number{bits != 0}})
-    if (text_of(number) == text) return {number};
-  return {.obstacle = "is damaged in the file's metadata"};
+    if (text_of(number) == text) stored = {number};
 }
 
 /// `safetensors.torch.save_model` keeps one name of tied weights, and notes the others as `"dropped": "kept"`.
@@ -116,72 +115,25 @@ inline void read_metadata(JsonReader& json, Contents& contents) {
     const std::string_view key = member.key;
     if (json.peek() != '"') json.skip();
     else if (key.starts_with(number_mark))
-      contents.numbers[key.substr(sizeof number_mark - 1)] = number_from(json.string());
+      read_number(json.string(), contents.numbers[key.substr(sizeof number_mark - 1)]);
     else contents.aliases[key] = json.string();
   }
 }
 
-inline Contents read_contents(const Ref<Source>& source) {
-  const std::uint64_t length = source->integer(0, 8, "the header's length");
-  if (length > max_header) source->fail("damaged header: it claims ", length, " bytes, and the limit is ", max_header);
-  const std::string header = source->text(8, length, "the header");
+inline void read_contents(Contents& contents) {
+  const Source& source = *contents.source;
+  const std::string header = source.header(0, 8, max_header);
   const std::size_t start = 8 + header.size();
-
-  Contents contents{source};
   List<Entry> entries;
-  JsonReader json{*source, header};
+  JsonReader json{source, header};
   for (JsonReader::Members member{json}; member.next();) {
-    if (member.key == "__metadata__") read_metadata(json, contents);
-    else entries.push_back(read_entry(json, member.key));
+    if (member.is("__metadata__")) read_metadata(json, contents);
+    else entries.push_back(read_entry(json, member.key, start, contents));
   }
   json.expect_end();
-  check_layout(*source, start, entries);
-
-  for (Entry& entry : entries) {
-    entry.stored.source = source;
-    entry.stored.offset = start + entry.begin;
-    if (!contents.tensors.insert(entry.name, std::move(entry.stored)))
-      source->fail("damaged header: it names ", entry.name, " twice");
-  }
+  check_layout(source, start, entries);
   drop_false_aliases(contents);
-  return contents;
-}
-
-struct NamedView {
-  std::string_view name;
-  View view;
-};
-
-struct NamedNumber {
-  std::string_view name;
-  Number value;
-};
-
-inline Text& write_name(Text& json, std::string_view name) {
-  if (!is_utf8(name)) raise("a tensor's name must be UTF-8: ", write_json_string(json.clear(), name));
-  return write_json_string(json, name);
-}
-
-/// All that comes before the elements of `tensors`, in their order. It is padded to a multiple of eight bytes.
-inline std::string header_for(const List<NamedView>& tensors, const List<NamedNumber>& numbers) {
-  Text json;
-  json << R"({"__metadata__":{"format":"pt")";  // transformers refuses a file without it.
-  for (const auto& [name, value] : numbers)
-    write_name(json << ',', joined(number_mark, name)).write(":\"", text_of(value), '"');
-  json << '}';
-  std::size_t offset = 0;
-  for (const auto& [name, view] : tensors) {
-    const Type type{view.dtype(), view.shape()};
-    write_name(json << ',', name);
-    json.write(R"(:{"dtype":")", dtype_names[static_cast<int>(type.dtype)], R"(","shape":)", type.shape,
-               R"(,"data_offsets":[)", offset, ',', offset + type.bytes(), "]}");
-    offset += type.bytes();
-  }
-  json << '}';
-  while (json.size() % 8 != 0) json << ' ';
-  std::string header;
-  for (int shift = 0; shift < 64; shift += 8) header += static_cast<char>(std::uint64_t{json.size()} >> shift);
-  return header.append(json.view());
 }
 
 }  // namespace wick::detail::io::safetensors
+WICK_END_COMPACT

@@ -3,6 +3,7 @@
 
 #include <wick/io/source.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::io {
 
 /// Borrows `source` and `text`. All but `take` skip white space first.
@@ -40,6 +41,14 @@ class Scanner {
     if (!accept(token)) fail("expected ", token);
   }
 
+  /// Steps to the next item between `open` and `close`, or is false at the end. Python allows a comma after the last.
+  bool next_item(const char* open, const char* close, bool& has_begun, bool is_python) {
+    if (!std::exchange(has_begun, true)) return expect(open), !accept(close);
+    if (!accept(",")) return expect(close), false;
+    if (!is_python && peek() == close[0]) fail("JSON allows no comma before the ", close);
+    return !accept(close);
+  }
+
   void expect_end() {
     peek();
     if (position_ != text_.size()) fail("expected the end");
@@ -60,8 +69,7 @@ class Scanner {
     if (digits.empty()) fail("expected a size");
     i64 value = 0;
     for (const char digit : digits)
-      if (__builtin_mul_overflow(value, 10, &value) || __builtin_add_overflow(value, digit - '0', &value))
-        fail("a size is too large");
+      if (!append_digit(value, digit - '0')) fail("a size is too large");
     return value;
   }
 
@@ -81,3 +89,4 @@ class Scanner {
 };
 
 }  // namespace wick::detail::io
+WICK_END_COMPACT

@@ -1,10 +1,9 @@
 // A checkpoint in several files, named by a JSON index: {"weight_map": {"fc.weight": "model-00001.safetensors", ...}}.
 #pragma once
 
-#include <wick/io/json.hpp>
 #include <wick/io/safetensors.hpp>
-#include <wick/io/stored.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::io::shards {
 
 inline constexpr std::size_t max_index = 100'000'000;
@@ -12,10 +11,10 @@ inline constexpr std::size_t max_shards = 1000;
 
 /// False for a path that starts at a root or a drive, or that goes up. Links are the business of the folder's owner:
 /// Hugging Face's cache is made of them.
-inline bool stays_in_folder(const std::string& name) {
+inline bool stays_in_folder(std::string_view name) {
   constexpr std::string_view never{"\\:\0", 3};
-  return !name.empty() && name[0] != '/' && name.find_first_of(never) == std::string::npos &&
-         joined('/', name, '/').find("/../") == std::string::npos;
+  return !name.empty() && name[0] != '/' && name.find_first_of(never) == name.npos &&
+         std::string_view{joined('/', name, '/')}.find("/../") == name.npos;
 }
 
 /// Gives the shard of each tensor, and `contents` the metadata, in which an index notes tied weights as a shard does.
@@ -29,14 +28,15 @@ inline NameMap<std::string> read_index(Contents& contents) {
   NameMap<std::string> shard_of;
   int maps = 0;
   for (JsonReader::Members member{json}; member.next();) {
-    if (member.key == "metadata") {
+    if (member.is("metadata")) {
       safetensors::read_metadata(json, contents);
-    } else if (member.key == "weight_map") {
+    } else if (member.is("weight_map")) {
       if (++maps > 1) json.fail("there is a second weight_map");
       for (JsonReader::Members tensor{json}; tensor.next();) {
         const std::string shard = json.string();
         if (!stays_in_folder(shard)) json.fail("the shard \"", shard, "\" is not a file within the index's folder");
-        if (!shard_of.insert(tensor.key, shard)) json.fail("it names ", tensor.key, " twice");
+        if (shard_of.contains(tensor.key)) json.fail("it names ", tensor.key, " twice");
+        shard_of[tensor.key] = shard;
       }
     } else {
       json.skip();
@@ -47,11 +47,10 @@ inline NameMap<std::string> read_index(Contents& contents) {
   return shard_of;
 }
 
-/// The checkpoint holds the tensors that the index lists, whatever others are in the shards. `read_shard` is given
-/// `folder` and a path from there.
-inline Contents read_contents(const Ref<Source>& source, std::string_view folder,
-                              Contents (*read_shard)(std::string_view, std::string_view)) {
-  Contents contents{source};
+/// The checkpoint holds the tensors that the index lists, whatever others are in the shards. An index in memory has no
+/// `folder`.
+inline void read_contents(Contents& contents, const std::string_view* folder, void (*read_shard)(Contents&)) {
+  const Source* const source = contents.source.get();
   const NameMap<std::string> shard_of = read_index(contents);
   NameMap<Contents> shards;
   for (const auto& [name, shard] : shard_of) {
@@ -61,9 +60,11 @@ inline Contents read_contents(const Ref<Source>& source, std::string_view folder
   Text failures;
   for (auto& [name, shard] : shards) {
     try {
-      shard = read_shard(folder, name);
+      if (!folder) raise("an index in memory has no folder to find ", name, " in; use Checkpoint::open");
+      shard.source = Ref<Source>{new Source{joined(*folder, name)}};
+      read_shard(shard);
     } catch (const Error& error) {
-      failures.write("\n  ", error.what());
+      failures << "\n  " << error.what();
     }
   }
   if (!failures.empty()) source->fail("not every shard can be read:", failures);
@@ -73,14 +74,16 @@ inline Contents read_contents(const Ref<Source>& source, std::string_view folder
     const std::string* kept = part.aliases.find(name);
     const StoredTensor* found = part.tensors.find(kept ? *kept : name);
     if (!found) source->fail("the index puts ", name, " in ", shard, ", which has no such tensor");
-    contents.tensors.insert(name, *found);
+    contents.tensors[name] = *found;
   }
   for (const auto& [name, shard] : shards) {
-    for (const auto& [alias, kept] : shard.aliases) contents.aliases.insert(alias, kept);
-    for (const auto& [attribute, number] : shard.numbers) contents.numbers.insert(attribute, number);
+    for (const auto& [alias, kept] : shard.aliases)
+      if (!contents.aliases.contains(alias)) contents.aliases[alias] = kept;
+    for (const auto& [attribute, number] : shard.numbers)
+      if (!contents.numbers.contains(attribute)) contents.numbers[attribute] = number;
   }
   drop_false_aliases(contents);
-  return contents;
 }
 
 }  // namespace wick::detail::io::shards
+WICK_END_COMPACT

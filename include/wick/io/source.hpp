@@ -1,16 +1,13 @@
 // Bytes in a file or in memory, read piece by piece, so that a large checkpoint is never in memory twice.
 #pragma once
 
-#include <cerrno>
-#include <mutex>
-
 #include <wick/core/error.hpp>
 #include <wick/core/list.hpp>
 #include <wick/core/ranges.hpp>
 #include <wick/core/shared.hpp>
 #include <wick/platform/file.hpp>
-#include <wick/platform/path.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::io {
 
 /// The unsigned little-endian integer in up to eight bytes.
@@ -21,25 +18,52 @@ inline std::uint64_t little_endian(std::string_view bytes) {
   return value;
 }
 
+/// Appends a decimal digit to `value`, or returns false on overflow. A negative number has negative digits.
+inline bool append_digit(i64& value, int digit) {
+  return !__builtin_mul_overflow(value, 10, &value) && !__builtin_add_overflow(value, digit, &value);
+}
+
+WICK_SET_UP inline std::string string_of(MessageParts parts) {
+  Text text;
+  return std::string{(text << parts).view()};
+}
+
 /// The parts of a message as a string.
 template <class... Parts>
-std::string joined(const Parts&... parts) {
-  return std::string{Text{}.write(parts...).view()};
+[[gnu::always_inline]] inline std::string joined(const Parts&... parts) {
+  return string_of(MessageParts::List<Parts...>{parts...});
+}
+
+using Positions = List<std::size_t>;
+
+/// The numbers below `count`, ordered by `less` and then by themselves. All the readers share this one sort.
+inline Positions sorted_positions(std::size_t count, bool (*less)(const void*, std::size_t, std::size_t),
+                                  const void* closure) {
+  Positions order;
+  while (order.size() < count) order.push_back(order.size());
+  ranges::sort(order, [&](std::size_t a, std::size_t b) { return a < b ? !less(closure, b, a) : less(closure, a, b); });
+  return order;
+}
+
+template <class Less>
+Positions sorted_positions(std::size_t count, const Less& less) {
+  return sorted_positions(
+      count, [](const void* self, std::size_t a, std::size_t b) { return (*static_cast<const Less*>(self))(a, b); },
+      &less);
 }
 
 /// Any number of threads may read one source. A file is read and not mapped, because a mapped file that shrinks kills
 /// the process.
 class Source : public Shared {
  public:
-  explicit Source(const FilePath& path) : name_{path.text}, file_{std::fopen(path.text.c_str(), "rb")} {
-    if (!file_) raise("cannot open \"", name_, "\": ", std::strerror(errno));
-    // A buffer would keep bytes that the file no longer has. A folder opens, and shows what it is only when read.
-    std::setvbuf(file_.get(), nullptr, _IONBF, 0);
-    if (std::fgetc(file_.get()) == EOF && std::ferror(file_.get())) fail("cannot read: ", std::strerror(errno));
-    const i64 size = size_of_file(file_);
-    if (size < 0) fail("cannot seek: ", std::strerror(errno));
+  explicit Source(const std::string& path) : name_{path}, file_{path.c_str()} {
+    if (!file_) raise("cannot open \"", name_, "\": ", system_error());
+    const i64 size = file_.size();
+    // A folder shows what it is only when it is read, and a pipe cannot seek.
+    if (char first = 0; file_.read(0, 1, &first) < 0 || size < 0)
+      fail(errno == ESPIPE ? "cannot seek: " : "cannot read: ", system_error());
     size_ = static_cast<std::size_t>(size);
-    written_ = time_of_writing(file_);
+    written_ = file_.time_of_writing();
   }
 
   /// Copies the bytes.
@@ -85,6 +109,13 @@ class Source : public Shared {
     return little_endian(text(offset, width, what));
   }
 
+  /// The text at `offset`, which follows its length in `width` bytes.
+  std::string header(std::size_t offset, std::size_t width, std::uint64_t limit) const {
+    const std::uint64_t length = integer(offset, width, "the header's length");
+    if (length > limit) fail("damaged header: it claims ", length, " bytes, and the limit is ", limit);
+    return text(offset + width, static_cast<std::size_t>(length), "the header");
+  }
+
  protected:
   /// For a source that fetches its bytes from another.
   Source(std::string_view name, std::size_t size) : name_{name}, size_{size} {}
@@ -95,22 +126,19 @@ class Source : public Shared {
       std::memcpy(into, bytes_.data() + offset, count);
       return;
     }
-    const std::lock_guard lock{position_};
-    std::clearerr(file_.get());
-    if (!seek(file_, offset) || std::fread(into, 1, count, file_.get()) != count)
-      fail("cannot read ", what, ": ",
-           std::feof(file_.get()) ? "the file was truncated after it was opened" : std::strerror(errno));
+    if (const i64 done = file_.read_shared(offset, count, into); done != static_cast<i64>(count))
+      fail("cannot read ", what, ": ", done < 0 ? system_error() : "the file was truncated after it was opened");
     // The offsets are those of the old contents, and the bytes may be of the new.
-    if (time_of_writing(file_) != written_)
+    if (file_.time_of_writing() != written_)
       fail("cannot read ", what, ": the file was written after it was opened; open it again");
   }
 
   std::string name_;
   File file_;
   std::uint64_t written_ = 0;
-  mutable std::mutex position_;
   std::string bytes_;
   std::size_t size_ = 0;
 };
 
 }  // namespace wick::detail::io
+WICK_END_COMPACT

@@ -5,21 +5,24 @@
 #include <wick/io/pickle.hpp>
 #include <wick/io/stored.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::io::torch {
 
-inline std::optional<Number> number_in(const pickle::Value* value) {
-  if (value && value->kind == pickle::Value::Kind::integer) return value->number;
-  if (value && value->kind == pickle::Value::Kind::real) return std::bit_cast<double>(value->number);
-  return std::nullopt;
+inline bool is_number(const pickle::Value* value) {
+  return value && (value->kind == pickle::Value::Kind::integer || value->kind == pickle::Value::Kind::real);
 }
 
-inline bool is_nonzero(const pickle::Value* value) { return number_in(value).value_or(0).as<bool>(); }
+inline Number number_in(const pickle::Value& value) {
+  return value.kind == pickle::Value::Kind::real ? Number{std::bit_cast<double>(value.number)} : Number{value.number};
+}
+
+inline bool is_nonzero(const pickle::Value* value) { return is_number(value) && number_in(*value).as<bool>(); }
 
 /// Notes the optimiser whose names begin with `start`, given its two entries.
 inline void add_optimizer(Contents& contents, std::string_view start, const pickle::Value& state,
                           const pickle::Value& groups) {
   const auto add = [&](std::string_view name, const pickle::Value* value) {
-    if (const std::optional<Number> number = number_in(value)) contents.numbers[joined(start, name)] = {*number};
+    if (is_number(value)) contents.numbers[joined(start, name)] = {number_in(*value)};
   };
   const auto refuse = [&](std::string_view why) { contents.numbers[joined(start, "lr")].obstacle = why; };
   if (groups.items.size() != 1)
@@ -29,7 +32,7 @@ inline void add_optimizer(Contents& contents, std::string_view start, const pick
   if (is_nonzero(group.find("maximize"))) return refuse("is of an optimiser that maximises, and wick's minimise");
   if (const pickle::Value* parameters = group.find("params")) contents.optimizers[start] = parameters->items.size();
 
-  if (!number_in(group.find("lr"))) refuse("is not a Python float; name it in .skip, and set it after loading");
+  if (!is_number(group.find("lr"))) refuse("is not a Python float; name it in .skip, and set it after loading");
   for (const char* name : {"lr", "weight_decay", "eps", "momentum", "dampening", "nesterov"})
     add(name, group.find(name));
   if (is_nonzero(group.find("weight_decay"))) add("decoupled_weight_decay", group.find("decoupled_weight_decay"));
@@ -43,3 +46,4 @@ inline void add_optimizer(Contents& contents, std::string_view start, const pick
 }
 
 }  // namespace wick::detail::io::torch
+WICK_END_COMPACT

@@ -4,6 +4,7 @@
 #include <wick/io/pickle.hpp>
 #include <wick/io/stored.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::io::torch {
 
 using pickle::Value;
@@ -31,9 +32,9 @@ struct StorageId {
 /// Where a file's storages lie.
 class Storages {
  public:
-  /// Gives the source, the offset and the byte order of a storage's first `bytes` bytes, or throws if they are not
+  /// Points `stored`, which starts at the whole file, at a storage's first `bytes` bytes, or throws if they are not
   /// there.
-  virtual StoredTensor find(std::string_view key, std::size_t bytes) = 0;
+  virtual void find(std::string_view key, std::size_t bytes, StoredTensor& stored) = 0;
 
  protected:
   ~Storages() = default;
@@ -46,19 +47,19 @@ inline bool is_size(const Value& value) {
 /// Reads `("storage", class, key, device, count[, view])`. The device makes no difference to the bytes.
 inline std::optional<StorageId> storage_id(const Value& value) {
   if (value.kind != Value::Kind::persistent) return std::nullopt;
-  const List<const Value*>& fields = value.first->items;
+  const List<Value*>& fields = value.first->items;
   if (fields.size() < 5 || !fields[0]->is_text("storage") || fields[1]->kind != Value::Kind::global ||
       fields[2]->kind != Value::Kind::text || !is_size(*fields[4]))
     return std::nullopt;
 
   StorageId id{fields[2]->text, nullptr, fields[4]->number};
-  if (const std::string& module = fields[1]->first->text; module == "torch" || module.starts_with("torch.")) {
+  if (const std::string_view module = fields[1]->first->text; module == "torch" || module.starts_with("torch.")) {
     const std::string_view name = fields[1]->second->text;
     for (const StorageClass& known : storage_classes)
       if (name.starts_with(known.name) && name.substr(std::strlen(known.name)) == "Storage") id.element = &known;
   }
   if (fields.size() > 5 && fields[5]->kind != Value::Kind::inert) {
-    const List<const Value*>& view = fields[5]->items;
+    const List<Value*>& view = fields[5]->items;
     if (view.size() != 3 || !is_size(*view[1])) return std::nullopt;
     id.start = view[1]->number;
   }
@@ -86,23 +87,19 @@ inline bool has_negative_flag(const Value& flags) {
   return (is_wrapped ? *flags.second->items[0] : flags).find("neg") != nullptr;
 }
 
-[[gnu::noinline]] inline StoredTensor unreadable_tensor(const Ref<Source>& source, std::string_view why) {
-  return {.source = source, .obstacle = std::string{why}};
-}
-
 /// The tensor that `_rebuild_tensor_v2(storage, offset, sizes, strides, requires_grad, hooks, flags)` would give. The
 /// first version has only four arguments.
-inline StoredTensor rebuild_tensor(const Ref<Source>& source, std::string_view name,
-                                   const List<const Value*>& arguments, Storages& storages) {
-  const auto unreadable = [&](std::string_view why) { return unreadable_tensor(source, why); };
-  if (arguments.size() < 4) source->fail("damaged pickle: ", name, " lacks a storage, an offset, sizes or strides");
+inline void rebuild_tensor(const Source& source, std::string_view name, const List<Value*>& arguments,
+                           Storages& storages, StoredTensor& stored) {
+  const auto unreadable = [&](std::string_view why) { stored.obstacle = why; };
+  if (arguments.size() < 4) source.fail("damaged pickle: ", name, " lacks a storage, an offset, sizes or strides");
   const Value& sizes = *arguments[2];
   const Value& strides = *arguments[3];
   if (sizes.items.size() > max_rank) return unreadable(too_many_dimensions(sizes.items.size()));
   const std::optional<StorageId> id = storage_id(*arguments[0]);
   if (!id || !is_size(*arguments[1]) || sizes.items.size() != strides.items.size() || !is_shape(sizes) ||
       !is_shape(strides))
-    source->fail("damaged pickle: the storage, offset, sizes or strides of ", name, " are not valid");
+    source.fail("damaged pickle: the storage, offset, sizes or strides of ", name, " are not valid");
 
   if (!id->element) return unreadable("has a storage of a class that wick does not know");
   const std::ptrdiff_t index = id->element - storage_classes;
@@ -111,17 +108,17 @@ inline StoredTensor rebuild_tensor(const Ref<Source>& source, std::string_view n
   if (is_negated && static_cast<DType>(index) == DType::boolean) return unreadable("is the negative of bools");
 
   const std::size_t width = id->element->width;
-  StoredTensor stored = storages.find(id->key, static_cast<std::size_t>(id->count) * width);
+  storages.find(id->key, static_cast<std::size_t>(id->count) * width, stored);
   stored.type.dtype = static_cast<DType>(index);
   stored.is_negated = is_negated;
   set_shape(stored, numbers_of(sizes));
-  if (!stored.obstacle.empty() || stored.type.shape.numel() == 0) return stored;
+  if (!stored.obstacle.empty() || stored.type.shape.numel() == 0) return;
   set_strides(stored, numbers_of(strides));
   const i64 start = id->start + arguments[1]->number;
   if (extent_of(stored) > id->count - start)
-    source->fail("damaged pickle: ", name, " reaches beyond the ", id->count, " elements of its storage");
+    source.fail("damaged pickle: ", name, " reaches beyond the ", id->count, " elements of its storage");
   stored.offset += static_cast<std::size_t>(start) * width;
-  return stored;
 }
 
 }  // namespace wick::detail::io::torch
+WICK_END_COMPACT

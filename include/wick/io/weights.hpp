@@ -1,16 +1,34 @@
 // Filling a module's parameters, buffers and attributes from a checkpoint, and saving them as one.
 #pragma once
 
+#include <functional>
+
 #include <wick/io/checkpoint.hpp>
-#include <wick/io/load_options.hpp>
 #include <wick/module/visit.hpp>
 
 namespace wick {
 
+class Instance;
+
+/// The first three turn the file's names into the module's, in this order.
+struct LoadOptions {
+  /// Reads only the entry of this name in a larger dictionary: with `model`, the names that start with `model.`.
+  std::string key{};
+  /// Is taken off the names that start with it, such as the `module.` of DataParallel.
+  std::string prefix{};
+  /// Gives the module's name for one of the file's.
+  std::function<std::string(std::string)> rename{};
+  /// The module's names for what to pass over, in the file and in the module. Each covers all that lies below it, and
+  /// `*` stands for any one step: `{"pooler", "h.*.attn.bias"}`.
+  std::vector<std::string> skip{};
+  bool allow_unused = false;   ///< The file may have tensors that the module lacks.
+  bool allow_missing = false;  ///< The module may have tensors that the file lacks. They stay as they are.
+};
+
 namespace detail {
 
 WICK_DECL void load_tree(const Tree& tree, const Checkpoint& checkpoint, const LoadOptions& options);
-WICK_DECL void save_slots(const List<NamedSlot>& slots, const FilePath& path);
+WICK_LAZY_DECL void save_slots(const List<NamedSlot>& slots, const FilePath& path);
 
 }  // namespace detail
 
@@ -37,5 +55,9 @@ template <class M>
 void save_weights(const M& module, const detail::FilePath& path) {
   detail::save_slots(detail::slots_of(module), path);
 }
+
+/// Writes the checkpoint that the instance's module would give after `copy_state`. Throws `Error`, and writes nothing,
+/// after a call that failed half-way, or if the program lacks a weight, as one that trains none may.
+WICK_LAZY_DECL void save_weights(const Instance& instance, const detail::FilePath& path);
 
 }  // namespace wick

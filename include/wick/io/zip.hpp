@@ -1,13 +1,11 @@
 // Zip archives, zip64 included: entries, then a directory of them, then a record that says where the directory is.
 #pragma once
 
-#include <algorithm>
-#include <atomic>
-
 #include <wick/core/crc32.hpp>
 #include <wick/core/name_map.hpp>
 #include <wick/io/inflate.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail::io::zip {
 
 inline constexpr std::size_t max_directory = 32 << 20;
@@ -32,26 +30,26 @@ struct Record {
 /// The bytes of one entry. It keeps the archive's file open.
 class Entry final : public Source {
  public:
-  /// `inflater` is null unless the entry is compressed.
   Entry(const Ref<Source>& archive, std::string_view name, const Record& record, std::size_t offset,
-        Ref<Inflater> inflater)
+        const Ref<Inflater>& inflater)
       : Source{joined(archive->name(), ": ", name), static_cast<std::size_t>(record.size)},
         archive_{archive},
-        inflater_{std::move(inflater)},
+        inflater_{inflater},
         packed_{offset, static_cast<std::size_t>(record.packed_size)},
-        crc_{record.crc} {}
+        crc_{record.crc},
+        is_deflated_{record.method == deflate_method} {}
 
   void verify(std::size_t offset, std::size_t count, const unsigned char* bytes) const override {
     // torch.save writes zero when it is told to compute no checksums.
-    if (is_verified_ || crc_ == 0) return;
+    if (__atomic_load_n(&is_verified_, __ATOMIC_RELAXED) || crc_ == 0) return;
     if (extend(extend_crc32(extend(0, 0, offset), bytes, count), offset + count, size()) != crc_)
       fail("damaged: the bytes do not match their checksum");
-    is_verified_ = true;
+    __atomic_store_n(&is_verified_, true, __ATOMIC_RELAXED);
   }
 
  private:
   void fetch(std::size_t offset, std::size_t count, unsigned char* into, std::string_view what) const override {
-    if (inflater_) inflater_->read(*this, *archive_, packed_, offset, count, into);
+    if (is_deflated_) inflater_->read(*this, *archive_, packed_, offset, count, into);
     else archive_->read(packed_.offset + offset, count, into, what);
   }
 
@@ -67,7 +65,8 @@ class Entry final : public Source {
   Ref<Inflater> inflater_;
   Packed packed_;
   std::uint32_t crc_;
-  mutable std::atomic<bool> is_verified_ = false;
+  bool is_deflated_;
+  mutable bool is_verified_ = false;
 };
 
 class Archive {
@@ -79,11 +78,11 @@ class Archive {
     for (std::string_view rest = directory; !rest.empty();) read_record(rest);
 
     // Entries that share bytes are how a small archive claims to hold terabytes.
-    List<Record*> in_order;
-    for (auto& [name, record] : records_) in_order.push_back(&record);
-    ranges::sort(in_order, [](const Record* a, const Record* b) { return a->header > b->header; });
-    std::uint64_t limit = place.offset;
-    for (Record* record : in_order) {
+    List<Record*> all;
+    for (auto& [name, record] : records_) all.push_back(&record);
+    const auto is_later = [&](std::size_t a, std::size_t b) { return all[a]->header > all[b]->header; };
+    for (std::uint64_t limit = place.offset; const std::size_t next : sorted_positions(all.size(), is_later)) {
+      Record* const record = all[next];
       if (record->header >= limit) damaged("its entries overlap, or lie outside it");
       record->limit = std::exchange(limit, record->header);
     }
@@ -109,8 +108,7 @@ class Archive {
     if (!std::in_range<std::size_t>(record.size) ||
         (is_deflated ? record.size / max_ratio > record.packed_size : record.size != record.packed_size))
       damaged(name, " claims to hold ", record.size, " bytes in ", record.packed_size);
-    return record.opened = Ref<Source>{new Entry{source_, name, record, static_cast<std::size_t>(offset),
-                                                 is_deflated ? inflater_ : Ref<Inflater>{}}};
+    return record.opened = Ref<Source>{new Entry{source_, name, record, static_cast<std::size_t>(offset), inflater_}};
   }
 
  private:
@@ -158,20 +156,21 @@ class Archive {
   /// Takes one record off the front of `rest`.
   void read_record(std::string_view& rest) {
     if (!rest.starts_with("PK\1\2")) damaged("its directory holds something other than entries");
-    Record record{.is_encrypted = (field(rest, 8, 2) & 1) != 0,
-                  .method = field(rest, 10, 2),
-                  .crc = static_cast<std::uint32_t>(field(rest, 16, 4)),
-                  .packed_size = field(rest, 20, 4),
-                  .size = field(rest, 24, 4),
-                  .header = field(rest, 42, 4)};
     std::string name{part(rest, 46, length_field(rest, 28))};
     const std::string_view extras = part(rest, 46 + name.size(), length_field(rest, 30));
     const std::string_view comment = part(rest, 46 + name.size() + extras.size(), length_field(rest, 32));
-    rest.remove_prefix(46 + name.size() + extras.size() + comment.size());
-    widen(record, extras);
     // Some Windows tools write their own separator.
     for (char& letter : name) letter = letter == '\\' ? '/' : letter;
-    if (!records_.insert(name, record)) damaged("it has two entries named ", name);
+    if (records_.contains(name)) damaged("it has two entries named ", name);
+    Record& record = records_[name];
+    record.is_encrypted = (field(rest, 8, 2) & 1) != 0;
+    record.method = field(rest, 10, 2);
+    record.crc = static_cast<std::uint32_t>(field(rest, 16, 4));
+    record.packed_size = field(rest, 20, 4);
+    record.size = field(rest, 24, 4);
+    record.header = field(rest, 42, 4);
+    widen(record, extras);
+    rest.remove_prefix(46 + name.size() + extras.size() + comment.size());
   }
 
   /// A 32-bit field of all ones has its value in the extra block whose tag is 1.
@@ -192,3 +191,4 @@ class Archive {
 };
 
 }  // namespace wick::detail::io::zip
+WICK_END_COMPACT

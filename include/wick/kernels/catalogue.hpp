@@ -14,6 +14,7 @@ struct Catalogue {
   detail::Span<const detail::NamedOperator> operators;
   /// Null for one that is left out, which the first never is.
   const detail::kernels::Simd* instruction_sets[detail::instruction_set_count]{};
+  bool has_slices = true;  ///< Without any, a binary needs no code to find those that need no copy.
 };
 
 }  // namespace wick

@@ -26,7 +26,7 @@ class WICK_HIDDEN SelectedTables {
   }
 
   constexpr Catalogue catalogue() const {
-    Catalogue result{entries_};
+    Catalogue result{entries_, {}, ranges::count(descriptions_, true, &Operator::is_slice) > 0};
     [&result]<int... Set>(std::integer_sequence<int, Set...>) {
       (add_instruction_set<Set>(result), ...);
     }(std::make_integer_sequence<int, instruction_set_count>{});

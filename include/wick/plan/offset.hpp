@@ -2,7 +2,7 @@
 #pragma once
 
 #include <wick/bytecode/array.hpp>
-#include <wick/bytecode/format.hpp>
+#include <wick/bytecode/image.hpp>
 
 namespace wick::detail::runtime {
 

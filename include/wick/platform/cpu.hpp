@@ -1,8 +1,6 @@
 // What kernels need to know of the CPU that runs them.
 #pragma once
 
-#include <array>
-#include <atomic>
 #include <cstdint>
 
 #include <wick/platform/instruction_sets.hpp>
@@ -27,24 +25,28 @@ struct alignas(4) Cpu {
 }
 
 #ifdef __x86_64__
-inline std::array<unsigned, 4> cpuid(unsigned leaf) {
-  std::array<unsigned, 4> words{};
-  asm volatile("cpuid" : "=a"(words[0]), "=b"(words[1]), "=c"(words[2]), "=d"(words[3]) : "a"(leaf), "c"(0));
+struct CpuWords {
+  unsigned a, b, c, d;
+};
+
+inline CpuWords cpuid(unsigned leaf) {
+  CpuWords words{};
+  asm volatile("cpuid" : "=a"(words.a), "=b"(words.b), "=c"(words.c), "=d"(words.d) : "a"(leaf), "c"(0));
   return words;
 }
 
 /// `__builtin_cpu_supports` would do, but it links in 5 KB that tell every model of CPU from every other.
 WICK_COLD inline Cpu ask_cpu() {
   const auto has = [](unsigned word, unsigned bits) { return (word & bits) == bits; };
-  const std::array<unsigned, 4> identity = cpuid(0);
+  const CpuWords identity = cpuid(0);
   Cpu cpu;
   // Ice Lake needs a dozen streams, with which Zen 4 loses a third of its bandwidth.
   constexpr unsigned intel = 0x756e6547;
-  if (identity[1] == intel) cpu.streams = most_streams;
+  if (identity.b == intel) cpu.streams = most_streams;
 
   constexpr unsigned osxsave_avx = 1U << 27 | 1U << 28;
-  const unsigned basic = cpuid(1)[2];
-  if (identity[0] < 7 || !has(basic, osxsave_avx)) return cpu;
+  const unsigned basic = cpuid(1).c;
+  if (identity.a < 7 || !has(basic, osxsave_avx)) return cpu;
 
   // The system must save the wider registers too.
   unsigned saved = 0;
@@ -52,7 +54,7 @@ WICK_COLD inline Cpu ask_cpu() {
   constexpr unsigned ymm = 0x06;
   constexpr unsigned zmm = 0xe0;
   if (!has(saved, ymm)) return cpu;
-  const unsigned extended = cpuid(7)[1];
+  const unsigned extended = cpuid(7).b;
   if (has(basic, 1U << 12)) cpu.features |= feature::fma;
   if (has(basic, 1U << 29)) cpu.features |= feature::f16c;
   if (has(extended, 1U << 5)) cpu.features |= feature::avx2;
@@ -62,9 +64,11 @@ WICK_COLD inline Cpu ask_cpu() {
 
 inline Cpu this_cpu() {
   // Asking is slow in a virtual machine. Threads that race here get one answer, and so need no lock.
-  static constinit std::atomic<Cpu> known{Cpu{.streams = 0}};
-  if (known.load(std::memory_order_relaxed).streams == 0) known.store(ask_cpu(), std::memory_order_relaxed);
-  return known.load(std::memory_order_relaxed);
+  static constinit Cpu known{.streams = 0};
+  Cpu cpu;
+  __atomic_load(&known, &cpu, __ATOMIC_RELAXED);
+  if (cpu.streams == 0) __atomic_store(&known, &(cpu = ask_cpu()), __ATOMIC_RELAXED);
+  return cpu;
 }
 #else
 inline Cpu this_cpu() { return {}; }

@@ -1,8 +1,10 @@
-// An open file that closes itself, and what readers ask of the system about one.
+// An open file that closes itself. A call that fails leaves the cause for `system_error`.
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <cstdio>
+#include <cstring>
 #include <utility>
 
 #if defined(__unix__) || defined(__APPLE__)
@@ -13,9 +15,15 @@
 
 namespace wick::detail {
 
+inline const char* system_error() { return std::strerror(errno); }
+
 class File {
  public:
   explicit File(std::FILE* file = nullptr) : file_{file} {}
+  /// For reading, without a buffer, which would keep bytes that the file no longer has. A folder opens too.
+  explicit File(const char* path) : file_{std::fopen(path, "rb")} {
+    if (file_) std::setvbuf(file_, nullptr, _IONBF, 0);
+  }
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File() { close(); }
@@ -25,34 +33,51 @@ class File {
   /// False if what was written could not be flushed.
   bool close() { return !file_ || std::fclose(std::exchange(file_, nullptr)) == 0; }
 
+  /// In bytes, or -1.
+  std::int64_t size() const { return std::fseek(file_, 0, SEEK_END) == 0 ? std::ftell(file_) : -1; }
+
+  /// Returns how many bytes it read, which is fewer than `count` at the end of the file, or -1.
+  WICK_SMALL std::int64_t read(std::size_t offset, std::size_t count, void* into) const {
+    if (std::fseek(file_, static_cast<long>(offset), SEEK_SET) != 0) return -1;
+    const std::size_t done = std::fread(into, 1, count, file_);
+    return done == count || std::feof(file_) ? static_cast<std::int64_t>(done) : -1;
+  }
+
+  /// The same for a file that several threads read.
+  std::int64_t read_shared(std::size_t offset, std::size_t count, void* into) const {
+#if defined(__unix__) || defined(__APPLE__)
+    const Lock lock{(::flockfile(file_), file_), ::funlockfile};
+#elif defined(_WIN32)
+    const Lock lock{(::_lock_file(file_), file_), ::_unlock_file};
+#endif
+    return read(offset, count, into);
+  }
+
+  /// When it was last written, in nanoseconds, or zero where that is not known.
+  std::uint64_t time_of_writing() const {
+#if defined(__unix__) || defined(__APPLE__)
+    struct stat status{};
+    if (::fstat(::fileno(file_), &status) != 0) return 0;
+#ifdef __APPLE__
+    const timespec time = status.st_mtimespec;
+#else
+    const timespec time = status.st_mtim;
+#endif
+    return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + static_cast<std::uint64_t>(time.tv_nsec);
+#else
+    return 0;
+#endif
+  }
+
  private:
+  struct Lock {
+    std::FILE* file;
+    void (*unlock)(std::FILE*);
+
+    ~Lock() { unlock(file); }
+  };
+
   std::FILE* file_;
 };
-
-/// The size of an open file, whose position is then its start, or -1 with the cause in `errno`.
-inline std::int64_t size_of_file(const File& file) {
-  const long size = std::fseek(file.get(), 0, SEEK_END) == 0 ? std::ftell(file.get()) : -1;
-  return size >= 0 && std::fseek(file.get(), 0, SEEK_SET) == 0 ? size : -1;
-}
-
-inline bool seek(const File& file, std::size_t offset) {
-  return std::fseek(file.get(), static_cast<long>(offset), SEEK_SET) == 0;
-}
-
-/// When an open file was last written, in nanoseconds, or zero where that is not known.
-inline std::uint64_t time_of_writing([[maybe_unused]] const File& file) {
-#if defined(__unix__) || defined(__APPLE__)
-  struct stat status{};
-  if (::fstat(::fileno(file.get()), &status) != 0) return 0;
-#ifdef __APPLE__
-  const timespec time = status.st_mtimespec;
-#else
-  const timespec time = status.st_mtim;
-#endif
-  return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + static_cast<std::uint64_t>(time.tv_nsec);
-#else
-  return 0;
-#endif
-}
 
 }  // namespace wick::detail

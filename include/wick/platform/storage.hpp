@@ -26,15 +26,20 @@ class Storage final : public Shared {
     if (!WICK_HAS_HEAP) return {};
     if (std::is_constant_evaluated()) return Ref<Storage>{new Storage{new unsigned char[size + 1]{}, size}};
     Ref<Storage> storage{new (std::nothrow) Storage{nullptr, size}};
-    if (!storage) return {};
-    storage->data_ = static_cast<unsigned char*>(::operator new(size, alignment_for(size), std::nothrow));
-    if (!storage->data_) return {};
-#if WICK_HUGE_PAGES
-    // Only whole pages, so that no more becomes resident than was asked for. A system that declines does no harm.
-    if (size >= huge_page) ::madvise(storage->data_, size / huge_page * huge_page, MADV_HUGEPAGE);
-#endif
+    if (!storage || !(storage->data_ = allocate_bytes(size))) return {};
     return storage;
   }
+
+  /// The same without an owner.
+  static unsigned char* allocate_bytes(std::size_t size) {
+    void* const bytes = ::operator new(size, alignment_for(size), std::nothrow);
+#if WICK_HUGE_PAGES
+    // Only whole pages, so that no more becomes resident than was asked for. A system that declines does no harm.
+    if (bytes && size >= huge_page) ::madvise(bytes, size / huge_page * huge_page, MADV_HUGEPAGE);
+#endif
+    return static_cast<unsigned char*>(bytes);
+  }
+  static void free_bytes(unsigned char* bytes, std::size_t size) { ::operator delete(bytes, alignment_for(size)); }
 
   /// The same bytes as another object, for what tells tensors apart by their storage.
   Ref<Storage> alias() {
@@ -46,7 +51,7 @@ class Storage final : public Shared {
   constexpr ~Storage() override {
     if (!WICK_HAS_HEAP || owner_) return;
     if (std::is_constant_evaluated()) delete[] data_;
-    else ::operator delete(data_, alignment_for(size_));
+    else free_bytes(data_, size_);
   }
 
   constexpr unsigned char* data() const { return data_; }

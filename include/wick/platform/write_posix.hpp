@@ -6,14 +6,10 @@
 
 #if defined(__unix__) || defined(__APPLE__)
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <utility>
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -22,7 +18,6 @@
 #include <sys/xattr.h>
 #endif
 
-#include <wick/core/config.hpp>
 #include <wick/core/list.hpp>
 #include <wick/core/ranges.hpp>
 
@@ -74,16 +69,21 @@ class Descriptor {
   int error_ = 0;
 };
 
-struct Unlink {
-  void operator()(const char* path) const { ::unlink(path); }
+/// Removes a file unless `path` was cleared, also when memory runs out.
+struct Unfinished {
+  const char* path;
+
+  ~Unfinished() {
+    if (path) ::unlink(path);
+  }
 };
 
 /// With its last slash, or empty.
-inline std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+WICK_LAZY std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
 /// The name at the end of the links that start at `path`, whether or not it exists. There is none if one of them is in
 /// /proc, as `/dev/fd/3` and `/dev/stdout` are on Linux: it stands for an open file, whatever name that has.
-inline std::optional<std::string> follow_links(std::string path) {
+WICK_LAZY std::optional<std::string> follow_links(std::string path) {
   constexpr int max_links = 40;
   FileStatus proc{};
   const bool has_proc = ::lstat("/proc/self", &proc) == 0;
@@ -111,7 +111,7 @@ std::optional<std::string> attribute_text(const Read& read) {
 }
 
 /// Extended attributes hold access control lists and security labels.
-inline int copy_extended_attributes(int from, int to) {
+WICK_LAZY int copy_extended_attributes(int from, int to) {
   // A new file inherits the folder's default list, which the old one may not have.
   ::fremovexattr(to, "system.posix_acl_access");
   const auto names = attribute_text([&](char* text, std::size_t size) { return ::flistxattr(from, text, size); });
@@ -128,7 +128,7 @@ inline int copy_extended_attributes(int from, int to) {
 }
 
 /// Fails, and leaves the file as it was, if it has no room to hold `parts`.
-inline int check_room(int file, off_t old_size, const Parts& parts) {
+WICK_LAZY int check_room(int file, off_t old_size, const Parts& parts) {
   off_t size = 0;
   for (const std::string_view part : parts) size += static_cast<off_t>(part.size());
   const int error = size > old_size ? ::posix_fallocate(file, old_size, size - old_size) : 0;
@@ -138,13 +138,13 @@ inline int check_room(int file, off_t old_size, const Parts& parts) {
 
 #else
 
-inline int copy_extended_attributes(int /*from*/, int /*to*/) { return 0; }
-inline int check_room(int /*file*/, off_t /*old_size*/, const Parts& /*parts*/) { return 0; }
+WICK_LAZY int copy_extended_attributes(int /*from*/, int /*to*/) { return 0; }
+WICK_LAZY int check_room(int /*file*/, off_t /*old_size*/, const Parts& /*parts*/) { return 0; }
 
 #endif
 
 /// Gives `to` the owner, the group and the permissions of `from`.
-inline int copy_access(int from, int to) {
+WICK_LAZY int copy_access(int from, int to) {
   FileStatus wanted{};
   FileStatus present{};
   if (::fstat(from, &wanted) != 0 || ::fstat(to, &present) != 0) return errno;
@@ -155,7 +155,7 @@ inline int copy_access(int from, int to) {
 }
 
 /// Writes a new file beside `path`, like `old` unless that is null, and renames it once the disk has all of it.
-inline int replace_file(const std::string& path, const Descriptor* old, const Parts& parts) {
+WICK_LAZY int replace_file(const std::string& path, const Descriptor* old, const Parts& parts) {
   const std::string folder = folder_of(path);
   const std::string parent_path = folder + '.';  // Nothing may run out of memory after the rename.
   std::string stem = path;
@@ -167,12 +167,12 @@ inline int replace_file(const std::string& path, const Descriptor* old, const Pa
     if (file.error() == ENAMETOOLONG && std::exchange(stem, folder) != folder) continue;
     if (file.error() != 0) return file.error();
 
-    std::unique_ptr<const char, Unlink> unfinished{partial.c_str()};
+    Unfinished unfinished{partial.c_str()};
     int error = old ? copy_access(old->number(), file.number()) : 0;
     if (error == 0) error = file.write(parts);
     if (error == 0) error = error_if(std::rename(partial.c_str(), path.c_str()) != 0);
     if (error != 0) return error;
-    static_cast<void>(unfinished.release());
+    unfinished.path = nullptr;
     // The new name is in the folder, which can be synced only by those who may read it.
     const Descriptor parent{parent_path, O_RDONLY};
     return parent.error() == 0 ? parent.synchronize() : 0;
@@ -181,12 +181,12 @@ inline int replace_file(const std::string& path, const Descriptor* old, const Pa
 
 /// Whether `replace_file` was not allowed, by the folder, the file's owner or a mount, as opposed to having broken
 /// down.
-inline bool is_refusal(int error) {
+WICK_LAZY bool is_refusal(int error) {
   constexpr int refusals[] = {EACCES, EPERM, EROFS, EBUSY, EXDEV, ENOENT, ENOTSUP, EINVAL};
   return ranges::find(refusals, error) != std::end(refusals);
 }
 
-inline int write_file(const std::string& path, const Parts& parts) {
+WICK_LAZY int write_file(const std::string& path, const Parts& parts) {
   // This is refused where `fopen` is, and changes nothing.
   const Descriptor old{path, O_WRONLY};
   const std::optional<std::string> name = follow_links(path);

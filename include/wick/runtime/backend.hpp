@@ -1,11 +1,7 @@
 // The running half of a back end: code of the user's that runs a blob in place of a method's bytecode.
 #pragma once
 
-#include <concepts>
-#include <cstring>
-
 #include <wick/core/host.hpp>
-#include <wick/core/status.hpp>
 #include <wick/platform/storage.hpp>
 
 namespace wick {
@@ -24,7 +20,7 @@ class BackendCall {
   std::size_t outputs_left() const { return call_.result_count - given_; }
 
   /// Copies the next output into the program. It fails unless the value has the type that the graph gives it.
-  Status give(const View& output) {
+  WICK_LAZY Status give(const View& output) {
     if (outputs_left() == 0) return Status::failure("it gives more outputs than the graph's ", call_.result_count);
     if (!detail::is_valid(output.shape()) || (output.data() == nullptr && output.shape().numel() != 0))
       return Status::failure("output ", given_, " has no data, or no valid shape");
@@ -77,8 +73,7 @@ class BackendObject final : public HostObject {
 
   Ref<HostObject> clone() const noexcept override {
     const Result<Ref<HostObject>> copy = without_exceptions([&] { return hold(blob_, runner_); });
-    if (!copy) return {};
-    return *copy;
+    return copy ? *copy : Ref<HostObject>{};
   }
 
   bool call(HostCall& host_call) noexcept override {

@@ -1,11 +1,6 @@
 // A method's bytecode as plain data, for tools that read it.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include <wick/runtime/program.hpp>
 
 namespace wick {
@@ -43,6 +38,6 @@ struct CodeTable {
 };
 
 /// The method's part of `disassemble(program)`.
-WICK_DECL std::string disassemble(const Method& method);
+WICK_LAZY_DECL std::string disassemble(const Method& method);
 
 }  // namespace wick

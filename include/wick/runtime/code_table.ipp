@@ -3,52 +3,29 @@
 
 #include <wick/bytecode/disassemble.hpp>
 #include <wick/runtime/code_table.hpp>
+#include <wick/runtime/linked.hpp>
 
 namespace wick {
-namespace detail::runtime {
 
-inline CodeTable::Instruction decode(const Linked& linked, const bytecode::Function& function,
-                                     const bytecode::Instruction& instruction) {
-  using bytecode::Opcode;
-  const bytecode::Image& image = linked.image;
-  const std::string_view opcode = mnemonic(instruction.opcode);
-  const auto call = [&](Index target, Span<const Index> registers, std::size_t result_count) {
-    const auto results = registers.end() - static_cast<std::ptrdiff_t>(result_count);
-    return CodeTable::Instruction{opcode, target, {registers.begin(), results}, {results, registers.end()}};
-  };
-  switch (instruction.opcode) {
-    case Opcode::constant:
-    case Opcode::load: return {opcode, instruction.b, {}, {instruction.a}};
-    case Opcode::store: return {opcode, instruction.b, {instruction.a}};
-    case Opcode::apply:
-    case Opcode::update: {
-      const Operator& op = *linked.analysis.operator_of(function, instruction).description;
-      const bytecode::Call parts{image, function, instruction, op};
-      return call(instruction.a, parts.registers, parts.results.size());
-    }
-    case Opcode::call: {
-      const bytecode::MethodCall& callee = image.calls[instruction.a];
-      CodeTable::Instruction decoded = call(callee.member, registers_of_call(image, instruction), callee.result_count);
-      decoded.method = image.text(callee.name);
-      return decoded;
-    }
-    case Opcode::copy: return {opcode, 0, {instruction.b}, {instruction.a}};
-    case Opcode::jump: return {opcode, instruction.a};
-    case Opcode::jump_unless: return {opcode, instruction.a, {instruction.b}};
-    case Opcode::finish: break;
-  }
-  return {opcode};
-}
-
-}  // namespace detail::runtime
-
-WICK_DECL CodeTable Method::code() const {
+WICK_LAZY_DECL CodeTable Method::code() const {
   namespace bytecode = detail::bytecode;
   const bytecode::Image& image = linked_->image;
   const bytecode::Function& function = image.functions[index_];
-  CodeTable table{Program{linked_}};
-  for (const bytecode::Instruction& instruction : entries(image.instructions, function.code))
-    table.instructions.push_back(detail::runtime::decode(*linked_, function, instruction));
+  const bytecode::FunctionView view = linked_->view_of(function);
+  CodeTable table{detail::runtime::Access::program(linked_)};
+  for (const bytecode::Instruction& instruction : view.code()) {
+    using enum bytecode::Opcode;
+    const bytecode::Opcode opcode = instruction.opcode;
+    const auto [reads, writes] = view.registers_of(instruction);
+    CodeTable::Instruction decoded{mnemonic(opcode), 0, {reads.begin(), reads.end()}, {writes.begin(), writes.end()}};
+    if (opcode == constant || opcode == load || opcode == store) decoded.target = instruction.b;
+    if (is_call(opcode) || opcode == jump || opcode == jump_unless) decoded.target = instruction.a;
+    if (opcode == call) {
+      decoded.target = image.calls[instruction.a].member;
+      decoded.method = image.text(image.calls[instruction.a].name);
+    }
+    table.instructions.push_back(std::move(decoded));
+  }
   for (const bytecode::OperatorEntry& entry : entries(image.operators, function.operators))
     table.operators.push_back({image.text(entry.name), entry.version, entry.given});
   for (const bytecode::Constant& constant : entries(image.constants, function.constants)) {
@@ -60,20 +37,18 @@ WICK_DECL CodeTable Method::code() const {
   for (const bytecode::Index type : entries(image.indices, function.registers)) {
     if (places[type] == bytecode::no_index) {
       places[type] = static_cast<bytecode::Index>(table.types.size());
-      table.types.push_back(spec_of(image, function, image.types[type]));
+      write_spec(table.types.emplace_back(), image, function, image.types[type]);
     }
     table.registers.push_back(places[type]);
   }
-  for (const bytecode::Port& port : entries(image.ports, function.inputs)) table.inputs.push_back(port.reg);
-  for (const bytecode::Port& port : entries(image.ports, function.outputs)) table.outputs.push_back(port.reg);
+  for (const bytecode::Port& port : view.inputs()) table.inputs.push_back(port.reg);
+  for (const bytecode::Port& port : view.outputs()) table.outputs.push_back(port.reg);
   return table;
 }
 
-WICK_DECL std::string disassemble(const Method& method) {
-  const detail::runtime::Linked& linked = detail::linked_of(method);
-  detail::Text text;
-  detail::bytecode::Disassembler{text, linked.image, linked.analysis, detail::function_of(method)}.write_function();
-  return std::string{text.view()};
+WICK_LAZY_DECL std::string disassemble(const Method& method) {
+  const detail::runtime::Linked& linked = detail::runtime::Access::linked_of(method);
+  return detail::bytecode::disassemble(linked.image, linked.analysis, {&detail::function_of(method), 1});
 }
 
 }  // namespace wick

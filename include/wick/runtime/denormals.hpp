@@ -20,7 +20,7 @@ class DenormalAnalysis {
     if (!has_recurrence()) return;
     for (LinkedStep& step : linked_.steps) {
       if (sensitivity(step) == Sensitivity::fills && place(step, 0).declared->shape.rank == 0)
-        place(step, 0).exponent = exponent_of(linked_.attributes[step.attributes.first + 1]);
+        place(step, 0).exponent = exponent_of(linked_.attributes_of(step)[1]);
       step.denormals = first_choice(step);
     }
     for (int pass = 0; pass < most_passes; ++pass) {
@@ -53,9 +53,7 @@ class DenormalAnalysis {
 
   static std::int16_t exponent_of(i64 bits) { return static_cast<std::int16_t>(bits >> 52 & 0x7ff); }
 
-  Place& place(const LinkedStep& step, Index index) const {
-    return linked_.places[linked_.step_places[step.places.first + index]];
-  }
+  Place& place(const LinkedStep& step, Index index) const { return linked_.place_of(step, index); }
   bool& is_exact(const LinkedStep& step, Index index) const {
     return linked_.places[place(step, index).owner].is_exact;
   }
@@ -83,7 +81,7 @@ class DenormalAnalysis {
   }
 
   bool magnifies(const LinkedStep& step) const {
-    const i64* attributes = linked_.attributes.begin() + step.attributes.first;
+    const i64* attributes = linked_.attributes_of(step);
     const Sensitivity kind = sensitivity(step);
     if (kind == Sensitivity::converts) return !is_floating(place(step, 1).declared->dtype);
     if (kind == Sensitivity::normalizes) return attributes[0] < std::bit_cast<i64>(0x1p-64);

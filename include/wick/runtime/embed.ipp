@@ -2,13 +2,12 @@
 #pragma once
 
 #include <wick/core/type_name.hpp>
-#include <wick/runtime/embed.hpp>
 #include <wick/runtime/instance.hpp>
 
 namespace wick {
 
-WICK_DECL Result<std::string> to_header(std::span<const unsigned char> file, std::string_view name,
-                                        const Program::LoadOptions& options) {
+WICK_LAZY_DECL Result<std::string> to_header(std::span<const unsigned char> file, std::string_view name,
+                                             const Program::LoadOptions& options) {
   if (!detail::is_identifier(name))
     return Status::failure("to_header: the name '", name, "' is not a C++ identifier, as a namespace's must be");
   const Catalogue& whole = detail::kernels::whole_catalogue();

@@ -3,21 +3,18 @@
 
 #include <wick/plan/memory_plan.hpp>
 #include <wick/runtime/packing.hpp>
-#include <wick/runtime/windows.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::runtime {
 
 /// It adds to the program's tables, which must have room.
-class FunctionLinker {
+class FunctionLinker : FunctionView {
  public:
-  FunctionLinker(Linked& linked, Packer& packer, const Windows& windows, Index index)
-      : linked_{linked},
-        image_{linked.image},
+  FunctionLinker(Linked& linked, Packer& packer, const FunctionAnalysis& facts, Index index)
+      : FunctionView{linked.view_of(linked.image.functions[index])},
+        linked_{linked},
         packer_{packer},
-        windows_{windows},
-        function_{image_.functions[index]},
-        analysis_{linked.analysis.functions[index]},
+        facts_{facts},
         method_{linked.methods[index]} {}
 
   /// False if there is no memory.
@@ -27,15 +24,18 @@ class FunctionLinker {
     if (!plan_.start(memory, length, most_buffers) || !buffers_.assign(memory, function_.registers.count) ||
         !step_at_.assign(memory, length))
       return false;
-    std::fill(buffers_.begin(), buffers_.end(), no_index);
-    for (Index reg = 0; reg < function_.registers.count; ++reg) add_place(register_type(image_, function_, reg));
+    for (Index reg = 0; reg < function_.registers.count; ++reg) {
+      buffers_[reg] = no_index;
+      add_place(type_of(reg));
+      if (const Home home = facts_.homes[reg]; home.kind == Home::Kind::blob)
+        place(reg).shared = image_.blobs[home.index].data() + facts_.offsets[reg];
+    }
     method_.first_step = static_cast<Index>(linked_.steps.size());
     add_inputs();
-    share_frozen_memory();
     for (position_ = 0; position_ < length; ++position_) {
-      plan_.arrive(position_, analysis_.loop_ends[position_]);
+      plan_.arrive(position_, facts_.loop_ends[position_]);
       step_at_[position_] = static_cast<Index>(linked_.steps.size());
-      add(image_.instructions[function_.code.first + position_]);
+      add(code()[position_]);
     }
     for (std::size_t step = method_.first_step; step < linked_.steps.size(); ++step)
       if (LinkedStep& jump = linked_.steps[step]; jump.kind == StepKind::jump || jump.kind == StepKind::jump_unless)
@@ -62,33 +62,35 @@ class FunctionLinker {
 
   void add_port(const bytecode::Port& port, Index place) {
     const Type& type = *linked_.places[place].declared;
-    Port& added = linked_.ports.push(
-        {image_.text(port.name), spec_of(image_, function_, type), port.kind != bytecode::PortKind::tensor});
+    MethodPort& added = linked_.ports.push();
+    added.name = image_.text(port.name);
+    write_spec(added.spec, image_, function_, type);
+    added.is_scalar = port.kind != bytecode::PortKind::tensor;
     if (port.kind == bytecode::PortKind::scalar_with_default && type.shape.rank == 0)
-      added.default_value = View{&port.fallback, type.dtype, type.shape};
-    linked_.port_places.push(place);
+      added.default_value.emplace(&port.fallback, type.dtype, type.shape);
+    linked_.port_memory.push({place, &type, 0, static_cast<std::size_t>(capacity_of(type))});
   }
 
   void add_inputs() {
     const bool is_entry = function_.member == 0;
-    ByteRange inputs{0, is_entry ? 0 : linked_.callee_bytes};
+    ByteRange room{0, is_entry ? 0 : linked_.callee_bytes};
     method_.inputs = {static_cast<Index>(linked_.ports.size()), function_.inputs.count};
-    for (const bytecode::Port& port : entries(image_.ports, function_.inputs)) {
+    for (const bytecode::Port& port : inputs()) {
       place(port.reg).area = is_entry ? Area::inputs : Area::temporaries;
-      place(port.reg).offset = inputs.take(capacity_of(*place(port.reg).declared));
+      place(port.reg).offset = room.take(capacity_of(*place(port.reg).declared));
       add_port(port, place_of(port.reg));
     }
-    if (is_entry) grow(Area::inputs, inputs.size);
-    else linked_.callee_bytes = inputs.take(0);
+    if (is_entry) grow(Area::inputs, room.size);
+    else linked_.callee_bytes = room.take(0);
   }
 
   /// An output in an input's memory or a slot's is copied out, since a caller may pass it to the next call or to `set`
   /// while those are being overwritten.
   void add_outputs() {
     method_.outputs = {static_cast<Index>(linked_.ports.size()), function_.outputs.count};
-    for (const bytecode::Port& port : entries(image_.ports, function_.outputs)) {
+    for (const bytecode::Port& port : outputs()) {
       Index output = use(port.reg);
-      const Home::Kind kind = windows_.home(port.reg).kind;
+      const Home::Kind kind = facts_.homes[port.reg].kind;
       if (kind == Home::Kind::input || kind == Home::Kind::live_slot) {
         const Type& type = *place(port.reg).declared;
         output = add_place(type);
@@ -99,27 +101,20 @@ class FunctionLinker {
     }
   }
 
-  void share_frozen_memory() {
-    for (Index reg = 0; reg < function_.registers.count; ++reg) {
-      const Home home = windows_.home(reg);
-      if (home.kind == Home::Kind::blob) place(reg).shared = image_.blobs[home.index].data() + windows_.offset(reg);
-    }
-  }
-
   void share_instance_memory() {
     for (Index reg = 0; reg < function_.registers.count; ++reg) {
-      const Home home = windows_.home(reg);
+      const Home home = facts_.homes[reg];
       if (home.kind == Home::Kind::blob || home.kind == Home::Kind::unwritten) continue;
       const Place& owner = home.kind == Home::Kind::live_slot ? linked_.places[home.index] : place(home.index);
       place(reg).owner = owner.owner;
       place(reg).area = owner.area;
-      place(reg).offset = owner.offset + windows_.offset(reg);
+      place(reg).offset = owner.offset + facts_.offsets[reg];
     }
   }
 
   /// Notes that this instruction reads or writes a register, and returns the register's place.
   Index use(Index reg) {
-    const Home home = windows_.home(reg);
+    const Home home = facts_.homes[reg];
     if (home.kind == Home::Kind::temporary) {
       Place& owner = place(home.index);
       Index& buffer = buffers_[home.index];
@@ -130,16 +125,21 @@ class FunctionLinker {
   }
 
   LinkedStep& add_step(StepKind kind) {
-    const Index instruction = function_.code.first + position_;
-    return linked_.steps.push({.kind = kind,
-                               .instruction = instruction,
-                               .places = {static_cast<Index>(linked_.step_places.size()), 0},
-                               .name = mnemonic(image_.instructions[instruction].opcode)});
+    LinkedStep& step = linked_.steps.push();
+    step.kind = kind;
+    step.instruction = function_.code.first + position_;
+    step.places.first = static_cast<Index>(linked_.step_places.size());
+    step.name = mnemonic(code()[position_].opcode);
+    return step;
   }
 
   void attach(LinkedStep& step, Index place) {
     linked_.step_places.push(place);
     ++step.places.count;
+  }
+
+  void attach(LinkedStep& step, Span<const Index> registers) {
+    for (const Index reg : registers) attach(step, use(reg));
   }
 
   LinkedStep& add_copy(Index source, Index destination) {
@@ -166,12 +166,10 @@ class FunctionLinker {
         break;
       }
       case Opcode::jump: add_step(StepKind::jump).target = instruction.a; break;
-      case Opcode::jump_unless: {
-        LinkedStep& step = add_step(StepKind::jump_unless);
-        step.target = instruction.a;
-        attach(step, use(instruction.b));
+      case Opcode::jump_unless:
+        add_step(StepKind::jump_unless).target = instruction.a;
+        attach(linked_.steps.back(), use(instruction.b));
         break;
-      }
       case Opcode::finish:
         add_outputs();
         add_step(StepKind::finish);
@@ -180,75 +178,63 @@ class FunctionLinker {
   }
 
   void add_store(Index reg, Index member) {
-    const bool is_in_place = analysis_.homes[reg] == Home{Home::Kind::live_slot, member};
+    const bool is_in_place = facts_.homes[reg] == Home{Home::Kind::live_slot, member};
     if (!is_in_place || place(reg).declared->is_dynamic()) add_copy(use(reg), member).writes_slot = true;
   }
 
   void add_method_call(const Instruction& instruction) {
     const Span<const Index> registers = registers_of_call(image_, instruction);
-    const Index callee = linked_.analysis.callees[instruction.a];
+    const Index callee = analysis_.callees[instruction.a];
     if (callee == no_index) {
       LinkedStep& step = add_step(StepKind::host);
       step.target = find_host(linked_, image_.calls[instruction.a].member);
       step.operand_count = instruction.operand_count;
       step.result_count = image_.calls[instruction.a].result_count;
-      for (const Index reg : registers) attach(step, use(reg));
-      return;
+      return attach(step, registers);
     }
     const LinkedMethod& method = linked_.methods[callee];
     for (Index index = 0; index < method.inputs.count; ++index)
-      add_copy(use(registers[index]), linked_.port_places[method.inputs.first + index]);
+      add_copy(use(registers[index]), linked_.port_memory[method.inputs.first + index].place);
     add_step(StepKind::call).target = callee;
     for (Index index = 0; index < method.outputs.count; ++index)
-      add_copy(linked_.port_places[method.outputs.first + index], use(registers[method.inputs.count + index]));
-  }
-
-  void add_log(const Operator& op, const bytecode::Call& call) {
-    LinkedStep& step = add_step(StepKind::log);
-    step.name = op.sink->name;
-    step.description = &op;
-    step.operand_count = static_cast<Index>(call.operands.size());
-    for (const Index reg : call.operands) attach(step, use(reg));
-    linked_.logs = true;
+      add_copy(linked_.port_memory[method.outputs.first + index].place, use(registers[method.inputs.count + index]));
   }
 
   void add_call(const Instruction& instruction) {
-    const bytecode::ResolvedOperator& resolved = linked_.analysis.operator_of(function_, instruction);
-    const Operator& op = *resolved.description;
-    const bytecode::Call call{image_, function_, instruction, op};
-    const bool is_dynamic = call.is_dynamic(image_, function_);
-    const bool is_view = op.is_view || (op.is_slice && windows_.is_window(call.results[0]));
-    if (is_view && !is_dynamic) return;
-    if (op.sink) return add_log(op, call);
+    const Operator& op = operator_of(instruction);
+    const OperatorCall call = call_of(instruction);
+    const bool is_guarded = is_dynamic(call);
+    const bool is_view = op.is_view || (op.is_slice && instruction.opcode == Opcode::apply &&
+                                        facts_.homes[call.results[0]] == facts_.homes[call.operands[0]]);
+    if (is_view && !is_guarded) return;
 
-    const bool writes_slot =
-        instruction.opcode == Opcode::update && analysis_.homes[call.operands[0]].kind == Home::Kind::live_slot;
-    LinkedStep& step = add_step(is_dynamic ? StepKind::guarded : StepKind::kernel);
-    step.is_dynamic = is_dynamic;
-    step.writes_slot = writes_slot;
-    step.name = operator_name(image_, function_, instruction);
+    LinkedStep& step = add_step(op.sink ? StepKind::log : is_guarded ? StepKind::guarded : StepKind::kernel);
+    step.name = op.sink ? op.sink->name : name_of_operator(instruction);
     step.description = &op;
     step.operand_count = instruction.operand_count;
+    attach(step, call.operands);
+    linked_.logs |= op.sink != nullptr;
+    if (op.sink) return;
+
+    step.is_dynamic = is_guarded;
+    step.writes_slot =
+        instruction.opcode == Opcode::update && facts_.homes[call.operands[0]].kind == Home::Kind::live_slot;
     step.result_count = static_cast<Index>(call.results.size());
-    for (const Span<const Index> registers : {call.operands, call.results, call.sizes})
-      for (const Index reg : registers) attach(step, use(reg));
+    attach(step, call.results);
+    attach(step, call.sizes);
     step.dynamic = call.dynamic;
     step.attributes = {static_cast<Index>(linked_.attributes.size()), static_cast<Index>(call.attribute_count)};
-    for (int index = 0; index < call.attribute_count; ++index) linked_.attributes.push(call.attributes[index]);
+    for (const i64 word : call.words()) linked_.attributes.push(word);
     if (is_view) return;
 
-    step.kernel = resolved.kernel;
+    step.kernel = resolved(instruction).kernel;
     plan_.add(packer_.measure(step), step.scratch);
   }
 
   Linked& linked_;
-  const bytecode::Image& image_;
   Packer& packer_;
-  const Windows& windows_;
-  const bytecode::Function& function_;
-  const bytecode::FunctionAnalysis& analysis_;
+  const FunctionAnalysis& facts_;
   const Index first_place_ = static_cast<Index>(linked_.places.size());
-
   LinkedMethod& method_;
   MemoryPlan plan_;
   Array<Index> buffers_;  ///< In the plan, for each register that owns a temporary.

@@ -1,12 +1,9 @@
 // Instances: a program's running state, and the real-time calls on it.
 #pragma once
 
-#include <initializer_list>
 #include <limits>
 
-#include <wick/core/error.hpp>
-#include <wick/core/view.hpp>
-#include <wick/runtime/executor.hpp>
+#include <wick/platform/executor.hpp>
 #include <wick/runtime/program.hpp>
 
 namespace wick {
@@ -22,14 +19,12 @@ WICK_DECL void fill_arena_with_nan(Instance& instance);
 WICK_DECL Status take_state(Instance& to, const Instance& from, std::uint32_t swapped);
 
 /// The instance's own host objects, in the order of the program's. There are none if they could not be cloned.
-inline Span<const Ref<HostObject>> hosts_of(const Instance& instance);
+WICK_DECL Span<const Ref<HostObject>> hosts_of(const Instance& instance);
 
 namespace runtime {
 
-/// A machine needs no destructor. Owning one this way makes a move leave null behind.
-struct LeaveMachine {
-  void operator()(Machine* /*machine*/) const {}
-};
+class Machine;
+struct ThreadCode;
 
 struct InstanceOptions {
   /// At least `Instance::required_bytes`, at any alignment, which must outlive the instance. Without it, the heap.
@@ -53,13 +48,13 @@ struct DiscardableStatus : Status {
 };
 
 /// A value of any arithmetic type.
-struct Number {
+struct AnyNumber {
   double real = 0;
   i64 integer = 0;
   bool is_integer = false;  ///< `integer` holds the value exactly.
 
   template <class T>
-  explicit Number(T value) : real{static_cast<double>(value)} {
+  explicit AnyNumber(T value) : real{static_cast<double>(value)} {
     if constexpr (std::is_floating_point_v<T>) {
       constexpr auto limit = static_cast<T>(0x1p63);
       is_integer = value >= -limit && value < limit && static_cast<T>(static_cast<i64>(value)) == value;
@@ -97,18 +92,25 @@ class Instance {
   /// Touches all that memory, and allocates it unless the options supply it.
   WICK_DECL static Result<Instance> create(const Program& program, const Options& options = {});
   /// A new instance, on the heap, with a copy of this one's slots, as many threads, and no outputs yet.
-  WICK_DECL Result<Instance> try_clone() const;
+  WICK_LAZY_DECL Result<Instance> try_clone() const;
 
 #ifdef __cpp_exceptions
   /// `create`, throwing an `Error`.
-  explicit Instance(const Program& program, const Options& options = {})
-      : Instance{detail::value_or_raise(create(program, options))} {}
+  [[gnu::always_inline]] explicit Instance(const Program& program, const Options& options = {})
+      : Instance{Unstarted{}, program} {
+    detail::raise_if_failed(start(options));
+  }
   /// `try_clone`, throwing an `Error`.
-  Instance clone() const { return detail::value_or_raise(try_clone()); }
+  Instance clone() const {
+    Instance copy{Unstarted{}, program_};
+    detail::raise_if_failed(copy.start_as(*this));
+    return copy;
+  }
 #endif
 
-  Instance(Instance&&) noexcept = default;
-  Instance& operator=(Instance&&) noexcept = default;
+  WICK_DECL Instance(Instance&& other) noexcept;
+  WICK_DECL Instance& operator=(Instance&& other) noexcept;
+  WICK_DECL ~Instance();
 
   const Program& program() const { return program_; }
 
@@ -141,7 +143,7 @@ class Instance {
   template <class T>
     requires std::is_arithmetic_v<T>
   detail::runtime::DiscardableStatus set(const Slot& slot, T value) noexcept {
-    return fill(slot, detail::runtime::Number{value});
+    return fill(slot, detail::runtime::AnyNumber{value});
   }
 
   /// Makes the instance as it was when new.
@@ -153,31 +155,31 @@ class Instance {
   friend Options detail::options_like(const Instance&);
   friend Status detail::take_state(Instance&, const Instance&, std::uint32_t);
 
-  /// Starts that many threads, or gives null.
-  using StartPool = std::unique_ptr<Executor> (*)(int workers);
+  struct Unstarted {};
+  struct Parts {
+    detail::runtime::Machine* machine = nullptr;
+    detail::Ref<detail::Shared> memory{};  ///< Null if it is the caller's.
+    detail::Ref<detail::Shared> pool{};    ///< Null unless it has started threads.
+    detail::Ref<detail::Shared> hosts{};   ///< `HostClones`, if the program has host objects and all were cloned.
+  };
 
-  Instance(const Program& program, detail::Ref<detail::Storage> memory, std::unique_ptr<Executor> pool,
-           detail::runtime::Machine& machine)
-      : program_{program}, memory_{std::move(memory)}, pool_{std::move(pool)}, machine_{&machine} {}
+  Instance(Unstarted /*tag*/, const Program& program) : program_{program} {}
 
-  static Result<Instance> set_up(const Program& program, const Options& options, StartPool start_pool);
-  detail::runtime::Machine* machine() const noexcept { return machine_.get(); }
+  WICK_DECL Status start(const Options& options);
+  WICK_DECL Status start_as(const Instance& original);
+  WICK_DECL Status set_up(Options options, detail::runtime::ThreadCode code);
+  WICK_DECL static Result<Instance> make(const Program& program, const Options& options,
+                                         detail::runtime::ThreadCode code);
+  detail::runtime::Machine* machine() const noexcept { return parts_.machine; }
   WICK_DECL Status check(const detail::runtime::Handle& owner, const char* what) const noexcept;
   /// Clones the host objects of `original`, or without one the program's.
-  WICK_CALLS_VIRTUAL WICK_DECL Status clone_hosts(const Instance* original) noexcept;
-  WICK_DECL Status fill(const Slot& slot, const detail::runtime::Number& value) noexcept;
+  WICK_DECL Status clone_hosts(const Instance* original) noexcept;
+  WICK_LAZY_DECL Status fill(const Slot& slot, const detail::runtime::AnyNumber& value) noexcept;
 
   Program program_;
-  detail::Ref<detail::Storage> memory_;  ///< Null if it is the caller's.
-  std::unique_ptr<Executor> pool_;       ///< Null unless it has started threads.
-  std::unique_ptr<detail::runtime::Machine, detail::runtime::LeaveMachine> machine_;
-  detail::bytecode::Array<detail::Ref<detail::HostObject>> hosts_;
+  Parts parts_;
 };
 
 inline detail::runtime::Machine* detail::machine_of(const Instance& instance) { return instance.machine(); }
-
-inline detail::Span<const detail::Ref<detail::HostObject>> detail::hosts_of(const Instance& instance) {
-  return {instance.hosts_.begin(), instance.hosts_.size()};
-}
 
 }  // namespace wick

@@ -1,105 +1,123 @@
 // The calls of an instance: they check their handles and values, and leave the rest to the machine.
 #pragma once
 
-#include <cstring>
-
-#include <wick/runtime/instance.hpp>
+#include <wick/platform/thread_pool.hpp>
 #include <wick/runtime/machine.hpp>
-#include <wick/runtime/thread_pool.hpp>
 
 namespace wick {
 
 namespace detail::runtime {
 
-template <class T>
-bool holds_exactly(const Number& number) {
-  return number.is_integer && static_cast<i64>(static_cast<T>(number.integer)) == number.integer;
+struct ThreadCode {
+  decltype(Team::run) share_out = nullptr;
+  Executor* (*start_pool)(int workers, Ref<Shared>& owner) = nullptr;
+};
+
+/// It is inlined where the compiler sees the options, so that a binary which asks for no threads has no code for them.
+[[gnu::always_inline]] inline ThreadCode thread_code(const InstanceOptions& options) {
+  if (options.threads == 1) return {};
+#if WICK_HAS_THREADS
+  if (!options.executor) return {ExecutorTeam::share_out, ThreadPool::start};
+#endif
+  return {ExecutorTeam::share_out};
 }
 
 }  // namespace detail::runtime
 
-WICK_DECL std::size_t Instance::required_bytes(const Program& program, int threads) {
-  const int counted = std::min(threads, Options::max_threads);
-  return static_cast<std::size_t>(detail::runtime::Machine::bytes_for(*program.linked_, counted)) + detail::alignment -
-         1;
+WICK_DECL Status Instance::start(const Options& options) { return set_up(options, thread_code(options)); }
+
+WICK_DECL Result<Instance> Instance::create(const Program& program, const Options& options) {
+  return make(program, options, thread_code(options));
 }
 
-WICK_SET_UP inline Result<Instance> Instance::set_up(const Program& program, const Options& options,
-                                                     StartPool start_pool) {
-  const detail::runtime::Linked& linked = *program.linked_;
-  const auto bytes = static_cast<std::size_t>(detail::runtime::Machine::bytes_for(linked, options.threads));
-  if (bytes > detail::runtime::max_instance_bytes)
-    return Status::failure("out of memory while giving each thread its own");
-  const std::size_t required = required_bytes(program, options.threads);
-  detail::Ref<detail::Storage> memory;
-  void* block = options.memory.data();
-  if (block == nullptr) {
-    if (!WICK_HAS_HEAP)
-      return Status::failure("there is no heap: an instance needs ", required, " bytes of Options::memory");
-    memory = detail::Storage::allocate(bytes);
-    if (!memory) return Status::failure("out of memory: an instance needs ", bytes, " bytes");
-    block = memory->data();
-  } else if (std::size_t room = options.memory.size();
-             room < required || !std::align(detail::alignment, bytes, block, room)) {
-    return Status::failure("out of memory: an instance needs ", required, " bytes, and was given ",
-                           options.memory.size());
-  }
-  std::unique_ptr<Executor> pool = start_pool ? start_pool(options.threads - 1) : nullptr;
-  if (start_pool && !pool) return Status::failure("the system refused to start ", options.threads - 1, " threads");
-  Executor* executor = pool ? pool.get() : options.executor;
-  Instance instance{
-      program, std::move(memory), std::move(pool),
-      detail::runtime::Machine::create(linked, static_cast<unsigned char*>(block), options.threads, executor)};
-  if (options.instruction_budget != 0) instance.machine()->budget = options.instruction_budget;
-  if (options.flush_denormals) instance.machine()->flush_everywhere();
-  if (const Status cloned = instance.clone_hosts(nullptr); !cloned) return cloned;
+WICK_BEGIN_COMPACT
+
+WICK_DECL Instance::Instance(Instance&& other) noexcept : program_{other.program_}, parts_{std::move(other.parts_)} {
+  other.parts_.machine = nullptr;
+}
+
+WICK_DECL Instance& Instance::operator=(Instance&& other) noexcept {
+  parts_ = std::exchange(other.parts_, {});
+  program_ = other.program_;
+  return *this;
+}
+
+WICK_DECL Instance::~Instance() = default;
+
+WICK_DECL std::size_t Instance::required_bytes(const Program& program, int threads) {
+  const auto bytes = detail::runtime::Machine::bytes_for(*program.linked_, std::min(threads, Options::max_threads));
+  return static_cast<std::size_t>(bytes) + detail::alignment - 1;
+}
+
+WICK_DECL Result<Instance> Instance::make(const Program& program, const Options& options,
+                                          detail::runtime::ThreadCode code) {
+  Instance instance{Unstarted{}, program};
+  if (const Status started = instance.set_up(options, code); !started) return started;
   return instance;
 }
 
-// The pool is named here, where the compiler sees the options, so that a binary which asks for none has no pool.
-WICK_DECL Result<Instance> Instance::create(const Program& program, const Options& options) {
+WICK_DECL Status Instance::set_up(Options options, detail::runtime::ThreadCode code) {
   if (options.threads < 1 || options.threads > Options::max_threads)
     return Status::failure("threads is ", options.threads, ", and must be from 1 to ", Options::max_threads);
-  if (options.threads == 1 || options.executor) return set_up(program, options, nullptr);
-#if WICK_HAS_THREADS
-  return set_up(program, options, detail::runtime::ThreadPool::start);
-#else
-  return Status::failure("this build starts no threads: pass an executor");
-#endif
+  if (!WICK_HAS_THREADS && options.threads > 1 && !options.executor)
+    return Status::failure("this build starts no threads: pass an executor");
+  const detail::runtime::Linked& linked = *program_.linked_;
+  const auto bytes = static_cast<std::size_t>(detail::runtime::Machine::bytes_for(linked, options.threads));
+  if (bytes > detail::runtime::max_instance_bytes)
+    return Status::failure("out of memory while giving each thread its own");
+  const bool is_lent = options.memory.data() != nullptr;
+  detail::bytecode::Memory memory{options.memory, ~std::uint64_t{0}};
+  unsigned char* const block =
+      is_lent || memory.make<detail::bytecode::MemoryOwner>(parts_.memory) ? memory.take(bytes) : nullptr;
+  if (!block && is_lent)
+    return Status::failure("out of memory: an instance needs ", memory.required(), " bytes, and was given ",
+                           options.memory.size());
+  if (!block && !WICK_HAS_HEAP)
+    return Status::failure("there is no heap: an instance needs ", required_bytes(program_, options.threads),
+                           " bytes of Options::memory");
+  if (!block) return Status::failure("out of memory: an instance needs ", bytes, " bytes");
+  if (code.start_pool && !(options.executor = code.start_pool(options.threads - 1, parts_.pool)))
+    return Status::failure("the system refused to start ", options.threads - 1, " threads");
+  parts_.machine = &detail::runtime::Machine::create(linked, block, options, {options.threads, code.share_out});
+  return clone_hosts(nullptr);
 }
 
 WICK_DECL Status Instance::clone_hosts(const Instance* original) noexcept {
-  const auto& bindings = program_.linked_->hosts;
-  if (!WICK_HAS_HEAP || bindings.empty()) return {};
-  detail::bytecode::Memory heap;
-  bool has_all = hosts_.assign(heap, bindings.size());
-  for (std::size_t index = 0; has_all && index < bindings.size(); ++index) {
-    hosts_[index] = (original ? original->hosts_[index] : bindings[index].object)->clone();
-    has_all = static_cast<bool>(hosts_[index]);
-  }
-  if (!has_all) hosts_.truncate(0);
-  machine()->set_hosts(has_all ? hosts_.begin() : nullptr);
-  return has_all ? Status{} : Status::failure("a C++ object that the program calls could not be copied");
+  const detail::runtime::Linked& linked = *program_.linked_;
+  if (!WICK_HAS_HEAP || linked.hosts.empty()) return {};
+  const auto* const from =
+      original ? static_cast<const detail::runtime::HostClones*>(original->parts_.hosts.get()) : nullptr;
+  const detail::runtime::HostClones* const clones = linked.calls_out.clone_hosts(linked, from, parts_.hosts);
+  machine()->set_hosts(clones ? clones->objects.data() : nullptr);
+  if (clones) return {};
+  parts_.hosts = {};
+  return Status::failure("a C++ object that the program calls could not be copied");
 }
 
-WICK_DECL Result<Instance> Instance::try_clone() const {
-  if (const Status usable = check(program_.linked_, "instance"); !usable) return usable;
-  Result<Instance> copy = create(program_, detail::options_like(*this));
-  if (!copy) return copy;
-  copy->machine()->copy_state(*machine());
-  if (const Status cloned = copy->clone_hosts(hosts_.empty() ? nullptr : this); !cloned) return cloned;
+WICK_DECL Status Instance::start_as(const Instance& original) {
+  if (const Status usable = original.check(program_.linked_, "instance"); !usable) return usable;
+  if (const Status started = start(detail::options_like(original)); !started) return started;
+  machine()->copy_state(*original.machine());
+  return clone_hosts(&original);
+}
+
+WICK_LAZY_DECL Result<Instance> Instance::try_clone() const {
+  Instance copy{Unstarted{}, program_};
+  if (const Status started = copy.start_as(*this); !started) return started;
   return copy;
 }
 
+WICK_END_COMPACT
+
 WICK_DECL Status Instance::check(const detail::runtime::Handle& owner, const char* what) const noexcept {
-  if (!machine_) return Status::failure("the instance was moved from");
-  if (owner != program_.linked_) return Status::failure("the ", what, " belongs to another program");
+  if (!machine()) return Status::failure("the instance was moved from");
+  if (&*owner != &*program_.linked_) return Status::failure("the ", what, " belongs to another program");
   return {};
 }
 
 WICK_DECL Status Instance::invoke(std::span<const View> inputs) noexcept {
   const detail::runtime::Linked& linked = *program_.linked_;
-  if (!machine_) return check(program_.linked_, "method");
+  if (!machine()) return check(program_.linked_, "method");
   if (linked.default_method == detail::bytecode::no_index)
     return detail::runtime::no_such_method(linked.image, "forward");
   return machine()->invoke(linked.default_method, inputs);
@@ -110,7 +128,7 @@ WICK_DECL Status Instance::invoke(const Method& method, std::span<const View> in
   return machine()->invoke(method.index_, inputs);
 }
 
-WICK_DECL std::size_t Instance::output_count() const noexcept { return machine_ ? machine()->output_count() : 0; }
+WICK_DECL std::size_t Instance::output_count() const noexcept { return machine() ? machine()->output_count() : 0; }
 
 WICK_DECL View Instance::output(std::size_t index) const noexcept {
   return index < output_count() ? machine()->output(index) : View{};
@@ -125,7 +143,7 @@ WICK_DECL detail::runtime::DiscardableStatus Instance::set(const Slot& slot, con
   const detail::runtime::Place& place = slot.linked_->places[slot.member_];
   if (const char* cause = detail::runtime::mismatch(*place.declared, value)) {
     detail::runtime::Message message;
-    message.text() << detail::bytecode::ShortPath{slot.linked_->image, slot.member_}.view() << ": set: " << cause
+    message.text() << detail::bytecode::ShortPath{slot.linked_->image, slot.member_} << ": set: " << cause
                    << ": expected " << *place.declared << ", but got ";
     detail::runtime::write_type(message.text(), value);
     return message.failure();
@@ -134,17 +152,18 @@ WICK_DECL detail::runtime::DiscardableStatus Instance::set(const Slot& slot, con
   return {};
 }
 
-WICK_DECL Status Instance::fill(const Slot& slot, const detail::runtime::Number& value) noexcept {
+WICK_LAZY_DECL Status Instance::fill(const Slot& slot, const detail::runtime::AnyNumber& value) noexcept {
   if (const Status usable = check(slot.linked_, "slot"); !usable) return usable;
   const auto refuse = [&](const auto&... cause) {
-    const detail::bytecode::ShortPath path{slot.linked_->image, slot.member_};
-    return Status::failure(path.view(), ": set: ", slot.dtype(), cause...);
+    return Status::failure(detail::bytecode::ShortPath{slot.linked_->image, slot.member_}, ": set: ", slot.dtype(),
+                           cause...);
   };
   if (detail::is_storage_only(slot.dtype())) return refuse(" is for storage only: pass a View");
   return detail::with_element(slot.dtype(), [&]<class T>(T element) {
     if constexpr (std::is_floating_point_v<T>)
       element = detail::in_float_mode([&] { return static_cast<T>(value.real); });
-    else if (detail::runtime::holds_exactly<T>(value)) element = static_cast<T>(value.integer);
+    else if (value.is_integer && static_cast<detail::i64>(static_cast<T>(value.integer)) == value.integer)
+      element = static_cast<T>(value.integer);
     else return value.is_integer ? refuse(" cannot hold ", value.integer) : refuse(" cannot hold ", value.real);
     std::fill_n(static_cast<T*>(machine()->address(slot.linked_->places[slot.member_])), slot.shape().numel(), element);
     return Status{};
@@ -152,21 +171,26 @@ WICK_DECL Status Instance::fill(const Slot& slot, const detail::runtime::Number&
 }
 
 WICK_DECL void Instance::reset() noexcept {
-  if (!machine_) return;
+  if (!machine()) return;
   machine()->reset();
   static_cast<void>(clone_hosts(nullptr));  // After a failure, the next call is refused.
 }
 
 WICK_DECL Instance::Options detail::options_like(const Instance& instance) {
-  if (!instance.machine_) return {};
+  if (!instance.machine()) return {};
   const runtime::ExecutorTeam& team = instance.machine()->team();
   return {.threads = team.size,
-          .executor = instance.pool_ ? nullptr : team.executor(),
+          .executor = instance.parts_.pool ? nullptr : team.executor(),
           .flush_denormals = instance.machine()->flushes_everywhere()};
 }
 
+WICK_DECL detail::Span<const detail::Ref<detail::HostObject>> detail::hosts_of(const Instance& instance) {
+  if (!instance.parts_.hosts) return {};
+  return static_cast<const runtime::HostClones&>(*instance.parts_.hosts).objects;
+}
+
 WICK_DECL Status detail::take_state(Instance& to, const Instance& from, std::uint32_t swapped) {
-  if (!from.machine_) return Status::failure("the instance was moved from");
+  if (!from.machine()) return Status::failure("the instance was moved from");
   const runtime::Linked& before = linked_of(from.program_);
   const runtime::Linked& after = linked_of(to.program_);
   const bytecode::Index end_before = end_of_subtree(before.image, swapped);
@@ -177,19 +201,17 @@ WICK_DECL Status detail::take_state(Instance& to, const Instance& from, std::uin
   for (const bytecode::Index member : before.live_slots)
     if (twin(member) != bytecode::no_index)
       runtime::copy_in(to.machine()->address(after.places[twin(member)]), from.machine()->view(before.places[member]));
-  for (std::size_t index = 0; index < from.hosts_.size(); ++index)
-    if (const bytecode::Index place = find_host(after, twin(before.hosts[index].member)); place != bytecode::no_index)
-      to.hosts_[place] = from.hosts_[index];
+  for (const HostBinding* host = before.hosts.begin(); const Ref<HostObject>& object : hosts_of(from))
+    if (const bytecode::Index place = find_host(after, twin(host++->member)); place != bytecode::no_index)
+      static_cast<runtime::HostClones&>(*to.parts_.hosts).objects[place] = object;
   to.machine()->inherit_condition(*from.machine());
   return {};
 }
 
 WICK_DECL void detail::fill_arena_with_nan(Instance& instance) {
   if (!machine_of(instance)) return;
-  for (const runtime::Area area : {runtime::Area::inputs, runtime::Area::temporaries}) {
-    const detail::Span<unsigned char> bytes = machine_of(instance)->bytes(area);
-    std::memset(bytes.data(), 0xff, bytes.size());
-  }
+  for (const runtime::Area area : {runtime::Area::inputs, runtime::Area::temporaries})
+    std::memset(machine_of(instance)->bytes(area).data(), 0xff, machine_of(instance)->bytes(area).size());
 }
 
 }  // namespace wick

@@ -1,21 +1,19 @@
 // A linked program: everything that its instances share, and the layout of the one block of memory that each has.
 #pragma once
 
-#include <algorithm>
-#include <optional>
-
 #include <wick/bytecode/analysis.hpp>
-#include <wick/core/host.hpp>
+#include <wick/bytecode/loading.hpp>
 #include <wick/core/log.hpp>
-#include <wick/core/spec.hpp>
-#include <wick/core/view.hpp>
-#include <wick/kernels/kernel.hpp>
 #include <wick/plan/offset.hpp>
+#include <wick/runtime/made_once.hpp>
+#include <wick/runtime/program.hpp>
 
-namespace wick::detail::runtime {
+namespace wick::detail {
+namespace runtime {
 
-using bytecode::Block;
-using bytecode::Range;
+using bytecode::FunctionAnalysis, bytecode::FunctionView, bytecode::Home, bytecode::Instruction, bytecode::Lasting,
+    bytecode::Message, bytecode::Reporter, bytecode::Opcode, bytecode::OperatorCall, bytecode::Range,
+    bytecode::ShortPath;
 
 /// The parts of an instance's block. Inputs and temporaries make up the arena, which all methods share.
 enum class Area : std::uint8_t { control, slots, inputs, temporaries };
@@ -28,7 +26,7 @@ struct Place {
   Area area = Area::control;
   bool is_exact = false;       ///< Of an owner: no denormal may be flushed on the way here.
   std::int16_t exponent = -1;  ///< Of a scalar that `full` makes: the biased exponent of its value as a double.
-  Index owner = 0;  ///< The place whose memory this is: itself, unless it is a view, a window or a loaded slot.
+  Index owner = 0;  ///< The place whose memory this is: itself, unless it is a view, an aliased slice or a loaded slot.
   Offset offset = 0;
   Offset actual = 0;  ///< If the declared type is dynamic: the type of the present value, in the control area.
 };
@@ -59,13 +57,15 @@ struct LinkedStep {
   Range places{};         ///< In `Linked::step_places`: operands, results, then the dynamic attributes' registers.
   Index operand_count = 0;
   Index result_count = 0;
-  Range attributes{};         ///< In `Linked::attributes`.
-  std::uint32_t dynamic = 0;  ///< One bit an attribute.
-  std::uint32_t frozen = 0;   ///< One bit an operand.
-  std::string_view name{};    ///< The operator's, or the opcode's.
+  Range attributes{};  ///< In `Linked::attributes`.
+  bytecode::DynamicAttributes dynamic{};
+  std::uint32_t frozen = 0;  ///< One bit an operand.
+  std::string_view name{};   ///< The operator's, or the opcode's.
   const Operator* description = nullptr;
   const Kernel* kernel = nullptr;  ///< Null for a view.
   const void* packed = nullptr;
+  const void* weight = nullptr;  ///< The largest frozen operand.
+  std::size_t packed_bytes = 0;
   Offset scratch = 0;         ///< Among the temporaries.
   Offset thread_scratch = 0;  ///< From `scratch` on.
   Offset control = 0;         ///< The step's own memory in the control area.
@@ -73,16 +73,9 @@ struct LinkedStep {
   bool takes_views() const { return kind == StepKind::host || kind == StepKind::log; }
 };
 
-/// An input or an output of a method. A dynamic dimension that the method did not name is called `?`.
-struct Port {
-  std::string_view name;
-  Spec spec;
-  bool is_scalar = false;               ///< An input that the method takes as a number, a `Scalar` or a `Size`.
-  std::optional<View> default_value{};  ///< What a call that leaves the input out passes.
-};
-
-/// What a call needs to know of a plain input: one of a fixed shape, whose bytes need no correction as a bool's do.
+/// Where an input or an output is. The rest is a short cut for the inputs of a call.
 struct PortMemory {
+  Index place = 0;
   const Type* type = nullptr;
   Offset position = 0;  ///< In the block.
   std::size_t bytes = 0;
@@ -91,63 +84,49 @@ struct PortMemory {
 struct LinkedMethod {
   Index first_step = 0;
   Index last_step = 0;
-  Range inputs;  ///< In `Linked::ports` and `Linked::port_places`, as are the outputs.
+  Range inputs;  ///< In `Linked::ports` and `Linked::port_memory`, as are the outputs.
   Range outputs;
-  bool has_plain_inputs = true;
-};
-
-/// Something that is made on first use, by whichever thread comes first.
-class MadeOnce {
- public:
-  MadeOnce() = default;
-  MadeOnce(const MadeOnce&) = delete;
-  MadeOnce& operator=(const MadeOnce&) = delete;
-  ~MadeOnce() { const Ref<Shared> last{object_}; }
-
-  /// `make` gives a `Ref<Shared>`. Threads that race may each call it, and all get the same object.
-  template <class Make>
-  const Shared& get(Make make) const {
-    Shared* known = __atomic_load_n(&object_, __ATOMIC_ACQUIRE);
-    if (known) return *known;
-    const Ref<Shared> fresh = make();
-    if (!__atomic_compare_exchange_n(&object_, &known, fresh.get(), false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-      return *known;
-    fresh->retain();
-    return *fresh;
-  }
-
- private:
-  mutable Shared* object_ = nullptr;
+  Index required_inputs = 0;      ///< The rest have defaults.
+  bool has_plain_inputs = false;  ///< All have fixed shapes, and bytes that need no correction as a bool's do.
 };
 
 class Machine;
-struct Step;
+struct BoundStep;
 
-/// Runs a step that calls a host object or logs a line. A machine reaches it through `Linked::call_out`, so that a
-/// binary whose programs can have no such step does not hold it.
-WICK_DECL bool call_out(Machine& machine, const Step& step);
-using CallOut = decltype(&call_out);
+/// An instance's own clones of the host objects.
+struct HostClones final : bytecode::MemoryOwner {
+  Lasting<Ref<HostObject>> objects;
 
-struct Linked final : bytecode::Placed {
+  ~HostClones() override {
+    for (Ref<HostObject>& object : objects) object = {};
+  }
+};
+
+/// The code for steps that call a host object or log a line. It is null for a program that can have none.
+struct CallsOut {
+  bool (*run)(Machine& machine, const BoundStep& step) = nullptr;
+  const HostClones* (*clone_hosts)(const Linked& linked, const HostClones* original, Ref<Shared>& owner) = nullptr;
+};
+
+struct Linked final : bytecode::MemoryOwner {
   bytecode::Image image;
   Ref<Shared> owner;  ///< Of the image's tables.
   bytecode::Analysis analysis;
   const kernels::Simd* simd = nullptr;
   std::size_t required_bytes = 0;  ///< Of lent memory, for all that loading and linking took.
 
-  Array<LinkedMethod> methods;  ///< One for each function.
+  Lasting<LinkedMethod> methods;  ///< One for each function.
   Index default_method = no_index;
-  Array<Port> ports;
-  Array<Index> port_places;
-  Array<PortMemory> port_memory;
-  Array<Place> places;  ///< One for each member, and then the registers of every function.
-  Array<Index> live_slots;
-  Array<LinkedStep> steps;
-  Array<Index> step_places;
-  Array<i64> attributes;
-  Array<Block> packed_weights;
-  Array<HostBinding> hosts;  ///< By rising member.
-  CallOut call_out = nullptr;
+  Lasting<MethodPort> ports;
+  Lasting<PortMemory> port_memory;
+  Lasting<Place> places;  ///< One for each member, and then the registers of every function.
+  Lasting<Index> live_slots;
+  Lasting<LinkedStep> steps;
+  Lasting<Index> step_places;
+  Lasting<i64> attributes;
+  Lasting<const void*> packed_weights;
+  Lasting<HostBinding> hosts;  ///< By rising member.
+  CallsOut calls_out;
   MadeOnce candidates;  ///< What `Instance::run` needs to know of the methods.
   bool logs = false;
   bool packs_weights = true;
@@ -158,10 +137,42 @@ struct Linked final : bytecode::Placed {
   Offset instance_bytes = 0;
   Offset thread_scratch_bytes = 0;  ///< What each further thread adds to the block.
 
-  [[gnu::cold]] ~Linked() override = default;
+  WICK_SMALL ~Linked() override {
+    for (HostBinding& host : hosts) host.object = {};
+  }
 
   const ByteRange& area(Area which) const { return areas[static_cast<int>(which)]; }
   ByteRange& area(Area which) { return areas[static_cast<int>(which)]; }
+  FunctionView view_of(const bytecode::Function& function) const { return {image, analysis, function}; }
+  const Place& place_of_port(Index port) const { return places[port_memory[port].place]; }
+  const Place& place_of(const LinkedStep& step, Index index) const {
+    return places[step_places[step.places.first + index]];
+  }
+  Place& place_of(const LinkedStep& step, Index index) { return places[step_places[step.places.first + index]]; }
+  const i64* attributes_of(const LinkedStep& step) const { return attributes.data() + step.attributes.first; }
+
+  /// The part of a step's task that is the same in every instance. Dynamic attributes are at their bounds.
+  WICK_SMALL Task task_of(const LinkedStep& step, void* const* data, const Type* const* types) const {
+    return {.data = data,
+            .types = types,
+            .input_count = static_cast<int>(step.operand_count),
+            .attribute_count = static_cast<int>(step.attributes.count),
+            .attributes = attributes_of(step),
+            .simd = simd,
+            .packed = step.packed,
+            .frozen = step.frozen};
+  }
+};
+
+inline const Linked& Handle::operator*() const { return static_cast<const Linked&>(*linked_); }
+inline const Linked* Handle::operator->() const { return &**this; }
+
+/// The private parts of the public handles.
+struct Access {
+  static Program program(const Handle& linked) { return Program{linked}; }
+  static Method method(const Program& program, Index index) { return {program.linked_, index}; }
+  static Index index_of(const Method& method) { return method.index_; }
+  static const Linked& linked_of(const auto& handle) { return *handle.linked_; }
 };
 
 /// The member's place among the host objects, or none.
@@ -172,4 +183,22 @@ inline Index find_host(const Linked& linked, Index member) {
                                                                 : no_index;
 }
 
-}  // namespace wick::detail::runtime
+}  // namespace runtime
+
+/// Verifies an image, chooses its kernels, packs its weights and plans its memory. The program keeps `owner`, which
+/// keeps the image's tables alive. It is null if they outlive the program anyway. `hosts` are by rising member.
+WICK_DECL Result<Program> link(const bytecode::Image& image, Ref<Shared> owner,
+                               Span<const NamedOperator> custom_operators = {}, Span<const HostBinding> hosts = {},
+                               const Catalogue& catalogue = kernels::whole_catalogue(), bool pack_weights = true);
+
+inline const runtime::Linked& linked_of(const Program& program) { return runtime::Access::linked_of(program); }
+inline const bytecode::Image& image_of(const Program& program) { return linked_of(program).image; }
+inline const bytecode::Function& function_of(const Method& method) {
+  return runtime::Access::linked_of(method).image.functions[runtime::Access::index_of(method)];
+}
+/// `program.methods()[index]`, without the list.
+inline Method method_at(const Program& program, std::size_t index) {
+  return runtime::Access::method(program, static_cast<bytecode::Index>(index));
+}
+
+}  // namespace wick::detail

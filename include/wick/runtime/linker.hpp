@@ -1,9 +1,11 @@
 // The linker: from a verified image to steps with kernels, and a place in memory for every slot and register.
 #pragma once
 
+#include <wick/bytecode/verify.hpp>
 #include <wick/runtime/denormals.hpp>
 #include <wick/runtime/function_linker.hpp>
 #include <wick/runtime/machine.hpp>
+#include <wick/runtime/slice_aliases.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::runtime {
@@ -18,75 +20,67 @@ inline bool reserve_tables(Linked& linked, Packer& packer, Memory& memory) {
   std::size_t attributes = 0;
   std::size_t widest = 0;
   for (const bytecode::Function& function : image.functions) {
-    const std::size_t outputs = function.outputs.count;
-    places += function.registers.count + outputs;
-    ports += function.inputs.count + outputs;
-    steps += outputs;
-    step_places += 2 * outputs;
-    for (const Instruction& instruction : entries(image.instructions, function.code)) {
+    const FunctionView view = linked.view_of(function);
+    std::size_t copies = function.outputs.count;
+    places += function.registers.count + copies;
+    ports += function.inputs.count + copies;
+    for (const Instruction& instruction : view.code()) {
       if (instruction.opcode == Opcode::constant || instruction.opcode == Opcode::load) continue;
-      std::size_t width = 2;
-      if (is_call(instruction.opcode)) {
-        const Operator& op = *linked.analysis.operator_of(function, instruction).description;
-        const bytecode::Call call{image, function, instruction, op};
-        width = call.registers.size();
-        attributes += static_cast<std::size_t>(call.attribute_count);
-      }
-      if (instruction.opcode == Opcode::call) {
-        steps += registers_of_call(image, instruction).size();
-        step_places += 2 * registers_of_call(image, instruction).size();
-      }
+      const auto [reads, writes] = view.registers_of(instruction);
+      const std::size_t width = reads.size() + writes.size() + (instruction.opcode == Opcode::store ? 1 : 0);
+      if (is_call(instruction.opcode)) attributes += view.call_of(instruction).words().size();
+      if (instruction.opcode == Opcode::call) copies += width;
       ++steps;
       step_places += width;
       widest = std::max(widest, width);
     }
+    steps += copies;
+    step_places += 2 * copies;
   }
   return linked.methods.assign(memory, image.functions.size()) && linked.ports.reserve(memory, ports) &&
-         linked.port_places.reserve(memory, ports) && linked.port_memory.assign(memory, ports) &&
-         linked.places.reserve(memory, places) && linked.live_slots.reserve(memory, image.members.size()) &&
-         linked.steps.reserve(memory, steps) && linked.step_places.reserve(memory, step_places) &&
-         linked.attributes.reserve(memory, attributes) && packer.start(steps, widest);
+         linked.port_memory.reserve(memory, ports) && linked.places.reserve(memory, places) &&
+         linked.live_slots.reserve(memory, image.members.size()) && linked.steps.reserve(memory, steps) &&
+         linked.step_places.reserve(memory, step_places) && linked.attributes.reserve(memory, attributes) &&
+         packer.start(steps, widest);
 }
 
 inline void place_slots(Linked& linked) {
-  for (const bytecode::Member& member : linked.image.members) {
-    Place& place = linked.places.push({});
-    if (!member.is_live) continue;
-    const Type& type = linked.image.types[member.type];
-    place = {.declared = &type,
-             .area = Area::slots,
-             .owner = linked.live_slots.push(static_cast<Index>(linked.places.size() - 1)),
-             .offset = linked.area(Area::slots).take(capacity_of(type))};
+  for (Index index = 0; index < linked.image.members.size(); ++index) {
+    Place& place = linked.places.push();
+    if (!linked.image.members[index].is_live) continue;
+    place.declared = &linked.image.types[linked.image.members[index].type];
+    place.area = Area::slots;
+    place.owner = linked.live_slots.push(index);
+    place.offset = linked.area(Area::slots).take(capacity_of(*place.declared));
   }
 }
 
-/// Adds the steps to the control area, and puts the areas in a row.
+/// Adds the steps to the control area, puts the areas in a row, and notes where that leaves the inputs.
 inline void lay_out_block(Linked& linked) {
   ByteRange& control = linked.area(Area::control);
-  linked.first_step = control.take(Offset{linked.steps.size()} * sizeof(Step));
+  linked.first_step = control.take(Offset{linked.steps.size()} * sizeof(BoundStep));
   for (LinkedStep& step : linked.steps) step.control = StepLayout{step, control}.data;
   ByteRange block;
   for (ByteRange& area : linked.areas) area.start = block.take(area.size);
   linked.instance_bytes = block.size;
-}
-
-inline void locate_inputs(Linked& linked) {
   for (LinkedMethod& method : linked.methods) {
+    method.has_plain_inputs = true;
     for (Index port = method.inputs.first; port < method.inputs.first + method.inputs.count; ++port) {
-      const Place& place = linked.places[linked.port_places[port]];
-      const Type& type = *place.declared;
-      linked.port_memory[port] = {&type, linked.area(place.area).start + place.offset, type.bytes()};
-      if (type.is_dynamic() || type.dtype == DType::boolean) method.has_plain_inputs = false;
+      const Place& place = linked.place_of_port(port);
+      linked.port_memory[port].position = linked.area(place.area).start + place.offset;
+      if (!linked.ports[port].default_value) method.required_inputs = port + 1 - method.inputs.first;
+      if (place.declared->is_dynamic() || place.declared->dtype == DType::boolean) method.has_plain_inputs = false;
     }
   }
 }
 
-inline Status check_hosts(const Linked& linked) {
+inline bool check_hosts(const Linked& linked, Reporter report) {
   for (Index index = 0; const bytecode::MethodCall& call : linked.image.calls)
     if (linked.analysis.callees[index++] == no_index && find_host(linked, call.member) == no_index)
-      return Status::failure("the program calls ", bytecode::ShortPath{linked.image, call.member}.view(),
-                             call.member == 0 ? "" : ".", linked.image.text(call.name), ", which nothing provides");
-  return {};
+      return report.fail(
+          "the program calls %%%, which nothing provides",
+          {ShortPath{linked.image, call.member}, call.member == 0 ? "" : ".", linked.image.text(call.name)});
+  return true;
 }
 
 /// `forward`, or else the only method. The accessors of properties, whose names have a dot, do not count.
@@ -94,33 +88,58 @@ inline Index find_default_method(const bytecode::Image& image) {
   Index only = no_index;
   Index count = 0;
   for (Index index = 0; const bytecode::Function& function : entry_points(image)) {
-    if (image.text(function.name) == "forward") return index;
-    if (image.text(function.name).find('.') == std::string_view::npos && ++count == 1) only = index;
+    const std::string_view name = image.text(function.name);
+    if (name == "forward") return index;
+    if (ranges::count(name, '.') == 0 && ++count == 1) only = index;
     ++index;
   }
   return count == 1 ? only : no_index;
 }
 
-/// Fills in a program of which the image, its analysis, the host objects and the instruction set are known.
-inline Status link_verified(Linked& linked, Memory& memory) {
-  if (const Status status = check_hosts(linked); !status) return status;
-  Packer packer{linked, memory};
-  if (!reserve_tables(linked, packer, memory)) return memory.exhausted("linking a program");
-  linked.area(Area::control).take(sizeof(Machine));
+[[gnu::noinline]] inline bool choose_routines(Linked& linked, const Catalogue& catalogue, Reporter report) {
+  const Result<const kernels::Simd*> simd = kernels::choose_simd(catalogue);
+  if (simd) linked.simd = *simd;
+  return simd || report.fail("%", simd.status().message());
+}
+
+/// The code that few programs need. Each part is null if its caller's options give it nothing to work with, so that a
+/// binary holds it only if it may run.
+struct RareCode {
+  decltype(&runtime::alias_slices) alias_slices = nullptr;
+  CallsOut calls_out{};
+};
+
+/// Fills in a program of which the image, the host objects and `packs_weights` are known.
+inline bool verify_and_link(Linked& linked, const Catalogue& catalogue, Span<const NamedOperator> custom_operators,
+                            const RareCode& rare, bytecode::Loading& loading) {
+  const FloatMode mode;
+  const Reporter report{loading.status};
+  if (!choose_routines(linked, catalogue, report)) return false;
+  linked.calls_out = rare.calls_out;
+  Array<FunctionAnalysis> functions;
+  if (!verify(linked.image, {catalogue.operators, custom_operators}, linked.analysis, functions, loading)) return false;
+
+  loading.activity = "linking a program";
+  Packer packer{linked, loading};
+  if (!check_hosts(linked, report) || !reserve_tables(linked, packer, loading) ||
+      (rare.alias_slices && !rare.alias_slices(linked, functions, loading)))
+    return false;
+  linked.area(Area::control).size = sizeof(Machine);
   place_slots(linked);
-  Windows windows{linked};
   // Backwards, so that each callee has its places before it is called.
-  for (auto index = static_cast<Index>(linked.image.functions.size()); index-- > 0;)
-    if (!windows.find(index, memory) || !FunctionLinker{linked, packer, windows, index}.link(memory))
-      return memory.exhausted("linking a program");
+  for (auto index = static_cast<Index>(functions.size()); index-- > 0;)
+    if (!FunctionLinker{linked, packer, functions[index], index}.link(loading)) return false;
   linked.default_method = find_default_method(linked.image);
   // A microcontroller is no slower on denormals.
   if (!WICK_MICROCONTROLLER) DenormalAnalysis{linked}.run();
   lay_out_block(linked);
-  locate_inputs(linked);
   if (linked.instance_bytes > max_instance_bytes)
-    return Status::failure("an instance would need more memory than the limit of ", max_instance_bytes, " bytes");
-  return packer.pack() ? Status{} : memory.exhausted("packing weights");
+    return report.fail("an instance would need more memory than the limit of % bytes", max_instance_bytes);
+
+  loading.activity = "packing weights";
+  if (!packer.pack()) return false;
+  linked.required_bytes = loading.required();
+  return true;
 }
 
 }  // namespace wick::detail::runtime

@@ -1,166 +1,145 @@
 // Loading a program. Nothing on this path throws: running out of memory is a failure like any other.
 #pragma once
 
-#include <cerrno>
-
 #include <wick/bytecode/file_reader.hpp>
+#include <wick/bytecode/upgrade.hpp>
 #include <wick/platform/file.hpp>
-#include <wick/runtime/program.hpp>
+#include <wick/runtime/linker.hpp>
 
-namespace wick {
 WICK_BEGIN_COMPACT
-namespace detail::runtime {
+namespace wick::detail::runtime {
 
-inline Status missing_loader(std::string_view kind) {
-  return Status::failure("the program needs ", kind, ", which is not in LoadOptions::objects");
-}
-
-/// Adds the object to `hosts`.
-inline Status load_object(const bytecode::Image& image, const bytecode::StoredObject& stored,
-                          Span<const ObjectLoader> loaders, Array<HostBinding>& hosts) {
-  const std::string_view kind = image.text(stored.kind);
+/// Adds the object to the program's. False without a message if none of `loaders` is for it.
+inline bool load_object(Linked& linked, const bytecode::StoredObject& stored, Span<const ObjectLoader> loaders,
+                        Reporter report) {
+  const bytecode::Image& image = linked.image;
   const Span<const unsigned char> bytes = image.blobs[stored.blob];
+  const bool is_native = image.members[stored.member].kind == MemberKind::opaque;
   for (const ObjectLoader& loader : loaders) {
-    if (loader.kind != kind || loader.is_native != (image.members[stored.member].kind == MemberKind::opaque)) continue;
-    const Result<Ref<HostObject>> object =
-        loader.load(loader, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-    if (object) hosts.push({stored.member, *object});
-    return object.status();
+    if (loader.kind != image.text(stored.kind) || loader.is_native != is_native) continue;
+    const auto object = loader.load(loader, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    if (!object) return report.fail("%", object.status().message());
+    linked.hosts.push({stored.member, *object});
+    return true;
   }
-  return missing_loader(kind);
+  return false;
 }
 
-/// The parts of loading and running that few programs need. Each is null if the options give it nothing to work with.
-struct RareSteps {
+struct RareLoadingCode : RareCode {
   decltype(&runtime::load_object) load_object = nullptr;
-  Status (bytecode::FileReader::*upgrade)(Span<const bytecode::Upgrader>) = nullptr;
-  CallOut call_out = nullptr;
+  decltype(&bytecode::Upgrade::apply) upgrade = nullptr;
 };
 
-inline Status load_objects(const bytecode::FileReader& file, Span<const ObjectLoader> loaders, const RareSteps& rare,
-                           Array<HostBinding>& hosts, Memory& memory) {
-  const bytecode::Image& image = file.image;
-  if (file.objects.empty()) return {};
-  if (!WICK_HAS_HEAP) return Status::failure("the program holds native objects or back ends, which need a heap");
-  // A message walks the tree of members, so that must be sound.
-  if (Status status; !bytecode::TableVerifier{image, status}.verify(memory)) return status;
-  if (!hosts.reserve(memory, file.objects.size())) return memory.exhausted("reading a program");
-  for (const bytecode::StoredObject& stored : file.objects) {
-    if (stored.member >= image.members.size() || (!hosts.empty() && stored.member <= hosts.back().member) ||
-        !is_inside(stored.kind, image.characters) || stored.blob >= image.blobs.size())
-      return Status::failure("invalid program: object ", hosts.size(), ": its member, kind or blob is out of range");
-    const Status status =
-        rare.load_object ? rare.load_object(image, stored, loaders, hosts) : missing_loader(image.text(stored.kind));
-    if (!status)
-      return Status::failure(bytecode::ShortPath{image, stored.member}.view(), stored.member == 0 ? "" : ": ",
-                             status.message());
+class Loader : bytecode::FileReader {
+ public:
+  /// Reads the file at `path`, or borrows `bytes`. A binary that does only the latter refers to no files.
+  template <bool ReadsFile>
+  WICK_SET_UP static Result<Program> load(const char* path, Span<const unsigned char> bytes,
+                                          const ProgramLoadOptions& options, const Catalogue& catalogue,
+                                          const RareLoadingCode& rare) {
+    bytecode::Loading loading{options.memory, options.limits.most_program_bytes()};
+    Loader loader{options, rare, loading};
+    Ref<Shared> program;
+    bool has_bytes = loading.make<bytecode::MemoryOwner>(loader.tables_) != nullptr;
+    if constexpr (ReadsFile) has_bytes = has_bytes && loader.read_file(path, bytes);
+    if (has_bytes && loader.link(bytes, catalogue, program)) return Access::program(Handle{std::move(program)});
+    const Status& failure = loading.failure();
+    if (ReadsFile) loader.fail("%: ", path);
+    return failure;
   }
-  return {};
-}
 
-inline Memory memory_for(const LoadOptions& options) {
-  return Memory{options.memory, options.limits.most_program_bytes()};
-}
+ private:
+  Loader(const ProgramLoadOptions& options, const RareLoadingCode& rare, bytecode::Loading& loading)
+      : FileReader{options.limits, loading}, options_{options}, rare_{rare}, loading_{loading} {}
 
-/// `owner` holds the bytes, unless they are borrowed.
-WICK_SET_UP inline Result<Program> load_bytes(Span<const unsigned char> bytes, Block&& owner, Memory memory,
-                                              const LoadOptions& options, const Catalogue& catalogue,
-                                              const RareSteps& rare) {
-  const Ref<bytecode::FileTables> tables = memory.make<bytecode::FileTables>();
-  if (!tables) return memory.exhausted("reading a program");
-  tables->bytes = std::move(owner);
-  bytecode::FileReader file{*tables, memory};
-  std::uint32_t version = bytecode::operator_version;
-  for (const NamedOperator& custom : options.operators)
-    version = std::max(version, static_cast<std::uint32_t>(custom.description->version));
-  if (const Status status = file.read(bytes, options.limits, version); !status) return status;
-  if (rare.upgrade)
-    if (const Status status = (file.*rare.upgrade)(options.upgraders); !status) return status;
-  Array<HostBinding> hosts;
-  if (const Status status = load_objects(file, options.objects, rare, hosts, memory); !status) return status;
-  Result<Program> program = link(file.image, Ref<Shared>::share(tables.get()), options.operators,
-                                 {hosts.begin(), hosts.size()}, catalogue, memory, options.pack_weights, rare.call_out);
-  if (program && linked_of(*program).instance_bytes > options.limits.instance_bytes)
-    return bytecode::over_limit("bytes for an instance", linked_of(*program).instance_bytes, "instance_bytes",
-                                options.limits.instance_bytes);
-  return program;
-}
+  /// The file is read and not mapped, because a mapped file that shrinks kills the process.
+  bool read_file(const char* path, Span<const unsigned char>& bytes) {
+    const File file{path};
+    bytecode::FileHeader header{};
+    i64 size = file && file.read(0, sizeof header, &header) >= 0 ? file.size() : -1;
+    if (size >= 0) {
+      if (!check_header(header, static_cast<std::uint64_t>(size))) return false;
+      unsigned char* const room = loading_.take(static_cast<std::size_t>(size));
+      if (!room) return false;
+      size = file.read(0, static_cast<std::size_t>(size), room);
+      bytes = {room, static_cast<std::size_t>(size)};
+    }
+    return size >= 0 || fail("cannot read: %", system_error());
+  }
 
-/// The file is read and not mapped, because a mapped file that shrinks kills the process.
-inline Result<Program> read_and_load(const char* path, const LoadOptions& options, const Catalogue& catalogue,
-                                     const RareSteps& rare) {
-  const File file{std::fopen(path, "rb")};
-  const auto cannot_read = [] {
-    return Status::failure("cannot read: ", static_cast<const char*>(std::strerror(errno)));
-  };
-  if (!file) return cannot_read();
-  bytecode::FileHeader header{};
-  if (std::fread(&header, 1, sizeof header, file.get()) < sizeof header && std::ferror(file.get()))
-    return cannot_read();
-  const i64 end = size_of_file(file);
-  if (end < 0) return cannot_read();
-  const auto size = static_cast<std::size_t>(end);
-  if (const Status status = check_header(header, size, options.limits); !status) return status;
-  Memory memory = memory_for(options);
-  Block bytes;
-  if (!memory.refill(bytes, size, 1, alignment)) return memory.exhausted("reading a program");
-  const std::size_t count = std::fread(bytes.data(), 1, size, file.get());
-  if (std::ferror(file.get())) return cannot_read();
-  return load_bytes({bytes.data(), count}, std::move(bytes), memory, options, catalogue, rare);
-}
+  bool link(Span<const unsigned char> bytes, const Catalogue& catalogue, Ref<Shared>& program) {
+    std::uint32_t version = bytecode::operator_version;
+    for (const NamedOperator& custom : options_.operators)
+      version = std::max(version, static_cast<std::uint32_t>(custom.description->version));
+    if (!read(bytes, version) || (rare_.upgrade && !rare_.upgrade(sections.image, options_.upgraders, loading_)))
+      return false;
+    loading_.activity = "linking a program";
+    Linked* const linked = loading_.make<Linked>(program);
+    if (!linked) return false;
+    linked->image = sections.image;
+    linked->owner = std::move(tables_);
+    linked->packs_weights = options_.pack_weights;
+    return load_objects(*linked) && verify_and_link(*linked, catalogue, options_.operators, rare_, loading_) &&
+           allows_instance(linked->instance_bytes);
+  }
 
-WICK_SET_UP inline Result<Program> load_file(const char* path, const LoadOptions& options, const Catalogue& catalogue,
-                                             const RareSteps& rare) {
-  if (!path) return Status::failure("the path is null");
-  Result<Program> program = read_and_load(path, options, catalogue, rare);
-  if (!program) return Status::failure(path, ": ", program.status().message());
-  return program;
-}
+  bool load_objects(Linked& linked) {
+    const bytecode::Image& image = linked.image;
+    if (sections.objects.empty()) return true;
+    if (!WICK_HAS_HEAP) return fail("the program holds native objects or back ends, which need a heap");
+    // A message walks the tree of members, so that must be sound.
+    if (!bytecode::TableVerifier{image, loading_.status}.verify(loading_) ||
+        !linked.hosts.reserve(loading_, sections.objects.size()))
+      return false;
+    for (const bytecode::StoredObject& stored : sections.objects) {
+      if (stored.member >= image.members.size() ||
+          (!linked.hosts.empty() && stored.member <= linked.hosts.back().member) ||
+          !is_inside(stored.kind, image.characters) || stored.blob >= image.blobs.size())
+        return fail("invalid program: object %: its member, kind or blob is out of range", linked.hosts.size());
+      if (rare_.load_object && rare_.load_object(linked, stored, options_.objects, *this)) continue;
+      if (!has_message()) fail("the program needs %, which is not in LoadOptions::objects", image.text(stored.kind));
+      return stored.member != 0 && fail("%: ", ShortPath{image, stored.member});
+    }
+    return true;
+  }
 
-WICK_SET_UP inline Result<Program> load_borrowed(const void* data, std::size_t size, const LoadOptions& options,
-                                                 const Catalogue& catalogue, const RareSteps& rare) {
-  if (!data && size != 0) return Status::failure("the bytes of a program are null");
-  if (reinterpret_cast<std::uintptr_t>(data) % 8 != 0)
-    return Status::failure("the bytes of a program must be aligned to 8, since its weights are used in place");
-  return load_bytes({static_cast<const unsigned char*>(data), size}, {}, memory_for(options), options, catalogue, rare);
-}
+  const ProgramLoadOptions& options_;
+  const RareLoadingCode& rare_;
+  bytecode::Loading& loading_;
+  Ref<Shared> tables_;  ///< They are apart from the program, since others that are made from it share them.
+};
 
-}  // namespace detail::runtime
+}  // namespace wick::detail::runtime
 WICK_END_COMPACT
 
+namespace wick {
 namespace detail::runtime {
 
-/// They are named where the compiler sees the options, so that a binary which needs none does not hold them.
-[[gnu::always_inline]] inline RareSteps rare_steps(const LoadOptions& options) {
+/// It is inlined where the compiler sees the options.
+[[gnu::always_inline]] inline RareLoadingCode rare_code(const ProgramLoadOptions& options, const Catalogue& catalogue) {
+  const bool has_custom = !options.operators.empty();
+  const bool has_objects = !options.objects.empty();
   const bool upgrades = !options.upgraders.empty() || !bytecode::built_in_upgraders.empty();
-  return {options.objects.empty() ? nullptr : load_object, upgrades ? &bytecode::FileReader::upgrade : nullptr,
-          options.objects.empty() && options.operators.empty() ? nullptr : call_out};
+  return {{has_custom || catalogue.has_slices ? alias_slices : nullptr,
+           {has_custom || has_objects ? run_call_out : nullptr, has_objects ? clone_hosts : nullptr}},
+          has_objects ? load_object : nullptr,
+          upgrades ? bytecode::Upgrade::apply : nullptr};
 }
 
 }  // namespace detail::runtime
 
 WICK_DECL Result<Program> Program::load(const char* path, const LoadOptions& options, const Catalogue& catalogue) {
-  return load_file(path, options, catalogue, rare_steps(options));
+  if (!path) return Status::failure("the path is null");
+  return detail::runtime::Loader::load<true>(path, {}, options, catalogue, rare_code(options, catalogue));
 }
 
 WICK_DECL Result<Program> Program::from_bytes(const void* data, std::size_t size, const LoadOptions& options,
                                               const Catalogue& catalogue) {
-  return load_borrowed(data, size, options, catalogue, rare_steps(options));
-}
-
-WICK_DECL std::optional<std::string_view> Program::metadata(std::string_view key) const {
-  const detail::bytecode::Image& image = linked_->image;
-  for (const detail::bytecode::Metadata& entry : image.metadata)
-    if (image.text(entry.key) == key) return image.text(entry.value);
-  return std::nullopt;
-}
-
-WICK_DECL std::vector<std::pair<std::string_view, std::string_view>> Program::metadata() const {
-  const detail::bytecode::Image& image = linked_->image;
-  std::vector<std::pair<std::string_view, std::string_view>> all;
-  for (const detail::bytecode::Metadata& entry : image.metadata)
-    all.emplace_back(image.text(entry.key), image.text(entry.value));
-  return all;
+  if (!data && size != 0) return Status::failure("the bytes of a program are null");
+  if (reinterpret_cast<std::uintptr_t>(data) % 8 != 0)
+    return Status::failure("the bytes of a program must be aligned to 8, since its weights are used in place");
+  return detail::runtime::Loader::load<false>(nullptr, {static_cast<const unsigned char*>(data), size}, options,
+                                              catalogue, rare_code(options, catalogue));
 }
 
 }  // namespace wick

@@ -1,10 +1,8 @@
 // The interpreter. A machine lives at the start of an instance's block, and all that it changes is in that block.
 #pragma once
 
-#include <cstring>
-#include <utility>
-
 #include <wick/platform/float_mode.hpp>
+#include <wick/runtime/instance.hpp>
 #include <wick/runtime/messages.hpp>
 #include <wick/runtime/registers.hpp>
 #include <wick/runtime/team.hpp>
@@ -23,7 +21,7 @@ namespace wick::detail::runtime {
 class Machine : public Registers {
  public:
   /// The size of the block. Beyond the limit it stays just beyond it.
-  static Offset bytes_for(const Linked& linked, int threads) {
+  WICK_SMALL static Offset bytes_for(const Linked& linked, int threads) {
     ByteRange block{0, linked.instance_bytes};
     for (int thread = 1; thread < threads; ++thread) block.take(linked.thread_scratch_bytes);
     return block.size;
@@ -31,18 +29,15 @@ class Machine : public Registers {
 
   /// Builds a machine in `bytes_for` aligned bytes, and touches every page of them. `linked` must outlive it, and so
   /// must the executor that more than one thread needs. It needs no destructor.
-  WICK_SET_UP static Machine& create(const Linked& linked, unsigned char* block, int threads, Executor* executor) {
+  WICK_SET_UP static Machine& create(const Linked& linked, unsigned char* block, const InstanceOptions& options,
+                                     const Team& threads) {
     const FloatMode mode;
-    std::memset(block, 0, static_cast<std::size_t>(bytes_for(linked, threads)));
-    return *::new (block) Machine{linked, block, threads, executor};
+    std::memset(block, 0, static_cast<std::size_t>(bytes_for(linked, options.threads)));
+    return *::new (block) Machine{linked, block, options, threads};
   }
 
   const ExecutorTeam& team() const { return team_; }
 
-  void flush_everywhere() {
-    flushes_everywhere_ = true;
-    for (Step& step : Span{steps_, linked_.steps.size()}) step.denormals = Denormals::flushed;
-  }
   bool flushes_everywhere() const { return flushes_everywhere_; }
 
   struct Unobserved {
@@ -63,12 +58,11 @@ class Machine : public Registers {
   template <class Observer = Unobserved>
   Status invoke(Index method, std::span<const View> inputs, Observer observe = {}) {
     const LinkedMethod& entry = linked_.methods[method];
-    if (is_spoiled_ || !take_plain_inputs(entry, inputs)) [[unlikely]] {
-      if (const Status taken = take_inputs(method, inputs); !taken) return taken;
-    }
+    if ((is_spoiled_ || !take_plain_inputs(entry, inputs)) && !take_inputs(method, inputs)) [[unlikely]]
+      return refuse(method);
     outputs_ = {};
     wrote_slot_ = false;
-    const Step* failed = execute(steps_ + entry.first_step, observe);
+    const BoundStep* failed = execute(steps_ + entry.first_step, observe);
     if (!failed) outputs_ = entry.outputs;
     if (failed || lines_) [[unlikely]]
       return conclude(failed);
@@ -82,13 +76,15 @@ class Machine : public Registers {
   }
 
   std::size_t output_count() const { return outputs_.count; }
-  View output(std::size_t index) const { return view(port(outputs_.first + static_cast<Index>(index))); }
+  View output(std::size_t index) const {
+    return view(linked_.place_of_port(outputs_.first + static_cast<Index>(index)));
+  }
 
   WICK_SMALL void reset() {
     for (const Index member : linked_.live_slots) {
       const Place& place = linked_.places[member];
       const Index blob = linked_.image.members[member].blob;
-      const std::size_t size = place.declared->bytes();
+      const std::size_t size = static_cast<std::size_t>(capacity_of(*place.declared));
       if (blob == no_index || size == 0) std::memset(address(place), 0, size);
       else std::memcpy(address(place), linked_.image.blobs[blob].data(), size);
     }
@@ -108,20 +104,22 @@ class Machine : public Registers {
   }
 
  private:
-  friend bool call_out(Machine&, const Step&);
+  friend bool run_call_out(Machine&, const BoundStep&);
 
-  [[gnu::cold]] Machine(const Linked& linked, unsigned char* block, int threads, Executor* executor)
+  [[gnu::cold]] Machine(const Linked& linked, unsigned char* block, const InstanceOptions& options, const Team& threads)
       : Registers{linked, block},
-        team_{executor, threads,
-              threads > 1 ? block + align_up(static_cast<std::size_t>(linked.instance_bytes)) : nullptr,
+        team_{threads, options.executor,
+              options.threads > 1 ? block + align_up(static_cast<std::size_t>(linked.instance_bytes)) : nullptr,
               static_cast<std::size_t>(linked.thread_scratch_bytes)},
-        steps_{make<Step>(linked.first_step, linked.steps.size())} {
-    for (std::size_t index = 0; index < linked.steps.size(); ++index)
+        steps_{at<BoundStep>(linked.first_step)},
+        flushes_everywhere_{options.flush_denormals} {
+    if (options.instruction_budget != 0) budget = options.instruction_budget;
+    for (std::size_t index = 0; index < linked.steps.size(); ++index) {
       bind(steps_[index], linked.steps[index], cause_.text(), team_);
+      if (flushes_everywhere_) steps_[index].denormals = Denormals::flushed;
+    }
     reset();
   }
-
-  const bytecode::Function& function(Index method) const { return linked_.image.functions[method]; }
 
   /// The usual call: every input is given, and has the fixed type that is declared. Otherwise it returns false.
   bool take_plain_inputs(const LinkedMethod& entry, std::span<const View> inputs) {
@@ -129,7 +127,7 @@ class Machine : public Registers {
     const PortMemory* memory = linked_.port_memory.begin() + entry.inputs.first;
     // No call's outputs lie among the inputs, so one that is refused halfway has changed nothing that shows.
     for (const View& given : inputs) {
-      const auto& [type, position, bytes] = *memory++;
+      const auto& [place, type, position, bytes] = *memory++;
       if (given.dtype() != type->dtype || given.shape() != type->shape || !given.data()) return false;
       if (bytes == sizeof(float)) std::memmove(block_ + position, given.data(), sizeof(float));
       else std::memmove(block_ + position, given.data(), bytes);
@@ -137,31 +135,44 @@ class Machine : public Registers {
     return true;
   }
 
-  [[gnu::noinline]] Status take_inputs(Index method, std::span<const View> inputs) {
-    Status status = is_spoiled_ ? spoiled(method) : InputCheck{linked_.image, function(method), inputs}.run();
-    if (!status) return status;
+  [[gnu::noinline]] bool take_inputs(Index method, std::span<const View> inputs) {
+    if (is_spoiled_ || !InputCheck{linked_, method, inputs, cause_.text()}.run()) return false;
     const LinkedMethod& entry = linked_.methods[method];
-    for (Index input = 0; input < inputs.size(); ++input) {
-      const Place& place = port(entry.inputs.first + input);
-      copy_in(address(place), inputs[input]);
-      if (place.declared->is_dynamic()) set_shape(place, inputs[input].shape());
+    for (Index input = 0; input < entry.inputs.count; ++input) {
+      const Place& place = linked_.place_of_port(entry.inputs.first + input);
+      const View& value =
+          input < inputs.size() ? inputs[input] : *linked_.ports[entry.inputs.first + input].default_value;
+      copy_in(address(place), value);
+      if (place.declared->is_dynamic()) set_shape(place, value.shape());
     }
-    for (auto input = static_cast<Index>(inputs.size()); input < entry.inputs.count; ++input)
-      copy_in(address(port(entry.inputs.first + input)), *linked_.ports[entry.inputs.first + input].default_value);
+    return true;
+  }
+
+  /// Ends a call whose inputs were not taken.
+  WICK_COLD Status refuse(Index method) {
+    if (is_spoiled_) cause_.text() << "an earlier call failed after it had written state: call reset()";
+    Status status;
+    Reporter{status}.fail("%: %", linked_.image.text(linked_.image.functions[method].name), cause_.text());
+    cause_.text().clear();
     return status;
   }
 
   /// Ends a call that has failed or logged. One that failed still shows what it had logged, as eager code would have.
-  [[gnu::cold]] Status conclude(const Step* failed) {
-    if (failed) is_spoiled_ = wrote_slot_;
-    const Status status = failed ? failure_of(*failed) : Status{};
+  WICK_COLD Status conclude(const BoundStep* failed) {
     const Status delivered = WICK_HAS_HEAP && lines_ ? deliver_lines() : Status{};
-    return status ? delivered : status;
+    if (!failed) return delivered;
+    is_spoiled_ = wrote_slot_;
+    return failure_of(*failed);
+  }
+
+  WICK_COLD const BoundStep* run_out_of_budget(const BoundStep* step) {
+    cause_.text() << "the call has used up its budget of " << budget << " instructions";
+    return step;
   }
 
   /// Runs from `step` to the end of its function. Returns the step that failed, or null.
   template <class Observer>
-  const Step* execute(Step* step, Observer& observe) {
+  const BoundStep* execute(BoundStep* step, Observer& observe) {
     const FloatMode mode{step->denormals == Denormals::flushed};
     Denormals other = step->denormals == Denormals::flushed ? Denormals::kept : Denormals::flushed;
     const auto switch_mode = [&] {
@@ -170,7 +181,7 @@ class Machine : public Registers {
     };
     observe(no_index);
     for (std::uint64_t left = budget;;) {
-      const Step* const first = step;
+      const BoundStep* const first = step;
       for (; step->kind == StepKind::kernel; ++step) {
         if (step->denormals == other) [[unlikely]]
           switch_mode();
@@ -182,14 +193,12 @@ class Machine : public Registers {
       }
       // A run of kernels is charged when it ends, which keeps the loop above bare.
       const auto taken = static_cast<std::uint64_t>(step - first) + 1;
-      if (taken > left) [[unlikely]] {
-        cause_.text() << "the call has used up its budget of " << budget << " instructions";
-        return step;
-      }
+      if (taken > left) [[unlikely]]
+        return run_out_of_budget(step);
       left -= taken;
       if (step->kind == StepKind::finish && !step->caller) return nullptr;
       if (step->denormals == other) switch_mode();
-      Step* next = step + 1;
+      BoundStep* next = step + 1;
       switch (step->kind) {
         case StepKind::guarded:
           if (!run_guarded(*step)) return step;
@@ -203,7 +212,7 @@ class Machine : public Registers {
           break;
         case StepKind::host:
         case StepKind::log:
-          if (!linked_.call_out(*this, *step)) return step;
+          if (!linked_.calls_out.run(*this, *step)) return step;
           break;
         case StepKind::jump: next = steps_ + step->linked->target; break;
         case StepKind::jump_unless:
@@ -229,20 +238,20 @@ class Machine : public Registers {
 
    private:
     const Place& place(std::size_t result) const {
-      return machine_.place_of(step_, step_.operand_count + static_cast<Index>(result));
+      return machine_.linked_.place_of(step_, step_.operand_count + static_cast<Index>(result));
     }
 
     Machine& machine_;
     const LinkedStep& step_;
   };
 
-  std::span<const View> operand_views(const Step& step) const {
+  std::span<const View> operand_views(const BoundStep& step) const {
     const std::span views{static_cast<View*>(step.task.plan), step.linked->operand_count};
-    for (Index index = 0; View & operand : views) operand = view(place_of(*step.linked, index++));
+    for (Index index = 0; View & operand : views) operand = view(linked_.place_of(*step.linked, index++));
     return views;
   }
 
-  [[gnu::cold]] bool hold_line(const Step& step) {
+  [[gnu::cold]] bool hold_line(const BoundStep& step) {
     const bytecode::Image& image = linked_.image;
     const Sink& sink = *step.linked->description->sink;
     const Range pattern = image.origins[image.instructions[step.linked->instruction].debug].operation;
@@ -253,7 +262,7 @@ class Machine : public Registers {
     return withholds_lines ? Status{} : take_lines()->deliver();
   }
 
-  WICK_COLD WICK_CALLS_VIRTUAL bool call_host(const Step& step) {
+  WICK_COLD WICK_CALLS_VIRTUAL bool call_host(const BoundStep& step) {
     // The host may print too, and must not overtake.
     if (lines_) [[unlikely]] {
       if (const Status delivered = deliver_lines(); !delivered) return step.task.fail(delivered.message());
@@ -274,15 +283,16 @@ class Machine : public Registers {
     return true;
   }
 
-  bool run_guarded(Step& step) {
+  bool run_guarded(BoundStep& step) {
     if (!is_still_prepared(step) && !prepare(step)) return false;
     wrote_slot_ |= step.writes_slot;
     return !step.run || step.run(step.task);
   }
 
-  bool copy(const Step& step) {
+  bool copy(const BoundStep& step) {
     const Task& task = step.task;
-    if (step.linked->is_dynamic && !set_type(place_of(*step.linked, 1), task.type(0), *task.error)) return false;
+    if (step.linked->is_dynamic && !set_type(linked_.place_of(*step.linked, 1), task.type(0), *task.error))
+      return false;
     if (task.data[1] == task.data[0]) return true;
     if (step.linked->writes_slot) wrote_slot_ = true;
     std::memcpy(task.data[1], task.data[0], task.type(0).bytes());
@@ -290,16 +300,15 @@ class Machine : public Registers {
   }
 
   /// The error, and below it each call of a module that was under way, through the functions that were called too.
-  [[gnu::cold]] Status failure_of(const Step& failed) {
+  [[gnu::cold]] Status failure_of(const BoundStep& failed) {
     failed_operator_ = failed.linked->description;
     const bytecode::Image& image = linked_.image;
     Index debug = image.instructions[failed.linked->instruction].debug;
     if (debug != no_index) debug += failed_part_;
     Message message;
     write_failure(message.text(), image, debug, failed.linked->name, cause_.text().view());
-    Traceback traceback{message.text(), image};
-    for (const Step* step = &failed; step != nullptr;) {
-      traceback.add(debug);
+    const bytecode::Frame* last = nullptr;
+    for (const BoundStep* step = &failed; step && write_traceback(message.text(), image, debug, last);) {
       while (step->kind != StepKind::finish) ++step;
       if ((step = step->caller) != nullptr) debug = image.instructions[step->linked->instruction].debug;
     }
@@ -308,22 +317,34 @@ class Machine : public Registers {
     return message.failure();
   }
 
-  [[gnu::cold]] Status spoiled(Index method) const {
-    return Status::failure(linked_.image.text(function(method).name),
-                           ": an earlier call failed after it had written state: call reset()");
-  }
-
   ExecutorTeam team_;
-  Step* steps_;
+  BoundStep* steps_;
   const Ref<HostObject>* hosts_ = nullptr;
   Ref<PendingLines> lines_;  ///< Null between calls.
-  Range outputs_;            ///< Of the last call, in `Linked::port_places`.
+  Range outputs_;            ///< Of the last call, in `Linked::ports`.
   bool wrote_slot_ = false;  ///< In this call.
   bool is_spoiled_ = false;
-  bool flushes_everywhere_ = false;
+  bool flushes_everywhere_;
   Index failed_part_ = 0;  ///< Of a host call. It is 0 between calls.
   Message cause_;          ///< Empty between calls.
   const Operator* failed_operator_ = nullptr;
 };
+
+inline bool run_call_out(Machine& machine, const BoundStep& step) {
+  // Neither kind of step is ever linked without a heap.
+  return WICK_HAS_HEAP && (step.kind == StepKind::host ? machine.call_host(step) : machine.hold_line(step));
+}
+
+/// Clones of `original`, or without one of the program's objects, which `owner` keeps alive. Null if one fails.
+WICK_CALLS_VIRTUAL inline const HostClones* clone_hosts(const Linked& linked, const HostClones* original,
+                                                        Ref<Shared>& owner) {
+  Memory heap;
+  auto* const clones = heap.make<HostClones>(owner);
+  if (!clones || !clones->objects.reserve(heap, linked.hosts.size())) return nullptr;
+  for (std::size_t index = 0; index < linked.hosts.size(); ++index)
+    if (!clones->objects.push((original ? original->objects[index] : linked.hosts[index].object)->clone()))
+      return nullptr;
+  return clones;
+}
 
 }  // namespace wick::detail::runtime

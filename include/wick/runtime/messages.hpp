@@ -1,32 +1,14 @@
 // The failures of a call: inputs that do not fit the method, and an instruction that cannot go on. Nothing allocates.
 #pragma once
 
-#include <wick/bytecode/decode.hpp>
-#include <wick/core/view.hpp>
 #include <wick/runtime/linked.hpp>
 
 namespace wick::detail::runtime {
 
-/// Text on the stack, as long as a status can be.
-class Message {
- public:
-  Message() = default;
-  Message(const Message&) = delete;
-  Message& operator=(const Message&) = delete;
-
-  Text& text() { return text_; }
-  Status failure() const { return Status::failure(text_); }
-
- private:
-  char letters_[Status::max_message];
-  Text text_{letters_, sizeof letters_};
-};
-
-[[gnu::cold]] inline Status no_such_method(const bytecode::Image& image, std::string_view name) {
+WICK_COLD inline Status no_such_method(const bytecode::Image& image, std::string_view name) {
   Message message;
   Text& text = message.text() << "there is no method '" << name << "': the program has ";
-  const char* separator = "";
-  for (const bytecode::Function& function : entry_points(image))
+  for (const char* separator = ""; const bytecode::Function& function : entry_points(image))
     text << std::exchange(separator, ", ") << image.text(function.name);
   if (image.functions.empty()) text << "none";
   return message.failure();
@@ -55,17 +37,22 @@ inline const char* mismatch(const Type& declared, const View& view) {
 
 class InputCheck {
  public:
-  InputCheck(const bytecode::Image& image, const bytecode::Function& function, std::span<const View> inputs)
-      : image_{image}, function_{function}, ports_{entries(image.ports, function.inputs)}, inputs_{inputs} {}
+  InputCheck(const Linked& linked, Index method, std::span<const View> inputs, Text& cause)
+      : linked_{linked},
+        function_{linked.image.functions[method]},
+        method_{linked.methods[method]},
+        given_{inputs},
+        cause_{cause} {}
 
-  Status run() const {
-    if (inputs_.size() > ports_.size() || inputs_.size() < required()) return wrong_count();
-    for (Index input = 0; input < inputs_.size(); ++input)
-      if (const char* cause = mismatch(type_of(input), inputs_[input])) return wrong_input(input, cause);
+  /// Writes the cause if it is false.
+  bool run() const {
+    if (given_.size() > method_.inputs.count || given_.size() < method_.required_inputs) return wrong_count();
+    for (Index input = 0; input < given_.size(); ++input)
+      if (const char* cause = mismatch(type_of(input), given_[input])) return wrong_input(input, cause);
     // A pass for each name, since there are few, and a table of all that there might be would take 2 KB of stack.
     for (Index name = 0; name < function_.dimensions.count; ++name) {
       Use first;
-      for (Use use{0}; use.input < inputs_.size(); ++use.input) {
+      for (Use use{0}; use.input < given_.size(); ++use.input) {
         const Type& declared = type_of(use.input);
         for (use.dim = 0; use.dim < declared.shape.rank; ++use.dim) {
           if (declared.label(use.dim) != Type::first_named + static_cast<int>(name)) continue;
@@ -74,7 +61,7 @@ class InputCheck {
         }
       }
     }
-    return {};
+    return true;
   }
 
  private:
@@ -83,57 +70,46 @@ class InputCheck {
     int dim = 0;
   };
 
-  /// The inputs after this many have defaults.
-  std::size_t required() const {
-    std::size_t count = ports_.size();
-    while (count > 0 && ports_[count - 1].kind == bytecode::PortKind::scalar_with_default) --count;
-    return count;
+  const Type& type_of(Index input) const { return *linked_.port_memory[method_.inputs.first + input].type; }
+  i64 size_at(Use use) const { return given_[use.input].shape()[use.dim]; }
+
+  WICK_COLD Text& write_name(Index input) const {
+    const std::string_view name = linked_.ports[method_.inputs.first + input].name;
+    cause_ << "input " << input;
+    return name.empty() ? cause_ : cause_ << " (" << name << ')';
   }
 
-  const Type& type_of(Index input) const { return register_type(image_, function_, ports_[input].reg); }
-  i64 size_at(Use use) const { return inputs_[use.input].shape()[use.dim]; }
-
-  [[gnu::cold]] void write_name(Text& text, Index input) const {
-    text << "input " << input;
-    if (ports_[input].name.count != 0) text << " (" << image_.text(ports_[input].name) << ')';
-  }
-
-  [[gnu::cold]] Status wrong_count() const {
-    Message message;
-    Text& text = message.text() << image_.text(function_.name) << ": expected ";
-    if (required() < ports_.size()) text << required() << " to ";
-    text << ports_.size() << (ports_.size() == 1 ? " input" : " inputs") << ", but got " << inputs_.size();
-    for (Index input = 0; input < ports_.size(); ++input) {
-      write_name(text << (input == 0 ? ": " : ", "), input);
-      write_type(text << " is ", image_, function_, type_of(input));
+  WICK_COLD bool wrong_count() const {
+    const Index count = function_.inputs.count;
+    cause_ << "expected ";
+    if (method_.required_inputs < count) cause_ << method_.required_inputs << " to ";
+    cause_ << count << (count == 1 ? " input" : " inputs") << ", but got " << given_.size();
+    for (Index input = 0; input < count; ++input) {
+      cause_ << (input == 0 ? ": " : ", ");
+      write_type(write_name(input) << " is ", linked_.image, function_, type_of(input));
     }
-    return message.failure();
+    return false;
   }
 
-  [[gnu::cold]] Status wrong_input(Index input, const char* cause) const {
-    Message message;
-    Text& text = message.text() << image_.text(function_.name) << ": ";
-    write_name(text, input);
-    write_type(text << ": " << cause << ": expected ", image_, function_, type_of(input));
-    write_type(text << ", but got ", inputs_[input]);
-    return message.failure();
+  WICK_COLD bool wrong_input(Index input, const char* cause) const {
+    write_type(write_name(input) << ": " << cause << ": expected ", linked_.image, function_, type_of(input));
+    write_type(cause_ << ", but got ", given_[input]);
+    return false;
   }
 
-  [[gnu::cold]] Status two_sizes(Use first, Use second) const {
-    Message message;
-    Text& text = message.text() << image_.text(function_.name) << ": ";
-    write_name(text, second.input);
-    text << ": expected " << dimension_name(image_, function_, type_of(first.input), first.dim) << " to be "
-         << size_at(first) << " as in ";
-    write_name(text, first.input);
-    write_type(text << ", but got " << size_at(second) << " in ", inputs_[second.input]);
-    return message.failure();
+  WICK_COLD bool two_sizes(Use first, Use second) const {
+    write_name(second.input) << ": expected "
+                             << dimension_name(linked_.image, function_, type_of(first.input), first.dim) << " to be "
+                             << size_at(first) << " as in ";
+    write_type(write_name(first.input) << ", but got " << size_at(second) << " in ", given_[second.input]);
+    return false;
   }
 
-  const bytecode::Image& image_;
+  const Linked& linked_;
   const bytecode::Function& function_;
-  Span<const bytecode::Port> ports_;
-  std::span<const View> inputs_;
+  const LinkedMethod& method_;
+  std::span<const View> given_;
+  Text& cause_;
 };
 
 /// `blocks.1.fc2: linear: cause (net.cpp:18)`. The path gets the room that the other parts leave.
@@ -146,7 +122,7 @@ class InputCheck {
   char file[128]{};
   const std::string_view whole = image.text(origin.file);
   const std::size_t kept = std::min(whole.size(), sizeof file - 1);
-  std::copy_n(whole.end() - kept, kept, file);
+  for (std::size_t at = 0; at < kept; ++at) file[at] = whole[whole.size() - kept + at];
   const Location where{file, static_cast<int>(origin.line)};
 
   write_error(text, {}, operation, cause, where);
@@ -159,39 +135,25 @@ class InputCheck {
   }
 }
 
-/// Adds a line for each call of a module, innermost first: `in fc2: wick::nn::Linear::forward`.
-class Traceback {
- public:
-  Traceback(Text& text, const bytecode::Image& image) : text_{text}, image_{image} {}
-
-  /// Adds the calls around an origin, as far as whole lines fit.
-  [[gnu::cold]] void add(Index debug) {
-    Index next = debug == no_index ? no_index : image_.origins[debug].frame;
-    for (; next != no_index && has_room_; next = image_.frames[next].parent) {
-      const bytecode::Frame& frame = image_.frames[next];
-      const std::string_view method = image_.text(frame.method);
-      // An interface is entered by its caller and again by its function.
-      if (frame.member == member_ && method == method_) continue;
-      member_ = frame.member;
-      method_ = method;
-      const std::string_view class_name = image_.text(image_.members[member_].class_name);
-      if (class_name.empty()) continue;
-      const std::size_t length = path_length(image_, member_) + class_name.size() + method.size();
-      has_room_ = text_.size() + length + punctuation <= Status::max_message;
-      if (!has_room_) return;
-      text_ << "\n  in " << bytecode::ShortPath{image_, member_}.view() << (member_ == 0 ? "" : ": ") << class_name
-            << "::" << method;
-    }
+/// Adds a line for each call of a module around an origin, innermost first: `in fc2: wick::nn::Linear::forward`. `last`
+/// is the call before. False once a line does not fit.
+[[gnu::cold]] inline bool write_traceback(Text& text, const bytecode::Image& image, Index debug,
+                                          const bytecode::Frame*& last) {
+  constexpr std::size_t punctuation = 10;
+  for (Index next = frame_of(image, debug); next != no_index; next = last->parent) {
+    const bytecode::Frame* const before = std::exchange(last, &image.frames[next]);
+    const std::string_view method = image.text(last->method);
+    const std::string_view class_name = image.text(image.members[last->member].class_name);
+    // An interface is entered by its caller and again by its function.
+    if (class_name.empty() || (before && before->member == last->member && image.text(before->method) == method))
+      continue;
+    if (text.size() + path_length(image, last->member) + class_name.size() + method.size() + punctuation >
+        Status::max_message)
+      return false;
+    text << "\n  in " << ShortPath{image, last->member} << (last->member == 0 ? "" : ": ") << class_name
+         << "::" << method;
   }
-
- private:
-  static constexpr std::size_t punctuation = 10;
-
-  Text& text_;
-  const bytecode::Image& image_;
-  Index member_ = no_index;
-  std::string_view method_;
-  bool has_room_ = true;
-};
+  return true;
+}
 
 }  // namespace wick::detail::runtime

@@ -1,7 +1,12 @@
 // Where an instance's time goes: by instruction and by module.
 #pragma once
 
+// Durations and clocks are all it takes, and libstdc++'s <chrono> is mostly calendars and formatting.
+#if __has_include(<bits/chrono.h>)
+#include <bits/chrono.h>
+#else
 #include <chrono>
+#endif
 
 #include <wick/runtime/instance.hpp>
 
@@ -28,38 +33,40 @@ class Profiler {
     Duration total{};  ///< With those of the modules below it.
   };
 
-  WICK_DECL explicit Profiler(Instance& instance);
+  WICK_LAZY_DECL explicit Profiler(Instance& instance);
 
   /// As `Instance::invoke`, whose outputs it leaves.
-  WICK_DECL Status invoke(std::span<const View> inputs);
-  WICK_DECL Status invoke(const Method& method, std::span<const View> inputs);
-  Status invoke(std::initializer_list<View> inputs) { return invoke(std::span{inputs}); }
-  Status invoke(const Method& method, std::initializer_list<View> inputs) { return invoke(method, std::span{inputs}); }
+  WICK_LAZY_DECL Status invoke(std::span<const View> inputs);
+  WICK_LAZY_DECL Status invoke(const Method& method, std::span<const View> inputs);
+  WICK_LAZY Status invoke(std::initializer_list<View> inputs) { return invoke(std::span{inputs}); }
+  WICK_LAZY Status invoke(const Method& method, std::initializer_list<View> inputs) {
+    return invoke(method, std::span{inputs});
+  }
 
   /// Those that ran, the slowest first.
-  WICK_DECL std::vector<InstructionTime> instructions() const;
+  WICK_LAZY_DECL std::vector<InstructionTime> instructions() const;
   /// Those below which something ran, parents first.
-  WICK_DECL std::vector<ModuleTime> modules() const;
+  WICK_LAZY_DECL std::vector<ModuleTime> modules() const;
 
   /// The modules and the `rows` slowest instructions, with their mean time in a call.
-  WICK_DECL std::string table(std::size_t rows = 20) const;
+  WICK_LAZY_DECL std::string table(std::size_t rows = 20) const;
   /// The last call as JSON for Perfetto or chrome://tracing, with modules around their instructions. It holds the first
   /// million instructions.
-  WICK_DECL std::string chrome_trace() const;
+  WICK_LAZY_DECL std::string chrome_trace() const;
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   struct Tally {
     std::uint64_t runs = 0;
-    Clock::duration time{};
+    Duration time{};
+
+    void operator+=(const Tally& other) { *this = {runs + other.runs, Duration{time.count() + other.time.count()}}; }
   };
   struct Event {
     std::uint32_t step = 0;
-    Clock::duration end{};  ///< From the start of the call.
+    std::int64_t end = 0;  ///< In nanoseconds from the start of the call.
   };
 
-  WICK_DECL Status run(std::uint32_t method, std::span<const View> inputs);
+  WICK_LAZY_DECL Status run(std::uint32_t method, std::span<const View> inputs);
 
   Instance& instance_;
   Program program_;

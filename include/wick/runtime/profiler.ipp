@@ -1,8 +1,6 @@
 // Timing each step of a call, and the tables and the trace that are made of the times.
 #pragma once
 
-#include <algorithm>
-
 #include <wick/core/columns.hpp>
 #include <wick/core/json_string.hpp>
 #include <wick/runtime/machine.hpp>
@@ -11,61 +9,50 @@
 namespace wick {
 namespace detail::runtime {
 
-/// The member whose call a step is part of.
-inline Index member_of(const Linked& linked, const LinkedStep& step) {
-  const Index debug = linked.image.instructions[step.instruction].debug;
-  const Index frame = debug == no_index ? no_index : linked.image.origins[debug].frame;
-  return frame == no_index ? 0 : linked.image.frames[frame].member;
-}
-
 /// Microseconds with three decimals, whatever the locale.
-inline std::string microseconds(Profiler::Duration time) {
-  const auto nanoseconds = static_cast<std::uint64_t>(
-      time.count() * 1e9 + 0.5);  // NOLINT(bugprone-incorrect-roundings): it is not negative.
+WICK_LAZY std::string microseconds(i64 nanoseconds) {
   return std::to_string(nanoseconds / 1000) + '.' + std::to_string(1000 + nanoseconds % 1000).substr(1);
 }
 
 }  // namespace detail::runtime
 
-WICK_DECL Profiler::Profiler(Instance& instance)
+WICK_LAZY_DECL Profiler::Profiler(Instance& instance)
     : instance_{instance}, program_{instance.program()}, tallies_(detail::linked_of(program_).steps.size()) {}
 
-WICK_DECL Status Profiler::invoke(std::span<const View> inputs) {
+WICK_LAZY_DECL Status Profiler::invoke(std::span<const View> inputs) {
   const std::uint32_t method = detail::linked_of(program_).default_method;
   return method == detail::bytecode::no_index ? instance_.invoke(inputs) : run(method, inputs);
 }
 
-WICK_DECL Status Profiler::invoke(const Method& method, std::span<const View> inputs) {
-  const detail::Span<const detail::bytecode::Function> functions = detail::image_of(program_).functions;
-  for (std::uint32_t index = 0; index < functions.size(); ++index)
-    if (&functions[index] == &detail::function_of(method)) return run(index, inputs);
+WICK_LAZY_DECL Status Profiler::invoke(const Method& method, std::span<const View> inputs) {
+  using detail::runtime::Access;
+  if (&Access::linked_of(method) == &Access::linked_of(program_)) return run(Access::index_of(method), inputs);
   return Status::failure("the method belongs to another program");
 }
 
-WICK_DECL Status Profiler::run(std::uint32_t method, std::span<const View> inputs) {
+WICK_LAZY_DECL Status Profiler::run(std::uint32_t method, std::span<const View> inputs) {
   detail::runtime::Machine* machine = detail::machine_of(instance_);
   if (!machine || &detail::linked_of(instance_.program()) != &detail::linked_of(program_))
     return Status::failure("the instance was moved from, or has another program now");
   constexpr std::size_t max_events = 1000000;
   events_.clear();
   events_.reserve(tallies_.size());
-  Clock::time_point start;
-  Clock::time_point last;
+  std::int64_t start = 0;
+  std::int64_t last = 0;
   return machine->invoke(method, inputs, [&](std::uint32_t step) {
-    const Clock::time_point now = Clock::now();
+    const std::int64_t now = std::chrono::nanoseconds{std::chrono::steady_clock::now().time_since_epoch()}.count();
     if (step == detail::bytecode::no_index) {
       start = now;
       ++calls_;
     } else {
-      ++tallies_[step].runs;
-      tallies_[step].time += now - last;
+      tallies_[step] += {1, Duration{1e-9 * static_cast<double>(now - last)}};
       if (events_.size() < max_events) events_.push_back({step, now - start});
     }
     last = now;
   });
 }
 
-WICK_DECL std::vector<Profiler::InstructionTime> Profiler::instructions() const {
+WICK_LAZY_DECL std::vector<Profiler::InstructionTime> Profiler::instructions() const {
   const detail::runtime::Linked& linked = detail::linked_of(program_);
   std::vector<InstructionTime> all;
   for (std::size_t index = 0; const detail::bytecode::Function& function : linked.image.functions) {
@@ -78,48 +65,43 @@ WICK_DECL std::vector<Profiler::InstructionTime> Profiler::instructions() const 
       if (tallies_[step].runs == 0) continue;
       // A call and a finish are several steps.
       if (all.empty() || all.back().position != position || all.back().method != name)
-        all.push_back({name, position, std::string{record.name}, path_of(linked.image, member_of(linked, record)),
+        all.push_back({name, position, std::string{record.name},
+                       path_of(linked.image, member_of(linked.image, linked.image.instructions[record.instruction])),
                        tallies_[step].runs});
       all.back().time += tallies_[step].time;
     }
   }
-  detail::ranges::sort(all, [](const InstructionTime& a, const InstructionTime& b) { return a.time > b.time; });
+  detail::ranges::sort(
+      all, [](const InstructionTime& a, const InstructionTime& b) { return a.time.count() > b.time.count(); });
   return all;
 }
 
-WICK_DECL std::vector<Profiler::ModuleTime> Profiler::modules() const {
+WICK_LAZY_DECL std::vector<Profiler::ModuleTime> Profiler::modules() const {
   const detail::runtime::Linked& linked = detail::linked_of(program_);
-  const detail::Span<const detail::bytecode::Member> members = linked.image.members;
-  std::vector<ModuleTime> all(std::max<std::size_t>(members.size(), 1));
-  detail::List<bool> has_run(all.size());
-  for (std::size_t step = 0; step < tallies_.size(); ++step) {
-    const std::uint32_t member = member_of(linked, linked.steps[step]);
-    all[member].own += tallies_[step].time;
-    if (tallies_[step].runs > 0) has_run[member] = true;
-  }
+  const detail::bytecode::Image& image = linked.image;
+  detail::List<Tally> own(image.members.size() + 1);
+  for (std::size_t step = 0; step < tallies_.size(); ++step)
+    own[member_of(image, image.instructions[linked.steps[step].instruction])] += tallies_[step];
+  detail::List<Tally> total = own;
+  for (std::size_t member = image.members.size(); member-- > 1;) total[image.members[member].parent] += total[member];
   std::vector<ModuleTime> ran;
-  for (auto member = static_cast<std::uint32_t>(members.size()); member-- > 0;) {
-    if (!has_run[member]) continue;
-    ModuleTime& module = all[member];
-    module.total += module.own;
-    ran.push_back({path_of(linked.image, member), std::string{linked.image.text(members[member].class_name)},
-                   module.own, module.total});
-    if (member == 0) break;
-    all[members[member].parent].total += module.total;
-    has_run[members[member].parent] = true;
-  }
-  std::reverse(ran.begin(), ran.end());
+  for (std::uint32_t member = 0; member < image.members.size(); ++member)
+    if (total[member].runs > 0)
+      ran.push_back({path_of(image, member), std::string{image.text(image.members[member].class_name)},
+                     own[member].time, total[member].time});
   return ran;
 }
 
-WICK_DECL std::string Profiler::table(std::size_t rows) const {
+WICK_LAZY_DECL std::string Profiler::table(std::size_t rows) const {
   const std::vector<ModuleTime> by_module = modules();
   const std::vector<InstructionTime> by_instruction = instructions();
   Duration whole{};
   for (const InstructionTime& instruction : by_instruction) whole += instruction.time;
-  const auto mean = [&](Duration time) { return detail::runtime::microseconds(time / static_cast<double>(calls_)); };
+  const auto mean = [&](Duration time) {
+    return detail::runtime::microseconds(__builtin_llround(1e9 * time.count() / static_cast<double>(calls_)));
+  };
   const auto share = [&](Duration time) {
-    const auto permille = static_cast<int>(whole.count() > 0 ? 1000 * (time / whole) : 0);
+    const auto permille = static_cast<int>(whole.count() > 0 ? 1000 * time.count() / whole.count() : 0);
     return std::to_string(permille / 10) + '.' + std::to_string(permille % 10) + '%';
   };
   detail::TextRows first{{"total us", "share", "own us", "module", "class"}};
@@ -135,37 +117,36 @@ WICK_DECL std::string Profiler::table(std::size_t rows) const {
          detail::columns(first, 3) + '\n' + detail::columns(second, 3);
 }
 
-WICK_DECL std::string Profiler::chrome_trace() const {
+WICK_LAZY_DECL std::string Profiler::chrome_trace() const {
   const detail::runtime::Linked& linked = detail::linked_of(program_);
-  std::string json = R"({"displayTimeUnit":"ns","traceEvents":[)";
+  detail::Text json;
+  json << R"({"displayTimeUnit":"ns","traceEvents":[)";
   const char* separator = "\n";
-  const auto add = [&](char phase, std::string_view name, const char* category, Clock::duration time) {
-    json.append(std::exchange(separator, ",\n")).append(R"({"ph":")").append(1, phase).append(R"(","name":)");
-    detail::Text quoted;
-    json.append(write_json_string(quoted, name).view()).append(R"(,"cat":")").append(category).append(R"(","ts":)");
-    json.append(detail::runtime::microseconds(time)).append(R"(,"pid":0,"tid":0})");
+  std::int64_t now = 0;
+  const auto add = [&](char phase, std::string_view name, const char* category) {
+    write_json_string(json << std::exchange(separator, ",\n") << R"({"ph":")" << phase << R"(","name":)", name);
+    json << R"(,"cat":")" << category << R"(","ts":)" << detail::runtime::microseconds(now) << R"(,"pid":0,"tid":0})";
   };
   detail::List<std::uint32_t> open;
-  Clock::duration now{};
   // Ends and begins modules until those that are open are `member` and its ancestors, but for the root.
   const auto move_to = [&](std::uint32_t member) {
     detail::List<std::uint32_t> wanted;
     for (; member != 0; member = linked.image.members[member].parent) wanted.push_back(member);
-    std::reverse(wanted.begin(), wanted.end());
-    const auto shared = static_cast<std::size_t>(
-        std::mismatch(open.begin(), open.end(), wanted.begin(), wanted.end()).first - open.begin());
-    for (; open.size() > shared; open.pop_back()) add('E', path_of(linked.image, open.back()), "module", now);
+    const auto ancestor = [&](std::size_t depth) { return wanted[wanted.size() - 1 - depth]; };
+    for (; open.size() > wanted.size() || (!open.empty() && open.back() != ancestor(open.size() - 1)); open.pop_back())
+      add('E', path_of(linked.image, open.back()), "module");
     while (open.size() < wanted.size())
-      add('B', path_of(linked.image, open.emplace_back(wanted[open.size()])), "module", now);
+      add('B', path_of(linked.image, open.push_back(ancestor(open.size()))), "module");
   };
   for (const Event& event : events_) {
     const detail::runtime::LinkedStep& step = linked.steps[event.step];
-    move_to(member_of(linked, step));
-    add('B', step.name, "instruction", now);
-    add('E', step.name, "instruction", now = event.end);
+    move_to(member_of(linked.image, linked.image.instructions[step.instruction]));
+    add('B', step.name, "instruction");
+    now = event.end;
+    add('E', step.name, "instruction");
   }
   move_to(0);
-  return json + "\n]}\n";
+  return std::string{(json << "\n]}\n").view()};
 }
 
 }  // namespace wick

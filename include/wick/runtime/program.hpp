@@ -6,87 +6,99 @@
 #include <string>
 #include <vector>
 
+#include <wick/bytecode/load_settings.hpp>
 #include <wick/core/error.hpp>
+#include <wick/core/host.hpp>
+#include <wick/core/member_kind.hpp>
+#include <wick/core/spec.hpp>
 #include <wick/kernels/table.hpp>
 #include <wick/platform/path.hpp>
-#include <wick/runtime/file_options.hpp>
-#include <wick/runtime/linked.hpp>
 
 namespace wick {
 
 struct CodeTable;
 class Instance;
-class Method;
-class Program;
 
-namespace detail {
+namespace detail::runtime {
 
-/// Verifies an image, chooses its kernels, packs its weights and plans its memory. The program keeps `owner`, which
-/// keeps the image's tables alive. It is null if they outlive the program anyway. `hosts` are by rising member.
-/// The program's own tables come from `memory`.
-[[gnu::cold]] WICK_DECL Result<Program> link(const bytecode::Image& image, Ref<Shared> owner,
-                                             Span<const NamedOperator> custom_operators = {},
-                                             Span<const HostBinding> hosts = {},
-                                             const Catalogue& catalogue = kernels::whole_catalogue(),
-                                             bytecode::Memory memory = {}, bool pack_weights = true,
-                                             runtime::CallOut call_out = runtime::call_out);
+struct Access;
+struct Linked;
 
-inline const runtime::Linked& linked_of(const Program& program);
-inline const runtime::Linked& linked_of(const Method& method);
-inline const bytecode::Function& function_of(const Method& method);
-/// `program.methods()[index]`, without the list.
-inline Method method_at(const Program& program, std::size_t index);
-
-namespace runtime {
-
-/// A reference that moving copies, so that no program and no handle is ever empty.
+/// A reference that moving copies, so that no program and no handle is ever empty. linked.hpp defines what it refers
+/// to, and the accessors.
 class Handle {
  public:
-  explicit Handle(Ref<Linked> linked) : linked_{std::move(linked)} {}
+  explicit Handle(Ref<Shared> linked) : linked_{static_cast<Ref<Shared>&&>(linked)} {}
   Handle(const Handle&) noexcept = default;
   Handle& operator=(const Handle&) noexcept = default;
 
-  const Linked& operator*() const { return *linked_; }
-  const Linked* operator->() const { return linked_.get(); }
-  bool operator==(const Handle& other) const { return linked_.get() == other.linked_.get(); }
+  inline const Linked& operator*() const;
+  inline const Linked* operator->() const;
 
  private:
-  Ref<Linked> linked_;
+  Ref<Shared> linked_;
 };
 
-}  // namespace runtime
-}  // namespace detail
+/// An input or an output of a method. A dynamic dimension that the method did not name is called `?`.
+struct MethodPort {
+  std::string_view name;
+  Spec spec;
+  bool is_scalar = false;               ///< An input that the method takes as a number, a `Scalar` or a `Size`.
+  std::optional<View> default_value{};  ///< What a call that leaves the input out passes.
+};
+
+struct SaveOptions {
+  /// Keys and values, both any bytes. They are added to what a loaded program has, and the last value of a key counts.
+  std::vector<std::pair<std::string, std::string>> metadata{};
+  /// Without debug data, an error gives no module path and no source line, and modules have no class names.
+  bool debug = true;
+  /// Without them, saving refuses a program that calls an `Interface` or a `ProgramModule`.
+  bool interface_calls = true;
+  /// Saving refuses a program beyond `file_bytes`, `records` or `instance_bytes`, as loading would.
+  bytecode::Limits limits{};
+};
+
+/// Without a heap, a list in the options views an array of the caller's.
+template <class T>
+using OptionList = std::conditional_t<WICK_HAS_HEAP, std::vector<T>, std::span<const T>>;
+
+struct ProgramLoadOptions {
+  OptionList<NamedOperator> operators{};  ///< The wrapped functions that the program may call.
+  OptionList<ObjectLoader> objects{};     ///< The native classes and back ends that it may hold.
+  bytecode::Limits limits{};
+  OptionList<bytecode::Upgrader> upgraders{};  ///< For older versions of `operators`.
+  /// Holds the program and all that loading it needs: `Program::required_bytes`, at any alignment. It must outlive the
+  /// program and all that is made from it. Without it, the heap.
+  std::span<std::byte> memory{};
+  /// Without packing, kernels read the weights in the file's bytes. That spares a copy of them, and is slower.
+  bool pack_weights = true;
+};
+
+}  // namespace detail::runtime
 
 /// An entry point of a program, which it keeps alive. Only `code` allocates.
 class Method {
  public:
   /// A `name` and a `spec`, in which a dynamic dimension has its name and its upper bound.
-  using Port = detail::runtime::Port;
+  using Port = detail::runtime::MethodPort;
 
-  std::string_view name() const { return linked_->image.text(linked_->image.functions[index_].name); }
+  WICK_DECL std::string_view name() const;
   /// `encode(Tensor x, int k=3) -> Tensor`
-  std::string_view schema() const { return linked_->image.text(linked_->image.functions[index_].schema); }
+  WICK_DECL std::string_view schema() const;
   /// One for each tensor and scalar, named by its path in the arguments or the result: `x`, `batch.ids`, `output.0`.
-  std::span<const Port> inputs() const { return ports(linked_->methods[index_].inputs); }
-  std::span<const Port> outputs() const { return ports(linked_->methods[index_].outputs); }
+  WICK_DECL std::span<const Port> inputs() const;
+  WICK_DECL std::span<const Port> outputs() const;
   /// Its instructions and their tables. It is defined by <wick/runtime/code_table.hpp>.
-  WICK_DECL CodeTable code() const;
+  WICK_LAZY_DECL CodeTable code() const;
 
  private:
+  friend detail::runtime::Access;
   friend Instance;
-  friend Program;
-  friend const detail::runtime::Linked& detail::linked_of(const Method&);
-  friend const detail::bytecode::Function& detail::function_of(const Method&);
-  friend Method detail::method_at(const Program&, std::size_t);
 
-  Method(const detail::runtime::Handle& linked, detail::bytecode::Index index) : linked_{linked}, index_{index} {}
-
-  std::span<const Port> ports(detail::bytecode::Range range) const {
-    return {linked_->ports.begin() + range.first, range.count};
-  }
+  Method(const detail::runtime::Handle& linked, std::uint32_t index) : linked_{linked}, index_{index} {}
 
   detail::runtime::Handle linked_;
-  detail::bytecode::Index index_;
+  std::uint32_t index_;
 };
 
 /// A state, an attribute or a written buffer: a tensor of which each instance has its own. It keeps its program alive.
@@ -94,18 +106,18 @@ class Slot {
  public:
   /// Allocates.
   WICK_DECL std::string path() const;
-  MemberKind kind() const { return linked_->image.members[member_].kind; }
-  DType dtype() const { return linked_->places[member_].declared->dtype; }
-  const Shape& shape() const { return linked_->places[member_].declared->shape; }
+  WICK_DECL MemberKind kind() const;
+  WICK_DECL DType dtype() const;
+  WICK_DECL const Shape& shape() const;
 
  private:
   friend Instance;
-  friend Program;
+  friend class Program;
 
-  Slot(const detail::runtime::Handle& linked, detail::bytecode::Index member) : linked_{linked}, member_{member} {}
+  Slot(const detail::runtime::Handle& linked, std::uint32_t member) : linked_{linked}, member_{member} {}
 
   detail::runtime::Handle linked_;
-  detail::bytecode::Index member_;
+  std::uint32_t member_;
 };
 
 /// Bytecode with its weights, ready to run. It never changes, copies share it, and any thread may use it.
@@ -126,7 +138,7 @@ class Program {
   };
 
   using SaveOptions = detail::runtime::SaveOptions;
-  using LoadOptions = detail::runtime::LoadOptions;
+  using LoadOptions = detail::runtime::ProgramLoadOptions;
 
   /// Reads, verifies and links a file. The program does not need the file afterwards. With a `catalogue` from `only`,
   /// the binary needs no other operators than those.
@@ -145,95 +157,90 @@ class Program {
                                               const Catalogue& catalogue = detail::kernels::whole_catalogue());
 
   /// Writes a `.wick` file. If that fails or is interrupted, the file that was there stays whole. Allocates.
-  WICK_DECL Status try_save(const detail::FilePath& path, const SaveOptions& options = {}) const;
+  WICK_LAZY Status try_save(const detail::FilePath& path, const SaveOptions& options = {}) const {
+    return write(options, &path, nullptr);
+  }
 #ifdef __cpp_exceptions
-  void save(const detail::FilePath& path, const SaveOptions& options = {}) const {
+  WICK_LAZY void save(const detail::FilePath& path, const SaveOptions& options = {}) const {
     detail::raise_if_failed(try_save(path, options));
   }
   /// What `save` would write, aligned for `from_bytes`.
-  std::vector<unsigned char> to_bytes(const SaveOptions& options = {}) const {
-    return detail::value_or_raise(try_to_bytes(options));
+  WICK_LAZY std::vector<unsigned char> to_bytes(const SaveOptions& options = {}) const {
+    std::vector<unsigned char> bytes;
+    detail::raise_if_failed(write(options, nullptr, &bytes));
+    return bytes;
   }
 #endif
 
   /// The same program for smaller inputs, whose instances need less memory: `with_bounds({dim("tokens", 64)})`. It
   /// shares the weights, but packs them anew. Allocates.
-  WICK_DECL Result<Program> with_bounds(std::span<const Dimension> bounds) const;
-  Result<Program> with_bounds(std::initializer_list<Dimension> bounds) const { return with_bounds(std::span{bounds}); }
+  WICK_LAZY_DECL Result<Program> with_bounds(std::span<const Dimension> bounds) const;
+  WICK_LAZY_DECL Result<Program> with_bounds(std::initializer_list<Dimension> bounds) const;
 
   /// What was saved under that key. It is valid while the program lives.
-  WICK_DECL std::optional<std::string_view> metadata(std::string_view key) const;
+  WICK_LAZY_DECL std::optional<std::string_view> metadata(std::string_view key) const;
   /// Every key with its value, by rising key. Allocates.
-  WICK_DECL std::vector<std::pair<std::string_view, std::string_view>> metadata() const;
+  WICK_LAZY_DECL std::vector<std::pair<std::string_view, std::string_view>> metadata() const;
 
   /// The method of that name, or a failure that lists the names.
-  WICK_DECL Result<Method> method(std::string_view name) const;
+  WICK_LAZY_DECL Result<Method> method(std::string_view name) const;
   /// In the order in which they were compiled. Allocates.
   WICK_DECL std::vector<Method> methods() const;
 
   /// The slot at a path such as `amp.drive`, or a failure that lists the paths.
-  WICK_DECL Result<Slot> slot(std::string_view path) const;
+  WICK_LAZY_DECL Result<Slot> slot(std::string_view path) const;
   /// In the order of the module tree. Allocates.
   WICK_DECL std::vector<Slot> slots() const;
 
   /// The module tree, parents first. Allocates.
-  WICK_DECL std::vector<Member> members() const;
+  WICK_LAZY_DECL std::vector<Member> members() const;
 
   /// The reflected structs that the methods take or give, each once. Allocates.
-  WICK_DECL std::vector<Class> classes() const;
+  WICK_LAZY_DECL std::vector<Class> classes() const;
 
   /// True if no call of an instance allocates, locks, throws or enters the system. A call of C++ ends that promise,
   /// and so does printing.
-  bool realtime() const { return linked_->hosts.empty() && !linked_->logs; }
+  WICK_DECL bool realtime() const;
 
   /// The memory that each instance has for inputs, temporaries and outputs. Its slots are not counted.
-  std::size_t arena_bytes() const {
-    using detail::runtime::Area;
-    return static_cast<std::size_t>(linked_->area(Area::inputs).size + linked_->area(Area::temporaries).size);
-  }
+  WICK_DECL std::size_t arena_bytes() const;
 
   /// For a loaded program: the least `LoadOptions::memory` with which the same call succeeds in this build.
-  std::size_t required_bytes() const { return linked_->required_bytes; }
+  WICK_DECL std::size_t required_bytes() const;
 
  private:
+  friend detail::runtime::Access;
   friend Instance;
-  friend Method;
-  friend Result<Program> detail::link(const detail::bytecode::Image&, detail::Ref<detail::Shared>,
-                                      detail::Span<const detail::NamedOperator>,
-                                      detail::Span<const detail::HostBinding>, const Catalogue&,
-                                      detail::bytecode::Memory, bool, detail::runtime::CallOut);
-  friend const detail::runtime::Linked& detail::linked_of(const Program&);
-  friend Method detail::method_at(const Program&, std::size_t);
 
   explicit Program(const detail::runtime::Handle& linked) : linked_{linked} {}
 
-  WICK_DECL Result<std::vector<unsigned char>> try_to_bytes(const SaveOptions& options) const;
+  WICK_LAZY_DECL Status write(const SaveOptions& options, const detail::FilePath* path,
+                              std::vector<unsigned char>* bytes) const;
 
   detail::runtime::Handle linked_;
 };
 
 /// The built-in operators that the program uses, which is all that a selective build needs to load it.
-WICK_DECL Selection operators_of(const Program& program);
+WICK_LAZY_DECL Selection operators_of(const Program& program);
 
 /// The bytecode as text: each method's signature, slots, operators and instructions.
-WICK_DECL std::string disassemble(const Program& program);
+WICK_LAZY_DECL std::string disassemble(const Program& program);
+
+/// The text of a header that defines these constants in the namespace `name`, which must be an identifier:
+///
+///   file            the bytes of a saved program, aligned for `Program::from_bytes`
+///   operators       its `Selection`, for `only`
+///   program_bytes   enough `LoadOptions::memory`, and
+///   instance_bytes  enough `Instance::Options::memory`, for one thread and the portable instruction set
+///
+/// It loads the file with `options` to learn these, and fails if that does. The sizes hold for a load with the same
+/// options, by this version of wick, on a CPU whose pointers are no wider than this one's. Allocates.
+WICK_LAZY_DECL Result<std::string> to_header(std::span<const unsigned char> file, std::string_view name,
+                                             const Program::LoadOptions& options = {});
 
 template <class Traits>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const Program& program) {
   return stream << disassemble(program);
 }
 
-namespace detail {
-
-inline const runtime::Linked& linked_of(const Program& program) { return *program.linked_; }
-inline const runtime::Linked& linked_of(const Method& method) { return *method.linked_; }
-inline const bytecode::Image& image_of(const Program& program) { return linked_of(program).image; }
-inline const bytecode::Function& function_of(const Method& method) {
-  return method.linked_->image.functions[method.index_];
-}
-inline Method method_at(const Program& program, std::size_t index) {
-  return {program.linked_, static_cast<bytecode::Index>(index)};
-}
-
-}  // namespace detail
 }  // namespace wick

@@ -2,13 +2,43 @@
 // which must agree with both.
 #pragma once
 
-#include <cstring>
-#include <memory>
-#include <utility>
-
-#include <wick/runtime/step.hpp>
+#include <wick/runtime/linked.hpp>
 
 namespace wick::detail::runtime {
+
+/// A linked step with one instance's addresses.
+struct BoundStep {
+  StepKind kind = StepKind::finish;
+  bool is_prepared = false;
+  bool writes_slot = false;
+  Denormals denormals = Denormals::kept;
+  Run run = nullptr;
+  Task task;
+  const LinkedStep* linked = nullptr;
+  i64* attributes = nullptr;        ///< The task's, if any is dynamic.
+  Shape* seen = nullptr;            ///< If the step is dynamic: the operands' shapes when it last ran.
+  std::uint64_t shape_changes = 0;  ///< The machine's count of them at that time.
+  BoundStep* caller = nullptr;  ///< If it ends a function that was called. Functions do not recurse, so one is enough.
+};
+
+/// Where the parts of a step's own memory are.
+struct StepLayout {
+  Offset data;
+  Offset types;
+  Offset attributes;
+  Offset seen;
+  Offset views;
+  Offset plan;  ///< A kernel's, or the length of a copy.
+
+  /// Takes them from `region`.
+  WICK_SMALL StepLayout(const LinkedStep& step, ByteRange& region)
+      : data{region.take(Offset{step.places.count} * sizeof(void*), alignof(void*))},
+        types{region.take(Offset{step.places.count} * sizeof(void*), alignof(void*))},
+        attributes{region.take(!step.dynamic.empty() ? Offset{step.attributes.count} * sizeof(i64) : 0, alignof(i64))},
+        seen{region.take(step.is_dynamic ? Offset{step.operand_count} * sizeof(Shape) : 0, alignof(Shape))},
+        views{region.take(step.takes_views() ? Offset{step.operand_count} * sizeof(View) : 0, alignof(View))},
+        plan{region.take(step.kernel ? step.kernel->plan_bytes : sizeof(std::size_t), 16)} {}
+};
 
 class Registers {
  public:
@@ -24,24 +54,18 @@ class Registers {
  protected:
   [[gnu::cold]] Registers(const Linked& linked, unsigned char* block) : linked_{linked}, block_{block} {
     for (const Place& place : linked.places)
-      if (place.declared && place.declared->is_dynamic())
-        *make<Type>(place.actual, 1) = {place.declared->dtype, place.declared->shape};
+      if (place.declared && place.declared->is_dynamic()) (actual_type(place) = *place.declared).labels = 0;
   }
 
+  /// The block starts as zeros, and holds only objects that need no constructor.
   template <class T>
-  T* make(Offset offset, std::size_t count) const {
-    T* items = static_cast<T*>(static_cast<void*>(block_ + offset));
-    std::uninitialized_value_construct_n(items, count);
-    return items;
+  T* at(Offset offset) const {
+    return static_cast<T*>(static_cast<void*>(block_ + offset));
   }
 
   unsigned char* start_of(Area area) const { return block_ + linked_.area(area).start; }
-  const Place& port(Index index) const { return linked_.places[linked_.port_places[index]]; }
-  const Place& place_of(const LinkedStep& step, Index index) const {
-    return linked_.places[linked_.step_places[step.places.first + index]];
-  }
 
-  Type& actual_type(const Place& place) const { return *static_cast<Type*>(static_cast<void*>(block_ + place.actual)); }
+  Type& actual_type(const Place& place) const { return *at<Type>(place.actual); }
   void set_shape(const Place& place, const Shape& shape) {
     if (actual_type(place).shape == shape) return;
     actual_type(place).shape = shape;
@@ -51,46 +75,39 @@ class Registers {
     return place.declared->is_dynamic() ? actual_type(place) : *place.declared;
   }
 
-  [[gnu::cold]] void bind(Step& step, const LinkedStep& linked, Text& error, const Team& team) {
+  [[gnu::cold]] void bind(BoundStep& step, const LinkedStep& linked, Text& error, const Team& team) {
     ByteRange own{linked.control};
     const StepLayout layout{linked, own};
-    void** data = make<void*>(layout.data, linked.places.count);
-    const Type** types = make<const Type*>(layout.types, linked.places.count);
+    void** data = at<void*>(layout.data);
+    const Type** types = at<const Type*>(layout.types);
     for (Index index = 0; index < linked.places.count; ++index) {
-      data[index] = address(place_of(linked, index));
-      types[index] = &type_at(place_of(linked, index));
-    }
-    const i64* attributes = linked_.attributes.begin() + linked.attributes.first;
-    if (linked.dynamic != 0) {
-      step.attributes = make<i64>(layout.attributes, linked.attributes.count);
-      std::copy_n(attributes, linked.attributes.count, step.attributes);
-      attributes = step.attributes;
+      const Place& place = linked_.place_of(linked, index);
+      data[index] = address(place);
+      types[index] = &type_at(place);
     }
     step.kind = linked.kind;
     step.writes_slot = linked.writes_slot;
     step.denormals = linked.denormals;
     step.linked = &linked;
-    step.task = {.data = data,
-                 .types = types,
-                 .plan = block_ + layout.plan,
-                 .input_count = static_cast<int>(linked.operand_count),
-                 .attribute_count = static_cast<int>(linked.attributes.count),
-                 .attributes = attributes,
-                 .simd = linked_.simd,
-                 .scratch = start_of(Area::temporaries) + linked.scratch,
-                 .packed = linked.packed,
-                 .frozen = linked.frozen,
-                 .error = &error,
-                 .thread_scratch = start_of(Area::temporaries) + linked.scratch + linked.thread_scratch,
-                 .team = team.size > 1 ? &team : nullptr};
-    if (linked.takes_views()) step.task.plan = make<View>(layout.views, linked.operand_count);
-    else if (linked.is_dynamic) step.seen = make<Shape>(layout.seen, linked.operand_count);
+    Task& task = step.task = linked_.task_of(linked, data, types);
+    task.plan = block_ + layout.plan;
+    task.scratch = start_of(Area::temporaries) + linked.scratch;
+    task.thread_scratch = start_of(Area::temporaries) + linked.scratch + linked.thread_scratch;
+    task.error = &error;
+    task.team = team.size > 1 ? &team : nullptr;
+    if (!linked.dynamic.empty()) {
+      step.attributes = at<i64>(layout.attributes);
+      std::memcpy(step.attributes, task.attributes, linked.attributes.count * sizeof(i64));
+      task.attributes = step.attributes;
+    }
+    if (linked.takes_views()) step.task.plan = at<View>(layout.views);
+    else if (linked.is_dynamic) step.seen = at<Shape>(layout.seen);
     else if (linked.kernel) step.run = linked.kernel->prepare(step.task);
     else if (linked.kind == StepKind::copy && data[0] != data[1]) bind_fixed_copy(step, layout);
   }
 
   /// Takes note of the operands' shapes and the dynamic attributes, and says whether the plan holds for them.
-  bool is_still_prepared(Step& step) const {
+  bool is_still_prepared(BoundStep& step) const {
     const LinkedStep& linked = *step.linked;
     const bool may_differ = std::exchange(step.shape_changes, shape_changes_) != shape_changes_;
     for (Index index = 0; may_differ && index < linked.operand_count; ++index) {
@@ -101,12 +118,11 @@ class Registers {
     }
     bool has_moved = false;
     void* const* size = step.task.data + linked.operand_count + linked.result_count;
-    for (std::uint32_t bits = linked.dynamic; bits != 0; bits &= bits - 1) {
-      const auto index = static_cast<Index>(std::countr_zero(bits));
+    for (const Index index : linked.dynamic) {
       i64 value = 0;
       std::memcpy(&value, *size++, sizeof value);
       has_moved |= std::exchange(step.attributes[index], value) != value;
-      if (value > linked_.attributes[linked.attributes.first + index]) step.is_prepared = false;
+      if (value > linked_.attributes_of(linked)[index]) step.is_prepared = false;
     }
     if (has_moved && step.is_prepared)
       step.is_prepared = linked.kernel && linked.kernel->adjust && linked.kernel->adjust(step.task);
@@ -114,29 +130,31 @@ class Registers {
   }
 
   /// Works out the results' shapes, and checks them and the attributes against the bounds that memory was planned for.
-  WICK_SMALL bool prepare(Step& step) {
+  WICK_SMALL bool prepare(BoundStep& step) {
     const LinkedStep& linked = *step.linked;
     const Task& task = step.task;
     Type results[max_outputs];
     const Rule rule{task.types, task.input_count, task.attributes, task.attribute_count, results, task.error};
     if (!infer(*linked.description, rule)) return false;
     for (Index index = 0; index < linked.attributes.count; ++index) {
-      const i64 bound = linked_.attributes[linked.attributes.first + index];
+      const i64 bound = linked_.attributes_of(linked)[index];
       if (task.attributes[index] > bound)
         return task.fail("the size ", task.attributes[index], " is above its bound of ", bound);
     }
     for (Index index = 0; index < linked.result_count; ++index)
-      if (!set_type(place_of(linked, linked.operand_count + index), results[index], *task.error)) return false;
+      if (!set_type(linked_.place_of(linked, linked.operand_count + index), results[index], *task.error)) return false;
     if (linked.kernel) step.run = linked.kernel->prepare(task);
     step.is_prepared = true;
     return true;
   }
 
-  bool set_type(const Place& place, const Type& type, Text& error) {
-    if (!place.declared->admits(type)) {
-      error << "the result does not fit: expected " << *place.declared << ", but got " << type;
-      return false;
-    }
+  WICK_COLD static bool refuse_result(const Type& declared, const Type& type, Text& error) {
+    error << "the result does not fit: expected " << declared << ", but got " << type;
+    return false;
+  }
+
+  [[gnu::noinline]] bool set_type(const Place& place, const Type& type, Text& error) {
+    if (!place.declared->admits(type)) return refuse_result(*place.declared, type, error);
     if (place.declared->is_dynamic()) set_shape(place, type.shape);
     return true;
   }
@@ -146,13 +164,14 @@ class Registers {
 
  private:
   /// A copy of a fixed size cannot fail, so it joins the run of kernels around it.
-  void bind_fixed_copy(Step& step, const StepLayout& layout) {
-    *make<std::size_t>(layout.plan, 1) = step.task.type(0).bytes();
+  void bind_fixed_copy(BoundStep& step, const StepLayout& layout) {
+    *at<std::size_t>(layout.plan) = static_cast<std::size_t>(capacity_of(step.task.type(0)));
     step.kind = StepKind::kernel;
-    step.run = [](const Task& task) {
-      std::memcpy(task.data[1], task.data[0], task.get_plan<std::size_t>());
-      return true;
-    };
+    step.run = run_fixed_copy;
+  }
+  static bool run_fixed_copy(const Task& task) {
+    std::memcpy(task.data[1], task.data[0], task.get_plan<std::size_t>());
+    return true;
   }
 
   std::uint64_t shape_changes_ = 1;  ///< While it stands still, no step need compare shapes.

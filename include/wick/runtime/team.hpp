@@ -1,21 +1,25 @@
 // An instance's threads, as its kernels see them: an executor, and scratch memory for each share.
 #pragma once
 
-#include <atomic>
-
 #include <wick/kernels/kernel.hpp>
+#include <wick/platform/executor.hpp>
 #include <wick/platform/float_mode.hpp>
-#include <wick/runtime/executor.hpp>
 
 namespace wick::detail::runtime {
 
 class ExecutorTeam : public Team {
  public:
-  /// Share 0 uses the task's own scratch memory, and each of the others `stride` bytes of `scratch`.
-  ExecutorTeam(Executor* executor, int threads, unsigned char* scratch, std::size_t stride)
-      : Team{threads, share_out}, executor_{executor}, scratch_{scratch}, stride_{stride} {}
+  /// Share 0 uses the task's own scratch memory, and each of the others `stride` bytes of `scratch`. For more than one
+  /// thread, `threads.run` is `share_out`.
+  ExecutorTeam(const Team& threads, Executor* executor, unsigned char* scratch, std::size_t stride)
+      : Team{threads}, executor_{executor}, scratch_{scratch}, stride_{stride} {}
 
   Executor* executor() const { return executor_; }
+
+  WICK_SMALL static void share_out(const Task& task, i64 threads, i64 parts, Work work, const void* closure) {
+    Batch batch{static_cast<const ExecutorTeam&>(*task.team), task, static_cast<std::size_t>(parts), work, closure};
+    batch.team.executor_->run(static_cast<int>(threads), {do_share, &batch});
+  }
 
  private:
   struct Batch {
@@ -25,20 +29,15 @@ class ExecutorTeam : public Team {
     Work work;
     const void* closure;
     bool flushes = FloatMode::is_flushing();  ///< As the calling thread does in this step.
-    std::atomic<std::size_t> next = 0;
+    std::size_t next = 0;                     ///< Atomic.
   };
-
-  WICK_SMALL static void share_out(const Task& task, i64 threads, i64 parts, Work work, const void* closure) {
-    Batch batch{static_cast<const ExecutorTeam&>(*task.team), task, static_cast<std::size_t>(parts), work, closure};
-    batch.team.executor_->run(static_cast<int>(threads), {do_share, &batch});
-  }
 
   [[gnu::noinline]] static void do_share(void* closure, int share) noexcept {
     Batch& batch = *static_cast<Batch*>(closure);
     const FloatMode mode{batch.flushes};
     void* scratch = share == 0 ? batch.task.thread_scratch
                                : batch.team.scratch_ + static_cast<std::size_t>(share - 1) * batch.team.stride_;
-    for (std::size_t part = 0; (part = batch.next.fetch_add(1, std::memory_order_relaxed)) < batch.parts;)
+    for (std::size_t part = 0; (part = __atomic_fetch_add(&batch.next, 1, __ATOMIC_RELAXED)) < batch.parts;)
       batch.work(batch.closure, static_cast<i64>(part), scratch);
   }
 

@@ -2,6 +2,7 @@
 
 #include <wick/compile/ports.hpp>
 #include <wick/core/portable_name.hpp>
+#include <wick/runtime/linked.hpp>
 #include <wick/script/any_interface.hpp>
 #include <wick/script/script_builder.hpp>
 

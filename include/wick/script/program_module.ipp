@@ -1,6 +1,7 @@
 #pragma once
 
 #include <wick/compile/program_mode.hpp>
+#include <wick/runtime/linked.hpp>
 #include <wick/script/script_node.hpp>
 #include <wick/trace/calls.hpp>
 #include <wick/trace/replay.hpp>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/compile/program_builder.hpp>
+#include <wick/runtime/linked.hpp>
 #include <wick/script/module_host.hpp>
 #include <wick/script/script_node.hpp>
 

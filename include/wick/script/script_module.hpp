@@ -9,6 +9,7 @@
 #include <wick/compile/options.hpp>
 #include <wick/compile/run.hpp>
 #include <wick/module/macros.hpp>
+#include <wick/runtime/made_once.hpp>
 
 namespace wick {
 

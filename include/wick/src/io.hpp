@@ -2,7 +2,6 @@
 #pragma once
 
 #include <wick/io/checkpoint.ipp>
-#include <wick/io/instance_weights.ipp>
 #include <wick/io/npy.ipp>
 #include <wick/io/weights.ipp>
 #include <wick/src/require_switch.hpp>

@@ -1,9 +1,11 @@
 // Programs whose methods apply one operator each.
 #pragma once
 
+#include <algorithm>
 #include <iterator>
 
 #include <wick/bytecode/builder.hpp>
+#include <wick/runtime/linked.hpp>
 
 #include "compatibility/lines.hpp"
 

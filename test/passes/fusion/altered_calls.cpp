@@ -4,6 +4,8 @@
 #include <random>
 #include <set>
 
+#include <wick/runtime/linked.hpp>
+
 #include "passes/fusion/harness.hpp"
 
 namespace {

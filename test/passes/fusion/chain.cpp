@@ -2,6 +2,7 @@
 #include <random>
 
 #include <wick/kernels/only.hpp>
+#include <wick/runtime/linked.hpp>
 
 #include "passes/fusion/harness.hpp"
 

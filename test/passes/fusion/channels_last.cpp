@@ -2,6 +2,7 @@
 #include <functional>
 
 #include <wick/kernels/convolution/winograd.hpp>
+#include <wick/runtime/linked.hpp>
 
 #include "passes/fusion/harness.hpp"
 

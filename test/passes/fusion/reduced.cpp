@@ -2,6 +2,8 @@
 #include <array>
 #include <limits>
 
+#include <wick/runtime/linked.hpp>
+
 #include "passes/fusion/harness.hpp"
 
 namespace {

@@ -4,63 +4,59 @@
 #include <wick/core/config.hpp>
 
 #if WICK_HAS_THREADS
-#include <atomic>
 #include <csignal>
-#include <memory>
-#include <utility>
+#include <new>
 
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 
-#include <wick/bytecode/array.hpp>
-#include <wick/runtime/executor.hpp>
+#include <wick/core/shared.hpp>
+#include <wick/platform/executor.hpp>
 
-namespace wick::detail::runtime {
+namespace wick::detail {
 
 /// The caller takes shares too, and waits only for those that a worker has begun. So a worker that the system does not
 /// schedule delays nothing. It uses POSIX threads because `std::thread` can report a failure only by throwing.
 ///
 /// A forked child has none of the workers, and the lock as they left it. So it touches neither, and does all the work.
-class ThreadPool final : public Executor {
+class ThreadPool final : public Executor, public Shared {
  public:
-  /// Null if the system refuses the memory or a thread.
-  WICK_COLD static std::unique_ptr<Executor> start(int workers) {
-    std::unique_ptr<ThreadPool> pool{new (std::nothrow) ThreadPool};
-    bytecode::Memory heap;
-    if (!pool || !pool->workers_.reserve(heap, static_cast<std::size_t>(workers))) return nullptr;
+  /// Null if the system refuses the memory or a thread. The threads run until `owner` lets go.
+  WICK_COLD static Executor* start(int workers, Ref<Shared>& owner) {
+    auto* const pool = new (std::nothrow) ThreadPool;
+    owner = Ref<Shared>{pool};
+    if (!pool || !(pool->workers_ = new (std::nothrow) pthread_t[static_cast<unsigned>(workers)])) return nullptr;
     // Workers inherit the mask, so none of them takes a signal that is meant for the host, even while it starts.
     sigset_t all;
     sigset_t callers;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &callers);
-    for (pthread_t worker{};
-         std::cmp_less(pool->workers_.size(), workers) && pthread_create(&worker, nullptr, serve, pool.get()) == 0;)
-      pool->workers_.push(worker);
+    int& count = pool->worker_count_;
+    while (count < workers && pthread_create(&pool->workers_[count], nullptr, serve, pool) == 0) ++count;
     pthread_sigmask(SIG_SETMASK, &callers, nullptr);
-    if (std::cmp_less(pool->workers_.size(), workers)) return nullptr;
-    return pool;
+    return count == workers ? pool : nullptr;
   }
 
-  ThreadPool(const ThreadPool&) = delete;
-  ThreadPool& operator=(const ThreadPool&) = delete;
   [[gnu::cold]] ~ThreadPool() override {
-    if (is_forked()) return;
-    unclaimed_ = stopping;
-    wake();
-    for (const pthread_t worker : workers_) pthread_join(worker, nullptr);
-    pthread_cond_destroy(&awake_);
-    pthread_mutex_destroy(&mutex_);
+    if (!is_forked()) {
+      __atomic_store_n(&unclaimed_, stopping, __ATOMIC_SEQ_CST);
+      wake();
+      for (int index = 0; index < worker_count_; ++index) pthread_join(workers_[index], nullptr);
+      pthread_cond_destroy(&awake_);
+      pthread_mutex_destroy(&mutex_);
+    }
+    delete[] workers_;
   }
 
   void run(int shares, Job job) noexcept override {
     job_ = job;
-    unfinished_.store(shares - 1, std::memory_order_relaxed);
-    unclaimed_ = shares - 1;
-    if (sleepers_ > 0 && !is_forked()) wake();
+    __atomic_store_n(&unfinished_, shares - 1, __ATOMIC_RELAXED);
+    __atomic_store_n(&unclaimed_, shares - 1, __ATOMIC_SEQ_CST);
+    if (__atomic_load_n(&sleepers_, __ATOMIC_SEQ_CST) > 0 && !is_forked()) wake();
     job(0);
     while (take_share()) continue;
-    for (int turn = 0; unfinished_.load(std::memory_order_acquire) > 0; turn += turn < spins ? 1 : 0) {
+    for (int turn = 0; __atomic_load_n(&unfinished_, __ATOMIC_ACQUIRE) > 0; turn += turn < spins ? 1 : 0) {
       if (turn < spins) relax();
       else sched_yield();
     }
@@ -85,7 +81,7 @@ class ThreadPool final : public Executor {
 
   static void* serve(void* self) {
     auto& pool = *static_cast<ThreadPool*>(self);
-    for (int idle = 0; pool.unclaimed_.load(std::memory_order_relaxed) != stopping;) {
+    for (int idle = 0; __atomic_load_n(&pool.unclaimed_, __ATOMIC_RELAXED) != stopping;) {
       if (pool.take_share()) {
         idle = 0;
       } else if (++idle < spins) {
@@ -100,20 +96,22 @@ class ThreadPool final : public Executor {
 
   /// `job_` is read only after a share is claimed, and `run` cannot return to change it until that share is finished.
   bool take_share() {
-    int share = unclaimed_.load(std::memory_order_relaxed);
-    while (share > 0 && !unclaimed_.compare_exchange_weak(share, share - 1)) continue;
+    int share = __atomic_load_n(&unclaimed_, __ATOMIC_RELAXED);
+    while (share > 0 &&
+           !__atomic_compare_exchange_n(&unclaimed_, &share, share - 1, true, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+      continue;
     if (share <= 0) return false;
     job_(share);
-    unfinished_.fetch_sub(1, std::memory_order_release);
+    __atomic_fetch_sub(&unfinished_, 1, __ATOMIC_RELEASE);
     return true;
   }
 
   /// A sleeper counts itself and then looks for work, and `run` does the reverse, so one of them sees the other.
   void sleep() {
     pthread_mutex_lock(&mutex_);
-    ++sleepers_;
-    if (unclaimed_ == 0) pthread_cond_wait(&awake_, &mutex_);
-    --sleepers_;
+    __atomic_fetch_add(&sleepers_, 1, __ATOMIC_SEQ_CST);
+    if (__atomic_load_n(&unclaimed_, __ATOMIC_SEQ_CST) == 0) pthread_cond_wait(&awake_, &mutex_);
+    __atomic_fetch_sub(&sleepers_, 1, __ATOMIC_SEQ_CST);
     pthread_mutex_unlock(&mutex_);
   }
 
@@ -125,13 +123,14 @@ class ThreadPool final : public Executor {
 
   pid_t process_ = getpid();
   Job job_;
-  std::atomic<int> unclaimed_ = 0;
-  std::atomic<int> unfinished_ = 0;
-  std::atomic<int> sleepers_ = 0;
+  int unclaimed_ = 0;  ///< This and the next two are atomic.
+  int unfinished_ = 0;
+  int sleepers_ = 0;
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
   pthread_cond_t awake_ = PTHREAD_COND_INITIALIZER;
-  bytecode::Array<pthread_t> workers_;
+  pthread_t* workers_ = nullptr;
+  int worker_count_ = 0;
 };
 
-}  // namespace wick::detail::runtime
+}  // namespace wick::detail
 #endif
