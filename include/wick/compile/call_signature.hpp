@@ -20,7 +20,7 @@ struct CallSignature {
 };
 
 /// Traces a copy of `module`. The signature is normalised.
-WICK_DECL Graph trace_signature(const AnyModule& module, const CallSignature& signature);
+WICK_LAZY_DECL Graph trace_signature(const AnyModule& module, const CallSignature& signature);
 
 /// The types of a callee's results as its caller sees them: a named dimension has the size that an argument gave it.
 WICK_DECL Pool<Type> results_for_caller(Span<const Type> inputs, Span<const Type> outputs,

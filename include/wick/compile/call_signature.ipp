@@ -35,7 +35,7 @@ WICK_DECL std::string CallSignature::function_name() const {
 }
 
 /// Adds a placeholder for each input of the signature.
-inline Leaves placeholders_for(Tracer& tracer, const CallSignature& signature) {
+WICK_LAZY Leaves placeholders_for(Tracer& tracer, const CallSignature& signature) {
   Ir& ir = tracer.ir();
   Leaves arguments{{}, signature.layout};
   Pool<i64> named;
@@ -59,7 +59,7 @@ inline Leaves placeholders_for(Tracer& tracer, const CallSignature& signature) {
   return arguments;
 }
 
-WICK_DECL Graph trace_signature(const AnyModule& module, const CallSignature& signature) {
+WICK_LAZY_DECL Graph trace_signature(const AnyModule& module, const CallSignature& signature) {
   const Span<const char* const> names = module.method_names();
   const auto name = std::find(names.begin(), names.end(), signature.method);
   if (name == names.end()) raise("the module has no method ", signature.method);

@@ -61,7 +61,9 @@ class Evaluator {
     Pool<Word> words;
     int size = inputs.size();
     for (const i64 word : operation.attributes)
-      words.push((operation.dynamic >> words.size() & 1) != 0 ? tensors[size++].item<i64>() : word);
+      words.push(DynamicAttributes{operation.dynamic}.has(static_cast<std::size_t>(words.size()))
+                     ? tensors[size++].item<i64>()
+                     : word);
     Tensor outputs[max_outputs];
     try {
       run_on_instruction_set(0, {operation.op, {}, inputs.begin(), inputs.size(), words.begin(), words.size()},

@@ -157,7 +157,7 @@ class FunctionLowering {
     const Index entry = operator_entry(op);
     // A wrapped function has no defaults, and its upgraders are promised every attribute.
     Index given = index_of(description.attributes.size());
-    while (op != custom_op && given > 0 && (dynamic >> (given - 1) & 1) == 0 &&
+    while (op != custom_op && given > 0 && !DynamicAttributes{dynamic}.has(given - 1) &&
            attributes[given - 1] == description.attributes[given - 1].fallback)
       --given;
     operators_[entry].given = std::max(operators_[entry].given, given);

@@ -101,7 +101,7 @@ class MethodLowering {
     const Ref<LoweredMethod> method{new LoweredMethod{graph, is_live, choices_}};
     Graph work = graph;
     Folding folding{graph, frozen, evaluator_};
-    pipeline_(work, choices_, {folding});
+    pipeline_(work, choices_, {&folding});
     // The table of nodes keeps those that were erased.
     for (const NodeRecord& node : ir_of(work).nodes)
       if (node.kind == NodeKind::call_function && node.op != custom_op) add_once(method->operators, node.op);

@@ -14,7 +14,7 @@ namespace detail {
 WICK_CALLS_VIRTUAL WICK_DECL Leaves run_method(Instance& instance, std::optional<std::string_view> name,
                                                const RunArguments& arguments, bool wants_results);
 
-WICK_DECL void copy_slots(const Instance& instance, const Tree& tree);
+WICK_LAZY_DECL void copy_slots(const Instance& instance, const Tree& tree);
 
 template <class R>
 R read_results([[maybe_unused]] const Leaves& outputs) {

@@ -24,7 +24,7 @@ WICK_CALLS_VIRTUAL WICK_DECL Leaves run_method(Instance& instance, std::optional
 }
 
 /// A copy of each native object of the instance, with the member of the tree that is to have it.
-inline List<std::pair<AnyOpaque*, Ref<NativeObject>>> copy_natives(const Instance& instance, const Tree& tree) {
+WICK_LAZY List<std::pair<AnyOpaque*, Ref<NativeObject>>> copy_natives(const Instance& instance, const Tree& tree) {
   std::unordered_map<std::string, AnyOpaque*> members;
   for_each_opaque(tree,
                   [&](int member, AnyOpaque& native) { members.emplace(tree.type.path(member).view(), &native); });
@@ -45,7 +45,7 @@ inline List<std::pair<AnyOpaque*, Ref<NativeObject>>> copy_natives(const Instanc
   return copies;
 }
 
-WICK_DECL void copy_slots(const Instance& instance, const Tree& tree) {
+WICK_LAZY_DECL void copy_slots(const Instance& instance, const Tree& tree) {
   std::unordered_map<std::string, NamedSlot> members;
   for (const NamedSlot& slot : slots_of(tree)) members.emplace(slot.path, slot);
   List<std::pair<NamedSlot, Tensor>> changes;

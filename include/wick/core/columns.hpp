@@ -13,7 +13,7 @@ namespace wick::detail {
 /// Rows of cells, all of one length. The first holds the headings.
 using TextRows = std::vector<std::vector<std::string>>;
 
-inline List<std::size_t> column_widths(const TextRows& rows) {
+WICK_LAZY List<std::size_t> column_widths(const TextRows& rows) {
   List<std::size_t> widths(rows[0].size());
   for (const std::vector<std::string>& row : rows)
     for (std::size_t column = 0; column < row.size(); ++column)
@@ -22,7 +22,7 @@ inline List<std::size_t> column_widths(const TextRows& rows) {
 }
 
 /// A line for each row. The first `numbers` columns are aligned to the right, and the others to the left.
-inline std::string columns(const TextRows& rows, std::size_t numbers = 0) {
+WICK_LAZY std::string columns(const TextRows& rows, std::size_t numbers = 0) {
   const List<std::size_t> widths = column_widths(rows);
   std::string text;
   for (const std::vector<std::string>& row : rows) {

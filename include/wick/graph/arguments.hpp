@@ -16,10 +16,11 @@ struct AttributeArgument {
   bool is_real = false;
   Value size = Value::none;
 
-  AttributeArgument(std::integral auto number) : integer{static_cast<i64>(number)}, real{static_cast<double>(number)} {}
-  AttributeArgument(const double& number) : real{number}, is_real{true} {}
-  AttributeArgument(DType dtype) : integer{static_cast<i64>(dtype)} {}
-  AttributeArgument(Value value, i64 bound) : integer{bound}, size{value} {}
+  constexpr AttributeArgument(std::integral auto number)
+      : integer{static_cast<i64>(number)}, real{static_cast<double>(number)} {}
+  constexpr AttributeArgument(const double& number) : real{number}, is_real{true} {}
+  constexpr AttributeArgument(DType dtype) : integer{static_cast<i64>(dtype)} {}
+  constexpr AttributeArgument(Value value, i64 bound) : integer{bound}, size{value} {}
 };
 
 /// A tensor's elements, shared. The storage is null where they are not known.
@@ -28,15 +29,15 @@ struct Elements {
   Ref<Storage> storage{};
 
   Elements() = default;
-  Elements(const Type& of, Ref<Storage> bytes) : type{of}, storage{std::move(bytes)} {}
-  Elements(const View& view) : type{view.dtype(), view.shape()} {
+  constexpr Elements(const Type& of, Ref<Storage> bytes) : type{of}, storage{std::move(bytes)} {}
+  WICK_LAZY Elements(const View& view) : type{view.dtype(), view.shape()} {
     if (!is_valid(type.shape)) raise("the shape is negative or too large: ", type.shape);
     storage = Storage::allocate(type.bytes());
     if (!storage) raise("out of memory for a tensor of ", type);
     if (type.bytes() != 0) std::memcpy(storage->data(), view.data(), type.bytes());
   }
 
-  explicit operator bool() const { return static_cast<bool>(storage); }
+  constexpr explicit operator bool() const { return static_cast<bool>(storage); }
 };
 
 }  // namespace wick::detail

@@ -1,8 +1,6 @@
 // Equality of graphs: the same nodes in the same order, whatever their handles and wherever they were written.
 #pragma once
 
-#include <algorithm>
-
 #include <wick/graph/ir.hpp>
 
 namespace wick::detail {

@@ -4,31 +4,32 @@
 #include <wick/core/hash_index.hpp>
 #include <wick/graph/ir.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick::detail {
 
-class NodeCopier {
+WICK_LAZY class NodeCopier {
  public:
-  explicit NodeCopier(Ir& ir) : ir_{ir}, source_{ir} {}
+  constexpr explicit NodeCopier(Ir& ir) : ir_{ir}, source_{ir} {}
   /// Copies from the graph of a function, which has no members. The copies belong to the module call `frame`.
-  NodeCopier(Ir& ir, const Ir& source, int frame) : ir_{ir}, source_{source}, frame_{frame} {
+  constexpr NodeCopier(Ir& ir, const Ir& source, int frame) : ir_{ir}, source_{source}, frame_{frame} {
     ir.note_own_gradient(source.text(source.method.own_gradient));
   }
 
   /// From here on, copies take `replacement` where the originals take `original`.
-  void map(Value original, Value replacement) {
+  constexpr void map(Value original, Value replacement) {
     index_.insert(static_cast<std::uint64_t>(original), twins_.push(replacement));
   }
 
-  Value twin(Value value) const {
+  constexpr Value twin(Value value) const {
     const int found = index_.find(static_cast<std::uint64_t>(value));
     return found < 0 ? value : twins_[found];
   }
-  std::vector<Value> twins(std::vector<Value> values) const {
+  constexpr std::vector<Value> twins(std::vector<Value> values) const {
     for (Value& value : values) value = twin(value);
     return values;
   }
 
-  Node copy(Node original, Span<const Value> operands, Region into, Node before = Node::none) {
+  constexpr Node copy(Node original, Span<const Value> operands, Region into, Node before = Node::none) {
     NodeRecord record = source_.nodes[original];
     if (&source_ != &ir_) adopt(record);
     const int first_region = ir_.regions.size();
@@ -52,7 +53,7 @@ class NodeCopier {
   }
 
   /// Copies what a region computes from `inputs`, and gives the values that stand for its outputs.
-  std::vector<Value> copy_region(Region region, Span<const Value> inputs, Node before) {
+  constexpr std::vector<Value> copy_region(Region region, Span<const Value> inputs, Node before) {
     Node node = source_.regions[region].first;
     for (const Value input : inputs) {
       map(source_.result(node), input);
@@ -65,7 +66,7 @@ class NodeCopier {
 
  private:
   /// Makes a record of the other graph refer to this one's tables.
-  void adopt(NodeRecord& record) {
+  constexpr void adopt(NodeRecord& record) {
     if (record.kind == NodeKind::constant) record.target = ir_.constants.push(source_.constants[record.target]);
     if (record.name.count > 0) record.name = store_text(ir_.characters, source_.text(record.name));
     record.origin.where = source_.users_line(record.origin.where, record.frame);
@@ -80,3 +81,4 @@ class NodeCopier {
 };
 
 }  // namespace wick::detail
+WICK_END_COMPACT

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include <wick/core/error.hpp>
 #include <wick/graph/arguments.hpp>
+#include <wick/graph/check.hpp>
 #include <wick/graph/compare.hpp>
 
 namespace wick {
@@ -27,7 +27,31 @@ constexpr const Type& output_type(const Tables& tables, int index) {
   return tables.values[tables.uses[operands.first + index].value].type;
 }
 
-WICK_DECL std::string print_graph(const Ir& ir);
+WICK_LAZY constexpr double attribute_named(const Ir& ir, Node node, std::string_view name) {
+  if (ir.nodes[node].kind != NodeKind::call_function)
+    raise(ir.operation(node), ": this kind of node has no attributes");
+  Text names;
+  for (std::size_t index = 0; const AttributeSchema& schema : ir.description(node).attributes) {
+    const i64 word = ir.attributes_of(node)[index++];
+    if (schema.name == name)
+      return holds_real(schema.kind, ir.element_type(node)) ? std::bit_cast<double>(word) : static_cast<double>(word);
+    names << (names.empty() ? "" : ", ") << schema.name;
+  }
+  raise(ir.operation(node), ": there is no attribute '", name, "'; it has ", names.empty() ? "none" : names.view());
+}
+
+/// The calls of modules that lead to `frame`, outermost first.
+template <class Call>
+constexpr std::vector<Call> module_stack(const Ir& ir, int frame) {
+  if (frame < 0) return {};
+  const FrameRecord& record = ir.frames[frame];
+  std::vector<Call> stack = module_stack<Call>(ir, record.parent);
+  stack.push_back(
+      {std::string{ir.module.path(record.member).view()}, ir.module.members[record.member].class_name, record.method});
+  return stack;
+}
+
+WICK_LAZY_DECL std::string print_graph(const Ir& ir);
 
 }  // namespace detail
 
@@ -81,91 +105,125 @@ class Graph {
   // Regions.
 
   /// The region's own nodes, from its placeholders to its output.
-  WICK_DECL std::vector<Node> nodes(Region region) const;
-  WICK_DECL Values inputs(Region region = Region::root) const;
-  WICK_DECL Values outputs(Region region = Region::root) const;
+  WICK_LAZY constexpr std::vector<Node> nodes(Region region) const {
+    std::vector<Node> own;
+    for (Node node = record_of(ir_, region).first; node != Node::none; node = ir_.nodes[node].next) own.push_back(node);
+    return own;
+  }
+  WICK_LAZY constexpr Values inputs(Region region = Region::root) const { return inputs_of(ir_, checked(region)); }
+  WICK_LAZY constexpr Values outputs(Region region = Region::root) const { return outputs_of(ir_, checked(region)); }
   /// The last node. Insert before it to append, and set its operands to change the results.
-  WICK_DECL Node output(Region region = Region::root) const;
+  WICK_LAZY constexpr Node output(Region region = Region::root) const { return record_of(ir_, region).last; }
 
   // Nodes.
 
   /// False once the node is erased.
-  WICK_DECL bool contains(Node node) const;
-  WICK_DECL NodeKind kind(Node node) const;
+  WICK_LAZY constexpr bool contains(Node node) const { return detail::contains(ir_, node); }
+  WICK_LAZY constexpr NodeKind kind(Node node) const { return record_of(ir_, node).kind; }
   /// The operator of a `call_function`, and otherwise the name of the node's kind.
-  WICK_DECL std::string_view operation(Node node) const;
+  WICK_LAZY constexpr std::string_view operation(Node node) const { return ir_.operation(checked(node)); }
   /// The path of the member that the node reads, writes or calls. It is empty if there is none.
-  WICK_DECL std::string target(Node node) const;
+  WICK_LAZY constexpr std::string target(Node node) const {
+    return path(record_of(ir_, node).has_member() ? ir_.nodes[node].target : 0);
+  }
   /// An operator's tensors come first, then one size for each attribute that is known only when the program runs.
-  WICK_DECL Values operands(Node node) const;
-  WICK_DECL Values results(Node node) const;
-  WICK_DECL std::vector<Region> regions(Node node) const;
+  WICK_LAZY constexpr Values operands(Node node) const { return operands_of(ir_, checked(node)); }
+  WICK_LAZY constexpr Values results(Node node) const { return results_of(ir_, checked(node)); }
+  WICK_LAZY constexpr std::vector<Region> regions(Node node) const {
+    std::vector<Region> all;
+    for (int index = 0; index < record_of(ir_, node).region_count; ++index) all.push_back(ir_.region(node, index));
+    return all;
+  }
   /// The operator's attributes, then the items of its list. A dynamic one holds its bound, and a real one its bits.
-  WICK_DECL std::vector<std::int64_t> attributes(Node node) const;
+  WICK_LAZY constexpr std::vector<std::int64_t> attributes(Node node) const {
+    const detail::Span<const std::int64_t> words = ir_.attributes_of(checked(node));
+    return {words.begin(), words.end()};
+  }
   /// An attribute by the name that the listing shows.
-  WICK_DECL double attribute(Node node, std::string_view name) const;
+  WICK_LAZY constexpr double attribute(Node node, std::string_view name) const {
+    return attribute_named(ir_, checked(node), name);
+  }
   /// The elements of a `constant` node, valid while the graph or a copy of it lives.
-  WICK_DECL View constant(Node node) const;
+  WICK_LAZY constexpr View constant(Node node) const {
+    if (kind(node) != NodeKind::constant) detail::raise(operation(node), ": this node is not a constant");
+    return {ir_.constants[ir_.nodes[node].target]->data(), dtype(ir_.result(node)), shape(ir_.result(node))};
+  }
   /// True if the node, or one in its regions, writes a member, checks something or calls out of the graph.
-  WICK_DECL bool has_effects(Node node) const;
+  WICK_LAZY constexpr bool has_effects(Node node) const { return detail::has_effects(ir_, checked(node)); }
 
   /// The calls of modules that were under way when the node was recorded, from the root's on.
-  WICK_DECL std::vector<Call> module_stack(Node node) const;
+  WICK_LAZY constexpr std::vector<Call> module_stack(Node node) const {
+    return detail::module_stack<Call>(ir_, record_of(ir_, node).frame);
+  }
   /// The path of the last of them.
-  WICK_DECL std::string module_path(Node node) const;
+  WICK_LAZY constexpr std::string module_path(Node node) const {
+    return path(ir_.frames[record_of(ir_, node).frame].member);
+  }
   /// The line of the user's code that recorded the node, or that called the layer which did.
-  WICK_DECL Location location(Node node) const;
+  WICK_LAZY constexpr Location location(Node node) const {
+    const detail::Location where = ir_.users_line(record_of(ir_, node).origin.where, ir_.nodes[node].frame);
+    return where.is_users() ? Location{where.file, where.line} : Location{};
+  }
   /// What `wick::keyed` gave a placeholder.
-  WICK_DECL std::string_view key(Node node) const;
+  WICK_LAZY constexpr std::string_view key(Node node) const { return ir_.text(record_of(ir_, node).key); }
 
   // Values.
 
   /// The unique name of each value, as listings show it. Names depend only on the order of the nodes.
-  WICK_DECL std::map<Value, std::string> names() const;
+  WICK_LAZY_DECL std::map<Value, std::string> names() const;
 
-  WICK_DECL Node producer(Value value) const;
+  WICK_LAZY constexpr Node producer(Value value) const { return record_of(ir_, value).node; }
   /// Each node that has the value as an operand, once, in no particular order.
-  WICK_DECL std::vector<Node> users(Value value) const;
-  WICK_DECL bool is_used(Value value) const;
-  WICK_DECL DType dtype(Value value) const;
+  WICK_LAZY constexpr std::vector<Node> users(Value value) const { return users_of(ir_, checked(value)); }
+  WICK_LAZY constexpr bool is_used(Value value) const { return record_of(ir_, value).first_use >= 0; }
+  WICK_LAZY constexpr DType dtype(Value value) const { return record_of(ir_, value).type.dtype; }
   /// A dynamic dimension is at its upper bound.
-  WICK_DECL Shape shape(Value value) const;
-  WICK_DECL bool is_dynamic(Value value) const;
+  WICK_LAZY constexpr Shape shape(Value value) const { return record_of(ir_, value).type.shape; }
+  WICK_LAZY constexpr bool is_dynamic(Value value) const { return record_of(ir_, value).type.is_dynamic(); }
   /// True if `replacement` has the type of `old`, or differs only in having lower bounds.
-  WICK_DECL bool can_replace(Value old, Value replacement) const;
+  WICK_LAZY constexpr bool can_replace(Value old, Value replacement) const {
+    return detail::can_replace(record_of(ir_, old).type, record_of(ir_, replacement).type);
+  }
 
   // Edits. A new node takes its module stack and source line from the node that it goes before.
 
   /// Applies a primitive, and gives its first result. Attributes that are left out take their defaults.
-  WICK_DECL Value insert(Node before, std::string_view operation, const Values& operands,
-                         const std::vector<detail::AttributeArgument>& attributes = {});
+  WICK_LAZY constexpr Value insert(Node before, std::string_view operation, const Values& operands,
+                                   const std::vector<detail::AttributeArgument>& attributes = {});
   /// The same for wick's own passes, which name an operator without bringing all the others.
-  WICK_DECL Value insert(Node before, detail::Primitive op, const Values& operands,
-                         const std::vector<detail::AttributeArgument>& attributes = {});
+  WICK_LAZY constexpr Value insert(Node before, detail::Primitive op, const Values& operands,
+                                   const std::vector<detail::AttributeArgument>& attributes = {});
   /// A constant with a copy of what a `View` shows.
-  WICK_DECL Value insert_constant(Node before, const detail::Elements& elements);
+  WICK_LAZY constexpr Value insert_constant(Node before, const detail::Elements& elements);
   /// A node like `original`, with the same result types, on other operands.
-  WICK_DECL Node insert_copy(Node before, Node original, const Values& operands);
+  WICK_LAZY constexpr Node insert_copy(Node before, Node original, const Values& operands);
   /// Copies a region's nodes in front of the region's owner, and gives the values that stand for its outputs.
-  WICK_DECL Values inline_region(Region region, const Values& inputs);
+  WICK_LAZY constexpr Values inline_region(Region region, const Values& inputs);
 
   /// Replaces each `call_module` by its body, and says whether there was one.
-  WICK_DECL bool inline_leaves();
+  WICK_LAZY constexpr bool inline_leaves();
 
-  WICK_DECL void set_operand(Node node, int index, Value value);
+  WICK_LAZY constexpr void set_operand(Node node, int index, Value value);
   /// Makes the method give one tensor, a tuple of several, or nothing. What no longer counts stays as dead code.
-  WICK_DECL void set_outputs(const Values& values, const std::vector<std::string>& names = {});
+  WICK_LAZY constexpr void set_outputs(const Values& values, const std::vector<std::string>& names = {});
   /// Makes every user of `old` take `replacement`, except the node that gives `replacement`.
-  WICK_DECL void replace_uses(Value old, Value replacement);
+  WICK_LAZY constexpr void replace_uses(Value old, Value replacement);
   /// Removes a node whose results have no users.
-  WICK_DECL void erase(Node node);
+  WICK_LAZY constexpr void erase(Node node);
 
   /// Throws an `Error` that names the first node that breaks a rule of the graph. No edit above can make one.
-  WICK_DECL void check() const;
+  WICK_LAZY constexpr void check() const { check_region(ir_, Region::root); }
 
  private:
   friend constexpr const detail::Ir& detail::ir_of(const Graph& graph);
   friend constexpr detail::Ir& detail::ir_of(Graph& graph);
+
+  template <class Handle>
+  constexpr Handle checked(Handle handle) const {
+    record_of(ir_, handle);
+    return handle;
+  }
+  WICK_LAZY constexpr std::string path(int member) const { return std::string{ir_.module.path(member).view()}; }
 
   detail::Ir ir_;
 };
@@ -174,7 +232,7 @@ constexpr const detail::Ir& detail::ir_of(const Graph& graph) { return graph.ir_
 constexpr detail::Ir& detail::ir_of(Graph& graph) { return graph.ir_; }
 
 /// The nodes as a table, with their kinds, names, targets, operands, types and modules.
-WICK_DECL std::string to_table(const Graph& graph);
+WICK_LAZY_DECL std::string to_table(const Graph& graph);
 
 /// Prints one node a line, with its module path and source line.
 template <class Traits>
@@ -182,10 +240,6 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& s
   return stream << detail::print_graph(detail::ir_of(graph));
 }
 
-namespace detail {
-
-/// The calls of modules that lead to `frame`, outermost first.
-WICK_DECL std::vector<Graph::Call> module_stack(const Ir& ir, int frame);
-
-}  // namespace detail
 }  // namespace wick
+
+#include <wick/graph/edit.hpp>

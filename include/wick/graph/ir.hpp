@@ -2,7 +2,6 @@
 // an edit makes sense.
 #pragma once
 
-#include <algorithm>
 #include <vector>
 
 #include <wick/graph/records.hpp>
@@ -106,8 +105,8 @@ struct Ir : IrTables<GrowingTable> {
     successors_previous = node;
     (record.previous == Node::none ? list.first : nodes[record.previous].next) = node;
     const i64 low = record.previous == Node::none ? 0 : nodes[record.previous].order;
-    record.order =
-        before == Node::none ? low + order_gap : low + std::min(order_gap >> 16, (nodes[before].order - low) / 2);
+    const i64 half = before == Node::none ? order_gap : (nodes[before].order - low) / 2;
+    record.order = low + (before == Node::none || half < order_gap >> 16 ? half : order_gap >> 16);
     if (record.order == low) renumber(into);
   }
 
@@ -196,29 +195,44 @@ constexpr std::vector<Node> nodes_of(const Ir& ir, Region region = Region::root)
   return all;
 }
 
-inline std::vector<Value> operands_of(const Ir& ir, Node node) {
-  std::vector<Value> values(static_cast<std::size_t>(ir.nodes[node].operands.count));
-  for (int index = 0; Value & value : values) value = ir.operand(node, index++);
+// With libstdc++ 12, clang cannot evaluate a vector that is constructed with a size.
+WICK_LAZY constexpr std::vector<Value> operands_of(const Ir& ir, Node node) {
+  std::vector<Value> values;
+  values.reserve(static_cast<std::size_t>(ir.nodes[node].operands.count));
+  for (int index = 0; index < ir.nodes[node].operands.count; ++index) values.push_back(ir.operand(node, index));
   return values;
 }
 
-inline std::vector<Value> results_of(const Ir& ir, Node node) {
-  std::vector<Value> values(static_cast<std::size_t>(ir.nodes[node].result_count));
-  for (int index = 0; Value & value : values) value = ir.result(node, index++);
+WICK_LAZY constexpr std::vector<Value> results_of(const Ir& ir, Node node) {
+  std::vector<Value> values;
+  for (int index = 0; index < ir.nodes[node].result_count; ++index) values.push_back(ir.result(node, index));
   return values;
 }
 
-inline std::vector<Value> inputs_of(const Ir& ir, Region region) {
+WICK_LAZY constexpr std::vector<Value> inputs_of(const Ir& ir, Region region) {
   std::vector<Value> values;
   for (Node node = ir.regions[region].first; ir.nodes[node].kind == NodeKind::placeholder; node = ir.nodes[node].next)
     values.push_back(ir.result(node));
   return values;
 }
 
-inline std::vector<Value> outputs_of(const Ir& ir, Region region) { return operands_of(ir, ir.regions[region].last); }
+WICK_LAZY constexpr std::vector<Value> outputs_of(const Ir& ir, Region region) {
+  return operands_of(ir, ir.regions[region].last);
+}
+
+/// Each node that has the value as an operand, once.
+WICK_LAZY constexpr std::vector<Node> users_of(const Ir& ir, Value value) {
+  Pool<Node> all;
+  for (int use = ir.values[value].first_use; use >= 0; use = ir.uses[use].next) all.push(ir.uses[use].user);
+  ranges::sort(all, [](Node a, Node b) { return a < b; });
+  std::vector<Node> users;
+  for (const Node user : all)
+    if (users.empty() || users.back() != user) users.push_back(user);
+  return users;
+}
 
 /// The values from outside a node that its regions use, once for each use.
-inline std::vector<Value> captures_of(const Ir& ir, Node node) {
+WICK_LAZY constexpr std::vector<Value> captures_of(const Ir& ir, Node node) {
   std::vector<Value> captures;
   const auto note = [&](Node user) {
     for (const Value value : operands_of(ir, user)) {

@@ -8,7 +8,7 @@
 
 namespace wick::detail {
 
-class ValueNames {
+WICK_LAZY class ValueNames {
  public:
   explicit ValueNames(const Ir& ir) : names_{ir.values.size()} {
     // A member keeps its own name, so nothing else may take it first.

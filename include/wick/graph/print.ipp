@@ -11,7 +11,7 @@
 
 namespace wick::detail {
 
-class GraphPrinter {
+WICK_LAZY class GraphPrinter {
  public:
   explicit GraphPrinter(const Ir& ir) : ir_{ir}, names_{ir} {}
 
@@ -106,11 +106,11 @@ class GraphPrinter {
   }
 
   const Ir& ir_;
-  ValueNames names_;
+  ValueNames<> names_;
   Text line_;
   List<std::pair<std::string, std::string>> lines_;
 };
 
-WICK_DECL std::string print_graph(const Ir& ir) { return GraphPrinter{ir}.print(); }
+WICK_LAZY_DECL std::string print_graph(const Ir& ir) { return GraphPrinter{ir}.print(); }
 
 }  // namespace wick::detail

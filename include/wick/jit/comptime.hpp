@@ -32,7 +32,7 @@ class Comptime {
   }
   /// The calls of modules that are under way, outermost first.
   WICK_LAZY std::vector<Graph::Call> module_stack() const {
-    return detail::module_stack(tracer_.ir(), tracer_.frame());
+    return detail::module_stack<Graph::Call>(tracer_.ir(), tracer_.frame());
   }
 
   /// What the tracer knows: `f32[batch, 3]`, `2 * batch`, `0.5`.

@@ -1,18 +1,11 @@
-// The passes from graph to graph. Each single one says whether it changed the graph.
+// The passes that `compile` runs. Each single one says whether it changed the graph.
 #pragma once
 
 #include <wick/core/weight_type.hpp>
 #include <wick/graph/graph.hpp>
 #include <wick/passes/fusion/table.hpp>
 
-namespace wick {
-
-/// Removes nodes that have no effect and no user.
-WICK_DECL bool remove_dead_code(Graph& graph);
-/// Computes equal expressions once. Effects, and reads of members that the graph writes, are never merged.
-WICK_DECL bool merge_common_subexpressions(Graph& graph);
-
-namespace detail {
+namespace wick::detail {
 
 /// What the passes may know of a program beyond the graph at hand.
 class KnownWeights {
@@ -27,20 +20,14 @@ class KnownWeights {
 };
 
 struct PassContext {
-  KnownWeights& weights;
+  KnownWeights* weights = nullptr;  ///< Null for the passes that need none.
   /// Whether folding leaves the scaling of a `conv2d`'s filters to its fusion, whose kernel does that while it packs
   /// them. This spares a copy of the weights.
   bool keeps_filter_scales = false;
 };
 
-/// Replaces each node whose region is certain to run exactly once by that region's nodes.
-WICK_DECL bool inline_regions(Graph& graph);
-/// Computes what depends only on constants and frozen members.
-WICK_DECL bool fold_constants(Graph& graph, const PassContext& context);
-/// Removes rearrangements that change nothing, and makes views of those that move no element.
-WICK_DECL bool simplify_layout(Graph& graph);
-
-/// All of them, and the standard fusions. The graph is checked after each.
+/// Constant folding, inlining, layout, common subexpressions, dead code and the standard fusions. The graph is checked
+/// after each.
 WICK_DECL void run_standard_passes(Graph& graph, const PassContext& context, bool will_fuse = false);
 
 /// Makes a linear layer of each product with a frozen weight's transpose, which folding would make a second weight of.
@@ -52,5 +39,4 @@ WICK_DECL bool reduce_weights(Graph& graph, WeightType type, const PassContext& 
 /// Runs the rows of `fusions` that are of this stage.
 WICK_DECL void run_fusions(Graph& graph, const PassContext& context, Stage stage);
 
-}  // namespace detail
-}  // namespace wick
+}  // namespace wick::detail

@@ -1,12 +1,12 @@
 // The order of the standard passes.
 #pragma once
 
-#include <wick/passes/constants.ipp>
+#include <wick/passes/constants.hpp>
 #include <wick/passes/fusion/fusion.ipp>
-#include <wick/passes/inline.ipp>
-#include <wick/passes/layout.ipp>
+#include <wick/passes/inline.hpp>
+#include <wick/passes/layout.hpp>
 #include <wick/passes/reduced_weights.ipp>
-#include <wick/passes/redundancy.ipp>
+#include <wick/passes/redundancy.hpp>
 
 namespace wick::detail {
 

@@ -49,7 +49,7 @@ inline Graph::Values insert_reduced(Graph& graph, Node layer, Value weight, Weig
   const int transposed = applies(graph, layer, Op::matmul) ? 1 : 0;
   const Node reduction =
       graph.producer(graph.insert(layer, Op::reduce_weight, {weight}, {format_of(type).stored, transposed}));
-  const Pool<Elements> reduced = context.weights.evaluate(ir_of(graph), reduction, full);
+  const Pool<Elements> reduced = context.weights->evaluate(ir_of(graph), reduction, full);
   if (reduced.empty()) refuse_weight(graph, layer, weight, full[0], type);
   graph.erase(reduction);
   return {graph.insert_constant(layer, reduced[0]), graph.insert_constant(layer, reduced[1])};

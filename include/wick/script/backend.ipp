@@ -117,7 +117,7 @@ class BackendLowering {
     if (options_.optimize) {
       Evaluator evaluator;
       Folding folding{graph, weights, evaluator};
-      run_standard_passes(graph, {folding});
+      run_standard_passes(graph, {&folding});
     }
     return {backend_.name, std::move(graph), std::move(weights)};
   }

@@ -20,9 +20,7 @@ WICK_BEGIN_COMPACT
 #include <wick/compile/compile.ipp>
 #include <wick/compile/lower.ipp>
 #include <wick/graph/describe.ipp>
-#include <wick/graph/edit.ipp>
 #include <wick/graph/print.ipp>
-#include <wick/graph/read.ipp>
 #include <wick/passes/passes.ipp>
 #include <wick/script/backend.ipp>
 #include <wick/script/script_module.ipp>

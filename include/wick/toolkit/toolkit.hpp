@@ -2,7 +2,7 @@
 // weights.
 #pragma once
 
-#include <wick/passes/passes.hpp>
+#include <wick/passes/redundancy.hpp>
 #include <wick/toolkit/insertion.hpp>
 #include <wick/toolkit/interpreter.hpp>
 #include <wick/toolkit/printers.hpp>

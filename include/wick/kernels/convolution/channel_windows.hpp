@@ -20,7 +20,7 @@ void visit_runs(const Slide& down, const Slide& across, const float* image, i64 
   const Interval rows = down.taps_inside(row);
   for (i64 column = 0; column < across.output;) {
     const Interval columns = across.taps_inside(column);
-    Windows windows{.x = image, .pixels = end_of_run(across, column) - column, .channels = channels};
+    PixelWindows windows{.x = image, .pixels = end_of_run(across, column) - column, .channels = channels};
     i64 first_tap = 0;
     if (rows.first < rows.last && columns.first < columns.last) {
       windows.x += (down.source(row, rows.first) * across.input + across.source(column, columns.first)) * channels;
@@ -85,7 +85,7 @@ inline void convolve_depthwise(const Task& task, const ChannelsLastPlan& plan, c
         sliding.rows[tap] = x + plan.down.source(row, tap) * plan.across.input * channels;
       simd.slide_filters(sliding);
     } else {
-      visit_runs(plan.down, plan.across, x, channels, row, [&](Windows& windows, i64 column, i64 first_tap) {
+      visit_runs(plan.down, plan.across, x, channels, row, [&](PixelWindows& windows, i64 column, i64 first_tap) {
         windows.weights = {weights + first_tap * channels, plan.across.taps * channels};
         windows.bias = task.input<float>(2);
         windows.residual = residual ? residual + start + column * channels : nullptr;
@@ -104,7 +104,7 @@ bool run_channels_last_pool(const Task& task) {
   const i64 channels = task.shape(0)[3];
   for_each_row(task, [&](i64 image, i64 row) {
     const float* x = task.input<float>(0) + image * plan.plane() * channels;
-    visit_runs(plan.down, plan.across, x, channels, row, [&](Windows& windows, i64 column, i64 /*first_tap*/) {
+    visit_runs(plan.down, plan.across, x, channels, row, [&](PixelWindows& windows, i64 column, i64 /*first_tap*/) {
       windows.y = task.output<float>() + ((image * plan.down.output + row) * plan.across.output + column) * channels;
       if (IsAverage)
         windows.divisor =

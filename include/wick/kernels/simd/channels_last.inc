@@ -110,7 +110,7 @@ enum class Combination : std::uint8_t { weighted, average, largest };
 /// Takes four vectors of the result at a time, in their order. A pixel's last vector overlaps the one before, and the
 /// very last is repeated to make up the four.
 template <Combination How>
-void combine_channels(const Windows& windows) {
+void combine_channels(const PixelWindows& windows) {
   const i64 channels = windows.channels;
   const i64 count = lesser(lanes, channels);
   i64 pixel = 0;

@@ -112,7 +112,7 @@ struct Patches {
 };
 
 /// Windows of one size over a channels-last image, for adjacent pixels of the result. Channels do not mix.
-struct Windows {
+struct PixelWindows {
   const float* x = nullptr;
   i64 pixels = 0;
   i64 channels = 0;
@@ -282,9 +282,9 @@ struct Simd {
   void (*multiply_patches)(const Patches& patches);
   void (*convolve_winograd)(const WinogradLayer& layer, const WinogradBlock& block);
   void (*slide_filters)(const Sliding& sliding);
-  void (*weigh_channels)(const Windows& windows);
-  void (*average_channels)(const Windows& windows);
-  void (*largest_of_channels)(const Windows& windows);
+  void (*weigh_channels)(const PixelWindows& windows);
+  void (*average_channels)(const PixelWindows& windows);
+  void (*largest_of_channels)(const PixelWindows& windows);
 
   constexpr const char* name() const { return instruction_sets[instruction_set].name; }
   /// `count`, rounded up to whole vectors.

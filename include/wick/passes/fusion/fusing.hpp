@@ -1,19 +1,19 @@
 // What the rewrites of the fusions share.
 #pragma once
 
-#include <wick/passes/fusion/table.hpp>
-#include <wick/passes/rewrite.hpp>
+#include <wick/passes/constants.hpp>
+#include <wick/passes/redundancy.hpp>
 
 namespace wick::detail {
 
 /// A fused convolution adds up a filter's terms in floats, whose error grows with their number. Plain ones do not.
 inline constexpr i64 most_filter_weights = i64{1} << 16;
 
-inline const Type& type_of(const Graph& graph, Value value) { return ir_of(graph).type(value); }
+constexpr const Type& type_of(const Graph& graph, Value value) { return ir_of(graph).type(value); }
 
 /// The only user of a value, if that is in the same region, and otherwise none. Work that moved into a loop would be
 /// repeated.
-inline Node only_user(const Graph& graph, Value value) {
+constexpr Node only_user(const Graph& graph, Value value) {
   const Ir& ir = ir_of(graph);
   Node found = Node::none;
   for (int use = ir.values[value].first_use; use >= 0; use = ir.uses[use].next) {
@@ -25,7 +25,7 @@ inline Node only_user(const Graph& graph, Value value) {
 }
 
 /// True if the two values have one type in every call, so that neither is ever broadcast to the other.
-inline bool have_same_type(const Graph& graph, Value a, Value b) {
+constexpr bool have_same_type(const Graph& graph, Value a, Value b) {
   const Type& type = type_of(graph, a);
   for (int dim = 0; a != b && dim < type.shape.rank; ++dim)
     if (type.label(dim) == Type::unnamed) return false;
@@ -33,16 +33,17 @@ inline bool have_same_type(const Graph& graph, Value a, Value b) {
 }
 
 /// True if none of the node's attributes is known only when the program runs.
-inline bool has_fixed_attributes(const Graph& graph, Node node) { return ir_of(graph).nodes[node].dynamic == 0; }
+constexpr bool has_fixed_attributes(const Graph& graph, Node node) { return ir_of(graph).nodes[node].dynamic == 0; }
 
 /// A node's attributes, for another node to take.
-inline AttributeArguments attribute_arguments(const Graph& graph, Node node) {
+constexpr AttributeArguments attribute_arguments(const Graph& graph, Node node) {
   const Ir& ir = ir_of(graph);
   const Span<const AttributeSchema> schemas = ir.description(node).attributes;
   AttributeArguments arguments;
-  for (int size = ir.tensor_count(node); const i64 word : ir.attributes_of(node)) {
+  for (const i64 word : ir.attributes_of(node)) {
     const std::size_t index = arguments.size();
-    if ((ir.nodes[node].dynamic >> index & 1) != 0) arguments.emplace_back(ir.operand(node, size++), word);
+    if (const Value size = ir.dynamic_attribute(node, static_cast<int>(index)); size != Value::none)
+      arguments.emplace_back(size, word);
     else if (index < schemas.size() && holds_real(schemas[index].kind, ir.element_type(node)))
       arguments.emplace_back(std::bit_cast<double>(word));
     else arguments.emplace_back(word);
@@ -51,7 +52,7 @@ inline AttributeArguments attribute_arguments(const Graph& graph, Node node) {
 }
 
 /// What `node` adds to `term`. None if it is no sum, or if it adds the term to itself.
-inline Value other_term(const Graph& graph, Node node, Value term) {
+constexpr Value other_term(const Graph& graph, Node node, Value term) {
   if (!applies(graph, node, Op::add)) return Value::none;
   const Graph::Values terms = graph.operands(node);
   return terms[0] == terms[1] ? Value::none : terms[terms[0] == term ? 1 : 0];
@@ -59,8 +60,8 @@ inline Value other_term(const Graph& graph, Node node, Value term) {
 
 /// Inserts a node that does the work of `original` and others, and is reported as `original` when it fails or is
 /// profiled. Its results have the given types: the tracer knew more of their sizes than a shape rule can tell.
-inline Node insert_fused(Graph& graph, Node before, Node original, Primitive op, const Graph::Values& operands,
-                         const AttributeArguments& attributes, Span<const Type> types) {
+constexpr Node insert_fused(Graph& graph, Node before, Node original, Primitive op, const Graph::Values& operands,
+                            const AttributeArguments& attributes, Span<const Type> types) {
   const Node node = graph.producer(graph.insert(before, op, operands, attributes));
   Ir& ir = ir_of(graph);
   for (int index = 0; const Type& type : types) ir.values[ir.result(node, index++)].type = type;
@@ -89,27 +90,27 @@ struct Rewriter {
     constexpr explicit Produced(const NodeRecord& like) : op{like.op} {}
   };
 
-  Value insert(Node before, Produced op, const Graph::Values& operands,
-               const AttributeArguments& attributes = {}) const {
+  constexpr Value insert(Node before, Produced op, const Graph::Values& operands,
+                         const AttributeArguments& attributes = {}) const {
     return graph.insert(before, op.op, operands, attributes);
   }
   /// See `insert_fused`.
-  Node fuse(Node before, Node original, Produced op, const Graph::Values& operands,
-            const AttributeArguments& attributes, Span<const Type> types) const {
+  constexpr Node fuse(Node before, Node original, Produced op, const Graph::Values& operands,
+                      const AttributeArguments& attributes, Span<const Type> types) const {
     return insert_fused(graph, before, original, op.op, operands, attributes, types);
   }
   /// The same for a node that stands for one value, whose type it takes.
-  Value fuse(Node before, Node original, Produced op, const Graph::Values& operands,
-             const AttributeArguments& attributes, Type type) const {
+  constexpr Value fuse(Node before, Node original, Produced op, const Graph::Values& operands,
+                       const AttributeArguments& attributes, Type type) const {
     return ir_of(graph).result(fuse(before, original, op, operands, attributes, Span{&type, 1}));
   }
   /// An f32 vector of one number, for a bias or a scale that a layer lacks.
-  Value insert_filled(Node before, i64 length, double number) const
+  constexpr Value insert_filled(Node before, i64 length, double number) const
     requires(fusions[Row].produces.contains(Op::full))
   {
     return graph.insert(before, Op::full, {}, {DType::f32, number, length});
   }
-  Value insert_reshape(Node before, Value x, const Shape& shape) const
+  constexpr Value insert_reshape(Node before, Value x, const Shape& shape) const
     requires(fusions[Row].produces.contains(Op::reshape))
   {
     return detail::insert_reshape(graph, before, x, shape);
@@ -125,11 +126,11 @@ struct EpilogueMatch {
   double low = -math::infinity;
   double high = math::infinity;
 
-  AttributeArguments attributes() const { return {static_cast<int>(activation), low, high}; }
+  constexpr AttributeArguments attributes() const { return {static_cast<int>(activation), low, high}; }
 };
 
 /// Follows the f32 value `sum` for as long as it has one user that an epilogue can do the work of.
-inline EpilogueMatch match_epilogue(const Graph& graph, Value sum) {
+constexpr EpilogueMatch match_epilogue(const Graph& graph, Value sum) {
   EpilogueMatch match{.nodes = {graph.producer(sum)}, .result = sum};
   Node next = only_user(graph, sum);
   const auto take = [&] {
@@ -163,7 +164,7 @@ inline EpilogueMatch match_epilogue(const Graph& graph, Value sum) {
 }
 
 /// Gives the users of what the match ends in `replacement`, and erases its nodes.
-inline void replace_match(Graph& graph, const EpilogueMatch& match, Value replacement) {
+constexpr void replace_match(Graph& graph, const EpilogueMatch& match, Value replacement) {
   graph.replace_uses(match.result, replacement);
   for (std::size_t index = match.nodes.size(); index-- > 0;) graph.erase(match.nodes[index]);
 }

@@ -1,16 +1,16 @@
 // Running the table of fusions. Each operator leads to the rewrites that start from it, and to no others.
 #pragma once
 
-#include <wick/passes/fusion/attention.ipp>
-#include <wick/passes/fusion/batch_norm.ipp>
-#include <wick/passes/fusion/cell_gates.ipp>
-#include <wick/passes/fusion/chain.ipp>
-#include <wick/passes/fusion/channels_last.ipp>
-#include <wick/passes/fusion/conv1d.ipp>
-#include <wick/passes/fusion/expanded_depthwise.ipp>
-#include <wick/passes/fusion/linear.ipp>
-#include <wick/passes/fusion/softmax_attention.ipp>
-#include <wick/passes/fusion/whole_cell.ipp>
+#include <wick/passes/fusion/attention.hpp>
+#include <wick/passes/fusion/batch_norm.hpp>
+#include <wick/passes/fusion/cell_gates.hpp>
+#include <wick/passes/fusion/chain.hpp>
+#include <wick/passes/fusion/channels_last.hpp>
+#include <wick/passes/fusion/conv1d.hpp>
+#include <wick/passes/fusion/expanded_depthwise.hpp>
+#include <wick/passes/fusion/linear.hpp>
+#include <wick/passes/fusion/softmax_attention.hpp>
+#include <wick/passes/fusion/whole_cell.hpp>
 
 namespace wick::detail {
 

@@ -1,7 +1,6 @@
 // Folding a batch norm into the layer before it: norm(w·x + b) is (s·w)·x + s·(b - mean) + shift.
 #pragma once
 
-#include <wick/passes/constants.ipp>
 #include <wick/passes/fusion/fusing.hpp>
 
 namespace wick::detail {
@@ -35,7 +34,7 @@ inline bool rewrite(Rewriter<fusion("batch_norm")> site, Node norm) {
   bias = apply(Op::mul, {bias, scale});
   // A scale that is not finite fails this too. Being one bool, the answer is a condition on the reuse of the code.
   const Value largest = apply(Op::amax, {apply(Op::abs, {bias})}, {1});
-  if (!is_known_true(graph, apply(Op::le, {largest, number(largest_folded_offset)}))) return true;
+  if (known_truth(graph, apply(Op::le, {largest, number(largest_folded_offset)})) != true) return true;
   if (statistics.size() > 4) bias = apply(Op::add, {bias, statistics[4]});
   Shape column = graph.shape(weights[1]);
   std::fill(column.sizes + 1, column.sizes + column.rank, 1);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <wick/passes/fusion/fusing.hpp>
+#include <wick/passes/layout.hpp>
 
 namespace wick::detail {
 

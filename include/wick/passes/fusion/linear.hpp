@@ -6,7 +6,7 @@
 namespace wick::detail {
 
 /// What `add` adds to `sum`, if that is one number for each of `features` columns.
-inline Value added_bias(const Graph& graph, Node add, Value sum, i64 features) {
+constexpr Value added_bias(const Graph& graph, Node add, Value sum, i64 features) {
   const Value other = other_term(graph, add, sum);
   if (other == Value::none) return other;
   const Type& type = type_of(graph, other);
@@ -14,7 +14,7 @@ inline Value added_bias(const Graph& graph, Node add, Value sum, i64 features) {
   return is_bias ? other : Value::none;
 }
 
-inline bool rewrite(Rewriter<fusion("linear")> site, Node layer) {
+constexpr bool rewrite(Rewriter<fusion("linear")> site, Node layer) {
   Graph& graph = site.graph;
   const bool inputs_first = applies(graph, layer, Op::matmul);
   Graph::Values operands = graph.operands(layer);

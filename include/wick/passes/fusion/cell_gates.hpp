@@ -15,31 +15,31 @@ class CellPattern {
     Value second = Value::none;
   };
 
-  CellPattern(const Graph& graph, Node last) : graph_{graph}, last_{last} {}
+  constexpr CellPattern(const Graph& graph, Node last) : graph_{graph}, last_{last} {}
 
   /// The operand of a unary `op`.
-  Value inside(Op op, Value value) const { return is_part(op, value) ? operand(value, 0) : Value::none; }
+  constexpr Value inside(Op op, Value value) const { return is_part(op, value) ? operand(value, 0) : Value::none; }
 
-  Pair operands(Op op, Value value) const {
+  constexpr Pair operands(Op op, Value value) const {
     return is_part(op, value) ? Pair{operand(value, 0), operand(value, 1)} : Pair{};
   }
 
   /// The operands of a commutative node, in the order that puts first one which `is_first` accepts.
   template <class Test>
-  Pair ordered(Pair pair, Test is_first) const {
+  constexpr Pair ordered(Pair pair, Test is_first) const {
     if (pair.first == Value::none || is_first(pair.first)) return pair;
     return is_first(pair.second) ? Pair{pair.second, pair.first} : Pair{};
   }
 
   /// `sigmoid(first) * second`
-  Pair gated(Value value) const {
+  constexpr Pair gated(Value value) const {
     const Pair factors =
         ordered(operands(Op::mul, value), [this](Value factor) { return is_part(Op::sigmoid, factor); });
     return {inside(Op::sigmoid, factors.first), factors.second};
   }
 
   /// What `value` is cut from, if it is piece `index` of `count` equal pieces of the last dimension.
-  Value whole(Value value, i64 index, i64 count) const {
+  constexpr Value whole(Value value, i64 index, i64 count) const {
     const bool is_slice = is_part(Op::slice, value);
     if (!is_slice && !is_part(Op::narrow, value)) return Value::none;
     const Node cut = graph_.producer(value);
@@ -53,13 +53,13 @@ class CellPattern {
   }
 
   /// True if the state and a piece of the gates have one type, so that nothing is broadcast.
-  bool is_state_for(Value state, Value piece) const {
+  constexpr bool is_state_for(Value state, Value piece) const {
     return state != Value::none && piece != Value::none && graph_.dtype(state) == DType::f32 &&
            have_same_type(graph_, state, piece);
   }
 
   /// True if `op` gives the value, in the region of the last node, for one user or as the pattern's result.
-  bool is_part(Op op, Value value) const {
+  constexpr bool is_part(Op op, Value value) const {
     if (value == Value::none) return false;
     const Node node = graph_.producer(value);
     if (!applies(graph_, node, op) || ir_of(graph_).nodes[node].region != ir_of(graph_).nodes[last_].region)
@@ -70,14 +70,14 @@ class CellPattern {
   Value shared = Value::none;  ///< A part that may have more users.
 
  private:
-  Value operand(Value value, int index) const { return ir_of(graph_).operand(graph_.producer(value), index); }
+  constexpr Value operand(Value value, int index) const { return ir_of(graph_).operand(graph_.producer(value), index); }
 
   const Graph& graph_;
   Node last_;
 };
 
 /// `next = sigmoid(f) * c + sigmoid(i) * tanh(g)`, and `last` gives `sigmoid(o) * tanh(next)`.
-inline bool fuse_lstm_update(GateRewriter site, Node last) {
+constexpr bool fuse_lstm_update(GateRewriter site, Node last) {
   Graph& graph = site.graph;
   CellPattern pattern{graph, last};
   const Value h = graph.results(last)[0];
@@ -102,7 +102,7 @@ inline bool fuse_lstm_update(GateRewriter site, Node last) {
 
 /// `n = tanh(input_n + sigmoid(input_r + state_r) * state_n)`, and `last` gives
 /// `(h - n) * sigmoid(input_z + state_z) + n`.
-inline bool fuse_gru_update(GateRewriter site, Node last) {
+constexpr bool fuse_gru_update(GateRewriter site, Node last) {
   Graph& graph = site.graph;
   CellPattern pattern{graph, last};
   const Value next = graph.results(last)[0];
@@ -130,7 +130,7 @@ inline bool fuse_gru_update(GateRewriter site, Node last) {
 }
 
 /// Either cell ends in a user of a `tanh`.
-inline bool rewrite(GateRewriter site, Node tanh) {
+constexpr bool rewrite(GateRewriter site, Node tanh) {
   for (const Node last : site.graph.users(site.graph.results(tanh)[0]))
     if (applies(site.graph, last, Op::mul) ? fuse_lstm_update(site, last)
                                            : applies(site.graph, last, Op::add) && fuse_gru_update(site, last))

@@ -1,23 +1,21 @@
 // Inlining regions that run exactly once: a branch on a constant, and a scan of one step.
 #pragma once
 
-#include <algorithm>
-
 #include <wick/passes/rewrite.hpp>
 
 namespace wick::detail {
 
-inline bool inline_taken_branch(Graph& graph, Node cond) {
-  const Node condition = graph.producer(graph.operands(cond)[0]);
-  if (graph.kind(condition) != NodeKind::constant) return false;
-  const Region taken = graph.regions(cond)[graph.constant(condition).span<bool>()[0] ? 0 : 1];
+WICK_LAZY constexpr bool inline_taken_branch(Graph& graph, Node cond) {
+  const std::optional<bool> holds = known_truth(graph, graph.operands(cond)[0]);
+  if (!holds) return false;
+  const Region taken = graph.regions(cond)[*holds ? 0 : 1];
   if (!can_replace_all(graph, graph.results(cond), graph.outputs(taken))) return false;
   replace_node(graph, cond, graph.inline_region(taken, {}));
   return true;
 }
 
 /// A stream that gives a recurrent layer one sample a call then pays nothing for the loop.
-inline bool inline_single_step(Graph& graph, Node scan) {
+WICK_LAZY constexpr bool inline_single_step(Graph& graph, Node scan) {
   const Region body = graph.regions(scan)[0];
   const Graph::Values slices = graph.inputs(body);
   const Graph::Values results = graph.results(scan);
@@ -37,12 +35,11 @@ inline bool inline_single_step(Graph& graph, Node scan) {
   return true;
 }
 
-WICK_DECL bool inline_regions(Graph& graph) {
+WICK_LAZY constexpr bool inline_regions(Graph& graph) {
   bool changed = false;
   // Backwards, so that a region's own nodes are done before it is copied.
-  std::vector<Node> nodes = graph.nodes();
-  std::reverse(nodes.begin(), nodes.end());
-  for (const Node node : nodes) {
+  for (std::vector<Node> nodes = graph.nodes(); !nodes.empty(); nodes.pop_back()) {
+    const Node node = nodes.back();
     const NodeKind kind = graph.kind(node);
     if (kind == NodeKind::cond) changed |= inline_taken_branch(graph, node);
     if (kind == NodeKind::scan) changed |= inline_single_step(graph, node);

@@ -6,7 +6,7 @@
 namespace wick::detail {
 
 /// True if a node of fixed shapes gives all of its operand's elements, in their order.
-inline bool keeps_elements(const Graph& graph, Node node) {
+WICK_LAZY constexpr bool keeps_elements(const Graph& graph, Node node) {
   const Graph::Values operands = graph.operands(node);
   if (operands.size() != 1 || graph.results(node).size() != 1 || graph.is_dynamic(operands[0])) return false;
   const Shape from = graph.shape(operands[0]);
@@ -21,7 +21,8 @@ inline bool keeps_elements(const Graph& graph, Node node) {
   return false;
 }
 
-WICK_DECL bool simplify_layout(Graph& graph) {
+/// Removes rearrangements that change nothing, and makes views of those that move no element.
+WICK_LAZY constexpr bool simplify_layout(Graph& graph) {
   bool changed = false;
   for (const Node node : graph.nodes()) {
     if (applies(graph, node, Op::detach)) {

@@ -2,15 +2,15 @@
 #pragma once
 
 #include <wick/core/hash_index.hpp>
-#include <wick/graph/check.hpp>
 #include <wick/passes/rewrite.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick {
 
 namespace detail {
 
 /// Backwards, so that what only dead nodes use is found in the same sweep.
-inline bool remove_dead_nodes(Ir& ir, Region region) {
+WICK_LAZY constexpr bool remove_dead_nodes(Ir& ir, Region region) {
   bool changed = false;
   Node previous = ir.nodes[ir.regions[region].last].previous;
   while (previous != Node::none && ir.nodes[previous].kind != NodeKind::placeholder) {
@@ -29,15 +29,15 @@ inline bool remove_dead_nodes(Ir& ir, Region region) {
   return changed;
 }
 
-class SubexpressionMerger {
+WICK_LAZY class SubexpressionMerger {
  public:
-  explicit SubexpressionMerger(Graph& graph) : graph_{graph} {
+  constexpr explicit SubexpressionMerger(Graph& graph) : graph_{graph} {
     walk(ir_, Region::root, [this](Node node) {
       if (ir_.nodes[node].kind == NodeKind::set_attr) is_written_[ir_.nodes[node].target] = true;
     });
   }
 
-  bool merge(Region region) {
+  constexpr bool merge(Region region) {
     bool changed = false;
     for (const Node node : graph_.nodes(region)) {
       for (int index = 0; index < ir_.nodes[node].region_count; ++index) changed |= merge(ir_.region(node, index));
@@ -47,7 +47,8 @@ class SubexpressionMerger {
       for (const i64 word : expression) hash = extend_hash(hash, word);
       // What a region computes is known only inside it.
       const int known = known_.find(hash, [&](int other) {
-        return is_visible(ir_, ir_.result(Node{other}), node) && expression_of(Node{other}) == expression;
+        return is_visible(ir_, ir_.result(Node{other}), node) && expression_of(Node{other}) == expression &&
+               are_same(ir_.nodes[Node{other}], ir_.nodes[node]);
       });
       if (known < 0) {
         known_.insert(hash, static_cast<int>(node));
@@ -60,10 +61,18 @@ class SubexpressionMerger {
   }
 
  private:
-  static i64 word_of(const void* address) { return static_cast<i64>(reinterpret_cast<std::uintptr_t>(address)); }
+  /// Constant evaluation cannot see an address, so there only `are_same` tells two apart.
+  static constexpr i64 word_of(const void* address) {
+    return std::is_constant_evaluated() ? 0 : static_cast<i64>(reinterpret_cast<std::uintptr_t>(address));
+  }
+
+  constexpr bool are_same(const NodeRecord& a, const NodeRecord& b) const {
+    if (a.kind != NodeKind::constant) return a.op.is(b.op);
+    return ir_.constants[a.target]->data() == ir_.constants[b.target]->data();
+  }
 
   /// Words that are equal for nodes with equal results. There are none for a node that cannot be merged.
-  Pool<i64> expression_of(Node node) const {
+  constexpr Pool<i64> expression_of(Node node) const {
     const NodeRecord& record = ir_.nodes[node];
     Pool<i64> words{1, static_cast<i64>(record.kind)};
     if (record.kind == NodeKind::get_attr && !is_written_[record.target]) {
@@ -75,7 +84,7 @@ class SubexpressionMerger {
       // By address and not by value, so that the code does not depend on the weights.
       words.push(word_of(ir_.constants[record.target]->data()));
     } else if (record.kind == NodeKind::call_function && record.result_count > 0) {
-      words.push(word_of(record.op->description));
+      words.push(static_cast<i64>(Op{record.op}));
       words.push(record.dynamic);
       words.push(record.operands.count);
       for (int index = 0; index < record.operands.count; ++index)
@@ -95,10 +104,16 @@ class SubexpressionMerger {
 
 }  // namespace detail
 
-WICK_DECL bool remove_dead_code(Graph& graph) { return remove_dead_nodes(detail::ir_of(graph), Region::root); }
+/// Removes nodes that have no effect and no user, and says whether there were any.
+WICK_LAZY constexpr bool remove_dead_code(Graph& graph) {
+  return remove_dead_nodes(detail::ir_of(graph), Region::root);
+}
 
-WICK_DECL bool merge_common_subexpressions(Graph& graph) {
+/// Computes equal expressions once, and says whether there were any. Effects, and reads of members that the graph
+/// writes, are never merged.
+WICK_LAZY constexpr bool merge_common_subexpressions(Graph& graph) {
   return detail::SubexpressionMerger{graph}.merge(Region::root);
 }
 
 }  // namespace wick
+WICK_END_COMPACT

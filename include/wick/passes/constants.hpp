@@ -1,12 +1,39 @@
 // Constant folding.
 #pragma once
 
+#include <wick/passes/passes.hpp>
 #include <wick/passes/rewrite.hpp>
 
 namespace wick::detail {
 
 /// How much larger than its operands a folded result may be. Beyond that, computing it is cheaper than keeping it.
 inline constexpr std::size_t max_folding_growth = std::size_t{4} << 20;
+
+/// The elements of a constant or a frozen member.
+inline Elements known_elements(const Graph& graph, Value value, const PassContext& context) {
+  const Node node = graph.producer(value);
+  if (graph.kind(node) == NodeKind::get_attr) return context.weights->frozen(ir_of(graph), node);
+  if (graph.kind(node) != NodeKind::constant) return {};
+  const Ir& ir = ir_of(graph);
+  return {ir.type(value), ir.constants[ir.nodes[node].target]};
+}
+
+inline bool are_known(const Graph& graph, Span<const Value> values, const PassContext& context) {
+  for (const Value value : values)
+    if (!known_elements(graph, value, context)) return false;
+  return true;
+}
+
+/// True for a product that gives each filter of a `conv2d` a factor, as folding a batch norm makes.
+inline bool scales_filters(const Graph& graph, Node node) {
+  if (!applies(graph, node, Op::mul)) return false;
+  const Graph::Values factors = graph.operands(node);
+  const Value product = graph.results(node)[0];
+  const Shape shape = graph.shape(factors[0]);
+  const std::vector<Node> users = graph.users(product);
+  return shape.rank == 4 && graph.shape(factors[1]) == Shape{shape[0], 1, 1, 1} && users.size() == 1 &&
+         applies(graph, users[0], Op::conv2d) && graph.operands(users[0])[1] == product;
+}
 
 inline bool fold_node(Graph& graph, Node node, const PassContext& context) {
   if (graph.kind(node) != NodeKind::call_function || graph.has_effects(node)) return false;
@@ -23,7 +50,7 @@ inline bool fold_node(Graph& graph, Node node, const PassContext& context) {
     if (graph.is_dynamic(result) || Type{graph.dtype(result), graph.shape(result)}.bytes() > room) return false;
   if (context.keeps_filter_scales && scales_filters(graph, node)) return false;
   // A node that fails stays, to fail when the program runs, and only if it is reached.
-  const Pool<Elements> results = context.weights.evaluate(ir_of(graph), node, operands);
+  const Pool<Elements> results = context.weights->evaluate(ir_of(graph), node, operands);
   if (results.empty()) return false;
   for (int index = 0; const Value value : values)
     if (results[index++].type.shape != graph.shape(value)) return false;
@@ -41,14 +68,8 @@ inline Value insert_folded(Graph& graph, Node before, Primitive op, const Graph:
   return graph.results(ir_of(graph).nodes[before].previous)[0];
 }
 
-inline bool is_known_true(const Graph& graph, Value condition) {
-  const Node node = graph.producer(condition);
-  if (graph.kind(node) != NodeKind::constant) return false;
-  const View elements = graph.constant(node);
-  return elements.span<bool>()[0];
-}
-
-WICK_DECL bool fold_constants(Graph& graph, const PassContext& context) {
+/// Computes what depends only on constants and frozen members.
+inline bool fold_constants(Graph& graph, const PassContext& context) {
   bool changed = false;
   for (const Node node : graph.nodes()) changed |= fold_node(graph, node, context);
   return changed;

@@ -1,15 +1,15 @@
 // Editing a graph. Each edit first checks everything that could refuse it.
 #pragma once
 
-#include <wick/graph/check.hpp>
 #include <wick/graph/copy.hpp>
 #include <wick/graph/graph.hpp>
 
+WICK_BEGIN_COMPACT
 namespace wick {
 namespace detail {
 
 /// The start of a record for a node that goes in front of `before`.
-inline NodeRecord record_before(const Ir& ir, Node before, NodeKind kind) {
+WICK_LAZY constexpr NodeRecord record_before(const Ir& ir, Node before, NodeKind kind) {
   require_place(ir, before);
   const NodeRecord& next = ir.nodes[before];
   return {.kind = kind, .frame = next.frame, .origin = {"", next.origin.where}};
@@ -17,7 +17,7 @@ inline NodeRecord record_before(const Ir& ir, Node before, NodeKind kind) {
 
 /// A lower bound can prove a user wrong, so an edit that brings one is tried on a copy first.
 template <class Edit>
-auto apply_edit(Ir& ir, bool changes_types, Edit edit) {
+constexpr auto apply_edit(Ir& ir, bool changes_types, Edit edit) {
   if (changes_types) {
     Ir trial = ir;
     edit(trial);
@@ -26,7 +26,7 @@ auto apply_edit(Ir& ir, bool changes_types, Edit edit) {
   return edit(ir);
 }
 
-inline i64 word_of(const AttributeArgument& argument, const AttributeSchema& schema, DType element) {
+WICK_LAZY constexpr i64 word_of(const AttributeArgument& argument, const AttributeSchema& schema, DType element) {
   if (argument.size != Value::none && schema.kind != AttributeKind::size)
     raise("the attribute ", schema.name, " cannot be dynamic");
   if (holds_real(schema.kind, element)) return std::bit_cast<i64>(argument.real);
@@ -37,15 +37,15 @@ inline i64 word_of(const AttributeArgument& argument, const AttributeSchema& sch
 
 }  // namespace detail
 
-WICK_DECL Value Graph::insert(Node before, std::string_view operation, const Values& operands,
-                              const std::vector<detail::AttributeArgument>& attributes) {
+WICK_LAZY constexpr Value Graph::insert(Node before, std::string_view operation, const Values& operands,
+                                        const std::vector<detail::AttributeArgument>& attributes) {
   const std::optional<detail::Primitive> op = detail::Primitive::find(operation);
   if (!op) detail::raise("there is no primitive operator '", operation, "'");
   return insert(before, *op, operands, attributes);
 }
 
-WICK_DECL Value Graph::insert(Node before, detail::Primitive op, const Values& operands,
-                              const std::vector<detail::AttributeArgument>& attributes) {
+WICK_LAZY constexpr Value Graph::insert(Node before, detail::Primitive op, const Values& operands,
+                                        const std::vector<detail::AttributeArgument>& attributes) {
   detail::NodeRecord record = record_before(ir_, before, NodeKind::call_function);
   record.op = op;
   const std::string_view operation = op->name;
@@ -75,7 +75,7 @@ WICK_DECL Value Graph::insert(Node before, detail::Primitive op, const Values& o
     }
     return words;
   };
-  const detail::List<detail::Type> types =
+  const detail::Pool<detail::Type> types =
       infer_results(ir_, description, operation, operands, words_for(DType::f32), record.dynamic, 0);
   const DType element = types.empty() ? dtype(operands[0]) : types[0].dtype;
   for (const detail::AttributeArgument& argument : attributes)
@@ -93,7 +93,7 @@ WICK_DECL Value Graph::insert(Node before, detail::Primitive op, const Values& o
   return types.empty() ? Value::none : ir_.result(node);
 }
 
-WICK_DECL Value Graph::insert_constant(Node before, const detail::Elements& elements) {
+WICK_LAZY constexpr Value Graph::insert_constant(Node before, const detail::Elements& elements) {
   detail::NodeRecord record = record_before(ir_, before, NodeKind::constant);
   if (!elements) detail::raise("insert_constant: there are no elements");
   record.target = ir_.constants.push(elements.storage);
@@ -102,7 +102,7 @@ WICK_DECL Value Graph::insert_constant(Node before, const detail::Elements& elem
   return ir_.add_result(node, elements.type);
 }
 
-WICK_DECL Node Graph::insert_copy(Node before, Node original, const Values& operands) {
+WICK_LAZY constexpr Node Graph::insert_copy(Node before, Node original, const Values& operands) {
   require_place(ir_, before);
   if (kind(original) == NodeKind::placeholder || kind(original) == NodeKind::output)
     detail::raise(operation(original), ": this kind of node cannot be copied");
@@ -115,7 +115,7 @@ WICK_DECL Node Graph::insert_copy(Node before, Node original, const Values& oper
   return detail::NodeCopier{ir_}.copy(original, operands, ir_.nodes[before].region, before);
 }
 
-WICK_DECL Graph::Values Graph::inline_region(Region region, const Values& inputs) {
+WICK_LAZY constexpr Graph::Values Graph::inline_region(Region region, const Values& inputs) {
   const Node owner = record_of(ir_, region).owner;
   if (owner == Node::none) detail::raise("inline_region: the root region has no owner");
   const Values placeholders = inputs_of(ir_, region);
@@ -132,7 +132,21 @@ WICK_DECL Graph::Values Graph::inline_region(Region region, const Values& inputs
                     [&](detail::Ir& ir) { return detail::NodeCopier{ir}.copy_region(region, inputs, owner); });
 }
 
-WICK_DECL void Graph::set_operand(Node node, int index, Value value) {
+WICK_LAZY constexpr bool Graph::inline_leaves() {
+  bool changed = false;
+  // Backwards, so that those inside another are done before it is copied.
+  for (std::vector<Node> all = nodes_of(ir_); !all.empty(); all.pop_back()) {
+    const Node leaf = all.back();
+    if (ir_.nodes[leaf].kind != NodeKind::call_module) continue;
+    const Values inlined = inline_region(ir_.region(leaf, 0), operands(leaf));
+    for (int index = 0; const Value value : inlined) ir_.replace_uses(ir_.result(leaf, index++), value);
+    ir_.erase(leaf);
+    changed = true;
+  }
+  return changed;
+}
+
+WICK_LAZY constexpr void Graph::set_operand(Node node, int index, Value value) {
   const detail::NodeRecord& record = record_of(ir_, node);
   if (index < 0 || index >= record.operands.count)
     detail::raise(operation(node), ": there is no operand ", index, ": it has ", record.operands.count);
@@ -143,7 +157,7 @@ WICK_DECL void Graph::set_operand(Node node, int index, Value value) {
   apply_edit(ir_, changes_types, [&](detail::Ir& ir) { ir.set_use(record.operands.first + index, value); });
 }
 
-WICK_DECL void Graph::set_outputs(const Values& values, const std::vector<std::string>& names) {
+WICK_LAZY constexpr void Graph::set_outputs(const Values& values, const std::vector<std::string>& names) {
   const Node last = output();
   detail::NodeCheck{ir_, last, values, last}.run();
   if (!names.empty() && names.size() != values.size())
@@ -152,12 +166,15 @@ WICK_DECL void Graph::set_outputs(const Values& values, const std::vector<std::s
     if (given.empty() || detail::ranges::count(names, given) > 1)
       detail::raise("set_outputs: the name '", given, "' is empty or used twice");
 
-  const std::string head{schema().substr(0, schema().rfind(" -> "))};
-  std::string result = values.empty() ? "None" : "Tensor";
-  for (std::size_t index = 1; index < values.size(); ++index) result += ", Tensor";
-  ir_.method.schema = store_text(ir_.characters, head + " -> " + (values.size() > 1 ? '(' + result + ')' : result));
+  detail::Text head;
+  head << schema().substr(0, schema().rfind(" -> "));
+  detail::Text result;
+  result << (values.size() > 1 ? "(Tensor" : values.empty() ? "None" : "Tensor");
+  for (std::size_t index = 1; index < values.size(); ++index) result << ", Tensor";
+  if (values.size() > 1) result << ')';
+  ir_.method.schema = store_text(ir_.characters, detail::Text{}.write(head, " -> ", result).view());
   const auto is_argument = [&](const detail::ClassRecord& record) {
-    return head.find(ir_.text(record.name)) != std::string::npos;
+    return head.view().find(ir_.text(record.name)) != std::string_view::npos;
   };
   if (detail::ranges::none_of(ir_.classes, is_argument)) ir_.classes = {};
   ir_.output_layout = {};
@@ -166,27 +183,30 @@ WICK_DECL void Graph::set_outputs(const Values& values, const std::vector<std::s
   ir_.nodes[last].operands.first = ir_.uses.size();
   for (std::size_t index = 0; index < values.size(); ++index) {
     ir_.add_operand(last, values[index]);
-    const std::string fallback = values.size() > 1 ? "output." + std::to_string(index) : "output";
-    ir_.output_names.push(store_text(ir_.characters, names.empty() ? fallback : names[index]));
+    detail::Text name;
+    if (!names.empty()) name << std::string_view{names[index]};
+    else if (values.size() > 1) name << "output." << index;
+    else name << "output";
+    ir_.output_names.push(store_text(ir_.characters, name.view()));
   }
 }
 
-WICK_DECL void Graph::replace_uses(Value old, Value replacement) {
+WICK_LAZY constexpr void Graph::replace_uses(Value old, Value replacement) {
   require_replacement(ir_, "replace_uses", old, replacement);
-  detail::List<int> uses;
+  detail::Pool<int> uses;
   for (int use = ir_.values[old].first_use; use >= 0; use = ir_.uses[use].next) {
     const Node user = ir_.uses[use].user;
     if (user == ir_.values[replacement].node) continue;
     if (!is_visible(ir_, replacement, user))
       detail::raise("replace_uses: the replacement is not defined before its user, ", ir_.operation(user));
-    uses.push_back(use);
+    uses.push(use);
   }
   apply_edit(ir_, shape(old) != shape(replacement), [&](detail::Ir& ir) {
     for (const int use : uses) ir.set_use(use, replacement);
   });
 }
 
-WICK_DECL void Graph::erase(Node node) {
+WICK_LAZY constexpr void Graph::erase(Node node) {
   if (kind(node) == NodeKind::placeholder || kind(node) == NodeKind::output)
     detail::raise(operation(node), ": this kind of node cannot be erased");
   for (const Value result : results(node))
@@ -196,3 +216,4 @@ WICK_DECL void Graph::erase(Node node) {
 }
 
 }  // namespace wick
+WICK_END_COMPACT
