@@ -54,7 +54,6 @@
 #include <wick/kernels/factory.hpp>
 #include <wick/kernels/indexing.hpp>
 #include <wick/kernels/layout.hpp>
-#include <wick/kernels/math.hpp>
 #include <wick/kernels/normalization.hpp>
 #include <wick/kernels/ordering.hpp>
 #include <wick/kernels/pointwise.hpp>

@@ -120,34 +120,10 @@ constexpr Kernel pointwise(Function /*function*/) {
   else return kernel;
 }
 
-constexpr Kernel neg() { return pointwise<Op::neg>(scalar::neg); }
-constexpr Kernel abs() { return pointwise<Op::abs>(scalar::abs); }
-constexpr Kernel relu() { return pointwise<Op::relu>(scalar::relu); }
-constexpr Kernel exp() { return pointwise<Op::exp>(scalar::exp); }
-constexpr Kernel log() { return pointwise<Op::log>(scalar::log); }
-constexpr Kernel sqrt() { return pointwise<Op::sqrt>(scalar::sqrt); }
-constexpr Kernel rsqrt() { return pointwise<Op::rsqrt>(scalar::rsqrt); }
-constexpr Kernel tanh() { return pointwise<Op::tanh>(scalar::tanh); }
-constexpr Kernel sigmoid() { return pointwise<Op::sigmoid>(scalar::sigmoid); }
-constexpr Kernel erf() { return pointwise<Op::erf>(scalar::erf); }
-constexpr Kernel gelu() { return pointwise<Op::gelu>(scalar::gelu); }
-constexpr Kernel gelu_tanh() { return pointwise<Op::gelu_tanh>(scalar::gelu_tanh); }
-constexpr Kernel silu() { return pointwise<Op::silu>(scalar::silu); }
-
-constexpr Kernel add() { return pointwise<Op::add>(scalar::add); }
-constexpr Kernel sub() { return pointwise<Op::sub>(scalar::sub); }
-constexpr Kernel mul() { return pointwise<Op::mul>(scalar::mul); }
-constexpr Kernel div() { return pointwise<Op::div>(scalar::div); }
-constexpr Kernel floor_divide() { return pointwise<Op::floor_divide>(scalar::floor_divide); }
-constexpr Kernel remainder() { return pointwise<Op::remainder>(scalar::remainder); }
-constexpr Kernel pow() { return pointwise<Op::pow>(scalar::pow); }
-constexpr Kernel maximum() { return pointwise<Op::maximum>(scalar::maximum); }
-constexpr Kernel minimum() { return pointwise<Op::minimum>(scalar::minimum); }
-
-constexpr Kernel eq() { return pointwise<Op::eq>(scalar::eq); }
-constexpr Kernel ne() { return pointwise<Op::ne>(scalar::ne); }
-constexpr Kernel lt() { return pointwise<Op::lt>(scalar::lt); }
-constexpr Kernel le() { return pointwise<Op::le>(scalar::le); }
+#define WICK_POINTWISE(name) \
+  constexpr Kernel name() { return pointwise<Op::name>(scalar::name); }
+WICK_ELEMENT_FUNCTIONS(WICK_POINTWISE)
+#undef WICK_POINTWISE
 
 struct WherePlan {
   Loop<3> inner{};

@@ -99,4 +99,46 @@ inline constexpr auto ne = [](auto a, auto b) { return a != b; };
 inline constexpr auto lt = [](auto a, auto b) { return a < b; };
 inline constexpr auto le = [](auto a, auto b) { return a <= b; };
 
+// C libraries, and one library on different CPUs, disagree in the last bit. Rounding a double's result to f32 hides
+// that.
+#define WICK_IN_DOUBLE(name) \
+  inline constexpr auto name = []<class T>(T x) { return static_cast<T>(std::name(static_cast<double>(x))); };
+WICK_REAL_FUNCTIONS(WICK_IN_DOUBLE)
+#undef WICK_IN_DOUBLE
+
+inline constexpr auto floor = [](auto x) { return std::floor(x); };
+inline constexpr auto ceil = [](auto x) { return std::ceil(x); };
+inline constexpr auto trunc = [](auto x) { return std::trunc(x); };
+inline constexpr auto round = [](auto x) { return std::rint(x); };
+inline constexpr auto sign = []<class T>(T x) { return static_cast<T>((T{} < x ? 1 : 0) - (x < T{} ? 1 : 0)); };
+inline constexpr auto atan2 = []<class T>(T y, T x) { return static_cast<T>(std::atan2(double{y}, double{x})); };
+inline constexpr auto fmod = [](auto a, auto b) { return truncated_remainder(a, b); };
+
+inline constexpr auto bitwise_and = []<class T>(T a, T b) { return static_cast<T>(wrapping(a) & wrapping(b)); };
+inline constexpr auto bitwise_or = []<class T>(T a, T b) { return static_cast<T>(wrapping(a) | wrapping(b)); };
+inline constexpr auto bitwise_xor = []<class T>(T a, T b) { return static_cast<T>(wrapping(a) ^ wrapping(b)); };
+
+inline constexpr auto clamp_min = maximum;
+inline constexpr auto clamp_max = minimum;
+inline constexpr auto prelu = [](auto x, auto slope) { return x > 0 ? x : x * slope; };
+inline constexpr auto mish = [](auto x) { return x * std::tanh(std::log1p(std::exp(x))); };
+inline constexpr auto hardsigmoid = []<class T>(T x) { return minimum(maximum(x + 3, T{0}), T{6}) / 6; };
+inline constexpr auto hardswish = [](auto x) { return x * hardsigmoid(x); };
+
+// Those with settings serve f64. simd/activation.inc has the versions for f32.
+inline double clamp(double x, const Settings& bounds) { return minimum(maximum(x, bounds[0]), bounds[1]); }
+inline double hardtanh(double x, const Settings& bounds) { return clamp(x, bounds); }
+inline double leaky_relu(double x, const Settings& slope) { return prelu(x, slope[0]); }
+
+inline double elu(double x, const Settings& settings) {
+  const auto [alpha, scale, input_scale] = settings;
+  return x > 0 ? x * scale : std::expm1(x * input_scale) * (alpha * scale);
+}
+
+inline double softplus(double x, const Settings& settings) {
+  const double beta = settings[0];
+  const double scaled = x * beta;
+  return scaled > settings[1] ? x : (relu(scaled) + std::log1p(std::exp(-std::fabs(scaled)))) / beta;
+}
+
 }  // namespace wick::detail::kernels::scalar

@@ -3,11 +3,9 @@
 
 #include <wick/ops/pointwise.hpp>
 
-// clang-format off
-#define WICK_ACTIVATION_OPERATORS(X) \
-  X(clamp) X(clamp_min) X(clamp_max) X(hardtanh) X(leaky_relu) X(elu) X(softplus) \
-  X(mish) X(hardsigmoid) X(hardswish) X(prelu)
-// clang-format on
+#define WICK_TUNED_ACTIVATIONS(X) X(clamp) X(hardtanh) X(leaky_relu) X(elu) X(softplus)
+#define WICK_PLAIN_ACTIVATIONS(X) X(clamp_min) X(clamp_max) X(mish) X(hardsigmoid) X(hardswish) X(prelu)
+#define WICK_ACTIVATION_OPERATORS(X) WICK_TUNED_ACTIVATIONS(X) WICK_PLAIN_ACTIVATIONS(X)
 
 namespace wick::detail::ops {
 

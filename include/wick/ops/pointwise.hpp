@@ -6,10 +6,11 @@
 // clang-format off
 /// Functions of one real. math.hpp lists more.
 #define WICK_COMMON_REAL_FUNCTIONS(X) X(exp) X(log) X(sqrt) X(rsqrt) X(tanh) X(sigmoid) X(erf)
-#define WICK_POINTWISE_OPERATORS(X) \
+#define WICK_BASIC_FUNCTIONS(X) \
   X(neg) X(abs) X(relu) WICK_COMMON_REAL_FUNCTIONS(X) \
   X(gelu) X(gelu_tanh) X(silu) X(add) X(sub) X(mul) X(div) X(floor_divide) X(remainder) X(pow) \
-  X(maximum) X(minimum) X(eq) X(ne) X(lt) X(le) X(where) X(to)
+  X(maximum) X(minimum) X(eq) X(ne) X(lt) X(le)
+#define WICK_POINTWISE_OPERATORS(X) WICK_BASIC_FUNCTIONS(X) X(where) X(to)
 // clang-format on
 
 namespace wick::detail::ops {

@@ -43,6 +43,9 @@
   WICK_REDUCTION_OPERATORS(X)        \
   WICK_FUSED_OPERATORS(X)
 
+/// The operators without attributes whose every element is a function of one element of each operand.
+#define WICK_ELEMENT_FUNCTIONS(X) WICK_BASIC_FUNCTIONS(X) WICK_MATH_OPERATORS(X) WICK_PLAIN_ACTIVATIONS(X)
+
 namespace wick::detail {
 
 #define WICK_ENUMERATOR(name) name,
