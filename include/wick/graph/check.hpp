@@ -59,6 +59,11 @@ WICK_LAZY constexpr bool can_replace(const Type& old, const Type& replacement) {
   return true;
 }
 
+/// A pass keeps the bounds too. Lower ones could prove a user wrong, which is no error while that user never runs.
+constexpr bool has_same_bounds(const Type& old, const Type& replacement) {
+  return can_replace(old, replacement) && old.shape == replacement.shape;
+}
+
 WICK_LAZY constexpr void require_replacement(const Ir& ir, const char* edit, Value old, Value replacement) {
   if (!can_replace(record_of(ir, old).type, record_of(ir, replacement).type))
     raise(edit, ": the types differ: ", ir.type(replacement), " in place of ", ir.type(old));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <wick/core/hash_index.hpp>
-#include <wick/passes/rewrite.hpp>
+#include <wick/graph/graph.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick {
@@ -10,7 +10,7 @@ namespace wick {
 namespace detail {
 
 /// Backwards, so that what only dead nodes use is found in the same sweep.
-WICK_LAZY constexpr bool remove_dead_nodes(Ir& ir, Region region) {
+constexpr bool remove_dead_nodes(Ir& ir, Region region) {
   bool changed = false;
   Node previous = ir.nodes[ir.regions[region].last].previous;
   while (previous != Node::none && ir.nodes[previous].kind != NodeKind::placeholder) {
@@ -29,9 +29,9 @@ WICK_LAZY constexpr bool remove_dead_nodes(Ir& ir, Region region) {
   return changed;
 }
 
-WICK_LAZY class SubexpressionMerger {
+class SubexpressionMerger {
  public:
-  constexpr explicit SubexpressionMerger(Graph& graph) : graph_{graph} {
+  constexpr explicit SubexpressionMerger(Ir& ir) : ir_{ir} {
     walk(ir_, Region::root, [this](Node node) {
       if (ir_.nodes[node].kind == NodeKind::set_attr) is_written_[ir_.nodes[node].target] = true;
     });
@@ -39,7 +39,7 @@ WICK_LAZY class SubexpressionMerger {
 
   constexpr bool merge(Region region) {
     bool changed = false;
-    for (const Node node : graph_.nodes(region)) {
+    for (Node node = ir_.regions[region].first; node != Node::none; node = ir_.nodes[node].next) {
       for (int index = 0; index < ir_.nodes[node].region_count; ++index) changed |= merge(ir_.region(node, index));
       const Pool<i64> expression = expression_of(node);
       if (expression.empty()) continue;
@@ -50,17 +50,23 @@ WICK_LAZY class SubexpressionMerger {
         return is_visible(ir_, ir_.result(Node{other}), node) && expression_of(Node{other}) == expression &&
                are_same(ir_.nodes[Node{other}], ir_.nodes[node]);
       });
-      if (known < 0) {
-        known_.insert(hash, static_cast<int>(node));
-      } else if (can_replace_all(graph_, graph_.results(node), graph_.results(Node{known}))) {
-        replace_node(graph_, node, graph_.results(Node{known}));
-        changed = true;
-      }
+      if (known < 0) known_.insert(hash, static_cast<int>(node));
+      else changed |= replace(node, Node{known});
     }
     return changed;
   }
 
  private:
+  /// The tracer may have found other bounds for the two, and each keeps its own.
+  constexpr bool replace(Node node, Node earlier) {
+    const int count = ir_.nodes[node].result_count;
+    for (int index = 0; index < count; ++index)
+      if (!has_same_bounds(ir_.type(ir_.result(node, index)), ir_.type(ir_.result(earlier, index)))) return false;
+    for (int index = 0; index < count; ++index) ir_.replace_uses(ir_.result(node, index), ir_.result(earlier, index));
+    ir_.erase(node);
+    return true;
+  }
+
   /// Constant evaluation cannot see an address, so there only `are_same` tells two apart.
   static constexpr i64 word_of(const void* address) {
     return std::is_constant_evaluated() ? 0 : static_cast<i64>(reinterpret_cast<std::uintptr_t>(address));
@@ -96,8 +102,7 @@ WICK_LAZY class SubexpressionMerger {
     return words;
   }
 
-  Graph& graph_;
-  const Ir& ir_ = ir_of(graph_);
+  Ir& ir_;
   Pool<bool> is_written_{ir_.module.members.size()};
   HashIndex known_;
 };
@@ -105,14 +110,12 @@ WICK_LAZY class SubexpressionMerger {
 }  // namespace detail
 
 /// Removes nodes that have no effect and no user, and says whether there were any.
-WICK_LAZY constexpr bool remove_dead_code(Graph& graph) {
-  return remove_dead_nodes(detail::ir_of(graph), Region::root);
-}
+constexpr bool remove_dead_code(Graph& graph) { return remove_dead_nodes(detail::ir_of(graph), Region::root); }
 
 /// Computes equal expressions once, and says whether there were any. Effects, and reads of members that the graph
 /// writes, are never merged.
-WICK_LAZY constexpr bool merge_common_subexpressions(Graph& graph) {
-  return detail::SubexpressionMerger{graph}.merge(Region::root);
+constexpr bool merge_common_subexpressions(Graph& graph) {
+  return detail::SubexpressionMerger{detail::ir_of(graph)}.merge(Region::root);
 }
 
 }  // namespace wick

@@ -15,11 +15,10 @@ WICK_LAZY constexpr bool applies(const Graph& graph, Node node, Op op) {
   return record.kind == NodeKind::call_function && record.op == op;
 }
 
-/// A pass keeps the bounds too. Lower ones could prove a user wrong, which is no error while that user never runs.
 WICK_LAZY constexpr bool can_replace_all(const Graph& graph, const Graph::Values& old,
                                          const Graph::Values& replacements) {
   return ranges::equal(old, replacements,
-                       [&](Value a, Value b) { return graph.can_replace(a, b) && graph.shape(a) == graph.shape(b); });
+                       [&](Value a, Value b) { return has_same_bounds(ir_of(graph).type(a), ir_of(graph).type(b)); });
 }
 
 /// Gives the users of `node` the values that stand for its results, and erases it.
