@@ -14,7 +14,8 @@
 #include <wick/trace/calls.hpp>
 #include <wick/trace/control.hpp>
 #include <wick/toolkit/generated.hpp>
-#include <wick/trace/leaves.hpp>
+#include <wick/trace/overloads.hpp>
+#include <wick/trace/leaf_modules.hpp>
 #include <wick/trace/static_trace.hpp>
 #include <wick/trace/trace.hpp>
 #include <wick/eager/eager.hpp>

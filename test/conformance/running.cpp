@@ -86,9 +86,11 @@ ScriptModule script_of(Subject& subject, const Arguments& given, const std::vect
     return std::vector<Tensor>(results.begin(), results.end());
   };
   const Graph graph = [&] {
-    const detail::Ref<detail::Link> link{new detail::Link};
-    detail::Tracer tracer{copy->tree(), "forward", *link};
-    detail::finish(tracer, detail::call_request(tracer, forward, method<"forward">(specs)));
+    detail::GraphTracer tracer{copy->tree(), "forward"};
+    const auto request = method<"forward">(specs);
+    using Forward = decltype(detail::choose_method<std::remove_const_t<decltype(forward)>>(request));
+    detail::finish(tracer,
+                   detail::call_on_placeholders<Forward>(tracer, forward, request.specs, std::index_sequence<0>{}));
     return Graph{std::move(tracer.ir())};
   }();
   return detail::make_script_module(subject.tree(), {}, {graph});

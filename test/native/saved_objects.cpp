@@ -220,7 +220,7 @@ template <class T>
 std::vector<unsigned char> state_of(const T& object) {
   detail::StateWriter writer;
   writer.write(object);
-  return writer.bytes;
+  return {writer.bytes.begin(), writer.bytes.end()};
 }
 
 template <class T>

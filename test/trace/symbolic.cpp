@@ -113,9 +113,7 @@ TEST_CASE("F3: is_tracing is true only inside a trace on this thread, and is res
   };
   CHECK(trace(outer, row).count("add") == 0);
   CHECK_THROWS_AS(wick::Tracer{}.trace(inner, row), std::logic_error);
-  const bool afterwards = [](auto) {
-    return detail::context.tracer != nullptr || detail::context.leaves != nullptr;
-  }(0);
+  const bool afterwards = [](auto) { return detail::context.tracer != nullptr; }(0);
   CHECK_FALSE(afterwards);
   CHECK_FALSE(is_tracing());
 }

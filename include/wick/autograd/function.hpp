@@ -64,7 +64,7 @@ Result apply_under_tape(const Arguments&... arguments) {
 class AllowedCall {
  public:
   constexpr AllowedCall() {
-    if (!std::is_constant_evaluated()) tracer_ = static_cast<Tracer*>(context.tracer);
+    if (!std::is_constant_evaluated()) tracer_ = static_cast<GraphTracer*>(context.tracer);
     if (tracer_) ++tracer_->recorder.allowed_calls;
   }
   AllowedCall(const AllowedCall&) = delete;
@@ -74,7 +74,7 @@ class AllowedCall {
   }
 
  private:
-  Tracer* tracer_ = nullptr;
+  GraphTracer* tracer_ = nullptr;
 };
 
 }  // namespace detail
@@ -96,7 +96,7 @@ struct Function {
     using Result = detail::Plain<decltype(D::forward(std::declval<Context&>(), arguments...))>;
     detail::Handler* tracer = nullptr;
     if (((tracer = detail::tracer_in(arguments)) || ...))
-      static_cast<detail::Tracer*>(tracer)->ir().note_own_gradient(detail::unqualified_name<D>());
+      static_cast<detail::GraphTracer*>(tracer)->ir().note_own_gradient(detail::unqualified_name<D>());
     if (!std::is_constant_evaluated() && detail::context.observer)
       return detail::apply_under_tape<D, Result>(arguments...);
     Context ctx{detail::Pool<bool>{static_cast<int>(sizeof...(Arguments))}};
@@ -110,12 +110,7 @@ template <detail::Literal Name, class F>
 constexpr auto allow_in_graph(F function) {
   return [function](const auto&... arguments) {
     const detail::AllowedCall allowed;
-    detail::Handler* tracer = nullptr;
-    if (((tracer = detail::tracer_in(arguments)) || ...) && (detail::has_open_leaf(*tracer, arguments) || ...)) {
-      detail::Group group{-1, Name.view()};
-      return call_grouped(group, *tracer, function, detail::Plain<decltype(arguments)>(arguments)...);
-    }
-    return function(arguments...);
+    return detail::call_as_group(Name.view(), function, arguments...);
   };
 }
 

@@ -9,7 +9,7 @@
 
 #include <wick/autograd/gradients.hpp>
 #include <wick/graph/graph.hpp>
-#include <wick/module/leaf.hpp>
+#include <wick/module/group.hpp>
 #include <wick/module/mutable_call.hpp>
 #include <wick/module/visit.hpp>
 
@@ -40,7 +40,7 @@ Tensor loss_among(const T& value) {
     if constexpr (TensorLike<Leaf>) first.emplace(leaf);
     else first.emplace();
   };
-  for_each_leaf(value, look, [](int) {});
+  for_each_leaf(value, look);
   return first.value_or(Tensor{});
 }
 
@@ -48,11 +48,11 @@ Tensor loss_among(const T& value) {
 template <class... Arguments>
 Pool<Tensor*> variables_in(Arguments&... arguments) {
   Pool<Tensor*> places;
-  const auto note = [&places]<class Leaf>(const Leaf& leaf) {
+  const auto note = [&places]<class Leaf>(Leaf& leaf) {
     static_assert(std::is_same_v<Leaf, Tensor>, "an argument to differentiate for holds nothing but tensors");
-    places.push(const_cast<Tensor*>(&leaf));
+    places.push(&leaf);
   };
-  (for_each_leaf(arguments, note, [](int) {}), ...);
+  (for_each_leaf(arguments, note), ...);
   return places;
 }
 

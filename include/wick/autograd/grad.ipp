@@ -30,7 +30,7 @@ WICK_LAZY class StandIns {
 
   // A slot of the traced module stays one, so that it can still be assigned.
   static bool is_slot(const TensorMember& member) { return content_of(member).kind == Content::Kind::slot; }
-  static Tracer& tracer() { return static_cast<Tracer&>(*context.tracer); }
+  static GraphTracer& tracer() { return static_cast<GraphTracer&>(*context.tracer); }
 
   static bool holds(const TensorMember& member, const Tensor& value) {
     if (!is_slot(member)) return Identity{member} == Identity{value};

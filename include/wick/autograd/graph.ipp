@@ -8,7 +8,7 @@
 
 namespace wick::detail {
 
-WICK_LAZY class SymbolicReplay final : public Replay {
+WICK_LAZY class SymbolicReplay final : public Replay<> {
  public:
   using Replay::Replay;
 
@@ -17,7 +17,7 @@ WICK_LAZY class SymbolicReplay final : public Replay {
 };
 
 /// Gives the graph that is being traced the arguments of `source`, with their names, dimensions and defaults.
-WICK_LAZY std::vector<Tensor> declare_inputs_like(Tracer& tracer, const Ir& source) {
+WICK_LAZY std::vector<Tensor> declare_inputs_like(GraphTracer& tracer, const Ir& source) {
   Ir& ir = tracer.ir();
   ir.characters = source.characters;
   ir.dimensions = source.dimensions;
@@ -53,9 +53,8 @@ WICK_LAZY_DECL Graph differentiate_graph(const Graph& graph, const GradientOptio
   std::vector<TensorMember> slots;
   slots.reserve(static_cast<std::size_t>(module.type.members.size()));
   for (const MemberRecord& record : module.type.members)
-    module.sites.push({&record, has_slot(record.kind) ? &slots.emplace_back(record.type, std::nullopt) : nullptr});
-  const Ref<Link> link{new Link};
-  Tracer tracer{module, source.frames[0].method, *link};
+    module.sites.push({&record, has_slot(record.kind) ? &slots.emplace_back(record.type) : nullptr});
+  GraphTracer tracer{module, source.frames[0].method};
   std::vector<Tensor> inputs = declare_inputs_like(tracer, source);
   Pool<Tensor*> variables;
   for (const int input : options.inputs) variables.push(inputs.data() + input);

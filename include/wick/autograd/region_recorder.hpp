@@ -11,7 +11,7 @@ namespace wick::detail {
 WICK_LAZY class RegionRecorder final : public RegionWatcher {
  public:
   explicit RegionRecorder(const NodeRecord& node)
-      : node_{node}, tracer_{static_cast<Tracer&>(*context.tracer)}, before_{read_slots()} {}
+      : node_{node}, tracer_{static_cast<GraphTracer&>(*context.tracer)}, before_{read_slots()} {}
 
   static Ref<RegionWatcher> start(const NodeRecord& node) { return Ref<RegionWatcher>{new RegionRecorder{node}}; }
 
@@ -178,7 +178,7 @@ WICK_LAZY class RegionRecorder final : public RegionWatcher {
   }
 
   NodeRecord node_;
-  Tracer& tracer_;
+  GraphTracer& tracer_;
   Tensors before_;  ///< The slots in front of the node.
   Tensors inputs_;
   List<Block<>> blocks_;

@@ -35,7 +35,7 @@ WICK_DECL std::string CallSignature::function_name() const {
 }
 
 /// Adds a placeholder for each input of the signature.
-WICK_LAZY Leaves placeholders_for(Tracer& tracer, const CallSignature& signature) {
+WICK_LAZY Leaves placeholders_for(GraphTracer& tracer, const CallSignature& signature) {
   Ir& ir = tracer.ir();
   Leaves arguments{{}, signature.layout};
   Pool<i64> named;
@@ -61,11 +61,10 @@ WICK_LAZY Leaves placeholders_for(Tracer& tracer, const CallSignature& signature
 
 WICK_LAZY_DECL Graph trace_signature(const AnyModule& module, const CallSignature& signature) {
   const Span<const char* const> names = module.method_names();
-  const auto name = std::find(names.begin(), names.end(), signature.method);
+  const auto name = ranges::find(names, signature.method);
   if (name == names.end()) raise("the module has no method ", signature.method);
   const Ref<AnyModule> copy = module.clone();
-  const Ref<Link> link{new Link};
-  Tracer tracer{tree_of(*copy), *name, *link};
+  GraphTracer tracer{tree_of(*copy), *name};
   const std::optional<Leaves> results = copy->call(*name, placeholders_for(tracer, signature));
   if (!results)
     raise("the method ", *name, " does not take ", signature.function_name().substr(signature.method.size()));

@@ -29,7 +29,7 @@ inline void check_traced_from(const ConcreteType& module, const Graph& graph) {
   raise(message, "; trace this module with wick::trace, or make a number that changes a wick::Attribute");
 }
 
-WICK_DECL void check_methods(const Tree& tree, const std::vector<Graph>& methods) {
+WICK_DECL void check_methods(const Tree& tree, Span<const Graph> methods) {
   for (const Graph& method : methods) {
     check_traced_from(tree.type, method);
     for (const Graph* earlier = methods.data(); earlier != &method; ++earlier)
@@ -39,7 +39,7 @@ WICK_DECL void check_methods(const Tree& tree, const std::vector<Graph>& methods
     if (site.slot && content_of(*site.slot).is_traced()) raise("a module cannot be compiled while it is being traced");
 }
 
-inline Program compile_tree(const Tree& tree, const std::vector<Graph>& methods, const CompileOptions& options,
+inline Program compile_tree(const Tree& tree, Span<const Graph> methods, const CompileOptions& options,
                             PassPipeline pipeline) {
   check_methods(tree, methods);
   Pool<NamedGraph> named;
@@ -49,11 +49,11 @@ inline Program compile_tree(const Tree& tree, const std::vector<Graph>& methods,
   return builder.finish();
 }
 
-WICK_DECL Program compile_tree(const Tree& tree, const std::vector<Graph>& methods, const CompileOptions& options) {
+WICK_DECL Program compile_tree(const Tree& tree, Span<const Graph> methods, const CompileOptions& options) {
   return compile_tree(tree, methods, options, optimize);
 }
 
-WICK_DECL Program compile_tree(const Tree& tree, const std::vector<Graph>& methods) {
+WICK_DECL Program compile_tree(const Tree& tree, Span<const Graph> methods) {
   return compile_tree(tree, methods, {}, optimize_f32);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 
 #include <wick/compile/call_signature.hpp>

@@ -1,6 +1,8 @@
 // Tracing one call, which ends in a graph or in the reason why there is none.
 #pragma once
 
+#include <algorithm>
+
 #include <wick/jit/guarding_reader.hpp>
 #include <wick/trace/record.hpp>
 
@@ -41,8 +43,7 @@ WICK_LAZY struct Attempt {
   bool trace(const TraceRequest& request, std::vector<Tensor>& effect_values) {
     Invocation& invocation = request.invocation;
     invocation.copy_module();
-    const Ref<Link> link{new Link};
-    Tracer tracer{invocation.tree_of_copy(), "forward", *link};
+    GraphTracer tracer{invocation.tree_of_copy(), "forward"};
     GuardingReader<> reader{tracer, findings, request};
     bool is_users = false;
     try {
@@ -80,8 +81,8 @@ WICK_LAZY struct Attempt {
     return is_users;
   }
 
-  static std::vector<Tensor> placeholders(Tracer& tracer, Span<const Type> types) {
-    InputBuilder builder{tracer, {}};
+  static std::vector<Tensor> placeholders(GraphTracer& tracer, Span<const Type> types) {
+    InputBuilder builder{tracer};
     std::vector<Tensor> tensors;
     int dynamic_count = 0;
     for (const Type& type : types) {

@@ -54,11 +54,11 @@ WICK_LAZY std::string error_text(std::string_view path, std::string_view operati
 /// While it lives it is the reader of `tracer`. `GuardingReader` answers the reads.
 WICK_LAZY class Capture : public ValueReader {
  public:
-  Tracer& tracer;
+  GraphTracer& tracer;
   Findings& findings;
   Pool<Tensor> effect_values;
 
-  Capture(Tracer& traced, Findings& found) : tracer{traced}, findings{found} { tracer.reader = this; }
+  Capture(GraphTracer& traced, Findings& found) : tracer{traced}, findings{found} { tracer.reader = this; }
   Capture(const Capture&) = delete;
   Capture& operator=(const Capture&) = delete;
 

@@ -13,7 +13,7 @@ class Comptime {
   using Where = detail::Location;
 
  public:
-  Comptime(detail::Tracer& tracer, Where where) : tracer_{tracer}, where_{where} {}
+  Comptime(detail::GraphTracer& tracer, Where where) : tracer_{tracer}, where_{where} {}
   Comptime(const Comptime&) = delete;
   Comptime& operator=(const Comptime&) = delete;
 
@@ -108,7 +108,7 @@ class Comptime {
     throw detail::jit::CallerError{detail::jit::error_text(path.view(), operation, cause, where)};
   }
 
-  detail::Tracer& tracer_;
+  detail::GraphTracer& tracer_;
   Where where_;
 };
 
@@ -119,7 +119,7 @@ constexpr void comptime(Function&& function, detail::Location where = detail::he
   if (std::is_constant_evaluated() || !detail::context.tracer) return;
   [&] {
     if (auto* capture = detail::jit::Capture<>::current(); capture && !capture->admits_comptime()) return;
-    Comptime trace{static_cast<detail::Tracer&>(*detail::context.tracer), where};
+    Comptime trace{static_cast<detail::GraphTracer&>(*detail::context.tracer), where};
     function(trace);
   }();
 }

@@ -38,7 +38,7 @@ WICK_LAZY class GuardingReader final : public Capture<> {
   std::string first_error;
 
   /// The placeholders of the trace stand for the call's inputs.
-  GuardingReader(Tracer& traced, Findings& found, const TraceRequest& request)
+  GuardingReader(GraphTracer& traced, Findings& found, const TraceRequest& request)
       : Capture{traced, found}, request_{request} {}
 
   bool admits_comptime() override { return !(findings.has_skipped_comptime = request_.skips_comptime); }

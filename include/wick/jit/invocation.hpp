@@ -12,7 +12,7 @@ class Invocation {
   /// Of the user's module.
   virtual bool is_const() const = 0;
   virtual Tree tree() const = 0;
-  virtual std::vector<Source> sources() const = 0;
+  virtual List<Source> sources() const = 0;
 
   /// Makes a new copy of the module for a tracer.
   virtual void copy_module() = 0;
@@ -55,7 +55,7 @@ class InvocationOf final : public Invocation {
 
   bool is_const() const override { return std::is_const_v<M>; }
   Tree tree() const override { return tree_of(module_); }
-  std::vector<Source> sources() const override { return sources_of<Keep::host_methods>(const_cast<Own&>(module_)); }
+  List<Source> sources() const override { return sources_of<Keep::host_methods>(module_); }
 
   void copy_module() override {
     if constexpr (Module<M>) copy_ = std::make_unique<Own>(module_);
@@ -71,20 +71,17 @@ class InvocationOf final : public Invocation {
     } else {
       std::tuple<Arguments...> symbolic = arguments_;
       const Tensor* next = placeholders.data();
-      const auto replace = [&]<class Leaf>(const Leaf& leaf) {
+      for_each_leaf(symbolic, [&]<class Leaf>(Leaf& leaf) {
         if constexpr (std::is_same_v<Leaf, Scalar>) {
-          const_cast<Scalar&>(leaf) = scalar_of(*next++, {});
+          leaf = scalar_of(*next++, {});
         } else if constexpr (std::is_same_v<Leaf, Tensor>) {
-          if (Observation<>::is_input(leaf)) const_cast<Tensor&>(leaf) = *next++;
+          if (Observation<>::is_input(leaf)) leaf = *next++;
         }
-      };
-      for_each_leaf(symbolic, replace, [](int) {});
+      });
       const auto call = [this](const auto&... each) {
-        if constexpr (Module<M>) return hooked_forward(static_cast<M&>(*copy_), each...);
-        else return module_(each...);
+        return hooked_forward(copy_ ? static_cast<M&>(*copy_) : module_, each...);
       };
-      if constexpr (std::is_void_v<Result>) std::apply(call, symbolic);
-      else results.add(std::apply(call, symbolic));
+      results = leaves_of_call([&] { return std::apply(call, symbolic); });
     }
     return results;
   }

@@ -23,10 +23,7 @@ struct Receiver {
 template <class M, class... Entries>
 Receiver receiver_of(const M& module, mp::mp_list<Entries...>) {
   const auto call = [](const void* address, std::string_view method, const Leaves& arguments) {
-    M& self = *const_cast<M*>(static_cast<const M*>(address));
-    std::optional<Leaves> results;
-    static_cast<void>(((method == Entries::name && (results = Entries::call(self, arguments))) || ...));
-    return results;
+    return call_by_name(*const_cast<M*>(static_cast<const M*>(address)), mp::mp_list<Entries...>{}, method, arguments);
   };
   return {&module, type_id<M>, nullptr, call};
 }
@@ -54,7 +51,7 @@ WICK_LAZY class Observation {
 
   /// Adds a member and all below it. Its first word has their length, so no two trees have one key.
   template <class T>
-  void operator()(const Step& step, const T& member) {
+  void operator()(const PathStep& step, const T& member) {
     if (!step.key.empty()) {
       key.push_back(-1);
       add_text(step.key);

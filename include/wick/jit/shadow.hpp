@@ -9,7 +9,7 @@
 namespace wick::detail::jit {
 
 /// Runs an unfinished graph eagerly, as far as it is asked to. It reads the user's module, and changes nothing.
-WICK_LAZY class Shadow final : private Replay {
+WICK_LAZY class Shadow final : private Replay<> {
  public:
   /// All three must outlive this object.
   Shadow(const Ir& ir, const Tree& module, Span<const Tensor> inputs) : Replay{ir, module}, inputs_{inputs} {}

@@ -1,8 +1,5 @@
-// A copy of a C++ module whose class has been forgotten, with a chosen set of its methods callable by name.
+// A type-erased copy of a C++ module, or of a native class's fake, with a chosen set of its methods callable by name.
 #pragma once
-
-#include <algorithm>
-#include <functional>
 
 #include <wick/module/call.hpp>
 #include <wick/module/initialize.hpp>
@@ -23,11 +20,17 @@ class AnyModule : public Shared, public ErasedMember {
 template <class... Parameters, class Function>
 std::optional<Leaves> call_on_leaves(mp::mp_list<Parameters...>, const Leaves& given, Function function) {
   LeafReader reader{given};
-  std::tuple<Parameters...> arguments{reader.read<Parameters>()...};
+  hana::basic_tuple<Parameters...> arguments{reader.read<Parameters>()...};
   if (!reader.fits()) return std::nullopt;
-  Leaves results;
-  if constexpr (std::is_void_v<decltype(std::apply(function, arguments))>) std::apply(function, arguments);
-  else results.add(std::apply(function, arguments));
+  return leaves_of_call([&] { return hana::unpack(arguments, function); });
+}
+
+/// Each of `Entries` has a `name`, and a static `call(object, leaves)` that is like `call_on_leaves`.
+template <class M, class... Entries>
+std::optional<Leaves> call_by_name([[maybe_unused]] M& object, mp::mp_list<Entries...>,
+                                   [[maybe_unused]] std::string_view name, [[maybe_unused]] const Leaves& arguments) {
+  std::optional<Leaves> results;
+  static_cast<void>(((name == Entries::name && (results = Entries::call(object, arguments))) || ...));
   return results;
 }
 
@@ -36,13 +39,16 @@ class HeldModule : public AnyModule {
  public:
   M module;
 
-  explicit HeldModule(const M& original) : module{original} {}
-  void add_to(TreeBuilder& builder, const Step& step) const override { builder(step, module); }
-  void set_training(bool mode) override { train(module, mode); }
+  explicit HeldModule(const M& original) : module(original) {}
+  void add_to([[maybe_unused]] TreeBuilder& builder, [[maybe_unused]] const PathStep& step) const override {
+    if constexpr (Module<M>) builder(step, module);
+  }
+  void set_training([[maybe_unused]] bool mode) override {
+    if constexpr (Module<M>) train(module, mode);
+  }
   void initialize_weights(Random& random) override { initialize_with(module, random); }
 };
 
-/// Each of `Entries` has a `name`, and a static `call(module, leaves)` that is like `call_on_leaves`.
 template <class M, class... Entries>
 class ModuleHolder final : public HeldModule<M> {
  public:
@@ -51,63 +57,43 @@ class ModuleHolder final : public HeldModule<M> {
   Ref<AnyModule> clone() const override { return Ref<AnyModule>{new ModuleHolder{this->module}}; }
 
   Span<const char* const> method_names() const override {
-    static constexpr std::array<const char*, sizeof...(Entries)> names{Entries::name...};
-    return names;
+    static constexpr const char* names[] = {Entries::name..., nullptr};
+    return {names, sizeof...(Entries)};
   }
 
-  std::optional<Leaves> call([[maybe_unused]] std::string_view method,
-                             [[maybe_unused]] const Leaves& arguments) override {
-    std::optional<Leaves> results;
-    static_cast<void>(((method == Entries::name && (results = Entries::call(this->module, arguments))) || ...));
-    return results;
+  std::optional<Leaves> call(std::string_view method, const Leaves& arguments) override {
+    return call_by_name(this->module, mp::mp_list<Entries...>{}, method, arguments);
   }
 };
-
-template <class Pointer>
-inline constexpr bool is_const_method = !std::is_member_function_pointer_v<Pointer>;
-template <class Result, class Class, class... Parameters>
-inline constexpr bool is_const_method<Result (Class::*)(Parameters...) const> = true;
-template <class Result, class Class, class... Parameters>
-inline constexpr bool is_const_method<Result (Class::*)(Parameters...) const noexcept> = true;
 
 // The entries for a module's own methods.
 
 template <Literal Name, Literal Suffix>
 inline constexpr auto joined_name = [] {
   Literal<sizeof Name.letters + sizeof Suffix.letters - 1> name{Name.view()};
-  std::ranges::copy(Suffix.view(), name.letters + Name.view().size());
+  Suffix.view().copy(name.letters + Name.view().size(), Suffix.view().size());
   return name;
 }();
 
 template <Literal Name, auto Pointer>
 struct MethodEntry {
   using Parameters = ParametersOf<decltype(Pointer)>;
-  using Result = Plain<typename decltype(signature_of(Pointer))::result>;
+  using Result = Plain<ResultOf<decltype(Pointer)>>;
 
   static constexpr const char* name = Name.letters;
-  static constexpr bool is_callable = is_nesting<mp::mp_rename<Parameters, std::tuple>>() && is_nesting<Result>();
+  static constexpr bool is_const = SignatureOf<decltype(Pointer)>::is_const;
+  static constexpr bool is_callable = is_nesting<mp::mp_list<Parameters, Result>>();
 
   template <class M>
   static std::optional<Leaves> call(M& module, const Leaves& given) {
     MutableCall call{module};  // NOLINT(misc-const-correctness): the context changes it.
-    return call_on_leaves(Parameters{}, given, [&](auto&... arguments) {
-      if constexpr (Name.view() == "forward") return hooked_forward(module, arguments...);
-      else if constexpr (FunctionPointer<decltype(Pointer)>) return Pointer(arguments...);
-      else return std::mem_fn(Pointer)(module, arguments...);
-    });
+    return call_on_leaves(Parameters{}, given,
+                          [&](auto&... arguments) { return call_method<Name, Pointer>(module, arguments...); });
   }
 };
 
 /// `forward` on one tensor, which serves where it is a template or its other arguments have defaults.
-struct UnaryForward {
-  static constexpr const char* name = "forward";
-
-  template <class M>
-  static std::optional<Leaves> call(M& module, const Leaves& given) {
-    MutableCall call{module};  // NOLINT(misc-const-correctness): the context changes it.
-    return call_on_leaves(mp::mp_list<Tensor>{}, given, [&](const Tensor& x) { return hooked_forward(module, x); });
-  }
-};
+using UnaryForward = MethodEntry<"forward", static_cast<void (*)(Tensor)>(nullptr)>;
 
 template <class M>
 constexpr bool has_unary_forward() {
@@ -128,11 +114,10 @@ constexpr bool has_unary_forward() {
 
 template <class M>
 constexpr auto forward_entries() {
-  using Unary = mp::mp_if_c<has_unary_forward<M>(), mp::mp_list<UnaryForward>, mp::mp_list<>>;
-  if constexpr (requires { signature_of(&M::forward); }) {
+  using Unary = ListIf<has_unary_forward<M>(), UnaryForward>;
+  if constexpr (HasPlainForward<M>) {
     using Whole = MethodEntry<"forward", &M::forward>;
-    if constexpr (Whole::is_callable) return mp::mp_push_front<Unary, Whole>{};
-    else return Unary{};
+    return mp::mp_append<ListIf<Whole::is_callable, Whole>, Unary>{};
   } else {
     return Unary{};
   }
@@ -141,25 +126,25 @@ constexpr auto forward_entries() {
 template <class Method>
 using EntryOf = MethodEntry<Method::name, Method::pointer>;
 
-template <class Property>
-constexpr auto property_entries() {
-  using Getter = MethodEntry<joined_name<Property::name, ".get">, Property::pointer>;
-  if constexpr (std::is_void_v<typename Property::extra>) return mp::mp_list<Getter>{};
-  else return mp::mp_list<Getter, MethodEntry<joined_name<Property::name, ".set">, Property::extra::pointer>>{};
-}
-
-template <class Property>
-using EntriesOfProperty = decltype(property_entries<Property>());
 template <class Entry>
 using IsCallable = mp::mp_bool<Entry::is_callable>;
 
 template <class M, ItemKind... Kinds>
 using MethodEntries = mp::mp_filter<IsCallable, mp::mp_transform<EntryOf, Items<M, Kinds...>>>;
 
+template <class Property>
+constexpr auto accessors_of_property() {
+  using Getter = MethodEntry<joined_name<Property::name, ".get">, Property::pointer>;
+  if constexpr (std::is_void_v<typename Property::extra>) return mp::mp_list<Getter>{};
+  else return mp::mp_list<Getter, MethodEntry<joined_name<Property::name, ".set">, Property::extra::pointer>>{};
+}
+
+template <class... Properties>
+mp::mp_append<decltype(accessors_of_property<Properties>())...> property_entries(mp::mp_list<Properties...>);
+
 /// A property is a pair of methods: `gain.get` and, if it has a setter, `gain.set`.
 template <class M>
-using PropertyEntries =
-    mp::mp_filter<IsCallable, mp::mp_flatten<mp::mp_transform<EntriesOfProperty, Items<M, ItemKind::property>>>>;
+using PropertyEntries = mp::mp_filter<IsCallable, decltype(property_entries(Items<M, ItemKind::property>{}))>;
 
 template <class M, class... Entries>
 Ref<AnyModule> hold(const M& module, mp::mp_list<Entries...>) {

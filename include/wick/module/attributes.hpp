@@ -6,28 +6,23 @@
 namespace wick {
 namespace detail {
 
-/// Calls `found` with the value of a field or a property, unless that is an empty optional, and `missing` otherwise.
-template <class Item, class M, class Found, class Missing>
-constexpr auto with_attribute(const M& module, Found found, Missing missing) {
-  const auto pass = [&]<class T>(const T& value) {
-    if constexpr (Optional<T>) {
-      if (value) return found(*value);
-      return missing();
-    } else {
-      return found(value);
-    }
+/// Calls `found` with the value of the field or property `name`, unless there is none or it is an empty optional.
+template <ItemKind... Kinds, class M, class Found>
+constexpr void with_attribute(const M& module, std::string_view name, Found found) {
+  [[maybe_unused]] const auto pass = [&]<class T>(const T& value) {
+    if constexpr (!Optional<T>) found(value);
+    else if (value) found(*value);
   };
-  if constexpr (Item::kind == ItemKind::field) return pass(module.*Item::pointer);
-  else return pass((module.*Item::pointer)());
+  mp::mp_for_each<Items<M, Kinds...>>([&]<class Item>(Item) {
+    if (Item::name.view() != name) return;
+    if constexpr (Item::kind == ItemKind::field) pass(module.*Item::pointer);
+    else pass((module.*Item::pointer)());
+  });
 }
-
-template <class M>
-using ValueItems = Items<M, ItemKind::field, ItemKind::property>;
 
 /// What `get_attr` gives for a default of type `T`.
 template <class T>
-using AttributeResult =
-    std::conditional_t<std::is_convertible_v<const T&, const char*>, std::string, typename PlainType<T>::type>;
+using AttributeResult = std::conditional_t<std::is_convertible_v<const T&, const char*>, std::string, Plain<T>>;
 
 /// No fraction is cut off, and no number or pointer becomes a flag.
 template <class From, class To>
@@ -40,16 +35,12 @@ concept KeepsItsValue =
 /// True if WICK_MODULE lists a member, property or method of that name. An empty optional member does not count.
 template <Module M>
 constexpr bool has_attr(const M& module, std::string_view name) {
-  using detail::ItemKind;
+  using enum detail::ItemKind;
   bool is_there = name == "forward" && detail::has_forward<M>();
-  using Named = detail::Items<M, ItemKind::field, ItemKind::property, ItemKind::method, ItemKind::overload,
-                              ItemKind::host, ItemKind::unused>;
-  detail::mp::mp_for_each<Named>([&]<class Item>(Item) {
-    if (Item::name.view() != name) return;
-    if constexpr (Item::kind == ItemKind::field)
-      is_there = detail::with_attribute<Item>(module, [](const auto&) { return true; }, [] { return false; });
-    else is_there = true;
-  });
+  for (const std::string_view function :
+       detail::item_names(detail::Items<M, property, method, overload, host, unused>{}))
+    is_there |= function == name;
+  detail::with_attribute<field>(module, name, [&](const auto&) { is_there = true; });
   return is_there;
 }
 
@@ -59,16 +50,13 @@ constexpr detail::AttributeResult<T> get_attr(const M& module, std::string_view 
                                               detail::Location where = detail::here()) {
   using Result = detail::AttributeResult<T>;
   Result result = fallback;
-  detail::mp::mp_for_each<detail::ValueItems<M>>([&]<class Item>(Item) {
-    if (Item::name.view() != name) return;
-    const auto take = [&]<class Value>(const Value& value) {
-      if constexpr (detail::KeepsItsValue<Value, Result>) result = static_cast<Result>(value);
-      else
-        detail::reject(detail::Symbol{}, {"get_attr", where}, name, " is ", detail::unqualified_name<Value>(),
-                       ", but the default is ", detail::unqualified_name<Result>());
-    };
-    detail::with_attribute<Item>(module, take, [] {});
-  });
+  const auto take = [&]<class Value>(const Value& value) {
+    if constexpr (detail::KeepsItsValue<Value, Result>) result = static_cast<Result>(value);
+    else
+      detail::reject(detail::Symbol{}, {"get_attr", where}, name, " is ", detail::unqualified_name<Value>(),
+                     ", but the default is ", detail::unqualified_name<Result>());
+  };
+  detail::with_attribute<detail::ItemKind::field, detail::ItemKind::property>(module, name, take);
   return result;
 }
 
@@ -76,7 +64,8 @@ constexpr detail::AttributeResult<T> get_attr(const M& module, std::string_view 
 /// child to call, or the property's value, or else a copy of `fallback`. An optional member comes as it is.
 template <detail::Literal Name, Module M, class T>
 constexpr decltype(auto) get_attr(M& module, const T& fallback) {
-  using Found = detail::mp::mp_filter_q<detail::IsNamed<Name>, detail::ValueItems<M>>;
+  using Found = detail::mp::mp_filter_q<detail::IsNamed<Name>,
+                                        detail::Items<M, detail::ItemKind::field, detail::ItemKind::property>>;
   if constexpr (detail::mp::mp_empty<Found>::value) {
     return std::decay_t<const T>(fallback);
   } else {

@@ -1,8 +1,8 @@
 // Calling a module: its hooks run, the tracer learns its path, and errors are given that path.
 #pragma once
 
+#include <wick/module/group.hpp>
 #include <wick/module/hooks.hpp>
-#include <wick/module/leaf.hpp>
 #include <wick/module/mutable_call.hpp>
 
 namespace wick {
@@ -14,7 +14,7 @@ struct SlotFinder {
   bool is_found = false;
 
   template <class T>
-  constexpr void operator()(const Step&, const T& value) {
+  constexpr void operator()(const PathStep&, const T& value) {
     if (is_found) return;
     if constexpr (is_attribute<T>) *this = {&member_of(value), true};
     else if constexpr (TensorLike<T>) *this = {&value, true};
@@ -22,22 +22,27 @@ struct SlotFinder {
   }
 };
 
+/// The tracer that the tensors and scalars inside `value` lead to, or null.
 template <class T>
 constexpr Handler* tracer_in(const T& value) {
-  if constexpr (TensorLike<T>) {
-    return tracer_of(value);
-  } else {
-    Handler* tracer = nullptr;
-    const auto look = [&tracer]<class Leaf>(const Leaf& leaf) {
-      if (tracer) return;
-      if constexpr (TensorLike<Leaf>) tracer = tracer_of(leaf);
-      else if constexpr (is_attribute<Leaf>) tracer = tracer_of(member_of(leaf));
-      else if constexpr (ScalarLike<Leaf> && !Arithmetic<Leaf>)
-        tracer = leaf.is_symbolic() ? symbol_of(leaf).link->handler : nullptr;
-    };
-    for_each_leaf(value, look, [](int) {});
-    return tracer;
-  }
+  Handler* tracer = nullptr;
+  for_each_leaf(value, [&tracer]<class Leaf>(const Leaf& leaf) {
+    if (tracer) return;
+    if constexpr (TensorLike<Leaf>) tracer = tracer_of(leaf);
+    else if constexpr (is_attribute<Leaf>) tracer = tracer_of(member_of(leaf));
+    else if constexpr (ScalarLike<Leaf> && !Arithmetic<Leaf>)
+      tracer = leaf.is_symbolic() ? symbol_of(leaf).link->handler : nullptr;
+  });
+  return tracer;
+}
+
+constexpr Handler* tracer_in(const Tensor& tensor) { return tracer_of(tensor); }
+
+constexpr Handler* tracer_in(const Leaves& leaves) {
+  if (!std::is_constant_evaluated()) return context.tracer;
+  for (const Tensor& tensor : leaves.tensors)
+    if (Handler* tracer = tracer_of(tensor)) return tracer;
+  return nullptr;
 }
 
 /// Tells the tracer about a call of a module for as long as it lives.
@@ -52,13 +57,12 @@ class ModuleScope {
     static_cast<void>((tracer_ || ... || (tracer_ = tracer_in(arguments))));
     if (tracer_) tracer_->enter(&module, type_id<M>, finder.is_found ? slot_of(*finder.slot) : -1, method, where);
   }
-  /// For a member whose class is known only at run time. `tracer` may be null.
-  ModuleScope(Handler* tracer, const void* member, std::uint64_t class_id, const char* method, Location where)
-      : tracer_{tracer} {
-    if (tracer_) tracer_->enter(member, class_id, -1, method, where);
+  /// For a member whose class is known only at run time.
+  ModuleScope(Handler& tracer, const void* member, std::uint64_t class_id, const char* method, Location where = {})
+      : tracer_{&tracer} {
+    tracer.enter(member, class_id, -1, method, where);
   }
-  ModuleScope(const ModuleScope&) = delete;
-  ModuleScope& operator=(const ModuleScope&) = delete;
+  ModuleScope(ModuleScope&& other) noexcept : tracer_{std::exchange(other.tracer_, nullptr)} {}
   constexpr ~ModuleScope() {
     if (tracer_) tracer_->leave();
   }
@@ -80,7 +84,7 @@ class ModuleScope {
       member = next;
   }
   if (member > 0) {
-    parts.path = std::string{tree.type.path(member).view()} + (parts.path.empty() ? "" : ".") + parts.path;
+    parts.path = (tree.type.path(member) << (parts.path.empty() ? "" : ".") << parts.path).view();
     parts.is_unloaded = false;
   }
   parts.subject = tree.sites[0].address;
@@ -96,11 +100,11 @@ constexpr auto call_at(Location where, M& module, Arguments&&... arguments) {
   // A module learns its path only when an error passes through its parents, so eager calls pay nothing for it.
   try {
     if (Handler* tracer = scope.tracer();
-        !std::is_constant_evaluated() && tracer && tracer->leaves && tracer->leaves->is_leaf(*tracer)) {
+        !std::is_constant_evaluated() && tracer && tracer->groups && tracer->groups->is_leaf(*tracer)) {
       const auto body = [&module](Arguments&&... given) {
         return hooked_forward(module, static_cast<Arguments&&>(given)...);
       };
-      return call_grouped(*tracer->leaves, *tracer, body, static_cast<Arguments&&>(arguments)...);
+      return call_grouped<Arguments...>(*tracer->groups, *tracer, body, static_cast<Arguments&&>(arguments)...);
     }
     return hooked_forward(module, static_cast<Arguments&&>(arguments)...);
   } catch (const Failure& failure) {
@@ -108,14 +112,9 @@ constexpr auto call_at(Location where, M& module, Arguments&&... arguments) {
   }
 }
 
-template <class Result, class Class, class First, class Second, class... Rest>
-std::remove_cvref_t<Second> second_parameter(Result (Class::*)(First, Second, Rest...));
-template <class Result, class Class, class First, class Second, class... Rest>
-std::remove_cvref_t<Second> second_parameter(Result (Class::*)(First, Second, Rest...) const);
-
 /// What a braced second argument of `forward` initialises.
 template <class M>
-using SecondParameter = decltype(second_parameter(&std::remove_cvref_t<M>::forward));
+using SecondParameter = mp::mp_second<ParametersOf<decltype(&std::remove_cvref_t<M>::forward)>>;
 
 template <class T>
 concept NotATensor = !std::is_convertible_v<T, Input>;
@@ -129,15 +128,16 @@ constexpr auto& as_declared_module(Object& object) {
           requires { requires std::same_as<decltype(&Derived::forward), decltype(&M::forward)>; },
       "this class derives from a module, whose forward would run: give it WICK_MODULE(Derived, base(Base), "
       "members...)");
-  return static_cast<std::conditional_t<std::is_const_v<Object>, const M, M>&>(object);
+  return static_cast<ConstLike<Object, M>&>(object);
 }
 
 }  // namespace detail
 
 /// What `module(arguments...)` does, for a struct that was adapted with WICK_ADAPT and so has no call operator.
-template <Module M>
-constexpr auto call(M&& module) {
-  return detail::call_at({}, module);
+template <Module M, detail::NotATensor... Only>
+  requires(sizeof...(Only) <= 1)
+constexpr auto call(M&& module, Only&&... only) {
+  return detail::call_at({}, module, static_cast<Only&&>(only)...);
 }
 template <Module M>
 constexpr auto call(M&& module, detail::Input first) {
@@ -147,10 +147,6 @@ template <Module M, class Second = detail::SecondParameter<M>, class... Rest>
 constexpr auto call(M&& module, detail::Input first, Second&& second, Rest&&... rest) {
   return detail::call_at(first.where, module, first.tensor, static_cast<Second&&>(second),
                          static_cast<Rest&&>(rest)...);
-}
-template <Module M, detail::NotATensor First>
-constexpr auto call(M&& module, First&& first) {
-  return detail::call_at({}, module, static_cast<First&&>(first));
 }
 template <Module M, detail::NotATensor First, class Second = detail::SecondParameter<M>, class... Rest>
 constexpr auto call(M&& module, First&& first, Second&& second, Rest&&... rest) {

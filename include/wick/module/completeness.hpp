@@ -18,30 +18,28 @@ struct DataMember {
   using type = T;
 };
 
-/// The data member that an item names, as a list of one or none.
+/// What an item accounts for: a data member, or all the members of a class.
 template <class Listed>
-struct NamedData {
-  using type = mp::mp_list<>;
+struct Covered {
+  using data = mp::mp_list<>;
+  using classes = mp::mp_list<>;
 };
 template <ItemKind Kind, Literal Name, class T, class Owner, T Owner::* Pointer, class Extra>
   requires std::is_object_v<T>
-struct NamedData<Item<Kind, Name, Pointer, Extra>> {
-  using type = mp::mp_list<DataMember<Owner, identifier_key<Item<Kind, Name, Pointer, Extra>>, T>>;
+struct Covered<Item<Kind, Name, Pointer, Extra>> : Covered<void> {
+  using data = mp::mp_list<DataMember<Owner, identifier_key<Item<Kind, Name, Pointer, Extra>>, T>>;
 };
 template <Literal Name, class Owner>
-struct NamedData<Item<ItemKind::ignored, Name, 0, Unaddressable<Owner>>> {
-  using type = mp::mp_list<DataMember<Owner, hash_text(Name.view()), void*>>;
+struct Covered<Item<ItemKind::ignored, Name, 0, Unaddressable<Owner>>> : Covered<void> {
+  using data = mp::mp_list<DataMember<Owner, hash_text(Name.view()), void*>>;
 };
-template <class Listed>
-using DataMemberOf = typename NamedData<Listed>::type;
-
-template <class Extra>
-struct IgnoredClass {
-  using type = mp::mp_list<>;
+template <Literal Name, class Class>
+struct Covered<Item<ItemKind::ignored, Name, 0, RestOf<Class>>> : Covered<void> {
+  using classes = mp::mp_list<Class>;
 };
-template <class Class>
-struct IgnoredClass<RestOf<Class>> {
-  using type = mp::mp_list<Class>;
+template <class Base>
+struct Covered<BaseItem<Base>> : Covered<void> {
+  using classes = mp::mp_list<Base>;
 };
 
 /// Every module's friend. Its name is the error's text, since a binding that fails is no `static_assert`.
@@ -97,37 +95,48 @@ constexpr bool has_room_for_more(mp::mp_list<Bases...>, mp::mp_list<Members...>)
   return false;
 }
 
-template <class... Bases>
-struct LiesIn {
-  template <class Member>
-  using fn = mp::mp_bool<(std::is_base_of_v<typename Member::owner, Bases> || ...)>;
+template <class Member, class... Bases>
+inline constexpr bool lies_in = (std::is_base_of_v<typename Member::owner, Bases> || ...);
+
+template <class... All>
+mp::mp_unique<mp::mp_append<typename Covered<All>::data...>> data_members(mp::mp_list<All...>);
+
+/// It returns `auto` so that it is instantiated at once, before any error that the omission causes.
+template <class M, class... Bases, class... All, class... Data>
+constexpr auto require_complete(mp::mp_list<Bases...> bases, mp::mp_list<All...>, mp::mp_list<Data...>) {
+  using Binder = list_every_data_member_and_base_in_WICK_MODULE_or_else_ignore_it;
+  constexpr bool has_more =
+      detail::has_room_for_more<M>(bases, mp::mp_append<ListIf<!lies_in<Data, Bases...>, Data>...>{});
+  static_assert(!has_more,
+                "WICK_MODULE leaves out a data member or a base with members, which would not be saved, trained or "
+                "compared: list each by its name or as base(Base), or else as ignore(name)");
+  if constexpr (!has_more && (mp::mp_empty<typename Covered<All>::classes>::value && ...) && sizeof...(Data) > 0 &&
+                sizeof...(Data) <= Binder::most && mp::mp_same<typename Data::owner...>::value &&
+                !requires { std::tuple_size<M>::value; })
+    static_assert(std::is_void_v<decltype(Binder::bind(std::declval<M&>(), mp::mp_size_t<sizeof...(Data)>{}))>);
+}
+
+template <class Listed>
+struct Unfolded {
+  using inherited = mp::mp_list<>;
+  using own = mp::mp_list<Listed>;
+};
+template <class Base>
+struct Unfolded<BaseItem<Base>> {
+  using inherited = decltype(list_items<Base>());
+  using own = mp::mp_list<>;
 };
 
-template <class... Items>
-using IgnoredClasses = mp::mp_append<typename IgnoredClass<typename Items::extra>::type...>;
-template <class Member>
-using OwnerOf = typename Member::owner;
-
-/// The items of `M`, as `join_items` gives them, once it is sure that they cover its data.
-template <class M, class... Lists>
-constexpr auto complete_items(Lists... lists) {
-  using All = decltype(detail::join_items(lists...));
-  using Binder = list_every_data_member_and_base_in_WICK_MODULE_or_else_ignore_it;
-  using Data = mp::mp_unique<mp::mp_flatten<mp::mp_transform<DataMemberOf, All>>>;
-  using OwnIgnored = mp::mp_rename<mp::mp_append<typename Parts<Lists>::own...>, IgnoredClasses>;
-  using Bases = mp::mp_unique<mp::mp_append<typename Parts<Lists>::bases..., OwnIgnored>>;
-  if constexpr (!Erased<M> && !mp::mp_contains<OwnIgnored, M>::value) {
-    constexpr bool has_more =
-        detail::has_room_for_more<M>(Bases{}, mp::mp_remove_if_q<Data, mp::mp_rename<Bases, LiesIn>>{});
-    static_assert(!has_more,
-                  "WICK_MODULE leaves out a data member or a base with members, which would not be saved, trained or "
-                  "compared: list each by its name or as base(Base), or else as ignore(name)");
-    if constexpr (!has_more && mp::mp_size<mp::mp_unique<mp::mp_transform<OwnerOf, Data>>>::value == 1 &&
-                  mp::mp_empty<mp::mp_rename<All, IgnoredClasses>>::value && mp::mp_size<Data>::value <= Binder::most &&
-                  !requires { std::tuple_size<M>::value; })
-      static_assert(std::is_void_v<decltype(Binder::bind(std::declval<M&>(), mp::mp_size<Data>{}))>);
-  }
-  return All{};
+/// Joins what WICK_MODULE lists with the items of the bases, and checks that together they cover the data of `M`.
+template <class M, class... Listed>
+constexpr auto complete_items(mp::mp_identity<M>, Listed...) {
+  using Own = mp::mp_append<typename Unfolded<Listed>::own...>;
+  using Joined = decltype(detail::join_items(mp::mp_append<typename Unfolded<Listed>::inherited..., Own>{},
+                                             detail::of_kind<ItemKind::ignored>(Own{})));
+  using Bases = mp::mp_unique<mp::mp_append<typename Covered<Listed>::classes...>>;
+  if constexpr (!Erased<M> && !mp::mp_contains<Bases, M>::value)
+    detail::require_complete<M>(Bases{}, Joined{}, decltype(detail::data_members(Joined{})){});
+  return Joined{};
 }
 
 /// True if `name` is that of the class itself, without its namespaces and template arguments.

@@ -1,12 +1,11 @@
 // The source of a program's random numbers, and how those of a module tree are seeded.
 #pragma once
 
-#include <wick/module/call.hpp>
 #include <wick/module/macros.hpp>
 
 namespace wick {
 
-/// A stream of random numbers, for a module to hold as a member and pass to `rand`, `dropout` and their kin.
+/// A stream of random numbers, for a module to hold as a member and pass to `rand`, `dropout` and the like.
 ///
 /// A draw depends on these two numbers alone, so it is the same eagerly and from bytecode. An instance goes on from
 /// where the module was when it was compiled.
@@ -34,7 +33,7 @@ constexpr void for_each_generator(const Tree& tree, Function function) {
       function(*tree.sites[member + 1].slot, *tree.sites[member + 2].slot);
 }
 
-constexpr void seed_generators(const Tree& tree, std::uint64_t seed) {
+WICK_LAZY constexpr void seed_generators(const Tree& tree, std::uint64_t seed) {
   std::uint64_t index = 0;
   for_each_generator(tree, [&](TensorMember& own_seed, TensorMember& offset) {
     assign_attribute(own_seed, split_mix(seed, index++));
@@ -44,8 +43,8 @@ constexpr void seed_generators(const Tree& tree, std::uint64_t seed) {
     if (site.erased) site.erased->seed_contents(split_mix(seed, index++));
 }
 
-/// Gives a new seed to each generator that has an earlier one's, as copies of a layer and unseeded layers do.
-constexpr void separate_generators(const Tree& tree) {
+/// Reseeds each generator whose seed equals an earlier one's, as in copies of a layer and in unseeded layers.
+WICK_LAZY constexpr void separate_generators(const Tree& tree) {
   Pool<std::uint64_t> taken;
   for_each_generator(tree, [&](TensorMember& own_seed, TensorMember&) {
     const auto before = start_of(own_seed).as<std::uint64_t>();
@@ -70,9 +69,7 @@ constexpr Generator& in_training(const Generator& generator, bool draws) {
 /// Starts every `Generator` in the tree on a stream of its own, the same for the same seed. `initialize` does so too.
 template <class M>
 constexpr void manual_seed(M& module, std::uint64_t seed) {
-  static_assert(!std::is_const_v<M>, "manual_seed changes the module, so it cannot be const");
-  detail::require_module<M>();
-  detail::seed_generators(detail::tree_of(module, detail::Reach::behind_interfaces), seed);
+  detail::seed_generators(detail::tree_to_change(module), seed);
 }
 
 }  // namespace wick

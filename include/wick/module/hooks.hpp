@@ -9,16 +9,6 @@
 
 namespace wick::detail {
 
-/// Calls a hook that is a member function or a static one.
-template <class Hook, class M, class... Arguments>
-constexpr auto call_hook(M& module, const Arguments&... arguments) -> decltype((module.*Hook::pointer)(arguments...)) {
-  return (module.*Hook::pointer)(arguments...);
-}
-template <class Hook, class M, class... Arguments>
-constexpr auto call_hook(M&, const Arguments&... arguments) -> decltype(Hook::pointer(arguments...)) {
-  return Hook::pointer(arguments...);
-}
-
 /// Whether passing a `From` as a `To` could change a number in it. A double is trusted with an integer.
 template <class From, class To>
 constexpr bool narrows() {
@@ -43,9 +33,11 @@ constexpr bool narrows() {
 /// Whether `Hook` can be called with `Arguments`, and gets them whole.
 template <class Hook, class M, class... Arguments>
 constexpr bool hook_takes() {
-  if constexpr (!requires(M& module, const Arguments&... arguments) { call_hook<Hook>(module, arguments...); })
+  if constexpr (!requires(M& module, const Arguments&... arguments) {
+                  call_member<Hook::pointer>(module, arguments...);
+                })
     return false;
-  else if constexpr (requires { signature_of(Hook::pointer); })
+  else if constexpr (requires { deduce_signature(Hook::pointer); })
     return !narrows<std::tuple<Arguments...>, mp::mp_rename<ParametersOf<decltype(Hook::pointer)>, std::tuple>>();
   else return true;
 }
@@ -57,14 +49,14 @@ constexpr auto run_pre_hook(M& module, const Arguments&... arguments) {
     RejectHook<Hook, HookFault::misfit>();
     return std::tuple<Arguments...>{arguments...};
   } else {
-    using Result = Plain<decltype(call_hook<Hook>(module, arguments...))>;
+    using Result = Plain<decltype(call_member<Hook::pointer>(module, arguments...))>;
     if constexpr (std::is_void_v<Result>) {
-      call_hook<Hook>(module, arguments...);
+      call_member<Hook::pointer>(module, arguments...);
       return std::tuple<Arguments...>{arguments...};
     } else if constexpr (TupleLike<Result> && !(sizeof...(Arguments) == 1 && (TupleLike<Arguments> && ...))) {
-      return mp::mp_rename<Result, std::tuple>{call_hook<Hook>(module, arguments...)};
+      return mp::mp_rename<Result, std::tuple>{call_member<Hook::pointer>(module, arguments...)};
     } else {
-      return std::tuple<Result>{call_hook<Hook>(module, arguments...)};
+      return std::tuple<Result>{call_member<Hook::pointer>(module, arguments...)};
     }
   }
 }
@@ -94,9 +86,9 @@ template <class M, class Hook, class... Rest, class Result, class... Arguments>
 constexpr auto run_post_hooks(M& module, mp::mp_list<Hook, Rest...>, const Result& result,
                               const Arguments&... arguments) {
   const auto call = [&] {
-    if constexpr (hook_takes<Hook, M, Result>()) return call_hook<Hook>(module, result);
+    if constexpr (hook_takes<Hook, M, Result>()) return call_member<Hook::pointer>(module, result);
     else if constexpr (hook_takes<Hook, M, Arguments..., Result>())
-      return call_hook<Hook>(module, arguments..., result);
+      return call_member<Hook::pointer>(module, arguments..., result);
     else RejectHook<Hook, HookFault::misfit>();
   };
   if constexpr (std::is_void_v<decltype(call())>) {
@@ -131,23 +123,30 @@ constexpr auto run_hooks(M& module, mp::mp_list<Before...> before, mp::mp_list<A
 /// are the same call.
 template <class M, class... Arguments>
 constexpr auto hook_parameters() {
-  if constexpr (HasPlainForward<M>) {
-    using Own = ParametersOf<decltype(&M::forward)>;
-    if constexpr (mp::mp_size<Own>::value >= sizeof...(Arguments)) return mp::mp_take_c<Own, sizeof...(Arguments)>{};
-    else return mp::mp_list<Plain<std::decay_t<Arguments>>...>{};
-  } else {
-    return mp::mp_list<Plain<std::decay_t<Arguments>>...>{};
-  }
+  using Given = mp::mp_list<Plain<std::decay_t<Arguments>>...>;
+  if constexpr (!HasPlainForward<M>) return Given{};
+  else if constexpr (mp::mp_size<ParametersOf<decltype(&M::forward)>>::value < sizeof...(Arguments)) return Given{};
+  else return mp::mp_take_c<ParametersOf<decltype(&M::forward)>, sizeof...(Arguments)>{};
 }
 
+/// A function or a lambda may stand in for the module.
 template <class M, class... Arguments>
 constexpr auto hooked_forward(M& module, Arguments&&... arguments) {
-  if constexpr (mp::mp_empty<Items<M, ItemKind::pre_hook, ItemKind::hook>>::value) {
+  if constexpr (!Module<M>) {
+    return module(static_cast<Arguments&&>(arguments)...);
+  } else if constexpr (mp::mp_empty<Items<M, ItemKind::pre_hook, ItemKind::hook>>::value) {
     return module.forward(static_cast<Arguments&&>(arguments)...);
   } else {
     return run_hooks(module, Items<M, ItemKind::pre_hook>{}, Items<M, ItemKind::hook>{},
                      hook_parameters<M, Arguments...>(), static_cast<Arguments&&>(arguments)...);
   }
+}
+
+/// Only `forward` has hooks.
+template <Literal Name, auto Pointer, class M, class... Arguments>
+constexpr auto call_method(M& module, Arguments&... arguments) {
+  if constexpr (Name.view() == "forward") return hooked_forward(module, arguments...);
+  else return call_member<Pointer>(module, arguments...);
 }
 
 }  // namespace wick::detail

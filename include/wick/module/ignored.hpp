@@ -1,8 +1,6 @@
 // The numbers and tensors in `ignore`d members. A graph holds them as constants, so it must know when they change.
 #pragma once
 
-#include <cstring>
-
 #include <wick/core/concrete_type.hpp>
 #include <wick/module/kinds.hpp>
 
@@ -24,7 +22,7 @@ class IgnoredRecorder {
   }
 
   template <class T>
-  constexpr void operator()(const Step&, const T& value) {
+  constexpr void operator()(const PathStep&, const T& value) {
     if constexpr (std::is_same_v<T, Tensor>) {
       add_tensor(value);
     } else if constexpr (Arithmetic<T>) {
@@ -42,7 +40,7 @@ class IgnoredRecorder {
     } else if constexpr (TupleLike<T>) {
       std::apply([this](const auto&... parts) { ((*this)({}, parts), ...); }, value);
     } else if constexpr (is_list<T>()) {
-      for (const std::ranges::range_value_t<const T>& item : value) (*this)({}, item);
+      for (const ElementOf<const T>& item : value) (*this)({}, item);
     } else if constexpr (std::is_class_v<T> && std::is_trivially_copyable_v<T> && !std::is_empty_v<T>) {
       if (!std::is_constant_evaluated())
         add(Form::bytes, hash_text({reinterpret_cast<const char*>(&value), sizeof value}));
@@ -65,11 +63,11 @@ class IgnoredRecorder {
     });
   }
 
-  /// A path or a JSON value is a range of its own type, which may have no end.
+  /// A path or a JSON value is a range of its own type, so walking it may never end.
   template <class T>
   static constexpr bool is_list() {
-    if constexpr (Container<T> && std::ranges::forward_range<const T>)
-      return !std::is_same_v<std::ranges::range_value_t<const T>, T>;
+    if constexpr (Container<T> && Iterable<const T>)
+      return std::forward_iterator<IteratorOf<const T>> && !std::is_same_v<ElementOf<const T>, T>;
     else return false;
   }
 

@@ -1,7 +1,6 @@
 // Giving parameters their first values.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -46,10 +45,10 @@ class Random {
     const bool is_wide = like.dtype() == DType::f64;
     const detail::Type type{is_wide ? DType::f64 : DType::f32, like.shape()};
     const detail::Ref<detail::Storage> storage = detail::allocate(type);
-    const auto fill = [&]<class T>(T* elements) {
-      std::generate_n(elements, type.shape.numel(), [&] { return static_cast<T>(sample()); });
-    };
-    is_wide ? fill(reinterpret_cast<double*>(storage->data())) : fill(reinterpret_cast<float*>(storage->data()));
+    for (std::int64_t index = 0, count = type.shape.numel(); index < count; ++index) {
+      if (is_wide) reinterpret_cast<double*>(storage->data())[index] = sample();
+      else reinterpret_cast<float*>(storage->data())[index] = static_cast<float>(sample());
+    }
     return detail::cast(detail::make_tensor(type, storage), like.dtype(), {});
   }
 
@@ -64,17 +63,16 @@ struct DefaultInitializer {
   Random& random;
 
   template <class T>
-  void operator()(const Step&, const T& value) {
+  void operator()(const PathStep&, T& value) {
     if constexpr (std::is_same_v<T, Parameter> || std::is_same_v<T, Buffer>) {
       if (std::is_same_v<T, Buffer> && value.is_loaded() && !has_start(value)) return;
       const Shape shape = value.shape();
       const bool is_reduced = is_storage_only(value.dtype());
-      T& member = const_cast<T&>(value);
       if (std::is_same_v<T, Parameter> && !has_start(value) && (is_floating(value.dtype()) || is_reduced))
-        member = random.fan_in_uniform(value, shape.numel(shape.rank > 1 ? 1 : 0, shape.rank));
+        value = random.fan_in_uniform(value, shape.numel(shape.rank > 1 ? 1 : 0, shape.rank));
       else if (is_reduced && !has_start_tensor(value))
-        member = cast(make_filled({DType::f32, shape}, start_of(value)), value.dtype(), {});
-      else member = start_value_of(value);
+        value = cast(make_filled({DType::f32, shape}, start_of(value)), value.dtype(), {});
+      else value = start_value_of(value);
     } else if constexpr (!Module<T>) {
       for_each_child(value, *this);
     }
@@ -84,11 +82,11 @@ struct DefaultInitializer {
 template <class M>
 void initialize_with(M& module, Random& random) {
   const FloatMode mode;
-  for_each_module(module, [&random](auto& child) {
+  visit_modules(module, [&random](auto& child) {
     DefaultInitializer initializer{random};
     for_each_child(child, initializer);
   });
-  for_each_module(module, [&random]<class Child>(Child& child) {
+  visit_modules(module, [&random]<class Child>(Child& child) {
     if constexpr (Erased<Child>) static_cast<ErasedMember&>(child).initialize_weights(random);
     else if constexpr (requires { child.reset_parameters(random); }) child.reset_parameters(random);
   });

@@ -1,8 +1,8 @@
 // What the items of WICK_MODULE become: a list of types, one for each member, method and hook.
 #pragma once
 
-#include <tuple>
-
+#include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/unpack.hpp>
 #include <boost/mp11/algorithm.hpp>
 #include <boost/mp11/list.hpp>
 
@@ -11,6 +11,7 @@
 namespace wick {
 namespace detail {
 
+namespace hana = boost::hana;
 namespace mp = boost::mp11;
 
 enum class ItemKind : std::uint8_t { field, ignored, method, overload, host, unused, property, pre_hook, hook };
@@ -53,35 +54,48 @@ enum class HookFault : std::uint8_t { misfit, clash };
 template <class Hook, HookFault Fault>
 using RejectHook = decltype(typename Hook::extra{}(std::integral_constant<HookFault, Fault>{}));
 
-template <class Result, class... Parameters>
+template <bool IsConst, class Result, class... Parameters>
 struct Signature {
+  static constexpr bool is_const = IsConst;  ///< True also for a function that has no object.
   using result = Result;
   using parameters = mp::mp_list<std::remove_cvref_t<Parameters>...>;
 };
 
 template <class Result, class... Parameters>
-Signature<Result, Parameters...> signature_of(Result (*)(Parameters...));
+Signature<true, Result, Parameters...> deduce_signature(Result (*)(Parameters...));
 template <class Result, class Class, class... Parameters>
-Signature<Result, Parameters...> signature_of(Result (Class::*)(Parameters...));
+Signature<false, Result, Parameters...> deduce_signature(Result (Class::*)(Parameters...));
 template <class Result, class Class, class... Parameters>
-Signature<Result, Parameters...> signature_of(Result (Class::*)(Parameters...) const);
+Signature<true, Result, Parameters...> deduce_signature(Result (Class::*)(Parameters...) const);
 
 template <class Result>
-struct VariadicSignature : Signature<Result> {
+struct VariadicSignature : Signature<true, Result> {
   static_assert(!std::is_same_v<Result, Result>, "a method cannot be variadic: take a std::vector instead of ...");
 };
 
 template <class Result, class... Parameters>
-VariadicSignature<Result> signature_of(Result (*)(Parameters..., ...));
+VariadicSignature<Result> deduce_signature(Result (*)(Parameters..., ...));
 template <class Result, class Class, class... Parameters>
-VariadicSignature<Result> signature_of(Result (Class::*)(Parameters..., ...));
+VariadicSignature<Result> deduce_signature(Result (Class::*)(Parameters..., ...));
 template <class Result, class Class, class... Parameters>
-VariadicSignature<Result> signature_of(Result (Class::*)(Parameters..., ...) const);
+VariadicSignature<Result> deduce_signature(Result (Class::*)(Parameters..., ...) const);
 
 template <class Pointer>
-using ParametersOf = typename decltype(signature_of(std::declval<Pointer>()))::parameters;
+using SignatureOf = decltype(detail::deduce_signature(std::declval<Pointer>()));
 template <class Pointer>
-using ResultOf = typename decltype(signature_of(std::declval<Pointer>()))::result;
+using ParametersOf = typename SignatureOf<Pointer>::parameters;
+template <class Pointer>
+using ResultOf = typename SignatureOf<Pointer>::result;
+
+/// Calls a member function, or a static one.
+template <auto Pointer, class M, class... Arguments>
+constexpr auto call_member(M& object, Arguments&... arguments) -> decltype((object.*Pointer)(arguments...)) {
+  return (object.*Pointer)(arguments...);
+}
+template <auto Pointer, class M, class... Arguments>
+constexpr auto call_member(M&, Arguments&... arguments) -> decltype(Pointer(arguments...)) {
+  return Pointer(arguments...);
+}
 
 struct NoDefault {};
 
@@ -94,13 +108,19 @@ struct Argument {
 template <class Default>
 Argument(const char*, Default) -> Argument<Default>;
 
+/// The first parameter lets a macro put a comma in front of every argument.
+template <class... Arguments>
+constexpr hana::basic_tuple<Arguments...> argument_list(std::nullptr_t, const Arguments&... arguments) {
+  return hana::basic_tuple<Arguments...>{arguments...};
+}
+
 template <auto Pointer>
 struct Setter {
   static constexpr auto pointer = Pointer;
 };
 
 template <ItemKind Kind, Literal Name, auto Pointer, class Arguments>
-constexpr mp::mp_list<Item<Kind, Name, Pointer, Arguments>> method_item(Arguments) {
+constexpr Item<Kind, Name, Pointer, Arguments> method_item(Arguments) {
   return {};
 }
 
@@ -124,29 +144,27 @@ struct Overload<Result(Parameters...)> {
   }
 };
 
-template <ItemKind... Kinds>
-struct IsKind {
-  template <class T>
-  using fn = mp::mp_bool<((T::kind == Kinds) || ...)>;
-};
+template <class T, ItemKind... Kinds>
+inline constexpr bool has_kind = ((T::kind == Kinds) || ...);
 
-template <class... Ignored>
-struct IsIgnored {
-  template <class T>
-  using fn = mp::mp_bool<((identifier_key<T> == name_key<Ignored>) || ...)>;
-};
+// Appending these filters a pack, with a fraction of the instantiations of `mp_filter`.
+template <bool IsKept, class T>
+using ListIf = mp::mp_if_c<IsKept, mp::mp_list<T>, mp::mp_list<>>;
+
+template <ItemKind... Kinds, class... All>
+mp::mp_append<ListIf<has_kind<All, Kinds...>, All>...> of_kind(mp::mp_list<All...>);
 
 /// Whether listing `New` after `Old` lists the same thing again, or overrides it.
 template <class New, class Old>
 constexpr bool replaces() {
-  using IsMethod = IsKind<ItemKind::method, ItemKind::overload>;
+  using enum ItemKind;
   if constexpr (identifier_key<New> != identifier_key<Old>) return false;
-  else if constexpr (New::kind == ItemKind::field && Old::kind == ItemKind::field)
+  else if constexpr (New::kind == field && Old::kind == field)
     return std::is_same_v<decltype(New::pointer), decltype(Old::pointer)>;
-  else if constexpr (New::kind == ItemKind::overload && Old::kind == ItemKind::overload)
+  else if constexpr (New::kind == overload && Old::kind == overload)
     return std::is_same_v<ParametersOf<decltype(New::pointer)>, ParametersOf<decltype(Old::pointer)>>;
-  else if constexpr (IsMethod::fn<New>::value && IsMethod::fn<Old>::value) return true;
-  else return New::kind == Old::kind && New::kind != ItemKind::pre_hook && New::kind != ItemKind::hook;
+  else if constexpr (has_kind<New, method, overload>) return has_kind<Old, method, overload>;
+  else return New::kind == Old::kind && !has_kind<New, pre_hook, hook>;
 }
 
 template <class New, class... Old>
@@ -175,48 +193,28 @@ concept two_members_have_this_name_so_list_one_as_named_with_another = Holds;
 /// Of two fields or two hooks with one name, the later is to blame.
 template <class T, class... All>
 constexpr auto check_name(mp::mp_list<All...>) {
-  using List = mp::mp_list<All...>;
-  using IsHook = IsKind<ItemKind::pre_hook, ItemKind::hook>;
-  if constexpr (T::kind == ItemKind::field) {
-    using Same = mp::mp_list<mp::mp_bool<All::kind == ItemKind::field && name_key<All> == name_key<T>>...>;
-    constexpr bool is_first = mp::mp_find<Same, mp::mp_true>::value == mp::mp_find<List, T>::value;
+  using enum ItemKind;
+  using Namesakes = mp::mp_append<ListIf<name_key<All> == name_key<T>, All>...>;
+  if constexpr (T::kind == field) {
+    constexpr bool is_first = std::is_same_v<T, mp::mp_front<decltype(of_kind<field>(Namesakes{}))>>;
     static_assert(two_members_have_this_name_so_list_one_as_named_with_another<T::name, is_first>);
-  } else if constexpr (IsHook::fn<T>::value) {
-    using Same = mp::mp_list<mp::mp_bool<name_key<All> == name_key<T>>...>;
-    if constexpr (mp::mp_find<Same, mp::mp_true>::value != mp::mp_find<List, T>::value ||
-                  ((!IsHook::fn<All>::value && name_key<All> == name_key<T>) || ...))
+  } else if constexpr (has_kind<T, pre_hook, hook>) {
+    if constexpr (!std::is_same_v<T, mp::mp_front<Namesakes>> ||
+                  !std::is_same_v<Namesakes, decltype(of_kind<pre_hook, hook>(Namesakes{}))>)
       return RejectHook<T, HookFault::clash>();
   }
 }
 
-/// The items of a base class.
-template <class Base, class List>
-struct Inherited {};
+template <class T, class... Ignores>
+inline constexpr bool is_ignored = T::kind == ItemKind::ignored || ((identifier_key<T> == name_key<Ignores>) || ...);
 
-template <class List>
-struct Parts {
-  using bases = mp::mp_list<>;
-  using inherited = mp::mp_list<>;
-  using own = List;
-};
-template <class Base, class List>
-struct Parts<Inherited<Base, List>> {
-  using bases = mp::mp_list<Base>;
-  using inherited = List;
-  using own = mp::mp_list<>;
-};
-
-/// One list of all items, those of base classes first. What is listed again keeps its first place and takes its last
-/// definition. `ignore` also removes what a base class lists, and those items come last.
-template <class... Lists>
-constexpr auto join_items(Lists...) {
-  using IsIgnore = IsKind<ItemKind::ignored>;
-  using Own = mp::mp_append<typename Parts<Lists>::own...>;
-  using All = mp::mp_append<typename Parts<Lists>::inherited..., Own>;
-  using Ignored = mp::mp_unique<mp::mp_filter_q<IsIgnore, All>>;
-  using Kept =
-      mp::mp_remove_if_q<mp::mp_remove_if_q<All, IsIgnore>, mp::mp_rename<mp::mp_filter_q<IsIgnore, Own>, IsIgnored>>;
-  if constexpr (repeats_a_name(Kept{})) {
+/// `All` has the items of base classes first. What is listed again keeps its first place and takes its last definition.
+/// The class's own `Ignores` also remove what a base class lists, and all `ignore` items come last.
+template <class... All, class... Ignores>
+constexpr auto join_items(mp::mp_list<All...> all, mp::mp_list<Ignores...>) {
+  using Kept = mp::mp_append<ListIf<!is_ignored<All, Ignores...>, All>...>;
+  using Ignored = mp::mp_unique<decltype(detail::of_kind<ItemKind::ignored>(all))>;
+  if constexpr (detail::repeats_a_name(Kept{})) {
     return []<class... Merged>(mp::mp_list<Merged...> merged) {
       (check_name<Merged>(merged), ...);
       return mp::mp_append<decltype(merged), Ignored>{};
@@ -255,19 +253,17 @@ constexpr auto list_items() {
   }
 }
 
-/// The items of `Base`. Naming the derived class puts listing them off until that is used.
-template <class Derived, class Base>
-constexpr auto inherit() {
-  return Inherited<Base, decltype(list_items<Base>())>{};
-}
+/// What `base(Base)` becomes.
+template <class Base>
+struct BaseItem {};
 
 /// A `forward` that is no template and has no overloads, so that its parameters are known.
 template <class M>
-concept HasPlainForward = requires { signature_of(&M::forward); };
+concept HasPlainForward = requires { detail::deduce_signature(&M::forward); };
 
 /// The items of `M` that are of one of `Kinds`, in order.
 template <class M, ItemKind... Kinds>
-using Items = mp::mp_filter_q<IsKind<Kinds...>, decltype(list_items<std::remove_cvref_t<M>>())>;
+using Items = decltype(detail::of_kind<Kinds...>(list_items<std::remove_cvref_t<M>>()));
 
 }  // namespace detail
 }  // namespace wick

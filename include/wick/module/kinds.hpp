@@ -1,6 +1,10 @@
 // A member's C++ type decides what it is, and what its children are.
 #pragma once
 
+#include <iterator>
+#include <span>
+#include <tuple>
+
 #include <wick/module/erased.hpp>
 #include <wick/module/items.hpp>
 #include <wick/module/members.hpp>
@@ -26,46 +30,56 @@ concept String = std::is_convertible_v<const T&, std::string_view> && !std::is_n
 template <class T>
 concept FunctionPointer = std::is_pointer_v<T> && std::is_function_v<std::remove_pointer_t<T>>;
 
+// These need only <iterator>, where their namesakes in `std::ranges` need a header that takes far longer to parse.
+template <class T>
+concept Iterable = requires(T& range) { std::ranges::begin(range) != std::ranges::end(range); };
+template <class T>
+using IteratorOf = decltype(std::ranges::begin(std::declval<T&>()));
+template <class T>
+using ElementOf = std::iter_value_t<IteratorOf<T>>;
+
 /// A range that owns its elements. A view's would be the user's own objects, which the tracer must not touch.
 template <class T>
-concept Container = std::ranges::input_range<T> && !String<T> && !std::ranges::view<T> && !Module<T> &&
-                    !is_instance<T, std::initializer_list>;
+concept Container = !Module<T> && Iterable<T> && std::input_iterator<IteratorOf<T>> && !String<T> &&
+                    !std::ranges::enable_view<T> && !is_instance<T, std::initializer_list>;
 template <class T>
-concept Dictionary = Container<T> && String<std::remove_const_t<typename std::ranges::range_value_t<T>::first_type>>;
+concept Dictionary = Container<T> && String<std::remove_const_t<typename ElementOf<T>::first_type>>;
+
+template <class Owner, class T>
+using ConstLike = std::conditional_t<std::is_const_v<Owner>, const T, T>;
+
+/// An element is as const as the container that owns it, even if that has only const iterators.
+template <class Owner, class T>
+constexpr ConstLike<Owner, T>& owned_by(const T& element) {
+  return const_cast<ConstLike<Owner, T>&>(element);
+}
 
 /// What an empty optional is visited as.
-struct None {};
+struct None {
+  static constexpr MemberKind wick_kind = MemberKind::none;
+};
 
 /// A module of the library that is nothing but a container. Its children take no step of their own in a path.
 template <class T>
 concept Transparent = Module<T> && requires(const T& module) { module.wick_children(); };
 
 /// A member that names its own children, which become those of the module that holds it: `weight_ih_l1_reverse`.
-/// Its `wick_splice(visitor)` calls `visit_child` for each.
+/// Its static `wick_splice(member, visitor)` calls `visit_child` for each.
 template <class T>
 concept Spliced = requires { typename T::wick_spliced; };
 
-/// The kind of a member of type `T`, looking through an optional. There is none if `T` cannot be a member.
+inline constexpr auto no_kind = static_cast<MemberKind>(member_kind_count);
+
+/// The kind of a member of type `T`, looking through an optional. It is `no_kind` if `T` cannot be a member.
 template <class T>
-constexpr std::optional<MemberKind> kind_of() {
-  const auto given = [](std::optional<MemberKind> element, MemberKind kind) { return element ? kind : element; };
+constexpr MemberKind kind_of() {
   if constexpr (std::is_const_v<T>) {
-    return kind_of<std::remove_const_t<T>>() == MemberKind::constant ? MemberKind::constant
-                                                                     : std::optional<MemberKind>{};
+    return kind_of<std::remove_const_t<T>>() == MemberKind::constant ? MemberKind::constant : no_kind;
   } else if constexpr (Module<T>) {
     return MemberKind::module;
-  } else if constexpr (Erased<T>) {
+  } else if constexpr (std::is_same_v<T, Parameter> || std::is_same_v<T, Buffer> || std::is_same_v<T, State> ||
+                       is_attribute<T> || std::is_same_v<T, None> || Erased<T>) {
     return T::wick_kind;
-  } else if constexpr (std::is_same_v<T, Parameter>) {
-    return MemberKind::parameter;
-  } else if constexpr (std::is_same_v<T, Buffer>) {
-    return MemberKind::buffer;
-  } else if constexpr (std::is_same_v<T, State>) {
-    return MemberKind::state;
-  } else if constexpr (is_attribute<T>) {
-    return MemberKind::attribute;
-  } else if constexpr (std::is_same_v<T, None>) {
-    return MemberKind::none;
   } else if constexpr (Arithmetic<T> || std::is_enum_v<T> || String<T> || FunctionPointer<T> ||
                        std::is_same_v<T, Size> || std::is_same_v<T, Integer>) {
     return MemberKind::constant;
@@ -74,57 +88,60 @@ constexpr std::optional<MemberKind> kind_of() {
   } else if constexpr (Spliced<T>) {
     return MemberKind::dict;
   } else if constexpr (Dictionary<T>) {
-    return given(kind_of<typename std::ranges::range_value_t<T>::second_type>(), MemberKind::dict);
+    return kind_of<typename ElementOf<T>::second_type>() != no_kind ? MemberKind::dict : no_kind;
   } else if constexpr (Container<T>) {
-    return given(kind_of<std::ranges::range_value_t<T>>(), MemberKind::list);
+    return kind_of<ElementOf<T>>() != no_kind ? MemberKind::list : no_kind;
   } else if constexpr (TupleLike<T>) {
     return []<class... Elements>(mp::mp_list<Elements...>) {
-      return (kind_of<Elements>() && ...) ? MemberKind::list : std::optional<MemberKind>{};
+      return ((kind_of<Elements>() != no_kind) && ...) ? MemberKind::list : no_kind;
     }(mp::mp_rename<T, mp::mp_list>{});
   } else {
-    return std::nullopt;
+    return no_kind;
   }
 }
 
 template <class T>
-inline constexpr bool is_member_type = kind_of<T>().has_value();
+inline constexpr bool is_member_type = kind_of<T>() != no_kind;
 
-/// One step of a path: a position, or a name followed by a key.
-struct Step {
+/// One step of a path: a position, or a literal name followed by a key. A tree keeps its own copy of the key, so a name
+/// that is made at run time goes there.
+struct PathStep {
   const char* name = "";
   int position = -1;
   std::string_view key{};
 };
 
-template <class Visitor, class T>
-constexpr void visit_child(Visitor& visitor, const Step& step, const T& child) {
-  if constexpr (Optional<T>) child ? visit_child(visitor, step, *child) : visitor(step, None{});
-  else if constexpr (Spliced<T>) child.wick_splice(visitor);
-  else if constexpr (is_member_type<T>) visitor(step, child);
+template <class Visitor, class T, class Bare = std::remove_const_t<T>>
+constexpr void visit_child(Visitor& visitor, const PathStep& step, T& child) {
+  if constexpr (Optional<Bare>) {
+    const None none;
+    child ? visit_child(visitor, step, *child) : visitor(step, none);
+  } else if constexpr (Spliced<Bare>) {
+    Bare::wick_splice(child, visitor);
+  } else if constexpr (is_member_type<Bare>) {
+    visitor(step, child);
+  }
 }
 
 template <class Visitor, class M, class... Fields>
-constexpr void visit_fields([[maybe_unused]] Visitor& visitor, [[maybe_unused]] const M& module,
-                            mp::mp_list<Fields...>) {
-  (visit_child(visitor, {Fields::name.letters}, module.*Fields::pointer), ...);
+constexpr void visit_fields([[maybe_unused]] Visitor& visitor, [[maybe_unused]] M& module, mp::mp_list<Fields...>) {
+  (detail::visit_child(visitor, {Fields::name.letters}, module.*Fields::pointer), ...);
 }
 
-/// Calls `visitor(step, child)` for each child of a module, list or dictionary, in order.
-template <class Visitor, class T>
-constexpr void for_each_child(const T& parent, Visitor& visitor) {
+/// Calls `visitor(step, child)` for each child of a module, list or dictionary, in order. A child is const if its
+/// parent is. Every walk over a module is a visitor that calls this again.
+template <class Visitor, class T, class Bare = std::remove_const_t<T>>
+constexpr void for_each_child(T& parent, Visitor& visitor) {
   [[maybe_unused]] int position = 0;
-  if constexpr (Transparent<T>) {
-    for_each_child(parent.wick_children(), visitor);
-    visit_fields(visitor, parent, Items<T, ItemKind::field>{});  // Those of a class that derives from it.
-  } else if constexpr (Module<T>) {
-    visit_fields(visitor, parent, Items<T, ItemKind::field>{});
-  } else if constexpr (Dictionary<T>) {
-    for (const auto& [key, child] : parent) visit_child(visitor, {.key = key}, child);
-  } else if constexpr (Container<T>) {
-    for (const std::ranges::range_value_t<T>& child : parent) visit_child(visitor, {.position = position++}, child);
-  } else if constexpr (TupleLike<T>) {
-    std::apply([&](const auto&... children) { (visit_child(visitor, {.position = position++}, children), ...); },
-               parent);
+  if constexpr (Module<Bare>) {
+    if constexpr (Transparent<Bare>) for_each_child(parent.wick_children(), visitor);
+    detail::visit_fields(visitor, parent, Items<Bare, ItemKind::field>{});
+  } else if constexpr (TupleLike<Bare>) {
+    std::apply([&](auto&... children) { (visit_child(visitor, {.position = position++}, children), ...); }, parent);
+  } else if constexpr (Dictionary<Bare>) {
+    for (const auto& [key, child] : parent) visit_child(visitor, {.key = key}, owned_by<T>(child));
+  } else if constexpr (Container<Bare>) {
+    for (const ElementOf<Bare>& child : parent) visit_child(visitor, {.position = position++}, owned_by<T>(child));
   }
 }
 

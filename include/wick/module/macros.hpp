@@ -1,4 +1,4 @@
-// WICK_MODULE and WICK_ADAPT.
+// WICK_MODULE and WICK_ADAPT, and the list of methods in WICK_CLASS and WICK_INTERFACE.
 #pragma once
 
 #include <wick/module/call.hpp>
@@ -54,43 +54,42 @@ inline constexpr bool is_listed_correctly = false;
     WICK_ITEMS(Type, __VA_ARGS__)      \
   }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types.
+// NOLINTBEGIN(bugprone-macro-parentheses, readability-identifier-naming): the arguments are names and types.
 // clang-format off
 
 // A template, so that the items may be declared after the macro and are checked only when the module is used.
 #define WICK_ITEMS(Type, ...)                                                       \
   template <class WickSelf = Type> /* A module cannot be local to a function. */    \
   static constexpr auto wick_items() {                                              \
-    WICK_EACH(WICK_CHECK_OF, __VA_ARGS__)                                           \
-    return ::wick::detail::complete_items<WickSelf>(::boost::mp11::mp_list<>{} WICK_EACH(WICK_LIST_OF, __VA_ARGS__)); \
+    WICK_EACH_ITEM(WICK_CHECKS, __VA_ARGS__)                                        \
+    return ::wick::detail::complete_items(::boost::mp11::mp_identity<WickSelf>{} WICK_EACH_ITEM(WICK_LIST, __VA_ARGS__)); \
   }
 
 // The first tensor is taken as an Input, which knows the caller's line. The second argument's type defaults to that of
 // forward's parameter, so that it can be a braced list.
 #define WICK_CALL_OPERATORS(cv)                                                                                      \
-  template <WICK_OBJECT_TYPE class WickSelf = wick_self>                                                             \
-  constexpr auto operator()(WICK_WITH_OBJECT()) cv { return ::wick::call(WICK_OBJECT); }                             \
+  template <WICK_OBJECT_TYPE ::wick::detail::NotATensor... WickOnly, class WickSelf = wick_self>                     \
+    requires(sizeof...(WickOnly) <= 1)                                                                               \
+  constexpr auto operator()(WICK_WITH_OBJECT(WickOnly&&... wick_only)) cv {                                          \
+    return ::wick::detail::call_at({}, WICK_OBJECT, static_cast<WickOnly&&>(wick_only)...);                          \
+  }                                                                                                                  \
   template <WICK_OBJECT_TYPE class WickSelf = wick_self>                                                             \
   constexpr auto operator()(WICK_WITH_OBJECT(::wick::detail::Input wick_first)) cv {                                 \
-    return ::wick::call(WICK_OBJECT, wick_first);                                                                    \
-  }                                                                                                                  \
-  template <WICK_OBJECT_TYPE ::wick::detail::NotATensor WickFirst, class WickSelf = wick_self>                       \
-  constexpr auto operator()(WICK_WITH_OBJECT(WickFirst&& wick_first)) cv {                                           \
-    return ::wick::call(WICK_OBJECT, static_cast<WickFirst&&>(wick_first));                                          \
+    return ::wick::detail::call_at(wick_first.where, WICK_OBJECT, wick_first.tensor);                                \
   }                                                                                                                  \
   template <WICK_OBJECT_TYPE class WickSelf = wick_self,                                                             \
             class WickSecond = ::wick::detail::SecondParameter<WickSelf>, class... WickRest>                         \
   constexpr auto operator()(                                                                                         \
       WICK_WITH_OBJECT(::wick::detail::Input wick_first, WickSecond&& wick_second, WickRest&&... wick_rest)) cv {    \
-    return ::wick::call(WICK_OBJECT, wick_first, static_cast<WickSecond&&>(wick_second),                             \
-                        static_cast<WickRest&&>(wick_rest)...);                                                      \
+    return ::wick::detail::call_at(wick_first.where, WICK_OBJECT, wick_first.tensor,                                 \
+                                   static_cast<WickSecond&&>(wick_second), static_cast<WickRest&&>(wick_rest)...);   \
   }                                                                                                                  \
   template <WICK_OBJECT_TYPE ::wick::detail::NotATensor WickFirst, class WickSelf = wick_self,                       \
             class WickSecond = ::wick::detail::SecondParameter<WickSelf>, class... WickRest>                         \
   constexpr auto operator()(                                                                                         \
       WICK_WITH_OBJECT(WickFirst&& wick_first, WickSecond&& wick_second, WickRest&&... wick_rest)) cv {              \
-    return ::wick::call(WICK_OBJECT, static_cast<WickFirst&&>(wick_first), static_cast<WickSecond&&>(wick_second),   \
-                        static_cast<WickRest&&>(wick_rest)...);                                                      \
+    return ::wick::detail::call_at({}, WICK_OBJECT, static_cast<WickFirst&&>(wick_first),                            \
+                                   static_cast<WickSecond&&>(wick_second), static_cast<WickRest&&>(wick_rest)...);   \
   }
 
 // Only an explicit object parameter shows that the operator was called on a derived class. clang has had one since
@@ -107,6 +106,34 @@ inline constexpr bool is_listed_correctly = false;
 #define WICK_ALL_CALL_OPERATORS WICK_CALL_OPERATORS() WICK_CALL_OPERATORS(const)
 #endif
 
+// Gives each method a tag type, and makes `WickCalls<Base>`, in which each is a call of `Base::wick_call`.
+#define WICK_METHODS(Type, ...)                                                                                      \
+  using wick_owner = Type;                                                                                           \
+  WICK_EACH(WICK_METHOD_TAG, __VA_ARGS__)                                                                            \
+  using wick_methods = ::boost::mp11::mp_rest<::boost::mp11::mp_list<void WICK_EACH(WICK_TAG_NAME, __VA_ARGS__)>>;   \
+  template <class WickBase>                                                                                          \
+  struct WickCalls : WickBase {                                                                                      \
+    using WickBase::WickBase;                                                                                        \
+    WICK_EACH(WICK_METHOD_CALLS, __VA_ARGS__)                                                                        \
+  }
+#define WICK_TAG_NAME(function) , wick_method_##function
+#define WICK_METHOD_TAG(function)                                                                                    \
+  struct wick_method_##function {                                                                                  \
+    [[maybe_unused]] static constexpr ::wick::detail::Literal name{#function};                                       \
+    template <class WickOwner>                                                                                       \
+    static constexpr auto pointer() -> decltype(&WickOwner::function) { return &WickOwner::function; }               \
+    template <class WickOwner, class... WickArguments>                                                               \
+    static auto invoke(WickOwner& owner, WickArguments&... arguments) -> decltype(owner.function(arguments...)) {    \
+      return owner.function(arguments...);                                                                           \
+    }                                                                                                                \
+  };
+#define WICK_METHOD_CALLS(function) WICK_METHOD_CALL(function, ) WICK_METHOD_CALL(function, const)
+#define WICK_METHOD_CALL(function, cv)                                                                               \
+  template <class... WickArguments>                                                                                  \
+  auto function(const WickArguments&... arguments) cv {                                                              \
+    return WickBase::template wick_call<wick_owner, wick_method_##function>(*this, arguments...);                    \
+  }
+
 // After an error, g++ prints every macro that the token passed through, here 2,000 lines, unless they are the system's.
 #if !defined(__clang__) && __INCLUDE_LEVEL__ > 0
 #pragma GCC system_header
@@ -116,15 +143,14 @@ inline constexpr bool is_listed_correctly = false;
 // Pasting WICK_ITEM_ onto `keyword(...)` gives a macro that shifts its own two into
 // place; a plain name leaves those of a field there.
 #define WICK_CHECK_OF(item) WICK_PICK_CHECK(WICK_ITEM_##item, (WICK_IS_FIELD(item)), ~)
-#define WICK_LIST_OF(item) , WICK_PICK_LIST(WICK_ITEM_##item, ~, WICK_ONE(field, #item, &WickSelf::item), ~)
+#define WICK_LIST_OF(item) , WICK_PICK_LIST(WICK_ITEM_##item, ~, WICK_ITEM(field, #item, &WickSelf::item), ~)
 #define WICK_PICK_CHECK(...) WICK_SECOND(__VA_ARGS__)
 #define WICK_PICK_LIST(...) WICK_THIRD(__VA_ARGS__)
 #define WICK_SECOND(first, second, ...) WICK_UNWRAP second
 #define WICK_THIRD(first, second, third, ...) WICK_UNWRAP third
 #define WICK_UNWRAP(...) __VA_ARGS__
 
-#define WICK_ONE(kind, ...) \
-  (::boost::mp11::mp_list<::wick::detail::Item<::wick::detail::ItemKind::kind, __VA_ARGS__>>{})
+#define WICK_ITEM(kind, ...) (::wick::detail::Item<::wick::detail::ItemKind::kind, __VA_ARGS__>{})
 #define WICK_REQUIRE(message, ...)                                                                          \
   if constexpr (!(__VA_ARGS__)) {                                                                           \
     static_assert(::wick::detail::is_listed_correctly<WickSelf>, message);                                  \
@@ -149,10 +175,9 @@ inline constexpr bool is_listed_correctly = false;
                   "Attribute, constant or container of those: change its type, or list it as ignore(" #member ")"); \
     return ::boost::mp11::mp_list<>{};                                                                      \
   } else
-#define WICK_FIELD(member, ...) (WICK_IS_FIELD(member)), WICK_ONE(field, __VA_ARGS__)
 #define WICK_METHOD_ITEM(kind, function, pointer, ...)                                                      \
   (::wick::detail::method_item<::wick::detail::ItemKind::kind, #function, pointer>(                         \
-      [] { return std::make_tuple(WICK_EACH_ARGUMENT(__VA_ARGS__)); }))
+      [] { return ::wick::detail::argument_list(nullptr WICK_EACH(WICK_ARGUMENT_OF, __VA_ARGS__)); }))
 // Whether a hook fits is known only at a call, but a message can name it only here.
 #define WICK_HOOK(kind, function, rule)                                                                     \
   (WICK_EXISTS(function)),                                                                                  \
@@ -166,22 +191,22 @@ inline constexpr bool is_listed_correctly = false;
 #define WICK_ITEM_base(...)                                                                                 \
   ~, (WICK_REQUIRE("WICK_MODULE lists base(" #__VA_ARGS__ "), which is not a base class: derive from it, or make it " \
                    "a member", std::is_base_of_v<__VA_ARGS__, WickSelf>)),                                  \
-  (::wick::detail::inherit<WickSelf, __VA_ARGS__>())
+  (::wick::detail::BaseItem<__VA_ARGS__>{})
 #define WICK_ITEM_named(member, name) \
-  ~, WICK_FIELD(member, name, &WickSelf::member, ::wick::detail::Identifier<#member>)
+  ~, (WICK_IS_FIELD(member)), WICK_ITEM(field, name, &WickSelf::member, ::wick::detail::Identifier<#member>)
 #define WICK_ITEM_ignore(member)                                                                            \
   ~, (WICK_REQUIRE("WICK_MODULE ignores '" #member "', but there is no member of that name: check the spelling", \
                    ::wick::detail::is_named<WickSelf>(#member) || requires(WickSelf& self) { self.member; } || \
                    requires { &WickSelf::member; } || requires { typename WickSelf::member; })),            \
   ([] {                                                                                                     \
     if constexpr (::wick::detail::is_named<WickSelf>(#member))                                              \
-      return WICK_ONE(ignored, #member, 0, ::wick::detail::RestOf<WickSelf>);                               \
+      return WICK_ITEM(ignored, #member, 0, ::wick::detail::RestOf<WickSelf>);                               \
     else if constexpr (requires(const WickSelf& self) { &WickSelf::member; self.member = self.member; })    \
-      return WICK_ONE(ignored, #member, &WickSelf::member, ::wick::detail::Mutable);                        \
-    else if constexpr (requires { &WickSelf::member; }) return WICK_ONE(ignored, #member, &WickSelf::member); \
+      return WICK_ITEM(ignored, #member, &WickSelf::member, ::wick::detail::Mutable);                        \
+    else if constexpr (requires { &WickSelf::member; }) return WICK_ITEM(ignored, #member, &WickSelf::member); \
     else if constexpr (requires(WickSelf& self) { self.member; })                                           \
-      return WICK_ONE(ignored, #member, 0, ::wick::detail::Unaddressable<WickSelf>);                        \
-    else return WICK_ONE(ignored, #member, 0, ::wick::detail::RestOf<typename WickSelf::member>);           \
+      return WICK_ITEM(ignored, #member, 0, ::wick::detail::Unaddressable<WickSelf>);                        \
+    else return WICK_ITEM(ignored, #member, 0, ::wick::detail::RestOf<typename WickSelf::member>);           \
   }())
 #define WICK_ITEM_pre_hook(function)                                                                        \
   ~, WICK_HOOK(pre_hook, function, "it must take forward's arguments, return void or their replacement (a std::tuple " \
@@ -191,7 +216,7 @@ inline constexpr bool is_listed_correctly = false;
                                "the result's replacement, narrow no number")
 #define WICK_ITEM_property(getter, ...)                                                                     \
   ~, (WICK_EXISTS(getter) __VA_OPT__(WICK_EXISTS(__VA_ARGS__))),                                            \
-  WICK_ONE(property, #getter, &WickSelf::getter __VA_OPT__(, ::wick::detail::Setter<&WickSelf::__VA_ARGS__>))
+  WICK_ITEM(property, #getter, &WickSelf::getter __VA_OPT__(, ::wick::detail::Setter<&WickSelf::__VA_ARGS__>))
 #define WICK_ITEM_method(function, ...) \
   ~, (WICK_EXISTS(function)), WICK_METHOD_ITEM(method, function, &WickSelf::function, __VA_ARGS__)
 #define WICK_ITEM_host(function, ...) \
@@ -204,25 +229,36 @@ inline constexpr bool is_listed_correctly = false;
   WICK_METHOD_ITEM(overload, function, ::wick::detail::Overload<Signature>::of(&WickSelf::function), __VA_ARGS__)
 
 // The same trick tells `arg(name, default)` from a plain name.
-#define WICK_ARGUMENT_OF(name) WICK_PICK_ARGUMENT(WICK_ARGUMENT_##name, (::wick::detail::Argument<>{#name, {}}), ~)
+#define WICK_ARGUMENT_OF(name) , WICK_PICK(WICK_ARGUMENT_##name, (::wick::detail::Argument<>{#name, {}}), ~)
 #define WICK_ARGUMENT_arg(name, ...) ~, (::wick::detail::Argument{#name, __VA_ARGS__})
-// It cannot share WICK_SECOND, since all but the first argument are expanded inside that macro's WICK_UNWRAP.
-#define WICK_PICK_ARGUMENT(...) WICK_SECOND_ARGUMENT(__VA_ARGS__)
-#define WICK_SECOND_ARGUMENT(first, second, ...) second
-#define WICK_EACH_ARGUMENT(...) __VA_OPT__(WICK_NEXT_ARGUMENT(__VA_ARGS__, ))
-#define WICK_NEXT_ARGUMENT(name, ...) \
-  WICK_ARGUMENT_OF(name) __VA_OPT__(, WICK_NEXT_ARGUMENT_LATER WICK_CALL_LATER(__VA_ARGS__))
-#define WICK_NEXT_ARGUMENT_LATER() WICK_NEXT_ARGUMENT
+#define WICK_PICK(...) WICK_PICK_SECOND(__VA_ARGS__)
+#define WICK_PICK_SECOND(first, second, ...) second
+
+// An item expands to hundreds of tokens, too many to scan again and again. So the scans only make `(a)(b)(c)`, which two
+// macros then consume in turns.
+#define WICK_EACH_ITEM(macro, ...) WICK_CONSUME(macro##_A WICK_EACH(WICK_WRAP, __VA_ARGS__))
+#define WICK_WRAP(item) (item)
+#define WICK_CONSUME(...) WICK_END(__VA_ARGS__)
+#define WICK_END(...) WICK_PASTE_END(__VA_ARGS__)
+#define WICK_PASTE_END(...) __VA_ARGS__##_END
+#define WICK_CHECKS_A(item) WICK_CHECK_OF(item) WICK_CHECKS_B
+#define WICK_CHECKS_B(item) WICK_CHECK_OF(item) WICK_CHECKS_A
+#define WICK_CHECKS_A_END
+#define WICK_CHECKS_B_END
+#define WICK_LIST_A(item) WICK_LIST_OF(item) WICK_LIST_B
+#define WICK_LIST_B(item) WICK_LIST_OF(item) WICK_LIST_A
+#define WICK_LIST_A_END
+#define WICK_LIST_B_END
 
 // A macro cannot call itself, but it can leave a call for the next scan, and WICK_SCAN scans 341 times. Scans are slow,
-// so up to 12 items get the 85 of WICK_SCAN_3, which leaves enough for a method's arguments.
+// so up to 12 items get the 21 of WICK_SCAN_2.
 #define WICK_EACH(macro, ...) __VA_OPT__(WICK_APPLY(WICK_SCAN_FOR(__VA_ARGS__), WICK_STEP(macro, __VA_ARGS__, )))
 #define WICK_APPLY(scan, ...) scan(__VA_ARGS__)
-#define WICK_SCAN_FOR(...)                                                                                  \
-  WICK_PICK_ARGUMENT(WICK_AFTER_12(__VA_ARGS__, WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, \
-                                   WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, ~), WICK_SCAN, ~)
+#define WICK_SCAN_FOR(...)                                                                         \
+  WICK_PICK(WICK_AFTER_12(__VA_ARGS__, WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, \
+                          WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, WICK_FEW, ~), WICK_SCAN, ~)
 #define WICK_AFTER_12(a, b, c, d, e, f, g, h, i, j, k, l, next, ...) next
-#define WICK_FEW ~, WICK_SCAN_3
+#define WICK_FEW ~, WICK_SCAN_2
 #define WICK_STEP(macro, item, ...) macro(item) __VA_OPT__(WICK_STEP_LATER WICK_CALL_LATER(macro, __VA_ARGS__))
 #define WICK_STEP_LATER() WICK_STEP
 #define WICK_CALL_LATER ()
@@ -233,4 +269,4 @@ inline constexpr bool is_listed_correctly = false;
 #define WICK_SCAN_0(...) __VA_ARGS__
 
 // clang-format on
-// NOLINTEND(bugprone-macro-parentheses)
+// NOLINTEND(bugprone-macro-parentheses, readability-identifier-naming)

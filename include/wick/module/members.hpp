@@ -22,13 +22,9 @@ constexpr void refuse_const() {
 /// A tensor that has a place in a module tree. Assigning it changes its value, never its type.
 class TensorMember : public Tensor {
  public:
-  constexpr TensorMember(const Type& type, const std::optional<Number>& start)
-      : start_{start.value_or(Number{})}, has_start_{start} {
+  /// One that is not loaded.
+  constexpr explicit TensorMember(const Type& type) : Tensor{{type, {}, 0, Kind::unloaded, Role::member}} {
     if (!is_valid(type.shape)) raise("a member's shape is negative or too large: ", type.shape);
-    content_.type = type;
-    content_.kind = Kind::unloaded;
-    if (start) content_ = content_of(start_value());
-    content_.role = Role::member;
   }
   /// With `start` as its type and its start value.
   constexpr explicit TensorMember(const Tensor& start) : has_start_{true} {
@@ -94,7 +90,7 @@ class TensorMember : public Tensor {
     member.assign_member(member.start_value(), {});
     if (!context.is_dry) member.content_.is_set_by_hand = false;
   }
-  /// Assigns what a method of the module has computed, wherever that ran.
+  /// Assigns a value that a method of the module computed, eagerly or in a program. That is no assignment by hand.
   friend void advance(TensorMember& member, const Tensor& value) {
     const bool is_set_by_hand = member.content_.is_set_by_hand;
     member.assign_member(value, {});
@@ -120,6 +116,14 @@ class TensorMember : public Tensor {
     member.content_.cell = Ref<Shared>::share(link.get());
     member.content_.id = member.slot_ = index;
     member.content_.kind = Kind::slot;
+  }
+
+ protected:
+  constexpr void fill_with(const Number& start) {
+    start_ = start;
+    has_start_ = true;
+    content_ = content_of(start_value());
+    content_.role = Role::member;
   }
 
  private:
@@ -168,7 +172,7 @@ class TensorMember : public Tensor {
 
   Number start_;
   Ref<Shared> start_elements_;  ///< If there are any, they stand in for `start_`.
-  bool has_start_;
+  bool has_start_ = false;
   bool is_frozen_ = false;
   int slot_ = -1;
 };
@@ -176,20 +180,25 @@ class TensorMember : public Tensor {
 template <MemberKind Which>
 class TensorMemberOf : public TensorMember {
  public:
+  static constexpr MemberKind wick_kind = Which;
+
   /// Of `f32` and the given sizes: `Parameter weight{10, 64};`.
   template <std::convertible_to<Size>... Sizes>
-  constexpr TensorMemberOf(const Sizes&... sizes) : TensorMemberOf{Spec{DType::f32, detail::Sizes{sizes...}.shape()}} {}
-  constexpr explicit TensorMemberOf(const Shape& shape) : TensorMemberOf{Spec{DType::f32, shape}} {}
+  constexpr TensorMemberOf(const Sizes&... sizes) : TensorMemberOf{Type{DType::f32, detail::Sizes{sizes...}.shape()}} {}
+  constexpr explicit TensorMemberOf(const Shape& shape) : TensorMemberOf{Type{DType::f32, shape}} {}
   /// Of another element type, or with a value for every element: `State gain{spec<float, 1, 8>, 1.0};`.
-  constexpr TensorMemberOf(const std::convertible_to<Spec> auto& spec)
-      : TensorMember{type_of(spec), Which == MemberKind::state ? std::optional{Number{}} : std::nullopt} {}
-  constexpr TensorMemberOf(const Spec& spec, Arithmetic auto start) : TensorMember{type_of(spec), Number{start}} {}
+  constexpr TensorMemberOf(const std::convertible_to<Spec> auto& spec) : TensorMemberOf{type_of(spec)} {}
+  constexpr TensorMemberOf(const Spec& spec, Arithmetic auto start) : TensorMember{type_of(spec)} { fill_with(start); }
   /// With the type of a tensor, which is its start value: `State ramp{linspace(0, 1, 512)};`.
   constexpr explicit TensorMemberOf(const Tensor& start) : TensorMember{start} {}
 
   using TensorMember::operator=;
 
  private:
+  constexpr explicit TensorMemberOf(const std::same_as<Type> auto& type) : TensorMember{type} {
+    if constexpr (Which == MemberKind::state) fill_with({});
+  }
+
   static constexpr Type type_of(const Spec& spec) {
     for (const Dimension& dimension : spec.dimensions.list)
       if (dimension.is_dynamic()) raise("a ", name_of(Which), " cannot have a dynamic dimension: ", dimension.name);
@@ -212,6 +221,18 @@ constexpr void assign_attribute(TensorMember& slot, const Number& value) {
   const bool is_traced = content_of(slot).is_traced() || (!std::is_constant_evaluated() && context.tracer);
   if (is_traced) slot = tensor_of(Scalar{value}, slot.dtype(), {});
   if (std::is_constant_evaluated() || !context.is_dry) set_start(slot, value);
+}
+
+/// What a slot holds, as a tensor.
+inline Tensor read_slot(const TensorMember& slot, MemberKind kind) {
+  if (kind == MemberKind::attribute && !content_of(slot).is_traced()) return start_value_of(slot);
+  if (!content_of(slot).is_traced()) real_content(slot, {});
+  return slot;
+}
+
+inline void write_slot(TensorMember& slot, MemberKind kind, const Tensor& value) {
+  if (kind != MemberKind::attribute || content_of(slot).is_traced()) advance(slot, value);
+  else if (!context.is_dry) set_start(slot, Number::read(value.view().data(), value.dtype()));
 }
 
 /// The slot in which an attribute keeps its value.
@@ -247,7 +268,9 @@ struct State : detail::TensorMemberOf<MemberKind::state> {
 template <detail::Arithmetic T>
 class Attribute {
  public:
-  constexpr Attribute(T value = {}) : slot_{{dtype}, std::nullopt} { set_start(slot_, value); }
+  static constexpr MemberKind wick_kind = MemberKind::attribute;
+
+  constexpr Attribute(T value = {}) : slot_{detail::Type{dtype}} { set_start(slot_, value); }
   constexpr Attribute(const Attribute&) = default;
   constexpr Attribute& operator=(const Attribute& other) {  // NOLINT(bugprone-unhandled-self-assignment)
     return *this = is_traced() || other.is_traced() ? Scalar{other} : Scalar{start_of(other.slot_)};

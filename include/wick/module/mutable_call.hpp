@@ -24,13 +24,13 @@ class MutableCall {
     if (size_ != 0) context.call = outer_;
   }
 
-  /// True if the slot or erased member at `address` belongs to a module that is being called so.
+  /// True if the slot or erased member at `address` belongs to a module that is being called without const.
   static bool covers(const void* address) {
     for (const MutableCall* call = context.call; call; call = call->outer_) {
       const auto offset = reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(call->module_);
       if (offset < call->size_ || call->has_site(address)) return true;
     }
-    // What a container holds lies elsewhere, and only a walk finds it.
+    // A container's elements are on the heap, outside the module's bytes, so only a walk finds them.
     for (MutableCall* call = context.call; call; call = call->outer_) {
       call->sites_ = call->walk_(call->module_).sites;
       if (call->has_site(address)) return true;

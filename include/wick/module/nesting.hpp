@@ -1,9 +1,10 @@
-// Arguments, results and carried values: tensors and scalars in any nesting, taken apart and put together again.
+// Arguments, results and carried values: flattening nested tensors and scalars into leaves, and unflattening them, as
+// with a pytree. These leaves have nothing to do with a tracer's leaf modules.
 #pragma once
 
-#include <algorithm>
-#include <charconv>
+#include <cstdlib>
 #include <string>
+#include <vector>
 
 #include <boost/hana/accessors.hpp>
 #include <boost/hana/concept/struct.hpp>
@@ -15,11 +16,10 @@
 #include <boost/hana/tuple.hpp>
 
 #include <wick/core/layout.hpp>
+#include <wick/core/ranges.hpp>
 #include <wick/module/kinds.hpp>
 
 namespace wick::detail {
-
-namespace hana = boost::hana;
 
 template <class T>
 inline constexpr bool is_array = false;
@@ -50,13 +50,13 @@ constexpr void for_each_field(T& record, Function function) {
 }
 
 /// Calls `function(key_as_text, entry)` in the order of the keys, and gives `length` the dictionary's layout.
-template <Mapping T, class Length, class Function>
-void for_each_entry(const T& map, const Length& length, const Function& function) {
-  Pool<const typename T::value_type*> entries;
-  for (const auto& entry : map) entries.push(&entry);
-  std::sort(entries.begin(), entries.end(), [](const auto* a, const auto* b) { return a->first < b->first; });
+template <class T, class Length, class Function>
+void for_each_entry(T& map, const Length& length, const Function& function) {
+  Pool<decltype(&*map.begin())> entries;
+  for (auto& entry : map) entries.push(&entry);
+  ranges::sort(entries, [](const auto* a, const auto* b) { return a->first < b->first; });
   length(entries.size());
-  for (const auto* entry : entries) {
+  for (auto* entry : entries) {
     Text key;
     if constexpr (String<typename T::key_type>) key << std::string_view{entry->first};
     else key << static_cast<i64>(entry->first);
@@ -66,97 +66,134 @@ void for_each_entry(const T& map, const Length& length, const Function& function
   }
 }
 
-/// The same kind of dictionary, with other values.
-template <class T, class Value>
-using WithValues = typename mp::mp_if<std::is_same<typename T::mapped_type, Value>, std::type_identity<T>,
-                                      mp::mp_defer<mp::mp_assign, T, mp::mp_list<typename T::key_type, Value>>>::type;
+template <template <class> class F, class T>
+struct MapLeaves : F<T> {};
+/// The nesting `T` with `F<Leaf>::type` in place of each leaf. A record counts as a leaf.
+template <template <class> class F, class T>
+using Mapped = typename MapLeaves<F, std::remove_cvref_t<T>>::type;
 
-template <class T>
-struct PlainType {
-  using type = std::conditional_t<TensorLike<T>, Tensor, std::conditional_t<is_attribute<T>, Scalar, T>>;
+template <template <class> class F, template <class...> class Group, class... T>
+  requires TupleLike<Group<T...>> || Optional<Group<T...>>
+struct MapLeaves<F, Group<T...>> : std::type_identity<Group<Mapped<F, T>...>> {};
+template <template <class> class F, class T, std::size_t Length>
+struct MapLeaves<F, std::array<T, Length>> : std::type_identity<std::array<Mapped<F, T>, Length>> {};
+template <template <class> class F, class T>
+struct MapLeaves<F, std::vector<T>> : std::type_identity<std::vector<Mapped<F, T>>> {};
+/// A dictionary whose values stay as they are keeps its comparison and its allocator.
+template <template <class> class F, Mapping T>
+struct MapLeaves<F, T>
+    : mp::mp_if<std::is_same<typename T::mapped_type, Mapped<F, typename T::mapped_type>>, std::type_identity<T>,
+                mp::mp_defer<mp::mp_assign, T, mp::mp_list<typename T::key_type, Mapped<F, typename T::mapped_type>>>> {
 };
 
+template <class T>
+struct PlainLeaf : std::conditional<TensorLike<T>, Tensor, std::conditional_t<is_attribute<T>, Scalar, T>> {};
 /// `T` with each member replaced by its value, so that `std::tuple{h, c}` of states is a tuple of tensors.
 template <class T>
-using Plain = typename PlainType<std::remove_cvref_t<T>>::type;
+using Plain = Mapped<PlainLeaf, T>;
 
-template <class... T>
-struct PlainType<std::tuple<T...>> : std::type_identity<std::tuple<Plain<T>...>> {};
-template <class First, class Second>
-struct PlainType<std::pair<First, Second>> : std::type_identity<std::pair<Plain<First>, Plain<Second>>> {};
-template <class T, std::size_t Length>
-struct PlainType<std::array<T, Length>> : std::type_identity<std::array<Plain<T>, Length>> {};
-template <class T>
-struct PlainType<std::vector<T>> : std::type_identity<std::vector<Plain<T>>> {};
-template <class T>
-struct PlainType<std::optional<T>> : std::type_identity<std::optional<Plain<T>>> {};
-template <Mapping T>
-struct PlainType<T> : std::type_identity<WithValues<T, Plain<typename T::mapped_type>>> {};
+/// Whether `test(std::type_identity<Leaf>{})` holds for each leaf type of a nesting, or of an `mp_list` of them. A
+/// record counts as a leaf.
+template <class T, class Test>
+constexpr bool all_leaf_types([[maybe_unused]] const Test& test) {
+  if constexpr (Optional<T> || Vector<T> || is_array<T>) return all_leaf_types<typename T::value_type>(test);
+  else if constexpr (Mapping<T>) return all_leaf_types<typename T::mapped_type>(test);
+  else if constexpr (TupleLike<T> || is_instance<T, mp::mp_list>)
+    return [&]<class... Parts>(mp::mp_list<Parts...>) {
+      return (all_leaf_types<Parts>(test) && ...);
+    }(mp::mp_rename<T, mp::mp_list>{});
+  else return test(std::type_identity<T>{});
+}
 
 /// True for nothing, and for tensors and scalars in any nesting.
 template <class T>
 constexpr bool is_nesting() {
-  if constexpr (std::is_void_v<T> || std::is_same_v<T, Tensor> || (ScalarLike<T> && !is_attribute<T>)) return true;
-  else if constexpr (Optional<T> || Vector<T> || is_array<T>) return is_nesting<typename T::value_type>();
-  else if constexpr (Mapping<T>) return is_nesting<typename T::mapped_type>();
-  else if constexpr (TupleLike<T>)
-    return []<class... Parts>(mp::mp_list<Parts...>) {
-      return (is_nesting<Parts>() && ...);
-    }(mp::mp_rename<T, mp::mp_list>{});
-  else return Record<T>;
+  return all_leaf_types<T>([]<class Leaf>(std::type_identity<Leaf>) {
+    return std::is_void_v<Leaf> || std::is_same_v<Leaf, Tensor> || (ScalarLike<Leaf> && !is_attribute<Leaf>) ||
+           Record<Leaf>;
+  });
 }
 
-/// Calls `leaf` on each tensor and scalar in order, and `length` with each number of the layout.
-template <class T, class Leaf, class Length>
-constexpr void for_each_leaf(const T& value, const Leaf& leaf, const Length& length) {
-  if constexpr (TensorLike<T> || ScalarLike<T>) {
-    leaf(value);
-  } else if constexpr (std::is_same_v<T, std::nullopt_t>) {
+struct IgnoreLayout {
+  constexpr void operator()(int /*number*/) const {}
+};
+
+/// Types whose parts have a position, a key or a name.
+template <class T>
+concept HasParts = Vector<T> || is_array<T> || Mapping<T> || TupleLike<T> || Record<T>;
+
+/// Calls `function(name, part)` on each part in order, and `length` with each number of this level's layout.
+template <class T, class Function, class Length = IgnoreLayout, class Bare = std::remove_const_t<T>>
+constexpr void for_each_part(T& value, const Function& function, [[maybe_unused]] const Length& length = {}) {
+  [[maybe_unused]] int index = 0;
+  if constexpr (Vector<Bare> || is_array<Bare>) {
+    if constexpr (Vector<Bare>) length(static_cast<int>(value.size()));
+    for (const typename T::value_type& element : value) function(index++, owned_by<T>(element));
+  } else if constexpr (Mapping<Bare>) {
+    for_each_entry(value, length, [&](std::string_view key, auto& entry) { function(key, entry.second); });
+  } else if constexpr (TupleLike<Bare>) {
+    std::apply([&](auto&... elements) { (function(index++, elements), ...); }, value);
+  } else {
+    for_each_field(value, function);
+  }
+}
+
+/// Calls `leaf` on each tensor and scalar in order, and `length` with each number of the layout. A leaf is const if
+/// `value` is.
+template <class T, class Leaf, class Length = IgnoreLayout, class Bare = std::remove_cvref_t<T>>
+constexpr void for_each_leaf(T&& value, const Leaf& leaf, const Length& length = {}) {
+  if constexpr (std::is_same_v<Bare, std::nullopt_t>) {
     length(0);
-  } else if constexpr (Optional<T>) {
+  } else if constexpr (Optional<Bare>) {
     length(value ? 1 : 0);
     if (value) for_each_leaf(*value, leaf, length);
-  } else if constexpr (Vector<T> || is_array<T>) {
-    if constexpr (Vector<T>) length(static_cast<int>(value.size()));
-    for (const typename T::value_type& element : value) for_each_leaf(element, leaf, length);
-  } else if constexpr (Mapping<T>) {
-    for_each_entry(value, length,
-                   [&](std::string_view, const auto& entry) { for_each_leaf(entry.second, leaf, length); });
-  } else if constexpr (TupleLike<T>) {
-    std::apply([&](const auto&... elements) { (for_each_leaf(elements, leaf, length), ...); }, value);
-  } else if constexpr (Record<T>) {
-    for_each_field(value, [&](const char*, const auto& field) { for_each_leaf(field, leaf, length); });
+  } else if constexpr (!TensorLike<Bare> && HasParts<Bare>) {
+    for_each_part(value, [&](auto, auto& part) { for_each_leaf(part, leaf, length); }, length);
   } else {
     leaf(value);
   }
 }
 
-/// A nested value as a list. With the C++ type, the layout says how to put it together again.
+/// The items of any range, each converted to `T`.
+template <class T, class Range>
+constexpr Pool<T> pool_of(const Range& items) {
+  Pool<T> pool;
+  for (const auto& item : items) pool.push(static_cast<T>(item));
+  return pool;
+}
+
+/// A flattened value. The layout and the C++ type together say how to unflatten it.
 struct Leaves {
   Pool<Tensor> tensors;
   Pool<int> layout;
 
   template <class T>
   constexpr Leaves& add(const T& value, Location where = {}) {
-    for_each_leaf(value, [&](const auto& leaf) { add_leaf(leaf, where); }, [&](int length) { layout.push(length); });
+    const auto add_leaf = [&]<class Leaf>(const Leaf& leaf) {
+      constexpr bool is_native = std::is_base_of_v<AnyOpaque, Leaf>;
+      static_assert(!is_native, "an argument or a result cannot hold a native object: keep it as a member");
+      static_assert(is_native || !Module<Leaf>, "an argument or a result cannot hold a module: keep it as a member");
+      static_assert(TensorLike<Leaf> || ScalarLike<Leaf> || is_native || Module<Leaf>,
+                    "arguments and results are tensors and scalars, in any nesting of std::tuple, pair, array, vector, "
+                    "optional, map, unordered_map and BOOST_HANA_DEFINE_STRUCT");
+      if constexpr (TensorLike<Leaf>) tensors.push(leaf);
+      else if constexpr (ScalarLike<Leaf>) tensors.push(tensor_of(Scalar{leaf}, Scalar{leaf}.dtype(), where));
+    };
+    for_each_leaf(value, add_leaf, [&](int length) { layout.push(length); });
     return *this;
-  }
-
- private:
-  template <class T>
-  constexpr void add_leaf(const T& leaf, Location where) {
-    constexpr bool is_native = requires { requires T::wick_kind == MemberKind::opaque; };
-    static_assert(!is_native, "an argument or a result cannot hold a native object: keep it as a member");
-    static_assert(is_native || !Module<T>, "an argument or a result cannot hold a module: keep it as a member");
-    static_assert(TensorLike<T> || ScalarLike<T> || is_native || Module<T>,
-                  "arguments and results are tensors and scalars, in any nesting of std::tuple, pair, array, vector, "
-                  "optional, map, unordered_map and BOOST_HANA_DEFINE_STRUCT");
-    if constexpr (TensorLike<T>) tensors.push(leaf);
-    else if constexpr (ScalarLike<T>) tensors.push(tensor_of(Scalar{leaf}, Scalar{leaf}.dtype(), where));
   }
 };
 
-/// Puts a value of a given type together from leaves.
+/// The leaves of what `function()` returns, which may be nothing.
+template <class Function>
+constexpr Leaves leaves_of_call(const Function& function) {
+  Leaves leaves;
+  if constexpr (std::is_void_v<decltype(function())>) function();
+  else leaves.add(function());
+  return leaves;
+}
+
+/// Unflattens leaves into a value of a given type.
 class LeafReader {
  public:
   constexpr explicit LeafReader(const Leaves& leaves, Location where = {}) : leaves_{leaves}, where_{where} {}
@@ -168,7 +205,9 @@ class LeafReader {
 
   template <class T>
   constexpr T read() {
-    if constexpr (std::is_same_v<T, Tensor>) {
+    if constexpr (std::is_void_v<T>) {
+      return;
+    } else if constexpr (std::is_same_v<T, Tensor>) {
       if (next_tensor_++ >= leaves_.tensors.size()) return Tensor{};
       return leaves_.tensors[next_tensor_ - 1];
     } else if constexpr (ScalarLike<T>) {
@@ -220,9 +259,8 @@ class LeafReader {
     if constexpr (String<Key>) {
       return text;
     } else {
-      i64 integer = 0;
-      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), integer);
-      is_misread_ |= error != std::errc{} || end != text.data() + text.size();
+      const i64 integer = std::strtoll(text.c_str(), nullptr, 10);
+      is_misread_ |= Text{}.write(integer).view() != text;
       return static_cast<Key>(integer);
     }
   }

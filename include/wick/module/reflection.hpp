@@ -4,8 +4,6 @@
 #include <array>
 #include <iosfwd>
 
-#include <boost/mp11/bind.hpp>
-
 #include <wick/module/schema.hpp>
 
 namespace wick {
@@ -40,27 +38,24 @@ std::type_identity<T> field_type(T Class::*);
 template <class Field>
 using FieldType = typename decltype(field_type(Field::pointer))::type;
 
-/// The entry point for item `Method` of `M`.
-template <class M, class Method>
-struct ListedEntry {
-  static constexpr Text name() {
-    Text text;
-    text << Method::name.view();
-    if (Method::kind == ItemKind::overload) text << "__" << mp::mp_find<MethodsNamed<M, Method::name>, Method>::value;
-    return text;
-  }
-  static constexpr Text schema() { return schema_of<Method>(name().view()); }
-};
+/// Stands in for a `forward` that is a template or has overloads, and that is not listed.
+using GenericForward = Unlisted<std::nullptr_t>;
 
-/// The entry point for a `forward` that `M` does not list.
-template <class M>
-struct ForwardEntry {
-  static constexpr Text name() { return Text{}.write("forward"); }
-  static constexpr Text schema() {
-    if constexpr (HasPlainForward<M>) return schema_of<decltype(&M::forward)>("forward");
-    else return Text{}.write("forward(...) -> ...");
-  }
-};
+/// A method's name in a program. The overloads of `f` are `f__0`, `f__1`, ... in the order of their declarations.
+template <class M, class Method>
+constexpr Text entry_name() {
+  Text text;
+  text << Method::name.view();
+  if constexpr (Method::kind == ItemKind::overload)
+    text << "__" << mp::mp_find<MethodsNamed<M, Method::name>, Method>::value;
+  return text;
+}
+
+template <class M, class Method>
+constexpr Text entry_schema() {
+  if constexpr (std::is_same_v<Method, GenericForward>) return Text{}.write("forward(...) -> ...");
+  else return schema_of<Method>(entry_name<M, Method>().view());
+}
 
 struct WithForward {
   int forward;
@@ -84,15 +79,14 @@ constexpr bool lists_forward(mp::mp_list<Listed...>) {
   else return sizeof...(Listed) > 0;
 }
 
+/// The entry points of `M`: `forward` if there is one, then each `method` and `overload` in order.
 template <class M>
 constexpr auto list_entries() {
-  using Entry = mp::mp_bind_front<ListedEntry, M>;
   using Forwards = MethodsNamed<M, "forward">;
-  using Others =
-      mp::mp_transform_q<Entry, mp::mp_remove_if_q<Items<M, ItemKind::method, ItemKind::overload>, IsNamed<"forward">>>;
-  if constexpr (lists_forward<M>(Forwards{})) return mp::mp_append<mp::mp_transform_q<Entry, Forwards>, Others>{};
-  else if constexpr (has_forward<M>()) return mp::mp_push_front<Others, ForwardEntry<M>>{};
-  else return Others{};
+  using Others = mp::mp_remove_if_q<Items<M, ItemKind::method, ItemKind::overload>, IsNamed<"forward">>;
+  if constexpr (lists_forward<M>(Forwards{})) return mp::mp_append<Forwards, Others>{};
+  else if constexpr (HasPlainForward<M>) return mp::mp_push_front<Others, Unlisted<decltype(&M::forward)>>{};
+  else return mp::mp_append<ListIf<has_forward<M>(), GenericForward>, Others>{};
 }
 
 template <class T>
@@ -103,12 +97,11 @@ constexpr Text schema_type() {
 
 template <class... Fields>
 constexpr std::array<MemberInfo, sizeof...(Fields)> describe_members(mp::mp_list<Fields...>) {
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): WICK_MODULE has checked.
-  return {MemberInfo{Fields::name.view(), *kind_of<FieldType<Fields>>(), type_name<FieldType<Fields>>.view()}...};
+  return {MemberInfo{Fields::name.view(), kind_of<FieldType<Fields>>(), type_name<FieldType<Fields>>.view()}...};
 }
-template <class... Entries>
+template <class M, class... Entries>
 constexpr std::array<MethodInfo, sizeof...(Entries)> describe_methods(mp::mp_list<Entries...>) {
-  return {MethodInfo{kept_text<&Entries::name>.view(), kept_text<&Entries::schema>.view()}...};
+  return {MethodInfo{kept_text<&entry_name<M, Entries>>.view(), kept_text<&entry_schema<M, Entries>>.view()}...};
 }
 template <class... Properties>
 constexpr std::array<PropertyInfo, sizeof...(Properties)> describe_properties(mp::mp_list<Properties...>) {
@@ -134,7 +127,7 @@ class Members {
   /// In the order of WICK_MODULE, those of base classes first.
   static constexpr auto members = describe_members(Fields{});
   /// The entry points: `forward` if there is one, then each `method` and `overload` in order.
-  static constexpr auto methods = describe_methods(list_entries<M>());
+  static constexpr auto methods = describe_methods<M>(list_entries<M>());
   static constexpr auto properties = describe_properties(Items<M, ItemKind::property>{});
   /// In the order in which they run.
   static constexpr auto pre_hooks = item_names(Items<M, ItemKind::pre_hook>{});
@@ -146,9 +139,9 @@ class Members {
   constexpr const MemberInfo& operator[](std::size_t index) const { return members.at(index); }
   constexpr const MemberInfo& operator[](std::string_view name) const {
     if (!contains(name)) raise(unqualified_name<M>(), " has no member '", name, "'");
-    return members[position(name)];
+    return *ranges::find(members, name, &MemberInfo::name);
   }
-  static constexpr bool contains(std::string_view name) { return position(name) < size(); }
+  static constexpr bool contains(std::string_view name) { return ranges::count(members, name, &MemberInfo::name) != 0; }
 
   template <class Traits>
   friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const Members&) {
@@ -168,12 +161,6 @@ class Members {
     for (const std::string_view name : pre_hooks) text.write("  pre_hook ", name, '\n');
     for (const std::string_view name : hooks) text.write("  hook ", name, '\n');
     return text;
-  }
-
-  static constexpr std::size_t position(std::string_view name) {
-    std::size_t index = 0;
-    while (index < size() && members[index].name != name) ++index;
-    return index;
   }
 };
 

@@ -1,39 +1,57 @@
 // A method's schema: the types from its member pointer, and the names and defaults declared for it.
 #pragma once
 
+#include <boost/hana/at.hpp>
+
 #include <wick/module/nesting.hpp>
 
 namespace wick::detail {
 
-/// The declared `Argument`s of a method item, as a tuple.
+struct NoArguments {
+  constexpr hana::basic_tuple<> operator()() const { return {}; }
+};
+
+/// Stands in for the item of a function or a `forward` that WICK_MODULE does not list. Only its pointer's type counts.
+template <class Pointer, Literal Name = "forward">
+using Unlisted = Item<ItemKind::method, Name, Pointer{}, NoArguments>;
+
+/// The declared `Argument`s of a method, which may be fewer than its parameters.
 template <class Method>
 constexpr auto declared_arguments() {
   return typename Method::extra{}();
 }
 
-/// The declared names of a method's arguments, which may be fewer than it has.
 template <class Method>
-constexpr Pool<const char*> argument_names() {
-  Pool<const char*> names;
-  std::apply([&](const auto&... arguments) { (names.push(arguments.name), ...); }, declared_arguments<Method>());
-  return names;
+inline constexpr std::size_t declared_count = mp::mp_size<decltype(declared_arguments<Method>())>::value;
+
+/// The declared name of an argument, or an empty text.
+template <class Method, std::size_t Index>
+constexpr std::string_view argument_name() {
+  if constexpr (Index < declared_count<Method>) return hana::at_c<Index>(declared_arguments<Method>()).name;
+  else return {};
 }
 
 template <class Method, std::size_t Index>
-constexpr bool has_default() {
-  using Declared = decltype(declared_arguments<Method>());
-  if constexpr (Index < std::tuple_size_v<Declared>)
-    return !std::is_same_v<std::tuple_element_t<Index, Declared>, Argument<>>;
-  else return false;
+constexpr auto default_argument() {
+  if constexpr (Index < declared_count<Method>) return hana::at_c<Index>(declared_arguments<Method>()).fallback;
+  else return NoDefault{};
 }
+
+template <class Method, std::size_t Index>
+inline constexpr bool has_default = !std::is_same_v<decltype(default_argument<Method, Index>()), NoDefault>;
+
+template <class Method>
+using MethodParameters = ParametersOf<decltype(Method::pointer)>;
+template <class Method>
+using ParameterIndices = std::make_index_sequence<mp::mp_size<MethodParameters<Method>>::value>;
 
 /// How many arguments a call must give.
 template <class Method>
 inline constexpr std::size_t required_arguments = []<std::size_t... Index>(std::index_sequence<Index...>) {
   std::size_t required = 0;
-  ((required = has_default<Method, Index>() ? required : Index + 1), ...);
+  ((required = has_default<Method, Index> ? required : Index + 1), ...);
   return required;
-}(std::make_index_sequence<mp::mp_size<ParametersOf<decltype(Method::pointer)>>::value>{});
+}(ParameterIndices<Method>{});
 
 template <Literal Name>
 struct IsNamed {
@@ -115,41 +133,25 @@ constexpr void write_default(Text& text, const T& value) {
   }
 }
 
-/// The schema of a function or member function, given a tuple of `Argument`s for its leading parameters.
-template <class Pointer, class... Declared>
-constexpr Text schema_with(std::string_view name, const std::tuple<Declared...>& declared) {
-  using Parameters = ParametersOf<Pointer>;
-  Text text;
-  text << name << '(';
-  mp::mp_for_each<mp::mp_iota<mp::mp_size<Parameters>>>([&]<class Index>(Index) {
-    using P = mp::mp_at<Parameters, Index>;
-    write_type<P>(text << (Index::value > 0 ? ", " : "")) << ' ';
-    if constexpr (Index::value < sizeof...(Declared)) {
-      const auto& argument = std::get<Index::value>(declared);
-      text << argument.name;
-      if constexpr (!std::is_same_v<decltype(argument.fallback), NoDefault>)
-        write_default<P>(text << '=', argument.fallback);
-    } else {
-      text << "input";
-      if (Index::value > 0) text << '_' << Index::value;
-    }
-  });
-  write_type<ResultOf<Pointer>>(text << ") -> ");
-  return text;
+/// Writes an argument's declared name, or without one `input`, `input_1`, ...
+constexpr Text& write_argument_name(Text& text, std::string_view declared, int index) {
+  if (!declared.empty()) return text << declared;
+  return index == 0 ? text << "input" : text << "input_" << index;
 }
 
 /// The schema of a method item: `encode(Tensor x, int k=3) -> Tensor`. An overload may be given its own name.
 template <class Method>
-  requires std::is_class_v<Method>
 constexpr Text schema_of(std::string_view name = Method::name.view()) {
-  return schema_with<decltype(Method::pointer)>(name, declared_arguments<Method>());
-}
-
-/// The schema of what is not listed, from the type of a pointer to it: `schema_of<decltype(&M::forward)>("forward")`.
-template <class Pointer, std::convertible_to<const char*>... Names>
-  requires std::is_pointer_v<Pointer> || std::is_member_function_pointer_v<Pointer>
-constexpr Text schema_of(std::string_view name, Names... arguments) {
-  return schema_with<Pointer>(name, std::tuple{Argument<>{arguments, {}}...});
+  Text text;
+  text << name << '(';
+  mp::mp_for_each<mp::mp_iota<mp::mp_size<MethodParameters<Method>>>>([&]<class Index>(Index) {
+    constexpr int index = Index::value;
+    using P = mp::mp_at<MethodParameters<Method>, Index>;
+    write_type<P>(text << (index > 0 ? ", " : "")) << ' ';
+    write_argument_name(text, argument_name<Method, index>(), index);
+    if constexpr (has_default<Method, index>) write_default<P>(text << '=', default_argument<Method, index>());
+  });
+  return write_type<ResultOf<decltype(Method::pointer)>>(text << ") -> ");
 }
 
 }  // namespace wick::detail

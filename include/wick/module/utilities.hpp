@@ -1,4 +1,4 @@
-// Whole-tree chores: modes, resetting, listing and summarising.
+// Operations on a whole module tree: switching modes, resetting, listing and summarising.
 #pragma once
 
 #include <wick/module/generator.hpp>
@@ -14,9 +14,6 @@ std::vector<std::pair<std::string, Member&>> named_slots(M& module, MemberKind k
   return named;
 }
 
-template <class M, class Member>
-using ConstLike = std::conditional_t<std::is_const_v<M>, const Member, Member>;
-
 /// For a change that would happen once, while tracing, and never when the program runs.
 inline void refuse_in_trace(const char* function, const char* subject) {
   if (context.tracer)
@@ -24,7 +21,7 @@ inline void refuse_in_trace(const char* function, const char* subject) {
              Text{}.write("a graph cannot change ", subject, ": call this outside the traced method").view());
 }
 
-inline std::string summarize(const ConcreteType& type) {
+WICK_LAZY std::string summarize(const ConcreteType& type) {
   const auto parameters_below = [&type](int top) {
     i64 count = 0;
     for (int member = top; member < type.members[top].end; ++member)
@@ -50,19 +47,19 @@ inline std::string summarize(const ConcreteType& type) {
 /// different ones, so that no two layers drop the same elements.
 template <class M>
 constexpr void train(M& module, bool mode = true) {
-  detail::for_each_module(module, [mode]<class Child>(Child& child) {
+  detail::visit_modules(module, [mode]<class Child>(Child& child) {
     if constexpr (detail::Erased<Child>) {
       detail::refuse_in_trace("train", "the mode of a child that is compiled apart");
       static_cast<detail::ErasedMember&>(child).set_training(mode);
     }
-    auto set = [mode]<class T>(const detail::Step& step, const T& value) {
+    auto set = [mode]<class T>(const detail::PathStep& step, T& value) {
       if constexpr (std::is_same_v<T, bool>) {
-        if (std::string_view{step.name} == "training") const_cast<bool&>(value) = mode;
+        if (std::string_view{step.name} == "training") value = mode;
       }
     };
     detail::for_each_child(child, set);
   });
-  if (mode) detail::separate_generators(detail::tree_of(module, detail::Reach::behind_interfaces));
+  if (mode) detail::separate_generators(detail::tree_to_change(module));
 }
 
 template <class M>
@@ -73,9 +70,7 @@ constexpr void eval(M& module) {
 /// Puts every `State` back to its start value.
 template <class M>
 void reset(M& module) {
-  static_assert(!std::is_const_v<M>, "reset changes the module, so it cannot be const");
-  detail::require_module<M>();
-  const detail::Tree tree = detail::tree_of(module, detail::Reach::behind_interfaces);
+  const detail::Tree tree = detail::tree_to_change(module);
   for (int member = 0; const detail::Tree::Site& site : tree.sites) {
     if (tree.type.members[member++].kind == MemberKind::state) restart(*site.slot);
     if (!site.erased) continue;
@@ -87,9 +82,8 @@ void reset(M& module) {
 /// Makes every `State`'s present value its start value, which `reset` and new instances then give it.
 template <class M>
 void keep_state(M& module) {
-  static_assert(!std::is_const_v<M>, "keep_state changes the module, so it cannot be const");
   detail::refuse_in_trace("keep_state", "a start value");
-  for (const detail::NamedSlot& slot : detail::slots_of(module))
+  for (const detail::NamedSlot& slot : detail::slots_of(detail::tree_to_change(module)))
     if (slot.kind == MemberKind::state) keep_as_start(*slot.member);
 }
 
@@ -107,8 +101,7 @@ auto named_buffers(M& module) {
 /// The tree of modules and tensors, with shapes and parameter counts.
 template <class M>
 std::string summary(const M& module) {
-  detail::require_module<M>();
-  return detail::summarize(detail::tree_of(module, detail::Reach::behind_interfaces).type);
+  return detail::summarize(detail::whole_tree_of(module).type);
 }
 
 }  // namespace wick

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
+#include <wick/core/list.hpp>
 #include <wick/module/ignored.hpp>
 
 namespace wick {
@@ -13,7 +13,7 @@ namespace detail {
 struct Tree {
   struct Site {
     const void* address = nullptr;   ///< Of a module or a slot. A first member shares its parent's.
-    TensorMember* slot = nullptr;    ///< It may be changed only if the module that was walked may.
+    TensorMember* slot = nullptr;    ///< A tree is no template, so this is mutable even for a const module.
     ErasedMember* erased = nullptr;  ///< Likewise.
   };
 
@@ -42,96 +42,82 @@ struct FunctionConstantOf final : FunctionConstant {
 /// What is behind an interface is no part of a module's type, but it is of its checkpoints.
 enum class Reach : std::uint8_t { own, behind_interfaces };
 
+/// Reflection calls it as a visitor. A member that exists only at run time calls `open` and `close` itself.
 class TreeBuilder {
  public:
   constexpr TreeBuilder(Tree& tree, Reach reach) : type_{tree.type}, sites_{tree.sites}, reach_{reach} {}
 
   constexpr Reach reach() const { return reach_; }
 
-  template <Erased T>
-  void operator()(const Step& step, const T& value) {
-    static_cast<const ErasedMember&>(value).add_to(*this, step);
+  template <class T>
+  constexpr void operator()(const PathStep& step, const T& value) {
+    if constexpr (Erased<T>) {
+      return static_cast<const ErasedMember&>(value).add_to(*this, step);
+    } else if constexpr (constexpr MemberKind kind = kind_of<T>(); kind == MemberKind::constant) {
+      set_constant(open(step, kind), value);
+    } else if constexpr (kind == MemberKind::attribute) {
+      set_slot(open(step, kind), member_of(value));
+    } else if constexpr (has_slot(kind)) {
+      set_slot(open(step, kind), value);
+    } else if constexpr (kind == MemberKind::module) {
+      open(step, kind, type_name<T>.letters, type_id<T>, &value);
+      if constexpr (!mp::mp_empty<Items<T, ItemKind::ignored>>::value) IgnoredRecorder::add_all(type_, parent_, value);
+      for_each_child(value, *this);
+    } else {
+      open(step, kind);
+      for_each_child(value, *this);
+    }
+    close();
   }
 
-  /// Adds a member that is like member `original` of `type`, and below it whatever `add_children` adds.
-  template <class AddChildren>
-  void add_like(const Step& step, const ConcreteType& type, int original, const Tree::Site& site,
-                AddChildren add_children) {
+  /// Adds a member. Those that follow until `close` are below it.
+  constexpr MemberRecord& open(const PathStep& step, MemberKind kind, const char* class_name = "",
+                               std::uint64_t class_id = 0, const void* address = nullptr) {
+    sites_.push({address});
+    parent_ = type_.members.push({.name = step.name,
+                                  .position = step.position,
+                                  .key = step.key.empty() ? Extent{} : store_text(type_.characters, step.key),
+                                  .parent = parent_,
+                                  .kind = kind,
+                                  .class_name = class_name,
+                                  .class_id = class_id});
+    return type_.members[parent_];
+  }
+
+  MemberRecord& open(const PathStep& step, MemberKind kind, const char* class_name, std::uint64_t class_id,
+                     const ErasedMember& member) {
+    MemberRecord& record = open(step, kind, class_name, class_id, &member);
+    sites_.back().erased = const_cast<ErasedMember*>(&member);
+    return record;
+  }
+
+  /// The same for an erased member that is like member `original` of `type`. If it has a `slot`, that may have been
+  /// frozen or thawed since.
+  MemberRecord& open_like(const PathStep& step, const ConcreteType& type, int original, const ErasedMember& member,
+                          const TensorMember* slot) {
     const MemberRecord& from = type.members[original];
-    const int index = open(step, from.kind);
-    set_class(nullptr, from.class_name, from.class_id);
-    sites_.back() = site;
-    MemberRecord& record = type_.members.back();
-    record.type = from.type;
+    MemberRecord& record = open(step, from.kind, from.class_name, from.class_id, member);
     record.form = from.form;
-    record.start = from.start;
     const bool is_function = from.form == MemberRecord::Form::function;
     record.bits = is_function ? type_.functions.push(type.functions[static_cast<int>(from.bits)]) : from.bits;
     record.text = store_text(type_.characters, stored_text(type.characters, from.text));
-    add_below(index, add_children);
+    if (slot) set_slot(record, *slot);
+    record.type = from.type;
+    record.start = from.start;
+    return record;
   }
 
-  /// Adds a member that shows nothing of its inside.
-  void add_closed(const Step& step, MemberKind kind, const char* class_name, std::uint64_t class_id,
-                  const ErasedMember& member) {
-    open(step, kind);
-    set_class(&member, class_name, class_id);
-    sites_.back().erased = const_cast<ErasedMember*>(&member);
-  }
-
-  template <class T>
-  constexpr void operator()(const Step& step, const T& value) {
-    constexpr MemberKind kind = *kind_of<T>();  // NOLINT(bugprone-unchecked-optional-access)
-    const int index = open(step, kind);
-    if constexpr (kind == MemberKind::constant) {
-      set_constant(type_.members.back(), value);
-    } else if constexpr (kind == MemberKind::attribute) {
-      set_slot(member_of(value));
-    } else if constexpr (has_slot(kind)) {
-      set_slot(value);
-    } else {
-      if constexpr (kind == MemberKind::module) {
-        set_class(&value, type_name<T>.letters, type_id<T>);
-        if constexpr (!mp::mp_empty<Items<T, ItemKind::ignored>>::value) IgnoredRecorder::add_all(type_, index, value);
-      }
-      add_below(index, [&] { for_each_child(value, *this); });
-    }
-  }
-
-  /// The root of a tree that stands for a function, and so has no members.
-  constexpr void add_function_root() {
-    open({}, MemberKind::module);
-    set_class(nullptr, "function", 1);
+  constexpr void close() {
+    MemberRecord& record = type_.members[parent_];
+    record.end = type_.members.size();
+    parent_ = record.parent;
   }
 
  private:
-  template <class AddChildren>
-  constexpr void add_below(int index, AddChildren add_children) {
-    const int outer = std::exchange(parent_, index);
-    add_children();
-    parent_ = outer;
-    type_.members[index].end = type_.members.size();
-  }
-
-  constexpr int open(const Step& step, MemberKind kind) {
-    sites_.push({});
-    return type_.members.push({.name = step.name,
-                               .position = step.position,
-                               .key = step.key.empty() ? Extent{} : store_text(type_.characters, step.key),
-                               .parent = parent_,
-                               .end = type_.members.size() + 1,
-                               .kind = kind});
-  }
-
-  constexpr void set_class(const void* address, const char* name, std::uint64_t id) {
-    sites_.back().address = address;
-    type_.members.back().class_name = name;
-    type_.members.back().class_id = id;
-  }
-
-  constexpr void set_slot(const TensorMember& slot) {
-    sites_.back() = {static_cast<const Tensor*>(&slot), const_cast<TensorMember*>(&slot)};
-    MemberRecord& record = type_.members.back();
+  constexpr void set_slot(MemberRecord& record, const TensorMember& slot) {
+    Tree::Site& site = sites_.back();
+    site.address = static_cast<const Tensor*>(&slot);
+    site.slot = const_cast<TensorMember*>(&slot);
     record.type = content_of(slot).type;
     record.bits = has_frozen_mark(slot) ? 1 : 0;
     if (has_start_tensor(slot)) record.start = {StartRecord::Form::tensor};
@@ -168,12 +154,13 @@ class TreeBuilder {
   int parent_ = -1;
 };
 
+/// The tree of a function is a root without members.
 template <class M>
 constexpr Tree tree_of(const M& module, Reach reach = Reach::own) {
   Tree tree;
   TreeBuilder builder{tree, reach};
   if constexpr (Module<M> || Erased<M>) builder({}, module);
-  else builder.add_function_root();
+  else builder.open({}, MemberKind::module, "function", 1).end = 1;
   return tree;
 }
 
@@ -183,6 +170,19 @@ constexpr bool require_module() {
   static_assert(!std::is_pointer_v<M>, "pass the module itself, not a pointer to it: write *pointer");
   if constexpr (!std::is_pointer_v<M>) list_items<std::remove_cv_t<M>>();
   return Module<M>;
+}
+
+/// The tree of a module, with what is behind its interfaces.
+template <class M>
+constexpr Tree whole_tree_of(const M& module) {
+  require_module<M>();
+  return tree_of(module, Reach::behind_interfaces);
+}
+
+template <class M>
+constexpr Tree tree_to_change(M& module) {
+  static_assert(!std::is_const_v<M>, "this function changes the module, so it cannot be const");
+  return whole_tree_of(module);
 }
 
 struct NamedSlot {
@@ -202,29 +202,26 @@ inline List<NamedSlot> slots_of(const Tree& tree) {
 /// Every parameter, buffer, state and attribute, in the order of the tree.
 template <class M>
 List<NamedSlot> slots_of(const M& module) {
-  require_module<M>();
-  return slots_of(tree_of(module, Reach::behind_interfaces));
+  return slots_of(whole_tree_of(module));
 }
 
+/// A visitor that calls `function` on each module and erased member. Children come first, so a parent has the last
+/// word.
 template <class Function>
 struct ModuleVisitor {
-  Function& function;
+  Function function;
 
   template <class T>
-  constexpr void operator()(const Step&, const T& value) {
+  constexpr void operator()(const PathStep&, T& value) {
     for_each_child(value, *this);
-    if constexpr (Module<T> || Erased<T>) function(const_cast<T&>(value));
+    if constexpr (Module<T> || Erased<T>) function(value);
   }
 };
 
-/// Calls `function` on `root` and on every module and erased member below it. Children come first, so a parent has the
-/// last word.
+/// Does nothing for a function, which may stand in for a module.
 template <class M, class Function>
-constexpr void for_each_module(M& root, Function function) {
-  static_assert(!std::is_const_v<M>, "this changes the module, so it cannot be const");
-  require_module<M>();
-  ModuleVisitor<Function> visit{function};
-  visit({}, root);
+constexpr void visit_modules([[maybe_unused]] M& root, [[maybe_unused]] Function function) {
+  if constexpr (Module<M> || Erased<M>) ModuleVisitor<Function>{function}({}, root);
 }
 
 }  // namespace detail

@@ -1,9 +1,6 @@
 // Fakes: the stand-ins that tell the tracer what types a native object's methods give.
 #pragma once
 
-#include <map>
-#include <memory>
-
 #include <wick/core/warnings.hpp>
 #include <wick/native/flat_state.hpp>
 #include <wick/native/native_class.hpp>
@@ -18,60 +15,27 @@ struct FakeClass {
 
 namespace detail {
 
-class AnyFake : public Shared {
- public:
-  virtual Ref<AnyFake> copy() const = 0;
-  /// Nothing if the method does not take those arguments.
-  virtual std::optional<Leaves> invoke(std::string_view method, const Leaves& arguments) = 0;
+/// It never changes, so registries and objects share it.
+struct RegisteredFake final : Shared, FakeClass {
+  const ClassDescription* real = nullptr;
+  Ref<AnyModule> (*make)(const NativeObject& real, GraphTracer& tracer) = nullptr;
 };
-
-struct RegisteredFake : FakeClass {
-  const ClassDescription* real;
-  Ref<AnyFake> (*make)(const NativeObject& real, Tracer& tracer);
-};
-
-template <class Fake, class Methods>
-class FakeHolder final : public AnyFake {
- public:
-  explicit FakeHolder(Fake fake) : fake_(std::move(fake)) {}
-
-  Ref<AnyFake> copy() const override { return Ref<AnyFake>{new FakeHolder{fake_}}; }
-  std::optional<Leaves> invoke(std::string_view method, const Leaves& arguments) override {
-    return call_by_name(fake_, Methods{}, method, arguments);
-  }
-
- private:
-  Fake fake_;
-};
-
-/// While it lives, tensor code on this thread goes to `tracer`, or without one runs eagerly.
-class TracerSwitch {
- public:
-  explicit TracerSwitch(Handler* tracer) : outer_{std::exchange(context, {})} { context.tracer = tracer; }
-  TracerSwitch(const TracerSwitch&) = delete;
-  TracerSwitch& operator=(const TracerSwitch&) = delete;
-  ~TracerSwitch() { context = outer_; }
-
- private:
-  Context outer_;
-};
-
-/// The name of the method that a fake's own tracer is tracing. No C++ method has it.
-inline constexpr char fake_trace_name[] = "<fake>";
 
 /// A tensor of that type whose elements are unknown.
-inline Tensor shape_only(Tracer& tracer, const Type& type) {
-  return tracer.add_result(tracer.recorder.append({.kind = NodeKind::placeholder}), tracer.with_unknown_sizes(type));
+inline Tensor shape_only(GraphTracer& tracer, const Type& type) {
+  return tracer.placeholder(tracer.with_unknown_sizes(type));
 }
 
-inline FlatState shapes_only(Tracer& tracer, const FlatState& state) {
-  FlatState reduced;
-  for (FlatState::Field field : state.fields()) {
-    const auto reduce = [&](Tensor& tensor) {
-      if (tensor.defined()) tensor = shape_only(tracer, content_of(tensor).type);
-    };
-    if (auto* tensor = std::get_if<Tensor>(&field.value)) reduce(*tensor);
-    if (auto* tensors = std::get_if<std::vector<Tensor>>(&field.value)) std::ranges::for_each(*tensors, reduce);
+template <class State>
+State shapes_only(GraphTracer& tracer, const State& state) {
+  const auto reduce = [&]<class Leaf>(Leaf& leaf) {
+    if constexpr (TensorLike<Leaf>) {
+      if (leaf.defined()) leaf = shape_only(tracer, content_of(leaf).type);
+    }
+  };
+  State reduced;
+  for (auto field : state.fields()) {
+    std::visit([&](auto& value) { for_each_leaf(value, reduce); }, field.value);
     reduced.add(field);
   }
   return reduced;
@@ -91,20 +55,20 @@ concept MadeFromState = requires(const C& real, const FlatState& state) {
 template <class Fake>
 struct IsOfferedBy {
   template <class Method>
-  using fn = mp::mp_bool<requires { signature_of(Method::template pointer<Fake>()); }>;
+  using fn = mp::mp_bool<requires { deduce_signature(Method::template pointer<Fake>()); }>;
 };
 
 /// Reads the real object eagerly, so that nothing is recorded anywhere.
 template <class C, class Fake, class Methods>
-Ref<AnyFake> make_fake(const NativeObject& object, [[maybe_unused]] Tracer& tracer) {
+Ref<AnyModule> make_fake(const NativeObject& object, [[maybe_unused]] GraphTracer& tracer) {
   const C& real = static_cast<const NativeHolder<C>&>(object).object;
   const TracerSwitch eager{nullptr};
   if constexpr (MadeFromReal<Fake, C>) {
-    return Ref<AnyFake>{new FakeHolder<Fake, Methods>{Fake::from_real(real)}};
+    return hold(Fake::from_real(real), native_methods<Fake>(Methods{}));
   } else {
-    const FlatState state = real.flatten();
+    const FlatState& state = real.flatten();
     const TracerSwitch traced{&tracer};
-    return Ref<AnyFake>{new FakeHolder<Fake, Methods>{Fake(shapes_only(tracer, state))}};
+    return hold(Fake(shapes_only(tracer, state)), native_methods<Fake>(Methods{}));
   }
 }
 
@@ -126,22 +90,20 @@ class FakeRegistry {
                   "the real class's 'flatten() const' gives");
     if constexpr (can_be_made) {
       using Methods = detail::mp::mp_filter_q<detail::IsOfferedBy<Fake>, typename C::wick_methods>;
-      detail::RegisteredFake fake{{detail::unqualified_name<Fake>(), {}},
-                                  &detail::class_description<C>(),
-                                  &detail::make_fake<C, Fake, Methods>};
-      detail::mp::mp_for_each<Methods>([&]<class Method>(Method) { fake.methods.emplace_back(Method::name.view()); });
-      insert(std::move(fake));
+      const detail::Ref<detail::RegisteredFake> fake{new detail::RegisteredFake};
+      fake->type_name = detail::unqualified_name<Fake>();
+      detail::mp::mp_for_each<Methods>([&]<class Method>(Method) { fake->methods.emplace_back(Method::name.view()); });
+      fake->real = &detail::class_description<C>();
+      fake->make = &detail::make_fake<C, Fake, Methods>;
+      insert(fake);
     }
     return *this;
   }
 
   std::size_t size() const { return fakes_.size(); }
-  bool contains(std::string_view name) const { return fakes_.contains(name); }
+  bool contains(std::string_view name) const { return find(name) != nullptr; }
   /// Null if there is none. It lasts until that fake is replaced or removed.
-  const FakeClass* find(std::string_view name) const {
-    const auto found = fakes_.find(name);
-    return found == fakes_.end() ? nullptr : &found->second;
-  }
+  const FakeClass* find(std::string_view name) const { return entry_of(*this, name); }
   /// It is an error if there is none.
   const FakeClass& get(std::string_view name) const {
     if (const FakeClass* fake = find(name)) return *fake;
@@ -149,34 +111,23 @@ class FakeRegistry {
   }
 
   /// It warns if there is none.
-  void remove(std::string_view name) {
-    if (const auto found = fakes_.find(name); found != fakes_.end()) fakes_.erase(found);
-    else warnings_.warn("no fake is registered for ", name, ", so none is removed");
-  }
+  WICK_LAZY_DECL void remove(std::string_view name);
   void clear() { fakes_.clear(); }
 
  private:
-  void insert(detail::RegisteredFake fake) {
-    const char* name = fake.real->name;
-    if (const FakeClass* old = find(name))
-      warnings_.warn(name, " already has the fake ", old->type_name, ", which ", fake.type_name, " replaces");
-    for (const NativeClass::Method& method : fake.real->methods)
-      if (detail::ranges::count(fake.methods, method.name) == 0)
-        warnings_.warn(fake.type_name, ", the fake of ", name, ", has no single public method ", method.name,
-                       ", so a call of that cannot be traced");
-    fakes_.insert_or_assign(name, std::move(fake));
+  friend detail::RegisteredFake* entry_of(const FakeRegistry& registry, std::string_view name) {
+    for (const auto& fake : registry.fakes_)
+      if (fake->real->name == name) return fake.get();
+    return nullptr;
   }
 
+  WICK_LAZY_DECL void insert(const detail::Ref<detail::RegisteredFake>& fake);
+
   WarningSink warnings_;
-  std::map<std::string, detail::RegisteredFake, std::less<>> fakes_;
+  detail::List<detail::Ref<detail::RegisteredFake>> fakes_;
 };
 
 /// In a fake: a size from 0 to `bound` that only the real object will know, as in `zeros({unknown_size(64), 2})`.
-inline Size unknown_size(std::int64_t bound) {
-  auto* tracer = static_cast<detail::Tracer*>(detail::context.tracer);
-  if (!tracer || std::string_view{tracer->ir().frames[0].method} != detail::fake_trace_name)
-    detail::raise_at({"unknown_size"}, "it can be called only in a method of a fake");
-  return to_size(detail::shape_only(*tracer, {DType::i64}), bound);
-}
+WICK_DECL Size unknown_size(std::int64_t bound);
 
 }  // namespace wick

@@ -1,6 +1,7 @@
 // The saved state of a native object: the search for it, and its bytes. docs/file-format.md describes both.
 #pragma once
 
+#include <wick/core/list.hpp>
 #include <wick/module/hana.hpp>
 #include <wick/native/flat_state.hpp>
 
@@ -29,7 +30,8 @@ concept FixedList = is_array<T> || std::is_bounded_array_v<T>;
 
 /// A range of the user's own may hold more than its items.
 template <class T>
-concept StandardContainer = Container<T> && std::ranges::sized_range<T> && type_name<T>.view().starts_with("std::");
+concept StandardContainer =
+    Container<T> && requires(const T& items) { items.size(); } && type_name<T>.view().starts_with("std::");
 
 /// What the search finds in a `T`.
 enum class StateForm : std::uint8_t { methods, flag, integer, real, text, tensor, fields, optional, tuple, list, none };
@@ -61,11 +63,12 @@ std::size_t field_count(const T& record) {
 /// Where in an object the search is, for messages.
 class StatePath {
  protected:
+  /// `step` is a name or a position.
   template <class Body>
-  void below(std::string_view step, Body body) {
+  void below(auto step, Body body) {
     if (++depth_ > max_state_depth) raise("the state is nested more than ", max_state_depth, " deep");
     const std::size_t length = path_.size();
-    path_.append(length == 0 ? "" : ".").append(step);
+    path_ += Text{}.write(length == 0 ? "" : ".", step).view();
     body();
     path_.resize(length);
     --depth_;
@@ -89,9 +92,9 @@ class StatePath {
   int depth_ = 0;
 };
 
-class StateWriter : StatePath {
+WICK_LAZY class StateWriter : StatePath {
  public:
-  std::vector<unsigned char> bytes;
+  std::string bytes;
 
   template <class T>
   void write(const T& value) {
@@ -99,7 +102,7 @@ class StateWriter : StatePath {
     constexpr StateForm form = state_form<T>();
     if constexpr (std::is_same_v<T, FlatState>) {
       open(StateTag::record, value.fields().size());
-      for (const FlatState::Field& field : value.fields())
+      for (const auto& field : value.fields())
         std::visit([&](const auto& held) { write_field(field.name, std::pair{field.value.index(), held}); },
                    field.value);
     } else if constexpr (form == methods) {
@@ -128,8 +131,8 @@ class StateWriter : StatePath {
     } else if constexpr (form == list && requires { typename T::hasher; }) {
       write_unordered(value);
     } else if constexpr (form == list) {
-      open(StateTag::list, std::ranges::size(value));
-      for (std::size_t index = 0; const std::ranges::range_value_t<T>& item : value) write_item(index++, item);
+      open(StateTag::list, std::size(value));
+      for (std::size_t index = 0; const ElementOf<T>& item : value) write_item(index++, item);
     } else {
       refuse<T>();
     }
@@ -143,27 +146,27 @@ class StateWriter : StatePath {
   }
   template <class T>
   void write_item(std::size_t index, const T& value) {
-    below(std::to_string(index), [&] { write(value); });
+    below(index, [&] { write(value); });
   }
 
   /// Sorted, so that equal containers give equal bytes.
   template <class T>
   void write_unordered(const T& container) {
-    open(StateTag::list, std::ranges::size(container));
-    std::vector<unsigned char> before = std::exchange(bytes, {});
-    std::vector<std::vector<unsigned char>> items;
+    open(StateTag::list, container.size());
+    std::string before = std::exchange(bytes, {});
+    List<std::string> items;
     for (const auto& item : container) {
       write_item(items.size(), item);
       items.push_back(std::exchange(bytes, {}));
     }
-    std::ranges::sort(items);
+    ranges::sort(items, [](const std::string& a, const std::string& b) { return a < b; });
     bytes = std::move(before);
-    for (const std::vector<unsigned char>& item : items) bytes.insert(bytes.end(), item.begin(), item.end());
+    for (const std::string& item : items) bytes += item;
   }
 
   void write_text(std::string_view text) {
     open(StateTag::text, text.size());
-    bytes.insert(bytes.end(), text.begin(), text.end());
+    bytes += text;
   }
 
   /// Its word is 0 for an undefined tensor, and otherwise one more than the rank.
@@ -174,16 +177,15 @@ class StateWriter : StatePath {
     open(StateTag::tensor, static_cast<std::uint64_t>(view.shape().rank) + 1);
     put(static_cast<std::uint64_t>(view.dtype()));
     for (const i64 size : view.shape()) put(static_cast<std::uint64_t>(size));
-    const auto* first = static_cast<const unsigned char*>(view.data());
-    bytes.insert(bytes.end(), first, first + Type{view.dtype(), view.shape()}.bytes());
+    bytes.append(static_cast<const char*>(view.data()), Type{view.dtype(), view.shape()}.bytes());
   }
 
   void open(StateTag tag, std::uint64_t word) {
-    bytes.push_back(static_cast<unsigned char>(tag));
+    bytes += static_cast<char>(tag);
     put(word);
   }
   void put(std::uint64_t word) {
-    for (int shift = 0; shift < 64; shift += 8) bytes.push_back(static_cast<unsigned char>(word >> shift));
+    for (int shift = 0; shift < 64; shift += 8) bytes += static_cast<char>(word >> shift);
   }
 };
 
@@ -194,7 +196,7 @@ template <class Key, class T>
 struct Unkeyed<std::pair<const Key, T>> : std::type_identity<std::pair<Key, T>> {};
 
 /// The bytes may be damaged: nothing is allocated for a length before the bytes that it counts have been seen.
-class StateReader : StatePath {
+WICK_LAZY class StateReader : StatePath {
  public:
   explicit StateReader(Span<const unsigned char> bytes) : rest_{bytes} {}
 
@@ -209,7 +211,9 @@ class StateReader : StatePath {
   void read(T& value) {
     using enum StateForm;
     constexpr StateForm form = state_form<T>();
-    if constexpr (form == methods) {
+    if constexpr (std::is_same_v<T, FlatState>) {
+      read_flat(value);
+    } else if constexpr (form == methods) {
       below("get_state()", [&] { value.set_state(fresh<std::remove_cvref_t<decltype(value.get_state())>>()); });
     } else if constexpr (form == flag || form == integer) {
       using Whole =
@@ -240,31 +244,32 @@ class StateReader : StatePath {
     } else if constexpr (form == tuple) {
       expect(StateTag::list, std::tuple_size_v<T>);
       [[maybe_unused]] std::size_t index = 0;
-      std::apply([&](auto&... items) { (below(std::to_string(index++), [&] { read(items); }), ...); }, value);
+      std::apply([&](auto&... items) { (below(index++, [&] { read(items); }), ...); }, value);
     } else if constexpr (form == list && FixedList<T>) {
       expect(StateTag::list, std::size(value));
-      for (std::size_t index = 0; auto& item : value) below(std::to_string(index++), [&] { read(item); });
+      for (std::size_t index = 0; auto& item : value) below(index++, [&] { read(item); });
     } else if constexpr (form == list) {
-      using Item = typename Unkeyed<std::ranges::range_value_t<T>>::type;
+      using Item = typename Unkeyed<ElementOf<T>>::type;
       value.clear();
       for (std::uint64_t index = 0, count = open(StateTag::list); index < count; ++index)
-        below(std::to_string(index), [&] { value.insert(value.end(), fresh<Item>()); });
+        below(index, [&] { value.insert(value.end(), fresh<Item>()); });
     } else {
       refuse<T>();
     }
   }
 
-  void read(FlatState& state) {
+  template <class State, class Variant = typename State::Value>
+  void read_flat(State& state) {
     state = {};
     for (std::uint64_t left = open(StateTag::record); left > 0; --left) {
       const std::string name = read_text();
-      below(name, [&] {
+      below(std::string_view{name}, [&] {
         expect(StateTag::list, 2);
         const std::uint64_t kind = open(StateTag::integer);
-        constexpr std::size_t kinds = std::variant_size_v<FlatState::Value>;
+        constexpr std::size_t kinds = std::variant_size_v<Variant>;
         if (kind >= kinds) fail("there is no kind of field number ", kind);
         mp::mp_with_index<kinds>(static_cast<std::size_t>(kind), [&](auto index) {
-          state.add({name, fresh<std::variant_alternative_t<index, FlatState::Value>>()});
+          state.add({name, fresh<std::variant_alternative_t<index, Variant>>()});
         });
       });
     }

@@ -92,6 +92,7 @@ class Sequential {
     return is_found;
   }
 
+  constexpr std::tuple<Layers...>& wick_children() { return layers_; }
   constexpr const std::tuple<Layers...>& wick_children() const { return layers_; }
 
  private:

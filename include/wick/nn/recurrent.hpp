@@ -53,15 +53,15 @@ struct RecurrentWeights {
   std::vector<SweepWeights> sweeps;
   std::size_t directions = 1;
 
-  template <class Visitor>
-  constexpr void wick_splice(Visitor& visitor) const {
+  static constexpr void wick_splice(auto& self, auto& visitor) {
+    auto& [sweeps, directions] = self;
     for (std::size_t index = 0; index < sweeps.size(); ++index) {
       Text suffix;
       suffix << "_l" << index / directions << (index % directions == 1 ? "_reverse" : "");
-      const auto visit = [&](const char* name, const Parameter& weight) {
+      const auto visit = [&](const char* name, auto& weight) {
         visit_child(visitor, {.name = name, .key = suffix.view()}, weight);
       };
-      const SweepWeights& sweep = sweeps[index];
+      auto& sweep = sweeps[index];
       visit("weight_ih", sweep.ih);
       visit("weight_hh", sweep.hh);
       if (sweep.bias_ih) visit("bias_ih", *sweep.bias_ih);

@@ -6,7 +6,7 @@
 
 namespace wick {
 namespace detail {
-class BackendLowering;
+WICK_LAZY class BackendLowering;
 }
 
 /// One method as a back end gets it. The graph has no leaf modules, and neither writes members nor calls out.
@@ -25,7 +25,7 @@ class BackendGraph {
   }
 
  private:
-  friend detail::BackendLowering;
+  WICK_LAZY friend class detail::BackendLowering;
 
   /// `weights` has the elements of each member that the graph reads.
   WICK_DECL BackendGraph(std::string_view backend, Graph graph, detail::Pool<detail::Ref<detail::Storage>> weights);
@@ -34,7 +34,7 @@ class BackendGraph {
   std::string_view backend_;
   Graph graph_;
   detail::Pool<detail::Ref<detail::Storage>> weights_;
-  std::map<Node, DebugHandle> handles_;
+  detail::Pool<DebugHandle, Node> handles_;  ///< 0 for a node that was erased.
 };
 
 /// `compile` gives the blob that a `Compiler::Runner` will load.
@@ -48,12 +48,13 @@ namespace detail {
 
 struct AnyBackend {
   std::string_view name;
-  std::function<std::vector<unsigned char>(const BackendGraph&)> compile;
+  const void* compiler;
+  std::vector<unsigned char> (*compile)(const void* compiler, const BackendGraph& method);
   Result<Ref<HostObject>> (*load)(std::span<const unsigned char> blob);
 };
 
-WICK_DECL Program lower_to_backend(const AnyBackend& backend, const ScriptModule& module,
-                                   const CompileOptions& options = {});
+WICK_LAZY_DECL Program lower_to_backend(const AnyBackend& backend, const ScriptModule& module,
+                                        const CompileOptions& options);
 
 template <class M, class... Arguments>
 ScriptModule scripted_for_backend(const M& module, const Arguments&... arguments) {
@@ -68,15 +69,14 @@ ScriptModule scripted_for_backend(const M& module, const Arguments&... arguments
 template <BackendCompiler Compiler, class M, class... Arguments>
 Program to_backend(const Compiler& compiler, const M& module, const Arguments&... arguments) {
   using Runner = typename Compiler::Runner;
-  const detail::AnyBackend backend{Runner::name, [&](const BackendGraph& method) { return compiler.compile(method); },
-                                   &detail::BackendObject<Runner>::load};
-  return detail::call_with_options(
-      [&](const auto&... options) {
-        return [&](const auto&... rest) {
-          return detail::lower_to_backend(backend, detail::scripted_for_backend(module, rest...), options...);
-        };
-      },
-      arguments...);
+  const auto compile = [](const void* self, const BackendGraph& method) {
+    return static_cast<const Compiler*>(self)->compile(method);
+  };
+  const detail::AnyBackend backend{Runner::name, &compiler, compile, &detail::BackendObject<Runner>::load};
+  const auto lower = [&](const CompileOptions& options, const auto&... rest) {
+    return detail::lower_to_backend(backend, detail::scripted_for_backend(module, rest...), options);
+  };
+  return detail::call_with_first<CompileOptions>(lower, arguments...);
 }
 
 }  // namespace wick

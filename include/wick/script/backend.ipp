@@ -2,8 +2,6 @@
 // method is one call of a further child of the root, whose host object holds the blob.
 #pragma once
 
-#include <numeric>
-
 #include <wick/compile/method_lowering.hpp>
 #include <wick/compile/program_mode.hpp>
 #include <wick/compile/relocate.hpp>
@@ -12,10 +10,23 @@
 #include <wick/script/script_node.hpp>
 
 namespace wick {
+namespace detail {
+
+/// What the user called, which may be a composite.
+inline std::string_view operation_called(const Graph& graph, Node node) {
+  const std::string_view primitive = graph.operation(node);
+  const std::string_view called = ir_of(graph).nodes[node].origin.operation;
+  return called.empty() ? primitive : called;
+}
+
+}  // namespace detail
 
 WICK_DECL BackendGraph::BackendGraph(std::string_view backend, Graph graph,
                                      detail::Pool<detail::Ref<detail::Storage>> weights)
-    : backend_{backend}, graph_{std::move(graph)}, weights_{std::move(weights)} {
+    : backend_{backend},
+      graph_{std::move(graph)},
+      weights_{std::move(weights)},
+      handles_{detail::ir_of(graph_).nodes.size()} {
   for (DebugHandle handle = 0; const Node node : graph_.nodes()) handles_[node] = ++handle;
 }
 
@@ -27,21 +38,10 @@ WICK_DECL std::optional<View> BackendGraph::weight(Value value) const {
 }
 
 WICK_DECL DebugHandle BackendGraph::handle(Node node) const {
-  const auto found = handles_.find(node);
-  if (found == handles_.end()) detail::raise("the node is not in the graph that the back end was given");
-  return found->second;
+  if (node < Node{} || node >= static_cast<Node>(handles_.size()) || handles_[node] == 0)
+    detail::raise("the node is not in the graph that the back end was given");
+  return handles_[node];
 }
-
-namespace detail {
-
-/// What the user called, which may be a composite.
-inline std::string_view operation_called(const Graph& graph, Node node) {
-  const std::string_view primitive = graph.operation(node);
-  const std::string_view called = ir_of(graph).nodes[node].origin.operation;
-  return called.empty() ? primitive : called;
-}
-
-}  // namespace detail
 
 WICK_DECL std::string BackendGraph::refusal(Node node, std::string_view reason) const {
   const std::string_view operation = detail::operation_called(graph_, node);
@@ -55,7 +55,7 @@ WICK_DECL std::string BackendGraph::refusal(Node node, std::string_view reason) 
 
 namespace detail {
 
-class BackendLowering {
+WICK_LAZY class BackendLowering {
  public:
   BackendLowering(const AnyBackend& backend, const ScriptModule& module, const CompileOptions& options)
       : backend_{backend}, options_{options}, tree_{tree_of(module)} {
@@ -74,7 +74,7 @@ class BackendLowering {
 
   void add(const ScriptMethod& method) {
     const BackendGraph given = prepare(*method.graph);
-    const Result<Ref<HostObject>> object = backend_.load(backend_.compile(given));
+    const Result<Ref<HostObject>> object = backend_.load(backend_.compile(backend_.compiler, given));
     if (!object)
       raise(method.name, ": back end '", backend_.name, "' refuses its own blob: ", object.status().message());
     const auto holder = static_cast<Index>(tables_->members.size());
@@ -84,8 +84,8 @@ class BackendLowering {
 
     const Ref<bytecode::Tables> stub = stub_of(given.graph(), holder);
     const bytecode::Image image = stub->image();
-    std::vector<Index> members(tables_->members.size());
-    std::iota(members.begin(), members.end(), Index{0});
+    List<Index> members;
+    for (Index member = 0; member <= holder; ++member) members.push_back(member);
     Relocation relocation{image, *tables_, members, {}, {}};
     relocation.copy_classes();
     relocation.copy(image.functions[0]).name = tables_->intern(method.name);
@@ -133,8 +133,8 @@ class BackendLowering {
     Pool<Primitive> unused;
     Ref<bytecode::Tables> stub = lower_method(graph, unused);
     bytecode::Function& function = stub->functions[0];
-    std::vector<Index> types;
-    std::vector<Index> registers;
+    List<Index> types;
+    List<Index> registers;
     for (const bytecode::Range ports : {function.inputs, function.outputs}) {
       for (bytecode::Port& port : Span{stub->ports}.subspan(ports.first, ports.count)) {
         types.push_back(stub->indices[function.registers.first + port.reg]);
@@ -167,7 +167,7 @@ class BackendLowering {
     };
     for (const FrameRecord& record : ir.frames)
       stub.frames.push_back({frame(record.parent), static_cast<Index>(record.member), stub.intern(record.method)});
-    std::vector<bytecode::Origin> origins{{frame(0), stub.intern(graph.name()), {}, 0}};
+    List<bytecode::Origin> origins{{frame(0), stub.intern(graph.name()), {}, 0}};
     for (const Node node : graph.nodes()) {
       const NodeRecord& record = ir.nodes[node];
       const Location where = ir.users_line(record.origin.where, record.frame);
@@ -181,13 +181,13 @@ class BackendLowering {
   const CompileOptions& options_;
   Tree tree_;
   Ref<bytecode::Tables> tables_{new bytecode::Tables};
-  std::vector<HostBinding> hosts_;
+  List<HostBinding> hosts_;
 };
 
-WICK_DECL Program lower_to_backend(const AnyBackend& backend, const ScriptModule& module,
-                                   const CompileOptions& options) {
+WICK_LAZY_DECL Program lower_to_backend(const AnyBackend& backend, const ScriptModule& module,
+                                        const CompileOptions& options) {
   if (node_of(module).methods.empty()) raise(no_method_cause);
-  BackendLowering lowering{backend, module, options};
+  BackendLowering<> lowering{backend, module, options};
   for (const ScriptMethod& method : node_of(module).methods) lowering.add(method);
   return lowering.finish();
 }

@@ -1,55 +1,40 @@
 // Interface: a child that is known only by its methods, and can be swapped after compiling.
 #pragma once
 
-#include <wick/script/any_interface.hpp>
 #include <wick/script/interface_choice.hpp>
 #include <wick/script/program_module.hpp>
 #include <wick/script/sources.hpp>
 
 /// Inside a struct that declares methods and need not define them: makes it usable as `wick::Interface<Type>`.
 /// The methods take and give tensors and `Scalar`s, in any nesting.
-#define WICK_INTERFACE(Type, ...)                                                                       \
-  using wick_interface = Type;                                                                          \
-  WICK_EACH(WICK_INTERFACE_METHOD, __VA_ARGS__)                                                         \
-  using wick_methods =                                                                                  \
-      ::boost::mp11::mp_rest<::boost::mp11::mp_list<void WICK_EACH(WICK_INTERFACE_ITEM, __VA_ARGS__)>>; \
-  template <class WickSelf>                                                                             \
-  struct WickCalls {                                                                                    \
-    WICK_EACH(WICK_INTERFACE_CALL, __VA_ARGS__)                                                         \
-  }
-
-// NOLINTBEGIN(bugprone-macro-parentheses, readability-identifier-naming): the arguments are names.
-// clang-format off
-#define WICK_INTERFACE_ITEM(function) , wick_method_##function
-#define WICK_INTERFACE_METHOD(function)                                                                    \
-  struct wick_method_##function {                                                                          \
-    static constexpr ::wick::detail::Literal name{#function};                                              \
-    template <class WickInterface>                                                                         \
-    using pointer = decltype(&WickInterface::function);                                                    \
-    template <class WickModule, class... WickArguments>                                                    \
-    static auto invoke(WickModule& module, WickArguments&... arguments) -> decltype(module.function(arguments...)) { \
-      return module.function(arguments...);                                                                \
-    }                                                                                                      \
-  };
-#define WICK_INTERFACE_CALL(function) WICK_INTERFACE_CALL_AS(function, ) WICK_INTERFACE_CALL_AS(function, const)
-#define WICK_INTERFACE_CALL_AS(function, cv)                                                               \
-  template <class... WickArguments>                                                                        \
-  auto function(const WickArguments&... arguments) cv {                                                    \
-    return ::wick::detail::call_interface<wick_interface, wick_method_##function>(static_cast<cv WickSelf&>(*this), arguments...); \
-  }
-// clang-format on
-// NOLINTEND(bugprone-macro-parentheses, readability-identifier-naming)
+#define WICK_INTERFACE(Type, ...) WICK_METHODS(Type, __VA_ARGS__)
 
 namespace wick {
 namespace detail {
 
-template <class I, class Method>
+/// Gives a program a module to be a member of.
+struct HeldProgram {
+  ProgramModule program;
+  WICK_MODULE(HeldProgram, program);
+};
+
+/// A module whose methods are known only at run time.
+template <class M>
+concept Compiled = Erased<M> || std::is_same_v<M, HeldProgram>;
+
+template <class M>
+auto& compiled_part(M& module) {
+  if constexpr (Erased<M>) return module;
+  else return module.program;
+}
+
+template <class I, class Method, class Pointer = decltype(Method::template pointer<I>())>
 struct InterfaceMethod {
-  using Pointer = typename Method::template pointer<I>;
   using Parameters = ParametersOf<Pointer>;
-  using Result = Plain<typename decltype(signature_of(std::declval<Pointer>()))::result>;
+  using Result = Plain<ResultOf<Pointer>>;
+  static constexpr bool is_const = SignatureOf<Pointer>::is_const;
   template <class M>
-  using Receiver = std::conditional_t<is_const_method<Pointer>, const M, M>;
+  using Receiver = std::conditional_t<is_const, const M, M>;
 
   static constexpr const char* name = Method::name.letters;
 
@@ -66,21 +51,11 @@ struct InterfaceMethod {
     // A const method may write only if the interface, or a module around it, was called without const.
     Receiver<M>& receiver = module;
     return call_on_leaves(Parameters{}, given, [&](auto&... arguments) -> Result {
-      if constexpr (requires { module.wick_compiled(); })
-        return receiver.wick_compiled().template run<Result>(name, arguments...);
-      else if constexpr (Erased<M>) return receiver.template run<Result>(name, arguments...);
+      if constexpr (Compiled<M>) return compiled_part(receiver).template run<Result>(name, arguments...);
       else if constexpr (Method::name.view() == "forward") return call_at({}, receiver, arguments...);
       else return Method::invoke(receiver, arguments...);
     });
   }
-};
-
-/// Gives a program a module to be a member of.
-struct HeldProgram {
-  ProgramModule program;
-  WICK_MODULE(HeldProgram, program);
-  const ProgramModule& wick_compiled() const { return program; }
-  ProgramModule& wick_compiled() { return program; }
 };
 
 // The compiler prints the arguments of a constraint that fails, so these name the method.
@@ -91,67 +66,106 @@ concept method_of_an_interface_takes_and_gives_only_tensors_and_wick_scalars = H
 template <Literal Method, bool Holds>
 concept method_that_is_not_const_is_called_on_an_interface_that_is_not_const = Holds;
 
-template <class T>
-constexpr bool is_wholly_symbolic() {
-  if constexpr (Optional<T> || Vector<T> || is_array<T>) return is_wholly_symbolic<typename T::value_type>();
-  else if constexpr (Mapping<T>) return is_wholly_symbolic<typename T::mapped_type>();
-  else if constexpr (TupleLike<T>)
-    return []<class... Parts>(mp::mp_list<Parts...>) {
-      return (is_wholly_symbolic<Parts>() && ...);
-    }(mp::mp_rename<T, mp::mp_list>{});
-  else return is_nesting<T>() && !Arithmetic<T> && !std::is_same_v<T, Size>;
-}
+/// A module with its stand-ins in place, and the sources of that very object.
+struct PreparedModule {
+  Ref<AnyModule> module;
+  List<Source> sources;
+};
 
-template <class I, class Method, class Self, class... Arguments>
-auto call_interface(Self& interface, const Arguments&... arguments) {
-  using Declared = InterfaceMethod<I, Method>;
-  using Parameters = mp::mp_rename<typename Declared::Parameters, std::tuple>;
-  using Result = typename Declared::Result;
-  static_assert(method_of_an_interface_takes_and_gives_only_tensors_and_wick_scalars < Method::name,
-                is_wholly_symbolic<Parameters>() && is_wholly_symbolic<Result>() >);
-  static_assert(method_that_is_not_const_is_called_on_an_interface_that_is_not_const < Method::name,
-                !std::is_const_v<Self> || is_const_method < typename Declared::Pointer >>);
-  MutableCall call{interface};  // NOLINT(misc-const-correctness): the context changes it.
-  const AnyInterface& erased = interface;
-  return read_results<Result>(erased.call_erased(Declared::name, Leaves{}.add(Parameters(arguments...))));
-}
+/// The part of `Interface` that does not depend on its C++ types.
+class AnyInterface : public ScriptableMember {
+ public:
+  static constexpr MemberKind wick_kind = MemberKind::interface;
+  using Prepare = PreparedModule (*)(const AnyModule&);
 
-template <class I, class Method, class Choice, class... Arguments>
-  requires is_instance<std::remove_const_t<Choice>, InterfaceChoice>
-auto call_interface(Choice& choice, const Arguments&... arguments) {
-  return choice.wick_dispatch([&](auto& entry) { return call_interface<I, Method>(entry, arguments...); });
-}
+  AnyInterface(const char* class_name, std::uint64_t class_id, Ref<AnyModule> module, Prepare prepare)
+      : class_name_{class_name}, class_id_{class_id}, module_{std::move(module)}, prepare_{prepare} {}
+  AnyInterface(const AnyInterface& other)
+      : ScriptableMember{other},
+        class_name_{other.class_name_},
+        class_id_{other.class_id_},
+        module_{other.module_->clone()},
+        prepare_{other.prepare_} {}
+  AnyInterface& operator=(const AnyInterface& other) {
+    if (context.tracer) raise_at({"assign"}, "an interface cannot be assigned while it is being traced");
+    if (this != &other) module_ = other.module_->clone();
+    prepare_ = other.prepare_;
+    return *this;
+  }
+
+  /// Calls a method of the interface `I`.
+  template <class I, class Method, class Self, class... Arguments>
+  static auto wick_call(Self& self, const Arguments&... arguments) {
+    using Declared = InterfaceMethod<I, Method>;
+    using Parameters = mp::mp_rename<typename Declared::Parameters, std::tuple>;
+    using Result = typename Declared::Result;
+    constexpr bool is_symbolic = all_leaf_types<mp::mp_list<Parameters, Result>>(
+        []<class T>(std::type_identity<T>) { return is_nesting<T>() && !Arithmetic<T> && !std::is_same_v<T, Size>; });
+    constexpr bool may_call = !std::is_const_v<Self> || Declared::is_const;
+    static_assert(method_of_an_interface_takes_and_gives_only_tensors_and_wick_scalars<Method::name, is_symbolic>);
+    static_assert(method_that_is_not_const_is_called_on_an_interface_that_is_not_const<Method::name, may_call>);
+    ConstLike<Self, AnyInterface>& erased = self;
+    MutableCall call{erased};  // NOLINT(misc-const-correctness): the context changes it.
+    return read_results<Result>(erased.call_erased(Declared::name, Leaves{}.add(Parameters(arguments...))));
+  }
+
+ protected:
+  ~AnyInterface() = default;
+
+ private:
+  WICK_LAZY friend class InterfaceSwap;
+
+  /// Runs a method at once, or records a call of it.
+  WICK_LAZY_DECL Leaves call_erased(const char* method, const Leaves& arguments) const;
+  /// What is behind the interface, with a graph for each call.
+  WICK_DECL ScriptModule implementation_for(Span<const CallSignature> calls) const;
+
+  WICK_DECL void add_to(TreeBuilder& builder, const PathStep& step) const override;
+  void set_training(bool mode) override { module_->set_training(mode); }
+  void initialize_weights(Random& random) override { module_->initialize_weights(random); }
+  WICK_DECL ScriptModule scripted(Span<const CallSignature> calls) const override;
+  using ErasedMember::opaque;
+  using ErasedMember::reset_contents;
+  using ErasedMember::seed_contents;
+
+  const char* class_name_;
+  std::uint64_t class_id_;
+  Ref<AnyModule> module_;
+  Prepare prepare_;
+};
+
+/// It is an error if a scripted module or a program lacks one of the `methods` of `interface`.
+WICK_LAZY_DECL void require_methods(const ScriptableMember& compiled, std::string_view interface,
+                                    std::initializer_list<const char*> methods);
+
+WICK_LAZY_DECL void swap_in(ScriptModule& module, std::string_view path, const AnyInterface& child);
+WICK_LAZY_DECL void swap_in(Instance& instance, std::string_view path, const AnyInterface& child,
+                            const CompileOptions& options);
+WICK_LAZY_DECL Program swapped(const Program& program, std::string_view path, const AnyInterface& child,
+                               const CompileOptions& options);
 
 template <class I, class M, class... Methods>
 Ref<AnyModule> hold_as(const M& module, mp::mp_list<Methods...>) {
-  if constexpr (Erased<M> || std::is_same_v<M, HeldProgram>) {
-    std::vector<std::string> names;
-    if constexpr (Erased<M>) names = module.method_names();
-    else names = static_cast<const ScriptableMember&>(module.program).scripted({}).method_names();
-    for (const std::string& name : {std::string{Methods::name.letters}...})
-      if (ranges::count(names, name) + ranges::count(names, name + "__0") == 0)
-        raise("the module does not conform to ", type_name<I>.view(), ": it has no method ", name);
-    return hold(module, mp::mp_list<InterfaceMethod<I, Methods>...>{});
+  if constexpr (Compiled<M>) {
+    require_methods(compiled_part(module), type_name<I>.view(), {Methods::name.letters...});
   } else {
     const auto require = []<class Method>(Method) {
       static_assert(module_has_this_method_of_the_interface_with_its_parameters_result_and_const<
                     Method::name, M, InterfaceMethod<I, Method>::template is_offered_by<M>>);
     };
     (require(Methods{}), ...);
-    if constexpr ((InterfaceMethod<I, Methods>::template is_offered_by<M> && ...))
-      return hold(module, mp::mp_list<InterfaceMethod<I, Methods>...>{});
-    else return {};
   }
+  if constexpr (Compiled<M> || (InterfaceMethod<I, Methods>::template is_offered_by<M> && ...))
+    return hold(module, mp::mp_list<InterfaceMethod<I, Methods>...>{});
+  else return {};
 }
 
 /// Answers the interface's methods as `module` does, and its own host methods too.
 template <class I, class M>
 PreparedModule prepare_as(const AnyModule& held) {
-  const auto stand_in = prepared(static_cast<const HeldModule<M>&>(held).module);
-  using StandIn = typename decltype(stand_in)::element_type;
-  PreparedModule ready{hold_as<I>(*stand_in, typename I::wick_methods{}), {}};
-  ready.sources = sources_of<Keep::host_methods>(static_cast<HeldModule<StandIn>&>(*ready.module).module);
-  return ready;
+  const Ref<AnyModule> ready =
+      hold_as<I>(*prepared(static_cast<const HeldModule<M>&>(held).module), typename I::wick_methods{});
+  return {ready, sources_of<Keep::host_methods>(static_cast<HeldModule<StandIn<M>>&>(*ready).module)};
 }
 
 }  // namespace detail
@@ -161,7 +175,9 @@ PreparedModule prepare_as(const AnyModule& held) {
 /// Its calls are never inlined, so a compiled parent does not depend on it beyond the types of its results. Its weights
 /// are in checkpoints under its own name.
 template <class I>
-class Interface final : public detail::AnyInterface, public I::template WickCalls<Interface<I>> {
+class Interface final : public I::template WickCalls<detail::AnyInterface> {
+  using Calls = typename I::template WickCalls<detail::AnyInterface>;
+
  public:
   /// What a `ModuleList` of these gives for a `Size`, a `Scalar` or an `Attribute`.
   template <class Entry>
@@ -169,8 +185,8 @@ class Interface final : public detail::AnyInterface, public I::template WickCall
 
   template <Module M>
   Interface(const M& module)
-      : AnyInterface{detail::type_name<I>.letters, detail::type_id<I>,
-                     detail::hold_as<I>(module, typename I::wick_methods{}), &detail::prepare_as<I, M>} {}
+      : Calls{detail::type_name<I>.letters, detail::type_id<I>, detail::hold_as<I>(module, typename I::wick_methods{}),
+              &detail::prepare_as<I, M>} {}
   Interface(const Program& program) : Interface{detail::HeldProgram{ProgramModule{program}}} {}
 
   template <class... Arguments>
@@ -181,18 +197,6 @@ class Interface final : public detail::AnyInterface, public I::template WickCall
   auto operator()(const Arguments&... arguments) const {
     return this->forward(arguments...);
   }
-
- private:
-  using AnyInterface::add_to;
-  using AnyInterface::call_erased;
-  using AnyInterface::class_name;
-  using AnyInterface::implementation_for;
-  using AnyInterface::initialize_weights;
-  using AnyInterface::opaque;
-  using AnyInterface::reset_contents;
-  using AnyInterface::scripted;
-  using AnyInterface::seed_contents;
-  using AnyInterface::set_training;
 };
 
 /// A program like `program`, with `child` behind the interface at `path`. Only the child is traced and lowered. It is

@@ -1,16 +1,27 @@
 // An entry of a list of interfaces, chosen by an index that may be known only when the program runs.
 #pragma once
 
-#include <numeric>
-
 #include <wick/tensor/assertion.hpp>
 #include <wick/trace/control.hpp>
 
 namespace wick::detail {
 
+/// Makes each method of an `InterfaceChoice` a search for its entry.
+template <class Choice>
+struct ChoiceCalls {
+  template <class I, class Method, class... Arguments>
+  static auto wick_call(const ChoiceCalls& self, const Arguments&... arguments) {
+    const auto& choice = static_cast<const Choice&>(self);
+    const auto call = [&]<class Entry>(Entry& entry) {
+      return Entry::template wick_call<I, Method>(entry, arguments...);
+    };
+    return choice.wick_search(call, 0, choice.entries_.size());
+  }
+};
+
 /// It refers to the list, and has the methods of `I`. `Entry` is `Interface<I>`, or that as const.
 template <class I, class Entry>
-class InterfaceChoice : public I::template WickCalls<InterfaceChoice<I, Entry>> {
+class InterfaceChoice : public I::template WickCalls<ChoiceCalls<InterfaceChoice<I, Entry>>> {
  public:
   InterfaceChoice(Span<Entry> entries, const Scalar& index) : entries_{entries} {
     if (index.dtype() != DType::i64) raise_at({"ModuleList"}, "the index must be an integer");
@@ -34,19 +45,17 @@ class InterfaceChoice : public I::template WickCalls<InterfaceChoice<I, Entry>> 
   // NOLINTNEXTLINE(misc-unconventional-assign-operator): it assigns the entry, as a reference would.
   Entry& operator=(const std::remove_const_t<Entry>& entry) const { return static_cast<Entry&>(*this) = entry; }
 
-  /// `call(entry)`. A trace records a binary search over the entries, with a call at each leaf.
-  template <class Call>
-  auto wick_dispatch(const Call& call) const {
-    return search(call, 0, entries_.size());
-  }
-
  private:
-  template <class Call>
-  std::invoke_result_t<Call, Entry&> search(const Call& call, std::size_t first, std::size_t end) const {
+  friend ChoiceCalls<InterfaceChoice>;
+
+  /// `call(entry)`. A trace records a binary search over the entries, which ends in a call of each.
+  template <class Function>
+  std::invoke_result_t<Function, Entry&> wick_search(const Function& call, std::size_t first, std::size_t end) const {
     if (end - first == 1) return call(entries_[first]);
-    const std::size_t middle = std::midpoint(first, end);
+    const std::size_t middle = (first + end) / 2;
     return cond(
-        position_ < middle, [&] { return search(call, first, middle); }, [&] { return search(call, middle, end); }, {});
+        position_ < middle, [&] { return wick_search(call, first, middle); },
+        [&] { return wick_search(call, middle, end); }, {});
   }
 
   Span<Entry> entries_;

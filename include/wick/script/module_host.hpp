@@ -3,13 +3,12 @@
 
 #include <wick/core/host.hpp>
 #include <wick/trace/calls.hpp>
-#include <wick/trace/replay.hpp>
 
 namespace wick::detail {
 
 /// Which parameters a program writes is known only once all its methods are traced. This gives each host call those of
 /// its module as further operands, after all others. The rest need no copy: the host's module has them too.
-inline void pass_live_parameters(Ir& ir, const Pool<bool>& is_live) {
+WICK_LAZY void pass_live_parameters(Ir& ir, const Pool<bool>& is_live) {
   const Pool<MemberRecord>& members = ir.module.members;
   walk(ir, Region::root, [&](Node call) {
     const NodeRecord record = ir.nodes[call];
@@ -104,7 +103,7 @@ inline bool give_results(HostCall& call, Span<const Tensor> results) {
   return true;
 }
 
-class ModuleHost final : public HostObject {
+WICK_LAZY class ModuleHost final : public HostObject {
  public:
   /// `is_live` has an entry for each member of the module, as `pass_live_parameters` was given them.
   ModuleHost(Ref<AnyModule> module, Span<const bool> is_live) : module_{std::move(module)} {

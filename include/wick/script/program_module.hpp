@@ -10,10 +10,10 @@ class ProgramModule;
 namespace detail {
 
 /// Unless the module `is_mutable`, the call runs on a copy of its instance, and it is an error for that to change.
-WICK_DECL Leaves run_program(const ProgramModule& module, bool is_mutable, std::optional<std::string_view> name,
-                             const RunArguments& arguments, bool wants_results);
-WICK_DECL Leaves run_method(const ProgramModule& module, std::optional<std::string_view> name,
-                            const RunArguments& arguments, bool wants_results);
+WICK_LAZY_DECL Leaves run_program(const ProgramModule& module, bool is_mutable, std::optional<std::string_view> name,
+                                  const RunArguments& arguments, bool wants_results);
+WICK_LAZY_DECL Leaves run_method(const ProgramModule& module, std::optional<std::string_view> name,
+                                 const RunArguments& arguments, bool wants_results);
 
 }  // namespace detail
 
@@ -52,16 +52,15 @@ class ProgramModule final : public detail::ScriptableMember {
   }
 
  private:
-  WICK_DECL void add_to(detail::TreeBuilder& builder, const detail::Step& step) const override;
+  WICK_DECL void add_to(detail::TreeBuilder& builder, const detail::PathStep& step) const override;
   WICK_DECL void set_training(bool mode) override;
-  void initialize_weights(Random& /*random*/) override {}
   void reset_contents() override { instance_.reset(); }
   WICK_DECL void seed_contents(std::uint64_t seed) override;
   WICK_DECL ScriptModule scripted(detail::Span<const detail::CallSignature> calls) const override;
 
   friend const Instance& instance_of(const ProgramModule& module) { return module.instance_; }
-  friend detail::Leaves detail::run_program(const ProgramModule&, bool, std::optional<std::string_view>,
-                                            const detail::RunArguments&, bool);
+  WICK_LAZY_DECL friend detail::Leaves detail::run_program(const ProgramModule&, bool, std::optional<std::string_view>,
+                                                           const detail::RunArguments&, bool);
 
   mutable Instance instance_;
 };

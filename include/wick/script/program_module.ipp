@@ -10,7 +10,7 @@ namespace wick {
 namespace detail {
 
 /// For two instances of one program. A native object cannot be compared, so it counts as changed.
-inline bool hold_the_same(const Instance& a, const Instance& b) {
+WICK_LAZY bool hold_the_same(const Instance& a, const Instance& b) {
   const runtime::Linked& linked = linked_of(a.program());
   for (const auto& host : linked.hosts)
     if (linked.image.members[host.member].kind == MemberKind::opaque) return false;
@@ -22,8 +22,9 @@ inline bool hold_the_same(const Instance& a, const Instance& b) {
 
 }  // namespace detail
 
-WICK_DECL void ProgramModule::add_to(detail::TreeBuilder& builder, const detail::Step& step) const {
-  builder.add_closed(step, wick_kind, "wick::Program", detail::type_id<ProgramModule>, *this);
+WICK_DECL void ProgramModule::add_to(detail::TreeBuilder& builder, const detail::PathStep& step) const {
+  builder.open(step, wick_kind, "wick::Program", detail::type_id<ProgramModule>, *this);
+  builder.close();
 }
 
 WICK_DECL void ProgramModule::set_training(bool mode) { detail::require_mode(detail::image_of(program()), mode); }
@@ -44,17 +45,17 @@ WICK_DECL void ProgramModule::seed_contents(std::uint64_t seed) {
 }
 
 WICK_DECL ScriptModule ProgramModule::scripted(detail::Span<const detail::CallSignature> /*calls*/) const {
-  return ScriptModule{{.type = std::make_shared<ConcreteType>(detail::tree_of(*this).type), .program = *this}};
+  return ScriptModule{{.type = detail::share(detail::tree_of(*this).type), .program = detail::Box{*this}}};
 }
 
-WICK_DECL detail::Leaves detail::run_method(const ProgramModule& module, std::optional<std::string_view> name,
-                                            const RunArguments& arguments, bool wants_results) {
+WICK_LAZY_DECL detail::Leaves detail::run_method(const ProgramModule& module, std::optional<std::string_view> name,
+                                                 const RunArguments& arguments, bool wants_results) {
   return run_program(module, may_write(module), name, arguments, wants_results);
 }
 
-WICK_DECL detail::Leaves detail::run_program(const ProgramModule& module, bool is_mutable,
-                                             std::optional<std::string_view> name, const RunArguments& arguments,
-                                             bool wants_results) {
+WICK_LAZY_DECL detail::Leaves detail::run_program(const ProgramModule& module, bool is_mutable,
+                                                  std::optional<std::string_view> name, const RunArguments& arguments,
+                                                  bool wants_results) {
   require_reachable(module);
   if (!context.tracer) {
     if (is_mutable && !context.is_dry) return run_method(module.instance_, name, arguments, wants_results);
@@ -64,17 +65,13 @@ WICK_DECL detail::Leaves detail::run_program(const ProgramModule& module, bool i
     if (!is_mutable && !hold_the_same(spare, module.instance_)) raise_at({}, const_call_cause);
     return results;
   }
-  auto& tracer = static_cast<Tracer&>(*context.tracer);
+  GraphTracer& tracer = *current_tracer();
   const detail::Span<const Candidate> candidates = candidates_of(module.program());
   const Dispatch call = dispatch(candidates, name, arguments);
   const Candidate& callee = candidates[call.method];
-
-  const ErasedMember* address = &module;
-  const ModuleScope scope{&tracer, address, type_id<ProgramModule>, "forward", {}};
-  const int member = tracer.member_at(address, type_id<ProgramModule>);
-  if (member < 0) tracer.fail({}, copied_receiver_cause);
-  check_arguments(callee.name, callee.input_types, {call.inputs.begin(), call.inputs.end()});
-  return {record_call(tracer, member, callee.name, values_of(tracer, call.inputs, {}), {},
+  const MemberCall receiver{tracer, module, type_id<ProgramModule>, "forward", {}};
+  check_arguments(callee.name, callee.input_types, call.inputs);
+  return {record_call(tracer, receiver.member, callee.name, tracer.values_of(call.inputs, {}), {},
                       results_for_caller(callee.input_types, callee.output_types, call.inputs), {}),
           callee.output_layout};
 }

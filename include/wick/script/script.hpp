@@ -7,4 +7,3 @@
 #include <wick/script/compile.hpp>
 #include <wick/script/interface.hpp>
 #include <wick/script/program_module.hpp>
-#include <wick/script/with_fakes.hpp>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <wick/script/script_node.hpp>
-#include <wick/trace/replay.hpp>
 
 namespace wick {
 namespace detail {
@@ -16,7 +15,7 @@ Text listed(const Names& names) {
 
 inline bool has_source_method(const ScriptModule& module, std::string_view method) {
   const Ref<AnyModule>& source = node_of(module).source;
-  return source && std::count(source->method_names().begin(), source->method_names().end(), method) > 0;
+  return source && ranges::count(source->method_names(), method) > 0;
 }
 
 /// Where a path leads: to a member, or else as far as `owner`, which has no member `rest`.
@@ -76,7 +75,7 @@ WICK_DECL const ScriptModule& ScriptModule::operator[](std::int64_t index) const
   return begin()[index < 0 ? index + count : index];
 }
 
-WICK_DECL detail::Leaves ScriptModule::value_at(std::string_view path, detail::Asked asked) const {
+WICK_LAZY_DECL detail::Leaves ScriptModule::value_at(std::string_view path, detail::Asked asked) const {
   using detail::Asked;
   const detail::Found found = detail::find_member(*this, path);
   if (found.is_property()) return run_method(*found.owner, found.rest + ".get", {}, true);
@@ -99,14 +98,14 @@ WICK_DECL detail::Leaves ScriptModule::value_at(std::string_view path, detail::A
   return {detail::Pool<Tensor>{1, make_filled({number.dtype}, number)}, {}};
 }
 
-WICK_DECL std::string ScriptModule::text_at(std::string_view path) const {
+WICK_LAZY_DECL std::string ScriptModule::text_at(std::string_view path) const {
   const detail::ScriptNode& node = node_of((*this)[path]);
   if (node.record().form != detail::MemberRecord::Form::text)
     detail::raise(path, ": ", detail::describe((*this)[path]), " cannot be read as text");
   return std::string{stored_text(node.type->characters, node.record().text)};
 }
 
-WICK_DECL void ScriptModule::assign(std::string_view path, const detail::RunArguments& value) {
+WICK_LAZY_DECL void ScriptModule::assign(std::string_view path, const detail::RunArguments& value) {
   const detail::Found found = detail::find_member(*this, path);
   if (found.is_property()) {
     if (!has_source_method(*found.owner, found.rest + ".set")) detail::raise(path, ": this property has no setter");

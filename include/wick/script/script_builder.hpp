@@ -8,7 +8,7 @@
 
 namespace wick::detail {
 
-class ScriptBuilder final : public ProgramBuilder {
+WICK_LAZY class ScriptBuilder final : public ProgramBuilder {
  public:
   using ProgramBuilder::ProgramBuilder;
 
@@ -65,7 +65,7 @@ class ScriptBuilder final : public ProgramBuilder {
   void prepare_calls(Ir& ir, const Pool<bool>& is_live) override { pass_live_parameters(ir, is_live); }
 
   bool add_callee(const Visit& visit) override {
-    const auto& child = static_cast<const ScriptModule&>(*visit.tree.sites[visit.index].erased);
+    const ScriptModule& child = scripted_member(visit.tree, visit.index);
     const ScriptNode& node = node_of(child);
     if (visit.member.kind == MemberKind::interface) {
       if (node.program) add_child_program(*node.program, visit.member);
@@ -77,7 +77,7 @@ class ScriptBuilder final : public ProgramBuilder {
     const Span<const bool> is_live{&visit.is_live[visit.index], visit.is_live.end()};
     if (node.native) hosts_.push({next_member(), Ref<HostObject>::share(object_of(*node.native).copy().get())});
     else if (visit.is_called)
-      hosts_.push({next_member(), Ref<HostObject>{new ModuleHost{current_host(child), is_live}}});
+      hosts_.push({next_member(), Ref<HostObject>{new ModuleHost<>{current_host(child), is_live}}});
     return false;
   }
 

@@ -1,13 +1,13 @@
 // ScriptModule: a module tree as data, with its weights and the graphs of its methods.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
 #include <wick/compile/call_signature.hpp>
 #include <wick/compile/options.hpp>
 #include <wick/compile/run.hpp>
+#include <wick/core/box.hpp>
 #include <wick/module/macros.hpp>
 #include <wick/runtime/made_once.hpp>
 
@@ -33,14 +33,6 @@ class ScriptableMember : public ErasedMember {
   /// `calls` are those that its parent's graphs make of it.
   virtual ScriptModule scripted(Span<const CallSignature> calls) const = 0;
 
-  /// Makes every call an error, in the copy of a module that answers a program's host calls.
-  friend void withhold(ScriptableMember& member) { member.is_withheld_ = true; }
-  friend void require_reachable(const ScriptableMember& member) {
-    if (member.is_withheld_)
-      raise(
-          "a host method cannot call an Interface or a ProgramModule: call that from traced code, and pass the result");
-  }
-
   /// Whether the call that is under way began without const. One that is traced, or only asks for types, writes
   /// nothing.
   friend bool may_write(const ScriptableMember& member) {
@@ -49,9 +41,6 @@ class ScriptableMember : public ErasedMember {
 
  protected:
   ~ScriptableMember() = default;
-
- private:
-  bool is_withheld_ = false;
 };
 
 /// A copy of the C++ module at an address, for what only C++ can do: host methods, properties, calls of children.
@@ -72,16 +61,16 @@ constexpr Asked asked_for() {
   else return std::is_same_v<T, Tensor> ? Asked::tensor : Asked::other;
 }
 
-WICK_DECL Leaves run_method(const ScriptModule& module, std::optional<std::string_view> name,
-                            const RunArguments& arguments, bool wants_results);
+WICK_LAZY_DECL Leaves run_method(const ScriptModule& module, std::optional<std::string_view> name,
+                                 const RunArguments& arguments, bool wants_results);
 
 /// It makes the checks of `check_methods`.
-WICK_DECL ScriptModule make_script_module(const Tree& tree, Span<const Source> sources, std::vector<Graph> methods);
+WICK_LAZY_DECL ScriptModule make_script_module(const Tree& tree, Span<const Source> sources, List<Graph> methods);
 
 }  // namespace detail
 
 /// The program of a scripted module. It shares the weights, and does not change when the module later does.
-WICK_DECL Program lower(const ScriptModule& module, const CompileOptions& options = {});
+WICK_LAZY_DECL Program lower(const ScriptModule& module, const CompileOptions& options = {});
 
 /// What `script` makes of a module, and of each of its members. It shares the module's weights and outlives it.
 ///
@@ -117,12 +106,8 @@ class ScriptModule final : public detail::ScriptableMember {
   /// property's getter gives.
   template <class T = Tensor>
   T get(std::string_view path) const {
-    if constexpr (std::is_same_v<T, std::string>) {
-      return text_at(path);
-    } else {
-      const detail::Leaves leaves = value_at(path, detail::asked_for<T>());
-      return detail::read_results<T>(leaves);
-    }
+    if constexpr (std::is_same_v<T, std::string>) return text_at(path);
+    else return detail::read_results<T>(value_at(path, detail::asked_for<T>()));
   }
 
   /// Sets any of those but a constant. A tensor keeps its type. The next call, and the next `lower`, see the change.
@@ -159,7 +144,7 @@ class ScriptModule final : public detail::ScriptableMember {
   }
 
  private:
-  WICK_DECL void add_to(detail::TreeBuilder& builder, const detail::Step& step) const override;
+  WICK_DECL void add_to(detail::TreeBuilder& builder, const detail::PathStep& step) const override;
   WICK_DECL void set_training(bool mode) override;
   WICK_DECL void initialize_weights(Random& random) override;
   WICK_DECL void reset_contents() override;
@@ -170,11 +155,11 @@ class ScriptModule final : public detail::ScriptableMember {
   friend detail::ScriptNode& detail::node_of(const ScriptModule& module);
   friend const detail::RunTables& detail::run_tables_of(const ScriptModule& module);
 
-  WICK_DECL detail::Leaves value_at(std::string_view path, detail::Asked asked) const;
-  WICK_DECL std::string text_at(std::string_view path) const;
-  WICK_DECL void assign(std::string_view path, const detail::RunArguments& value);
+  WICK_LAZY_DECL detail::Leaves value_at(std::string_view path, detail::Asked asked) const;
+  WICK_LAZY_DECL std::string text_at(std::string_view path) const;
+  WICK_LAZY_DECL void assign(std::string_view path, const detail::RunArguments& value);
 
-  std::unique_ptr<detail::ScriptNode> node_;
+  detail::Box<detail::ScriptNode> node_;
   /// They hold this object's address, so they never pass to another.
   std::optional<detail::runtime::MadeOnce> run_tables_{std::in_place};
 };

@@ -1,8 +1,6 @@
 // Making a scripted module, and its place in a module tree.
 #pragma once
 
-#include <map>
-
 #include <wick/compile/compile.hpp>
 #include <wick/compile/program_mode.hpp>
 #include <wick/script/script_node.hpp>
@@ -13,27 +11,26 @@ namespace detail {
 class TreeConverter {
  public:
   TreeConverter(const Tree& tree, Span<const Source> sources, Span<const Graph> methods)
-      : tree_{tree}, type_{std::make_shared<ConcreteType>(tree.type)} {
-    for (const Source& source : sources) sources_[{source.address, source.class_id}] = source.copy;
+      : tree_{tree}, type_{share(tree.type)}, sources_{sources}, calls_{tree.sites.size()} {
+    for (int index = 0; const Source& source : sources) source_index_.insert(address_hash(source.address), index++);
     for (const Graph& graph : methods)
-      walk(ir_of(graph), Region::root, [&](Node node) {
+      for (const Node node : nodes_of(ir_of(graph)))
         if (graph.kind(node) == NodeKind::call_method) note_call(graph, node);
-      });
   }
 
   ScriptModule convert(int member) {
     const Tree::Site& site = tree_.sites[member];
     const MemberRecord& record = type_->members[member];
-    if (record.kind == MemberKind::opaque)
-      return ScriptModule{{.type = type_, .member = member, .native = *site.erased->opaque()}};
-    if (site.erased) return static_cast<const ScriptableMember*>(site.erased)->scripted(calls_[member]);
+    if (site.erased && record.kind != MemberKind::opaque)
+      return static_cast<const ScriptableMember*>(site.erased)->scripted(calls_[member]);
     ScriptNode node{type_, member};
-    if (record.kind == MemberKind::parameter) node.slot.emplace<Parameter>(static_cast<const Parameter&>(*site.slot));
-    if (record.kind == MemberKind::buffer) node.slot.emplace<Buffer>(static_cast<const Buffer&>(*site.slot));
-    if (record.kind == MemberKind::state) node.slot.emplace<State>(static_cast<const State&>(*site.slot));
-    if (record.kind == MemberKind::attribute) node.slot.emplace<TensorMember>(*site.slot);
-    if (const auto found = sources_.find({site.address, record.class_id}); found != sources_.end())
-      node.source = found->second;
+    if (record.kind == MemberKind::opaque) node.native = Box{*site.erased->opaque()};
+    else if (record.kind == MemberKind::parameter) node.parameter = Box{static_cast<const Parameter&>(*site.slot)};
+    else if (record.kind == MemberKind::buffer) node.buffer = Box{static_cast<const Buffer&>(*site.slot)};
+    else if (site.slot) node.state_or_attribute = Box{*site.slot};
+    const auto is_its_class = [&](int index) { return sources_.data()[index].class_id == record.class_id; };
+    if (const int found = source_index_.find(address_hash(site.address), is_its_class); found >= 0)
+      node.source = sources_.data()[found].copy;
     for (int child = member + 1; child < record.end; child = type_->members[child].end)
       node_of(node.children.emplace_back(convert(child))).name = type_->name(child).view();
     return ScriptModule{std::move(node)};
@@ -42,19 +39,20 @@ class TreeConverter {
  private:
   void note_call(const Graph& graph, Node node) {
     const Ir& ir = ir_of(graph);
-    CallSignature call{std::string{called_method(ir.text(ir.nodes[node].name))}, types_of(graph, graph.operands(node))};
-    for (const i64 length : ir.attributes_of(node)) call.layout.push(static_cast<int>(length));
+    CallSignature call{std::string{called_method(ir.text(ir.nodes[node].name))}, types_of(graph, graph.operands(node)),
+                       pool_of<int>(ir.attributes_of(node))};
     call.normalize();
-    std::vector<CallSignature>& known = calls_[ir.nodes[node].target];
+    List<CallSignature>& known = calls_[ir.nodes[node].target];
     if (ranges::none_of(known,
                         [&](const CallSignature& other) { return other.function_name() == call.function_name(); }))
       known.push_back(std::move(call));
   }
 
   const Tree& tree_;
-  std::shared_ptr<const ConcreteType> type_;
-  std::map<std::pair<const void*, std::uint64_t>, Ref<AnyModule>> sources_;
-  std::map<int, std::vector<CallSignature>> calls_;
+  Ref<Counted<ConcreteType>> type_;
+  Span<const Source> sources_;
+  HashIndex source_index_;
+  Pool<List<CallSignature>> calls_;  ///< By member.
 };
 
 WICK_DECL ScriptModule convert_tree(const Tree& tree, Span<const Source> sources, Span<const Graph> methods) {
@@ -86,29 +84,28 @@ WICK_DECL Ref<AnyModule> current_source(const ScriptModule& module, const Tree& 
 WICK_DECL Ref<AnyModule> current_host(const ScriptModule& module) {
   const ScriptNode& node = node_of(module);
   Ref<AnyModule> host = with_slots_of(tree_of(module), node.host ? *node.host : *node.source, Reach::own);
-  for_each_opaque(tree_of(*host, Reach::behind_interfaces), [](int, AnyOpaque& native) { withhold(native); });
-  // Its children behind interfaces are not those that the program calls either, which have state and can be swapped.
+  // Its native objects and interfaces are not those that the program calls, which have state and can be swapped.
   const Tree tree = tree_of(*host);
+  for_each_opaque(tree, [](int, AnyOpaque& native) { withhold(native); });
   for (int member = 0; member < tree.sites.size(); ++member)
-    if (tree.type.members[member].kind == MemberKind::interface)
-      withhold(static_cast<ScriptableMember&>(*tree.sites[member].erased));
+    if (tree.type.members[member].kind == MemberKind::interface) withhold(*tree.sites[member].erased);
   return host;
 }
 
 /// An interface that was scripted before has graphs only for the calls that were made of it then.
-inline void check_calls_are_answered(const Tree& scripted, const Graph& graph) {
+WICK_LAZY void check_calls_are_answered(const Tree& scripted, const Graph& graph) {
   const Ir& ir = ir_of(graph);
-  walk(ir, Region::root, [&](Node node) {
+  for (const Node node : nodes_of(ir)) {
     const NodeRecord& call = ir.nodes[node];
-    if (call.kind != NodeKind::call_method) return;
-    const ScriptNode& receiver = node_of(static_cast<const ScriptModule&>(*scripted.sites[call.target].erased));
+    if (call.kind != NodeKind::call_method) continue;
+    const ScriptNode& receiver = node_of(scripted_member(scripted, call.target));
     if (receiver.implementation && !node_of(*receiver.implementation).graph_named(ir.text(call.name)))
       raise(scripted.type.path(call.target), ": the interface was not scripted for ", ir.text(call.name),
             "; trace the original module, and script that");
-  });
+  }
 }
 
-WICK_DECL ScriptModule make_script_module(const Tree& tree, Span<const Source> sources, std::vector<Graph> methods) {
+WICK_LAZY_DECL ScriptModule make_script_module(const Tree& tree, Span<const Source> sources, List<Graph> methods) {
   check_methods(tree, methods);
   ScriptModule module = convert_tree(tree, sources, methods);
   if (methods.empty()) return module;
@@ -136,10 +133,8 @@ WICK_DECL const RunTables& run_tables_of(const ScriptModule& module) {
 
 }  // namespace detail
 
-WICK_DECL ScriptModule::ScriptModule(detail::ScriptNode node)
-    : node_{std::make_unique<detail::ScriptNode>(std::move(node))} {}
-WICK_DECL ScriptModule::ScriptModule(const ScriptModule& other)
-    : ScriptableMember{other}, node_{std::make_unique<detail::ScriptNode>(node_of(other))} {}
+WICK_DECL ScriptModule::ScriptModule(detail::ScriptNode node) : node_{std::move(node)} {}
+WICK_DECL ScriptModule::ScriptModule(const ScriptModule& other) : ScriptableMember{other}, node_{node_of(other)} {}
 WICK_DECL ScriptModule& ScriptModule::operator=(const ScriptModule& other) { return *this = ScriptModule{other}; }
 WICK_DECL ScriptModule::ScriptModule(ScriptModule&& other) noexcept : node_{std::move(other.node_)} {}
 WICK_DECL ScriptModule& ScriptModule::operator=(ScriptModule&& other) noexcept {
@@ -153,32 +148,21 @@ WICK_DECL ConcreteType ScriptModule::type() const { return detail::tree_of(*this
 WICK_DECL MemberKind ScriptModule::kind() const { return node_of(*this).record().kind; }
 WICK_DECL const std::string& ScriptModule::name() const { return node_of(*this).name; }
 
-WICK_DECL void ScriptModule::add_to(detail::TreeBuilder& builder, const detail::Step& step) const {
+WICK_DECL void ScriptModule::add_to(detail::TreeBuilder& builder, const detail::PathStep& step) const {
   detail::ScriptNode& node = node_of(*this);
   if (node.implementation && builder.reach() == detail::Reach::behind_interfaces)
     return node.implementation->add_to(builder, step);
-  detail::TensorMember* slot = node.tensor();
-  const void* address = slot ? static_cast<const void*>(static_cast<const Tensor*>(slot)) : this;
-  const detail::Tree::Site site{address, slot, const_cast<ScriptModule*>(this)};
-  const auto add_children = [&] {
-    int member = node.member + 1;
-    for (const ScriptModule& child : node.children) {
-      const detail::MemberRecord& record = node.type->members[member];
-      child.add_to(builder, {record.name, record.position, stored_text(node.type->characters, record.key)});
-      member = record.end;
-    }
-  };
-  // A parameter may have been frozen or thawed since it was scripted. A child's graphs are inlined into its parent's,
-  // so they are part of the parent's type. The root's are not: they are what is being traced, or replaced.
-  detail::i64 bits = node.record().bits;
-  if (kind() == MemberKind::parameter) bits = has_frozen_mark(*slot) ? 1 : 0;
+  detail::MemberRecord& own = builder.open_like(step, *node.type, node.member, *this, node.tensor());
+  // A child's graphs are inlined into its parent's, so they are part of the parent's type. The root's are not: they are
+  // what is being traced, or replaced.
   const bool is_child = step.name[0] != 0 || step.position >= 0 || !step.key.empty();
-  if (kind() == MemberKind::module && is_child && builder.reach() == detail::Reach::own) bits = node.code();
-  if (bits == node.record().bits) return builder.add_like(step, *node.type, node.member, site, add_children);
-  ConcreteType now;
-  now.members.push(node.record());
-  now.members[0].bits = bits;
-  builder.add_like(step, now, 0, site, add_children);
+  if (kind() == MemberKind::module && is_child && builder.reach() == detail::Reach::own) own.bits = node.code();
+  for (int member = node.member + 1; const ScriptModule& child : node.children) {
+    const detail::MemberRecord& record = node.type->members[member];
+    child.add_to(builder, {record.name, record.position, stored_text(node.type->characters, record.key)});
+    member = record.end;
+  }
+  builder.close();
 }
 
 WICK_DECL void ScriptModule::set_training(bool mode) {
@@ -188,8 +172,7 @@ WICK_DECL void ScriptModule::set_training(bool mode) {
     if (is_training_flag(record) && (record.bits != 0) != mode)
       detail::raise(whole.type.path(member),
                     ": a scripted module keeps its mode: change the original, and script it again");
-    if (auto& program = node_of(static_cast<const ScriptModule&>(*whole.sites[member].erased)).program)
-      static_cast<ErasedMember&>(*program).set_training(mode);
+    if (ErasedMember* sealed = node_of(scripted_member(whole, member)).sealed()) sealed->set_training(mode);
   }
 }
 
@@ -202,19 +185,15 @@ WICK_DECL void ScriptModule::initialize_weights(Random& random) {
 }
 
 WICK_DECL void ScriptModule::reset_contents() {
-  if (std::optional<ProgramModule>& program = node_of(*this).program)
-    static_cast<ErasedMember&>(*program).reset_contents();
-  if (detail::ErasedMember* native = opaque()) native->reset_contents();
+  if (ErasedMember* sealed = node_of(*this).sealed()) sealed->reset_contents();
 }
 
 WICK_DECL void ScriptModule::seed_contents(std::uint64_t seed) {
-  if (std::optional<ProgramModule>& program = node_of(*this).program)
-    static_cast<ErasedMember&>(*program).seed_contents(seed);
+  if (ErasedMember* sealed = node_of(*this).sealed()) sealed->seed_contents(seed);
 }
 
 WICK_DECL detail::AnyOpaque* ScriptModule::opaque() {
-  std::optional<detail::AnyOpaque>& native = node_of(*this).native;
-  return native ? &*native : nullptr;
+  return node_of(*this).native ? &*node_of(*this).native : nullptr;
 }
 
 WICK_DECL ScriptModule ScriptModule::scripted(detail::Span<const detail::CallSignature> /*calls*/) const {

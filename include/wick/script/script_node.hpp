@@ -1,21 +1,29 @@
 // The inside of a ScriptModule.
 #pragma once
 
-#include <variant>
-
 #include <wick/graph/fingerprint.hpp>
 #include <wick/native/opaque.hpp>
 #include <wick/script/program_module.hpp>
 
 namespace wick::detail {
 
+/// A value that never changes, and that copies of a scripted module therefore share.
+template <class T>
+struct Counted final : Shared, T {
+  explicit Counted(T value) : T{std::move(value)} {}
+};
+
+template <class T>
+Ref<Counted<T>> share(T value) {
+  return Ref<Counted<T>>{new Counted<T>{std::move(value)}};
+}
+
 struct ScriptMethod {
   std::string name;  ///< The graph's, but for a method of an interface, whose name has its signature too.
-  std::shared_ptr<const Graph> graph;
+  Ref<Counted<Graph>> graph;
   std::uint64_t fingerprint = 0;  ///< Of the name and the graph.
 
-  ScriptMethod(std::string its_name, Graph its_graph)
-      : name{std::move(its_name)}, graph{std::make_shared<Graph>(std::move(its_graph))} {
+  ScriptMethod(std::string its_name, Graph its_graph) : name{std::move(its_name)}, graph{share(std::move(its_graph))} {
     Fingerprint hash;
     hash.add(name);
     hash.add(ir_of(*graph));
@@ -26,20 +34,21 @@ struct ScriptMethod {
 inline constexpr char no_method_cause[] = "there is no method to lower: name one when you script the module";
 
 struct ScriptNode {
-  std::shared_ptr<const ConcreteType> type;  ///< Of the tree that was scripted, in which this is `member`.
+  Ref<Counted<ConcreteType>> type;  ///< Of the tree that was scripted, in which this is `member`.
   int member = 0;
   std::string name{};
-  std::vector<ScriptModule> children{};
-  std::variant<std::monostate, Parameter, Buffer, State, TensorMember> slot{};
-  std::optional<AnyOpaque> native{};
-  std::vector<ScriptMethod> methods{};
+  List<ScriptModule> children{};
+  List<ScriptMethod> methods{};
   Ref<AnyModule> source{};  ///< As it was when it was scripted. It is never changed.
+  Ref<AnyModule> host{};    ///< Behind an interface, `source` offers only that, and this has the host methods.
 
-  Ref<AnyModule> host{};  ///< Behind an interface, `source` offers only that, and this has the host methods.
-
-  // An interface has one of these behind it.
-  std::optional<ScriptModule> implementation{};
-  std::optional<ProgramModule> program{};
+  // A node has at most one of these. An interface has one of the last two behind it.
+  Box<Parameter> parameter{};
+  Box<Buffer> buffer{};
+  Box<TensorMember> state_or_attribute{};
+  Box<AnyOpaque> native{};
+  Box<ScriptModule> implementation{};
+  Box<ProgramModule> program{};
 
   const MemberRecord& record() const { return type->members[member]; }
 
@@ -56,25 +65,33 @@ struct ScriptNode {
     return found == methods.end() ? nullptr : found->graph.get();
   }
 
-  TensorMember* tensor() {
-    return std::visit(
-        []<class T>(T& held) -> TensorMember* {
-          if constexpr (TensorLike<T>) return &held;
-          else return nullptr;
-        },
-        slot);
+  TensorMember* tensor() const {
+    if (parameter) return &*parameter;
+    if (buffer) return &*buffer;
+    return state_or_attribute ? &*state_or_attribute : nullptr;
+  }
+
+  /// The native object or the program, if it is one. A tree shows nothing of their insides.
+  ErasedMember* sealed() const {
+    if (native) return &*native;
+    return program ? &*program : nullptr;
   }
 };
 
 /// What every call of a scripted module's graphs needs.
 struct RunTables final : Shared {
-  Tree tree;                          ///< For its sites: it does not follow `freeze`.
-  std::vector<Candidate> candidates;  ///< One for each method.
+  Tree tree;                   ///< For its sites: it does not follow `freeze`.
+  List<Candidate> candidates;  ///< One for each method.
 };
+
+/// A member of a tree that was made from a scripted module.
+inline const ScriptModule& scripted_member(const Tree& tree, int member) {
+  return static_cast<const ScriptModule&>(*tree.sites[member].erased);
+}
 
 /// What is behind `module` if that is an interface, and otherwise `module`.
 inline const ScriptModule& implementation_of(const ScriptModule& module) {
-  const std::optional<ScriptModule>& behind = node_of(module).implementation;
+  const Box<ScriptModule>& behind = node_of(module).implementation;
   return behind ? *behind : module;
 }
 
@@ -87,7 +104,8 @@ WICK_DECL Ref<AnyModule> current_host(const ScriptModule& module);
 /// The tree alone. Its interfaces are scripted for the calls that `methods` make.
 WICK_DECL ScriptModule convert_tree(const Tree& tree, Span<const Source> sources, Span<const Graph> methods);
 
-/// Gives the slots and native objects of one tree what those of another of the same type hold, be it symbolic.
+/// Gives the slots and native objects of one tree what those of another of the same type hold, even if that is
+/// symbolic.
 inline void overwrite_slots(const Tree& to, const Tree& from) {
   for (int member = 0; member < to.sites.size(); ++member)
     if (to.sites[member].slot) overwrite(*to.sites[member].slot, *from.sites[member].slot);

@@ -3,10 +3,11 @@
 
 #include <wick/script/module_host.hpp>
 #include <wick/script/script_node.hpp>
+#include <wick/trace/replay.hpp>
 
 namespace wick::detail {
 
-class ScriptReplay : public Replay {
+WICK_LAZY class ScriptReplay : public Replay<> {
  public:
   /// `tree` is a scripted module's. Unless it `is_mutable`, a write to it is an error.
   ScriptReplay(const Graph& graph, const Tree& tree, bool is_mutable = true)
@@ -19,18 +20,17 @@ class ScriptReplay : public Replay {
   }
 
   Tensors call_out(Node node, const Tensors& operands) override {
-    const auto& receiver = static_cast<const ScriptModule&>(*tree().sites[ir().nodes[node].target].erased);
+    const ScriptModule& receiver = scripted_member(tree(), ir().nodes[node].target);
     require_reachable(receiver);
     ScriptNode& inside = node_of(receiver);
     const std::string_view name = ir().text(ir().nodes[node].name);
-    if (inside.native) return call_native(node, object_of(*inside.native), operands);
-    if (const std::optional<ScriptModule>& behind = inside.implementation)
+    if (inside.native) return call_native(node, *inside.native, operands);
+    if (const Box<ScriptModule>& behind = inside.implementation)
       return ScriptReplay{*node_of(*behind).graph_named(name), run_tables_of(*behind).tree, is_mutable_}.run(operands);
     if (inside.program) {
       RunArguments arguments;
       for (const Tensor& operand : operands) arguments.add(operand);
-      const Program& program = inside.program->program();
-      arguments.leaves.layout = candidate_named(program, name).input_layout;
+      arguments.leaves.layout = candidate_named(inside.program->program(), name).input_layout;
       const Leaves results = run_program(*inside.program, is_mutable_, name, arguments, true);
       return {results.tensors.begin(), results.tensors.end()};
     }
@@ -47,13 +47,13 @@ class ScriptReplay : public Replay {
   }
 
  private:
-  Tensors call_native(Node node, NativeObject& object, const Tensors& operands) const {
-    std::vector<Type> declared;
-    for (const Value result : results_of(ir(), node)) declared.push_back(ir().type(result));
+  Tensors call_native(Node node, const AnyOpaque& native, const Tensors& operands) const {
+    Types declared;
+    for (const Value result : results_of(ir(), node)) declared.push(ir().type(result));
     try {
-      // A dry run only asks for types, and must leave the object as it is.
-      const Ref<NativeObject> called = context.is_dry ? object.copy() : Ref<NativeObject>::share(&object);
-      return called->answer(ir().text(ir().nodes[node].name), ir().attributes_of(node), operands, declared);
+      const Pool<Tensor> results = object_to_call(native)->answer(
+          ir().text(ir().nodes[node].name), ir().attributes_of(node), pool_of<Tensor>(operands), declared);
+      return {results.begin(), results.end()};
     } catch (const std::exception& error) {
       raise_at({}, error.what());
     }

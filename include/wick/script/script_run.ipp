@@ -20,8 +20,8 @@ inline bool hold_the_same(const Tree& a, const Tree& b) {
 }
 
 /// A child has no graphs, so its C++ class runs on the scripted module's slots.
-inline Leaves run_source(const ScriptModule& module, bool is_mutable, std::string_view method,
-                         const RunArguments& arguments) {
+WICK_LAZY Leaves run_source(const ScriptModule& module, bool is_mutable, std::string_view method,
+                            const RunArguments& arguments) {
   constexpr Reach reach = Reach::behind_interfaces;
   const Tree ours = tree_of(module, reach);
   const Ref<AnyModule> source = current_source(module, ours);
@@ -37,8 +37,8 @@ inline Leaves run_source(const ScriptModule& module, bool is_mutable, std::strin
   return *results;
 }
 
-WICK_DECL Leaves run_method(const ScriptModule& module, std::optional<std::string_view> name,
-                            const RunArguments& arguments, bool wants_results) {
+WICK_LAZY_DECL Leaves run_method(const ScriptModule& module, std::optional<std::string_view> name,
+                                 const RunArguments& arguments, bool wants_results) {
   require_reachable(module);
   ScriptNode& node = node_of(module);
   const bool is_mutable = node.member != 0 || may_write(module);
@@ -52,18 +52,16 @@ WICK_DECL Leaves run_method(const ScriptModule& module, std::optional<std::strin
 
   const RunTables& tables = run_tables_of(module);
   const Dispatch call = dispatch(tables.candidates, name, arguments);
-  Leaves results{{}, tables.candidates[call.method].output_layout};
-  for (const Tensor& result : ScriptReplay{*node.methods[call.method].graph, tables.tree, is_mutable}.run(
-           {call.inputs.begin(), call.inputs.end()}))
-    results.tensors.push(result);
-  return results;
+  ScriptReplay<> replay{*node.methods[call.method].graph, tables.tree, is_mutable};
+  return {pool_of<Tensor>(replay.run({call.inputs.begin(), call.inputs.end()})),
+          tables.candidates[call.method].output_layout};
 }
 
 }  // namespace detail
 
-WICK_DECL Program lower(const ScriptModule& module, const CompileOptions& options) {
+WICK_LAZY_DECL Program lower(const ScriptModule& module, const CompileOptions& options) {
   if (node_of(module).methods.empty()) detail::raise(detail::no_method_cause);
-  detail::ScriptBuilder builder{options, detail::optimize};
+  detail::ScriptBuilder<> builder{options, detail::optimize};
   builder.add_module(module);
   return builder.finish();
 }

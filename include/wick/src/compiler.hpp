@@ -5,7 +5,8 @@
 #include <wick/compile/dispatch.ipp>
 #include <wick/compile/run.ipp>
 #include <wick/eager/eager.ipp>
-#include <wick/script/any_interface.ipp>
+#include <wick/native/opaque.ipp>
+#include <wick/script/interface.ipp>
 #include <wick/script/program_module.ipp>
 #include <wick/script/script.hpp>
 #include <wick/script/script_run.ipp>
@@ -13,7 +14,6 @@
 #include <wick/tensor/elements.ipp>
 #include <wick/tensor/inspect.ipp>
 #include <wick/tensor/log.ipp>
-#include <wick/trace/replay.ipp>
 
 // These run once for each program. Building them for size halves the time that they take to compile.
 WICK_BEGIN_COMPACT
@@ -24,4 +24,5 @@ WICK_BEGIN_COMPACT
 #include <wick/passes/passes.ipp>
 #include <wick/script/backend.ipp>
 #include <wick/script/script_module.ipp>
+#include <wick/trace/static_trace.ipp>
 WICK_END_COMPACT

@@ -15,8 +15,8 @@ class Tensor;
 
 namespace detail {
 
+class GroupRecorder;
 class Handler;
-class LeafRecorder;
 class MutableCall;
 class Observer;
 struct PrimitiveCall;
@@ -55,9 +55,9 @@ class ValueReader {
 class Handler {
  public:
   Ref<Link> link;
-  Origin composite;                ///< Stands in for `Context::composite` in constant evaluation.
-  LeafRecorder* leaves = nullptr;  ///< Null if every module is traced through.
-  ValueReader* reader = nullptr;   ///< Null if reading a symbolic value is an error, as it is outside `jit`.
+  Origin composite;                 ///< Stands in for `Context::composite` in constant evaluation.
+  GroupRecorder* groups = nullptr;  ///< Null if every module is traced through.
+  ValueReader* reader = nullptr;    ///< Null if reading a symbolic value is an error, as it is outside `jit`.
 
   constexpr virtual void apply(const PrimitiveCall& call, Tensor* results) = 0;
   /// The value that a tensor of any kind has in the graph at this point.
@@ -90,11 +90,10 @@ class Handler {
 /// What each thread is in the middle of.
 struct Context {
   Handler* tracer = nullptr;
-  Origin composite;     ///< The outermost composite operator that is running, to which errors are attributed.
-  bool is_dry = false;  ///< Eager operators give zeros, and members ignore assignments: only types are wanted.
-  LeafRecorder* leaves = nullptr;  ///< For the next tracer that starts.
-  Observer* observer = nullptr;    ///< Set while a function is being differentiated.
-  MutableCall* call = nullptr;     ///< The innermost eager call of a module that is not const.
+  Origin composite;              ///< The outermost composite operator that is running, to which errors are attributed.
+  bool is_dry = false;           ///< Eager operators give zeros, and members ignore assignments: only types are wanted.
+  Observer* observer = nullptr;  ///< Set while a function is being differentiated.
+  MutableCall* call = nullptr;   ///< The innermost eager call of a module that is not const.
 };
 
 WICK_HIDDEN inline thread_local constinit Context context;

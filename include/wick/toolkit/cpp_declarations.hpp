@@ -1,6 +1,8 @@
 // The declarations of generated C++: structs with a module's slots, and the types of a method's arguments and results.
 #pragma once
 
+#include <algorithm>
+
 #include <wick/core/name_map.hpp>
 #include <wick/toolkit/cpp_calls.hpp>
 #include <wick/toolkit/printers.hpp>

@@ -1,7 +1,7 @@
 // What the source from `to_cpp` calls: functions that record one node each, with no promotion and no short cut.
 #pragma once
 
-#include <wick/trace/replay.hpp>
+#include <wick/module/members.hpp>
 
 namespace wick::primitive {
 

@@ -10,15 +10,12 @@
 namespace wick::detail {
 
 WICK_LAZY_DECL Ir trace_on(const Ir& host, Span<const Value> arguments, const TensorFunction& function) {
-  struct NoMembers {
-  } root;
-  const Ref<Link> link{new Link};
-  Tracer tracer{tree_of(root), "forward", *link};
+  GraphTracer tracer{tree_of(nullptr), "forward"};
   NamedSizes sizes{tracer, host};
   std::vector<Tensor> inputs;
   for (const Value argument : arguments) {
     const Type type = sizes.traced(record_of(host, argument).type);
-    inputs.push_back(tracer.add_result(tracer.recorder.append({.kind = NodeKind::placeholder}), type));
+    inputs.push_back(tracer.placeholder(type));
   }
   finish(tracer, function(inputs));
   return std::move(tracer.ir());

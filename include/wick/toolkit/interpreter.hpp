@@ -39,7 +39,7 @@ class Interpreter {
     return detail::read_results<R>(run_nested(given));
   }
   /// Takes a tensor for each of `graph().inputs()`, and gives one for each of `graph().outputs()`.
-  WICK_DECL Tensors run_flat(const Tensors& inputs);
+  WICK_LAZY_DECL Tensors run_flat(const Tensors& inputs);
 
  protected:
   WICK_DECL virtual Tensors run_node(Node node, const Tensors& operands);
@@ -63,8 +63,9 @@ class Interpreter {
 
  private:
   class Engine;
+  WICK_LAZY class Run;
 
-  WICK_DECL detail::Leaves run_nested(const detail::RunArguments& arguments);
+  WICK_LAZY_DECL detail::Leaves run_nested(const detail::RunArguments& arguments);
   WICK_DECL Tensors evaluate(Node node, const Tensors& operands);
 
   ScriptModule module_;

@@ -6,45 +6,43 @@
 
 namespace wick {
 
-/// One run.
-class Interpreter::Engine final : public detail::ScriptReplay {
+/// One run, as the steps see it.
+class Interpreter::Engine {
  public:
   Node current = Node::none;  ///< The node whose step is being taken.
 
-  Engine(Interpreter& owner, const detail::Tree& slots)
-      : ScriptReplay{owner.graph_, slots}, owner_{owner}, outer_{std::exchange(owner.engine_, this)} {}
-  ~Engine() override { owner_.engine_ = outer_; }
+  virtual ~Engine() = default;
+  virtual Tensors evaluate(Node node, const Tensors& operands) = 0;
+  virtual Tensors evaluate(Region region, const Tensors& inputs) = 0;
+};
 
-  Tensors evaluate(Node node, const Tensors& operands) { return ScriptReplay::run_node(node, operands); }
-  using ScriptReplay::run_region;
+WICK_LAZY class Interpreter::Run final : public Engine, public detail::ScriptReplay<> {
+ public:
+  Run(Interpreter& owner, const detail::Tree& slots) : ScriptReplay{owner.graph_, slots}, owner_{owner} {}
 
  private:
+  Tensors evaluate(Node node, const Tensors& operands) override { return ScriptReplay::run_node(node, operands); }
+  Tensors evaluate(Region region, const Tensors& inputs) override { return ScriptReplay::run_region(region, inputs); }
   Tensors run_node(Node node, const Tensors& operands) override {
-    struct Restore {
-      Node& place;
-      Node before;
-      ~Restore() { place = before; }
-    } const restore{current, std::exchange(current, node)};
+    const detail::Scoped step{current, node};
     return owner_.run_node(node, operands);
   }
 
   Interpreter& owner_;
-  Engine* outer_;
+  detail::Scoped<Engine*> innermost_{owner_.engine_, this};
 };
 
 WICK_DECL Interpreter::Interpreter(const ScriptModule& module, std::string_view method)
     : module_{detail::implementation_of(module)}, graph_{module_.graph(method)} {}
 
-WICK_DECL Interpreter::Tensors Interpreter::run_flat(const Tensors& inputs) {
-  return Engine{*this, run_tables_of(module_).tree}.run(inputs);
+WICK_LAZY_DECL Interpreter::Tensors Interpreter::run_flat(const Tensors& inputs) {
+  return Run<>{*this, run_tables_of(module_).tree}.run(inputs);
 }
 
-WICK_DECL detail::Leaves Interpreter::run_nested(const detail::RunArguments& arguments) {
+WICK_LAZY_DECL detail::Leaves Interpreter::run_nested(const detail::RunArguments& arguments) {
   const detail::Candidate method = detail::candidate_of(graph_);
   const detail::Dispatch call = detail::dispatch({&method, 1}, graph_.name(), arguments);
-  detail::Leaves results{{}, method.output_layout};
-  for (const Tensor& result : run_flat({call.inputs.begin(), call.inputs.end()})) results.tensors.push(result);
-  return results;
+  return {detail::pool_of<Tensor>(run_flat({call.inputs.begin(), call.inputs.end()})), method.output_layout};
 }
 
 WICK_DECL Interpreter::Tensors Interpreter::run_node(Node node, const Tensors& operands) {
@@ -80,7 +78,7 @@ WICK_DECL Interpreter::Tensors Interpreter::run_region(Region region, const Tens
     detail::raise("run_region: a step can run only its node's regions");
   if (inputs.size() != expected)
     detail::raise("run_region: the region takes ", expected, " inputs, not ", inputs.size());
-  return engine_->run_region(region, inputs);
+  return engine_->evaluate(region, inputs);
 }
 
 }  // namespace wick

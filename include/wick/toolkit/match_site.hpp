@@ -1,6 +1,7 @@
 // A match as a part of its graph: whether it can be taken out, and where its replacement goes.
 #pragma once
 
+#include <algorithm>
 #include <map>
 
 #include <wick/graph/check.hpp>

@@ -8,7 +8,7 @@ namespace wick {
 namespace detail {
 
 /// `results` may hold symbolic sizes, and labelled dimensions of which only the bound is known.
-constexpr Pool<Tensor> record_call(Tracer& tracer, int member, std::string_view name, const Pool<Value>& operands,
+constexpr Pool<Tensor> record_call(GraphTracer& tracer, int member, std::string_view name, const Pool<Value>& operands,
                                    const Pool<i64>& attributes, const Types& results, const Origin& origin) {
   if (tracer.has_failed()) return Pool<Tensor>{results.size(), tracer.poison()};
   Ir& ir = tracer.ir();
@@ -31,20 +31,15 @@ constexpr Pool<Tensor> record_call(Tracer& tracer, int member, std::string_view 
   return tensors;
 }
 
-constexpr Pool<Value> values_of(Tracer& tracer, const Pool<Tensor>& tensors, const Origin& origin) {
-  Pool<Value> values;
-  for (const Tensor& tensor : tensors) values.push(tracer.value_of(tensor, origin));
-  return values;
-}
+/// A call of an erased member, while it is being recorded.
+struct MemberCall {
+  ModuleScope scope;
+  int member;
 
-constexpr Pool<i64> words_of(const Pool<int>& layout) {
-  Pool<i64> words;
-  for (const int length : layout) words.push(length);
-  return words;
-}
-
-inline constexpr char copied_receiver_cause[] =
-    "it is called on a module that is not in the tree being traced: list that in WICK_MODULE, and take it by reference";
+  MemberCall(GraphTracer& tracer, const ErasedMember& receiver, std::uint64_t class_id, const char* method,
+             const Origin& origin)
+      : scope{tracer, &receiver, class_id, method}, member{tracer.receiver_at(&receiver, class_id, origin)} {}
+};
 
 /// What a call of C++ shares with the program: it is given their values, and unless it is const it gives them back.
 constexpr bool is_shared_with_host(MemberKind kind) { return has_slot(kind) && kind != MemberKind::parameter; }
@@ -55,20 +50,17 @@ struct Returns {
 };
 
 template <class T>
-struct SymbolicType : std::conditional<Arithmetic<T>, Scalar, T> {};
+struct SymbolicLeaf : std::conditional<Arithmetic<T>, Scalar, T> {};
 /// `T` with a `Scalar` for each C++ number.
 template <class T>
-using Symbolic = typename SymbolicType<T>::type;
-template <class... T>
-struct SymbolicType<std::tuple<T...>> : std::type_identity<std::tuple<Symbolic<T>...>> {};
-template <class First, class Second>
-struct SymbolicType<std::pair<First, Second>> : std::type_identity<std::pair<Symbolic<First>, Symbolic<Second>>> {};
-template <class T, std::size_t Length>
-struct SymbolicType<std::array<T, Length>> : std::type_identity<std::array<Symbolic<T>, Length>> {};
+using Symbolic = Mapped<SymbolicLeaf, T>;
+
+/// The type that a call records for a number among its results.
 template <class T>
-struct SymbolicType<std::vector<T>> : std::type_identity<std::vector<Symbolic<T>>> {};
-template <class T>
-struct SymbolicType<std::optional<T>> : std::type_identity<std::optional<Symbolic<T>>> {};
+constexpr Type number_type() {
+  if constexpr (Arithmetic<T>) return {Number{T{}}.dtype};
+  else return {DType::f64};
+}
 
 /// A `Scalar` that a method gives is recorded as a real, whatever it holds.
 inline Tensor as_declared(const Tensor& result, const Type& declared) {
@@ -94,9 +86,8 @@ constexpr Types result_types(const Leaves& arguments, const Returns& declared, c
   Types types;
   if constexpr (!std::is_void_v<Result>) {
     int next = 0;
-    const auto add = [&]<class Leaf>(const Leaf& leaf) {
-      if constexpr (Arithmetic<Leaf>) types.push({Number{leaf}.dtype});
-      else if constexpr (!TensorLike<Leaf>) types.push({DType::f64});
+    const auto add = [&]<class Leaf>(const Leaf&) {
+      if constexpr (!TensorLike<Leaf>) types.push(number_type<Leaf>());
       else if (next < declared.types.size()) types.push(declared.types[next++]);
       else if (next == 0 && !arguments.tensors.empty()) types.push(content_of(arguments.tensors[0]).type);
       else reject(Symbol{}, origin, "the type of a result is unknown: end the call with wick::returns(spec, ...)");
@@ -109,12 +100,11 @@ constexpr Types result_types(const Leaves& arguments, const Returns& declared, c
 }
 
 /// Its attributes are whether it writes the shared slots, and then the layout of the arguments.
-constexpr Pool<Tensor> record_host_call(Tracer& tracer, int member, const Leaves& arguments, Types results, bool writes,
-                                        const Origin& origin) {
-  if (member < 0) tracer.fail(origin, copied_receiver_cause);
+WICK_LAZY constexpr Pool<Tensor> record_host_call(GraphTracer& tracer, int member, const Leaves& arguments,
+                                                  Types results, bool writes, const Origin& origin) {
   if (tracer.has_failed()) return Pool<Tensor>{results.size(), tracer.poison()};
   const int own_results = results.size();
-  Pool<Value> operands = values_of(tracer, arguments.tensors, origin);
+  Pool<Value> operands = tracer.values_of(arguments.tensors, origin);
   Pool<int> written;
   const Pool<MemberRecord>& members = tracer.ir().module.members;
   for (int slot = member; slot < members[member].end; ++slot) {
@@ -133,7 +123,7 @@ constexpr Pool<Tensor> record_host_call(Tracer& tracer, int member, const Leaves
   return tensors;
 }
 
-constexpr Pool<Tensor> record_unused_call(Tracer& tracer, const Types& results, const Origin& origin) {
+WICK_LAZY constexpr Pool<Tensor> record_unused_call(GraphTracer& tracer, const Types& results, const Origin& origin) {
   tracer.check(tensor_of(false, DType::boolean, origin.where), Op::check, {},
                Text{}.write("the method ", origin.operation, " is listed as unused and must not be reached").view(),
                origin.where);
@@ -153,19 +143,16 @@ constexpr Pool<Tensor> record_unused_call(Tracer& tracer, const Types& results, 
 template <class Method, class M>
 constexpr auto call_untraced(M& module, const Leaves& arguments, const Returns& declared, Location where) {
   using Entry = EntryOf<Method>;
-  using Result = Symbolic<typename Entry::Result>;
   const Origin origin{Method::name.letters, where};
-  const ModuleScope scope{module, Method::name.letters, where,
-                          std::vector(arguments.tensors.begin(), arguments.tensors.end())};
+  const ModuleScope scope{module, Method::name.letters, where, arguments};
   Leaves results;
   if (Handler* handler = scope.tracer()) {
-    auto& tracer = static_cast<Tracer&>(*handler);
+    auto& tracer = static_cast<GraphTracer&>(*handler);
     const Types types = result_types<typename Entry::Result>(arguments, declared, origin);
-    constexpr bool writes = !is_const_method<std::remove_const_t<decltype(Method::pointer)>>;
     if constexpr (Method::kind == ItemKind::unused) results.tensors = record_unused_call(tracer, types, origin);
     else
-      results.tensors = record_host_call(tracer, tracer.member_at(&module, type_id<std::remove_const_t<M>>), arguments,
-                                         types, writes, origin);
+      results.tensors = record_host_call(tracer, tracer.receiver_at(&module, type_id<std::remove_const_t<M>>, origin),
+                                         arguments, types, !Entry::is_const, origin);
   } else if (const std::optional<Leaves> given = Entry::call(module, arguments)) {
     results = *given;
     if (context.observer)
@@ -173,7 +160,7 @@ constexpr auto call_untraced(M& module, const Leaves& arguments, const Returns& 
   } else {
     raise_at(origin, "the arguments do not fit its parameters");
   }
-  if constexpr (!std::is_void_v<Result>) return LeafReader{results, where}.read<Result>();
+  return LeafReader{results, where}.read<Symbolic<typename Entry::Result>>();
 }
 
 template <Literal Method, bool Holds>

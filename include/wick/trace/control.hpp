@@ -20,29 +20,15 @@ constexpr Tensor condition_of(const Operand& condition, const Origin& origin) {
   return cast(bind(Op::reshape, origin.where, {x}), DType::boolean, origin.where);
 }
 
-/// The leaves of what `function` gives, as a `Result`.
-template <class Result, class Function, class... Arguments>
-constexpr Leaves leaves_of_call(Function& function, Arguments&&... arguments) {
-  Leaves leaves;
-  if constexpr (std::is_void_v<Result>) function(static_cast<Arguments&&>(arguments)...);
-  else leaves.add(Result(function(static_cast<Arguments&&>(arguments)...)));
-  return leaves;
+/// Leaves that are nested as `like` is, from the tensors that start at `first`.
+constexpr Leaves refilled(Leaves like, const Pool<Tensor>& tensors, int first = 0) {
+  for (Tensor& tensor : like.tensors) tensor = tensors[first++];
+  return like;
 }
 
-/// A `T` from `count` of `tensors`.
-template <class T>
-constexpr T assemble(const Pool<int>& layout, const Pool<Tensor>& tensors, int first, int count, Location where) {
-  if constexpr (!std::is_void_v<T>) {
-    Leaves leaves{{}, layout};
-    if (count > 0) leaves.tensors.append(&tensors[first], count);
-    return LeafReader{leaves, where}.read<T>();
-  }
-}
-
-/// A `T` that is nested as `like` is, from the tensors that start at `first`.
 template <class T>
 constexpr T assemble(const Leaves& like, const Pool<Tensor>& tensors, Location where, int first = 0) {
-  return assemble<T>(like.layout, tensors, first, like.tensors.size(), where);
+  return LeafReader{refilled(like, tensors, first), where}.read<T>();
 }
 
 constexpr Leaves joined(Leaves a, const Leaves& b) {
@@ -51,15 +37,8 @@ constexpr Leaves joined(Leaves a, const Leaves& b) {
   return a;
 }
 
-constexpr Handler* tracer_among(const Leaves& leaves) {
-  if (!std::is_constant_evaluated()) return context.tracer;
-  for (const Tensor& tensor : leaves.tensors)
-    if (Handler* tracer = tracer_of(tensor)) return tracer;
-  return nullptr;
-}
-
-/// Eagerly too, so that a loop which runs that way also compiles.
-inline void check_carried_eagerly(const Leaves& given, const Leaves& next, const Origin& origin) {
+/// An eager loop makes the checks of a traced one, so that whatever runs can also be compiled.
+WICK_LAZY void check_carried_eagerly(const Leaves& given, const Leaves& next, const Origin& origin) {
   if (given.layout != next.layout)
     raise_at(origin,
              "the carried value and the body's result differ in the length of a vector or the presence of an optional");
@@ -69,18 +48,6 @@ inline void check_carried_eagerly(const Leaves& given, const Leaves& next, const
     if (before != after) reject(next.tensors[index], origin, changed_carry_cause, after, " against ", before);
   }
 }
-
-/// While it lives, eager operators give zeros of the right type and members ignore assignments.
-class DryRun {
- public:
-  explicit DryRun(bool wanted) : outer_{std::exchange(context.is_dry, context.is_dry || wanted)} {}
-  DryRun(const DryRun&) = delete;
-  DryRun& operator=(const DryRun&) = delete;
-  ~DryRun() { context.is_dry = outer_; }
-
- private:
-  bool outer_;
-};
 
 /// A scan's step on leaves: (carried, slices) to (carried, outputs).
 struct ScanStep {
@@ -98,7 +65,7 @@ constexpr Type with_first_dim(const Type& type, i64 size) {
 /// Stands in for a slice of `x`, which may have none.
 constexpr Tensor any_slice(const Tensor& x) { return zeros(without_first_dim(content_of(x).type).shape, x.dtype()); }
 
-constexpr void check_scanned(const Leaves& xs, const Origin& origin) {
+WICK_LAZY constexpr void check_scanned(const Leaves& xs, const Origin& origin) {
   if (xs.tensors.empty()) reject(Symbol{}, origin, "needs a tensor to run along");
   for (const Tensor& x : xs.tensors) {
     if (x.dim() == 0) return reject(x, origin, "a scalar has no dimension to run along");
@@ -106,13 +73,13 @@ constexpr void check_scanned(const Leaves& xs, const Origin& origin) {
   }
 }
 
-template <class Step>
-ScanStep scan_eagerly(Step& step, const Leaves& start, const Leaves& xs, const Origin& origin) {
+template <class Body>
+ScanStep scan_eagerly(Body& step, const Leaves& start, const Leaves& xs, const Origin& origin) {
   const i64 length = xs.tensors[0].size(0).value();
   ScanStep result{start, {}};
   Pool<Pool<Tensor>> rows;
   // With nothing to run along, the body still has to say what types it gives.
-  const DryRun dry{length == 0};
+  const Scoped dry_run{context.is_dry, context.is_dry || length == 0};
   for (i64 index = 0; index < std::max<i64>(length, 1); ++index) {
     Pool<Tensor> arguments = result.carried.tensors;
     for (const Tensor& x : xs.tensors) arguments.push(length == 0 ? any_slice(x) : select({x, origin.where}, 0, index));
@@ -129,8 +96,8 @@ ScanStep scan_eagerly(Step& step, const Leaves& start, const Leaves& xs, const O
   return result;
 }
 
-template <class Step>
-constexpr ScanStep trace_scan(Handler& tracer, Step& step, const Leaves& start, const Leaves& xs,
+template <class Body>
+constexpr ScanStep trace_scan(Handler& tracer, Body& step, const Leaves& start, const Leaves& xs,
                               const Origin& origin) {
   ControlNode node{tracer, NodeKind::scan, 1, origin};
   node.add_operands(joined(start, xs).tensors);
@@ -139,9 +106,7 @@ constexpr ScanStep trace_scan(Handler& tracer, Step& step, const Leaves& start, 
   ScanStep result;
   node.trace_region(arguments, [&](const Pool<Tensor>& placeholders) {
     result = step(placeholders);
-    Leaves given = start;
-    for (int index = 0; index < given.tensors.size(); ++index) given.tensors[index] = placeholders[index];
-    node.check_carried(given, result.carried);
+    node.check_carried(refilled(start, placeholders), result.carried);
     return joined(result.carried, result.outputs);
   });
   Types results = types_of(start);
@@ -151,11 +116,7 @@ constexpr ScanStep trace_scan(Handler& tracer, Step& step, const Leaves& start, 
     results.push(with_first_dim(type, raw_shape(xs.tensors[0])[0]));
   }
   const Pool<Tensor> tensors = node.finish(results, start.tensors.size());
-  result.carried = start;
-  int next = 0;
-  for (Leaves* leaves : {&result.carried, &result.outputs})
-    for (Tensor& tensor : leaves->tensors) tensor = tensors[next++];
-  return result;
+  return {refilled(start, tensors), refilled(result.outputs, tensors, start.tensors.size())};
 }
 
 }  // namespace detail
@@ -176,18 +137,18 @@ constexpr auto cond(const detail::Operand& condition, Then then, Otherwise other
   const Tensor test = detail::condition_of(condition, origin);
   detail::Handler* tracer = detail::tracer_of(test);
   if (!std::is_constant_evaluated() && (!tracer || detail::is_plain(test))) return run(test.item<bool>(where));
+  const auto branch = [&](bool first) { return detail::leaves_of_call([&] { return run(first); }); };
   if (!tracer) {
     tracer = detail::probe_for_tracer({}, [&](const detail::Leaves&) {
-      detail::Leaves all = detail::leaves_of_call<Result>(then);
-      return detail::joined(all.add(test), detail::leaves_of_call<Result>(otherwise));
+      detail::Leaves all = branch(true);
+      return detail::joined(all.add(test), branch(false));
     });
     if (!tracer) return run(true);
   }
   detail::ControlNode node{*tracer, NodeKind::cond, 2, origin};
   node.add_operands(detail::Pool<Tensor>{1, test});
-  const detail::Leaves first = node.trace_region({}, [&](const auto&) { return detail::leaves_of_call<Result>(then); });
-  const detail::Leaves second =
-      node.trace_region({}, [&](const auto&) { return detail::leaves_of_call<Result>(otherwise); });
+  const detail::Leaves first = node.trace_region({}, [&](const auto&) { return branch(true); });
+  const detail::Leaves second = node.trace_region({}, [&](const auto&) { return branch(false); });
   return detail::assemble<Result>(first, node.finish(node.join(first, second)), where);
 }
 
@@ -207,17 +168,17 @@ constexpr detail::Plain<Start> while_loop(Test test, Body body, const Start& sta
     return Leaves{detail::Pool<Tensor>{1, detail::condition_of(test(value_of(tensors)), origin)}, {}};
   };
   const auto run_body = [&](const detail::Pool<Tensor>& tensors) {
-    return detail::leaves_of_call<Carried>(body, value_of(tensors));
+    return detail::leaves_of_call([&] { return Carried(body(value_of(tensors))); });
   };
 
-  detail::Handler* tracer = detail::tracer_among(first);
+  detail::Handler* tracer = detail::tracer_in(first);
   if (!tracer && !std::is_constant_evaluated()) {
     Leaves current = first;
     while (run_test(current.tensors).tensors[0].template item<bool>(where) && !detail::context.is_dry) {
       current = run_body(current.tensors);
       detail::check_carried_eagerly(first, current, origin);
     }
-    // Eagerly too, so that a loop which is differentiated that way also compiles.
+    // A traced loop has no gradient, so an eager one has none either.
     if (detail::context.observer) detail::context.observer->left("while_loop", "", {}, current.tensors, where);
     return value_of(current.tensors);
   }
@@ -261,11 +222,11 @@ constexpr auto scan(Body body, const Start& start, const Xs& xs, detail::Locatio
     return next;
   };
   const auto pair_of = [where](const detail::ScanStep& last) {
-    return std::pair{detail::assemble<Carried>(last.carried, last.carried.tensors, where),
-                     detail::assemble<Output>(last.outputs, last.outputs.tensors, where)};
+    return std::pair{detail::LeafReader{last.carried, where}.read<Carried>(),
+                     detail::LeafReader{last.outputs, where}.read<Output>()};
   };
 
-  detail::Handler* tracer = detail::tracer_among(detail::joined(first, inputs));
+  detail::Handler* tracer = detail::tracer_in(detail::joined(first, inputs));
   if (!tracer && !std::is_constant_evaluated()) return pair_of(detail::scan_eagerly(step, first, inputs, origin));
   if (!tracer) {
     Leaves sample = first;

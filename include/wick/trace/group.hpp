@@ -1,7 +1,7 @@
 // A `call_module` node while it is being traced. Its one region holds what the call did, and lowering inlines that.
 #pragma once
 
-#include <wick/module/leaf.hpp>
+#include <wick/module/call.hpp>
 #include <wick/trace/tracer.hpp>
 
 namespace wick::detail {
@@ -12,7 +12,7 @@ constexpr bool has_open_leaf(Handler& handler, const T& value) {
   bool has = false;
   const auto look_at = [&](const Link& link, int id) {
     handler_of(link);  // It refuses a value of another trace.
-    has |= id < 0 || !static_cast<Tracer&>(handler).recorder.is_closed(static_cast<Value>(id));
+    has |= id < 0 || !static_cast<GraphTracer&>(handler).recorder.is_closed(static_cast<Value>(id));
   };
   const auto look = [&]<class Leaf>(const Leaf& leaf) {
     if constexpr (TensorLike<Leaf>) {
@@ -22,23 +22,25 @@ constexpr bool has_open_leaf(Handler& handler, const T& value) {
       if (const Scalar& scalar = leaf; scalar.is_symbolic()) look_at(*symbol_of(scalar).link, symbol_of(scalar).value);
     }
   };
-  for_each_leaf(value, look, [](int) {});
+  for_each_leaf(value, look);
   return has;
 }
 
-class Group {
+WICK_LAZY class Group : public GroupRecorder {
  public:
-  /// Of a leaf module, or with a member of -1 of something that has only a name.
-  constexpr Group(int member = -1, std::string_view name = {}) : member_{member}, name_{name} {}
+  /// A group has a name, or else is the call of the module that has just been entered.
+  constexpr explicit Group(std::string_view name = {}) : name_{name} {}
+
+  constexpr bool is_open() const { return region_ != Region::none; }
 
   /// Replaces each symbolic argument by a placeholder of the region.
-  constexpr void open(Handler& handler, const LeafAddresses& arguments) {
-    tracer_ = &static_cast<Tracer&>(handler);
+  constexpr void open(Handler& handler, const LeafAddresses& arguments) override {
+    tracer_ = &static_cast<GraphTracer&>(handler);
     for (Tensor* tensor : arguments.tensors)
-      if (content_of(*tensor).is_traced())
-        operands_.push(tracer_->value_of(*(arguments_[arguments_.push(tensor)]), {}));
+      if (content_of(*tensor).is_traced()) arguments_.push(tensor);
+    for (const Tensor* tensor : arguments_) operands_.push(tracer_->value_of(*tensor, {}));
     region_ = tracer_->recorder.make_regions(1);
-    // As if it repeated, so that members are read inside it.
+    // Opened as a loop is, so that members are read again inside it.
     tracer_->recorder.open(region_, true);
     for (Tensor* tensor : arguments_) {
       *tensor = tracer_->add_result(add_placeholder(), content_of(*tensor).type);
@@ -47,16 +49,15 @@ class Group {
   }
 
   /// Replaces each result by the node's.
-  constexpr void close(const LeafAddresses& results) {
-    Tracer& tracer = *tracer_;
+  constexpr void close(const LeafAddresses& results) override {
+    GraphTracer& tracer = *tracer_;
     for (int index = 0; index < arguments_.size(); ++index)
       if (content_of(*arguments_[index]).id != placeholders_[index])
         tracer.fail({}, "a leaf cannot assign its arguments: return what it makes");
     Pool<Tensor> tensors;
     for (const Tensor* tensor : results.tensors) tensors.push(*tensor);
     for (const Scalar* scalar : results.scalars) tensors.push(tensor_of(*scalar, scalar->dtype(), {}));
-    Pool<Value> values;
-    for (const Tensor& tensor : tensors) values.push(tracer.value_of(tensor, {}));
+    Pool<Value> values = tracer.values_of(tensors, {});
     if (tracer.has_failed()) return tracer.fail({}, "");
     for (Value& value : values) value = passed_in(value);
     Ir& ir = tracer.ir();
@@ -67,10 +68,10 @@ class Group {
 
     Recorder::Outcome outcome;
     tracer.recorder.close(values, tracer.frame(), outcome);
-    // Its reads of members are hidden from the order of data flow, so it keeps its place as an effect does.
+    // Its reads of members are not among its operands, so it is ordered as an effect is.
     outcome.has_effects |= !outcome.loop_reads.empty();
     const Node node = tracer.recorder.append_owner({.kind = NodeKind::call_module,
-                                                    .target = member_,
+                                                    .target = name_.empty() ? ir.frames[tracer.frame()].member : -1,
                                                     .name = store_text(ir.characters, name_),
                                                     .first_region = region_,
                                                     .region_count = 1,
@@ -81,9 +82,10 @@ class Group {
     int next = 0;
     for (Tensor* tensor : results.tensors) *tensor = tensors[next++];
     for (Scalar* scalar : results.scalars) *scalar = {scalar->dtype(), symbol_of(tensors[next++])};
+    *this = Group{name_};
   }
 
-  void abandon() { tracer_->abandon("an exception left a leaf, so the trace cannot go on"); }
+  void abandon() override { tracer_->abandon("an exception left a leaf, so the trace cannot go on"); }
 
  private:
   constexpr Node add_placeholder() {
@@ -103,14 +105,23 @@ class Group {
     return inside;
   }
 
-  int member_;
   std::string_view name_;
-  Tracer* tracer_ = nullptr;
+  GraphTracer* tracer_ = nullptr;
   Region region_ = Region::none;
   Node last_ = Node::none;
   Pool<Tensor*> arguments_;
   Pool<Value> operands_;
   Pool<int> placeholders_;  ///< The value of each.
 };
+
+/// Calls `function`. If an argument depends on an input or a member, a trace records that as one node of that name.
+template <class Function, class... Arguments>
+constexpr auto call_as_group(std::string_view name, const Function& function, const Arguments&... arguments) {
+  Handler* tracer = nullptr;
+  if (!(((tracer = tracer_in(arguments)) || ...) && (has_open_leaf(*tracer, arguments) || ...)))
+    return function(arguments...);
+  Group<> group{name};
+  return call_grouped<Plain<Arguments>...>(group, *tracer, function, Plain<Arguments>(arguments)...);
+}
 
 }  // namespace wick::detail

@@ -47,26 +47,15 @@ inline constexpr std::size_t group_size<Pack<Items...>> = sizeof...(Items);
 template <class Group, std::size_t Index>
 using ItemOf = std::remove_cvref_t<decltype(item_of<Index>(std::declval<const Group&>()))>;
 
+template <class S>
+struct DeducedLeaf : std::conditional<TensorSpec<S>, Tensor, S> {};
 /// The parameter type that a spec stands for where the function does not say, being a template or overloaded.
 template <class S>
-struct Deduce : std::conditional<TensorSpec<S>, Tensor, S> {};
-template <class S>
-using Deduced = typename Deduce<S>::type;
-template <template <class...> class Group, class... S>
-  requires SpecGroup<Group<S...>>
-struct Deduce<Group<S...>>
-    : std::conditional<is_instance<Group<S...>, Pack>, std::tuple<Deduced<S>...>, Group<Deduced<S>...>> {};
-template <class S, std::size_t Length>
-struct Deduce<std::array<S, Length>> : std::type_identity<std::array<Deduced<S>, Length>> {};
-template <class S>
-struct Deduce<std::vector<S>> : std::type_identity<std::vector<Deduced<S>>> {};
-template <class S>
-struct Deduce<std::optional<S>> : std::type_identity<std::optional<Deduced<S>>> {};
-template <Mapping S>
-struct Deduce<S> : std::type_identity<WithValues<S, Deduced<typename S::mapped_type>>> {};
-
+using Deduced = Mapped<DeducedLeaf, S>;
+template <class... S>
+struct DeducedLeaf<Pack<S...>> : std::type_identity<std::tuple<Deduced<S>...>> {};
 template <class T>
-struct Deduce<Concrete<T>> : std::type_identity<T> {};
+struct DeducedLeaf<Concrete<T>> : std::type_identity<T> {};
 
 template <class T, class... Accessors>
 std::tuple<std::remove_cvref_t<decltype(hana::second(std::declval<Accessors>())(std::declval<T&>()))>...> field_types(
@@ -118,63 +107,57 @@ constexpr bool is_input_default() {
   else return std::is_same_v<Default, std::nullopt_t> || is_input_default<typename P::value_type, Default>();
 }
 
-/// False only if a `T` surely holds no tensor, and leads to none. A tensor is not trivially copyable.
-template <class Type>
-constexpr bool may_hold_tensors() {
-  using T = std::remove_cvref_t<Type>;
-  if constexpr (String<T> || FunctionPointer<T>) return false;
-  else if constexpr (std::is_pointer_v<T>) return std::is_class_v<std::remove_pointer_t<T>>;
-  else if constexpr (is_instance<T, std::reference_wrapper>) return may_hold_tensors<typename T::type>();
-  else if constexpr (Optional<T>) return may_hold_tensors<typename T::value_type>();
-  else if constexpr (TupleLike<T>)
-    return []<class... Parts>(mp::mp_list<Parts...>) {
-      return (may_hold_tensors<Parts>() || ...);
-    }(mp::mp_rename<T, mp::mp_list>{});
-  else if constexpr (std::ranges::range<T>) return may_hold_tensors<std::ranges::range_value_t<T>>();
-  else return !std::is_trivially_copyable_v<T>;
+/// True only if a `T` surely holds no tensor, and leads to none. A tensor is not trivially copyable.
+template <class T>
+constexpr bool is_free_of_tensors() {
+  return all_leaf_types<T>([]<class Part>(std::type_identity<Part>) {
+    using Leaf = std::remove_cvref_t<Part>;
+    if constexpr (!std::is_same_v<Leaf, Part>) return is_free_of_tensors<Leaf>();
+    else if constexpr (String<Leaf> || FunctionPointer<Leaf>) return true;
+    else if constexpr (std::is_pointer_v<Leaf>) return !std::is_class_v<std::remove_pointer_t<Leaf>>;
+    else if constexpr (is_instance<Leaf, std::reference_wrapper>) return is_free_of_tensors<typename Leaf::type>();
+    else if constexpr (Iterable<Leaf>) return is_free_of_tensors<ElementOf<Leaf>>();
+    else return std::is_trivially_copyable_v<Leaf>;
+  });
 }
 
 /// Adds a placeholder for each tensor and scalar of each argument, in order.
 class InputBuilder {
  public:
-  constexpr InputBuilder(Tracer& tracer, Pool<const char*> names) : tracer_{tracer}, names_{std::move(names)} {}
+  constexpr explicit InputBuilder(GraphTracer& tracer) : tracer_{tracer} {}
 
   template <class P, class S>
-  constexpr P argument(const S& spec) {
-    if (count_ < names_.size()) name_.clear() << names_[count_];
-    else if (count_ == 0) name_.clear() << "input";
-    else name_.clear() << "input_" << count_;
-    ++count_;
+  constexpr P argument(const S& spec, std::string_view name = {}) {
+    write_argument_name(name_.clear(), name, count_++);
     tracer_.ir().method.optional_lengths = 0;
     return make<P>(spec);
   }
 
-  /// An argument that has a default.
+  /// Argument `Index` of `Method`, from its spec or else from its default. A scalar is an input even without a spec.
+  template <class Method, std::size_t Index, class... Specs, class P = mp::mp_at_c<MethodParameters<Method>, Index>>
+  constexpr P argument_of([[maybe_unused]] const Pack<Specs...>& specs) {
+    [[maybe_unused]] constexpr std::string_view name = argument_name<Method, Index>();
+    [[maybe_unused]] const auto fallback = default_argument<Method, Index>();
+    if constexpr (!has_default<Method, Index>) return argument<P>(item_of<Index>(specs), name);
+    else if constexpr (Index < sizeof...(Specs)) return with_default<P>(item_of<Index>(specs), name, fallback);
+    else if constexpr (Arithmetic<P>) return with_default<P>(static_cast<P>(fallback), name, fallback);
+    else if constexpr (is_input_default<P, decltype(default_argument<Method, Index>())>())
+      return with_default<P>(fallback, name, fallback);
+    else return P(fallback);
+  }
+
+ private:
   template <class P, class S, class Default>
-  constexpr P argument(const S& spec, const Default& fallback) {
+  constexpr P with_default(const S& spec, std::string_view name, const Default& fallback) {
     Ir& ir = tracer_.ir();
     const int optional_lengths = ir.method.optional_lengths;
     const int first_length = ir.input_layout.size();
-    P value = argument<P>(spec);
+    P value = argument<P>(spec, name);
     const int added = ir.input_layout.size() - first_length;
     if (note_default(value, fallback) || added == 0) ir.method.optional_lengths = optional_lengths + added;
     return value;
   }
 
-  /// An argument that has a default and no spec. A scalar is an input all the same.
-  template <class P, class Default>
-  constexpr P omitted(const Default& fallback) {
-    if constexpr (Arithmetic<P>) {
-      return argument<P>(static_cast<P>(fallback), fallback);
-    } else if constexpr (is_input_default<P, Default>()) {
-      return argument<P>(fallback, fallback);
-    } else {
-      ++count_;
-      return P(fallback);
-    }
-  }
-
- private:
   /// Gives the last input its default. False if no call can leave `value` out, since it is nested differently.
   template <class P, class Default>
   constexpr bool note_default(const P& value, const Default& fallback) {
@@ -243,11 +226,11 @@ class InputBuilder {
       return fixed(static_cast<P>(spec));
     } else if constexpr (std::is_same_v<P, Size>) {
       return fixed(static_cast<i64>(spec));
-    } else if constexpr (!std::is_same_v<Deduced<S>, S> || (is_nesting<S>() && may_hold_tensors<S>())) {
+    } else if constexpr (!std::is_same_v<Deduced<S>, S> || (is_nesting<S>() && !is_free_of_tensors<S>())) {
       return make<Deduced<S>>(spec);
     } else {
       static_assert(
-          !may_hold_tensors<S>(),
+          is_free_of_tensors<S>(),
           "this argument may hold tensors, which would be frozen into the graph: use std::tuple, pair, array, "
           "vector, optional, map or BOOST_HANA_DEFINE_STRUCT to make them inputs, or pass it as "
           "wick::concrete(value) to freeze it");
@@ -340,10 +323,11 @@ class InputBuilder {
     return value;
   }
 
+  constexpr void fail(const auto&... parts) { tracer_.fail({}, Text{}.write(parts...).view()); }
+
   constexpr Tensor placeholder(const Spec& spec, std::string_view key = {}) {
     Type type{spec.dtype, spec.shape()};
-    if (!is_valid(type.shape))
-      tracer_.fail({}, Text{}.write("the spec of ", name_, " is negative or too large: ", type.shape).view());
+    if (!is_valid(type.shape)) fail("the spec of ", name_, " is negative or too large: ", type.shape);
     for (int dim = 0; dim < type.shape.rank; ++dim)
       if (spec.dimensions.list[dim].is_dynamic()) type.shape[dim] = declare(spec.dimensions.list[dim]);
     Ir& ir = tracer_.ir();
@@ -361,20 +345,15 @@ class InputBuilder {
     for (int index = 0; index < ir.dimensions.size(); ++index) {
       if (ir.text(ir.dimensions[index].name) != name) continue;
       if (ir.dimensions[index].bound != dimension.size)
-        tracer_.fail(
-            {}, Text{}
-                    .write("dimension ", name, " has two bounds: ", ir.dimensions[index].bound, " and ", dimension.size)
-                    .view());
+        fail("dimension ", name, " has two bounds: ", ir.dimensions[index].bound, " and ", dimension.size);
       return declared_[index];
     }
-    if (ir.dimensions.size() == Type::max_named)
-      tracer_.fail({}, Text{}.write("a method has at most ", Type::max_named, " named dimensions").view());
+    if (ir.dimensions.size() == Type::max_named) fail("a method has at most ", Type::max_named, " named dimensions");
     const int index = ir.dimensions.push({store_text(ir.characters, name), dimension.size});
     return declared_[declared_.push(tracer_.sizes.declare(name, dimension.size, Type::first_named + index))];
   }
 
-  Tracer& tracer_;
-  Pool<const char*> names_;
+  GraphTracer& tracer_;
   Pool<i64> declared_;
   Text name_;
   int count_ = 0;

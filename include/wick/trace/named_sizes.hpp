@@ -8,7 +8,7 @@ namespace wick::detail {
 /// A graph's named dimensions, declared in a new trace under the same labels.
 class NamedSizes {
  public:
-  NamedSizes(Tracer& tracer, const Ir& source) : tracer_{tracer} {
+  NamedSizes(GraphTracer& tracer, const Ir& source) : tracer_{tracer} {
     for (const DimensionRecord& dimension : source.dimensions)
       sizes_.push(
           tracer.sizes.declare(source.text(dimension.name), dimension.bound, Type::first_named + sizes_.size()));
@@ -23,7 +23,7 @@ class NamedSizes {
   }
 
  private:
-  Tracer& tracer_;
+  GraphTracer& tracer_;
   Pool<i64> sizes_;
 };
 

@@ -1,8 +1,8 @@
 // Finding the tracer for control flow that starts from constants, in constant evaluation.
 //
-// There is no current tracer there, and no operand leads to one. So the body is run on trial until it touches a traced
-// value. The trial's effects must then be undone, but how many there were is unknown, since the tracer was: a second
-// trial counts them.
+// There is no current tracer there, and no operand leads to one. So the body is run speculatively until it touches a
+// traced value. The trial's effects must then be undone, but how many there were is unknown, since the tracer was: a
+// second trial counts them.
 #pragma once
 
 #include <wick/module/call.hpp>
@@ -31,7 +31,7 @@ constexpr Handler* probe_for_tracer(const Leaves& start, Trial trial) {
       is_nested |= other.get() != probe.get() && other->is_running;
   }
   if (probe->tracer) {
-    Recorder& recorder = static_cast<Tracer*>(probe->tracer)->recorder;
+    Recorder& recorder = static_cast<GraphTracer*>(probe->tracer)->recorder;
     const int after_first = recorder.effect_count();
     trial(stand_ins);
     recorder.forget_effects(2 * (recorder.effect_count() - after_first));

@@ -19,7 +19,7 @@ constexpr Types types_of(const Leaves& leaves) {
 
 /// `require_same_size` for a rule of a loop. If the running program must check it, that node is marked as the loop's.
 constexpr void require_for_loop(const Tensor& a, const Tensor& b, int dim, const char* rule, Location where) {
-  auto* tracer = static_cast<Tracer*>(tracer_of(content_of(a).is_traced() ? a : b));
+  auto* tracer = static_cast<GraphTracer*>(tracer_of(content_of(a).is_traced() ? a : b));
   const int before = tracer ? tracer->ir().nodes.size() : 0;
   require_same_size(a, dim, b, dim, rule, where);
   if (!tracer || tracer->ir().nodes.size() == before) return;
@@ -46,7 +46,7 @@ class RegionWatcher : public Shared {
 class ControlNode {
  public:
   constexpr ControlNode(Handler& handler, NodeKind kind, int regions, const Origin& origin)
-      : tracer_{static_cast<Tracer&>(handler)},
+      : tracer_{static_cast<GraphTracer&>(handler)},
         record_{.kind = kind,
                 .first_region = tracer_.recorder.make_regions(regions),
                 .region_count = regions,
@@ -66,8 +66,7 @@ class ControlNode {
     try {
       tracer_.recorder.open(offset(record_.first_region, opened_++), record_.kind != NodeKind::cond);
       Pool<Tensor> placeholders;
-      for (const Type& type : arguments)
-        placeholders.push(tracer_.add_result(tracer_.recorder.append({.kind = NodeKind::placeholder}), type));
+      for (const Type& type : arguments) placeholders.push(tracer_.placeholder(type));
       if (watcher_) watcher_->enter(placeholders);
       const Leaves results = body(placeholders);
       close(results);
@@ -126,17 +125,16 @@ class ControlNode {
 
   /// Appends the node, and gives its results. `carried` is a scan's count of carried values.
   constexpr Pool<Tensor> finish(Types results, int carried = -1) {
-    Pool<Tensor> tensors;
     if (tracer_.has_failed()) {
       tracer_.fail({}, "");
-      tensors.resize(results.size(), tracer_.poison());
-      return tensors;
+      return Pool<Tensor>{results.size(), tracer_.poison()};
     }
     record_.target = carried;
     if (watcher_) watcher_->extend(*this, results, outcome_.written, carried);
     tracer_.recorder.hoist_reads(outcome_);
     const Node node = tracer_.recorder.append_owner(record_, outcome_);
     for (const Value operand : operands_) tracer_.ir().add_operand(node, operand);
+    Pool<Tensor> tensors;
     for (const Type& type : results) tensors.push(tracer_.add_result(node, type));
     if (watcher_) watcher_->finish(tensors);
     return tensors;
@@ -155,13 +153,12 @@ class ControlNode {
   }
 
   constexpr void close(const Leaves& results) {
-    Pool<Value> values;
-    for (const Tensor& tensor : results.tensors) values.push(tracer_.value_of(tensor, record_.origin));
+    const Pool<Value> values = tracer_.values_of(results.tensors, record_.origin);
     if (watcher_ && !tracer_.has_failed()) watcher_->leave(results.tensors);
     if (!tracer_.has_failed()) tracer_.recorder.close(values, record_.frame, outcome_);
   }
 
-  Tracer& tracer_;
+  GraphTracer& tracer_;
   NodeRecord record_;
   Pool<Value> operands_;
   Recorder::Outcome outcome_;

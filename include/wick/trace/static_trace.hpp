@@ -15,8 +15,6 @@ struct FixedTable {
   T items[Capacity > 0 ? Capacity : 1]{};
   int count = 0;
 
-  constexpr int size() const { return count; }
-  constexpr const T* begin() const { return items; }
   constexpr const T& operator[](Index index) const { return items[static_cast<int>(index)]; }
 
   /// False if they do not fit.
@@ -27,7 +25,46 @@ struct FixedTable {
   }
 };
 
-/// The size of each table of `IrTables`, then of the constants' lengths, then of their bytes.
+/// A `FixedTable` of any capacity.
+template <class T, class Index, int Number>
+struct TableView {
+  const T* items = nullptr;
+  int count = 0;
+};
+
+/// A graph without its module's type, which can hold function pointers. Its constants are two more tables.
+template <template <class, class, int> class Table>
+struct FlatIr : IrTables<Table> {
+  Table<int, int, ir_table_count> constant_lengths;
+  Table<unsigned char, int, ir_table_count + 1> constant_bytes;
+};
+
+template <class To, class From, class Copy>
+constexpr void copy_flat(To& to, const From& from, Copy copy_table) {
+  zip_tables(to, from, copy_table);
+  copy_table(to.constant_lengths, from.constant_lengths);
+  copy_table(to.constant_bytes, from.constant_bytes);
+  to.method = from.method;
+}
+
+template <class Flat>
+constexpr Graph graph_of(const Flat& flat, const ConcreteType& module) {
+  Ir ir;
+  zip_tables(ir, flat, [](auto& to, const auto& table) { to.append(table.items, table.count); });
+  ir.method = flat.method;
+  for (int index = 0, next = 0; index < flat.constant_lengths.count; ++index) {
+    const int length = flat.constant_lengths.items[index];
+    unsigned char* const bytes = ir.constants[ir.constants.push(allocate({DType::u8, {length}}))]->data();
+    for (int byte = 0; byte < length; ++byte) bytes[byte] = flat.constant_bytes.items[next++];
+  }
+  ir.module = module;
+  return Graph{std::move(ir)};
+}
+
+/// `graph_of`, compiled once for graphs of every size.
+WICK_DECL Graph graph_at_run_time(const FlatIr<TableView>& flat, const ConcreteType& module);
+
+/// The size of each table of a `FlatIr`.
 struct TableSizes {
   int counts[ir_table_count + 2];
 };
@@ -39,10 +76,7 @@ struct FixedSizes {
 };
 
 template <TableSizes Sizes>
-struct FixedIr : IrTables<FixedSizes<Sizes>::template Table> {
-  FixedTable<int, int, Sizes.counts[ir_table_count]> constant_lengths;
-  FixedTable<unsigned char, int, Sizes.counts[ir_table_count + 1]> constant_bytes;
-};
+using FixedIr = FlatIr<FixedSizes<Sizes>::template Table>;
 
 struct Draft {
   static constexpr TableSizes capacity{
@@ -65,8 +99,8 @@ struct Draft {
         const auto length = static_cast<int>(storage->size());
         fits &= ir.constant_lengths.append(&length, 1) && ir.constant_bytes.append(storage->data(), length);
       }
-      sizes.counts[ir_table_count] = ir.constant_lengths.size();
-      sizes.counts[ir_table_count + 1] = ir.constant_bytes.size();
+      sizes.counts[ir_table_count] = ir.constant_lengths.count;
+      sizes.counts[ir_table_count + 1] = ir.constant_bytes.count;
     }
     if (!fits) message = "static_trace holds at most 8192 nodes and 64 KB of constants; use wick::trace";
     error.append(message.data(), static_cast<int>(message.size()));
@@ -87,7 +121,8 @@ template <class M, auto... Specs>
 inline constexpr Draft draft{[] {
   const PinnedLink pinned;
   M module{};
-  return record(module, request_for(Specs...), *pinned.link);
+  const auto request = request_for(Specs...);
+  return record<decltype(choose_method<M>(request))>(module, request.specs, nullptr, pinned.link);
 }()};
 
 /// A graph that was traced by the compiler. It converts to a `Graph`.
@@ -96,33 +131,27 @@ class StaticGraph {
  public:
   constexpr StaticGraph() = default;
   constexpr explicit StaticGraph(const Draft& from) {
-    zip_tables(ir_, from.ir, [](auto& to, const auto& table) { to.append(table.begin(), table.size()); });
-    ir_.method = from.ir.method;
-    ir_.constant_lengths.append(from.ir.constant_lengths.begin(), from.ir.constant_lengths.size());
-    ir_.constant_bytes.append(from.ir.constant_bytes.begin(), from.ir.constant_bytes.size());
+    copy_flat(ir_, from.ir, [](auto& to, const auto& table) {
+      for (; to.count < table.count; ++to.count) to.items[to.count] = table.items[to.count];
+    });
   }
 
   constexpr std::string_view name() const { return ir_.frames[0].method; }
   constexpr std::string_view schema() const {
-    return {ir_.characters.begin() + ir_.method.schema.first, static_cast<std::size_t>(ir_.method.schema.count)};
+    return {ir_.characters.items + ir_.method.schema.first, static_cast<std::size_t>(ir_.method.schema.count)};
   }
   constexpr int output_count() const { return ir_.nodes[ir_.regions[Region::root].last].operands.count; }
   constexpr Shape output_shape(int index) const { return output_type(ir_, index).shape; }
   constexpr DType output_dtype(int index) const { return output_type(ir_, index).dtype; }
   constexpr int count(std::string_view what) const { return Graph(*this).count(what); }
 
-  WICK_SMALL constexpr operator Graph() const {
-    Ir ir;
-    zip_tables(ir, ir_, [](auto& to, const auto& table) { to.append(table.begin(), table.size()); });
-    ir.method = ir_.method;
-    for (int index = 0, first = 0; index < ir_.constant_lengths.size(); first += ir_.constant_lengths[index++]) {
-      const Ref<Storage> storage = allocate({DType::u8, {ir_.constant_lengths[index]}});
-      std::copy_n(ir_.constant_bytes.begin() + first, storage->size(), storage->data());
-      ir.constants.push(storage);
-    }
-    // The type is not stored, since it can hold function pointers. It is that of a default-constructed module.
-    ir.module = tree_of(M{}).type;
-    return Graph{std::move(ir)};
+  constexpr operator Graph() const {
+    const Tree tree = tree_of(M{});
+    // The builtin, so that the compiler drops this branch before it emits any function for it.
+    if (__builtin_is_constant_evaluated()) return graph_of(ir_, tree.type);
+    FlatIr<TableView> view;
+    copy_flat(view, ir_, [](auto& to, const auto& table) { to = {table.items, table.count}; });
+    return graph_at_run_time(view, tree.type);
   }
 
   friend constexpr bool operator==(const StaticGraph& a, const Graph& b) { return Graph(a) == b; }

@@ -1,21 +1,28 @@
 // The one tracer. It runs in the compiler for `static_trace` and at start-up for `trace`.
 #pragma once
 
+#include <wick/core/hash_index.hpp>
+#include <wick/core/scoped.hpp>
 #include <wick/module/visit.hpp>
 #include <wick/ops/polynomials.hpp>
-#include <wick/trace/address_index.hpp>
 #include <wick/trace/recorder.hpp>
 
 namespace wick::detail {
 
+/// Finding things by address in constant time keeps tracing linear. Constant evaluation can only compare addresses, so
+/// there the tracer scans.
+inline std::uint64_t address_hash(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
+
 /// While it lives it is this thread's tracer, and the slots of `tree`, which is a copy's, are symbolic.
-class Tracer final : public Handler {
+class GraphTracer final : public Handler {
  public:
   Recorder recorder;
   Polynomials sizes;
 
-  constexpr Tracer(Tree tree, const char* method, Link& fresh) : sites_{std::move(tree.sites)} {
-    link = Ref<Link>::share(&fresh);
+  /// `own_link` is for a caller that manages the lifetime of the link.
+  constexpr GraphTracer(Tree tree, const char* method, Link* own_link = nullptr) : sites_{std::move(tree.sites)} {
+    if (own_link) own_link->retain();
+    link = Ref<Link>{own_link ? own_link : new Link};
     link->handler = this;
     recorder.start(std::move(tree.type));
     ir().frames.push({.method = method});
@@ -23,16 +30,15 @@ class Tracer final : public Handler {
       const MemberKind kind = ir().module.members[member].kind;
       if (has_slot(kind)) adopt(*sites_[member].slot, link, member);
       else if (!std::is_constant_evaluated() && sites_[member].address != nullptr)
-        modules_.insert(sites_[member].address, member);
+        modules_.insert(address_hash(sites_[member].address), member);
     }
     if (!std::is_constant_evaluated()) outer_ = std::exchange(context, {.tracer = this, .composite = {}});
-    leaves = outer_.leaves;
   }
-  Tracer(const Tracer&) = delete;
-  Tracer& operator=(const Tracer&) = delete;
-  constexpr ~Tracer() {
+  GraphTracer(const GraphTracer&) = delete;
+  GraphTracer& operator=(const GraphTracer&) = delete;
+  constexpr ~GraphTracer() {
     link->handler = nullptr;
-    if (!std::is_constant_evaluated()) context = outer_;
+    if (!std::is_constant_evaluated() && context.tracer == this) context = outer_;
   }
 
   constexpr Ir& ir() { return recorder.ir; }
@@ -53,6 +59,11 @@ class Tracer final : public Handler {
     for (int dim = 0; dim < type.shape.rank; ++dim)
       if (type.shape.sizes[dim] < lowest_plain_size) note_source(type.shape.sizes[dim], {value, dim});
     return tensor_for(value, type);
+  }
+
+  /// A new input of the current region.
+  constexpr Tensor placeholder(const Type& type) {
+    return add_result(recorder.append({.kind = NodeKind::placeholder}), type);
   }
 
   /// `type` with a new symbolic size for each dimension that is labelled as dynamic.
@@ -78,6 +89,12 @@ class Tracer final : public Handler {
     else if (content.kind == Content::Kind::deferred) return replay(content);
     else fail(origin, content.kind == Content::Kind::undefined ? undefined_cause : stray_cause);
     return Value::none;
+  }
+
+  constexpr Pool<Value> values_of(const Pool<Tensor>& tensors, const Origin& origin) {
+    Pool<Value> values;
+    for (const Tensor& tensor : tensors) values.push(value_of(tensor, origin));
+    return values;
   }
 
   constexpr Tensor lift(const Tensor& tensor) override {
@@ -158,7 +175,7 @@ class Tracer final : public Handler {
   }
 
   /// The size with the given name, computed here from where its atoms first appeared. There is none if one of those
-  /// places is out of sight.
+  /// places is out of scope.
   constexpr std::optional<Size> rebuild(i64 name) {
     if (name >= lowest_plain_size) return name;
     bool is_visible = true;
@@ -192,7 +209,7 @@ class Tracer final : public Handler {
     while (where.line == 0 && value >= 0) {
       const Node node = ir().values[static_cast<Value>(value)].node;
       if (ir().nodes[node].origin.where.is_users()) where = ir().nodes[node].origin.where;
-      // Of the operands, constants have no line.
+      // Go on with the first operand that is no constant, since constants have no line.
       value = -1;
       for (int index = ir().nodes[node].operands.count; index-- > 0;)
         if (!recorder.is_closed(ir().operand(node, index))) value = static_cast<int>(ir().operand(node, index));
@@ -204,7 +221,7 @@ class Tracer final : public Handler {
   constexpr int member_at(const void* address, std::uint64_t class_id) {
     const Pool<MemberRecord>& members = recorder.ir.module.members;
     if (!std::is_constant_evaluated())
-      return modules_.find(address, [&](int member) { return members[member].class_id == class_id; });
+      return modules_.find(address_hash(address), [&](int member) { return members[member].class_id == class_id; });
     // Calls mostly go to a child of the caller, and in the order of declaration.
     const int caller = ir().frames[frame_].member;
     const int end = members[caller].end;
@@ -213,6 +230,16 @@ class Tracer final : public Handler {
       for (int member = run.first; member < run.first + run.count; ++member)
         if (members[member].class_id == class_id && sites_[member].address == address) return last_found_ = member;
     return -1;
+  }
+
+  /// The same for the receiver of a call that is not traced through, which must be in the tree.
+  constexpr int receiver_at(const void* address, std::uint64_t class_id, const Origin& origin) {
+    const int member = member_at(address, class_id);
+    if (member < 0)
+      fail(origin,
+           "it is called on a module that is not in the tree being traced: list that in WICK_MODULE, and take it by "
+           "reference");
+    return member;
   }
 
   constexpr void enter(const void* module, std::uint64_t class_id, int slot, const char* method,
@@ -249,11 +276,7 @@ class Tracer final : public Handler {
   }
 
  private:
-  struct KnownConstant {
-    const Shared* storage = nullptr;
-    Value value = Value::none;
-  };
-
+  /// An entry of a hash table that takes fewer steps of constant evaluation than a `HashIndex`.
   struct KnownFill {
     i64 word = 0;
     Value value = Value::none;
@@ -281,19 +304,19 @@ class Tracer final : public Handler {
   }
 
   constexpr Value constant(const Content& content) {
-    const Shared* storage = content.cell.get();
+    Storage* const storage = &content.storage();
     const auto matches = [&](int index) {
-      return constants_[index].storage == storage && ir().type(constants_[index].value) == content.type;
+      const Value value = constants_[index];
+      return ir().constants[ir().producer(value).target].get() == storage && ir().type(value) == content.type;
     };
-    int known = std::is_constant_evaluated() ? constants_.size() - 1 : storages_.find(storage, matches);
+    int known = std::is_constant_evaluated() ? constants_.size() - 1 : storages_.find(address_hash(storage), matches);
     while (known >= 0 && !matches(known)) --known;
-    if (known >= 0) return constants_[known].value;
-    const int index = ir().constants.push(Ref<Storage>::share(&content.storage()));
-    const Value value =
-        ir().add_result(recorder.append({.kind = NodeKind::constant, .target = index}, true), content.type);
-    known = constants_.push({storage, value});
-    if (!std::is_constant_evaluated()) storages_.insert(storage, known);
-    return value;
+    if (known >= 0) return constants_[known];
+    const int index = ir().constants.push(Ref<Storage>::share(storage));
+    known = constants_.push(
+        ir().add_result(recorder.append({.kind = NodeKind::constant, .target = index}, true), content.type));
+    if (!std::is_constant_evaluated()) storages_.insert(address_hash(storage), known);
+    return constants_[known];
   }
 
   /// A deferred `full` has no identity, so equal ones are one node, at run time too.
@@ -341,13 +364,13 @@ class Tracer final : public Handler {
   }
 
   Pool<Tree::Site> sites_;
-  AddressIndex modules_;
+  HashIndex modules_;
   int last_found_ = 0;
-  Pool<KnownConstant> constants_;
-  AddressIndex storages_;
-  Pool<SizeSource> sources_;  ///< Where each atom of `sizes` first appeared.
+  Pool<Value> constants_;
+  HashIndex storages_;  ///< Of `constants_`.
   Pool<KnownFill> fills_;
   int fill_buckets_[1021]{};  ///< Like `KnownFill::next`, one more than an index.
+  Pool<SizeSource> sources_;  ///< Where each atom of `sizes` first appeared.
   Pool<Value> operands_;
   int frame_ = 0;
   Text cause_;
@@ -355,11 +378,19 @@ class Tracer final : public Handler {
   Context outer_;
 };
 
+/// This thread's tracer, or null.
+inline GraphTracer* current_tracer() { return static_cast<GraphTracer*>(context.tracer); }
+
+/// While it lives, tensor code on this thread goes to `tracer`, or without one runs eagerly.
+struct TracerSwitch : Scoped<Context> {
+  explicit TracerSwitch(Handler* tracer) : Scoped{context, {.tracer = tracer, .composite = {}}} {}
+};
+
 /// A tensor's type as a graph would hold it.
 inline Type bounded_type(const Tensor& tensor) {
   const Type& type = content_of(tensor).type;
   return content_of(tensor).is_traced()
-             ? static_cast<Tracer&>(handler_of(content_of(tensor).link())).sizes.bounded(type)
+             ? static_cast<GraphTracer&>(handler_of(content_of(tensor).link())).sizes.bounded(type)
              : type;
 }
 

@@ -1,4 +1,4 @@
-// Tracing that keeps some calls whole: leaf modules, and the construction of structs that ask for it.
+// Tracing that keeps some calls as one node: leaf modules, and the construction of structs that ask for it.
 #pragma once
 
 #include <functional>
@@ -32,37 +32,22 @@ namespace detail {
 
 using LeafPredicate = std::function<bool(const ModuleInfo&, std::string_view)>;
 
-class LeafModules final : public LeafRecorder {
+WICK_LAZY class LeafModules final : public Group<> {
  public:
-  explicit LeafModules(const LeafPredicate& predicate)
-      : predicate_{predicate}, outer_{std::exchange(context.leaves, this)} {}
-  LeafModules(const LeafModules&) = delete;
-  LeafModules& operator=(const LeafModules&) = delete;
-  ~LeafModules() { context.leaves = outer_; }
+  explicit LeafModules(const LeafPredicate& predicate) : predicate_{predicate} {}
 
   bool is_leaf(Handler& handler) override {
-    auto& tracer = static_cast<Tracer&>(handler);
+    auto& tracer = static_cast<GraphTracer&>(handler);
     const Ir& ir = tracer.ir();
     // A module that is not in the tree has its caller's member, and no path by which to call it.
     const FrameRecord& frame = ir.frames[tracer.frame()];
-    if (group_ || frame.member == ir.frames[frame.parent].member) return false;
+    if (is_open() || frame.member == ir.frames[frame.parent].member) return false;
     const ModuleInfo module{ir.module.members[frame.member]};
     return predicate_ ? predicate_(module, ir.module.path(frame.member).view()) : module.is_layer();
   }
-  void open(Handler& handler, const LeafAddresses& arguments) override {
-    auto& tracer = static_cast<Tracer&>(handler);
-    group_.emplace(tracer.ir().frames[tracer.frame()].member).open(tracer, arguments);
-  }
-  void close(const LeafAddresses& results) override {
-    group_->close(results);
-    group_.reset();
-  }
-  void abandon() override { group_->abandon(); }
 
  private:
   const LeafPredicate& predicate_;
-  LeafRecorder* outer_;
-  std::optional<Group> group_;
 };
 
 }  // namespace detail
@@ -74,8 +59,10 @@ struct Tracer {
 
   template <class M, class... Specs>
   Graph trace(const M& module, const Specs&... specs) const {
-    const detail::LeafModules leaves{is_leaf};
-    return wick::trace(module, specs...);
+    const auto request = detail::request_for(specs...);
+    detail::LeafModules<> groups{is_leaf};
+    return detail::trace_copy<decltype(detail::choose_method<std::decay_t<M>>(request))>(module, request.specs,
+                                                                                         &groups);
   }
 };
 
@@ -86,13 +73,10 @@ constexpr S construct(const Arguments&... arguments) {
   const auto build = [](const auto&... given) { return S{given...}; };
   if constexpr (requires { requires S::wick_traced_construction; }) {
     static_assert(detail::Record<S>, "a struct whose construction is traced needs BOOST_HANA_DEFINE_STRUCT");
-    detail::Handler* tracer = nullptr;
-    if (((tracer = detail::tracer_in(arguments)) || ...) && (detail::has_open_leaf(*tracer, arguments) || ...)) {
-      detail::Group group{-1, detail::unqualified_name<S>()};
-      return call_grouped(group, *tracer, build, detail::Plain<Arguments>(arguments)...);
-    }
+    return detail::call_as_group(detail::unqualified_name<S>(), build, arguments...);
+  } else {
+    return build(arguments...);
   }
-  return build(arguments...);
 }
 
 }  // namespace wick
