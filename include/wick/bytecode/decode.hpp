@@ -114,6 +114,14 @@ struct OperatorCall {
   }
 };
 
+/// `infer` for plain sizes, and for a call whose counts are verified.
+WICK_SMALL inline bool infer_verified(const Operator& op, const Rule& rule) {
+  if (!op.rule(rule)) return false;
+  for (const Type& result : Span<Type>{rule.outputs, static_cast<std::size_t>(op.outputs)})
+    if (!is_valid(result.shape)) return rule.fail("the result's shape is negative or too large: ", result.shape);
+  return true;
+}
+
 /// The registers of a `call`: its operands, then its results.
 inline Span<const Index> registers_of_call(const Image& image, const Instruction& call) {
   return image.indices.subspan(call.b, std::size_t{call.operand_count} + image.calls[call.a].result_count);

@@ -113,7 +113,7 @@ struct SectionLayout {
 
   char tag[5]{};
   bool is_required = true;
-  std::uint16_t table = 0;  ///< Its offset in `Sections`.
+  std::uint8_t table = 0;  ///< Its position in `Sections`, where every member has the size of a `Table`.
   std::uint8_t struct_size = 0;
   std::uint8_t record_size = 0;
   std::uint8_t field_count = 0;
@@ -125,11 +125,11 @@ struct SectionLayout {
 
   Table table_in(const Sections& sections) const {
     Table found;
-    std::memcpy(&found, reinterpret_cast<const char*>(&sections) + table, sizeof found);
+    std::memcpy(&found, reinterpret_cast<const char*>(&sections) + table * sizeof(Table), sizeof found);
     return found;
   }
   void set_table(Sections& sections, Table records) const {
-    std::memcpy(reinterpret_cast<char*>(&sections) + table, &records, sizeof records);
+    std::memcpy(reinterpret_cast<char*>(&sections) + table * sizeof(Table), &records, sizeof records);
   }
 };
 
@@ -137,7 +137,7 @@ struct SectionLayout {
 void a_record_has_a_member_that_the_file_format_lacks();
 
 template <class Record>
-constexpr SectionLayout lay_out(const char (&tag)[5], bool is_required, std::uint16_t table,
+constexpr SectionLayout lay_out(const char (&tag)[5], bool is_required, std::uint8_t table,
                                 std::initializer_list<Field> fields) {
   SectionLayout layout{{tag[0], tag[1], tag[2], tag[3]}, is_required, table, sizeof(Record)};
   for (const Field field : fields) {
@@ -153,10 +153,10 @@ constexpr SectionLayout lay_out(const char (&tag)[5], bool is_required, std::uin
   return layout;
 }
 
-#define WICK_SECTION(tag, is_required, table, ...)                                      \
-  [] {                                                                                  \
-    using Record = decltype(Sections{}.table)::value_type;                              \
-    return lay_out<Record>(tag, is_required, offsetof(Sections, table), {__VA_ARGS__}); \
+#define WICK_SECTION(tag, is_required, table, ...)                                                             \
+  [] {                                                                                                         \
+    using Record = decltype(Sections{}.table)::value_type;                                                     \
+    return lay_out<Record>(tag, is_required, offsetof(Sections, table) / sizeof(Span<Record>), {__VA_ARGS__}); \
   }()
 // The width is the file's, and is checked against the member's.
 #define WICK_STORED(member, width, kind) \

@@ -3,8 +3,8 @@
 
 #include <wick/bytecode/array.hpp>
 #include <wick/bytecode/image.hpp>
+#include <wick/core/status.hpp>
 
-WICK_BEGIN_COMPACT
 namespace wick::detail::bytecode {
 
 /// Text on the stack, as long as a status can be.
@@ -21,6 +21,8 @@ class Message {
   char letters_[Status::max_message];
   Text text_{letters_, sizeof letters_};
 };
+
+WICK_BEGIN_COMPACT
 
 /// Writes the message of a failure. Its parts travel in registers, so a call is half the size of `Status::failure`.
 class Reporter {
@@ -87,5 +89,5 @@ class Loading : public Memory {
   }
 };
 
-}  // namespace wick::detail::bytecode
 WICK_END_COMPACT
+}  // namespace wick::detail::bytecode

@@ -70,11 +70,7 @@ class Memory {
   T* make(Ref<Shared>& reference) {
     Block* own = nullptr;
     void* const room = take(sizeof(T), alignof(T), own);
-    if (!room) return nullptr;
-    T* const owner = ::new (room) T();
-    *(lasting_ = &owner->blocks) = own;
-    reference = Ref<Shared>{owner};
-    return owner;
+    return room ? static_cast<T*>(adopt(::new (room) T(), own, reference)) : nullptr;
   }
 
   /// How many lent bytes hold all that was taken so far, wherever they start.
@@ -86,6 +82,12 @@ class Memory {
 
  private:
   static constexpr std::size_t most_bytes = ~std::size_t{} / 2;
+
+  MemoryOwner* adopt(MemoryOwner* owner, Block* own, Ref<Shared>& reference) {
+    *(lasting_ = &owner->blocks) = own;
+    reference = Ref<Shared>{owner};
+    return owner;
+  }
 
   unsigned char* take(std::size_t bytes, std::size_t aligned_to, Block*& list) {
     const std::size_t start = (used_ + aligned_to - 1) & ~(aligned_to - 1);

@@ -4,6 +4,7 @@
 #include <wick/bytecode/analysis.hpp>
 #include <wick/bytecode/control_flow.hpp>
 #include <wick/bytecode/verify_tables.hpp>
+#include <wick/platform/float_mode.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::bytecode {
@@ -80,6 +81,8 @@ class CodeVerifier : Reporter, FunctionView {
     return true;
   }
 
+  bool fail_outside(const char* what) { return fail("% are outside the table", what); }
+
   bool has_register(Index reg) { return reg < function_.registers.count || fail("there is no register r%", reg); }
 
   bool read(Index reg) {
@@ -97,7 +100,8 @@ class CodeVerifier : Reporter, FunctionView {
   }
 
   bool has_type(Index reg, const Type& type) {
-    return type_of(reg) == type || fail("r% is declared as % but holds %", {reg, type_of(reg), type});
+    const Type& declared = type_of(reg);
+    return declared == type || fail("r% is declared as % but holds %", {reg, declared, type});
   }
 
   /// False if no value of type `source` can stand where `declared` is. The rest is settled when the program runs.
@@ -178,7 +182,7 @@ class CodeVerifier : Reporter, FunctionView {
 
   /// Checks the list of a call's registers, and those that it reads.
   bool read_listed(const Instruction& call, std::uint64_t count) {
-    if (call.b + count > image_.indices.size()) return fail("its registers are outside the table");
+    if (call.b + count > image_.indices.size()) return fail_outside("its registers");
     if (!budgets_.indices.spend(count)) return fail("it shares its list of registers with another instruction");
     for (const Index reg : registers_of(call).reads)
       if (!read(reg)) return false;
@@ -190,7 +194,7 @@ class CodeVerifier : Reporter, FunctionView {
     const std::uint64_t count = std::uint64_t{instruction.operand_count} + image_.calls[instruction.a].result_count;
     if (instruction.debug != no_index &&
         image_.calls[instruction.a].origin_count >= image_.origins.size() - instruction.debug)
-      return fail("the origins of its parts are outside the table");
+      return fail_outside("the origins of its parts");
     if (!read_listed(instruction, count)) return false;
     const auto [operands, results] = registers_of(instruction);
     for (const Index reg : results)
@@ -241,7 +245,7 @@ class CodeVerifier : Reporter, FunctionView {
     if (!dynamic.all_before(instruction.attribute_count))
       return fail("%: an attribute that is not given cannot be dynamic", operator_name_);
     if (!is_inside({instruction.c, instruction.attribute_count}, image_.attributes))
-      return fail("its attributes are outside the table");
+      return fail_outside("its attributes");
     return read_listed(instruction,
                        std::uint64_t{instruction.operand_count} + dynamic.size() + static_cast<Index>(op.outputs));
   }
@@ -274,7 +278,7 @@ class CodeVerifier : Reporter, FunctionView {
     Type results[max_outputs];
     Message cause;
     const Rule rule = call.rule(operand_addresses_.data(), results, cause.text(), is_dynamic ? &sizes : nullptr);
-    if (!(is_dynamic ? op.rule(rule) : infer(op, rule))) return fail("%: %", operator_name_, cause.text());
+    if (!(is_dynamic ? op.rule(rule) : infer_verified(op, rule))) return fail("%: %", operator_name_, cause.text());
 
     for (std::size_t index = 0; index < call.results.size(); ++index) {
       const Index reg = call.results[index];
@@ -292,12 +296,12 @@ class CodeVerifier : Reporter, FunctionView {
   FunctionAnalysis& result_;
   CodeBudgets& budgets_;
   Memory& memory_;
-  ControlFlow flow_;
   Array<bool> is_copied_;  ///< For each register.
   Index position_ = no_index;
   std::string_view operator_name_;
   Array<Type> operands_{};
   Array<const Type*> operand_addresses_;
+  ControlFlow flow_;
 };
 
 inline int compare_function(const Image& image, Index index, Index member, Range name) {
@@ -363,6 +367,7 @@ inline bool resolve(const Image& image, const OperatorEntry& entry, const KnownO
 /// Checks an untrusted image, and fills in `analysis` and `functions` if it is sound.
 inline bool verify(const Image& image, const KnownOperators& known, Analysis& analysis,
                    Array<FunctionAnalysis>& functions, Loading& loading) {
+  const FloatMode mode;
   loading.activity = "verifying a program";
   if (!TableVerifier{image, loading.status}.verify(loading) ||
       !analysis.operators.reserve(loading, image.operators.size()) ||

@@ -9,7 +9,7 @@
 namespace wick::detail {
 
 inline std::uint32_t crc32_of_byte(std::uint32_t remainder) {
-  for (int bit = 0; bit < 8; ++bit) remainder = remainder >> 1 ^ (remainder & 1) * 0xedb88320;
+  for (int bit = 0; bit < 8; ++bit) remainder = remainder >> 1 ^ ((0 - (remainder & 1)) & 0xedb88320);
   return remainder;
 }
 

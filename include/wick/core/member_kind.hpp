@@ -27,11 +27,10 @@ inline constexpr int member_kind_count = static_cast<int>(MemberKind::opaque) + 
 
 constexpr bool has_slot(MemberKind kind) { return kind >= MemberKind::parameter && kind <= MemberKind::attribute; }
 
-constexpr const char* name_of(MemberKind kind) {
-  constexpr const char* names[member_kind_count] = {
-      "module", "list", "dict", "None", "constant", "Parameter", "Buffer", "State", "Attribute", "Interface", "Opaque"};
-  return names[static_cast<int>(kind)];
-}
+inline constexpr char member_kind_names[member_kind_count][10] = {
+    "module", "list", "dict", "None", "constant", "Parameter", "Buffer", "State", "Attribute", "Interface", "Opaque"};
+
+constexpr const char* name_of(MemberKind kind) { return member_kind_names[static_cast<int>(kind)]; }
 
 }  // namespace detail
 }  // namespace wick

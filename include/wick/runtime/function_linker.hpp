@@ -76,8 +76,9 @@ class FunctionLinker : FunctionView {
     ByteRange room{0, is_entry ? 0 : linked_.callee_bytes};
     method_.inputs = {static_cast<Index>(linked_.ports.size()), function_.inputs.count};
     for (const bytecode::Port& port : inputs()) {
-      place(port.reg).area = is_entry ? Area::inputs : Area::temporaries;
-      place(port.reg).offset = room.take(capacity_of(*place(port.reg).declared));
+      Place& input = place(port.reg);
+      input.area = is_entry ? Area::inputs : Area::temporaries;
+      input.offset = room.take(capacity_of(*input.declared));
       add_port(port, place_of(port.reg));
     }
     if (is_entry) grow(Area::inputs, room.size);
@@ -106,9 +107,10 @@ class FunctionLinker : FunctionView {
       const Home home = facts_.homes[reg];
       if (home.kind == Home::Kind::blob || home.kind == Home::Kind::unwritten) continue;
       const Place& owner = home.kind == Home::Kind::live_slot ? linked_.places[home.index] : place(home.index);
-      place(reg).owner = owner.owner;
-      place(reg).area = owner.area;
-      place(reg).offset = owner.offset + facts_.offsets[reg];
+      Place& sharer = place(reg);
+      sharer.owner = owner.owner;
+      sharer.area = owner.area;
+      sharer.offset = owner.offset + facts_.offsets[reg];
     }
   }
 
@@ -236,10 +238,10 @@ class FunctionLinker : FunctionView {
   const FunctionAnalysis& facts_;
   const Index first_place_ = static_cast<Index>(linked_.places.size());
   LinkedMethod& method_;
-  MemoryPlan plan_;
   Array<Index> buffers_;  ///< In the plan, for each register that owns a temporary.
   Array<Index> step_at_;  ///< For each instruction, the first step at or after it.
   Index position_ = 0;
+  MemoryPlan plan_;
 };
 
 }  // namespace wick::detail::runtime

@@ -98,7 +98,7 @@ class Instance {
   /// `create`, throwing an `Error`.
   [[gnu::always_inline]] explicit Instance(const Program& program, const Options& options = {})
       : Instance{Unstarted{}, program} {
-    detail::raise_if_failed(start(options));
+    detail::raise_if_failed(options.threads == 1 ? start_alone(options) : start(options));
   }
   /// `try_clone`, throwing an `Error`.
   Instance clone() const {
@@ -166,8 +166,9 @@ class Instance {
   Instance(Unstarted /*tag*/, const Program& program) : program_{program} {}
 
   WICK_DECL Status start(const Options& options);
+  WICK_DECL Status start_alone(const Options& options);  ///< It names no code for threads.
   WICK_DECL Status start_as(const Instance& original);
-  WICK_DECL Status set_up(Options options, detail::runtime::ThreadCode code);
+  WICK_DECL Status set_up(const Options& options, detail::runtime::ThreadCode code);
   WICK_DECL static Result<Instance> make(const Program& program, const Options& options,
                                          detail::runtime::ThreadCode code);
   detail::runtime::Machine* machine() const noexcept { return parts_.machine; }

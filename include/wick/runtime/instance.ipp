@@ -25,6 +25,7 @@ struct ThreadCode {
 }  // namespace detail::runtime
 
 WICK_DECL Status Instance::start(const Options& options) { return set_up(options, thread_code(options)); }
+WICK_DECL Status Instance::start_alone(const Options& options) { return set_up(options, {}); }
 
 WICK_DECL Result<Instance> Instance::create(const Program& program, const Options& options) {
   return make(program, options, thread_code(options));
@@ -56,7 +57,7 @@ WICK_DECL Result<Instance> Instance::make(const Program& program, const Options&
   return instance;
 }
 
-WICK_DECL Status Instance::set_up(Options options, detail::runtime::ThreadCode code) {
+WICK_DECL Status Instance::set_up(const Options& options, detail::runtime::ThreadCode code) {
   if (options.threads < 1 || options.threads > Options::max_threads)
     return Status::failure("threads is ", options.threads, ", and must be from 1 to ", Options::max_threads);
   if (!WICK_HAS_THREADS && options.threads > 1 && !options.executor)
@@ -76,9 +77,10 @@ WICK_DECL Status Instance::set_up(Options options, detail::runtime::ThreadCode c
     return Status::failure("there is no heap: an instance needs ", required_bytes(program_, options.threads),
                            " bytes of Options::memory");
   if (!block) return Status::failure("out of memory: an instance needs ", bytes, " bytes");
-  if (code.start_pool && !(options.executor = code.start_pool(options.threads - 1, parts_.pool)))
+  Executor* const executor = code.start_pool ? code.start_pool(options.threads - 1, parts_.pool) : options.executor;
+  if (code.start_pool && !executor)
     return Status::failure("the system refused to start ", options.threads - 1, " threads");
-  parts_.machine = &detail::runtime::Machine::create(linked, block, options, {options.threads, code.share_out});
+  parts_.machine = &detail::runtime::Machine::create(linked, block, options, executor, code.share_out);
   return clone_hosts(nullptr);
 }
 

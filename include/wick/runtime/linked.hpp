@@ -98,7 +98,7 @@ struct HostClones final : bytecode::MemoryOwner {
   Lasting<Ref<HostObject>> objects;
 
   ~HostClones() override {
-    for (Ref<HostObject>& object : objects) object = {};
+    for (Ref<HostObject>& object : objects) object.~Ref();
   }
 };
 
@@ -109,22 +109,23 @@ struct CallsOut {
 };
 
 struct Linked final : bytecode::MemoryOwner {
+  // The tables that are used most come first, where the code that reaches them is shortest.
+  Lasting<Place> places;  ///< One for each member, and then the registers of every function.
+  Lasting<LinkedStep> steps;
+  Lasting<Index> step_places;
+  Lasting<i64> attributes;
+  Lasting<LinkedMethod> methods;  ///< One for each function.
+  Lasting<PortMemory> port_memory;
+  Lasting<MethodPort> ports;
+  Lasting<Index> live_slots;
+  Lasting<const void*> packed_weights;
+
   bytecode::Image image;
   Ref<Shared> owner;  ///< Of the image's tables.
   bytecode::Analysis analysis;
   const kernels::Simd* simd = nullptr;
   std::size_t required_bytes = 0;  ///< Of lent memory, for all that loading and linking took.
-
-  Lasting<LinkedMethod> methods;  ///< One for each function.
   Index default_method = no_index;
-  Lasting<MethodPort> ports;
-  Lasting<PortMemory> port_memory;
-  Lasting<Place> places;  ///< One for each member, and then the registers of every function.
-  Lasting<Index> live_slots;
-  Lasting<LinkedStep> steps;
-  Lasting<Index> step_places;
-  Lasting<i64> attributes;
-  Lasting<const void*> packed_weights;
   Lasting<HostBinding> hosts;  ///< By rising member.
   CallsOut calls_out;
   MadeOnce candidates;  ///< What `Instance::run` needs to know of the methods.
@@ -138,7 +139,7 @@ struct Linked final : bytecode::MemoryOwner {
   Offset thread_scratch_bytes = 0;  ///< What each further thread adds to the block.
 
   WICK_SMALL ~Linked() override {
-    for (HostBinding& host : hosts) host.object = {};
+    for (HostBinding& host : hosts) host.~HostBinding();
   }
 
   const ByteRange& area(Area which) const { return areas[static_cast<int>(which)]; }

@@ -109,20 +109,16 @@ struct RareCode {
   CallsOut calls_out{};
 };
 
-/// Fills in a program of which the image, the host objects and `packs_weights` are known.
-inline bool verify_and_link(Linked& linked, const Catalogue& catalogue, Span<const NamedOperator> custom_operators,
-                            const RareCode& rare, bytecode::Loading& loading) {
+/// Fills in a program of which the image, its analysis, the host objects and `packs_weights` are known.
+inline bool link_verified(Linked& linked, Span<FunctionAnalysis> functions, const Catalogue& catalogue,
+                          const RareCode& rare, bytecode::Loading& loading) {
   const FloatMode mode;
   const Reporter report{loading.status};
-  if (!choose_routines(linked, catalogue, report)) return false;
   linked.calls_out = rare.calls_out;
-  Array<FunctionAnalysis> functions;
-  if (!verify(linked.image, {catalogue.operators, custom_operators}, linked.analysis, functions, loading)) return false;
-
   loading.activity = "linking a program";
   Packer packer{linked, loading};
-  if (!check_hosts(linked, report) || !reserve_tables(linked, packer, loading) ||
-      (rare.alias_slices && !rare.alias_slices(linked, functions, loading)))
+  if (!choose_routines(linked, catalogue, report) || !check_hosts(linked, report) ||
+      !reserve_tables(linked, packer, loading) || (rare.alias_slices && !rare.alias_slices(linked, functions, loading)))
     return false;
   linked.area(Area::control).size = sizeof(Machine);
   place_slots(linked);

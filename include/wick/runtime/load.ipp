@@ -44,7 +44,7 @@ class Loader : bytecode::FileReader {
     if constexpr (ReadsFile) has_bytes = has_bytes && loader.read_file(path, bytes);
     if (has_bytes && loader.link(bytes, catalogue, program)) return Access::program(Handle{std::move(program)});
     const Status& failure = loading.failure();
-    if (ReadsFile) loader.fail("%: ", path);
+    if (path) loader.fail("%: ", path);
     return failure;
   }
 
@@ -54,6 +54,7 @@ class Loader : bytecode::FileReader {
 
   /// The file is read and not mapped, because a mapped file that shrinks kills the process.
   bool read_file(const char* path, Span<const unsigned char>& bytes) {
+    if (!path) return fail("the path is null");
     const File file{path};
     bytecode::FileHeader header{};
     i64 size = file && file.read(0, sizeof header, &header) >= 0 ? file.size() : -1;
@@ -79,7 +80,9 @@ class Loader : bytecode::FileReader {
     linked->image = sections.image;
     linked->owner = std::move(tables_);
     linked->packs_weights = options_.pack_weights;
-    return load_objects(*linked) && verify_and_link(*linked, catalogue, options_.operators, rare_, loading_) &&
+    Array<FunctionAnalysis> functions{};
+    return verify(linked->image, {catalogue.operators, options_.operators}, linked->analysis, functions, loading_) &&
+           load_objects(*linked) && link_verified(*linked, functions, catalogue, rare_, loading_) &&
            allows_instance(linked->instance_bytes);
   }
 
@@ -87,10 +90,7 @@ class Loader : bytecode::FileReader {
     const bytecode::Image& image = linked.image;
     if (sections.objects.empty()) return true;
     if (!WICK_HAS_HEAP) return fail("the program holds native objects or back ends, which need a heap");
-    // A message walks the tree of members, so that must be sound.
-    if (!bytecode::TableVerifier{image, loading_.status}.verify(loading_) ||
-        !linked.hosts.reserve(loading_, sections.objects.size()))
-      return false;
+    if (!linked.hosts.reserve(loading_, sections.objects.size())) return false;
     for (const bytecode::StoredObject& stored : sections.objects) {
       if (stored.member >= image.members.size() ||
           (!linked.hosts.empty() && stored.member <= linked.hosts.back().member) ||
@@ -129,7 +129,6 @@ namespace detail::runtime {
 }  // namespace detail::runtime
 
 WICK_DECL Result<Program> Program::load(const char* path, const LoadOptions& options, const Catalogue& catalogue) {
-  if (!path) return Status::failure("the path is null");
   return detail::runtime::Loader::load<true>(path, {}, options, catalogue, rare_code(options, catalogue));
 }
 

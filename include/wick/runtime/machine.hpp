@@ -30,10 +30,10 @@ class Machine : public Registers {
   /// Builds a machine in `bytes_for` aligned bytes, and touches every page of them. `linked` must outlive it, and so
   /// must the executor that more than one thread needs. It needs no destructor.
   WICK_SET_UP static Machine& create(const Linked& linked, unsigned char* block, const InstanceOptions& options,
-                                     const Team& threads) {
+                                     Executor* executor, decltype(Team::run) share_out) {
     const FloatMode mode;
     std::memset(block, 0, static_cast<std::size_t>(bytes_for(linked, options.threads)));
-    return *::new (block) Machine{linked, block, options, threads};
+    return *::new (block) Machine{linked, block, options, executor, share_out};
   }
 
   const ExecutorTeam& team() const { return team_; }
@@ -106,9 +106,11 @@ class Machine : public Registers {
  private:
   friend bool run_call_out(Machine&, const BoundStep&);
 
-  [[gnu::cold]] Machine(const Linked& linked, unsigned char* block, const InstanceOptions& options, const Team& threads)
+  [[gnu::cold]] Machine(const Linked& linked, unsigned char* block, const InstanceOptions& options, Executor* executor,
+                        decltype(Team::run) share_out)
       : Registers{linked, block},
-        team_{threads, options.executor,
+        team_{{options.threads, share_out},
+              executor,
               options.threads > 1 ? block + align_up(static_cast<std::size_t>(linked.instance_bytes)) : nullptr,
               static_cast<std::size_t>(linked.thread_scratch_bytes)},
         steps_{at<BoundStep>(linked.first_step)},
@@ -326,8 +328,8 @@ class Machine : public Registers {
   bool is_spoiled_ = false;
   bool flushes_everywhere_;
   Index failed_part_ = 0;  ///< Of a host call. It is 0 between calls.
-  Message cause_;          ///< Empty between calls.
   const Operator* failed_operator_ = nullptr;
+  Message cause_;  ///< Empty between calls.
 };
 
 inline bool run_call_out(Machine& machine, const BoundStep& step) {

@@ -49,7 +49,12 @@ class InputCheck {
     if (given_.size() > method_.inputs.count || given_.size() < method_.required_inputs) return wrong_count();
     for (Index input = 0; input < given_.size(); ++input)
       if (const char* cause = mismatch(type_of(input), given_[input])) return wrong_input(input, cause);
-    // A pass for each name, since there are few, and a table of all that there might be would take 2 KB of stack.
+    return function_.dimensions.count == 0 || names_agree();
+  }
+
+ private:
+  /// A pass for each name, since there are few, and a table of all that there might be would take 2 KB of stack.
+  WICK_SMALL bool names_agree() const {
     for (Index name = 0; name < function_.dimensions.count; ++name) {
       Use first;
       for (Use use{0}; use.input < given_.size(); ++use.input) {
@@ -64,7 +69,6 @@ class InputCheck {
     return true;
   }
 
- private:
   struct Use {
     Index input = no_index;
     int dim = 0;
@@ -119,19 +123,19 @@ class InputCheck {
   const std::string_view operation = origin.operation.count == 0 ? name : image.text(origin.operation);
 
   // A location wants zero-terminated text, and shows only what follows the last folder.
-  char file[128]{};
+  char file[128];
   const std::string_view whole = image.text(origin.file);
   const std::size_t kept = std::min(whole.size(), sizeof file - 1);
   for (std::size_t at = 0; at < kept; ++at) file[at] = whole[whole.size() - kept + at];
+  file[kept] = 0;
   const Location where{file, static_cast<int>(origin.line)};
 
-  write_error(text, {}, operation, cause, where);
-  constexpr std::size_t separator = 2;
-  if (origin.frame != no_index && text.size() + separator < Status::max_message) {
-    char letters[Status::max_message];
-    const Span<char> room{letters, Status::max_message - separator - text.size()};
-    const std::string_view path = write_path(image, image.frames[origin.frame].member, room);
+  char letters[Status::max_message];
+  for (std::string_view path;;) {
     write_error(text.clear(), path, operation, cause, where);
+    const std::size_t used = text.size() + std::strlen(": ");
+    if (path.data() || origin.frame == no_index || used >= sizeof letters) return;
+    path = write_path(image, image.frames[origin.frame].member, {letters, sizeof letters - used});
   }
 }
 

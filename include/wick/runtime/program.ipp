@@ -20,7 +20,10 @@ WICK_DECL Result<Program> detail::link(const bytecode::Image& image, Ref<Shared>
   linked->owner = std::move(owner);
   linked->packs_weights = pack_weights;
   const runtime::RareCode all{runtime::alias_slices, {runtime::run_call_out, runtime::clone_hosts}};
-  if (!verify_and_link(*linked, catalogue, custom_operators, all, loading)) return loading.failure();
+  bytecode::Array<bytecode::FunctionAnalysis> functions{};
+  if (!verify(image, {catalogue.operators, custom_operators}, linked->analysis, functions, loading) ||
+      !link_verified(*linked, functions, catalogue, all, loading))
+    return loading.failure();
   return runtime::Access::program(runtime::Handle{std::move(program)});
 }
 WICK_END_COMPACT

@@ -66,7 +66,7 @@ class Registers {
   unsigned char* start_of(Area area) const { return block_ + linked_.area(area).start; }
 
   Type& actual_type(const Place& place) const { return *at<Type>(place.actual); }
-  void set_shape(const Place& place, const Shape& shape) {
+  [[gnu::noinline]] void set_shape(const Place& place, const Shape& shape) {
     if (actual_type(place).shape == shape) return;
     actual_type(place).shape = shape;
     ++shape_changes_;
@@ -135,7 +135,7 @@ class Registers {
     const Task& task = step.task;
     Type results[max_outputs];
     const Rule rule{task.types, task.input_count, task.attributes, task.attribute_count, results, task.error};
-    if (!infer(*linked.description, rule)) return false;
+    if (!bytecode::infer_verified(*linked.description, rule)) return false;
     for (Index index = 0; index < linked.attributes.count; ++index) {
       const i64 bound = linked_.attributes_of(linked)[index];
       if (task.attributes[index] > bound)
