@@ -67,9 +67,23 @@
 // kernels. Every variable that holds an address is therefore hidden.
 #define WICK_HIDDEN __attribute__((visibility("hidden")))
 
+// How g++ builds code for size. Each pass that is turned off costs compile time, and makes such code no smaller.
+#ifdef __OPTIMIZE_SIZE__
+#define WICK_FOR_SIZE "Os"
+#else
+#define WICK_FOR_SIZE                                                                                                \
+  "Oz", "no-caller-saves", "no-move-loop-invariants", "no-optimize-sibling-calls", "no-schedule-insns2",             \
+      "no-shrink-wrap", "no-thread-jumps", "no-tree-ch", "no-tree-dominator-opts", "no-tree-loop-im", "no-tree-pre", \
+      "no-tree-slp-vectorize", "no-tree-vrp"
+#endif
+
 // For code that runs only to report a failure. There is one copy of it, built for size and kept off the hot pages.
 // g++ builds whatever follows a call of it for size too, up through the callers and into the user's own function.
+#if defined(__clang__) || !defined(__OPTIMIZE__)
 #define WICK_COLD [[gnu::cold, gnu::noinline]]
+#else
+#define WICK_COLD [[gnu::cold, gnu::noinline, gnu::optimize(WICK_FOR_SIZE)]]
+#endif
 
 // WICK_SMALL is the same for code that a call which succeeds may run too, and leaves its callers alone. WICK_SET_UP is
 // for a function that always calls cold code, and hides that from its callers.
@@ -81,8 +95,8 @@
 #define WICK_SMALL WICK_COLD
 #define WICK_SET_UP [[gnu::cold]]
 #else
-#define WICK_SMALL [[gnu::noinline, gnu::optimize("Os")]]
-#define WICK_SET_UP [[gnu::noipa, gnu::optimize("Os")]]
+#define WICK_SMALL [[gnu::noinline, gnu::optimize(WICK_FOR_SIZE)]]
+#define WICK_SET_UP [[gnu::noipa, gnu::optimize(WICK_FOR_SIZE)]]
 #endif
 
 // For a function that makes a virtual call and that most programs reach. Seeing the call, g++ optimises every override
@@ -93,7 +107,8 @@
 #define WICK_CALLS_VIRTUAL [[gnu::optimize("no-devirtualize")]]
 #endif
 
-#define WICK_PRAGMA(text) _Pragma(#text)
+#define WICK_PRAGMA(...) _Pragma(#__VA_ARGS__)
+#define WICK_EXPANDED_PRAGMA(...) WICK_PRAGMA(__VA_ARGS__)
 
 // Code between these two runs once, while a program loads, so an optimising build makes it small rather than fast.
 #ifndef __OPTIMIZE__
@@ -103,7 +118,7 @@
 #define WICK_BEGIN_COMPACT WICK_PRAGMA(clang attribute push(__attribute__((minsize)), apply_to = function))
 #define WICK_END_COMPACT WICK_PRAGMA(clang attribute pop)
 #else
-#define WICK_BEGIN_COMPACT WICK_PRAGMA(GCC push_options) WICK_PRAGMA(GCC optimize("Os"))
+#define WICK_BEGIN_COMPACT WICK_PRAGMA(GCC push_options) WICK_EXPANDED_PRAGMA(GCC optimize(WICK_FOR_SIZE))
 #define WICK_END_COMPACT WICK_PRAGMA(GCC pop_options)
 #endif
 
