@@ -12,7 +12,7 @@
 #include <wick/kernels/convolution/channels_last.hpp>
 #include <wick/kernels/convolution/conv1d.hpp>
 #include <wick/kernels/convolution/expanded_depthwise.hpp>
-#include <wick/kernels/product/fused_linear.hpp>
+#include <wick/kernels/product/matrix.hpp>
 #include <wick/kernels/quantized/reduced.hpp>
 #include <wick/runtime/machine.hpp>
 

@@ -1,5 +1,4 @@
 // Wrapped functions, and a user's passes in `compile`.
-#include <wick/passes/passes.hpp>
 #include <wick/runtime/linked.hpp>
 
 #include "../../examples/custom_operator/median_filter.hpp"

@@ -4,7 +4,7 @@
 
 #include <wick/core/hash_index.hpp>
 #include <wick/eager/eager.hpp>
-#include <wick/passes/passes.hpp>
+#include <wick/passes/constants.hpp>
 
 namespace wick::detail {
 

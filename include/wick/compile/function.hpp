@@ -5,7 +5,7 @@
 
 #include <wick/bytecode/builder.hpp>
 #include <wick/compile/sharing.hpp>
-#include <wick/graph/arguments.hpp>
+#include <wick/graph/graph.hpp>
 
 namespace wick::detail {
 
@@ -357,5 +357,24 @@ class FunctionLowering {
   List<bytecode::OperatorEntry> operators_;
   List<bytecode::Constant> constants_;
 };
+
+inline void add_once(Pool<Primitive>& operators, Primitive op) {
+  if (ranges::none_of(operators, [op](Primitive known) { return &*known == &*op; })) operators.push(op);
+}
+
+/// Tables with one function and no members. Its instructions name members as the graph does. The operators that they
+/// apply are added to `operators`.
+inline Ref<bytecode::Tables> lower_method(const Graph& graph, Pool<Primitive>& operators) {
+  if (graph.count("call_module") > 0) {
+    Graph flat = graph;
+    flat.inline_leaves();
+    return lower_method(flat, operators);
+  }
+  Ref<bytecode::Tables> tables{new bytecode::Tables};
+  FunctionLowering lowering{ir_of(graph), *tables};
+  tables->functions.push_back(lowering.lower());
+  for (const Primitive op : lowering.operators()) add_once(operators, op);
+  return tables;
+}
 
 }  // namespace wick::detail

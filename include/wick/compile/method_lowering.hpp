@@ -2,8 +2,9 @@
 #pragma once
 
 #include <wick/compile/folding.hpp>
-#include <wick/compile/lower.hpp>
+#include <wick/compile/function.hpp>
 #include <wick/compile/options.hpp>
+#include <wick/passes/passes.ipp>
 #include <wick/platform/float_mode.hpp>
 
 namespace wick::detail {

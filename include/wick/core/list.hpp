@@ -4,6 +4,7 @@
 #include <new>
 #include <utility>
 
+#include <wick/core/ranges.hpp>
 #include <wick/core/span.hpp>
 
 namespace wick::detail {
@@ -100,11 +101,7 @@ class List {
     capacity_ = capacity;
   }
 
-  bool operator==(const List& other) const {
-    std::size_t same = 0;
-    while (same < size_ && same < other.size_ && items_[same] == other.items_[same]) ++same;
-    return same == size_ && same == other.size_;
-  }
+  bool operator==(const List& other) const { return ranges::equal(*this, other); }
 
  private:
   void swap(List& other) noexcept {

@@ -1,13 +1,43 @@
-// Unique names for a graph's values. They depend only on the order of the nodes, so equal traces get equal names.
+// What the printers call a graph's types, regions and values.
 #pragma once
 
-#include <string>
-
+#include <wick/core/name_map.hpp>
 #include <wick/graph/ir.hpp>
-#include <wick/graph/unique_names.hpp>
+#include <wick/ops/print.hpp>
 
 namespace wick::detail {
 
+/// Writes a type with the names of its dynamic dimensions: `f32[batch<=8, 64]`.
+inline void print_type(Text& text, const Ir& ir, const Type& type) {
+  text << type.dtype << '[';
+  for (int dim = 0; dim < type.shape.rank; ++dim) {
+    const int label = type.label(dim);
+    text << (dim ? ", " : "")
+         << (label >= Type::first_named ? ir.text(ir.dimensions[label - Type::first_named].name) : "")
+         << (label == Type::fixed ? "" : "<=") << type.shape[dim];
+  }
+  text << ']';
+}
+
+inline const char* region_name(const NodeRecord& owner, int index) {
+  if (owner.kind == NodeKind::cond) return index == 0 ? "then" : "else";
+  return index + 1 < owner.region_count ? "test" : "body";
+}
+
+class UniqueNames {
+ public:
+  /// `stem` if that is still free, and otherwise `stem_1`, `stem_2` and so on.
+  std::string fresh(const std::string& stem) {
+    std::string name = stem;
+    while (!taken_.insert(name, 0)) name = stem + '_' + std::to_string(++taken_[stem]);
+    return name;
+  }
+
+ private:
+  NameMap<int> taken_;  ///< Each name, with the last suffix tried for it.
+};
+
+/// They depend only on the order of the nodes, so equal traces get equal names.
 WICK_LAZY class ValueNames {
  public:
   explicit ValueNames(const Ir& ir) : names_{ir.values.size()} {

@@ -5,7 +5,6 @@
 
 #include <wick/core/json_string.hpp>
 #include <wick/graph/graph.hpp>
-#include <wick/graph/labels.hpp>
 #include <wick/graph/names.hpp>
 #include <wick/ops/print.hpp>
 

@@ -188,12 +188,7 @@ class AttentionRoutines<double> {
   }
 
   void blend(Rows<const double> weights, Rows<double> result, i64 rows, i64 count, bool adds) const {
-    for (i64 row = 0; row < rows; ++row) {
-      if (!adds) std::memset(result[row], 0, bytes_of<double>(block_.width));
-      for (i64 key = 0; key < count; ++key)
-        for (i64 column = 0; column < block_.width; ++column)
-          result[row][column] += weights[row][key] * block_.values[key][column];
-    }
+    gemm_f64(weights, block_.values, result, rows, count, block_.width, adds);
   }
 
  private:
@@ -284,13 +279,8 @@ class Attention {
   }
 
   /// Zero where a key is allowed, and minus infinity elsewhere.
-  static void convert_mask(const std::uint8_t* __restrict allowed, T* __restrict bias, i64 count) {
-    constexpr i64 block = 16;
-    i64 at = 0;
-    // A loop of fixed length is the only kind that g++ vectorises at -O2.
-    for (; at + block <= count; at += block)
-      for (i64 i = 0; i < block; ++i) bias[at + i] = allowed[at + i] != 0 ? 0 : lowest;
-    for (; at < count; ++at) bias[at] = allowed[at] != 0 ? 0 : lowest;
+  static void convert_mask(const std::uint8_t* allowed, T* bias, i64 count) {
+    fill_in_blocks(bias, count, [allowed](i64 at) { return allowed[at] != 0 ? 0 : lowest; });
   }
 
   /// What the mask adds to one query's scores for a block of keys.

@@ -59,7 +59,6 @@
 #include <wick/kernels/pointwise.hpp>
 #include <wick/kernels/pooling.hpp>
 #include <wick/kernels/product/epilogue.hpp>
-#include <wick/kernels/product/fused_linear.hpp>
 #include <wick/kernels/product/matrix.hpp>
 #include <wick/kernels/quantized/reduced.hpp>
 #include <wick/kernels/random.hpp>

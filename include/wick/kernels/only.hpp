@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include <wick/kernels/catalogue.hpp>
 #include <wick/kernels/families.hpp>
+#include <wick/kernels/table.hpp>
 
 namespace wick {
 namespace detail::kernels {

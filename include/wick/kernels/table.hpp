@@ -1,10 +1,24 @@
-// Choosing an instruction set, and the catalogue of every operator.
+// What a runtime is built with: its operators, and the instruction sets among which it chooses.
 #pragma once
 
 #include <wick/core/status.hpp>
-#include <wick/kernels/catalogue.hpp>
+#include <wick/kernels/kernel.hpp>
+#include <wick/ops/selection.hpp>
 
-namespace wick::detail::kernels {
+namespace wick {
+
+/// The built-in operators and the instruction sets that a program may be linked with. `only` makes one.
+///
+/// The runtime reaches kernels and shape rules through a catalogue and in no other way, so a binary holds those of the
+/// catalogues that it mentions.
+struct Catalogue {
+  detail::Span<const detail::NamedOperator> operators;
+  /// Null for one that is left out, which the first never is.
+  const detail::kernels::Simd* instruction_sets[detail::instruction_set_count]{};
+  bool has_slices = true;  ///< Without any, a binary needs no code to find those that need no copy.
+};
+
+namespace detail::kernels {
 
 /// Every operator, in the order of `Op`, and every instruction set. Only a file that nobody has seen needs it.
 WICK_DECL const Catalogue& whole_catalogue();
@@ -20,4 +34,5 @@ WICK_DECL Result<const Simd*> choose_simd(const Catalogue& catalogue = whole_cat
 /// A table for an instruction set, to which kernels have yet to add their routines.
 WICK_DECL Simd start_table(int instruction_set);
 
-}  // namespace wick::detail::kernels
+}  // namespace detail::kernels
+}  // namespace wick

@@ -1,10 +1,28 @@
 // Constant folding.
 #pragma once
 
-#include <wick/passes/passes.hpp>
 #include <wick/passes/rewrite.hpp>
 
 namespace wick::detail {
+
+/// What the passes may know of a program beyond the graph at hand.
+class KnownWeights {
+ public:
+  /// The elements of the member that a `get_attr` reads, if it is frozen.
+  virtual Elements frozen(const Ir& ir, Node read) = 0;
+  /// The results of a `call_function` on the given operands. There are none if it fails on them.
+  virtual Pool<Elements> evaluate(const Ir& ir, Node call, const Pool<Elements>& operands) = 0;
+
+ protected:
+  ~KnownWeights() = default;
+};
+
+struct PassContext {
+  KnownWeights* weights = nullptr;  ///< Null for the passes that need none.
+  /// Whether folding leaves the scaling of a `conv2d`'s filters to its fusion, whose kernel does that while it packs
+  /// them. This spares a copy of the weights.
+  bool keeps_filter_scales = false;
+};
 
 /// How much larger than its operands a folded result may be. Beyond that, computing it is cheaper than keeping it.
 inline constexpr std::size_t max_folding_growth = std::size_t{4} << 20;

@@ -1,16 +1,16 @@
-// The order of the standard passes.
+// The order of the standard passes. Each says whether it changed the graph, which is then checked.
 #pragma once
 
 #include <wick/passes/constants.hpp>
 #include <wick/passes/fusion/fusion.ipp>
 #include <wick/passes/inline.hpp>
 #include <wick/passes/layout.hpp>
-#include <wick/passes/reduced_weights.ipp>
+#include <wick/passes/reduced_weights.hpp>
 #include <wick/passes/redundancy.hpp>
 
 namespace wick::detail {
 
-WICK_DECL void run_standard_passes(Graph& graph, const PassContext& context, bool will_fuse) {
+inline void run_standard_passes(Graph& graph, const PassContext& context, bool will_fuse = false) {
   const auto checked = [&graph](bool changed) {
     if (changed) graph.check();
     return changed;

@@ -8,7 +8,7 @@
 
 #include <wick/core/text.hpp>
 #include <wick/core/type_name.hpp>
-#include <wick/graph/unique_names.hpp>
+#include <wick/graph/names.hpp>
 
 namespace wick::detail::cpp {
 

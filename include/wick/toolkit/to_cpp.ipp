@@ -2,7 +2,7 @@
 #pragma once
 
 #include <wick/core/layout.hpp>
-#include <wick/graph/labels.hpp>
+#include <wick/graph/names.hpp>
 #include <wick/toolkit/cpp_declarations.hpp>
 
 namespace wick::detail {

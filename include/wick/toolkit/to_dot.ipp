@@ -2,7 +2,7 @@
 #pragma once
 
 #include <wick/core/json_string.hpp>
-#include <wick/graph/labels.hpp>
+#include <wick/graph/names.hpp>
 #include <wick/toolkit/printers.hpp>
 
 namespace wick::detail {

@@ -37,19 +37,10 @@ struct StreamSource {
   float* room;
 
   Rows<const float> operator()(const Simd& simd, const Panel& panel) const {
-    const Rows<float> patches = blank_panel(simd, panel, room);
-    const i64 rounds = panel.depth / taps;
-    i64 channel = first_channel + panel.first_step / taps;
-    i64 tap = panel.first_step % taps;
-    for (i64 step = 0; step < lesser(taps, panel.depth); ++step) {
-      stream->read(simd, channel, rounds + (rounds * taps + step < panel.depth ? 1 : 0),
-                   panel.first_column - (taps - 1 - tap) * dilation, panel.columns,
-                   {patches[step], taps * patches.stride});
-      if (++tap < taps) continue;
-      tap = 0;
-      ++channel;
-    }
-    return {room, patches.stride};
+    return for_each_tap(panel, 1, taps, blank_panel(simd, panel, room), [&](const TapRows& tap) {
+      const i64 time = panel.first_column - (taps - 1 - tap.column) * dilation;
+      stream->read(simd, first_channel + tap.first_channel, tap.channels, time, panel.columns, tap.patches);
+    });
   }
 };
 

@@ -1,8 +1,6 @@
 // What every way to compute a channels-last convolution starts from.
 #pragma once
 
-#include <cstring>
-
 #include <wick/kernels/convolution/plan.hpp>
 #include <wick/kernels/parallel.hpp>
 #include <wick/kernels/product/epilogue.hpp>
@@ -45,19 +43,8 @@ inline bool has_frozen_weight(const Task& task) {
 
 /// Multiplies each of `filters` columns of packed weights by its scale.
 inline void scale_filters(Rows<float> packed, i64 rows, const float* scale, i64 filters) {
-  using Four [[gnu::vector_size(16)]] = float;
-  for (i64 row = 0; row < rows; ++row) {
-    float* const weights = packed[row];
-    i64 at = 0;
-    for (; at + 4 <= filters; at += 4) {
-      Four four[2];
-      std::memcpy(&four[0], weights + at, sizeof(Four));
-      std::memcpy(&four[1], scale + at, sizeof(Four));
-      four[0] *= four[1];
-      std::memcpy(weights + at, &four[0], sizeof(Four));
-    }
-    for (; at < filters; ++at) weights[at] *= scale[at];
-  }
+  for (i64 row = 0; row < rows; ++row)
+    fill_in_blocks(packed[row], filters, [weights = packed[row], scale](i64 at) { return weights[at] * scale[at]; });
 }
 
 inline bool has_residual(const Task& task) { return task.input_count > 4; }

@@ -70,4 +70,30 @@ void for_each_share(const Task& task, const Products& products, const Work& work
   });
 }
 
+/// The rows of a panel of patches that belong to one tap of the kernel. There is one for each of some channels.
+struct TapRows {
+  i64 row = 0;  ///< Of the tap.
+  i64 column = 0;
+  i64 first_channel = 0;
+  i64 channels = 0;
+  Rows<float> patches{};
+};
+
+/// Calls `fill(TapRows)` for each tap in a panel, whose steps run through [channels, height, width] of the kernel.
+template <class Fill>
+WICK_INLINE Rows<const float> for_each_tap(const Panel& panel, i64 height, i64 width, Rows<float> patches, Fill fill) {
+  const i64 taps = height * width;
+  const i64 rounds = panel.depth / taps;
+  TapRows tap{panel.first_step % taps / width, panel.first_step % width, panel.first_step / taps};
+  for (i64 step = 0; step < lesser(taps, panel.depth); ++step) {
+    tap.channels = rounds + (rounds * taps + step < panel.depth ? 1 : 0);
+    tap.patches = {patches[step], taps * patches.stride};
+    fill(tap);
+    if (++tap.column < width) continue;
+    tap.column = 0;
+    if (++tap.row == height) tap = {.first_channel = tap.first_channel + 1};
+  }
+  return {patches.data, patches.stride};
+}
+
 }  // namespace wick::detail::kernels

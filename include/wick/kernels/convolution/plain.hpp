@@ -62,28 +62,16 @@ struct PatchSource {
 
   /// Fills in `count` positions of one output row. A tap is clipped once, and then copied for all channels.
   void copy_stretch(const Simd& simd, const Panel& panel, i64 row, i64 column, i64 count, Rows<float> patches) const {
-    const Slide& down = plan->down;
     const Slide& across = plan->across;
-    const i64 taps = plan->taps();
     const i64 stride = across.window.stride;
-    const i64 rounds = panel.depth / taps;
-    i64 channel = panel.first_step / taps;
-    i64 tap_row = panel.first_step % taps / across.taps;
-    i64 tap_column = panel.first_step % across.taps;
-    for (i64 step = 0; step < lesser(taps, panel.depth); ++step) {
-      const i64 y = down.source(row, tap_row);
-      const i64 x = across.source(column, tap_column);
+    for_each_tap(panel, plan->down.taps, across.taps, patches, [&](const TapRows& tap) {
+      const i64 y = plan->down.source(row, tap.row);
+      const i64 x = across.source(column, tap.column);
       const auto [first, last] = inside(x, stride, count, across.input);
-      if (y >= 0 && y < down.input && first < last)
-        simd.copy_rows({image + channel * plan->plane() + y * across.input + (x + first * stride), plan->plane()},
-                       stride, {patches[step] + first, taps * patches.stride},
-                       rounds + (rounds * taps + step < panel.depth ? 1 : 0), last - first);
-      if (++tap_column < across.taps) continue;
-      tap_column = 0;
-      if (++tap_row < down.taps) continue;
-      tap_row = 0;
-      ++channel;
-    }
+      if (y < 0 || y >= plan->down.input || first >= last) return;
+      const float* from = image + tap.first_channel * plan->plane() + y * across.input + (x + first * stride);
+      simd.copy_rows({from, plan->plane()}, stride, corner(tap.patches, 0, first), tap.channels, last - first);
+    });
   }
 };
 
@@ -152,23 +140,11 @@ struct ShiftedSource {
 
   Rows<const float> operator()(const Simd& simd, const Panel& panel) const {
     const Rows<float> patches{room, simd.padded(panel.columns)};
-    const i64 taps = plan->taps();
-    const i64 rounds = panel.depth / taps;
-    const float* x = image + panel.first_step / taps * plan->plane() + panel.first_column;
-    i64 tap_row = panel.first_step % taps / plan->across.taps;
-    i64 tap_column = panel.first_step % plan->across.taps;
-    for (i64 step = 0; step < lesser(taps, panel.depth); ++step) {
-      simd.mask_rows({x + shift(tap_row, tap_column), plan->plane()},
-                     masks[tap_row * plan->across.taps + tap_column] + panel.first_column,
-                     {patches[step], taps * patches.stride}, rounds + (rounds * taps + step < panel.depth ? 1 : 0),
-                     panel.columns);
-      if (++tap_column < plan->across.taps) continue;
-      tap_column = 0;
-      if (++tap_row < plan->down.taps) continue;
-      tap_row = 0;
-      x += plan->plane();
-    }
-    return {room, patches.stride};
+    return for_each_tap(panel, plan->down.taps, plan->across.taps, patches, [&](const TapRows& tap) {
+      const float* x = image + tap.first_channel * plan->plane() + panel.first_column + shift(tap.row, tap.column);
+      const float* mask = masks[tap.row * plan->across.taps + tap.column] + panel.first_column;
+      simd.mask_rows({x, plan->plane()}, mask, tap.patches, tap.channels, panel.columns);
+    });
   }
 };
 

@@ -38,20 +38,6 @@ void spread_tap(const ConvolutionPlan& plan, i64 tap, Interval positions, const 
   }
 }
 
-/// `c = a · b`, where `c` has adjacent rows and `b` is [depth, columns].
-inline void multiply_patches(const Simd& simd, Rows<const float> a, Rows<const float> b, Rows<float> c, i64 rows,
-                             float* room) {
-  gemm(simd, {.rows = rows, .depth = a.stride, .columns = c.stride, .a = a, .c = c}, PlainSource{b, room});
-}
-
-inline void multiply_patches(const Simd& /*simd*/, Rows<const double> a, Rows<const double> b, Rows<double> c, i64 rows,
-                             double* /*room*/) {
-  zero_bytes(c.data, rows * c.stride * i64{sizeof(double)});
-  for (i64 row = 0; row < rows; ++row)
-    for (i64 step = 0; step < a.stride; ++step)
-      for (i64 column = 0; column < c.stride; ++column) c[row][column] += a[row][step] * b[step][column];
-}
-
 /// The input positions whose patches may reach `part` of a plane of the result.
 inline Interval positions_reaching(const ConvolutionPlan& plan, Interval part) {
   const auto along = [](const Slide& slide, i64 first, i64 last) {
@@ -89,7 +75,10 @@ void spread_share(const Task& task, const Share& share, T* patches) {
         T* y = task.output<T>() + item * plan.channels * plan.plane();
         for (i64 first = reaching.first; first < reaching.last; first += patch_columns) {
           const Rows<T> tile{patches, lesser(patch_columns, reaching.last - first)};
-          multiply_patches(*task.simd, {weights, plan.filters}, {x + first, positions}, tile, rows, room);
+          const Rows<const T> a{weights, plan.filters};
+          const Rows<const T> b{x + first, positions};
+          if constexpr (std::is_same_v<T, double>) gemm_f64(a, b, tile, rows, a.stride, tile.stride);
+          else gemm(*task.simd, {rows, a.stride, tile.stride, a, {}, tile}, PlainSource{b, room});
           for (i64 row = top; row < top + rows; ++row)
             spread_tap<T>(plan, row % plan.taps(), {first, first + tile.stride}, tile[row - top],
                           y + row / plan.taps() * plan.plane(), share.columns);

@@ -267,4 +267,14 @@ inline void gemm_plain(const Simd& simd, const Product& product, void* scratch, 
   gemm(simd, product, PlainSource{product.b, static_cast<float*>(scratch), reused}, 0, activation);
 }
 
+/// `c = a · b` in f64, or with `adds` that much more than it was. `b` is [depth, columns].
+inline void gemm_f64(Rows<const double> a, Rows<const double> b, Rows<double> c, i64 rows, i64 depth, i64 columns,
+                     bool adds = false) {
+  for (i64 row = 0; row < rows; ++row) {
+    if (!adds) std::memset(c[row], 0, bytes_of<double>(columns));
+    for (i64 step = 0; step < depth; ++step)
+      for (i64 column = 0; column < columns; ++column) c[row][column] += a[row][step] * b[step][column];
+  }
+}
+
 }  // namespace wick::detail::kernels

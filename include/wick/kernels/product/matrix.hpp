@@ -1,4 +1,4 @@
-// The kernels of linear layers and batched matrix products.
+// The kernels of linear layers, with or without an epilogue, and of batched matrix products.
 #pragma once
 
 #include <wick/kernels/parallel.hpp>
@@ -216,6 +216,25 @@ constexpr Kernel linear() {
 }
 constexpr Kernel matmul() {
   return calling<matrix_routines>({prepare_matrix<false>, sizeof(MatrixPlan), measure_matrix<false>, pack_matmul});
+}
+
+inline bool has_inputs_first(const Task& task) { return task.attributes[ops::epilogue_attribute_count] != 0; }
+
+inline Run prepare_fused_linear(const Task& task) {
+  if (has_empty_result(task)) return run_nothing;
+  task.make_plan<MatrixPlan>() = plan_single_product(task, !has_inputs_first(task), epilogue_of(task));
+  return choose_single_product(task);
+}
+
+inline Needs measure_fused_linear(const Task& task) { return measure_product(task, !has_inputs_first(task)); }
+
+inline void pack_fused_linear(const Task& task, void* packed) {
+  if (has_inputs_first(task)) pack_matmul(task, packed);
+  else pack_linear(task, packed);
+}
+
+constexpr Kernel fused_linear() {
+  return calling<matrix_routines>({prepare_fused_linear, sizeof(MatrixPlan), measure_fused_linear, pack_fused_linear});
 }
 
 }  // namespace wick::detail::kernels

@@ -49,10 +49,12 @@ WICK_INLINE Vector multiply_add(Vector a, Vector b, Vector c) {
   return a * b + c;
 }
 
-template <i64 = lanes>
-WICK_INLINE Vector sqrt(Vector x) {
+template <class V>
+WICK_INLINE V sqrt(V x) {
 #if __has_builtin(__builtin_elementwise_sqrt)
   return __builtin_elementwise_sqrt(x);
+#elif defined(__SSE__)
+  return __builtin_ia32_sqrtps(x);
 #else
 #pragma GCC unroll 16
   for (int lane = 0; lane < lanes; ++lane) x[lane] = __builtin_sqrtf(x[lane]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/passes/constants.hpp>
+#include <wick/passes/fusion/table.hpp>
 #include <wick/passes/redundancy.hpp>
 
 namespace wick::detail {

@@ -42,7 +42,7 @@ WICK_OPERATORS(WICK_DEFINE)
 #undef WICK_DEFINE
 }  // namespace built_in
 
-WICK_DECL void run_fusions(Graph& graph, const PassContext& context, Stage stage) {
+inline void run_fusions(Graph& graph, const PassContext& context, Stage stage) {
   const Ir& ir = ir_of(graph);
   Selection present = operators_in(ir);
   for (int row = 0; row < fusion_count; ++row) {

@@ -1,6 +1,7 @@
 // Keeping the frozen weights of linear layers and embeddings in fewer bits.
 #pragma once
 
+#include <wick/core/weight_type.hpp>
 #include <wick/passes/fusion/fusing.hpp>
 
 namespace wick::detail {
@@ -9,7 +10,8 @@ inline bool is_reducible(const Graph& graph, Value weight, const PassContext& co
   return graph.dtype(weight) == DType::f32 && graph.shape(weight).rank == 2 && known_elements(graph, weight, context);
 }
 
-WICK_DECL bool absorb_weight_transposes(Graph& graph, const PassContext& context) {
+/// Makes a linear layer of each product with a frozen weight's transpose, which folding would make a second weight of.
+inline bool absorb_weight_transposes(Graph& graph, const PassContext& context) {
   bool changed = graph.inline_leaves();
   for (const Node node : graph.nodes()) {
     if (!applies(graph, node, Op::matmul)) continue;
@@ -55,7 +57,8 @@ inline Graph::Values insert_reduced(Graph& graph, Node layer, Value weight, Weig
   return {graph.insert_constant(layer, reduced[0]), graph.insert_constant(layer, reduced[1])};
 }
 
-WICK_DECL bool reduce_weights(Graph& graph, WeightType type, const PassContext& context) {
+/// It throws if a weight does not fit the type.
+inline bool reduce_weights(Graph& graph, WeightType type, const PassContext& context) {
   bool changed = false;
   for (const Node node : graph.nodes()) {
     const bool looks_up = applies(graph, node, Op::embedding);
