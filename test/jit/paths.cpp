@@ -237,6 +237,32 @@ TEST_CASE("D4: host methods and native objects are the user's own, and see the s
   CHECK(fast.explain().break_count() == 2);
 }
 
+struct CallCounter {
+  int calls = 0;
+  WICK_MODULE(CallCounter, ignore(calls), host(count));
+
+  void count() { ++calls; }
+};
+
+struct WithMutable {
+  mutable CallCounter counter;
+  WICK_MODULE(WithMutable, counter);
+
+  Tensor forward(const Tensor& x) const {
+    wick::call<"count">(counter);
+    return x + 1;
+  }
+};
+
+TEST_CASE("a const module that calls a host method which is not const runs eagerly") {
+  const WithMutable net{};
+  auto fast = wick::jit(net);
+  for (int call = 0; call < 2; ++call) CHECK(fast(floats({2})).item<int>() == 3);
+  CHECK(net.counter.calls == 2);
+  CHECK(fast.explain().eager_calls == 2);
+  CHECK(fast.explain().paths.at(0).breaks.at(0) == "the module is const, and this call would write it");
+}
+
 struct Refusal {
   int code;
 };

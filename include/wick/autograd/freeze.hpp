@@ -8,16 +8,12 @@ namespace detail {
 
 template <class M, class Function>
 constexpr void for_each_parameter(M& part, Function function) {
-  if constexpr (std::is_same_v<const M, const Parameter>) {
-    function(part);
-  } else {
-    static_assert(is_member_type<std::remove_const_t<M>>, "pass a module, a parameter, or a container of them");
-    Tree tree;
-    TreeBuilder builder{tree, Reach::behind_interfaces};
-    visit_child(builder, {}, part);
-    for (int member = 0; member < tree.sites.size(); ++member)
-      if (tree.type.members[member].kind == MemberKind::parameter) function(*tree.sites[member].slot);
-  }
+  static_assert(is_member_type<std::remove_const_t<M>>, "pass a module, a parameter, or a container of them");
+  Tree tree;
+  TreeBuilder builder{tree, Reach::behind_interfaces};
+  visit_child(builder, {}, part);
+  for (int member = 0; member < tree.sites.size(); ++member)
+    if (tree.type.members[member].kind == MemberKind::parameter) function(*tree.sites[member].slot);
 }
 
 }  // namespace detail

@@ -60,23 +60,6 @@ Result apply_under_tape(const Arguments&... arguments) {
   return result->value();
 }
 
-/// Tells the tracer, if there is one, that a call of an `allow_in_graph` function is under way.
-class AllowedCall {
- public:
-  constexpr AllowedCall() {
-    if (!std::is_constant_evaluated()) tracer_ = static_cast<GraphTracer*>(context.tracer);
-    if (tracer_) ++tracer_->recorder.allowed_calls;
-  }
-  AllowedCall(const AllowedCall&) = delete;
-  AllowedCall& operator=(const AllowedCall&) = delete;
-  constexpr ~AllowedCall() {
-    if (tracer_) --tracer_->recorder.allowed_calls;
-  }
-
- private:
-  GraphTracer* tracer_ = nullptr;
-};
-
 }  // namespace detail
 
 /// The base of a function with a gradient of its own. `D` has two static functions:
@@ -109,7 +92,9 @@ struct Function {
 template <detail::Literal Name, class F>
 constexpr auto allow_in_graph(F function) {
   return [function](const auto&... arguments) {
-    const detail::AllowedCall allowed;
+    bool untraced = false;
+    detail::GraphTracer* tracer = std::is_constant_evaluated() ? nullptr : detail::current_tracer();
+    const detail::Scoped allowed{tracer ? tracer->recorder.is_in_allowed_call : untraced, true};
     return detail::call_as_group(Name.view(), function, arguments...);
   };
 }

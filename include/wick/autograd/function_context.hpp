@@ -35,7 +35,7 @@ class FunctionContext {
   /// Replaces the tensors that were saved before.
   template <std::derived_from<Tensor>... Tensors>
   constexpr void save_for_backward(const Tensors&... tensors) {
-    saved_ = pool_of(tensors...);
+    saved_ = detail::pool_of<Tensor>(std::initializer_list<Tensor>{tensors...});
   }
   constexpr std::span<const Tensor> saved_tensors() const { return {saved_.begin(), saved_.end()}; }
   /// `auto [x, y] = ctx.saved_tensors<2>();`
@@ -51,7 +51,7 @@ class FunctionContext {
   /// takes one for each, which holds zeros.
   template <std::derived_from<Tensor>... Tensors>
   constexpr void mark_non_differentiable(const Tensors&... results) {
-    non_differentiable_ = pool_of(results...);
+    non_differentiable_ = detail::pool_of<Tensor>(std::initializer_list<Tensor>{results...});
   }
 
   /// One flag for each argument of `apply`, tensor or not.
@@ -87,13 +87,6 @@ class FunctionContext {
 
  private:
   WICK_LAZY friend class detail::FunctionDerivative;
-
-  template <class... Tensors>
-  static constexpr detail::Pool<Tensor> pool_of(const Tensors&... tensors) {
-    detail::Pool<Tensor> pool;
-    (pool.push(tensors), ...);
-    return pool;
-  }
 
   template <class... Parts>
   [[noreturn]] static void fail(const char* operation, const Parts&... parts) {

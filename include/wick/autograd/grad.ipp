@@ -30,16 +30,16 @@ WICK_LAZY class StandIns {
 
   // A slot of the traced module stays one, so that it can still be assigned.
   static bool is_slot(const TensorMember& member) { return content_of(member).kind == Content::Kind::slot; }
-  static GraphTracer& tracer() { return static_cast<GraphTracer&>(*context.tracer); }
 
   static bool holds(const TensorMember& member, const Tensor& value) {
     if (!is_slot(member)) return Identity{member} == Identity{value};
-    return !tracer().has_failed() &&
-           tracer().recorder.read(content_of(member).id) == static_cast<Value>(content_of(value).id);
+    return !current_tracer()->has_failed() &&
+           current_tracer()->recorder.read(content_of(member).id) == static_cast<Value>(content_of(value).id);
   }
 
   static void hold(TensorMember& member, const Tensor& value) {
-    if (is_slot(member)) tracer().recorder.substitute(content_of(member).id, static_cast<Value>(content_of(value).id));
+    if (is_slot(member))
+      current_tracer()->recorder.substitute(content_of(member).id, static_cast<Value>(content_of(value).id));
     else exchange_content(member, content_of(value));
   }
 

@@ -2,38 +2,25 @@
 #pragma once
 
 #include <wick/autograd/grad.hpp>
-#include <wick/trace/named_sizes.hpp>
 #include <wick/trace/record.hpp>
 #include <wick/trace/replay.hpp>
 
 namespace wick::detail {
 
-WICK_LAZY class SymbolicReplay final : public Replay<> {
- public:
-  using Replay::Replay;
-
- private:
-  Tensors call_out(Node, const Tensors&) override { raise("a call cannot be made without its module"); }
-};
-
 /// Gives the graph that is being traced the arguments of `source`, with their names, dimensions and defaults.
 WICK_LAZY std::vector<Tensor> declare_inputs_like(GraphTracer& tracer, const Ir& source) {
   Ir& ir = tracer.ir();
   ir.characters = source.characters;
-  ir.dimensions = source.dimensions;
   ir.input_layout = source.input_layout;
   ir.inputs = source.inputs;
   ir.classes = source.classes;
   ir.field_names = source.field_names;
   ir.method = source.method;
-  NamedSizes sizes{tracer, source};
+  tracer.declare_dimensions_of(source);
   std::vector<Tensor> inputs;
   for (const Value input : inputs_of(source, Region::root)) {
-    const Type type = sizes.traced(source.type(input));
     const NodeRecord& original = source.producer(input);
-    const Node node =
-        tracer.recorder.append({.kind = NodeKind::placeholder, .name = original.name, .key = original.key});
-    inputs.push_back(tracer.add_result(node, type));
+    inputs.push_back(tracer.input_like(source.type(input), source.text(original.name), source.text(original.key)));
   }
   return inputs;
 }
@@ -60,7 +47,7 @@ WICK_LAZY_DECL Graph differentiate_graph(const Graph& graph, const GradientOptio
   for (const int input : options.inputs) variables.push(inputs.data() + input);
   std::vector<Tensor> values;
   const auto replay = [&] {
-    values = SymbolicReplay<>{graph, module}.run(inputs);
+    values = Replay<>{graph, module}.run(inputs);
     return values.empty() ? Tensor{} : values[0];
   };
   const auto [for_inputs, for_parameters] = gradients_of(variables, options.parameters ? &module : nullptr, replay, {});

@@ -54,12 +54,7 @@ WICK_LAZY class PrimitiveDerivative final : public Derivative<> {
 
   Tensors repeat(const Tensors& inputs) const override {
     const Words words{*this, inputs};
-    Pool<const Tensor*> operands;
-    for (const Tensor& operand : Span{inputs}.first(operand_count_)) operands.push(&operand);
-    Tensors results(static_cast<std::size_t>(describe(op_).outputs));
-    dispatch({op_, where_, operands.begin(), operands.size(), words.list.data(), static_cast<int>(words.list.size())},
-             results.data());
-    return results;
+    return bind_all(op_, where_, Span{inputs}.first(operand_count_), words.list);
   }
 
  private:

@@ -10,8 +10,7 @@ namespace wick::detail {
 
 WICK_LAZY class RegionRecorder final : public RegionWatcher {
  public:
-  explicit RegionRecorder(const NodeRecord& node)
-      : node_{node}, tracer_{static_cast<GraphTracer&>(*context.tracer)}, before_{read_slots()} {}
+  explicit RegionRecorder(const NodeRecord& node) : node_{node}, tracer_{*current_tracer()}, before_{read_slots()} {}
 
   static Ref<RegionWatcher> start(const NodeRecord& node) { return Ref<RegionWatcher>{new RegionRecorder{node}}; }
 

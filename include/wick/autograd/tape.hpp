@@ -20,7 +20,7 @@ WICK_LAZY Tensor unlinked(const Tensor& tensor) {
 /// The line to blame for an operation here, once its module's call is over.
 WICK_LAZY Location blamed_line(Location where) {
   where = attributed({"", where}).where;
-  auto* tracer = static_cast<GraphTracer*>(context.tracer);
+  GraphTracer* tracer = current_tracer();
   return tracer ? tracer->ir().users_line(where, tracer->frame()) : where;
 }
 

@@ -5,7 +5,7 @@
 
 namespace wick::detail {
 
-WICK_DECL Pool<int> CallSignature::normalize() {
+WICK_DECL void CallSignature::normalize() {
   Pool<int> before;
   for (Type& type : inputs) {
     for (int dim = 0; dim < type.shape.rank; ++dim) {
@@ -15,7 +15,6 @@ WICK_DECL Pool<int> CallSignature::normalize() {
       type.set_label(dim, Type::first_named + number);
     }
   }
-  return before;
 }
 
 WICK_DECL std::string CallSignature::function_name() const {
@@ -36,26 +35,15 @@ WICK_DECL std::string CallSignature::function_name() const {
 
 /// Adds a placeholder for each input of the signature.
 WICK_LAZY Leaves placeholders_for(GraphTracer& tracer, const CallSignature& signature) {
-  Ir& ir = tracer.ir();
   Leaves arguments{{}, signature.layout};
-  Pool<i64> named;
-  for (Type type : signature.inputs) {
-    for (int dim = 0; dim < type.shape.rank; ++dim) {
-      const int number = type.label(dim) - Type::first_named;
-      if (number < 0) continue;
-      if (number == named.size()) {
-        const std::string name = 'd' + std::to_string(number);
-        ir.dimensions.push({store_text(ir.characters, name), type.shape[dim]});
-        named.push(tracer.sizes.declare(name, type.shape[dim], type.label(dim)));
-      }
-      type.shape[dim] = named[number];
-      type.set_label(dim, Type::fixed);
-    }
-    const std::string name = arguments.tensors.empty() ? "input" : "input_" + std::to_string(arguments.tensors.size());
-    const Node node = tracer.recorder.append({.kind = NodeKind::placeholder, .name = store_text(ir.characters, name)});
-    arguments.tensors.push(tracer.add_result(node, tracer.with_unknown_sizes(type)));
+  for (const Type& type : signature.inputs) {
+    for (int dim = 0; dim < type.shape.rank; ++dim)
+      if (const int next = tracer.named_sizes.size(); type.label(dim) == Type::first_named + next)
+        tracer.declare_dimension(Text{}.write('d', next).view(), type.shape[dim]);
+    Text name;
+    arguments.tensors.push(tracer.input_like(type, write_argument_name(name, {}, arguments.tensors.size()).view()));
   }
-  ir.input_layout = signature.layout;
+  tracer.ir().input_layout = signature.layout;
   return arguments;
 }
 
@@ -73,33 +61,21 @@ WICK_LAZY_DECL Graph trace_signature(const AnyModule& module, const CallSignatur
   return Graph{std::move(tracer.ir())};
 }
 
-WICK_DECL Pool<Type> results_for_caller(Span<const Type> inputs, Span<const Type> outputs,
-                                        const Pool<Tensor>& arguments) {
+WICK_DECL Types results_for_caller(const Types& inputs, Types results, const Pool<Tensor>& arguments) {
   std::array<std::optional<i64>, Type::first_named + Type::max_named> sizes;
-  for (int index = 0; const Type& input : inputs) {
-    for (int dim = 0; dim < input.shape.rank; ++dim)
-      if (input.label(dim) >= Type::first_named)
-        sizes[static_cast<std::size_t>(input.label(dim))] = raw_shape(arguments[index])[dim];
-    ++index;
-  }
-  Pool<Type> results;
-  for (Type type : outputs) {
+  for (int index = 0; index < inputs.size(); ++index)
+    for (int dim = 0; dim < inputs[index].shape.rank; ++dim)
+      if (const int label = inputs[index].label(dim); label >= Type::first_named)
+        sizes[static_cast<std::size_t>(label)] = raw_shape(arguments[index])[dim];
+  for (Type& type : results) {
     for (int dim = 0; dim < type.shape.rank; ++dim) {
       const std::optional<i64> size = sizes[static_cast<std::size_t>(type.label(dim))];
       if (!size) continue;
       type.shape[dim] = *size;
       type.set_label(dim, Type::fixed);
     }
-    results.push(type);
   }
   return results;
-}
-
-WICK_DECL List<Type> types_of(const Graph& graph, const Graph::Values& values) {
-  List<Type> types;
-  types.reserve(values.size());
-  for (const Value value : values) types.push_back(ir_of(graph).type(value));
-  return types;
 }
 
 }  // namespace wick::detail

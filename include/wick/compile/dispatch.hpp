@@ -33,8 +33,8 @@ struct RunArguments {
 struct Candidate {
   std::string_view name;
   std::string_view schema;
-  List<Type> input_types{};
-  List<Type> output_types{};
+  Pool<Type> input_types{};
+  Pool<Type> output_types{};
   Pool<int> input_layout{};
   Pool<int> output_layout{};
   int optional_lengths = 0;

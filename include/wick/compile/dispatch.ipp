@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <charconv>
 
+#include <wick/bytecode/decode.hpp>
 #include <wick/compile/call_signature.hpp>
 #include <wick/compile/dispatch.hpp>
-#include <wick/compile/ports.hpp>
 #include <wick/eager/eager.hpp>
 #include <wick/runtime/linked.hpp>
 #include <wick/trace/tracer.hpp>
@@ -16,25 +16,33 @@ WICK_DECL Candidate candidate_of(const Graph& graph) {
   const Ir& ir = ir_of(graph);
   Candidate candidate{.name = graph.name(),
                       .schema = graph.schema(),
-                      .input_types = types_of(graph, graph.inputs()),
-                      .output_types = types_of(graph, graph.outputs()),
+                      .input_types = types_of(ir, graph.inputs()),
+                      .output_types = types_of(ir, graph.outputs()),
                       .input_layout = ir.input_layout,
                       .output_layout = ir.output_layout,
                       .optional_lengths = ir.method.optional_lengths};
-  for (int index = 0; index < std::ssize(candidate.input_types); ++index) candidate.inputs.push(ir.input(index));
+  for (int index = 0; index < candidate.input_types.size(); ++index) candidate.inputs.push(ir.input(index));
   return candidate;
 }
 
+/// Without its `inputs`, which only a method has.
+inline Candidate candidate_of(const bytecode::Image& image, const bytecode::Function& function) {
+  const auto types = [&](bytecode::Range ports) {
+    Types all;
+    for (const bytecode::Port& port : entries(image.ports, ports)) all.push(register_type(image, function, port.reg));
+    return all;
+  };
+  return {.name = image.text(function.name),
+          .schema = image.text(function.schema),
+          .input_types = types(function.inputs),
+          .output_types = types(function.outputs),
+          .input_layout = pool_of<int>(entries(image.indices, function.input_layout)),
+          .output_layout = pool_of<int>(entries(image.indices, function.output_layout)),
+          .optional_lengths = static_cast<int>(function.optional_lengths)};
+}
+
 inline Candidate candidate_of(const Program& program, const Method& method) {
-  const bytecode::Image& image = image_of(program);
-  const bytecode::Function& function = function_of(method);
-  Candidate candidate{.name = method.name(),
-                      .schema = method.schema(),
-                      .input_types = port_types(image, function, function.inputs),
-                      .output_types = port_types(image, function, function.outputs),
-                      .input_layout = port_layout(image, function.input_layout),
-                      .output_layout = port_layout(image, function.output_layout),
-                      .optional_lengths = static_cast<int>(function.optional_lengths)};
+  Candidate candidate = candidate_of(image_of(program), function_of(method));
   for (const Method::Port& port : method.inputs()) {
     const std::optional<View>& value = port.default_value;
     candidate.inputs.push({port.is_scalar, value.has_value(),
@@ -109,7 +117,7 @@ class Fit {
     if (!has_count() || !has_layout()) return {};
     int total = 0;
     for (int index = 0; index < given_.size(); ++index) {
-      const Type& wanted = input_type(index);
+      const Type& wanted = method_.input_types[index];
       Type type = bounded_type(given_[index]);
       type.dtype = element_type(index);
       if (!admits_all(wanted, type)) return {};
@@ -131,21 +139,19 @@ class Fit {
       if (element_type(index) != given_[index].dtype()) inputs[index] = cast(given_[index], element_type(index), {});
     if (!has_count()) return inputs;
     for (int index = given_.size(); index < method_.inputs.size(); ++index) {
-      const DType dtype = input_type(index).dtype;
-      const View word{&method_.inputs[index].fallback, is_floating(dtype) ? DType::f64 : DType::i64, {}};
-      inputs.push(cast(make_tensor(word), dtype, {}));
+      const DType dtype = method_.input_types[index].dtype;
+      inputs.push(make_filled({dtype}, Number::from_element(method_.inputs[index].fallback, dtype)));
     }
     return inputs;
   }
 
  private:
-  const Type& input_type(int index) const { return method_.input_types[static_cast<std::size_t>(index)]; }
-
   /// A number takes its input's element type, unless that is of a lower category.
   DType element_type(int index) const {
     const DType own = given_[index].dtype();
     if (!arguments_.is_number[index] || index >= method_.inputs.size()) return own;
-    return category(own) <= category(input_type(index).dtype) ? input_type(index).dtype : own;
+    const DType wanted = method_.input_types[index].dtype;
+    return category(own) <= category(wanted) ? wanted : own;
   }
 
   const Candidate& method_;

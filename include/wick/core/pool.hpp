@@ -85,6 +85,14 @@ class Pool {
   int capacity_ = 0;
 };
 
+/// The items of any range, each converted to `T`.
+template <class T, class Range>
+constexpr Pool<T> pool_of(const Range& items) {
+  Pool<T> pool;
+  for (const auto& item : items) pool.push(static_cast<T>(item));
+  return pool;
+}
+
 /// A run of items in a pool.
 struct Extent {
   int first = 0;

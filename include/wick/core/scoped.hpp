@@ -8,10 +8,10 @@ namespace wick::detail {
 template <class T>
 class Scoped {
  public:
-  Scoped(T& variable, const T& value) : variable_{variable}, outer_{variable} { variable = value; }
+  constexpr Scoped(T& variable, const T& value) : variable_{variable}, outer_{variable} { variable = value; }
   Scoped(const Scoped&) = delete;
   Scoped& operator=(const Scoped&) = delete;
-  ~Scoped() { variable_ = outer_; }
+  constexpr ~Scoped() { variable_ = outer_; }
 
  private:
   T& variable_;

@@ -51,7 +51,8 @@ WICK_LAZY struct Attempt {
       results.tensors.append(reader.effect_values.begin(), reader.effect_values.size());
       check_unchanged(tracer, invocation.tree_of_copy().type);
       note_calls(tracer.ir(), reader);
-      if (invocation.is_const() && ranges::count(tracer.ir().nodes, NodeKind::set_attr, &NodeRecord::kind) != 0)
+      if (invocation.is_const() &&
+          ranges::any_of(nodes_of(tracer.ir()), [&](Node node) { return writes(tracer.ir(), node); }))
         reader.note_error("the module is const, and this call would write it");
       if (reader.first_error.empty()) finish(tracer, results);
     } catch (const CallerError&) {
@@ -79,6 +80,13 @@ WICK_LAZY struct Attempt {
       unfinished = std::move(tracer.ir());
     }
     return is_users;
+  }
+
+  /// True for an assignment, and for a call of a host method that is not const.
+  static bool writes(const Ir& ir, Node node) {
+    const NodeRecord& record = ir.nodes[node];
+    if (record.kind != NodeKind::call_method) return record.kind == NodeKind::set_attr;
+    return ir.module.members[record.target].kind == MemberKind::module && ir.attributes_of(node)[0] != 0;
   }
 
   static std::vector<Tensor> placeholders(GraphTracer& tracer, Span<const Type> types) {
@@ -111,8 +119,7 @@ WICK_LAZY struct Attempt {
       if (!findings.effects.empty() && static_cast<int>(node) >= findings.effects[0].node_count)
         reader.note_error(described("a call of C++ could see that a Tracked value is not written yet"));
       if (callee.kind == MemberKind::interface) reader.note_error(described("a call through an interface"));
-      if (callee.kind == MemberKind::module && ir.attributes_of(node)[0] != 0 &&
-          std::any_of(&callee, ir.module.members.begin() + callee.end, is_unshared))
+      if (writes(ir, node) && std::any_of(&callee, ir.module.members.begin() + callee.end, is_unshared))
         reader.note_error(
             described("a host method that is not const could change its module's constants or parameters"));
       breaks.push_back(described(callee.kind == MemberKind::opaque ? "a native call" : "a host call"));

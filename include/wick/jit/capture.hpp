@@ -44,13 +44,6 @@ struct CallerError : Error {
   using Error::Error;
 };
 
-WICK_LAZY std::string error_text(std::string_view path, std::string_view operation, std::string_view cause,
-                                 Location where) {
-  Text text;
-  write_error(text, path, operation, cause, where);
-  return std::string{text.view()};
-}
-
 /// While it lives it is the reader of `tracer`. `GuardingReader` answers the reads.
 WICK_LAZY class Capture : public ValueReader {
  public:

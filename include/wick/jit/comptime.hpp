@@ -39,12 +39,10 @@ class Comptime {
   WICK_LAZY std::string describe(const Tensor& x) const {
     return x.defined() ? with_size_names(x.dtype(), detail::raw_shape(x)) : "undefined";
   }
-  WICK_LAZY std::string describe(const Size& size) const {
-    return with_size_names(detail::ShownSize{detail::word_of(size)});
-  }
+  WICK_LAZY std::string describe(const Size& size) const { return with_size_names(detail::ShownSize{word_of(size)}); }
   WICK_LAZY std::string describe(const Scalar& scalar) const {
     if (scalar.is_symbolic()) return std::string{"a symbolic "} + detail::name_of(scalar.dtype());
-    return std::string{detail::Text{}.write(detail::number_of(scalar)).view()};
+    return std::string{detail::Text{}.write(number_of(scalar)).view()};
   }
   std::string describe(detail::Arithmetic auto number) const { return describe(Scalar{number}); }
   /// What `x` holds in this call of a `jit`. It adds no guard, so nothing that is traced may depend on it.
@@ -92,7 +90,7 @@ class Comptime {
   /// Makes this path of a `jit` run eagerly. In full-graph mode, and outside `jit`, it is an error. Inside an
   /// `allow_in_graph` function it does nothing.
   WICK_LAZY void graph_break(std::string_view reason = "a break was asked for") const {
-    if (tracer_.recorder.allowed_calls == 0) detail::raise_at({"comptime", where_}, reason);
+    if (!tracer_.recorder.is_in_allowed_call) detail::raise_at({"comptime", where_}, reason);
   }
 
  private:
@@ -105,7 +103,7 @@ class Comptime {
   WICK_LAZY [[noreturn]] void refuse(const char* operation, std::string_view cause, Where where) const {
     const detail::Ir& ir = tracer_.ir();
     const detail::Text path = ir.module.path(ir.frames[tracer_.frame()].member);
-    throw detail::jit::CallerError{detail::jit::error_text(path.view(), operation, cause, where)};
+    throw detail::jit::CallerError{detail::error_text(path.view(), operation, cause, where)};
   }
 
   detail::GraphTracer& tracer_;
@@ -119,7 +117,7 @@ constexpr void comptime(Function&& function, detail::Location where = detail::he
   if (std::is_constant_evaluated() || !detail::context.tracer) return;
   [&] {
     if (auto* capture = detail::jit::Capture<>::current(); capture && !capture->admits_comptime()) return;
-    Comptime trace{static_cast<detail::GraphTracer&>(*detail::context.tracer), where};
+    Comptime trace{*detail::current_tracer(), where};
     function(trace);
   }();
 }

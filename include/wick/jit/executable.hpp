@@ -79,7 +79,7 @@ WICK_LAZY class Executable {
   void commit() {
     for (UsedSlot& use : live_) {
       if (!is_written_[use.member] || is_with_host(use)) continue;
-      write_slot(slot(use.member), use.kind, make_tensor(instance_.get(*use.handle)));
+      write_slot(*writable(use.member), use.kind, make_tensor(instance_.get(*use.handle)));
       use.contents = contents_of(use);
     }
   }
@@ -141,7 +141,7 @@ WICK_LAZY class Executable {
 
   void forward_calls(const Tree& tree, int member) {
     const auto receiver = ranges::find_if(seen_.receivers, [&](const Receiver& each) {
-      return each.address == tree.sites[member].address && each.class_id == type_.members[member].class_id;
+      return each.object.address == tree.sites[member].address && each.class_id == type_.members[member].class_id;
     });
     if (receiver == seen_.receivers.end()) raise(type_.path(member), ": a scripted module makes a host call");
     const runtime::Linked& linked = linked_of(instance_.program());
@@ -152,7 +152,9 @@ WICK_LAZY class Executable {
         hosts_[host] = Ref<HostObject>{new Forwarder{*this, index, member}};
   }
 
-  TensorMember& slot(int member) const { return *seen_.slots[places_[member]]; }
+  const TensorMember& slot(int member) const { return *seen_.slots[places_[member]].address; }
+  /// Null if the module is const. Then a call that would write it has no program.
+  TensorMember* writable(int member) const { return seen_.slots[places_[member]].writable; }
 
   i64 word_in(const UsedSlot& use) const {
     const TensorMember& own = slot(use.member);
@@ -174,10 +176,10 @@ WICK_LAZY class Executable {
     List<HostSlot> slots;
     for (int index = member; index < type_.members[member].end; ++index)
       if (const MemberKind kind = type_.members[index].kind; has_slot(kind))
-        slots.push_back({&slot(index), kind, is_written_[index]});
+        slots.push_back({writable(index), kind, is_written_[index]});
     const auto method = [&](const Leaves& arguments) {
       open_call_ = member;
-      return receiver.call(receiver.address, call.method, arguments);
+      return receiver.call(receiver.object, call.method, arguments);
     };
     if (!give_results(call, run_host_call(slots, call.attributes, call.inputs, method))) return false;
     open_call_.reset();

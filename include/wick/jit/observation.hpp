@@ -11,21 +11,34 @@
 
 namespace wick::detail::jit {
 
+/// The address of a part of the user's module. `writable` is null if the module is const.
+template <class T>
+struct Observed {
+  const T* address = nullptr;
+  T* writable = nullptr;
+
+  Observed(const T* part) : address{part} {}
+  Observed(T* part) : address{part}, writable{part} {}
+};
+
 /// A member of the user's module that a program may call.
 struct Receiver {
-  const void* address = nullptr;
+  Observed<void> object;
   std::uint64_t class_id = 0;
   AnyOpaque* native = nullptr;
-  /// Calls a host method of the module at `address`.
-  std::optional<Leaves> (*call)(const void* address, std::string_view method, const Leaves& arguments) = nullptr;
+  /// Calls a host method of `object`.
+  std::optional<Leaves> (*call)(Observed<void> object, std::string_view method, const Leaves& arguments) = nullptr;
 };
 
 template <class M, class... Entries>
-Receiver receiver_of(const M& module, mp::mp_list<Entries...>) {
-  const auto call = [](const void* address, std::string_view method, const Leaves& arguments) {
-    return call_by_name(*const_cast<M*>(static_cast<const M*>(address)), mp::mp_list<Entries...>{}, method, arguments);
+Receiver receiver_of(M& module, mp::mp_list<Entries...>) {
+  const auto call = [](Observed<void> object, std::string_view method, const Leaves& arguments) {
+    const mp::mp_append<ListIf<Entries::is_const || !std::is_const_v<M>, Entries>...> callable;
+    if constexpr (std::is_const_v<M>)
+      return call_by_name(*static_cast<M*>(object.address), callable, method, arguments);
+    else return call_by_name(*static_cast<M*>(object.writable), callable, method, arguments);
   };
-  return {&module, type_id<M>, nullptr, call};
+  return {&module, type_id<std::remove_const_t<M>>, nullptr, call};
 }
 
 template <class T>
@@ -34,8 +47,8 @@ concept Constant = Arithmetic<T> || std::is_enum_v<T> || String<T> || FunctionPo
 
 WICK_LAZY class Observation {
  public:
-  std::vector<i64> key;              ///< Equal keys mean equal guards, but for the sizes of the inputs.
-  std::vector<TensorMember*> slots;  ///< In the order of the tree.
+  std::vector<i64> key;                       ///< Equal keys mean equal guards, but for the sizes of the inputs.
+  std::vector<Observed<TensorMember>> slots;  ///< In the order of the tree.
   std::vector<Receiver> receivers;
   std::vector<Tensor> inputs;         ///< Each tensor and `Scalar` among the arguments.
   std::string_view unguarded_type;    ///< Of an argument that cannot be compared, if there is one.
@@ -50,8 +63,8 @@ WICK_LAZY class Observation {
   }
 
   /// Adds a member and all below it. Its first word has their length, so no two trees have one key.
-  template <class T>
-  void operator()(const PathStep& step, const T& member) {
+  template <class Member, class T = std::remove_const_t<Member>>
+  void operator()(const PathStep& step, Member& member) {
     if (!step.key.empty()) {
       key.push_back(-1);
       add_text(step.key);
@@ -60,8 +73,8 @@ WICK_LAZY class Observation {
     key.push_back(0);
     if constexpr (Erased<T>) add_erased(member);
     else if constexpr (Constant<T>) add_constant(member);
-    else if constexpr (is_attribute<T>) add_slot(member_of(member));
-    else if constexpr (TensorLike<T>) add_slot(member);
+    else if constexpr (is_attribute<T>) add_slot(&member_of(member));
+    else if constexpr (TensorLike<T>) add_slot(&member);
     else for_each_child(member, *this);
     if constexpr (Module<T> && !Erased<T>) {
       using Hosts = MethodEntries<T, ItemKind::host>;
@@ -104,9 +117,9 @@ WICK_LAZY class Observation {
   /// In place of the rank of an argument that is not loaded. Its type is all that can be read of it.
   static constexpr int unloaded = max_rank + 1;
 
-  void add_slot(const TensorMember& slot) {
+  void add_slot(Observed<TensorMember> observed) {
+    const TensorMember& slot = *slots.emplace_back(observed).address;
     const Content& content = content_of(slot);
-    slots.push_back(const_cast<TensorMember*>(&slot));
     key.push_back(static_cast<i64>(content.type.dtype) << 2 | i64{has_frozen_mark(slot)} << 1 | i64{slot.is_loaded()});
     for (const i64 size : content.type.shape) key.push_back(size);
   }
@@ -122,7 +135,7 @@ WICK_LAZY class Observation {
       key.push_back(value.rank);
       key.insert(key.end(), value.begin(), value.end());
     } else {
-      key.push_back(plain_number(value).bits);
+      key.push_back(as_number(value).bits);
     }
   }
 
@@ -131,14 +144,7 @@ WICK_LAZY class Observation {
     if constexpr (FunctionPointer<T>) return Text{}.write("the function at ", reinterpret_cast<std::uintptr_t>(value));
     else if constexpr (String<T>) return Text{}.write('"', is_null(value) ? "" : std::string_view{value}, '"');
     else if constexpr (std::is_same_v<T, Shape>) return Text{}.write(value);
-    else return Text{}.write(plain_number(value));
-  }
-
-  template <class T>
-  static Number plain_number(const T& value) {
-    if constexpr (Arithmetic<T>) return value;
-    else if constexpr (std::is_same_v<T, Size>) return value.value();
-    else return static_cast<i64>(value);
+    else return Text{}.write(as_number(value));
   }
 
   template <class T>
@@ -166,7 +172,7 @@ WICK_LAZY class Observation {
                  {static_cast<i64>(record.kind), static_cast<i64>(record.class_id), record.end, record.bits});
       add_text(stored_text(tree.type.characters, record.key));
       add_text(stored_text(tree.type.characters, record.text));
-      if (site.slot) add_slot(*site.slot);
+      if (site.slot) add_slot(site.slot);
       if (record.kind == MemberKind::opaque)
         receivers.push_back({site.address, record.class_id, site.erased->opaque()});
     }

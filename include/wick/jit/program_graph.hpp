@@ -15,8 +15,7 @@ WICK_HIDDEN inline constexpr NamedOperator guard_operator{"jit guard", &guard_de
 WICK_LAZY Tensor literal_value(const Ir& ir, Node node) {
   const Type& type = ir.type(ir.result(node));
   if (ir.nodes[node].kind == NodeKind::constant) return make_tensor(type, ir.constants[ir.nodes[node].target]);
-  const i64 word = ir.attributes_of(node)[1];
-  return make_filled(type, is_floating(type.dtype) ? Number{std::bit_cast<double>(word)} : Number{word});
+  return make_filled(type, Number::from_element(ir.attributes_of(node)[1], type.dtype));
 }
 
 /// Each of `lifted` becomes a further input, in order.

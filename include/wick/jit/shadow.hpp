@@ -73,7 +73,6 @@ WICK_LAZY class Shadow final : private Replay<> {
     if (record.kind == NodeKind::get_attr && written_[record.target].defined()) return {written_[record.target]};
     return Replay::run_node(node, operands);
   }
-  Tensors call_out(Node /*node*/, const Tensors& /*operands*/) override { raise("a host call cannot run ahead"); }
 
   Span<const Tensor> inputs_;
   std::size_t next_input_ = 0;

@@ -25,10 +25,8 @@ class IgnoredRecorder {
   constexpr void operator()(const PathStep&, const T& value) {
     if constexpr (std::is_same_v<T, Tensor>) {
       add_tensor(value);
-    } else if constexpr (Arithmetic<T>) {
-      mix(numbers_, Number{value}.bits);
-    } else if constexpr (std::is_enum_v<T>) {
-      mix(numbers_, static_cast<i64>(value));
+    } else if constexpr (Arithmetic<T> || std::is_enum_v<T>) {
+      mix(numbers_, as_number(value).bits);
     } else if constexpr (std::is_same_v<T, Scalar> || std::is_same_v<T, Size>) {
       mix(numbers_, value.is_symbolic() ? -1 - symbol_of(value).value : number_of(Scalar{value}).bits);
     } else if constexpr (Module<T> && !Erased<T>) {

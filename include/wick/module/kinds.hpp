@@ -54,6 +54,14 @@ constexpr ConstLike<Owner, T>& owned_by(const T& element) {
   return const_cast<ConstLike<Owner, T>&>(element);
 }
 
+/// A constant that is a number, an enum or a size.
+template <class T>
+constexpr Number as_number(const T& constant) {
+  if constexpr (Arithmetic<T>) return constant;
+  else if constexpr (std::is_same_v<T, Size>) return word_of(constant);
+  else return static_cast<i64>(constant);
+}
+
 /// What an empty optional is visited as.
 struct None {
   static constexpr MemberKind wick_kind = MemberKind::none;

@@ -7,9 +7,6 @@
 
 namespace wick {
 
-template <detail::Arithmetic T>
-class Attribute;
-
 namespace detail {
 
 template <class Dependent>
@@ -82,8 +79,7 @@ class TensorMember : public Tensor {
     Content& content = member.content_;
     content.is_set_by_hand = false;
     member.start_elements_ = content.cell;
-    if (content.kind != Kind::filled) return;
-    member.start_ = is_floating(member.dtype()) ? Number{std::bit_cast<double>(content.fill)} : Number{content.fill};
+    if (content.kind == Kind::filled) member.start_ = Number::from_element(content.fill, member.dtype());
   }
   /// Assigns the start value.
   friend void restart(TensorMember& member) {
@@ -235,12 +231,6 @@ inline void write_slot(TensorMember& slot, MemberKind kind, const Tensor& value)
   else if (!context.is_dry) set_start(slot, Number::read(value.view().data(), value.dtype()));
 }
 
-/// The slot in which an attribute keeps its value.
-template <class T>
-constexpr const TensorMember& member_of(const Attribute<T>& attribute) {
-  return attribute.slot_;
-}
-
 }  // namespace detail
 
 /// A learned tensor, kept in checkpoints. It is only a shape until it is loaded or initialised.
@@ -300,10 +290,11 @@ class Attribute {
   constexpr Attribute& operator++() { return *this += 1; }
   constexpr Attribute& operator--() { return *this -= 1; }
 
- private:
-  template <class Value>
-  friend constexpr const detail::TensorMember& detail::member_of(const Attribute<Value>& attribute);
+  /// For the library: the slot in which the value is kept.
+  friend constexpr detail::TensorMember& member_of(Attribute& attribute) { return attribute.slot_; }
+  friend constexpr const detail::TensorMember& member_of(const Attribute& attribute) { return attribute.slot_; }
 
+ private:
   static constexpr DType dtype = [] {
     if constexpr (Element<T>) return dtype_of<T>;
     else return std::is_floating_point_v<T> ? DType::f64 : DType::i64;

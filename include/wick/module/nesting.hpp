@@ -42,6 +42,9 @@ concept Mapping = requires(T& map, const typename T::key_type& key) {
 template <class T>
 concept Record = std::is_class_v<T> && !Module<T> && !TensorLike<T> && hana::Struct<T>::value;
 
+template <class T>
+inline constexpr std::size_t field_count = mp::mp_size<decltype(hana::accessors<T>())>::value;
+
 /// Calls `function(name, field)` for each field of a record.
 template <class T, class Function>
 constexpr void for_each_field(T& record, Function function) {
@@ -152,14 +155,6 @@ constexpr void for_each_leaf(T&& value, const Leaf& leaf, const Length& length =
   } else {
     leaf(value);
   }
-}
-
-/// The items of any range, each converted to `T`.
-template <class T, class Range>
-constexpr Pool<T> pool_of(const Range& items) {
-  Pool<T> pool;
-  for (const auto& item : items) pool.push(static_cast<T>(item));
-  return pool;
 }
 
 /// A flattened value. The layout and the C++ type together say how to unflatten it.

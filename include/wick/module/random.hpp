@@ -94,7 +94,7 @@ constexpr Tensor randperm(const Size& count, Generator& generator, detail::Locat
 constexpr Tensor bernoulli(detail::Input probabilities, Generator& generator) {
   // In constant evaluation a check finds the tracer through its operand, which constant probabilities do not lead to.
   Tensor given = *probabilities;
-  if (detail::Handler* tracer = detail::tracer_of(detail::member_of(generator.seed))) given = tracer->lift(given);
+  if (detail::Handler* tracer = detail::tracer_of(member_of(generator.seed))) given = tracer->lift(given);
   const detail::Composite composite{"bernoulli", {given, probabilities.where}};
   check(logical_and(given >= 0, given <= 1), "bernoulli: every probability is from 0 to 1", probabilities.where);
   return (rand_like(probabilities, generator) < given).to(given.dtype());

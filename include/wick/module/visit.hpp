@@ -137,14 +137,10 @@ class TreeBuilder {
         if (!std::is_constant_evaluated() && value == nullptr) return;
       }
       record.text = store_text(type_.characters, value);
-    } else if constexpr (Arithmetic<T>) {
-      const Number number{value};
+    } else {
+      const Number number = as_number(value);
       record.type.dtype = number.dtype;
       record.bits = number.bits;
-    } else if constexpr (std::is_same_v<T, Size>) {
-      set_constant(record, word_of(value));
-    } else {
-      set_constant(record, static_cast<i64>(value));
     }
   }
 

@@ -21,16 +21,12 @@ struct RegisteredFake final : Shared, FakeClass {
   Ref<AnyModule> (*make)(const NativeObject& real, GraphTracer& tracer) = nullptr;
 };
 
-/// A tensor of that type whose elements are unknown.
-inline Tensor shape_only(GraphTracer& tracer, const Type& type) {
-  return tracer.placeholder(tracer.with_unknown_sizes(type));
-}
-
+/// `state` with tensors whose elements are unknown.
 template <class State>
 State shapes_only(GraphTracer& tracer, const State& state) {
   const auto reduce = [&]<class Leaf>(Leaf& leaf) {
     if constexpr (TensorLike<Leaf>) {
-      if (leaf.defined()) leaf = shape_only(tracer, content_of(leaf).type);
+      if (leaf.defined()) leaf = tracer.input_like(content_of(leaf).type);
     }
   };
   State reduced;

@@ -53,13 +53,6 @@ constexpr StateForm state_form() {
   else return StateForm::none;
 }
 
-template <class T>
-std::size_t field_count(const T& record) {
-  std::size_t count = 0;
-  for_each_field(record, [&](const char*, const auto&) { ++count; });
-  return count;
-}
-
 /// Where in an object the search is, for messages.
 class StatePath {
  protected:
@@ -119,15 +112,14 @@ WICK_LAZY class StateWriter : StatePath {
     } else if constexpr (form == tensor) {
       write_tensor(value);
     } else if constexpr (form == fields) {
-      open(StateTag::record, field_count(value));
+      open(StateTag::record, field_count<T>);
       for_each_field(value, [&](const char* name, const auto& field) { write_field(name, field); });
     } else if constexpr (form == optional) {
       open(StateTag::list, value ? 1 : 0);
       if (value) write(*value);
     } else if constexpr (form == tuple) {
       open(StateTag::list, std::tuple_size_v<T>);
-      [[maybe_unused]] std::size_t index = 0;
-      std::apply([&](const auto&... items) { (write_item(index++, items), ...); }, value);
+      for_each_part(value, [&](int index, const auto& item) { write_item(index, item); });
     } else if constexpr (form == list && requires { typename T::hasher; }) {
       write_unordered(value);
     } else if constexpr (form == list) {
@@ -144,8 +136,7 @@ WICK_LAZY class StateWriter : StatePath {
     write_text(name);
     below(name, [&] { write(value); });
   }
-  template <class T>
-  void write_item(std::size_t index, const T& value) {
+  void write_item(std::integral auto index, const auto& value) {
     below(index, [&] { write(value); });
   }
 
@@ -229,7 +220,7 @@ WICK_LAZY class StateReader : StatePath {
     } else if constexpr (form == tensor) {
       value = read_tensor();
     } else if constexpr (form == fields) {
-      expect(StateTag::record, field_count(value));
+      expect(StateTag::record, field_count<T>);
       for_each_field(value, [&](const char* name, auto& field) {
         if (const std::string saved = read_text(); saved != name)
           fail("the file has the field '", saved, "' where the class has '", name, "'");
@@ -243,8 +234,7 @@ WICK_LAZY class StateReader : StatePath {
       else value.emplace(fresh<typename T::value_type>());
     } else if constexpr (form == tuple) {
       expect(StateTag::list, std::tuple_size_v<T>);
-      [[maybe_unused]] std::size_t index = 0;
-      std::apply([&](auto&... items) { (below(index++, [&] { read(items); }), ...); }, value);
+      for_each_part(value, [&](int index, auto& item) { below(index, [&] { read(item); }); });
     } else if constexpr (form == list && FixedList<T>) {
       expect(StateTag::list, std::size(value));
       for (std::size_t index = 0; auto& item : value) below(index++, [&] { read(item); });

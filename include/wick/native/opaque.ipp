@@ -27,7 +27,7 @@ WICK_LAZY class FakeRun final : public Shared {
     Leaves given{constants, arguments.layout};
     for (int index = 0; index < constants.size(); ++index)
       if (!constants[index].defined())
-        given.tensors[index] = shape_only(tracer_, bounded_type(arguments.tensors[index]));
+        given.tensors[index] = tracer_.input_like(bounded_type(arguments.tensors[index]));
 
     const TracerSwitch traced{&tracer_};
     const std::optional<Leaves> faked = fake_->call(method.name, given);
@@ -199,7 +199,7 @@ WICK_DECL Size unknown_size(std::int64_t bound) {
   detail::GraphTracer* tracer = detail::current_tracer();
   if (!tracer || std::string_view{tracer->ir().frames[0].method} != detail::fake_trace_name)
     detail::raise_at({"unknown_size"}, "it can be called only in a method of a fake");
-  return to_size(detail::shape_only(*tracer, {DType::i64}), bound);
+  return to_size(tracer->input_like({DType::i64}), bound);
 }
 
 }  // namespace wick

@@ -195,17 +195,17 @@ class ModuleDict {
   constexpr auto end() const { return entries_.end(); }
 
  private:
+  using Entry = std::pair<const detail::Key, M>;
+
   constexpr std::size_t find(std::string_view key) const {
-    std::size_t index = 0;
-    while (index < size() && entries_[index].first != key) ++index;
-    return index;
+    return static_cast<std::size_t>(detail::ranges::find(entries_, key, &Entry::first) - entries_.begin());
   }
   constexpr std::size_t position(std::string_view key) const {
     if (!contains(key)) detail::raise("ModuleDict: there is no entry '", key, "'");
     return find(key);
   }
 
-  std::vector<std::pair<const detail::Key, M>> entries_;
+  std::vector<Entry> entries_;
 };
 
 }  // namespace nn

@@ -44,13 +44,10 @@ WICK_DECL DebugHandle BackendGraph::handle(Node node) const {
 }
 
 WICK_DECL std::string BackendGraph::refusal(Node node, std::string_view reason) const {
-  const std::string_view operation = detail::operation_called(graph_, node);
   const detail::Ir& ir = detail::ir_of(graph_);
-  detail::Text message;
-  write_error(message, graph_.module_path(node), operation,
-              detail::Text{}.write("back end '", backend_, "' cannot run this: ", reason).view(),
-              ir.users_line(ir.nodes[node].origin.where, ir.nodes[node].frame));
-  return std::string{message.view()};
+  return detail::error_text(graph_.module_path(node), detail::operation_called(graph_, node),
+                            detail::Text{}.write("back end '", backend_, "' cannot run this: ", reason).view(),
+                            ir.users_line(ir.nodes[node].origin.where, ir.nodes[node].frame));
 }
 
 namespace detail {

@@ -1,7 +1,7 @@
 // Calling an interface, scripting what is behind it, and swapping that.
 #pragma once
 
-#include <wick/compile/ports.hpp>
+#include <wick/compile/dispatch.ipp>
 #include <wick/core/portable_name.hpp>
 #include <wick/runtime/linked.hpp>
 #include <wick/script/interface.hpp>
@@ -21,20 +21,20 @@ WICK_LAZY_DECL Leaves AnyInterface::call_erased(const char* method, const Leaves
   GraphTracer& tracer = *current_tracer();
   const MemberCall call{tracer, *this, class_id_, method, {method}};
   const Pool<Value> operands = tracer.values_of(arguments.tensors, {method});
-  CallSignature signature{method, {}, arguments.layout};
-  for (const Value operand : operands) signature.inputs.push_back(tracer.ir().type(operand));
+  CallSignature signature{method, types_of(tracer.ir(), operands), arguments.layout};
   signature.normalize();
   // The module that is here now says what types the call gives, and any later one must give the same.
-  Box<Graph> callee;
+  Ir callee;
   try {
-    callee = Box{trace_signature(*prepare_(*module_).module, signature)};
+    callee = ir_of(trace_signature(*prepare_(*module_).module, signature));
   } catch (const Error& error) {
     raise_at({}, error.what());
   }
-  const Types results = results_for_caller(signature.inputs, types_of(*callee, callee->outputs()), arguments.tensors);
+  const Types results =
+      results_for_caller(signature.inputs, types_of(callee, outputs_of(callee, Region::root)), arguments.tensors);
   return {record_call(tracer, call.member, signature.function_name(), operands, pool_of<i64>(arguments.layout), results,
                       {method}),
-          ir_of(*callee).output_layout};
+          callee.output_layout};
 }
 
 WICK_DECL ScriptModule AnyInterface::implementation_for(Span<const CallSignature> calls) const {
@@ -74,53 +74,44 @@ WICK_LAZY class InterfaceSwap {
       raise(path, ": the interface is ", class_name, ", not ", child.class_name_);
   }
 
-  void expect(CallSignature call, List<Type> results, Pool<int> layout) {
-    calls_.push_back(std::move(call)).normalize();
-    expected_.push_back({std::move(results), std::move(layout)});
+  /// `old` is a function of the child that is there now.
+  void expect(const Candidate& old) {
+    calls_.push_back({std::string{called_method(old.name)}, old.input_types, old.input_layout}).normalize();
+    expected_.push_back(old);
   }
 
   ScriptModule replacement() const try {
     ScriptModule module = child_.implementation_for(calls_);
     for (std::size_t index = 0; index < calls_.size(); ++index)
-      check_results(*node_of(module).methods[index].graph, expected_[index]);
+      check_results(candidate_of(*node_of(module).methods[index].graph), expected_[index]);
     return module;
   } catch (const Error& error) {
     raise(path_, ": the new module does not conform: ", error.what());
   }
 
  private:
-  struct Results {
-    List<Type> types;
-    Pool<int> layout;
-  };
-
-  static void check_results(const Graph& graph, const Results& wanted) {
-    const List<Type> results = types_of(graph, graph.outputs());
-    if (ir_of(graph).output_layout != wanted.layout || results.size() != wanted.types.size())
-      raise(graph.name(), " gives another number of results");
-    for (std::size_t result = 0; result < results.size(); ++result) {
-      const Type& expected = wanted.types[result];
-      bool fits = admits_all(expected, results[result]);
+  static void check_results(const Candidate& fresh, const Candidate& old) {
+    if (fresh.output_layout != old.output_layout || fresh.output_types.size() != old.output_types.size())
+      raise(fresh.name, " gives another number of results");
+    for (int index = 0; const Type& result : fresh.output_types) {
+      const Type& expected = old.output_types[index++];
+      bool fits = admits_all(expected, result);
       for (int dim = 0; dim < expected.shape.rank; ++dim)
-        fits &= expected.label(dim) < Type::first_named || expected.label(dim) == results[result].label(dim);
-      if (!fits) raise(graph.name(), " gives ", results[result], " where its caller was compiled for ", expected);
+        fits &= expected.label(dim) < Type::first_named || expected.label(dim) == result.label(dim);
+      if (!fits) raise(fresh.name, " gives ", result, " where its caller was compiled for ", expected);
     }
   }
 
   const AnyInterface& child_;
   std::string_view path_;
   List<CallSignature> calls_;
-  List<Results> expected_;
+  List<Candidate> expected_;
 };
 
 WICK_LAZY_DECL void swap_in(ScriptModule& module, std::string_view path, const AnyInterface& child) {
   ScriptNode& node = node_of(module[path]);
   InterfaceSwap<> swap{child, path, node.record().kind, node.record().class_name};
-  for (const ScriptMethod& method : node_of(*node.implementation).methods) {
-    const Graph& graph = *method.graph;
-    swap.expect({std::string{graph.name()}, types_of(graph, graph.inputs()), ir_of(graph).input_layout},
-                types_of(graph, graph.outputs()), ir_of(graph).output_layout);
-  }
+  for (const ScriptMethod& method : node_of(*node.implementation).methods) swap.expect(candidate_of(*method.graph));
   *node.implementation = swap.replacement();
 }
 
@@ -140,10 +131,7 @@ WICK_LAZY_DECL Program swapped(const Program& program, std::string_view path, co
   const bytecode::Index member = find_interface(image, path);
   InterfaceSwap<> swap{child, path, image.members[member].kind, image.text(image.members[member].class_name)};
   for (const bytecode::Function& function : image.functions)
-    if (function.member == member)
-      swap.expect({std::string{called_method(image.text(function.name))}, port_types(image, function, function.inputs),
-                   port_layout(image, function.input_layout)},
-                  port_types(image, function, function.outputs), port_layout(image, function.output_layout));
+    if (function.member == member) swap.expect(candidate_of(image, function));
   const ScriptModule replacement = swap.replacement();
   ScriptBuilder<> builder{options, optimize};
   builder.add_program(program, nullptr, member, &replacement);

@@ -46,9 +46,8 @@ std::vector<Tensor> run_host_call(Span<const HostSlot> slots, Span<const i64> at
   const std::size_t own = operands.size() - passed.size();
   for (std::size_t index = 0; index < passed.size(); ++index)
     if (passed[index].is_stale) write_slot(*passed[index].member, passed[index].kind, operand(own + index));
-  Leaves arguments;
+  Leaves arguments{{}, pool_of<int>(attributes.subspan(1))};
   for (std::size_t index = 0; index < own; ++index) arguments.tensors.push(operand(index));
-  for (const i64 length : attributes.subspan(1)) arguments.layout.push(static_cast<int>(length));
   const std::optional<Leaves> given = method(arguments);
   if (!given) raise("the arguments do not fit the method's parameters");
   std::vector<Tensor> results{given->tensors.begin(), given->tensors.end()};

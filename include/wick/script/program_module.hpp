@@ -12,8 +12,6 @@ namespace detail {
 /// Unless the module `is_mutable`, the call runs on a copy of its instance, and it is an error for that to change.
 WICK_LAZY_DECL Leaves run_program(const ProgramModule& module, bool is_mutable, std::optional<std::string_view> name,
                                   const RunArguments& arguments, bool wants_results);
-WICK_LAZY_DECL Leaves run_method(const ProgramModule& module, std::optional<std::string_view> name,
-                                 const RunArguments& arguments, bool wants_results);
 
 }  // namespace detail
 
@@ -58,6 +56,10 @@ class ProgramModule final : public detail::ScriptableMember {
   WICK_DECL void seed_contents(std::uint64_t seed) override;
   WICK_DECL ScriptModule scripted(detail::Span<const detail::CallSignature> calls) const override;
 
+  WICK_LAZY friend detail::Leaves run_method(const ProgramModule& module, std::optional<std::string_view> name,
+                                             const detail::RunArguments& arguments, bool wants_results) {
+    return detail::run_program(module, may_write(module), name, arguments, wants_results);
+  }
   friend const Instance& instance_of(const ProgramModule& module) { return module.instance_; }
   WICK_LAZY_DECL friend detail::Leaves detail::run_program(const ProgramModule&, bool, std::optional<std::string_view>,
                                                            const detail::RunArguments&, bool);

@@ -48,11 +48,6 @@ WICK_DECL ScriptModule ProgramModule::scripted(detail::Span<const detail::CallSi
   return ScriptModule{{.type = detail::share(detail::tree_of(*this).type), .program = detail::Box{*this}}};
 }
 
-WICK_LAZY_DECL detail::Leaves detail::run_method(const ProgramModule& module, std::optional<std::string_view> name,
-                                                 const RunArguments& arguments, bool wants_results) {
-  return run_program(module, may_write(module), name, arguments, wants_results);
-}
-
 WICK_LAZY_DECL detail::Leaves detail::run_program(const ProgramModule& module, bool is_mutable,
                                                   std::optional<std::string_view> name, const RunArguments& arguments,
                                                   bool wants_results) {

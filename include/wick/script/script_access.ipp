@@ -92,10 +92,8 @@ WICK_LAZY_DECL detail::Leaves ScriptModule::value_at(std::string_view path, deta
   }
   if (node.tensor() && !is_number && !node.tensor()->is_loaded()) detail::raise(path, ": ", detail::unloaded_cause);
   if (node.tensor()) return {detail::Pool<Tensor>{1, read_slot(*node.tensor(), record.kind)}, {}};
-  detail::Number number;
-  number.dtype = record.type.dtype;
-  number.bits = record.bits;
-  return {detail::Pool<Tensor>{1, make_filled({number.dtype}, number)}, {}};
+  const DType dtype = record.type.dtype;
+  return {detail::Pool<Tensor>{1, make_filled({dtype}, detail::Number::from_element(record.bits, dtype))}, {}};
 }
 
 WICK_LAZY_DECL std::string ScriptModule::text_at(std::string_view path) const {

@@ -39,7 +39,7 @@ class TreeConverter {
  private:
   void note_call(const Graph& graph, Node node) {
     const Ir& ir = ir_of(graph);
-    CallSignature call{std::string{called_method(ir.text(ir.nodes[node].name))}, types_of(graph, graph.operands(node)),
+    CallSignature call{std::string{called_method(ir.text(ir.nodes[node].name))}, types_of(ir, graph.operands(node)),
                        pool_of<int>(ir.attributes_of(node))};
     call.normalize();
     List<CallSignature>& known = calls_[ir.nodes[node].target];

@@ -48,8 +48,7 @@ WICK_LAZY class ScriptReplay : public Replay<> {
 
  private:
   Tensors call_native(Node node, const AnyOpaque& native, const Tensors& operands) const {
-    Types declared;
-    for (const Value result : results_of(ir(), node)) declared.push(ir().type(result));
+    const Types declared = types_of(ir(), results_of(ir(), node));
     try {
       const Pool<Tensor> results = object_to_call(native)->answer(
           ir().text(ir().nodes[node].name), ir().attributes_of(node), pool_of<Tensor>(operands), declared);

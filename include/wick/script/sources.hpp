@@ -85,7 +85,7 @@ void add_property_graphs(const M& module, List<Graph>& methods) {
         if constexpr (mp::mp_empty<typename Entry::Parameters>::value && !std::is_void_v<typename Entry::Result>) {
           if (!can_be_symbolic<typename Entry::Result>()) return;
           const Graph& getter = methods.emplace_back(trace_signature(*holder, {name}));
-          setter = {name.substr(0, name.find('.')) + ".set", types_of(getter, getter.outputs())};
+          setter = {name.substr(0, name.find('.')) + ".set", types_of(ir_of(getter), getter.outputs())};
         } else if (setter.method == name && can_be_symbolic<mp::mp_rename<typename Entry::Parameters, std::tuple>>()) {
           methods.push_back(trace_signature(*holder, setter));
         }

@@ -41,10 +41,10 @@ constexpr void check(const detail::Operand& condition, std::string_view message,
 constexpr void check(const detail::Operand& condition, const Formatted& message,
                      detail::Location where = detail::here()) {
   if (message.is_deferred())
-    return detail::reject(detail::line_of(message).values[0], {"check", where},
+    return detail::reject(line_of(message).values[0], {"check", where},
                           "the message must be known while tracing; show run-time values with wick::print");
   detail::Text text;
-  detail::PatternReader{detail::line_of(message).pattern.view()}.next(text);
+  detail::PatternReader{line_of(message).pattern.view()}.next(text);
   check(condition, text.view(), where);
 }
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <initializer_list>
+#include <vector>
 
 #include <wick/tensor/deferred.hpp>
 #include <wick/tensor/observer.hpp>
@@ -80,14 +81,25 @@ constexpr Tensor bind(Primitive op, Location where, const Inputs& inputs, std::i
 }
 
 /// The same for a primitive whose attributes end in a list.
-constexpr Tensor bind(Primitive op, Location where, const Inputs& inputs, std::initializer_list<Word> attributes,
-                      const Sizes& list) {
+template <class Words = std::initializer_list<Word>>
+constexpr Tensor bind(Primitive op, Location where, const Inputs& inputs, const Words& attributes, const Sizes& list) {
   Word words[max_attributes + 1]{};
   int count = 0;
   for (const Word& word : attributes) words[count++] = word;
   for (const Size& size : list)
     if (count <= max_attributes) words[count++] = size;
   return dispatch({op, where, inputs.list, inputs.count, words, count});
+}
+
+/// Applies a primitive of which nothing is known until run time, and gives all its results.
+WICK_LAZY std::vector<Tensor> bind_all(Primitive op, Location where, Span<const Tensor> operands,
+                                       Span<const Word> attributes) {
+  Pool<const Tensor*> inputs;
+  for (const Tensor& operand : operands) inputs.push(&operand);
+  std::vector<Tensor> results(static_cast<std::size_t>(describe(op).outputs));
+  dispatch({op, where, inputs.begin(), inputs.size(), attributes.data(), static_cast<int>(attributes.size())},
+           results.data());
+  return results;
 }
 
 }  // namespace wick::detail

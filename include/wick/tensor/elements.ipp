@@ -9,12 +9,7 @@
 namespace wick::detail {
 
 WICK_DECL Failure::Failure(const Parts& from)
-    : Error{[&] {
-        Text text;
-        write_error(text, from.path, from.origin.operation, from.cause, from.origin.where);
-        return std::string{text.view()};
-      }()},
-      parts{from} {}
+    : Error{error_text(from.path, from.origin.operation, from.cause, from.origin.where)}, parts{from} {}
 
 WICK_CALLS_VIRTUAL WICK_DECL void raise_at(const Origin& origin, std::string_view cause) {
   if (context.tracer) context.tracer->fail(origin, cause);
@@ -50,7 +45,7 @@ WICK_HIDDEN inline constinit std::atomic<const KnownFill*> known_fills = nullptr
 WICK_DECL const Content& with_elements(const Content& filled) {
   for (const KnownFill* known = known_fills; known; known = known->next)
     if (known->fill == filled.fill && content_of(known->tensor).type == filled.type) return content_of(known->tensor);
-  const Number value = is_floating(filled.type.dtype) ? Number{std::bit_cast<double>(filled.fill)} : filled.fill;
+  const Number value = Number::from_element(filled.fill, filled.type.dtype);
   // Two threads may both get here, which only leaves a spare copy.
   auto* fresh = new KnownFill{filled.fill, make_filled(filled.type, value), known_fills};
   while (!known_fills.compare_exchange_weak(fresh->next, fresh)) {

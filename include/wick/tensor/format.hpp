@@ -69,8 +69,6 @@ struct Line {
   Pool<Tensor> values;
 };
 
-constexpr const Line& line_of(const Formatted& text);
-
 /// The pattern with its fields filled in. The values must be real.
 WICK_DECL std::string render(std::string_view pattern, const Pool<Tensor>& values);
 
@@ -177,12 +175,10 @@ class Formatted {
   }
 
  private:
-  friend constexpr const detail::Line& detail::line_of(const Formatted& text);
+  friend constexpr const detail::Line& line_of(const Formatted& text) { return text.line_; }
 
   detail::Line line_;
 };
-
-constexpr const detail::Line& detail::line_of(const Formatted& text) { return text.line_; }
 
 /// Puts a value in place of each `{}`, or with N significant digits in place of `{:.N}`. `{{` and `}}` are braces.
 /// It allocates, and adds no node to a graph.

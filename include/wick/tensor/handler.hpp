@@ -100,6 +100,13 @@ WICK_HIDDEN inline thread_local constinit Context context;
 
 constexpr bool is_in_call() { return !std::is_constant_evaluated() && context.call != nullptr; }
 
+WICK_LAZY std::string error_text(std::string_view path, std::string_view operation, std::string_view cause,
+                                 Location where) {
+  Text text;
+  write_error(text, path, operation, cause, where);
+  return std::string{text.view()};
+}
+
 /// An error of eager execution. Each module call that it passes through puts its name in front.
 struct Failure : Error {
   struct Parts {

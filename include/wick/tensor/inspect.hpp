@@ -53,7 +53,7 @@ template <class Traits, class T>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const T& scalar) {
   detail::refuse_stream_under_jit(scalar.is_symbolic());
   return scalar.is_symbolic() ? stream << "<symbolic>"
-                              : stream << detail::Text{}.write(detail::number_of(Scalar{scalar})).view();
+                              : stream << detail::Text{}.write(number_of(Scalar{scalar})).view();
 }
 
 }  // namespace wick

@@ -31,13 +31,6 @@ constexpr Dims reversed_dims(const Tensor& x) {
   return dims;
 }
 
-/// `x` with sizes of 1 in front, up to `rank`.
-constexpr Tensor with_rank(const Input& x, int rank) {
-  Tensor result = *x;
-  while (result.dim() < rank) result = unsqueeze({result, x.where}, 0);
-  return result;
-}
-
 /// Without an axis, NumPy works along the flattened array.
 constexpr Tensor flat_unless(const Input& x, const std::optional<Integer>& axis) {
   if (axis) return *x;
@@ -294,7 +287,7 @@ constexpr Tensor moveaxis(detail::Input x, const detail::Dims& source, const det
 }
 constexpr Tensor broadcast_to(detail::Input x, const detail::Sizes& shape) {
   for (const Size& size : shape)
-    if (detail::word_of(size) == -1) detail::reject(*x, {"broadcast_to", x.where}, "a size cannot be -1");
+    if (word_of(size) == -1) detail::reject(*x, {"broadcast_to", x.where}, "a size cannot be -1");
   return wick::expand(x, shape);
 }
 /// One shift serves several axes, and several shifts of one axis add up.

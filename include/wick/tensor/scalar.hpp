@@ -9,8 +9,6 @@
 
 namespace wick {
 
-class Scalar;
-
 namespace detail {
 
 template <class T>
@@ -61,6 +59,11 @@ struct Number {
     return is_floating(result) ? std::bit_cast<i64>(as<double>()) : result == DType::boolean ? as<bool>() : as<i64>();
   }
 
+  /// The inverse of `element`.
+  static constexpr Number from_element(i64 word, DType result) {
+    return is_floating(result) ? Number{std::bit_cast<double>(word)} : Number{word};
+  }
+
   /// The element at `data`.
   static Number read(const void* data, DType element) {
     return with_element(element, [data]<class T>(T value) {
@@ -82,9 +85,6 @@ constexpr DType scalar_dtype(DType dtype) {
   return dtype == DType::boolean ? dtype : is_integer(dtype) ? DType::i64 : DType::f64;
 }
 
-constexpr const Number& number_of(const Scalar& scalar);
-constexpr const Symbol& symbol_of(const Scalar& scalar);
-
 }  // namespace detail
 
 /// What a Python number is to PyTorch: in `x * scalar` the tensor decides the precision. While tracing, a scalar is
@@ -95,7 +95,7 @@ class Scalar {
   constexpr Scalar(std::integral auto plain) : number_{plain} {}
   constexpr Scalar(const std::floating_point auto& plain) : number_{plain} {}
   constexpr Scalar(const detail::Number& plain) : number_{plain} {}
-  constexpr Scalar(const Size& size) : number_{detail::word_of(size)}, symbol_{detail::symbol_of(size)} {}
+  constexpr Scalar(const Size& size) : number_{word_of(size)}, symbol_{symbol_of(size)} {}
   /// For the tracer: a value of the graph that has no dimensions and the type `boolean`, `i64` or `f64`.
   constexpr Scalar(DType dtype, detail::Symbol symbol) : symbol_{std::move(symbol)} { number_.dtype = dtype; }
 
@@ -116,15 +116,13 @@ class Scalar {
   }
   constexpr explicit operator bool() const { return value<bool>({}); }
 
- private:
-  friend constexpr const detail::Number& detail::number_of(const Scalar& scalar);
-  friend constexpr const detail::Symbol& detail::symbol_of(const Scalar& scalar);
+  // The library's own access.
+  friend constexpr const detail::Number& number_of(const Scalar& scalar) { return scalar.number_; }
+  friend constexpr const detail::Symbol& symbol_of(const Scalar& scalar) { return scalar.symbol_; }
 
+ private:
   detail::Number number_;
   detail::Symbol symbol_;
 };
-
-constexpr const detail::Number& detail::number_of(const Scalar& scalar) { return scalar.number_; }
-constexpr const detail::Symbol& detail::symbol_of(const Scalar& scalar) { return scalar.symbol_; }
 
 }  // namespace wick

@@ -10,9 +10,6 @@ namespace wick {
 namespace detail {
 
 WICK_CALLS_VIRTUAL constexpr Size combine(SizeOperation operation, const Size& a, const Size& b);
-/// The number, or the name that a symbolic size has in its tracer's algebra.
-constexpr i64 word_of(const Size& size);
-constexpr const Symbol& symbol_of(const Size& size);
 
 }  // namespace detail
 
@@ -59,10 +56,11 @@ class Size {
   friend constexpr bool operator<=(const Size& a, const Size& b) { return !(b < a); }
   friend constexpr bool operator>=(const Size& a, const Size& b) { return !(a < b); }
 
- private:
-  friend constexpr detail::i64 detail::word_of(const Size& size);
-  friend constexpr const detail::Symbol& detail::symbol_of(const Size& size);
+  /// For the library: the number, or the name that a symbolic size has in its tracer's algebra.
+  friend constexpr detail::i64 word_of(const Size& size) { return size.word_; }
+  friend constexpr const detail::Symbol& symbol_of(const Size& size) { return size.symbol_; }
 
+ private:
   using Operation = detail::SizeOperation;
   static constexpr std::int64_t limit = -detail::lowest_plain_size;
 
@@ -92,9 +90,6 @@ class Size {
 };
 
 namespace detail {
-
-constexpr i64 word_of(const Size& size) { return size.word_; }
-constexpr const Symbol& symbol_of(const Size& size) { return size.symbol_; }
 
 /// A bool is none: in `x.sum(true)` it was meant as something else.
 template <class T>

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include <wick/graph/ir.hpp>
+#include <wick/tensor/scalar.hpp>
 #include <wick/toolkit/cpp_text.hpp>
 
 namespace wick::detail::cpp {
@@ -14,15 +15,9 @@ WICK_LAZY std::string element_literal(DType dtype, const void* data) {
     std::memcpy(&value, data, sizeof value);
     return value;
   };
-  switch (dtype) {
-    case DType::f32: return real_literal<float>(read(std::uint32_t{}));
-    case DType::i32: return concat(read(std::int32_t{}));
-    case DType::u8:
-    case DType::boolean: return number_literal(dtype, read(std::uint8_t{}));
-    case DType::f16:
-    case DType::bf16: return concat(read(std::uint16_t{}));
-    default: return number_literal(dtype, read(i64{}));
-  }
+  if (dtype == DType::f32) return real_literal<float>(read(std::uint32_t{}));
+  if (is_storage_only(dtype)) return concat(read(std::uint16_t{}));
+  return number_literal(dtype, dtype == DType::f64 ? read(i64{}) : Number::read(data, dtype).bits);
 }
 
 WICK_LAZY std::string constant_expression(const Type& type, const Storage& storage) {

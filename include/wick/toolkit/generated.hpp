@@ -14,12 +14,7 @@ WICK_LAZY std::vector<Tensor> apply_many(std::string_view name, const std::vecto
   if (!op) detail::raise("there is no primitive named \"", name, '"');
   if (attributes.size() > detail::max_attributes)
     detail::raise(name, ": cannot take ", attributes.size(), " attributes");
-  detail::Pool<const Tensor*> inputs;
-  for (const Tensor& operand : operands) inputs.push(&operand);
-  std::vector<Tensor> results(static_cast<std::size_t>(detail::describe(*op).outputs));
-  detail::dispatch({*op, where, inputs.begin(), inputs.size(), attributes.begin(), static_cast<int>(attributes.size())},
-                   results.data());
-  return results;
+  return detail::bind_all(*op, where, operands, {attributes.begin(), attributes.end()});
 }
 
 /// The same for a primitive that has one result.
@@ -64,13 +59,13 @@ inline Tensor value(const Scalar& scalar) { return detail::tensor_of(scalar, sca
 /// An attribute as a tensor of its own element type.
 template <class T>
 Tensor value(const Attribute<T>& attribute) {
-  const detail::TensorMember& slot = detail::member_of(attribute);
+  const detail::TensorMember& slot = member_of(attribute);
   return detail::context.tracer ? Tensor{slot} : start_value_of(slot);
 }
 
 template <class T>
 void assign(Attribute<T>& attribute, const Tensor& tensor) {
-  detail::write_slot(const_cast<detail::TensorMember&>(detail::member_of(attribute)), MemberKind::attribute, tensor);
+  detail::write_slot(member_of(attribute), MemberKind::attribute, tensor);
 }
 
 inline Size smaller(const Size& a, const Size& b) { return detail::combine(detail::SizeOperation::minimum, a, b); }

@@ -23,11 +23,7 @@ template <std::size_t Count, class Function>
 TensorFunction on_tensors(const Function& function) {
   return [&function](const std::vector<Tensor>& tensors) {
     const auto call = [&]<std::size_t... Index>(std::index_sequence<Index...>) { return function(tensors[Index]...); };
-    constexpr std::make_index_sequence<Count> indices;
-    Leaves results;
-    if constexpr (std::is_void_v<decltype(call(indices))>) call(indices);
-    else results.add(call(indices));
-    return results;
+    return leaves_of_call([&] { return call(std::make_index_sequence<Count>{}); });
   };
 }
 

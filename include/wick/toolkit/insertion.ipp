@@ -4,19 +4,15 @@
 #include <wick/graph/check.hpp>
 #include <wick/graph/copy.hpp>
 #include <wick/toolkit/insertion.hpp>
-#include <wick/trace/named_sizes.hpp>
 #include <wick/trace/record.hpp>
 
 namespace wick::detail {
 
 WICK_LAZY_DECL Ir trace_on(const Ir& host, Span<const Value> arguments, const TensorFunction& function) {
   GraphTracer tracer{tree_of(nullptr), "forward"};
-  NamedSizes sizes{tracer, host};
+  tracer.declare_dimensions_of(host);
   std::vector<Tensor> inputs;
-  for (const Value argument : arguments) {
-    const Type type = sizes.traced(record_of(host, argument).type);
-    inputs.push_back(tracer.placeholder(type));
-  }
+  for (const Value argument : arguments) inputs.push_back(tracer.input_like(record_of(host, argument).type));
   finish(tracer, function(inputs));
   return std::move(tracer.ir());
 }

@@ -83,16 +83,11 @@ WICK_LAZY class SourceWriter {
 
   /// The operator or function that does to sizes what the node does.
   std::string_view size_form(Node node) const {
+    constexpr std::string_view forms[] = {"+", "-", "*", "/", "primitive::smaller", "primitive::larger"};
+    static_assert(std::size(forms) == std::size(size_operators));
     if (ir_.nodes[node].kind != NodeKind::call_function) return "";
-    switch (ir_.nodes[node].op) {
-      case Op::add: return "+";
-      case Op::sub: return "-";
-      case Op::mul: return "*";
-      case Op::floor_divide: return "/";
-      case Op::minimum: return "primitive::smaller";
-      case Op::maximum: return "primitive::larger";
-      default: return "";
-    }
+    const Op* const found = ranges::find(size_operators, Op{ir_.nodes[node].op});
+    return found == std::end(size_operators) ? "" : forms[found - size_operators];
   }
 
   // Arguments and results.

@@ -37,18 +37,6 @@ constexpr Leaves joined(Leaves a, const Leaves& b) {
   return a;
 }
 
-/// An eager loop makes the checks of a traced one, so that whatever runs can also be compiled.
-WICK_LAZY void check_carried_eagerly(const Leaves& given, const Leaves& next, const Origin& origin) {
-  if (given.layout != next.layout)
-    raise_at(origin,
-             "the carried value and the body's result differ in the length of a vector or the presence of an optional");
-  for (int index = 0; index < given.tensors.size(); ++index) {
-    const Type& before = content_of(given.tensors[index]).type;
-    const Type& after = content_of(next.tensors[index]).type;
-    if (before != after) reject(next.tensors[index], origin, changed_carry_cause, after, " against ", before);
-  }
-}
-
 /// A scan's step on leaves: (carried, slices) to (carried, outputs).
 struct ScanStep {
   Leaves carried;
@@ -84,9 +72,9 @@ ScanStep scan_eagerly(Body& step, const Leaves& start, const Leaves& xs, const O
     Pool<Tensor> arguments = result.carried.tensors;
     for (const Tensor& x : xs.tensors) arguments.push(length == 0 ? any_slice(x) : select({x, origin.where}, 0, index));
     const ScanStep next = step(arguments);
-    check_carried_eagerly(start, next.carried, origin);
+    check_carried(start, next.carried, origin);
     if (length > 0) result.carried = next.carried;
-    if (index > 0) check_carried_eagerly(result.outputs, next.outputs, origin);
+    if (index > 0) check_carried(result.outputs, next.outputs, origin);
     result.outputs = next.outputs;
     rows.resize(next.outputs.tensors.size());
     for (int output = 0; output < rows.size(); ++output) rows[output].push(next.outputs.tensors[output]);
@@ -106,7 +94,7 @@ constexpr ScanStep trace_scan(Handler& tracer, Body& step, const Leaves& start, 
   ScanStep result;
   node.trace_region(arguments, [&](const Pool<Tensor>& placeholders) {
     result = step(placeholders);
-    node.check_carried(refilled(start, placeholders), result.carried);
+    node.check_body(refilled(start, placeholders), result.carried);
     return joined(result.carried, result.outputs);
   });
   Types results = types_of(start);
@@ -176,7 +164,7 @@ constexpr detail::Plain<Start> while_loop(Test test, Body body, const Start& sta
     Leaves current = first;
     while (run_test(current.tensors).tensors[0].template item<bool>(where) && !detail::context.is_dry) {
       current = run_body(current.tensors);
-      detail::check_carried_eagerly(first, current, origin);
+      detail::check_carried(first, current, origin);
     }
     // A traced loop has no gradient, so an eager one has none either.
     if (detail::context.observer) detail::context.observer->left("while_loop", "", {}, current.tensors, where);
@@ -194,7 +182,7 @@ constexpr detail::Plain<Start> while_loop(Test test, Body body, const Start& sta
   node.trace_region(detail::types_of(first), run_test);
   node.trace_region(detail::types_of(first), [&](const detail::Pool<Tensor>& placeholders) {
     Leaves next = run_body(placeholders);
-    node.check_carried({placeholders, first.layout}, next);
+    node.check_body({placeholders, first.layout}, next);
     return next;
   });
   return value_of(node.finish(detail::types_of(first)));

@@ -216,7 +216,7 @@ class InputBuilder {
       if constexpr (Vector<P>) note_length(group_size<S>);
       return make_group<P>(spec, std::make_index_sequence<group_size<S>>{});
     } else if constexpr (Record<P>) {
-      return make_record<P>(spec, std::make_index_sequence<decltype(hana::length(hana::accessors<P>()))::value>{});
+      return make_record<P>(spec, std::make_index_sequence<field_count<P>>{});
     } else if constexpr (std::is_same_v<P, Scalar>) {
       if constexpr (Arithmetic<S>) return scalar(scalar_of(placeholder({Number{spec}.dtype}), {}));
       else return scalar(scalar_of(make<Tensor>(spec), {}));
@@ -346,15 +346,13 @@ class InputBuilder {
       if (ir.text(ir.dimensions[index].name) != name) continue;
       if (ir.dimensions[index].bound != dimension.size)
         fail("dimension ", name, " has two bounds: ", ir.dimensions[index].bound, " and ", dimension.size);
-      return declared_[index];
+      return tracer_.named_sizes[index];
     }
     if (ir.dimensions.size() == Type::max_named) fail("a method has at most ", Type::max_named, " named dimensions");
-    const int index = ir.dimensions.push({store_text(ir.characters, name), dimension.size});
-    return declared_[declared_.push(tracer_.sizes.declare(name, dimension.size, Type::first_named + index))];
+    return tracer_.declare_dimension(name, dimension.size);
   }
 
   GraphTracer& tracer_;
-  Pool<i64> declared_;
   Text name_;
   int count_ = 0;
   Node last_ = Node::none;

@@ -12,7 +12,7 @@ namespace wick::detail {
 class Recorder {
  public:
   Ir ir;
-  int allowed_calls = 0;  ///< How many calls of `allow_in_graph` functions are under way. Inside one, no break is made.
+  bool is_in_allowed_call = false;  ///< Inside an `allow_in_graph` function, no break is made.
 
   constexpr void start(ConcreteType module) {
     slots_.resize(module.members.size());

@@ -9,11 +9,15 @@ namespace wick::detail {
 
 using Types = Pool<Type>;
 
-inline constexpr char changed_carry_cause[] = "a carried value keeps its type: ";
-
 constexpr Types types_of(const Leaves& leaves) {
   Types types;
   for (const Tensor& tensor : leaves.tensors) types.push(content_of(tensor).type);
+  return types;
+}
+
+WICK_LAZY Types types_of(const Ir& ir, Span<const Value> values) {
+  Types types;
+  for (const Value value : values) types.push(ir.type(value));
   return types;
 }
 
@@ -25,6 +29,29 @@ constexpr void require_for_loop(const Tensor& a, const Tensor& b, int dim, const
   if (!tracer || tracer->ir().nodes.size() == before) return;
   NodeRecord& last = tracer->ir().nodes.back();
   last.is_implied = last.op == Op::check;
+}
+
+/// It is an error unless `a` and `b` are nested alike. In constant evaluation, `subject` leads to the tracer.
+constexpr bool require_same_nesting(const Tensor& subject, const Leaves& a, const Leaves& b, const char* what,
+                                    const Origin& origin) {
+  if (a.layout == b.layout && a.tensors.size() == b.tensors.size()) return true;
+  reject(subject, origin, what, " differ in the length of a vector or the presence of an optional");
+  return false;
+}
+
+/// Checks that a loop's body gives back the types that it was given. An eager loop does so too, so that whatever runs
+/// can also be compiled.
+constexpr void check_carried(const Leaves& given, const Leaves& next, const Origin& origin,
+                             const Tensor& subject = {}) {
+  if (!require_same_nesting(subject, given, next, "the carried value and the body's result", origin)) return;
+  for (int index = 0; index < given.tensors.size(); ++index) {
+    const Type& before = content_of(given.tensors[index]).type;
+    const Type& after = content_of(next.tensors[index]).type;
+    if (!may_equal(before, after, algebra_for(subject)))
+      return reject(subject, origin, "a carried value keeps its type: ", after, " against ", before);
+    for (int dim = 0; before != after && dim < before.shape.rank; ++dim)
+      require_for_loop(given.tensors[index], next.tensors[index], dim, carried_shape_rule, origin.where);
+  }
 }
 
 class ControlNode;
@@ -82,11 +109,12 @@ class ControlNode {
 
   /// The types that either branch's results have. Sizes that may differ become a dynamic size of their own.
   constexpr Types join(const Leaves& a, const Leaves& b) {
-    if (tracer_.has_failed() || !have_same_nesting(a, b, "the branches' results")) return types_of(a);
     Types types = types_of(a);
+    if (tracer_.has_failed() || !require_same_nesting(tracer_.poison(), a, b, "the branches' results", record_.origin))
+      return types;
     for (int index = 0; index < types.size(); ++index) {
       const Type& other = content_of(b.tensors[index]).type;
-      if (!tracer_.may_equal(types[index], other)) {
+      if (!may_equal(types[index], other, &tracer_.sizes)) {
         fail("the branches' results differ: ", types[index], " against ", other);
         continue;
       }
@@ -100,17 +128,8 @@ class ControlNode {
     return types;
   }
 
-  /// Checks that a loop's body gives back the types that it was given.
-  constexpr void check_carried(const Leaves& given, const Leaves& next) {
-    if (!have_same_nesting(given, next, "the carried value and the body's result")) return;
-    for (int index = 0; index < given.tensors.size(); ++index) {
-      const Tensor& before = given.tensors[index];
-      const Tensor& after = next.tensors[index];
-      if (!tracer_.may_equal(content_of(before).type, content_of(after).type))
-        return fail(changed_carry_cause, content_of(after).type, " against ", content_of(before).type);
-      for (int dim = 0; dim < before.dim(); ++dim)
-        require_for_loop(before, after, dim, carried_shape_rule, record_.origin.where);
-    }
+  constexpr void check_body(const Leaves& given, const Leaves& next) {
+    check_carried(given, next, record_.origin, tracer_.poison());
   }
 
   /// Adds an operand for each dynamic size of `type`, computed in front of the node.
@@ -146,12 +165,6 @@ class ControlNode {
   }
 
  private:
-  constexpr bool have_same_nesting(const Leaves& a, const Leaves& b, const char* what) {
-    if (a.layout == b.layout && a.tensors.size() == b.tensors.size()) return true;
-    fail(what, " differ in the length of a vector or the presence of an optional");
-    return false;
-  }
-
   constexpr void close(const Leaves& results) {
     const Pool<Value> values = tracer_.values_of(results.tensors, record_.origin);
     if (watcher_ && !tracer_.has_failed()) watcher_->leave(results.tensors);

@@ -46,9 +46,7 @@ WICK_LAZY class Replay {
 
   /// Refuses inputs that are not of the types that the graph was traced for.
   Tensors run(const Tensors& inputs) {
-    List<Type> types;
-    for (const Value input : inputs_of(ir_, Region::root)) types.push_back(ir_.type(input));
-    check_arguments(ir_.frames[0].method, types, inputs);
+    check_arguments(ir_.frames[0].method, types_of(ir_, inputs_of(ir_, Region::root)), inputs);
     Tensors results = run_region(Region::root, inputs);
     if (ir_.method.own_gradient.count > 0) refuse_gradient(inputs, results);
     return results;
@@ -77,7 +75,7 @@ WICK_LAZY class Replay {
   }
 
   /// The results of a `call_method` node, outside a trace.
-  virtual Tensors call_out(Node node, const Tensors& operands) = 0;
+  virtual Tensors call_out(Node, const Tensors&) { raise("a call cannot be made without its module"); }
 
   Tensors run_region(Region region, const Tensors& inputs) {
     const Tensor* input = inputs.data();
@@ -172,11 +170,7 @@ WICK_LAZY class Replay {
       if ((record.dynamic >> index & 1) == 0) words[index] = word;
       else words[index] = sizes[index] = size_from(ir_.operand(node, size++), word);
     }
-    Pool<const Tensor*> inputs;
-    for (const Tensor& operand : operands) inputs.push(&operand);
-    Tensors results(static_cast<std::size_t>(record.result_count));
-    dispatch({record.op, {}, inputs.begin(), tensors, words, record.attributes.count}, results.data());
-    return results;
+    return bind_all(record.op, {}, Span{operands}.first(static_cast<std::size_t>(tensors)), {words, bits.size()});
   }
 
   Tensors run_control(Node node, const Tensors& operands) {
@@ -212,8 +206,7 @@ WICK_LAZY class Replay {
     const int member = tracer.receiver_at(tree_.sites[record.target].address,
                                           ir_.module.members[record.target].class_id, record.origin);
     const Pool<Value> values = tracer.values_of(pool_of<Tensor>(operands), record.origin);
-    Types types;
-    for (const Value result : results_of(ir_, node)) types.push(ir_.type(result));
+    const Types types = types_of(ir_, results_of(ir_, node));
     const Pool<Tensor> results = record_call(tracer, member, ir_.text(record.name), values,
                                              pool_of<i64>(ir_.attributes_of(node)), types, record.origin);
     return {results.begin(), results.end()};

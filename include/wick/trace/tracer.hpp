@@ -13,11 +13,20 @@ namespace wick::detail {
 /// there the tracer scans.
 inline std::uint64_t address_hash(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
 
+/// False if the types differ whatever the symbolic sizes turn out to be.
+constexpr bool may_equal(const Type& a, const Type& b, SizeAlgebra* algebra) {
+  bool fits = a.dtype == b.dtype && a.shape.rank == b.shape.rank;
+  for (int dim = 0; fits && dim < a.shape.rank; ++dim)
+    fits = !Rule{.algebra = algebra}.differ(a.shape[dim], b.shape[dim]);
+  return fits;
+}
+
 /// While it lives it is this thread's tracer, and the slots of `tree`, which is a copy's, are symbolic.
 class GraphTracer final : public Handler {
  public:
   Recorder recorder;
   Polynomials sizes;
+  Pool<i64> named_sizes;  ///< One for each of the graph's named dimensions.
 
   /// `own_link` is for a caller that manages the lifetime of the link.
   constexpr GraphTracer(Tree tree, const char* method, Link* own_link = nullptr) : sites_{std::move(tree.sites)} {
@@ -66,11 +75,33 @@ class GraphTracer final : public Handler {
     return add_result(recorder.append({.kind = NodeKind::placeholder}), type);
   }
 
-  /// `type` with a new symbolic size for each dimension that is labelled as dynamic.
-  constexpr Type with_unknown_sizes(const Type& type) {
+  /// Adds a named dimension of the inputs, and gives its symbolic size.
+  constexpr i64 declare_dimension(std::string_view name, i64 bound) {
+    const int index = ir().dimensions.push({store_text(ir().characters, name), bound});
+    named_sizes.push(sizes.declare(name, bound, Type::first_named + index));
+    return named_sizes.back();
+  }
+  WICK_LAZY void declare_dimensions_of(const Ir& other) {
+    for (const DimensionRecord& named : other.dimensions) declare_dimension(other.text(named.name), named.bound);
+  }
+
+  /// A new input with the type of another graph's value. Of a dimension that is not declared here, only the bound is
+  /// known.
+  WICK_LAZY Tensor input_like(const Type& type, std::string_view name = {}, std::string_view key = {}) {
+    const NodeRecord record{.kind = NodeKind::placeholder,
+                            .name = store_text(ir().characters, name),
+                            .key = store_text(ir().characters, key)};
+    return add_result(recorder.append(record), with_unknown_sizes(type, named_sizes));
+  }
+
+  /// `type` with a new symbolic size for each dimension that is labelled as dynamic, unless it is one of the `named`.
+  constexpr Type with_unknown_sizes(const Type& type, const Pool<i64>& named = {}) {
     Type result{type.dtype, type.shape};
-    for (int dim = 0; dim < type.shape.rank; ++dim)
-      if (type.label(dim) != Type::fixed) result.shape[dim] = sizes.unknown({0, type.shape[dim]});
+    for (int dim = 0; dim < type.shape.rank; ++dim) {
+      const int number = type.label(dim) - Type::first_named;
+      if (number >= 0 && number < named.size()) result.shape[dim] = named[number];
+      else if (type.label(dim) != Type::fixed) result.shape[dim] = sizes.unknown({0, type.shape[dim]});
+    }
     return result;
   }
 
@@ -145,20 +176,12 @@ class GraphTracer final : public Handler {
     if (value == Value::none) return;
     const Type& declared = content_of(slot).type;
     const Type& given = content_of(tensor).type;
-    if (!may_equal(declared, given))
+    if (!may_equal(declared, given, &sizes))
       return reject(slot, origin, "a member keeps its type: ", given, " against ", declared, " of ",
                     ir().module.path(member));
     recorder.write({.kind = NodeKind::set_attr, .target = member, .frame = frame_, .origin = origin}, value,
                    declared == given);
     if (!std::is_constant_evaluated() && context.observer && declared != given) context.observer->passed(tensor, slot);
-  }
-
-  /// False if the types differ whatever the symbolic sizes turn out to be.
-  constexpr bool may_equal(const Type& a, const Type& b) {
-    bool fits = a.dtype == b.dtype && a.shape.rank == b.shape.rank;
-    for (int dim = 0; fits && dim < a.shape.rank; ++dim)
-      fits = !Rule{.algebra = &sizes}.differ(a.shape[dim], b.shape[dim]);
-    return fits;
   }
 
   constexpr void check(const Tensor& value, Primitive op, std::optional<i64> attribute, std::string_view subject,

@@ -8,7 +8,7 @@ namespace wick::detail {
 
 /// The gradient through an operator that is the transpose of the linear operator `forward`.
 WICK_LAZY Tensor through_transpose_of(Primitive forward, const Backward& call, const Tensor& gradient) {
-  const Tensor result = bind_words(forward, gradient, call.attributes.first(describe(forward).attributes.size()));
+  const Tensor result = bind(forward, {}, {gradient}, call.attributes.first(describe(forward).attributes.size()), {});
   return reshape(result, call.input().sizes());
 }
 
@@ -37,7 +37,7 @@ WICK_LAZY struct PlanarPool {
 /// `find` gives the indices of the elements that `planar` takes.
 WICK_LAZY void max_pool_rule(const Backward& call, Primitive planar, Primitive find) {
   const PlanarPool<> pool{call, planar};
-  Tensor indices = flatten(bind_words(find, pool.x, pool.attributes), -2);
+  Tensor indices = flatten(bind(find, {}, {pool.x}, pool.attributes, {}), -2);
   Tensor gradient = flatten(pool.gradient, -2);
   const auto dilation = [&](int axis) {
     const int at = ops::PoolAttributes::kernel(false, axis + 1) - 1;
@@ -55,7 +55,7 @@ WICK_LAZY void max_pool_rule(const Backward& call, Primitive planar, Primitive f
 /// `spread` is the transpose of `planar`.
 WICK_LAZY void average_pool_rule(const Backward& call, Primitive planar, Primitive spread) {
   const PlanarPool<> pool{call, planar};
-  const Tensor planes = bind_words(spread, pool.gradient, pool.attributes, {pool.x.size(-2), pool.x.size(-1)});
+  const Tensor planes = bind(spread, {}, {pool.gradient}, pool.attributes, {pool.x.size(-2), pool.x.size(-1)});
   call.give(0, reshape(planes, call.input().sizes()));
 }
 

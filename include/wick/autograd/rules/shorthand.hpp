@@ -5,20 +5,9 @@
 
 namespace wick::detail {
 
-/// Applies `op` with some attributes and then a list.
-WICK_LAZY Tensor bind_words(Primitive op, const Inputs& inputs, Span<const Word> attributes, const Sizes& list = {}) {
-  Word words[max_attributes];
-  int count = 0;
-  for (const Word& word : attributes) words[count++] = word;
-  for (const Size& size : list) words[count++] = size;
-  Tensor result;
-  dispatch({op, {}, inputs.list, inputs.count, words, count}, &result);
-  return result;
-}
-
 /// Applies `op` with the attributes of `call`, as an operator and its transpose often have the same.
 WICK_LAZY Tensor bind_alike(Primitive op, const Backward& call, const Inputs& inputs, const Sizes& list = {}) {
-  return bind_words(op, inputs, call.attributes, list);
+  return bind(op, {}, inputs, call.attributes, list);
 }
 
 /// The head of a primitive's rule, which is called `backward_NAME`. A primitive without one does not compile.

@@ -27,8 +27,7 @@ WICK_GRADIENT(cumprod) {
   const Tensor& x = call.input();
   const i64 dim = call.integer(0);
   const Size size = x.size(dim);
-  Handler* tracer = tracer_of(x);
-  const i64 bound = Rule{.algebra = tracer ? &tracer->algebra() : nullptr}.bounds(word_of(size)).high;
+  const i64 bound = bounds_of(size).high;
   // Solves `total[k] = gradient[k] + x[k + 1] * total[k + 1]` by doubling the reach: `factor[k]` is the product of the
   // `reach` elements from `x[k + 1]` on.
   Tensor total = call.gradient();

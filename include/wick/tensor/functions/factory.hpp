@@ -128,7 +128,7 @@ constexpr Tensor full(const detail::Sizes& shape, const Scalar& value, std::opti
   const DType result = dtype.value_or(detail::default_dtype(value));
   detail::require_fits(value, result, {"full", where});
   if (!value.is_symbolic())
-    return detail::bind(detail::Op::full, where, {}, {result, detail::number_of(value).element(result)}, shape);
+    return detail::bind(detail::Op::full, where, {}, {result, number_of(value).element(result)}, shape);
   const Tensor element = detail::tensor_of(value, result, where);
   if (shape.size() == 0) return element;
   return detail::bind(detail::Op::expand, where, {element}, {}, shape);
@@ -161,21 +161,19 @@ constexpr Tensor arange(const Size& start, const Size& end, detail::Integer step
   const detail::i64 stride = step;
   const Size span = stride > 0 ? end - start : start - end;
   const detail::Origin origin{"arange", where};
-  if (dtype == DType::boolean) detail::reject(detail::symbol_of(span), origin, "is not defined on bool");
+  if (dtype == DType::boolean) detail::reject(symbol_of(span), origin, "is not defined on bool");
   for (const Size* bound : {&start, &end})
-    if (const detail::i64 word = detail::word_of(*bound);
+    if (const detail::i64 word = word_of(*bound);
         word == detail::lowest_plain_size || word == -detail::lowest_plain_size)
-      detail::reject(detail::symbol_of(span), origin,
-                     "counts only between -2^62 and 2^62; add an offset to the result");
+      detail::reject(symbol_of(span), origin, "counts only between -2^62 and 2^62; add an offset to the result");
   if (stride == 0 || (!span.is_symbolic() && span < 0))
-    detail::reject(detail::symbol_of(span), origin, "a step of ", stride, " never reaches the end");
+    detail::reject(symbol_of(span), origin, "a step of ", stride, " never reaches the end");
   else if (detail::bounds_of(span).low < 0)
     detail::record_at_most(0, span, "the step of arange reaches the end", origin);
   const detail::i64 pace = stride < 0 ? -stride : stride;
   Tensor result = detail::bind(Op::arange, where, {}, {(span + (pace - 1)) / pace});
   if (stride != 1) result = detail::bind(Op::mul, where, {result, detail::tensor_of(stride, DType::i64, where)});
-  if (detail::word_of(start) != 0)
-    result = detail::bind(Op::add, where, {result, detail::tensor_of(start, DType::i64, where)});
+  if (word_of(start) != 0) result = detail::bind(Op::add, where, {result, detail::tensor_of(start, DType::i64, where)});
   return detail::cast(result, dtype, where);
 }
 constexpr Tensor arange(const Size& start, const Size& end, DType dtype, detail::Location where = detail::here()) {
@@ -227,9 +225,8 @@ constexpr Size to_size(detail::Input x, detail::Integer bound) {
   return tracer->bounded_size(checked, bound);
 }
 constexpr Size to_size(const Scalar& x, detail::Integer bound, detail::Location where = detail::here()) {
-  if (!x.is_symbolic() && x.dtype() == DType::i64 && detail::number_of(x).bits >= 0 &&
-      detail::number_of(x).bits <= bound)
-    return detail::number_of(x).bits;
+  if (!x.is_symbolic() && x.dtype() == DType::i64 && number_of(x).bits >= 0 && number_of(x).bits <= bound)
+    return number_of(x).bits;
   return to_size({detail::tensor_of(x, x.dtype(), where), where}, bound);
 }
 

@@ -22,7 +22,7 @@ constexpr Tensor eye(const Size& size, DType dtype = DType::f32, detail::Locatio
 constexpr Tensor linspace(const Scalar& start, const Scalar& end, const Size& steps, DType dtype = DType::f32,
                           detail::Location where = detail::here()) {
   using detail::cast;
-  if (dtype == DType::boolean) detail::reject(detail::symbol_of(steps), {"linspace", where}, "is not defined on bool");
+  if (dtype == DType::boolean) detail::reject(symbol_of(steps), {"linspace", where}, "is not defined on bool");
   for (const Scalar* bound : {&start, &end}) detail::require_fits(*bound, dtype, {"linspace", where});
   const Tensor first = cast(detail::tensor_of(start, dtype, where), DType::f64, where);
   const Tensor last = cast(detail::tensor_of(end, dtype, where), DType::f64, where);

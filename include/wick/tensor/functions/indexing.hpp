@@ -1,4 +1,5 @@
-// Operators that pick or replace elements at positions held in a tensor. An index out of range is an error.
+// Operators that pick or replace elements at positions held in a tensor. An index out of range is an error, and a
+// tensor without dimensions counts as a vector of one element.
 #pragma once
 
 #include <wick/tensor/functions/factory.hpp>
@@ -7,17 +8,11 @@
 namespace wick {
 namespace detail {
 
-/// The indexing operators take a tensor without dimensions as a vector of one element.
-constexpr Tensor at_least_vector(const Tensor& x) {
-  if (x.dim() == 0) return reshape(x, {1});
-  return x;
-}
-
 /// Applies one of the primitives that take (x, index, source) and give `x` with some elements replaced.
 constexpr Tensor bind_update(Primitive op, const Input& x, i64 dim, const Tensor& index, const Tensor& source) {
   const Composite composite{name_of(op), x};
-  const Tensor result = bind(op, x.where, {at_least_vector(*x), at_least_vector(index), at_least_vector(source)},
-                             {wrap_dim(x, dim, name_of(op))});
+  const Tensor result =
+      bind(op, x.where, {with_rank(x, 1), with_rank(index, 1), with_rank(source, 1)}, {wrap_dim(x, dim, name_of(op))});
   if (x->dim() == 0) return reshape(result, {});
   return result;
 }
@@ -34,7 +29,7 @@ constexpr Tensor embedding(detail::Input weight, const Tensor& indices, detail::
 constexpr Tensor index_select(detail::Input x, detail::Integer dim, const Tensor& index) {
   const detail::Composite composite{"index_select", x};
   const int along = detail::wrap_dim(x, dim, "index_select");
-  const Tensor result = detail::bind(detail::Op::index_select, x.where, {detail::at_least_vector(*x), index}, {along});
+  const Tensor result = detail::bind(detail::Op::index_select, x.where, {detail::with_rank(x, 1), index}, {along});
   if (x->dim() == 0) return reshape(result, {});
   return result;
 }
@@ -49,7 +44,7 @@ constexpr Tensor index_copy(detail::Input x, detail::Integer dim, const Tensor& 
 constexpr Tensor gather(detail::Input x, detail::Integer dim, const Tensor& index) {
   const detail::Composite composite{"gather", x};
   const Tensor result =
-      detail::bind(detail::Op::gather, x.where, {detail::at_least_vector(*x), detail::at_least_vector(index)},
+      detail::bind(detail::Op::gather, x.where, {detail::with_rank(x, 1), detail::with_rank(index, 1)},
                    {detail::wrap_dim(x, dim, "gather")});
   if (index.dim() == 0) return reshape(result, {});
   return result;

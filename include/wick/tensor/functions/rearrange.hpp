@@ -64,7 +64,7 @@ constexpr Tensor unflatten(detail::Input x, detail::Integer dim, const detail::S
   const Size size = x->size(place);
   if (sizes.size() == 0) detail::reject(*x, {}, "needs at least one size");
   detail::Sizes parts = sizes;
-  const auto is_hole = [](const Size& part) { return detail::word_of(part) == -1; };
+  const auto is_hole = [](const Size& part) { return word_of(part) == -1; };
   if (const auto hole = static_cast<int>(detail::ranges::find_if(sizes, is_hole) - sizes.begin());
       hole < sizes.size()) {
     parts[hole] = 1;
@@ -105,8 +105,7 @@ constexpr Tensor repeat(detail::Input x, const detail::Sizes& repeats) {
   const detail::Composite composite{"repeat", x};
   if (repeats.size() < x->dim())
     detail::reject(*x, {}, "needs a number for each dimension: ", repeats.size(), " for ", detail::raw_shape(*x));
-  Tensor result = *x;
-  for (int dim = x->dim(); dim < repeats.size(); ++dim) result = unsqueeze(result, 0);
+  Tensor result = detail::with_rank(x, repeats.size());
   for (int dim = std::min(repeats.size(), result.dim()) - 1; dim >= 0; --dim)
     result = detail::repeat_runs(result, dim, dim, repeats[dim]);
   return result;

@@ -96,4 +96,14 @@ constexpr Tensor flip(detail::Input x, const detail::Dims& dims) {
   return detail::bind(detail::Op::flip, x.where, {x}, {detail::dim_set(x, dims, "flip")});
 }
 
+namespace detail {
+
+/// `x` with sizes of 1 in front, up to `rank`.
+constexpr Tensor with_rank(const Input& x, int rank) {
+  Tensor result = *x;
+  for (int dim = x->dim(); dim < rank; ++dim) result = unsqueeze({result, x.where}, 0);
+  return result;
+}
+
+}  // namespace detail
 }  // namespace wick

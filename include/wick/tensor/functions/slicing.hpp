@@ -13,14 +13,11 @@ struct TensorList {
   Pool<Tensor> tensors;
   Location where;
 
-  constexpr TensorList(std::initializer_list<Tensor> list, Location place = here()) : where{place} {
-    tensors.append(list.begin(), static_cast<int>(list.size()));
-  }
+  constexpr TensorList(std::initializer_list<Tensor> list, Location place = here())
+      : tensors{pool_of<Tensor>(list)}, where{place} {}
   template <std::ranges::input_range List>
     requires std::convertible_to<std::ranges::range_reference_t<const List>, const Tensor&>
-  constexpr TensorList(const List& list, Location place = here()) : where{place} {
-    for (const Tensor& tensor : list) tensors.push(tensor);
-  }
+  constexpr TensorList(const List& list, Location place = here()) : tensors{pool_of<Tensor>(list)}, where{place} {}
 
   constexpr Input first(const char* operation) const {
     if (tensors.empty()) reject(Symbol{}, {operation, where}, "needs at least one tensor");
@@ -32,12 +29,10 @@ struct TensorList {
 struct SizeList {
   Pool<Size> items;
 
-  constexpr SizeList(std::initializer_list<Size> list) { items.append(list.begin(), static_cast<int>(list.size())); }
+  constexpr SizeList(std::initializer_list<Size> list) : items{pool_of<Size>(list)} {}
   template <std::ranges::input_range List>
     requires std::convertible_to<std::ranges::range_value_t<List>, Size>
-  constexpr SizeList(const List& list) {
-    for (const auto& item : list) items.push(item);
-  }
+  constexpr SizeList(const List& list) : items{pool_of<Size>(list)} {}
 };
 
 }  // namespace detail
@@ -222,9 +217,9 @@ constexpr Tensor pad(detail::Input x, const detail::Sizes& amounts, std::string_
   detail::require_fits(value, x->dtype(), origin);
   Tensor result = *x;
   const auto pad_along = [&](int dim, const Size& before, const Size& after) {
-    if (detail::word_of(before) == 0 && detail::word_of(after) == 0) return;
+    if (word_of(before) == 0 && word_of(after) == 0) return;
     result = detail::bind(detail::Op::pad, x.where, {result},
-                          {dim, before, after, choice, detail::number_of(value).element(x->dtype())});
+                          {dim, before, after, choice, number_of(value).element(x->dtype())});
   };
   for (int pair = 0; pair < amounts.size() / 2; ++pair) {
     const int dim = x->dim() - 1 - pair;
