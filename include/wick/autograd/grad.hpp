@@ -9,8 +9,8 @@
 
 #include <wick/autograd/gradients.hpp>
 #include <wick/graph/graph.hpp>
+#include <wick/module/call.hpp>
 #include <wick/module/group.hpp>
-#include <wick/module/mutable_call.hpp>
 #include <wick/module/visit.hpp>
 
 namespace wick {

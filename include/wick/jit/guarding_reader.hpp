@@ -5,8 +5,8 @@
 #include <wick/graph/fingerprint.hpp>
 #include <wick/jit/capture.hpp>
 #include <wick/jit/invocation.hpp>
+#include <wick/jit/observation.hpp>
 #include <wick/jit/shadow.hpp>
-#include <wick/jit/signature.hpp>
 #include <wick/tensor/operators.hpp>
 
 namespace wick::detail::jit {

@@ -7,8 +7,8 @@
 #include <boost/preprocessor/repetition/enum_params.hpp>
 #include <boost/preprocessor/repetition/repeat_from_to.hpp>
 
-#include <wick/module/erased.hpp>
 #include <wick/module/items.hpp>
+#include <wick/module/kinds.hpp>
 
 namespace wick::detail {
 

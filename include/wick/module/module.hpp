@@ -7,7 +7,6 @@
 #include <wick/module/macros.hpp>
 #include <wick/module/random.hpp>
 #include <wick/module/reflection.hpp>
-#include <wick/module/signature_of.hpp>
 #include <wick/module/utilities.hpp>
 #include <wick/tensor/assertion.hpp>
 #include <wick/tensor/log.hpp>

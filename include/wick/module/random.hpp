@@ -27,31 +27,16 @@ struct RangeEnd {
   constexpr RangeEnd(const Size& size, Location where = here()) : number{size.value(where)} {}
 };
 
-/// Attributes errors to the operator `name`, which has no operand but its generator.
-class Drawing : Composite {
- public:
-  constexpr Drawing(const char* name, const Generator& generator, Location where)
-      : Composite{name, {member_of(generator.seed), where}}, subject_{member_of(generator.seed)} {}
-
-  template <class... Parts>
-  constexpr void require(bool holds, const Parts&... parts) const {
-    if (!holds) reject(subject_, {}, parts...);
-  }
-  constexpr void require_real(DType dtype) const {
-    require(dtype == DType::f32 || dtype == DType::f64, "needs f32 or f64, not ", dtype);
-  }
-
- private:
-  const Tensor& subject_;
-};
+/// What errors are about, and what leads to the tracer, for an operator that has no operand but its generator.
+constexpr const Tensor& subject_of(const Generator& generator) { return member_of(generator.seed); }
 
 }  // namespace detail
 
 /// Uniform from 0 up to, but not including, 1.
 constexpr Tensor rand(const detail::Sizes& shape, Generator& generator, DType dtype = DType::f32,
                       detail::Location where = detail::here()) {
-  const detail::Drawing drawing{"rand", generator, where};
-  drawing.require_real(dtype);
+  const detail::Composite composite{"rand", {detail::subject_of(generator), where}};
+  if (!detail::is_floating(dtype)) detail::reject(detail::subject_of(generator), {}, "needs f32 or f64, not ", dtype);
   return detail::draw(generator, shape, dtype, where);
 }
 constexpr Tensor rand_like(detail::Input x, Generator& generator) {
@@ -61,7 +46,7 @@ constexpr Tensor rand_like(detail::Input x, Generator& generator) {
 /// Normal, with a mean of 0 and a deviation of 1. It takes two draws, for the Box-Muller transform.
 constexpr Tensor randn(const detail::Sizes& shape, Generator& generator, DType dtype = DType::f32,
                        detail::Location where = detail::here()) {
-  const detail::Drawing drawing{"randn", generator, where};
+  const detail::Composite composite{"randn", {detail::subject_of(generator), where}};
   const Tensor radius = sqrt(log(1 - rand(shape, generator, dtype)) * -2);
   return radius * cos(rand(shape, generator, dtype) * (2 * std::numbers::pi));
 }
@@ -72,11 +57,12 @@ constexpr Tensor randn_like(detail::Input x, Generator& generator) {
 /// `i64`s from `low` up to, but not including, `high`. Each is as likely as any other to within `(high - low) / 2^63`.
 constexpr Tensor randint(detail::RangeEnd low, detail::RangeEnd high, const detail::Sizes& shape, Generator& generator,
                          detail::Location where = detail::here()) {
-  const detail::Drawing drawing{"randint", generator, where};
+  const detail::Composite composite{"randint", {detail::subject_of(generator), where}};
   const auto count =
       static_cast<detail::i64>(static_cast<std::uint64_t>(high.number) - static_cast<std::uint64_t>(low.number));
-  drawing.require(low.number < high.number && count > 0, "needs from 1 to 2^63 - 1 values, not those from ", low.number,
-                  " up to ", high.number);
+  if (low.number >= high.number || count <= 0)
+    detail::reject(detail::subject_of(generator), {}, "needs from 1 to 2^63 - 1 values, not those from ", low.number,
+                   " up to ", high.number);
   return detail::draw(generator, shape, DType::i64, where) % count + low.number;
 }
 constexpr Tensor randint(detail::RangeEnd high, const detail::Sizes& shape, Generator& generator,
@@ -86,7 +72,7 @@ constexpr Tensor randint(detail::RangeEnd high, const detail::Sizes& shape, Gene
 
 /// The `i64`s from 0 up to `count`, shuffled.
 constexpr Tensor randperm(const Size& count, Generator& generator, detail::Location where = detail::here()) {
-  const detail::Drawing drawing{"randperm", generator, where};
+  const detail::Composite composite{"randperm", {detail::subject_of(generator), where}};
   return argsort(detail::draw(generator, {count}, DType::i64, where));
 }
 
@@ -94,7 +80,7 @@ constexpr Tensor randperm(const Size& count, Generator& generator, detail::Locat
 constexpr Tensor bernoulli(detail::Input probabilities, Generator& generator) {
   // In constant evaluation a check finds the tracer through its operand, which constant probabilities do not lead to.
   Tensor given = *probabilities;
-  if (detail::Handler* tracer = detail::tracer_of(member_of(generator.seed))) given = tracer->lift(given);
+  if (detail::Handler* tracer = detail::tracer_of(detail::subject_of(generator))) given = tracer->lift(given);
   const detail::Composite composite{"bernoulli", {given, probabilities.where}};
   check(logical_and(given >= 0, given <= 1), "bernoulli: every probability is from 0 to 1", probabilities.where);
   return (rand_like(probabilities, generator) < given).to(given.dtype());

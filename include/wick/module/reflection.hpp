@@ -1,4 +1,5 @@
-// `members_of<M>`: what a module's C++ type says of its members, methods, properties and hooks.
+// `members_of<M>` and `signature_of<F>`: what C++ types say of a module's members, methods, properties and hooks, and
+// of what a function takes and gives.
 #pragma once
 
 #include <array>
@@ -164,6 +165,61 @@ class Members {
   }
 };
 
+struct ParameterInfo {
+  std::string_view name;  ///< Empty unless WICK_MODULE declares it.
+  std::string_view type;  ///< As in a schema.
+  bool has_default;       ///< In WICK_MODULE.
+};
+
+template <Literal Method, bool Holds>
+concept signature_of_needs_one_function_that_is_no_template_and_has_no_overloads = Holds;
+
+template <class F, Literal Name>
+constexpr auto find_callable() {
+  if constexpr (Module<F>) {
+    using Found = mp::mp_remove<mp::mp_filter_q<IsNamed<Name>, decltype(list_entries<F>())>, GenericForward>;
+    if constexpr (mp::mp_size<Found>::value == 1) return mp::mp_front<Found>{};
+    else static_assert(signature_of_needs_one_function_that_is_no_template_and_has_no_overloads<Name, !Module<F>>);
+  } else if constexpr (requires { &F::operator(); }) {
+    return Unlisted<decltype(&F::operator()), Name>{};
+  } else if constexpr (requires { typename SignatureOf<F>; }) {
+    return Unlisted<F, Name>{};
+  } else {
+    static_assert(signature_of_needs_one_function_that_is_no_template_and_has_no_overloads<Name, Module<F>>);
+  }
+}
+
+template <class Method, std::size_t... Index>
+constexpr std::array<ParameterInfo, sizeof...(Index)> describe_parameters(std::index_sequence<Index...>) {
+  return {ParameterInfo{argument_name<Method, Index>(),
+                        kept_text<&schema_type<mp::mp_at_c<MethodParameters<Method>, Index>>>.view(),
+                        has_default<Method, Index>}...};
+}
+
+template <class Method>
+constexpr Text own_schema() {
+  return schema_of<Method>();
+}
+
+/// The type of `signature_of`.
+template <class Method>
+struct CallableInfo {
+  /// The parameters' C++ types without references, as an MP11 list.
+  using types = MethodParameters<Method>;
+  using result_type = ResultOf<decltype(Method::pointer)>;
+
+  static constexpr auto parameters = describe_parameters<Method>(ParameterIndices<Method>{});
+  /// How many arguments a call must give.
+  static constexpr std::size_t required = required_arguments<Method>;
+  static constexpr std::string_view result = kept_text<&schema_type<result_type>>.view();
+  static constexpr std::string_view schema = kept_text<&own_schema<Method>>.view();
+
+  /// True if a parameter is declared with that name.
+  static constexpr bool contains(std::string_view name) {
+    return !name.empty() && ranges::count(parameters, name, &ParameterInfo::name) != 0;
+  }
+};
+
 }  // namespace detail
 
 /// What the type `M` says of itself, with no object at hand. `concrete_type` adds what only an object knows.
@@ -174,5 +230,12 @@ class Members {
 ///     for (auto [name, kind, type] : members_of<Net>) std::cout << name << ": " << type << '\n';
 template <class M>
 inline constexpr detail::Members<std::remove_cvref_t<M>> members_of{};
+
+/// The signature of the method `Name` of a module, or of a function, a member function or a lambda of type `F`.
+///
+///     if constexpr (signature_of<Block>.parameters.size() == 2) x = block(x, mask);
+///     static_assert(signature_of<Net, "encode">.contains("k"));
+template <class F, detail::Literal Name = "forward">
+inline constexpr detail::CallableInfo<decltype(detail::find_callable<std::decay_t<F>, Name>())> signature_of{};
 
 }  // namespace wick

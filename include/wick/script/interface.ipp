@@ -1,7 +1,7 @@
 // Calling an interface, scripting what is behind it, and swapping that.
 #pragma once
 
-#include <wick/compile/dispatch.ipp>
+#include <wick/compile/run.ipp>
 #include <wick/core/portable_name.hpp>
 #include <wick/runtime/linked.hpp>
 #include <wick/script/interface.hpp>

@@ -2,14 +2,13 @@
 #pragma once
 
 #include <wick/compile/call_signature.ipp>
-#include <wick/compile/dispatch.ipp>
 #include <wick/compile/run.ipp>
 #include <wick/eager/eager.ipp>
 #include <wick/native/opaque.ipp>
 #include <wick/script/interface.ipp>
 #include <wick/script/program_module.ipp>
 #include <wick/script/script.hpp>
-#include <wick/script/script_run.ipp>
+#include <wick/script/script_access.ipp>
 #include <wick/src/require_switch.hpp>
 #include <wick/tensor/elements.ipp>
 #include <wick/tensor/inspect.ipp>

@@ -3,13 +3,11 @@
 
 #include <wick/autograd/function.ipp>
 #include <wick/autograd/grad.ipp>
-#include <wick/autograd/graph.ipp>
 #include <wick/autograd/optim.ipp>
 #include <wick/autograd/rules/table.ipp>
 #include <wick/jit/cache.ipp>
 #include <wick/src/require_switch.hpp>
-#include <wick/toolkit/insertion.ipp>
 #include <wick/toolkit/interpreter.ipp>
-#include <wick/toolkit/replace_pattern.ipp>
+#include <wick/toolkit/rewrite.ipp>
 #include <wick/toolkit/to_cpp.ipp>
 #include <wick/toolkit/to_dot.ipp>

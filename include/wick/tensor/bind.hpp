@@ -1,12 +1,12 @@
-// `bind`, through which every operator reaches its handler.
+// `bind`, through which every operator reaches its handler, and the same for arithmetic on sizes.
 #pragma once
 
 #include <array>
 #include <initializer_list>
 #include <vector>
 
-#include <wick/tensor/deferred.hpp>
-#include <wick/tensor/observer.hpp>
+#include <wick/tensor/call.hpp>
+#include <wick/tensor/handler.hpp>
 
 namespace wick::detail {
 
@@ -19,6 +19,13 @@ constexpr bool is_plain(const Tensor& tensor) {
 constexpr Handler* tracer_of(const Tensor& tensor) {
   if (!std::is_constant_evaluated()) return context.tracer;
   return content_of(tensor).is_traced() ? &handler_of(content_of(tensor).link()) : nullptr;
+}
+
+constexpr Handler* tracer_of(const Pool<Tensor>& tensors) {
+  if (!std::is_constant_evaluated()) return context.tracer;
+  for (const Tensor& tensor : tensors)
+    if (Handler* tracer = tracer_of(tensor)) return tracer;
+  return nullptr;
 }
 
 WICK_CALLS_VIRTUAL constexpr void dispatch(const PrimitiveCall& call, Tensor* results) {
@@ -100,6 +107,29 @@ WICK_LAZY std::vector<Tensor> bind_all(Primitive op, Location where, Span<const 
   dispatch({op, where, inputs.begin(), inputs.size(), attributes.data(), static_cast<int>(attributes.size())},
            results.data());
   return results;
+}
+
+/// The graph value that computes a size or a symbolic scalar.
+constexpr Tensor tensor_of(const Symbol& symbol, DType dtype) {
+  return Tensor{{{dtype}, Ref<Shared>::share(symbol.link.get()), symbol.value, Content::Kind::symbolic}};
+}
+
+constexpr Symbol symbol_of(const Tensor& traced) {
+  return {Ref<Link>::share(&content_of(traced).link()), content_of(traced).id};
+}
+
+WICK_CALLS_VIRTUAL constexpr Size combine(SizeOperation operation, const Size& a, const Size& b) {
+  const Symbol& symbol = a.is_symbolic() ? symbol_of(a) : symbol_of(b);
+  if (operation == SizeOperation::floor_divide && word_of(b) == 0) {
+    reject(symbol, {}, "a size is divided by zero");
+    return 1;
+  }
+  if (!symbol.link) return combine_plain(operation, word_of(a), word_of(b));
+  if (b.is_symbolic()) handler_of(*symbol_of(b).link);
+  const i64 name = handler_of(*symbol.link).algebra().combine(operation, word_of(a), word_of(b));
+  if (name >= lowest_plain_size) return name;
+  if (name == word_of(a) || name == word_of(b)) return name == word_of(a) ? a : b;
+  return {name, handler_of(*symbol.link).compute_size(operation, a, b)};
 }
 
 }  // namespace wick::detail

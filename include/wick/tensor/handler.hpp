@@ -1,10 +1,12 @@
-// The seam between tensors and whatever executes them: a tracer that records, or kernels that run at once.
+// The seam between tensors and whatever executes or watches them: a tracer that records, kernels that run at once, or a
+// gradient's tape.
 #pragma once
 
 #include <concepts>
 #include <string>
 
 #include <wick/core/error.hpp>
+#include <wick/core/pool.hpp>
 #include <wick/core/shared.hpp>
 #include <wick/ops/primitive.hpp>
 
@@ -18,7 +20,8 @@ namespace detail {
 class GroupRecorder;
 class Handler;
 class MutableCall;
-class Observer;
+class RegionWatcher;
+struct NodeRecord;
 struct PrimitiveCall;
 struct Number;
 
@@ -85,6 +88,25 @@ class Handler {
 
  protected:
   constexpr ~Handler() = default;
+};
+
+/// How differentiation sees what a function computes, be it run at once or traced.
+class Observer {
+ public:
+  /// A primitive has run or been recorded. A result may be replaced by an equal tensor, here and in `left`.
+  virtual void applied(const PrimitiveCall& call, Tensor* results) = 0;
+  /// `result` is `operand`, by a way that is no operator.
+  virtual void passed(const Tensor& operand, const Tensor& result) = 0;
+  /// `results` come from something that has no gradient. `what` and `name` together say so in the error.
+  virtual void left(std::string_view what, std::string_view name, const Pool<Tensor>& operands, Pool<Tensor>& results,
+                    Location where) = 0;
+  /// The same for the results of a graph, which holds the `forward` of the `Function` called `name` but no `backward`.
+  virtual void lost_backward(std::string_view name, const Pool<Tensor>& sources, Pool<Tensor>& results) = 0;
+  /// A node with regions is about to be traced. The result is null if that is of no interest.
+  virtual Ref<RegionWatcher> watch_regions(const NodeRecord& node) = 0;
+
+ protected:
+  ~Observer() = default;
 };
 
 /// What each thread is in the middle of.

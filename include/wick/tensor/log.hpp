@@ -22,13 +22,9 @@ inline void a_line_under_static_trace_must_show_a_value_that_depends_on_an_input
 /// Records a line if there is a tracer, and otherwise writes it.
 constexpr void log_line(const NamedOperator& sink, std::string_view pattern, const Pool<Tensor>& values,
                         Location where) {
-  Handler* tracer = nullptr;
-  if (!std::is_constant_evaluated()) tracer = context.tracer;
+  Handler* tracer = tracer_of(values);
   Pool<const Tensor*> inputs;
-  for (const Tensor& value : values) {
-    if (!tracer) tracer = tracer_of(value);
-    inputs.push(&value);
-  }
+  for (const Tensor& value : values) inputs.push(&value);
   if (tracer) tracer->apply({Primitive{sink}, where, inputs.begin(), inputs.size(), nullptr, 0, pattern}, nullptr);
   else if (std::is_constant_evaluated())
     a_line_under_static_trace_must_show_a_value_that_depends_on_an_input_or_a_member();

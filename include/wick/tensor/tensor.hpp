@@ -2,9 +2,9 @@
 // tensor_class.hpp declares it. Here are the members that are not operators.
 #pragma once
 
+#include <wick/tensor/bind.hpp>
 #include <wick/tensor/elements.hpp>
 #include <wick/tensor/reject.hpp>
-#include <wick/tensor/symbols.hpp>
 
 namespace wick {
 

@@ -2,12 +2,13 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <vector>
 
+#include <wick/core/shared.hpp>
 #include <wick/core/view.hpp>
 #include <wick/platform/storage.hpp>
 #include <wick/tensor/arguments.hpp>
-#include <wick/tensor/owning_span.hpp>
 
 namespace wick {
 namespace detail {
@@ -44,6 +45,34 @@ struct Content {
 };
 
 constexpr const Content& content_of(const Tensor& tensor);
+
+/// What `span` gives for a temporary tensor, which would be gone before a `std::span` of it was read: a read-only
+/// range that shares its elements' ownership. Whatever would borrow from a temporary one is deleted.
+template <class T>
+class OwningSpan {
+  /// Not a pointer, or the range would be contiguous, and `std::span`'s own constructor would borrow from it.
+  using Iterator = std::reverse_iterator<typename std::span<const T>::reverse_iterator>;
+
+ public:
+  OwningSpan(std::span<const T> elements, const Ref<Shared>& owner) : elements_{elements}, owner_{owner} {}
+
+  Iterator begin() const { return Iterator{elements_.rend()}; }
+  Iterator end() const { return Iterator{elements_.rbegin()}; }
+  std::size_t size() const { return elements_.size(); }
+  bool empty() const { return elements_.empty(); }
+  T operator[](std::size_t index) const { return elements_[index]; }
+  T front() const { return elements_.front(); }
+  T back() const { return elements_.back(); }
+
+  const T* data() const& { return elements_.data(); }
+  const T* data() const&& = delete;  // The pointer would outlive a temporary tensor: give the tensor a name first.
+  operator std::span<const T>() const& { return elements_; }
+  operator std::span<const T>() const&& = delete;  // It would outlive a temporary tensor: give the tensor a name first.
+
+ private:
+  std::span<const T> elements_;
+  Ref<Shared> owner_;
+};
 
 struct SizeList;
 

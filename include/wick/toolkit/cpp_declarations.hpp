@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include <wick/core/name_map.hpp>
-#include <wick/toolkit/cpp_calls.hpp>
+#include <wick/toolkit/cpp_text.hpp>
 #include <wick/toolkit/printers.hpp>
 
 namespace wick::detail::cpp {

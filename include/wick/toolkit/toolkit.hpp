@@ -3,7 +3,6 @@
 #pragma once
 
 #include <wick/passes/redundancy.hpp>
-#include <wick/toolkit/insertion.hpp>
 #include <wick/toolkit/interpreter.hpp>
 #include <wick/toolkit/printers.hpp>
-#include <wick/toolkit/replace_pattern.hpp>
+#include <wick/toolkit/rewrite.hpp>

@@ -1,10 +1,12 @@
-// Putting ordinary tensor code into a graph: it is traced for the types that it meets there, and its nodes are copied.
+// Putting ordinary tensor code into a graph, at one place or wherever a pattern matches. The code is traced for the
+// types that it meets there, and its nodes are copied.
 #pragma once
 
 #include <functional>
 
 #include <wick/graph/graph.hpp>
 #include <wick/module/nesting.hpp>
+#include <wick/trace/trace.hpp>
 
 namespace wick {
 namespace detail {
@@ -27,12 +29,13 @@ TensorFunction on_tensors(const Function& function) {
   };
 }
 
-/// Traces `function` for the types of values of `host`, with whose named dimensions the result's types are labelled.
-WICK_LAZY_DECL Ir trace_on(const Ir& host, Span<const Value> arguments, const TensorFunction& function);
-
 WICK_LAZY_DECL Graph::Values insert_function(Graph& graph, Node before, const TensorFunction& function,
                                              const Graph::Values& arguments);
 WICK_LAZY_DECL Value transform_by(Graph& graph, Value value, const TensorFunction& function);
+
+/// `outline` is the trace of `pattern` for the user's specs.
+WICK_LAZY_DECL int replace_matches(Graph& graph, const Graph& outline, const TensorFunction& pattern,
+                                   const TensorFunction& replacement);
 
 }  // namespace detail
 
@@ -49,6 +52,19 @@ Graph::Values insert_code(Graph& graph, Node before, const Function& function, V
 template <detail::TakesTensorsFor<Value> Function>
 Value transform_value(Graph& graph, Value value, const Function& function) {
   return detail::transform_by(graph, value, detail::on_tensors<1>(function));
+}
+
+/// Replaces what `pattern` computes by what `replacement` does, outside leaf modules, and gives the number of places.
+///
+/// Both take a tensor for each spec, and give as many tensors as each other. The specs serve to find the pattern's
+/// operators. Both functions are then traced for the types at each place, where attributes and constants must be equal.
+/// A match stays if a value inside it is used outside, or if replacing it would move work in front of an effect. Of
+/// matches that overlap, the first is taken. After an error the graph is as it was.
+template <class Pattern, class Replacement, detail::TensorSpec... Specs>
+  requires detail::TakesTensorsFor<Pattern, Specs...> && detail::TakesTensorsFor<Replacement, Specs...>
+int replace_pattern(Graph& graph, const Pattern& pattern, const Replacement& replacement, const Specs&... specs) {
+  return detail::replace_matches(graph, trace(pattern, specs...), detail::on_tensors<sizeof...(Specs)>(pattern),
+                                 detail::on_tensors<sizeof...(Specs)>(replacement));
 }
 
 }  // namespace wick
