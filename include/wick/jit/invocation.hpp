@@ -1,6 +1,8 @@
 // One call of a `jit`, with its C++ types forgotten, so that the cache is no template.
 #pragma once
 
+#include <memory>
+
 #include <wick/jit/observation.hpp>
 #include <wick/script/script.hpp>
 

@@ -12,7 +12,7 @@
 #include <wick/core/type_name.hpp>
 #include <wick/graph/ir.hpp>
 #include <wick/graph/names.hpp>
-#include <wick/tensor/scalar.hpp>
+#include <wick/tensor/tensor.hpp>
 
 namespace wick::detail::cpp {
 
