@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include <wick/io/npz.hpp>
+#include <wick/io/npy_header.hpp>
 #include <wick/io/safetensors.hpp>
 #include <wick/io/torch.hpp>
 
@@ -68,7 +68,7 @@ inline bool read_zip(std::string_view bytes) {
   return reads_a_tensor(with_zip_checksums(std::string{bytes}), [](io::Contents& contents) {
     io::zip::Archive archive{contents.source};
     const std::string_view pickle_name = io::torch::pickle_in(archive);
-    if (pickle_name.empty()) io::npz::read_contents(archive, contents);
+    if (pickle_name.empty()) io::npy::read_archive(archive, contents);
     else io::torch::read_archive(archive, pickle_name, contents);
   });
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <wick/kernels/product/streaming.hpp>
+#include <wick/kernels/product/row_product.hpp>
 
 #include "harness.hpp"
 

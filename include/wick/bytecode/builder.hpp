@@ -26,15 +26,15 @@ struct Tables : Shared {
 
   Tables() = default;
   /// A copy to edit, which shares the blobs' bytes.
-  WICK_LAZY explicit Tables(const Image& from)
-      : characters{from.characters.begin(), from.characters.end()} {
+  WICK_LAZY explicit Tables(const Image& from) {
+    characters.append(from.characters);
 #define WICK_COPY(Record, name) name.append(from.name);
-            WICK_TABLES(WICK_COPY)
+    WICK_TABLES(WICK_COPY)
 #undef WICK_COPY
-        }
+  }
 
-        /// Where `text` is in `characters`. Equal texts are stored once.
-        Range intern(std::string_view text) {
+  /// Where `text` is in `characters`. Equal texts are stored once.
+  Range intern(std::string_view text) {
     const std::uint64_t hash = hash_text(text);
     const auto is_equal = [&](int known) {
       return text == std::string_view{characters.data() + texts_[known].first, texts_[known].count};

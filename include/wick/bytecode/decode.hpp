@@ -38,11 +38,7 @@ WICK_SMALL inline void write_spec(Spec& spec, const Image& image, const Function
 
 /// Writes `f32[batch<=8, 64]`.
 WICK_SMALL inline void write_type(Text& text, const Image& image, const Function& function, const Type& type) {
-  text << type.dtype << '[';
-  for (int dim = 0; dim < type.shape.rank; ++dim)
-    text << (dim == 0 ? "" : ", ") << dimension_name(image, function, type, dim)
-         << (type.label(dim) == Type::fixed ? "" : "<=") << type.shape[dim];
-  text << ']';
+  (text << type.dtype).dimensions(type, [&](int dim) { return dimension_name(image, function, type, dim); });
 }
 
 inline const char* mnemonic(Opcode opcode) {
@@ -62,29 +58,6 @@ constexpr bool is_call(Opcode opcode) { return opcode == Opcode::apply || opcode
 inline std::string_view operator_name(const Image& image, const Function& function, const Instruction& call) {
   return image.text(image.operators[function.operators.first + call.a].name);
 }
-
-/// The positions of the attributes that a call reads from registers, in rising order, which is also that of the
-/// registers. The word at such a position is an upper bound. It is its own iterator.
-struct DynamicAttributes {
-  std::uint32_t bits = 0;
-
-  bool empty() const { return bits == 0; }
-  bool contains(std::size_t position) const { return (bits >> position & 1) != 0; }
-  bool all_before(std::size_t end) const { return bits >> end == 0; }
-  Index size() const {
-    return static_cast<Index>(ranges::count_if(*this, [](Index /*position*/) { return true; }));
-  }
-  /// The same attributes after `count` plain ones were inserted at `position`.
-  DynamicAttributes with_gap(Index position, Index count) const {
-    return {(bits & ((1U << position) - 1)) | bits >> position << (position + count)};
-  }
-
-  DynamicAttributes begin() const { return *this; }
-  static DynamicAttributes end() { return {}; }
-  Index operator*() const { return static_cast<Index>(__builtin_ctz(bits)); }
-  void operator++() { bits &= bits - 1; }
-  bool operator==(const DynamicAttributes&) const = default;
-};
 
 /// An `apply` or an `update`, with the attributes that it left out at their defaults.
 struct OperatorCall {

@@ -119,7 +119,7 @@ WICK_LAZY class Disassembler : FunctionView {
     text_ << name_of_operator(instruction) << '(';
     write_registers(call.operands);
     const Span<const Index> typed = call.results.empty() ? call.operands : call.results;
-    print_attributes(text_, operator_of(instruction), call.words(), call.dynamic.bits,
+    print_attributes(text_, operator_of(instruction), call.words(), call.dynamic,
                      typed.empty() ? DType::f32 : type_of(typed[0]).dtype, !call.operands.empty(),
                      [&](int size) { text_ << 'r' << call.sizes[static_cast<std::size_t>(size)]; });
     text_ << ')';

@@ -1,9 +1,9 @@
 // From one method's graph to its code and constants, through the type store.
 #pragma once
 
+#include <wick/compile/compile.hpp>
 #include <wick/compile/folding.hpp>
 #include <wick/compile/function.hpp>
-#include <wick/compile/options.hpp>
 #include <wick/passes/passes.ipp>
 #include <wick/platform/float_mode.hpp>
 

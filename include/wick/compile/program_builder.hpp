@@ -74,14 +74,15 @@ class ProgramBuilder {
 
   WICK_CALLS_VIRTUAL Program finish() {
     tables_->simd = kernels::start_table(value_or_raise(kernels::choose_instruction_set()));
+    List<NamedOperator> built_in;
     for (const Primitive op : operators_) {
       if (op == custom_op) continue;
       add_routines_of(op, tables_->simd);
-      built_in_operators_.push_back(*op);
+      built_in.push_back(*op);
     }
     for (const Pending& functions : pending_) add_functions(functions);
     return value_or_raise(link(tables_->image(), Ref<Shared>::share(tables_.get()), custom_operators_,
-                               {hosts_.begin(), hosts_.end()}, {built_in_operators_, {&tables_->simd}}));
+                               {hosts_.begin(), hosts_.end()}, {built_in, {&tables_->simd}}));
   }
 
  protected:
@@ -118,11 +119,8 @@ class ProgramBuilder {
     for (const int item : method.blob_items) blobs.push(tables_->add_blob(pending.lowered.items[item]));
     Pool<int> result_counts;
     for (const bytecode::OperatorEntry& entry : image.operators) {
-      Status status;
-      bytecode::ResolvedOperator op;
-      if (!resolve(image, entry, {built_in_operators_, custom_operators_}, op, bytecode::Reporter{status}))
-        raise(status.message());
-      result_counts.push(op.description->outputs);
+      const auto is_named = [&](Primitive op) { return op->name == image.text(entry.name); };
+      result_counts.push(describe(*ranges::find_if(method.operators, is_named)).outputs);
     }
     Relocation relocation{image, *tables_, numbers_[pending.unit], blobs, result_counts};
     relocation.copy_classes();
@@ -190,7 +188,6 @@ class ProgramBuilder {
   MethodLowering lowering_;
   /// A program that writes a parameter also keeps the weights that it folded or never reads, for its checkpoints.
   bool trains_ = false;
-  List<NamedOperator> built_in_operators_;
   List<NamedOperator> custom_operators_;
 };
 

@@ -1,7 +1,8 @@
-// C++ objects that a program calls: a module with host methods, a native class, a back end.
+// C++ that a program calls: a module with host methods, a native class, a back end, the sink of what it logs.
 #pragma once
 
 #include <exception>
+#include <span>
 #include <string>
 
 #include <wick/core/shared.hpp>
@@ -80,6 +81,25 @@ auto without_exceptions(Body body) noexcept -> decltype(body()) {
 struct HostBinding {
   std::uint32_t member = 0;
   Ref<HostObject> object{};
+};
+
+/// The lines that one call has logged so far, with copies of their values.
+class PendingLines : public Shared {
+ public:
+  /// Gives each line to its sink, in order. A sink that throws ends that.
+  virtual void write() = 0;
+  /// The same, with what a sink throws as the failure.
+  virtual Status deliver() noexcept = 0;
+};
+
+/// Where the lines of one logging operator go. Formatting lies behind pointers, so a program that only deploys carries
+/// none of it.
+struct Sink {
+  const char* name = "";
+  void (*write)(std::string_view line) = nullptr;
+  /// Adds a line to `lines`, which it makes if they are null. False if there is no memory.
+  bool (*hold)(Ref<PendingLines>& lines, const Sink& self, std::string_view pattern,
+               std::span<const View> values) noexcept = nullptr;
 };
 
 }  // namespace wick::detail

@@ -79,15 +79,19 @@ struct Type {
   }
   constexpr std::size_t bytes() const { return static_cast<std::size_t>(shape.numel()) * size_of(dtype); }
 
-  /// True if a value of type `actual` can stand where this type is declared.
-  constexpr bool admits(const Type& actual) const {
-    if (dtype != actual.dtype || shape.rank != actual.shape.rank) return false;
+  /// Why a value of that element type and shape cannot stand where this type is declared, or null if it can.
+  constexpr const char* mismatch(DType element, const Shape& sizes) const {
+    if (element != dtype) return "the element type differs";
+    if (sizes.rank != shape.rank) return "the number of dimensions differs";
     for (int dim = 0; dim < shape.rank; ++dim) {
-      const i64 size = actual.shape[dim];
-      if (label(dim) == fixed ? size != shape[dim] : size < 0 || size > shape[dim]) return false;
+      if (sizes[dim] == shape[dim]) continue;
+      if (label(dim) == fixed) return "a size differs";
+      if (sizes[dim] < 0) return "a size is negative";
+      if (sizes[dim] > shape[dim]) return "a size is above its bound";
     }
-    return true;
+    return nullptr;
   }
+  constexpr bool admits(const Type& actual) const { return !mismatch(actual.dtype, actual.shape); }
 
   friend constexpr bool operator==(const Type&, const Type&) = default;
 };

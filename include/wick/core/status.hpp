@@ -1,14 +1,41 @@
-// Reporting failure without exceptions or allocation.
+// Reporting failure: by a status, which needs no exceptions or allocation, or else by an Error.
 #pragma once
 
+#include <cstdio>
 #include <cstring>
 #include <optional>
+#include <stdexcept>
 #include <utility>
 
-#include <wick/core/fatal.hpp>
 #include <wick/core/message_parts.hpp>
 
 namespace wick {
+
+/// The one exception that wick throws.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+namespace detail {
+
+/// For a mistake in the calling code, where no status can be returned. It throws an `Error`, or without exceptions or a
+/// heap writes the message to standard error and traps.
+[[noreturn]] WICK_COLD inline void raise_or_trap(const char* message) {
+#if defined(__cpp_exceptions) && WICK_HAS_HEAP
+  throw Error{message};
+#else
+#if WICK_MICROCONTROLLER
+  // There is no standard error, so the message stays in a register for the debugger.
+  __asm__ volatile("" : : "r"(message) : "memory");
+#else
+  static_cast<void>(std::fprintf(stderr, "wick: %s\n", message));
+#endif
+  __builtin_trap();
+#endif
+}
+
+}  // namespace detail
 
 /// Success, which is `true` in a condition, or a failure with its message. A status owns its text and never allocates.
 class [[nodiscard]] Status {

@@ -93,6 +93,15 @@ class Text {
   WICK_SMALL constexpr Text& operator<<(const Shape& shape) { return dimensions(Type{DType::f32, shape}); }
   /// Writes `f32[<=8, 64]`, where `<=` marks a dynamic dimension.
   WICK_SMALL constexpr Text& operator<<(const Type& type) { return (*this << type.dtype).dimensions(type); }
+  /// Writes `[batch<=8, 64]`, where `name(dim)` is what a dimension is called, if anything.
+  template <class Name>
+  constexpr Text& dimensions(const Type& type, Name name) {
+    *this << '[';
+    for (int dim = 0; dim < type.shape.rank; ++dim)
+      *this << (dim ? ", " : "") << name(dim) << (type.label(dim) == Type::fixed ? "" : "<=") << type.shape[dim];
+    return *this << ']';
+  }
+
   WICK_SMALL constexpr Text& operator<<(const Location& where) {
     return *this << where.file_name() << ':' << where.line;
   }
@@ -125,10 +134,7 @@ class Text {
   }
 
   WICK_SMALL constexpr Text& dimensions(const Type& type) {
-    *this << '[';
-    for (int dim = 0; dim < type.shape.rank; ++dim)
-      *this << (dim ? ", " : "") << (type.label(dim) == Type::fixed ? "" : "<=") << type.shape[dim];
-    return *this << ']';
+    return dimensions(type, [](int /*dim*/) { return ""; });
   }
 
   constexpr void grow() {

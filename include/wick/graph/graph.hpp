@@ -1,14 +1,17 @@
 // Graph: what a trace records, as a value that can be copied, compared, read, edited and printed.
 #pragma once
 
+#include <cstring>
 #include <iosfwd>
 #include <map>
 #include <string>
 #include <vector>
 
-#include <wick/graph/arguments.hpp>
+#include <wick/core/error.hpp>
+#include <wick/core/view.hpp>
 #include <wick/graph/check.hpp>
 #include <wick/graph/compare.hpp>
+#include <wick/graph/ir.hpp>
 
 namespace wick {
 
@@ -18,6 +21,39 @@ namespace detail {
 
 constexpr const Ir& ir_of(const Graph& graph);
 constexpr Ir& ir_of(Graph& graph);
+
+// Callers of edits never name these two types, which convert from what a caller would write.
+
+/// A number, a flag, a dtype, or `{value, bound}` for a size that is known only when the program runs.
+struct AttributeArgument {
+  i64 integer = 0;
+  double real = 0;
+  bool is_real = false;
+  Value size = Value::none;
+
+  constexpr AttributeArgument(std::integral auto number)
+      : integer{static_cast<i64>(number)}, real{static_cast<double>(number)} {}
+  constexpr AttributeArgument(const double& number) : real{number}, is_real{true} {}
+  constexpr AttributeArgument(DType dtype) : integer{static_cast<i64>(dtype)} {}
+  constexpr AttributeArgument(Value value, i64 bound) : integer{bound}, size{value} {}
+};
+
+/// A tensor's elements, shared. The storage is null where they are not known.
+struct Elements {
+  Type type{};
+  Ref<Storage> storage{};
+
+  Elements() = default;
+  constexpr Elements(const Type& of, Ref<Storage> bytes) : type{of}, storage{std::move(bytes)} {}
+  WICK_LAZY Elements(const View& view) : type{view.dtype(), view.shape()} {
+    if (!is_valid(type.shape)) raise("the shape is negative or too large: ", type.shape);
+    storage = Storage::allocate(type.bytes());
+    if (!storage) raise("out of memory for a tensor of ", type);
+    if (type.bytes() != 0) std::memcpy(storage->data(), view.data(), type.bytes());
+  }
+
+  constexpr explicit operator bool() const { return static_cast<bool>(storage); }
+};
 
 /// The type of output `index`, in the tables of either kind of graph.
 template <class Tables>

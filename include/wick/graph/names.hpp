@@ -9,14 +9,9 @@ namespace wick::detail {
 
 /// Writes a type with the names of its dynamic dimensions: `f32[batch<=8, 64]`.
 inline void print_type(Text& text, const Ir& ir, const Type& type) {
-  text << type.dtype << '[';
-  for (int dim = 0; dim < type.shape.rank; ++dim) {
-    const int label = type.label(dim);
-    text << (dim ? ", " : "")
-         << (label >= Type::first_named ? ir.text(ir.dimensions[label - Type::first_named].name) : "")
-         << (label == Type::fixed ? "" : "<=") << type.shape[dim];
-  }
-  text << ']';
+  (text << type.dtype).dimensions(type, [&](int dim) {
+    return type.label(dim) < Type::first_named ? "" : ir.text(ir.dimensions[type.label(dim) - Type::first_named].name);
+  });
 }
 
 inline const char* region_name(const NodeRecord& owner, int index) {
@@ -41,10 +36,13 @@ class UniqueNames {
 WICK_LAZY class ValueNames {
  public:
   explicit ValueNames(const Ir& ir) : names_{ir.values.size()} {
+    Pool<bool> is_read{ir.module.members.size()};
+    walk(ir, Region::root, [&](Node node) {
+      if (ir.nodes[node].kind == NodeKind::get_attr) is_read[ir.nodes[node].target] = true;
+    });
     // A member keeps its own name, so nothing else may take it first.
     for (int member = 1; member < ir.module.members.size(); member = ir.module.members[member].end)
-      if (!has_slot(ir.module.members[member].kind) || !is_read(ir, member))
-        unique_.fresh(std::string{ir.module.name(member).view()});
+      if (!is_read[member]) unique_.fresh(std::string{ir.module.name(member).view()});
     for (const bool members : {true, false}) {
       walk(ir, Region::root, [&](Node node) {
         if ((ir.nodes[node].kind == NodeKind::get_attr) != members) return;
@@ -57,16 +55,6 @@ WICK_LAZY class ValueNames {
   const std::string& operator[](Value value) const { return names_[value]; }
 
  private:
-  bool is_read(const Ir& ir, int member) {
-    if (read_.empty()) {
-      read_.resize(ir.module.members.size());
-      walk(ir, Region::root, [&](Node node) {
-        if (ir.nodes[node].kind == NodeKind::get_attr) read_[ir.nodes[node].target] = true;
-      });
-    }
-    return read_[member];
-  }
-
   static std::string stem(const Ir& ir, Node node) {
     const NodeRecord& record = ir.nodes[node];
     switch (record.kind) {
@@ -80,7 +68,6 @@ WICK_LAZY class ValueNames {
   }
 
   Pool<std::string, Value> names_;
-  Pool<bool> read_;
   UniqueNames unique_;
 };
 

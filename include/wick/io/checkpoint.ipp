@@ -4,7 +4,7 @@
 #include <wick/io/checkpoint.hpp>
 #include <wick/io/format.hpp>
 #include <wick/io/nearest.hpp>
-#include <wick/io/npz.hpp>
+#include <wick/io/npy_header.hpp>
 #include <wick/io/safetensors.hpp>
 #include <wick/io/shards.hpp>
 #include <wick/io/torch.hpp>
@@ -48,7 +48,7 @@ inline void read_single(Contents& contents) {
   if (format != Format::zip) refuse(*contents.source, format, "a safetensors, PyTorch or .npz checkpoint");
   zip::Archive archive{contents.source};
   const std::string_view pickle_name = torch::pickle_in(archive);
-  if (pickle_name.empty()) npz::read_contents(archive, contents);
+  if (pickle_name.empty()) npy::read_archive(archive, contents);
   else torch::read_archive(archive, pickle_name, contents);
 }
 

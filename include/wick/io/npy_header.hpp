@@ -4,6 +4,7 @@
 #include <wick/io/format.hpp>
 #include <wick/io/scanner.hpp>
 #include <wick/io/stored.hpp>
+#include <wick/io/zip.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::io::npy {
@@ -11,8 +12,11 @@ namespace wick::detail::io::npy {
 /// The most that version 1 can hold. Only record arrays, which wick does not read, need more.
 inline constexpr std::uint64_t max_header = 65535;
 
-/// In the order of `DType`. NumPy has no bf16.
-inline constexpr char dtype_codes[dtype_count - 1][3] = {"f4", "f8", "i4", "i8", "u1", "b1", "f2"};
+/// In the order of `DType`: NumPy's own code, then its other spellings, which writers in other languages use. It has no
+/// bf16.
+inline constexpr char dtype_codes[dtype_count - 1][3][8] = {
+    {"f4", "f", "float32"}, {"f8", "d", "float64"}, {"i4", "i", "int32"},  {"i8", "q", "int64"},
+    {"u1", "B", "uint8"},   {"b1", "?", "bool"},    {"f2", "e", "float16"}};
 
 inline std::string read_string(Scanner& scanner) {
   const char quote = scanner.peek();
@@ -34,15 +38,6 @@ inline void skip_fields(Scanner& scanner) {
   } while (depth > 0);
 }
 
-/// NumPy's other spellings of those codes, which writers in other languages use.
-inline std::string_view usual_code(std::string_view code) {
-  constexpr char others[dtype_count - 1][2][8] = {{"f", "float32"}, {"d", "float64"}, {"i", "int32"},  {"q", "int64"},
-                                                  {"B", "uint8"},   {"?", "bool"},    {"e", "float16"}};
-  for (int dtype = 0; dtype < dtype_count - 1; ++dtype)
-    if (code == others[dtype][0] || code == others[dtype][1]) return dtype_codes[dtype];
-  return code;
-}
-
 /// Reads a description such as `<f4`: byte order, kind, width. Without a byte order it has this machine's.
 inline void read_dtype(Scanner& scanner, StoredTensor& stored) {
   if (scanner.peek() == '[') {
@@ -52,8 +47,9 @@ inline void read_dtype(Scanner& scanner, StoredTensor& stored) {
   const std::string description = read_string(scanner);
   if (description.empty()) scanner.fail("the element type is empty");
   const bool has_order = description.find_first_of("<>|=") == 0;
-  const std::string_view code = usual_code(std::string_view{description}.substr(has_order ? 1 : 0));
-  const auto* found = ranges::find(dtype_codes, code);
+  const std::string_view code = std::string_view{description}.substr(has_order ? 1 : 0);
+  const auto* found =
+      ranges::find_if(dtype_codes, [code](const auto& codes) { return ranges::count(codes, code) > 0; });
   if (found != std::end(dtype_codes)) stored.type.dtype = static_cast<DType>(found - dtype_codes);
   else if (code.starts_with('O'))
     stored.obstacle = "holds Python objects, as one made from rows of unequal length does";
@@ -81,12 +77,7 @@ inline void read_dictionary(Scanner& scanner, StoredTensor& stored) {
       if (!is_column_major) scanner.expect("False");
     } else if (key == "shape") {
       ++shapes;
-      List<i64> sizes;
-      for (bool has_sizes = false; scanner.next_item("(", ")", has_sizes, true);) {
-        sizes.push_back(scanner.size());
-        scanner.accept("L");  // Python 2 marked long integers.
-      }
-      set_shape(stored, sizes);
+      set_shape(stored, scanner.sizes("(", ")", true));
     } else {
       scanner.fail("the key ", key, " is unknown");
     }
@@ -118,7 +109,7 @@ inline void read_header(const Ref<Source>& source, StoredTensor& stored) {
 inline std::string header_for(DType dtype, const Shape& shape) {
   const char order = size_of(dtype) == 1 ? '|' : '<';
   Text text;
-  text << "{'descr': '" << order << dtype_codes[static_cast<int>(dtype)] << "', 'fortran_order': False, 'shape': (";
+  text << "{'descr': '" << order << dtype_codes[static_cast<int>(dtype)][0] << "', 'fortran_order': False, 'shape': (";
   for (int dim = 0; dim < shape.rank; ++dim) text << (dim ? ", " : "") << shape[dim];
   text << (shape.rank == 1 ? "," : "") << "), }";
 
@@ -126,6 +117,23 @@ inline std::string header_for(DType dtype, const Shape& shape) {
   while ((preamble + text.size() + 1) % 64 != 0) text << ' ';
   const std::size_t length = (text << '\n').size();
   return joined(npy_magic, '\1', '\0', static_cast<char>(length & 0xff), static_cast<char>(length >> 8), text);
+}
+
+/// An .npz file is a zip archive of .npy files.
+inline void read_archive(zip::Archive& archive, Contents& contents) {
+  constexpr std::string_view suffix = ".npy";
+  for (const auto& [name, record] : archive.records()) {
+    // macOS adds a shadow of each file to the archives that it makes.
+    if (!name.ends_with(suffix) || name.starts_with("__MACOSX/")) continue;
+    const Ref<Source> entry = archive.open(name);
+    if (!entry->start(sizeof npy_magic).starts_with(npy_magic)) entry->fail("this entry is not a NumPy array");
+    read_header(entry, contents.tensors[{name.data(), name.size() - suffix.size()}]);
+  }
+  if (contents.tensors.empty() && !archive.records().empty()) {
+    archive.source()->fail("this zip archive has no data.pkl, as torch.save writes, and no .npy files, as numpy.savez ",
+                           "writes; if it holds a checkpoint, unpack it. Its first entry is ",
+                           archive.records().begin()->name);
+  }
 }
 
 }  // namespace wick::detail::io::npy

@@ -21,12 +21,6 @@ struct Entry {
   std::size_t end = 0;
 };
 
-inline List<i64> read_sizes(JsonReader& json) {
-  List<i64> sizes;
-  for (bool has_begun = false; json.next_item("[", "]", has_begun, false);) sizes.push_back(json.size());
-  return sizes;
-}
-
 /// `start` is the end of the header.
 inline Entry read_entry(JsonReader& json, std::string_view name, std::size_t start, Contents& contents) {
   if (contents.tensors.contains(name)) contents.source->fail("damaged header: it names ", name, " twice");
@@ -45,10 +39,10 @@ inline Entry read_entry(JsonReader& json, std::string_view name, std::size_t sta
       else stored.obstacle = lacking_type(dtype);
     } else if (member.is("shape")) {
       ++shapes;
-      set_shape(stored, read_sizes(json));
+      set_shape(stored, json.sizes("[", "]", false));
     } else if (member.is("data_offsets")) {
       ++places;
-      const List<i64> range = read_sizes(json);
+      const List<i64> range = json.sizes("[", "]", false);
       if (range.size() != 2 || range[0] > range[1] || !std::in_range<std::size_t>(range[1]))
         json.fail("the data_offsets of ", name, " are not a range");
       entry.begin = static_cast<std::size_t>(range[0]);

@@ -20,7 +20,7 @@ class Scanner {
 
   /// The next character, which stays unread, or zero at the end.
   char peek() {
-    while (position_ < text_.size() && is_space(text_[position_])) ++position_;
+    position_ = std::min(text_.find_first_not_of(" \t\n\r", position_), text_.size());
     return position_ < text_.size() ? text_[position_] : '\0';
   }
 
@@ -63,14 +63,17 @@ class Scanner {
     return run;
   }
 
-  /// Reads an integer from 0 to 2^63 - 1.
-  i64 size() {
-    const std::string_view digits = take_any_of("0123456789");
-    if (digits.empty()) fail("expected a size");
-    i64 value = 0;
-    for (const char digit : digits)
-      if (!append_digit(value, digit - '0')) fail("a size is too large");
-    return value;
+  /// Reads a list of integers from 0 to 2^63 - 1.
+  List<i64> sizes(const char* open, const char* close, bool is_python) {
+    List<i64> all;
+    for (bool has_begun = false; next_item(open, close, has_begun, is_python);) {
+      const std::string_view digits = take_any_of("0123456789");
+      if (digits.empty()) fail("expected a size");
+      for (i64& value = all.push_back(0); const char digit : digits)
+        if (!append_digit(value, digit - '0')) fail("a size is too large");
+      if (is_python) accept("L");  // Python 2 marked long integers.
+    }
+    return all;
   }
 
  private:
@@ -79,8 +82,6 @@ class Scanner {
     source_.fail("damaged ", what_, ": ", parts, " at line ", 1 + ranges::count(before, '\n'), ", column ",
                  position_ - before.rfind('\n'));
   }
-
-  static bool is_space(char letter) { return letter == ' ' || letter == '\t' || letter == '\n' || letter == '\r'; }
 
   const Source& source_;
   std::string_view text_;

@@ -35,8 +35,7 @@ inline NameMap<std::string> read_index(Contents& contents) {
       for (JsonReader::Members tensor{json}; tensor.next();) {
         const std::string shard = json.string();
         if (!stays_in_folder(shard)) json.fail("the shard \"", shard, "\" is not a file within the index's folder");
-        if (shard_of.contains(tensor.key)) json.fail("it names ", tensor.key, " twice");
-        shard_of[tensor.key] = shard;
+        if (!shard_of.insert(tensor.key, shard)) json.fail("it names ", tensor.key, " twice");
       }
     } else {
       json.skip();
@@ -77,10 +76,8 @@ inline void read_contents(Contents& contents, const std::string_view* folder, vo
     contents.tensors[name] = *found;
   }
   for (const auto& [name, shard] : shards) {
-    for (const auto& [alias, kept] : shard.aliases)
-      if (!contents.aliases.contains(alias)) contents.aliases[alias] = kept;
-    for (const auto& [attribute, number] : shard.numbers)
-      if (!contents.numbers.contains(attribute)) contents.numbers[attribute] = number;
+    for (const auto& [alias, kept] : shard.aliases) contents.aliases.insert(alias, kept);
+    for (const auto& [attribute, number] : shard.numbers) contents.numbers.insert(attribute, number);
   }
   drop_false_aliases(contents);
 }

@@ -1,7 +1,6 @@
 // Finding the tensors in what torch.save pickled. The classes that are named here are all that wick looks into.
 #pragma once
 
-#include <wick/io/torch_optimizer.hpp>
 #include <wick/io/torch_tensor.hpp>
 
 WICK_BEGIN_COMPACT
@@ -11,6 +10,44 @@ inline constexpr std::size_t max_depth = 64;
 /// A value counts each time that it is reached, so containers that hold each other many times over end here.
 inline constexpr std::size_t max_visits = 1 << 22;
 inline constexpr std::size_t max_tensors = 1 << 17;
+
+inline bool is_number(const Value* value) {
+  return value && (value->kind == Value::Kind::integer || value->kind == Value::Kind::real);
+}
+
+inline Number number_in(const Value& value) {
+  return value.kind == Value::Kind::real ? Number{std::bit_cast<double>(value.number)} : Number{value.number};
+}
+
+inline bool is_nonzero(const Value* value) { return is_number(value) && number_in(*value).as<bool>(); }
+
+/// Notes the optimiser whose names begin with `start`, given the two entries of its state_dict:
+/// {"state": {0: {"step": ..., ...}, ...}, "param_groups": [{"lr": ..., ...}]}. Its tensors are found like any others.
+/// Its numbers get the names that wick's optimisers have for them.
+inline void add_optimizer(Contents& contents, std::string_view start, const Value& state, const Value& groups) {
+  const auto add = [&](std::string_view name, const Value* value) {
+    if (is_number(value)) contents.numbers[joined(start, name)] = {number_in(*value)};
+  };
+  const auto refuse = [&](std::string_view why) { contents.numbers[joined(start, "lr")].obstacle = why; };
+  if (groups.items.size() != 1)
+    return refuse(joined("is of an optimiser with ", groups.items.size(),
+                         " parameter groups, and wick's have one; name the optimiser in .skip to start it afresh"));
+  const Value& group = *groups.items[0];
+  if (is_nonzero(group.find("maximize"))) return refuse("is of an optimiser that maximises, and wick's minimise");
+  if (const Value* parameters = group.find("params")) contents.optimizers[start] = parameters->items.size();
+
+  if (!is_number(group.find("lr"))) refuse("is not a Python float; name it in .skip, and set it after loading");
+  for (const char* name : {"lr", "weight_decay", "eps", "momentum", "dampening", "nesterov"})
+    add(name, group.find(name));
+  if (is_nonzero(group.find("weight_decay"))) add("decoupled_weight_decay", group.find("decoupled_weight_decay"));
+  if (const Value* betas = group.find("betas"); betas && betas->items.size() == 2) {
+    add("betas.0", betas->items[0]);
+    add("betas.1", betas->items[1]);
+  }
+  // Before PyTorch 1.12, the count of steps was no tensor.
+  for (std::size_t i = 0; i + 1 < state.items.size(); i += 2)
+    add(joined("state.", state.items[i]->number, ".step"), state.items[i + 1]->find("step"));
+}
 
 /// Names each tensor by the keys, indices and attributes that lead to it, joined with dots.
 class Walk {

@@ -47,11 +47,6 @@ struct HeadLayout {
     }
     return offset;
   }
-
-  template <class T>
-  Rows<T> matrix(T* elements, const Shape& result, i64 head) const {
-    return {elements + offset(result, head), strides[shape.rank - 2]};
-  }
 };
 
 /// The parts of a thread's scratch memory, in elements. The scores come first.
@@ -246,7 +241,7 @@ class Attention {
 
   template <class Element>
   Rows<Element> matrix(const HeadLayout& layout, Element* elements) const {
-    return layout.matrix(elements, plan_.result.shape, head_);
+    return {elements + layout.offset(plan_.result.shape, head_), layout.strides[layout.shape.rank - 2]};
   }
 
   /// How many of `count` keys from `first_key` on are not in the future of a query of the block.
@@ -336,16 +331,14 @@ bool run_attention(const Task& task) {
 /// Plain attention has no attributes that say how its operands are stored.
 inline bool has_views(const Task& task) { return task.attribute_count > std::ssize(ops::attention_attributes); }
 
-inline Run prepare_attention(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
-  const auto layout = [&task](int operand) {
-    return HeadLayout{task.shape(operand),
-                      has_views(task) ? ops::operand_view(task.attributes, operand) : ops::HeadView{}};
-  };
-  auto& plan = task.make_plan<AttentionPlan>();
-  plan.query = layout(0);
-  plan.key = layout(1);
-  plan.value = layout(2);
+inline ops::HeadView view_of(const Task& task, int operand) {
+  return has_views(task) ? ops::operand_view(task.attributes, operand) : ops::HeadView{};
+}
+
+inline Run prepare_attention(const Task& task, AttentionPlan& plan) {
+  plan.query = {task.shape(0), view_of(task, 0)};
+  plan.key = {task.shape(1), view_of(task, 1)};
+  plan.value = {task.shape(2), view_of(task, 2)};
   if (plan.key.length() == 0) return run_zeros;
   if (task.input_count > 3) plan.mask = {task.shape(3), {}};
   plan.result = {task.output_shape(), has_views(task) ? ops::result_view(task.attributes) : ops::HeadView{}};
@@ -356,16 +349,13 @@ inline Run prepare_attention(const Task& task) {
 }
 
 inline Needs measure_attention(const Task& task) {
-  const auto uncut = [&task](int operand) {
-    return HeadLayout{task.shape(operand), {has_views(task) ? ops::operand_view(task.attributes, operand).shift : 0}};
-  };
+  const auto uncut = [&task](int operand) { return HeadLayout{task.shape(operand), {view_of(task, operand).shift}}; };
   const AttentionScratch scratch{*task.simd, uncut(0), uncut(1), uncut(2)};
   return {.thread_scratch = bytes_of<char>(scratch.size * element_size(task.type(0)))};
 }
 
 constexpr Kernel scaled_dot_product_attention() {
-  return calling<gemm_routines, &Simd::weigh_scores, Op::mul>(
-      {prepare_attention, sizeof(AttentionPlan), measure_attention});
+  return calling<gemm_routines, &Simd::weigh_scores, Op::mul>(planned<prepare_attention, measure_attention>);
 }
 
 constexpr Kernel fused_attention() { return scaled_dot_product_attention(); }

@@ -2,9 +2,9 @@
 // calls the operators' own routines, and so gives their bits.
 #pragma once
 
+#include <wick/kernels/element.hpp>
 #include <wick/kernels/parallel.hpp>
-#include <wick/kernels/walk.hpp>
-#include <wick/ops/fused/links.hpp>
+#include <wick/ops/table.hpp>
 
 namespace wick::detail::kernels {
 
@@ -100,8 +100,7 @@ inline bool run_chain(const Task& task) {
   const i64 count = task.get_plan<ChainPlan>().count;
   const i64 threads = threads_for(task, count * task.attribute_count * cost);
   for_each_part(task, threads, threads, [&](i64 part, void* scratch) {
-    const i64 end = start_of_part(count, ChainPlan::block, threads, part + 1);
-    for (i64 start = start_of_part(count, ChainPlan::block, threads, part); start < end; start += ChainPlan::block)
+    for (auto [start, end] = part_of(count, ChainPlan::block, threads, part); start < end; start += ChainPlan::block)
       run_chain_block(task, start, lesser(ChainPlan::block, end - start), static_cast<float*>(scratch));
   });
   return true;
@@ -129,13 +128,11 @@ inline bool plan_broadcast(const Task& task, int value, ChainPlan::Step& step) {
   return true;
 }
 
-WICK_COLD inline Run prepare_chain(const Task& task) {
+WICK_COLD inline Run prepare_chain(const Task& task, ChainPlan& plan) {
 #define WICK_POSITION(name) Op::name,
   static constexpr UnaryRows::Position unary[] = {WICK_UNARY_LINKS(WICK_POSITION)};
   static constexpr BinaryRows::Position binary[] = {WICK_BINARY_LINKS(WICK_POSITION)};
 #undef WICK_POSITION
-  if (has_empty_result(task)) return run_nothing;
-  auto& plan = task.make_plan<ChainPlan>();
   plan.count = task.output_shape().numel();
   plan_buffers(task, plan);
   for (int index = 0; index < task.attribute_count; ++index) {
@@ -158,6 +155,6 @@ inline Needs measure_chain(const Task& task) {
   return {.thread_scratch = bytes_of<float>(plan.buffer_count * ChainPlan::block)};
 }
 
-constexpr Kernel pointwise_chain() { return {prepare_chain, sizeof(ChainPlan), measure_chain}; }
+constexpr Kernel pointwise_chain() { return planned<prepare_chain, measure_chain>; }
 
 }  // namespace wick::detail::kernels

@@ -38,6 +38,18 @@ inline void fill(const void* value, i64 size, void* to, i64 count) {
   with_word(static_cast<std::size_t>(size), [&]<class Word>(Word) { fill_words<Word>(value, to, count); });
 }
 
+/// Copies `count` runs of `bytes` each. Single elements are too short to call `memcpy` for.
+inline void copy_runs(Rows<const char> from, Rows<char> to, i64 count, i64 bytes) {
+  const auto size = static_cast<std::size_t>(bytes);
+  if (size > sizeof(std::uint64_t) || !std::has_single_bit(size)) {
+    for (i64 row = 0; row < count; ++row) std::memcpy(to[row], from[row], size);
+    return;
+  }
+  with_word(size, [&]<class Word>(Word) {
+    for (i64 row = 0; row < count; ++row) std::memcpy(to[row], from[row], sizeof(Word));
+  });
+}
+
 /// Transposes four rows of four 32-bit elements in registers. Rows past `last` repeat that one.
 template <class T>
 WICK_INLINE void transpose_square(Rows<const T> from, Rows<T> to, int last = 3) {

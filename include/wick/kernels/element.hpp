@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include <wick/kernels/simd/routines.hpp>
+#include <wick/kernels/walk.hpp>
 
 namespace wick::detail::kernels {
 
@@ -147,5 +148,18 @@ inline AnyElement element_attribute(const Task& task, int attribute) {
   });
   return result;
 }
+
+template <class Plan>
+Plan plan_filled_by(Run (*prepare)(const Task&, Plan&));
+
+template <auto Prepare>
+Run prepare_unless_empty(const Task& task) {
+  return has_empty_result(task) ? run_nothing : Prepare(task, task.make_plan<decltype(plan_filled_by(Prepare))>());
+}
+
+/// A kernel with nothing to do for an empty result. For any other, `Prepare(task, plan)` fills in a new plan.
+template <auto Prepare, decltype(Kernel::measure) Measure = nullptr, decltype(Kernel::pack) Pack = nullptr>
+WICK_HIDDEN inline constexpr Kernel planned{prepare_unless_empty<Prepare>, sizeof plan_filled_by(Prepare), Measure,
+                                            Pack};
 
 }  // namespace wick::detail::kernels

@@ -40,10 +40,8 @@
 #endif
 #endif
 
-#include <wick/kernels/activation.hpp>
 #include <wick/kernels/attention.hpp>
 #include <wick/kernels/chain.hpp>
-#include <wick/kernels/channel_norm.hpp>
 #include <wick/kernels/convolution/causal.hpp>
 #include <wick/kernels/convolution/channels_last.hpp>
 #include <wick/kernels/convolution/conv1d.hpp>
@@ -55,7 +53,6 @@
 #include <wick/kernels/indexing.hpp>
 #include <wick/kernels/layout.hpp>
 #include <wick/kernels/normalization.hpp>
-#include <wick/kernels/ordering.hpp>
 #include <wick/kernels/pointwise.hpp>
 #include <wick/kernels/pooling.hpp>
 #include <wick/kernels/product/epilogue.hpp>

@@ -35,9 +35,10 @@ class Indices {
   bool is_narrow_;
 };
 
-/// Copies whole slices along `dim`: out of the indexed places of the first operand or, if `Writes`, into them.
-template <bool Writes>
-bool copy_slices(const Task& task, i64 dim) {
+/// Copies whole slices: out of the indexed places of the first operand or, if `Writes`, into them.
+template <bool Writes, bool HasDim = true>
+bool copy_slices(const Task& task) {
+  const i64 dim = HasDim ? task.attributes[0] : 0;
   const Indices indices{task};
   if (!indices.check(task, dim)) return false;
   if (Writes) keep_operand(task);
@@ -58,13 +59,9 @@ bool copy_slices(const Task& task, i64 dim) {
   return true;
 }
 
-inline bool run_embedding(const Task& task) { return copy_slices<false>(task, 0); }
-inline bool run_index_select(const Task& task) { return copy_slices<false>(task, task.attributes[0]); }
-inline bool run_index_copy(const Task& task) { return copy_slices<true>(task, task.attributes[0]); }
-
-constexpr Kernel embedding() { return unplanned<run_embedding>(); }
-constexpr Kernel index_select() { return unplanned<run_index_select>(); }
-constexpr Kernel index_copy() { return unplanned<run_index_copy>(); }
+constexpr Kernel embedding() { return unplanned<copy_slices<false, false>>(); }
+constexpr Kernel index_select() { return unplanned<copy_slices<false>>(); }
+constexpr Kernel index_copy() { return unplanned<copy_slices<true>>(); }
 
 inline bool run_repeat_indices(const Task& task) {
   const Indices counts{task, 0};
@@ -88,9 +85,8 @@ struct ElementPlan {
   Walk<2> outer{};
 };
 
-inline void plan_elements(const Task& task) {
+inline void plan_elements(const Task& task, ElementPlan& plan) {
   const Shape& index = task.shape(1);
-  auto& plan = task.make_plan<ElementPlan>();
   const auto along = static_cast<int>(task.attributes[0]);
   plan.indexed_stride = stride_of(task.shape(0), along);
   for (int dim = 0; dim < index.rank; ++dim) {
@@ -133,22 +129,21 @@ bool run_scatter(const Task& task) {
   return true;
 }
 
-inline Run prepare_gather(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
-  plan_elements(task);
+inline Run prepare_gather(const Task& task, ElementPlan& plan) {
+  plan_elements(task, plan);
   return with_word(size_of(task.type(0).dtype), []<class Word>(Word) -> Run { return run_gather<Word>; });
 }
 
 template <bool Adds>
 Run prepare_scatter(const Task& task) {
   if (task.shape(1).numel() == 0) return keep_operand;
-  plan_elements(task);
+  plan_elements(task, task.make_plan<ElementPlan>());
   const DType dtype = task.type(0).dtype;
   if constexpr (Adds) return with_element(dtype, []<class T>(T) -> Run { return run_scatter<T, true>; });
   else return with_word(size_of(dtype), []<class Word>(Word) -> Run { return run_scatter<Word, false>; });
 }
 
-constexpr Kernel gather() { return {prepare_gather, sizeof(ElementPlan)}; }
+constexpr Kernel gather() { return planned<prepare_gather>; }
 constexpr Kernel scatter() { return {prepare_scatter<false>, sizeof(ElementPlan)}; }
 constexpr Kernel scatter_add() { return {prepare_scatter<true>, sizeof(ElementPlan)}; }
 

@@ -43,16 +43,14 @@ bool run_strided(const Task& task) {
   return true;
 }
 
-inline StridedPlan& plan_loops(const Task& task, const StridedView& view, const Shape& part) {
-  auto& plan = task.make_plan<StridedPlan>();
+inline void plan_loops(StridedPlan& plan, const StridedView& view, const Shape& part) {
   plan.start = view.start;
   for (int dim = 0; dim < part.rank; ++dim) plan.outer.push({part[dim], {view.strides[dim], stride_of(part, dim)}});
   plan.inner = plan.outer.take_innermost();
-  return plan;
 }
 
-inline Run plan_strided(const Task& task, const StridedView& view) {
-  StridedPlan& plan = plan_loops(task, view, task.output_shape());
+inline Run plan_strided(const Task& task, StridedPlan& plan, const StridedView& view) {
+  plan_loops(plan, view, task.output_shape());
   for (int level = 0; plan.inner.strides[0] > 1 && level < plan.outer.rank; ++level) {
     if (plan.outer.loops[level].strides[0] != 1) continue;
     plan.across = plan.outer.take(level);
@@ -62,9 +60,8 @@ inline Run plan_strided(const Task& task, const StridedView& view) {
 }
 
 template <StridedView (*Describe)(const Task&)>
-constexpr Kernel strided() {
-  return {[](const Task& task) { return has_empty_result(task) ? run_nothing : plan_strided(task, Describe(task)); },
-          sizeof(StridedPlan)};
+Run prepare_strided(const Task& task, StridedPlan& plan) {
+  return plan_strided(task, plan, Describe(task));
 }
 
 inline StridedView permute_view(const Task& task) {
@@ -113,11 +110,11 @@ inline StridedView flip_view(const Task& task) {
   return view;
 }
 
-constexpr Kernel flip() { return strided<flip_view>(); }
-constexpr Kernel permute() { return strided<permute_view>(); }
-constexpr Kernel expand() { return strided<expand_view>(); }
-constexpr Kernel slice() { return strided<slice_view>(); }
-constexpr Kernel narrow() { return strided<narrow_view>(); }
+constexpr Kernel flip() { return planned<prepare_strided<flip_view>>; }
+constexpr Kernel permute() { return planned<prepare_strided<permute_view>>; }
+constexpr Kernel expand() { return planned<prepare_strided<expand_view>>; }
+constexpr Kernel slice() { return planned<prepare_strided<slice_view>>; }
+constexpr Kernel narrow() { return planned<prepare_strided<narrow_view>>; }
 
 /// Starts the result of an operator that `updates` as its first operand, unless it already is that.
 inline bool keep_operand(const Task& task) {
@@ -146,7 +143,7 @@ bool run_replace_part(const Task& task) {
 template <StridedView (*Describe)(const Task&)>
 Run prepare_replace_part(const Task& task) {
   if (task.shape(1).numel() == 0) return keep_operand;
-  plan_loops(task, Describe(task), task.shape(1));
+  plan_loops(task.make_plan<StridedPlan>(), Describe(task), task.shape(1));
   return with_word(size_of(task.type(0).dtype), []<class Word>(Word) -> Run { return run_replace_part<Word>; });
 }
 
@@ -165,18 +162,6 @@ inline bool adjust_select(const Task& task) {
   if (index < 0 || index >= plan.whole.size) return false;
   plan.start = index * plan.whole.inner;
   return true;
-}
-
-/// Copies `count` runs of `bytes` each. Single elements are too short to call `memcpy` for.
-inline void copy_runs(Rows<const char> from, Rows<char> to, i64 count, i64 bytes) {
-  const auto size = static_cast<std::size_t>(bytes);
-  if (size > sizeof(std::uint64_t) || !std::has_single_bit(size)) {
-    for (i64 row = 0; row < count; ++row) std::memcpy(to[row], from[row], size);
-    return;
-  }
-  with_word(size, [&]<class Word>(Word) {
-    for (i64 row = 0; row < count; ++row) std::memcpy(to[row], from[row], sizeof(Word));
-  });
 }
 
 inline bool run_select(const Task& task) {
@@ -222,13 +207,13 @@ inline bool run_cat(const Task& task) {
   return true;
 }
 
-inline Run prepare_cat(const Task& task) {
-  Axis& result = task.make_plan<Axis>() = axis_of(task.output_shape(), task.attributes[0]);
+inline Run prepare_cat(const Task& task, Axis& result) {
+  result = axis_of(task.output_shape(), task.attributes[0]);
   result.inner *= element_size(task.output_type());
-  return has_empty_result(task) ? run_nothing : run_cat;
+  return run_cat;
 }
 
-constexpr Kernel cat() { return {prepare_cat, sizeof(Axis)}; }
+constexpr Kernel cat() { return planned<prepare_cat>; }
 
 /// Brings a position outside a dimension of `size` inside it.
 constexpr i64 padding_source(ops::PadMode mode, i64 position, i64 size) {
@@ -272,13 +257,12 @@ bool run_pad(const Task& task) {
   return true;
 }
 
-inline Run prepare_pad(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
-  task.make_plan<PadPlan>() = {axis_of(task.output_shape(), task.attributes[0]), element_attribute(task, 4)};
+inline Run prepare_pad(const Task& task, PadPlan& plan) {
+  plan = {axis_of(task.output_shape(), task.attributes[0]), element_attribute(task, 4)};
   return with_word(size_of(task.type(0).dtype), []<class Word>(Word) -> Run { return run_pad<Word>; });
 }
 
-constexpr Kernel pad() { return {prepare_pad, sizeof(PadPlan)}; }
+constexpr Kernel pad() { return planned<prepare_pad>; }
 
 template <bool Lower>
 bool run_triangle(const Task& task) {

@@ -1,6 +1,8 @@
 // Kernels that rescale values by statistics of their own.
 #pragma once
 
+#include <cstring>
+
 #include <wick/kernels/copy.hpp>
 #include <wick/kernels/simd/instruction_sets.hpp>
 #include <wick/kernels/sum.hpp>
@@ -51,12 +53,10 @@ bool run_softmax(const Task& task) {
 }
 
 template <bool Logarithm>
-Run prepare_softmax(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
+Run prepare_softmax(const Task& task, SoftmaxPlan& plan) {
   const bool single = task.type(0).dtype == DType::f32;
   const UnaryRow vector_row = Logarithm ? task.simd->log_softmax : task.simd->softmax;
-  task.make_plan<SoftmaxPlan>() = {single ? vector_row : softmax_row<Logarithm>,
-                                   axis_of(task.shape(0), task.attributes[0])};
+  plan = {single ? vector_row : softmax_row<Logarithm>, axis_of(task.shape(0), task.attributes[0])};
   return single ? run_softmax<float> : run_softmax<double>;
 }
 
@@ -66,12 +66,8 @@ inline Needs measure_softmax(const Task& task) {
   return {.scratch = bytes_of<char>((lesser(SoftmaxPlan::block, inner) + 1) * size * element_size(task.type(0)))};
 }
 
-constexpr Kernel softmax() {
-  return calling<&Simd::softmax>({prepare_softmax<false>, sizeof(SoftmaxPlan), measure_softmax});
-}
-constexpr Kernel log_softmax() {
-  return calling<&Simd::log_softmax>({prepare_softmax<true>, sizeof(SoftmaxPlan), measure_softmax});
-}
+constexpr Kernel softmax() { return calling<&Simd::softmax>(planned<prepare_softmax<false>, measure_softmax>); }
+constexpr Kernel log_softmax() { return calling<&Simd::log_softmax>(planned<prepare_softmax<true>, measure_softmax>); }
 
 /// For a kernel that needs no plan, and has one routine for each floating type.
 template <Run Single, Run Double>
@@ -88,13 +84,19 @@ inline Moments moments_of(const Simd& /*simd*/, const double* x, i64 count) {
   return {centre, squares / static_cast<double>(count)};
 }
 
-inline void layer_norm_row(const Simd& simd, const double* x, const double* weight, const double* bias, double* y,
-                           i64 count, double epsilon) {
-  const auto [centre, variance] = moments_of(simd, x, count);
-  const double scale = 1 / std::sqrt(variance + epsilon);
-  for (i64 at = 0; at < count; ++at)
-    y[at] = (x[at] - centre) * scale * (weight ? weight[at] : 1) + (bias ? bias[at] : 0);
-}
+/// The optional weight and bias, which are the operands from `first` on.
+template <class T>
+struct Affine {
+  const T* weights;
+  const T* biases;
+
+  Affine(const Task& task, int first)
+      : weights{task.input_count > first ? task.input<T>(first) : nullptr},
+        biases{task.input_count > first + 1 ? task.input<T>(first + 1) : nullptr} {}
+
+  double weight(i64 at) const { return weights ? weights[at] : 1; }
+  double bias(i64 at) const { return biases ? biases[at] : 0; }
+};
 
 template <class T>
 bool run_layer_norm(const Task& task) {
@@ -102,13 +104,17 @@ bool run_layer_norm(const Task& task) {
   const int split = shape.rank - (task.attribute_count - 1);
   const i64 rows = shape.numel(0, split);
   const i64 count = shape.numel(split, shape.rank);
-  const T* weight = task.input_count > 1 ? task.input<T>(1) : nullptr;
-  const T* bias = task.input_count > 2 ? task.input<T>(2) : nullptr;
+  const Affine<T> affine{task, 1};
   for (i64 row = 0; row < rows; ++row) {
     const T* x = task.input<T>(0) + row * count;
     T* y = task.output<T>() + row * count;
-    if constexpr (std::is_same_v<T, float>) task.simd->layer_norm(x, weight, bias, y, count, task.real(0));
-    else layer_norm_row(*task.simd, x, weight, bias, y, count, task.real(0));
+    if constexpr (std::is_same_v<T, float>) {
+      task.simd->layer_norm(x, affine.weights, affine.biases, y, count, task.real(0));
+    } else {
+      const auto [centre, variance] = moments_of(*task.simd, x, count);
+      const double scale = 1 / std::sqrt(variance + task.real(0));
+      for (i64 at = 0; at < count; ++at) y[at] = (x[at] - centre) * scale * affine.weight(at) + affine.bias(at);
+    }
   }
   return true;
 }
@@ -121,24 +127,20 @@ template <class T>
 bool run_rms_norm(const Task& task) {
   const Shape& shape = task.shape(0);
   const i64 count = shape.numel(shape.rank - (task.attribute_count - 1), shape.rank);
-  const T* weight = task.input_count > 1 ? task.input<T>(1) : nullptr;
+  const Affine<T> affine{task, 1};
   const BinaryRow multiply = task.simd->binary(Op::mul);
+  const auto scale_for = [&](double sum) { return 1 / std::sqrt(sum / static_cast<double>(count) + task.real(0)); };
   for (i64 first = 0, end = shape.numel(); first < end; first += count) {
     const T* x = task.input<T>(0) + first;
     T* y = task.output<T>() + first;
-    double squares = 0;
     if constexpr (std::is_same_v<T, float>) {
       multiply(x, x, y, count, 1, 1);
-      squares = task.simd->sum(y, count);
-    } else {
-      squares = sum_of<double>(count, [x](i64 at) { return x[at] * x[at]; });
-    }
-    const auto scale = static_cast<T>(1 / std::sqrt(squares / static_cast<double>(count) + task.real(0)));
-    if constexpr (std::is_same_v<T, float>) {
+      const auto scale = static_cast<float>(scale_for(task.simd->sum(y, count)));
       multiply(x, &scale, y, count, 1, 0);
-      if (weight) multiply(y, weight, y, count, 1, 1);
+      if (affine.weights) multiply(y, affine.weights, y, count, 1, 1);
     } else {
-      for (i64 at = 0; at < count; ++at) y[at] = x[at] * scale * (weight ? weight[at] : 1);
+      const double scale = scale_for(sum_of<double>(count, [x](i64 at) { return x[at] * x[at]; }));
+      for (i64 at = 0; at < count; ++at) y[at] = x[at] * scale * affine.weight(at);
     }
   }
   return true;
@@ -147,5 +149,107 @@ bool run_rms_norm(const Task& task) {
 constexpr Kernel rms_norm() {
   return calling<&Simd::sum, Op::mul>({prepare_floating<run_rms_norm<float>, run_rms_norm<double>>});
 }
+
+// The rest give each channel of [batch, channels, ...] a centre, a scale and a shift of its own.
+
+/// `y = (x - mean) * scale + shift`. The mean comes off first, or a large one would swallow the spread.
+template <class T>
+void rescale(const Simd& simd, const T* x, T* y, i64 count, double mean, double scale, double shift) {
+  if constexpr (std::is_same_v<T, float>) {
+    const auto centre = static_cast<float>(mean);
+    const double rounded_off = centre == mean ? 0 : (mean - centre) * scale;
+    simd.rescale(x, y, count, centre, static_cast<float>(scale), static_cast<float>(shift - rounded_off));
+  } else {
+    for (i64 at = 0; at < count; ++at) y[at] = (x[at] - mean) * scale + shift;
+  }
+}
+
+template <class T>
+bool run_batch_norm(const Task& task) {
+  const auto [images, channels, count] = axis_of(task.shape(0), 1);
+  const Affine<T> affine{task, 3};
+  const T* means = task.input<T>(1);
+  auto* scales = static_cast<T*>(task.scratch);
+  for (i64 channel = 0; channel < channels; ++channel)
+    scales[channel] = static_cast<T>(affine.weight(channel) / std::sqrt(task.input<T>(2)[channel] + task.real(0)));
+  const T* x = task.input<T>(0);
+  T* y = task.output<T>();
+  for (i64 image = 0; image < images; ++image) {
+    for (i64 channel = 0; channel < channels; ++channel, x += count, y += count) {
+      if (count == 1) *y = (*x - means[channel]) * scales[channel] + static_cast<T>(affine.bias(channel));
+      else rescale(*task.simd, x, y, count, means[channel], scales[channel], affine.bias(channel));
+    }
+  }
+  return true;
+}
+
+inline Needs measure_batch_norm(const Task& task) {
+  return {.scratch = bytes_of<char>(task.shape(0)[1] * element_size(task.type(0)))};
+}
+
+constexpr Kernel batch_norm() {
+  return calling<&Simd::rescale>(
+      {prepare_floating<run_batch_norm<float>, run_batch_norm<double>>, 0, measure_batch_norm});
+}
+
+/// Each channel is gathered into one row, normalised there and put back.
+template <class T>
+bool run_batch_norm_training(const Task& task) {
+  const auto [images, channels, count] = axis_of(task.shape(0), 1);
+  const Affine<T> affine{task, 1};
+  auto* row = static_cast<T*>(task.scratch);
+  const i64 bytes = count * i64{sizeof(T)};
+  const Rows<char> gathered{static_cast<char*>(task.scratch), bytes};
+  for (i64 channel = 0; channel < channels; ++channel) {
+    Moments batch;
+    if (images * count > 0) {
+      copy_runs({task.input<char>(0) + channel * bytes, channels * bytes}, gathered, images, bytes);
+      batch = moments_of(*task.simd, row, images * count);
+      const double scale = affine.weight(channel) / std::sqrt(batch.variance + task.real(0));
+      rescale<T>(*task.simd, row, row, images * count, batch.mean, scale, affine.bias(channel));
+      copy_runs({gathered.data, bytes}, {task.output<char>() + channel * bytes, channels * bytes}, images, bytes);
+    }
+    task.output<T>(1)[channel] = static_cast<T>(batch.mean);
+    task.output<T>(2)[channel] = static_cast<T>(batch.variance);
+  }
+  return true;
+}
+
+inline Run prepare_batch_norm_training(const Task& task) {
+  return task.type(0).dtype == DType::f32 ? run_batch_norm_training<float> : run_batch_norm_training<double>;
+}
+
+inline Needs measure_batch_norm_training(const Task& task) {
+  const auto [images, channels, count] = axis_of(task.shape(0), 1);
+  return {.scratch = channels == 0 ? 0 : bytes_of<char>(images * count * element_size(task.type(0)))};
+}
+
+constexpr Kernel batch_norm_training() {
+  return calling<&Simd::rescale, &Simd::moments>({prepare_batch_norm_training, 0, measure_batch_norm_training});
+}
+
+/// Instance norm lacks the attribute `groups`, and has one for each channel.
+template <class T>
+bool run_group_norm(const Task& task) {
+  const auto [images, channels, count] = axis_of(task.shape(0), 1);
+  const i64 members = task.attribute_count > 1 ? channels / task.attributes[1] : 1;
+  const Affine<T> affine{task, 1};
+  const T* x = task.input<T>(0);
+  T* y = task.output<T>();
+  for (i64 image = 0; image < images; ++image) {
+    for (i64 first = 0; first < channels; first += members) {
+      const Moments group = moments_of(*task.simd, x, members * count);
+      const double scale = 1 / std::sqrt(group.variance + task.real(0));
+      for (i64 channel = first; channel < first + members; ++channel, x += count, y += count)
+        rescale(*task.simd, x, y, count, group.mean, scale * affine.weight(channel), affine.bias(channel));
+    }
+  }
+  return true;
+}
+
+constexpr Kernel group_norm() {
+  return calling<&Simd::rescale, &Simd::moments>({prepare_floating<run_group_norm<float>, run_group_norm<double>>});
+}
+constexpr Kernel instance_norm() { return group_norm(); }
 
 }  // namespace wick::detail::kernels

@@ -28,10 +28,18 @@ void for_each_part(const Task& task, i64 threads, i64 parts, const Work& work) {
   run_parts(task, threads, parts, erased, &work);
 }
 
-/// Where part number `part` of `parts` starts, when `count` items are cut as evenly as whole groups of `unit` allow.
-/// Part number `parts` starts at `count`.
-constexpr i64 start_of_part(i64 count, i64 unit, i64 parts, i64 part) {
-  return lesser(count, ceil_divide(count, unit) * part / parts * unit);
+/// The numbers from `first` up to, but not including, `last`.
+struct Interval {
+  i64 first = 0;
+  i64 last = 0;
+
+  i64 size() const { return last - first; }
+};
+
+/// Part number `part` of `parts`, when `count` items are cut as evenly as whole groups of `unit` allow.
+constexpr Interval part_of(i64 count, i64 unit, i64 parts, i64 part) {
+  const i64 units = ceil_divide(count, unit);
+  return {lesser(count, units * part / parts * unit), lesser(count, units * (part + 1) / parts * unit)};
 }
 
 }  // namespace wick::detail::kernels

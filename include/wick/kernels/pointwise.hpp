@@ -51,6 +51,38 @@ Run prepare_unary(const Task& task) {
                     }));
 }
 
+/// Of an activation function that has settings.
+struct TunedPlan {
+  TunedRow row = nullptr;
+  i64 count = 0;
+  Settings settings{};
+};
+
+inline bool run_tuned(const Task& task) {
+  const auto& plan = task.get_plan<TunedPlan>();
+  plan.row(task.data[0], task.data[1], plan.count, plan.settings);
+  return true;
+}
+
+template <double (*Function)(double, const Settings&)>
+void tuned_row(const void* x, void* y, i64 count, const Settings& settings) {
+  for (i64 at = 0; at < count; ++at) write(y, at, Function(read<double>(x, at), settings));
+}
+
+template <Op Name, double (*Function)(double, const Settings&)>
+Run prepare_tuned(const Task& task) {
+  auto& plan = task.make_plan<TunedPlan>();
+  plan.row = task.type(0).dtype == DType::f32 ? task.simd->tuned(Name) : tuned_row<Function>;
+  plan.count = task.output_shape().numel();
+  for (int at = 0; at < task.attribute_count; ++at) plan.settings[at] = task.real(at);
+  return run_tuned;
+}
+
+#define WICK_TUNED(name) \
+  constexpr Kernel name() { return calling<Op::name>({prepare_tuned<Op::name, scalar::name>, sizeof(TunedPlan)}); }
+WICK_TUNED_ACTIVATIONS(WICK_TUNED)
+#undef WICK_TUNED
+
 struct BinaryPlan {
   BinaryRow row = nullptr;
   Loop<2> inner{};
@@ -112,7 +144,7 @@ Run prepare_binary(const Task& task) {
 }
 
 template <Op Name, class Function>
-constexpr Kernel pointwise(Function /*function*/) {
+constexpr Kernel pointwise() {
   Kernel kernel;
   if constexpr (describe(Name).min_inputs == 1) kernel = {prepare_unary<Name, Function>, sizeof(UnaryPlan)};
   else kernel = {prepare_binary<Name, Function>, sizeof(BinaryPlan)};
@@ -121,7 +153,7 @@ constexpr Kernel pointwise(Function /*function*/) {
 }
 
 #define WICK_POINTWISE(name) \
-  constexpr Kernel name() { return pointwise<Op::name>(scalar::name); }
+  constexpr Kernel name() { return pointwise<Op::name, decltype(scalar::name)>(); }
 WICK_ELEMENT_FUNCTIONS(WICK_POINTWISE)
 #undef WICK_POINTWISE
 
@@ -130,6 +162,7 @@ struct WherePlan {
   Walk<3> outer{};
 };
 
+/// A `Word` of `float` asks for the vector routine.
 template <class Word>
 bool run_where(const Task& task) {
   const auto& plan = task.get_plan<WherePlan>();
@@ -140,41 +173,30 @@ bool run_where(const Task& task) {
     const auto* condition = task.input<std::uint8_t>(0) + at[0];
     const Word* a = task.input<Word>(1) + at[1];
     const Word* b = task.input<Word>(2) + at[2];
-    for (i64 i = 0; i < count; ++i) {
-      // Reading both lets the choice be made without a branch.
-      const Word chosen = read<Word>(a, i * steps[1]);
-      const Word other = read<Word>(b, i * steps[2]);
-      write(y, i, condition[i * steps[0]] != 0 ? chosen : other);
+    if constexpr (std::is_same_v<Word, float>) {
+      task.simd->choose(condition, a, b, y, count, steps[1], steps[2]);
+    } else {
+      for (i64 i = 0; i < count; ++i) {
+        // Reading both lets the choice be made without a branch.
+        const Word chosen = read<Word>(a, i * steps[1]);
+        const Word other = read<Word>(b, i * steps[2]);
+        write(y, i, condition[i * steps[0]] != 0 ? chosen : other);
+      }
     }
     y += count;
   } while (at.advance());
   return true;
 }
 
-inline bool run_where_rows(const Task& task) {
-  const auto& plan = task.get_plan<WherePlan>();
-  const auto [count, steps] = plan.inner;
-  auto* y = task.output<float>();
-  Cursor at{plan.outer};
-  do {
-    task.simd->choose(task.input<std::uint8_t>(0) + at[0], task.input<float>(1) + at[1], task.input<float>(2) + at[2],
-                      y, count, steps[1], steps[2]);
-    y += count;
-  } while (at.advance());
-  return true;
-}
-
-inline Run prepare_where(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
-  auto& plan = task.make_plan<WherePlan>();
+inline Run prepare_where(const Task& task, WherePlan& plan) {
   plan.outer = broadcast_walk<3>(task);
   plan.inner = plan.outer.take_innermost();
   if (task.type(1).dtype == DType::f32 && plan.inner.strides[0] == 1 && plan.inner.size >= task.simd->lanes)
-    return run_where_rows;
+    return run_where<float>;
   return with_word(size_of(task.type(1).dtype), []<class Word>(Word) -> Run { return run_where<Word>; });
 }
 
-constexpr Kernel where() { return calling<&Simd::choose>({prepare_where, sizeof(WherePlan)}); }
+constexpr Kernel where() { return calling<&Simd::choose>(planned<prepare_where>); }
 
 template <class From, class To>
 void convert_row(const void* x, void* y, i64 count) {

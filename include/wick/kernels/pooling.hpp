@@ -205,18 +205,17 @@ inline PoolPlan describe_pool(const Task& task, bool is_average, bool is_adaptiv
 }
 
 /// For a result that is not empty.
-inline const PoolPlan& plan_pool(const Task& task, bool is_average, bool is_adaptive) {
+inline PoolPlan plan_pool(const Task& task, bool is_average, bool is_adaptive) {
   const Shape& result = task.output_shape();
-  auto& plan = task.make_plan<PoolPlan>() = describe_pool(task, is_average, is_adaptive);
+  PoolPlan plan = describe_pool(task, is_average, is_adaptive);
   plan.across.output = result[result.rank - 1];
   plan.down.output = result.numel() / plan.planes / plan.across.output;
   return plan;
 }
 
 template <bool IsAverage, bool IsAdaptive>
-Run prepare_pool(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
-  const PoolPlan& plan = plan_pool(task, IsAverage, IsAdaptive);
+Run prepare_pool(const Task& task, PoolPlan& plan) {
+  plan = plan_pool(task, IsAverage, IsAdaptive);
   const DType dtype = task.type(0).dtype;
   if (dtype == DType::f64) return run_pool_loops<double, IsAverage>;
   if (dtype == DType::i64) return run_pool_loops<i64, IsAverage>;
@@ -235,26 +234,22 @@ Needs measure_pool(const Task& task) {
   return {.scratch = bytes_of<float>(greater((IsAverage ? 2 : 1) * plan.padded_row(), abreast))};
 }
 
-WICK_HIDDEN inline constexpr AddRoutines max_pool_routines =
-    routine_list<&Simd::largest_of_windows, &Simd::largest, Op::maximum>;
-WICK_HIDDEN inline constexpr AddRoutines avg_pool_routines =
-    routine_list<&Simd::sum_windows, &Simd::sum, Op::add, Op::div>;
+template <bool IsAverage, bool IsAdaptive>
+constexpr Kernel pool() {
+  const Kernel kernel = planned < prepare_pool<IsAverage, IsAdaptive>,
+               IsAdaptive ? nullptr : measure_pool < IsAverage >>
+      ;
+  if constexpr (IsAverage) return calling<&Simd::sum_windows, &Simd::sum, Op::add, Op::div>(kernel);
+  else return calling<&Simd::largest_of_windows, &Simd::largest, Op::maximum>(kernel);
+}
 
-constexpr Kernel max_pool1d() {
-  return calling<max_pool_routines>({prepare_pool<false, false>, sizeof(PoolPlan), measure_pool<false>});
-}
+constexpr Kernel max_pool1d() { return pool<false, false>(); }
 constexpr Kernel max_pool2d() { return max_pool1d(); }
-constexpr Kernel avg_pool1d() {
-  return calling<avg_pool_routines>({prepare_pool<true, false>, sizeof(PoolPlan), measure_pool<true>});
-}
+constexpr Kernel avg_pool1d() { return pool<true, false>(); }
 constexpr Kernel avg_pool2d() { return avg_pool1d(); }
-constexpr Kernel adaptive_max_pool1d() {
-  return calling<max_pool_routines>({prepare_pool<false, true>, sizeof(PoolPlan)});
-}
+constexpr Kernel adaptive_max_pool1d() { return pool<false, true>(); }
 constexpr Kernel adaptive_max_pool2d() { return adaptive_max_pool1d(); }
-constexpr Kernel adaptive_avg_pool1d() {
-  return calling<avg_pool_routines>({prepare_pool<true, true>, sizeof(PoolPlan)});
-}
+constexpr Kernel adaptive_avg_pool1d() { return pool<true, true>(); }
 constexpr Kernel adaptive_avg_pool2d() { return adaptive_avg_pool1d(); }
 
 }  // namespace wick::detail::kernels

@@ -9,19 +9,16 @@
 namespace wick::detail::kernels {
 
 template <Run Simd::* Routine>
-Run prepare_state_update(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
+Run prepare_state_update(const Task& task, CellPlan& plan) {
   const Shape& state = task.output_shape();
-  task.make_plan<CellPlan>() = {state.numel(0, state.rank - 1), state[state.rank - 1]};
+  plan = {state.numel(0, state.rank - 1), state[state.rank - 1]};
   return task.simd->*Routine;
 }
 
 constexpr Kernel lstm_update() {
-  return calling<&Simd::update_lstm>({prepare_state_update<&Simd::update_lstm>, sizeof(CellPlan)});
+  return calling<&Simd::update_lstm>(planned<prepare_state_update<&Simd::update_lstm>>);
 }
-constexpr Kernel gru_update() {
-  return calling<&Simd::update_gru>({prepare_state_update<&Simd::update_gru>, sizeof(CellPlan)});
-}
+constexpr Kernel gru_update() { return calling<&Simd::update_gru>(planned<prepare_state_update<&Simd::update_gru>>); }
 
 /// Where a cell's weights are among its operands, and how they are packed: for each block of two vectors of units, four
 /// biases, then every gate's weights for each element of x in turn, and then those for h. Missing units are zeros.

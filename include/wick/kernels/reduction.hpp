@@ -111,9 +111,8 @@ bool run_reduction(const Task& task) {
 }
 
 /// Plans to reduce the dimensions whose bits are set in `dims`, of an operand that is not empty.
-inline ReductionPlan& plan_reduction(const Task& task, i64 dims) {
+inline void plan_reduction(const Task& task, ReductionPlan& plan, i64 dims) {
   const Shape& x = task.shape(0);
-  auto& plan = task.make_plan<ReductionPlan>();
   bool ends_reduced = true;
   for (int dim = 0; dim < x.rank; ++dim) {
     if (x[dim] == 1) continue;
@@ -122,47 +121,41 @@ inline ReductionPlan& plan_reduction(const Task& task, i64 dims) {
   }
   if (ends_reduced) plan.run = plan.reduced.take_innermost().size;
   else plan.width = plan.kept.take_innermost().size;
-  return plan;
 }
 
-/// The sum of nothing is 0, and its mean is NaN.
-template <bool Mean>
-bool run_empty_sum(const Task& task) {
-  // With every bit set, both floating types are NaN.
-  if (!has_empty_result(task)) std::memset(task.data[1], Mean ? 0xff : 0, task.output_type().bytes());
+/// The mean of nothing. With every bit set, both floating types are NaN.
+inline bool run_empty_mean(const Task& task) {
+  std::memset(task.data[1], 0xff, task.output_type().bytes());
   return true;
 }
 
 template <bool Mean>
-Run prepare_sum(const Task& task) {
+Run prepare_sum(const Task& task, ReductionPlan& plan) {
   const i64 count = task.shape(0).numel();
-  if (count == 0) return run_empty_sum<Mean>;
+  if (count == 0) return Mean ? run_empty_mean : run_zeros;
   const i64 divisor = Mean ? count / task.output_shape().numel() : 1;
-  plan_reduction(task, task.attributes[0]).divisor = static_cast<double>(divisor);
+  plan_reduction(task, plan, task.attributes[0]);
+  plan.divisor = static_cast<double>(divisor);
   return with_number(task.type(0).dtype, []<class T>(T) -> Run { return run_reduction<Sum<T>>; });
 }
 
 template <bool Largest>
-Run prepare_extreme(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
-  plan_reduction(task, task.attributes[0]);
+Run prepare_extreme(const Task& task, ReductionPlan& plan) {
+  plan_reduction(task, plan, task.attributes[0]);
   return with_element(task.type(0).dtype, []<class T>(T) -> Run { return run_reduction<Extreme<T, Largest>>; });
 }
 
 template <bool Largest>
-Run prepare_position(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
-  plan_reduction(task, i64{1} << task.attributes[0]);
+Run prepare_position(const Task& task, ReductionPlan& plan) {
+  plan_reduction(task, plan, i64{1} << task.attributes[0]);
   return with_number(task.type(0).dtype, []<class T>(T) -> Run { return run_reduction<Position<T, Largest>>; });
 }
 
-constexpr Kernel sum() { return calling<&Simd::sum, &Simd::accumulate>({prepare_sum<false>, sizeof(ReductionPlan)}); }
-constexpr Kernel mean() { return calling<&Simd::sum, &Simd::accumulate>({prepare_sum<true>, sizeof(ReductionPlan)}); }
-constexpr Kernel amax() { return calling<&Simd::largest, Op::maximum>({prepare_extreme<true>, sizeof(ReductionPlan)}); }
-constexpr Kernel amin() {
-  return calling<&Simd::smallest, Op::minimum>({prepare_extreme<false>, sizeof(ReductionPlan)});
-}
-constexpr Kernel argmax() { return calling<&Simd::largest>({prepare_position<true>, sizeof(ReductionPlan)}); }
-constexpr Kernel argmin() { return calling<&Simd::smallest>({prepare_position<false>, sizeof(ReductionPlan)}); }
+constexpr Kernel sum() { return calling<&Simd::sum, &Simd::accumulate>(planned<prepare_sum<false>>); }
+constexpr Kernel mean() { return calling<&Simd::sum, &Simd::accumulate>(planned<prepare_sum<true>>); }
+constexpr Kernel amax() { return calling<&Simd::largest, Op::maximum>(planned<prepare_extreme<true>>); }
+constexpr Kernel amin() { return calling<&Simd::smallest, Op::minimum>(planned<prepare_extreme<false>>); }
+constexpr Kernel argmax() { return calling<&Simd::largest>(planned<prepare_position<true>>); }
+constexpr Kernel argmin() { return calling<&Simd::smallest>(planned<prepare_position<false>>); }
 
 }  // namespace wick::detail::kernels

@@ -171,7 +171,7 @@ bool run_linear_interpolation(const Task& task) {
   return true;
 }
 
-inline const InterpolationPlan& plan_interpolation(const Task& task) {
+inline InterpolationPlan plan_interpolation(const Task& task) {
   using At = ops::InterpolateAttributes;
   const Shape& x = task.shape(0);
   const auto axis = [&](int dim) {
@@ -179,21 +179,19 @@ inline const InterpolationPlan& plan_interpolation(const Task& task) {
     return Resampling{x[dim], task.output_shape()[dim], factor};
   };
   const auto mode = static_cast<ops::Interpolation>(task.attributes[At::mode]);
-  return task.make_plan<InterpolationPlan>() = {x[0] * x[1], x.rank == 4 ? axis(2) : Resampling{}, axis(x.rank - 1),
-                                                mode, x.rank == 4};
+  return {x[0] * x[1], x.rank == 4 ? axis(2) : Resampling{}, axis(x.rank - 1), mode, x.rank == 4};
 }
 
-inline Run prepare_interpolation(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
-  const ops::Interpolation mode = plan_interpolation(task).mode;
+inline Run prepare_interpolation(const Task& task, InterpolationPlan& plan) {
+  plan = plan_interpolation(task);
   const DType dtype = task.type(0).dtype;
-  if (mode >= ops::Interpolation::linear)
+  if (plan.mode >= ops::Interpolation::linear)
     return dtype == DType::f32 ? run_linear_interpolation<float> : run_linear_interpolation<double>;
   if (dtype == DType::u8) return run_nearest<std::uint8_t>;
   return dtype == DType::f32 ? run_nearest<float> : run_nearest<double>;
 }
 
-constexpr Kernel interpolate1d() { return {prepare_interpolation, sizeof(InterpolationPlan)}; }
+constexpr Kernel interpolate1d() { return planned<prepare_interpolation>; }
 constexpr Kernel interpolate2d() { return interpolate1d(); }
 
 }  // namespace wick::detail::kernels

@@ -50,9 +50,8 @@ inline bool run_pool_indices_abreast(const Task& task) {
 }
 
 template <bool IsAdaptive>
-Run prepare_pool_indices(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
-  const PoolPlan& plan = plan_pool(task, false, IsAdaptive);
+Run prepare_pool_indices(const Task& task, PoolPlan& plan) {
+  plan = plan_pool(task, false, IsAdaptive);
   if (task.type(0).dtype == DType::f64) return run_pool_indices<double>;
   return plan.goes_abreast() ? run_pool_indices_abreast : run_pool_indices<float>;
 }
@@ -63,20 +62,20 @@ inline Needs measure_pool_indices(const Task& task) {
 }
 
 constexpr Kernel max_pool2d_indices() {
-  return calling<&Simd::find_largest_rows>({prepare_pool_indices<false>, sizeof(PoolPlan), measure_pool_indices});
+  return calling<&Simd::find_largest_rows>(planned<prepare_pool_indices<false>, measure_pool_indices>);
 }
 constexpr Kernel adaptive_max_pool2d_indices() {
-  return calling<&Simd::find_largest_rows>({prepare_pool_indices<true>, sizeof(PoolPlan), measure_pool_indices});
+  return calling<&Simd::find_largest_rows>(planned<prepare_pool_indices<true>, measure_pool_indices>);
 }
 
 /// Hands `plan` the task of the forward operator, whose input is this one's result.
 template <class Plan>
-void plan_forward(const Task& task, int axes, Plan plan) {
+auto plan_forward(const Task& task, int axes, Plan plan) {
   const Type* const types[] = {&task.output_type(), &task.type(0)};
   Task forward = task;
   forward.types = types;
   forward.attribute_count -= axes;
-  plan(forward);
+  return plan(forward);
 }
 
 template <class T>
@@ -98,14 +97,14 @@ bool run_average_gradient(const Task& task) {
 }
 
 template <bool IsAdaptive>
-Run prepare_average_gradient(const Task& task) {
+Run prepare_average_gradient(const Task& task, PoolPlan& plan) {
   if (task.shape(0).numel() == 0) return run_zeros;
-  plan_forward(task, 2, [](const Task& forward) { plan_pool(forward, true, IsAdaptive); });
+  plan = plan_forward(task, 2, [](const Task& forward) { return plan_pool(forward, true, IsAdaptive); });
   return task.type(0).dtype == DType::f32 ? run_average_gradient<float> : run_average_gradient<double>;
 }
 
-constexpr Kernel avg_pool2d_gradient() { return {prepare_average_gradient<false>, sizeof(PoolPlan)}; }
-constexpr Kernel adaptive_avg_pool2d_gradient() { return {prepare_average_gradient<true>, sizeof(PoolPlan)}; }
+constexpr Kernel avg_pool2d_gradient() { return planned<prepare_average_gradient<false>>; }
+constexpr Kernel adaptive_avg_pool2d_gradient() { return planned<prepare_average_gradient<true>>; }
 
 template <class T>
 bool run_interpolation_gradient(const Task& task) {
@@ -139,13 +138,12 @@ bool run_interpolation_gradient(const Task& task) {
   return true;
 }
 
-inline Run prepare_interpolation_gradient(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
-  plan_forward(task, task.shape(0).rank - 2, plan_interpolation);
+inline Run prepare_interpolation_gradient(const Task& task, InterpolationPlan& plan) {
+  plan = plan_forward(task, task.shape(0).rank - 2, plan_interpolation);
   return task.type(0).dtype == DType::f32 ? run_interpolation_gradient<float> : run_interpolation_gradient<double>;
 }
 
-constexpr Kernel interpolate1d_gradient() { return {prepare_interpolation_gradient, sizeof(InterpolationPlan)}; }
+constexpr Kernel interpolate1d_gradient() { return planned<prepare_interpolation_gradient>; }
 constexpr Kernel interpolate2d_gradient() { return interpolate1d_gradient(); }
 
 }  // namespace wick::detail::kernels

@@ -1,4 +1,4 @@
-// Kernels of products, variances, sums of exponentials, truth and running totals.
+// Kernels of products, variances, sums of exponentials, truth, running totals and ordering.
 #pragma once
 
 #include <wick/kernels/reduction.hpp>
@@ -101,23 +101,24 @@ inline bool fill_result(const Task& task, const double& value) {
 /// The product of nothing is 1, and all of nothing is true.
 inline bool run_empty_product(const Task& task) { return fill_result(task, 1); }
 
-inline Run prepare_logsumexp(const Task& task) {
+inline Run prepare_logsumexp(const Task& task, ReductionPlan& plan) {
   if (task.shape(0).numel() == 0) return [](const Task& empty) { return fill_result(empty, -math::infinity); };
-  plan_reduction(task, task.attributes[0]);
+  plan_reduction(task, plan, task.attributes[0]);
   return task.type(0).dtype == DType::f32 ? run_reduction<LogSumExp<float>> : run_reduction<LogSumExp<double>>;
 }
 
-inline Run prepare_prod(const Task& task) {
+inline Run prepare_prod(const Task& task, ReductionPlan& plan) {
   if (task.shape(0).numel() == 0) return run_empty_product;
-  plan_reduction(task, task.attributes[0]);
+  plan_reduction(task, plan, task.attributes[0]);
   return with_number(task.type(0).dtype, []<class T>(T) -> Run { return run_reduction<Multiplication<T>>; });
 }
 
-inline Run prepare_var(const Task& task) {
+inline Run prepare_var(const Task& task, ReductionPlan& plan) {
   const i64 count = task.shape(0).numel();
-  if (count == 0) return run_empty_sum<true>;
+  if (count == 0) return run_empty_mean;
   const i64 samples = count / task.output_shape().numel();
-  plan_reduction(task, task.attributes[0]).divisor = scalar::relu(static_cast<double>(samples) - task.real(2));
+  plan_reduction(task, plan, task.attributes[0]);
+  plan.divisor = scalar::relu(static_cast<double>(samples) - task.real(2));
   const bool is_f32 = task.type(0).dtype == DType::f32;
   if (task.attributes[3] != 0)
     return is_f32 ? run_reduction<Variance<float, true>> : run_reduction<Variance<double, true>>;
@@ -125,18 +126,18 @@ inline Run prepare_var(const Task& task) {
 }
 
 template <bool Any>
-Run prepare_truth(const Task& task) {
-  if (task.shape(0).numel() == 0) return Any ? run_empty_sum<false> : run_empty_product;
-  return prepare_extreme<Any>(task);
+Run prepare_truth(const Task& task, ReductionPlan& plan) {
+  if (task.shape(0).numel() == 0) return Any ? run_zeros : run_empty_product;
+  return prepare_extreme<Any>(task, plan);
 }
 
-constexpr Kernel prod() { return {prepare_prod, sizeof(ReductionPlan)}; }
-constexpr Kernel var() { return calling<&Simd::moments>({prepare_var, sizeof(ReductionPlan)}); }
+constexpr Kernel prod() { return planned<prepare_prod>; }
+constexpr Kernel var() { return calling<&Simd::moments>(planned<prepare_var>); }
 constexpr Kernel logsumexp() {
-  return calling<&Simd::largest, &Simd::sum, Op::sub, Op::exp>({prepare_logsumexp, sizeof(ReductionPlan)});
+  return calling<&Simd::largest, &Simd::sum, Op::sub, Op::exp>(planned<prepare_logsumexp>);
 }
-constexpr Kernel any() { return {prepare_truth<true>, sizeof(ReductionPlan)}; }
-constexpr Kernel all() { return {prepare_truth<false>, sizeof(ReductionPlan)}; }
+constexpr Kernel any() { return planned<prepare_truth<true>>; }
+constexpr Kernel all() { return planned<prepare_truth<false>>; }
 
 /// Writes what the reducer holds after each element.
 template <class Reducer>
@@ -179,15 +180,82 @@ bool run_running_rows(const Task& task) {
 }
 
 template <template <class> class Reducer>
-Run prepare_running(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
-  const Axis& axis = task.make_plan<Axis>() = axis_of(task.shape(0), task.attributes[0]);
+Run prepare_running(const Task& task, Axis& axis) {
+  axis = axis_of(task.shape(0), task.attributes[0]);
   return with_number(task.type(0).dtype, [&]<class T>(T) -> Run {
     return axis.inner == 1 ? run_running_rows<Reducer<T>> : run_running<Reducer<T>>;
   });
 }
 
-constexpr Kernel cumsum() { return {prepare_running<Sum>, sizeof(Axis)}; }
-constexpr Kernel cumprod() { return {prepare_running<Multiplication>, sizeof(Axis)}; }
+constexpr Kernel cumsum() { return planned<prepare_running<Sum>>; }
+constexpr Kernel cumprod() { return planned<prepare_running<Multiplication>>; }
+
+// For topk and sort, elements become unsigned keys, so one heap in scratch memory serves every type.
+
+/// A number that is ordered as `x` is. NaN comes last, and the two zeros are equal.
+template <class T>
+std::uint64_t sorting_key(T x) {
+  constexpr std::uint64_t top = 1ULL << 63;
+  if constexpr (std::is_floating_point_v<T>) {
+    if (is_nan(x)) return ~0ULL;
+    const auto bits = std::bit_cast<std::uint64_t>(double{x});
+    return bits < top ? top + bits : top - (bits - top);
+  } else {
+    return static_cast<std::uint64_t>(i64{x}) ^ top;
+  }
+}
+
+struct Candidate {
+  std::uint64_t key;
+  i64 index;  ///< It settles ties, which makes the order stable.
+
+  bool comes_before(const Candidate& other) const { return key != other.key ? key < other.key : index < other.index; }
+};
+
+/// Puts `item` in the hole at `place`, or below it, in a heap whose root is the candidate that comes last.
+inline void sink(Candidate* heap, i64 count, i64 place, Candidate item) {
+  for (i64 child = 2 * place + 1; child < count; child = 2 * place + 1) {
+    if (child + 1 < count) child += heap[child].comes_before(heap[child + 1]) ? 1 : 0;
+    if (!item.comes_before(heap[child])) break;
+    heap[place] = heap[child];
+    place = child;
+  }
+  heap[place] = item;
+}
+
+/// Takes `size * log(k)` steps at worst, and one comparison for most elements when `k` is small.
+template <class T>
+bool run_topk(const Task& task) {
+  const auto [outer, size, inner] = task.get_plan<Axis>();
+  const i64 k = task.attributes[0];
+  const std::uint64_t reversal = task.attributes[2] != 0 ? ~0ULL : 0;
+  auto* heap = static_cast<Candidate*>(task.scratch);
+  for (i64 line = 0; line < outer * inner; ++line) {
+    const T* x = task.input<T>(0) + line / inner * size * inner + line % inner;
+    for (i64 at = k; at-- > 0;) sink(heap, k, at, {sorting_key(read<T>(x, at * inner)) ^ reversal, at});
+    for (i64 at = k; at < size; ++at)
+      if (const std::uint64_t key = sorting_key(read<T>(x, at * inner)) ^ reversal; key < heap[0].key)
+        sink(heap, k, 0, {key, at});
+    const i64 first = line / inner * k * inner + line % inner;
+    for (i64 at = k; at-- > 0;) {
+      write(task.data[1], first + at * inner, read<T>(x, heap[0].index * inner));
+      write(task.data[2], first + at * inner, heap[0].index);
+      sink(heap, at, 0, heap[at]);
+    }
+  }
+  return true;
+}
+
+inline Run prepare_topk(const Task& task, Axis& axis) {
+  axis = axis_of(task.shape(0), task.attributes[1]);
+  return with_element(task.type(0).dtype, []<class T>(T) -> Run { return run_topk<T>; });
+}
+
+inline Needs measure_topk(const Task& task) {
+  if (has_empty_result(task)) return {};
+  return {.scratch = bytes_of<Candidate>(task.output_shape()[static_cast<int>(task.attributes[1])])};
+}
+
+constexpr Kernel topk() { return planned<prepare_topk, measure_topk>; }
 
 }  // namespace wick::detail::kernels

@@ -15,11 +15,17 @@
 #include <boost/hana/string.hpp>
 #include <boost/hana/tuple.hpp>
 
-#include <wick/core/layout.hpp>
 #include <wick/core/ranges.hpp>
 #include <wick/module/kinds.hpp>
 
 namespace wick::detail {
+
+/// The layout of a nested value is the numbers that, with its C++ type, say how its tensors are put together. A vector
+/// or an optional adds its length. So does a dictionary, and before each of its values the letters of the key.
+///
+/// A letter is written as its byte plus this, which no length reaches.
+inline constexpr int layout_letter = 1 << 30;
+inline constexpr int layout_key_end = layout_letter + 256;
 
 template <class T>
 inline constexpr bool is_array = false;

@@ -32,12 +32,30 @@ struct AttributeSchema {
 WICK_HIDDEN inline constexpr AttributeSchema dim_attribute[] = {{"dim"}};
 WICK_HIDDEN inline constexpr AttributeSchema dtype_attribute[] = {{"dtype", AttributeKind::dtype}};
 
-/// Which attributes of a call are known only when the program runs. Each has an operand, after the tensors.
+/// The positions of a call's attributes that are known only when the program runs. Each has an operand after the
+/// tensors, in rising order, and its word is an upper bound. It is its own iterator.
 struct DynamicAttributes {
   std::uint32_t bits;
 
-  constexpr DynamicAttributes(std::uint32_t one_bit_each) : bits{one_bit_each} {}
+  constexpr DynamicAttributes(std::uint32_t one_bit_each = 0) : bits{one_bit_each} {}
+
+  bool empty() const { return bits == 0; }
   constexpr bool has(std::size_t attribute) const { return (bits >> attribute & 1) != 0; }
+  bool all_before(std::size_t end) const { return bits >> end == 0; }
+  std::uint32_t size() const {
+    return static_cast<std::uint32_t>(ranges::count_if(*this, [](std::uint32_t /*position*/) { return true; }));
+  }
+
+  /// The same attributes after `count` plain ones were inserted at `position`.
+  DynamicAttributes with_gap(std::uint32_t position, std::uint32_t count) const {
+    return (bits & ((1U << position) - 1)) | bits >> position << (position + count);
+  }
+
+  DynamicAttributes begin() const { return *this; }
+  static DynamicAttributes end() { return {}; }
+  std::uint32_t operator*() const { return static_cast<std::uint32_t>(__builtin_ctz(bits)); }
+  void operator++() { bits &= bits - 1; }
+  bool operator==(const DynamicAttributes&) const = default;
 };
 
 /// The most attributes of a call, list items included.

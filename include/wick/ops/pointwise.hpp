@@ -4,13 +4,19 @@
 #include <wick/ops/operator.hpp>
 
 // clang-format off
-/// Functions of one real. math.hpp lists more.
+/// The commonest functions of one real.
 #define WICK_COMMON_REAL_FUNCTIONS(X) X(exp) X(log) X(sqrt) X(rsqrt) X(tanh) X(sigmoid) X(erf)
 #define WICK_BASIC_FUNCTIONS(X) \
   X(neg) X(abs) X(relu) WICK_COMMON_REAL_FUNCTIONS(X) \
   X(gelu) X(gelu_tanh) X(silu) X(add) X(sub) X(mul) X(div) X(floor_divide) X(remainder) X(pow) \
   X(maximum) X(minimum) X(eq) X(ne) X(lt) X(le)
 #define WICK_POINTWISE_OPERATORS(X) WICK_BASIC_FUNCTIONS(X) X(where) X(to)
+#define WICK_ROUNDING_FUNCTIONS(X) X(floor) X(ceil) X(round) X(trunc)
+/// The other functions of one real.
+#define WICK_REAL_FUNCTIONS(X) \
+  X(exp2) X(expm1) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh)
+#define WICK_MATH_OPERATORS(X) \
+  WICK_ROUNDING_FUNCTIONS(X) WICK_REAL_FUNCTIONS(X) X(sign) X(atan2) X(fmod) X(bitwise_and) X(bitwise_or) X(bitwise_xor)
 // clang-format on
 
 namespace wick::detail::ops {
@@ -44,6 +50,12 @@ constexpr bool comparison_rule(const Rule& rule) {
   return true;
 }
 
+constexpr bool bitwise_rule(const Rule& rule) {
+  const DType dtype = rule.input(0).dtype;
+  if (dtype != DType::boolean && !is_integer(dtype)) return rule.fail("needs bools or integers, not ", dtype);
+  return binary_rule<Domain::any>(rule);
+}
+
 constexpr bool where_rule(const Rule& rule) {
   if (rule.input(0).dtype != DType::boolean) return rule.fail("the condition must be bool, not ", rule.input(0).dtype);
   Shape values;
@@ -69,8 +81,16 @@ constexpr Operator binary() {
 }
 constexpr Operator comparison() { return {.rule = comparison_rule, .min_inputs = 2}; }
 
+#define WICK_REAL_FUNCTION(name) \
+  constexpr Operator name() { return unary<Domain::floating>(); }
+WICK_COMMON_REAL_FUNCTIONS(WICK_REAL_FUNCTION)
+WICK_ROUNDING_FUNCTIONS(WICK_REAL_FUNCTION)
+WICK_REAL_FUNCTIONS(WICK_REAL_FUNCTION)
+#undef WICK_REAL_FUNCTION
+
 constexpr Operator neg() { return unary<Domain::numeric>(); }
 constexpr Operator abs() { return unary<Domain::numeric>(); }
+constexpr Operator sign() { return unary<Domain::numeric>(); }
 constexpr Operator relu() { return unary<Domain::numeric>(); }
 constexpr Operator gelu() { return unary<Domain::floating>(); }
 constexpr Operator gelu_tanh() { return unary<Domain::floating>(); }
@@ -82,10 +102,15 @@ constexpr Operator mul() { return binary<Domain::any>(); }
 constexpr Operator div() { return binary<Domain::floating>(); }
 constexpr Operator floor_divide() { return binary<Domain::numeric>(); }
 constexpr Operator remainder() { return binary<Domain::numeric>(); }
+constexpr Operator atan2() { return binary<Domain::floating>(); }
+constexpr Operator fmod() { return binary<Domain::numeric>(); }
 constexpr Operator pow() { return binary<Domain::numeric>(); }
 constexpr Operator maximum() { return binary<Domain::any>(); }
 constexpr Operator minimum() { return binary<Domain::any>(); }
 
+constexpr Operator bitwise_and() { return {.rule = bitwise_rule, .min_inputs = 2}; }
+constexpr Operator bitwise_or() { return bitwise_and(); }
+constexpr Operator bitwise_xor() { return bitwise_and(); }
 constexpr Operator eq() { return comparison(); }
 constexpr Operator ne() { return comparison(); }
 constexpr Operator lt() { return comparison(); }

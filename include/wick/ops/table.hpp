@@ -9,10 +9,16 @@
 #include <wick/ops/attention.hpp>
 #include <wick/ops/convolution.hpp>
 #include <wick/ops/factory.hpp>
-#include <wick/ops/fused/fused.hpp>
+#include <wick/ops/fused/attention.hpp>
+#include <wick/ops/fused/chain.hpp>
+#include <wick/ops/fused/channels_last.hpp>
+#include <wick/ops/fused/conv1d.hpp>
+#include <wick/ops/fused/epilogue.hpp>
+#include <wick/ops/fused/linear.hpp>
+#include <wick/ops/fused/recurrent.hpp>
+#include <wick/ops/fused/reduced.hpp>
 #include <wick/ops/indexing.hpp>
 #include <wick/ops/layout.hpp>
-#include <wick/ops/math.hpp>
 #include <wick/ops/matrix.hpp>
 #include <wick/ops/normalization.hpp>
 #include <wick/ops/pointwise.hpp>
@@ -22,6 +28,16 @@
 #include <wick/ops/resampling.hpp>
 #include <wick/ops/spatial_gradients.hpp>
 #include <wick/ops/statistics.hpp>
+
+/// The operators that only the fusion passes make. They have no tensor function and no gradient.
+#define WICK_FUSED_OPERATORS(X)     \
+  WICK_FUSED_ATTENTION_OPERATORS(X) \
+  WICK_CHANNELS_LAST_OPERATORS(X)   \
+  WICK_RECURRENT_OPERATORS(X)       \
+  WICK_FUSED_LINEAR_OPERATORS(X)    \
+  WICK_REDUCED_OPERATORS(X)         \
+  WICK_CHAIN_OPERATORS(X)           \
+  WICK_FUSED_CONV1D_OPERATORS(X)
 
 // Programs name their operators, so the order here is free.
 #define WICK_OPERATORS(X)            \
@@ -115,6 +131,29 @@ constexpr const char* name_of(Op op) { return operator_names[static_cast<int>(op
 /// The operator that computes each `SizeOperation`.
 WICK_HIDDEN inline constexpr Op size_operators[] = {Op::add,          Op::sub,     Op::mul,
                                                     Op::floor_divide, Op::minimum, Op::maximum};
+
+namespace ops {
+
+// The operators that the links of a pointwise chain stand for.
+#define WICK_OP(name) Op::name,
+WICK_HIDDEN inline constexpr Op unary_links[] = {WICK_UNARY_LINKS(WICK_OP)};
+WICK_HIDDEN inline constexpr Op binary_links[] = {WICK_BINARY_LINKS(WICK_OP)};
+#undef WICK_OP
+
+constexpr Op operator_of(Link link) {
+  return link.is_binary() ? binary_links[link.function - Link::first_binary] : unary_links[link.function];
+}
+
+/// The number of an operator as a link's function, or -1.
+constexpr int link_function(Op op) {
+  for (int index = 0; index < Link::unary_count; ++index)
+    if (unary_links[index] == op) return index;
+  for (int index = 0; index < Link::binary_count; ++index)
+    if (binary_links[index] == op) return Link::first_binary + index;
+  return -1;
+}
+
+}  // namespace ops
 
 struct Kernel;
 

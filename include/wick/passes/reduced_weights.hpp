@@ -20,9 +20,8 @@ inline bool absorb_weight_transposes(Graph& graph, const PassContext& context) {
     if (!applies(graph, turn, Op::permute) || graph.attributes(turn) != std::vector<i64>{1, 0}) continue;
     const Value weight = graph.operands(turn)[0];
     if (!is_reducible(graph, weight, context)) continue;
-    const Type type = type_of(graph, graph.results(node)[0]);
-    replace_node(graph, node,
-                 graph.results(insert_fused(graph, node, node, Op::linear, {operands[0], weight}, {}, {&type, 1})));
+    insert_fused(graph, node, node, Op::linear, {operands[0], weight}, {}, graph.results(node));
+    graph.erase(node);
     changed = true;
   }
   if (changed) remove_dead_code(graph);
@@ -72,8 +71,8 @@ inline bool reduce_weights(Graph& graph, WeightType type, const PassContext& con
     *weight = reduced[0];
     operands.insert(weight + 1, reduced[1]);
     const Primitive op = looks_up ? Primitive{Op::reduced_embedding} : Primitive{Op::reduced_linear};
-    const Type result = type_of(graph, graph.results(node)[0]);
-    replace_node(graph, node, graph.results(insert_fused(graph, node, node, op, operands, {}, {&result, 1})));
+    insert_fused(graph, node, node, op, operands, {}, graph.results(node));
+    graph.erase(node);
     changed = true;
   }
   if (!changed) return false;

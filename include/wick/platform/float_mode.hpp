@@ -29,35 +29,27 @@ class FloatMode {
 
   /// Whether denormals are read and written as zero from here on.
   void flush(bool flushes) const { write(control_for(flushes)); }
-  static bool is_flushing() { return (read() & flush_bits) != 0; }
+  static bool is_flushing() { return (read() & bits.flush) != 0; }
 
  private:
+  /// Of the control register: those that stay as the caller has them, those that are set, and those that flush.
+  struct Bits {
+    std::uint32_t kept, usual, flush;
+  };
+
 #if defined(__SSE2__)
   /// MXCSR. Its six lowest bits record past exceptions, and changing them is slow.
   using Control = std::uint32_t;
-  static constexpr Control kept_bits = 0x3f;
-  static constexpr Control usual_bits = 0x1f80;
-  static constexpr Control flush_bits = 0x8040;
-
-  static Control read() {
-    Control now = 0;
-    __asm__ volatile("stmxcsr %0" : "=m"(now) : : "memory");
-    return now;
-  }
+  static constexpr Bits bits{.kept = 0x3f, .usual = 0x1f80, .flush = 0x8040};
+  static void read(Control& now) { __asm__ volatile("stmxcsr %0" : "=m"(now) : : "memory"); }
   static void write(Control control) { __asm__ volatile("ldmxcsr %0" : : "m"(control) : "memory"); }
 #elif defined(__aarch64__)
   /// FPCR. Past exceptions are in FPSR.
   using Control = std::uint64_t;
-  static constexpr Control kept_bits = 0;
-  static constexpr Control usual_bits = 0;
-  static constexpr Control flush_bits = Control{1} << 24;
-
-  static Control read() {
-    Control now = 0;
-    __asm__ volatile("mrs %0, fpcr" : "=r"(now) : : "memory");
-    return now;
-  }
+  static constexpr Bits bits{.kept = 0, .usual = 0, .flush = 1U << 24};
+  static void read(Control& now) { __asm__ volatile("mrs %0, fpcr" : "=r"(now) : : "memory"); }
   static void write(Control control) { __asm__ volatile("msr fpcr, %0" : : "r"(control) : "memory"); }
+
   static Control read_status() {
     Control now = 0;
     __asm__ volatile("mrs %0, fpsr" : "=r"(now) : : "memory");
@@ -67,28 +59,24 @@ class FloatMode {
 #elif defined(__arm__) && defined(__ARM_FP)
   /// FPSCR. What is cleared: the traps, the rounding mode, flushing, the default NaN and the other half precision.
   using Control = std::uint32_t;
-  static constexpr Control kept_bits = ~Control{0x07c09f00};
-  static constexpr Control usual_bits = 0;
-  static constexpr Control flush_bits = Control{1} << 24;
-
-  static Control read() {
-    Control now = 0;
-    __asm__ volatile("vmrs %0, fpscr" : "=r"(now) : : "memory");
-    return now;
-  }
+  static constexpr Bits bits{.kept = ~0x07c09f00U, .usual = 0, .flush = 1U << 24};
+  static void read(Control& now) { __asm__ volatile("vmrs %0, fpscr" : "=r"(now) : : "memory"); }
   static void write(Control control) { __asm__ volatile("vmsr fpscr, %0" : : "r"(control) : "memory", "cc"); }
 #else
   // Other CPUs compute as they are set.
   using Control = unsigned;
-  static constexpr Control kept_bits = 0;
-  static constexpr Control usual_bits = 0;
-  static constexpr Control flush_bits = 0;
-
-  static Control read() { return {}; }
+  static constexpr Bits bits{};
+  static void read(Control& /*now*/) {}
   static void write(Control /*control*/) {}
 #endif
 
-  Control control_for(bool flushes) const { return (saved_ & kept_bits) | usual_bits | (flushes ? flush_bits : 0); }
+  static Control read() {
+    Control now = 0;
+    read(now);
+    return now;
+  }
+
+  Control control_for(bool flushes) const { return (saved_ & bits.kept) | bits.usual | (flushes ? bits.flush : 0); }
 
   Control saved_;
 };

@@ -3,9 +3,7 @@
 // program with a recurrence flushes, and there only the steps whose results reach no such operator.
 #pragma once
 
-#include <array>
-
-#include <wick/ops/fused/links.hpp>
+#include <wick/ops/table.hpp>
 #include <wick/runtime/linked.hpp>
 
 WICK_BEGIN_COMPACT
@@ -36,15 +34,6 @@ class DenormalAnalysis {
   static constexpr int most_passes = 32;
   /// So is the length of the constants that are searched for large factors. Longer ones are taken for weights.
   static constexpr i64 most_factors = 4096;
-
-  /// For each function of a link.
-  WICK_HIDDEN static constexpr auto link_sensitivities = [] {
-    std::array<Sensitivity, ops::Link::first_binary + ops::Link::binary_count> all{};
-    for (std::size_t index = 0; const Op op : ops::unary_links) all[index++] = sensitivity_of(op);
-    for (std::size_t index = ops::Link::first_binary; const Op op : ops::binary_links)
-      all[index++] = sensitivity_of(op);
-    return all;
-  }();
 
   static Sensitivity sensitivity(const LinkedStep& step) {
     if (step.description) return step.description->sensitivity;
@@ -88,8 +77,7 @@ class DenormalAnalysis {
     if (kind != Sensitivity::chains) return magnifies(step, kind, 0, 1);
     for (Index index = 0; index < step.attributes.count; ++index) {
       const ops::Link link = ops::Link::of(attributes[index]);
-      if (magnifies(step, link_sensitivities[static_cast<std::size_t>(link.function)], static_cast<Index>(link.a),
-                    static_cast<Index>(link.b)))
+      if (magnifies(step, sensitivity_of(operator_of(link)), static_cast<Index>(link.a), static_cast<Index>(link.b)))
         return true;
     }
     return false;

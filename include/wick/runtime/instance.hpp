@@ -101,11 +101,7 @@ class Instance {
     detail::raise_if_failed(options.threads == 1 ? start_alone(options) : start(options));
   }
   /// `try_clone`, throwing an `Error`.
-  Instance clone() const {
-    Instance copy{Unstarted{}, program_};
-    detail::raise_if_failed(copy.start_as(*this));
-    return copy;
-  }
+  WICK_LAZY Instance clone() const { return detail::value_or_raise(try_clone()); }
 #endif
 
   WICK_DECL Instance(Instance&& other) noexcept;
@@ -167,7 +163,6 @@ class Instance {
 
   WICK_DECL Status start(const Options& options);
   WICK_DECL Status start_alone(const Options& options);  ///< It names no code for threads.
-  WICK_DECL Status start_as(const Instance& original);
   WICK_DECL Status set_up(const Options& options, detail::runtime::ThreadCode code);
   WICK_DECL static Result<Instance> make(const Program& program, const Options& options,
                                          detail::runtime::ThreadCode code);

@@ -96,16 +96,12 @@ WICK_DECL Status Instance::clone_hosts(const Instance* original) noexcept {
   return Status::failure("a C++ object that the program calls could not be copied");
 }
 
-WICK_DECL Status Instance::start_as(const Instance& original) {
-  if (const Status usable = original.check(program_.linked_, "instance"); !usable) return usable;
-  if (const Status started = start(detail::options_like(original)); !started) return started;
-  machine()->copy_state(*original.machine());
-  return clone_hosts(&original);
-}
-
 WICK_LAZY_DECL Result<Instance> Instance::try_clone() const {
+  if (const Status usable = check(program_.linked_, "instance"); !usable) return usable;
   Instance copy{Unstarted{}, program_};
-  if (const Status started = copy.start_as(*this); !started) return started;
+  if (const Status started = copy.start(detail::options_like(*this)); !started) return started;
+  copy.machine()->copy_state(*machine());
+  if (const Status cloned = copy.clone_hosts(this); !cloned) return cloned;
   return copy;
 }
 

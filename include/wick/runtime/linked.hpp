@@ -3,7 +3,7 @@
 
 #include <wick/bytecode/analysis.hpp>
 #include <wick/bytecode/loading.hpp>
-#include <wick/core/log.hpp>
+#include <wick/core/host.hpp>
 #include <wick/plan/offset.hpp>
 #include <wick/runtime/made_once.hpp>
 #include <wick/runtime/program.hpp>
@@ -58,7 +58,7 @@ struct LinkedStep {
   Index operand_count = 0;
   Index result_count = 0;
   Range attributes{};  ///< In `Linked::attributes`.
-  bytecode::DynamicAttributes dynamic{};
+  DynamicAttributes dynamic{};
   std::uint32_t frozen = 0;  ///< One bit an operand.
   std::string_view name{};   ///< The operator's, or the opcode's.
   const Operator* description = nullptr;

@@ -16,16 +16,8 @@ WICK_COLD inline Status no_such_method(const bytecode::Image& image, std::string
 
 /// What is wrong with a view that is to stand for a `declared`, or null.
 inline const char* mismatch(const Type& declared, const View& view) {
-  const Shape& shape = view.shape();
-  if (view.dtype() != declared.dtype) return "the element type differs";
-  if (shape.rank != declared.shape.rank) return "the number of dimensions differs";
-  for (int dim = 0; dim < shape.rank; ++dim) {
-    if (shape[dim] == declared.shape[dim]) continue;
-    if (declared.label(dim) == Type::fixed) return "a size differs";
-    if (shape[dim] < 0) return "a size is negative";
-    if (shape[dim] > declared.shape[dim]) return "a size is above its bound";
-  }
-  return view.data() == nullptr && shape.numel() != 0 ? "the data is null" : nullptr;
+  if (const char* cause = declared.mismatch(view.dtype(), view.shape())) return cause;
+  return view.data() == nullptr && view.shape().numel() != 0 ? "the data is null" : nullptr;
 }
 
 /// Writes a view's type, which may be nonsense.

@@ -91,7 +91,7 @@ class SliceAliases : FunctionView {
 
   void consider(const OperatorCall& slice) {
     const Type& whole = type_of(slice.operands[0]);
-    const i64 start = start_of_run(whole, slice.words(), slice.dynamic.bits);
+    const i64 start = start_of_run(whole, slice.words(), slice.dynamic);
     const Home under = homes_[slice.operands[0]];
     Owner& alias = owners_[slice.results[0]];
     if (start < 0 || alias.next_write != no_index) return;

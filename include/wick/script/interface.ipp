@@ -2,7 +2,7 @@
 #pragma once
 
 #include <wick/compile/run.ipp>
-#include <wick/core/portable_name.hpp>
+#include <wick/core/type_name.hpp>
 #include <wick/runtime/linked.hpp>
 #include <wick/script/interface.hpp>
 #include <wick/script/script_builder.hpp>

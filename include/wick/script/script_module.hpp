@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <wick/compile/call_signature.hpp>
-#include <wick/compile/options.hpp>
+#include <wick/compile/compile.hpp>
 #include <wick/compile/run.hpp>
 #include <wick/core/box.hpp>
 #include <wick/module/macros.hpp>

@@ -17,7 +17,6 @@
 // These run once for each program. Building them for size halves the time that they take to compile.
 WICK_BEGIN_COMPACT
 #include <wick/compile/compile.ipp>
-#include <wick/graph/describe.ipp>
 #include <wick/graph/print.ipp>
 #include <wick/script/backend.ipp>
 #include <wick/script/script_module.ipp>

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <wick/runtime/bounds.ipp>
-#include <wick/runtime/code_table.ipp>
-#include <wick/runtime/embed.ipp>
 #include <wick/runtime/instance.ipp>
 #include <wick/runtime/load.ipp>
 #include <wick/runtime/profiler.ipp>

@@ -1,7 +1,7 @@
 // `print` and log sinks. A sink is an operator without results, so a line keeps its place among a graph's effects.
 #pragma once
 
-#include <wick/core/log.hpp>
+#include <wick/core/host.hpp>
 #include <wick/core/type_name.hpp>
 #include <wick/tensor/format.hpp>
 

@@ -1,8 +1,8 @@
 // A graph as the source of a module that traces to it.
 #pragma once
 
-#include <wick/core/layout.hpp>
 #include <wick/graph/names.hpp>
+#include <wick/module/nesting.hpp>
 #include <wick/toolkit/cpp_declarations.hpp>
 
 namespace wick::detail {

@@ -1,4 +1,4 @@
-// The gradients of the operators in ops/math.hpp.
+// The gradients of rounding, logarithms, trigonometry and the operators on bits.
 #pragma once
 
 #include <numbers>

@@ -5,32 +5,13 @@
 #pragma once
 
 #include <wick/kernels/convolution/driver.hpp>
+#include <wick/kernels/convolution/signal.hpp>
 
 namespace wick::detail::kernels {
 
-/// The channels of a stream. Time 0 is the block's first sample, and earlier ones lie before `position` in the ring.
-struct Stream {
-  Rows<const float> ring;   ///< Its stride is its capacity.
-  Rows<const float> block;  ///< Its stride is its length.
-  i64 position = 0;
-
-  /// Copies `count` samples from `time` on, of `channels` channels from `channel` on.
-  void read(const Simd& simd, i64 channel, i64 channels, i64 time, i64 count, Rows<float> to) const {
-    while (time < 0 && count > 0) {
-      const i64 place = position + time + (position + time < 0 ? ring.stride : 0);
-      const i64 some = lesser(lesser(count, -time), ring.stride - place);
-      simd.copy_rows({ring[channel] + place, ring.stride}, 1, to, channels, some);
-      time += some;
-      count -= some;
-      to.data += some;
-    }
-    if (count > 0) simd.copy_rows({block[channel] + time, block.stride}, 1, to, channels, count);
-  }
-};
-
 /// Builds panels of patches from some channels of a stream.
 struct StreamSource {
-  const Stream* stream;
+  const Signal* stream;
   i64 first_channel;
   i64 taps;
   i64 dilation;
@@ -39,13 +20,18 @@ struct StreamSource {
   Rows<const float> operator()(const Simd& simd, const Panel& panel) const {
     return for_each_tap(panel, 1, taps, blank_panel(simd, panel, room), [&](const TapRows& tap) {
       const i64 time = panel.first_column - (taps - 1 - tap.column) * dilation;
-      stream->read(simd, first_channel + tap.first_channel, tap.channels, time, panel.columns, tap.patches);
+      for (i64 done = 0, count = 0; done < panel.columns; done += count) {
+        const Samples stretch = stream->from(time + done);
+        count = lesser(stretch.length, panel.columns - done);
+        const Rows<const float> from = corner(stretch.channels(), first_channel + tap.first_channel, 0);
+        simd.copy_rows(from, 1, corner(tap.patches, 0, done), tap.channels, count);
+      }
     });
   }
 };
 
 /// Writes the block into `ring`, which holds what the stream's does, and returns the position after it.
-inline i64 remember_block(const Simd& simd, const Stream& stream, i64 channels, Rows<float> ring) {
+inline i64 remember_block(const Simd& simd, const Signal& stream, i64 channels, Rows<float> ring) {
   const i64 length = stream.block.stride;
   i64 position = stream.position;
   for (i64 time = greater(0, length - ring.stride); time < length;) {
@@ -58,17 +44,19 @@ inline i64 remember_block(const Simd& simd, const Stream& stream, i64 channels, 
 }
 
 /// The stream that the first three operands of a causal convolution stand for.
-inline Stream stream_of(const Task& task) {
-  return {{task.input<float>(0), task.shape(0)[2]}, {task.input<float>(2), task.shape(2)[2]}, *task.input<i64>(1)};
+inline Signal stream_of(const Task& task) {
+  const Rows<const float> block{task.input<float>(2), task.shape(2)[2]};
+  const Rows<const float> ring{task.input<float>(0), task.shape(0)[2]};
+  return {.length = block.stride, .block = block, .ring = ring, .position = *task.input<i64>(1)};
 }
 
-inline bool check_position(const Task& task, const Stream& stream) {
+inline bool check_position(const Task& task, const Signal& stream) {
   return (stream.position >= 0 && stream.position < greater(stream.ring.stride, 1)) ||
          task.fail("position ", stream.position, " is out of range for a history of ", stream.ring.stride);
 }
 
 /// Writes the first two results of a causal convolution.
-inline void advance_stream(const Task& task, const Stream& stream) {
+inline void advance_stream(const Task& task, const Signal& stream) {
   const Shape& history = task.shape(0);
   auto* ring = task.output<float>(0);
   if (ring != stream.ring.data) copy_bytes(stream.ring.data, ring, history.numel() * i64{sizeof(float)});
@@ -84,7 +72,7 @@ inline bool run_causal_convolution(const Task& task) {
   const i64 groups = task.attributes[0];
   const i64 depth = weight[1] * weight[2];
   const i64 filters = weight[0] / groups;
-  const Stream stream = stream_of(task);
+  const Signal stream = stream_of(task);
   if (!check_position(task, stream)) return false;
 
   for_each_share(task, {history[0] * groups, length, filters, depth}, [&](const Share& share, void* scratch) {

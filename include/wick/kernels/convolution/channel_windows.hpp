@@ -44,8 +44,7 @@ void for_each_row(const Task& task, const Work& work) {
   const i64 rows = result[0] * result[1];
   const i64 threads = threads_for(task, times(result.numel(), 32));
   for_each_part(task, threads, threads, [&](i64 part, void* /*scratch*/) {
-    for (i64 at = start_of_part(rows, 1, threads, part); at < start_of_part(rows, 1, threads, part + 1); ++at)
-      work(at / result[1], at % result[1]);
+    for (auto [at, end] = part_of(rows, 1, threads, part); at < end; ++at) work(at / result[1], at % result[1]);
   });
 }
 
@@ -116,9 +115,8 @@ bool run_channels_last_pool(const Task& task) {
 }
 
 template <bool IsAverage>
-Run prepare_channels_last_pool(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
-  auto& plan = task.make_plan<PoolPlan>() = describe_pool(task, IsAverage, false);
+Run prepare_channels_last_pool(const Task& task, PoolPlan& plan) {
+  plan = describe_pool(task, IsAverage, false);
   plan.down.input = task.shape(0)[1];
   plan.across.input = task.shape(0)[2];
   plan.down.output = task.output_shape()[1];
@@ -127,10 +125,10 @@ Run prepare_channels_last_pool(const Task& task) {
 }
 
 constexpr Kernel max_pool2d_channels_last() {
-  return calling<&Simd::largest_of_channels>({prepare_channels_last_pool<false>, sizeof(PoolPlan)});
+  return calling<&Simd::largest_of_channels>(planned<prepare_channels_last_pool<false>>);
 }
 constexpr Kernel avg_pool2d_channels_last() {
-  return calling<&Simd::average_channels>({prepare_channels_last_pool<true>, sizeof(PoolPlan)});
+  return calling<&Simd::average_channels>(planned<prepare_channels_last_pool<true>>);
 }
 
 }  // namespace wick::detail::kernels

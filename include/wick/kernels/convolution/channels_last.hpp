@@ -52,9 +52,8 @@ inline ChannelsLastRoute channels_last_route(const Task& task, const ChannelsLas
   return slides ? ChannelsLastRoute::sliding_filters : ChannelsLastRoute::channel_windows;
 }
 
-inline Run prepare_channels_last(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
-  auto& plan = task.make_plan<ChannelsLastPlan>() = describe_channels_last(task);
+inline Run prepare_channels_last(const Task& task, ChannelsLastPlan& plan) {
+  plan = describe_channels_last(task);
   plan.down.output = task.output_shape()[1];
   plan.across.output = task.output_shape()[2];
   plan.route = channels_last_route(task, plan);
@@ -78,7 +77,7 @@ inline Needs measure_channels_last(const Task& task) {
 
 constexpr Kernel conv2d_channels_last() {
   return calling<&Simd::multiply_patches, &Simd::convolve_winograd, &Simd::slide_filters, &Simd::weigh_channels>(
-      {prepare_channels_last, sizeof(ChannelsLastPlan), measure_channels_last, pack_channels_last});
+      planned<prepare_channels_last, measure_channels_last, pack_channels_last>);
 }
 
 }  // namespace wick::detail::kernels

@@ -27,12 +27,8 @@ struct ChannelsLastPlan : ConvolutionPlan {
 /// Everything but the sizes of the result, which `measure` and `pack` cannot count on.
 inline ChannelsLastPlan describe_channels_last(const Task& task) {
   const Shape& x = task.shape(0);
-  const Shape& weight = task.shape(1);
-  const i64* attributes = task.attributes + ops::epilogue_attribute_count;
-  const auto slide = [&](int axis) {
-    return Slide{x[1 + axis], weight[2 + axis], 1, ops::Window::read(attributes, 1, axis)};
-  };
-  return {{x[0], attributes[0], weight[1], weight[0] / attributes[0], slide(0), slide(1)}, epilogue_of(task)};
+  const i64* plain = task.attributes + ops::epilogue_attribute_count;
+  return {describe_convolution({x[0], x[3], x[1], x[2]}, task.shape(1), plain), epilogue_of(task)};
 }
 
 inline bool has_frozen_weight(const Task& task) {

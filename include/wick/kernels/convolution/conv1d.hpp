@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include <wick/kernels/convolution/causal.hpp>
-#include <wick/kernels/convolution/signal.hpp>
 #include <wick/kernels/parallel.hpp>
 #include <wick/kernels/product/epilogue.hpp>
 #include <wick/ops/fused/conv1d.hpp>
@@ -79,8 +78,7 @@ inline void run_conv1d_part(const Task& task, const float* weights, i64 item, i6
 
   const Rows<float> y{filtering.y, positions};
   if (plan.route == Conv1dRoute::filters_in_lanes) {
-    const i64 first = start_of_part(filters, task.simd->panel_width, plan.parts, part);
-    const i64 last = start_of_part(filters, task.simd->panel_width, plan.parts, part + 1);
+    const auto [first, last] = part_of(filters, task.simd->panel_width, plan.parts, part);
     task.simd->convolve_filters(filtering, first, last, scratch);
     return plan.epilogue.activate(y[first], (last - first) * positions);
   }
@@ -104,7 +102,7 @@ inline bool run_fused_conv1d(const Task& task) {
 }
 
 inline bool run_fused_causal_conv1d(const Task& task) {
-  const Stream stream = stream_of(task);
+  const Signal stream = stream_of(task);
   if (!check_position(task, stream)) return false;
   run_fused_conv1d(task);
   advance_stream(task, stream);

@@ -24,10 +24,7 @@ struct FilterPanels {
         group_floats{simd.padded(filters) * depth} {}
 
   /// Of panel number `panel` of all groups: its filters within its group, and where it starts in the packed weights.
-  Interval filters_of(i64 panel) const {
-    return {start_of_part(filters, lanes, count, panel % count),
-            start_of_part(filters, lanes, count, panel % count + 1)};
-  }
+  Interval filters_of(i64 panel) const { return part_of(filters, lanes, count, panel % count); }
   i64 start(i64 panel) const { return panel / count * group_floats + filters_of(panel).first * depth; }
   /// The floats of the next panel, if that comes before `end`.
   i64 after(i64 panel, i64 end) const { return panel + 1 < end ? start(panel + 2) - start(panel + 1) : 0; }
@@ -137,10 +134,10 @@ inline void multiply_in_blocks(const Simd& simd, const ConvolutionPlan& plan, co
   part.tap_rows = part.stretches = 1;
   for (i64 block = 0; block < blocks; ++block) {
     const i64 tap = block / cuts;
-    const i64 channel = start_of_part(plan.channels, 1, cuts, block % cuts);
+    const auto [channel, end] = part_of(plan.channels, 1, cuts, block % cuts);
     part.x =
         whole.x + tap / plan.across.taps * whole.tap_row_step + tap % plan.across.taps * whole.stretch_step + channel;
-    part.stretch = start_of_part(plan.channels, 1, cuts, block % cuts + 1) - channel;
+    part.stretch = end - channel;
     const i64 floats = part.stretch * simd.padded(part.filters);
     const i64 left = (plan.depth() - tap * plan.channels - channel) * simd.padded(part.filters) - floats;
     part.upcoming = lesser(floats, left + whole.upcoming);
@@ -164,21 +161,18 @@ inline void convolve_directly(const Task& task, const ChannelsLastPlan& plan, co
   const i64 shares = threads > 1 && plan.images * bands < 4 * threads ? lesser(all_panels, threads) : 1;
   for_each_part(task, threads, plan.images * bands * shares, [&](i64 part, void* scratch) {
     const i64 image = part / shares / bands;
-    const i64 band = part / shares % bands;
-    const i64 top = start_of_part(plan.down.output, 1, bands, band);
-    const i64 rows = start_of_part(plan.down.output, 1, bands, band + 1) - top;
+    const auto [top, bottom] = part_of(plan.down.output, 1, bands, part / shares % bands);
     const float* x = task.input<float>(0) + image * plan.down.input * row_floats;
     if (plan.is_padded()) {
-      copy_padded_band(plan, x, top * plan.down.window.stride, rows_under(plan.down, rows),
+      copy_padded_band(plan, x, top * plan.down.window.stride, rows_under(plan.down, bottom - top),
                        static_cast<float*>(scratch));
       x = static_cast<float*>(scratch);
     } else {
       x += top * plan.down.window.stride * row_floats;
     }
-    Patches patches = patches_of(plan, x, rows);
+    Patches patches = patches_of(plan, x, bottom - top);
     const i64 corner = (image * plan.down.output + top) * plan.across.output * filters;
-    const i64 end = start_of_part(all_panels, 1, shares, part % shares + 1);
-    for (i64 panel = start_of_part(all_panels, 1, shares, part % shares); panel < end; ++panel) {
+    for (auto [panel, end] = part_of(all_panels, 1, shares, part % shares); panel < end; ++panel) {
       const auto [first, last] = panels.filters_of(panel);
       const i64 group = panel / panels.count;
       const i64 filter = group * plan.filters + first;

@@ -52,9 +52,7 @@ struct Products {
     int cut = 0;
     for (int axis = 1; axis < 3 && !is_even(cut); ++axis)
       if (is_even(axis) || pieces(axis) > pieces(cut)) cut = axis;
-    const i64 count = axes[cut]->last;
-    *axes[cut] = {start_of_part(count, units[cut], threads, thread),
-                  start_of_part(count, units[cut], threads, thread + 1)};
+    *axes[cut] = part_of(axes[cut]->last, units[cut], threads, thread);
     return all;
   }
 };

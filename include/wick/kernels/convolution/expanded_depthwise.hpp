@@ -95,17 +95,14 @@ inline bool run_expanded_depthwise(const Task& task) {
   const i64 for_threads = plan.depthwise.images * panels < 3 * threads ? threads : 1;
   const i64 bands = clamp(greater(floats / band_floats, for_threads), 1, greater(rows / 8, 1));
   for_each_part(task, threads, plan.depthwise.images * bands * panels, [&](i64 part, void* scratch) {
-    const i64 band = part / panels % bands;
-    expand_and_slide(task, packed, part / panels / bands,
-                     {start_of_part(rows, 1, bands, band), start_of_part(rows, 1, bands, band + 1)}, part % panels,
-                     static_cast<float*>(scratch));
+    const Interval band = part_of(rows, 1, bands, part / panels % bands);
+    expand_and_slide(task, packed, part / panels / bands, band, part % panels, static_cast<float*>(scratch));
   });
   return true;
 }
 
-inline Run prepare_expanded_depthwise(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
-  auto& plan = task.make_plan<ExpandedDepthwisePlan>() = describe_expanded_depthwise(task);
+inline Run prepare_expanded_depthwise(const Task& task, ExpandedDepthwisePlan& plan) {
+  plan = describe_expanded_depthwise(task);
   plan.depthwise.down.output = task.output_shape()[1];
   plan.depthwise.across.output = task.output_shape()[2];
   return run_expanded_depthwise;
@@ -125,7 +122,7 @@ inline Needs measure_expanded_depthwise(const Task& task) {
 
 constexpr Kernel expanded_depthwise() {
   return calling<&Simd::multiply_patches, &Simd::slide_filters>(
-      {prepare_expanded_depthwise, sizeof(ExpandedDepthwisePlan), measure_expanded_depthwise, pack_expanded_depthwise});
+      planned<prepare_expanded_depthwise, measure_expanded_depthwise, pack_expanded_depthwise>);
 }
 
 }  // namespace wick::detail::kernels

@@ -256,10 +256,9 @@ inline bool run_depthwise(const Task& task) {
   return true;
 }
 
-inline Run prepare_convolution(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
+inline Run prepare_convolution(const Task& task, ConvolutionPlan& plan) {
   const Shape& result = task.output_shape();
-  auto& plan = task.make_plan<ConvolutionPlan>() = describe_convolution(task);
+  plan = describe_convolution(task.shape(0), task.shape(1), task.attributes);
   plan.down.output = result.rank == 4 ? result[2] : 1;
   plan.across.output = result[result.rank - 1];
   if (task.type(0).dtype == DType::f64) return run_convolution_loops<double>;
@@ -273,7 +272,7 @@ inline Run prepare_convolution(const Task& task) {
 inline Needs measure_convolution(const Task& task) {
   if (task.type(0).dtype != DType::f32 || task.shape(0).numel() == 0 || task.shape(1).numel() == 0) return {};
   const Simd& simd = *task.simd;
-  const ConvolutionPlan plan = describe_convolution(task);
+  const ConvolutionPlan plan = describe_convolution(task.shape(0), task.shape(1), task.attributes);
   const i64 patches = few_positions(simd) * simd.padded(plan.depth());
   const i64 plane = plan.groups > 1 ? lesser(PaddedPlane{simd, plan}.floats, PaddedPlane::max_floats) : 0;
   const bool may_shift = plan.down.padded() > 1 && plan.taps() > 1;
@@ -284,7 +283,7 @@ inline Needs measure_convolution(const Task& task) {
 
 constexpr Kernel conv1d() {
   return calling<gemm_routines, &Simd::mask_rows, &Simd::apply_stencil>(
-      {prepare_convolution, sizeof(ConvolutionPlan), measure_convolution});
+      planned<prepare_convolution, measure_convolution>);
 }
 constexpr Kernel conv2d() { return conv1d(); }
 

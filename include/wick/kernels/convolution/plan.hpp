@@ -1,17 +1,10 @@
 // The sizes of a convolution, from which every route starts. One dimension is two with a height of 1.
 #pragma once
 
+#include <wick/kernels/parallel.hpp>
 #include <wick/kernels/walk.hpp>
 
 namespace wick::detail::kernels {
-
-/// The numbers from `first` up to, but not including, `last`.
-struct Interval {
-  i64 first = 0;
-  i64 last = 0;
-
-  i64 size() const { return last - first; }
-};
 
 /// Of `start + i * step` for `i` below `count`, the `i` for which it lies from 0 up to `size`.
 inline Interval inside(i64 start, i64 step, i64 count, i64 size) {
@@ -51,13 +44,9 @@ struct ConvolutionPlan {
 };
 
 /// Everything but the sizes of the result, which `measure` cannot count on.
-inline ConvolutionPlan describe_convolution(const Task& task) {
-  const Shape& x = task.shape(0);
-  const Shape& weight = task.shape(1);
-  const auto slide = [&](int dim) {
-    return Slide{x[dim], weight[dim], 1, ops::Window::read(task.attributes, 1, dim - 2)};
-  };
-  const i64 groups = task.attributes[0];
+inline ConvolutionPlan describe_convolution(const Shape& x, const Shape& weight, const i64* attributes) {
+  const auto slide = [&](int dim) { return Slide{x[dim], weight[dim], 1, ops::Window::read(attributes, 1, dim - 2)}; };
+  const i64 groups = attributes[0];
   return {x[0], groups, weight[1], weight[0] / groups, x.rank == 4 ? slide(2) : Slide{}, slide(x.rank - 1)};
 }
 

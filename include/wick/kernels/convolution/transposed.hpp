@@ -97,10 +97,9 @@ bool run_transposed_convolution(const Task& task) {
   return true;
 }
 
-inline Run prepare_transposed_convolution(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
+inline Run prepare_transposed_convolution(const Task& task, ConvolutionPlan& plan) {
   const Shape& result = task.output_shape();
-  auto& plan = task.make_plan<ConvolutionPlan>() = describe_convolution(task);
+  plan = describe_convolution(task.shape(0), task.shape(1), task.attributes);
   if (result.rank == 4) plan.down.output = std::exchange(plan.down.input, result[2]);
   plan.across.output = std::exchange(plan.across.input, result[result.rank - 1]);
   return task.type(0).dtype == DType::f32 ? run_transposed_convolution<float> : run_transposed_convolution<double>;
@@ -114,8 +113,7 @@ inline Needs measure_transposed_convolution(const Task& task) {
 }
 
 constexpr Kernel conv_transpose1d() {
-  return calling<gemm_routines>(
-      {prepare_transposed_convolution, sizeof(ConvolutionPlan), measure_transposed_convolution});
+  return calling<gemm_routines>(planned<prepare_transposed_convolution, measure_transposed_convolution>);
 }
 constexpr Kernel conv_transpose2d() { return conv_transpose1d(); }
 

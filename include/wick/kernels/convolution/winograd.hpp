@@ -111,18 +111,15 @@ inline void convolve_winograd(const Task& task, const ChannelsLastPlan& plan, co
   const bool is_even = blocks % threads == 0 || blocks >= 4 * threads;
   const i64 shares = is_even ? 1 : lesser(threads, panels);
   for_each_part(task, threads, blocks * shares, [&](i64 part, void* scratch) {
-    const i64 first_tile = start_of_part(tiles, 1, blocks, part / shares);
-    const WinogradBlock block{first_tile, start_of_part(tiles, 1, blocks, part / shares + 1) - first_tile,
-                              start_of_part(plan.filters, width, shares, part % shares),
-                              start_of_part(plan.filters, width, shares, part % shares + 1),
-                              static_cast<float*>(scratch)};
+    const Interval own = part_of(tiles, 1, blocks, part / shares);
+    const Interval filters = part_of(plan.filters, width, shares, part % shares);
+    const WinogradBlock block{own.first, own.size(), filters.first, filters.last, static_cast<float*>(scratch)};
     task.simd->convolve_winograd(layer, block);
     for (i64 index = 0; plan.epilogue.activation && index < block.tiles; ++index) {
-      const WinogradLayer::Tile tile = layer.tile(first_tile + index);
+      const WinogradLayer::Tile tile = layer.tile(own.first + index);
       for (i64 row = 0; row < tile.rows; ++row)
         for (i64 column = 0; column < tile.columns; ++column)
-          plan.epilogue.activate(layer.y + layer.result_at(tile, row, column) + block.first_filter,
-                                 block.end_filter - block.first_filter);
+          plan.epilogue.activate(layer.y + layer.result_at(tile, row, column) + filters.first, filters.size());
     }
   });
 }

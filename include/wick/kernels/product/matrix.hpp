@@ -5,7 +5,6 @@
 #include <wick/kernels/product/epilogue.hpp>
 #include <wick/kernels/product/gemm.hpp>
 #include <wick/kernels/product/row_product.hpp>
-#include <wick/kernels/product/streaming.hpp>
 #include <wick/kernels/sum.hpp>
 #include <wick/kernels/walk.hpp>
 
@@ -112,12 +111,10 @@ WICK_INLINE ProductRoute product_route(const Task& task, i64 rows_of_block) {
   const bool by_columns = panels % threads == 0 || panels > 4 * threads || whole.rows < threads * tile_rows;
   const i64 parts = by_columns ? lesser(threads, panels) : threads;
   for_each_part(task, threads, parts, [&](i64 part, void* scratch) {
-    const i64 count = by_columns ? whole.columns : whole.rows;
-    const i64 unit = by_columns ? width : tile_rows;
-    const i64 first = start_of_part(count, unit, parts, part);
-    const i64 size = start_of_part(count, unit, parts, part + 1) - first;
-    if (by_columns) multiply_block(task, block_of(whole, 0, whole.rows, first, size), first, scratch);
-    else multiply_block(task, block_of(whole, first, size, 0, whole.columns), 0, scratch);
+    const Interval own =
+        by_columns ? part_of(whole.columns, width, parts, part) : part_of(whole.rows, tile_rows, parts, part);
+    if (by_columns) multiply_block(task, block_of(whole, 0, whole.rows, own.first, own.size()), own.first, scratch);
+    else multiply_block(task, block_of(whole, own.first, own.size(), 0, whole.columns), 0, scratch);
   });
 }
 
@@ -137,8 +134,8 @@ inline bool run_batched_product(const Task& task) {
   const i64 threads = lesser(threads_for(task, times(elements, first.depth)), batches);
   for_each_part(task, threads, threads, [&](i64 part, void* scratch) {
     Cursor at{task.get_plan<MatrixPlan>().batches};
-    const i64 start = start_of_part(batches, 1, threads, part);
-    for (i64 batch = 0, end = start_of_part(batches, 1, threads, part + 1); batch < end; ++batch, at.advance()) {
+    const auto [start, end] = part_of(batches, 1, threads, part);
+    for (i64 batch = 0; batch < end; ++batch, at.advance()) {
       if (batch < start) continue;
       Product product = first;
       product.a.data += at[0];
@@ -165,12 +162,11 @@ WICK_COLD inline Run choose_single_product(const Task& task) {
 }
 
 template <bool Transposed>
-Run prepare_matrix(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
+Run prepare_matrix(const Task& task, MatrixPlan& plan) {
   const Shape& a = task.shape(0);
   const Shape& b = task.shape(1);
   const bool batched = !Transposed && b.numel(0, b.rank - 2) != 1;
-  auto& plan = task.make_plan<MatrixPlan>() = plan_single_product(task, Transposed);
+  plan = plan_single_product(task, Transposed);
   if (batched) {
     plan.rows = a[a.rank - 2];
     plan.batches = broadcast_walk<2>(task, 2);
@@ -180,7 +176,19 @@ Run prepare_matrix(const Task& task) {
   return with_number(task.type(0).dtype, []<class T>(T) -> Run { return run_matrix_loops<T>; });
 }
 
-WICK_COLD inline Needs measure_product(const Task& task, bool transposed) {
+/// Whether a linear layer's weight is [in, out]. Only a fused one has the attribute.
+inline bool has_inputs_first(const Task& task) {
+  return task.attribute_count > 0 && task.attributes[ops::epilogue_attribute_count] != 0;
+}
+
+inline Run prepare_fused_linear(const Task& task, MatrixPlan& plan) {
+  plan = plan_single_product(task, !has_inputs_first(task), epilogue_of(task));
+  return choose_single_product(task);
+}
+
+template <bool IsLinear>
+WICK_COLD Needs measure_product(const Task& task) {
+  const bool transposed = IsLinear && !has_inputs_first(task);
   const Shape& b = task.shape(1);
   if (task.type(1).dtype != DType::f32 || b.numel() == 0) return {};
   const i64 depth = b[b.rank - (transposed ? 1 : 2)];
@@ -191,50 +199,25 @@ WICK_COLD inline Needs measure_product(const Task& task, bool transposed) {
   return {.thread_scratch = bytes_of<float>(panel_floats(*task.simd, depth))};
 }
 
-template <bool Transposed>
-Needs measure_matrix(const Task& task) {
-  return measure_product(task, Transposed);
+template <bool IsLinear>
+WICK_COLD void pack_product(const Task& task, void* packed) {
+  const bool transposed = IsLinear && !has_inputs_first(task);
+  const Rows<const float> b{task.input<float>(1), task.shape(1)[1]};
+  const i64 depth = task.shape(1)[transposed ? 1 : 0];
+  const i64 columns = task.shape(1)[transposed ? 0 : 1];
+  if (transposed) PackedSource::pack<TransposedSource>(*task.simd, b, depth, columns, packed);
+  else PackedSource::pack<PlainSource>(*task.simd, b, depth, columns, packed);
+  flag_finite_weights(task, depth, columns, packed);
 }
 
-WICK_COLD inline void pack_linear(const Task& task, void* packed) {
-  const Shape& weight = task.shape(1);
-  PackedSource::pack<TransposedSource>(*task.simd, {task.input<float>(1), weight[1]}, weight[1], weight[0], packed);
-  flag_finite_weights(task, weight[1], weight[0], packed);
+template <bool IsLinear, auto Prepare>
+constexpr Kernel matrix_product() {
+  return calling<gemm_routines, &Simd::multiply_packed_row, &Simd::multiply_row_by_column, streaming_routines>(
+      planned<Prepare, measure_product<IsLinear>, pack_product<IsLinear>>);
 }
 
-WICK_COLD inline void pack_matmul(const Task& task, void* packed) {
-  const Shape& b = task.shape(1);
-  PackedSource::pack<PlainSource>(*task.simd, {task.input<float>(1), b[1]}, b[0], b[1], packed);
-  flag_finite_weights(task, b[0], b[1], packed);
-}
-
-WICK_HIDDEN inline constexpr AddRoutines matrix_routines =
-    routine_list<gemm_routines, &Simd::multiply_packed_row, &Simd::multiply_row_by_column, streaming_routines>;
-
-constexpr Kernel linear() {
-  return calling<matrix_routines>({prepare_matrix<true>, sizeof(MatrixPlan), measure_matrix<true>, pack_linear});
-}
-constexpr Kernel matmul() {
-  return calling<matrix_routines>({prepare_matrix<false>, sizeof(MatrixPlan), measure_matrix<false>, pack_matmul});
-}
-
-inline bool has_inputs_first(const Task& task) { return task.attributes[ops::epilogue_attribute_count] != 0; }
-
-inline Run prepare_fused_linear(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
-  task.make_plan<MatrixPlan>() = plan_single_product(task, !has_inputs_first(task), epilogue_of(task));
-  return choose_single_product(task);
-}
-
-inline Needs measure_fused_linear(const Task& task) { return measure_product(task, !has_inputs_first(task)); }
-
-inline void pack_fused_linear(const Task& task, void* packed) {
-  if (has_inputs_first(task)) pack_matmul(task, packed);
-  else pack_linear(task, packed);
-}
-
-constexpr Kernel fused_linear() {
-  return calling<matrix_routines>({prepare_fused_linear, sizeof(MatrixPlan), measure_fused_linear, pack_fused_linear});
-}
+constexpr Kernel linear() { return matrix_product<true, prepare_matrix<true>>(); }
+constexpr Kernel fused_linear() { return matrix_product<true, prepare_fused_linear>(); }
+constexpr Kernel matmul() { return matrix_product<false, prepare_matrix<false>>(); }
 
 }  // namespace wick::detail::kernels

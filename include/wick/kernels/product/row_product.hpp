@@ -1,9 +1,14 @@
-// A linear layer on one row, with weights that fit in the second-level cache. Such a call may take only nanoseconds, so
-// it is a single routine with all its choices made beforehand.
+// A linear layer on one row.
+//
+// With weights that fit in the second-level cache, a call may take only nanoseconds, so it is a single routine with all
+// its choices made beforehand. With more packed weights, it goes as fast as one core can fetch. The hardware prefetcher
+// runs only a little ahead on each stream of addresses, so several streams keep more fetches in flight than one does.
+// The result is the same for any number of them.
 #pragma once
 
 #include <wick/kernels/product/epilogue.hpp>
 #include <wick/kernels/product/gemm.hpp>
+#include <wick/platform/cpu.hpp>
 
 namespace wick::detail::kernels {
 
@@ -42,6 +47,29 @@ inline Run plan_row_product(const Task& task, i64 rows, i64 depth, i64 columns, 
   task.make_plan<RowPlan>() = {
       depth, columns, epilogue.activation, epilogue.bounds, epilogue.clamping() != nullptr, skips_zeros};
   return task.packed ? task.simd->multiply_packed_row : task.simd->multiply_row_by_column;
+}
+
+WICK_HIDDEN inline constexpr AddRoutines streaming_routines =
+    WICK_MICROCONTROLLER ? add_no_routines : routine_list<&Simd::multiply_streams>;
+
+constexpr bool is_worth_streaming(i64 rows, i64 depth, i64 columns) {
+  return !WICK_MICROCONTROLLER && rows == 1 && depth * columns > most_row_weights;
+}
+
+/// Computes the columns of all whole panels, and returns how many those are.
+inline i64 multiply_streaming(const Simd& simd, const Product& whole, const PackedSource& source, i64 streams) {
+  const i64 width = simd.panel_width;
+  const i64 panels = whole.columns / width;
+  const i64 apart = ceil_divide(panels, streams);
+  alignas(alignment) float sums[most_streams * widest_panel];
+  for (i64 first = 0; first < apart; ++first) {
+    const i64 count = ceil_divide(panels - first, apart);
+    const i64 size = width * whole.depth;
+    simd.multiply_streams(whole.a.data, whole.depth, {source.panels + first * size, apart * size}, count, sums);
+    for (i64 stream = 0; stream < count; ++stream)
+      finish_row(simd, whole, 0, (first + stream * apart) * width, width, sums + stream * width);
+  }
+  return panels * width;
 }
 
 }  // namespace wick::detail::kernels

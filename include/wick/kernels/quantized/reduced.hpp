@@ -84,10 +84,10 @@ inline bool run_reduced_linear(const Task& task) {
   const i64 threads = threads_for(task, times(greater(rows, 2), columns * depth));
   const i64 parts = lesser(threads, ceil_divide(columns, simd.panel_width));
   for_each_part(task, threads, parts, [&](i64 part, void* scratch) {
-    const i64 first = start_of_part(columns, simd.panel_width, parts, part);
+    const auto [first, last] = part_of(columns, simd.panel_width, parts, part);
     const Product product{.rows = rows,
                           .depth = depth,
-                          .columns = start_of_part(columns, simd.panel_width, parts, part + 1) - first,
+                          .columns = last - first,
                           .a = {task.input<float>(0), depth},
                           .c = {task.output<float>() + first, columns},
                           .addend = {task.input_count > 3 ? task.input<float>(3) + first : nullptr, 0}};

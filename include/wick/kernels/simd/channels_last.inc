@@ -70,15 +70,7 @@ template <int Height, int Width>
       i64 step = tap_row * patches.tap_row_step + stretch * patches.stretch_step;
       const i64 end = step + patches.stretch;
       do {
-        Vector right[Width];
-#pragma GCC unroll 4
-        for (int at = 0; at < Width; ++at) right[at] = load(weights + at * lanes);
-#pragma GCC unroll 8
-        for (int row = 0; row < Height; ++row) {
-          const Vector left = splat(corners[row][step]);
-#pragma GCC unroll 4
-          for (int at = 0; at < Width; ++at) sums[row][at] = multiply_add(left, right[at], sums[row][at]);
-        }
+        add_outer_product(sums, corners, step, weights);
         weights += Width * lanes;
         __builtin_prefetch(upcoming, 0, 2);
         upcoming += pace;

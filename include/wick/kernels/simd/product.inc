@@ -7,15 +7,15 @@ inline constexpr int tile_vectors = registers / 8;
 /// Each shape of tile is a kilobyte of code, which the routines that serve only old or small CPUs do without.
 inline constexpr bool has_many_tiles = lanes > 4 || registers > 16;
 
-/// Adds one step of depth to the sums.
-template <int Height, int Width>
-WICK_INLINE void add_outer_product(Vector (&sums)[Height][Width], const float* a, i64 a_stride, const float* b) {
+/// Adds one step of depth to the sums. `a` is `Rows`, or an array with the address of each row.
+template <int Height, int Width, class Left>
+WICK_INLINE void add_outer_product(Vector (&sums)[Height][Width], const Left& a, i64 step, const float* b) {
   Vector right[Width];
 #pragma GCC unroll 8
   for (int column = 0; column < Width; ++column) right[column] = load(b + column * lanes);
 #pragma GCC unroll 8
   for (int row = 0; row < Height; ++row) {
-    const Vector left = splat(a[row * a_stride]);
+    const Vector left = splat(a[row][step]);
 #pragma GCC unroll 8
     for (int column = 0; column < Width; ++column)
       sums[row][column] = multiply_add(left, right[column], sums[row][column]);
@@ -86,8 +86,7 @@ template <int Height, int Width>
 #pragma GCC unroll 16
     for (int at = 0; at < sets * Width; ++at) sums[at / Width][row][at % Width] = at < Width ? bias : Vector{};
   }
-  const float* a = product.a[first];
-  const i64 a_stride = product.a.stride;
+  const Rows<const float> a{product.a[first], product.a.stride};
   const Rows<const float> b = product.b;
   const i64 depth = product.depth;
   i64 step = 0;
@@ -98,10 +97,10 @@ template <int Height, int Width>
       ahead += pace;
     }
 #pragma GCC unroll 4
-    for (int set = 0; set < sets; ++set) add_outer_product(sums[set], a + step + set, a_stride, b[step + set]);
+    for (int set = 0; set < sets; ++set) add_outer_product(sums[set], a, step + set, b[step + set]);
   }
   if constexpr (sets > 1)
-    for (; step < depth; ++step) add_outer_product(sums[0], a + step, a_stride, b[step]);
+    for (; step < depth; ++step) add_outer_product(sums[0], a, step, b[step]);
 #pragma GCC unroll 8
   for (int row = 0; row < Height; ++row) {
 #pragma GCC unroll 16

@@ -192,7 +192,7 @@ WICK_INLINE void multiply_rows(Slice& slice) {
 #pragma GCC unroll 2
   for (i64 step = 0; step < slice.depth; ++step, slice.ahead += slice.pace) {
     __builtin_prefetch(slice.ahead);
-    add_outer_product(sums, slice.patches + step, slice_depth, slice.weights + step * panel_width);
+    add_outer_product(sums, Rows<const float>{slice.patches, slice_depth}, step, slice.weights + step * panel_width);
   }
   if (!slice.is_first) {
 #pragma GCC unroll 32

@@ -39,7 +39,7 @@ constexpr bool channels_last_convolution_rule(const Rule& rule) {
   const Type& scale = rule.input(3);
   if (scale.dtype != DType::f32 || scale.shape.rank != 1 || rule.differ(scale.shape[0], rule.input(1).shape[0]))
     return rule.fail("needs one f32 scale for each filter: ", scale, " against weight ", rule.input(1).shape);
-  return epilogue_fits(rule, 4);
+  return epilogue_fits(rule, 4, rule.outputs[0]);
 }
 
 constexpr Operator conv2d_channels_last() {

@@ -26,21 +26,19 @@ struct Conv1dOperands {
 };
 
 /// Checks what the plain operator's rule does not, given the type of its result in `y`.
-constexpr bool fused_conv1d_fits(const Rule& rule, Conv1dOperands at, Type* y) {
-  if (y->dtype != DType::f32) return rule.fail("needs f32, not ", y->dtype);
+constexpr bool fused_conv1d_fits(const Rule& rule, Conv1dOperands at, const Type& y) {
+  if (y.dtype != DType::f32) return rule.fail("needs f32, not ", y.dtype);
   if (!rule.have_same_dtype(at.x)) return false;
   const Shape& weight = rule.input(at.weight()).shape;
   if (weight[1] == 0) return rule.fail("the kernel is empty: weight ", weight);
   if (at.has_side()) {
     const Shape& side = rule.input(at.side()).shape;
     const Shape& mix = rule.input(at.side_weight()).shape;
-    if (side.rank != 3 || mix.rank != 3 || rule.differ(side[0], y->shape[0]) || rule.differ(side[1], mix[1]) ||
-        rule.differ(side[2], y->shape[2]) || rule.differ(mix[0], weight[0]) || mix[1] == 0 || mix[2] != 1)
-      return rule.fail("the side input ", side, " with weight ", mix, " does not give ", y->shape);
+    if (side.rank != 3 || mix.rank != 3 || rule.differ(side[0], y.shape[0]) || rule.differ(side[1], mix[1]) ||
+        rule.differ(side[2], y.shape[2]) || rule.differ(mix[0], weight[0]) || mix[1] == 0 || mix[2] != 1)
+      return rule.fail("the side input ", side, " with weight ", mix, " does not give ", y.shape);
   }
-  Rule ending = rule;
-  ending.outputs = y;
-  return epilogue_fits(ending, at.residual());
+  return epilogue_fits(rule, at.residual(), y);
 }
 
 WICK_HIDDEN inline constexpr AttributeSchema fused_conv1d_attributes[] = {WICK_EPILOGUE_ATTRIBUTES, WICK_WINDOW_1D};
@@ -50,7 +48,7 @@ constexpr bool fused_conv1d_rule(const Rule& rule) {
   const Window window = Window::read(rule.attributes, epilogue_attribute_count, 0);
   const i64 plain[] = {1, window.stride, window.before, window.after, window.dilation};
   return convolution_rule<1>({rule.inputs, 3, plain, 5, rule.outputs, rule.error, rule.algebra}) &&
-         fused_conv1d_fits(rule, {0, rule.input_count}, rule.outputs);
+         fused_conv1d_fits(rule, {0, rule.input_count}, rule.outputs[0]);
 }
 
 constexpr Operator fused_conv1d() {
@@ -64,7 +62,7 @@ WICK_HIDDEN inline constexpr AttributeSchema fused_causal_conv1d_attributes[] = 
 constexpr bool fused_causal_conv1d_rule(const Rule& rule) {
   const i64 plain[] = {1, rule.attributes[epilogue_attribute_count]};
   return causal_convolution_rule({rule.inputs, 5, plain, 2, rule.outputs, rule.error, rule.algebra}) &&
-         fused_conv1d_fits(rule, {2, rule.input_count}, rule.outputs + 2);
+         fused_conv1d_fits(rule, {2, rule.input_count}, rule.outputs[2]);
 }
 
 constexpr Operator fused_causal_conv1d() {

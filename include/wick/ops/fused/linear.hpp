@@ -23,7 +23,7 @@ constexpr bool fused_linear_rule(const Rule& rule) {
   if (!fits) return rule.fail("these are no f32 input, weight and bias: ", x, ", ", weight, " and ", bias);
   rule.outputs[0] = rule.input(0);
   rule.outputs[0].shape[x.rank - 1] = weight[1 - in];
-  return epilogue_fits(rule, 3);
+  return epilogue_fits(rule, 3, rule.outputs[0]);
 }
 
 constexpr Operator fused_linear() {

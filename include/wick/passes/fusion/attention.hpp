@@ -178,10 +178,9 @@ inline bool fuse_attention_layer(HeadRewriter site, Node attention) {
   if (operands == plain && !shift) return false;
   attributes.insert(attributes.end(), {lengths[0], lengths[1], shift.value_or(0)});
 
-  const Node last = shift ? next : attention;
-  const Type type = type_of(graph, graph.results(last)[0]);
-  replace_node(graph, last, {site.fuse(attention, attention, Op::fused_attention, operands, attributes, type)});
-  if (shift) graph.erase(attention);
+  site.fuse(attention, attention, Op::fused_attention, operands, attributes, graph.results(shift ? next : attention));
+  if (shift) graph.erase(next);
+  graph.erase(attention);
   return true;
 }
 

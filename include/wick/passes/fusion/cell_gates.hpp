@@ -93,10 +93,7 @@ constexpr bool fuse_lstm_update(GateRewriter site, Node last) {
   if (pattern.whole(input, 0, 4) != gates || pattern.whole(pattern.inside(Op::tanh, candidate), 2, 4) != gates ||
       !pattern.is_state_for(c, forget))
     return false;
-  const Type types[] = {type_of(graph, h), type_of(graph, next)};
-  const Node fused = site.fuse(graph.producer(next), last, Op::lstm_update, {gates, c}, {}, types);
-  graph.replace_uses(h, graph.results(fused)[0]);
-  graph.replace_uses(next, graph.results(fused)[1]);
+  site.fuse(graph.producer(next), last, Op::lstm_update, {gates, c}, {}, {h, next});
   return true;
 }
 
@@ -125,7 +122,7 @@ constexpr bool fuse_gru_update(GateRewriter site, Node last) {
   if (!is_gate(reset, 0) || !is_gate(update, 1) || !pattern.is_state_for(h, input_part) ||
       !pattern.is_state_for(h, state_part) || graph.users(candidate).size() != 2)
     return false;
-  graph.replace_uses(next, site.fuse(last, last, Op::gru_update, {input, state, h}, {}, type_of(graph, next)));
+  site.fuse(last, last, Op::gru_update, {input, state, h}, {}, {next});
   return true;
 }
 

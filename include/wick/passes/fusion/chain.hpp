@@ -19,8 +19,7 @@ class ChainFusion {
     for (std::size_t index = nodes.size(); index-- > 0;) {
       if (!graph_.contains(nodes[index]) || !can_be_link(nodes[index])) continue;
       links_ = Pool<Node>{1, nodes[index]};
-      while (links_.size() < max_attributes && grow()) {
-      }
+      while (links_.size() < max_attributes && grow()) continue;
       if (links_.size() < 2) continue;
       fuse();
       changed = true;
@@ -122,9 +121,8 @@ class ChainFusion {
           ops::Link{ops::link_function(ir_.nodes[link].op), number(read.front()), number(read.back())}.word());
       values.push_back(ir_.result(link));
     }
-    const Node last = links_.back();
-    graph_.replace_uses(result(), site_.fuse(last, last, Op::pointwise_chain, inputs, words, ir_.type(result())));
-    for (int index = links_.size(); index-- > 0;) graph_.erase(links_[index]);
+    site_.fuse(links_.back(), links_.back(), Op::pointwise_chain, inputs, words, {result()});
+    erase_nodes(graph_, links_);
   }
 
   Rewriter<fusion("chain")> site_;

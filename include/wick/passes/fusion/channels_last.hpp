@@ -207,9 +207,16 @@ class ChannelsLastPass {
     }
   }
 
+  /// As `Rewriter::fuse`, for a result that has another layout than any value so far.
+  Value insert_typed(Node before, Site::Produced op, const Graph::Values& operands,
+                     const AttributeArguments& attributes, const Type& type) {
+    const Value result = ir_of(graph_).result(site_.fuse(before, before, op, operands, attributes, {}));
+    ir_of(graph_).values[result].type = type;
+    return result;
+  }
+
   Value insert_permute(Node before, Value x, const Order& order) {
-    const Type type = permuted(type_of(graph_, x), order);
-    return site_.fuse(before, before, Op::permute, {x}, {order.begin(), order.end()}, type);
+    return insert_typed(before, Op::permute, {x}, {order.begin(), order.end()}, permuted(type_of(graph_, x), order));
   }
 
   /// `value` with its channels last, for `user`.
@@ -264,7 +271,7 @@ class ChannelsLastPass {
     }
     const bool is_image = rank(old) == 4;
     const Type type = is_image ? permuted(type_of(graph_, old), to_last) : type_of(graph_, old);
-    const Value result = site_.fuse(node, node, op, operands, attributes, type);
+    const Value result = insert_typed(node, op, operands, attributes, type);
     for (const Node user : graph_.users(old))
       if (permutes(user, to_last) && graph_.can_replace(graph_.results(user)[0], result))
         replace_node(graph_, user, {result});
@@ -278,9 +285,8 @@ class ChannelsLastPass {
     if (match.residual != Value::none) operands.push_back(match.residual);
     AttributeArguments attributes = attribute_arguments(graph_, node);
     for (std::size_t index = 0; const AttributeArgument& ending : match.attributes()) attributes[index++] = ending;
-    replace_match(graph_, match,
-                  site_.fuse(match.nodes.back(), node, Op::conv2d_channels_last, operands, attributes,
-                             type_of(graph_, match.result)));
+    site_.fuse(match.nodes.back(), node, Op::conv2d_channels_last, operands, attributes, {match.result});
+    erase_nodes(graph_, match.nodes);
   }
 
   Site site_;

@@ -11,7 +11,6 @@ class Conv1dFusion {
 
   bool run() {
     const std::vector<Node> nodes = graph_.nodes();
-    for (int place = 0; const Node node : nodes) places_[node] = place++;
     bool changed = false;
     // Pointwise ones go last, or they would take for their residual a layer whose side input they could be.
     for (const bool takes_pointwise : {false, true}) {
@@ -57,11 +56,7 @@ class Conv1dFusion {
   }
 
   /// A causal layer stays where it is, ahead of the writes to its state, so it can only use what is there by then.
-  bool can_use(Node layer, Value value) const {
-    if (!is_causal(layer)) return true;
-    const Node producer = graph_.producer(value);
-    return static_cast<int>(producer) < places_.size() && places_[producer] < places_[layer];
-  }
+  bool can_use(Node layer, Value value) const { return !is_causal(layer) || is_visible(ir_of(graph_), value, layer); }
 
   /// The pointwise convolution that is added to `sum` and used for nothing else, or none.
   Node find_side(Node layer, Value sum) const {
@@ -87,7 +82,7 @@ class Conv1dFusion {
 
   void fuse(Node layer) {
     const bool causal = is_causal(layer);
-    const Graph::Values results = graph_.results(layer);
+    Graph::Values results = graph_.results(layer);
     const Node side = find_side(layer, results.back());
     const Value sum = side == Node::none ? results.back() : graph_.results(only_user(graph_, results.back()))[0];
     EpilogueMatch match = match_epilogue(graph_, sum);
@@ -106,27 +101,17 @@ class Conv1dFusion {
     AttributeArguments attributes = match.attributes();
     const std::vector<i64> plain = graph_.attributes(layer);
     for (const i64 attribute : Span{plain}.subspan(1)) attributes.emplace_back(attribute);
-    List<Type> types;
-    for (const Value result : results) types.push_back(type_of(graph_, result));
-    const Node fused = causal ? site_.fuse(before, layer, Op::fused_causal_conv1d, operands, attributes, types)
-                              : site_.fuse(before, layer, Op::fused_conv1d, operands, attributes, types);
-    places_.resize(static_cast<int>(fused) + 1, unplaced);
-    places_[fused] = places_[before];
-
-    const Graph::Values replacements = graph_.results(fused);
-    for (std::size_t state = 0; state + 1 < results.size(); ++state)
-      graph_.replace_uses(results[state], replacements[state]);
-    replace_match(graph_, match, replacements.back());
+    results.back() = match.result;
+    if (causal) site_.fuse(before, layer, Op::fused_causal_conv1d, operands, attributes, results);
+    else site_.fuse(before, layer, Op::fused_conv1d, operands, attributes, results);
+    erase_nodes(graph_, match.nodes);
     if (side == Node::none) return;
     graph_.erase(side);
     graph_.erase(layer);
   }
 
-  static constexpr int unplaced = std::numeric_limits<int>::max();
-
   Rewriter<fusion("conv1d")> site_;
   Graph& graph_ = site_.graph;
-  Pool<int, Node> places_{ir_of(graph_).nodes.size(), unplaced};  ///< In the order of running.
 };
 
 inline bool rewrite(Rewriter<fusion("conv1d")> site) { return Conv1dFusion{site}.run(); }

@@ -23,10 +23,9 @@ inline bool rewrite(Rewriter<fusion("expanded_depthwise")> site, Node pointwise)
   AttributeArguments attributes = attribute_arguments(graph, depthwise);
   const AttributeArguments between = attribute_arguments(graph, pointwise);
   attributes.insert(attributes.end(), between.begin(), between.begin() + ops::epilogue_attribute_count);
-  const Value fused = site.fuse(depthwise, pointwise, Op::expanded_depthwise,
-                                {first[0], second[1], second[2], second[3], first[1], first[2], first[3]}, attributes,
-                                type_of(graph, graph.results(depthwise)[0]));
-  replace_node(graph, depthwise, {fused});
+  const Graph::Values operands{first[0], second[1], second[2], second[3], first[1], first[2], first[3]};
+  site.fuse(depthwise, pointwise, Op::expanded_depthwise, operands, attributes, graph.results(depthwise));
+  graph.erase(depthwise);
   graph.erase(pointwise);
   return true;
 }

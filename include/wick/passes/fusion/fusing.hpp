@@ -60,14 +60,18 @@ constexpr Value other_term(const Graph& graph, Node node, Value term) {
 }
 
 /// Inserts a node that does the work of `original` and others, and is reported as `original` when it fails or is
-/// profiled. Its results have the given types: the tracer knew more of their sizes than a shape rule can tell.
+/// profiled. Its results take the users of `replaced`, and their types: the tracer knew more of their sizes than a
+/// shape rule can tell.
 constexpr Node insert_fused(Graph& graph, Node before, Node original, Primitive op, const Graph::Values& operands,
-                            const AttributeArguments& attributes, Span<const Type> types) {
+                            const AttributeArguments& attributes, const Graph::Values& replaced) {
   const Node node = graph.producer(graph.insert(before, op, operands, attributes));
   Ir& ir = ir_of(graph);
-  for (int index = 0; const Type& type : types) ir.values[ir.result(node, index++)].type = type;
   ir.nodes[node].frame = ir.nodes[original].frame;
   ir.nodes[node].origin = ir.nodes[original].origin;
+  for (int index = 0; const Value old : replaced) {
+    ir.values[ir.result(node, index)].type = ir.type(old);
+    graph.replace_uses(old, ir.result(node, index++));
+  }
   return node;
 }
 
@@ -97,14 +101,10 @@ struct Rewriter {
   }
   /// See `insert_fused`.
   constexpr Node fuse(Node before, Node original, Produced op, const Graph::Values& operands,
-                      const AttributeArguments& attributes, Span<const Type> types) const {
-    return insert_fused(graph, before, original, op.op, operands, attributes, types);
+                      const AttributeArguments& attributes, const Graph::Values& replaced) const {
+    return insert_fused(graph, before, original, op.op, operands, attributes, replaced);
   }
-  /// The same for a node that stands for one value, whose type it takes.
-  constexpr Value fuse(Node before, Node original, Produced op, const Graph::Values& operands,
-                       const AttributeArguments& attributes, Type type) const {
-    return ir_of(graph).result(fuse(before, original, op, operands, attributes, Span{&type, 1}));
-  }
+
   /// An f32 vector of one number, for a bias or a scale that a layer lacks.
   constexpr Value insert_filled(Node before, i64 length, double number) const
     requires(fusions[Row].produces.contains(Op::full))
@@ -123,11 +123,11 @@ struct EpilogueMatch {
   std::vector<Node> nodes;  ///< In their order, from the layer's own on.
   Value result = Value::none;
   Value residual = Value::none;
-  ops::Activation activation = ops::Activation::none;
+  int activation = 0;  ///< In `ops::activation_names`.
   double low = -math::infinity;
   double high = math::infinity;
 
-  constexpr AttributeArguments attributes() const { return {static_cast<int>(activation), low, high}; }
+  constexpr AttributeArguments attributes() const { return {activation, low, high}; }
 };
 
 /// Follows the f32 value `sum` for as long as it has one user that an epilogue can do the work of.
@@ -157,17 +157,16 @@ constexpr EpilogueMatch match_epilogue(const Graph& graph, Value sum) {
   }
   for (int index = 1; index < std::ssize(ops::activation_names); ++index) {
     if (next == Node::none || !applies(graph, next, *find_operator(ops::activation_names[index]))) continue;
-    match.activation = static_cast<ops::Activation>(index);
+    match.activation = index;
     take();
     break;
   }
   return match;
 }
 
-/// Gives the users of what the match ends in `replacement`, and erases its nodes.
-constexpr void replace_match(Graph& graph, const EpilogueMatch& match, Value replacement) {
-  graph.replace_uses(match.result, replacement);
-  for (std::size_t index = match.nodes.size(); index-- > 0;) graph.erase(match.nodes[index]);
+/// `nodes` are in their order, and only they use each other's results.
+constexpr void erase_nodes(Graph& graph, Span<const Node> nodes) {
+  for (std::size_t index = nodes.size(); index-- > 0;) graph.erase(nodes[index]);
 }
 
 }  // namespace wick::detail

@@ -37,8 +37,8 @@ constexpr bool rewrite(Rewriter<fusion("linear")> site, Node layer) {
   if (match.residual != Value::none) operands.push_back(match.residual);
   AttributeArguments attributes = match.attributes();
   attributes.emplace_back(inputs_first ? 1 : 0);
-  replace_match(graph, match,
-                site.fuse(last, layer, Op::fused_linear, operands, attributes, type_of(graph, match.result)));
+  site.fuse(last, layer, Op::fused_linear, operands, attributes, {match.result});
+  erase_nodes(graph, match.nodes);
   return true;
 }
 

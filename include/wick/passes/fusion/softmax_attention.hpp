@@ -97,9 +97,8 @@ inline bool rewrite(ScoresRewriter site, Node blend) {
   Graph::Values operands{query, site.insert(blend, Op::permute, {keys}, order), graph.operands(blend)[1]};
   if (scores.mask != Value::none) operands.push_back(scores.mask);
   const AttributeArguments scale_of_one{/*is_causal*/ false, /*has_scale*/ true, 1.0};
-  const Type type = type_of(graph, graph.results(blend)[0]);
-  replace_node(graph, blend,
-               {site.fuse(blend, softmax, Op::scaled_dot_product_attention, operands, scale_of_one, type)});
+  site.fuse(blend, softmax, Op::scaled_dot_product_attention, operands, scale_of_one, graph.results(blend));
+  graph.erase(blend);
   return true;
 }
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <wick/graph/ir.hpp>
-#include <wick/ops/fused/links.hpp>
 #include <wick/ops/selection.hpp>
+#include <wick/ops/table.hpp>
 
 namespace wick::detail {
 

@@ -54,10 +54,9 @@ inline bool rewrite(Rewriter<fusion("whole_cell")> site, Node update) {
     operands.push_back(own[1]);
     operands.push_back(own.size() > 2 ? own[2] : site.insert_filled(update, graph.shape(own[1])[0], 0));
   }
-  const Type types[] = {state, state};
-  const Node cell = is_lstm ? site.fuse(update, update, Op::lstm_cell, operands, {}, types)
-                            : site.fuse(update, update, Op::gru_cell, operands, {}, Span{types, 1});
-  replace_node(graph, update, graph.results(cell));
+  if (is_lstm) site.fuse(update, update, Op::lstm_cell, operands, {}, graph.results(update));
+  else site.fuse(update, update, Op::gru_cell, operands, {}, graph.results(update));
+  graph.erase(update);
   return true;
 }
 
