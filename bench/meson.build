@@ -2,3 +2,6 @@ executable('kernels', 'kernels.cpp', dependencies: wick_compiled_dep)
 executable('scaling', 'scaling.cpp', dependencies: wick_compiled_dep)
 executable('training', 'training.cpp', dependencies: wick_compiled_dep)
 executable('jit', 'jit.cpp', dependencies: wick_compiled_dep)
+
+# peers/Makefile builds the one that is timed. This one only shows that it still compiles.
+executable('contestant', 'peers/wick.cpp', dependencies: [wick_compiled_dep, dependency('threads')])

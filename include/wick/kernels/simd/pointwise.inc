@@ -5,7 +5,8 @@ void unary_row(const void* input, void* output, i64 count) {
   const auto* x = static_cast<const float*>(input);
   auto* y = static_cast<float*>(output);
   for (; count >= lanes; count -= lanes, x += lanes, y += lanes) store(y, Function(load(x)));
-  if (count > 0) store_tail(y, Function(load_tail(x, count)), count);
+  if (count > 0) [[likely]]
+    store_tail(y, Function(load_tail(x, count)), count);
 }
 
 template <Vector (*Function)(Vector, Vector), bool MovesA, bool MovesB>
@@ -14,7 +15,7 @@ WICK_INLINE void binary_loop(const float* a, const float* b, float* y, i64 count
   i64 at = 0;
   for (; at + lanes <= count; at += lanes)
     store(y + at, Function(MovesA ? load(a + at) : fixed, MovesB ? load(b + at) : fixed));
-  if (const i64 rest = count - at; rest > 0)
+  if (const i64 rest = count - at; rest > 0) [[likely]]
     store_tail(y + at, Function(MovesA ? load_tail(a + at, rest) : fixed, MovesB ? load_tail(b + at, rest) : fixed),
                rest);
 }
@@ -24,7 +25,8 @@ bool binary_row(const void* left, const void* right, void* output, i64 count, i6
   const auto* a = static_cast<const float*>(left);
   const auto* b = static_cast<const float*>(right);
   auto* y = static_cast<float*>(output);
-  if (a_step == b_step) binary_loop<Function, true, true>(a, b, y, count);
+  if (a_step == b_step) [[likely]]
+    binary_loop<Function, true, true>(a, b, y, count);
   else if (b_step == 0) binary_loop<Function, true, false>(a, b, y, count);
   else binary_loop<Function, false, true>(a, b, y, count);
   return true;
