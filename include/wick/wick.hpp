@@ -1,6 +1,8 @@
 // All of wick: tensors, modules, layers, tracing, compiling, running, training and loading weights.
 #pragma once
 
+#include <algorithm>  // The manual's programs use it on a tensor's span.
+
 #include <wick/core/config.hpp>
 
 #if !WICK_HAS_HEAP
