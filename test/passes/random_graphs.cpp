@@ -3,9 +3,9 @@
 #include <map>
 #include <random>
 
-#include <wick/runtime/linked.hpp>
 #include <wick/passes/inline.hpp>
 #include <wick/passes/layout.hpp>
+#include <wick/runtime/linked.hpp>
 
 #include "passes/graph_count.hpp"
 #include "support/checks.hpp"

@@ -33,6 +33,7 @@ WICK_DECL Result<Instance> Instance::create(const Program& program, const Option
 
 WICK_BEGIN_COMPACT
 
+// NOLINTNEXTLINE(performance-move-constructor-init): a moved-from instance keeps its program.
 WICK_DECL Instance::Instance(Instance&& other) noexcept : program_{other.program_}, parts_{std::move(other.parts_)} {
   other.parts_.machine = nullptr;
 }

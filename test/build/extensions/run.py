@@ -88,7 +88,8 @@ def main() -> None:
         wick = Path(folder, "wick")
         command = [sys.argv[1], f"-I{folder}", *sys.argv[2:]]
         for extension in EXTENSIONS:
-            for add, expected in (extension.add_row, extension.missing_file), (extension.add_file, extension.missing_row):
+            halves = [(extension.add_row, extension.missing_file), (extension.add_file, extension.missing_row)]
+            for add, expected in halves:
                 shutil.copytree(LIBRARY, wick)
                 add(wick)
                 check = [*command, "-fsyntax-only", "-xc++", "-include", f"wick/{extension.part}", os.devnull]
