@@ -6,32 +6,9 @@
 
 namespace wick::detail {
 
-inline void check_traced_from(const ConcreteType& module, const Graph& graph) {
-  const ConcreteType& traced = graph.module_type();
-  const int member = traced.first_difference(module);
-  if (member < 0) {
-    if (const Text path = first_ignored_difference(module, traced, false); !path.empty())
-      raise(path,
-            ": this ignored member differs from that of the module that was traced, and the graph holds the old "
-            "value: trace this module, or make it a wick::State, wick::Buffer or wick::Attribute");
-    return;
-  }
-  const Text path = module.path(member);
-  const Text then = traced.describe(member);
-  const Text now = module.describe(member);
-  Text message;
-  message << path << (path.empty() ? "" : ": ") << "the graph of " << graph.name() << " was traced with ";
-  if (then.view() == now.view() && module.members[member].kind == MemberKind::module &&
-      traced.members[member].bits != module.members[member].bits)
-    raise(message, "a scripted child that has other code; trace this module with wick::trace");
-  if (then.view() == now.view()) message << "another value here";
-  else message << then << ", but the module has " << now;
-  raise(message, "; trace this module with wick::trace, or make a number that changes a wick::Attribute");
-}
-
 WICK_DECL void check_methods(const Tree& tree, Span<const Graph> methods) {
   for (const Graph& method : methods) {
-    check_traced_from(tree.type, method);
+    check_traced_from(tree.type, method.module_type(), method.name());
     for (const Graph* earlier = methods.data(); earlier != &method; ++earlier)
       if (earlier->name() == method.name()) raise("the method ", method.name(), " is asked for twice");
   }

@@ -4,19 +4,13 @@
 
 #include <wick/core/hash_index.hpp>
 #include <wick/eager/eager.hpp>
+#include <wick/module/first_value.hpp>
 #include <wick/passes/constants.hpp>
 
 namespace wick::detail {
 
 /// For each member of a module: its elements if it is frozen, and otherwise null.
 using FrozenSlots = Pool<Ref<Storage>>;
-
-/// The elements of a member or of its start value. Null if it is not loaded.
-inline Ref<Storage> loaded_elements(const Tensor& value) {
-  const Content& given = content_of(value);
-  const Content& content = given.kind == Content::Kind::filled ? with_elements(given) : given;
-  return content.kind == Content::Kind::real ? Ref<Storage>::share(&content.storage()) : Ref<Storage>{};
-}
 
 /// An operator with its attributes.
 struct Operation {

@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include <wick/bytecode/builder.hpp>
-#include <wick/compile/sharing.hpp>
 #include <wick/graph/graph.hpp>
+#include <wick/passes/sharing.hpp>
 
 namespace wick::detail {
 

@@ -162,25 +162,12 @@ class ProgramBuilder {
     return is_live;
   }
 
-  static bool starts_afresh(MemberKind kind) { return kind == MemberKind::state || kind == MemberKind::attribute; }
-
   /// What each slot holds in a new instance. It is an error for one that is used to be unloaded.
   static Pool<Ref<Storage>> first_values(const Graphs& graphs, const Tree& tree, Pool<bool> is_used, const Text& path) {
     for_each_node(graphs, NodeKind::get_attr, [&](const NodeRecord& node) { is_used[node.target] = true; });
     Pool<Ref<Storage>> elements{tree.sites.size()};
-    for (int member = 0; member < elements.size(); ++member) {
-      if (!is_used[member]) continue;
-      const TensorMember& slot = *tree.sites[member].slot;
-      if (tree.type.members[member].kind == MemberKind::state && content_of(slot).is_set_by_hand)
-        raise(
-            path, tree.type.path(member),
-            ": this State was assigned outside a call of the module, and an instance would not start from that value: "
-            "call wick::keep_state(module) to make it the start value, or wick::reset(module) to drop it, or declare "
-            "it as State{tensor}");
-      elements[member] =
-          starts_afresh(tree.type.members[member].kind) ? loaded_elements(start_value_of(slot)) : loaded_elements(slot);
-      if (!elements[member]) raise(path, tree.type.path(member), ": ", unloaded_cause);
-    }
+    for (int member = 0; member < elements.size(); ++member)
+      if (is_used[member]) elements[member] = first_value(tree, member, path.view());
     return elements;
   }
 

@@ -161,4 +161,14 @@ WICK_COLD constexpr void write_error(Text& text, std::string_view path, std::str
   if (where.line != 0) text << " (" << where << ')';
 }
 
+/// Writes the C++ definition of a constant array.
+template <class Bytes>
+void write_byte_array(Text& text, const char* name, const Bytes& bytes) {
+  constexpr std::size_t bytes_a_line = 24;
+  text << "alignas(64) inline constexpr unsigned char " << name << "[] = {";
+  for (std::size_t at = 0; at < bytes.size(); ++at)
+    text << (at % bytes_a_line == 0 ? "\n    " : "") << unsigned{bytes[at]} << ',';
+  text << "\n};\n";
+}
+
 }  // namespace wick::detail

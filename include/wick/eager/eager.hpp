@@ -11,9 +11,8 @@ WICK_DECL void run_on_instruction_set(int instruction_set, const PrimitiveCall& 
 
 /// Adds the vector routines that running `op` needs.
 inline void add_routines_of(Primitive op, kernels::Simd& simd) {
-  if (op == custom_op) return;
-  op->kernel->add_routines(simd);
-  if (op.built_in().add_more_routines) op.built_in().add_more_routines(simd);
+  if (op->kernel) op->kernel->add_routines(simd);
+  if (op != custom_op && op.built_in().add_more_routines) op.built_in().add_more_routines(simd);
 }
 
 }  // namespace wick::detail

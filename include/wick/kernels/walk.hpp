@@ -30,7 +30,7 @@ struct Walk {
   Loop<Operands> loops[max_rank]{};
 
   /// Adds an innermost loop, and merges it with the one around it where every operand runs straight on.
-  void push(Loop<Operands> loop) {
+  constexpr void push(Loop<Operands> loop) {
     if (loop.size == 1) return;
     bool merges = rank > 0;
     for (int operand = 0; merges && operand < Operands; ++operand)
@@ -40,14 +40,14 @@ struct Walk {
   }
 
   /// Takes one loop out, for the caller to run itself.
-  Loop<Operands> take(int position) {
+  constexpr Loop<Operands> take(int position) {
     const Loop<Operands> taken = loops[position];
     for (--rank; position < rank; ++position) loops[position] = loops[position + 1];
     return taken;
   }
 
   /// Takes the innermost loop, or makes up one of a single turn.
-  Loop<Operands> take_innermost() {
+  constexpr Loop<Operands> take_innermost() {
     if (rank > 0) return take(rank - 1);
     Loop<Operands> single;
     for (i64& stride : single.strides) stride = 1;
@@ -82,7 +82,7 @@ class Cursor {
   i64 offsets_[Operands]{};
 };
 
-inline i64 stride_of(const Shape& shape, int dim) { return shape.numel(dim + 1, shape.rank); }
+constexpr i64 stride_of(const Shape& shape, int dim) { return shape.numel(dim + 1, shape.rank); }
 
 /// Walks the result in order, but for its last `skip` dimensions, with the first inputs broadcast to it.
 template <int Operands>

@@ -11,17 +11,18 @@ namespace wick::detail::runtime {
 
 /// Hands out ranges of an arena that grows as needed. Free ranges are merged with their neighbours and kept in bins by
 /// size, so that each call finds a close fit in constant time.
+template <template <class> class Table>
 class RangeAllocator {
  public:
   /// Makes room for `count` calls of `take`, or returns false.
-  [[nodiscard]] bool start(Memory& memory, std::size_t count) {
+  [[nodiscard]] constexpr bool start(auto& memory, std::size_t count) {
     std::fill(std::begin(bins_), std::end(bins_), no_index);
     last_ = no_index;
     return spans_.reserve(memory, count);
   }
 
   /// `size` is a multiple of the alignment, and not 0. The result is for `offset_of` and `give_back`.
-  Index take(Offset size) {
+  constexpr Index take(Offset size) {
     Index found = find(size);
     if (found == no_index && (last_ == no_index || !spans_[last_].is_free)) return insert_after(last_, total(), size);
     if (found == no_index) found = last_;
@@ -32,7 +33,7 @@ class RangeAllocator {
     return found;
   }
 
-  void give_back(Index span) {
+  constexpr void give_back(Index span) {
     const Index after = spans_[span].after;
     const Index before = spans_[span].before;
     if (after != no_index && spans_[after].is_free) {
@@ -46,8 +47,8 @@ class RangeAllocator {
     list(span);
   }
 
-  Offset offset_of(Index span) const { return spans_[span].offset; }
-  Offset total() const { return last_ == no_index ? 0 : spans_[last_].offset + spans_[last_].size; }
+  constexpr Offset offset_of(Index span) const { return spans_[span].offset; }
+  constexpr Offset total() const { return last_ == no_index ? 0 : spans_[last_].offset + spans_[last_].size; }
 
  private:
   static constexpr int bin_count = 160;
@@ -64,13 +65,13 @@ class RangeAllocator {
   };
 
   /// Four bins for each power of two.
-  static int bin_of(Offset size) {
+  static constexpr int bin_of(Offset size) {
     const Offset units = size / alignment;
     const int shift = std::max(static_cast<int>(std::bit_width(units)), 3) - 3;
     return std::min(4 * shift + static_cast<int>(units >> shift), bin_count - 1);
   }
 
-  Index find(Offset size) const {
+  constexpr Index find(Offset size) const {
     for (int bin = bin_of(size); bin < bin_count; ++bin) {
       Index span = bins_[bin];
       for (int probe = 0; span != no_index && probe < max_probes; ++probe, span = spans_[span].next)
@@ -80,22 +81,22 @@ class RangeAllocator {
   }
 
   /// The link that leads back to `span` from the span after it.
-  Index& link_back_to(const Span& span) { return span.after == no_index ? last_ : spans_[span.after].before; }
+  constexpr Index& link_back_to(const Span& span) { return span.after == no_index ? last_ : spans_[span.after].before; }
 
-  Index insert_after(Index before, Offset offset, Offset size) {
+  constexpr Index insert_after(Index before, Offset offset, Offset size) {
     const auto span = static_cast<Index>(spans_.size());
     const Index after = before == no_index ? no_index : std::exchange(spans_[before].after, span);
     return link_back_to(spans_.push({offset, size, before, after})) = span;
   }
 
-  void absorb_next(Index span) {
+  constexpr void absorb_next(Index span) {
     const Span& next = spans_[spans_[span].after];
     spans_[span].size += next.size;
     spans_[span].after = next.after;
     link_back_to(next) = span;
   }
 
-  void list(Index index) {
+  constexpr void list(Index index) {
     Span& span = spans_[index];
     span.is_free = true;
     span.previous = no_index;
@@ -103,35 +104,36 @@ class RangeAllocator {
     if (span.next != no_index) spans_[span.next].previous = index;
   }
 
-  void unlist(Index index) {
+  constexpr void unlist(Index index) {
     Span& span = spans_[index];
     span.is_free = false;
     (span.previous == no_index ? bins_[bin_of(span.size)] : spans_[span.previous].next) = span.next;
     if (span.next != no_index) spans_[span.next].previous = span.previous;
   }
 
-  Array<Span> spans_;
+  Table<Span> spans_;
   Index bins_[bin_count]{};
   Index last_ = no_index;
 };
 
 /// The loops around an instruction, while a function is walked from its first instruction to its last.
-class OpenLoops {
+template <template <class> class Table>
+class BasicOpenLoops {
  public:
   /// Prepares for `length` instructions, or returns false.
-  [[nodiscard]] bool start(Memory& memory, std::size_t length) { return loops_.reserve(memory, length); }
+  [[nodiscard]] constexpr bool start(auto& memory, std::size_t length) { return loops_.reserve(memory, length); }
 
   /// Moves on to an instruction. `loop_end` is the last instruction of a loop that starts there, or 0.
-  void arrive(Index position, Index loop_end) {
+  constexpr void arrive(Index position, Index loop_end) {
     position_ = position;
     while (!loops_.empty() && loops_.back().end < position) loops_.pop();
     if (loop_end != 0) loops_.push({position, loop_end});
   }
 
-  Index position() const { return position_; }
+  constexpr Index position() const { return position_; }
 
   /// A use here of what instruction `first` made lasts through every loop around it that started after that.
-  Index end_of_use(Index first) const {
+  constexpr Index end_of_use(Index first) const {
     const Loop* outermost =
         std::partition_point(loops_.begin(), loops_.end(), [&](const Loop& loop) { return loop.head <= first; });
     return outermost == loops_.end() ? position_ : outermost->end;
@@ -143,40 +145,41 @@ class OpenLoops {
     Index end = 0;
   };
 
-  Array<Loop> loops_;  ///< Outermost first.
+  Table<Loop> loops_;  ///< Outermost first.
   Index position_ = 0;
 };
 
 /// Collects lifetimes while the linker walks a function from its first instruction to its last, then places them.
-class MemoryPlan {
+template <template <class> class Table>
+class BasicMemoryPlan {
  public:
   /// Prepares for `length` instructions and at most `count` buffers, or returns false.
-  [[nodiscard]] bool start(Memory& memory, std::size_t length, std::size_t count) {
+  [[nodiscard]] constexpr bool start(auto& memory, std::size_t length, std::size_t count) {
     return buffers_.reserve(memory, count) && loops_.start(memory, length) && dying_.assign(memory, length) &&
            allocator_.start(memory, count);
   }
 
   /// Moves on to an instruction. `loop_end` is the last instruction of a loop that starts there, or 0.
-  void arrive(Index position, Index loop_end) {
+  constexpr void arrive(Index position, Index loop_end) {
     dying_[position] = no_index;
     loops_.arrive(position, loop_end);
   }
 
   /// A buffer that is first written by this instruction. `place` will write its position to `offset`.
-  Index add(Offset bytes, Offset& offset) {
+  constexpr Index add(Offset bytes, Offset& offset) {
     const Offset size = (std::min(bytes, max_instance_bytes + 1) + alignment - 1) / alignment * alignment;
     buffers_.push({size, &offset, loops_.position(), loops_.position()});
     return static_cast<Index>(buffers_.size() - 1);
   }
 
   /// Keeps a buffer through this instruction, and through every loop around it that started after the buffer did.
-  void use(Index index) {
+  constexpr void use(Index index) {
     Buffer& buffer = buffers_[index];
     buffer.last = std::max(buffer.last, loops_.end_of_use(buffer.first));
   }
 
   /// Places every buffer from `base` on, and returns where they end. It gives up once that is beyond the limit.
-  Offset place(Offset base) {
+  constexpr Offset place(Offset base) {
     Index next_to_end = 0;
     for (Index index = 0; index < buffers_.size() && allocator_.total() <= max_instance_bytes; ++index) {
       Buffer& buffer = buffers_[index];
@@ -201,11 +204,17 @@ class MemoryPlan {
     Index next_dying = no_index;
   };
 
-  Array<Buffer> buffers_;  ///< In order of `first`.
-  Array<Index> dying_;     ///< For each instruction, a list of the buffers whose last it is.
-  RangeAllocator allocator_;
-  OpenLoops loops_;
+  Table<Buffer> buffers_;  ///< In order of `first`.
+  Table<Index> dying_;     ///< For each instruction, a list of the buffers whose last it is.
+  RangeAllocator<Table> allocator_;
+  BasicOpenLoops<Table> loops_;
 };
+
+// The linker keeps the tables in its `Memory`, and the compiler has its own for an unrolled graph.
+template <class T>
+using ScratchArray = Array<T>;
+using OpenLoops = BasicOpenLoops<ScratchArray>;
+using MemoryPlan = BasicMemoryPlan<ScratchArray>;
 
 }  // namespace wick::detail::runtime
 WICK_END_COMPACT

@@ -25,7 +25,7 @@ struct ByteRange {
   Offset size = 0;
 
   /// Adds aligned room at the end and returns its position. A size beyond the limit stays just beyond it.
-  Offset take(Offset bytes, Offset aligned_to = alignment) {
+  constexpr Offset take(Offset bytes, Offset aligned_to = alignment) {
     const Offset position = (start + size + aligned_to - 1) / aligned_to * aligned_to;
     size = position - start + (bytes > max_instance_bytes ? max_instance_bytes + 1 : bytes);
     if (size > max_instance_bytes) size = max_instance_bytes + 1;

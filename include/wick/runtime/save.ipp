@@ -92,12 +92,9 @@ WICK_LAZY_DECL Result<std::string> to_header(std::span<const unsigned char> file
       if (selection.contains(operator_name)) text << std::exchange(separator, ", ") << '"' << operator_name << '"';
     text << "};\n\n// Enough for the portable instruction set, with weights " << (options.pack_weights ? "" : "un")
          << "packed.\ninline constexpr std::size_t program_bytes = " << program->required_bytes()
-         << ";\ninline constexpr std::size_t instance_bytes = " << Instance::required_bytes(*program)
-         << ";\n\nalignas(64) inline constexpr unsigned char file[] = {";
-    constexpr std::size_t bytes_a_line = 24;
-    for (std::size_t at = 0; at < file.size(); ++at)
-      text << (at % bytes_a_line == 0 ? "\n    " : "") << unsigned{file[at]} << ',';
-    text << "\n};\n\n}  // namespace " << name << '\n';
+         << ";\ninline constexpr std::size_t instance_bytes = " << Instance::required_bytes(*program) << ";\n\n";
+    write_byte_array(text, "file", file);
+    text << "\n}  // namespace " << name << '\n';
     return std::string{text.view()};
   });
 }

@@ -3,16 +3,13 @@
 
 #include <wick/compile/call_signature.ipp>
 #include <wick/compile/run.ipp>
-#include <wick/eager/eager.ipp>
 #include <wick/native/opaque.ipp>
 #include <wick/script/interface.ipp>
 #include <wick/script/program_module.ipp>
 #include <wick/script/script.hpp>
 #include <wick/script/script_access.ipp>
+#include <wick/src/eager.hpp>
 #include <wick/src/require_switch.hpp>
-#include <wick/tensor/elements.ipp>
-#include <wick/tensor/inspect.ipp>
-#include <wick/tensor/log.ipp>
 
 // These run once for each program. Building them for size halves the time that they take to compile.
 WICK_BEGIN_COMPACT
@@ -20,5 +17,4 @@ WICK_BEGIN_COMPACT
 #include <wick/graph/print.ipp>
 #include <wick/script/backend.ipp>
 #include <wick/script/script_module.ipp>
-#include <wick/trace/static_trace.ipp>
 WICK_END_COMPACT

@@ -117,24 +117,50 @@ struct PinnedLink {
   constexpr ~PinnedLink() { delete link; }
 };
 
+// The two sources of a static graph.
 template <class M, auto... Specs>
-inline constexpr Draft draft{[] {
-  const PinnedLink pinned;
-  M module{};
-  const auto request = request_for(Specs...);
-  return record<decltype(choose_method<M>(request))>(module, request.specs, nullptr, pinned.link);
-}()};
+struct Tracing {
+  using Module = M;
 
-/// A graph that was traced by the compiler. It converts to a `Graph`.
-template <class M, TableSizes Sizes>
-class StaticGraph {
- public:
-  constexpr StaticGraph() = default;
-  constexpr explicit StaticGraph(const Draft& from) {
-    copy_flat(ir_, from.ir, [](auto& to, const auto& table) {
-      for (; to.count < table.count; ++to.count) to.items[to.count] = table.items[to.count];
-    });
+  static constexpr Recording run() {
+    const PinnedLink pinned;
+    M module{};
+    const auto request = request_for(Specs...);
+    return record<decltype(choose_method<M>(request))>(module, request.specs, nullptr, pinned.link);
   }
+};
+
+template <class Original, auto Edit>
+struct Editing {
+  using Module = typename Original::Module;
+
+  static constexpr Recording run() {
+    Graph graph = Original{};
+    Edit(graph);
+    return {std::move(ir_of(graph)), {}};
+  }
+};
+
+template <class Source>
+inline constexpr Draft draft{Source::run()};
+
+template <class Source>
+WICK_HIDDEN inline constexpr auto exact_tables = [] {
+  FixedIr<draft<Source>.sizes> ir;
+  copy_flat(ir, draft<Source>.ir, [](auto& to, const auto& table) {
+    for (; to.count < table.count; ++to.count) to.items[to.count] = table.items[to.count];
+  });
+  return ir;
+}();
+
+/// A graph that the compiler has made. It converts to a `Graph`. It only names its tables, so that it can be a template
+/// argument wherever it was declared.
+template <class Source>
+class StaticGraph {
+  static constexpr const auto& ir_ = exact_tables<Source>;
+
+ public:
+  using Module = typename Source::Module;
 
   constexpr std::string_view name() const { return ir_.frames[0].method; }
   constexpr std::string_view schema() const {
@@ -146,7 +172,7 @@ class StaticGraph {
   constexpr int count(std::string_view what) const { return Graph(*this).count(what); }
 
   constexpr operator Graph() const {
-    const Tree tree = tree_of(M{});
+    const Tree tree = tree_of(Module{});
     // The builtin, so that the compiler drops this branch before it emits any function for it.
     if (__builtin_is_constant_evaluated()) return graph_of(ir_, tree.type);
     FlatIr<TableView> view;
@@ -155,8 +181,8 @@ class StaticGraph {
   }
 
   friend constexpr bool operator==(const StaticGraph& a, const Graph& b) { return Graph(a) == b; }
-  template <class Other, TableSizes OtherSizes>
-  friend constexpr bool operator==(const StaticGraph& a, const StaticGraph<Other, OtherSizes>& b) {
+  template <class Other>
+  friend constexpr bool operator==(const StaticGraph& a, const StaticGraph<Other>& b) {
     return Graph(a) == Graph(b);
   }
 
@@ -165,9 +191,6 @@ class StaticGraph {
                                                       const StaticGraph& graph) {
     return stream << Graph(graph);
   }
-
- private:
-  FixedIr<Sizes> ir_;
 };
 
 // Compilers print the text of a template argument in different places: g++ for an incomplete type, and clang in the
@@ -179,27 +202,35 @@ template <Literal Message>
 void tracing_failed_with();
 
 /// The length is a template argument, which keeps the errors few when `draft` is no constant.
-template <int ErrorLength, class M, auto... Specs>
+template <int ErrorLength, class Source>
 constexpr auto freeze() {
   if constexpr (ErrorLength == 0) {
-    constexpr TableSizes sizes = draft<M, Specs...>.sizes;
-    return StaticGraph<M, sizes>{draft<M, Specs...>};
+    return StaticGraph<Source>{};
   } else {
-    constexpr Literal<ErrorLength + 1> message{std::string_view{draft<M, Specs...>.error.items, ErrorLength}};
+    constexpr Literal<ErrorLength + 1> message{std::string_view{draft<Source>.error.items, ErrorLength}};
 #ifdef __clang__
     return tracing_failed_with<message>();  // It has no type, so nothing that uses the graph is reported as well.
 #else
     static_assert(sizeof(tracing_failed<message>) == 0);
-    return StaticGraph<M, TableSizes{}>{};
+    return StaticGraph<Source>{};
 #endif
   }
 }
+
+template <class Source>
+inline constexpr auto static_graph = freeze<draft<Source>.error.count, Source>();
 
 }  // namespace detail
 
 /// The graph of a default-constructed `M`, traced by the compiler; the arguments are those of `wick::trace`. A mistake
 /// in the module is a compile error with the text that `trace` would throw.
 template <class M, auto... Specs>
-inline constexpr auto static_trace = detail::freeze<detail::draft<M, Specs...>.error.count, M, Specs...>();
+inline constexpr auto static_trace = detail::static_graph<detail::Tracing<M, Specs...>>;
+
+/// A static graph after `Edit(graph)`, which the compiler runs on a `Graph&`. An edit that is refused is a compile
+/// error.
+template <auto Original, auto Edit>
+inline constexpr auto static_transform =
+    detail::static_graph<detail::Editing<std::remove_const_t<decltype(Original)>, Edit>>;
 
 }  // namespace wick

@@ -14,12 +14,15 @@ WICK_INLINE Vector mish(Vector x) {
   return x * (n / (n + 2));
 }
 
-WICK_INLINE Vector clamp_between(Vector x, Vector low, Vector high, Vector /*unused*/) {
+using kernels::clamp;
+
+WICK_INLINE Vector clamp(Vector x, Vector low, Vector high, Vector /*unused*/) {
   // A comparison with NaN is false, so `x` stays NaN. The bounds' own tests leave the loop.
   const Vector raised = x < low ? low : x;
   return keep_nan(low, keep_nan(high, raised > high ? high : raised));
 }
 
+WICK_INLINE Vector hardtanh(Vector x, Vector low, Vector high, Vector unused) { return clamp(x, low, high, unused); }
 WICK_INLINE Vector leaky_relu(Vector x, Vector slope, Vector /*unused*/, Vector /*unused*/) { return prelu(x, slope); }
 
 WICK_INLINE Vector elu(Vector x, Vector alpha, Vector scale, Vector input_scale) {
@@ -45,7 +48,7 @@ void tuned_row(const void* input, void* output, i64 count, const Settings& setti
 constexpr TunedRow find_tuned(Op op) {
   switch (op) {
     case Op::hardtanh:
-    case Op::clamp: return tuned_row<clamp_between>;
+    case Op::clamp: return tuned_row<clamp>;
     case Op::leaky_relu: return tuned_row<leaky_relu>;
     case Op::elu: return tuned_row<elu>;
     case Op::softplus: return tuned_row<softplus>;

@@ -18,6 +18,7 @@
 #include <wick/kernels/simd/spatial.inc>
 #include <wick/kernels/simd/channels_last.inc>
 #include <wick/kernels/simd/winograd.inc>
+#include <wick/kernels/simd/fixed.inc>
 // clang-format on
 
 #define WICK_WIDEN_ROW(name, ...) widen_row<WeightType::name>,

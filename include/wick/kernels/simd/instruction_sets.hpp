@@ -17,6 +17,9 @@ constexpr const Simd& routines_or_portable() {
   return routines_of<instruction_sets[Row].is_built() ? Row : 0>();
 }
 
+template <int Row>
+using FixedRoutinesOf = FixedTarget<instruction_sets[Row].is_built() ? Row : 0>;
+
 template <class Rows>
 struct TargetTables;
 template <int... Row>

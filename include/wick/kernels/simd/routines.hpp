@@ -6,11 +6,14 @@
 #include <wick/kernels/kernel.hpp>
 #include <wick/ops/selection.hpp>
 
-// For helpers whose arguments must stay in registers, whatever the optimiser makes of their size.
+// For helpers whose arguments must stay in registers, whatever the optimiser makes of their size. WICK_FLATTEN
+// is for a function whose constant sizes should reach all that it calls.
 #if WICK_MICROCONTROLLER
 #define WICK_INLINE inline
+#define WICK_FLATTEN [[gnu::noinline]]
 #else
 #define WICK_INLINE [[gnu::always_inline]] inline
+#define WICK_FLATTEN [[gnu::noinline, gnu::flatten]]
 #endif
 
 namespace wick::detail::kernels {

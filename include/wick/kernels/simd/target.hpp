@@ -11,6 +11,7 @@
 #include <wick/kernels/convolution/signal.hpp>
 #include <wick/kernels/convolution/winograd_layer.hpp>
 #include <wick/kernels/copy.hpp>
+#include <wick/kernels/fixed_step.hpp>
 #include <wick/kernels/quantized/full_weight.hpp>
 #include <wick/kernels/simd/coefficients.hpp>
 #include <wick/platform/cpu.hpp>
@@ -29,6 +30,8 @@ namespace wick::detail::kernels {
 /// Each target specialises this for its row, and one that is forgotten does not compile.
 template <int Row>
 constexpr const Simd& routines_of() = delete;
+template <int Row>
+struct FixedTarget;
 
 }  // namespace wick::detail::kernels
 
@@ -38,4 +41,6 @@ constexpr const Simd& routines_of() = delete;
   constexpr const wick::detail::kernels::Simd&                                             \
   wick::detail::kernels::routines_of<wick::detail::find_instruction_set(#name)>() {        \
     return name::routines;                                                                 \
-  }
+  }                                                                                        \
+  template <>                                                                              \
+  struct wick::detail::kernels::FixedTarget<wick::detail::find_instruction_set(#name)> : name::FixedRoutines {};

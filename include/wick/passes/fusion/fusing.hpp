@@ -118,6 +118,28 @@ struct Rewriter {
   }
 };
 
+constexpr std::vector<Node> anchors_of(const Graph& graph, int row) {
+  std::vector<Node> anchors;
+  for (const Node node : graph.nodes()) {
+    const NodeRecord& record = ir_of(graph).nodes[node];
+    if (record.kind == NodeKind::call_function && record.op != custom_op && fusions[row].anchors.contains(record.op))
+      anchors.push_back(node);
+  }
+  return anchors;
+}
+
+template <int Row>
+constexpr bool apply_fusion(Graph& graph, const PassContext& context, const std::vector<Node>& anchors) {
+  const Rewriter<Row> site{graph, context};
+  if constexpr (requires { rewrite(site); }) {
+    return rewrite(site);
+  } else {
+    bool changed = false;
+    for (const Node anchor : anchors) changed |= graph.contains(anchor) && rewrite(site, anchor);
+    return changed;
+  }
+}
+
 /// The nodes after a layer that its epilogue can take over: a sum with a residual, a clamp, and an activation.
 struct EpilogueMatch {
   std::vector<Node> nodes;  ///< In their order, from the layer's own on.

@@ -16,18 +16,6 @@ namespace wick::detail {
 
 using ApplyFusion = bool (*)(Graph&, const PassContext&, const std::vector<Node>& anchors);
 
-template <int Row>
-bool apply_fusion(Graph& graph, const PassContext& context, const std::vector<Node>& anchors) {
-  const Rewriter<Row> site{graph, context};
-  if constexpr (requires { rewrite(site); }) {
-    return rewrite(site);
-  } else {
-    bool changed = false;
-    for (const Node anchor : anchors) changed |= graph.contains(anchor) && rewrite(site, anchor);
-    return changed;
-  }
-}
-
 struct Fusions {
   ApplyFusion rows[fusion_count]{};  ///< Null for those of which the operator is no anchor.
 
@@ -49,16 +37,9 @@ inline void run_fusions(Graph& graph, const PassContext& context, Stage stage) {
     if (fusions[row].stage != stage || !present.has_any_of(fusions[row].anchors) ||
         !fusions[row].condition(ir, present))
       continue;
-    ApplyFusion apply = nullptr;
-    std::vector<Node> anchors;
-    for (const Node node : graph.nodes()) {
-      const Primitive op = ir.nodes[node].op;
-      if (ir.nodes[node].kind != NodeKind::call_function || op == custom_op || !fusions[row].anchors.contains(op))
-        continue;
-      apply = op.built_in().fusions->rows[row];
-      anchors.push_back(node);
-    }
-    if (!apply || !apply(graph, context, anchors)) continue;
+    const std::vector<Node> anchors = anchors_of(graph, row);
+    if (anchors.empty() || !ir.nodes[anchors.back()].op.built_in().fusions->rows[row](graph, context, anchors))
+      continue;
     graph.check();
     // A rewrite leaves what it does to weights as ordinary nodes. Folding them here lets a recipe repeat that for
     // others.

@@ -9,8 +9,12 @@ namespace wick::detail {
 /// when nothing else needs its operand. That is what makes writing one row of a cache cost one row.
 class Sharing {
  public:
-  explicit Sharing(const Ir& ir)
+  /// Bytecode has dense tensors, of which only a `reshape` is a view. With strides, slices and transposes are too.
+  enum class Views : std::uint8_t { dense, strided };
+
+  constexpr explicit Sharing(const Ir& ir, Views views = Views::dense)
       : ir_{ir},
+        views_{views},
         positions_{ir.nodes.size()},
         ends_{ir.nodes.size()},
         values_{ir.values.size()},
@@ -23,11 +27,11 @@ class Sharing {
   }
 
   /// For a `get_attr`: its value is still needed after the slot changes, so it must be copied out.
-  bool is_copied(Node read) const { return is_special_[read]; }
+  constexpr bool is_copied(Node read) const { return is_special_[read]; }
   /// For an operator: its result takes its first operand's memory.
-  bool is_in_place(Node call) const { return is_special_[call]; }
+  constexpr bool is_in_place(Node call) const { return is_special_[call]; }
   /// The first value to live in the memory that `value` lives in.
-  Value memory(Value value) const { return values_[values_[value].base].memory; }
+  constexpr Value memory(Value value) const { return values_[values_[value].base].memory; }
 
  private:
   struct ValueFacts {
@@ -39,22 +43,25 @@ class Sharing {
     bool is_writable = false;
   };
   struct SlotFacts {
-    List<Node> accesses{};  ///< Its reads and writes, in order.
-    List<Value> residents{};
+    Pool<Node> accesses;  ///< Its reads and writes, in order.
+    Pool<Value> residents;
   };
 
-  bool is_view(Node node) const {
-    return ir_.nodes[node].kind == NodeKind::call_function && ir_.description(node).is_view;
+  constexpr bool is_view(Node node) const {
+    if (ir_.nodes[node].kind != NodeKind::call_function) return false;
+    const Op op = ir_.nodes[node].op;
+    const bool is_strided = ir_.description(node).is_slice || op == Op::permute || op == Op::expand || op == Op::flip;
+    return ir_.description(node).is_view || (views_ == Views::strided && is_strided);
   }
 
   /// True for a slice that the linker can leave in its operand's memory, unless it is updated.
-  bool may_be_window(Node node) const {
+  constexpr bool may_be_window(Node node) const {
     const NodeRecord& record = ir_.nodes[node];
     return record.kind == NodeKind::call_function && ir_.description(node).is_slice &&
            start_of_run(ir_.type(ir_.operand(node, 0)), ir_.attributes_of(node), record.dynamic) >= 0;
   }
 
-  void number(Region region) {
+  constexpr void number(Region region) {
     for (Node node = ir_.regions[region].first; node != Node::none; node = ir_.nodes[node].next) {
       positions_[node] = ++count_;
       for (int index = 0; index < ir_.nodes[node].region_count; ++index) number(ir_.region(node, index));
@@ -62,7 +69,7 @@ class Sharing {
     }
   }
 
-  void note_uses(Node node) {
+  constexpr void note_uses(Node node) {
     const NodeRecord& record = ir_.nodes[node];
     for (int index = 0; index < record.operands.count; ++index) {
       const Value base = values_[ir_.operand(node, index)].base;
@@ -82,23 +89,23 @@ class Sharing {
       values_[value] = {.base = is_view(node) ? values_[ir_.operand(node, 0)].base : value, .memory = value};
     }
     if (record.kind == NodeKind::get_attr || record.kind == NodeKind::set_attr)
-      slots_[record.target].accesses.push_back(node);
+      slots_[record.target].accesses.push(node);
   }
 
   /// The first access of `slot` after `node`, or with `writes_only` the first write. Without one, none.
-  Node next_access(int slot, Node node, bool writes_only) const {
-    const List<Node>& accesses = slots_[slot].accesses;
+  constexpr Node next_access(int slot, Node node, bool writes_only) const {
+    const Pool<Node>& accesses = slots_[slot].accesses;
     auto next = ranges::partition_point(accesses, [&](Node access) { return positions_[access] <= positions_[node]; });
     while (writes_only && next != accesses.end() && ir_.nodes[*next].kind != NodeKind::set_attr) ++next;
     return next == accesses.end() ? Node::none : *next;
   }
 
-  bool outlives(Value value, Node write) const {
+  constexpr bool outlives(Value value, Node write) const {
     return write != Node::none && values_[value].last_use > positions_[write];
   }
 
   /// True if `node` could overwrite its first operand without anybody seeing.
-  bool is_last_update(Node node) const {
+  constexpr bool is_last_update(Node node) const {
     if (ir_.nodes[node].kind != NodeKind::call_function || !ir_.description(node).updates) return false;
     const Value base = values_[ir_.operand(node, 0)].base;
     for (int index = 1; index < ir_.nodes[node].operands.count; ++index)
@@ -107,7 +114,7 @@ class Sharing {
   }
 
   /// A slot may be changed early only if the result is certain to be what the slot is assigned next.
-  bool ends_in_store(Node update, int slot) const {
+  constexpr bool ends_in_store(Node update, int slot) const {
     const Node store = next_access(slot, update, false);
     if (store == Node::none || ir_.nodes[store].kind != NodeKind::set_attr) return false;
     // A failure before the store would spoil the instance, which is too high a price for what a chain saves.
@@ -124,7 +131,7 @@ class Sharing {
   }
 
   /// True if the node's result lies in memory that is needed after the result's own last use.
-  bool is_borrowed(Node node) const {
+  constexpr bool is_borrowed(Node node) const {
     const NodeRecord& record = ir_.nodes[node];
     if (record.kind != NodeKind::placeholder) return record.kind == NodeKind::constant || may_be_window(node);
     if (record.region == Region::root) return true;
@@ -133,7 +140,7 @@ class Sharing {
     return ir_.nodes[owner].kind == NodeKind::loop && record.region == ir_.region(owner, 0);
   }
 
-  void decide(Node node) {
+  constexpr void decide(Node node) {
     const NodeRecord& record = ir_.nodes[node];
     for (int index = 0; index < record.result_count; ++index)
       values_[ir_.result(node, index)].is_writable = !is_borrowed(node);
@@ -144,8 +151,11 @@ class Sharing {
       const ValueFacts& source = values_[values_[ir_.operand(node, 0)].base];
       if (!source.is_writable) return;
       if (source.slot >= 0) {
-        List<Value>& residents = slots_[source.slot].residents;
-        residents.erase_if([&](Value value) { return values_[value].last_use < positions_[node]; });
+        Pool<Value>& residents = slots_[source.slot].residents;
+        int alive = 0;
+        for (const Value value : residents)
+          if (values_[value].last_use >= positions_[node]) residents[alive++] = value;
+        residents.resize(alive);
         if (residents.size() > 1 || !ends_in_store(node, source.slot)) return;
         settle(ir_.result(node), source.slot);
       }
@@ -154,12 +164,13 @@ class Sharing {
     }
   }
 
-  void settle(Value value, int slot) {
+  constexpr void settle(Value value, int slot) {
     values_[value].slot = slot;
-    slots_[slot].residents.push_back(value);
+    slots_[slot].residents.push(value);
   }
 
   const Ir& ir_;
+  Views views_;
   int count_ = 0;
   Pool<int, Node> positions_;
   Pool<int, Node> ends_;  ///< The last position inside each node.

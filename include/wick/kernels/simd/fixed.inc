@@ -1,0 +1,159 @@
+// Running the steps of fixed_step.hpp. It is all templates, and the routines that they call are those of the kernels.
+
+#include <wick/kernels/simd/fixed_product.inc>
+
+template <FixedKernel K>
+WICK_INLINE Vector apply_fixed([[maybe_unused]] Vector a, [[maybe_unused]] Vector b) {
+#define WICK_UNARY(name) \
+  if constexpr (K.op == Op::name) return name(a);
+#define WICK_BINARY(name) \
+  if constexpr (K.op == Op::name) return name(a, b);
+#define WICK_TUNED(name)                                                                             \
+  if constexpr (K.op == Op::name)                                                                    \
+    return name(a, splat(static_cast<float>(K.setting(0))), splat(static_cast<float>(K.setting(1))), \
+                splat(static_cast<float>(K.setting(2))));
+  WICK_UNARY_LINKS(WICK_UNARY)
+  WICK_BINARY_LINKS(WICK_BINARY)
+  WICK_TUNED_ACTIVATIONS(WICK_TUNED)
+  if constexpr (K.op == Op::detach) return a;
+#undef WICK_TUNED
+#undef WICK_BINARY
+#undef WICK_UNARY
+}
+
+template <FixedKernel K, i64 Count>
+WICK_INLINE void map_lanes(const OperandAddresses& operands, i64 first) {
+  constexpr i64 a_step = K.operands[1].step;
+  constexpr i64 b_step = K.operands[2].step;
+  const Vector a = load_lanes<Count, a_step>(operands.f32(1) + first * a_step);
+  Vector b{};
+  if constexpr (K.operands[2].is_given) b = load_lanes<Count, b_step>(operands.f32(2) + first * b_step);
+  store_lanes<Count>(operands.f32(0) + first, apply_fixed<K>(a, b));
+}
+
+template <FixedKernel K>
+WICK_INLINE void map_fixed(const OperandAddresses& operands) {
+  constexpr i64 whole = K.count / lanes * lanes;
+  // Without a loop, the compiler can pass a short result to the next step in registers.
+  if constexpr (whole <= 4 * lanes && !WICK_MICROCONTROLLER) {
+#pragma GCC unroll 4
+    for (i64 first = 0; first < whole; first += lanes) map_lanes<K, lanes>(operands, first);
+  } else {
+    for (i64 first = 0; first < whole; first += lanes) map_lanes<K, lanes>(operands, first);
+  }
+  if constexpr (whole < K.count) map_lanes<K, K.count - whole>(operands, whole);
+}
+
+template <FixedKernel K>
+WICK_INLINE void run_row(const float* x, float* y) {
+  constexpr i64 count = K.count;
+  if constexpr (K.op == Op::layer_norm) layer_norm(x, nullptr, nullptr, y, count, K.setting(0));
+  else if constexpr (K.op == Op::sum) *y = static_cast<float>(sum(x, count));
+  else if constexpr (K.op == Op::mean) *y = static_cast<float>(sum(x, count) / count);
+  else if constexpr (K.op == Op::amax) *y = extreme<maximum>(x, count);
+  else if constexpr (K.op == Op::amin) *y = extreme<minimum>(x, count);
+  else softmax<K.op == Op::log_softmax>(x, y, count);
+}
+
+/// Moves samples between a block and a ring, where they may wrap around.
+template <FixedKernel K>
+WICK_INLINE void run_ring(const OperandAddresses& operands) {
+  constexpr bool writes = K.kind == FixedKind::write_ring;
+  constexpr i64 count = K.count;
+  constexpr i64 capacity = K.depth;
+  float* const ring = operands.f32(writes ? 0 : 1);
+  float* const block = operands.f32(writes ? 1 : 0);
+  i64 start = load_as<i64>(operands.at[2]) - K.rows;
+  start += start < 0 ? capacity : 0;
+  if (count == 1 || start + count <= capacity) {
+    constexpr FixedKernel copy{.count = count, .operands = {{true, DType::f32, 1}, {true, DType::f32, 1}}};
+    auto* const part = reinterpret_cast<unsigned char*>(ring + start);
+    map_fixed<copy>({{writes ? part : operands.at[0], writes ? operands.at[1] : part}});
+  } else {
+    for (i64 at = 0, place = start; at < count; ++at, place = place + 1 < capacity ? place + 1 : 0)
+      (writes ? ring[place] : block[at]) = writes ? block[at] : ring[place];
+  }
+  if constexpr (writes) write(operands.at[3], 0, start + count - (start + count < capacity ? 0 : capacity));
+}
+
+template <FixedKernel K, int Level = 0, std::size_t... Operand>
+WICK_INLINE void run_fixed(const OperandAddresses& operands, std::index_sequence<Operand...> all) {
+  if constexpr (Level < K.loops.rank) {
+    constexpr Loop loop = K.loops.loops[Level];
+    constexpr i64 bytes[] = {loop.strides[Operand] * static_cast<i64>(size_of(K.operands[Operand].dtype))...};
+    for (i64 turn = 0; turn < loop.size; ++turn)
+      run_fixed<K, Level + 1>({{operands.at[Operand] + turn * bytes[Operand]...}}, all);
+  } else if constexpr (!K.uses_vectors()) {
+    run_plainly<K>(operands);
+  } else if constexpr (K.kind == FixedKind::map) {
+    map_fixed<K>(operands);
+  } else if constexpr (K.kind == FixedKind::row) {
+    run_row<K>(operands.f32(1), operands.f32(0));
+  } else if constexpr (K.kind == FixedKind::product) {
+    multiply_fixed<K>(operands);
+  } else if constexpr (K.op == Op::lstm_update) {
+    update_lstm_row(operands.f32(2), operands.f32(3), operands.f32(0), operands.f32(1), K.count);
+  } else if constexpr (K.op == Op::gru_update) {
+    update_gru_row(operands.f32(1), operands.f32(2), operands.f32(3), operands.f32(0), K.count);
+  } else {
+    run_ring<K>(operands);
+  }
+}
+
+template <FixedKernel K>
+WICK_FLATTEN void run_fixed_apart(OperandAddresses operands) {
+  run_fixed<K>(operands, std::make_index_sequence<most_fixed_operands>{});
+}
+
+/// `Plan::steps` are the steps of a graph.
+template <class Plan, std::size_t Spaces>
+struct FixedRun {
+  /// A longer graph calls its kernels, or it would take long to compile.
+  static constexpr bool inlines = Plan::step_count <= 48 && !WICK_MICROCONTROLLER;
+
+  template <FixedPlace Place>
+  WICK_INLINE static unsigned char* address(const Addresses<Spaces>& spaces, i64 turn) {
+    if constexpr (Place.space < 0) return nullptr;
+    else return spaces.at[Place.space] + (Place.offset + turn * Place.turn);
+  }
+
+  template <int Region, int First, int... Index>
+  WICK_INLINE static void run_region([[maybe_unused]] const Addresses<Spaces>& spaces, [[maybe_unused]] i64 turn,
+                                     std::integer_sequence<int, Index...> /*all*/) {
+    (run_step<Region, First + Index>(spaces, turn, std::make_index_sequence<most_fixed_operands>{}), ...);
+  }
+
+  template <int Region, int Index, std::size_t... Operand>
+  WICK_INLINE static void run_step([[maybe_unused]] const Addresses<Spaces>& spaces, [[maybe_unused]] i64 turn,
+                                   [[maybe_unused]] std::index_sequence<Operand...> all) {
+    constexpr const FixedStep& step = Plan::steps[Index];
+    if constexpr (step.region == Region && step.kernel.kind != FixedKind::nothing) {
+      [[maybe_unused]] const OperandAddresses operands{{address<step.places[Operand]>(spaces, turn)...}};
+      [[maybe_unused]] constexpr std::make_integer_sequence<int, step.end - Index - 1> inner;
+      if constexpr (step.kernel.kind == FixedKind::cond) {
+        if (*operands.at[0] != 0) run_region<2 * Index + 1, Index + 1>(spaces, turn, inner);
+        else run_region<2 * Index + 2, Index + 1>(spaces, turn, inner);
+      } else if constexpr (step.kernel.kind == FixedKind::scan) {
+        constexpr i64 turns = step.kernel.count;
+        for (i64 own = 0; own < turns; ++own) run_region<2 * Index + 1, Index + 1>(spaces, own, inner);
+      } else if constexpr (inlines) {
+        run_fixed<step.kernel>(operands, all);
+      } else {
+        run_fixed_apart<step.kernel>(operands);
+      }
+    }
+  }
+};
+
+struct FixedRoutines {
+  /// The ports are the inputs and then the results. They may overlap each other, but not the other two.
+  template <class Plan, class... Ports>
+  WICK_FLATTEN static void run(const unsigned char* __restrict weights, unsigned char* __restrict memory,
+                               Ports*... ports) noexcept {
+    constexpr std::size_t count = FixedPlace::first_port + sizeof...(Ports);
+    // No step writes to the weights or to an input.
+    const Addresses<count> spaces{{const_cast<unsigned char*>(weights), memory,
+                                   static_cast<unsigned char*>(const_cast<void*>(static_cast<const void*>(ports)))...}};
+    FixedRun<Plan, count>::template run_region<0, 0>(spaces, 0, std::make_integer_sequence<int, Plan::step_count>{});
+  }
+};

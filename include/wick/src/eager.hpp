@@ -1,0 +1,12 @@
+// A part of <wick/src/compiler.hpp>: all that an eager call needs but the kernels.
+#pragma once
+
+#include <wick/eager/eager.ipp>
+#include <wick/tensor/elements.ipp>
+#include <wick/tensor/inspect.ipp>
+#include <wick/tensor/log.ipp>
+
+WICK_BEGIN_COMPACT
+#include <wick/passes/fusion/fusion.ipp>
+#include <wick/trace/static_trace.ipp>
+WICK_END_COMPACT

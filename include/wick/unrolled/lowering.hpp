@@ -1,0 +1,458 @@
+// From a graph's nodes to steps. The standard passes and the fusions that need no weights have run before.
+#pragma once
+
+#include <wick/passes/sharing.hpp>
+#include <wick/unrolled/layers.hpp>
+
+namespace wick::detail::unrolled {
+
+class WICK_HIDDEN Lowering : public Layers {
+ public:
+  Text error;       ///< Names the first node that cannot be unrolled.
+  Pool<i64> rings;  ///< `Source::ring` for each member.
+
+  constexpr explicit Lowering(const Ir& ir) : Layers{ir}, rings{ir.module.members.size(), -1}, ir_{ir} {
+    for (const Node node : nodes_of(ir)) {
+      if (ir.nodes[node].kind == NodeKind::set_attr) is_written_[ir.nodes[node].target] = true;
+      for (const Value result : results_of(ir, node))
+        if (ir.type(result).is_dynamic()) refuse(node, "a size is dynamic");
+    }
+    int ports = 0;
+    for (const Value input : inputs_of(ir, Region::root)) places_[input] = add({Home::port, ir.type(input), ports++});
+    Pool<Strided> results = lower_region(Region::root);
+    if (!error.empty()) return;
+    // The caller may pass one array as an input and as a result, so no result is written until all are known.
+    for (Strided& result : results)
+      if (home(result) == Home::port) result = copy_of(result);
+    for (const Strided& result : results) copy(add({Home::port, result.type(), ports++}), result);
+    finish(rings);
+  }
+
+ private:
+  constexpr void refuse(Node node, const char* reason) {
+    if (!error.empty()) return;
+    const NodeRecord& record = ir_.nodes[node];
+    error << "Unrolled cannot run " << ir_.operation(node);
+    if (record.kind == NodeKind::placeholder) error << ' ' << ir_.text(record.name);
+    if (const Text path = ir_.module.path(ir_.frames[record.frame].member); !path.empty()) error << " in " << path;
+    if (const Location where = ir_.users_line(record.origin.where, record.frame); where.is_users())
+      error << " at " << where;
+    error << ": " << reason;
+  }
+
+  constexpr Strided operand(Node node, int index) const {
+    return index < ir_.nodes[node].operands.count ? places_[ir_.operand(node, index)] : Strided{};
+  }
+
+  constexpr Pool<Strided> lower_region(Region region) {
+    const Node output = ir_.regions[region].last;
+    for (Node node = ir_.regions[region].first; node != output && error.empty(); node = ir_.nodes[node].next)
+      lower(node);
+    Pool<Strided> results;
+    for (int index = 0; index < ir_.nodes[output].operands.count; ++index) results.push(operand(output, index));
+    return results;
+  }
+
+  constexpr void lower(Node node) {
+    const NodeRecord& record = ir_.nodes[node];
+    switch (record.kind) {
+      case NodeKind::placeholder: return;
+      case NodeKind::constant: return fold(node);
+      case NodeKind::get_attr: return lower_read(node);
+      case NodeKind::set_attr: return assign(member(record.target, operand(node, 0).type()), operand(node, 0));
+      case NodeKind::call_function: return lower_call(node);
+      case NodeKind::cond: return lower_cond(node);
+      case NodeKind::scan: return lower_scan(node);
+      default: return refuse(node, "it needs an Instance");
+    }
+  }
+
+  /// Leaves a node to the model's constructor.
+  constexpr void fold(Node node) {
+    for (const Value result : results_of(ir_, node)) {
+      places_[result] = add({.home = Home::weights, .type = ir_.type(result), .value = result});
+      is_fixed_[result] = true;
+    }
+  }
+
+  constexpr Strided member(int index, const Type& type) {
+    if (!members_[index]) members_[index] = add({Home::slot, type, index});
+    return members_[index];
+  }
+
+  constexpr void lower_read(Node node) {
+    const int index = ir_.nodes[node].target;
+    const Value result = ir_.result(node);
+    if (is_written_[index] || starts_afresh(ir_.module.members[index].kind)) {
+      const Strided slot = member(index, ir_.type(result));
+      places_[result] = sharing_.is_copied(node) ? copy_of(slot) : slot;
+      return;
+    }
+    if (!members_[index]) members_[index] = add({.home = Home::weights, .type = ir_.type(result), .value = result});
+    places_[result] = members_[index];
+    is_fixed_[result] = true;
+  }
+
+  constexpr void assign(const Strided& to, const Strided& from) {
+    copy(to, from.buffer == to.buffer && from != to ? copy_of(from) : from);
+  }
+
+  constexpr void lower_cond(Node node) {
+    for (const Value result : results_of(ir_, node)) places_[result] = temporary(ir_.type(result));
+    const int step = open(FixedKernel{.kind = FixedKind::cond}, operand(node, 0));
+    for (const int branch : {0, 1}) {
+      enter(step, branch);
+      const Pool<Strided> results = lower_region(ir_.region(node, branch));
+      for (int index = 0; index < results.size() && error.empty(); ++index)
+        copy(places_[ir_.result(node, index)], results[index]);
+    }
+    close(step);
+  }
+
+  constexpr void lower_scan(Node node) {
+    const int carried = ir_.nodes[node].target;
+    const Region body = ir_.region(node, 0);
+    const std::vector<Value> inputs = inputs_of(ir_, body);
+    const auto result = [&](int index) -> Strided& { return places_[ir_.result(node, index)]; };
+    for (int index = 0; index < ir_.nodes[node].result_count; ++index) {
+      result(index) = index < carried ? copy_of(operand(node, index)) : temporary(ir_.type(ir_.result(node, index)));
+      // The stack must be alive before the loop starts.
+      if (index >= carried) emit(FixedKernel{}, {result(index)}, 0);
+    }
+    const bool has_scan =
+        ranges::any_of(nodes_of(ir_, body), [this](Node inner) { return ir_.nodes[inner].kind == NodeKind::scan; });
+    const int step = open(FixedKernel{.kind = FixedKind::scan, .count = operand(node, carried).shape[0]});
+    enter(step, 0);
+    for (int index = 0; const Value input : inputs) {
+      if (index < carried) places_[input] = result(index);
+      else places_[input] = has_scan ? copy_of(operand(node, index).in_turn()) : operand(node, index).in_turn();
+      ++index;
+    }
+    Pool<Strided> next = lower_region(body);
+    if (!error.empty()) return;
+    for (int index = carried; index < next.size(); ++index) copy(result(index).in_turn(), next[index]);
+    // The carried values change as one, so a value that lies in another is set aside first.
+    for (int index = 0; index < carried; ++index)
+      for (int other = 0; other < carried; ++other)
+        if (other != index && next[index].buffer == result(other).buffer) next[index] = copy_of(next[index]);
+    for (int index = 0; index < carried; ++index) assign(result(index), next[index]);
+    close(step);
+  }
+
+  constexpr void lower_call(Node node) {
+    const NodeRecord& record = ir_.nodes[node];
+    if (record.op == custom_op || record.result_count == 0)
+      return refuse(node, "it may fail or has an effect, so it needs an Instance");
+    if (record.dynamic != 0) return refuse(node, "a size is dynamic");
+    const bool is_fixed = ranges::all_of(operands_of(ir_, node), [this](Value value) { return is_fixed_[value]; });
+    const Value result = ir_.result(node);
+    is_fixed_[result] = is_fixed;
+    if (const Strided view = view_of(node)) places_[result] = view;
+    else if (is_fixed) fold(node);
+    else if (const char* const reason = obstacle(node)) refuse(node, reason);
+    else places_[ir_.result(node, record.result_count - 1)] = compute(node);
+  }
+
+  /// The result of a node that moves no element, or none.
+  constexpr Strided view_of(Node node) {
+    const Span<const i64> words = ir_.attributes_of(node);
+    const Type& type = ir_.type(ir_.result(node));
+    const Strided x = operand(node, 0);
+    const int dim = words.empty() ? 0 : static_cast<int>(words[0]);
+    const auto from = [&](i64 start) { return start < 0 ? start + x.shape[dim] : start; };
+    Strided view = x;
+    switch (ir_.nodes[node].op) {
+      case Op::full: return literal(type.dtype, words[1]).broadcast(type.shape);
+      case Op::detach: return x;
+      case Op::reshape: return x.reshaped(type.shape);
+      case Op::expand: return x.broadcast(type.shape);
+      case Op::select: return x.selected(dim, from(words[1]));
+      case Op::narrow: return x.narrowed(dim, from(words[1]), type.shape[dim]);
+      case Op::slice: return sliced(x, words);
+      case Op::permute:
+        view.shape = type.shape;
+        for (int to = 0; const i64 source : words) view.strides[to++] = x.strides[source];
+        return view;
+      case Op::flip:
+        for (int each = 0; each < x.rank(); ++each)
+          if ((words[0] >> each & 1) != 0) view = view.narrowed(each, x.shape[each] - 1, x.shape[each], -1);
+        return view;
+      default: return {};
+    }
+  }
+
+  static constexpr Strided sliced(const Strided& x, Span<const i64> words) {
+    const auto [start, length] = ops::slice_range(Rule{}, x.shape.sizes[words[0]], words[1], words[2], words[3]);
+    return x.narrowed(static_cast<int>(words[0]), start, length, words[3]);
+  }
+
+  static constexpr bool is_pointwise(Op op) { return pointwise_operators.contains(op); }
+
+  /// Why a node cannot be computed, or null.
+  constexpr const char* obstacle(Node node) const {
+    constexpr Selection movers{"reshape", "cat", "pad", "select_scatter", "slice_scatter"};
+    constexpr Selection reductions{"sum", "mean",      "amax", "amin", "argmax", "argmin", "prod",
+                                   "var", "logsumexp", "any",  "all",  "cumsum", "cumprod"};
+    constexpr Selection layers{"linear",
+                               "fused_linear",
+                               "matmul",
+                               "conv1d",
+                               "conv2d",
+                               "causal_conv1d",
+                               "lstm_update",
+                               "gru_update",
+                               "softmax",
+                               "log_softmax",
+                               "layer_norm",
+                               "rms_norm",
+                               "batch_norm",
+                               "group_norm",
+                               "instance_norm",
+                               "max_pool1d",
+                               "max_pool2d",
+                               "avg_pool1d",
+                               "avg_pool2d",
+                               "adaptive_max_pool1d",
+                               "adaptive_max_pool2d",
+                               "adaptive_avg_pool1d",
+                               "adaptive_avg_pool2d"};
+    const Op op = ir_.nodes[node].op;
+    const Strided x = operand(node, 0);
+    if (is_storage_only(x.dtype) || is_storage_only(ir_.type(ir_.result(node)).dtype)) return "it has no 16-bit types";
+    if ((op == Op::floor_divide || op == Op::remainder || op == Op::fmod) && !is_floating(x.dtype)) {
+      const Node divisor = ir_.values[ir_.operand(node, 1)].node;
+      const bool is_number = ir_.nodes[divisor].kind == NodeKind::call_function && ir_.nodes[divisor].op == Op::full;
+      return is_number && ir_.attributes_of(divisor)[1] != 0 ? nullptr
+                                                             : "an integer divisor must be a number other than 0";
+    }
+    if (is_pointwise(op) || movers.contains(op)) return nullptr;
+    if (!reductions.contains(op) && !layers.contains(op))
+      return "it has no kernel of fixed sizes, so it needs an Instance";
+    if (layers.contains(op) && x.dtype != DType::f32) return "it has this operator only for f32";
+    const auto is_empty = [this](Value value) { return ir_.type(value).shape.numel() == 0; };
+    if (ranges::any_of(operands_of(ir_, node), is_empty)) return "an operand is empty";
+    return op == Op::matmul && ir_.type(ir_.result(node)).shape.rank == max_rank ? "it has too many dimensions"
+                                                                                 : nullptr;
+  }
+
+  /// Gives the last result.
+  constexpr Strided compute(Node node) {
+    const Op op = ir_.nodes[node].op;
+    const Span<const i64> words = ir_.attributes_of(node);
+    const Type& type = ir_.type(ir_.result(node));
+    const Strided x = operand(node, 0);
+    const int dim = words.empty() ? 0 : static_cast<int>(words[0]);
+    if (is_pointwise(op)) {
+      FixedKernel kernel{.op = op};
+      for (std::size_t index = 0; op != Op::to && index < words.size(); ++index) kernel.settings[index] = words[index];
+      return map(kernel, temporary(type), x, operand(node, 1), operand(node, 2));
+    }
+    switch (op) {
+      case Op::reshape: return reshaped(x, type.shape);
+      case Op::cat: return concatenate(node);
+      case Op::pad:
+        return padded(x, dim, words[1], words[2], literal(type.dtype, words[4]), static_cast<ops::PadMode>(words[3]));
+      case Op::select_scatter:
+      case Op::slice_scatter: {
+        const Strided y = updated(node);
+        copy(op == Op::slice_scatter ? sliced(y, words) : y.selected(dim, words[1] + (words[1] < 0 ? x.shape[dim] : 0)),
+             operand(node, 1));
+        return y;
+      }
+      case Op::linear:
+      case Op::fused_linear:
+      case Op::matmul: return product(node);
+      case Op::conv1d:
+      case Op::conv2d: return convolution(node);
+      case Op::causal_conv1d: return causal_convolution(node);
+      case Op::lstm_update:
+      case Op::gru_update: return cell(node);
+      case Op::softmax:
+      case Op::log_softmax:
+      case Op::cumsum:
+      case Op::cumprod: return along(FixedKernel{.op = op}, x, dim);
+      case Op::layer_norm:
+      case Op::rms_norm:
+      case Op::batch_norm:
+      case Op::group_norm:
+      case Op::instance_norm: return norm(node);
+      case Op::argmax:
+      case Op::argmin: return reduce(FixedKernel{.op = op}, x, i64{1} << dim, type);
+      case Op::var: return reduce(FixedKernel{.op = op, .settings = {words[2], words[3]}}, x, words[0], type);
+      default: break;
+    }
+    return pools.contains(op) ? pool(node) : reduce(FixedKernel{.op = op}, x, words[0], type);
+  }
+
+  constexpr Strided concatenate(Node node) {
+    const auto dim = static_cast<int>(ir_.attributes_of(node)[0]);
+    const Strided y = temporary(ir_.type(ir_.result(node)));
+    for (i64 start = 0; const Value value : operands_of(ir_, node)) {
+      const Strided& piece = places_[value];
+      copy(y.narrowed(dim, std::exchange(start, start + piece.shape[dim]), piece.shape[dim]), piece);
+    }
+    return y;
+  }
+
+  /// The first operand of an operator that `updates`, or a copy that it may change.
+  constexpr Strided updated(Node node) {
+    const Strided x = operand(node, 0);
+    const bool is_own = (home(x) == Home::slot || home(x) == Home::temporary) && x.turn == 0 && x.is_dense();
+    return is_own && sharing_.is_in_place(node) ? x : copy_of(x);
+  }
+
+  constexpr Strided product(Node node) {
+    const Op op = ir_.nodes[node].op;
+    const Span<const i64> words = ir_.attributes_of(node);
+    const Strided y = temporary(ir_.type(ir_.result(node)));
+    const Strided x = operand(node, 0);
+    Strided right = operand(node, 1);
+    if (right.rank() > 2) return multiply(y, x, right, {}), y;
+
+    const bool is_fused = op == Op::fused_linear;
+    if (op == Op::linear || (is_fused && words[ops::epilogue_attribute_count] == 0)) right = right.transposed();
+    const Shape matrix{x.shape.numel(0, x.last()), right.shape[1]};
+    Ending ending{operand(node, 2)};
+    if (operand(node, 3)) ending.residual = reshaped(operand(node, 3), matrix);
+    if (is_fused) ending = {ending.bias, ending.residual, words[1], words[2]};
+    multiply(y.reshaped(matrix), reshaped(x, {matrix[0], right.shape[0]}), right, ending);
+    if (is_fused && words[0] != 0) map(*find_operator(ops::activation_names[words[0]]), y, y);
+    return y;
+  }
+
+  constexpr Strided dense_weight(Node node, int index) {
+    const Value value = ir_.operand(node, index);
+    if (places_[value].is_dense()) return places_[value];
+    return is_fixed_[value] ? add({.home = Home::weights, .type = ir_.type(value), .value = value})
+                            : copy_of(places_[value]);
+  }
+
+  constexpr Strided convolution(Node node) {
+    const Span<const i64> words = ir_.attributes_of(node);
+    const Shape& result = ir_.type(ir_.result(node)).shape;
+    const Strided weight = dense_weight(node, 1);
+    Pool<Slide> slides;
+    for (int dim = 2; dim < result.rank; ++dim)
+      slides.push({ops::Window::read(words.data(), 1, dim - 2), weight.shape[dim], result[dim]});
+    return convolve(windows(operand(node, 0), slides, 0), weight, operand(node, 2), words[0], result);
+  }
+
+  /// True if the value is certain to lie within a ring, given that the members start there.
+  constexpr bool is_position(Value value, i64 capacity) {
+    const NodeRecord& source = ir_.producer(value);
+    if (source.kind == NodeKind::call_function && source.op == Op::causal_conv1d)
+      return ir_.type(source.first_result).shape[2] == capacity;
+    if (source.kind != NodeKind::get_attr) return false;
+    if (rings[source.target] >= 0) return rings[source.target] == capacity;
+    rings[source.target] = capacity;
+    return ranges::all_of(nodes_of(ir_), [&](Node node) {
+      const bool writes = ir_.nodes[node].kind == NodeKind::set_attr && ir_.nodes[node].target == source.target;
+      return !writes || is_position(ir_.operand(node, 0), capacity);
+    });
+  }
+
+  constexpr Strided causal_convolution(Node node) {
+    const Span<const i64> words = ir_.attributes_of(node);
+    const Strided ring = updated(node);
+    const Strided position = operand(node, 1);
+    const Strided x = operand(node, 2);
+    const Strided weight = dense_weight(node, 3);
+    if (!is_position(ir_.operand(node, 1), ring.shape[2]))
+      refuse(node, "only the layer itself may change its position");
+    const Strided patches = causal_patches(ring, position, x, weight.shape[2], words[1]);
+    places_[ir_.result(node, 0)] = ring;
+    places_[ir_.result(node, 1)] = remember(ring, position, x);
+    return convolve(patches, weight, operand(node, 4), words[0], ir_.type(ir_.result(node, 2)).shape);
+  }
+
+  constexpr Strided cell(Node node) {
+    const Type& type = ir_.type(ir_.result(node));
+    const auto row = [&](int index) { return with_dense_rows(operand(node, index)); };
+    const FixedKernel kernel{FixedKind::cell, ir_.nodes[node].op, type.shape[type.shape.rank - 1]};
+    const Strided last = temporary(type);
+    if (kernel.op == Op::gru_update) {
+      emit(kernel, {last, row(0), row(1), row(2)}, last.last());
+    } else {
+      const Strided h = places_[ir_.result(node)] = temporary(type);
+      emit(kernel, {h, last, row(0), row(1)}, last.last());
+    }
+    return last;
+  }
+
+  constexpr Strided norm(Node node) {
+    const Op op = ir_.nodes[node].op;
+    const Span<const i64> words = ir_.attributes_of(node);
+    const i64 epsilon = words[0];
+    const Strided x = operand(node, 0);
+    if (op == Op::layer_norm || op == Op::rms_norm) {
+      const int first = x.rank() + 1 - static_cast<int>(words.size());
+      if (op == Op::layer_norm)
+        return affine(normalized(x, x.shape.numel(first, x.rank()), epsilon), operand(node, 1), operand(node, 2));
+      Type each_row = x.type();
+      for (int dim = first; dim < x.rank(); ++dim) each_row.shape[dim] = 1;
+      const Strided y = map(Op::mul, temporary(x.type()), x, x);
+      const Strided squares =
+          reduce(FixedKernel{.op = Op::mean}, y, (i64{1} << x.rank()) - (i64{1} << first), each_row);
+      return affine(map(Op::mul, y, x, inverse_root(squares, epsilon)), operand(node, 1), {});
+    }
+    const auto by_channel = [&](Strided numbers) {
+      while (numbers && numbers.rank() < x.last()) numbers = numbers.with_dim(1);
+      return numbers;
+    };
+    if (op == Op::batch_norm) {
+      const Strided scale = affine(inverse_root(operand(node, 2), epsilon), operand(node, 3), {});
+      const Strided centred = map(Op::sub, temporary(x.type()), x, by_channel(operand(node, 1)));
+      return affine(centred, by_channel(scale), by_channel(operand(node, 4)));
+    }
+    const i64 count = x.shape.numel(1, x.rank()) / (op == Op::group_norm ? words[1] : x.shape[1]);
+    return affine(normalized(x, count, epsilon), by_channel(operand(node, 1)), by_channel(operand(node, 2)));
+  }
+
+  constexpr Strided pool(Node node) {
+    using At = ops::PoolAttributes;
+    const Op op = ir_.nodes[node].op;
+    const Span<const i64> words = ir_.attributes_of(node);
+    const Type& type = ir_.type(ir_.result(node));
+    const Strided x = operand(node, 0);
+    const bool is_adaptive = words.size() <= 2;
+    const bool averages =
+        Selection{"avg_pool1d", "avg_pool2d", "adaptive_avg_pool1d", "adaptive_avg_pool2d"}.contains(op);
+    const int axes = static_cast<int>(words.size()) / (is_adaptive ? 1 : At::per_axis);
+    Pool<Slide> slides;
+    for (int dim = x.rank() - axes; dim < x.rank(); ++dim) {
+      const i64 size = x.shape[dim];
+      const i64 positions = type.shape[dim];
+      if (is_adaptive) {
+        if (positions == 0 || size % positions != 0) return refuse(node, "its windows differ in size"), x;
+        slides.push({{size / positions}, size / positions, positions});
+        continue;
+      }
+      const int at = At::kernel(averages, slides.size());
+      const Slide slide{ops::Window::read(words.data(), at + 1, 0), words.data()[at], positions};
+      const i64 overhang = (positions - 1) * slide.window.stride + slide.taps - slide.window.before - size;
+      if (averages && (words[At::divisor_override] != 0 ||
+                       (words[At::count_include_pad] != 0 ? overhang > slide.window.after
+                                                          : overhang > 0 || slide.window.before > 0)))
+        return refuse(node, "its divisor must be the kernel's size in every window"), x;
+      slides.push(slide);
+    }
+    const i64 taps = (i64{1} << x.rank()) - (i64{1} << (x.rank() - axes));
+    return reduce(FixedKernel{.op = averages ? Op::mean : Op::amax}, windows(x, slides, averages ? 0 : -math::infinity),
+                  taps, type);
+  }
+
+#define WICK_NAME(name) #name,
+  static constexpr Selection pointwise_operators{WICK_POINTWISE_OPERATORS(WICK_NAME) WICK_MATH_OPERATORS(WICK_NAME)
+                                                     WICK_ACTIVATION_OPERATORS(WICK_NAME)};
+  static constexpr Selection pools{WICK_POOLING_OPERATORS(WICK_NAME)};
+#undef WICK_NAME
+
+  const Ir& ir_;
+  Sharing sharing_{ir_, Sharing::Views::strided};
+  Pool<Strided, Value> places_{ir_.values.size()};
+  Pool<bool, Value> is_fixed_{ir_.values.size()};  ///< It depends on no input and no state.
+  Pool<Strided> members_{ir_.module.members.size()};
+  Pool<bool> is_written_{ir_.module.members.size()};
+};
+
+}  // namespace wick::detail::unrolled
