@@ -9,11 +9,11 @@ namespace wick::detail::kernels {
 /// What a step does inside its loops. Its first operand is the result.
 enum class FixedKind : std::uint8_t {
   nothing,
-  map,        ///< (y, operands...): a pointwise operator on `count` elements. `detach` copies.
-  row,        ///< (y, x): a softmax, a norm, a reduction or a running total of `count` adjacent elements.
-  product,    ///< (c [rows, count], a [rows, depth], b, [bias], [residual], [flag]), clamped to the first two settings.
-  cell,       ///< The results and then the operands of `lstm_update` or `gru_update`, for `count` units.
-  read_ring,  ///< (y, ring, position): `count` samples of a ring of `depth`, from `rows` before the position on.
+  map,      ///< (y, operands...): a pointwise operator on `count` elements. `detach` copies.
+  row,      ///< (y, x): a softmax, a norm, a reduction or a running total of `count` adjacent elements.
+  product,  ///< (c [rows, count], a [rows, depth], b, [bias], [residual], [flag]), clamped to the first two settings.
+  cell,     ///< The results and then the operands of `lstm_update` or `gru_update`, for `count` units. Gates are rows.
+  read_ring,   ///< (y, ring, position): `count` samples of a ring of `depth`, from `rows` before the position on.
   write_ring,  ///< (ring, x, position, next position): `count` samples into a ring of `depth`.
   cond,        ///< (condition)
   scan,        ///< Runs its region `count` times.

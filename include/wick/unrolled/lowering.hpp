@@ -367,14 +367,19 @@ class WICK_HIDDEN Lowering : public Layers {
 
   constexpr Strided cell(Node node) {
     const Type& type = ir_.type(ir_.result(node));
-    const auto row = [&](int index) { return with_dense_rows(operand(node, index)); };
-    const FixedKernel kernel{FixedKind::cell, ir_.nodes[node].op, type.shape[type.shape.rank - 1]};
+    const int outer = type.shape.rank - 1;
+    const i64 units = type.shape[outer];
+    const auto gates = [&](int index) {
+      const Strided all = operand(node, index);
+      return all.narrowed(outer, 0, units).with_dim(outer, all.shape[outer] / units, units * all.strides[outer]);
+    };
+    const FixedKernel kernel{FixedKind::cell, ir_.nodes[node].op, units};
     const Strided last = temporary(type);
     if (kernel.op == Op::gru_update) {
-      emit(kernel, {last, row(0), row(1), row(2)}, last.last());
+      emit(kernel, {last, gates(0), gates(1), operand(node, 2)}, outer);
     } else {
       const Strided h = places_[ir_.result(node)] = temporary(type);
-      emit(kernel, {h, last, row(0), row(1)}, last.last());
+      emit(kernel, {h, last, gates(0), operand(node, 1)}, outer);
     }
     return last;
   }

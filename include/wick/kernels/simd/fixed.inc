@@ -21,21 +21,40 @@ WICK_INLINE Vector apply_fixed([[maybe_unused]] Vector a, [[maybe_unused]] Vecto
 #undef WICK_UNARY
 }
 
+/// Loads an operand from element `first` on. For the gates of a cell, `row` says which.
+template <FixedKernel K, i64 Count, int Operand>
+WICK_INLINE Vector load_operand(const OperandAddresses& operands, i64 first, i64 row = 0) {
+  constexpr FixedOperand layout = K.operands[Operand];
+  if constexpr (!layout.is_given) return Vector{};
+  else return load_lanes<Count, layout.step>(operands.f32(Operand) + row * layout.row + first * layout.step);
+}
+
+/// Computes `Count` elements of a map or a cell. It reads them before it writes any, so it may work in place.
 template <FixedKernel K, i64 Count>
-WICK_INLINE void map_lanes(const OperandAddresses& operands, i64 first) {
-  constexpr i64 a_step = K.operands[1].step;
-  constexpr i64 b_step = K.operands[2].step;
-  const Vector a = load_lanes<Count, a_step>(operands.f32(1) + first * a_step);
-  Vector b{};
-  if constexpr (K.operands[2].is_given) b = load_lanes<Count, b_step>(operands.f32(2) + first * b_step);
-  store_lanes<Count>(operands.f32(0) + first, apply_fixed<K>(a, b));
+WICK_INLINE void map_lanes(const OperandAddresses& at, i64 first) {
+  Vector result;
+  if constexpr (K.op == Op::lstm_update) {
+    const Vector c = next_cell_state(load_operand<K, Count, 2>(at, first, 0), load_operand<K, Count, 2>(at, first, 1),
+                                     load_operand<K, Count, 2>(at, first, 2), load_operand<K, Count, 3>(at, first));
+    result = tanh_over(c, inverse_gate(load_operand<K, Count, 2>(at, first, 3)));
+    store_lanes<Count>(at.f32(1) + first, c);
+  } else if constexpr (K.op == Op::gru_update) {
+    const Vector reset =
+        inverse_gate(load_operand<K, Count, 1>(at, first, 0) + load_operand<K, Count, 2>(at, first, 0));
+    result = blend_state(load_operand<K, Count, 1>(at, first, 1) + load_operand<K, Count, 2>(at, first, 1),
+                         load_operand<K, Count, 1>(at, first, 2) + load_operand<K, Count, 2>(at, first, 2) / reset,
+                         load_operand<K, Count, 3>(at, first));
+  } else {
+    result = apply_fixed<K>(load_operand<K, Count, 1>(at, first), load_operand<K, Count, 2>(at, first));
+  }
+  store_lanes<Count>(at.f32(0) + first, result);
 }
 
 template <FixedKernel K>
 WICK_INLINE void map_fixed(const OperandAddresses& operands) {
   constexpr i64 whole = K.count / lanes * lanes;
   // Without a loop, the compiler can pass a short result to the next step in registers.
-  if constexpr (whole <= 4 * lanes && !WICK_MICROCONTROLLER) {
+  if constexpr (whole <= (K.op == Op::detach ? 4 : 2) * lanes && !WICK_MICROCONTROLLER) {
 #pragma GCC unroll 4
     for (i64 first = 0; first < whole; first += lanes) map_lanes<K, lanes>(operands, first);
   } else {
@@ -85,16 +104,12 @@ WICK_INLINE void run_fixed(const OperandAddresses& operands, std::index_sequence
       run_fixed<K, Level + 1>({{operands.at[Operand] + turn * bytes[Operand]...}}, all);
   } else if constexpr (!K.uses_vectors()) {
     run_plainly<K>(operands);
-  } else if constexpr (K.kind == FixedKind::map) {
+  } else if constexpr (K.kind == FixedKind::map || K.kind == FixedKind::cell) {
     map_fixed<K>(operands);
   } else if constexpr (K.kind == FixedKind::row) {
     run_row<K>(operands.f32(1), operands.f32(0));
   } else if constexpr (K.kind == FixedKind::product) {
     multiply_fixed<K>(operands);
-  } else if constexpr (K.op == Op::lstm_update) {
-    update_lstm_row(operands.f32(2), operands.f32(3), operands.f32(0), operands.f32(1), K.count);
-  } else if constexpr (K.op == Op::gru_update) {
-    update_gru_row(operands.f32(1), operands.f32(2), operands.f32(3), operands.f32(0), K.count);
   } else {
     run_ring<K>(operands);
   }

@@ -77,6 +77,15 @@ struct Corner {
   }
 };
 
+/// Adds `Count` sets of sums as a tree.
+template <int First, int Count, class Sums>
+WICK_INLINE Vector sum_of_sets(const Sums& sums, int row, int column) {
+  if constexpr (Count == 1) return sums[First][row][column];
+  else
+    return sum_of_sets<First, Count / 2>(sums, row, column) +
+           sum_of_sets<First + Count / 2, Count / 2>(sums, row, column);
+}
+
 /// Computes `Height` rows of `Columns` columns. It reads the rows of `b` in whole vectors.
 template <FixedKernel K, int Height, i64 Columns>
 WICK_INLINE void multiply_fixed_tile(Corner<K> corner) {
@@ -87,9 +96,10 @@ WICK_INLINE void multiply_fixed_tile(Corner<K> corner) {
   constexpr FixedOperand left = K.operands[At::a];
   constexpr i64 b_row = K.operands[At::b].row;
   constexpr bool skips_zeros = K.operands[At::flag].is_given && width >= 4;
+  constexpr i64 most_sets = WICK_MICROCONTROLLER || skips_zeros ? 1 : depth >= 64 ? 8 : depth >= 8 ? 4 : 2;
   constexpr int sets =
-      WICK_MICROCONTROLLER || skips_zeros ? 1 : clamp(lesser(row_sums / (Height * width), depth / 2), 1, 4);
-  const float* a = corner.template at<At::a>();
+      std::bit_floor<std::uint64_t>(clamp(lesser(row_sums / (Height * width), depth / 2), 1, most_sets));
+  const Rows<const float> a{corner.template at<At::a>(), left.row};
   const float* b = corner.template at<At::b>();
 
   Vector sums[sets][Height][width];
@@ -107,34 +117,30 @@ WICK_INLINE void multiply_fixed_tile(Corner<K> corner) {
     const auto all = load_as<std::uint64_t>(corner.operands.at[At::flag]);
     for (i64 first = 0; first < depth; first += 64) {
       const i64 count = lesser(64, depth - first);
-      for (std::uint64_t bits = nonzero_bits(a + first, count) | all >> (64 - count); bits != 0; bits &= bits - 1) {
+      for (std::uint64_t bits = nonzero_bits(a[0] + first, count) | all >> (64 - count); bits != 0; bits &= bits - 1) {
         const i64 step = first + __builtin_ctzll(bits);
-        add_outer_product(sums[0], a + step, 0, b + step * b_row);
+        add_outer_product(sums[0], a, step, b + step * b_row);
       }
     }
   } else if constexpr (sets == 1) {
-    for (i64 step = 0; step < depth; ++step)
-      add_outer_product(sums[0], a + step * left.step, left.row, b + step * b_row);
+    for (i64 step = 0; step < depth; ++step) add_outer_product(sums[0], a, step * left.step, b + step * b_row);
   } else {
 #pragma GCC unroll 2
     for (i64 first = 0; first + sets <= depth; first += sets) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (int set = 0; set < sets; ++set)
-        add_outer_product(sums[set], a + (first + set) * left.step, left.row, b + (first + set) * b_row);
+        add_outer_product(sums[set], a, (first + set) * left.step, b + (first + set) * b_row);
     }
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (i64 step = depth / sets * sets; step < depth; ++step)
-      add_outer_product(sums[step % sets], a + step * left.step, left.row, b + step * b_row);
+      add_outer_product(sums[step % sets], a, step * left.step, b + step * b_row);
   }
 
 #pragma GCC unroll 8
   for (int row = 0; row < Height; ++row) {
 #pragma GCC unroll 8
     for (int at = 0; at < width; ++at) {
-      Vector sum = sums[0][row][at];
-      if constexpr (sets > 1) sum += sums[1][row][at];
-      if constexpr (sets == 3) sum += sums[2][row][at];
-      if constexpr (sets == 4) sum += sums[2][row][at] + sums[3][row][at];
+      const Vector sum = sum_of_sets<0, sets>(sums, row, at);
       if (at < width - 1) corner.template finish<lanes>(sum, row, at * lanes);
       else corner.template finish<Columns - last>(sum, row, last);
     }

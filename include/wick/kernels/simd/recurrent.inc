@@ -36,47 +36,45 @@ WICK_INLINE Vector blend_state(Vector update, Vector candidate, Vector h) {
   return multiply_add(h - fresh, kept, fresh);
 }
 
-WICK_INLINE void update_lstm_row(const float* sums, const float* c, float* next_h, float* next_c, i64 hidden) {
-  const Rows<const float> gates{sums, hidden};
-  // Two loops, so that the turns of each are short enough to overlap.
-  for (i64 at = 0, left = hidden; left > 0; at += lanes, left -= lanes) {
-    const Vector next = next_cell_state(load_units(gates[0] + at, left), load_units(gates[1] + at, left),
-                                        load_units(gates[2] + at, left), load_units(c + at, left));
-    store_units(next_c + at, next, left);
-  }
-  for (i64 at = 0, left = hidden; left > 0; at += lanes, left -= lanes) {
-    const Vector output = inverse_gate(load_units(gates[3] + at, left));
-    store_units(next_h + at, tanh_over(load_units(next_c + at, left), output), left);
-  }
-}
-
-WICK_INLINE void update_gru_row(const float* from_input, const float* from_state, const float* h, float* next,
-                                i64 hidden) {
-  const Rows<const float> input{from_input, hidden};
-  const Rows<const float> state{from_state, hidden};
-  for (i64 at = 0, left = hidden; left > 0; at += lanes, left -= lanes) {
-    const Vector reset = inverse_gate(load_units(input[0] + at, left) + load_units(state[0] + at, left));
-    store_units(next + at, load_units(input[2] + at, left) + load_units(state[2] + at, left) / reset, left);
-  }
-  for (i64 at = 0, left = hidden; left > 0; at += lanes, left -= lanes) {
-    const Vector update = load_units(input[1] + at, left) + load_units(state[1] + at, left);
-    store_units(next + at, blend_state(update, load_units(next + at, left), load_units(h + at, left)), left);
-  }
-}
-
 inline bool update_lstm(const Task& task) {
   const auto& plan = task.get_plan<CellPlan>();
-  for (i64 first = 0; first < plan.rows * plan.hidden; first += plan.hidden)
-    update_lstm_row(task.input<float>(0) + 4 * first, task.input<float>(1) + first, task.output<float>(0) + first,
-                    task.output<float>(1) + first, plan.hidden);
+  const i64 hidden = plan.hidden;
+  for (i64 row = 0; row < plan.rows; ++row) {
+    const Rows<const float> gates{task.input<float>(0) + row * 4 * hidden, hidden};
+    const float* c = task.input<float>(1) + row * hidden;
+    float* next_h = task.output<float>(0) + row * hidden;
+    float* next_c = task.output<float>(1) + row * hidden;
+    // Two loops, so that the turns of each are short enough to overlap.
+    for (i64 at = 0, left = hidden; left > 0; at += lanes, left -= lanes) {
+      const Vector next = next_cell_state(load_units(gates[0] + at, left), load_units(gates[1] + at, left),
+                                          load_units(gates[2] + at, left), load_units(c + at, left));
+      store_units(next_c + at, next, left);
+    }
+    for (i64 at = 0, left = hidden; left > 0; at += lanes, left -= lanes) {
+      const Vector output = inverse_gate(load_units(gates[3] + at, left));
+      store_units(next_h + at, tanh_over(load_units(next_c + at, left), output), left);
+    }
+  }
   return true;
 }
 
 inline bool update_gru(const Task& task) {
   const auto& plan = task.get_plan<CellPlan>();
-  for (i64 first = 0; first < plan.rows * plan.hidden; first += plan.hidden)
-    update_gru_row(task.input<float>(0) + 3 * first, task.input<float>(1) + 3 * first, task.input<float>(2) + first,
-                   task.output<float>() + first, plan.hidden);
+  const i64 hidden = plan.hidden;
+  for (i64 row = 0; row < plan.rows; ++row) {
+    const Rows<const float> input{task.input<float>(0) + row * 3 * hidden, hidden};
+    const Rows<const float> state{task.input<float>(1) + row * 3 * hidden, hidden};
+    const float* h = task.input<float>(2) + row * hidden;
+    float* next = task.output<float>() + row * hidden;
+    for (i64 at = 0, left = hidden; left > 0; at += lanes, left -= lanes) {
+      const Vector reset = inverse_gate(load_units(input[0] + at, left) + load_units(state[0] + at, left));
+      store_units(next + at, load_units(input[2] + at, left) + load_units(state[2] + at, left) / reset, left);
+    }
+    for (i64 at = 0, left = hidden; left > 0; at += lanes, left -= lanes) {
+      const Vector update = load_units(input[1] + at, left) + load_units(state[1] + at, left);
+      store_units(next + at, blend_state(update, load_units(next + at, left), load_units(h + at, left)), left);
+    }
+  }
   return true;
 }
 
