@@ -96,7 +96,7 @@ WICK_INLINE void multiply_fixed_tile(Corner<K> corner) {
   constexpr FixedOperand left = K.operands[At::a];
   constexpr i64 b_row = K.operands[At::b].row;
   constexpr bool skips_zeros = K.operands[At::flag].is_given && width >= 4;
-  constexpr i64 most_sets = WICK_MICROCONTROLLER || skips_zeros ? 1 : depth >= 64 ? 8 : depth >= 8 ? 4 : 2;
+  constexpr i64 most_sets = skips_zeros ? 1 : depth >= 64 ? 8 : depth >= 8 ? 4 : 2;
   constexpr int sets =
       std::bit_floor<std::uint64_t>(clamp(lesser(row_sums / (Height * width), depth / 2), 1, most_sets));
   const Rows<const float> a{corner.template at<At::a>(), left.row};
@@ -151,8 +151,7 @@ WICK_INLINE void multiply_fixed_tile(Corner<K> corner) {
 template <FixedKernel K, i64 Columns>
 WICK_INLINE void multiply_fixed_band(const OperandAddresses& operands, i64 column) {
   constexpr i64 rows = K.rows;
-  constexpr int height =
-      WICK_MICROCONTROLLER ? 1 : clamp(tile_rows * tile_vectors / ceil_divide(Columns, lanes), 1, lesser(rows, 8));
+  constexpr int height = clamp(tile_rows * tile_vectors / ceil_divide(Columns, lanes), 1, lesser(rows, 8));
   for (i64 row = 0; row + height <= rows; row += height)
     multiply_fixed_tile<K, height, Columns>({operands, row, column});
   if constexpr (rows % height != 0)
@@ -203,15 +202,46 @@ WICK_INLINE void multiply_interleaved(Corner<K> corner) {
       fold_to<columns>(K.depth * columns > lanes && columns > 1 ? sums[0] + sums[1] : sums[0]), 0, 0);
 }
 
+/// Adds a row times `Count` columns to `start`. Without vector registers, only plain floats stay out of memory.
+template <int Count>
+[[gnu::noinline]] Vector add_scalar_products(Vector start, const float* a, int a_step, const float* b, int b_row,
+                                             int depth) {
+  float sums[Count];
+#pragma GCC unroll 4
+  for (int lane = 0; lane < Count; ++lane) sums[lane] = start[lane];
+  for (; depth > 0; --depth, a += a_step, b += b_row) {
+#pragma GCC unroll 4
+    for (int lane = 0; lane < Count; ++lane) sums[lane] += *a * b[lane];
+  }
+#pragma GCC unroll 4
+  for (int lane = 0; lane < Count; ++lane) start[lane] = sums[lane];
+  return start;
+}
+
+template <FixedKernel K, int Count>
+WICK_INLINE void multiply_scalars(Corner<K> corner) {
+  using At = Corner<K>;
+  const Vector sums =
+      add_scalar_products<Count>(corner.template start<Count>(0, 0), corner.template at<At::a>(),
+                                 K.operands[At::a].step, corner.template at<At::b>(), K.operands[At::b].row, K.depth);
+  corner.template finish<Count>(sums, 0, 0);
+}
+
 template <FixedKernel K>
 WICK_INLINE void multiply_fixed(const OperandAddresses& operands) {
   constexpr i64 rows = K.rows;
   constexpr i64 columns = K.count;
   constexpr bool is_dense = K.operands[Corner<K>::a].step == 1 && K.operands[Corner<K>::b].row == columns;
-  if constexpr (is_dense && columns <= 4 && columns < lanes && columns != 3 && K.depth >= 4) {
+  if constexpr (WICK_MICROCONTROLLER) {
+    constexpr i64 whole = columns / lanes * lanes;
+    for (int row = 0; row < rows; ++row) {
+      for (int column = 0; column < whole; column += lanes) multiply_scalars<K, lanes>({operands, row, column});
+      if constexpr (whole < columns) multiply_scalars<K, columns - whole>({operands, row, whole});
+    }
+  } else if constexpr (is_dense && columns <= 4 && columns < lanes && columns != 3 && K.depth >= 4) {
     for (i64 row = 0; row < rows; ++row) multiply_interleaved<K>({operands, row, 0});
   } else {
-    constexpr i64 band = lanes * (rows == 1 && !WICK_MICROCONTROLLER ? row_sums : tile_vectors);
+    constexpr i64 band = lanes * (rows == 1 ? row_sums : tile_vectors);
     if constexpr (columns >= band)
       for (i64 column = 0; column + band <= columns; column += band) multiply_fixed_band<K, band>(operands, column);
     if constexpr (columns % band != 0) multiply_fixed_band<K, columns % band>(operands, columns / band * band);
