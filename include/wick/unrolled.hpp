@@ -1,6 +1,13 @@
 // Modules, layers, `static_trace` and `Unrolled`, without the runtime or any reader.
 #pragma once
 
+#include <wick/core/config.hpp>
+
+#if !WICK_HAS_HEAP
+#error \
+    "static_trace allocates in the compiler, so leave WICK_HAS_HEAP on: with constant weights, Unrolled links no heap"
+#endif
+
 // clang-format off
 #include <wick/module/module.hpp>
 #include <wick/trace/control.hpp>

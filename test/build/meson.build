@@ -39,7 +39,7 @@ test(
 # The functions of test/build/check, by suite.
 checks = {
   'size': ['selective_runtime'],
-  'link': ['without_zlib'],
+  'link': ['without_zlib', 'without_exceptions'],
   'layers': ['includes', 'runtime_only', 'listed'],
   'manual': ['operators', 'surface', 'links', 'reader'],
   'slow': ['extensions', 'graphs', 'threads', 'tutorial', 'hot', 'whole_runtime', 'plugins', 'peers'],

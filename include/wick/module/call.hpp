@@ -146,7 +146,7 @@ class ModuleScope {
   parts.subject = tree.sites[0].address;
   parts.class_id = tree.type.members[0].class_id;
   if (!parts.origin.where.is_users() && where.line != 0) parts.origin.where = where;
-  throw Failure{parts};
+  WICK_THROW(Failure{parts});
 }
 
 template <class M, class... Arguments>
@@ -154,7 +154,7 @@ constexpr auto call_at(Location where, M& module, Arguments&&... arguments) {
   const ModuleScope scope{module, "forward", where, arguments...};
   MutableCall call{module};  // NOLINT(misc-const-correctness): the context changes it.
   // A module learns its path only when an error passes through its parents, so eager calls pay nothing for it.
-  try {
+  WICK_TRY {
     if (Handler* tracer = scope.tracer();
         !std::is_constant_evaluated() && tracer && tracer->groups && tracer->groups->is_leaf(*tracer)) {
       const auto body = [&module](Arguments&&... given) {
@@ -163,9 +163,8 @@ constexpr auto call_at(Location where, M& module, Arguments&&... arguments) {
       return call_grouped<Arguments...>(*tracer->groups, *tracer, body, static_cast<Arguments&&>(arguments)...);
     }
     return hooked_forward(module, static_cast<Arguments&&>(arguments)...);
-  } catch (const Failure& failure) {
-    rethrow_from(failure, tree_of(module, Reach::behind_interfaces), where);
   }
+  WICK_CATCH(const Failure& failure) { rethrow_from(failure, tree_of(module, Reach::behind_interfaces), where); }
 }
 
 /// What a braced second argument of `forward` initialises.

@@ -51,7 +51,7 @@ constexpr auto call_grouped(GroupRecorder& recorder, Handler& tracer, Body body,
   LeafAddresses given;
   (given.add<!std::is_reference_v<decltype(own)>>(own), ...);
   recorder.open(tracer, given);
-  try {
+  WICK_TRY {
     if constexpr (std::is_void_v<decltype(body(static_cast<Arguments&&>(own)...))>) {
       body(static_cast<Arguments&&>(own)...);
       recorder.close({});
@@ -60,9 +60,10 @@ constexpr auto call_grouped(GroupRecorder& recorder, Handler& tracer, Body body,
       recorder.close(LeafAddresses{}.add(result));
       return result;
     }
-  } catch (...) {
+  }
+  WICK_CATCH_ALL {
     recorder.abandon();
-    throw;
+    WICK_RETHROW;
   }
 }
 

@@ -7,12 +7,17 @@
 #include <vector>
 
 #include <wick/bytecode/load_settings.hpp>
-#include <wick/core/error.hpp>
 #include <wick/core/host.hpp>
 #include <wick/core/member_kind.hpp>
 #include <wick/core/spec.hpp>
+#include <wick/core/status.hpp>
 #include <wick/kernels/table.hpp>
 #include <wick/platform/path.hpp>
+
+// Without exceptions `raise` traps, so the runtime must not even see it.
+#ifdef __cpp_exceptions
+#include <wick/core/error.hpp>
+#endif
 
 namespace wick {
 

@@ -13,7 +13,7 @@ WICK_DECL Failure::Failure(const Parts& from)
 
 WICK_CALLS_VIRTUAL WICK_DECL void raise_at(const Origin& origin, std::string_view cause) {
   if (context.tracer) context.tracer->fail(origin, cause);
-  throw Failure{{.path = {}, .origin = attributed(origin), .cause = std::string{cause}}};
+  WICK_THROW(Failure{{.path = {}, .origin = attributed(origin), .cause = std::string{cause}}});
 }
 
 WICK_DECL Tensor make_tensor(const View& view) {
@@ -63,11 +63,11 @@ WICK_DECL const Content& real_content(const Tensor& tensor, const Origin& origin
   if (content.kind == Content::Kind::undefined) raise_at(origin, undefined_cause);
   if (content.kind == Content::Kind::filled) return with_elements(content);
   if (content.kind == Content::Kind::unloaded)
-    throw Failure{{.path = {},
-                   .origin = attributed(origin),
-                   .cause = std::string{unloaded_cause},
-                   .is_unloaded = true,
-                   .subject = &tensor}};
+    WICK_THROW(Failure{{.path = {},
+                        .origin = attributed(origin),
+                        .cause = std::string{unloaded_cause},
+                        .is_unloaded = true,
+                        .subject = &tensor}});
   return content;
 }
 

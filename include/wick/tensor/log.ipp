@@ -36,15 +36,14 @@ class HeldLines final : public PendingLines {
 
 WICK_DECL bool hold_line(Ref<PendingLines>& lines, const Sink& sink, std::string_view pattern,
                          std::span<const View> values) noexcept {
-  try {
+  WICK_TRY {
     if (!lines) lines = Ref<PendingLines>{new HeldLines};
     HeldLines::Entry entry{&sink, pattern};
     for (const View& value : values) entry.values.push(make_tensor(value));
     static_cast<HeldLines&>(*lines).entries.push_back(std::move(entry));
     return true;
-  } catch (const std::exception&) {
-    return false;
   }
+  WICK_CATCH_ALL { return false; }
 }
 
 WICK_DECL void StandardOutput::operator()(std::string_view line) const {

@@ -90,7 +90,7 @@ class ControlNode {
   /// Traces the next region: `body` gets placeholders of the given types, and gives the region's results.
   template <class Body>
   constexpr Leaves trace_region(const Types& arguments, Body body) {
-    try {
+    WICK_TRY {
       tracer_.recorder.open(offset(record_.first_region, opened_++), record_.kind != NodeKind::cond);
       Pool<Tensor> placeholders;
       for (const Type& type : arguments) placeholders.push(tracer_.placeholder(type));
@@ -98,12 +98,14 @@ class ControlNode {
       const Leaves results = body(placeholders);
       close(results);
       return results;
-    } catch (const std::exception& error) {
+    }
+    WICK_CATCH(const std::exception& error) {
       tracer_.abandon(error.what());
-      throw;
-    } catch (...) {
+      WICK_RETHROW;
+    }
+    WICK_CATCH_ALL {
       tracer_.abandon("an exception left a branch or a loop, so the trace cannot go on");
-      throw;
+      WICK_RETHROW;
     }
   }
 

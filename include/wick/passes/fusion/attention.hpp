@@ -64,7 +64,7 @@ class HeadSource {
   bool pass_permute(Node permute) {
     if (!has_fixed_attributes(graph_, permute)) return false;
     const std::vector<i64> order = graph_.attributes(permute);
-    for (i64& dim : dims_) dim = order.begin()[dim];
+    for (i64& dim : dims_) dim = order.data()[dim];
     found_.value = graph_.operands(permute)[0];
     return true;
   }
@@ -156,7 +156,7 @@ inline std::optional<i64> merging_shift(const Graph& graph, Node node) {
   if (!applies(graph, node, Op::permute) || !has_fixed_attributes(graph, node)) return std::nullopt;
   const std::vector<i64> order = graph.attributes(node);
   std::vector<i64> dims(order.size());
-  for (i64 stored = 0; const i64 dim : order) dims.begin()[dim] = stored++;
+  for (i64 stored = 0; const i64 dim : order) dims.data()[dim] = stored++;
   return shift_of(dims);
 }
 
@@ -197,7 +197,7 @@ inline void measure_earlier(HeadRewriter site, Node size) {
     const std::vector<i64> words = graph.attributes(node);
     const Value operand = graph.operands(node)[0];
     if (cuts && type_of(graph, operand).label(static_cast<int>(words[0])) != Type::fixed) break;
-    if (!cuts) dim = words.begin()[dim];
+    if (!cuts) dim = words.data()[dim];
     else if (applies(graph, node, Op::select)) dim += dim >= words[0] ? 1 : 0;
     else if (dim == words[0]) break;
     value = operand;
