@@ -11,6 +11,7 @@
 // clang-format off
 #include <wick/module/module.hpp>
 #include <wick/trace/control.hpp>
+#include <wick/graph/cost.hpp>
 #include <wick/eager/eager.hpp>
 #include <wick/nn/nn.hpp>
 #include <wick/unrolled/unrolled.hpp>

@@ -20,6 +20,7 @@
 #include <wick/trace/leaf_modules.hpp>
 #include <wick/trace/static_trace.hpp>
 #include <wick/trace/trace.hpp>
+#include <wick/graph/cost.hpp>
 #include <wick/eager/eager.hpp>
 #include <wick/eager/wrap.hpp>
 #include <wick/io/io.hpp>
