@@ -13,7 +13,7 @@ namespace wick::detail {
 class FloatMode {
  public:
   explicit FloatMode(bool flushes = false) : saved_{read()} {
-    if (control_for(flushes) != saved_) flush(flushes);
+    if (control_for(saved_, flushes) != saved_) flush(flushes);
   }
   FloatMode(const FloatMode&) = delete;
   FloatMode& operator=(const FloatMode&) = delete;
@@ -28,7 +28,12 @@ class FloatMode {
 #endif
 
   /// Whether denormals are read and written as zero from here on.
-  void flush(bool flushes) const { write(control_for(flushes)); }
+  void flush(bool flushes) const { write(control_for(saved_, flushes)); }
+  /// True if the thread computes in this mode already.
+  static bool is_set(bool flushes) {
+    const Control now = read();
+    return control_for(now, flushes) == now;
+  }
   static bool is_flushing() { return (read() & bits.flush) != 0; }
 
  private:
@@ -76,7 +81,7 @@ class FloatMode {
     return now;
   }
 
-  Control control_for(bool flushes) const { return (saved_ & bits.kept) | bits.usual | (flushes ? bits.flush : 0); }
+  static Control control_for(Control now, bool flushes) { return (now & bits.kept) | bits.usual | (flushes ? bits.flush : 0); }
 
   Control saved_;
 };
