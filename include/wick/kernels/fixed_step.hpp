@@ -12,7 +12,9 @@ enum class FixedKind : std::uint8_t {
   map,      ///< (y, operands...): a pointwise operator on `count` elements. `detach` copies.
   row,      ///< (y, x): a softmax, a norm, a reduction or a running total of `count` adjacent elements.
   product,  ///< (c [rows, count], a [rows, depth], b, [bias], [residual], [flag]), clamped to the first two settings.
-  cell,     ///< The results and then the operands of `lstm_update` or `gru_update`, for `count` units. Gates are rows.
+  /// (next h and c, gates, c or a GRU's h, [more gates], [x], [weights]): `count` units, whose gates are rows. The
+  /// product of x [depth] and the weights is added to the second gates, which in a GRU are those from its state.
+  cell,
   read_ring,   ///< (y, ring, position): `count` samples of a ring of `depth`, from `rows` before the position on.
   write_ring,  ///< (ring, x, position, next position): `count` samples into a ring of `depth`.
   cond,        ///< (condition)

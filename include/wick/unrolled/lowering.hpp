@@ -3,6 +3,7 @@
 
 #include <wick/passes/sharing.hpp>
 #include <wick/unrolled/layers.hpp>
+#include <wick/unrolled/sinking.hpp>
 
 namespace wick::detail::unrolled {
 
@@ -130,12 +131,21 @@ class WICK_HIDDEN Lowering : public Layers {
     }
     Pool<Strided> next = lower_region(body);
     if (!error.empty()) return;
-    for (int index = carried; index < next.size(); ++index) copy(result(index).in_turn(), next[index]);
+    // The next turn waits for the carried values, so a stack is written after them where it can be.
+    const auto stack = [&](bool reads_carried) {
+      for (int index = carried; index < next.size(); ++index) {
+        bool found = false;
+        for (int other = 0; other < carried; ++other) found |= next[index].buffer == result(other).buffer;
+        if (found == reads_carried) copy(result(index).in_turn(), next[index]);
+      }
+    };
+    stack(true);
     // The carried values change as one, so a value that lies in another is set aside first.
     for (int index = 0; index < carried; ++index)
       for (int other = 0; other < carried; ++other)
         if (other != index && next[index].buffer == result(other).buffer) next[index] = copy_of(next[index]);
     for (int index = 0; index < carried; ++index) assign(result(index), next[index]);
+    stack(false);
     close(step);
   }
 
@@ -150,7 +160,7 @@ class WICK_HIDDEN Lowering : public Layers {
     if (const Strided view = view_of(node)) places_[result] = view;
     else if (is_fixed) fold(node);
     else if (const char* const reason = obstacle(node)) refuse(node, reason);
-    else places_[ir_.result(node, record.result_count - 1)] = compute(node);
+    else if (!belongs_to_cell(node)) places_[ir_.result(node, record.result_count - 1)] = compute(node);
   }
 
   /// The result of a node that moves no element, or none.
@@ -365,23 +375,51 @@ class WICK_HIDDEN Lowering : public Layers {
     return convolve(patches, weight, operand(node, 4), words[0], ir_.type(ir_.result(node, 2)).shape);
   }
 
+  /// True for the product of a small cell's state, which the cell's own step computes.
+  constexpr bool belongs_to_cell(Node node) const {
+    const NodeRecord& record = ir_.nodes[node];
+    if (record.kind != NodeKind::call_function || (record.op != Op::linear && record.op != Op::fused_linear))
+      return false;
+    const NodeRecord& next = ir_.nodes[record.next];
+    const bool is_gru = next.op == Op::gru_update;
+    if (next.kind != NodeKind::call_function || (!is_gru && next.op != Op::lstm_update)) return false;
+    const Value gates = ir_.result(node);
+    const Span<const i64> words = ir_.attributes_of(node);
+    const bool is_plain =
+        record.op == Op::linear || (words[0] == 0 && words[1] == Ending{}.low && words[2] == Ending{}.high &&
+                                    words[ops::epilogue_attribute_count] == 0);
+    const Strided x = operand(node, 0);
+    return is_plain && ir_.operand(record.next, is_gru ? 1 : 0) == gates && has_one_use(ir_, gates) &&
+           !(is_gru && operand(node, 3)) && x.dtype == DType::f32 && x.shape.numel() == x.shape[x.last()] &&
+           x.shape.numel() > 0 && ir_.type(gates).shape.numel() <= 256 && !is_fixed_[ir_.operand(node, 0)] &&
+           home(operand(node, 1)) == Home::weights && operand(node, 1).turn == 0;
+  }
+
   constexpr Strided cell(Node node) {
     const Type& type = ir_.type(ir_.result(node));
     const int outer = type.shape.rank - 1;
     const i64 units = type.shape[outer];
-    const auto gates = [&](int index) {
-      const Strided all = operand(node, index);
-      return all.narrowed(outer, 0, units).with_dim(outer, all.shape[outer] / units, units * all.strides[outer]);
+    const bool is_gru = ir_.nodes[node].op == Op::gru_update;
+    Shape all = type.shape;
+    all[outer] *= is_gru ? 3 : 4;
+    const auto by_gate = [&](Strided x) {
+      x = x.broadcast(all);
+      return x.narrowed(outer, 0, units).with_dim(outer, is_gru ? 3 : 4, units * x.strides[outer]);
     };
-    const FixedKernel kernel{FixedKind::cell, ir_.nodes[node].op, units};
-    const Strided last = temporary(type);
-    if (kernel.op == Op::gru_update) {
-      emit(kernel, {last, gates(0), gates(1), operand(node, 2)}, outer);
+    const Strided next = temporary(Strided::dense(0, type).with_dim(outer, is_gru ? 1 : 2).type());
+    FixedKernel kernel{FixedKind::cell, ir_.nodes[node].op, units};
+    const Strided old = operand(node, is_gru ? 2 : 1);
+    if (const Node product = ir_.values[ir_.operand(node, is_gru ? 1 : 0)].node; belongs_to_cell(product)) {
+      kernel.depth = operand(product, 0).shape.numel();
+      emit(kernel,
+           {next, by_gate(is_gru ? operand(node, 0) : operand(product, 3)), old, by_gate(operand(product, 2)),
+            operand(product, 0).reshaped({kernel.depth}), packed(operand(product, 1).transposed(), false).elements},
+           0);
     } else {
-      const Strided h = places_[ir_.result(node)] = temporary(type);
-      emit(kernel, {h, last, gates(0), operand(node, 1)}, outer);
+      emit(kernel, {next, by_gate(operand(node, 0)), old, is_gru ? by_gate(operand(node, 1)) : Strided{}}, outer);
     }
-    return last;
+    places_[ir_.result(node)] = next.selected(outer, 0);
+    return next.selected(outer, is_gru ? 0 : 1);
   }
 
   constexpr Strided norm(Node node) {

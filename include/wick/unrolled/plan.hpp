@@ -7,6 +7,7 @@
 #include <wick/passes/layout.hpp>
 #include <wick/trace/static_trace.hpp>
 #include <wick/unrolled/lowering.hpp>
+#include <wick/unrolled/sinking.hpp>
 
 namespace wick::detail::unrolled {
 
@@ -25,6 +26,7 @@ constexpr void optimize(Graph& graph) {
   remove_dead_code(graph);
   fuse<fusion("cell_gates")>(graph);
   fuse<fusion("linear")>(graph);
+  sink_projections(graph);
 }
 
 /// A member that the model may change, and its caller too.

@@ -21,7 +21,7 @@ WICK_INLINE Vector apply_fixed([[maybe_unused]] Vector a, [[maybe_unused]] Vecto
 #undef WICK_UNARY
 }
 
-/// Loads an operand from element `first` on. For the gates of a cell, `row` says which.
+/// Loads an operand from element `first` of a row on. One that is left out is zero.
 template <FixedKernel K, i64 Count, int Operand>
 WICK_INLINE Vector load_operand(const OperandAddresses& operands, i64 first, i64 row = 0) {
   constexpr FixedOperand layout = K.operands[Operand];
@@ -29,32 +29,86 @@ WICK_INLINE Vector load_operand(const OperandAddresses& operands, i64 first, i64
   else return load_lanes<Count, layout.step>(operands.f32(Operand) + row * layout.row + first * layout.step);
 }
 
-/// Computes `Count` elements of a map or a cell. It reads them before it writes any, so it may work in place.
+template <FixedKernel K, i64 Count, class = std::make_integer_sequence < int,
+          K.op == Op::lstm_update ? 4 : 3 >> struct Units;
+
+/// `Count` units of a cell. Each step of a recurrence waits for the last, so their gates stay in registers.
+template <FixedKernel K, i64 Count, int... Gate>
+struct Units<K, Count, std::integer_sequence<int, Gate...>> {
+  static constexpr int gates = sizeof...(Gate);
+
+  const OperandAddresses& at;
+  i64 first;
+  Vector sums[2][gates];
+
+  WICK_INLINE Units(const OperandAddresses& operands, i64 first_unit)
+      : at{operands},
+        first{first_unit},
+        sums{{load<3>(Gate)...}, {(gates == 4 || Gate < 2 ? load<1>(Gate) : Vector{})...}} {}
+
+  template <int Operand>
+  WICK_INLINE Vector load(i64 row, i64 offset = 0) const {
+    return load_operand<K, Count, Operand>(at, first + offset, row);
+  }
+
+  WICK_INLINE void add(int set, i64 step) {
+    const Vector x = splat(at.f32(4)[step * K.operands[4].step]);
+    ((sums[set][Gate] = multiply_add(x, load<5>(step, Gate * K.count), sums[set][Gate])), ...);
+  }
+
+  /// Adds the product of some elements of x to these units, and to any others.
+  template <i64 From, i64 To, class... Others>
+  WICK_INLINE void add_steps(Others&... others) {
+#if !WICK_MICROCONTROLLER
+#pragma GCC unroll 8
+#endif
+    for (i64 pair = 0; pair < (To - From) / 2; ++pair) {
+      (add(0, From + 2 * pair), ..., others.add(0, From + 2 * pair));
+      (add(1, From + 2 * pair + 1), ..., others.add(1, From + 2 * pair + 1));
+    }
+    if constexpr ((To - From) % 2 != 0) (add(0, To - 1), ..., others.add(0, To - 1));
+  }
+
+  WICK_INLINE void finish() const {
+    const Vector gate[] = {sums[0][Gate] + sums[1][Gate]...};
+    float* const next = at.f32(0) + first;
+    if constexpr (gates == 4) {
+      const Vector c = next_cell_state(gate[0], gate[1], gate[2], load<2>(0));
+      store_lanes<Count>(next + K.operands[0].row, c);
+      store_lanes<Count>(next, tanh_over(c, inverse_gate(gate[3])));
+    } else {
+      store_lanes<Count>(next, blend_state(gate[1], load<1>(2) + gate[2] / inverse_gate(gate[0]), load<2>(0)));
+    }
+  }
+};
+
+/// Computes `Count` elements of a map or a cell. A map reads them before it writes any, so it may work in place.
 template <FixedKernel K, i64 Count>
 WICK_INLINE void map_lanes(const OperandAddresses& at, i64 first) {
-  Vector result;
-  if constexpr (K.op == Op::lstm_update) {
-    const Vector c = next_cell_state(load_operand<K, Count, 2>(at, first, 0), load_operand<K, Count, 2>(at, first, 1),
-                                     load_operand<K, Count, 2>(at, first, 2), load_operand<K, Count, 3>(at, first));
-    result = tanh_over(c, inverse_gate(load_operand<K, Count, 2>(at, first, 3)));
-    store_lanes<Count>(at.f32(1) + first, c);
-  } else if constexpr (K.op == Op::gru_update) {
-    const Vector reset =
-        inverse_gate(load_operand<K, Count, 1>(at, first, 0) + load_operand<K, Count, 2>(at, first, 0));
-    result = blend_state(load_operand<K, Count, 1>(at, first, 1) + load_operand<K, Count, 2>(at, first, 1),
-                         load_operand<K, Count, 1>(at, first, 2) + load_operand<K, Count, 2>(at, first, 2) / reset,
-                         load_operand<K, Count, 3>(at, first));
+  if constexpr (K.kind == FixedKind::cell) {
+    Units<K, Count> units{at, first};
+    units.template add_steps<0, K.depth>();
+    units.finish();
   } else {
-    result = apply_fixed<K>(load_operand<K, Count, 1>(at, first), load_operand<K, Count, 2>(at, first));
+    store_lanes<Count>(at.f32(0) + first,
+                       apply_fixed<K>(load_operand<K, Count, 1>(at, first), load_operand<K, Count, 2>(at, first)));
   }
-  store_lanes<Count>(at.f32(0) + first, result);
 }
 
 template <FixedKernel K>
 WICK_INLINE void map_fixed(const OperandAddresses& operands) {
   constexpr i64 whole = K.count / lanes * lanes;
   // Without a loop, the compiler can pass a short result to the next step in registers.
-  if constexpr (whole <= (K.op == Op::detach ? 4 : 2) * lanes && !WICK_MICROCONTROLLER) {
+  if constexpr (K.depth == 2 * lanes && whole == 2 * lanes && registers > 16) {
+    // The first half of a state is ready earlier, and its product fills the wait for the second.
+    Units<K, lanes> low{operands, 0};
+    Units<K, lanes> high{operands, lanes};
+    low.template add_steps<0, lanes>(high);
+    low.template add_steps<lanes, K.depth>();
+    low.finish();
+    high.template add_steps<lanes, K.depth>();
+    high.finish();
+  } else if constexpr (whole <= (K.op == Op::detach ? 4 : 2) * lanes && !WICK_MICROCONTROLLER) {
 #pragma GCC unroll 4
     for (i64 first = 0; first < whole; first += lanes) map_lanes<K, lanes>(operands, first);
   } else {

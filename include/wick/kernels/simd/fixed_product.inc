@@ -160,11 +160,13 @@ WICK_INLINE void multiply_fixed_band(const OperandAddresses& operands, i64 colum
 
 /// Adds `Depth` steps to the sums of a product with few columns. A vector of `b` holds several whole rows, and lane
 /// `i` meets the element of `x` for row `i / Columns`.
-template <i64 Columns, i64 Depth, int Part = 0, int... Lane>
-WICK_INLINE void add_interleaved(Vector (&sums)[2], Vector x, const float* b, std::integer_sequence<int, Lane...> all) {
+template <i64 Columns, i64 Depth, int Part = 0, int Sets, int... Lane>
+WICK_INLINE void add_interleaved(Vector (&sums)[Sets][1][1], Vector x, const float* b,
+                                 std::integer_sequence<int, Lane...> all) {
   constexpr i64 left = Depth * Columns - Part * lanes;
   const Vector spread = __builtin_shufflevector(x, x, (Part * lanes + Lane) / Columns...);
-  sums[Part % 2] = multiply_add(spread, load_lanes<lesser(left, lanes)>(b + Part * lanes), sums[Part % 2]);
+  sums[Part % Sets][0][0] =
+      multiply_add(spread, load_lanes<lesser(left, lanes)>(b + Part * lanes), sums[Part % Sets][0][0]);
   if constexpr (left > lanes) add_interleaved<Columns, Depth, Part + 1>(sums, x, b, all);
 }
 
@@ -172,7 +174,12 @@ WICK_INLINE void add_interleaved(Vector (&sums)[2], Vector x, const float* b, st
 template <i64 Columns, class V>
 WICK_INLINE Vector fold_to(V x) {
   constexpr int half = sizeof x / sizeof(float) / 2;
-  if constexpr (half >= Columns && half > 2) {
+  if constexpr (half == 8) {
+    // These shuffles do not wait for each other.
+    constexpr std::make_integer_sequence<int, 4> quad;
+    return fold_to<Columns>((pick_lanes<0, 1>(x, x, quad) + pick_lanes<4, 1>(x, x, quad)) +
+                            (pick_lanes<8, 1>(x, x, quad) + pick_lanes<12, 1>(x, x, quad)));
+  } else if constexpr (half == 4) {
     constexpr std::make_integer_sequence<int, half> half_lanes;
     return fold_to<Columns>(pick_lanes<0, 1>(x, x, half_lanes) + pick_lanes<half, 1>(x, x, half_lanes));
   } else {
@@ -190,16 +197,15 @@ WICK_INLINE void multiply_interleaved(Corner<K> corner) {
   constexpr std::make_integer_sequence<int, lanes> all;
   const float* a = corner.template at<Corner<K>::a>();
   const float* b = corner.template at<Corner<K>::b>();
-  Vector sums[2]{};
-  if constexpr (K.operands[Corner<K>::bias].is_given)
-    sums[0] = first_lanes(corner.template start<columns>(0, 0), columns, Vector{});
+  constexpr int sets = lesser(lesser(ceil_divide(K.depth * columns, lanes), columns), K.rows == 1 ? 4 : 2);
+  const Vector bias = corner.template start<columns>(0, 0);
+  Vector sums[sets][1][1]{{{K.operands[Corner<K>::bias].step == 0 ? first_lanes(bias, columns, Vector{}) : bias}}};
 #pragma GCC unroll 2
   for (i64 step = 0; step < whole; step += lanes)
     add_interleaved<columns, lanes>(sums, load(a + step), b + step * columns, all);
   if constexpr (constexpr i64 rest = K.depth - whole; rest > 0)
     add_interleaved<columns, rest>(sums, load_lanes<rest>(a + whole), b + whole * columns, all);
-  corner.template finish<columns>(
-      fold_to<columns>(K.depth * columns > lanes && columns > 1 ? sums[0] + sums[1] : sums[0]), 0, 0);
+  corner.template finish<columns>(fold_to<columns>(sum_of_sets<0, sets>(sums, 0, 0)), 0, 0);
 }
 
 /// Adds a row times `Count` columns to `start`. Without vector registers, only plain floats stay out of memory.
