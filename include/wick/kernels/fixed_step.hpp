@@ -44,6 +44,19 @@ struct FixedKernel {
 
   constexpr double setting(int index) const { return std::bit_cast<double>(settings[index]); }
 
+  /// True for a product whose few columns would leave most lanes idle, so that a vector holds several rows of b.
+  constexpr bool interleaves() const {
+    return (count == 1 || count == 2 || count == 4) && depth >= 4 && operands[1].step == 1 && operands[2].row == count;
+  }
+
+  /// False for a step that does only the model's own multiplications and additions, with no idle lane. In any
+  /// floating-point mode it does what PyTorch would.
+  constexpr bool needs_float_mode() const {
+    constexpr i64 most_lanes = 16;
+    if (kind == FixedKind::product) return (interleaves() ? depth : count) % most_lanes != 0;
+    return op != Op::detach || (kind == FixedKind::map && operands[0].dtype != operands[1].dtype);
+  }
+
   /// False for one that needs no vector routine, or has none. `run_plainly` runs those.
   constexpr bool uses_vectors() const {
     if (kind != FixedKind::map && kind != FixedKind::row) return true;

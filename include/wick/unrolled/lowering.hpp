@@ -25,7 +25,10 @@ class WICK_HIDDEN Lowering : public Layers {
     // The caller may pass one array as an input and as a result, so no result is written until all are known.
     for (Strided& result : results)
       if (home(result) == Home::port) result = copy_of(result);
-    for (const Strided& result : results) copy(add({Home::port, result.type(), ports++}), result);
+    for (const Strided& result : results) {
+      const Strided port = add({Home::port, result.type(), ports++});
+      if (results.size() > 1 || !redirect(port, result)) copy(port, result);
+    }
     finish(rings);
   }
 

@@ -53,6 +53,7 @@ struct WICK_HIDDEN Draft {
   std::uint64_t layout = 0;  ///< A hash of the recipe.
   int input_count = 0;
   bool folds = false;
+  bool needs_float_mode = false;
 
   constexpr explicit Draft(const Graph& graph) {
     const Ir& ir = ir_of(graph);
@@ -74,6 +75,7 @@ struct WICK_HIDDEN Draft {
     memory_bytes = static_cast<std::size_t>(lowered.memory_bytes);
     layout = hash_of(lowered.recipe, ir.module);
     input_count = static_cast<int>(graph.inputs().size());
+    for (const FixedStep& step : lowered.steps) needs_float_mode |= step.kernel.needs_float_mode();
     folds = ranges::count(lowered.recipe.sources, Source::Kind::call, &Source::kind) > 0;
   }
 

@@ -121,6 +121,22 @@ class WICK_HIDDEN Schedule {
     return view ? view : copy_of(x).reshaped(shape);
   }
 
+  /// Has the last step write to a port, if that step alone makes the temporary `from`, and reads no port.
+  constexpr bool redirect(const Strided& port, const Strided& from) {
+    if (steps.empty() || home(from) != Home::temporary || from != Strided::dense(from.buffer, port.type()) ||
+        buffers[from.buffer].type.bytes() != port.type().bytes())
+      return false;
+    FixedStep& last = steps.back();
+    int uses = 0;
+    for (const FixedStep& step : steps)
+      uses += static_cast<int>(ranges::count(Span{step.places}, from.buffer, &FixedPlace::space));
+    for (const FixedPlace& operand : last.places)
+      if (operand.space >= 0 && buffers[operand.space].home == Home::port) return false;
+    if (uses != 1 || last.region != 0 || last.places[0].space != from.buffer) return false;
+    last.places[0].space = port.buffer;
+    return true;
+  }
+
   struct Packed {
     Strided view{};
     Strided elements{};

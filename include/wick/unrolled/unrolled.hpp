@@ -71,8 +71,10 @@ class Unrolled<Traced, Weights, detail::mp::mp_list<Spans...>> {
 
   /// Takes a span for each input, and then one for each result. A result may overlap an input.
   void operator()(Spans... spans) noexcept {
-    // Restoring the exception flags would take as long as a small model.
-    if (detail::FloatMode::is_set(flushes_)) [[likely]] return run_(weights().data(), memory_.bytes.data(), spans.data()...);
+    // Reading the mode takes as long as a very small model, and so would restoring the exception flags.
+    constexpr bool needs_mode = Plan::all.needs_float_mode;
+    if ((!needs_mode && !flushes_) || detail::FloatMode::is_set(flushes_)) [[likely]]
+      return run_(weights().data(), memory_.bytes.data(), spans.data()...);
     const detail::FloatMode mode{flushes_};
     run_(weights().data(), memory_.bytes.data(), spans.data()...);
   }

@@ -237,14 +237,13 @@ template <FixedKernel K>
 WICK_INLINE void multiply_fixed(const OperandAddresses& operands) {
   constexpr i64 rows = K.rows;
   constexpr i64 columns = K.count;
-  constexpr bool is_dense = K.operands[Corner<K>::a].step == 1 && K.operands[Corner<K>::b].row == columns;
   if constexpr (WICK_MICROCONTROLLER) {
     constexpr i64 whole = columns / lanes * lanes;
     for (int row = 0; row < rows; ++row) {
       for (int column = 0; column < whole; column += lanes) multiply_scalars<K, lanes>({operands, row, column});
       if constexpr (whole < columns) multiply_scalars<K, columns - whole>({operands, row, whole});
     }
-  } else if constexpr (is_dense && columns <= 4 && columns < lanes && columns != 3 && K.depth >= 4) {
+  } else if constexpr (K.interleaves() && columns < lanes) {
     for (i64 row = 0; row < rows; ++row) multiply_interleaved<K>({operands, row, 0});
   } else {
     constexpr i64 band = lanes * (rows == 1 ? row_sums : tile_vectors);
