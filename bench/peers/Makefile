@@ -33,4 +33,14 @@ $(OUT)/eigen: bench/peers/eigen.cpp
 $(OUT)/limit: bench/peers/limit.cpp
 	$(COMPILE) $(NATIVE) -Iinclude $< -o $@
 
+# Header-only, as a user of Unrolled would build it.
+$(OUT)/unrolled.o: bench/unrolled/main.cpp
+	$(COMPILE) -O2 -Iinclude -c $< -o $@
+
+$(OUT)/unrolled_eigen.o: bench/unrolled/eigen.cpp
+	$(COMPILE) $(NATIVE) -w -isystem /usr/include/eigen3 -c $< -o $@
+
+$(OUT)/unrolled: $(OUT)/unrolled.o $(OUT)/unrolled_eigen.o
+	$(CXX) $^ -o $@
+
 -include $(wildcard $(OUT)/*.d)

@@ -1,6 +1,4 @@
 // The models as a specialist would write them with Eigen, with every size fixed.
-#define EIGEN_STACK_ALLOCATION_LIMIT 0
-
 #include <memory>
 
 #include <Eigen/Core>
