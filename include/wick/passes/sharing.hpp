@@ -35,7 +35,8 @@ class Sharing {
 
  private:
   struct ValueFacts {
-    Value base = Value::none;  ///< What it is a view of, or itself. The other facts are the base's.
+    Value base = Value::none;  ///< What it is a view of, or itself.
+    bool is_strided = false;   ///< The view may pick or reorder elements. The facts below are the base's.
     Value memory = Value::none;
     int last_use = 0;
     Node last_user = Node::none;  ///< None if the last use repeats in a loop.
@@ -86,7 +87,10 @@ class Sharing {
     }
     for (int index = 0; index < record.result_count; ++index) {
       const Value value = ir_.result(node, index);
-      values_[value] = {.base = is_view(node) ? values_[ir_.operand(node, 0)].base : value, .memory = value};
+      values_[value] = {.base = value, .memory = value};
+      if (!is_view(node)) continue;
+      values_[value].base = values_[ir_.operand(node, 0)].base;
+      values_[value].is_strided = values_[ir_.operand(node, 0)].is_strided || !ir_.description(node).is_view;
     }
     if (record.kind == NodeKind::get_attr || record.kind == NodeKind::set_attr)
       slots_[record.target].accesses.push(node);
@@ -121,7 +125,9 @@ class Sharing {
     if (ir_.nodes[update].op == Op::pointwise_chain && ir_.nodes[update].next != store) return false;
     for (Node node = update; ir_.nodes[node].region == ir_.nodes[store].region;) {
       const Value result = ir_.result(node);
-      if (values_[ir_.operand(store, 0)].base == result) return !outlives(result, next_access(slot, store, true));
+      // Storing a strided view moves the result's own elements.
+      if (const ValueFacts& stored = values_[ir_.operand(store, 0)]; stored.base == result)
+        return !outlives(result, stored.is_strided ? store : next_access(slot, store, true));
       node = values_[result].last_user;
       if (node == Node::none || positions_[node] > positions_[store] || !is_last_update(node) ||
           values_[ir_.operand(node, 0)].base != result)

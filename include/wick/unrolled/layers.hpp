@@ -30,8 +30,8 @@ class WICK_HIDDEN Layers : public Schedule {
     const i64 columns = c.shape[c.last()];
     for (Strided* term : {&ending.bias, &ending.residual}) *term = term->broadcast(c.shape);
     if (home(b) != Home::weights || b.turn != 0) {
-      // The caller's memory has no room after it for the rest of a vector.
-      if (!b.has_dense_rows() || (home(b) == Home::port && columns % 16 != 0)) b = copy_of(b);
+      // Only the model's own memory has room after it for the rest of a vector.
+      if (!b.has_dense_rows() || (!is_in_memory(b) && columns % 16 != 0)) b = copy_of(b);
       return multiply_panels(c, a, b, ending);
     }
     // Weights are cut into panels, each as wide as the sums that fill the largest register file.
@@ -108,6 +108,67 @@ class WICK_HIDDEN Layers : public Schedule {
     return reshaped(y.transposed(), result);
   }
 
+  /// Adds each element of `x`, times the taps of a dense weight, to its window of the result.
+  constexpr Strided convolve_transposed(const Strided& x, const Strided& weight, const Strided& bias, i64 groups,
+                                        Pool<Slide> slides, const Shape& result) {
+    const i64 channels = x.shape[1] / groups;
+    const i64 positions = x.shape.numel(2, x.rank());
+    const Strided rows = weight.reshaped({groups, channels, weight.shape.numel(1, weight.rank())}).transposed();
+    const Strided terms = temporary({DType::f32, {result[0], groups, rows.shape[1], positions}});
+    multiply(terms, rows, reshaped(x, {result[0], groups, channels, positions}), {});
+
+    Shape with_padding = result;
+    for (int dim = 2; const Slide& slide : slides) with_padding[dim++] += slide.window.before + slide.window.after;
+    const Strided sums = temporary({DType::f32, with_padding});
+    copy(sums, bias ? by_channel(bias, sums) : literal(0));
+    Strided y = sums;
+    for (int dim = 2; Slide & slide : slides) {
+      y = y.narrowed(dim, std::exchange(slide.window.before, 0), result[dim]);
+      ++dim;
+    }
+    const Strided each = windows(sums, slides, 0);
+    map(Op::add, each, each, terms.reshaped(each.shape));
+    return y;
+  }
+
+  /// The `amax`, `mean` or `sum` of each window of the last dimensions.
+  constexpr Strided pooled(Op op, const Strided& x, Span<const Slide> slides) {
+    const int first = x.rank() - static_cast<int>(slides.size());
+    Type result = x.type();
+    for (int dim = first; const Slide& slide : slides) result.shape[dim++] = slide.positions;
+    return reduce(FixedKernel{.op = op}, windows(x, slides, op == Op::amax ? -math::infinity : 0),
+                  (i64{1} << x.rank()) - (i64{1} << first), result);
+  }
+
+  /// The mean of each window, over those of its elements that lie in `x`, or with `counts_padding` in the padded `x`.
+  constexpr Strided averaged(const Strided& x, Pool<Slide> slides, bool counts_padding) {
+    Pool<Slide> counting = slides;
+    Shape counted;
+    bool are_whole = true;
+    for (int dim = x.rank() - slides.size(); auto& [window, taps, positions] : counting) {
+      i64& size = counted[counted.rank++] = x.shape[dim++];
+      if (counts_padding) size += std::exchange(window.before, 0) + window.after;
+      are_whole &= window.before == 0 && (positions - 1) * window.stride + taps <= size;
+    }
+    if (are_whole) return pooled(Op::mean, x, slides);
+    const Strided y = pooled(Op::sum, x, slides);
+    return map(Op::div, y, y, pooled(Op::sum, literal(1).broadcast(counted), counting));
+  }
+
+  /// Reduces one dimension to `positions` elements, in windows that differ in size.
+  constexpr Strided pooled_unevenly(Op op, const Strided& x, int dim, i64 positions) {
+    Type type = x.type();
+    type.shape[dim] = positions;
+    const Strided y = temporary(type);
+    for (i64 at = 0; at < positions; ++at) {
+      const i64 start = at * x.shape[dim] / positions;
+      const i64 end = kernels::ceil_divide((at + 1) * x.shape[dim], positions);
+      const Strided part = y.narrowed(dim, at, 1);
+      copy(part, reduce(FixedKernel{.op = op}, x.narrowed(dim, start, end - start), i64{1} << dim, part.type()));
+    }
+    return y;
+  }
+
   /// The patches [batch, channels, taps, length] of a block whose earlier samples are in a ring.
   constexpr Strided causal_patches(const Strided& ring, const Strided& position, const Strided& x, i64 taps,
                                    i64 dilation) {
@@ -156,7 +217,8 @@ class WICK_HIDDEN Layers : public Schedule {
     const i64 count = sorted.shape.numel(kept, x.rank());
     const Strided y = temporary({result.dtype, outer});
     const bool is_sum = kernel.op == Op::sum || kernel.op == Op::mean;
-    if ((is_sum || kernel.op == Op::amax) && x.dtype == DType::f32 && (dims >> x.last() & 1) == 0 && count <= 32) {
+    const bool keeps_rows = x.rank() > 0 && (dims >> x.last() & 1) == 0 && x.shape[x.last()] > 1;
+    if ((is_sum || kernel.op == Op::amax) && x.dtype == DType::f32 && keeps_rows && count <= 32) {
       // Vectors run along the last dimension, which is kept. A longer sum of floats would lose precision.
       Strided first = sorted;
       Strided each = y;
@@ -184,6 +246,12 @@ class WICK_HIDDEN Layers : public Schedule {
   constexpr Strided inverse_root(const Strided& x, i64 epsilon) {
     const Strided sum = map(Op::add, temporary(x.type()), x, literal(DType::f32, epsilon));
     return map(Op::rsqrt, sum, sum);
+  }
+
+  /// Lines up one number for each channel, which may be left out, with `x` [batch, channels, ...].
+  static constexpr Strided by_channel(Strided numbers, const Strided& x) {
+    while (numbers && numbers.rank() < x.last()) numbers = numbers.with_dim(1);
+    return numbers;
   }
 
   /// Scales and shifts a temporary in place. Either may be left out.

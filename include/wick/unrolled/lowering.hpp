@@ -13,7 +13,8 @@ class WICK_HIDDEN Lowering : public Layers {
   Pool<i64> rings;  ///< `Source::ring` for each member.
 
   constexpr explicit Lowering(const Ir& ir) : Layers{ir}, rings{ir.module.members.size(), -1}, ir_{ir} {
-    for (const Node node : nodes_of(ir)) {
+    const std::vector<Node> nodes = nodes_of(ir);
+    for (const Node node : nodes) {
       if (ir.nodes[node].kind == NodeKind::set_attr) is_written_[ir.nodes[node].target] = true;
       for (const Value result : results_of(ir, node))
         if (ir.type(result).is_dynamic()) refuse(node, "a size is dynamic");
@@ -21,6 +22,8 @@ class WICK_HIDDEN Lowering : public Layers {
     int ports = 0;
     for (const Value input : inputs_of(ir, Region::root)) places_[input] = add({Home::port, ir.type(input), ports++});
     Pool<Strided> results = lower_region(Region::root);
+    for (const Node node : nodes)
+      if (needs_16_bits(node)) refuse(node, "a 16-bit type must be converted, and depend on no input or state");
     if (!error.empty()) return;
     // The caller may pass one array as an input and as a result, so no result is written until all are known.
     for (Strided& result : results)
@@ -42,6 +45,14 @@ class WICK_HIDDEN Lowering : public Layers {
     if (const Location where = ir_.users_line(record.origin.where, record.frame); where.is_users())
       error << " at " << where;
     error << ": " << reason;
+  }
+
+  constexpr bool needs_16_bits(Node node) const {
+    const NodeRecord& record = ir_.nodes[node];
+    if (record.result_count > 0 && is_fixed_[record.first_result]) return false;
+    for (int index = 0; index < record.operands.count; ++index)
+      if (is_storage_only(ir_.type(ir_.operand(node, index)).dtype)) return true;
+    return record.result_count > 0 && is_storage_only(ir_.type(record.first_result).dtype);
   }
 
   constexpr Strided operand(Node node, int index) const {
@@ -128,8 +139,9 @@ class WICK_HIDDEN Lowering : public Layers {
     const int step = open(FixedKernel{.kind = FixedKind::scan, .count = operand(node, carried).shape[0]});
     enter(step, 0);
     for (int index = 0; const Value input : inputs) {
-      if (index < carried) places_[input] = result(index);
-      else places_[input] = has_scan ? copy_of(operand(node, index).in_turn()) : operand(node, index).in_turn();
+      Strided& place = places_[input] = index < carried ? result(index) : operand(node, index).in_turn();
+      // An inner scan has turns of its own, and a slice that every turn shares must not be updated in place.
+      if (index >= carried && (has_scan || place.turn == 0)) place = copy_of(place);
       ++index;
     }
     Pool<Strided> next = lower_region(body);
@@ -162,6 +174,7 @@ class WICK_HIDDEN Lowering : public Layers {
     is_fixed_[result] = is_fixed;
     if (const Strided view = view_of(node)) places_[result] = view;
     else if (is_fixed) fold(node);
+    else if (record.result_count == 1 && ir_.type(result).bytes() == 0) places_[result] = temporary(ir_.type(result));
     else if (const char* const reason = obstacle(node)) refuse(node, reason);
     else if (!belongs_to_cell(node)) places_[ir_.result(node, record.result_count - 1)] = compute(node);
   }
@@ -201,43 +214,20 @@ class WICK_HIDDEN Lowering : public Layers {
 
   static constexpr bool is_pointwise(Op op) { return pointwise_operators.contains(op); }
 
+  /// Every element of an integer value, if it was written as one number.
+  constexpr std::optional<i64> number_of(Value value) const {
+    const NodeRecord& source = ir_.producer(value);
+    if (source.kind != NodeKind::call_function || source.op != Op::full) return std::nullopt;
+    return ir_.attributes_of(ir_.values[value].node)[1];
+  }
+
   /// Why a node cannot be computed, or null.
   constexpr const char* obstacle(Node node) const {
-    constexpr Selection movers{"reshape", "cat", "pad", "select_scatter", "slice_scatter"};
-    constexpr Selection reductions{"sum", "mean",      "amax", "amin", "argmax", "argmin", "prod",
-                                   "var", "logsumexp", "any",  "all",  "cumsum", "cumprod"};
-    constexpr Selection layers{"linear",
-                               "fused_linear",
-                               "matmul",
-                               "conv1d",
-                               "conv2d",
-                               "causal_conv1d",
-                               "lstm_update",
-                               "gru_update",
-                               "softmax",
-                               "log_softmax",
-                               "layer_norm",
-                               "rms_norm",
-                               "batch_norm",
-                               "group_norm",
-                               "instance_norm",
-                               "max_pool1d",
-                               "max_pool2d",
-                               "avg_pool1d",
-                               "avg_pool2d",
-                               "adaptive_max_pool1d",
-                               "adaptive_max_pool2d",
-                               "adaptive_avg_pool1d",
-                               "adaptive_avg_pool2d"};
     const Op op = ir_.nodes[node].op;
     const Strided x = operand(node, 0);
-    if (is_storage_only(x.dtype) || is_storage_only(ir_.type(ir_.result(node)).dtype)) return "it has no 16-bit types";
-    if ((op == Op::floor_divide || op == Op::remainder || op == Op::fmod) && !is_floating(x.dtype)) {
-      const Node divisor = ir_.values[ir_.operand(node, 1)].node;
-      const bool is_number = ir_.nodes[divisor].kind == NodeKind::call_function && ir_.nodes[divisor].op == Op::full;
-      return is_number && ir_.attributes_of(divisor)[1] != 0 ? nullptr
-                                                             : "an integer divisor must be a number other than 0";
-    }
+    if ((op == Op::floor_divide || op == Op::remainder || op == Op::fmod) && !is_floating(x.dtype) &&
+        number_of(ir_.operand(node, 1)).value_or(0) == 0)
+      return "an integer divisor must be a number other than 0";
     if (is_pointwise(op) || movers.contains(op)) return nullptr;
     if (!reductions.contains(op) && !layers.contains(op))
       return "it has no kernel of fixed sizes, so it needs an Instance";
@@ -276,7 +266,9 @@ class WICK_HIDDEN Lowering : public Layers {
       case Op::fused_linear:
       case Op::matmul: return product(node);
       case Op::conv1d:
-      case Op::conv2d: return convolution(node);
+      case Op::conv2d: return convolution(node, false);
+      case Op::conv_transpose1d:
+      case Op::conv_transpose2d: return convolution(node, true);
       case Op::causal_conv1d: return causal_convolution(node);
       case Op::lstm_update:
       case Op::gru_update: return cell(node);
@@ -292,9 +284,16 @@ class WICK_HIDDEN Lowering : public Layers {
       case Op::argmax:
       case Op::argmin: return reduce(FixedKernel{.op = op}, x, i64{1} << dim, type);
       case Op::var: return reduce(FixedKernel{.op = op, .settings = {words[2], words[3]}}, x, words[0], type);
-      default: break;
+      case Op::max_pool1d:
+      case Op::max_pool2d:
+      case Op::avg_pool1d:
+      case Op::avg_pool2d: return pool(node);
+      case Op::adaptive_max_pool1d:
+      case Op::adaptive_max_pool2d: return adaptive_pool(node, Op::amax);
+      case Op::adaptive_avg_pool1d:
+      case Op::adaptive_avg_pool2d: return adaptive_pool(node, Op::mean);
+      default: return reduce(FixedKernel{.op = op}, x, words[0], type);
     }
-    return pools.contains(op) ? pool(node) : reduce(FixedKernel{.op = op}, x, words[0], type);
   }
 
   constexpr Strided concatenate(Node node) {
@@ -310,8 +309,7 @@ class WICK_HIDDEN Lowering : public Layers {
   /// The first operand of an operator that `updates`, or a copy that it may change.
   constexpr Strided updated(Node node) {
     const Strided x = operand(node, 0);
-    const bool is_own = (home(x) == Home::slot || home(x) == Home::temporary) && x.turn == 0 && x.is_dense();
-    return is_own && sharing_.is_in_place(node) ? x : copy_of(x);
+    return is_in_memory(x) && x.turn == 0 && x.is_dense() && sharing_.is_in_place(node) ? x : copy_of(x);
   }
 
   constexpr Strided product(Node node) {
@@ -340,14 +338,17 @@ class WICK_HIDDEN Lowering : public Layers {
                             : copy_of(places_[value]);
   }
 
-  constexpr Strided convolution(Node node) {
+  constexpr Strided convolution(Node node, bool is_transposed) {
     const Span<const i64> words = ir_.attributes_of(node);
     const Shape& result = ir_.type(ir_.result(node)).shape;
+    const Strided x = operand(node, 0);
     const Strided weight = dense_weight(node, 1);
     Pool<Slide> slides;
     for (int dim = 2; dim < result.rank; ++dim)
-      slides.push({ops::Window::read(words.data(), 1, dim - 2), weight.shape[dim], result[dim]});
-    return convolve(windows(operand(node, 0), slides, 0), weight, operand(node, 2), words[0], result);
+      slides.push(
+          {ops::Window::read(words.data(), 1, dim - 2), weight.shape[dim], is_transposed ? x.shape[dim] : result[dim]});
+    if (is_transposed) return convolve_transposed(x, weight, operand(node, 2), words[0], slides, result);
+    return convolve(windows(x, slides, 0), weight, operand(node, 2), words[0], result);
   }
 
   /// True if the value is certain to lie within a ring, given that the members start there.
@@ -355,7 +356,7 @@ class WICK_HIDDEN Lowering : public Layers {
     const NodeRecord& source = ir_.producer(value);
     if (source.kind == NodeKind::call_function && source.op == Op::causal_conv1d)
       return ir_.type(source.first_result).shape[2] == capacity;
-    if (source.kind != NodeKind::get_attr) return false;
+    if (source.kind != NodeKind::get_attr) return number_of(value) == 0;
     if (rings[source.target] >= 0) return rings[source.target] == capacity;
     rings[source.target] = capacity;
     return ranges::all_of(nodes_of(ir_), [&](Node node) {
@@ -441,56 +442,56 @@ class WICK_HIDDEN Lowering : public Layers {
           reduce(FixedKernel{.op = Op::mean}, y, (i64{1} << x.rank()) - (i64{1} << first), each_row);
       return affine(map(Op::mul, y, x, inverse_root(squares, epsilon)), operand(node, 1), {});
     }
-    const auto by_channel = [&](Strided numbers) {
-      while (numbers && numbers.rank() < x.last()) numbers = numbers.with_dim(1);
-      return numbers;
-    };
     if (op == Op::batch_norm) {
       const Strided scale = affine(inverse_root(operand(node, 2), epsilon), operand(node, 3), {});
-      const Strided centred = map(Op::sub, temporary(x.type()), x, by_channel(operand(node, 1)));
-      return affine(centred, by_channel(scale), by_channel(operand(node, 4)));
+      const Strided centred = map(Op::sub, temporary(x.type()), x, by_channel(operand(node, 1), x));
+      return affine(centred, by_channel(scale, x), by_channel(operand(node, 4), x));
     }
     const i64 count = x.shape.numel(1, x.rank()) / (op == Op::group_norm ? words[1] : x.shape[1]);
-    return affine(normalized(x, count, epsilon), by_channel(operand(node, 1)), by_channel(operand(node, 2)));
+    return affine(normalized(x, count, epsilon), by_channel(operand(node, 1), x), by_channel(operand(node, 2), x));
   }
 
   constexpr Strided pool(Node node) {
     using At = ops::PoolAttributes;
     const Op op = ir_.nodes[node].op;
     const Span<const i64> words = ir_.attributes_of(node);
-    const Type& type = ir_.type(ir_.result(node));
-    const Strided x = operand(node, 0);
-    const bool is_adaptive = words.size() <= 2;
-    const bool averages =
-        Selection{"avg_pool1d", "avg_pool2d", "adaptive_avg_pool1d", "adaptive_avg_pool2d"}.contains(op);
-    const int axes = static_cast<int>(words.size()) / (is_adaptive ? 1 : At::per_axis);
+    const Shape& result = ir_.type(ir_.result(node)).shape;
+    const bool averages = op == Op::avg_pool1d || op == Op::avg_pool2d;
     Pool<Slide> slides;
-    for (int dim = x.rank() - axes; dim < x.rank(); ++dim) {
-      const i64 size = x.shape[dim];
-      const i64 positions = type.shape[dim];
-      if (is_adaptive) {
-        if (positions == 0 || size % positions != 0) return refuse(node, "its windows differ in size"), x;
-        slides.push({{size / positions}, size / positions, positions});
-        continue;
-      }
+    for (int dim = result.rank - static_cast<int>(words.size()) / At::per_axis; dim < result.rank; ++dim) {
       const int at = At::kernel(averages, slides.size());
-      const Slide slide{ops::Window::read(words.data(), at + 1, 0), words.data()[at], positions};
-      const i64 overhang = (positions - 1) * slide.window.stride + slide.taps - slide.window.before - size;
-      if (averages && (words[At::divisor_override] != 0 ||
-                       (words[At::count_include_pad] != 0 ? overhang > slide.window.after
-                                                          : overhang > 0 || slide.window.before > 0)))
-        return refuse(node, "its divisor must be the kernel's size in every window"), x;
-      slides.push(slide);
+      slides.push({ops::Window::read(words.data(), at + 1, 0), words.data()[at], result[dim]});
     }
-    const i64 taps = (i64{1} << x.rank()) - (i64{1} << (x.rank() - axes));
-    return reduce(FixedKernel{.op = averages ? Op::mean : Op::amax}, windows(x, slides, averages ? 0 : -math::infinity),
-                  taps, type);
+    if (!averages) return pooled(Op::amax, operand(node, 0), slides);
+    if (words[At::divisor_override] == 0) return averaged(operand(node, 0), slides, words[At::count_include_pad] != 0);
+    const Strided y = pooled(Op::sum, operand(node, 0), slides);
+    return map(Op::div, y, y, literal(static_cast<double>(words[At::divisor_override])));
+  }
+
+  constexpr Strided adaptive_pool(Node node, Op reduction) {
+    const Shape& result = ir_.type(ir_.result(node)).shape;
+    Strided x = operand(node, 0);
+    Pool<Slide> slides;
+    for (int dim = x.rank() - ir_.nodes[node].attributes.count; dim < x.rank(); ++dim) {
+      if (x.shape[dim] % result[dim] != 0) x = pooled_unevenly(reduction, x, dim, result[dim]);
+      const i64 taps = x.shape[dim] / result[dim];
+      slides.push({{taps}, taps, result[dim]});
+    }
+    return pooled(reduction, x, slides);
   }
 
 #define WICK_NAME(name) #name,
   static constexpr Selection pointwise_operators{WICK_POINTWISE_OPERATORS(WICK_NAME) WICK_MATH_OPERATORS(WICK_NAME)
                                                      WICK_ACTIVATION_OPERATORS(WICK_NAME)};
-  static constexpr Selection pools{WICK_POOLING_OPERATORS(WICK_NAME)};
+  static constexpr Selection movers{"reshape", "cat", "pad", "select_scatter", "slice_scatter"};
+  static constexpr Selection reductions{
+      WICK_REDUCTION_OPERATORS(WICK_NAME) "prod", "var", "logsumexp", "any", "all", "cumsum", "cumprod"};
+  // clang-format off
+  static constexpr Selection layers{
+      WICK_MATRIX_OPERATORS(WICK_NAME) WICK_CONVOLUTION_OPERATORS(WICK_NAME) WICK_POOLING_OPERATORS(WICK_NAME)
+      "fused_linear", "lstm_update", "gru_update", "softmax", "log_softmax", "layer_norm", "rms_norm", "batch_norm",
+      "group_norm", "instance_norm"};
+  // clang-format on
 #undef WICK_NAME
 
   const Ir& ir_;

@@ -59,6 +59,7 @@ class WICK_HIDDEN Schedule {
   constexpr explicit Schedule(const Ir& ir) : ir_{ir}, sources_{ir.values.size(), -1} {}
 
   constexpr Home home(const Strided& x) const { return buffers[x.buffer].home; }
+  constexpr bool is_in_memory(const Strided& x) const { return home(x) == Home::slot || home(x) == Home::temporary; }
   constexpr Strided add(const Buffer& buffer) { return Strided::dense(buffers.push(buffer), buffer.type); }
   constexpr Strided temporary(const Type& type) { return add({.type = type}); }
 

@@ -189,7 +189,10 @@ struct FixedRun {
   template <int Region, int First, int... Index>
   WICK_INLINE static void run_region([[maybe_unused]] const Addresses<Spaces>& spaces, [[maybe_unused]] i64 turn,
                                      std::integer_sequence<int, Index...> /*all*/) {
-    (run_step<Region, First + Index>(spaces, turn, std::make_index_sequence<most_fixed_operands>{}), ...);
+    // clang takes at most 256 terms in a fold expression.
+    [[maybe_unused]] const bool in_order[] = {
+        true,
+        (run_step<Region, First + Index>(spaces, turn, std::make_index_sequence<most_fixed_operands>{}), true)...};
   }
 
   template <int Region, int Index, std::size_t... Operand>
