@@ -49,7 +49,7 @@ endif
 # they use the names of Tensor's functions. The slowest folders come first, so that the cores finish together.
 programs = []
 foreach folder : [
-  'conformance', 'trace', 'passes', 'module', 'runtime', 'autograd', 'script', 'jit', 'nn', 'passes/fusion', 'compile',
+  'unrolled', 'conformance', 'trace', 'passes', 'module', 'runtime', 'autograd', 'script', 'jit', 'nn', 'passes/fusion', 'compile',
   'native', 'tensor', 'io', 'graph', 'toolkit', 'compatibility', 'kernels', 'fuzz', 'bytecode', 'models', 'ops',
 ]
   sources = []
