@@ -144,7 +144,7 @@ void check_tracers_agree() {
 /// The text that `static_trace` would put in a compile error.
 template <class M, auto... Specs>
 std::string static_error() {
-  static constexpr auto error = detail::draft<M, Specs...>.error;
+  static constexpr auto error = detail::draft<detail::Tracing<M, Specs...>>.error;
   return {error.items, static_cast<std::size_t>(error.count)};
 }
 

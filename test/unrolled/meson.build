@@ -1,1 +1,1 @@
-sources = files('random.cpp')
+sources = files('operators.cpp', 'random.cpp', 'states.cpp', 'unrolled.cpp')

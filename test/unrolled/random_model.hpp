@@ -254,8 +254,10 @@ class RandomOperators {
     const Shape state{among({1, 3}), among({1, 3, 8, 17, 36})};
     const Tensor h = take(state);
     const Tensor x = take({state[0], gates * state[1]});
-    if (gates == 3) return keep(detail::gru_update(x, take(x.shape()), h));
-    const auto [next, c] = detail::lstm_update(x, h);
+    Tensor from_state = take(x.shape());
+    if (state[0] == 1) from_state = linear(tanh(h), matrix({gates * state[1], state[1]}));
+    if (gates == 3) return keep(detail::gru_update(x, from_state, h));
+    const auto [next, c] = detail::lstm_update(x + from_state, h);
     keep(next);
     keep(c);
   }
