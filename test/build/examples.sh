@@ -106,6 +106,13 @@ check_train_digits() {
 
 check_fine_tune() { learns fine_tune 340; }
 
+check_moving_average() { example moving_average; }
+
+check_lora() {
+  local model
+  model=$(fetch sentence-transformers/all-MiniLM-L6-v2) && says 0 '24 layers have adapters' example lora "$model"
+}
+
 check_blas_backend() {
   matches blas_backend examples/digits "$scratch/blas.wick" &&
     says 0 "tanh: back end 'blas' cannot run this" example blas_backend examples/digits "$scratch/blas.wick" &&

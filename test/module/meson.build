@@ -1,8 +1,10 @@
 sources = files(
+  'for_each.cpp',
   'hooks.cpp',
   'members.cpp',
   'module.cpp',
   'nesting.cpp',
+  'plain_structs.cpp',
   'random.cpp',
   'reflection.cpp',
   'values.cpp',

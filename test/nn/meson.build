@@ -1,1 +1,1 @@
-sources = files('recurrent.cpp', 'spatial.cpp', 'structure.cpp')
+sources = files('intercepted.cpp', 'recurrent.cpp', 'spatial.cpp', 'structure.cpp')

@@ -10,7 +10,7 @@ command = [cpp.cmd_array(), flags, '-include', meson.current_build_dir() / 'libr
 
 foreach name : [
   'calls.cpp', 'effects.cpp', 'export.cpp', 'flags.cpp', 'members.cpp', 'methods.cpp', 'module.cpp', 'native.cpp',
-  'trace.cpp', 'unrolled.cpp', 'wrap.cpp',
+  'trace.cpp', 'unrolled.cpp', 'visitors.cpp', 'wrap.cpp',
 ]
   # Case 0 is the file as it stands.
   numbers = ['0']

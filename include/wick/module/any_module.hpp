@@ -1,6 +1,7 @@
 // A type-erased copy of a C++ module, or of a native class's fake, with a chosen set of its methods callable by name.
 #pragma once
 
+#include <wick/core/scoped.hpp>
 #include <wick/module/call.hpp>
 #include <wick/module/initialize.hpp>
 #include <wick/module/schema.hpp>
@@ -87,6 +88,8 @@ struct MethodEntry {
   template <class M>
   static std::optional<Leaves> call(M& module, const Leaves& given) {
     MutableCall call{module};  // NOLINT(misc-const-correctness): the context changes it.
+    // A program calls this on its own copy, far from any adapter, and an eager call must agree with it.
+    const Scoped<Interception*> unadapted{context.interception, nullptr};
     return call_on_leaves(Parameters{}, given,
                           [&](auto&... arguments) { return call_method<Name, Pointer>(module, arguments...); });
   }
@@ -97,9 +100,9 @@ using UnaryForward = MethodEntry<"forward", static_cast<void (*)(Tensor)>(nullpt
 
 template <class M>
 constexpr bool has_unary_forward() {
-  if constexpr (Transparent<M>) {
+  if constexpr (Sequence<M>) {
     // Asking a Sequential would instantiate its layers' calls, and a wrong guess there is a hard error.
-    using Layers = std::remove_cvref_t<decltype(std::declval<const M&>().wick_children())>;
+    using Layers = ChildrenOf<M>;
     if constexpr (std::tuple_size_v<Layers> > 0) {
       if constexpr (!has_unary_forward<std::tuple_element_t<0, Layers>>()) return false;
       else return is_nesting<Plain<decltype(std::declval<M&>().forward(Tensor{}))>>();

@@ -4,6 +4,7 @@
 
 #include <wick/module/group.hpp>
 #include <wick/module/hooks.hpp>
+#include <wick/module/interception.hpp>
 #include <wick/module/visit.hpp>
 
 namespace wick {
@@ -106,9 +107,11 @@ class ModuleScope {
  public:
   template <Module M, class... Arguments>
   constexpr ModuleScope(const M& module, const char* method, Location where, const Arguments&... arguments) {
-    if (!std::is_constant_evaluated() && !(tracer_ = context.tracer)) return;
+    if (!std::is_constant_evaluated() && !(tracer_ = context.tracer) && !context.interception) return;
     SlotFinder finder;
     for_each_child(module, finder);
+    callee_ = {&module, type_id<M>, finder.slot};
+    if (!std::is_constant_evaluated() && !tracer_) return;
     if (!tracer_ && finder.is_found) tracer_ = tracer_of(*finder.slot);
     static_cast<void>((tracer_ || ... || (tracer_ = tracer_in(arguments))));
     if (tracer_) tracer_->enter(&module, type_id<M>, finder.is_found ? slot_of(*finder.slot) : -1, method, where);
@@ -125,8 +128,16 @@ class ModuleScope {
 
   constexpr Handler* tracer() const { return tracer_; }
 
+  /// Null unless an adapter takes this call.
+  constexpr Redirect* redirect(std::uint64_t signature) const {
+    Interception* interception = tracer_ ? tracer_->interception : nullptr;
+    if (!std::is_constant_evaluated()) interception = context.interception;
+    return interception ? interception->redirect(callee_, signature) : nullptr;
+  }
+
  private:
   Handler* tracer_ = nullptr;
+  Callee callee_;
 };
 
 /// Throws `failure` again as seen from the root of `tree`, which was called at `where`.
@@ -155,6 +166,9 @@ constexpr auto call_at(Location where, M& module, Arguments&&... arguments) {
   MutableCall call{module};  // NOLINT(misc-const-correctness): the context changes it.
   // A module learns its path only when an error passes through its parents, so eager calls pay nothing for it.
   WICK_TRY {
+    using Target = RedirectFor<decltype(hooked_forward(module, std::declval<Arguments>()...)), M, Arguments...>;
+    if (Redirect* const redirect = scope.redirect(type_id<Target>))
+      return static_cast<Target*>(redirect)->call(static_cast<Arguments&&>(arguments)...);
     if (Handler* tracer = scope.tracer();
         !std::is_constant_evaluated() && tracer && tracer->groups && tracer->groups->is_leaf(*tracer)) {
       const auto body = [&module](Arguments&&... given) {

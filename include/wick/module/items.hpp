@@ -243,7 +243,7 @@ template <class M>
 constexpr auto list_items() {
   static_assert(Module<M>, "this struct is not a module: add WICK_MODULE(Type, members...) inside it");
   if constexpr (HasMacro<Adapted<M>>) {
-    return Adapted<M>::wick_items();
+    return Adapted<M>::template wick_items<M>();
   } else if constexpr (HasMacro<M>) {
     static_assert(std::is_same_v<typename M::wick_self, M>,
                   "a class derived from a module needs its own WICK_MODULE(Derived, base(Base), members...)");

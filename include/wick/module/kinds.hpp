@@ -8,6 +8,7 @@
 
 #include <wick/core/error.hpp>
 #include <wick/core/member_kind.hpp>
+#include <wick/module/aggregate.hpp>
 #include <wick/module/items.hpp>
 #include <wick/module/members.hpp>
 
@@ -113,6 +114,11 @@ struct None {
 /// A module of the library that is nothing but a container. Its children take no step of their own in a path.
 template <class T>
 concept Transparent = Module<T> && requires(const T& module) { module.wick_children(); };
+template <class T>
+using ChildrenOf = std::remove_cvref_t<decltype(std::declval<const T&>().wick_children())>;
+/// A `Sequential`, or a class derived from one.
+template <class T>
+concept Sequence = Transparent<T> && TupleLike<ChildrenOf<T>>;
 
 /// A member that names its own children, which become those of the module that holds it: `weight_ih_l1_reverse`.
 /// Its static `wick_splice(member, visitor)` calls `visit_child` for each.
@@ -121,11 +127,20 @@ concept Spliced = requires { typename T::wick_spliced; };
 
 inline constexpr auto no_kind = static_cast<MemberKind>(member_kind_count);
 
+template <class T>
+constexpr bool is_constant();
+
+/// A struct without WICK_MODULE that holds nothing but constants. Like a tuple, it is a list of its fields.
+template <class T>
+concept ConstantStruct = std::is_aggregate_v<T> && !Module<T> && !Iterable<T> && !String<T> && !Spliced<T> &&
+                         !std::is_empty_v<T> && PlainStruct<T> && is_constant<AggregateFields<T>>();
+
 /// The kind of a member of type `T`, looking through an optional. It is `no_kind` if `T` cannot be a member.
 template <class T>
 constexpr MemberKind kind_of() {
   if constexpr (std::is_const_v<T>) {
-    return kind_of<std::remove_const_t<T>>() == MemberKind::constant ? MemberKind::constant : no_kind;
+    constexpr MemberKind kind = kind_of<std::remove_const_t<T>>();
+    return kind == MemberKind::constant || ConstantStruct<std::remove_const_t<T>> ? kind : no_kind;
   } else if constexpr (Module<T>) {
     return MemberKind::module;
   } else if constexpr (std::is_same_v<T, Parameter> || std::is_same_v<T, Buffer> || std::is_same_v<T, State> ||
@@ -147,7 +162,27 @@ constexpr MemberKind kind_of() {
       return ((kind_of<Elements>() != no_kind) && ...) ? MemberKind::list : no_kind;
     }(mp::mp_rename<T, mp::mp_list>{});
   } else {
-    return no_kind;
+    return ConstantStruct<T> ? MemberKind::list : no_kind;
+  }
+}
+
+/// True for a constant, and for any nesting or `mp_list` of constants.
+template <class T>
+constexpr bool is_constant() {
+  if constexpr (Module<T>) {
+    return false;
+  } else if constexpr (Optional<T>) {
+    return is_constant<std::remove_const_t<typename T::value_type>>();
+  } else if constexpr (Dictionary<T>) {
+    return is_constant<typename ElementOf<T>::second_type>();
+  } else if constexpr (Container<T>) {
+    return is_constant<ElementOf<T>>();
+  } else if constexpr (TupleLike<T> || is_instance<T, mp::mp_list>) {
+    return []<class... Parts>(mp::mp_list<Parts...>) {
+      return (is_constant<std::remove_const_t<Parts>>() && ...);
+    }(mp::mp_rename<T, mp::mp_list>{});
+  } else {
+    return kind_of<T>() == MemberKind::constant || ConstantStruct<T>;
   }
 }
 
@@ -180,7 +215,7 @@ constexpr void visit_fields([[maybe_unused]] Visitor& visitor, [[maybe_unused]] 
 }
 
 /// Calls `visitor(step, child)` for each child of a module, list or dictionary, in order. A child is const if its
-/// parent is. Every walk over a module is a visitor that calls this again.
+/// parent is, and so is each field of a plain struct. Every walk over a module is a visitor that calls this again.
 template <class Visitor, class T, class Bare = std::remove_const_t<T>>
 constexpr void for_each_child(T& parent, Visitor& visitor) {
   [[maybe_unused]] int position = 0;
@@ -193,6 +228,9 @@ constexpr void for_each_child(T& parent, Visitor& visitor) {
     for (const auto& [key, child] : parent) visit_child(visitor, {.key = key}, owned_by<T>(child));
   } else if constexpr (Container<Bare>) {
     for (const ElementOf<Bare>& child : parent) visit_child(visitor, {.position = position++}, owned_by<T>(child));
+  } else if constexpr (ConstantStruct<Bare>) {
+    const auto visit = [&](const auto&... fields) { (visit_child(visitor, {.position = position++}, fields), ...); };
+    detail::apply_to_fields(parent, visit, AggregateSize<Bare>{});
   }
 }
 

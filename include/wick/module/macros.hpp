@@ -47,15 +47,23 @@ inline constexpr bool is_listed_correctly = false;
   friend struct ::wick::detail::list_every_data_member_and_base_in_WICK_MODULE_or_else_ignore_it
 
 /// At global scope: the same for a struct that cannot be edited. Call it with `wick::call(module, x)`.
-#define WICK_ADAPT(Type, ...)          \
-  template <>                          \
-  struct wick::detail::Adapted<Type> { \
-    using wick_self = Type;            \
-    WICK_ITEMS(Type, __VA_ARGS__)      \
-  }
+///
+/// For a class template, its parameters and the type come first, each in parentheses:
+/// `WICK_ADAPT((class T, int N), (Stack<T, N>), items...)`.
+#define WICK_ADAPT(Type, ...) WICK_PICK(WICK_IF_PARENTHESES Type, WICK_ADAPT_CLASS, ~)(Type, __VA_ARGS__)
 
 // NOLINTBEGIN(bugprone-macro-parentheses, readability-identifier-naming): the arguments are names and types.
 // clang-format off
+
+#define WICK_IF_PARENTHESES(...) ~, WICK_ADAPT_TEMPLATE
+#define WICK_ADAPT_CLASS(Type, ...) WICK_ADAPT_TEMPLATE((), (Type), __VA_ARGS__)
+// The body does not name the type, since a name of wick's own could hide it there.
+#define WICK_ADAPT_TEMPLATE(parameters, Type, ...)    \
+  template <WICK_UNWRAP parameters>                   \
+  struct wick::detail::Adapted<WICK_UNWRAP Type> {    \
+    using wick_self = void;                           \
+    WICK_ITEMS(void, __VA_ARGS__)                     \
+  }
 
 // A template, so that the items may be declared after the macro and are checked only when the module is used.
 #define WICK_ITEMS(Type, ...)                                                       \
@@ -172,7 +180,8 @@ inline constexpr bool is_listed_correctly = false;
                   "std::vector; or list it as ignore(" #member ")");                                        \
     static_assert(wick_fault != ::wick::detail::FieldFault::no_kind,                                        \
                   "member '" #member "' is not a module (did you forget its WICK_MODULE?), Parameter, Buffer, State, " \
-                  "Attribute, constant or container of those: change its type, or list it as ignore(" #member ")"); \
+                  "Attribute, constant, container of those or plain struct of constants: change its type, or list " \
+                  "it as ignore(" #member ")");                                                             \
     return ::boost::mp11::mp_list<>{};                                                                      \
   } else
 #define WICK_METHOD_ITEM(kind, function, pointer, ...)                                                      \

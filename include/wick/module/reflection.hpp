@@ -114,10 +114,31 @@ constexpr std::array<std::string_view, sizeof...(Named)> item_names(mp::mp_list<
   return {Named::name.view()...};
 }
 
+template <std::size_t Position>
+constexpr Text position_text() {
+  return Text{}.write(Position);
+}
+
+/// The layers of a `Sequential`, as fields that are named by position. Only their pointers' types count.
+template <class... Layers, std::size_t... Position>
+mp::mp_list<Item<ItemKind::field, kept_text<&position_text<Position>>, static_cast<Layers None::*>(nullptr)>...>
+    layer_fields(mp::mp_list<Layers...>, std::index_sequence<Position...>);
+
+template <class M>
+constexpr auto list_fields() {
+  if constexpr (Sequence<M>) {
+    using Layers = mp::mp_rename<ChildrenOf<M>, mp::mp_list>;
+    using Fields = decltype(detail::layer_fields(Layers{}, std::make_index_sequence<mp::mp_size<Layers>::value>{}));
+    return mp::mp_append<Fields, Items<M, ItemKind::field>>{};
+  } else {
+    return Items<M, ItemKind::field>{};
+  }
+}
+
 /// The type of `members_of<M>`. It is a range of the members.
 template <class M>
 class Members {
-  using Fields = Items<M, ItemKind::field>;
+  using Fields = decltype(list_fields<M>());
 
  public:
   /// The members' C++ types, as an MP11 list.
@@ -125,7 +146,7 @@ class Members {
   template <Literal Name>
   using type_of = FieldType<mp::mp_front<mp::mp_filter_q<IsNamed<Name>, Fields>>>;
 
-  /// In the order of WICK_MODULE, those of base classes first.
+  /// In the order of WICK_MODULE, those of base classes first. The layers of a `Sequential` are `0`, `1`, ...
   static constexpr auto members = describe_members(Fields{});
   /// The entry points: `forward` if there is one, then each `method` and `overload` in order.
   static constexpr auto methods = describe_methods<M>(list_entries<M>());

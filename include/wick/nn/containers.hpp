@@ -181,7 +181,7 @@ class ModuleDict {
     if (key.empty() || detail::ranges::count(key, '.') != 0)
       detail::raise("ModuleDict: a key cannot be empty or hold a dot: '", key, "'");
     if (contains(key)) detail::raise("ModuleDict: there is already an entry '", key, "'");
-    return entries_.emplace_back(key, module).second;
+    return append(key, module);
   }
 
   constexpr std::size_t size() const { return entries_.size(); }
@@ -193,6 +193,10 @@ class ModuleDict {
   constexpr auto begin() const { return entries_.begin(); }
   constexpr auto end() { return entries_.end(); }
   constexpr auto end() const { return entries_.end(); }
+
+ protected:
+  /// `insert` without its checks.
+  constexpr M& append(std::string_view key, const M& module) { return entries_.emplace_back(key, module).second; }
 
  private:
   using Entry = std::pair<const detail::Key, M>;

@@ -6,6 +6,7 @@
 #include <wick/nn/containers.hpp>
 #include <wick/nn/convolution.hpp>
 #include <wick/nn/dropout.hpp>
+#include <wick/nn/intercepted.hpp>
 #include <wick/nn/linear.hpp>
 #include <wick/nn/loss.hpp>
 #include <wick/nn/normalization.hpp>

@@ -19,6 +19,7 @@ namespace detail {
 
 class GroupRecorder;
 class Handler;
+class Interception;
 class MutableCall;
 class RegionWatcher;
 struct NodeRecord;
@@ -58,9 +59,10 @@ class ValueReader {
 class Handler {
  public:
   Ref<Link> link;
-  Origin composite;                 ///< Stands in for `Context::composite` in constant evaluation.
-  GroupRecorder* groups = nullptr;  ///< Null if every module is traced through.
-  ValueReader* reader = nullptr;    ///< Null if reading a symbolic value is an error, as it is outside `jit`.
+  Origin composite;                      ///< Stands in for `Context::composite` in constant evaluation.
+  GroupRecorder* groups = nullptr;       ///< Null if every module is traced through.
+  ValueReader* reader = nullptr;         ///< Null if reading a symbolic value is an error, as it is outside `jit`.
+  Interception* interception = nullptr;  ///< Stands in for `Context::interception` in constant evaluation.
 
   constexpr virtual void apply(const PrimitiveCall& call, Tensor* results) = 0;
   /// The value that a tensor of any kind has in the graph at this point.
@@ -116,6 +118,7 @@ struct Context {
   bool is_dry = false;           ///< Eager operators give zeros, and members ignore assignments: only types are wanted.
   Observer* observer = nullptr;  ///< Set while a function is being differentiated.
   MutableCall* call = nullptr;   ///< The innermost eager call of a module that is not const.
+  Interception* interception = nullptr;  ///< The innermost call of an `Intercepted`.
 };
 
 WICK_HIDDEN inline thread_local constinit Context context;

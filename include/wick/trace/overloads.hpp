@@ -97,10 +97,13 @@ constexpr bool require_traceable() {
   else return require_module<M>();
 }
 
-/// The parameters of `forward` or of a function, if it is no template and has no overloads.
+/// The parameters of `forward` or of a function, if it is no template and has no overloads. A wrapper has those of
+/// the module that it forwards to.
 template <class M, class... Specs>
 constexpr auto own_parameters() {
   if constexpr (HasOneForward<M>) return ParametersOf<decltype(&M::forward)>{};
+  else if constexpr (requires { typename M::wick_forwards_to; })
+    return own_parameters<typename M::wick_forwards_to, Specs...>();
   else if constexpr (FunctionPointer<M>) return ParametersOf<M>{};
   else if constexpr (!Module<M> && requires { &M::operator(); }) return ParametersOf<decltype(&M::operator())>{};
   else return mp::mp_list<Deduced<Specs>...>{};

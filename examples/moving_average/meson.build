@@ -1,0 +1,1 @@
+example_programs += executable('moving_average', 'main.cpp', dependencies: wick_compiled_dep)
