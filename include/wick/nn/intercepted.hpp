@@ -79,7 +79,7 @@ using LayerResult = decltype(hooked_forward(std::declval<Layer&>(), std::declval
 template <class Layer, class Adapter, class... Parameters>
 struct AdapterRedirect : RedirectOf<LayerResult<Layer, Parameters...>, Parameters...> {
   using Result = LayerResult<Layer, Parameters...>;
-  static constexpr std::uint64_t signature = type_id<RedirectOf<Result, Parameters...>>;
+  static constexpr std::uint64_t id = type_id<RedirectOf<Result, Parameters...>>;
 
   AdaptedLayer<Layer, Adapter>* target = nullptr;
 
@@ -114,6 +114,12 @@ constexpr auto list_redirects() {
   }(std::make_index_sequence<mp::mp_size<All>::value + 1>{});
 }
 
+/// Under a trace a copy remembers its slot, and otherwise it shares the elements.
+WICK_LAZY constexpr bool is_copy_of(const TensorMember& member, const TensorMember& original) {
+  if (content_of(original).is_traced()) return slot_of(member) == slot_of(original);
+  return content_of(original).cell && content_of(member).cell.get() == content_of(original).cell.get();
+}
+
 template <class Layer, class Adapter, class Redirects = decltype(list_redirects<Layer, Adapter>())>
 class InterceptionOf;
 
@@ -134,7 +140,7 @@ class InterceptionOf<Layer, Adapter, mp::mp_list<Redirects...>> final : public I
     for (Adapted& adapted : layers_)
       if (adapted.layer == callee.address)
         return adapted.adapter && !adapted.is_running ? redirect_to(adapted, signature) : nullptr;
-    if (callee.first_slot && !is_in_adapter()) refuse_copy(content_of(*callee.first_slot));
+    if (callee.first_slot && !is_in_adapter()) refuse_copy(*callee.first_slot);
     return nullptr;
   }
 
@@ -148,7 +154,7 @@ class InterceptionOf<Layer, Adapter, mp::mp_list<Redirects...>> final : public I
   constexpr Redirect* redirect_to(Adapted& adapted, [[maybe_unused]] std::uint64_t signature) {
     Redirect* found = nullptr;
     [[maybe_unused]] const auto consider = [&]<class Candidate>(Candidate& candidate) {
-      if (Candidate::signature != signature) return;
+      if (Candidate::id != signature) return;
       candidate.target = &adapted;
       found = &candidate;
     };
@@ -158,12 +164,11 @@ class InterceptionOf<Layer, Adapter, mp::mp_list<Redirects...>> final : public I
   }
 
   /// Layers are known by their addresses, so a copy would silently run without the adapter.
-  constexpr void refuse_copy(const Content& weights) const {
+  constexpr void refuse_copy(const TensorMember& slot) const {
     for (const Adapted& adapted : layers_) {
       SlotFinder finder;
       for_each_child(*adapted.layer, finder);
-      if (!adapted.adapter || !finder.is_found || !weights.cell) continue;
-      if (const Content& own = content_of(*finder.slot); own.cell.get() == weights.cell.get() && own.id == weights.id)
+      if (adapted.adapter && finder.is_found && is_copy_of(slot, *finder.slot))
         raise("Intercepted: the model calls a copy of '", adapted.path, "', which has no adapter: use a reference");
     }
   }
