@@ -38,11 +38,9 @@ class Counter : public wick::Interpreter {
 
   Tensors call_function(Node node, const Tensors& operands) override {
     Tensors results = Interpreter::call_function(node, operands);
-    if (graph().operation(node) == "conv2d" || graph().operation(node) == "linear") {
-      // Each element of the result takes a multiplication and an addition for each weight of its channel.
-      const std::int64_t weights = operands[1].numel().value() / operands[1].size(0).value();
+    if (const std::int64_t multiply_adds = wick::cost_of(graph(), node).multiply_adds; multiply_adds > 0) {
       const std::string path = graph().module_path(node);
-      flops[path.substr(0, path.find('.'))] += 2 * weights * results[0].numel().value();
+      flops[path.substr(0, path.find('.'))] += 2 * multiply_adds;
     }
     for (std::size_t index = 0; const Value result : graph().results(node))
       alive_[result] = {bytes_of(results[index++]), graph().users(result).size()};

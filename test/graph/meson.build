@@ -1,1 +1,1 @@
-sources = files('edit.cpp', 'printers.cpp')
+sources = files('constant_evaluation.cpp', 'cost.cpp', 'edit.cpp', 'printers.cpp')

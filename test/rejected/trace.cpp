@@ -23,3 +23,9 @@ struct Net {
 constexpr auto graph = wick::static_trace<Net, wick::spec<float, 1, 64>>;
 static_assert(graph.output_shape(0) == wick::Shape{1, 10});
 #endif
+
+#if CASE == 2
+// error: it cannot be erased while
+constexpr auto graph = wick::static_trace<wick::nn::ReLU, wick::spec<float, 4>>;
+constexpr auto edited = wick::static_transform<graph, [](wick::Graph& g) { g.erase(g.producer(g.outputs()[0])); }>;
+#endif

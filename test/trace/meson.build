@@ -1,1 +1,1 @@
-sources = files('control.cpp', 'ordinary_code.cpp', 'symbolic.cpp', 'tracers.cpp', 'wrap.cpp')
+sources = files('control.cpp', 'ordinary_code.cpp', 'symbolic.cpp', 'traceable.cpp', 'tracers.cpp', 'wrap.cpp')

@@ -11,6 +11,10 @@ constexpr bool is_literal(const NodeRecord& record) {
          (record.kind == NodeKind::call_function && record.op == Op::full && record.dynamic == 0);
 }
 
+constexpr bool have_same_bytes(const Storage& a, const Storage& b) {
+  return &a == &b || std::equal(a.data(), a.data() + a.size(), b.data(), b.data() + b.size());
+}
+
 class Comparison {
  public:
   /// A node of `a`, and the one in its place in `b`.
@@ -73,12 +77,7 @@ class Comparison {
   }
 
   constexpr bool same_target(const NodeRecord& x, const NodeRecord& y) const {
-    if (x.kind == NodeKind::constant) {
-      const Storage& first = *a_.constants[x.target];
-      const Storage& second = *b_.constants[y.target];
-      return &first == &second ||
-             std::equal(first.data(), first.data() + first.size(), second.data(), second.data() + second.size());
-    }
+    if (x.kind == NodeKind::constant) return have_same_bytes(*a_.constants[x.target], *b_.constants[y.target]);
     // The text of a check or a logged line is part of what a program does.
     const bool has_text = x.kind == NodeKind::call_function && (x.op == Op::check || x.op == custom_op);
     if ((x.kind == NodeKind::call_module || has_text) && a_.text(x.name) != b_.text(y.name)) return false;

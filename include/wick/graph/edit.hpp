@@ -157,12 +157,13 @@ WICK_LAZY constexpr void Graph::set_operand(Node node, int index, Value value) {
   apply_edit(ir_, changes_types, [&](detail::Ir& ir) { ir.set_use(record.operands.first + index, value); });
 }
 
-WICK_LAZY constexpr void Graph::set_outputs(const Values& values, const std::vector<std::string>& names) {
+template <class Names>
+constexpr void Graph::set_outputs(const Values& values, const Names& names) {
   const Node last = output();
   detail::NodeCheck{ir_, last, values, last}.run();
-  if (!names.empty() && names.size() != values.size())
-    detail::raise("set_outputs: there are ", names.size(), " names for ", values.size(), " values");
-  for (const std::string& given : names)
+  if (!std::empty(names) && std::size(names) != values.size())
+    detail::raise("set_outputs: there are ", std::size(names), " names for ", values.size(), " values");
+  for (const std::string_view given : names)
     if (given.empty() || detail::ranges::count(names, given) > 1)
       detail::raise("set_outputs: the name '", given, "' is empty or used twice");
 
@@ -184,7 +185,7 @@ WICK_LAZY constexpr void Graph::set_outputs(const Values& values, const std::vec
   for (std::size_t index = 0; index < values.size(); ++index) {
     ir_.add_operand(last, values[index]);
     detail::Text name;
-    if (!names.empty()) name << std::string_view{names[index]};
+    if (!std::empty(names)) name << std::string_view{std::data(names)[index]};
     else if (values.size() > 1) name << "output." << index;
     else name << "output";
     ir_.output_names.push(store_text(ir_.characters, name.view()));

@@ -1,6 +1,7 @@
 // Graph: what a trace records, as a value that can be copied, compared, read, edited and printed.
 #pragma once
 
+#include <array>
 #include <cstring>
 #include <iosfwd>
 #include <map>
@@ -38,6 +39,13 @@ struct AttributeArgument {
   constexpr AttributeArgument(Value value, i64 bound) : integer{bound}, size{value} {}
 };
 
+WICK_LAZY constexpr Ref<Storage> room_for(const Type& type) {
+  if (!is_valid(type.shape)) raise("the shape is negative or too large: ", type.shape);
+  Ref<Storage> storage = Storage::allocate(type.bytes());
+  if (!storage) raise("out of memory for a tensor of ", type);
+  return storage;
+}
+
 /// A tensor's elements, shared. The storage is null where they are not known.
 struct Elements {
   Type type{};
@@ -45,14 +53,32 @@ struct Elements {
 
   Elements() = default;
   constexpr Elements(const Type& of, Ref<Storage> bytes) : type{of}, storage{std::move(bytes)} {}
-  WICK_LAZY Elements(const View& view) : type{view.dtype(), view.shape()} {
-    if (!is_valid(type.shape)) raise("the shape is negative or too large: ", type.shape);
-    storage = Storage::allocate(type.bytes());
-    if (!storage) raise("out of memory for a tensor of ", type);
+  WICK_LAZY Elements(const View& view) : type{view.dtype(), view.shape()}, storage{room_for(type)} {
     if (type.bytes() != 0) std::memcpy(storage->data(), view.data(), type.bytes());
   }
 
+  /// Unlike a `View`, which has lost the type of its pointer, this works in constant evaluation.
+  template <Element T>
+  constexpr Elements(const T* data, const Shape& shape) : type{dtype_of<T>, shape}, storage{room_for(type)} {
+    unsigned char* to = storage->data();
+    for (i64 index = 0; index < shape.numel(); ++index)
+      for (const unsigned char byte : std::bit_cast<std::array<unsigned char, sizeof(T)>>(data[index])) *to++ = byte;
+  }
+
   constexpr explicit operator bool() const { return static_cast<bool>(storage); }
+};
+
+WICK_LAZY class PathText {
+ public:
+  constexpr explicit PathText(std::string_view path) { text_ << path; }
+
+  constexpr operator std::string_view() const { return text_.view(); }
+  constexpr bool starts_with(std::string_view prefix) const { return text_.view().starts_with(prefix); }
+  constexpr bool ends_with(std::string_view suffix) const { return text_.view().ends_with(suffix); }
+  constexpr bool operator==(std::string_view other) const { return text_.view() == other; }
+
+ private:
+  Text text_;
 };
 
 /// The type of output `index`, in the tables of either kind of graph.
@@ -98,6 +124,8 @@ WICK_LAZY_DECL std::string print_graph(const Ir& ir);
 class Graph {
  public:
   using Values = std::vector<Value>;
+  /// What `target<Path>` and `module_path<Path>` give. With libstdc++ 12, clang cannot evaluate a `std::string`.
+  using Path = detail::PathText<>;
 
   /// One level of a module stack.
   struct Call {
@@ -159,8 +187,9 @@ class Graph {
   /// The operator of a `call_function`, and otherwise the name of the node's kind.
   WICK_LAZY constexpr std::string_view operation(Node node) const { return ir_.operation(checked(node)); }
   /// The path of the member that the node reads, writes or calls. It is empty if there is none.
-  WICK_LAZY constexpr std::string target(Node node) const {
-    return path(record_of(ir_, node).has_member() ? ir_.nodes[node].target : 0);
+  template <class String = std::string>
+  constexpr String target(Node node) const {
+    return path<String>(record_of(ir_, node).has_member() ? ir_.nodes[node].target : 0);
   }
   /// An operator's tensors come first, then one size for each attribute that is known only when the program runs.
   WICK_LAZY constexpr Values operands(Node node) const { return operands_of(ir_, checked(node)); }
@@ -192,8 +221,9 @@ class Graph {
     return detail::module_stack<Call>(ir_, record_of(ir_, node).frame);
   }
   /// The path of the last of them.
-  WICK_LAZY constexpr std::string module_path(Node node) const {
-    return path(ir_.frames[record_of(ir_, node).frame].member);
+  template <class String = std::string>
+  constexpr String module_path(Node node) const {
+    return path<String>(ir_.frames[record_of(ir_, node).frame].member);
   }
   /// The line of the user's code that recorded the node, or that called the layer which did.
   WICK_LAZY constexpr Location location(Node node) const {
@@ -229,7 +259,7 @@ class Graph {
   /// The same for wick's own passes, which name an operator without bringing all the others.
   WICK_LAZY constexpr Value insert(Node before, detail::Primitive op, const Values& operands,
                                    const std::vector<detail::AttributeArgument>& attributes = {});
-  /// A constant with a copy of what a `View` shows.
+  /// A constant with a copy of what a `View` shows, or of `{pointer, shape}`.
   WICK_LAZY constexpr Value insert_constant(Node before, const detail::Elements& elements);
   /// A node like `original`, with the same result types, on other operands.
   WICK_LAZY constexpr Node insert_copy(Node before, Node original, const Values& operands);
@@ -241,7 +271,8 @@ class Graph {
 
   WICK_LAZY constexpr void set_operand(Node node, int index, Value value);
   /// Makes the method give one tensor, a tuple of several, or nothing. What no longer counts stays as dead code.
-  WICK_LAZY constexpr void set_outputs(const Values& values, const std::vector<std::string>& names = {});
+  template <class Names = std::initializer_list<std::string_view>>
+  constexpr void set_outputs(const Values& values, const Names& names = {});
   /// Makes every user of `old` take `replacement`, except the node that gives `replacement`.
   WICK_LAZY constexpr void replace_uses(Value old, Value replacement);
   /// Removes a node whose results have no users.
@@ -259,7 +290,10 @@ class Graph {
     record_of(ir_, handle);
     return handle;
   }
-  WICK_LAZY constexpr std::string path(int member) const { return std::string{ir_.module.path(member).view()}; }
+  template <class String>
+  constexpr String path(int member) const {
+    return String{ir_.module.path(member).view()};
+  }
 
   detail::Ir ir_;
 };

@@ -57,11 +57,12 @@ class Primitive {
   consteval Primitive(Op op) : record_{built_in::addresses[static_cast<int>(op)]}, op_{op} {}
   constexpr explicit Primitive(const NamedOperator& custom) : record_{&custom}, op_{custom_op} {}
 
-  /// A program that calls this holds every operator.
+  /// A program that calls this at run time holds every operator.
   static constexpr std::optional<Primitive> find(std::string_view name) {
     const std::optional<Op> op = find_operator(name);
     if (!op) return std::nullopt;
     Primitive found{built_in::by_name[static_cast<int>(*op)]};
+    if (__builtin_is_constant_evaluated() && !is_fused(*op)) found.record_ = built_in::addresses[static_cast<int>(*op)];
     found.op_ = *op;
     return found;
   }

@@ -125,6 +125,8 @@ WICK_HIDDEN inline constexpr const char* operator_names[] = {WICK_OPERATORS(WICK
 
 inline constexpr int operator_count = sizeof operators / sizeof(Operator);
 
+/// The fused operators come last.
+constexpr bool is_fused(Op op) { return op >= Op::fused_attention; }
 constexpr const Operator& describe(Op op) { return operators[static_cast<int>(op)]; }
 constexpr const char* name_of(Op op) { return operator_names[static_cast<int>(op)]; }
 

@@ -2,12 +2,9 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
-#include <map>
 
-#include <wick/core/list.hpp>
 #include <wick/graph/check.hpp>
-#include <wick/graph/ir.hpp>
+#include <wick/graph/compare.hpp>
 
 namespace wick::detail {
 
@@ -17,7 +14,7 @@ WICK_LAZY struct TracedPattern {
   Ir ir;
   Pool<bool, Node> is_incidental;
 
-  explicit TracedPattern(Ir traced) : ir{std::move(traced)}, is_incidental{ir.nodes.size()} {
+  constexpr explicit TracedPattern(Ir traced) : ir{std::move(traced)}, is_incidental{ir.nodes.size()} {
     walk(ir, Region::root, [this](Node node) {
       const NodeRecord& record = ir.nodes[node];
       is_incidental[node] = record.kind == NodeKind::constant ||
@@ -28,7 +25,7 @@ WICK_LAZY struct TracedPattern {
     });
   }
 
-  bool is_incidental_value(Value value) const { return is_incidental[ir.values[value].node]; }
+  constexpr bool is_incidental_value(Value value) const { return is_incidental[ir.values[value].node]; }
 };
 
 /// Pairs a pattern's values with a graph's. After a failure it is of no use, so a search copies it.
@@ -40,13 +37,13 @@ WICK_LAZY class Match {
   };
 
   /// The pattern's own nodes must be in `region`, and have handles below `first_new`.
-  Match(const TracedPattern<>& pattern, const Ir& graph, Region region, Node first_new, Rigour rigour)
+  constexpr Match(const TracedPattern<>& pattern, const Ir& graph, Region region, Node first_new, Rigour rigour)
       : pattern_{&pattern}, graph_{&graph}, first_new_{first_new}, rigour_{rigour} {
     regions_[Region::root] = region;
   }
 
   /// False if the graph's `found` does not compute the pattern's `wanted`.
-  bool pair(Value wanted, Value found) {
+  constexpr bool pair(Value wanted, Value found) {
     if (rigour_ == Rigour::outline && pattern_->is_incidental_value(wanted)) return true;
     if (values_[wanted] != Value::none)
       return values_[wanted] == found || (pattern_->is_incidental_value(wanted) && pair_producers(wanted, found));
@@ -55,26 +52,26 @@ WICK_LAZY class Match {
     return true;
   }
 
-  bool pair_all(Span<const Value> wanted, Span<const Value> found) {
+  constexpr bool pair_all(Span<const Value> wanted, Span<const Value> found) {
     return ranges::equal(wanted, found, [this](Value x, Value y) { return pair(x, y); });
   }
 
   /// None if the value has not been met.
-  Value twin(Value wanted) const { return values_[wanted]; }
+  constexpr Value twin(Value wanted) const { return values_[wanted]; }
   /// The graph's nodes that do the pattern's work, but for those in their regions.
-  const List<Node>& nodes() const { return nodes_; }
-  bool has(Node node) const { return ranges::count(nodes_, node) > 0; }
-  const List<Node>& incidental_nodes() const { return incidental_nodes_; }
+  constexpr const Pool<Node>& nodes() const { return nodes_; }
+  constexpr bool has(Node node) const { return ranges::count(nodes_, node) > 0; }
+  constexpr const Pool<Node>& incidental_nodes() const { return incidental_nodes_; }
 
  private:
   /// What a `size` node reads, as a label.
-  static int label_read_by(const Ir& ir, Node node) {
+  static constexpr int label_read_by(const Ir& ir, Node node) {
     const Type& type = ir.type(ir.operand(node, 0));
     const auto dim = static_cast<int>(ir.attributes_of(node)[0]);
     return type.label(dim < 0 ? dim + type.shape.rank : dim);
   }
 
-  bool pair_producers(Value wanted, Value found) {
+  constexpr bool pair_producers(Value wanted, Value found) {
     const Ir& ir = pattern_->ir;
     const Node a = ir.values[wanted].node;
     const Node b = graph_->values[found].node;
@@ -83,15 +80,14 @@ WICK_LAZY class Match {
     if (x.kind != y.kind || !x.op.is(y.op) || x.result_count != y.result_count ||
         found != graph_->result(b, static_cast<int>(wanted) - static_cast<int>(x.first_result)))
       return false;
-    if (pattern_->is_incidental[a]) incidental_nodes_.push_back(b);
+    if (pattern_->is_incidental[a]) incidental_nodes_.push(b);
     else if (b >= first_new_ || regions_[x.region] != y.region || has_effects(*graph_, b)) return false;
-    else if (x.region == Region::root) nodes_.push_back(b);
+    else if (x.region == Region::root) nodes_.push(b);
     for (int index = 0; index < x.result_count; ++index) values_[ir.result(a, index)] = graph_->result(b, index);
 
     if (x.kind == NodeKind::constant)
       return ir.type(wanted) == graph_->type(found) &&
-             std::memcmp(ir.constants[x.target]->data(), graph_->constants[y.target]->data(),
-                         ir.type(wanted).bytes()) == 0;
+             have_same_bytes(*ir.constants[x.target], *graph_->constants[y.target]);
     if (x.kind != NodeKind::call_function)
       return x.target == y.target && ir.operation(a) == graph_->operation(b) && pair_control(a, b);
     // A named dimension has one size, whichever tensor it is read from.
@@ -101,13 +97,13 @@ WICK_LAZY class Match {
            pair_attributes(a, b);
   }
 
-  bool pair_operands(Node a, Node b, int count) {
+  constexpr bool pair_operands(Node a, Node b, int count) {
     for (int index = 0; index < count; ++index)
       if (!pair(pattern_->ir.operand(a, index), graph_->operand(b, index))) return false;
     return true;
   }
 
-  bool pair_attributes(Node a, Node b) {
+  constexpr bool pair_attributes(Node a, Node b) {
     const Ir& ir = pattern_->ir;
     const bool is_exact = rigour_ == Rigour::exact;
     if (is_exact && ir.nodes[a].attributes.count != graph_->nodes[b].attributes.count) return false;
@@ -125,7 +121,7 @@ WICK_LAZY class Match {
     return true;
   }
 
-  bool pair_control(Node a, Node b) {
+  constexpr bool pair_control(Node a, Node b) {
     const Ir& ir = pattern_->ir;
     for (int index = 0; index < ir.nodes[a].region_count; ++index) {
       const Region wanted = ir.region(a, index);
@@ -146,14 +142,14 @@ WICK_LAZY class Match {
   Rigour rigour_;
   Pool<Region, Region> regions_{pattern_->ir.regions.size(), Region::none};
   Pool<Value, Value> values_{pattern_->ir.values.size(), Value::none};
-  List<Node> nodes_;
-  List<Node> incidental_nodes_;
+  Pool<Node> nodes_;
+  Pool<Node> incidental_nodes_;
 };
 
 /// A match as a part of its graph: whether it can be taken out, and where its replacement goes.
 WICK_LAZY class MatchSite {
  public:
-  MatchSite(Ir& ir, const Match<>& match, Span<const Value> inputs, Span<const Value> outputs)
+  constexpr MatchSite(Ir& ir, const Match<>& match, Span<const Value> inputs, Span<const Value> outputs)
       : ir_{ir},
         match_{match},
         inputs_{inputs},
@@ -163,11 +159,11 @@ WICK_LAZY class MatchSite {
         region_{ir.nodes[last_].region} {}
 
   /// The node of the match that runs last.
-  Node last() const { return last_; }
+  constexpr Node last() const { return last_; }
 
   /// The node in front of which every input is defined and no output has been used, after moving there what the inputs
   /// need. It is none, and nothing has moved, if the match must stay.
-  Node make_place() {
+  constexpr Node make_place() {
     Node place = ir_.nodes[last_].next;
     for (const Node node : match_.nodes()) {
       for (const Value result : results_of(ir_, node)) {
@@ -180,10 +176,11 @@ WICK_LAZY class MatchSite {
     // What runs earlier than it did must not overtake a write that it reads, or a check that guards it.
     for (Node node = place; order(node) < order(last_); node = ir_.nodes[node].next)
       if (has_effects(ir_, node)) return Node::none;
-    std::map<i64, Node> late;
+    Pool<Node> late;
     for (const Value input : inputs_)
       if (!gather(input, place, late)) return Node::none;
-    for (const auto& [old_order, node] : late) {
+    ranges::sort(late, [this](Node a, Node b) { return order(a) < order(b); });
+    for (const Node node : late) {
       ir_.unlink(node);
       ir_.link(node, region_, place);
     }
@@ -191,36 +188,36 @@ WICK_LAZY class MatchSite {
   }
 
   /// Erases the match, once its outputs have no users outside, and the incidental nodes that only it needed.
-  void erase() {
-    List<Node> left = match_.nodes();
-    left.append(match_.incidental_nodes());
-    const auto erase_if_unused = [this](Node node) {
-      if (!contains(ir_, node)) return true;
-      for (const Value result : results_of(ir_, node))
-        if (ir_.values[result].first_use >= 0) return false;
-      ir_.erase(node);
-      return true;
-    };
-    for (std::size_t before = 0; std::exchange(before, left.size()) != left.size();) left.erase_if(erase_if_unused);
+  constexpr void erase() {
+    Pool<Node> left = match_.nodes();
+    left.append(match_.incidental_nodes().data(), match_.incidental_nodes().size());
+    const auto is_used = [this](Value result) { return ir_.values[result].first_use >= 0; };
+    for (bool changed = true; std::exchange(changed, false);) {
+      for (const Node node : left) {
+        if (!contains(ir_, node) || ranges::any_of(results_of(ir_, node), is_used)) continue;
+        ir_.erase(node);
+        changed = true;
+      }
+    }
   }
 
  private:
-  i64 order(Node node) const { return ir_.nodes[node].order; }
+  constexpr i64 order(Node node) const { return ir_.nodes[node].order; }
 
   /// The node of the match's region that is `node` or holds it, or none.
-  Node in_region(Node node) const {
+  constexpr Node in_region(Node node) const {
     while (node != Node::none && ir_.nodes[node].region != region_) node = ir_.regions[ir_.nodes[node].region].owner;
     return node;
   }
 
-  List<Node> outside_users(Value value) const {
-    List<Node> users;
+  constexpr Pool<Node> outside_users(Value value) const {
+    Pool<Node> users;
     for (int use = ir_.values[value].first_use; use >= 0; use = ir_.uses[use].next)
-      if (!goes_with_match(ir_.uses[use].user)) users.push_back(ir_.uses[use].user);
+      if (!goes_with_match(ir_.uses[use].user)) users.push(ir_.uses[use].user);
     return users;
   }
 
-  bool goes_with_match(Node node) const {
+  constexpr bool goes_with_match(Node node) const {
     if (match_.has(in_region(node))) return true;
     return ranges::count(match_.incidental_nodes(), node) > 0 &&
            ranges::all_of(results_of(ir_, node), [this](Value result) {
@@ -229,14 +226,14 @@ WICK_LAZY class MatchSite {
   }
 
   /// Adds the nodes from `place` on that `value` needs. False if it needs the match itself.
-  bool gather(Value value, Node place, std::map<i64, Node>& late) const {
-    for (std::vector<Value> waiting{value}; !waiting.empty();) {
-      const Node node = in_region(ir_.values[waiting.back()].node);
-      waiting.pop_back();
+  constexpr bool gather(Value value, Node place, Pool<Node>& late) const {
+    for (Pool<Value> waiting{1, value}; !waiting.empty();) {
+      const Node node = in_region(ir_.values[waiting.pop()].node);
       if (match_.has(node) || node == place) return false;
-      if (node == Node::none || order(node) < order(place) || !late.try_emplace(order(node), node).second) continue;
-      for (const std::vector<Value>& needed : {operands_of(ir_, node), captures_of(ir_, node)})
-        waiting.insert(waiting.end(), needed.begin(), needed.end());
+      if (node == Node::none || order(node) < order(place) || ranges::count(late, node) > 0) continue;
+      late.push(node);
+      for (const Value needed : operands_of(ir_, node)) waiting.push(needed);
+      for (const Value needed : captures_of(ir_, node)) waiting.push(needed);
     }
     return true;
   }

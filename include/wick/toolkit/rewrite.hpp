@@ -2,16 +2,12 @@
 // types that it meets there, and its nodes are copied.
 #pragma once
 
-#include <functional>
-
-#include <wick/graph/graph.hpp>
 #include <wick/module/nesting.hpp>
+#include <wick/toolkit/splicing.hpp>
 #include <wick/trace/trace.hpp>
 
 namespace wick {
 namespace detail {
-
-using TensorFunction = std::function<Leaves(const std::vector<Tensor>&)>;
 
 template <class>
 using TensorFor = const Tensor&;
@@ -20,22 +16,34 @@ using TensorFor = const Tensor&;
 template <class Function, class... Items>
 concept TakesTensorsFor = std::is_invocable_v<const Function&, TensorFor<Items>...>;
 
-/// It refers to `function`, which must outlive it.
-template <std::size_t Count, class Function>
-TensorFunction on_tensors(const Function& function) {
-  return [&function](const std::vector<Tensor>& tensors) {
-    const auto call = [&]<std::size_t... Index>(std::index_sequence<Index...>) { return function(tensors[Index]...); };
-    return leaves_of_call([&] { return call(std::make_index_sequence<Count>{}); });
-  };
+/// It refers to the function, which must outlive it.
+template <class Function, int Count>
+class OnTensors final : public TensorFunction {
+ public:
+  constexpr explicit OnTensors(const Function& function) : function_{function} {}
+
+  constexpr Leaves operator()(const Pool<Tensor>& arguments) const override {
+    const auto call = [&]<int... Index>(std::integer_sequence<int, Index...>) {
+      return function_(arguments[Index]...);
+    };
+    return leaves_of_call([&] { return call(std::make_integer_sequence<int, Count>{}); });
+  }
+
+ private:
+  const Function& function_;
+};
+
+/// Stands in for `trace` in constant evaluation.
+template <class Pattern, class... Specs>
+constexpr Ir outline_of(Pattern pattern, const Specs&... specs) {
+  const PinnedLink pinned;
+  const auto request = request_for(specs...);
+  return ir_or_raise(record<decltype(choose_method<Pattern>(request))>(pattern, request.specs, nullptr, pinned.link));
 }
 
-WICK_LAZY_DECL Graph::Values insert_function(Graph& graph, Node before, const TensorFunction& function,
-                                             const Graph::Values& arguments);
-WICK_LAZY_DECL Value transform_by(Graph& graph, Value value, const TensorFunction& function);
-
-/// `outline` is the trace of `pattern` for the user's specs.
-WICK_LAZY_DECL int replace_matches(Graph& graph, const Graph& outline, const TensorFunction& pattern,
-                                   const TensorFunction& replacement);
+/// `replace_matches`, compiled once. `outline` is the trace of `pattern` for the user's specs.
+WICK_LAZY_DECL int replace_matches_at_run_time(Graph& graph, const Graph& outline, const TensorFunction& pattern,
+                                               const TensorFunction& replacement);
 
 }  // namespace detail
 
@@ -44,14 +52,15 @@ WICK_LAZY_DECL int replace_matches(Graph& graph, const Graph& outline, const Ten
 /// The function takes tensors. It may use control flow, checks and real tensors, which become constants.
 template <class Function, std::same_as<Value>... Values>
   requires detail::TakesTensorsFor<Function, Values...>
-Graph::Values insert_code(Graph& graph, Node before, const Function& function, Values... arguments) {
-  return detail::insert_function(graph, before, detail::on_tensors<sizeof...(Values)>(function), {arguments...});
+constexpr Graph::Values insert_code(Graph& graph, Node before, const Function& function, Values... arguments) {
+  return detail::insert_function(graph, before, detail::OnTensors<Function, sizeof...(Values)>{function},
+                                 {arguments...});
 }
 
 /// Makes every user of `value` take `function(value)`, which must be of the same type, and gives that.
 template <detail::TakesTensorsFor<Value> Function>
-Value transform_value(Graph& graph, Value value, const Function& function) {
-  return detail::transform_by(graph, value, detail::on_tensors<1>(function));
+constexpr Value transform_value(Graph& graph, Value value, const Function& function) {
+  return detail::transform_by(graph, value, detail::OnTensors<Function, 1>{function});
 }
 
 /// Replaces what `pattern` computes by what `replacement` does, outside leaf modules, and gives the number of places.
@@ -62,9 +71,13 @@ Value transform_value(Graph& graph, Value value, const Function& function) {
 /// matches that overlap, the first is taken. After an error the graph is as it was.
 template <class Pattern, class Replacement, detail::TensorSpec... Specs>
   requires detail::TakesTensorsFor<Pattern, Specs...> && detail::TakesTensorsFor<Replacement, Specs...>
-int replace_pattern(Graph& graph, const Pattern& pattern, const Replacement& replacement, const Specs&... specs) {
-  return detail::replace_matches(graph, trace(pattern, specs...), detail::on_tensors<sizeof...(Specs)>(pattern),
-                                 detail::on_tensors<sizeof...(Specs)>(replacement));
+constexpr int replace_pattern(Graph& graph, const Pattern& pattern, const Replacement& replacement,
+                              const Specs&... specs) {
+  const detail::OnTensors<Pattern, sizeof...(Specs)> from{pattern};
+  const detail::OnTensors<Replacement, sizeof...(Specs)> to{replacement};
+  // The builtin, so that the compiler drops this branch before it emits any function for it.
+  if (__builtin_is_constant_evaluated()) return replace_matches(graph, detail::outline_of(pattern, specs...), from, to);
+  return detail::replace_matches_at_run_time(graph, trace(pattern, specs...), from, to);
 }
 
 }  // namespace wick

@@ -90,10 +90,13 @@ concept method_is_listed_in_WICK_MODULE_as_method_or_overload = Holds;
 template <class M>
 concept HasOneForward = requires { &M::forward; };
 
+template <class M>
+concept PlainFunction = FunctionPointer<M> || (std::is_class_v<M> && !Module<M> && !HasOneForward<M>);
+
 /// What can be traced: a module, a function or a lambda.
 template <class M>
 constexpr bool require_traceable() {
-  if constexpr (FunctionPointer<M> || (std::is_class_v<M> && !Module<M> && !HasOneForward<M>)) return true;
+  if constexpr (PlainFunction<M>) return true;
   else return require_module<M>();
 }
 
@@ -160,6 +163,19 @@ constexpr auto choose_method(const MethodRequest<Name, Specs...>&) {
                   "a spec is missing or does not fit: give one for each argument of the method, such as "
                   "wick::spec<float, 1, 64> or an example for a tensor, and a number for a number");
   }
+}
+
+/// Whether `choose_method` finds one.
+template <class M, Literal Name, class... Specs>
+constexpr bool has_method_for(const MethodRequest<Name, Specs...>&) {
+  if constexpr (Module<M> || PlainFunction<M>) {
+    using Declared = decltype(declared_methods<M, Name>());
+    if constexpr (mp::mp_any_of_q<Declared, Takes<Specs...>>::value) return true;
+    else if constexpr (Name.view() == "forward" &&
+                       mp::mp_empty<decltype(of_kind<ItemKind::overload>(Declared{}))>::value)
+      return unlisted_takes<M, Specs...>();
+  }
+  return false;
 }
 
 }  // namespace wick::detail

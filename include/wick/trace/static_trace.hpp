@@ -227,6 +227,12 @@ inline constexpr auto static_graph = freeze<draft<Source>.error.count, Source>()
 template <class M, auto... Specs>
 inline constexpr auto static_trace = detail::static_graph<detail::Tracing<M, Specs...>>;
 
+/// Whether `static_trace<M, Specs...>` compiles. Only a mistake in the declaration of `M` itself, such as a member that
+/// its WICK_MODULE leaves out, is a compile error here.
+template <class M, auto... Specs>
+concept Traceable = requires { M{}; } && detail::has_method_for<M>(detail::request_for(Specs...)) &&
+                    std::bool_constant<detail::Draft{detail::Tracing<M, Specs...>::run()}.error.count == 0>::value;
+
 /// A static graph after `Edit(graph)`, which the compiler runs on a `Graph&`. An edit that is refused is a compile
 /// error.
 template <auto Original, auto Edit>

@@ -81,13 +81,13 @@ class GraphTracer final : public Handler {
     named_sizes.push(sizes.declare(name, bound, Type::first_named + index));
     return named_sizes.back();
   }
-  WICK_LAZY void declare_dimensions_of(const Ir& other) {
+  WICK_LAZY constexpr void declare_dimensions_of(const Ir& other) {
     for (const DimensionRecord& named : other.dimensions) declare_dimension(other.text(named.name), named.bound);
   }
 
   /// A new input with the type of another graph's value. Of a dimension that is not declared here, only the bound is
   /// known.
-  WICK_LAZY Tensor input_like(const Type& type, std::string_view name = {}, std::string_view key = {}) {
+  WICK_LAZY constexpr Tensor input_like(const Type& type, std::string_view name = {}, std::string_view key = {}) {
     const NodeRecord record{.kind = NodeKind::placeholder,
                             .name = store_text(ir().characters, name),
                             .key = store_text(ir().characters, key)};
