@@ -198,7 +198,7 @@ struct FixedRun {
   template <int Region, int Index, std::size_t... Operand>
   WICK_INLINE static void run_step([[maybe_unused]] const Addresses<Spaces>& spaces, [[maybe_unused]] i64 turn,
                                    [[maybe_unused]] std::index_sequence<Operand...> all) {
-    constexpr const FixedStep& step = Plan::steps[Index];
+    static constexpr FixedStep step = Plan::steps[Index];  // A reference would keep the whole table at -O0.
     if constexpr (step.region == Region && step.kernel.kind != FixedKind::nothing) {
       [[maybe_unused]] const OperandAddresses operands{{address<step.places[Operand]>(spaces, turn)...}};
       [[maybe_unused]] constexpr std::make_integer_sequence<int, step.end - Index - 1> inner;
