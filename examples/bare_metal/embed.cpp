@@ -10,19 +10,12 @@
 
 #include <wick/wick.hpp>
 
+#include "classifier.hpp"
+
 namespace {
 
 namespace nn = wick::nn;
 using wick::Tensor;
-
-struct Digits {
-  nn::Linear fc1{64, 32};
-  nn::Linear fc2{32, 10};
-  double temperature = 1.0;
-  WICK_MODULE(Digits, fc1, fc2, temperature);
-
-  constexpr Tensor forward(const Tensor& x) const { return softmax(fc2(relu(fc1(x))) / temperature, -1); }
-};
 
 /// Reads a row of eight pixels a call, and remembers those before.
 struct Scanner {
@@ -37,7 +30,6 @@ struct Scanner {
   }
 };
 
-constexpr auto digits_graph = wick::static_trace<Digits, wick::spec<float, 1, 64>>;
 constexpr auto scanner_graph = wick::static_trace<Scanner, wick::spec<float, 1, 8>>;
 
 // Fused layers take more code, and a fused cell that may not pack its weights copies them to the arena in every call.
@@ -80,10 +72,10 @@ class Embedded {
   std::ostringstream answers_;
 };
 
-void embed_digits(const std::string& source, const std::string& folder, const Tensor& images) {
+void embed_digits(const std::string& source, const std::string& folder, const Tensor& images, const Tensor& pytorch) {
   Digits net;
   wick::load_weights(net, source + "/digits.safetensors");
-  const Tensor pytorch = wick::load_npy(source + "/expected.npy");
+  write_file(folder + "/digit_weights.hpp", wick::to_header(wick::Unrolled<digits_graph>{net}, "digit_weights"));
   Embedded digits{wick::compile(net, digits_graph, unfused), folder, "digits"};
   for (std::int64_t row = 0; row < images.size(0).value(); ++row) {
     const Tensor answer = digits.model().run(images.slice(0, row, row + 1));
@@ -116,14 +108,16 @@ void embed_scanner(const std::string& folder, const Tensor& images) {
   scanner.write_answers();
 }
 
-/// The firmware has no sensor, so its inputs are in flash too.
-void embed_samples(const std::string& folder, const Tensor& images, const Tensor& labels) {
+/// The firmware has no sensor, so its inputs are in flash too, with PyTorch's answers.
+void embed_samples(const std::string& folder, const Tensor& images, const Tensor& labels, const Tensor& pytorch) {
   std::ostringstream text;
   text << "#pragma once\n\nnamespace samples {\n\n// In sixteenths.\ninline constexpr unsigned char pixels[] = {";
   for (int at = 0; const float pixel : images.span<float>())
     text << (at++ % 64 == 0 ? "\n    " : "") << 16 * pixel << ',';
   text << "\n};\ninline constexpr unsigned char labels[] = {";
   for (const std::int64_t label : labels.span<std::int64_t>()) text << label << ',';
+  text << "};\ninline constexpr float probabilities[] = {" << std::hexfloat;
+  for (const float probability : pytorch.span<float>()) text << probability << "f,";
   text << "};\n\n}  // namespace samples\n";
   write_file(folder + "/samples.hpp", text.str());
 }
@@ -138,9 +132,10 @@ int main(int argc, char** argv) {
   try {
     const std::string source = argv[1];
     const Tensor images = wick::load_npy(source + "/images.npy");
-    embed_digits(source, argv[2], images);
+    const Tensor pytorch = wick::load_npy(source + "/expected.npy");
+    embed_digits(source, argv[2], images, pytorch);
     embed_scanner(argv[2], images);
-    embed_samples(argv[2], images, wick::load_npy(source + "/labels.npy"));
+    embed_samples(argv[2], images, wick::load_npy(source + "/labels.npy"), pytorch);
   } catch (const wick::Error& error) {
     std::cerr << "embed: " << error.what() << '\n';
     return 1;

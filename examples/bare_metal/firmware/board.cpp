@@ -50,6 +50,12 @@ void enable_floating_point() {
   __asm__ volatile("dsb\n isb" : : : "memory");
 }
 
+/// TIM2's count. Under qemu's `-icount shift=0` it ticks once for each instruction.
+Word ticks() { return *reinterpret_cast<volatile Word*>(0x40000024); }
+
+Word timer_start = 0;
+Word longest_call = 0;
+
 void fault() { board::fail("the processor took a fault"); }
 
 /// Every other fault is disabled, and so arrives as a hard one.
@@ -69,6 +75,7 @@ void reset() {
   paint_stack();
   std::for_each(constructors_start, constructors_end, [](Handler construct) { construct(); });
   run_firmware();
+  if (longest_call != 0) board::print_line("longest call: ", longest_call, " instructions");
   board::print_line("peak stack: ", peak_stack(), " bytes");
   stop(stopped_normally);
 }
@@ -104,6 +111,9 @@ void board::print_weights_in_ram(std::span<const unsigned char> file) {
   }
   print_line("weights found in RAM: ", found, " of ", weights);
 }
+
+void board::start_timer() { timer_start = ticks(); }
+void board::stop_timer() { longest_call = std::max(longest_call, ticks() - timer_start); }
 
 void board::fail(const char* message) {
   print_line("failed: ", message);

@@ -18,8 +18,21 @@ void print_line(const Parts&... parts) {
 /// A line of `=` and the bits of each value. The C library's formatting would bring a heap with it.
 void print_answer(std::span<const float> values);
 
-/// Looks through static RAM for each word of a saved program's second half, which is all weights, and prints the count.
+/// Looks through static RAM for each word in the second half of `file`, which is all weights, and prints the count.
 void print_weights_in_ram(std::span<const unsigned char> file);
+
+void start_timer();
+void stop_timer();
+
+/// Gives what `call` gives. The board prints the time of the longest such call at the end.
+template <class Call>
+auto timed(Call call) {
+  struct Stop {
+    ~Stop() { stop_timer(); }
+  } const stop;
+  start_timer();
+  return call();
+}
 
 /// Prints why, and stops with a failure.
 [[noreturn]] void fail(const char* message);

@@ -34,8 +34,8 @@ void run_firmware() {
   std::size_t right = 0;
   for (const unsigned char* next = samples::pixels; const unsigned char label : samples::labels) {
     for (float& pixel : pixels) pixel = static_cast<float>(*next++) / 16;
-    if (const wick::Status status = model->invoke({wick::View{pixels, {1, 64}}}); !status)
-      board::fail(status.message());
+    const wick::Status status = board::timed([&] { return model->invoke({wick::View{pixels, {1, 64}}}); });
+    if (!status) board::fail(status.message());
     const std::span<const float> probabilities = model->output(0).span<float>();
     board::print_answer(probabilities);
     if (std::ranges::max_element(probabilities) - probabilities.begin() == label) ++right;
