@@ -441,6 +441,10 @@ RandomModel<Seed> random_model() {
   return module;
 }
 
+inline bool is_near(float got, float expected) {
+  return std::fabs(got - expected) <= 1e-5F + 1e-4F * std::fabs(expected);
+}
+
 /// How many elements differ between `model`, which is new or reset, and eager calls, over several calls.
 template <int Seed, class Model>
 int count_differences(Model& model) {
@@ -454,7 +458,7 @@ int count_differences(Model& model) {
     fill_temporaries_with_nan(model);
     model(x.span<float>().first<192>(), y);
     for (std::size_t at = 0; const float expected : result.span<float>())
-      differences += std::fabs(y[at++] - expected) <= 1e-5F + 1e-4F * std::fabs(expected) ? 0 : 1;
+      differences += is_near(y[at++], expected) ? 0 : 1;
   }
   return differences;
 }

@@ -13,7 +13,7 @@ wick::Unrolled<digits_graph, digit_weights::weights> model;
 
 static_assert(sizeof model <= 512, "too much RAM");
 static_assert(sizeof digit_weights::weights <= 12 * 1024, "too much flash");
-// static_assert(wick::cost_of(digits_graph).multiply_adds <= 2500, "too slow");
+static_assert(wick::cost_of(digits_graph).multiply_adds <= 2500, "too slow");
 
 }  // namespace
 

@@ -59,14 +59,19 @@ struct Units<K, Count, std::integer_sequence<int, Gate...>> {
   /// Adds the product of some elements of x to these units, and to any others.
   template <i64 From, i64 To, class... Others>
   WICK_INLINE void add_steps(Others&... others) {
-#if !WICK_MICROCONTROLLER
 #pragma GCC unroll 8
-#endif
     for (i64 pair = 0; pair < (To - From) / 2; ++pair) {
       (add(0, From + 2 * pair), ..., others.add(0, From + 2 * pair));
       (add(1, From + 2 * pair + 1), ..., others.add(1, From + 2 * pair + 1));
     }
     if constexpr ((To - From) % 2 != 0) (add(0, To - 1), ..., others.add(0, To - 1));
+  }
+
+  WICK_INLINE void add_scalar_steps() {
+    constexpr FixedOperand weights = K.operands[5];
+    ((sums[0][Gate] = add_scalar_products<Count>(sums[0][Gate], at.f32(4), K.operands[4].step,
+                                                 at.f32(5) + first + Gate * K.count, weights.row, K.depth)),
+     ...);
   }
 
   WICK_INLINE void finish() const {
@@ -87,7 +92,8 @@ template <FixedKernel K, i64 Count>
 WICK_INLINE void map_lanes(const OperandAddresses& at, i64 first) {
   if constexpr (K.kind == FixedKind::cell) {
     Units<K, Count> units{at, first};
-    units.template add_steps<0, K.depth>();
+    if constexpr (WICK_MICROCONTROLLER && K.depth > 0 && K.operands[5].step == 1) units.add_scalar_steps();
+    else units.template add_steps<0, K.depth>();
     units.finish();
   } else {
     store_lanes<Count>(at.f32(0) + first,
