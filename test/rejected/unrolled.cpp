@@ -20,8 +20,7 @@ struct Gain {
 // error: Unrolled cannot run embedding in table at unrolled.cpp:8: it has no kernel of fixed sizes
 wick::Unrolled<wick::static_trace<Lookup, wick::spec<std::int64_t, 3>>> model{Lookup{}};
 #elif CASE == 2
-// error: Unrolled cannot run placeholder x
-// error: a size is dynamic
+// error: Unrolled cannot run placeholder input: a size is dynamic
 wick::Unrolled<wick::static_trace<Gain, wick::spec<float, wick::dim("length", 8)>>> model{Gain{}};
 #elif CASE == 3
 // error: the graph uses no state, attribute or written buffer of this path
