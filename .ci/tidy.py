@@ -17,7 +17,7 @@ FLAGS = """-std=c++20 -w -Iinclude -Itest -Iexamples -isystem /usr/include/eigen
     -DDOCTEST_CONFIG_SUPER_FAST_ASSERTS -DWICK_USE_ZLIB -DWICK_SOURCE_FOLDER="." -DWICK_SHARED_FOLDER="." """
 # These need a header that the build writes, a peer (`.ci/full peers` has those), a board, a `main` of a library's,
 # or a changed copy of wick.
-LEFT_OUT = re.compile(r"to_cpp_check|onnxruntime|libtorch_module|firmware/|fuzz/main/|test/main\.cpp|/extensions/")
+LEFT_OUT = re.compile(r"to_cpp_check|onnxruntime|libtorch_module|firmware[/.]|fuzz/main/|test/main\.cpp|/extensions/")
 PROGRAM = re.compile(r"(examples|bench|test/(build|packaging|rejected|compatibility/writer))/")
 NEEDS_GLOBAL_SCOPE = re.compile(r"^(namespace [a-z_:]+ \{|WICK_ADAPT|WICK_CLASS|template <>)|operator new", re.M)
 

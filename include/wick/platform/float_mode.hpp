@@ -81,7 +81,9 @@ class FloatMode {
     return now;
   }
 
-  static Control control_for(Control now, bool flushes) { return (now & bits.kept) | bits.usual | (flushes ? bits.flush : 0); }
+  static Control control_for(Control now, bool flushes) {
+    return (now & bits.kept) | bits.usual | (flushes ? bits.flush : 0);
+  }
 
   Control saved_;
 };

@@ -157,26 +157,26 @@ WICK_HIDDEN inline constexpr auto exact_tables = [] {
 /// argument wherever it was declared.
 template <class Source>
 class StaticGraph {
-  static constexpr const auto& ir_ = exact_tables<Source>;
+  static constexpr const auto& tables = exact_tables<Source>;
 
  public:
   using Module = typename Source::Module;
 
-  constexpr std::string_view name() const { return ir_.frames[0].method; }
+  constexpr std::string_view name() const { return tables.frames[0].method; }
   constexpr std::string_view schema() const {
-    return {ir_.characters.items + ir_.method.schema.first, static_cast<std::size_t>(ir_.method.schema.count)};
+    return {tables.characters.items + tables.method.schema.first, static_cast<std::size_t>(tables.method.schema.count)};
   }
-  constexpr int output_count() const { return ir_.nodes[ir_.regions[Region::root].last].operands.count; }
-  constexpr Shape output_shape(int index) const { return output_type(ir_, index).shape; }
-  constexpr DType output_dtype(int index) const { return output_type(ir_, index).dtype; }
+  constexpr int output_count() const { return tables.nodes[tables.regions[Region::root].last].operands.count; }
+  constexpr Shape output_shape(int index) const { return output_type(tables, index).shape; }
+  constexpr DType output_dtype(int index) const { return output_type(tables, index).dtype; }
   constexpr int count(std::string_view what) const { return Graph(*this).count(what); }
 
   constexpr operator Graph() const {
     const Tree tree = tree_of(Module{});
     // The builtin, so that the compiler drops this branch before it emits any function for it.
-    if (__builtin_is_constant_evaluated()) return graph_of(ir_, tree.type);
+    if (__builtin_is_constant_evaluated()) return graph_of(tables, tree.type);
     FlatIr<TableView> view;
-    copy_flat(view, ir_, [](auto& to, const auto& table) { to = {table.items, table.count}; });
+    copy_flat(view, tables, [](auto& to, const auto& table) { to = {table.items, table.count}; });
     return graph_at_run_time(view, tree.type);
   }
 

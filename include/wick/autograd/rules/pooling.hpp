@@ -28,7 +28,8 @@ WICK_LAZY struct PlanarPool {
     if (call.op != planar) {
       x = unsqueeze(x, -2);
       gradient = unsqueeze(gradient, -2);
-      attributes.append(is_adaptive ? List<Word>{1} : List<Word>{1, 1, 0, 0, 1});
+      // In a template, clang 19 takes `List<Word>{1}` for a count.
+      attributes.append(is_adaptive ? List<Word>{Word{1}} : List<Word>{1, 1, 0, 0, 1});
     }
     attributes.append(call.attributes.subspan(width));
   }
