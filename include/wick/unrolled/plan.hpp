@@ -7,6 +7,7 @@
 #include <wick/passes/layout.hpp>
 #include <wick/trace/static_trace.hpp>
 #include <wick/unrolled/lowering.hpp>
+#include <wick/unrolled/plain.hpp>
 #include <wick/unrolled/sinking.hpp>
 
 namespace wick::detail::unrolled {
