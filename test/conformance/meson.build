@@ -1,5 +1,6 @@
 sources = files(
   'case.cpp',
+  'composed.cpp',
   'core.cpp',
   'elementwise.cpp',
   'family.cpp',

@@ -82,7 +82,7 @@ TEST_CASE("D11: conformance: every differentiable operator and layer of the manu
       "bitwise_not", "bitwise_or", "bitwise_xor", "detach",      "eq",         "eye",         "floor_divide",
       "full",        "full_like",  "ge",          "gt",          "isfinite",   "isinf",       "isnan",
       "le",          "linspace",   "logical_and", "logical_not", "logical_or", "logical_xor", "lt",
-      "ne",          "one_hot",    "ones",        "ones_like",   "zeros",      "zeros_like"};
+      "ne",          "nonzero",    "one_hot",     "ones",        "ones_like",  "zeros",       "zeros_like"};
   std::set<std::string> differentiated;
   std::set<std::string> twice;
   for (const std::string& family : families()) {

@@ -51,15 +51,21 @@ struct Conv {
   }
 
   constexpr Tensor forward(const Tensor& x) const {
-    constexpr Op op = Axes == 1 ? Op::conv1d : Op::conv2d;
-    if (padding_mode == "zeros") return convolve<Axes>(op, x, weight, bias, stride, padding, dilation, groups);
+    if (padding_mode == "zeros") return apply(x, padding);
     Sizes amounts;
     for (std::size_t axis = Axes; axis-- > 0;)
       for (const std::int64_t amount : padding.amounts(axis, weight.size(2 + axis).value(), dilation[axis]))
         amounts.push(amount);
-    return convolve<Axes>(op, pad(x, amounts, padding_mode), weight, bias, stride, 0, dilation, groups);
+    return apply(pad(x, amounts, padding_mode), 0);
   }
   void reset_parameters(Random& random) { reset_by_fan_in(random, weight, bias); }
+
+ private:
+  constexpr Tensor apply(const Tensor& x, const Padding<Axes>& zeros) const {
+    if constexpr (Axes == 1) return conv1d(x, weight, bias, stride, zeros, dilation, groups);
+    else if constexpr (Axes == 2) return conv2d(x, weight, bias, stride, zeros, dilation, groups);
+    else return conv3d(x, weight, bias, stride, zeros, dilation, groups);
+  }
 };
 
 template <std::size_t Axes>
@@ -120,10 +126,12 @@ namespace nn {
 
 using Conv1dOptions = detail::ConvOptions<1>;
 using Conv2dOptions = detail::ConvOptions<2>;
+using Conv3dOptions = detail::ConvOptions<3>;
 
 /// [batch, in_channels, ...] -> [batch, out_channels, ...]. The batch may be left out.
 WICK_LAYER(Conv1d, Conv, 1);
 WICK_LAYER(Conv2d, Conv, 2);
+WICK_LAYER(Conv3d, Conv, 3);
 
 using ConvTranspose1dOptions = detail::ConvTransposeOptions<1>;
 using ConvTranspose2dOptions = detail::ConvTransposeOptions<2>;

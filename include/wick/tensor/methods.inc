@@ -78,6 +78,15 @@ WICK_METHOD(Tensor, gather, (Integer dim, const Tensor& index), dim, index)
 WICK_METHOD(Tensor, scatter, (Integer dim, const Tensor& index, const Operand& source), dim, index, source)
 WICK_METHOD(Tensor, scatter_add, (Integer dim, const Tensor& index, const Tensor& source), dim, index, source)
 
+// advanced_indexing.hpp and windows.hpp
+WICK_METHOD(Tensor, index, (const detail::IndexList& indices), indices)
+WICK_METHOD(Tensor, index_put, (const detail::IndexList& indices, const Operand& values, Flag accumulate = false),
+            indices, values, accumulate)
+WICK_METHOD(Tensor, index_add, (Integer dim, const Tensor& positions, const Tensor& source, const Scalar& alpha = 1),
+            dim, positions, source, alpha)
+WICK_METHOD(Tensor, nonzero, (std::optional<Integer> bound = {}), bound)
+WICK_METHOD(Tensor, unfold, (Integer dim, Integer size, Integer step), dim, size, step)
+
 // matrix.hpp
 WICK_WITH_TENSOR(matmul) WICK_WITH_TENSOR(mm) WICK_WITH_TENSOR(bmm) WICK_WITH_TENSOR(outer)
 WICK_METHOD(Tensor, addmm, (const Tensor& a, const Tensor& b, const Scalar& beta = 1, const Scalar& alpha = 1),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/tensor/functions/activation.hpp>
+#include <wick/tensor/functions/advanced_indexing.hpp>
 #include <wick/tensor/functions/attention.hpp>
 #include <wick/tensor/functions/clamp.hpp>
 #include <wick/tensor/functions/convolution.hpp>
@@ -20,8 +21,10 @@
 #include <wick/tensor/functions/rearrange.hpp>
 #include <wick/tensor/functions/reduction.hpp>
 #include <wick/tensor/functions/resampling.hpp>
+#include <wick/tensor/functions/sampling.hpp>
 #include <wick/tensor/functions/shape.hpp>
 #include <wick/tensor/functions/slicing.hpp>
 #include <wick/tensor/functions/statistics.hpp>
+#include <wick/tensor/functions/windows.hpp>
 #include <wick/tensor/inspect.hpp>
 #include <wick/tensor/scalar_math.hpp>

@@ -74,6 +74,7 @@ class OwningSpan {
   Ref<Shared> owner_;
 };
 
+struct IndexList;
 struct SizeList;
 
 // A method is written before the function that it calls is declared, so it is a template, and argument-dependent lookup
@@ -154,6 +155,12 @@ class Tensor {
   }
 #include <wick/tensor/methods.inc>
 #undef WICK_AND_LINE
+
+  /// `x[2]` is `select(x, 0, 2)`, and `x[rows]` is `index(x, {rows})`. Both give a value: `index_put` replaces
+  /// elements.
+  constexpr const Tensor operator[](const detail::FirstSize& position) const;  // NOLINT(readability-const-return-type)
+  template <std::derived_from<Tensor> Positions>
+  constexpr const Tensor operator[](const Positions& positions) const;  // NOLINT(readability-const-return-type)
 
   constexpr Tensor where(const Tensor& condition, const Operand& other, Where where = detail::here()) const;
   template <std::size_t Chunks>

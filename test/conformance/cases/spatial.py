@@ -197,9 +197,7 @@ def interpolations(suite: Suite) -> None:
         interpolate(x, size=2, mode="bilinear" if axes == 1 else "linear")
         interpolate.unsupported(x, size=2, mode="area")
     interpolate(tensor(3, 4), size=2)
-    interpolate.unsupported(tensor(1, 1, 2, 2), size=3, mode="bicubic")
     interpolate.unsupported(tensor(1, 1, 2, 2, dtype=torch.uint8), size=3, mode="bilinear")
-    interpolate.unsupported(tensor(1, 1, 2, 2, 2), size=3)
 
     layer = suite.layer("Upsample")
     layer(scale_factor=2.0)(tensor(1, 2, 5))

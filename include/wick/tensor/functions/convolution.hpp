@@ -13,6 +13,9 @@ struct PerAxis : std::array<i64, Axes> {
   constexpr PerAxis(Integer height, Integer width)
     requires(Axes == 2)
       : std::array<i64, Axes>{height, width} {}
+  constexpr PerAxis(Integer depth, Integer height, Integer width)
+    requires(Axes == 3)
+      : std::array<i64, Axes>{depth, height, width} {}
 };
 
 /// A convolution's padding: amounts as in `PerAxis`, "valid" for none, or "same" to keep the size.

@@ -34,6 +34,14 @@ struct OutputSize : std::array<std::optional<Size>, Axes> {
     if (height) (*this)[0].emplace(*height);
     if (width) (*this)[1].emplace(*width);
   }
+  constexpr OutputSize(const std::optional<Size>& depth, const std::optional<Size>& height,
+                       const std::optional<Size>& width)
+    requires(Axes == 3)
+  {
+    if (depth) (*this)[0].emplace(*depth);
+    if (height) (*this)[1].emplace(*height);
+    if (width) (*this)[2].emplace(*width);
+  }
 };
 
 template <std::size_t Axes>
