@@ -29,9 +29,9 @@ struct WeightFormat {
   constexpr i64 weights_per_element() const { return 8 * static_cast<i64>(size_of(stored)) / bits; }
 };
 
-#define WICK_ROW(name, stored, ...) {#name, DType::stored, __VA_ARGS__},
-WICK_HIDDEN inline constexpr WeightFormat weight_formats[] = {WICK_WEIGHT_FORMATS(WICK_ROW)};
-#undef WICK_ROW
+#define WICK_WEIGHT_ROW(name, stored, ...) {#name, DType::stored, __VA_ARGS__},
+WICK_HIDDEN inline constexpr WeightFormat weight_formats[] = {WICK_WEIGHT_FORMATS(WICK_WEIGHT_ROW)};
+#undef WICK_WEIGHT_ROW
 inline constexpr int weight_format_count = sizeof weight_formats / sizeof(WeightFormat);
 
 constexpr const WeightFormat& format_of(WeightType type) { return weight_formats[static_cast<int>(type) - 1]; }

@@ -17,7 +17,9 @@ void softmax_row(const void* input, void* output, i64 count) {
   double top = x[0];
   for (i64 at = 1; at < count; ++at) top = scalar::maximum(top, x[at]);
   const auto weight = sum_of<double>(count, [&](i64 at) { return y[at] = std::exp(x[at] - top); });
-  const double shift = Logarithm ? std::log(weight) : 0;
+  // The largest element adds 1 to the weight, which would swallow the others if they are all small.
+  const auto others = [&] { return sum_of<double>(count, [&](i64 at) { return y[at] == 1 ? 0 : y[at]; }); };
+  const double shift = Logarithm ? std::log1p(weight < 2 ? others() : weight - 1) : 0;
   for (i64 at = 0; at < count; ++at) y[at] = Logarithm ? x[at] - top - shift : y[at] / weight;
 }
 

@@ -25,9 +25,9 @@ struct Epilogue {
 [[gnu::noinline]] inline Epilogue epilogue_of(const Task& task) {
   const UnaryRows& vectors = task.simd->unary;
   // The scalar function stands in for a vector routine that a selective build has left out.
-#define WICK_ROW(name) vectors(Op::name) ? vectors(Op::name) : unary_row<float, decltype(scalar::name)>,
-  const UnaryRow activations[] = {nullptr, WICK_EPILOGUE_ACTIVATIONS(WICK_ROW)};
-#undef WICK_ROW
+#define WICK_ROUTINE(name) vectors(Op::name) ? vectors(Op::name) : unary_row<float, decltype(scalar::name)>,
+  const UnaryRow activations[] = {nullptr, WICK_EPILOGUE_ACTIVATIONS(WICK_ROUTINE)};
+#undef WICK_ROUTINE
   return {{static_cast<float>(task.real(1)), static_cast<float>(task.real(2))}, activations[task.attributes[0]]};
 }
 

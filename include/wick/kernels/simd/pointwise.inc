@@ -70,9 +70,9 @@ inline void choose(const std::uint8_t* condition, const float* a, const float* b
 }
 
 constexpr UnaryRow find_unary(Op op) {
-#define WICK_ROW(name) op == Op::name ? unary_row<name>:
-  return WICK_UNARY_LINKS(WICK_ROW) nullptr;
-#undef WICK_ROW
+#define WICK_ROUTINE(name) op == Op::name ? unary_row<name>:
+  return WICK_UNARY_LINKS(WICK_ROUTINE) nullptr;
+#undef WICK_ROUTINE
 }
 
 constexpr BinaryRow find_binary(Op op) {
@@ -80,10 +80,10 @@ constexpr BinaryRow find_binary(Op op) {
   if (!bounds_may_be_nan && op == Op::clamp_min) op = Op::maximum;
   if (!bounds_may_be_nan && op == Op::clamp_max) op = Op::minimum;
   switch (op) {
-#define WICK_ROW(name) \
+#define WICK_ROUTINE(name) \
   case Op::name: return binary_row<name>;
-    WICK_BINARY_LINKS(WICK_ROW)
-#undef WICK_ROW
+    WICK_BINARY_LINKS(WICK_ROUTINE)
+#undef WICK_ROUTINE
     case Op::eq: return comparison_row<Op::eq>;
     case Op::ne: return comparison_row<Op::ne>;
     case Op::lt: return comparison_row<Op::lt>;

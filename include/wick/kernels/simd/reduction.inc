@@ -54,8 +54,13 @@ void softmax(const void* input, void* output, i64 count) {
   unary_row<exp>(y, y, count);
   const double weight = sum(y, count);
   if constexpr (Logarithm) {
+    // The largest element adds 1 to the weight, which would swallow the others if they are all small.
+    for (i64 at = 0; weight < 2 && at < count; at += lanes) {
+      const Vector share = load_up_to(y + at, count - at);
+      store_up_to(y + at, share == 1 ? Vector{} : share, count - at);
+    }
     // In two steps, because a large `top` would swallow the logarithm.
-    const float shift = __builtin_logf(static_cast<float>(weight));
+    const float shift = __builtin_log1pf(static_cast<float>(weight < 2 ? sum(y, count) : weight - 1));
     for (i64 at = 0; at < count; at += lanes)
       store_up_to(y + at, load_up_to(x + at, count - at) - top - shift, count - at);
   } else {
