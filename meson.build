@@ -31,13 +31,15 @@ has_threads = cpp.get_define(
 ) != '0'
 threads = has_threads ? [dependency('threads')] : []
 
+builds_programs = get_option('tests') or get_option('examples') or get_option('bench') or get_option('command')
+
 # Neither installing nor wick-runtime needs Boost.
 boost = dependency(
   'boost',
   version: '>=1.74',
   include_type: 'system',
   allow_fallback: true,
-  required: get_option('tests') or get_option('examples') or get_option('bench'),
+  required: builds_programs,
   not_found_message: '<wick/wick.hpp> needs the headers of Boost 1.74 or later; <wick/runtime.hpp> does not.',
 )
 
@@ -69,6 +71,28 @@ wick_compiled_dep = declare_dependency(
   dependencies: wick_dep,
 )
 
+# Only <wick/import.hpp> needs these two. The compile-once library has a sibling for it.
+can_import = true
+foreach header : ['protozero/pbf_reader.hpp', 'nlohmann/json.hpp']
+  can_import = cpp.has_header(header, required: builds_programs) and can_import
+endforeach
+if can_import
+  import_sources = []
+  foreach part : ['import_torch', 'import_onnx']
+    import_sources += configure_file(input: 'packaging/part.cpp.in', output: part + '.cpp', configuration: {'part': part})
+  endforeach
+  import_library = static_library(
+    'wick-import',
+    import_sources,
+    cpp_args: '-DWICK_SEPARATE_COMPILATION',
+    dependencies: wick_dep,
+    override_options: ['optimization=' + get_option('library_optimization')],
+    build_by_default: false,
+  )
+  wick_import_dep = declare_dependency(link_with: import_library, dependencies: wick_compiled_dep)
+  meson.override_dependency('wick-import', wick_import_dep)
+endif
+
 meson.override_dependency('wick', wick_dep)
 meson.override_dependency('wick-compiled', wick_compiled_dep)
 meson.override_dependency('wick-runtime', wick_runtime_dep)
@@ -78,6 +102,9 @@ if not meson.is_subproject()
 endif
 if get_option('tests')
   subdir('test')
+endif
+if get_option('examples') or get_option('command')
+  subdir('examples/inspect')
 endif
 if get_option('examples')
   subdir('examples')

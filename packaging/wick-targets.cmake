@@ -1,5 +1,5 @@
-# Defines wick::runtime, wick::wick and wick::compiled, for find_package and FetchContent alike. They are imported
-# targets by either route, so a library that links them can be exported without exporting wick.
+# Defines wick::runtime, wick::wick, wick::compiled and wick::import, for find_package and FetchContent alike. They are
+# imported targets by either route, so a library that links them can be exported without exporting wick.
 cmake_policy(VERSION 3.18...4.0)
 
 # Finds Boost's headers: the project's own Boost, or Boost's CMake package, or the bare headers. Sets wick_boost_targets
@@ -69,21 +69,21 @@ macro(_wick_find_dependencies zlib_by_default quiet)
   endif()
 endmacro()
 
-# The library behind wick::compiled, with a file for each part of <wick/src.hpp>. It is built only for a target that
+# A library with a file for each part that `header` includes. It is built only for a target that
 # links it, with that project's compiler and flags, and is optimised in a debug build too.
-function(_wick_add_library headers)
-  add_library(wick_parts STATIC EXCLUDE_FROM_ALL)
-  file(STRINGS "${headers}/wick/src.hpp" lines REGEX "^#include")
+function(_wick_add_library name header)
+  add_library(${name} STATIC EXCLUDE_FROM_ALL)
+  file(STRINGS "${header}" lines REGEX "^#include")
   foreach(line IN LISTS lines)
     get_filename_component(part "${line}" NAME_WE)
-    set(source "${CMAKE_CURRENT_BINARY_DIR}/wick_parts/${part}.cpp")
+    set(source "${CMAKE_CURRENT_BINARY_DIR}/${name}/${part}.cpp")
     configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/part.cpp.in" "${source}" @ONLY)
-    target_sources(wick_parts PRIVATE "${source}")
+    target_sources(${name} PRIVATE "${source}")
   endforeach()
-  target_compile_definitions(wick_parts PRIVATE WICK_SEPARATE_COMPILATION)
-  target_compile_options(wick_parts PRIVATE -O2)
-  target_link_libraries(wick_parts PRIVATE wick::wick)
-  set_target_properties(wick_parts PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_SCAN_FOR_MODULES OFF)
+  target_compile_definitions(${name} PRIVATE WICK_SEPARATE_COMPILATION)
+  target_compile_options(${name} PRIVATE -O2)
+  target_link_libraries(${name} PRIVATE wick::wick)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_SCAN_FOR_MODULES OFF)
 endfunction()
 
 # For a caller that has called _wick_find_dependencies.
@@ -110,10 +110,16 @@ function(_wick_add_targets headers)
     target_link_libraries(wick::wick INTERFACE ZLIB::ZLIB)
   endif()
 
-  _wick_add_library("${headers}")
+  _wick_add_library(wick_parts "${headers}/wick/src.hpp")
   add_library(wick::compiled INTERFACE IMPORTED GLOBAL)
   target_compile_definitions(wick::compiled INTERFACE WICK_SEPARATE_COMPILATION)
   target_link_libraries(wick::compiled INTERFACE wick_parts wick::wick)
+
+  # It finds protozero and nlohmann's JSON in the compiler's own path.
+  _wick_add_library(wick_import_parts "${headers}/wick/src/import.hpp")
+  add_library(wick::import INTERFACE IMPORTED GLOBAL)
+  target_link_libraries(wick::import INTERFACE wick_import_parts wick::compiled)
+  target_link_libraries(wick_import_parts PRIVATE wick_parts)
 endfunction()
 
 # For find_package. A failure sets wick_FOUND and wick_NOT_FOUND_MESSAGE, and defines no target.

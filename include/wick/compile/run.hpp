@@ -72,6 +72,9 @@ WICK_LAZY_DECL void copy_slots(const Instance& instance, const Tree& tree);
 template <class R>
 R read_results([[maybe_unused]] const Leaves& outputs) {
   if constexpr (!std::is_void_v<R>) {
+    if constexpr (std::is_same_v<R, std::vector<Tensor>>) {
+      if (outputs.layout.empty()) return {outputs.tensors.begin(), outputs.tensors.end()};
+    }
     LeafReader reader{outputs};
     R result = reader.read<R>();
     if (!reader.fits())

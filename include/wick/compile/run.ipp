@@ -109,6 +109,10 @@ class Fit {
 
   bool has_layout() const {
     const Pool<int>& layout = arguments_.leaves.layout;
+    // One vector can stand for all the arguments of a method that has no nesting, as an imported model's has none.
+    if (method_.input_layout.empty() && arguments_.type_writers.size() == 1 && layout.size() == 1 &&
+        arguments_.type_writers[0] == &write_type<std::vector<Tensor>>)
+      return true;
     const int missing = method_.input_layout.size() - layout.size();
     return missing >= 0 && missing <= method_.optional_lengths &&
            std::equal(layout.begin(), layout.end(), method_.input_layout.begin());

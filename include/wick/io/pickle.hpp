@@ -36,6 +36,7 @@ struct Value {
   const Value* second = nullptr;
   const Value* state = nullptr;  ///< The attributes of a call's result, if it has any.
   i64 number = 0;
+  bool is_bool = false;
   std::string text{};
   List<Value*> items{};
 
@@ -55,7 +56,7 @@ struct Value {
 /// are for all of them together.
 class Reader {
  public:
-  explicit Reader(const Source& source) : source_{source} {}
+  explicit Reader(const Source& source, bool keeps_reals = false) : source_{source}, keeps_reals_{keeps_reals} {}
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
   ~Reader() {
@@ -95,8 +96,8 @@ class Reader {
       case '\x82': push_inert(1); break;                            // EXT1
       case '\x83': push_inert(2); break;                            // EXT2
       case '\x84': push_inert(4); break;                            // EXT4
-      case '\x88': push_integer(1); break;                          // NEWTRUE
-      case '\x89': push_integer(0); break;                          // NEWFALSE
+      case '\x88': push_bool(true); break;                          // NEWTRUE
+      case '\x89': push_bool(false); break;                         // NEWFALSE
       case 'K': push_integer(static_cast<i64>(integer(1))); break;  // BININT1
       case 'M': push_integer(static_cast<i64>(integer(2))); break;  // BININT2
       case 'J': push_signed(4); break;                              // BININT
@@ -215,11 +216,17 @@ class Reader {
 
   void push_integer(i64 number) { push(Kind::integer).number = number; }
 
-  /// Only a real that closely follows a key can be an option, such as `lr` or one of `betas`. The rest stay inert, so
-  /// that a long list of losses does not count against the limit.
+  void push_bool(bool flag) {
+    push_integer(flag ? 1 : 0);
+    top()->is_bool = true;
+  }
+
+  /// In a checkpoint, only a real that closely follows a key can be an option, such as `lr` or one of `betas`. The rest
+  /// stay inert, so that a long list of losses does not count against the limit.
   void push_real() {
     const Span<Value* const> recent = Span{stack_}.last(std::min(stack_.size(), std::size_t{3}));
-    if (ranges::none_of(recent, [](const Value* value) { return value->kind == Kind::text; })) return push_inert(8);
+    if (!keeps_reals_ && ranges::none_of(recent, [](const Value* value) { return value->kind == Kind::text; }))
+      return push_inert(8);
     const std::uint64_t big_endian = integer(8);
     push(Kind::real).number = static_cast<i64>(__builtin_bswap64(big_endian));
   }
@@ -328,6 +335,7 @@ class Reader {
   }
 
   const Source& source_;
+  bool keeps_reals_;
   std::size_t position_ = 0;
   std::string window_;
   std::size_t window_start_ = 0;

@@ -1,0 +1,308 @@
+// From a file to a module, and from that to a call or a graph.
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include <wick/import/readers.hpp>
+#include <wick/import/run.hpp>
+#include <wick/io/format.hpp>
+
+WICK_BEGIN_COMPACT
+namespace wick {
+namespace detail::importer {
+
+WICK_DECL Size bounded_size(const Scalar& integer) { return Run::current().bounded(integer); }
+
+/// The folder, with its slash, that has an entry of that name.
+inline std::optional<std::string_view> folder_with(const io::zip::Archive& archive, std::string_view wanted) {
+  for (const auto& entry : archive.records()) {
+    const std::string_view name = entry.name;
+    if (const std::size_t start = name.find('/') + 1; name.substr(start) == wanted) return name.substr(0, start);
+  }
+  return std::nullopt;
+}
+
+inline std::optional<std::string_view> exported_folder(const io::zip::Archive& archive) {
+  const std::optional<std::string_view> folder = folder_with(archive, "archive_format");
+  return folder ? folder : folder_with(archive, "serialized_exported_program.json");
+}
+
+/// ONNX has no magic number, but every writer starts with field 1. In safetensors, that byte would be part of a length.
+inline bool is_onnx(std::string_view start) {
+  return start.starts_with('\x08') && !start.ends_with(std::string(4, '\0'));
+}
+
+inline bool is_flatbuffer(std::string_view start) { return start.size() == 8 && start.ends_with("PTMF"); }
+
+WICK_DECL bool holds_model(const std::string& path) {
+  const Ref<io::Source> source{new io::Source{path}};
+  if (is_onnx(source->start(8)) || is_flatbuffer(source->start(8))) return true;
+  if (io::format_of(*source) != io::Format::zip) return false;
+  const io::zip::Archive archive{source};
+  return exported_folder(archive) || folder_with(archive, "bytecode.pkl");
+}
+
+inline Model read_model(const Ref<io::Source>& source, const std::string* path, const ImportOptions& options) {
+  if (is_flatbuffer(source->start(8)))
+    source->fail("this .ptl file is a flatbuffer; save it again without _use_flatbuffer");
+  if (is_onnx(source->start(8))) return read_onnx(source, path);
+  if (const io::Format format = io::format_of(*source); format != io::Format::zip)
+    io::refuse(*source, format, "a .pt2, ONNX or .ptl model");
+  io::zip::Archive archive{source};
+  if (const auto folder = exported_folder(archive)) return read_exported_program(archive, *folder, options);
+  if (const auto folder = folder_with(archive, "bytecode.pkl")) return read_mobile(archive, *folder);
+  if (folder_with(archive, "constants.pkl"))
+    source->fail("this is TorchScript without bytecode; convert it in Python:\n  ",
+                 "torch.jit.load(\"model.pt\")._save_for_lite_interpreter(\"model.ptl\")");
+  source->fail("this zip archive holds no exported model. A checkpoint has only weights, which load_weights reads; ",
+               "export the model with torch.export.save");
+}
+
+inline void apply_bounds(Model& model, const ImportOptions& options, const io::Source& source) {
+  ByName<std::string> names;
+  Text listed;
+  for (const auto& known : model.bounds) names[known.first] = known.first;
+  for (const Port& port : model.methods[0].inputs) {
+    for (std::size_t dim = 0; port.sizes && dim < port.sizes->size(); ++dim) {
+      const PortSize& size = (*port.sizes)[dim];
+      if (size.fixed >= 0) continue;
+      const std::string place = joined(port.name, '.', dim);
+      names[place] = names[size.name] = size.name;
+      listed.write(listed.empty() ? "" : ", ", size.name, size.name == place ? "" : joined(" (", place, ')'));
+    }
+  }
+  for (const Dimension& bound : options.bounds) {
+    const auto found = names.find(std::string_view{bound.name});
+    if (found == names.end())
+      source.fail("there is no dynamic size '", +bound.name, "' to bound: the model has ",
+                  listed.empty() ? "none" : listed.view());
+    model.bounds[found->second] = bound.size;
+  }
+  model.default_bound = options.default_bound;
+  model.fingerprint = split_mix(model.fingerprint, static_cast<std::uint64_t>(options.default_bound.value_or(-1)));
+  for (const auto& bound : model.bounds)
+    model.fingerprint = split_mix(model.fingerprint, static_cast<std::uint64_t>(bound.second));
+}
+
+inline Children::Slot slot_for(const SlotRecord& record) {
+  const Tensor& value = record.value;
+  const auto loaded = [&]<class Member>(Member member) {
+    member = value;
+    set_frozen_mark(member, record.is_frozen);
+    return member;
+  };
+  const Spec spec{value.dtype(), value.shape()};
+  if (record.kind == MemberKind::parameter) return loaded(Parameter{spec});
+  if (record.kind == MemberKind::buffer) return loaded(Buffer{spec});
+  if (record.kind == MemberKind::state) return State{value};
+  if (value.dtype() == DType::boolean) return Attribute<bool>{value.item<bool>()};
+  if (value.dtype() == DType::i64) return Attribute<i64>{value.item<i64>()};
+  return Attribute<double>{value.item<double>()};
+}
+
+inline Imported import_source(const Ref<io::Source>& source, const std::string* path, const ImportOptions& options) {
+  const TracerSwitch eagerly{nullptr};
+  const auto model = std::make_shared<Model>(read_model(source, path, options));
+  apply_bounds(*model, options, *source);
+
+  std::vector<Children> children(model->scopes.size());
+  for (SlotRecord& record : model->slots) {
+    children[static_cast<std::size_t>(record.scope)].slots.emplace_back(record.name, slot_for(record));
+    record.value = {};
+  }
+  // A module comes after its parent, so going backwards finds each one finished, but with its children reversed.
+  for (std::size_t scope = children.size(); scope-- > 0;) {
+    std::reverse(children[scope].scopes.begin(), children[scope].scopes.end());
+    std::reverse(children[scope].scope_names.begin(), children[scope].scope_names.end());
+    if (scope == 0) break;
+    Children& parent = children[static_cast<std::size_t>(model->scopes[scope].parent)];
+    parent.scope_names.push_back(model->scopes[scope].name);
+    parent.scopes.push_back({std::move(children[scope])});
+  }
+  Imported module{std::move(children[0]), {}, static_cast<i64>(model->fingerprint), model};
+  if (model->is_random) module.wick_generator.emplace();
+  return module;
+}
+
+WICK_DECL Imported import_bytes(std::string_view bytes, const ImportOptions& options) {
+  return import_source(Ref<io::Source>{new io::Source{"the model", bytes}}, nullptr, options);
+}
+
+inline void check_count(const Method& method, std::size_t count) {
+  if (count == method.inputs.size() || (count < method.inputs.size() && method.inputs[count].is_optional)) return;
+  Text names;
+  for (const Port& port : method.inputs) names.write(names.empty() ? ": " : ", ", port.name);
+  refuse("the model is given ", count, count == 1 ? " input" : " inputs", ", and takes ", method.inputs.size(),
+         names.view());
+}
+
+inline void check_input(const Port& port, const Tensor& input) {
+  if (!input.defined()) refuse("input ", port.name, ": ", undefined_cause);
+  if (port.dtype && input.dtype() != *port.dtype)
+    refuse("input ", port.name, " is ", *port.dtype, " in the model, and is given as ", input.dtype());
+  if (!port.sizes) return;
+  if (std::cmp_not_equal(input.dim(), port.sizes->size()))
+    refuse("input ", port.name, " has ", port.sizes->size(), " dimensions in the model, and is given ", input.dim());
+  for (int dim = 0; const PortSize& size : *port.sizes) {
+    if (size.fixed >= 0 && raw_shape(input)[dim] != size.fixed)
+      require_equal(input, input.size(dim), size.fixed,
+                    joined("dimension ", dim, " of input ", port.name, " is fixed in the model").c_str());
+    ++dim;
+  }
+}
+
+inline void flatten_into(Tensors& results, const Datum& value, int depth = 0) {
+  if (value.is_tensor()) results.push_back(value.tensor());
+  else if (value.is_number()) results.push_back(tensor_of(value.scalar(), value.scalar().dtype(), {}));
+  else if (value.is_text() || depth > max_nesting) refuse("the model gives a result that is no tensor or number");
+  if (!value.is_list()) return;
+  const bool is_dictionary = value.container().kind == Items::Kind::dictionary;
+  for (std::size_t index = is_dictionary ? 1 : 0; index < value.items().size(); index += is_dictionary ? 2 : 1)
+    flatten_into(results, value.items()[index], depth + 1);
+}
+
+/// Gives the results with their names.
+inline std::pair<Tensors, std::vector<std::string>> call_model(const Imported& module, const Method& method,
+                                                               const Tensors& inputs) {
+  check_count(method, inputs.size());
+  Run run{module};
+  Data arguments;
+  for (const Tensor& input : inputs) {
+    check_input(method.inputs[arguments.size()], input);
+    // Otherwise a trace would take a real input for one of the model's constants.
+    arguments.emplace_back(context.tracer ? context.tracer->lift(input) : input);
+    run.remember(arguments.back().tensor());
+  }
+  Tensors results;
+  flatten_into(results, method.body(run, arguments));
+  std::vector<std::string> names = method.outputs;
+  if (names.size() != results.size()) {
+    names.clear();
+    while (names.size() < results.size())
+      names.push_back(results.size() == 1 ? "output" : joined("output.", names.size()));
+  }
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    if (!arguments[index].variable()->was_written()) continue;
+    results.push_back(arguments[index].tensor());
+    names.push_back(joined(method.inputs[index].name, ".written"));
+  }
+  return {results, names};
+}
+
+inline const Model& model_of(const Imported& module) {
+  if (!module.wick_model) raise("this Imported holds no model: assign it what import_model gives");
+  return *module.wick_model;
+}
+
+/// A graph borrows the name of its method, and may outlive the model.
+inline const char* lasting_name(std::string_view name) {
+  static std::mutex mutex;
+  static std::set<std::string> names;
+  const std::scoped_lock lock{mutex};
+  return names.emplace(name).first->c_str();
+}
+
+WICK_DECL Graph trace_method(const Imported& module, std::string_view name, const std::vector<Spec>& specs,
+                             bool is_canonical) {
+  const FloatMode mode;
+  const Method& method = model_of(module).method(name);
+  check_count(method, specs.size());
+  const Box<Imported> copy{module};
+  GraphTracer tracer{tree_of(*copy), lasting_name(name)};
+  InputBuilder builder{tracer};
+  Tensors inputs;
+  Text schema;
+  schema << name << '(';
+  for (const Spec& spec : specs) {
+    const std::string& port = method.inputs[inputs.size()].name;
+    schema.write(inputs.empty() ? "" : ", ", "Tensor ", port);
+    inputs.push_back(builder.argument<Tensor>(spec, port));
+  }
+  const auto [results, names] = call_model(*copy, method, inputs);
+  Ir& ir = tracer.ir();
+  schema << (results.size() == 1 ? ") -> " : ") -> (");
+  for (const std::string& output : names) {
+    schema << (ir.output_names.empty() ? "Tensor" : ", Tensor");
+    ir.output_names.push(store_text(ir.characters, output));
+  }
+  ir.method.schema = store_text(ir.characters, (schema << (results.size() == 1 ? "" : ")")).view());
+  const Leaves leaves{pool_of<Tensor>(results), {}};
+  if (is_canonical) {
+    finish(tracer, leaves);
+  } else {
+    Recorder::Outcome outcome;
+    tracer.recorder.close(tracer.values_of(leaves.tensors, {}), 0, outcome);
+  }
+  return Graph{std::move(ir)};
+}
+
+}  // namespace detail::importer
+
+WICK_DECL Imported import_model(const detail::FilePath& path, const ImportOptions& options) {
+  return detail::importer::import_source(detail::Ref<detail::io::Source>{new detail::io::Source{path.text}}, &path.text,
+                                         options);
+}
+
+WICK_DECL std::vector<Tensor> Imported::run(std::string_view method, const std::vector<Tensor>& inputs) const {
+  return detail::importer::call_model(*this, detail::importer::model_of(*this).method(method), inputs).first;
+}
+
+WICK_DECL std::vector<std::string> Imported::input_names(std::string_view method) const {
+  std::vector<std::string> names;
+  for (const auto& port : detail::importer::model_of(*this).method(method).inputs) names.push_back(port.name);
+  return names;
+}
+
+WICK_DECL std::string Imported::describe() const {
+  using namespace detail::importer;
+  const Model& model = model_of(*this);
+  detail::Text text;
+  text << model.format << " model\n";
+  for (const detail::importer::Method& method : model.methods) {
+    text << "method " << method.name << '\n';
+    for (const Port& port : method.inputs) {
+      text << "  input   " << port.name << (port.is_optional ? " (optional)" : "");
+      if (port.dtype) text << ": " << *port.dtype;
+      for (std::size_t dim = 0; port.sizes && dim < port.sizes->size(); ++dim) {
+        const PortSize& size = (*port.sizes)[dim];
+        text << (dim == 0 ? "[" : ", ") << (size.fixed >= 0 ? joined(size.fixed) : size.name);
+        if (const auto bound = model.bounds.find(size.name); bound != model.bounds.end()) text << "<=" << bound->second;
+        text << (dim + 1 == port.sizes->size() ? "]" : "");
+      }
+      text << '\n';
+    }
+    for (const std::string& output : method.outputs) text << "  output  " << output << '\n';
+  }
+  text << "operators\n";
+  for (const auto& [name, count] : model.operators) text << "  " << name << " (" << count << ")\n";
+  return std::string{text.view()};
+}
+
+WICK_DECL std::vector<Spec> Imported::input_specs(std::string_view method) const {
+  const detail::importer::Model& model = detail::importer::model_of(*this);
+  std::vector<Spec> specs;
+  for (const detail::importer::Port& port : model.method(method).inputs) {
+    if (port.is_optional) break;
+    if (!port.dtype || !port.sizes)
+      detail::raise("the file does not give the type and shape of input ", port.name,
+                    ": pass specs or examples, as in compile(net, std::vector{x})");
+    Spec& spec = specs.emplace_back(Spec{*port.dtype});
+    for (const detail::importer::PortSize& size : *port.sizes) {
+      const int dim = spec.dimensions.rank++;
+      Dimension& dimension = spec.dimensions.list[dim] = size.fixed;
+      if (size.fixed >= 0) continue;
+      const auto bound = model.bounds.find(size.name);
+      if (bound == model.bounds.end() && !model.default_bound)
+        detail::raise("the size ", size.name, ", dimension ", dim, " of input ", port.name,
+                      ", has no bound: give import_model {.bounds = {wick::dim(\"", size.name,
+                      "\", 64)}} or a default_bound");
+      dimension.size = bound == model.bounds.end() ? *model.default_bound : bound->second;
+      size.name.copy(dimension.name, Dimension::max_name);
+    }
+  }
+  return specs;
+}
+
+}  // namespace wick
+WICK_END_COMPACT

@@ -1,0 +1,22 @@
+// ONNX's operators, as its reader sees them.
+#pragma once
+
+#include <wick/import/model.hpp>
+
+namespace wick::detail::importer::onnx {
+
+/// A step without inputs for an operator of the default domain. Its row is null if wick lacks the operator.
+WICK_DECL Step step_for(std::string_view name);
+
+/// The names of `TensorProto.DataType`, by number, and wick's types among them.
+inline constexpr std::string_view type_names =
+    "undefined float uint8 int8 uint16 int16 int32 int64 string bool float16 double uint32 uint64 complex64 complex128 "
+    "bfloat16";
+inline constexpr i64 data_types[dtype_count] = {1, 11, 6, 7, 2, 9, 10, 16};
+
+inline std::optional<DType> dtype_of(i64 data_type) {
+  const i64* const found = ranges::find(data_types, data_type);
+  return found == std::end(data_types) ? std::nullopt : std::optional{static_cast<DType>(found - data_types)};
+}
+
+}  // namespace wick::detail::importer::onnx

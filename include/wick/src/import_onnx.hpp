@@ -1,0 +1,8 @@
+// A half of <wick/src/import.hpp>: ONNX, and what all formats share.
+#pragma once
+
+#include <wick/import/header.ipp>
+#include <wick/import/imported.ipp>
+#include <wick/import/onnx/operators.ipp>
+#include <wick/import/onnx/reader.ipp>
+#include <wick/src/require_switch.hpp>
