@@ -1,7 +1,7 @@
-example_programs = []
+example_programs = [command]
 foreach name : [
   'amp_wavenet', 'blas_backend', 'custom_operator', 'decode_loop', 'digits', 'early_exit', 'feature_extractor',
-  'fine_tune', 'flop_counter', 'inspect', 'lora', 'moving_average', 'resnet18', 'rewrite', 'ring_buffer',
+  'fine_tune', 'flop_counter', 'lora', 'moving_average', 'resnet18', 'rewrite', 'ring_buffer',
   'sentence_embedding', 'swap_head', 'text_generation', 'tone_knob', 'train_digits', 'voice_activity', 'walking_policy',
 ]
   subdir(name)
@@ -15,7 +15,7 @@ endif
 # a library fails.
 checked = [
   'text_generation', 'decode_loop', 'sentence_embedding', 'resnet18', 'feature_extractor', 'train_digits', 'fine_tune',
-  'blas_backend', 'custom_operator', 'early_exit', 'fetch', 'flop_counter', 'inspect', 'rewrite', 'ring_buffer',
+  'blas_backend', 'convert', 'custom_operator', 'early_exit', 'fetch', 'flop_counter', 'inspect', 'rewrite', 'ring_buffer',
   'swap_head', 'tone_knob', 'lora', 'moving_average',
 ]
 saved = [

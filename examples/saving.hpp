@@ -1,4 +1,4 @@
-// Saving an example's program, for `inspect` or any other binary to run.
+// Saving an example's program, for the command `wick` or any other binary to run.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// What a program and a checkpoint hold, as text.
+// What a program, an exported model and a checkpoint hold, as text.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include <wick/wick.hpp>
+#include <wick/import.hpp>
 
 namespace inspect {
 
@@ -120,6 +120,22 @@ inline void describe(const wick::Program& program, std::uintmax_t file_bytes) {
                          {"each instance", amount(static_cast<double>(wick::Instance::required_bytes(program)))},
                          {"  its arena", amount(static_cast<double>(program.arena_bytes()))},
                          {"  its slots", amount(slot_bytes)}});
+}
+
+inline void describe(const wick::Imported& net) {
+  std::cout << printable(net.describe(), /*keep_lines=*/true);
+  Rows rows;
+  double bytes = 0;
+  const auto add = [&](const auto& members) {
+    for (const auto& [name, tensor] : members) {
+      const wick::Spec spec{tensor.dtype(), tensor.shape()};
+      rows.push_back({name, text_of(spec)});
+      bytes += bytes_of(spec);
+    }
+  };
+  add(wick::named_parameters(net));
+  add(wick::named_buffers(net));
+  print_table(counted(rows.size(), "tensor") + ", " + amount(bytes), rows);
 }
 
 /// Reads no tensor, so it is quick on a file of any size.

@@ -1,27 +1,40 @@
-// Describes, disassembles, runs and profiles a .wick file without the model's source, and lists any checkpoint.
+// The command `wick`: it describes, converts, runs and profiles a model without its source.
 #include <filesystem>
 #include <fstream>
 #include <map>
 #include <optional>
 
+#include <wick/import.hpp>
+#include <wick/platform/write_file.hpp>
+
 #include "../support.hpp"
 #include "describe.hpp"
+#include "progress.hpp"
 
 namespace {
 
 using inspect::printable;
+using inspect::Progress;
 
 constexpr const char* usage =
-    "usage: inspect show FILE                   describe a .wick program, a checkpoint or an .npy array\n"
-    "       inspect code PROGRAM                disassemble\n"
-    "       inspect run PROGRAM INPUT.npy...    print the outputs\n"
-    "       inspect profile PROGRAM INPUT.npy...  print the time of each module and instruction\n"
+    "usage: wick inspect FILE                      describe a model, a checkpoint or an .npy array\n"
+    "       wick convert MODEL OUT [INPUT.npy...]  write OUT.wick, or OUT.hpp with OUT.safetensors beside it\n"
+    "       wick run MODEL INPUT.npy...            print the outputs\n"
+    "       wick profile MODEL INPUT.npy...        print the time of each module and instruction\n"
+    "A model is a .pt2, ONNX, .ptl or .wick file. Inputs fix the shapes that convert compiles for; a .ptl needs them.\n"
     "options:\n"
-    "  --method NAME  code, run, profile: the method; without it all, or `forward`, or the only one\n"
-    "  --calls N      run, profile: call N times on one instance; without it run calls once, and profile 10 times\n"
-    "  --budget N     run, profile: fail a call after N instructions\n"
-    "  --save FOLDER  run: write the last call's outputs there, as output0.npy, output1.npy, ...\n"
-    "  --trace FILE   profile: write the last call there, as a Chrome trace\n";
+    "  --method NAME       the method; without it `forward`, or the only one\n"
+    "  --bounds NAME=N,... the largest that each dynamic size can be\n"
+    "  --default-bound N   the same for all other sizes, also those that come from elements\n"
+    "  --weights TYPE      keep the weights as f16, bf16 or i8\n"
+    "  --code              inspect: print the bytecode\n"
+    "  --namespace NAME    convert: that of the header; without it `generated`\n"
+    "  --calls N           run, profile: call N times on one instance; without it once, or 10 times to profile\n"
+    "  --budget N          run, profile: fail a call after N instructions\n"
+    "  --save FOLDER       run: write the last call's outputs there, as output0.npy, output1.npy, ...\n"
+    "  --trace FILE        profile: write the last call there, as a Chrome trace\n";
+
+constexpr std::int64_t largest = 1'000'000'000'000;
 
 struct UsageError : std::runtime_error {
   using runtime_error::runtime_error;
@@ -38,7 +51,7 @@ struct Arguments {
   }
   std::int64_t count(const std::string& name, std::int64_t fallback) const {
     const std::optional<std::string> word = option(name);
-    return word ? examples::read_number<std::int64_t>(*word, 1, 1'000'000'000'000) : fallback;
+    return word ? examples::read_number<std::int64_t>(*word, 1, largest) : fallback;
   }
 };
 
@@ -46,10 +59,62 @@ void require(const wick::Status& status) {
   if (!status) throw std::runtime_error{status.message()};
 }
 
-wick::Program load(const std::string& path) {
-  const wick::Result<wick::Program> program = wick::Program::load(path);
-  require(program.status());
-  return *program;
+std::string start_of(const std::string& path) {
+  std::string start(6, '\0');
+  std::ifstream{path, std::ios::binary}.read(start.data(), std::ssize(start));
+  return start;
+}
+
+/// The name counts too, so that a damaged program is reported as one.
+bool is_program(const std::string& path) { return start_of(path).starts_with("\x89WICK") || path.ends_with(".wick"); }
+
+std::vector<wick::Tensor> read_arrays(std::span<const std::string> paths) {
+  std::vector<wick::Tensor> arrays;
+  for (const std::string& path : paths) arrays.push_back(wick::load_npy(path));
+  return arrays;
+}
+
+wick::Imported import_file(const Arguments& arguments) {
+  wick::ImportOptions options;
+  if (arguments.option("--default-bound")) options.default_bound = arguments.count("--default-bound", 0);
+  std::istringstream bounds{arguments.option("--bounds").value_or("")};
+  for (std::string bound; std::getline(bounds >> std::ws, bound, ',');) {
+    const std::size_t sign = bound.rfind('=');
+    if (sign == 0 || sign > wick::Dimension::max_name) throw UsageError{"a bound is NAME=N, not " + bound};
+    wick::Dimension& size =
+        options.bounds.emplace_back(examples::read_number<std::int64_t>(bound.substr(sign + 1), 0, largest));
+    bound.copy(size.name, sign);
+  }
+  const Progress progress{"Importing " + printable(arguments.file)};
+  return wick::import_model(arguments.file, options);
+}
+
+/// Those of the examples, or without any the file's.
+std::vector<wick::Spec> specs_for(const wick::Imported& net, const std::string& method,
+                                  const std::vector<wick::Tensor>& examples) {
+  std::vector<wick::Spec> specs;
+  wick::detail::importer::add_specs(specs, examples);
+  return examples.empty() ? net.input_specs(method) : specs;
+}
+
+/// A saved program, or an exported model compiled for the examples.
+wick::Program program_for(const Arguments& arguments, const std::vector<wick::Tensor>& examples = {}) {
+  if (is_program(arguments.file)) {
+    for (const std::string name : {"--bounds", "--default-bound", "--weights"})
+      if (arguments.option(name)) throw UsageError{"a .wick file is compiled already, so it takes no " + name};
+    const wick::Result<wick::Program> program = wick::Program::load(arguments.file);
+    require(program.status());
+    return *program;
+  }
+  using enum wick::WeightType;
+  const std::map<std::string, wick::WeightType> types{{"f32", f32}, {"f16", f16}, {"bf16", bf16}, {"i8", i8}};
+  const auto type = types.find(arguments.option("--weights").value_or("f32"));
+  if (type == types.end()) throw UsageError{"the weights are f32, f16, bf16 or i8"};
+  const wick::Imported net = import_file(arguments);
+  const std::string method = arguments.option("--method").value_or("forward");
+  const Progress progress{"Compiling"};
+  const wick::Graph graph = wick::detail::importer::trace_method(net, method, specs_for(net, method, examples));
+  return wick::compile(net, graph, wick::CompileOptions{.weights = type->second});
 }
 
 wick::Method method_of(const wick::Program& program, const std::optional<std::string>& name) {
@@ -61,47 +126,74 @@ wick::Method method_of(const wick::Program& program, const std::optional<std::st
 
 /// An instance, with the method and the inputs that the arguments name.
 struct Call {
+  std::vector<wick::Tensor> tensors;
   wick::Program program;
   wick::Method method;
   wick::Instance instance;
-  std::vector<wick::Tensor> tensors;
   std::vector<wick::View> inputs;
 
   explicit Call(const Arguments& arguments)
-      : program{load(arguments.file)},
+      : tensors{read_arrays(arguments.inputs)},
+        program{program_for(arguments, tensors)},
         method{method_of(program, arguments.option("--method"))},
         instance{program, {.instruction_budget = static_cast<std::uint64_t>(arguments.count("--budget", 0))}} {
-    for (const std::string& path : arguments.inputs)
-      inputs.push_back(tensors.emplace_back(wick::load_npy(path)).view());
+    for (const wick::Tensor& tensor : tensors) inputs.push_back(tensor.view());
   }
 };
 
 void show(const Arguments& arguments) {
   const std::string& path = arguments.file;
-  std::string start(6, '\0');
-  std::ifstream{path, std::ios::binary}.read(start.data(), std::ssize(start));
-  // The name counts too, so that a damaged program is reported as one.
-  if (start.starts_with("\x89WICK") || path.ends_with(".wick")) {
-    const wick::Program program = load(path);
+  if (arguments.option("--code")) {
+    const wick::Program program = program_for(arguments);
+    const std::optional<std::string> name = arguments.option("--method");
+    std::cout << printable(name ? disassemble(method_of(program, name)) : disassemble(program), /*keep_lines=*/true);
+  } else if (is_program(path)) {
+    const wick::Program program = program_for(arguments);
     inspect::describe(program, std::filesystem::file_size(path));
-  } else if (start == "\x93NUMPY") {
+  } else if (start_of(path) == "\x93NUMPY") {
     const wick::Tensor array = wick::load_npy(path);
     std::cout << inspect::text_of({array.dtype(), array.shape()}) << '\n' << array << '\n';
+  } else if (!std::filesystem::is_directory(path) && wick::detail::importer::holds_model(path)) {
+    inspect::describe(import_file(arguments));
   } else {
     inspect::describe(wick::Checkpoint::open(path));
   }
 }
 
-void code(const Arguments& arguments) {
-  const wick::Program program = load(arguments.file);
-  const std::optional<std::string> name = arguments.option("--method");
-  std::cout << printable(name ? disassemble(method_of(program, name)) : disassemble(program), /*keep_lines=*/true);
+void convert(const Arguments& arguments) {
+  if (arguments.inputs.empty()) throw UsageError{"convert needs the file to write"};
+  if (is_program(arguments.file)) throw UsageError{"convert takes a .pt2, ONNX or .ptl file"};
+  std::filesystem::path target = arguments.inputs[0];
+  const std::vector<wick::Tensor> examples = read_arrays(std::span{arguments.inputs}.subspan(1));
+  if (target.extension() == ".wick") {
+    if (arguments.option("--namespace")) throw UsageError{"only a header takes --namespace"};
+    const wick::Program program = program_for(arguments, examples);
+    const Progress progress{"Saving"};
+    program.save(target);
+  } else if (target.extension() == ".hpp" || target.extension() == ".h") {
+    if (arguments.option("--weights") || arguments.option("--method"))
+      throw UsageError{"a header takes no --weights or --method"};
+    const wick::Imported net = import_file(arguments);
+    const Progress progress{"Writing C++"};
+    const std::string header =
+        to_cpp(net, specs_for(net, "forward", examples), arguments.option("--namespace").value_or("generated"));
+    const std::filesystem::path weights = std::filesystem::path{target}.replace_extension(".safetensors");
+    wick::save_weights(net, weights);
+    require(wick::detail::try_write_file(target, {header}));
+    std::cout << "Wrote " << printable(weights.string()) << '\n';
+  } else {
+    throw UsageError{"convert writes a .wick or an .hpp file, not " + target.string()};
+  }
+  std::cout << "Wrote " << printable(target.string()) << '\n';
 }
 
 void run(const Arguments& arguments) {
   const std::int64_t calls = arguments.count("--calls", 1);
   Call call{arguments};
-  for (std::int64_t done = 0; done < calls; ++done) require(call.instance.invoke(call.method, call.inputs));
+  {
+    const Progress progress{"Running"};
+    for (std::int64_t done = 0; done < calls; ++done) require(call.instance.invoke(call.method, call.inputs));
+  }
   const std::optional<std::string> folder = arguments.option("--save");
   if (folder) std::filesystem::create_directories(*folder);
   for (std::size_t index = 0; index < call.instance.output_count(); ++index) {
@@ -119,9 +211,12 @@ void profile(const Arguments& arguments) {
   // A first call fills the caches. Each call starts from the same state, so that a key-value cache cannot run full.
   require(call.instance.invoke(call.method, call.inputs));
   wick::Profiler profiler{call.instance};
-  for (std::int64_t done = 0; done < calls; ++done) {
-    call.instance.reset();
-    require(profiler.invoke(call.method, call.inputs));
+  {
+    const Progress progress{"Profiling"};
+    for (std::int64_t done = 0; done < calls; ++done) {
+      call.instance.reset();
+      require(profiler.invoke(call.method, call.inputs));
+    }
   }
   std::cout << printable(profiler.table(), /*keep_lines=*/true);
   if (const std::optional<std::string> path = arguments.option("--trace"))
@@ -146,8 +241,10 @@ Arguments parse(const Command& command, std::span<const std::string> words) {
       continue;
     }
     const std::string& option = *word;
-    if (std::ranges::count(command.options, option) == 0) throw UsageError{name + " has no option " + option};
-    if (++word == words.end()) throw UsageError{option + " needs a value"};
+    constexpr std::string_view common[] = {"--method", "--bounds", "--default-bound", "--weights"};
+    if (std::ranges::count(command.options, option) + std::ranges::count(common, option) == 0)
+      throw UsageError{name + " has no option " + option};
+    if (option != "--code" && ++word == words.end()) throw UsageError{option + " needs a value"};
     if (!arguments.options.emplace(option, *word).second) throw UsageError{option + " is given twice"};
   }
   if (arguments.file.empty()) throw UsageError{name + " needs a file"};
@@ -156,12 +253,12 @@ Arguments parse(const Command& command, std::span<const std::string> words) {
 }
 
 void obey(std::span<const std::string> words) {
-  const Command commands[] = {{"show", show},
-                              {"code", code, {"--method"}},
-                              {"run", run, {"--method", "--calls", "--budget", "--save"}, true},
-                              {"profile", profile, {"--method", "--calls", "--budget", "--trace"}, true}};
+  const Command commands[] = {{"inspect", show, {"--code"}},
+                              {"convert", convert, {"--namespace"}, true},
+                              {"run", run, {"--calls", "--budget", "--save"}, true},
+                              {"profile", profile, {"--calls", "--budget", "--trace"}, true}};
   if (words.empty()) throw UsageError{"a command is needed"};
-  if (words[0] == "--help" || words[0] == "-h") {
+  if (std::ranges::count(words, "--help") + std::ranges::count(words, "-h") > 0) {
     std::cout << usage;
     return;
   }
@@ -178,10 +275,12 @@ int main(int argc, char** argv) {
     obey(std::vector<std::string>{argv + 1, argv + argc});
     return 0;
   } catch (const UsageError& error) {
-    std::cerr << "inspect: " << error.what() << '\n' << usage;
+    std::cerr << "wick: " << printable(error.what()) << '\n' << usage;
     return 2;
   } catch (const std::exception& error) {
-    std::cerr << "inspect: " << printable(error.what(), /*keep_lines=*/true) << '\n';
+    std::cerr << "wick: " << printable(error.what(), /*keep_lines=*/true) << '\n';
+    if (std::string_view{error.what()}.find("default_bound") != std::string_view::npos)
+      std::cerr << "Here, that is --bounds NAME=N or --default-bound N.\n";
     return 1;
   }
 }

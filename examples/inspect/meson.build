@@ -1,1 +1,1 @@
-example_programs += executable('inspect', 'main.cpp', dependencies: wick_compiled_dep)
+command = executable('wick', 'main.cpp', dependencies: wick_import_dep, install: get_option('command'))

@@ -11,7 +11,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 # example NAME ARGUMENT...
-example() { "$programs/$1/$1" "${@:2}"; }
+example() { if [[ $1 == wick ]]; then "$programs/inspect/wick" "${@:2}"; else "$programs/$1/$1" "${@:2}"; fi; }
 
 # says STATUS WORDS COMMAND...: the command ends with that status, and its output has those words.
 says() {
@@ -151,10 +151,10 @@ check_custom_operator() {
 # saved NAME ARGUMENT...: the example saves its program, with its own inputs and outputs, in $scratch/NAME.
 saved() { mkdir -p "$scratch/$1" && SAVE_TO=$scratch/$1 example "$@" >/dev/null; }
 
-# same_bits NAME ARGUMENT...: in inspect, the example's saved program gives the bytes that it gave before saving.
+# same_bits NAME ARGUMENT...: in the command wick, the example's saved program gives the bytes that it gave before saving.
 same_bits() {
   local folder=$scratch/$1
-  saved "$@" && example inspect run "$folder/model.wick" "$folder"/input*.npy --calls 2 --save "$folder/after" &&
+  saved "$@" && example wick run "$folder/model.wick" "$folder"/input*.npy --calls 2 --save "$folder/after" &&
     mkdir "$folder/before" && mv "$folder"/output*.npy "$folder/before" &&
     diff -r "$folder/before" "$folder/after" && rm -r "$folder"
 }
@@ -170,25 +170,47 @@ check_inspect() {
   local folder=$scratch/early_exit words
   local model=$folder/model.wick input=$folder/input0.npy
   for words in 'method forward(Tensor' 'f32[64]' 'linear (' threshold "wick's examples" 'each instance'; do
-    says 0 "$words" example inspect show "$model" || return
+    says 0 "$words" example wick inspect "$model" || return
   done
   head -c 500 "$model" >"$folder/cut.wick"
-  says 0 'fc1.weight  f32[32, 64]' example inspect show examples/digits/digits.safetensors &&
-    says 0 'i64[360]' example inspect show examples/digits/labels.npy &&
-    says 0 jump_unless example inspect code "$model" --method forward &&
-    says 0 stages.0 example inspect profile "$model" "$input" --trace "$folder/trace.json" &&
+  says 0 'fc1.weight  f32[32, 64]' example wick inspect examples/digits/digits.safetensors &&
+    says 0 'i64[360]' example wick inspect examples/digits/labels.npy &&
+    says 0 jump_unless example wick inspect --code "$model" --method forward &&
+    says 0 stages.0 example wick profile "$model" "$input" --trace "$folder/trace.json" &&
     python3 -m json.tool "$folder/trace.json" | grep -c linear &&
-    refuses 'cannot be written' inspect profile "$model" "$input" --trace "$folder/absent/trace.json" &&
-    refuses cut.wick inspect show "$folder/cut.wick" &&
-    refuses absent.pt inspect show absent.pt &&
-    refuses forward inspect run "$model" "$input" --method backward &&
-    refuses 'i64[360]' inspect run "$model" examples/digits/labels.npy &&
-    refuses 'not a number from 1' inspect run "$model" "$input" --calls 0 &&
-    says 2 'show has no option --calls' example inspect show "$model" --calls 1 &&
-    says 2 '--save needs a value' example inspect run "$model" --save &&
-    says 2 usage: example inspect &&
+    refuses 'cannot be written' wick profile "$model" "$input" --trace "$folder/absent/trace.json" &&
+    refuses cut.wick wick inspect "$folder/cut.wick" &&
+    refuses absent.pt wick inspect absent.pt &&
+    refuses forward wick run "$model" "$input" --method backward &&
+    refuses 'i64[360]' wick run "$model" examples/digits/labels.npy &&
+    refuses 'not a number from 1' wick run "$model" "$input" --calls 0 &&
+    says 2 'inspect has no option --calls' example wick inspect "$model" --calls 1 &&
+    says 2 '--save needs a value' example wick run "$model" --save &&
+    says 2 usage: example wick &&
     # Its kernel is C++ that only its own example has.
-    saved custom_operator 3 <<<'1 2 3' && refuses median_filter inspect show "$scratch/custom_operator/model.wick"
+    saved custom_operator 3 <<<'1 2 3' && refuses median_filter wick inspect "$scratch/custom_operator/model.wick"
+}
+
+# The command takes each format of exported model, and what it converts gives the same results.
+check_convert() {
+  local data=test/import/data model
+  for model in Transformer/exported.pt2 Transformer/dynamo.onnx Vision/traced.ptl; do
+    local input=$data/${model%/*}/input0_0.npy
+    says 0 'operators' example wick inspect "$data/$model" &&
+      says 0 'Wrote' example wick convert "$data/$model" "$scratch/model.wick" "$input" &&
+      diff <(example wick run "$data/$model" "$input") <(example wick run "$scratch/model.wick" "$input") &&
+      says 0 'instruction' example wick profile "$data/$model" "$input" || return
+  done
+  model=$data/Transformer/traced.onnx
+  refuses 'n2, dimension 0 of input x0, has no bound' wick convert "$model" "$scratch/open.wick" && [[ ! -e $scratch/open.wick ]] &&
+    example wick convert "$model" "$scratch/model.wick" --bounds n2=4,x0.1=16 &&
+    says 0 'f32[n2<=4, n7<=16]' example wick inspect "$scratch/model.wick" &&
+    example wick convert "$model" "$scratch/model.hpp" --default-bound 8 --namespace text &&
+    grep 'namespace text' "$scratch/model.hpp" &&
+    says 0 blocks.1.qkv.weight example wick inspect "$scratch/model.safetensors" &&
+    says 2 'a bound is NAME=N' example wick convert "$model" "$scratch/model.wick" --bounds 4 &&
+    says 2 'not out.txt' example wick convert "$model" out.txt &&
+    says 0 usage: example wick convert --help
 }
 
 # A download that is wrong or missing leaves no file.
