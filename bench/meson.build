@@ -2,6 +2,7 @@ executable('kernels', 'kernels.cpp', dependencies: wick_compiled_dep)
 executable('scaling', 'scaling.cpp', dependencies: wick_compiled_dep)
 executable('training', 'training.cpp', dependencies: wick_compiled_dep)
 executable('jit', 'jit.cpp', dependencies: wick_compiled_dep)
+executable('imported', 'imported.cpp', dependencies: wick_import_dep)
 
 # peers/Makefile builds the one that is timed. This one only shows that it still compiles.
 executable('contestant', 'peers/wick.cpp', dependencies: [wick_compiled_dep, dependency('threads')])

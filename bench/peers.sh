@@ -32,6 +32,25 @@ pytorch_packages=('pytorch-cpu>=2.14' numpy safetensors)
 # peer_python ARGUMENT...: the environment's Python, with its libraries on one thread.
 peer_python() { OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 "$peers/bin/python" -B "$@"; }
 
+# What exports the models that the importers are checked on. It borrows the PyTorch above. timm and torchvision come
+# without their dependencies, which would be another PyTorch.
+exporters=$cache/exporters
+install_exporters() {
+  local pip=("$exporters/bin/python" -m pip install --quiet --disable-pip-version-check)
+  install_peers "${pytorch_packages[@]}"
+  [[ $(cat "$exporters/peers" 2>/dev/null) == "$peers" ]] && return
+  echo "Installing the exporters in $exporters"
+  peer_python -m venv --clear --system-site-packages "$exporters"
+  "${pip[@]}" onnx==1.24.0 onnxscript onnxruntime transformers pillow
+  "${pip[@]}" --no-deps timm torchvision
+  echo "$peers" >"$exporters/peers"
+}
+
+# exporter SCRIPT ARGUMENT...: runs a script of test/import. What it exports is kept in $exports for the next time.
+# shellcheck disable=SC2034
+exports=$cache/exports
+exporter() { OMP_NUM_THREADS=1 "$exporters/bin/python" -B "test/import/$1" "${@:2}"; }
+
 # ExecuTorch is only on PyPI, where it depends on a PyTorch with gigabytes of CUDA. So it gets a virtual environment that
 # borrows the PyTorch above, and only the dependencies that XNNPACK needs. Without it, the comparison goes on.
 # The onnx package goes there too, since conda-forge's may need another protobuf than PyTorch does.

@@ -49,7 +49,7 @@ endif
 # they use the names of Tensor's functions. The slowest folders come first, so that the cores finish together.
 programs = []
 foreach folder : [
-  'unrolled', 'conformance', 'trace', 'passes', 'module', 'runtime', 'autograd', 'script', 'jit', 'nn', 'passes/fusion', 'compile',
+  'unrolled', 'conformance', 'import', 'trace', 'passes', 'module', 'runtime', 'autograd', 'script', 'jit', 'nn', 'passes/fusion', 'compile',
   'native', 'tensor', 'io', 'graph', 'toolkit', 'compatibility', 'kernels', 'fuzz', 'bytecode', 'models', 'ops',
 ]
   sources = []
@@ -78,7 +78,7 @@ foreach program : programs
       program[0] + '-tests',
       program[2],
       link_whole: test_support,
-      dependencies: program[3],
+      dependencies: [program[3], ['import', 'snippets'].contains(program[0]) ? wick_import_dep : []],
       override_options: ['unity=on', 'unity_size=100'],
     ),
     args: is_sanitized ? ['--no-intro', '--test-suite-exclude=models'] : ['--no-intro'],

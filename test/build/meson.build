@@ -23,6 +23,18 @@ if cpp.get_id() == 'gcc'
   test('readme_symbols', check, args: ['readme_symbols', readme_object], suite: 'size', kwargs: checking)
 endif
 
+# Its second block, which imports.
+static_library(
+  'readme_import',
+  custom_target(
+    input: root / 'README.md',
+    output: 'readme_import.cpp',
+    command: ['awk', '/^```/ && blocks == 2 { exit } blocks == 2; /^```cpp/ { ++blocks }', '@INPUT@'],
+    capture: true,
+  ),
+  dependencies: wick_import_dep,
+)
+
 # F15: what to_cpp writes compiles without a warning, traces to an equal graph and gives the same outputs.
 to_cpp_output = custom_target(
   output: 'to_cpp_output.hpp',
@@ -34,6 +46,25 @@ test(
   executable('to_cpp_check', 'to_cpp_check.cpp', to_cpp_output, dependencies: test_dep, override_options: 'werror=true'),
   args: meson.current_build_dir() / 'to_cpp',
   suite: 'toolkit',
+)
+
+# So does what it writes of the exported models that the tests keep.
+import_check = executable('import_check', 'import_check.cpp', dependencies: [test_dep, wick_import_dep])
+import_headers = executable('import_headers', 'import_headers.cpp', dependencies: [test_dep, wick_import_dep])
+imported_headers = custom_target(
+  output: 'imported_headers.cpp',
+  command: [import_headers, root / 'test/import/data'],
+  capture: true,
+)
+test(
+  'imported_headers',
+  executable(
+    'imported_headers',
+    imported_headers,
+    dependencies: [test_dep, wick_import_dep],
+    override_options: 'werror=true',
+  ),
+  suite: 'import',
 )
 
 # The functions of test/build/check, by suite.

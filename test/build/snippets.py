@@ -21,7 +21,7 @@ from pathlib import Path
 from manual import ROOT, pages, parse
 
 MARK = "<!-- The tests compile and run the C++ on this page. -->"
-# test/build/check compiles the first C++ block of the one, and follows the other.
+# test/build/meson.build compiles the two C++ blocks of the one, and test/build/check follows the other.
 README, TUTORIAL = ROOT / "README.md", ROOT / "docs/tutorial.md"
 CPP = ("cpp", "c++")
 DECLARATION = re.compile(r"(struct|template|namespace|using|inline)\b")
@@ -29,7 +29,7 @@ END_OF_DECLARATION = re.compile(r"\S.*;\s*(//.*)?$|}")
 PREAMBLE = """\
 #include <doctest/doctest.h>
 #include <sstream>
-#include <wick/wick.hpp>
+#include <wick/import.hpp>
 #define WICK_SNIPPET_ASSERT(...) CHECK(static_cast<bool>(__VA_ARGS__))
 
 // What `<<` writes, without the namespaces that the test puts around a page's structs.
@@ -55,7 +55,7 @@ def untested_blocks(page: Path) -> list[str]:
     blocks = [block for block in parse(page)[1] if block.language in CPP and not block.quoted]
     return [
         f"{page}:{block.first_line}: no test compiles this block: mark it or its page as {Path(__file__).name} says"
-        for block in (blocks[1:] if page == README else blocks)
+        for block in (blocks[2:] if page == README else blocks)
     ]
 
 

@@ -1,0 +1,1 @@
+sources = files('models.cpp', 'module.cpp', 'refusals.cpp')
