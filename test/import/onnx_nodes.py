@@ -21,7 +21,9 @@ TYPES = {getattr(onnx.TensorProto, name) for name in ("FLOAT", "DOUBLE", "INT32"
 RANDOM = re.compile("test_bernoulli")
 # No runtime gives what these expect, so ONNX Runtime is their reference. The first spell out log(1 + 3e-8), which is 0,
 # and the last counts what ceil_mode adds beyond the padding.
-DISPUTED = re.compile("test_logsoftmax_small_log.*expanded|test_averagepool_3d_dilations_large_count.*is_1_.*is_True")
+DISPUTED = re.compile(
+    r"test_logsoftmax_small_log.*expanded(_ver18)?$|test_averagepool_3d_dilations_large_count.*is_1_.*is_True"
+)
 
 
 def as_array(value):

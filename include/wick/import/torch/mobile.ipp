@@ -22,13 +22,13 @@ inline constexpr i64 max_operand = 1 << 20;
 /// Before version 6, a file does not say how many arguments an operator takes: all that it has. These have fewer than
 /// their rows.
 inline constexpr std::string_view short_schemas =
-    "_convolution.deprecated/12 all/1 any/1 as_tensor/3 as_tensor.float/3 as_tensor.int/3 as_tensor.list/3 "
-    "avg_pool1d/6 "
-    "broadcast_to/2 convolution/9 max/1 meshgrid/1 min/1 norm.Scalar/2 squeeze/1 to.prim_Device/5 type_as/2 zeros/5 "
-    "upsample_bicubic2d.vec/4 upsample_bilinear2d.vec/4 upsample_linear1d/4 upsample_linear1d.vec/4 "
-    "upsample_nearest1d/3 "
-    "upsample_nearest1d.vec/3 upsample_nearest2d.vec/3 upsample_nearest3d.vec/3 upsample_trilinear3d.vec/4 "
-    "prim::RaiseException/1";
+    "_assert_async/1 _convolution.deprecated/12 _upsample_bicubic2d_aa.vec/4 _upsample_bilinear2d_aa.vec/4 "
+    "_upsample_nearest_exact1d/3 _upsample_nearest_exact1d.vec/3 _upsample_nearest_exact2d.vec/3 "
+    "_upsample_nearest_exact3d.vec/3 all/1 any/1 as_tensor/3 as_tensor.float/3 as_tensor.int/3 as_tensor.list/3 "
+    "avg_pool1d/6 broadcast_to/2 convolution/9 lift_fresh_copy/1 max/1 meshgrid/1 min/1 norm.Scalar/2 squeeze/1 "
+    "to.prim_Device/5 type_as/2 upsample_bicubic2d.vec/4 upsample_bilinear2d.vec/4 upsample_linear1d/4 "
+    "upsample_linear1d.vec/4 upsample_nearest1d/3 upsample_nearest1d.vec/3 upsample_nearest2d.vec/3 "
+    "upsample_nearest3d.vec/3 upsample_trilinear3d.vec/4 zeros/5 prim::RaiseException/1";
 
 inline i64 argument_count(std::string_view name, const Row& row) {
   i64 count = std::ssize(pieces_of(row.parameters));
