@@ -4,5 +4,8 @@ executable('training', 'training.cpp', dependencies: wick_compiled_dep)
 executable('jit', 'jit.cpp', dependencies: wick_compiled_dep)
 executable('imported', 'imported.cpp', dependencies: wick_import_dep)
 
+executable('zoo', 'peers/zoo.cpp', dependencies: wick_import_dep)
+executable('operators', 'peers/operators.cpp', dependencies: wick_compiled_dep)
+
 # peers/Makefile builds the one that is timed. This one only shows that it still compiles.
 executable('contestant', 'peers/wick.cpp', dependencies: [wick_compiled_dep, dependency('threads')])
