@@ -73,7 +73,7 @@ checks = {
   'link': ['without_zlib', 'without_exceptions'],
   'layers': ['includes', 'runtime_only', 'listed'],
   'manual': ['operators', 'surface', 'links', 'reader'],
-  'slow': ['extensions', 'graphs', 'threads', 'tutorial', 'hot', 'whole_runtime', 'plugins', 'peers', 'unrolled'],
+  'slow': ['calls', 'extensions', 'graphs', 'threads', 'tutorial', 'hot', 'whole_runtime', 'plugins', 'peers', 'unrolled'],
 }
 if host_machine.cpu_family() == 'x86_64'
   checks += {'slow': checks['slow'] + ['old_cpu']}

@@ -220,7 +220,7 @@ TEST_CASE("the rule of a pointwise chain refuses what its kernel could not run")
   };
   CHECK(link(floats({3, 1}), {500001, 202}));
   check_fails(link(floats({4}), {}), "needs a link");
-  check_fails(link({DType::u8, {4}}, {500001}), "needs f32");
+  check_fails(link({DType::u8, {4}}, {500001}), "f32 against u8");
   for (const Shape& shape : {Shape{2, 1, 4}, Shape{5}, Shape{0}, Shape{1, 2, 3, 4}})
     check_fails(link(floats(shape), {500001}), "does not broadcast simply");
   for (const i64 word : std::initializer_list<i64>{-1, 1, 101, 190000, 590000, 500101, 500002, 500200, i64{1} << 32})

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import mpmath
 import numpy as np
 
 HEADER = """\
@@ -101,6 +102,45 @@ def fit(target: Target) -> tuple[list[float], float]:
     return [float(term) for term in rounded], float(np.abs(basis @ rounded - 1).max())
 
 
+def scaled_erfc_exactly(u: mpmath.mpf) -> mpmath.mpf:
+    x = 2 / (u + 0.5) - 2
+    return mpmath.erfc(x) * mpmath.exp(x * x) / (u + 0.5)
+
+
+def series(term: Callable[[int], mpmath.mpf]) -> Callable[[float], float]:
+    return lambda x: mpmath.fsum(term(n) * x**n for n in range(60))
+
+
+# The same functions for f64, which need more digits than NumPy has. Interpolation at Chebyshev's points fits them.
+ONE, FACTORIAL = mpmath.mpf(1), mpmath.factorial
+TARGETS_F64 = [
+    Target("exp", "(exp(r) - 1 - r) / r^2 in r", series(lambda n: 1 / FACTORIAL(n + 2)), -0.35, 0.35, 11),
+    Target(
+        "erf",
+        "erf(x) / x in x^2",
+        series(lambda n: 2 * (-1) ** n / mpmath.sqrt(mpmath.pi) / FACTORIAL(n) / (2 * n + 1)),
+        0,
+        1,
+        13,
+    ),
+    Target("erfc", TARGETS[3].meaning, scaled_erfc_exactly, -0.44, 0.5, 26),
+    Target("log", TARGETS[4].meaning, series(lambda n: ONE / 4**n / (8 * n + 12)), 0, 0.45, 11),
+    Target("sin", TARGETS[5].meaning, series(lambda n: -((-1) ** n) / FACTORIAL(2 * n + 3)), 0, 0.62, 7),
+    Target("cos", TARGETS[6].meaning, series(lambda n: -((-1) ** n) / FACTORIAL(2 * n + 2)), 0, 0.62, 7),
+    Target("atan", "(atan(t) - t) / t^3 in t^2", series(lambda n: -((-ONE) ** n) / (2 * n + 3)), 0, 0.172, 12),
+]
+
+
+def print_f64(target: Target) -> None:
+    with mpmath.workdps(60):
+        terms, error = mpmath.chebyfit(target.function, [target.low, target.high], target.terms, error=True)
+    print(f"/// {target.meaning}, from {target.low} to {target.high}. Error {float(error):.1e}.")
+    print(f"inline constexpr double {target.name}_terms_f64[] = {{")
+    for first in range(0, len(terms), 4):
+        print("    " + " ".join(f"{float(term):.16e}," for term in terms[::-1][first:][:4]))
+    print("};")
+
+
 def main() -> None:
     print(HEADER)
     for target in TARGETS:
@@ -111,6 +151,8 @@ def main() -> None:
         for first in range(0, len(terms), 5):
             print("    " + " ".join(f"{term:.8e}F," for term in terms[first:][:5]))
         print("};")
+    for target in TARGETS_F64:
+        print_f64(target)
     print(FOOTER)
 
 

@@ -1,5 +1,6 @@
 // Pointwise kernels and casts, against the C library and against values from PyTorch 2.10.
 #include <numbers>
+#include <tuple>
 
 #include "harness.hpp"
 
@@ -32,6 +33,23 @@ constexpr Function functions[] = {
     {Op::expm1, [](double x) { return std::expm1(x); }, 2},
     {Op::sin, [](double x) { return std::sin(x); }, 2},
     {Op::cos, [](double x) { return std::cos(x); }, 2},
+    {Op::exp2, [](double x) { return std::exp2(x); }, 1.5},
+    {Op::log2, [](double x) { return std::log2(x); }, 0.501},
+    {Op::log10, [](double x) { return std::log10(x); }, 0.501},
+    {Op::log1p, [](double x) { return std::log1p(x); }, 0.501},
+    {Op::tan, [](double x) { return std::tan(x); }, 0.501},
+    {Op::asin, [](double x) { return std::asin(x); }, 0.501},
+    {Op::acos, [](double x) { return std::acos(x); }, 0.501},
+    {Op::atan, [](double x) { return std::atan(x); }, 0.501},
+    {Op::sinh, [](double x) { return std::sinh(x); }, 0.501},
+    {Op::cosh, [](double x) { return std::cosh(x); }, 0.501},
+    {Op::floor, [](double x) { return std::floor(x); }, 0},
+    {Op::ceil, [](double x) { return std::ceil(x); }, 0},
+    {Op::round, [](double x) { return std::nearbyint(x); }, 0},
+    {Op::trunc, [](double x) { return std::trunc(x); }, 0},
+    {Op::sign, [](double x) { return x > 0   ? 1.0
+                                     : x < 0 ? -1.0
+                                             : 0.0; }, 0},
     {Op::hardsigmoid, hardsigmoid, 1.5},
     {Op::hardswish, [](double x) { return x * hardsigmoid(x); }, 3},
     {Op::mish, [](double x) { return x * std::tanh(std::log1p(std::exp(x))); }, 5},
@@ -80,6 +98,102 @@ TEST_CASE("vector functions keep their error in ulps, for all magnitudes, infini
       }
       INFO(std::string{name_of(function.op)}, " at ", worst_at);
       CHECK(worst <= function.ulps);
+    }
+  });
+}
+
+/// Every magnitude of double, the interesting range closely, and the edges of the formulas.
+Array wide_arguments() {
+  Values values = {nan, inf, -inf, 0.0, -0.0, 1, -1, 0.5, -0.5, 2.5, 709.7, 709.9, 710.4, -710.4, -745, 1023.9, -1074};
+  for (std::uint64_t bits = 0, count = 0; count < 8000; ++count, bits += 0x0008'3126'e978'd4fd)
+    values.push_back(std::bit_cast<double>(bits));
+  for (int step = -3'000; step <= 3'000; ++step) values.insert(values.end(), {step * 0.0010037, step * 0.2503});
+  for (int turns = 1; turns < 1'000'000; turns += turns / 8 + 1) values.push_back(turns * (std::numbers::pi / 2));
+  return list(f64, values);
+}
+
+double error_in_wide_ulps(double got, double exact) {
+  if (std::isnan(got) && std::isnan(exact)) return 0;
+  if (got == exact) return std::signbit(got) == std::signbit(exact) ? 0 : inf;
+  if (!std::isfinite(got) || !std::isfinite(exact)) return inf;
+  return std::abs(got - exact) / std::ldexp(1.0, (std::abs(exact) < 0x1p-1022 ? -1022 : std::ilogb(exact)) - 52);
+}
+
+TEST_CASE("f64 functions are within a few ulps of the C library's, for all magnitudes, infinities and NaN") {
+  const Array x = wide_arguments();
+  on_each_instruction_set([&](Random&) {
+    for (const Function& function : functions) {
+      const Array y = call(function.op, {x});
+      const bool gated =
+          function.op == Op::sigmoid || function.op == Op::silu || function.op == Op::mish || function.inner;
+      double worst = 0;
+      double worst_at = 0;
+      for (i64 at = 0; at < x.size(); ++at) {
+        const double exact = function.exact(x[at]);
+        // The reference overflows where the gate is subnormal.
+        if (gated && std::abs(exact / x[at]) < 0x1p-1020 && std::abs(y[at] - exact) < 0x1p-1000) continue;
+        // Both sides round the argument of the inner function.
+        const double allowance = function.inner && x[at] < 0 && std::isfinite(x[at]) ? 4 * function.inner(x[at]) : 0;
+        const double error = error_in_wide_ulps(y[at], exact) - allowance;
+        if (error <= worst) continue;
+        worst = error;
+        worst_at = x[at];
+      }
+      INFO(std::string{name_of(function.op)}, " at ", worst_at);
+      CHECK(worst <= (function.ulps == 0 ? 0 : gated ? 8 : 4));
+    }
+  });
+}
+
+TEST_CASE("logarithms and powers are exact at the powers of their base") {
+  on_each_instruction_set([](Random&) {
+    for (const DType dtype : {f32, f64}) {
+      Values tens;
+      Values twos;
+      Values exponents;
+      for (int exponent = -10; exponent <= 10; ++exponent) {
+        tens.push_back(std::pow(10.0, exponent));
+        twos.push_back(std::ldexp(1.0, exponent));
+        exponents.push_back(exponent);
+      }
+      check_values(call(Op::log10, {list(dtype, tens)}), exponents);
+      check_values(call(Op::log2, {list(dtype, twos)}), exponents);
+      check_values(call(Op::exp2, {list(dtype, exponents)}), twos);
+      const Array powers = call(Op::pow, {list(dtype, {10}), list(dtype, exponents)});
+      CHECK((powers.bytes == list(dtype, tens).bytes));
+    }
+  });
+}
+
+TEST_CASE("functions of two reals match the C library on every pair of magnitudes") {
+  Values numbers = {nan, inf, -inf, 0.0, -0.0,     1,     -1,   2,      -2,     3,
+                    -3,  0.5, -0.5, 0.1, 6.000001, 1e-42, 3e38, 1e-310, 1.7e308};
+  for (int step = -40; step <= 40; ++step) numbers.push_back(std::pow(-1.7, step));
+  const auto python_remainder = [](double a, double b) {
+    const double rest = std::fmod(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+  };
+  const std::tuple<Op, double (*)(double, double), double> operations[] = {
+      {Op::fmod, [](double a, double b) { return std::fmod(a, b); }, 0},
+      {Op::remainder, python_remainder, 0},
+      {Op::atan2, [](double a, double b) { return std::atan2(a, b); }, 1},
+      {Op::pow, [](double a, double b) { return std::pow(a, b); }, 1},
+  };
+  on_each_instruction_set([&](Random&) {
+    for (const DType dtype : {f32, f64}) {
+      const Array b = list(dtype, numbers);
+      const Array a{dtype, {b.size(), 1}, numbers};
+      for (const auto& [op, exact, is_rounded] : operations) {
+        const Array y = call(op, {a, b});
+        double worst = 0;
+        for (i64 at = 0; at < y.size(); ++at) {
+          const double wanted = exact(a[at / b.size()], b[at % b.size()]);
+          worst = std::fmax(worst, dtype == f32 ? error_in_ulps(y[at], wanted) : error_in_wide_ulps(y[at], wanted));
+          if (wanted == 0 && std::signbit(wanted) != std::signbit(y[at])) worst = inf;
+        }
+        INFO(std::string{name_of(op)}, " on ", std::string{wick::detail::name_of(dtype)});
+        CHECK(worst <= is_rounded * (dtype == f32 ? 0.501 : 4));
+      }
     }
   });
 }

@@ -51,6 +51,7 @@ class RouteCount final : public Executor {
     WICK_FUSED_OPERATORS(WICK_ADD)
 #undef WICK_ADD
     routes.erase("reduce_weight");  // It runs while compiling.
+    routes.erase("eager_lerp");     // No graph has it.
     for (const char* name : instruction_sets) {
       const InstructionSetCap cap{name};
       machines_.emplace_back(detail::value_or_raise(detail::kernels::choose_simd())->name());

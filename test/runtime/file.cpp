@@ -210,8 +210,8 @@ TEST_CASE("equal programs give equal bytes on any instruction set and compiler")
     Bytes stripped = program.to_bytes({.debug = false});
     CHECK(!holds(stripped, "file.cpp"));
     CHECK(stripped == loaded(whole).to_bytes({.debug = false}));
-    // A change of lowering or of a pass may change this number. A compiler or a CPU may not.
-    CHECK(header_of(stripped).checksum == 794235082U);
+    // A change of lowering, of a pass or of a kernel may change this number. A compiler or a CPU may not.
+    CHECK(header_of(stripped).checksum == 3246215577U);
   }
   CHECK(detail::portable_name("a::{anonymous}::Box<std::pair<long unsigned int, b::Pin<long long int> > >") ==
         detail::portable_name("a::(anonymous namespace)::Box<std::__1::pair<unsigned long, b::Pin<long long>>>"));

@@ -9,6 +9,7 @@ sources = files(
   'running.cpp',
   'saving.cpp',
   'selection.cpp',
+  'sharing.cpp',
   'surroundings.cpp',
   'threads.cpp',
 )

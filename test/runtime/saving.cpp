@@ -67,11 +67,12 @@ struct Reusing {
   bool has_scales = false;
   Parameter filters{spec<float, 32, 32, 3, 3>, 0.5};
   Parameter matrix{spec<float, 32, 32>, 0.25};
-  WICK_MODULE(Reusing, has_scales, filters, matrix);
+  Parameter depthwise{spec<float, 32, 1, 19, 19>, 0.5};  ///< Its scales are part of its packed form.
+  WICK_MODULE(Reusing, has_scales, filters, matrix, depthwise);
 
   Tensor forward(Tensor x) const {
     for (int step = 1; step <= 6; ++step) {
-      x = conv2d(x, filters, std::nullopt, 1, 1);
+      x = has_scales ? conv2d(x, depthwise, std::nullopt, 1, 9, 1, 32) : conv2d(x, filters, std::nullopt, 1, 1);
       x = has_scales ? batch_norm(x, std::nullopt, std::nullopt, zeros({32}), full({32}, step, DType::f32))
                      : clamp_max(x, step);
     }

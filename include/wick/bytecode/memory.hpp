@@ -73,6 +73,8 @@ class Memory {
     return room ? static_cast<T*>(adopt(::new (room) T(), own, reference)) : nullptr;
   }
 
+  bool is_lent() const { return lent_.data() != nullptr; }
+
   /// How many lent bytes hold all that was taken so far, wherever they start.
   std::size_t required() const { return used_ + alignment - 1; }
 

@@ -63,6 +63,13 @@
 #endif
 #endif
 
+// Whether memory can be given back to the system a page at a time.
+#ifdef __linux__
+#define WICK_RELEASES_PAGES 1
+#else
+#define WICK_RELEASES_PAGES 0
+#endif
+
 // The dynamic linker merges visible inline variables across libraries, which would let one plug-in run another's
 // kernels. Every variable that holds an address is therefore hidden.
 #define WICK_HIDDEN __attribute__((visibility("hidden")))

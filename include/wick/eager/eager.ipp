@@ -2,11 +2,23 @@
 #pragma once
 
 #include <wick/eager/eager.hpp>
+#include <wick/eager/recycler.hpp>
 #include <wick/kernels/simd/routines.hpp>
 #include <wick/kernels/table.hpp>
 #include <wick/platform/float_mode.hpp>
 
 namespace wick::detail {
+
+/// Whether the result may take the memory of the first operand. The kernels of these operators allow that, and cannot
+/// fail halfway.
+inline bool can_overwrite(const PrimitiveCall& call, const Type& result) {
+  if (!context.donor || call.input_count < 2 || call.inputs[0] != context.donor) return false;
+  const Content& content = content_of(*context.donor);
+  const bool is_arithmetic = call.op == Op::add || call.op == Op::sub || call.op == Op::mul || call.op == Op::div;
+  return (is_arithmetic || call.op == Op::scatter_add) && !context.observer && !context.tracer &&
+         content.kind == Content::Kind::real && content.role == Content::Role::value && content.type == result &&
+         content.storage().is_exclusive();
+}
 
 WICK_DECL void run_eagerly(const PrimitiveCall& call, Tensor* results) {
   const bool has_routines = call.op != custom_op &&
@@ -48,13 +60,14 @@ WICK_DECL void run_on_instruction_set(int instruction_set, const PrimitiveCall& 
   }
 
   const auto reserve = [&origin](std::size_t bytes) {
-    Ref<Storage> storage = Storage::allocate(bytes);
+    Ref<Storage> storage = allocate_recycled(bytes);
     if (!storage) raise_at(origin, Text{}.write("out of memory for ", bytes, " bytes").view());
     return storage;
   };
   Ref<Storage> storages[max_outputs];
   for (int i = 0; i < op.outputs; ++i) {
-    storages[i] = reserve(outputs[i].bytes());
+    storages[i] = can_overwrite(call, outputs[i]) ? Ref<Storage>::share(&content_of(*context.donor).storage())
+                                                  : reserve(outputs[i].bytes());
     data[call.input_count + i] = storages[i]->data();
     types[call.input_count + i] = &outputs[i];
   }

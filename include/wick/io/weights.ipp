@@ -7,6 +7,7 @@
 #include <wick/io/safetensors.hpp>
 #include <wick/platform/write_file.hpp>
 #include <wick/runtime/machine.hpp>
+#include <wick/runtime/packed_weights.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick {
@@ -102,7 +103,7 @@ WICK_LAZY_DECL void save_weights(const Instance& instance, const detail::FilePat
     detail::raise("save_weights: an earlier call failed half-way through writing the instance's slots, so nothing was ",
                   "written to \"", path.text, '"');
   const detail::runtime::Linked& linked = detail::linked_of(instance.program());
-  const bytecode::Image& image = linked.image;
+  const bytecode::Image& image = detail::runtime::whole_image(linked);
   detail::WeightsWriter<> writer;
   bytecode::Index child_program_end = 0;
   for (bytecode::Index index = 0; index < image.members.size(); ++index) {

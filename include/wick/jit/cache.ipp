@@ -43,6 +43,7 @@ WICK_LAZY class PathCache final : public Cache {
   void clear() override {
     if (invocation_) raise("jit: it cannot be cleared during a call");
     paths_.clear();
+    lender_.reset();
     totals_ = {};
   }
 
@@ -191,7 +192,7 @@ WICK_LAZY class PathCache final : public Cache {
     wider.is_steered = base.is_steered;
     for (const Comparison::Pair& change : match.changes)
       if (!wider.is_lifted(change.second)) wider.lifted.push_back(change.second);
-    wider.link(*invocation_, seen_);
+    wider.link(*invocation_, seen_, lender_);
     if (!base.lifted.empty() || is_full()) {
       wider.calls = base.calls;
       wider.relinks = base.relinks;
@@ -206,7 +207,7 @@ WICK_LAZY class PathCache final : public Cache {
 
   Outcome run(Path<>& path, Span<const Tensor> literals = {}) {
     if (!path.executable->has_current_weights()) {
-      path.link(*invocation_, seen_);
+      path.link(*invocation_, seen_, lender_);
       ++path.relinks;
     }
     return path.executable->run(literals);
@@ -330,7 +331,7 @@ WICK_LAZY class PathCache final : public Cache {
   OwnedPath make_path(const InputSignature<>& signature, Attempt<> attempt) const {
     auto path = std::make_unique<Path<>>(Path<>{std::move(attempt), signature, static_cast<int>(paths_.size())});
     try {
-      if (path->graph) path->link(*invocation_, seen_);
+      if (path->graph) path->link(*invocation_, seen_, lender_);
     } catch (const Error& error) {
       path->graph.reset();
       path->breaks = {error.what()};
@@ -371,8 +372,9 @@ WICK_LAZY class PathCache final : public Cache {
   Observation<> seen_;                ///< what its guards see,
   Leaves* outputs_ = nullptr;         ///< and where a program's outputs go.
   JitOptions options_;
-  std::vector<OwnedPath> paths_;  ///< The last one used comes first.
-  Explanation totals_;            ///< Without its paths.
+  std::vector<OwnedPath> paths_;           ///< The last one used comes first.
+  mutable std::optional<Program> lender_;  ///< Whose packed weights the paths share.
+  Explanation totals_;                     ///< Without its paths.
 };
 
 WICK_LAZY_DECL std::unique_ptr<Cache> make_cache(JitOptions options) {

@@ -10,6 +10,7 @@
 #include <wick/jit/invocation.hpp>
 #include <wick/native/opaque.hpp>
 #include <wick/runtime/machine.hpp>
+#include <wick/runtime/packed_weights.hpp>
 #include <wick/script/module_host.hpp>
 
 namespace wick::detail::jit {
@@ -49,12 +50,13 @@ WICK_LAZY class Executable {
  public:
   enum class Outcome : std::uint8_t { done, guard_failed, failed };
 
-  /// Links `graph` with the weights that the module has now. `seen` is where each later call is observed.
+  /// Links `graph` with the weights that the module has now. `seen` is where each later call is observed. It uses the
+  /// packed weights of `lender`, or else takes its place.
   Executable(const Graph& graph, const Tree& tree, const Invocation& invocation, const Observation<>& seen,
-             TypeStore& store)
+             TypeStore& store, std::optional<Program>& lender)
       : type_{tree.type},
         seen_{seen},
-        instance_{program_of(make_script_module(tree, invocation.sources(), {graph}), store)} {
+        instance_{program_of(make_script_module(tree, invocation.sources(), {graph}), store, lender)} {
     machine_of(instance_)->withholds_lines = true;
     const Ir& ir = ir_of(graph);
     Pool<bool> is_used{tree.sites.size()};
@@ -166,9 +168,11 @@ WICK_LAZY class Executable {
   };
 
   /// Each call fills the states from the module, so no start value is ever seen, and none is a reason to refuse.
-  static Program program_of(ScriptModule module, TypeStore& store) {
+  static Program program_of(ScriptModule module, TypeStore& store, std::optional<Program>& lender) {
     keep_state(module);
-    return lower(module, {.store = &store});
+    const Program program = lower(module, {.store = &store});
+    if (!lender || !runtime::share_packed_weights(program, *lender)) lender = program;
+    return program;
   }
 
   void forward_calls(const Tree& tree, int member) {

@@ -28,12 +28,12 @@ WICK_LAZY struct Path : Attempt<> {
   std::unique_ptr<Executable<>> executable{};
 
   /// Makes the program, with the weights that the module has now.
-  void link(const Invocation& invocation, const Observation<>& seen) {
+  void link(const Invocation& invocation, const Observation<>& seen, std::optional<Program>& lender) {
     Graph program = program_graph(*graph, findings.reads, lifted);
     // The guards vouch for the type. Ignored members may have changed since the trace, and are no reason to refuse.
     const Tree tree = invocation.tree();
     ir_of(program).module = tree.type;
-    executable = std::make_unique<Executable<>>(program, tree, invocation, seen, store);
+    executable = std::make_unique<Executable<>>(program, tree, invocation, seen, store, lender);
     const auto count = [&](NodeKind kind) { return ranges::count(ir_of(program).nodes, kind, &NodeRecord::kind); };
     can_run_ahead =
         !findings.reads.empty() && lifted.empty() && count(NodeKind::call_method) + count(NodeKind::loop) == 0;

@@ -153,40 +153,35 @@ class AttentionRoutines<float> {
 template <>
 class AttentionRoutines<double> {
  public:
-  AttentionRoutines(const Simd& /*simd*/, const KeyBlock<double>& block, i64 /*queries*/, double* /*key_room*/,
+  AttentionRoutines(const Simd& simd, const KeyBlock<double>& block, i64 /*queries*/, double* /*key_room*/,
                     double* /*value_room*/)
-      : block_{block} {}
+      : simd_{simd}, block_{block} {}
 
   static void scale(const Simd& /*simd*/, double* x, double factor, i64 count) {
     for (i64 at = 0; at < count; ++at) x[at] *= factor;
   }
 
-  static double weigh(double* scores, const double* bias, i64 count, double scale, double& top) {
+  double weigh(double* scores, const double* bias, i64 count, double scale, double& top) const {
     for (i64 at = 0; at < count; ++at) {
       scores[at] = scores[at] * scale + (bias ? bias[at] : 0);
       if (scores[at] > top) top = scores[at];
     }
     const double shift = top < std::numeric_limits<double>::lowest() ? 0 : top;
-    double sum = 0;
-    for (i64 at = 0; at < count; ++at) sum += scores[at] = std::exp(scores[at] - shift);
-    return sum;
+    fill_in_blocks(scores, count, [=](i64 at) { return scores[at] - shift; });
+    simd_.unary(Op::exp, DType::f64)(scores, scores, count);
+    return simd_.sum_f64(scores, count, nullptr).sum;
   }
 
   void compare(Rows<const double> queries, Rows<double> scores, i64 rows, i64 count) const {
-    for (i64 row = 0; row < rows; ++row) {
-      for (i64 key = 0; key < count; ++key) {
-        double sum = 0;
-        for (i64 step = 0; step < block_.depth; ++step) sum += queries[row][step] * block_.keys[key][step];
-        scores[row][key] = sum;
-      }
-    }
+    gemm_f64(simd_, {rows, block_.depth, count, queries, nullptr, scores}, block_.keys, true, false);
   }
 
   void blend(Rows<const double> weights, Rows<double> result, i64 rows, i64 count, bool adds) const {
-    gemm_f64(weights, block_.values, result, rows, count, block_.width, adds);
+    gemm_f64(simd_, {rows, count, block_.width, weights, nullptr, result}, block_.values, false, adds);
   }
 
  private:
+  const Simd& simd_;
   KeyBlock<double> block_;
 };
 
@@ -275,7 +270,12 @@ class Attention {
 
   /// Zero where a key is allowed, and minus infinity elsewhere.
   static void convert_mask(const std::uint8_t* allowed, T* bias, i64 count) {
-    fill_in_blocks(bias, count, [allowed](i64 at) { return allowed[at] != 0 ? 0 : lowest; });
+    // By its bits, since under -ffast-math clang assumes that no function returns an infinity.
+    using Bits = std::conditional_t<std::is_same_v<T, float>, std::uint32_t, std::uint64_t>;
+    constexpr auto hidden = std::bit_cast<Bits>(lowest);
+    Bits words[Scratch::block_keys];
+    fill_in_blocks(words, count, [allowed](i64 at) { return allowed[at] != 0 ? Bits{} : hidden; });
+    std::memcpy(bias, words, bytes_of<T>(count));
   }
 
   /// What the mask adds to one query's scores for a block of keys.
@@ -355,7 +355,8 @@ inline Needs measure_attention(const Task& task) {
 }
 
 constexpr Kernel scaled_dot_product_attention() {
-  return calling<gemm_routines, &Simd::weigh_scores, Op::mul>(planned<prepare_attention, measure_attention>);
+  return calling<gemm_routines, &Simd::weigh_scores, &Simd::sum_f64, Op::mul, Op::exp>(
+      planned<prepare_attention, measure_attention>);
 }
 
 constexpr Kernel fused_attention() { return scaled_dot_product_attention(); }

@@ -33,6 +33,7 @@ struct ChainPlan {
   };
 
   i64 count = 0;
+  i64 element_size = 0;
   int buffer_count = 0;
   int missing = -1;  ///< A link whose routine a selective build has left out.
   Step steps[max_attributes]{};
@@ -57,40 +58,41 @@ inline void plan_buffers(const Task& task, ChainPlan& plan) {
 }
 
 /// Applies a link with a broadcast operand to `count` elements from `start` on. The other operand is at `whole`.
-inline void run_broadcast_link(const ChainPlan::Step& step, const float* whole, const float* small, float* y, i64 start,
-                               i64 count) {
+inline void run_broadcast_link(const ChainPlan::Step& step, const char* whole, const char* small, char* y, i64 start,
+                               i64 count, i64 size) {
   const bool moves = step.route == LinkRoute::repeated_row;
   const i64 row = moves ? step.period : step.repeat;
   i64 column = start % row;
   i64 element = moves ? 0 : start / row % step.period;
   for (i64 at = 0; at < count; column = 0) {
     const i64 length = lesser(row - column, count - at);
-    const float* x = small + (moves ? column : element);
-    if (step.broadcasts_a) step.binary(x, whole + at, y + at, length, moves ? 1 : 0, 1);
-    else step.binary(whole + at, x, y + at, length, 1, moves ? 1 : 0);
+    const char* x = small + (moves ? column : element) * size;
+    if (step.broadcasts_a) step.binary(x, whole + at * size, y + at * size, length, moves ? 1 : 0, 1);
+    else step.binary(whole + at * size, x, y + at * size, length, 1, moves ? 1 : 0);
     at += length;
     if (++element == step.period) element = 0;
   }
 }
 
 /// Only the last link writes the result, so that may be the first operand.
-inline void run_chain_block(const Task& task, i64 start, i64 count, float* scratch) {
+inline void run_chain_block(const Task& task, i64 start, i64 count, char* scratch) {
   const auto& plan = task.get_plan<ChainPlan>();
+  const i64 size = plan.element_size;
   const int inputs = task.input_count;
-  const auto value = [&](int index) -> const float* {
-    return index < inputs ? task.input<float>(index) + start
-                          : scratch + plan.steps[index - inputs].buffer * ChainPlan::block;
+  const auto value = [&](int index) -> const char* {
+    return index < inputs ? task.input<char>(index) + start * size
+                          : scratch + plan.steps[index - inputs].buffer * ChainPlan::block * size;
   };
   for (int index = 0; index < task.attribute_count; ++index) {
     const ChainPlan::Step& step = plan.steps[index];
-    float* y =
-        index + 1 < task.attribute_count ? scratch + step.buffer * ChainPlan::block : task.output<float>() + start;
-    const float* a = step.broadcasts_a ? task.input<float>(step.a) : value(step.a);
-    const float* b = step.broadcasts_b ? task.input<float>(step.b) : value(step.b);
+    char* y = index + 1 < task.attribute_count ? scratch + step.buffer * ChainPlan::block * size
+                                               : task.output<char>() + start * size;
+    const char* a = step.broadcasts_a ? task.input<char>(step.a) : value(step.a);
+    const char* b = step.broadcasts_b ? task.input<char>(step.b) : value(step.b);
     if (step.route == LinkRoute::unary) step.unary(a, y, count);
     else if (step.route == LinkRoute::binary)
       step.binary(a, b, y, count, step.broadcasts_a ? 0 : 1, step.broadcasts_b ? 0 : 1);
-    else run_broadcast_link(step, step.broadcasts_a ? b : a, step.broadcasts_a ? a : b, y, start, count);
+    else run_broadcast_link(step, step.broadcasts_a ? b : a, step.broadcasts_a ? a : b, y, start, count, size);
   }
 }
 
@@ -101,7 +103,7 @@ inline bool run_chain(const Task& task) {
   const i64 threads = threads_for(task, count * task.attribute_count * cost);
   for_each_part(task, threads, threads, [&](i64 part, void* scratch) {
     for (auto [start, end] = part_of(count, ChainPlan::block, threads, part); start < end; start += ChainPlan::block)
-      run_chain_block(task, start, lesser(ChainPlan::block, end - start), static_cast<float*>(scratch));
+      run_chain_block(task, start, lesser(ChainPlan::block, end - start), static_cast<char*>(scratch));
   });
   return true;
 }
@@ -133,13 +135,15 @@ WICK_COLD inline Run prepare_chain(const Task& task, ChainPlan& plan) {
   static constexpr UnaryRows::Position unary[] = {WICK_UNARY_LINKS(WICK_POSITION)};
   static constexpr BinaryRows::Position binary[] = {WICK_BINARY_LINKS(WICK_POSITION)};
 #undef WICK_POSITION
+  const DType dtype = task.type(0).dtype;
   plan.count = task.output_shape().numel();
+  plan.element_size = element_size(task.type(0));
   plan_buffers(task, plan);
   for (int index = 0; index < task.attribute_count; ++index) {
     const ops::Link link = ops::Link::of(task.attributes[index]);
     ChainPlan::Step& step = plan.steps[index];
-    if (link.is_binary()) step.binary = task.simd->binary(binary[link.function - ops::Link::first_binary]);
-    else step.unary = task.simd->unary(unary[link.function]);
+    if (link.is_binary()) step.binary = task.simd->binary(binary[link.function - ops::Link::first_binary], dtype);
+    else step.unary = task.simd->unary(unary[link.function], dtype);
     if (!step.unary && !step.binary) plan.missing = index;
     step.broadcasts_a = plan_broadcast(task, link.a, step);
     step.broadcasts_b = plan_broadcast(task, link.b, step);
@@ -152,9 +156,26 @@ WICK_COLD inline Run prepare_chain(const Task& task, ChainPlan& plan) {
 inline Needs measure_chain(const Task& task) {
   ChainPlan plan;
   plan_buffers(task, plan);
-  return {.thread_scratch = bytes_of<float>(plan.buffer_count * ChainPlan::block)};
+  return {.thread_scratch = bytes_of<char>(plan.buffer_count * ChainPlan::block * element_size(task.type(0)))};
 }
 
 constexpr Kernel pointwise_chain() { return planned<prepare_chain, measure_chain>; }
+
+template <class T>
+bool run_eager_lerp(const Task& task) {
+  const T* start = task.input<T>(0);
+  const T* end = task.input<T>(1);
+  const T* origin = task.attributes[1] != 0 ? end : start;
+  fill_in_blocks(task.output<T>(), task.output_shape().numel(), [=, share = static_cast<T>(task.real(0))](i64 at) {
+    return (end[at] - start[at]) * share + origin[at];
+  });
+  return true;
+}
+
+constexpr Kernel eager_lerp() {
+  return {[](const Task& task) {
+    return task.type(0).dtype == DType::f32 ? run_eager_lerp<float> : run_eager_lerp<double>;
+  }};
+}
 
 }  // namespace wick::detail::kernels

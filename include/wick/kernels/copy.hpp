@@ -30,7 +30,7 @@ void fill_words(const void* value, void* to, i64 count) {
   // A loop of fixed length is the only kind that g++ vectorises at -O2.
   for (; at + block <= count; at += block)
     for (i64 i = 0; i < block; ++i) write(to, at + i, word);
-  for (; at < count; ++at) write(to, at, word);
+  for (i64 i = 0; i < count % block; ++i) write(to, at + i, word);
 }
 
 /// Writes `count` copies of the element of `size` bytes at `value`.
@@ -48,6 +48,22 @@ inline void copy_runs(Rows<const char> from, Rows<char> to, i64 count, i64 bytes
   with_word(size, [&]<class Word>(Word) {
     for (i64 row = 0; row < count; ++row) std::memcpy(to[row], from[row], sizeof(Word));
   });
+}
+
+/// Whether a loop over these rows would cost more than their elements.
+constexpr bool are_short_rows(i64 rows, i64 columns) { return columns <= 12 && rows >= 16; }
+
+/// `to[row * to_stride + column] = from[row * stride + column * step]`, a column of a band of rows at a time.
+template <class Word>
+void copy_short_rows(const void* from, i64 stride, i64 step, void* to, i64 to_stride, i64 rows, i64 columns) {
+  constexpr i64 band = 256;
+  for (i64 top = 0; top < rows; top += band) {
+    const i64 bottom = lesser(rows, top + band);
+    for (i64 column = 0; column < columns; ++column)
+#pragma GCC unroll 4
+      for (i64 row = top; row < bottom; ++row)
+        write(to, row * to_stride + column, read<Word>(from, row * stride + column * step));
+  }
 }
 
 /// Transposes four rows of four 32-bit elements in registers. Rows past `last` repeat that one.
@@ -69,9 +85,8 @@ WICK_INLINE void transpose_square(Rows<const T> from, Rows<T> to, int last = 3) 
   for (int row = 0; row < 4; ++row) std::memcpy(to[row], &rows[row], sizeof(Four));
 }
 
-/// `to[column][row] = from[row][column]`
 template <class T>
-void transpose(Rows<const T> from, Rows<T> to, i64 rows, i64 columns) {
+void transpose_in_bands(Rows<const T> from, Rows<T> to, i64 rows, i64 columns) {
   // A band of this many rows fills whole cache lines of the result before it moves on.
   constexpr i64 band = 16;
   if constexpr (sizeof(T) == 4 && !WICK_MICROCONTROLLER) {
@@ -89,6 +104,31 @@ void transpose(Rows<const T> from, Rows<T> to, i64 rows, i64 columns) {
           transpose_square<T>({from[row] + left, from.stride}, {to[left] + row, to.stride});
       for (; row < bottom; ++row)
         for (i64 column = left; column < right; ++column) write(to[column], row, read<T>(from[row], column));
+    }
+  }
+}
+
+/// `to[column][row] = from[row][column]`
+template <class T>
+void transpose(Rows<const T> from, Rows<T> to, i64 rows, i64 columns) {
+  constexpr i64 side = 16;
+  // Rows that are a page apart compete for one set of the cache, so each square is first copied out.
+  const auto is_paged = [](i64 stride) { return stride * i64{sizeof(T)} % 2048 == 0; };
+  if (WICK_MICROCONTROLLER || !(is_paged(from.stride) || is_paged(to.stride)) || rows < side || columns < side)
+    return transpose_in_bands(from, to, rows, columns);
+  for (i64 top = 0; top < rows; top += side) {
+    for (i64 left = 0; left < columns; left += side) {
+      // The last square overlaps the one before.
+      const i64 row = lesser(top, rows - side);
+      const i64 column = lesser(left, columns - side);
+      T square[side * side];
+      for (i64 line = 0; line < side; ++line) {
+        std::memcpy(square + line * side, from[row + line] + column, side * sizeof(T));
+        // Nor does the CPU fetch ahead across pages.
+        __builtin_prefetch(from[lesser(row + side + line, rows - 1)] + column);
+        __builtin_prefetch(to[lesser(column + side + line, columns - 1)] + row, 1);
+      }
+      transpose_in_bands<T>({square, side}, {to[column] + row, to.stride}, side, side);
     }
   }
 }

@@ -81,6 +81,13 @@ constexpr Half to_half(float x) {
   return {static_cast<std::uint16_t>(result | (bits >> 16 & 0x8000))};
 }
 
+/// The first 31 bits after the sign, which are ordered as the sizes of reals are, with NaN last.
+template <class T>
+constexpr int upper_size_bits(T x) {
+  if constexpr (std::is_same_v<T, float>) return std::bit_cast<int>(x) & 0x7fffffff;
+  else return static_cast<int>(std::bit_cast<std::uint64_t>(x) >> 32) & 0x7fffffff;
+}
+
 /// Converts as PyTorch does on x86: the 16-bit types go through f32, a float goes to u8 through i64, and NaN or a
 /// float out of range becomes the lowest integer.
 template <class To, class From>
@@ -98,7 +105,11 @@ constexpr To convert(From x) {
   } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && std::is_signed_v<To>) {
     constexpr To lowest = std::numeric_limits<To>::min();
     constexpr auto limit = -static_cast<From>(lowest);
-    return !is_nan(x) && x > -limit && x < limit ? static_cast<To>(x) : lowest;
+    // By the upper bits, which -ffast-math leaves alone and every instruction set can compare in vectors.
+    return static_cast<To>(upper_size_bits(x) < upper_size_bits(limit) ? x : -limit);
+  } else if constexpr (std::is_same_v<To, bool> && sizeof(From) == 8) {
+    const auto bits = std::bit_cast<std::uint64_t>(x) << (std::is_floating_point_v<From> ? 1 : 0);
+    return (static_cast<std::uint32_t>(bits) | static_cast<std::uint32_t>(bits >> 32)) != 0;
   } else {
     return static_cast<To>(x);
   }

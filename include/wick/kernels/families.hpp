@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <numbers>
 #include <utility>
 
 #include <wick/kernels/convolution/signal.hpp>
@@ -53,6 +54,7 @@
 #include <wick/kernels/indexing.hpp>
 #include <wick/kernels/layout.hpp>
 #include <wick/kernels/normalization.hpp>
+#include <wick/kernels/ordering.hpp>
 #include <wick/kernels/pointwise.hpp>
 #include <wick/kernels/pooling.hpp>
 #include <wick/kernels/product/epilogue.hpp>

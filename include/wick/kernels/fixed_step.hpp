@@ -63,8 +63,7 @@ struct FixedKernel {
     for (const FixedOperand& operand : operands)
       if (operand.dtype != DType::f32) return false;
     if (kind == FixedKind::map)
-      return operands[0].step == 1 &&
-             (op == Op::detach || UnaryRows::has(op) || BinaryRows::has(op) || TunedRows::has(op));
+      return operands[0].step == 1 && (op == Op::detach || ops::link_function(op) >= 0 || TunedRows::has(op));
     return Selection{"softmax", "log_softmax", "layer_norm", "sum", "mean", "amax", "amin"}.contains(op);
   }
 };

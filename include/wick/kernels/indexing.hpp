@@ -9,6 +9,20 @@
 
 namespace wick::detail::kernels {
 
+/// Whether all lie from 0 up to `size`. Otherwise one of them or of their distances from the last place is negative.
+template <class Index>
+bool are_below(const Index* indices, i64 count, i64 size) {
+  const auto signs = [&](i64 at) {
+    return wrapping(i64{indices[at]}) | (wrapping(size - 1) - wrapping(i64{indices[at]}));
+  };
+  std::uint64_t seen = 0;
+  i64 at = 0;
+  for (; at + 16 <= count; at += 16)
+    for (i64 lane = 0; lane < 16; ++lane) seen |= signs(at + lane);
+  for (; at < count; ++at) seen |= signs(at);
+  return seen >> 63 == 0;
+}
+
 /// An operand that is i32 or i64.
 class Indices {
  public:
@@ -20,9 +34,16 @@ class Indices {
   i64 count() const { return count_; }
   i64 operator[](i64 at) const { return is_narrow_ ? read<std::int32_t>(data_, at) : read<i64>(data_, at); }
 
+  /// Calls `work` with the elements, so that its loops need not ask for their type.
+  template <class Work>
+  auto visit(const Work& work) const {
+    return is_narrow_ ? work(static_cast<const std::int32_t*>(data_)) : work(static_cast<const i64*>(data_));
+  }
+
   /// Fails unless they all lie in dimension `dim` of the first operand.
   bool check(const Task& task, i64 dim) const {
     const i64 size = task.shape(0).sizes[dim];
+    if (visit([this, size]<class Index>(const Index* all) { return are_below(all, count_, size); })) return true;
     for (i64 at = 0; at < count_; ++at)
       if (const i64 index = (*this)[at]; index < 0 || index >= size)
         return task.fail("index ", index, " is out of range for ", size, dim == 0 ? " rows" : " places");
@@ -45,17 +66,23 @@ bool copy_slices(const Task& task) {
   const auto [outer, size, inner] = axis_of(task.shape(0), dim);
   const i64 bytes = inner * element_size(task.type(0));
   if (bytes == 0 || indices.count() == 0) return true;
-  for (i64 row = 0; row < outer; ++row) {
-    for (i64 at = 0; at < indices.count(); ++at) {
-      const i64 indexed = (row * size + indices[at]) * bytes;
-      const i64 listed = (row * indices.count() + at) * bytes;
-      const char* from = Writes ? task.input<char>(2) + listed : task.input<char>(0) + indexed;
-      char* to = task.output<char>() + (Writes ? indexed : listed);
-      // A copy of known length is one instruction, and single floats are the usual short slice.
-      if (bytes == 4) std::memcpy(to, from, 4);
-      else copy_bytes(from, to, bytes);
+  const auto copy = [&, rows = outer, places = size](auto slice_bytes) {
+    const Indices own = indices;
+    const char* from = task.input<char>(Writes ? 2 : 0);
+    char* to = task.output<char>();
+    for (i64 row = 0; row < rows; ++row) {
+      for (i64 at = 0; at < own.count(); ++at) {
+        const i64 indexed = (row * places + own[at]) * slice_bytes;
+        const i64 listed = (row * own.count() + at) * slice_bytes;
+        std::memcpy(to + (Writes ? indexed : listed), from + (Writes ? listed : indexed), bytes_of<char>(slice_bytes));
+      }
     }
-  }
+  };
+  // A copy of known length is one instruction, and single elements are the usual short slice.
+  if (bytes == 1) copy(std::integral_constant<i64, 1>{});
+  else if (bytes == 4) copy(std::integral_constant<i64, 4>{});
+  else if (bytes == 8) copy(std::integral_constant<i64, 8>{});
+  else copy(bytes);
   return true;
 }
 
@@ -99,14 +126,20 @@ inline void plan_elements(const Task& task, ElementPlan& plan) {
 /// Calls `move(indexed, listed)` with each index's place in the first operand, and in the last.
 template <class Move>
 void for_each_index(const Task& task, Move move) {
-  const auto& [indexed_stride, inner, outer] = task.get_plan<ElementPlan>();
-  const Indices indices{task};
-  i64 next = 0;
-  Cursor at{outer};
-  do {
-    for (i64 i = 0; i < inner.size; ++i)
-      move(at[0] + i * inner.strides[0] + indices[next++] * indexed_stride, at[1] + i * inner.strides[1]);
-  } while (at.advance());
+  const auto& plan = task.get_plan<ElementPlan>();
+  // Copies, since any store might otherwise have changed them.
+  Indices{task}.visit([&plan, move, stride = plan.indexed_stride, inner = plan.inner](const auto* indices) {
+    Cursor at{plan.outer};
+    const auto [size, steps] = inner;
+    const i64 indexed_stride = stride;
+    const Move own = move;
+    do {
+      i64 indexed = at[0];
+      i64 listed = at[1];
+      for (const auto* end = indices + size; indices != end; ++indices, indexed += steps[0], listed += steps[1])
+        own(indexed + *indices * indexed_stride, listed);
+    } while (at.advance());
+  });
 }
 
 template <class Word>

@@ -89,6 +89,9 @@ struct Needs {
   std::size_t scratch = 0;
   std::size_t packed = 0;          ///< Zero unless there is a frozen input worth packing.
   std::size_t thread_scratch = 0;  ///< For each thread, where `scratch` is for them all.
+  /// Bit `i` says that `pack` copies each element of the f32 input `i` as it is, and that no run then reads that input.
+  /// With zeros for all other inputs, it must write nothing else that is a normal positive f32.
+  std::uint32_t held = 0;
 
   /// The calling thread's own scratch memory lies after that which is shared.
   constexpr std::size_t thread_scratch_start() const { return align_up(scratch); }

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include <wick/kernels/copy.hpp>
+#include <wick/kernels/parallel.hpp>
 #include <wick/kernels/walk.hpp>
 
 namespace wick::detail::kernels {
@@ -22,24 +23,43 @@ struct StridedPlan {
   i64 start = 0;
   Loop<2> inner{};
   Loop<2> across{};  ///< In a transpose, the loop along which the operand is contiguous.
+  Loop<2> rows{};    ///< The loop around a short inner one.
   Walk<2> outer{};
 };
+
+/// `y[i] = last[-i]`
+template <class Word>
+void copy_reversed(const Word* last, Word* y, i64 count) {
+  // SSE2 cannot shuffle bytes.
+  i64 done = 0;
+#pragma GCC unroll 4
+  for (; done + 8 <= (sizeof(Word) == 1 ? count : 0); done += 8) {
+    std::uint64_t bytes = 0;
+    std::memcpy(&bytes, last - done - 7, sizeof bytes);
+    bytes = __builtin_bswap64(bytes);
+    std::memcpy(y + done, &bytes, sizeof bytes);
+  }
+  fill_in_blocks(y + done, count - done, [last, done](i64 at) { return read<Word>(last, -done - at); });
+}
 
 template <class Word>
 bool run_strided(const Task& task) {
   const auto& plan = task.get_plan<StridedPlan>();
   const i64 count = plan.inner.size;
   const i64 step = plan.inner.strides[0];
-  Cursor at{plan.outer};
-  do {
-    const Word* x = task.input<Word>(0) + plan.start + at[0];
-    Word* y = task.output<Word>() + at[1];
-    if (step == 1) std::memcpy(y, x, bytes_of<Word>(count));
-    else if (step == 0) fill_words<Word>(x, y, count);
-    else if (plan.across.size > 1) transpose<Word>({x, step}, {y, plan.across.strides[1]}, count, plan.across.size);
-    else
-      for (i64 i = 0; i < count; ++i) write(y, i, read<Word>(x, i * step));
-  } while (at.advance());
+  for_each_interval(task, plan.outer.places(), count * plan.across.size * plan.rows.size, [&](Interval places) {
+    Cursor at{plan.outer, places.first};
+    for (i64 left = places.size(); left > 0; --left, at.advance()) {
+      const Word* x = task.input<Word>(0) + plan.start + at[0];
+      Word* y = task.output<Word>() + at[1];
+      if (plan.rows.size > 1) copy_short_rows<Word>(x, plan.rows.strides[0], step, y, count, plan.rows.size, count);
+      else if (step == 1) std::memcpy(y, x, bytes_of<Word>(count));
+      else if (step == 0) fill_words<Word>(x, y, count);
+      else if (plan.across.size > 1) transpose<Word>({x, step}, {y, plan.across.strides[1]}, count, plan.across.size);
+      else if (step == -1) copy_reversed(x, y, count);
+      else copy_short_rows<Word>(x, step, 0, y, 1, count, 1);
+    }
+  });
   return true;
 }
 
@@ -56,6 +76,9 @@ inline Run plan_strided(const Task& task, StridedPlan& plan, const StridedView& 
     plan.across = plan.outer.take(level);
     break;
   }
+  if (Walk<2>& outer = plan.outer;
+      plan.across.size == 1 && outer.rank > 0 && are_short_rows(outer.loops[outer.rank - 1].size, plan.inner.size))
+    plan.rows = outer.take_innermost();
   return with_word(size_of(task.type(0).dtype), []<class Word>(Word) -> Run { return run_strided<Word>; });
 }
 
@@ -201,7 +224,7 @@ inline bool run_cat(const Task& task) {
   for (int operand = 0; operand < task.input_count; ++operand) {
     const i64 bytes = task.shape(operand).sizes[task.attributes[0]] * inner;
     const char* x = task.input<char>(operand);
-    for (i64 row = 0; bytes > 0 && row < outer; ++row) copy_bytes(x + row * bytes, y + row * size * inner, bytes);
+    if (bytes > 0) copy_runs({x, bytes}, {y, size * inner}, outer, bytes);
     y += bytes;
   }
   return true;

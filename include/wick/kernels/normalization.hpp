@@ -4,30 +4,41 @@
 #include <cstring>
 
 #include <wick/kernels/copy.hpp>
+#include <wick/kernels/parallel.hpp>
+#include <wick/kernels/reduction.hpp>
 #include <wick/kernels/simd/instruction_sets.hpp>
 #include <wick/kernels/sum.hpp>
 #include <wick/kernels/walk.hpp>
 
 namespace wick::detail::kernels {
 
+/// Nearly every program has a softmax, and few have one of f64. So all but `exp` are the portable routines on every
+/// CPU, which spares compiling the others.
 template <bool Logarithm>
-void softmax_row(const void* input, void* output, i64 count) {
+void softmax_row(const Simd& simd, const void* input, void* output, i64 count) {
   const auto* x = static_cast<const double*>(input);
   auto* y = static_cast<double*>(output);
-  double top = x[0];
-  for (i64 at = 1; at < count; ++at) top = scalar::maximum(top, x[at]);
-  const auto weight = sum_of<double>(count, [&](i64 at) { return y[at] = std::exp(x[at] - top); });
-  // The largest element adds 1 to the weight, which would swallow the others if they are all small.
-  const auto others = [&] { return sum_of<double>(count, [&](i64 at) { return y[at] == 1 ? 0 : y[at]; }); };
-  const double shift = Logarithm ? std::log1p(weight < 2 ? others() : weight - 1) : 0;
-  for (i64 at = 0; at < count; ++at) y[at] = Logarithm ? x[at] - top - shift : y[at] / weight;
+  const double top = portable::extreme<Op::maximum>(x, count);
+  fill_in_blocks(y, count, [=](i64 at) { return x[at] - top; });
+  simd.unary(Op::exp, DType::f64)(y, y, count);
+  const double weight = Sum<double>::finish(portable::sum_f64(y, count, nullptr), 1);
+  if constexpr (Logarithm) {
+    // The largest element adds 1 to the weight, which would swallow the others if they are all small.
+    const auto others = [&] { return sum_of<double>(count, [&](i64 at) { return y[at] == 1 ? 0 : y[at]; }); };
+    const double shift = std::log1p(weight < 2 ? others() : weight - 1);
+    fill_in_blocks(y, count, [=](i64 at) { return x[at] - top - shift; });
+  } else {
+    fill_in_blocks(y, count, [y, scale = 1 / weight](i64 at) { return y[at] * scale; });
+  }
 }
 
 struct SoftmaxPlan {
   /// Along any dimension but the last, this many columns at a time are turned into rows and back.
-  static constexpr i64 block = 16;
+  static constexpr i64 block = 32;
+  /// The spare cache line spreads the rows over the cache's sets.
+  static constexpr i64 row_stride(i64 size) { return size < 64 ? size : size + 16; }
 
-  UnaryRow row = nullptr;
+  void (*row)(const Simd& simd, const void* x, void* y, i64 count) = nullptr;
   Axis axis{};
 };
 
@@ -35,20 +46,24 @@ template <class T>
 bool run_softmax(const Task& task) {
   const auto& plan = task.get_plan<SoftmaxPlan>();
   const auto [outer, size, inner] = plan.axis;
+  if (inner == 1) {
+    for_each_interval(task, outer, size, [&, count = size](Interval rows) {
+      for (i64 row = rows.first; row < rows.last; ++row)
+        plan.row(*task.simd, task.input<T>(0) + row * count, task.output<T>() + row * count, count);
+    });
+    return true;
+  }
   for (i64 slab = 0; slab < outer; ++slab) {
     const T* x = task.input<T>(0) + slab * size * inner;
     T* y = task.output<T>() + slab * size * inner;
-    if (inner == 1) {
-      plan.row(x, y, size);
-      continue;
-    }
+
     for (i64 first = 0; first < inner; first += SoftmaxPlan::block) {
       const i64 count = lesser(SoftmaxPlan::block, inner - first);
       // Each row's result takes the place of the row before it.
-      const Rows<T> rows{static_cast<T*>(task.scratch), size};
-      transpose<T>({x + first, inner}, {rows[1], size}, size, count);
-      for (i64 row = 0; row < count; ++row) plan.row(rows[row + 1], rows[row], size);
-      transpose<T>({rows[0], size}, {y + first, inner}, count, size);
+      const Rows<T> rows{static_cast<T*>(task.scratch), SoftmaxPlan::row_stride(size)};
+      transpose<T>({x + first, inner}, {rows[1], rows.stride}, size, count);
+      for (i64 row = 0; row < count; ++row) plan.row(*task.simd, rows[row + 1], rows[row], size);
+      transpose<T>({rows[0], rows.stride}, {y + first, inner}, count, size);
     }
   }
   return true;
@@ -57,7 +72,9 @@ bool run_softmax(const Task& task) {
 template <bool Logarithm>
 Run prepare_softmax(const Task& task, SoftmaxPlan& plan) {
   const bool single = task.type(0).dtype == DType::f32;
-  const UnaryRow vector_row = Logarithm ? task.simd->log_softmax : task.simd->softmax;
+  const decltype(plan.row) vector_row = [](const Simd& simd, const void* x, void* y, i64 count) {
+    (Logarithm ? simd.log_softmax : simd.softmax)(x, y, count);
+  };
   plan = {single ? vector_row : softmax_row<Logarithm>, axis_of(task.shape(0), task.attributes[0])};
   return single ? run_softmax<float> : run_softmax<double>;
 }
@@ -65,11 +82,16 @@ Run prepare_softmax(const Task& task, SoftmaxPlan& plan) {
 inline Needs measure_softmax(const Task& task) {
   const auto [outer, size, inner] = axis_of(task.shape(0), task.attributes[0]);
   if (outer == 0 || inner <= 1) return {};
-  return {.scratch = bytes_of<char>((lesser(SoftmaxPlan::block, inner) + 1) * size * element_size(task.type(0)))};
+  return {.scratch = bytes_of<char>((lesser(SoftmaxPlan::block, inner) + 1) * SoftmaxPlan::row_stride(size) *
+                                    element_size(task.type(0)))};
 }
 
-constexpr Kernel softmax() { return calling<&Simd::softmax>(planned<prepare_softmax<false>, measure_softmax>); }
-constexpr Kernel log_softmax() { return calling<&Simd::log_softmax>(planned<prepare_softmax<true>, measure_softmax>); }
+constexpr Kernel softmax() {
+  return calling<&Simd::softmax, Op::exp>(planned<prepare_softmax<false>, measure_softmax>);
+}
+constexpr Kernel log_softmax() {
+  return calling<&Simd::log_softmax, Op::exp>(planned<prepare_softmax<true>, measure_softmax>);
+}
 
 /// For a kernel that needs no plan, and has one routine for each floating type.
 template <Run Single, Run Double>
@@ -80,10 +102,14 @@ Run prepare_floating(const Task& task) {
 
 inline Moments moments_of(const Simd& simd, const float* x, i64 count) { return simd.moments(x, count); }
 
-inline Moments moments_of(const Simd& /*simd*/, const double* x, i64 count) {
-  const double centre = sum_of<double>(count, [x](i64 at) { return x[at]; }) / static_cast<double>(count);
-  const auto squares = sum_of<double>(count, [&](i64 at) { return (x[at] - centre) * (x[at] - centre); });
-  return {centre, squares / static_cast<double>(count)};
+/// The mean of `x[i]`, or with a `centre` of `(x[i] - *centre)²`.
+inline double mean_of(const Simd& simd, const double* x, i64 count, const double* centre = nullptr) {
+  return Sum<double>::finish(simd.sum_f64(x, count, centre), static_cast<double>(count));
+}
+
+inline Moments moments_of(const Simd& simd, const double* x, i64 count) {
+  const double centre = mean_of(simd, x, count);
+  return {centre, mean_of(simd, x, count, &centre)};
 }
 
 /// The optional weight and bias, which are the operands from `first` on.
@@ -98,6 +124,13 @@ struct Affine {
 
   double weight(i64 at) const { return weights ? weights[at] : 1; }
   double bias(i64 at) const { return biases ? biases[at] : 0; }
+
+  /// `y = (x - centre) * scale * weights + biases`
+  void apply(const T* x, T* y, i64 count, T centre, T scale) const {
+    fill_in_blocks(y, count, [=](i64 at) { return (x[at] - centre) * scale; });
+    if (weights) fill_in_blocks(y, count, [y, factors = weights](i64 at) { return y[at] * factors[at]; });
+    if (biases) fill_in_blocks(y, count, [y, terms = biases](i64 at) { return y[at] + terms[at]; });
+  }
 };
 
 template <class T>
@@ -107,22 +140,23 @@ bool run_layer_norm(const Task& task) {
   const i64 rows = shape.numel(0, split);
   const i64 count = shape.numel(split, shape.rank);
   const Affine<T> affine{task, 1};
-  for (i64 row = 0; row < rows; ++row) {
-    const T* x = task.input<T>(0) + row * count;
-    T* y = task.output<T>() + row * count;
-    if constexpr (std::is_same_v<T, float>) {
-      task.simd->layer_norm(x, affine.weights, affine.biases, y, count, task.real(0));
-    } else {
-      const auto [centre, variance] = moments_of(*task.simd, x, count);
-      const double scale = 1 / std::sqrt(variance + task.real(0));
-      for (i64 at = 0; at < count; ++at) y[at] = (x[at] - centre) * scale * affine.weight(at) + affine.bias(at);
+  for_each_interval(task, rows, count, [&](Interval own) {
+    for (i64 row = own.first; row < own.last; ++row) {
+      const T* x = task.input<T>(0) + row * count;
+      T* y = task.output<T>() + row * count;
+      if constexpr (std::is_same_v<T, float>) {
+        task.simd->layer_norm(x, affine.weights, affine.biases, y, count, task.real(0));
+      } else {
+        const auto [centre, variance] = moments_of(*task.simd, x, count);
+        affine.apply(x, y, count, centre, 1 / std::sqrt(variance + task.real(0)));
+      }
     }
-  }
+  });
   return true;
 }
 
 constexpr Kernel layer_norm() {
-  return calling<&Simd::layer_norm>({prepare_floating<run_layer_norm<float>, run_layer_norm<double>>});
+  return calling<&Simd::layer_norm, &Simd::sum_f64>({prepare_floating<run_layer_norm<float>, run_layer_norm<double>>});
 }
 
 template <class T>
@@ -131,25 +165,25 @@ bool run_rms_norm(const Task& task) {
   const i64 count = shape.numel(shape.rank - (task.attribute_count - 1), shape.rank);
   const Affine<T> affine{task, 1};
   const BinaryRow multiply = task.simd->binary(Op::mul);
-  const auto scale_for = [&](double sum) { return 1 / std::sqrt(sum / static_cast<double>(count) + task.real(0)); };
   for (i64 first = 0, end = shape.numel(); first < end; first += count) {
     const T* x = task.input<T>(0) + first;
     T* y = task.output<T>() + first;
     if constexpr (std::is_same_v<T, float>) {
       multiply(x, x, y, count, 1, 1);
-      const auto scale = static_cast<float>(scale_for(task.simd->sum(y, count)));
+      const auto scale =
+          static_cast<float>(1 / std::sqrt(task.simd->sum(y, count) / static_cast<double>(count) + task.real(0)));
       multiply(x, &scale, y, count, 1, 0);
       if (affine.weights) multiply(y, affine.weights, y, count, 1, 1);
     } else {
-      const double scale = scale_for(sum_of<double>(count, [x](i64 at) { return x[at] * x[at]; }));
-      for (i64 at = 0; at < count; ++at) y[at] = x[at] * scale * affine.weight(at);
+      const double zero = 0;
+      affine.apply(x, y, count, zero, 1 / std::sqrt(mean_of(*task.simd, x, count, &zero) + task.real(0)));
     }
   }
   return true;
 }
 
 constexpr Kernel rms_norm() {
-  return calling<&Simd::sum, Op::mul>({prepare_floating<run_rms_norm<float>, run_rms_norm<double>>});
+  return calling<&Simd::sum, &Simd::sum_f64, Op::mul>({prepare_floating<run_rms_norm<float>, run_rms_norm<double>>});
 }
 
 // The rest give each channel of [batch, channels, ...] a centre, a scale and a shift of its own.
@@ -162,7 +196,7 @@ void rescale(const Simd& simd, const T* x, T* y, i64 count, double mean, double 
     const double rounded_off = centre == mean ? 0 : (mean - centre) * scale;
     simd.rescale(x, y, count, centre, static_cast<float>(scale), static_cast<float>(shift - rounded_off));
   } else {
-    for (i64 at = 0; at < count; ++at) y[at] = (x[at] - mean) * scale + shift;
+    fill_in_blocks(y, count, [=](i64 at) { return (x[at] - mean) * scale + shift; });
   }
 }
 
@@ -177,10 +211,15 @@ bool run_batch_norm(const Task& task) {
   const T* x = task.input<T>(0);
   T* y = task.output<T>();
   for (i64 image = 0; image < images; ++image) {
-    for (i64 channel = 0; channel < channels; ++channel, x += count, y += count) {
-      if (count == 1) *y = (*x - means[channel]) * scales[channel] + static_cast<T>(affine.bias(channel));
-      else rescale(*task.simd, x, y, count, means[channel], scales[channel], affine.bias(channel));
+    if (count == 1) {
+      fill_in_blocks(y, channels, [=](i64 at) { return (x[at] - means[at]) * scales[at]; });
+      if (const T* biases = affine.biases) fill_in_blocks(y, channels, [=](i64 at) { return y[at] + biases[at]; });
+      x += channels;
+      y += channels;
+      continue;
     }
+    for (i64 channel = 0; channel < channels; ++channel, x += count, y += count)
+      rescale(*task.simd, x, y, count, means[channel], scales[channel], affine.bias(channel));
   }
   return true;
 }
@@ -217,7 +256,55 @@ bool run_batch_norm_training(const Task& task) {
   return true;
 }
 
+/// With one element for each channel of an image, vectors run along the channels instead.
+template <class T>
+bool run_batch_norm_of_rows(const Task& task) {
+  constexpr i64 block = WICK_MICROCONTROLLER ? 16 : 512;
+  const i64 images = task.shape(0)[0];
+  const i64 channels = task.shape(0)[1];
+  const Affine<T> affine{task, 1};
+  for (i64 first = 0; first < channels; first += block) {
+    const i64 count = lesser(block, channels - first);
+    const Rows<const T> x{task.input<T>(0) + first, channels};
+    T centres[block];
+    T terms[block];
+    T shifts[block];
+    double means[2][block];
+    const auto offset = [&](const T* row, i64 at) { return row[at] - centres[at]; };
+    // The first round finds the means, and the second the mean squares of the offsets from those, once rounded.
+    for (int round = 0; round < 2; ++round) {
+      typename Sum<T>::State sums[block];
+      for (i64 at = 0; at < count; ++at) sums[at] = {};
+      for (i64 image = 0; image < images; ++image) {
+        const T* row = x[image];
+        if (round == 1) fill_in_blocks(terms, count, [&](i64 at) { return offset(row, at) * offset(row, at); });
+        add_each<Sum<T>>(*task.simd, sums, round == 1 ? terms : row, count);
+      }
+      for (i64 at = 0; at < count; ++at) {
+        if constexpr (std::is_same_v<T, float>) means[round][at] = sums[at] / static_cast<double>(images);
+        else means[round][at] = Sum<T>::finish(sums[at], static_cast<double>(images));
+        centres[at] = static_cast<T>(means[0][at]);
+      }
+    }
+    for (i64 at = 0; at < count; ++at) {
+      const double drift = means[0][at] - centres[at];
+      const double variance = scalar::relu(means[1][at] - drift * drift);
+      const double scale = affine.weight(first + at) / std::sqrt(variance + task.real(0));
+      task.output<T>(1)[first + at] = centres[at];
+      task.output<T>(2)[first + at] = static_cast<T>(variance);
+      terms[at] = static_cast<T>(scale);
+      shifts[at] = static_cast<T>(affine.bias(first + at) - (drift == 0 ? 0 : drift * scale));
+    }
+    for (i64 image = 0; image < images; ++image)
+      fill_in_blocks(task.output<T>() + image * channels + first, count,
+                     [&, row = x[image]](i64 at) { return offset(row, at) * terms[at] + shifts[at]; });
+  }
+  return true;
+}
+
 inline Run prepare_batch_norm_training(const Task& task) {
+  if (const auto [images, channels, count] = axis_of(task.shape(0), 1); images > 0 && channels >= 16 && count == 1)
+    return task.type(0).dtype == DType::f32 ? run_batch_norm_of_rows<float> : run_batch_norm_of_rows<double>;
   return task.type(0).dtype == DType::f32 ? run_batch_norm_training<float> : run_batch_norm_training<double>;
 }
 
@@ -227,7 +314,8 @@ inline Needs measure_batch_norm_training(const Task& task) {
 }
 
 constexpr Kernel batch_norm_training() {
-  return calling<&Simd::rescale, &Simd::moments>({prepare_batch_norm_training, 0, measure_batch_norm_training});
+  return calling<&Simd::rescale, &Simd::moments, sum_routines>(
+      {prepare_batch_norm_training, 0, measure_batch_norm_training});
 }
 
 /// Instance norm lacks the attribute `groups`, and has one for each channel.
@@ -250,7 +338,8 @@ bool run_group_norm(const Task& task) {
 }
 
 constexpr Kernel group_norm() {
-  return calling<&Simd::rescale, &Simd::moments>({prepare_floating<run_group_norm<float>, run_group_norm<double>>});
+  return calling<&Simd::rescale, &Simd::moments, &Simd::sum_f64>(
+      {prepare_floating<run_group_norm<float>, run_group_norm<double>>});
 }
 constexpr Kernel instance_norm() { return group_norm(); }
 

@@ -42,4 +42,15 @@ constexpr Interval part_of(i64 count, i64 unit, i64 parts, i64 part) {
   return {lesser(count, units * part / parts * unit), lesser(count, units * (part + 1) / parts * unit)};
 }
 
+/// Calls `work(items)` for intervals that together cover `count` items, of `elements` each. Such work waits for memory,
+/// so an element counts as many multiply-adds.
+template <class Work>
+WICK_INLINE void for_each_interval(const Task& task, i64 count, i64 elements, const Work& work) {
+  const i64 threads = task.team ? threads_for(task, times(count * elements, 16)) : 1;
+  for_each_part(task, threads, threads, [&](i64 part, void* /*scratch*/) {
+    if (const Interval own = threads == 1 ? Interval{0, count} : part_of(count, 1, threads, part); own.size() > 0)
+      work(own);
+  });
+}
+
 }  // namespace wick::detail::kernels

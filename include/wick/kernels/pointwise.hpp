@@ -1,6 +1,8 @@
 // Kernels that work element by element. `prepare` picks a routine for one row, and the run hands it rows.
 #pragma once
 
+#include <wick/kernels/copy.hpp>
+#include <wick/kernels/parallel.hpp>
 #include <wick/kernels/scalar.hpp>
 #include <wick/kernels/simd/instruction_sets.hpp>
 #include <wick/kernels/walk.hpp>
@@ -38,16 +40,26 @@ inline Run plan_unary(const Task& task, UnaryRow row) {
 
 template <class T, class Function>
 void unary_row(const void* x, void* y, i64 count) {
-  for (i64 at = 0; at < count; ++at) write(y, at, Function{}(read<T>(x, at)));
+  const auto element = [x](i64 at) { return Function{}(read<T>(x, at)); };
+  // A real has a row here only if it has no vector function, and so calls the C library.
+  if constexpr (std::is_floating_point_v<T>)
+    for (i64 at = 0; at < count; ++at) write(y, at, element(at));
+  else fill_in_blocks(static_cast<T*>(y), count, element);
+}
+
+/// Whether the vector routines have the row of an operator, which the kernel then need not.
+template <Op Name, class T>
+consteval bool has_vector_row() {
+  if constexpr (std::is_floating_point_v<T>) return portable::has_row<Name, T>;
+  else return false;
 }
 
 template <Op Name, class Function>
 Run prepare_unary(const Task& task) {
-  const DType dtype = task.type(0).dtype;
-  if (const UnaryRow row = dtype == DType::f32 ? task.simd->unary(Name) : nullptr) return plan_unary(task, row);
-  return plan_unary(task, with_element(dtype, []<class T>(T) -> UnaryRow {
-                      if constexpr (takes<T>(Name)) return unary_row<T, Function>;
-                      else return nullptr;
+  return plan_unary(task, with_element(task.type(0).dtype, [&]<class T>(T) -> UnaryRow {
+                      if constexpr (!takes<T>(Name)) return nullptr;
+                      else if constexpr (has_vector_row<Name, T>()) return task.simd->unary(Name, dtype_of<T>);
+                      else return unary_row<T, Function>;
                     }));
 }
 
@@ -64,28 +76,24 @@ inline bool run_tuned(const Task& task) {
   return true;
 }
 
-template <double (*Function)(double, const Settings&)>
-void tuned_row(const void* x, void* y, i64 count, const Settings& settings) {
-  for (i64 at = 0; at < count; ++at) write(y, at, Function(read<double>(x, at), settings));
-}
-
-template <Op Name, double (*Function)(double, const Settings&)>
+template <Op Name>
 Run prepare_tuned(const Task& task) {
   auto& plan = task.make_plan<TunedPlan>();
-  plan.row = task.type(0).dtype == DType::f32 ? task.simd->tuned(Name) : tuned_row<Function>;
+  plan.row = task.simd->tuned(Name, task.type(0).dtype);
   plan.count = task.output_shape().numel();
   for (int at = 0; at < task.attribute_count; ++at) plan.settings[at] = task.real(at);
   return run_tuned;
 }
 
 #define WICK_TUNED(name) \
-  constexpr Kernel name() { return calling<Op::name>({prepare_tuned<Op::name, scalar::name>, sizeof(TunedPlan)}); }
+  constexpr Kernel name() { return calling<Op::name>({prepare_tuned<Op::name>, sizeof(TunedPlan)}); }
 WICK_TUNED_ACTIVATIONS(WICK_TUNED)
 #undef WICK_TUNED
 
 struct BinaryPlan {
   BinaryRow row = nullptr;
   Loop<2> inner{};
+  Loop<2> rows{};  ///< Taken out of `outer` if rows are short.
   Walk<2> outer{};
 };
 
@@ -113,20 +121,92 @@ inline bool run_binary(const Task& task) {
   return true;
 }
 
+/// The same for reals on several threads, which cannot fail.
+inline bool run_binary_shared(const Task& task) {
+  const auto& plan = task.get_plan<BinaryPlan>();
+  const i64 size = element_size(task.type(0));
+  const Loop<2>& row = plan.inner;
+  for_each_interval(task, plan.outer.places() * row.size, 1, [&](Interval own) {
+    Cursor at{plan.outer, own.first / row.size};
+    for (i64 done = own.first, column = done % row.size; done < own.last; column = 0, at.advance()) {
+      const i64 count = lesser(row.size - column, own.last - done);
+      plan.row(task.input<char>(0) + (at[0] + column * row.strides[0]) * size,
+               task.input<char>(1) + (at[1] + column * row.strides[1]) * size,
+               task.output<char>() + done * element_size(task.output_type()), count, row.strides[0], row.strides[1]);
+      done += count;
+    }
+  });
+  return true;
+}
+
+/// Rows too short to repay a call are joined into long ones, for which a broadcast operand is written out.
+inline bool run_binary_joined(const Task& task) {
+  constexpr i64 room = 2048;
+  const auto& plan = task.get_plan<BinaryPlan>();
+  const i64 size = element_size(task.type(0));
+  const i64 width = plan.inner.size;
+  const i64 together = room / size / width;
+  alignas(alignment) char written_out[2][room];
+  char* y = task.output<char>();
+  Cursor at{plan.outer};
+  do {
+    for (i64 first = 0; first < plan.rows.size; first += together) {
+      const i64 rows = lesser(together, plan.rows.size - first);
+      const char* operands[2];
+      for (int side = 0; side < 2; ++side) {
+        const i64 stride = plan.rows.strides[side];
+        const i64 step = plan.inner.strides[side];
+        operands[side] = task.input<char>(side) + (at[side] + first * stride) * size;
+        if (step == 1 && stride == width) continue;
+        if (first == 0 || stride != 0)
+          with_word(static_cast<std::size_t>(size), [&]<class Word>(Word) {
+            copy_short_rows<Word>(operands[side], stride, step, written_out[side], width, rows, width);
+          });
+        operands[side] = written_out[side];
+      }
+      if (!plan.row(operands[0], operands[1], y, rows * width, 1, 1)) return fail_division(task);
+      y += rows * width * element_size(task.output_type());
+    }
+  } while (at.advance());
+  return true;
+}
+
 inline Run plan_binary(const Task& task, BinaryRow row) {
   if (has_empty_result(task)) return run_nothing;
   auto& plan = task.make_plan<BinaryPlan>();
   plan.row = row;
   plan.outer = broadcast_walk<2>(task);
   plan.inner = plan.outer.take_innermost();
-  return plan.outer.rank == 0 ? run_binary_row : run_binary;
+  if (!WICK_MICROCONTROLLER && task.team && task.output_shape().numel() >= 1 << 15 && plan.inner.size >= 16 &&
+      is_floating(task.type(0).dtype))
+    return run_binary_shared;
+  if (plan.outer.rank == 0) return run_binary_row;
+  if (WICK_MICROCONTROLLER || !are_short_rows(plan.outer.loops[plan.outer.rank - 1].size, plan.inner.size))
+    return run_binary;
+  plan.rows = plan.outer.take_innermost();
+  return run_binary_joined;
 }
 
 template <class T, Op Name, class Function>
 bool binary_row(const void* a, const void* b, void* y, i64 count, i64 a_step, i64 b_step) {
-  for (i64 at = 0; at < count; ++at) {
+  constexpr bool divides = Name == Op::floor_divide || Name == Op::remainder || Name == Op::fmod;
+  constexpr i64 block = 64;
+  i64 at = 0;
+  if constexpr (!divides && Name != Op::pow && !WICK_MICROCONTROLLER) {
+    // A block of copies stands in for an operand that does not move, so that one loop serves all steps.
+    using Result = decltype(Function{}(T{}, T{}));
+    alignas(T) char copies[block * sizeof(T)];
+    if (count >= block && a_step != b_step) fill(a_step == 0 ? a : b, sizeof(T), copies, block);
+    for (; at + block <= count; at += block) {
+      const void* left = a_step != 0 ? static_cast<const void*>(static_cast<const T*>(a) + at) : copies;
+      const void* right = b_step != 0 ? static_cast<const void*>(static_cast<const T*>(b) + at) : copies;
+      fill_block<block>(static_cast<Result*>(y) + at,
+                        [=](i64 lane) { return Function{}(read<T>(left, lane), read<T>(right, lane)); });
+    }
+  }
+  for (; at < count; ++at) {
     const T right = read<T>(b, at * b_step);
-    if constexpr (std::is_integral_v<T> && (Name == Op::floor_divide || Name == Op::remainder || Name == Op::fmod))
+    if constexpr (std::is_integral_v<T> && divides)
       if (right == 0) return false;
     write(y, at, Function{}(read<T>(a, at * a_step), right));
   }
@@ -135,11 +215,12 @@ bool binary_row(const void* a, const void* b, void* y, i64 count, i64 a_step, i6
 
 template <Op Name, class Function>
 Run prepare_binary(const Task& task) {
-  const DType dtype = task.type(0).dtype;
-  if (const BinaryRow row = dtype == DType::f32 ? task.simd->binary(Name) : nullptr) return plan_binary(task, row);
-  return plan_binary(task, with_element(dtype, []<class T>(T) -> BinaryRow {
-                       if constexpr (takes<T>(Name)) return binary_row<T, Name, Function>;
-                       else return nullptr;
+  return plan_binary(task, with_element(task.type(0).dtype, [&]<class T>(T) -> BinaryRow {
+                       if constexpr (!takes<T>(Name)) return nullptr;
+                       else if constexpr (has_vector_row<Name, T>()) return task.simd->binary(Name, dtype_of<T>);
+                       else if constexpr ((Name == Op::maximum || Name == Op::minimum) && std::is_signed_v<T>)
+                         return retargeted<binary_row<T, Name, Function>>(*task.simd);
+                       else return binary_row<T, Name, Function>;
                      }));
 }
 
@@ -200,16 +281,15 @@ constexpr Kernel where() { return calling<&Simd::choose>(planned<prepare_where>)
 
 template <class From, class To>
 void convert_row(const void* x, void* y, i64 count) {
-  // Images, masks and weights become f32 far more often than anything else is converted, which keeps the rest small.
-  if constexpr (std::is_same_v<To, float> && std::is_same_v<From, bool>)
-    fill_in_blocks(static_cast<float*>(y), count, [x](i64 at) {
-      // A choice between two floats would be a branch.
-      return std::bit_cast<float>(-int{read<bool>(x, at)} & std::bit_cast<int>(1.0F));
-    });
-  else if constexpr (std::is_same_v<To, float> && sizeof(From) <= sizeof(float) && !std::is_same_v<From, Half>)
-    fill_in_blocks(static_cast<float*>(y), count, [x](i64 at) { return convert<float>(read<From>(x, at)); });
-  else
-    for (i64 at = 0; at < count; ++at) write(y, at, convert<To>(read<From>(x, at)));
+  const auto element = [x](i64 at) {
+    // A choice between two reals would be a branch.
+    if constexpr (std::is_same_v<From, bool> && std::is_floating_point_v<To>)
+      return convert<To>(int{read<bool>(x, at)});
+    else return convert<To>(read<From>(x, at));
+  };
+  if constexpr (std::is_class_v<To> || std::is_same_v<From, Half> || (std::is_class_v<From> && sizeof(To) != 4))
+    for (i64 at = 0; at < count; ++at) write(y, at, element(at));
+  else fill_in_blocks(static_cast<To*>(y), count, element);
 }
 
 inline Run prepare_to(const Task& task) {

@@ -86,10 +86,17 @@ T pool_window(const PoolPlan& plan, const T* plane, const Stretch& rows, const S
   using Sum = std::conditional_t<std::is_floating_point_v<T>, double, std::uint64_t>;
   Sum sum = 0;
   T largest = least<T>;
-  plan.visit_window(rows, columns, [&](i64 at) {
-    if constexpr (IsAverage) sum += static_cast<Sum>(plane[at]);
-    else largest = scalar::maximum(largest, plane[at]);
-  });
+  // Each row starts afresh, so that it need not wait for the one before.
+  for (i64 row = 0; row < rows.count; ++row) {
+    Sum of_row = 0;
+    T largest_of_row = least<T>;
+    plan.visit_window({rows.first + row * plan.down.window.dilation, 1}, columns, [&](i64 at) {
+      if constexpr (IsAverage) of_row += static_cast<Sum>(plane[at]);
+      else largest_of_row = scalar::maximum(largest_of_row, plane[at]);
+    });
+    sum += of_row;
+    largest = scalar::maximum(largest, largest_of_row);
+  }
   if constexpr (!IsAverage) return largest;
   const i64 divisor = plan.divisor(rows, columns);
   if constexpr (std::is_floating_point_v<T>) return static_cast<T>(sum / static_cast<double>(divisor));
@@ -107,6 +114,29 @@ bool run_pool_loops(const Task& task) {
         task.output<T>()[plane * plan.positions() + position] =
             pool_window<T, IsAverage>(plan, task.input<T>(0) + plane * plan.plane(), rows, columns);
     });
+  }
+  return true;
+}
+
+/// The largest in f64: each tap in turn goes along a whole row of the result.
+inline bool run_max_pool_taps(const Task& task) {
+  const auto& plan = task.get_plan<PoolPlan>();
+  const Slide& across = plan.across;
+  const i64 stride = across.window.stride;
+  fill_words<double>(&least<double>, task.output<double>(), plan.planes * plan.positions());
+  for (i64 line = 0; line < plan.planes * plan.down.output; ++line) {
+    const Stretch rows = plan.stretch(plan.down, line % plan.down.output);
+    double* y = task.output<double>() + line * across.output;
+    for (i64 tap = 0; tap < across.taps; ++tap) {
+      const i64 start = across.source(0, tap);
+      const auto [first, last] = inside(start, stride, across.output, across.input);
+      for (i64 row = 0; row < rows.count; ++row) {
+        const double* x = task.input<double>(0) + line / plan.down.output * plan.plane() +
+                          (rows.first + row * plan.down.window.dilation) * across.input;
+#pragma GCC unroll 4
+        for (i64 at = first; at < last; ++at) y[at] = scalar::maximum(y[at], x[start + at * stride]);
+      }
+    }
   }
   return true;
 }
@@ -217,6 +247,8 @@ template <bool IsAverage, bool IsAdaptive>
 Run prepare_pool(const Task& task, PoolPlan& plan) {
   plan = plan_pool(task, IsAverage, IsAdaptive);
   const DType dtype = task.type(0).dtype;
+  if constexpr (!IsAverage && !IsAdaptive)
+    if (dtype == DType::f64 && plan.across.output >= plan.across.taps) return run_max_pool_taps;
   if (dtype == DType::f64) return run_pool_loops<double, IsAverage>;
   if (dtype == DType::i64) return run_pool_loops<i64, IsAverage>;
   if (dtype == DType::i32) return run_pool_loops<std::int32_t, false>;

@@ -80,7 +80,8 @@ constexpr Kernel cell() {
               [](const Task& task) {
                 const CellLayout layout{task, Gates};
                 const std::uint32_t weights = (1U << task.input_count) - (1U << layout.state_weight);
-                return (task.frozen & weights) == weights ? Needs{.packed = layout.bytes()}
+                const std::uint32_t matrices = weights & (1U << layout.state_weight | 1U << layout.input_weight);
+                return (task.frozen & weights) == weights ? Needs{.packed = layout.bytes(), .held = matrices}
                                                           : Needs{.scratch = layout.bytes()};
               },
           .pack = [](const Task& task, void* packed) { pack_cell_weights(task, {task, Gates}, packed); }};

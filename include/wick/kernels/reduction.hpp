@@ -12,14 +12,18 @@ namespace wick::detail::kernels {
 
 struct ReductionPlan {
   i64 run = 1;         ///< Adjacent elements that go into one result.
-  i64 width = 1;       ///< Adjacent elements that go into adjacent results. This or `run` is 1.
+  i64 width = 1;       ///< Elements that go into adjacent results. This or `run` is 1.
+  i64 step = 1;        ///< Between those.
   double divisor = 1;  ///< What a floating sum is divided by.
+  Loop<1> rows{};      ///< The innermost of the other dimensions that go.
+  Walk<1> reduced{};   ///< The rest of those.
   Walk<1> kept{};      ///< The other dimensions that remain.
-  Walk<1> reduced{};   ///< The other dimensions that go.
 };
 
 // A reducer has an `Element` and a `State`. `start` makes a state from the first element, `add` is then handed every
-// element in order, the first included, and `finish` gives the result. An optional `add_run` takes adjacent elements.
+// element in order, the first included, and `finish` gives the result. Three more are optional: `add_run` takes
+// adjacent elements, `add_each` takes one for each of some states, and `merge` joins two states, if the order does not
+// matter.
 
 template <class T, bool Largest>
 struct Extreme {
@@ -28,7 +32,21 @@ struct Extreme {
 
   static T start(T first) { return first; }
   static void add(T& best, T x) { best = Largest ? scalar::maximum(best, x) : scalar::minimum(best, x); }
+  static void merge(T& best, T other) { add(best, other); }
   static T finish(T best, double /*divisor*/) { return best; }
+
+  static void add_run(const Simd& simd, T& best, const T* x, i64 count)
+    requires std::is_floating_point_v<T>
+  {
+    if constexpr (std::is_same_v<T, float>) add(best, (Largest ? simd.largest : simd.smallest)(x, count));
+    else add(best, (Largest ? simd.largest_f64 : simd.smallest_f64)(x, count));
+  }
+
+  static void add_each(const Simd& simd, T* best, const T* x, i64 count)
+    requires std::is_floating_point_v<T>
+  {
+    simd.binary(Largest ? Op::maximum : Op::minimum, dtype_of<T>)(best, x, best, count, 1, 1);
+  }
 };
 
 /// The position of the first NaN, or else of the first extreme.
@@ -64,47 +82,93 @@ struct Position {
   static i64 finish(State state, double /*divisor*/) { return state.position; }
 };
 
-/// Adds adjacent elements to one state.
-template <class Reducer, class State, class T>
-void add_run(const Simd& simd, State& state, const T* x, i64 count) {
-  if constexpr (requires { Reducer::add_run(simd, state, x, count); }) Reducer::add_run(simd, state, x, count);
-  else if constexpr (std::is_same_v<Reducer, Sum<float>>) state += simd.sum(x, count);
-  else if constexpr (std::is_same_v<Reducer, Extreme<float, true>>) Reducer::add(state, simd.largest(x, count));
-  else if constexpr (std::is_same_v<Reducer, Extreme<float, false>>) Reducer::add(state, simd.smallest(x, count));
-  else
-    for (i64 at = 0; at < count; ++at) Reducer::add(state, read<T>(x, at));
-}
+template <class Reducer>
+concept Mergeable = requires(typename Reducer::State state) { Reducer::merge(state, state); };
 
 /// Adds adjacent elements to a state each.
 template <class Reducer, class State, class T>
-void add_each(const Simd& simd, State* states, const T* x, i64 count) {
-  if constexpr (std::is_same_v<Reducer, Sum<float>>) simd.accumulate(x, states, count);
-  else if constexpr (std::is_same_v<State, float>)
-    simd.binary(std::is_same_v<Reducer, Extreme<float, true>> ? Op::maximum : Op::minimum)(states, x, states, count, 1,
-                                                                                           1);
+WICK_INLINE void add_each(const Simd& simd, State* states, const T* x, i64 count) {
+  if constexpr (requires { Reducer::add_each(simd, states, x, count); }) Reducer::add_each(simd, states, x, count);
+  else if constexpr (std::is_same_v<Reducer, Sum<float>>) simd.accumulate(x, states, count);
+  else if constexpr (std::is_same_v<Reducer, Sum<double>>) simd.accumulate_f64(x, states, count);
+  else if constexpr (std::is_arithmetic_v<State>)
+    fill_in_blocks(states, count, [states, x](i64 at) {
+      State state = states[at];
+      Reducer::add(state, read<T>(x, at));
+      return state;
+    });
   else
     for (i64 at = 0; at < count; ++at) Reducer::add(states[at], read<T>(x, at));
+}
+
+/// Adds adjacent elements to one state.
+template <class Reducer, class State, class T>
+void add_run(const Simd& simd, State& state, const T* x, i64 count) {
+  if constexpr (requires { Reducer::add_run(simd, state, x, count); }) {
+    Reducer::add_run(simd, state, x, count);
+  } else if constexpr (std::is_same_v<Reducer, Sum<float>>) {
+    state += simd.sum(x, count);
+  } else if constexpr (std::is_same_v<Reducer, Sum<double>>) {
+    Reducer::merge(state, simd.sum_f64(x, count, nullptr));
+  } else {
+    i64 at = 0;
+    if constexpr (Mergeable<Reducer> && std::is_integral_v<T> && !WICK_MICROCONTROLLER) {
+      // Several states take turns, which compilers keep in vectors.
+      constexpr i64 width = sizeof(T) == 8 ? 16 : 32;
+      State parts[width];
+      if (count >= 2 * width) {
+        fill_block<width>(parts, [x](i64 lane) { return Reducer::start(read<T>(x, lane)); });
+        for (; at + width <= count; at += width)
+          fill_block<width>(parts, [&parts, x, at](i64 lane) {
+            State part = parts[lane];
+            Reducer::add(part, read<T>(x, at + lane));
+            return part;
+          });
+        State all = state;
+        for (const State part : parts) Reducer::merge(all, part);
+        state = all;
+      }
+    }
+    State rest = state;
+    for (; at < count; ++at) Reducer::add(rest, read<T>(x, at));
+    state = rest;
+  }
 }
 
 template <class Reducer>
 bool run_reduction(const Task& task) {
   using T = typename Reducer::Element;
-  constexpr i64 block = 128;
+  using State = typename Reducer::State;
+  constexpr i64 block = WICK_MICROCONTROLLER ? 64 : lesser(8192 / sizeof(State), 1024);
   const auto& plan = task.get_plan<ReductionPlan>();
-  typename Reducer::State states[block];
-  i64 written = 0;
+  const i64 rows = plan.rows.size;
+  const i64 stride = plan.rows.strides[0];
+  // Narrow rows that adjoin are taken several at a time, each with states of its own.
+  const bool adjoin = Mergeable<Reducer> && plan.width > 1 && plan.step == 1 && stride == plan.width;
+  const i64 together = adjoin ? greater(lesser(lesser(block, 256) / stride, rows / 8), 1) : 1;
+  State states[block];
+  T gathered[block];
+  auto* y = task.output<decltype(Reducer::finish(State{}, 1))>();
   Cursor kept{plan.kept};
   Cursor reduced{plan.reduced};
   do {
     for (i64 first = 0; first < plan.width; first += block) {
-      const T* x = task.input<T>(0) + kept[0] + first;
+      const T* x = task.input<T>(0) + kept[0] + first * plan.step;
       const i64 count = lesser(block, plan.width - first);
-      for (i64 at = 0; at < count; ++at) states[at] = Reducer::start(read<T>(x, at));
+      for (i64 at = 0; at < together * count; ++at) states[at] = Reducer::start(read<T>(x, at * plan.step));
       do {
-        if (plan.width == 1) add_run<Reducer>(*task.simd, states[0], x + reduced[0], plan.run);
-        else add_each<Reducer>(*task.simd, states, x + reduced[0], count);
+        for (i64 row = 0; row < rows; row += together) {
+          const T* next = x + reduced[0] + row * stride;
+          if (plan.step > 1) copy_short_rows<T>(next, plan.step, 0, gathered, 1, count, 1);
+          if (plan.width == 1) add_run<Reducer>(*task.simd, states[0], next, plan.run);
+          else
+            add_each<Reducer>(*task.simd, states, plan.step > 1 ? gathered : next,
+                              lesser(together, rows - row) * count);
+        }
       } while (reduced.advance());
-      for (i64 at = 0; at < count; ++at) write(task.data[1], written++, Reducer::finish(states[at], plan.divisor));
+      if constexpr (Mergeable<Reducer>)
+        for (i64 at = together * count; at-- > count;) Reducer::merge(states[at - count], states[at]);
+      for (i64 at = 0; at < count; ++at) *y++ = Reducer::finish(states[at], plan.divisor);
     }
   } while (kept.advance());
   return true;
@@ -119,8 +183,16 @@ inline void plan_reduction(const Task& task, ReductionPlan& plan, i64 dims) {
     ends_reduced = (dims >> dim & 1) != 0;
     (ends_reduced ? plan.reduced : plan.kept).push({x[dim], {stride_of(x, dim)}});
   }
-  if (ends_reduced) plan.run = plan.reduced.take_innermost().size;
-  else plan.width = plan.kept.take_innermost().size;
+  const auto innermost = [](const Walk<1>& walk) { return walk.rank > 0 ? walk.loops[walk.rank - 1].size : 1; };
+  // A short run is not worth a call, so the same element of many runs is gathered instead.
+  if (ends_reduced && !are_short_rows(innermost(plan.kept), innermost(plan.reduced))) {
+    plan.run = plan.reduced.take_innermost().size;
+  } else {
+    const Loop<1> results = plan.kept.take_innermost();
+    plan.width = results.size;
+    plan.step = results.strides[0];
+  }
+  plan.rows = plan.reduced.take_innermost();
 }
 
 /// The mean of nothing. With every bit set, both floating types are NaN.
@@ -136,13 +208,20 @@ Run prepare_sum(const Task& task, ReductionPlan& plan) {
   const i64 divisor = Mean ? count / task.output_shape().numel() : 1;
   plan_reduction(task, plan, task.attributes[0]);
   plan.divisor = static_cast<double>(divisor);
-  return with_number(task.type(0).dtype, []<class T>(T) -> Run { return run_reduction<Sum<T>>; });
+  return with_number(task.type(0).dtype, [&]<class T>(T) -> Run {
+    if constexpr (std::is_same_v<T, i64>) return retargeted<run_reduction<Sum<T>>>(*task.simd);
+    else return run_reduction<Sum<T>>;
+  });
 }
 
 template <bool Largest>
 Run prepare_extreme(const Task& task, ReductionPlan& plan) {
   plan_reduction(task, plan, task.attributes[0]);
-  return with_element(task.type(0).dtype, []<class T>(T) -> Run { return run_reduction<Extreme<T, Largest>>; });
+  return with_element(task.type(0).dtype, [&]<class T>(T) -> Run {
+    if constexpr (std::is_integral_v<T> && std::is_signed_v<T>)
+      return retargeted<run_reduction<Extreme<T, Largest>>>(*task.simd);
+    else return run_reduction<Extreme<T, Largest>>;
+  });
 }
 
 template <bool Largest>
@@ -151,10 +230,17 @@ Run prepare_position(const Task& task, ReductionPlan& plan) {
   return with_number(task.type(0).dtype, []<class T>(T) -> Run { return run_reduction<Position<T, Largest>>; });
 }
 
-constexpr Kernel sum() { return calling<&Simd::sum, &Simd::accumulate>(planned<prepare_sum<false>>); }
-constexpr Kernel mean() { return calling<&Simd::sum, &Simd::accumulate>(planned<prepare_sum<true>>); }
-constexpr Kernel amax() { return calling<&Simd::largest, Op::maximum>(planned<prepare_extreme<true>>); }
-constexpr Kernel amin() { return calling<&Simd::smallest, Op::minimum>(planned<prepare_extreme<false>>); }
+WICK_HIDDEN inline constexpr AddRoutines sum_routines =
+    routine_list<&Simd::sum, &Simd::accumulate, &Simd::sum_f64, &Simd::accumulate_f64>;
+
+constexpr Kernel sum() { return calling<sum_routines>(planned<prepare_sum<false>>); }
+constexpr Kernel mean() { return calling<sum_routines>(planned<prepare_sum<true>>); }
+constexpr Kernel amax() {
+  return calling<&Simd::largest, &Simd::largest_f64, Op::maximum>(planned<prepare_extreme<true>>);
+}
+constexpr Kernel amin() {
+  return calling<&Simd::smallest, &Simd::smallest_f64, Op::minimum>(planned<prepare_extreme<false>>);
+}
 constexpr Kernel argmax() { return calling<&Simd::largest>(planned<prepare_position<true>>); }
 constexpr Kernel argmin() { return calling<&Simd::smallest>(planned<prepare_position<false>>); }
 

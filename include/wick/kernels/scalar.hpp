@@ -91,8 +91,8 @@ inline constexpr auto pow = []<class T>(T base, T exponent) -> T {
 };
 
 // Of 0.0 and -0.0 these give the first, so a clamp leaves a zero's sign alone.
-inline constexpr auto maximum = [](auto a, auto b) { return b > a || is_nan(b) ? b : a; };
-inline constexpr auto minimum = [](auto a, auto b) { return b < a || is_nan(b) ? b : a; };
+inline constexpr auto maximum = [](auto a, auto b) { return is_nan(b) ? b : b > a ? b : a; };
+inline constexpr auto minimum = [](auto a, auto b) { return is_nan(b) ? b : b < a ? b : a; };
 
 inline constexpr auto eq = [](auto a, auto b) { return a == b; };
 inline constexpr auto ne = [](auto a, auto b) { return a != b; };
@@ -110,7 +110,11 @@ inline constexpr auto floor = [](auto x) { return std::floor(x); };
 inline constexpr auto ceil = [](auto x) { return std::ceil(x); };
 inline constexpr auto trunc = [](auto x) { return std::trunc(x); };
 inline constexpr auto round = [](auto x) { return std::rint(x); };
-inline constexpr auto sign = []<class T>(T x) { return static_cast<T>((T{} < x ? 1 : 0) - (x < T{} ? 1 : 0)); };
+inline constexpr auto sign = []<class T>(T x) {
+  // SSE2 can shift a vector of i64, but not compare one.
+  if constexpr (std::is_same_v<T, i64>) return static_cast<T>((0 - (wrapping(x) >> 63)) | (0 - wrapping(x)) >> 63);
+  else return static_cast<T>((T{} < x ? 1 : 0) - (x < T{} ? 1 : 0));
+};
 inline constexpr auto atan2 = []<class T>(T y, T x) { return static_cast<T>(std::atan2(double{y}, double{x})); };
 inline constexpr auto fmod = [](auto a, auto b) { return truncated_remainder(a, b); };
 
@@ -125,7 +129,19 @@ inline constexpr auto mish = [](auto x) { return x * std::tanh(std::log1p(std::e
 inline constexpr auto hardsigmoid = []<class T>(T x) { return minimum(maximum(x + 3, T{0}), T{6}) / 6; };
 inline constexpr auto hardswish = [](auto x) { return x * hardsigmoid(x); };
 
-// Those with settings serve f64. simd/activation.inc has the versions for f32.
+/// The function of an operator without settings, on as many of the operands as it takes.
+template <Op Name, class T>
+auto apply(T a, [[maybe_unused]] T b) {
+#define WICK_CALL_IF_NAMED(name)                         \
+  if constexpr (Name == Op::name) {                      \
+    if constexpr (requires { name(a); }) return name(a); \
+    else return name(a, b);                              \
+  }
+  WICK_ELEMENT_FUNCTIONS(WICK_CALL_IF_NAMED)
+#undef WICK_CALL_IF_NAMED
+}
+
+// Those with settings serve f64.
 inline double clamp(double x, const Settings& bounds) { return minimum(maximum(x, bounds[0]), bounds[1]); }
 inline double hardtanh(double x, const Settings& bounds) { return clamp(x, bounds); }
 inline double leaky_relu(double x, const Settings& slope) { return prelu(x, slope[0]); }
@@ -135,10 +151,22 @@ inline double elu(double x, const Settings& settings) {
   return x > 0 ? x * scale : std::expm1(x * input_scale) * (alpha * scale);
 }
 
+inline double nan_to_num(double x, const Settings& stand_ins) {
+  return is_nan(x) ? stand_ins[0] : std::fabs(x) <= std::numeric_limits<double>::max() ? x : stand_ins[x > 0 ? 1 : 2];
+}
+
 inline double softplus(double x, const Settings& settings) {
   const double beta = settings[0];
   const double scaled = x * beta;
   return scaled > settings[1] ? x : (relu(scaled) + std::log1p(std::exp(-std::fabs(scaled)))) / beta;
+}
+
+template <Op Name>
+double apply_tuned(double x, const Settings& settings) {
+#define WICK_CALL_IF_NAMED(name) \
+  if constexpr (Name == Op::name) return name(x, settings);
+  WICK_TUNED_ACTIVATIONS(WICK_CALL_IF_NAMED)
+#undef WICK_CALL_IF_NAMED
 }
 
 }  // namespace wick::detail::kernels::scalar

@@ -6,6 +6,27 @@
 
 namespace wick::detail::kernels {
 
+/// Where a window's last NaN is, or else its first largest element. It is -1 if the window is empty.
+template <class T>
+i64 find_largest(const PoolPlan& plan, const T* x, const Stretch& rows, const Stretch& columns) {
+  if (rows.count * columns.count == 0) return -1;
+  i64 index = rows.first * plan.across.input + columns.first;
+  T best = x[index];
+  if (rows.count * columns.count <= 16) {
+    // In a small window a new largest is too common to predict, so the choice is made by arithmetic.
+    plan.visit_window(rows, columns, [&](i64 at) {
+      index += (at - index) & -(i64{x[at] > best} | i64{is_nan(x[at])});
+      best = scalar::maximum(best, x[at]);
+    });
+  } else {
+    plan.visit_window(rows, columns, [&](i64 at) {
+      if (x[at] > best || is_nan(x[at])) [[unlikely]]
+        best = x[index = at];
+    });
+  }
+  return index;
+}
+
 template <class T>
 bool run_pool_indices(const Task& task) {
   const auto& plan = task.get_plan<PoolPlan>();
@@ -16,13 +37,7 @@ bool run_pool_indices(const Task& task) {
     const Rows<const T> x{task.input<T>(0) + first * plan.plane(), plan.plane()};
     const Rows<i64> y{task.output<i64>() + first * plan.positions(), plan.positions()};
     visit_windows(plan, [&](i64 position, const Stretch& rows, const Stretch& columns) {
-      for (i64 plane = 0; plane < count; ++plane) {
-        i64 index = -1;
-        plan.visit_window(rows, columns, [&](i64 at) {
-          if (index < 0 || x[plane][at] > x[plane][index] || is_nan(x[plane][at])) index = at;
-        });
-        y[plane][position] = index;
-      }
+      for (i64 plane = 0; plane < count; ++plane) y[plane][position] = find_largest(plan, x[plane], rows, columns);
     });
   }
   return true;

@@ -1,4 +1,4 @@
-// Kernels of products, variances, sums of exponentials, truth, running totals and ordering.
+// Kernels of products, variances, sums of exponentials, truth and running totals.
 #pragma once
 
 #include <wick/kernels/reduction.hpp>
@@ -13,7 +13,15 @@ struct Multiplication {
 
   static State start(T /*first*/) { return 1; }
   static void add(State& product, T x) { product = scalar::mul(product, State{x}); }
+  static void merge(State& product, State other) { product = scalar::mul(product, other); }
   static T finish(State product, double /*divisor*/) { return static_cast<T>(product); }
+
+  static void add_run(const Simd& simd, State& product, const T* x, i64 count)
+    requires std::is_floating_point_v<T>
+  {
+    if constexpr (std::is_same_v<T, float>) product *= simd.product(x, count);
+    else product *= simd.product_f64(x, count);
+  }
 };
 
 /// Works on offsets from the first element, so that a mean that dwarfs the spread cancels nothing.
@@ -53,6 +61,22 @@ struct Variance {
       for (i64 at = 0; at < count; ++at) add(state, x[at]);
     }
   }
+  /// Chan's update joins the moments of the run to those so far.
+  static void add_run(const Simd& simd, State& state, const double* x, i64 count) {
+    const auto weight = static_cast<double>(count);
+    const double centre = Sum<double>::finish(simd.sum_f64(x, count, nullptr), weight);
+    const double squares = Sum<double>::finish(simd.sum_f64(x, count, &centre), 1);
+    // A spread that is lost beside the mean, or a sum that overflows, needs the offsets.
+    if (!(squares > weight * (centre * centre) * 1e-6 && squares < 1e300)) {
+      for (i64 at = 0; at < count; ++at) add(state, x[at]);
+      return;
+    }
+    const double step = (centre - state.origin) - state.centre;
+    const double share = weight / (state.count + weight);
+    state = {state.origin, state.count + weight, state.centre + step * share,
+             state.squares + squares + step * step * share * state.count};
+  }
+
   static T finish(State state, double divisor) {
     if constexpr (std::is_same_v<T, float>) state.squares -= state.centre * state.centre / state.count;
     const double variance = scalar::relu(state.squares) / divisor;
@@ -69,24 +93,46 @@ struct LogSumExp {
     double sum;
   };
 
+  static constexpr i64 block = 512;
+
   static State start(T first) { return {first, 0}; }
   static void add(State& state, double x, double weight = 1) {
     if (x > state.top) state = {x, state.sum * std::exp(state.top - x) + weight};
     else state.sum += x == state.top ? weight : weight * std::exp(x - state.top);  // Infinities have no difference.
   }
-  static void add_run(const Simd& simd, State& state, const float* x, i64 count) {
-    constexpr i64 block = 512;
-    float terms[block];
+  static void add_run(const Simd& simd, State& state, const T* x, i64 count) {
+    T terms[block];
     for (i64 at = 0; at < count; at += block) {
       const i64 some = lesser(block, count - at);
-      const float top = simd.largest(x + at, some);
-      simd.binary(Op::sub)(x + at, &top, terms, some, 1, 0);
-      simd.unary(Op::exp)(terms, terms, some);
+      T top = x[at];
+      Extreme<T, true>::add_run(simd, top, x + at, some);
+      simd.binary(Op::sub, dtype_of<T>)(x + at, &top, terms, some, 1, 0);
+      simd.unary(Op::exp, dtype_of<T>)(terms, terms, some);
+      typename Sum<T>::State total{};
+      kernels::add_run<Sum<T>>(simd, total, terms, some);
       // Where `top` is infinite the sum is NaN, and `top` is all that counts.
-      const double sum = simd.sum(terms, some);
+      const double sum = Sum<T>::finish(total, 1);
       add(state, top, is_nan(sum) ? 1 : sum);
     }
   }
+
+  static void merge(State& state, State other) { add(state, other.top, other.sum); }
+
+  /// As `add` does, but with vectors for the exponentials.
+  static void add_each(const Simd& simd, State* states, const T* x, i64 count) {
+    double factors[block];
+    for (; count > 0; count -= block, states += block, x += block) {
+      const i64 some = lesser(block, count);
+      for (i64 at = 0; at < some; ++at) factors[at] = x[at] == states[at].top ? 0 : -std::fabs(x[at] - states[at].top);
+      simd.unary(Op::exp, DType::f64)(factors, factors, some);
+      for (i64 at = 0; at < some; ++at) {
+        State& state = states[at];
+        if (x[at] > state.top) state = {x[at], state.sum * factors[at] + 1};
+        else state.sum += factors[at];
+      }
+    }
+  }
+
   static T finish(State state, double /*divisor*/) { return static_cast<T>(state.top + std::log(state.sum)); }
 };
 
@@ -131,10 +177,10 @@ Run prepare_truth(const Task& task, ReductionPlan& plan) {
   return prepare_extreme<Any>(task, plan);
 }
 
-constexpr Kernel prod() { return planned<prepare_prod>; }
-constexpr Kernel var() { return calling<&Simd::moments>(planned<prepare_var>); }
+constexpr Kernel prod() { return calling<&Simd::product, &Simd::product_f64>(planned<prepare_prod>); }
+constexpr Kernel var() { return calling<&Simd::moments, &Simd::sum_f64>(planned<prepare_var>); }
 constexpr Kernel logsumexp() {
-  return calling<&Simd::largest, &Simd::sum, Op::sub, Op::exp>(planned<prepare_logsumexp>);
+  return calling<&Simd::largest, &Simd::largest_f64, sum_routines, Op::sub, Op::exp>(planned<prepare_logsumexp>);
 }
 constexpr Kernel any() { return planned<prepare_truth<true>>; }
 constexpr Kernel all() { return planned<prepare_truth<false>>; }
@@ -171,9 +217,20 @@ bool run_running_rows(const Task& task) {
   T* y = task.output<T>();
   for (i64 row = 0; row < rows; ++row, x += size, y += size) {
     typename Reducer::State state = Reducer::start(T{});
-    for (i64 at = 0; at < size; ++at) {
-      Reducer::add(state, read<T>(x, at));
-      write(y, at, Reducer::finish(state, 1));
+    if constexpr (std::is_same_v<Reducer, Sum<double>>) {
+      // Only the sums of short stretches are compensated, which is enough to keep the error from growing.
+      constexpr i64 stretch = 16;
+      for (i64 first = 0; first < size; first += stretch) {
+        const double before = Reducer::finish(state, 1);
+        double since = 0;
+        for (i64 at = first; at < lesser(size, first + stretch); ++at) y[at] = before + (since += x[at]);
+        if (first + stretch < size) Reducer::add(state, since);
+      }
+    } else {
+      for (i64 at = 0; at < size; ++at) {
+        Reducer::add(state, read<T>(x, at));
+        write(y, at, Reducer::finish(state, 1));
+      }
     }
   }
   return true;
@@ -190,72 +247,42 @@ Run prepare_running(const Task& task, Axis& axis) {
 constexpr Kernel cumsum() { return planned<prepare_running<Sum>>; }
 constexpr Kernel cumprod() { return planned<prepare_running<Multiplication>>; }
 
-// For topk and sort, elements become unsigned keys, so one heap in scratch memory serves every type.
-
-/// A number that is ordered as `x` is. NaN comes last, and the two zeros are equal.
+/// Each step waits for the one before, so several lines take turns. Like a product, it is computed in f64.
 template <class T>
-std::uint64_t sorting_key(T x) {
-  constexpr std::uint64_t top = 1ULL << 63;
-  if constexpr (std::is_floating_point_v<T>) {
-    if (is_nan(x)) return ~0ULL;
-    const auto bits = std::bit_cast<std::uint64_t>(double{x});
-    return bits < top ? top + bits : top - (bits - top);
-  } else {
-    return static_cast<std::uint64_t>(i64{x}) ^ top;
-  }
-}
-
-struct Candidate {
-  std::uint64_t key;
-  i64 index;  ///< It settles ties, which makes the order stable.
-
-  bool comes_before(const Candidate& other) const { return key != other.key ? key < other.key : index < other.index; }
-};
-
-/// Puts `item` in the hole at `place`, or below it, in a heap whose root is the candidate that comes last.
-inline void sink(Candidate* heap, i64 count, i64 place, Candidate item) {
-  for (i64 child = 2 * place + 1; child < count; child = 2 * place + 1) {
-    if (child + 1 < count) child += heap[child].comes_before(heap[child + 1]) ? 1 : 0;
-    if (!item.comes_before(heap[child])) break;
-    heap[place] = heap[child];
-    place = child;
-  }
-  heap[place] = item;
-}
-
-/// Takes `size * log(k)` steps at worst, and one comparison for most elements when `k` is small.
-template <class T>
-bool run_topk(const Task& task) {
+bool run_recurrence(const Task& task) {
+  constexpr i64 block = 128;
   const auto [outer, size, inner] = task.get_plan<Axis>();
-  const i64 k = task.attributes[0];
-  const std::uint64_t reversal = task.attributes[2] != 0 ? ~0ULL : 0;
-  auto* heap = static_cast<Candidate*>(task.scratch);
-  for (i64 line = 0; line < outer * inner; ++line) {
-    const T* x = task.input<T>(0) + line / inner * size * inner + line % inner;
-    for (i64 at = k; at-- > 0;) sink(heap, k, at, {sorting_key(read<T>(x, at * inner)) ^ reversal, at});
-    for (i64 at = k; at < size; ++at)
-      if (const std::uint64_t key = sorting_key(read<T>(x, at * inner)) ^ reversal; key < heap[0].key)
-        sink(heap, k, 0, {key, at});
-    const i64 first = line / inner * k * inner + line % inner;
-    for (i64 at = k; at-- > 0;) {
-      write(task.data[1], first + at * inner, read<T>(x, heap[0].index * inner));
-      write(task.data[2], first + at * inner, heap[0].index);
-      sink(heap, at, 0, heap[at]);
+  const bool is_reversed = task.attributes[1] != 0;
+  const T* x = task.input<T>(0);
+  const T* terms = task.input_count > 1 ? task.input<T>(1) : nullptr;
+  T* y = task.output<T>();
+  const i64 lines = inner > 1 ? inner : outer;
+  const i64 apart = inner > 1 ? 1 : size;
+  const i64 together = inner > 1 ? block : 4;
+  for (i64 slab = 0; slab < (inner > 1 ? outer : 1); ++slab) {
+    for (i64 first = 0; first < lines; first += together) {
+      const i64 count = lesser(together, lines - first);
+      double states[block];
+      for (i64 line = 0; line < count; ++line) states[line] = terms ? 0 : 1;
+      for (i64 step = 0; step < size; ++step) {
+        i64 at = (slab * size + (is_reversed ? size - 1 - step : step)) * inner + first * apart;
+        for (i64 line = 0; line < count; ++line, at += apart) {
+          const double state = states[line];
+          y[at] = static_cast<T>(state);
+          // The first factor meets no term, so it must not show even if it is infinite.
+          states[line] = !terms ? state * x[at] : step == 0 ? terms[at] : terms[at] + state * x[at];
+        }
+      }
     }
   }
   return true;
 }
 
-inline Run prepare_topk(const Task& task, Axis& axis) {
-  axis = axis_of(task.shape(0), task.attributes[1]);
-  return with_element(task.type(0).dtype, []<class T>(T) -> Run { return run_topk<T>; });
+inline Run prepare_recurrence(const Task& task, Axis& axis) {
+  axis = axis_of(task.shape(0), task.attributes[0]);
+  return task.type(0).dtype == DType::f32 ? run_recurrence<float> : run_recurrence<double>;
 }
 
-inline Needs measure_topk(const Task& task) {
-  if (has_empty_result(task)) return {};
-  return {.scratch = bytes_of<Candidate>(task.output_shape()[static_cast<int>(task.attributes[1])])};
-}
-
-constexpr Kernel topk() { return planned<prepare_topk, measure_topk>; }
+constexpr Kernel recurrence() { return planned<prepare_recurrence>; }
 
 }  // namespace wick::detail::kernels

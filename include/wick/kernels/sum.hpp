@@ -13,6 +13,8 @@ struct Sum {
 
   static State start(T /*first*/) { return 0; }
   static void add(State& sum, T x) { sum = scalar::add(sum, State{x}); }
+  static void merge(State& sum, State other) { sum = scalar::add(sum, other); }
+
   static T finish(State sum, double divisor) {
     if constexpr (std::is_integral_v<T>) return sum;
     else return static_cast<T>(sum / divisor);
@@ -23,10 +25,7 @@ struct Sum {
 template <>
 struct Sum<double> {
   using Element = double;
-  struct State {
-    double sum;
-    double error;
-  };
+  using State = CompensatedSum;
 
   static State start(double /*first*/) { return {}; }
   static void add(State& state, double x) {
@@ -34,6 +33,11 @@ struct Sum<double> {
     const double taken = sum - state.sum;
     state = {sum, state.error + ((state.sum - (sum - taken)) + (x - taken))};
   }
+  static void merge(State& state, State other) {
+    add(state, other.sum);
+    state.error += other.error;
+  }
+
   static double finish(State state, double divisor) {
     // An infinite sum makes the error NaN.
     return (is_nan(state.error) ? state.sum : state.sum + state.error) / divisor;

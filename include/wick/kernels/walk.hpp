@@ -39,6 +39,12 @@ struct Walk {
     loops[rank++] = loop;
   }
 
+  constexpr i64 places() const {
+    i64 count = 1;
+    for (int level = 0; level < rank; ++level) count *= loops[level].size;
+    return count;
+  }
+
   /// Takes one loop out, for the caller to run itself.
   constexpr Loop<Operands> take(int position) {
     const Loop<Operands> taken = loops[position];
@@ -60,6 +66,15 @@ template <int Operands>
 class Cursor {
  public:
   explicit Cursor(const Walk<Operands>& walk) : walk_{&walk} {}
+
+  /// At place number `place`.
+  Cursor(const Walk<Operands>& walk, i64 place) : walk_{&walk} {
+    for (int level = walk.rank - 1; place > 0; place /= walk.loops[level--].size) {
+      turns_[level] = place % walk.loops[level].size;
+      for (int operand = 0; operand < Operands; ++operand)
+        offsets_[operand] += turns_[level] * walk.loops[level].strides[operand];
+    }
+  }
 
   /// The offset of an operand, in elements.
   i64 operator[](int operand) const { return offsets_[operand]; }
@@ -113,17 +128,27 @@ inline Axis axis_of(const Shape& shape, i64 dim) {
   return {shape.numel(0, at), shape[at], stride_of(shape, at)};
 }
 
-/// `y[i] = element(i)`. A local array of a fixed size is what lets compilers use vectors at -O2, with no routine for
-/// each instruction set.
+/// `y[i] = element(i)`, where an element may read its own place in `y` and no other. A loop of a fixed length, which
+/// the compiler knows to be independent, gets vectors at -O2, with no routine for each instruction set.
+template <i64 Size, class T, class Element>
+WICK_INLINE void fill_block(T* y, Element element) {
+#ifdef __clang__
+  T block[Size];
+  for (i64 lane = 0; lane < Size; ++lane) block[lane] = element(lane);
+  __builtin_memcpy(y, block, sizeof block);
+#else
+#pragma GCC ivdep
+#pragma GCC unroll 4
+  for (i64 lane = 0; lane < Size; ++lane) y[lane] = element(lane);
+#endif
+}
+
 template <class T, class Element>
 WICK_INLINE void fill_in_blocks(T* y, i64 count, Element element) {
-  constexpr i64 size = 16;
+  constexpr i64 size = sizeof(T) == 1 ? 64 : 16;
   i64 at = 0;
-  for (; at + size <= count; at += size) {
-    T block[size];
-    for (i64 lane = 0; lane < size; ++lane) block[lane] = element(at + lane);
-    __builtin_memcpy(y + at, block, sizeof block);
-  }
+  for (; !WICK_MICROCONTROLLER && at + size <= count; at += size)
+    fill_block<size>(y + at, [&element, at](i64 lane) { return element(at + lane); });
   for (; at < count; ++at) y[at] = element(at);
 }
 

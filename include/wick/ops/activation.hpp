@@ -3,7 +3,7 @@
 
 #include <wick/ops/pointwise.hpp>
 
-#define WICK_TUNED_ACTIVATIONS(X) X(clamp) X(hardtanh) X(leaky_relu) X(elu) X(softplus)
+#define WICK_TUNED_ACTIVATIONS(X) X(clamp) X(hardtanh) X(leaky_relu) X(elu) X(softplus) X(nan_to_num)
 #define WICK_PLAIN_ACTIVATIONS(X) X(clamp_min) X(clamp_max) X(mish) X(hardsigmoid) X(hardswish) X(prelu)
 #define WICK_ACTIVATION_OPERATORS(X) WICK_TUNED_ACTIVATIONS(X) WICK_PLAIN_ACTIVATIONS(X)
 
@@ -24,6 +24,9 @@ WICK_HIDDEN inline constexpr AttributeSchema elu_attributes[] = {setting("alpha"
                                                                  setting("input_scale", 1)};
 WICK_HIDDEN inline constexpr AttributeSchema softplus_attributes[] = {setting("beta", 1), setting("threshold", 20)};
 
+WICK_HIDDEN inline constexpr AttributeSchema nan_to_num_attributes[] = {setting("nan", 0), setting("posinf", 0),
+                                                                        setting("neginf", 0)};
+
 constexpr Operator clamp() { return tuned(clamp_attributes); }
 // These three compute what `clamp`, `maximum` and `minimum` do, but have other gradients. `hardtanh` passes that of a
 // NaN, and the other two give all of it to the second operand unless the first wins.
@@ -34,6 +37,8 @@ constexpr Operator clamp_max() { return binary<Domain::floating>(); }
 constexpr Operator leaky_relu() { return tuned(leaky_relu_attributes); }
 constexpr Operator elu() { return tuned(elu_attributes); }
 constexpr Operator softplus() { return tuned(softplus_attributes); }
+
+constexpr Operator nan_to_num() { return tuned(nan_to_num_attributes); }
 
 constexpr Operator mish() { return unary<Domain::floating>(); }
 constexpr Operator hardsigmoid() { return unary<Domain::floating>(); }

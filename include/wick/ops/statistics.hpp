@@ -3,7 +3,8 @@
 
 #include <wick/ops/reduction.hpp>
 
-#define WICK_STATISTICS_OPERATORS(X) X(prod) X(var) X(logsumexp) X(any) X(all) X(cumsum) X(cumprod) X(topk)
+#define WICK_STATISTICS_OPERATORS(X) \
+  X(prod) X(var) X(logsumexp) X(any) X(all) X(cumsum) X(cumprod) X(recurrence) X(topk)
 
 namespace wick::detail::ops {
 
@@ -33,6 +34,24 @@ constexpr bool running_rule(const Rule& rule) {
 
 constexpr Operator cumsum() { return {.rule = running_rule, .attributes = dim_attribute}; }
 constexpr Operator cumprod() { return cumsum(); }
+
+WICK_HIDDEN inline constexpr AttributeSchema recurrence_attributes[] = {{"dim"}, {"reverse", AttributeKind::flag}};
+
+constexpr bool recurrence_rule(const Rule& rule) {
+  const Shape& shape = rule.input(0).shape;
+  if (!unary_rule<Domain::floating>(rule) || !rule.have_same_dtype() || !rule.has_dim(shape, rule.attributes[0]))
+    return false;
+  const Shape& terms = rule.input(rule.input_count - 1).shape;
+  bool fits = terms.rank == shape.rank;
+  for (int dim = 0; fits && dim < shape.rank; ++dim) fits = !rule.differ(terms[dim], shape[dim]);
+  return fits || rule.fail("the terms are ", terms, ", and the factors ", shape);
+}
+
+/// (x, terms) gives `y[k + 1] = terms[k] + x[k] * y[k]` from `y[0] = 0`. Without terms `y[0]` is 1, so `y[k]` is the
+/// product of the elements before `x[k]`. The gradients of products are made of it.
+constexpr Operator recurrence() {
+  return {.rule = recurrence_rule, .max_inputs = 2, .attributes = recurrence_attributes};
+}
 
 WICK_HIDDEN inline constexpr AttributeSchema topk_attributes[] = {
     {"k", AttributeKind::size}, {"dim"}, {"largest", AttributeKind::flag, 1}};

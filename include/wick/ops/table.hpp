@@ -29,7 +29,7 @@
 #include <wick/ops/spatial_gradients.hpp>
 #include <wick/ops/statistics.hpp>
 
-/// The operators that only the fusion passes make. They have no tensor function and no gradient.
+/// The operators that stand for several others, and that the fusion passes make. They have no gradient.
 #define WICK_FUSED_OPERATORS(X)     \
   WICK_FUSED_ATTENTION_OPERATORS(X) \
   WICK_CHANNELS_LAST_OPERATORS(X)   \
@@ -81,7 +81,7 @@ constexpr Sensitivity sensitivity_of(Op op) {
       return Sensitivity::fills;
     case neg: case abs: case relu: case tanh: case erf: case gelu: case gelu_tanh: case silu: case expm1: case sin:
     case cos: case mish: case hardsigmoid: case hardswish: case add: case sub: case maximum: case minimum: case clamp:
-    case clamp_min: case clamp_max: case hardtanh: case leaky_relu: case elu: case softplus: case pad:
+    case clamp_min: case clamp_max: case hardtanh: case leaky_relu: case elu: case softplus: case nan_to_num: case pad:
     case sum: case mean: case amax: case amin: case cumsum: case scatter_add: case logsumexp: case max_pool1d:
     case max_pool2d: case avg_pool1d: case avg_pool2d: case adaptive_max_pool1d: case adaptive_max_pool2d:
     case adaptive_avg_pool1d: case adaptive_avg_pool2d: case max_pool2d_channels_last: case avg_pool2d_channels_last:

@@ -7,8 +7,9 @@
 #include <wick/core/config.hpp>
 #include <wick/core/shared.hpp>
 
-#if WICK_HUGE_PAGES
+#if WICK_HUGE_PAGES || WICK_RELEASES_PAGES
 #include <sys/mman.h>
+#include <unistd.h>
 #endif
 
 namespace wick::detail {
@@ -17,6 +18,19 @@ namespace wick::detail {
 inline constexpr std::size_t alignment = 64;
 
 constexpr std::size_t align_up(std::size_t bytes, std::size_t to = alignment) { return (bytes + to - 1) / to * to; }
+
+/// Gives back the whole pages among some bytes on the heap, which lose their contents and can be written again.
+inline void release_pages([[maybe_unused]] const void* bytes, [[maybe_unused]] std::size_t size) {
+#if WICK_RELEASES_PAGES
+  const auto page = static_cast<std::size_t>(::getpagesize());
+  const std::size_t skipped = (0 - reinterpret_cast<std::uintptr_t>(bytes)) % page;
+  if (size < skipped + page) return;
+  void* const first = const_cast<char*>(static_cast<const char*>(bytes)) + skipped;
+  // Or the system would soon make huge pages of them again.
+  ::madvise(first, (size - skipped) / page * page, MADV_NOHUGEPAGE);
+  ::madvise(first, (size - skipped) / page * page, MADV_DONTNEED);
+#endif
+}
 
 /// Aligned bytes. Whoever allocates them fills them; once shared, they never change.
 class Storage final : public Shared {
@@ -30,7 +44,18 @@ class Storage final : public Shared {
     return storage;
   }
 
-  /// The same without an owner.
+  using Release = void (*)(unsigned char* bytes, std::size_t size);
+
+  /// The same with `bytes` from `allocate_bytes`, unless they are null. In the end they go to `release`.
+  static Ref<Storage> adopt(unsigned char* bytes, std::size_t size, Release release) {
+    if (!bytes && !(bytes = allocate_bytes(size))) return {};
+    Ref<Storage> storage{new (std::nothrow) Storage{bytes, size}};
+    if (storage) storage->release_ = release;
+    else release(bytes, size);
+    return storage;
+  }
+
+  /// Uninitialised bytes without an owner.
   static unsigned char* allocate_bytes(std::size_t size) {
     void* const bytes = ::operator new(size, alignment_for(size), std::nothrow);
 #if WICK_HUGE_PAGES
@@ -51,8 +76,11 @@ class Storage final : public Shared {
   constexpr ~Storage() override {
     if (!WICK_HAS_HEAP || owner_) return;
     if (std::is_constant_evaluated()) delete[] data_;
-    else free_bytes(data_, size_);
+    else (release_ ? release_ : free_bytes)(data_, size_);
   }
+
+  /// True if only one reference leads to these bytes, whose holder may therefore change them.
+  bool is_exclusive() const { return is_unique() && !owner_; }
 
   constexpr unsigned char* data() const { return data_; }
   constexpr std::size_t size() const { return size_; }
@@ -70,6 +98,7 @@ class Storage final : public Shared {
 
   unsigned char* data_;
   std::size_t size_;
+  Release release_ = nullptr;
   Ref<Shared> owner_;  ///< Of the bytes, if this is an alias.
 };
 

@@ -3,6 +3,7 @@
 
 #include <wick/bytecode/tighten.hpp>
 #include <wick/runtime/messages.hpp>
+#include <wick/runtime/packed_weights.hpp>
 
 namespace wick {
 namespace detail::runtime {
@@ -41,7 +42,7 @@ WICK_LAZY Result<Program> link_like(const Linked& like, const bytecode::Image& i
 }
 
 WICK_LAZY Result<Program> tighten(const Linked& linked, std::span<const Dimension> bounds) {
-  const bytecode::Image& image = linked.image;
+  const bytecode::Image& image = whole_image(linked);
   for (const Dimension& smaller : bounds)
     if (const Status status = check_smaller_bound(image, smaller); !status) return status;
   const Ref<bytecode::Tables> tables{new bytecode::Tables{image}};

@@ -27,8 +27,10 @@ class FunctionLinker : FunctionView {
     for (Index reg = 0; reg < function_.registers.count; ++reg) {
       buffers_[reg] = no_index;
       add_place(type_of(reg));
-      if (const Home home = facts_.homes[reg]; home.kind == Home::Kind::blob)
+      if (const Home home = facts_.homes[reg]; home.kind == Home::Kind::blob) {
         place(reg).shared = image_.blobs[home.index].data() + facts_.offsets[reg];
+        place(reg).blob = home.index;
+      }
     }
     method_.first_step = static_cast<Index>(linked_.steps.size());
     add_inputs();

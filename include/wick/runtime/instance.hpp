@@ -115,7 +115,8 @@ class Instance {
   template <class R = Tensor, class... Arguments>
   R run(const Arguments&... arguments);
 
-  /// Runs `forward`, or the only method. The inputs are copied first, so they may be outputs of the call before.
+  /// Runs `forward`, or the only method. The inputs may be outputs of the call before. A large one is read where it
+  /// lies.
   ///
   /// A bad input changes nothing. A later failure leaves no outputs, and if a slot had been written by then, the
   /// instance refuses to run until it is reset.

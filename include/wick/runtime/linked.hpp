@@ -27,6 +27,9 @@ struct Place {
   bool is_exact = false;       ///< Of an owner: no denormal may be flushed on the way here.
   std::int16_t exponent = -1;  ///< Of a scalar that `full` makes: the biased exponent of its value as a double.
   Index owner = 0;  ///< The place whose memory this is: itself, unless it is a view, an aliased slice or a loaded slot.
+  Index blob = no_index;  ///< The one that `shared` points into.
+  /// Of an input: the step after the last that reads it, or none if only the instance's own copy will do.
+  Index readers_end = 0;
   Offset offset = 0;
   Offset actual = 0;  ///< If the declared type is dynamic: the type of the present value, in the control area.
 };
@@ -60,6 +63,7 @@ struct LinkedStep {
   Range attributes{};  ///< In `Linked::attributes`.
   DynamicAttributes dynamic{};
   std::uint32_t frozen = 0;  ///< One bit an operand.
+  std::uint32_t held = 0;    ///< The operands that `packed` stands in for.
   std::string_view name{};   ///< The operator's, or the opcode's.
   const Operator* description = nullptr;
   const Kernel* kernel = nullptr;  ///< Null for a view.
@@ -70,6 +74,7 @@ struct LinkedStep {
   Offset thread_scratch = 0;  ///< From `scratch` on.
   Offset control = 0;         ///< The step's own memory in the control area.
 
+  bool holds(Index operand) const { return operand < 32 && (held >> operand & 1) != 0; }
   bool takes_views() const { return kind == StepKind::host || kind == StepKind::log; }
 };
 
@@ -79,6 +84,7 @@ struct PortMemory {
   const Type* type = nullptr;
   Offset position = 0;  ///< In the block.
   std::size_t bytes = 0;
+  bool is_borrowed = false;  ///< Pointing the steps at the caller's elements costs less than copying them.
 };
 
 struct LinkedMethod {
@@ -86,8 +92,9 @@ struct LinkedMethod {
   Index last_step = 0;
   Range inputs;  ///< In `Linked::ports` and `Linked::port_memory`, as are the outputs.
   Range outputs;
-  Index required_inputs = 0;      ///< The rest have defaults.
-  bool has_plain_inputs = false;  ///< All have fixed shapes, and bytes that need no correction as a bool's do.
+  Index required_inputs = 0;  ///< The rest have defaults.
+  bool has_plain_inputs =
+      false;  ///< All are copied, with fixed shapes, and none is bool, whose bytes may need mending.
 };
 
 class Machine;
@@ -119,6 +126,11 @@ struct Linked final : bytecode::MemoryOwner {
   Lasting<MethodPort> ports;
   Lasting<Index> live_slots;
   Lasting<const void*> packed_weights;
+  /// If the program has read its file: for each blob, how many steps have yet to pack it, or none if its bytes are
+  /// needed as they are. At zero it has given their memory back, and `whole_image` restores them.
+  Lasting<Index> blob_packers;
+  mutable bool is_restoring = false;
+  Ref<Shared> lender;  ///< Another program, some of whose packed weights this one uses.
 
   bytecode::Image image;
   Ref<Shared> owner;  ///< Of the image's tables.
@@ -131,6 +143,7 @@ struct Linked final : bytecode::MemoryOwner {
   MadeOnce candidates;  ///< What `Instance::run` needs to know of the methods.
   bool logs = false;
   bool packs_weights = true;
+  bool has_read_file = false;
 
   ByteRange areas[area_count];
   Offset first_step = 0;    ///< In the control area.

@@ -55,6 +55,22 @@ inline void place_slots(Linked& linked) {
   }
 }
 
+/// Notes how far each input is read. A step that writes to one, takes a size from it or looks up its address needs the
+/// instance's copy.
+inline void find_readers(Linked& linked) {
+  for (Index after = 1; const LinkedStep& step : linked.steps) {
+    const bool writes = step.kernel || step.kind == StepKind::copy;
+    for (Index index = 0; index < step.places.count; ++index) {
+      Index& end = linked.places[linked.place_of(step, index).owner].readers_end;
+      end = step.takes_views() ||
+                    (index >= step.operand_count && (writes || index >= step.operand_count + step.result_count))
+                ? no_index
+                : std::max(end, after);
+    }
+    ++after;
+  }
+}
+
 /// Adds the steps to the control area, puts the areas in a row, and notes where that leaves the inputs.
 inline void lay_out_block(Linked& linked) {
   ByteRange& control = linked.area(Area::control);
@@ -69,7 +85,13 @@ inline void lay_out_block(Linked& linked) {
       const Place& place = linked.place_of_port(port);
       linked.port_memory[port].position = linked.area(place.area).start + place.offset;
       if (!linked.ports[port].default_value) method.required_inputs = port + 1 - method.inputs.first;
-      if (place.declared->is_dynamic() || place.declared->dtype == DType::boolean) method.has_plain_inputs = false;
+      // Looking through a step costs about as much as copying a few cache lines. A host call might change the elements.
+      const Offset worth = 4096 + Offset{std::max(place.readers_end, method.first_step) - method.first_step} * 256;
+      PortMemory& memory = linked.port_memory[port];
+      memory.is_borrowed =
+          !WICK_MICROCONTROLLER && place.readers_end != no_index && memory.bytes >= worth && linked.hosts.empty();
+      if (place.declared->is_dynamic() || place.declared->dtype == DType::boolean || memory.is_borrowed)
+        method.has_plain_inputs = false;
     }
   }
 }
@@ -128,6 +150,7 @@ inline bool link_verified(Linked& linked, Span<FunctionAnalysis> functions, cons
   linked.default_method = find_default_method(linked.image);
   // A microcontroller is no slower on denormals.
   if (!WICK_MICROCONTROLLER) DenormalAnalysis{linked}.run();
+  if (!WICK_MICROCONTROLLER) find_readers(linked);
   lay_out_block(linked);
   if (linked.instance_bytes > max_instance_bytes)
     return report.fail("an instance would need more memory than the limit of % bytes", max_instance_bytes);

@@ -64,6 +64,7 @@ class Loader : bytecode::FileReader {
       if (!room) return false;
       size = file.read(0, static_cast<std::size_t>(size), room);
       bytes = {room, static_cast<std::size_t>(size)};
+      has_read_file_ = true;
     }
     return size >= 0 || fail("cannot read: %", system_error());
   }
@@ -80,6 +81,7 @@ class Loader : bytecode::FileReader {
     linked->image = sections.image;
     linked->owner = std::move(tables_);
     linked->packs_weights = options_.pack_weights;
+    linked->has_read_file = has_read_file_;
     Array<FunctionAnalysis> functions{};
     return verify(linked->image, {catalogue.operators, options_.operators}, linked->analysis, functions, loading_) &&
            load_objects(*linked) && link_verified(*linked, functions, catalogue, rare_, loading_) &&
@@ -106,6 +108,7 @@ class Loader : bytecode::FileReader {
   const ProgramLoadOptions& options_;
   const RareLoadingCode& rare_;
   bytecode::Loading& loading_;
+  bool has_read_file_ = false;
   Ref<Shared> tables_;  ///< They are apart from the program, since others that are made from it share them.
 };
 

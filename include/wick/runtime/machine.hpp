@@ -18,6 +18,19 @@ namespace wick::detail::runtime {
   for (unsigned char& byte : Span{static_cast<unsigned char*>(destination), bytes}) byte = byte != 0 ? 1 : 0;
 }
 
+inline bool are_zeros_and_ones(const unsigned char* bytes, std::size_t count) {
+  using Words [[gnu::vector_size(16)]] = std::uint64_t;
+  Words seen{};
+  std::size_t at = 0;
+  for (Words next[2]; at + sizeof next <= count; at += sizeof next) {
+    std::memcpy(&next[0], bytes + at, sizeof(Words));
+    std::memcpy(&next[1], bytes + at + sizeof(Words), sizeof(Words));
+    seen |= next[0] | next[1];
+  }
+  for (; at < count; ++at) seen[0] |= bytes[at];
+  return ((seen[0] | seen[1]) & 0xfefefefefefefefe) == 0;
+}
+
 class Machine : public Registers {
  public:
   /// The size of the block. Beyond the limit it stays just beyond it.
@@ -129,7 +142,7 @@ class Machine : public Registers {
     const PortMemory* memory = linked_.port_memory.begin() + entry.inputs.first;
     // No call's outputs lie among the inputs, so one that is refused halfway has changed nothing that shows.
     for (const View& given : inputs) {
-      const auto& [place, type, position, bytes] = *memory++;
+      const auto& [place, type, position, bytes, is_borrowed] = *memory++;
       if (given.dtype() != type->dtype || given.shape() != type->shape || !given.data()) return false;
       if (bytes == sizeof(float)) std::memmove(block_ + position, given.data(), sizeof(float));
       else std::memmove(block_ + position, given.data(), bytes);
@@ -144,10 +157,31 @@ class Machine : public Registers {
       const Place& place = linked_.place_of_port(entry.inputs.first + input);
       const View& value =
           input < inputs.size() ? inputs[input] : *linked_.ports[entry.inputs.first + input].default_value;
-      copy_in(address(place), value);
+      const bool borrows = !WICK_MICROCONTROLLER && linked_.port_memory[entry.inputs.first + input].is_borrowed;
+      if (!borrows || !borrow(entry, place, value)) copy_in(address(place), value);
       if (place.declared->is_dynamic()) set_shape(place, value.shape());
     }
     return true;
+  }
+
+  /// Points the steps that read an input at the caller's elements. If those will not do, it points them back at the
+  /// instance's copy, and returns false.
+  bool borrow(const LinkedMethod& entry, const Place& input, const View& value) {
+    const auto* elements = static_cast<const unsigned char*>(value.data());
+    const auto start = reinterpret_cast<std::uintptr_t>(elements);
+    const bool suits = elements && start % size_of(value.dtype()) == 0 &&
+                       start - reinterpret_cast<std::uintptr_t>(block_) >= linked_.instance_bytes &&
+                       (value.dtype() != DType::boolean ||
+                        are_zeros_and_ones(elements, static_cast<std::size_t>(value.shape().numel())));
+    // No step writes there.
+    auto* const base = suits ? const_cast<unsigned char*>(elements) : static_cast<unsigned char*>(address(input));
+    for (Index step = entry.first_step; step < input.readers_end; ++step) {
+      const LinkedStep& linked = linked_.steps[step];
+      for (Index index = 0; index < linked.operand_count; ++index)
+        if (const Place& place = linked_.place_of(linked, index); place.owner == input.owner)
+          const_cast<void**>(steps_[step].task.data)[index] = base + (place.offset - input.offset);
+    }
+    return suits;
   }
 
   /// Ends a call whose inputs were not taken.

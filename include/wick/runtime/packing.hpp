@@ -32,6 +32,7 @@ class Packer {
     if (!step.kernel->measure) return 0;
     const Needs needs = step.kernel->measure(task_of(step));
     step.packed_bytes = needs.packed;
+    step.held = needs.packed != 0 && step.kernel->pack ? needs.held : 0;
     if (needs.packed != 0 && step.kernel->pack) requests_.push(static_cast<Index>(&step - linked_.steps.data()));
     step.thread_scratch = needs.thread_scratch_start();
     linked_.thread_scratch_bytes = std::max<Offset>(linked_.thread_scratch_bytes, align_up(needs.thread_scratch));
@@ -45,12 +46,15 @@ class Packer {
   [[nodiscard]] bool pack() {
     sort_indices(requests_, this, precedes);
     if (!linked_.packed_weights.reserve(memory_, requests_.size())) return false;
+    if (WICK_RELEASES_PAGES && linked_.has_read_file && !count_packers()) return false;
     for (const Index *first = requests_.begin(), *last = first; first != requests_.end(); first = last) {
       const LinkedStep& step = linked_.steps[*first];
       while (last != requests_.end() && linked_.steps[*last].weight == step.weight &&
              linked_.steps[*last].packed_bytes == step.packed_bytes)
         ++last;
       if (!pack_uses(first, last, step.packed_bytes)) return false;
+      for (const Index* done = first; WICK_RELEASES_PAGES && linked_.has_read_file && done != last; ++done)
+        release_blobs(linked_.steps[*done]);
     }
     return true;
   }
@@ -58,6 +62,36 @@ class Packer {
  private:
   /// A new layout of a weight is compared with this many before it, which keeps the time linear.
   static constexpr std::size_t most_layouts = 16;
+
+  /// Fills in `Linked::blob_packers`. A blob can go if it is only ever a whole operand that a packed weight stands in
+  /// for.
+  bool count_packers() {
+    auto& packers = linked_.blob_packers;
+    if (!packers.assign(memory_, linked_.image.blobs.size())) return false;
+    // The caller's memory is not ours to release, and a host object may have kept the address of a blob.
+    const bool may_release = !memory_.is_lent() && linked_.hosts.empty();
+    const auto note = [&](Index blob, bool is_held) {
+      if (blob != no_index) packers[blob] = is_held && packers[blob] != no_index ? packers[blob] + 1 : no_index;
+    };
+    for (const LinkedStep& step : linked_.steps) {
+      for (Index index = 0; index < step.places.count; ++index) {
+        const Place& place = linked_.place_of(step, index);
+        note(place.blob, may_release && step.holds(index) && place.blob != no_index &&
+                             capacity_of(*place.declared) == linked_.image.blobs[place.blob].size());
+      }
+    }
+    for (const PortMemory& port : linked_.port_memory) note(linked_.places[port.place].blob, false);
+    for (const Index member : linked_.live_slots) note(linked_.image.members[member].blob, false);
+    return true;
+  }
+
+  void release_blobs(const LinkedStep& step) {
+    for (Index index = 0; index < step.operand_count; ++index) {
+      const Index blob = linked_.place_of(step, index).blob;
+      if (step.holds(index) && linked_.blob_packers[blob] != no_index && --linked_.blob_packers[blob] == 0)
+        release_pages(linked_.image.blobs[blob].data(), linked_.image.blobs[blob].size());
+    }
+  }
 
   /// For requests with one weight and one size.
   bool pack_uses(const Index* first, const Index* last, std::size_t bytes) {

@@ -75,7 +75,8 @@ struct ProgramLoadOptions {
   /// Holds the program and all that loading it needs: `Program::required_bytes`, at any alignment. It must outlive the
   /// program and all that is made from it. Without it, the heap.
   std::span<std::byte> memory{};
-  /// Without packing, kernels read the weights in the file's bytes. That spares a copy of them, and is slower.
+  /// Without packing, kernels read the weights in the file's bytes. That is slower, and spares a copy of borrowed
+  /// bytes.
   bool pack_weights = true;
 };
 

@@ -5,6 +5,7 @@
 #include <wick/runtime/code_table.hpp>
 #include <wick/runtime/linked.hpp>
 #include <wick/runtime/linker.hpp>
+#include <wick/runtime/packed_weights.hpp>
 
 namespace wick {
 
@@ -175,7 +176,7 @@ WICK_LAZY_DECL std::string disassemble(const Program& program) {
 
 WICK_LAZY_DECL CodeTable Method::code() const {
   namespace bytecode = detail::bytecode;
-  const bytecode::Image& image = linked_->image;
+  const bytecode::Image& image = detail::runtime::whole_image(*linked_);
   const bytecode::Function& function = image.functions[index_];
   const bytecode::FunctionView view = linked_->view_of(function);
   CodeTable table{detail::runtime::Access::program(linked_)};

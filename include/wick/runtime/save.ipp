@@ -10,6 +10,7 @@
 #include <wick/platform/write_file.hpp>
 #include <wick/runtime/instance.hpp>
 #include <wick/runtime/linked.hpp>
+#include <wick/runtime/packed_weights.hpp>
 
 namespace wick {
 namespace detail::runtime {
@@ -25,7 +26,7 @@ WICK_LAZY Status refuse_object(const bytecode::Image& image, Index member, const
 /// Writes the program's file at `path`, or without one to `bytes`.
 WICK_LAZY Status write_program(const Linked& linked, const SaveOptions& options, const FilePath* path,
                                std::vector<unsigned char>* bytes) {
-  const bytecode::Image& image = linked.image;
+  const bytecode::Image& image = whole_image(linked);
   for (const bytecode::MethodCall& call : image.calls)
     if (!options.interface_calls && image.members[call.member].kind == MemberKind::interface)
       return Status::failure("cannot save the call of ", ShortPath{image, call.member}, '.', image.text(call.name),

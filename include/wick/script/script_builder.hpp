@@ -3,6 +3,7 @@
 
 #include <wick/compile/program_builder.hpp>
 #include <wick/runtime/linked.hpp>
+#include <wick/runtime/packed_weights.hpp>
 #include <wick/script/module_host.hpp>
 #include <wick/script/script_node.hpp>
 
@@ -23,7 +24,7 @@ WICK_LAZY class ScriptBuilder final : public ProgramBuilder {
   void add_program(const Program& program, const bytecode::Member* as = nullptr, Index swapped = bytecode::no_index,
                    const ScriptModule* replacement = nullptr) {
     const runtime::Linked& linked = linked_of(program);
-    const bytecode::Image& image = linked.image;
+    const bytecode::Image& image = runtime::whole_image(linked);
     const int unit = numbers_.push(Pool<Index>{static_cast<int>(image.members.size()), bytecode::no_index});
     const Index end = replacement ? end_of_subtree(image, swapped) : swapped;
     programs_.resize(unit + 1);

@@ -119,9 +119,23 @@ struct Context {
   Observer* observer = nullptr;  ///< Set while a function is being differentiated.
   MutableCall* call = nullptr;   ///< The innermost eager call of a module that is not const.
   Interception* interception = nullptr;  ///< The innermost call of an `Intercepted`.
+  const Tensor* donor = nullptr;         ///< See `Donation`.
 };
 
 WICK_HIDDEN inline thread_local constinit Context context;
+
+/// While it lives, an eager operator on `donor` may write its result over that, if nothing else has those elements.
+class Donation {
+ public:
+  constexpr explicit Donation(const Tensor& donor) {
+    if (!std::is_constant_evaluated()) context.donor = &donor;
+  }
+  Donation(const Donation&) = delete;
+  Donation& operator=(const Donation&) = delete;
+  constexpr ~Donation() {
+    if (!std::is_constant_evaluated()) context.donor = nullptr;
+  }
+};
 
 constexpr bool is_in_call() { return !std::is_constant_evaluated() && context.call != nullptr; }
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import fused
 import models
 import plain
+import second
 import spatial
 import torch
 from text import Calls, Recipe
@@ -29,6 +30,7 @@ FILES: dict[str, tuple[str, Callable[[Path], Calls]]] = {
     "plain-1": ("recipe", partial(recipe_of, plain.add_to)),
     "spatial-1": ("recipe", partial(recipe_of, spatial.add_to)),
     "fused-1": ("recipe", partial(recipe_of, fused.add_to)),
+    "plain-2": ("recipe", partial(recipe_of, second.add_to)),
     "modules-1": ("modules", models.modules),
     "objects-1": ("objects", models.objects),
     "networks-1": ("networks", models.networks),

@@ -183,6 +183,11 @@ std::multimap<std::string, KernelCall> first_calls() {
     return (max_pool2d(z, 2) * avg_pool2d(z, 2) * adaptive_avg_pool2d(z, {5, 4})).sum();
   };
   add_calls(compile(grad<0, 1>(spatial), spec<float, 2, 3, 7, 6>, spec<float, 4, 3, 3, 3>), calls);
+  const auto others = [](const Tensor& x) {
+    return detail::bind(detail::Op::eager_lerp, {}, {x, cumprod(x, 1)}, {0.25, false}).sum();
+  };
+  add_calls(compile(others, spec<float, 3, 20>), calls);
+  add_calls(compile(grad([](const Tensor& x) { return cumprod(x, 1).sum(); }), spec<float, 3, 20>), calls);
   return calls;
 }
 

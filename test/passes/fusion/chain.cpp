@@ -124,7 +124,8 @@ TEST_CASE("near misses of a pointwise chain are left alone") {
   const ChainFormula sum = [](const Tensor& x, const Tensor& y) { return relu(x + y); };
   CHECK(fuses(sum, spec<float, 4096>, spec<float, 4096>));
   CHECK(!fuses(sum, spec<float, 4095>, spec<float, 4095>));
-  CHECK(!fuses(sum, spec<double, 4096>, spec<double, 4096>));
+  CHECK(fuses(sum, spec<double, 4096>, spec<double, 4096>));
+  CHECK(!fuses(sum, spec<int, 4096>, spec<int, 4096>));
   CHECK(!fuses(sum, spec<float, 64, 1>, spec<float, 64>));
   CHECK(!fuses(sum, spec<float, 8, 8, 64>, spec<float, 8, 1, 64>));
   CHECK(!fuses(sum, spec<float, dim("n", 4096)>, spec<float, dim("m", 4096)>));

@@ -10,10 +10,18 @@ WICK_LAZY Tensor mish_slope(const Tensor& x) {
   return gate + x * sigmoid(x) * (1 - gate * gate);
 }
 
+WICK_LAZY Tensor hardswish_gradient(const Tensor& g, const Tensor& x) {
+  Tensor ramp = x / 3;
+  ramp += 0.5;
+  ramp *= g;
+  ramp = where(x < 3, ramp, g);
+  return where(x <= -3, 0, ramp);
+}
+
 /// An infinite bound stands for none. An element at a bound, or one that is NaN, has no gradient.
-WICK_LAZY Tensor clamp_gradient(const Tensor& g, const Tensor& x, double low, double high) {
-  if (high == math::infinity) return where(x > low, g, 0);
-  if (low == -math::infinity) return where(x < high, g, 0);
+WICK_LAZY Tensor clamp_gradient(const Tensor& g, const Tensor& x, const double& low, const double& high) {
+  if (math::is_infinite(high) && !math::has_sign_bit(high)) return where(x > low, g, 0);
+  if (math::is_infinite(low) && math::has_sign_bit(low)) return where(x < high, g, 0);
   return where((x > low) & (x < high), g, 0);
 }
 
@@ -31,9 +39,10 @@ WICK_BINARY_GRADIENT(clamp_max, where(a < b, g, 0), where(a < b, 0, g))
 
 WICK_UNARY_GRADIENT(leaky_relu, where(x > 0, g, call.real(0) * g))
 WICK_UNARY_GRADIENT(softplus, softplus_slope(call.real(0) * x, call.real(1)) * g)
+WICK_UNARY_GRADIENT(nan_to_num, where(abs(x) < math::infinity, g, 0))
 WICK_UNARY_GRADIENT(mish, mish_slope(x) * g)
 WICK_UNARY_GRADIENT(hardsigmoid, where(abs(x) < 3, g / 6, 0))
-WICK_UNARY_GRADIENT(hardswish, where(x <= -3, 0, where(x < 3, (x / 3 + 0.5) * g, g)))
+WICK_UNARY_GRADIENT(hardswish, hardswish_gradient(g, x))
 // At 0, the first derivative is that of the left side, and the second that of the right side.
 WICK_BINARY_GRADIENT(prelu, where(a > 0, 1, where(a == 0, detach(b), b)) * g, where(a >= 0, 0, (a * g)))
 

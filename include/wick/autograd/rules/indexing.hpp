@@ -9,7 +9,7 @@ namespace wick::detail {
 WICK_LAZY Tensor add_slices(const Tensor& x, i64 dim, const Tensor& index, const Tensor& gradient) {
   Sizes shape;
   for (int at = 0; at < x.dim(); ++at) shape.push(at == dim ? gradient.size(dim) : Size{1});
-  return bind(Op::scatter_add, {}, {zero_gradient(x), index.reshape(shape).expand_as(gradient), gradient}, {dim});
+  return scatter_onto_zeros(x, dim, index.reshape(shape).expand_as(gradient), gradient);
 }
 
 /// Gives the source of a scatter its gradient. The source may be larger than the index, and then is partly unused.
@@ -26,7 +26,7 @@ WICK_LAZY void give_scattered_source(const Backward& call) {
 }
 
 WICK_UNARY_GRADIENT(index_select, add_slices(x, call.integer(0), call.input(1), g))
-WICK_UNARY_GRADIENT(gather, bind_alike(Op::scatter_add, call, {zero_gradient(x), call.input(1), g}))
+WICK_UNARY_GRADIENT(gather, scatter_onto_zeros(x, call.integer(0), call.input(1), g))
 
 WICK_GRADIENT(embedding) {
   const Tensor& weight = call.input(0);

@@ -6,39 +6,39 @@
 namespace wick::detail {
 
 WICK_LAZY Tensor softmax_gradient(const Tensor& gradient, const Tensor& result, i64 dim) {
-  return result * (gradient - sum(gradient * result, dim, true));
+  const Tensor along = sum(gradient * result, dim, true);
+  Tensor across = gradient - along;
+  return across *= result;
 }
 
 WICK_UNARY_GRADIENT(softmax, softmax_gradient(g, y, call.integer(0)))
 WICK_UNARY_GRADIENT(log_softmax, g - exp(y) * sum(g, call.integer(0), true))
 
-/// A tensor brought to a mean square of 1 over some dimensions, and first to a mean of 0 if it `is_centred`.
+/// A tensor brought to a mean square of 1 over its `last` sizes, and first to a mean of 0 if it `is_centred`.
 WICK_LAZY struct Standardized {
   Dims dims;
   bool is_centred;
   Tensor value;
   Tensor scale;
 
-  Standardized(Tensor x, const Dims& over, double eps, bool centres) : dims{over}, is_centred{centres} {
-    // The second round takes off what rounding left of a mean that dwarfs the spread.
-    for (int round = 0; is_centred && round < 2; ++round) x -= mean(x, dims, true);
-    scale = rsqrt(mean(x * x, dims, true) + eps);
-    value = x * scale;
+  Standardized(const Tensor& x, const Sizes& last, double eps, bool centres) : is_centred{centres} {
+    for (int back = last.size(); back > 0; --back) dims.push(-back);
+    scale = rsqrt((is_centred ? var(x, dims, 0, true) : mean(x * x, dims, true)) + eps);
+    value = is_centred ? bind(Op::layer_norm, {}, {x}, {eps}, last) : x * scale;
   }
 
   /// From the gradient of `value` to that of the tensor.
   Tensor pull_back(Tensor gradient) const {
-    const Tensor along = value * mean(gradient * value, dims, true);
+    const Tensor along = mean(gradient * value, dims, true);
     if (is_centred) gradient -= mean(gradient, dims, true);
-    return (gradient - along) * scale;
+    gradient -= value * along;
+    return gradient *= scale;
   }
 };
 
 WICK_LAZY void layer_norm_rule(const Backward& call, bool is_centred) {
   const Tensor gradient = call.gradient();
-  Dims dims;
-  for (int back = call.list().size(); back > 0; --back) dims.push(-back);
-  const Standardized<> x{call.input(), dims, call.real(0), is_centred};
+  const Standardized<> x{call.input(), call.list(), call.real(0), is_centred};
   if (call.needs(0)) call.give(0, x.pull_back(call.input_count() > 1 ? gradient * call.input(1) : gradient));
   if (call.needs(1)) call.give(1, gradient * x.value);
   call.give(2, gradient);
@@ -96,16 +96,24 @@ WICK_GRADIENT(batch_norm_training) {
 /// Each of `groups` groups has `members` channels.
 WICK_LAZY void group_norm_rule(const Backward& call, const Size& groups, const Size& members) {
   const Tensor& input = call.input();
-  const Tensor gradient = call.gradient();
-  Sizes grouped{input.size(0), groups, members};
-  for (int dim = 2; dim < input.dim(); ++dim) grouped[2] *= input.size(dim);
-  const Standardized<> x{reshape(input, grouped), 2, call.real(0), true};
-  if (call.needs(0)) {
-    const Tensor weighted = call.input_count() > 1 ? gradient * for_each_channel(call.input(1), input) : gradient;
-    call.give(0, reshape(x.pull_back(reshape(weighted, grouped)), input.sizes()));
-  }
-  if (call.needs(1)) call.give(1, sum_by_channel(gradient * reshape(x.value, input.sizes())));
-  if (call.needs(2)) call.give(2, sum_by_channel(gradient));
+  Sizes grouped{input.size(0), groups, members, 1};
+  for (int dim = 2; dim < input.dim(); ++dim) grouped[3] *= input.size(dim);
+  Standardized<> x{reshape(input, grouped), {members, grouped[3]}, call.real(0), true};
+  // All else follows from two sums for each channel of each item.
+  const Tensor gradient = reshape(call.gradient(), grouped);
+  const Tensor total = sum(gradient, 3, true);
+  const Tensor along = sum(gradient * x.value, 3, true);
+  if (call.needs(1)) call.give(1, flatten(sum(along, 0)));
+  if (call.needs(2)) call.give(2, flatten(sum(total, 0)));
+  if (!call.needs(0)) return;
+  const auto weighted = [&](const Tensor& y) {
+    return call.input_count() > 1 ? y * reshape(call.input(1), {groups, members, 1}) : y;
+  };
+  const Size count = combine(SizeOperation::maximum, members * grouped[3], 1);
+  Tensor& rest = x.value *= sum(weighted(along), 2, true) / count;
+  rest += sum(weighted(total), 2, true) / count;
+  rest -= weighted(gradient);
+  call.give(0, reshape(rest *= -x.scale, input.sizes()));
 }
 
 WICK_GRADIENT(group_norm) { group_norm_rule(call, call.size(1), call.input().size(1) / call.size(1)); }

@@ -7,15 +7,29 @@
 
 namespace wick::detail {
 
-/// The slope of `x * sigmoid(u)`, where `u` has the slope `rate`. `1 - gate` would cancel for a large `u`.
-WICK_LAZY Tensor gated_slope(const Tensor& x, const Tensor& u, const Operand& rate) {
-  const Tensor gate = sigmoid(u);
-  return gate * (1 + x * sigmoid(-u) * rate);
+// One step to a statement frees each temporary at once, so that an eager call stays in the cache.
+
+/// The slope of `x * sigmoid(u)`, where `u` has the slope `rate`, or else 1. `1 - gate` would cancel for a large `u`.
+WICK_LAZY Tensor gated_slope(const Tensor& x, const Tensor& u, const std::optional<Tensor>& rate = {}) {
+  Tensor slope = sigmoid(-u);
+  slope *= x;
+  if (rate) slope *= *rate;
+  slope += 1;
+  return slope *= sigmoid(u);
 }
 
 WICK_LAZY Tensor gelu_slope(const Tensor& x) {
   constexpr double root_half = 1 / std::numbers::sqrt2;
-  return 0.5 * (1 + erf(x * root_half)) + x * exp(-0.5 * x * x) * (root_half * std::numbers::inv_sqrtpi);
+  const Tensor scaled = x * root_half;
+  Tensor slope = -scaled;
+  slope *= scaled;
+  slope = exp(slope);
+  slope *= scaled;
+  slope *= 2 * std::numbers::inv_sqrtpi;
+  Tensor gate = erf(scaled);
+  gate += 1;
+  slope += gate;
+  return slope *= 0.5;
 }
 
 WICK_LAZY Tensor gelu_tanh_slope(const Tensor& x) {
@@ -44,7 +58,7 @@ WICK_UNARY_GRADIENT(sigmoid, (1 - y) * g * y)
 WICK_UNARY_GRADIENT(erf, 2 * std::numbers::inv_sqrtpi * exp(-(x * x)) * g)
 WICK_UNARY_GRADIENT(gelu, gelu_slope(x) * g)
 WICK_UNARY_GRADIENT(gelu_tanh, gelu_tanh_slope(x) * g)
-WICK_UNARY_GRADIENT(silu, gated_slope(x, x, 1) * g)
+WICK_UNARY_GRADIENT(silu, gated_slope(x, x) * g)
 WICK_UNARY_GRADIENT(to, g)
 
 WICK_BINARY_GRADIENT(add, g, g)

@@ -49,7 +49,7 @@ WICK_LAZY void max_pool_rule(const Backward& call, Primitive planar, Primitive f
     gradient = where(indices < 0, 0, gradient);
     indices = relu(indices);
   }
-  const Tensor planes = scatter_add(zero_gradient(flatten(pool.x, -2)), -1, indices, gradient);
+  const Tensor planes = scatter_onto_zeros(flatten(pool.x, -2), indices.dim() - 1, indices, gradient);
   call.give(0, reshape(planes, call.input().sizes()));
 }
 

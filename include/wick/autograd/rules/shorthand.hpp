@@ -10,6 +10,13 @@ WICK_LAZY Tensor bind_alike(Primitive op, const Backward& call, const Inputs& in
   return bind(op, {}, inputs, call.attributes, list);
 }
 
+/// `scatter_add` onto zeros like `x`.
+WICK_LAZY Tensor scatter_onto_zeros(const Tensor& x, i64 dim, const Tensor& index, const Tensor& source) {
+  const Tensor zeros = zero_gradient(x);
+  const Donation donation{zeros};
+  return bind(Op::scatter_add, {}, {zeros, index, source}, {dim});
+}
+
 /// The head of a primitive's rule, which is called `backward_NAME`. A primitive without one does not compile.
 #define WICK_GRADIENT(name) WICK_LAZY void backward_##name([[maybe_unused]] const Backward& call)
 

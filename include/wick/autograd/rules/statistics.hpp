@@ -7,39 +7,34 @@ namespace wick::detail {
 
 // The rules of products never divide by an element, so they are right at zeros, and to any order.
 
-/// For each element, the product of those before it along `dim`.
-WICK_LAZY Tensor product_before(const Tensor& x, i64 dim) {
-  const Tensor shifted = bind(Op::pad, {}, {x}, {dim, 1, 0, ops::PadMode::constant, 1.0});
-  return cumprod(shifted.narrow(dim, 0, x.size(dim)), dim);
-}
-
 WICK_GRADIENT(prod) {
   Tensor gradient = with_reduced_dims(call, call.gradient());
-  Tensor rest = call.input();
-  for (const Integer dim : call.dims(0)) {
-    gradient *= product_before(rest, dim) * product_before(rest.flip(dim.number), dim).flip(dim.number);
-    rest = prod(rest, dim.number, true);
+  const Dims dims = call.dims(0);
+  // Each dimension's factors are for what is left when those before it are gone. The largest is multiplied in last.
+  List<Tensor> rests{call.input()};
+  for (int next = 1; next < dims.size(); ++next) rests.push_back(prod(rests.back(), dims[next - 1], true));
+  for (int index = dims.size(); index-- > 0;) {
+    const Tensor& rest = rests[static_cast<std::size_t>(index)];
+    Tensor others = bind(Op::recurrence, {}, {rest}, {Integer{dims[index]}.number, false});
+    others *= bind(Op::recurrence, {}, {rest}, {Integer{dims[index]}.number, true});
+    gradient = others *= gradient;
   }
   call.give(0, gradient);
 }
 
+/// What reaches each running product is `total[k] = gradient[k] + x[k + 1] * total[k + 1]`.
 WICK_GRADIENT(cumprod) {
   const Tensor& x = call.input();
-  const i64 dim = call.integer(0);
-  const Size size = x.size(dim);
-  const i64 bound = bounds_of(size).high;
-  // Solves `total[k] = gradient[k] + x[k + 1] * total[k + 1]` by doubling the reach: `factor[k]` is the product of the
-  // `reach` elements from `x[k + 1]` on.
-  Tensor total = call.gradient();
-  Tensor factor = x.slice(dim, 1);
-  for (i64 reach = 1; reach < bound; reach *= 2) {
-    const Size length = maximum(size - reach, 0);
-    const Tensor far = factor.narrow(dim, 0, length) * total.narrow(dim, size - length, length);
-    total = total.slice_scatter(total.narrow(dim, 0, length) + far, dim, 0, length);
-    const Size next = maximum(size - 2 * reach, 0);
-    factor = factor.narrow(dim, 0, next) * factor.narrow(dim, length - next, next);
-  }
-  call.give(0, product_before(x, dim) * total);
+  const Tensor gradient = call.gradient();
+  Tensor total = bind(Op::recurrence, {}, {x, x * gradient}, {call.integer(0), true});
+  total += gradient;
+  call.give(0, total *= bind(Op::recurrence, {}, {x}, {call.integer(0), false}));
+}
+
+WICK_GRADIENT(recurrence) {
+  const Tensor later = bind(Op::recurrence, {}, {call.input(), call.gradient()}, {call.integer(0), !call.flag(1)});
+  if (call.needs(0)) call.give(0, later * call.result());
+  call.give(1, later);
 }
 
 WICK_GRADIENT(var) {

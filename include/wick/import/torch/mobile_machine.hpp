@@ -255,8 +255,8 @@ class Machine {
     const std::shared_ptr<Variable> member = place.variable();
     if (member->is_attribute()) return member->set(full({}, value.scalar(), place.tensor().dtype()));
     if (member == value.variable()) return;
-    const Tensor next =
-        value.tensor();  // NOLINT(performance-unnecessary-copy-initialization): it may be a view of the member.
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it may be a view of the member.
+    const Tensor next = value.tensor();
     value.variable()->freeze();
     place = member->release_member();
     place.variable()->set(next);

@@ -21,11 +21,13 @@ inline void pack_channels_last(const Task& task, void* packed) {
   const ChannelsLastPlan plan = describe_channels_last(task);
   const float* weight = task.input<float>(1);
   const float* scale = task.input<float>(3);
-  auto* header = ::new (packed) PackedFilters{packs_for_winograd(task, plan)};
+  auto* header = ::new (packed) PackedFilters;
+  std::memset(static_cast<void*>(header), 0, sizeof *header);  // Packed weights are compared by their bytes.
+  header->is_for_winograd = packs_for_winograd(task, plan);
   auto* to = reinterpret_cast<float*>(header + 1);
   if (header->is_for_winograd) return pack_for_winograd(*task.simd, plan, weight, scale, to);
   if (plan.is_depthwise()) return pack_depthwise(plan, weight, scale, to);
-  pack_filters(*task.simd, plan, weight, scale, to);
+  pack_filters(*task.simd, plan, weight, to);
 }
 
 inline bool run_channels_last(const Task& task) {
@@ -66,9 +68,11 @@ inline Needs measure_channels_last(const Task& task) {
   const ChannelsLastPlan plan = describe_channels_last(task);
   if (packs_for_winograd(task, plan))
     return {.packed = sizeof(PackedFilters) + bytes_of<float>(winograd_weight_floats(*task.simd, plan)),
-            .thread_scratch = bytes_of<float>(winograd_scratch_floats(*task.simd, plan))};
+            .thread_scratch = bytes_of<float>(winograd_scratch_floats(*task.simd, plan)),
+            .held = 1U << 1};
   const i64 group_floats = plan.is_depthwise() ? plan.taps() : FilterPanels{*task.simd, plan}.group_floats;
-  Needs needs{.thread_scratch = plan.is_depthwise() ? 0 : bytes_of<float>(padded_band_floats(plan))};
+  Needs needs{.thread_scratch = plan.is_depthwise() ? 0 : bytes_of<float>(padded_band_floats(plan)),
+              .held = plan.is_depthwise() ? 0 : 1U << 1};
   // Weights of a dynamic shape may turn out to be depthwise, which needs less.
   (has_frozen_weight(task) ? needs.packed : needs.scratch) =
       sizeof(PackedFilters) + bytes_of<float>(plan.groups * group_floats);

@@ -175,7 +175,8 @@ inline Needs measure_fused_conv1d(const Task& task) {
   const std::uint64_t taps = align_up(bytes_of<Tap>(weight[2] + 1));
   return {.scratch = is_frozen ? 0 : weights,
           .packed = is_frozen ? weights : 0,
-          .thread_scratch = capped_bytes(taps + bytes_of<float>(may_join ? steps * joining_vectors * simd.lanes : 0))};
+          .thread_scratch = capped_bytes(taps + bytes_of<float>(may_join ? steps * joining_vectors * simd.lanes : 0)),
+          .held = 1U << at.weight()};
 }
 
 constexpr Kernel fused_conv1d() {

@@ -30,8 +30,7 @@ struct FilterPanels {
   i64 after(i64 panel, i64 end) const { return panel + 1 < end ? start(panel + 2) - start(panel + 1) : 0; }
 };
 
-inline void pack_filters(const Simd& simd, const ConvolutionPlan& plan, const float* weight, const float* scale,
-                         float* packed) {
+inline void pack_filters(const Simd& simd, const ConvolutionPlan& plan, const float* weight, float* packed) {
   const FilterPanels panels{simd, plan};
   const i64 taps = plan.taps();
   for (i64 panel = 0; panel < plan.groups * panels.count; ++panel) {
@@ -44,7 +43,6 @@ inline void pack_filters(const Simd& simd, const ConvolutionPlan& plan, const fl
     for (i64 channel = 0; taps > 1 && channel < plan.channels; ++channel)
       transpose<float>({from + channel * taps, panels.depth}, {to + channel * width, plan.channels * width},
                        last - first, taps);
-    scale_filters({to, width}, panels.depth, scale + panel / panels.count * plan.filters + first, last - first);
   }
 }
 
@@ -180,6 +178,7 @@ inline void convolve_directly(const Task& task, const ChannelsLastPlan& plan, co
       patches.filters = last - first;
       patches.weights = packed + panels.start(panel);
       patches.upcoming = panels.after(panel, end);
+      patches.scale = task.input<float>(3) + filter;
       patches.bias = task.input<float>(2) + filter;
       patches.residual = residual_of(task) ? residual_of(task) + corner + filter : nullptr;
       patches.y = {task.output<float>() + corner + filter, filters};

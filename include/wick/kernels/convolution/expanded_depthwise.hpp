@@ -30,7 +30,7 @@ inline ExpandedDepthwisePlan describe_expanded_depthwise(const Task& task) {
 inline void pack_expanded_depthwise(const Task& task, void* packed) {
   const ExpandedDepthwisePlan plan = describe_expanded_depthwise(task);
   auto* to = static_cast<float*>(packed);
-  pack_filters(*task.simd, plan.pointwise, task.input<float>(4), task.input<float>(6), to);
+  pack_filters(*task.simd, plan.pointwise, task.input<float>(4), to);
   pack_depthwise(plan.depthwise, task.input<float>(1), task.input<float>(3), to + plan.depthwise_start(*task.simd));
 }
 
@@ -57,6 +57,7 @@ inline void expand_and_slide(const Task& task, const float* packed, i64 image, I
                   .filters = last - first,
                   .weights = packed + panels.start(panel),
                   .upcoming = panels.after(panel, panels.count),
+                  .scale = task.input<float>(6) + first,
                   .bias = task.input<float>(5) + first,
                   .bounds = plan.between.bounds};
   Sliding sliding = sliding_of(plan.depthwise, last - first, packed + plan.depthwise_start(simd) + first,
@@ -112,7 +113,7 @@ inline Needs measure_expanded_depthwise(const Task& task) {
   const ExpandedDepthwisePlan plan = describe_expanded_depthwise(task);
   // The ring has fewer rows than twice those that are expanded at once, and a window.
   const i64 pixels = 2 * ExpandedDepthwisePlan::least_pixels + (2 + ops::most_sliding_taps) * task.shape(0)[2];
-  Needs needs{.thread_scratch = bytes_of<float>(pixels * task.simd->panel_width)};
+  Needs needs{.thread_scratch = bytes_of<float>(pixels * task.simd->panel_width), .held = 1U << 4};
   constexpr std::uint32_t weights_and_scales = 0b1011010;
   const bool are_frozen = (task.frozen & weights_and_scales) == weights_and_scales;
   (are_frozen ? needs.packed : needs.scratch) =

@@ -13,28 +13,30 @@ namespace wick::detail::kernels {
 
 /// Serves f64, and f32 when there is nothing to multiply.
 template <class T>
-bool run_convolution_loops(const Task& task) {
+bool run_convolution_by_panels(const Task& task) {
   const auto& plan = task.get_plan<ConvolutionPlan>();
-  const i64 filters = plan.groups * plan.filters;
-  const auto convolve_map = [&](i64 map) {
-    const i64 filter = map % filters;
-    const T* x = task.input<T>(0) + map / plan.filters * plan.channels * plan.plane();
-    const T* weights = task.input<T>(1) + filter * plan.depth();
-    for (i64 position = 0; position < plan.positions(); ++position) {
-      T sum = task.input_count > 2 ? task.input<T>(2)[filter] : 0;
-      const auto add_row = [&](i64 source, i64 tap, i64 count) {
-        for (i64 channel = 0; channel < plan.channels; ++channel)
-          for (i64 at = 0; at < count; ++at)
-            sum += x[channel * plan.plane() + source + at * plan.across.window.dilation] *
-                   weights[channel * plan.taps() + tap + at];
-      };
-      if (plan.channels > 0) visit_patch(plan, position, add_row);
-      task.output<T>()[map * plan.positions() + position] = sum;
+  const Products products{plan.images * plan.groups, plan.positions(), plan.filters, plan.depth()};
+  for_each_share(task, products, [&](const Share& share, void* /*scratch*/) {
+    for (i64 item = share.items.first; item < share.items.last; ++item) {
+      const i64 filter = item % plan.groups * plan.filters + share.rows.first;
+      const Rows<T> y = corner(Rows<T>{task.output<T>(), plan.positions()}, item * plan.filters + share.rows.first,
+                               share.columns.first);
+      for (i64 row = 0; row < share.rows.size(); ++row) {
+        const T bias = task.input_count > 2 ? task.input<T>(2)[filter + row] : 0;
+        fill_words<T>(&bias, y[row], share.columns.size());
+      }
+      if constexpr (std::is_same_v<T, double>) {
+        if (task.shape(0).numel() == 0) continue;
+        const double* x = task.input<double>(0) + item * plan.channels * plan.plane();
+        const Rows<const double> weights{task.input<double>(1) + filter * plan.depth(), plan.depth()};
+        gemm_f64(*task.simd, {share.rows.size(), plan.depth(), share.columns.size(), weights, nullptr, y},
+                 [&](const Panel& panel, Rows<double> to) {
+                   const i64 first = share.columns.first + panel.first_column;
+                   write_patches(plan, x, {panel.first_step, panel.first_step + panel.depth},
+                                 {first, first + panel.columns}, to.data, to.stride, 1);
+                 });
+      }
     }
-  };
-  const Products maps{.items = plan.images * filters, .depth = times(plan.positions(), plan.depth())};
-  for_each_share(task, maps, [&](const Share& share, void* /*scratch*/) {
-    for (i64 map = share.items.first; map < share.items.last; ++map) convolve_map(map);
   });
   return true;
 }
@@ -261,8 +263,8 @@ inline Run prepare_convolution(const Task& task, ConvolutionPlan& plan) {
   plan = describe_convolution(task.shape(0), task.shape(1), task.attributes);
   plan.down.output = result.rank == 4 ? result[2] : 1;
   plan.across.output = result[result.rank - 1];
-  if (task.type(0).dtype == DType::f64) return run_convolution_loops<double>;
-  if (task.shape(0).numel() == 0) return run_convolution_loops<float>;
+  if (task.type(0).dtype == DType::f64) return run_convolution_by_panels<double>;
+  if (task.shape(0).numel() == 0) return run_convolution_by_panels<float>;
   const bool depthwise = plan.groups > 1 && plan.channels == 1 && plan.taps() <= PaddedPlane::max_taps &&
                          PaddedPlane{*task.simd, plan}.floats <= PaddedPlane::max_floats;
   return depthwise ? run_depthwise : run_convolution;

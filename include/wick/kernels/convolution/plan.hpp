@@ -50,6 +50,32 @@ inline ConvolutionPlan describe_convolution(const Shape& x, const Shape& weight,
   return {x[0], groups, weight[1], weight[0] / groups, x.rank == 4 ? slide(2) : Slide{}, slide(x.rank - 1)};
 }
 
+/// Writes some `steps` of the patches at some `positions` of an image, for f64. An element goes to
+/// `to[step * step_stride + position * position_stride]`, with both counted from the first.
+inline void write_patches(const ConvolutionPlan& plan, const double* image, Interval steps, Interval positions,
+                          double* to, i64 step_stride, i64 position_stride) {
+  const Slide& across = plan.across;
+  const i64 stride = across.window.stride;
+  for (i64 done = 0; done < positions.size();) {
+    const i64 row = (positions.first + done) / across.output;
+    const i64 column = (positions.first + done) % across.output;
+    const i64 count = lesser(across.output - column, positions.size() - done);
+    // A tap is clipped once, and then copied for all channels.
+    for (i64 first_step = steps.first; first_step < lesser(steps.last, steps.first + plan.taps()); ++first_step) {
+      const i64 y = plan.down.source(row, first_step % plan.taps() / across.taps);
+      const i64 x = across.source(column, first_step % across.taps);
+      const auto [first, last] = y >= 0 && y < plan.down.input ? inside(x, stride, count, across.input) : Interval{};
+      i64 source = first < last ? first_step / plan.taps() * plan.plane() + y * across.input + x : 0;
+      for (i64 step = first_step; step < steps.last; step += plan.taps(), source += plan.plane()) {
+        double* line = to + (step - steps.first) * step_stride + done * position_stride;
+        for (i64 at = 0; at < count; ++at)
+          line[at * position_stride] = at >= first && at < last ? image[source + at * stride] : 0;
+      }
+    }
+    done += count;
+  }
+}
+
 /// Calls `visit(source, tap, count)` for each row of the kernel at an output position: `count` taps from `tap` on fall
 /// inside the input, the first of them at `source` in its plane.
 template <class Visit>

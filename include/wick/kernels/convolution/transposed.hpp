@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <wick/kernels/convolution/driver.hpp>
+#include <wick/kernels/element.hpp>
 
 namespace wick::detail::kernels {
 
@@ -23,6 +24,8 @@ void spread_tap(const ConvolutionPlan& plan, i64 tap, Interval positions, const 
   const i64 tap_column = tap % across.taps;
   i64 row = positions.first / across.output;
   i64 column = positions.first % across.output;
+  // Most rows are whole, and all of those are cut alike.
+  const Interval of_whole_row = inside(across.source(0, tap_column), stride, across.output, across.input);
   for (i64 left = positions.last - positions.first; left > 0; ++row, column = 0) {
     const i64 count = lesser(across.output - column, left);
     const i64 y = plan.down.source(row, tap_row);
@@ -30,8 +33,10 @@ void spread_tap(const ConvolutionPlan& plan, i64 tap, Interval positions, const 
     if (y >= 0 && y < plan.down.input) {
       const i64 start = greater(part.first - y * across.input, 0);
       const i64 end = lesser(part.last - y * across.input, across.input);
-      for (auto [at, last] = inside(x - start, stride, count, end - start); at < last; ++at)
-        plane[y * across.input + x + at * stride] += values[at];
+      const bool is_whole = count == across.output && start == 0 && end == across.input;
+      const auto [first, last] = is_whole ? of_whole_row : inside(x - start, stride, count, end - start);
+#pragma GCC unroll 4
+      for (i64 at = first; at < last; ++at) plane[y * across.input + x + at * stride] += values[at];
     }
     values += count;
     left -= count;
@@ -77,7 +82,8 @@ void spread_share(const Task& task, const Share& share, T* patches) {
           const Rows<T> tile{patches, lesser(patch_columns, reaching.last - first)};
           const Rows<const T> a{weights, plan.filters};
           const Rows<const T> b{x + first, positions};
-          if constexpr (std::is_same_v<T, double>) gemm_f64(a, b, tile, rows, a.stride, tile.stride);
+          if constexpr (std::is_same_v<T, double>)
+            gemm_f64(*task.simd, {rows, a.stride, tile.stride, a, nullptr, tile}, b, false, false);
           else gemm(*task.simd, {rows, a.stride, tile.stride, a, {}, tile}, PlainSource{b, room});
           for (i64 row = top; row < top + rows; ++row)
             spread_tap<T>(plan, row % plan.taps(), {first, first + tile.stride}, tile[row - top],
@@ -97,23 +103,117 @@ bool run_transposed_convolution(const Task& task) {
   return true;
 }
 
+/// A depthwise layer has no product to speak of. The results that have one remainder after the strides are an ordinary
+/// convolution with some of the taps, so each such phase is a stencil over a padded copy of the plane.
+struct TransposedPhases {
+  static constexpr i64 max_floats = i64{1} << 18;
+  static constexpr i64 max_taps = 128;
+
+  /// How far a tap reaches before the input.
+  static i64 margin(const Slide& slide) {
+    return ceil_divide(times(slide.taps - 1, slide.window.dilation), slide.window.stride);
+  }
+
+  /// Of the padded copy. No phase has more results than this.
+  static i64 length(const Slide& slide) {
+    const i64 around = lesser(margin(slide), max_floats);
+    return 2 * around + slide.output + lesser(slide.window.dilation, max_floats) + 1;
+  }
+
+  /// For the copy, and for one phase. It saturates.
+  static i64 floats(const Simd& simd, const ConvolutionPlan& plan) {
+    return 2 * lesser(times(length(plan.down), length(plan.across)), max_floats) + simd.lanes;
+  }
+
+  static bool suits(const Simd& simd, const ConvolutionPlan& plan) {
+    return plan.groups > 1 && plan.channels == 1 && plan.filters == 1 && plan.taps() <= max_taps &&
+           floats(simd, plan) <= max_floats && plan.positions() >= 64 && plan.down.window.before >= 0 &&
+           plan.across.window.before >= 0 && plan.down.window.stride <= plan.down.input &&
+           plan.across.window.stride <= plan.across.input;
+  }
+};
+
+inline void spread_phases(const Task& task, Interval maps, float* scratch) {
+  const auto& plan = task.get_plan<ConvolutionPlan>();
+  const Slide& down = plan.down;
+  const Slide& across = plan.across;
+  const Rows<float> copy{scratch, TransposedPhases::length(across)};
+  const i64 padded = TransposedPhases::length(down) * copy.stride + task.simd->lanes;
+  float* const origin = copy[TransposedPhases::margin(down)] + TransposedPhases::margin(across);
+  std::memset(scratch, 0, bytes_of<float>(padded));
+  for (i64 phase = 0; phase < down.window.stride * across.window.stride; ++phase) {
+    const i64 row = phase / across.window.stride;
+    const i64 column = phase % across.window.stride;
+    i64 offsets[TransposedPhases::max_taps];
+    i64 taps[TransposedPhases::max_taps];
+    float weights[TransposedPhases::max_taps];
+    Stencil stencil{.rows = ceil_divide(down.input - row, down.window.stride),
+                    .columns = ceil_divide(across.input - column, across.window.stride),
+                    .offsets = offsets,
+                    .weights = weights,
+                    .x = {origin, copy.stride},
+                    .y = scratch + padded};
+    for (i64 tap = 0; tap < plan.taps(); ++tap) {
+      const i64 y = row - down.source(0, tap / across.taps);
+      const i64 x = column - across.source(0, tap % across.taps);
+      if (y % down.window.stride != 0 || x % across.window.stride != 0) continue;
+      taps[stencil.taps] = tap;
+      offsets[stencil.taps++] = y / down.window.stride * copy.stride + x / across.window.stride;
+    }
+    for (i64 map = maps.first; map < maps.last; ++map) {
+      task.simd->copy_rows({task.input<float>(0) + map * plan.positions(), across.output}, 1, {origin, copy.stride},
+                           down.output, across.output);
+      for (i64 at = 0; at < stencil.taps; ++at)
+        weights[at] = task.input<float>(1)[map % plan.groups * plan.taps() + taps[at]];
+      stencil.bias = task.input_count > 2 ? task.input<float>(2)[map % plan.groups] : 0;
+      task.simd->apply_stencil(stencil);
+      for (i64 line = 0; line < stencil.rows; ++line)
+        copy_short_rows<float>(
+            stencil.y + line * stencil.columns, 1, 0,
+            task.output<float>() + map * plan.plane() + (row + line * down.window.stride) * across.input + column,
+            across.window.stride, stencil.columns, 1);
+    }
+  }
+}
+
+inline bool run_transposed_depthwise(const Task& task) {
+  const auto& plan = task.get_plan<ConvolutionPlan>();
+  // A weight that is not finite must not meet the zeros of the padding.
+  for (i64 at = 0; at < plan.groups * plan.taps(); ++at)
+    if (upper_size_bits(task.input<float>(1)[at]) >= 0x7f800000) return run_transposed_convolution<float>(task);
+  const Products planes{.items = plan.images * plan.groups, .depth = times(plan.plane(), 32)};
+  for_each_share(task, planes, [&](const Share& share, void* scratch) {
+    for (i64 first = share.items.first; first < share.items.last; first += 4)
+      spread_phases(task, {first, lesser(first + 4, share.items.last)}, static_cast<float*>(scratch));
+  });
+  return true;
+}
+
 inline Run prepare_transposed_convolution(const Task& task, ConvolutionPlan& plan) {
   const Shape& result = task.output_shape();
   plan = describe_convolution(task.shape(0), task.shape(1), task.attributes);
   if (result.rank == 4) plan.down.output = std::exchange(plan.down.input, result[2]);
   plan.across.output = std::exchange(plan.across.input, result[result.rank - 1]);
-  return task.type(0).dtype == DType::f32 ? run_transposed_convolution<float> : run_transposed_convolution<double>;
+  if (task.type(0).dtype == DType::f64) return run_transposed_convolution<double>;
+  return TransposedPhases::suits(*task.simd, plan) ? run_transposed_depthwise : run_transposed_convolution<float>;
 }
 
 inline Needs measure_transposed_convolution(const Task& task) {
   if (task.shape(0).numel() == 0 || task.shape(1).numel() == 0) return {};
   const i64 inputs = task.shape(1)[0] / task.attributes[0];
-  const i64 elements = patch_rows * (patch_columns + inputs) + panel_floats(*task.simd, inputs);
+  i64 elements = patch_rows * (patch_columns + inputs) + panel_floats(*task.simd, inputs);
+  // Weights of a dynamic shape may turn out to be depthwise.
+  ConvolutionPlan plan = describe_convolution(task.shape(0), task.shape(1), task.attributes);
+  plan.down.output = plan.down.input;
+  plan.across.output = plan.across.input;
+  if (plan.groups > 1)
+    elements = greater(elements, lesser(TransposedPhases::floats(*task.simd, plan), TransposedPhases::max_floats));
   return {.thread_scratch = bytes_of<char>(elements * element_size(task.type(0)))};
 }
 
 constexpr Kernel conv_transpose1d() {
-  return calling<gemm_routines>(planned<prepare_transposed_convolution, measure_transposed_convolution>);
+  return calling<gemm_routines, &Simd::apply_stencil>(
+      planned<prepare_transposed_convolution, measure_transposed_convolution>);
 }
 constexpr Kernel conv_transpose2d() { return conv_transpose1d(); }
 

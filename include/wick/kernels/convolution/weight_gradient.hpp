@@ -22,16 +22,32 @@ inline ConvolutionPlan describe_weight_gradient(const Task& task) {
   return {x[0], groups, x[1] / groups, gradient[1] / groups, slide(0), slide(1)};
 }
 
-/// Serves f64, and f32 when the padding dwarfs the image.
-template <class T>
-bool run_weight_gradient_loops(const Task& task) {
+inline bool run_weight_gradient_f64(const Task& task) {
+  const auto& plan = task.get_plan<ConvolutionPlan>();
+  const i64 positions = plan.positions();
+  run_zeros(task);
+  for (i64 item = 0; item < plan.images * plan.groups; ++item) {
+    const double* x = task.input<double>(0) + item * plan.channels * plan.plane();
+    const Rows<const double> gradient{task.input<double>(1) + item * plan.filters * positions, positions};
+    const Rows<double> sums{task.output<double>() + item % plan.groups * plan.filters * plan.depth(), plan.depth()};
+    gemm_f64(*task.simd, {plan.filters, positions, plan.depth(), gradient, nullptr, sums},
+             [&](const Panel& panel, Rows<double> to) {
+               write_patches(plan, x, {panel.first_column, panel.first_column + panel.columns},
+                             {panel.first_step, panel.first_step + panel.depth}, to.data, 1, to.stride);
+             });
+  }
+  return true;
+}
+
+/// For when the padding dwarfs the image.
+inline bool run_weight_gradient_loops(const Task& task) {
   const auto& plan = task.get_plan<ConvolutionPlan>();
   const i64 filters = plan.groups * plan.filters;
-  zero_bytes(task.output<T>(), filters * plan.depth() * i64{sizeof(T)});
-  const T* gradient = task.input<T>(1);
+  zero_bytes(task.output<float>(), filters * plan.depth() * i64{sizeof(float)});
+  const float* gradient = task.input<float>(1);
   for (i64 map = 0; map < plan.images * filters; ++map) {
-    const T* x = task.input<T>(0) + map / plan.filters * plan.channels * plan.plane();
-    T* weights = task.output<T>() + map % filters * plan.depth();
+    const float* x = task.input<float>(0) + map / plan.filters * plan.channels * plan.plane();
+    float* weights = task.output<float>() + map % filters * plan.depth();
     for (i64 position = 0; position < plan.positions(); ++position, ++gradient) {
       visit_patch(plan, position, [&](i64 source, i64 tap, i64 count) {
         for (i64 channel = 0; channel < plan.channels; ++channel)
@@ -137,9 +153,9 @@ inline bool run_weight_gradient(const Task& task) {
 inline Run prepare_weight_gradient(const Task& task) {
   if (task.shape(0).numel() == 0 || task.shape(1).numel() == 0) return run_zeros;
   const auto& plan = task.make_plan<ConvolutionPlan>() = describe_weight_gradient(task);
-  if (task.type(0).dtype == DType::f64) return run_weight_gradient_loops<double>;
+  if (task.type(0).dtype == DType::f64) return run_weight_gradient_f64;
   const bool fits = ChannelsLastSource::floats(plan) <= ChannelsLastSource::max_floats(plan);
-  return fits ? run_weight_gradient : run_weight_gradient_loops<float>;
+  return fits ? run_weight_gradient : run_weight_gradient_loops;
 }
 
 inline Needs measure_weight_gradient(const Task& task) {

@@ -61,9 +61,12 @@ inline void pack_for_winograd(const Simd& simd, const ChannelsLastPlan& plan, co
     const i64 count = lesser(width, plan.filters - first);
     if (count < width) std::memset(packed + first * depth, 0, bytes_of<float>(width * depth));
     transpose<float>({weight + first * depth, depth}, {packed + first * depth, width}, count, depth);
-    scale_filters({packed + first * depth, width}, depth, scale + first, count);
-    for (i64 channel = 0; channel < plan.channels; ++channel)
-      raise_gain(gains[channel], packed + first * depth + channel * channel_floats, channel_floats);
+    for (i64 channel = 0; channel < plan.channels; ++channel) {
+      float scaled[9 * widest_panel];
+      std::memcpy(scaled, packed + first * depth + channel * channel_floats, bytes_of<float>(channel_floats));
+      scale_filters({scaled, width}, plan.taps(), scale + first, count);
+      raise_gain(gains[channel], scaled, channel_floats);
+    }
   }
 }
 
@@ -99,6 +102,7 @@ inline void convolve_winograd(const Task& task, const ChannelsLastPlan& plan, co
                             .x = task.input<float>(0),
                             .weights = packed,
                             .gains = packed + winograd_gains_start(*task.simd, plan),
+                            .scale = task.input<float>(3),
                             .bias = task.input<float>(2),
                             .residual = residual_of(task),
                             .y = task.output<float>(),

@@ -5,7 +5,7 @@
 
 namespace wick::detail::kernels {
 
-/// A 3 x 3 convolution of stride 1 with its channels last: `y = clamp(x * weights + bias + residual)`.
+/// A 3 x 3 convolution of stride 1 with its channels last: `y = clamp(x * weights * scale + bias + residual)`.
 ///
 /// The results are cut into square *tiles*, which are numbered row by row and image by image. The filters are
 /// cut into *panels* of two vectors.
@@ -26,7 +26,8 @@ struct WinogradLayer {
   i64 filters = 0;
   const float* x = nullptr;
   const float* weights = nullptr;  ///< [panel, channel, 3, 3, filter], with zeros to fill the last panel.
-  const float* gains = nullptr;    ///< For each channel, the size of its largest weight.
+  const float* gains = nullptr;    ///< For each channel, the size of its largest weight, once scaled.
+  const float* scale = nullptr;    ///< Of each filter.
   const float* bias = nullptr;
   const float* residual = nullptr;  ///< Optional.
   float* y = nullptr;

@@ -14,7 +14,7 @@ namespace wick::detail::kernels {
 
 /// What a kernel that uses this file calls.
 WICK_HIDDEN inline constexpr AddRoutines gemm_routines =
-    routine_list<&Simd::multiply_panel, &Simd::multiply_transposed, &Simd::copy_rows>;
+    routine_list<&Simd::multiply_panel, &Simd::multiply_transposed, &Simd::copy_rows, &Simd::multiply_f64>;
 
 /// A block of the left operand and one panel take about half a megabyte of the second-level cache.
 inline constexpr i64 block_rows = 44 * tile_rows;
@@ -267,14 +267,32 @@ inline void gemm_plain(const Simd& simd, const Product& product, void* scratch, 
   gemm(simd, product, PlainSource{product.b, static_cast<float*>(scratch), reused}, 0, activation);
 }
 
-/// `c = a · b` in f64, or with `adds` that much more than it was. `b` is [depth, columns].
-inline void gemm_f64(Rows<const double> a, Rows<const double> b, Rows<double> c, i64 rows, i64 depth, i64 columns,
-                     bool adds = false) {
-  for (i64 row = 0; row < rows; ++row) {
-    if (!adds) std::memset(c[row], 0, bytes_of<double>(columns));
-    for (i64 step = 0; step < depth; ++step)
-      for (i64 column = 0; column < columns; ++column) c[row][column] += a[row][step] * b[step][column];
+/// `c += a · b` in f64. `fill(panel, to)` writes a panel of `b`.
+template <class Fill>
+void gemm_f64(const Simd& simd, const ProductF64& whole, const Fill& fill) {
+  constexpr i64 most_steps = WICK_MICROCONTROLLER ? 2 : 128;
+  alignas(alignment) double room[most_steps * f64_panel_width];
+  for (i64 step = 0; step < whole.depth; step += most_steps) {
+    for (i64 column = 0; column < whole.columns; column += f64_panel_width) {
+      const Panel panel{step, lesser(most_steps, whole.depth - step), column,
+                        lesser(f64_panel_width, whole.columns - column)};
+      if (panel.columns < f64_panel_width) std::memset(room, 0, bytes_of<double>(panel.depth * f64_panel_width));
+      fill(panel, Rows<double>{room, f64_panel_width});
+      simd.multiply_f64(
+          {whole.rows, panel.depth, panel.columns, corner(whole.a, 0, step), room, corner(whole.c, 0, column)});
+    }
   }
+}
+
+/// `c = a · b` in f64, or with `adds` that much more than it was. `b` is [depth, columns] unless it `is_transposed`.
+inline void gemm_f64(const Simd& simd, const ProductF64& whole, Rows<const double> b, bool is_transposed, bool adds) {
+  for (i64 row = 0; !adds && row < whole.rows; ++row) zero_bytes(whole.c[row], whole.columns * i64{sizeof(double)});
+  gemm_f64(simd, whole, [&](const Panel& panel, Rows<double> to) {
+    if (is_transposed)
+      return transpose(corner(b, panel.first_column, panel.first_step), to, panel.columns, panel.depth);
+    for (i64 step = 0; step < panel.depth; ++step)
+      std::memcpy(to[step], b[panel.first_step + step] + panel.first_column, bytes_of<double>(panel.columns));
+  });
 }
 
 }  // namespace wick::detail::kernels

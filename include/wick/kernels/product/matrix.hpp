@@ -19,7 +19,7 @@ struct MatrixPlan {
   Walk<2> batches{};
 };
 
-/// Serves every type but f32, and f32 when the depth is zero.
+/// Sums each result by itself, which for f64 is without any rounding to speak of. f32 comes here only without depth.
 template <class T>
 bool run_matrix_loops(const Task& task) {
   const auto& plan = task.get_plan<MatrixPlan>();
@@ -39,6 +39,47 @@ bool run_matrix_loops(const Task& task) {
         write(task.output<T>(), written++, scalar::add(bias, sum));
       }
     }
+  } while (at.advance());
+  return true;
+}
+
+/// Takes panels of the right operand: in f64, or for a matmul of integers, which has no bias.
+template <class T>
+bool run_matrix_panels(const Task& task) {
+  const auto& plan = task.get_plan<MatrixPlan>();
+  const i64 columns = plan.columns;
+  Rows<T> c{task.output<T>(), columns};
+  Cursor at{plan.batches};
+  do {
+    const Rows<const T> a{task.input<T>(0) + at[0], plan.depth};
+    const Rows<const T> b{task.input<T>(1) + at[1], plan.transposed ? plan.depth : columns};
+    if (task.input_count > 2)
+      copy_runs({task.input<char>(2), 0}, {reinterpret_cast<char*>(c.data), columns * i64{sizeof(T)}}, plan.rows,
+                columns * i64{sizeof(T)});
+    else std::memset(c.data, 0, bytes_of<T>(plan.rows * columns));
+    if constexpr (std::is_same_v<T, double>) {
+      gemm_f64(*task.simd, {plan.rows, plan.depth, columns, a, nullptr, c}, b, plan.transposed, true);
+    } else {
+      constexpr i64 width = 32;
+      const auto add_product = [](T sum, T left, T right) { return scalar::add(sum, scalar::mul(left, right)); };
+      const i64 depth = plan.depth;
+      i64 first = 0;
+      for (; first + width <= columns; first += width) {
+        for (i64 row = 0; row < plan.rows; ++row) {
+          T sums[width]{};
+          for (i64 step = 0; step < depth; ++step)
+            fill_block<width>(sums, [&, left = a[row][step], right = b[step] + first](i64 lane) {
+              return add_product(sums[lane], left, right[lane]);
+            });
+          std::memcpy(c[row] + first, sums, sizeof sums);
+        }
+      }
+      for (i64 row = 0; row < plan.rows && first < columns; ++row)
+        for (i64 step = 0; step < depth; ++step)
+          for (i64 column = first; column < columns; ++column)
+            c[row][column] = add_product(c[row][column], a[row][step], b[step][column]);
+    }
+    c.data = c[plan.rows];
   } while (at.advance());
   return true;
 }
@@ -69,7 +110,7 @@ enum class ProductRoute : std::uint8_t {
 };
 
 WICK_INLINE ProductRoute product_route(const Task& task, i64 rows_of_block) {
-  // Up to this many rows or columns, dot products cost less than transposing the weight.
+  // Up to this many rows or columns, dot products cost less than transposing the weight. Long ones are worth more.
   constexpr i64 few = 8;
   const auto& plan = task.get_plan<MatrixPlan>();
   if (task.packed) {
@@ -78,7 +119,8 @@ WICK_INLINE ProductRoute product_route(const Task& task, i64 rows_of_block) {
                                                                    : ProductRoute::packed_panels;
   }
   if (!plan.transposed) return ProductRoute::plain;
-  return plan.rows > few && plan.columns > few / 2 ? ProductRoute::transposed : ProductRoute::dot_products;
+  const i64 few_rows = plan.depth >= 256 ? 4 * few : few;
+  return plan.rows > few_rows && plan.columns > few / 2 ? ProductRoute::transposed : ProductRoute::dot_products;
 }
 
 /// Computes the block of the task's product that starts at `column`, which is the start of a panel.
@@ -173,7 +215,15 @@ Run prepare_matrix(const Task& task, MatrixPlan& plan) {
   }
   if (task.type(0).dtype == DType::f32 && plan.depth > 0)
     return batched ? run_batched_product : choose_single_product(task);
-  return with_number(task.type(0).dtype, []<class T>(T) -> Run { return run_matrix_loops<T>; });
+  const bool takes_panels = !WICK_MICROCONTROLLER && plan.columns >= 4 && plan.depth > 0 && plan.depth <= longest_run;
+  return with_number(task.type(0).dtype, [&]<class T>(T) -> Run {
+    if constexpr (std::is_same_v<T, double>) {
+      if (takes_panels) return run_matrix_panels<T>;
+    } else if constexpr (std::is_integral_v<T> && !Transposed) {
+      if (takes_panels) return retargeted<run_matrix_panels<T>>(*task.simd);
+    }
+    return run_matrix_loops<T>;
+  });
 }
 
 /// Whether a linear layer's weight is [in, out]. Only a fused one has the attribute.
@@ -195,7 +245,7 @@ WICK_COLD Needs measure_product(const Task& task) {
   const i64 columns = b[b.rank - (transposed ? 2 : 1)];
   // A panel of one or two columns would be nearly all padding.
   const bool packs = task.is_frozen(1) && b.rank == 2 && columns > 2;
-  if (packs) return {.packed = bytes_with_flag(*task.simd, depth, columns)};
+  if (packs) return {.packed = bytes_with_flag(*task.simd, depth, columns), .held = 1U << 1};
   return {.thread_scratch = bytes_of<float>(panel_floats(*task.simd, depth))};
 }
 

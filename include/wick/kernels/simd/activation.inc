@@ -1,57 +1,94 @@
-// Activation functions of vectors. Those with settings take up to three, in the order of their operator's attributes.
+// Activation functions of vectors of either floating type. Those with settings take three, in the order of their
+// operator's attributes.
 
-WICK_INLINE Vector prelu(Vector x, Vector slope) { return x > 0 ? x : x * slope; }
-WICK_INLINE Vector hardsigmoid(Vector x) {
-  const Vector ramp = relu(x + 3);
-  return (ramp > 6 ? splat(6) : ramp) / 6;
+template <class V>
+WICK_INLINE V sigmoid(V x) {
+  const V small = exp(neg(abs(x)));
+  return (x < 0 ? small : filled<V>(1)) / (small + 1);
 }
-WICK_INLINE Vector hardswish(Vector x) { return x * hardsigmoid(x); }
+
+template <class V>
+WICK_INLINE V silu(V x) {
+  return x * sigmoid(x);
+}
+
+template <class V>
+WICK_INLINE V erf(V x) {
+  const V square = x * x;
+  return square < 1 ? x * polynomial(square, terms_for<V>(erf_terms, erf_terms_f64))
+                    : with_sign_of(x, 1 - erfc(abs(x), neg(square), Real<V>{1}));
+}
+
+/// Through `erfc`, because `1 + erf` cancels for negative arguments.
+template <class V>
+WICK_INLINE V gelu(V x) {
+  const V tail = erfc(abs(x) * (std::numbers::sqrt2_v<Real<V>> / 2), -0.5F * x * x, Real<V>{0.5});
+  return x * (x < 0 ? tail : 1 - tail);
+}
+
+/// `(1 + tanh(u)) / 2` is `sigmoid(2u)`.
+template <class V>
+WICK_INLINE V gelu_tanh(V x) {
+  constexpr double slope = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  return x * sigmoid(x * multiply_add(x * x, filled<V>(0.044715 * slope), filled<V>(slope)));
+}
+
+template <class V>
+WICK_INLINE V prelu(V x, V slope) {
+  return x > 0 ? x : x * slope;
+}
+
+template <class V>
+WICK_INLINE V hardsigmoid(V x) {
+  const V ramp = relu(x + 3);
+  return (ramp > 6 ? filled<V>(6) : ramp) / 6;
+}
+
+template <class V>
+WICK_INLINE V hardswish(V x) {
+  return x * hardsigmoid(x);
+}
 
 /// With `e = exp(x)` and `n = e (e + 2)`, `tanh(log(1 + e))` is `n / (n + 2)`, which is 1 long before `n` overflows.
-WICK_INLINE Vector mish(Vector x) {
-  const Vector e = exp(x > 20 ? splat(20) : x);
-  const Vector n = e * (e + 2);
+template <class V>
+WICK_INLINE V mish(V x) {
+  const V e = exp(x > 20 ? filled<V>(20) : x);
+  const V n = e * (e + 2);
   return x * (n / (n + 2));
 }
 
 using kernels::clamp;
 
-WICK_INLINE Vector clamp(Vector x, Vector low, Vector high, Vector /*unused*/) {
+template <class V>
+WICK_INLINE V clamp(V x, V low, V high, V /*unused*/) {
   // A comparison with NaN is false, so `x` stays NaN. The bounds' own tests leave the loop.
-  const Vector raised = x < low ? low : x;
+  const V raised = x < low ? low : x;
   return keep_nan(low, keep_nan(high, raised > high ? high : raised));
 }
 
-WICK_INLINE Vector hardtanh(Vector x, Vector low, Vector high, Vector unused) { return clamp(x, low, high, unused); }
-WICK_INLINE Vector leaky_relu(Vector x, Vector slope, Vector /*unused*/, Vector /*unused*/) { return prelu(x, slope); }
+template <class V>
+WICK_INLINE V hardtanh(V x, V low, V high, V unused) {
+  return clamp(x, low, high, unused);
+}
 
-WICK_INLINE Vector elu(Vector x, Vector alpha, Vector scale, Vector input_scale) {
+template <class V>
+WICK_INLINE V leaky_relu(V x, V slope, V /*unused*/, V /*unused*/) {
+  return prelu(x, slope);
+}
+
+template <class V>
+WICK_INLINE V elu(V x, V alpha, V scale, V input_scale) {
   return x > 0 ? x * scale : expm1(x * input_scale) * (alpha * scale);
 }
 
-WICK_INLINE Vector softplus(Vector x, Vector beta, Vector threshold, Vector /*unused*/) {
-  const Vector scaled = x * beta;
-  return scaled > threshold ? x : (relu(scaled) + log_near_one(exp(neg(abs(scaled))), Vector{})) / beta;
+template <class V>
+WICK_INLINE V softplus(V x, V beta, V threshold, V /*unused*/) {
+  const V scaled = x * beta;
+  return scaled > threshold ? x : (relu(scaled) + log_near_one(exp(neg(abs(scaled))), V{})) / beta;
 }
 
-template <Vector (*Function)(Vector, Vector, Vector, Vector)>
-void tuned_row(const void* input, void* output, i64 count, const Settings& settings) {
-  const auto* x = static_cast<const float*>(input);
-  auto* y = static_cast<float*>(output);
-  const Vector a = splat(static_cast<float>(settings[0]));
-  const Vector b = splat(static_cast<float>(settings[1]));
-  const Vector c = splat(static_cast<float>(settings[2]));
-  for (; count >= lanes; count -= lanes, x += lanes, y += lanes) store(y, Function(load(x), a, b, c));
-  if (count > 0) store_tail(y, Function(load_tail(x, count), a, b, c), count);
-}
-
-constexpr TunedRow find_tuned(Op op) {
-  switch (op) {
-    case Op::hardtanh:
-    case Op::clamp: return tuned_row<clamp>;
-    case Op::leaky_relu: return tuned_row<leaky_relu>;
-    case Op::elu: return tuned_row<elu>;
-    case Op::softplus: return tuned_row<softplus>;
-    default: return nullptr;
-  }
+template <class V>
+WICK_INLINE V nan_to_num(V x, V for_nan, V for_highest, V for_lowest) {
+  constexpr Real<V> highest = std::numeric_limits<Real<V>>::max();
+  return abs(x) <= highest ? x : x > 0 ? for_highest : x < 0 ? for_lowest : for_nan;
 }

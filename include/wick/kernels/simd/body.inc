@@ -4,12 +4,15 @@
 
 // clang-format off
 #include <wick/kernels/simd/operations.inc>
+#include <wick/kernels/simd/arithmetic.inc>
 #include <wick/kernels/simd/math.inc>
+#include <wick/kernels/simd/math_f64.inc>
 #include <wick/kernels/simd/activation.inc>
 #include <wick/kernels/simd/pointwise.inc>
 #include <wick/kernels/simd/reduction.inc>
 #include <wick/kernels/simd/attention.inc>
 #include <wick/kernels/simd/product.inc>
+#include <wick/kernels/simd/f64.inc>
 #include <wick/kernels/simd/reduced.inc>
 #include <wick/kernels/simd/streaming.inc>
 #include <wick/kernels/simd/recurrent.inc>
@@ -27,9 +30,9 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .instruction_set = 0,
     .lanes = lanes,
     .panel_width = tile_vectors * lanes,
-    .unary = find_unary,
-    .binary = find_binary,
-    .tuned = find_tuned,
+    .unary = {},
+    .binary = {},
+    .tuned = {},
     .choose = choose,
     .update_lstm = update_lstm,
     .update_gru = update_gru,
@@ -37,11 +40,18 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .gru_cell = run_cell<3>,
     .sum = sum,
     .accumulate = accumulate,
-    .largest = extreme<maximum>,
-    .smallest = extreme<minimum>,
+    .largest = extreme<Op::maximum, float>,
+    .smallest = extreme<Op::minimum, float>,
     .softmax = softmax<false>,
     .log_softmax = softmax<true>,
     .layer_norm = layer_norm,
+    .product = product_of<float>,
+    .product_f64 = product_of<double>,
+    .sum_f64 = sum_f64<>,
+    .accumulate_f64 = accumulate_f64<>,
+    .largest_f64 = extreme<Op::maximum, double>,
+    .smallest_f64 = extreme<Op::minimum, double>,
+    .multiply_f64 = multiply_f64<>,
     .weigh_scores = weigh_scores,
     .moments = moments,
     .rescale = rescale,

@@ -41,6 +41,8 @@ WICK_INLINE void finish_patches(const Patches& patches, i64 first, Vector (&sums
 /// Computes the pixels from `first` up to `last`, in tiles of `Height` pixels by `Width` vectors.
 template <int Height, int Width>
 [[gnu::noinline]] void multiply_patch_tiles(const Patches& patches, i64 first, i64 last) {
+  Vector scale[Width];
+  for (int at = 0; at < Width; ++at) scale[at] = load_up_to(patches.scale + at * lanes, patches.filters - at * lanes);
   Vector bias[Width]{};
   for (int at = 0; patches.bias && at < Width; ++at)
     bias[at] = load_up_to(patches.bias + at * lanes, patches.filters - at * lanes);
@@ -61,7 +63,7 @@ template <int Height, int Width>
         row_start += patches.row_step;
       }
 #pragma GCC unroll 4
-      for (int at = 0; at < Width; ++at) sums[row][at] = bias[at];
+      for (int at = 0; at < Width; ++at) sums[row][at] = Vector{};
     }
     const float* weights = patches.weights;
     i64 tap_row = 0;
@@ -80,6 +82,9 @@ template <int Height, int Width>
         ++tap_row;
       }
     } while (tap_row < patches.tap_rows);
+#pragma GCC unroll 32
+    for (int at = 0; at < Height * Width; ++at)
+      sums[at / Width][at % Width] = multiply_add(sums[at / Width][at % Width], scale[at % Width], bias[at % Width]);
     finish_patches(patches, first, sums);
   }
 }

@@ -4,21 +4,10 @@
 
 template <FixedKernel K>
 WICK_INLINE Vector apply_fixed([[maybe_unused]] Vector a, [[maybe_unused]] Vector b) {
-#define WICK_UNARY(name) \
-  if constexpr (K.op == Op::name) return name(a);
-#define WICK_BINARY(name) \
-  if constexpr (K.op == Op::name) return name(a, b);
-#define WICK_TUNED(name)                                                                             \
-  if constexpr (K.op == Op::name)                                                                    \
-    return name(a, splat(static_cast<float>(K.setting(0))), splat(static_cast<float>(K.setting(1))), \
-                splat(static_cast<float>(K.setting(2))));
-  WICK_UNARY_LINKS(WICK_UNARY)
-  WICK_BINARY_LINKS(WICK_BINARY)
-  WICK_TUNED_ACTIVATIONS(WICK_TUNED)
   if constexpr (K.op == Op::detach) return a;
-#undef WICK_TUNED
-#undef WICK_BINARY
-#undef WICK_UNARY
+  else if constexpr (TunedRows::has(K.op))
+    return apply<K.op>(a, filled<Vector>(K.setting(0)), filled<Vector>(K.setting(1)), filled<Vector>(K.setting(2)));
+  else return apply<K.op>(a, b);
 }
 
 /// Loads an operand from element `first` of a row on. One that is left out is zero.
@@ -129,8 +118,8 @@ WICK_INLINE void run_row(const float* x, float* y) {
   if constexpr (K.op == Op::layer_norm) layer_norm(x, nullptr, nullptr, y, count, K.setting(0));
   else if constexpr (K.op == Op::sum) *y = static_cast<float>(sum(x, count));
   else if constexpr (K.op == Op::mean) *y = static_cast<float>(sum(x, count) / count);
-  else if constexpr (K.op == Op::amax) *y = extreme<maximum>(x, count);
-  else if constexpr (K.op == Op::amin) *y = extreme<minimum>(x, count);
+  else if constexpr (K.op == Op::amax) *y = extreme<Op::maximum, float>(x, count);
+  else if constexpr (K.op == Op::amin) *y = extreme<Op::minimum, float>(x, count);
   else softmax<K.op == Op::log_softmax>(x, y, count);
 }
 
@@ -224,6 +213,19 @@ struct FixedRun {
 };
 
 struct FixedRoutines {
+  template <Run Routine>
+  WICK_FLATTEN static bool retargeted(const Task& task) {
+    return Routine(task);
+  }
+
+  template <BinaryRow Row>
+  WICK_FLATTEN static bool retargeted(const void* a, const void* b, void* y, i64 count, i64 a_step, i64 b_step) {
+    return Row(a, b, y, count, a_step, b_step);
+  }
+
+  template <Op Name>
+  static constexpr ByFloatingType<RowOf<Name>> rows{row_of<Name, float>(), row_of<Name, double>()};
+
   /// The ports are the inputs and then the results. They may overlap each other, but not the other two.
   template <class Plan, class... Ports>
   WICK_FLATTEN static void run(const unsigned char* __restrict weights, unsigned char* __restrict memory,

@@ -30,31 +30,42 @@ struct TargetTables<std::integer_sequence<int, Row...>> {
 /// By the rows of `instruction_sets`.
 using Targets = TargetTables<std::make_integer_sequence<int, instruction_set_count>>;
 
-/// The place in a table of a member of `Simd`, or of the routine of a pointwise operator.
-template <auto Routine, class Table>
-constexpr auto& place_of(Table& simd) {
-  if constexpr (!std::is_same_v<decltype(Routine), Op>) return simd.*Routine;
-  else if constexpr (UnaryRows::has(Routine)) return simd.unary.at(Routine);
-  else if constexpr (BinaryRows::has(Routine)) return simd.binary.at(Routine);
-  else return simd.tuned.at(Routine);
-}
-
 template <class T>
 struct ByInstructionSet {
   T rows[instruction_set_count];
 };
 
-template <auto Routine>
+template <auto Member>
 WICK_HIDDEN inline constexpr auto versions_of = [] {
-  ByInstructionSet<std::remove_cvref_t<decltype(place_of<Routine>(portable::routines))>> versions{};
-  for (int row = 0; row < instruction_set_count; ++row) versions.rows[row] = place_of<Routine>(*Targets::all[row]);
+  ByInstructionSet<std::remove_cvref_t<decltype(portable::routines.*Member)>> versions{};
+  for (int row = 0; row < instruction_set_count; ++row) versions.rows[row] = Targets::all[row]->*Member;
   return versions;
 }();
+
+/// The rows of a pointwise operator are in no target's table, so that only a program that names it instantiates them.
+template <Op Name>
+WICK_HIDDEN inline constexpr auto rows_of = []<int... Row>(std::integer_sequence<int, Row...>) {
+  return ByInstructionSet<ByFloatingType<RowOf<Name>>>{{FixedRoutinesOf<Row>::template rows<Name>...}};
+}(std::make_integer_sequence<int, instruction_set_count>{});
+
+/// A plain loop, as the compiler vectorises it for the instruction set of `simd`. It is for integer work that SSE2 is
+/// poor at, and costs a copy of the loop for each target.
+template <auto Loop>
+decltype(Loop) retargeted(const Simd& simd) {
+  return [&]<int... Row>(std::integer_sequence<int, Row...>) {
+    const decltype(Loop) versions[] = {FixedRoutinesOf<Row>::template retargeted<Loop>...};
+    return versions[simd.instruction_set];
+  }(std::make_integer_sequence<int, instruction_set_count>{});
+}
 
 template <auto Routine>
 constexpr void add_routine(Simd& simd) {
   if constexpr (std::is_same_v<decltype(Routine), AddRoutines>) Routine(simd);
-  else place_of<Routine>(simd) = versions_of<Routine>.rows[simd.instruction_set];
+  else if constexpr (!std::is_same_v<decltype(Routine), Op>)
+    simd.*Routine = versions_of<Routine>.rows[simd.instruction_set];
+  else if constexpr (UnaryRows::has(Routine)) simd.unary.at(Routine) = rows_of<Routine>.rows[simd.instruction_set];
+  else if constexpr (BinaryRows::has(Routine)) simd.binary.at(Routine) = rows_of<Routine>.rows[simd.instruction_set];
+  else simd.tuned.at(Routine) = rows_of<Routine>.rows[simd.instruction_set];
 }
 
 /// Each of `Routines` is a member of `Simd`, a pointwise operator, or another such list.

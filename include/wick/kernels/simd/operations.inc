@@ -36,6 +36,26 @@ WICK_INLINE void store_up_to(float* to, Vector x, i64 left) {
   else store(to, x, left);
 }
 
+template <class Double = double>
+WICK_INLINE Doubles load_up_to(const std::type_identity_t<Double>* from, i64 left) {
+  if (left >= lanes / 2) return load_as<Doubles>(from);
+  if constexpr (lanes == 4) return Doubles{*from};
+  else return __builtin_bit_cast(Doubles, load(reinterpret_cast<const float*>(from), 2 * left));
+}
+
+template <class Double = double>
+WICK_INLINE void store_up_to(std::type_identity_t<Double>* to, Doubles x, i64 left) {
+  if (left >= lanes / 2) __builtin_memcpy(to, &x, sizeof x);
+  else if constexpr (lanes == 4) *to = x[0];
+  else store(reinterpret_cast<float*>(to), __builtin_bit_cast(Vector, x), 2 * left);
+}
+
+/// The vector of a floating type, and how many of them it holds.
+template <class T>
+using VectorOf = decltype(load_up_to(static_cast<const T*>(nullptr), 0));
+template <class T>
+inline constexpr i64 lanes_of = sizeof(Vector) / sizeof(T);
+
 // The next operator reads a short result at once, and a masked store cannot be forwarded to a load. So these two use
 // plain moves for the commonest short lengths.
 
@@ -120,6 +140,32 @@ WICK_INLINE Vector even_lanes(Vector low, Vector high) {
 }
 WICK_INLINE Vector odd_lanes(Vector low, Vector high) {
   return pick_lanes<1, 2>(low, high, std::make_integer_sequence<int, lanes>{});
+}
+
+/// One half of the lanes, as doubles.
+template <int Half>
+WICK_INLINE Doubles widened(Vector x) {
+  using Wide [[gnu::vector_size(8 * lanes)]] = double;
+  const Wide all = __builtin_convertvector(x, Wide);
+  return load_as<Doubles>(reinterpret_cast<const char*>(&all) + Half * sizeof(Doubles));
+}
+
+template <int = 0>
+WICK_INLINE Vector narrowed(Doubles low, Doubles high) {
+  using Floats [[gnu::vector_size(2 * lanes)]] = float;
+  return pick_lanes<0, 1>(__builtin_convertvector(low, Floats), __builtin_convertvector(high, Floats),
+                          std::make_integer_sequence<int, lanes>{});
+}
+
+/// Swaps the lanes whose numbers differ in the bit `Distance`.
+template <int Distance, class V, int... Lane>
+WICK_INLINE V swap_lanes(V x, std::integer_sequence<int, Lane...> /*lanes*/) {
+  return __builtin_shufflevector(x, x, (Lane ^ Distance)...);
+}
+
+template <int Distance, class V>
+WICK_INLINE V swap_lanes(V x) {
+  return swap_lanes<Distance>(x, std::make_integer_sequence<int, lanes_of<Real<V>>>{});
 }
 
 /// `x` clamped to bounds that are not NaN. It stays NaN itself.

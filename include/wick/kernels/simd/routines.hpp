@@ -1,5 +1,5 @@
-// The routines that are built once for each instruction set. They work on f32 and know nothing of tensors: kernels
-// cut their work into these calls.
+// The routines that are built once for each instruction set. They work on f32, unless their name says f64, and know
+// nothing of tensors: kernels cut their work into these calls.
 #pragma once
 
 #include <wick/core/weight_type.hpp>
@@ -108,6 +108,7 @@ struct Patches {
   i64 filters = 0;                  ///< At most `panel_width`.
   const float* weights = nullptr;   ///< [patch, filters rounded up to whole vectors]
   i64 upcoming = 0;                 ///< How many floats after the weights to bring into the cache meanwhile.
+  const float* scale = nullptr;     ///< Of each filter's sum.
   const float* bias = nullptr;      ///< Optional.
   const float* residual = nullptr;  ///< Optional, and laid out like `y`, which it may be.
   Bounds bounds{};
@@ -180,6 +181,30 @@ inline constexpr i64 tile_rows = 6;
 /// No instruction set has a larger `panel_width`.
 inline constexpr i64 widest_panel = 64;
 
+template <class Row>
+struct ByFloatingType {
+  Row f32 = nullptr;
+  Row f64 = nullptr;
+};
+
+/// Under -ffast-math, no pragma stops clang from assuming that a choice between vectors meets no NaN or infinity. The
+/// f32 links and activations test bits instead, and the other functions then go a lane at a time.
+#if defined(__clang__) && __FINITE_MATH_ONLY__
+inline constexpr bool compares_nan = false;
+#else
+inline constexpr bool compares_nan = true;
+#endif
+
+/// Whether the vector function of an operator may leave lanes to the scalar one, by giving NaN.
+constexpr bool is_partial(Op op) {
+#define WICK_MATCHES(name) op == Op::name ||
+  return WICK_REAL_FUNCTIONS(WICK_MATCHES) op == Op::log || op == Op::atan2 || op == Op::pow || op == Op::fmod ||
+         op == Op::remainder || op == Op::floor_divide;
+#undef WICK_MATCHES
+}
+
+constexpr bool is_comparison(Op op) { return op == Op::eq || op == Op::ne || op == Op::lt || op == Op::le; }
+
 /// The vector routines of some pointwise operators.
 template <class Row, Op... Ops>
 class RowTable {
@@ -191,14 +216,14 @@ class RowTable {
     consteval Position(Op op) : index{index_of(op)} {}
   };
 
-  constexpr RowTable() = default;
-  constexpr RowTable(Row (*find)(Op)) : rows_{find(Ops)...} {}
-
   static constexpr bool has(Op op) { return index_of(op) < sizeof...(Ops); }
-  /// Null if the operator has no routine, or none was added.
-  constexpr Row operator()(Position at) const { return at.index < sizeof...(Ops) ? rows_[at.index] : nullptr; }
-  constexpr Row& at(Position place) { return rows_[place.index]; }
-  constexpr const Row& at(Position place) const { return rows_[place.index]; }
+
+  /// Null if the operator has no routine for the type, or none was added.
+  constexpr Row operator()(Position at, DType dtype = DType::f32) const {
+    return dtype == DType::f32 ? rows_[at.index].f32 : rows_[at.index].f64;
+  }
+
+  constexpr ByFloatingType<Row>& at(Position place) { return rows_[place.index]; }
 
  private:
   static constexpr std::size_t index_of(Op op) {
@@ -207,14 +232,39 @@ class RowTable {
     return index;
   }
 
-  Row rows_[sizeof...(Ops)]{};
+  ByFloatingType<Row> rows_[sizeof...(Ops)]{};
 };
 
 #define WICK_OP(name) , Op::name
-using UnaryRows = RowTable<UnaryRow WICK_UNARY_LINKS(WICK_OP)>;
-using BinaryRows = RowTable<BinaryRow WICK_BINARY_LINKS(WICK_OP), Op::eq, Op::ne, Op::lt, Op::le>;
+using UnaryRows =
+    RowTable<UnaryRow WICK_UNARY_LINKS(WICK_OP) WICK_ROUNDING_FUNCTIONS(WICK_OP) WICK_REAL_FUNCTIONS(WICK_OP),
+             Op::sign>;
+using BinaryRows = RowTable<BinaryRow WICK_BINARY_LINKS(WICK_OP), Op::eq, Op::ne, Op::lt, Op::le, Op::atan2, Op::pow,
+                            Op::fmod, Op::remainder, Op::floor_divide>;
+using TunedRows = RowTable<TunedRow WICK_TUNED_ACTIVATIONS(WICK_OP)>;
 #undef WICK_OP
-using TunedRows = RowTable<TunedRow, Op::clamp, Op::hardtanh, Op::leaky_relu, Op::elu, Op::softplus>;
+
+template <Op Name>
+using RowOf =
+    std::conditional_t<UnaryRows::has(Name), UnaryRow, std::conditional_t<TunedRows::has(Name), TunedRow, BinaryRow>>;
+
+/// A sum of doubles, and the sum of the errors that rounding made on the way.
+struct CompensatedSum {
+  double sum;
+  double error;
+};
+
+/// `c += a · b` in f64, where `b` is a panel of `f64_panel_width` columns that are zero from `columns` on.
+struct ProductF64 {
+  i64 rows = 0;
+  i64 depth = 0;
+  i64 columns = 0;
+  Rows<const double> a{};
+  const double* b = nullptr;
+  Rows<double> c{};
+};
+
+inline constexpr i64 f64_panel_width = widest_panel / 2;
 
 /// The routines of one instruction set. A kernel may count only on those that it names in `calling`.
 struct Simd {
@@ -244,6 +294,15 @@ struct Simd {
   void (*softmax)(const void* x, void* y, i64 count);
   void (*log_softmax)(const void* x, void* y, i64 count);
   void (*layer_norm)(const float* x, const float* weight, const float* bias, float* y, i64 count, double epsilon);
+  /// The product of the elements, in f64.
+  double (*product)(const float* x, i64 count);
+  double (*product_f64)(const double* x, i64 count);
+  /// Of `x[i]`, or with a `centre` of `(x[i] - *centre)²`.
+  CompensatedSum (*sum_f64)(const double* x, i64 count, const double* centre);
+  void (*accumulate_f64)(const double* x, CompensatedSum* sums, i64 count);
+  double (*largest_f64)(const double* x, i64 count);
+  double (*smallest_f64)(const double* x, i64 count);
+  void (*multiply_f64)(const ProductF64& product);
   /// Raises `top` to the largest of `scores * scale + bias`, puts the `exp` of their distances below it in `scores`,
   /// and returns the sum of those. Only that shows a NaN. `bias` may be null, and `scores` is written in whole vectors.
   float (*weigh_scores)(float* scores, const float* bias, i64 count, float scale, float& top);

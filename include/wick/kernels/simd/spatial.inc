@@ -11,7 +11,17 @@ WICK_INLINE Vector load_strided(const float* from, i64 step, i64 count) {
 
 template <Vector (*Combine)(Vector, Vector)>
 void combine_windows(Rows<const float> x, i64 taps, i64 step, float* y, i64 count) {
-  for (i64 at = 0; at < count; at += lanes) {
+  // Elements that lie further apart are gathered many at a time, so that no vector waits for the stores that made it.
+  constexpr i64 block = 256;
+  for (i64 first = 0; step > 2 && first < count; first += block) {
+    const i64 some = lesser(block, count - first);
+    float gathered[block];
+    for (i64 tap = 0; tap < taps; ++tap) {
+      copy_short_rows<float>(x[tap] + first * step, step, 0, tap == 0 ? y + first : gathered, 1, some, 1);
+      if (tap > 0) binary_loop<Combine, true, true>(y + first, gathered, y + first, some);
+    }
+  }
+  for (i64 at = 0; step <= 2 && at < count; at += lanes) {
     const i64 some = lesser(lanes, count - at);
     Vector result = load_strided(x[0] + at * step, step, some);
     for (i64 tap = 1; tap < taps; ++tap) result = Combine(result, load_strided(x[tap] + at * step, step, some));

@@ -9,6 +9,13 @@ using Vector [[gnu::vector_size(4 * lanes)]] = float;
 using Integers [[gnu::vector_size(4 * lanes)]] = int;
 using Quad [[gnu::vector_size(16)]] = float;
 
+/// A register holds half as many doubles. What is written for a type `V` serves both `Vector` and `Doubles`.
+using Doubles [[gnu::vector_size(4 * lanes)]] = double;
+using DoubleBits [[gnu::vector_size(4 * lanes)]] = std::uint64_t;
+
+template <class V>
+using Real = std::conditional_t<std::is_same_v<V, Doubles>, double, float>;
+
 /// `scale * 2^rest`, where the scale is a whole power of two and the rest is from -1/2 to 1/2.
 struct SplitPower {
   Vector scale;
@@ -18,6 +25,14 @@ struct SplitPower {
 WICK_INLINE Vector splat(float x) { return x - Vector{}; }
 WICK_INLINE Integers bits_of(Vector x) { return __builtin_bit_cast(Integers, x); }
 WICK_INLINE Vector from_bits(Integers bits) { return __builtin_bit_cast(Vector, bits); }
+
+WICK_INLINE DoubleBits double_bits(Doubles x) { return __builtin_bit_cast(DoubleBits, x); }
+WICK_INLINE Doubles from_double_bits(DoubleBits bits) { return __builtin_bit_cast(Doubles, bits); }
+
+template <class V>
+WICK_INLINE V filled(double x) {
+  return static_cast<Real<V>>(x) - V{};
+}
 
 /// The bytes at `from`, which need no alignment.
 template <class T>
@@ -44,8 +59,8 @@ WICK_INLINE void store(float* to, Vector x) {
 }
 
 /// `a * b + c`. A target with a fused multiply-add names its builtin, which fuses even under -ffp-contract=off.
-template <i64 = lanes>
-WICK_INLINE Vector multiply_add(Vector a, Vector b, Vector c) {
+template <class V>
+WICK_INLINE V multiply_add(V a, V b, V c) {
   return a * b + c;
 }
 
@@ -53,11 +68,12 @@ template <class V>
 WICK_INLINE V sqrt(V x) {
 #if __has_builtin(__builtin_elementwise_sqrt)
   return __builtin_elementwise_sqrt(x);
-#elif defined(__SSE__)
-  return __builtin_ia32_sqrtps(x);
+#elif defined(__SSE2__)
+  if constexpr (std::is_same_v<V, Doubles>) return __builtin_ia32_sqrtpd(x);
+  else return __builtin_ia32_sqrtps(x);
 #else
 #pragma GCC unroll 16
-  for (int lane = 0; lane < lanes; ++lane) x[lane] = __builtin_sqrtf(x[lane]);
+  for (std::size_t lane = 0; lane < sizeof x / sizeof x[0]; ++lane) x[lane] = std::sqrt(x[lane]);
   return x;
 #endif
 }

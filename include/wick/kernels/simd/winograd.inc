@@ -253,7 +253,7 @@ inline constexpr float relative_tolerance = 5e-4F;
   for (i64 row = 0; row < tile.rows; ++row) {
     for (i64 column = 0; column < tile.columns; ++column) {
       float* const sum = sums[row] + column * lanes;
-      Vector result = load(sum) + load(layer.bias + filter, count);
+      Vector result = multiply_add(load(sum), load(layer.scale + filter, count), load(layer.bias + filter, count));
       if (layer.residual) result += load(layer.residual + layer.result_at(tile, row, column) + filter, count);
       const Vector tolerance = add_scaled(splat(absolute_tolerance), relative_tolerance, abs(result));
       const Vector is_doubtful = splat(error) < tolerance ? Vector{} : splat(1);
@@ -283,6 +283,7 @@ inline void finish_tile(const Layer& layer, const Layer::Tile& tile, i64 filter,
 
   const i64 stride = layer.filters;
   const i64 count = stride - filter;
+  const Vector scale = load_up_to(layer.scale + filter, count);
   const Vector bias = load_up_to(layer.bias + filter, count);
   const Vector low = splat(layer.bounds.low);
   const Vector high = splat(layer.bounds.high);
@@ -291,7 +292,7 @@ inline void finish_tile(const Layer& layer, const Layer::Tile& tile, i64 filter,
   for (i64 row = 0; row < tile.rows; ++row) {
     i64 at = layer.result_at(tile, row, 0) + filter;
     for (i64 column = 0, columns = tile.columns; column < columns; ++column, at += stride) {
-      Vector result = load(results[row] + column * lanes) + bias;
+      Vector result = multiply_add(load(results[row] + column * lanes), scale, bias);
       if (residual) result += load_up_to(residual + at, count);
       store_up_to(y + at, bounded(result, low, high), count);
     }

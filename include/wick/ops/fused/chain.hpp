@@ -4,7 +4,7 @@
 
 #include <wick/ops/operator.hpp>
 
-#define WICK_CHAIN_OPERATORS(X) X(pointwise_chain)
+#define WICK_CHAIN_OPERATORS(X) X(pointwise_chain) X(eager_lerp)
 
 // The operators that a link can apply. Files hold their positions in these lists, so a new one goes last.
 // clang-format off
@@ -65,7 +65,7 @@ constexpr bool pointwise_chain_rule(const Rule& rule) {
   bool is_broadcast[max_chain_operands + max_attributes]{};
   for (int index = 0; index < rule.input_count; ++index) {
     const Type& operand = rule.input(index);
-    if (operand.dtype != DType::f32) return rule.fail("needs f32, not ", operand.dtype);
+    if (!rule.is_floating(operand) || !rule.have_same_dtype()) return false;
     const int added = result.rank - operand.shape.rank;
     bool fits = added >= 0;
     SimpleBroadcast broadcast;
@@ -88,6 +88,19 @@ constexpr bool pointwise_chain_rule(const Rule& rule) {
       return rule.fail("link ", index, " is not valid");
   }
   return rule.attribute_count > 0 || rule.fail("needs a link");
+}
+
+constexpr bool eager_lerp_rule(const Rule& rule) {
+  const Type& start = rule.outputs[0] = rule.input(0);
+  return rule.is_floating(start) && (rule.input(1) == start || rule.fail("needs operands of one type"));
+}
+
+WICK_HIDDEN inline constexpr AttributeSchema eager_lerp_attributes[] = {{"share", AttributeKind::real},
+                                                                        {"from_end", AttributeKind::flag}};
+
+/// `start + (end - start) * share`, or the same `from_end`. It does for an eager call what a chain does in a program.
+constexpr Operator eager_lerp() {
+  return {.rule = eager_lerp_rule, .min_inputs = 2, .max_inputs = 2, .attributes = eager_lerp_attributes};
 }
 
 constexpr Operator pointwise_chain() {

@@ -1,4 +1,5 @@
-// Pointwise operators on large f32 tensors, of which only the last has users elsewhere, become one `pointwise_chain`.
+// Pointwise operators on large floating tensors, of which only the last has users elsewhere, become one
+// `pointwise_chain`.
 #pragma once
 
 #include <wick/passes/fusion/fusing.hpp>
@@ -54,7 +55,7 @@ class ChainFusion {
     const NodeRecord& record = ir_.nodes[node];
     if (record.kind != NodeKind::call_function || ops::link_function(record.op) < 0) return false;
     const Type& type = ir_.type(ir_.result(node));
-    if (type.dtype != DType::f32 || type.shape.numel() < ops::least_chain_elements) return false;
+    if (!is_floating(type.dtype) || type.shape.numel() < ops::least_chain_elements) return false;
     bool has_whole = false;
     for (const Value operand : operands_of(ir_, node)) {
       if (!broadcasts_simply(ir_.type(operand), type)) return false;

@@ -57,9 +57,8 @@ constexpr Tensor nan_to_num(detail::Input x, std::optional<double> nan = {}, std
   const detail::Composite composite{"nan_to_num", x};
   const double largest =
       x->dtype() == DType::f32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
-  Tensor result = where(isnan(x), nan.value_or(0), x);
-  result = where(x == detail::math::infinity, posinf.value_or(largest), result);
-  return where(x == -detail::math::infinity, neginf.value_or(-largest), result);
+  return detail::bind(detail::Op::nan_to_num, x.where, {x},
+                      {nan.value_or(0), posinf.value_or(largest), neginf.value_or(-largest)});
 }
 
 }  // namespace wick

@@ -101,6 +101,18 @@ constexpr Tensor lerp(detail::Input start, const Tensor& end, const detail::Oper
   if (const DType other = end.dtype() != dtype ? end.dtype() : of_weight; other != dtype)
     detail::reject(*start, {}, "element types differ: ", dtype, " against ", other);
   if (!weight.is_tensor) detail::require_fits(weight.scalar, dtype, {"lerp", start.where});
+  if (weight.is_plain_number()) {
+    const double given = weight.scalar.value();
+    const double rounded = dtype == DType::f32 ? static_cast<float>(given) : given;
+    const bool is_near = rounded > -0.5 && rounded < 0.5;
+    const double share = is_near ? rounded : rounded - 1;
+    if (!std::is_constant_evaluated() && !detail::context.tracer && !detail::context.observer &&
+        detail::raw_shape(*start) == detail::raw_shape(end))
+      return detail::bind(detail::Op::eager_lerp, start.where, {start, end}, {share, !is_near});
+    Tensor span = end - *start;
+    span *= share;
+    return span += is_near ? *start : end;
+  }
   const Tensor share = detail::tensor_of(weight, dtype, start.where);
   const Tensor span = end - *start;
   const Tensor is_near = abs(share) < 0.5;

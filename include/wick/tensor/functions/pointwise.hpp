@@ -81,9 +81,12 @@ WICK_BINARY_FUNCTION(ge, detail::bind_promoted(detail::Op::le, line, b, a))
 #define WICK_OPERATOR(symbol, name)                                                                  \
   constexpr Tensor operator symbol(detail::Input a, const detail::Operand& b) { return name(a, b); } \
   constexpr Tensor operator symbol(const detail::LeftScalar& a, detail::Input b) { return name(a.scalar, b); }
-#define WICK_ASSIGNING(symbol, name) \
-  WICK_OPERATOR(symbol, name)        \
-  constexpr Tensor& operator symbol##=(Tensor & a, const detail::Operand & b) { return a = name(a, b); }
+#define WICK_ASSIGNING(symbol, name)                                            \
+  WICK_OPERATOR(symbol, name)                                                   \
+  constexpr Tensor& operator symbol##=(Tensor & a, const detail::Operand & b) { \
+    const detail::Donation donation{a};                                         \
+    return a = name(a, b);                                                      \
+  }
 WICK_ASSIGNING(+, add)
 WICK_ASSIGNING(-, sub)
 WICK_ASSIGNING(*, mul)

@@ -33,7 +33,16 @@ WICK_INLINE Vector multiply_add(Vector a, Vector b, Vector c) {
 #endif
 }
 
+WICK_INLINE Doubles multiply_add(Doubles a, Doubles b, Doubles c) {
+#if __has_builtin(__builtin_elementwise_fma)
+  return __builtin_elementwise_fma(a, b, c);
+#else
+  return __builtin_ia32_vfmaddpd256(a, b, c);
+#endif
+}
+
 #if !__has_builtin(__builtin_elementwise_sqrt)
+WICK_INLINE Doubles sqrt(Doubles x) { return __builtin_ia32_sqrtpd256(x); }
 WICK_INLINE Vector sqrt(Vector x) { return __builtin_ia32_sqrtps256(x); }
 #endif
 

@@ -52,6 +52,7 @@ WICK_INLINE Vector fraction(Vector x) {
 
 #if !__has_builtin(__builtin_elementwise_sqrt)
 WICK_INLINE Vector sqrt(Vector x) { return __builtin_ia32_sqrtps512(x, current_rounding); }
+WICK_INLINE Doubles sqrt(Doubles x) { return __builtin_ia32_sqrtpd512(x, current_rounding); }
 #endif
 
 WICK_INLINE Vector load_halves(const std::uint8_t* from) {
@@ -67,6 +68,7 @@ using Shorts [[gnu::vector_size(32)]] = short;
 
 WICK_INLINE Vector fraction(Vector x) { return __builtin_ia32_reduceps512_mask(x, nearest_without_flags, x, 0xffff); }
 WICK_INLINE Vector sqrt(Vector x) { return __builtin_ia32_sqrtps512_mask(x, x, -1, current_rounding); }
+WICK_INLINE Doubles sqrt(Doubles x) { return __builtin_ia32_sqrtpd512_mask(x, x, -1, current_rounding); }
 
 WICK_INLINE Vector load_halves(const std::uint8_t* from) {
   return __builtin_ia32_vcvtph2ps512_mask(load_as<Shorts>(from), Vector{}, all_lanes, current_rounding);
@@ -92,6 +94,18 @@ WICK_INLINE Vector multiply_add(Vector a, Vector b, Vector c) {
 #else
   return __builtin_ia32_vfmaddps512_mask(a, b, c, all_lanes, current_rounding);
 #endif
+}
+
+WICK_INLINE Doubles multiply_add(Doubles a, Doubles b, Doubles c) {
+#if __has_builtin(__builtin_elementwise_fma)
+  return __builtin_elementwise_fma(a, b, c);
+#else
+  return __builtin_ia32_vfmaddpd512_mask(a, b, c, 0xff, current_rounding);
+#endif
+}
+
+WICK_INLINE Vector times_two_to_the(Vector x, Vector whole) {
+  return __builtin_ia32_scalefps512_mask(x, whole, x, all_lanes, current_rounding);
 }
 
 WICK_INLINE SplitPower split_power(Vector x, float highest) {

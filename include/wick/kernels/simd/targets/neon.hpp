@@ -56,7 +56,9 @@ WICK_INLINE void store_bytes(std::uint8_t* to, Integers x) {
 }
 
 WICK_INLINE Vector multiply_add(Vector a, Vector b, Vector c) { return vfmaq_f32(c, a, b); }
+WICK_INLINE Doubles multiply_add(Doubles a, Doubles b, Doubles c) { return vfmaq_f64(c, a, b); }
 WICK_INLINE Vector sqrt(Vector x) { return vsqrtq_f32(x); }
+WICK_INLINE Doubles sqrt(Doubles x) { return vsqrtq_f64(x); }
 WICK_INLINE Vector at_least(Vector x, Vector low) { return vmaxq_f32(x, low); }
 WICK_INLINE Vector at_most(Vector x, Vector high) { return vminq_f32(x, high); }
 WICK_INLINE float total(Vector x) { return vaddvq_f32(x); }
