@@ -17,6 +17,10 @@ from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+# PyPI's torchvision, which timm and transformers load, lacks these two beside conda-forge's PyTorch.
+for operator in ("nms", "qnms"):
+    torch.library.define(f"torchvision::{operator}", "(Tensor boxes, Tensor scores, float overlap) -> Tensor")
+
 Writer = Callable[[Path], None]
 GTCRN = Path(__file__).parents[3] / "shared/models/gtcrn/gtcrn_simple.onnx"
 
@@ -90,9 +94,6 @@ def hugging_face(kind: str, inputs: dict[str, Tensor], part: str = "", **setting
 
 
 def timm_model(name: str) -> nn.Module:
-    # PyPI's torchvision, which timm needs, lacks these two beside conda-forge's PyTorch.
-    for operator in ("nms", "qnms") if "timm" not in sys.modules else ():
-        torch.library.define(f"torchvision::{operator}", "(Tensor boxes, Tensor scores, float overlap) -> Tensor")
     import timm
 
     return timm.create_model(name)

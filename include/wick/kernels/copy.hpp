@@ -55,7 +55,8 @@ constexpr bool are_short_rows(i64 rows, i64 columns) { return columns <= 12 && r
 
 /// `to[row * to_stride + column] = from[row * stride + column * step]`, a column of a band of rows at a time.
 template <class Word>
-void copy_short_rows(const void* from, i64 stride, i64 step, void* to, i64 to_stride, i64 rows, i64 columns) {
+[[gnu::noinline]] void copy_short_rows(const void* from, i64 stride, i64 step, void* to, i64 to_stride, i64 rows,
+                                       i64 columns) {
   constexpr i64 band = 256;
   for (i64 top = 0; top < rows; top += band) {
     const i64 bottom = lesser(rows, top + band);

@@ -143,6 +143,11 @@ constexpr auto with_word(std::size_t size, Function function) {
   }
 }
 
+/// That integer for a type of 1, 4 or 8 bytes.
+template <class T>
+using WordOf =
+    std::conditional_t<sizeof(T) == 1, std::uint8_t, std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>;
+
 /// An element of any type, in the first bytes.
 struct AnyElement {
   unsigned char bytes[8]{};

@@ -287,16 +287,42 @@ void convert_row(const void* x, void* y, i64 count) {
       return convert<To>(int{read<bool>(x, at)});
     else return convert<To>(read<From>(x, at));
   };
-  if constexpr (std::is_class_v<To> || std::is_same_v<From, Half> || (std::is_class_v<From> && sizeof(To) != 4))
+  if constexpr (std::is_class_v<To> || std::is_same_v<From, Half>)
     for (i64 at = 0; at < count; ++at) write(y, at, element(at));
   else fill_in_blocks(static_cast<To*>(y), count, element);
 }
 
+/// Null for the pairs that `run_indirect_conversion` serves, which spares every program their loops.
+inline UnaryRow conversion(DType from, DType to) {
+  return with_stored_element(from, [to]<class From>(From) {
+    return with_stored_element(to, []<class To>(To) -> UnaryRow {
+      constexpr bool has_f32 = std::is_same_v<From, float> || std::is_same_v<To, float>;
+      if constexpr (std::is_same_v<From, To> && !std::is_same_v<To, bool>) return nullptr;
+      else if constexpr ((std::is_class_v<From> || std::is_class_v<To>) && !has_f32) return nullptr;
+      else return convert_row<From, To>;
+    });
+  });
+}
+
+/// Copies, or goes through f32 as every conversion of a 16-bit type does.
+inline bool run_indirect_conversion(const Task& task) {
+  constexpr i64 block = 64;
+  const Type& from = task.type(0);
+  const Type& to = task.output_type();
+  if (from.dtype == to.dtype) return copy_bytes(task.data[0], task.data[1], static_cast<i64>(to.bytes())), true;
+  const UnaryRow widen = conversion(from.dtype, DType::f32);
+  const UnaryRow narrow = conversion(DType::f32, to.dtype);
+  float between[block];
+  for (i64 at = 0, count = to.shape.numel(); at < count; at += block) {
+    widen(task.input<char>(0) + at * element_size(from), between, lesser(block, count - at));
+    narrow(between, task.output<char>() + at * element_size(to), lesser(block, count - at));
+  }
+  return true;
+}
+
 inline Run prepare_to(const Task& task) {
-  return plan_unary(task, with_stored_element(task.type(0).dtype, [&]<class From>(From) {
-                      return with_stored_element(task.output_type().dtype,
-                                                 []<class To>(To) -> UnaryRow { return convert_row<From, To>; });
-                    }));
+  const UnaryRow row = conversion(task.type(0).dtype, task.output_type().dtype);
+  return row ? plan_unary(task, row) : run_indirect_conversion;
 }
 
 constexpr Kernel to() { return {prepare_to, sizeof(UnaryPlan)}; }

@@ -159,7 +159,7 @@ bool run_reduction(const Task& task) {
       do {
         for (i64 row = 0; row < rows; row += together) {
           const T* next = x + reduced[0] + row * stride;
-          if (plan.step > 1) copy_short_rows<T>(next, plan.step, 0, gathered, 1, count, 1);
+          if (plan.step > 1) copy_short_rows<WordOf<T>>(next, plan.step, 0, gathered, 1, count, 1);
           if (plan.width == 1) add_run<Reducer>(*task.simd, states[0], next, plan.run);
           else
             add_each<Reducer>(*task.simd, states, plan.step > 1 ? gathered : next,
