@@ -269,20 +269,21 @@ class FunctionLowering {
       }
       attributes.push_back(type.shape[dim]);
     }
-    registers_[result] = compute(node, Op::full, type, sizes, attributes, dynamic);
+    registers_[result] = compute(node, ir_.nodes[node].lowered_to->full, type, sizes, attributes, dynamic);
   }
 
   /// A counted loop, which picks a slice of each input and writes each output into its stack in place.
   void lower_scan(Node node) {
     constexpr Type integer{DType::i64};
     constexpr std::uint16_t dynamic_index = 0b10;
+    const ScanOperators& operators = *ir_.nodes[node].lowered_to;
     const int count = ir_.nodes[node].target;
     const Values inputs = inputs_of(ir_, ir_.region(node, 0));
     const Values carried(inputs.begin(), inputs.begin() + count);
     const Values results = results_of(ir_, node);
     const Value along = ir_.operand(node, count);
     const List<i64> row{0, ir_.type(along).shape[0]};
-    const Index length = compute(node, Op::size, integer, {registers_[along]}, {0});
+    const Index length = compute(node, operators.size, integer, {registers_[along]}, {0});
     auto size = static_cast<int>(inputs.size());
     for (std::size_t index = carried.size(); index < results.size(); ++index)
       start_stack(node, results[index], length, size);
@@ -292,17 +293,18 @@ class FunctionLowering {
     copy(node, step, load_integer(node, 0));
 
     const Index head = index_of(code_.size());
-    const std::size_t exit = jump(node, Opcode::jump_unless, compute(node, Op::lt, {DType::boolean}, {step, length}));
+    const std::size_t exit =
+        jump(node, Opcode::jump_unless, compute(node, operators.lt, {DType::boolean}, {step, length}));
     for (int index = count; const Value slice : Span{inputs}.subspan(carried.size())) {
       const Index whole = registers_[ir_.operand(node, index++)];
-      registers_[slice] = compute(node, Op::select, ir_.type(slice), {whole, step}, row, dynamic_index);
+      registers_[slice] = compute(node, operators.select, ir_.type(slice), {whole, step}, row, dynamic_index);
     }
     const Values next = lower_region(ir_.region(node, 0));
     for (std::size_t index = carried.size(); index < results.size(); ++index)
-      compute(node, Op::select_scatter, ir_.type(results[index]),
+      compute(node, operators.select_scatter, ir_.type(results[index]),
               {registers_[results[index]], registers_[next[index]], step}, row, dynamic_index, true);
     carry_over(node, carried, next);
-    copy(node, step, compute(node, Op::add, integer, {step, one}));
+    copy(node, step, compute(node, operators.add, integer, {step, one}));
     end_loop(node, head, exit);
   }
 

@@ -51,6 +51,18 @@ constexpr Handle offset(Handle first, int steps) {
   return static_cast<Handle>(static_cast<int>(first) + steps);
 }
 
+/// What a scan is lowered to. Its node brings them, so that a program without a scan does not compile their kernels.
+struct ScanOperators {
+  Primitive full = Op::full;
+  Primitive size = Op::size;
+  Primitive lt = Op::lt;
+  Primitive add = Op::add;
+  Primitive select = Op::select;
+  Primitive select_scatter = Op::select_scatter;
+};
+
+WICK_HIDDEN inline constexpr ScanOperators scan_operators;
+
 struct NodeRecord {
   NodeKind kind = NodeKind::output;
   Primitive op{};  ///< Of a `call_function`.
@@ -64,6 +76,7 @@ struct NodeRecord {
   int frame = 0;
   Origin origin{};
   bool is_implied = false;  ///< A check that a loop records for itself, and that is therefore no line of source.
+  const ScanOperators* lowered_to = nullptr;  ///< Of a scan.
 
   // Set by `Ir::create` and `Ir::link`.
   Extent operands{};    ///< In `uses`.

@@ -168,7 +168,7 @@ class AttentionRoutines<double> {
     }
     const double shift = top < std::numeric_limits<double>::lowest() ? 0 : top;
     fill_in_blocks(scores, count, [=](i64 at) { return scores[at] - shift; });
-    simd_.unary(Op::exp, DType::f64)(scores, scores, count);
+    simd_.exp_f64(scores, scores, count);
     return simd_.sum_f64(scores, count, nullptr).sum;
   }
 
@@ -355,7 +355,7 @@ inline Needs measure_attention(const Task& task) {
 }
 
 constexpr Kernel scaled_dot_product_attention() {
-  return calling<gemm_routines, &Simd::weigh_scores, &Simd::sum_f64, Op::mul, Op::exp>(
+  return calling<gemm_routines, &Simd::weigh_scores, &Simd::sum_f64, &Simd::exp_f64, Op::mul>(
       planned<prepare_attention, measure_attention>);
 }
 

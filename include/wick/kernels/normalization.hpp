@@ -20,7 +20,7 @@ void softmax_row(const Simd& simd, const void* input, void* output, i64 count) {
   auto* y = static_cast<double*>(output);
   const double top = portable::extreme<Op::maximum>(x, count);
   fill_in_blocks(y, count, [=](i64 at) { return x[at] - top; });
-  simd.unary(Op::exp, DType::f64)(y, y, count);
+  simd.exp_f64(y, y, count);
   const double weight = Sum<double>::finish(portable::sum_f64(y, count, nullptr), 1);
   if constexpr (Logarithm) {
     // The largest element adds 1 to the weight, which would swallow the others if they are all small.
@@ -87,10 +87,10 @@ inline Needs measure_softmax(const Task& task) {
 }
 
 constexpr Kernel softmax() {
-  return calling<&Simd::softmax, Op::exp>(planned<prepare_softmax<false>, measure_softmax>);
+  return calling<&Simd::softmax, &Simd::exp_f64>(planned<prepare_softmax<false>, measure_softmax>);
 }
 constexpr Kernel log_softmax() {
-  return calling<&Simd::log_softmax, Op::exp>(planned<prepare_softmax<true>, measure_softmax>);
+  return calling<&Simd::log_softmax, &Simd::exp_f64>(planned<prepare_softmax<true>, measure_softmax>);
 }
 
 /// For a kernel that needs no plan, and has one routine for each floating type.

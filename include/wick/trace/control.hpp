@@ -124,7 +124,7 @@ ScanStep scan_eagerly(Body& step, const Leaves& start, const Leaves& xs, const O
 template <class Body>
 constexpr ScanStep trace_scan(Handler& tracer, Body& step, const Leaves& start, const Leaves& xs,
                               const Origin& origin) {
-  ControlNode node{tracer, NodeKind::scan, 1, origin};
+  ControlNode node{tracer, NodeKind::scan, 1, origin, &scan_operators};
   node.add_operands(joined(start, xs).tensors);
   Types arguments = types_of(start);
   for (const Type& type : types_of(xs)) arguments.push(without_first_dim(type));

@@ -72,13 +72,15 @@ class RegionWatcher : public Shared {
 /// One node with regions, while it is being traced.
 class ControlNode {
  public:
-  constexpr ControlNode(Handler& handler, NodeKind kind, int regions, const Origin& origin)
+  constexpr ControlNode(Handler& handler, NodeKind kind, int regions, const Origin& origin,
+                        const ScanOperators* lowered_to = nullptr)
       : tracer_{static_cast<GraphTracer&>(handler)},
         record_{.kind = kind,
                 .first_region = tracer_.recorder.make_regions(regions),
                 .region_count = regions,
                 .frame = tracer_.frame(),
-                .origin = origin} {
+                .origin = origin,
+                .lowered_to = lowered_to} {
     if (!std::is_constant_evaluated() && context.observer) watcher_ = context.observer->watch_regions(record_);
   }
 

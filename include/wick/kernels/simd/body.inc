@@ -52,6 +52,7 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .largest_f64 = extreme<Op::maximum, double>,
     .smallest_f64 = extreme<Op::minimum, double>,
     .multiply_f64 = multiply_f64<>,
+    .exp_f64 = map_unary<Op::exp, double>,
     .weigh_scores = weigh_scores,
     .moments = moments,
     .rescale = rescale,

@@ -303,6 +303,7 @@ struct Simd {
   double (*largest_f64)(const double* x, i64 count);
   double (*smallest_f64)(const double* x, i64 count);
   void (*multiply_f64)(const ProductF64& product);
+  UnaryRow exp_f64;  ///< For a kernel that has no use for the f32 row.
   /// Raises `top` to the largest of `scores * scale + bias`, puts the `exp` of their distances below it in `scores`,
   /// and returns the sum of those. Only that shows a NaN. `bias` may be null, and `scores` is written in whole vectors.
   float (*weigh_scores)(float* scores, const float* bias, i64 count, float scale, float& top);
