@@ -137,7 +137,7 @@ class Trial {
           const Selection used = operators_of(*program);
           for (const detail::BuiltIn* op : detail::built_in::addresses)
             if (used.contains(op->name)) op->kernel->add_routines(simd);
-          const Catalogue catalogue{detail::kernels::whole_catalogue().operators, {&simd}};
+          const Catalogue catalogue{.operators = detail::kernels::whole_catalogue().operators, .chosen = &simd};
           Instance instance{set == sets_.back() ? *program
                                                 : detail::value_or_raise(
                                                       detail::link(detail::image_of(*program), {}, {}, {}, catalogue))};

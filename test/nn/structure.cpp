@@ -114,7 +114,7 @@ std::size_t attention_scratch(std::int64_t length) {
   const detail::Type operand{DType::f32, {length, 64}};
   const detail::Type* types[] = {&operand, &operand, &operand, &operand};
   const detail::Task task{
-      .types = types, .input_count = 3, .simd = detail::kernels::whole_catalogue().instruction_sets[0]};
+      .types = types, .input_count = 3, .simd = detail::kernels::whole_catalogue().instruction_sets[0]()};
   return detail::kernels::whole_catalogue()
       .operators[static_cast<std::size_t>(detail::Op::scaled_dot_product_attention)]
       .kernel->measure(task)

@@ -397,7 +397,8 @@ Tensor with_element(const Tensor& x, int64_t at, float value) {
   return tensor(values, x.shape());
 }
 
-void check_random_network(std::uint32_t seed, RouteCount& count) {
+/// Without `instruction_set`, the seed chooses one.
+void check_random_network(std::uint32_t seed, RouteCount& count, const char* instruction_set = nullptr) {
   INFO("seed ", seed);
   Draw draw{seed};
   const Graph graph = trace(draw.network, draw.input);
@@ -405,7 +406,8 @@ void check_random_network(std::uint32_t seed, RouteCount& count) {
   const std::vector<unsigned char> file =
       compile(draw.network, graph, CompileOptions{.weights = draw.weight_type}).to_bytes();
   const Program program = [&] {
-    const InstructionSetCap cap{instruction_sets.begin()[draw.between(0, std::ssize(instruction_sets) - 1)]};
+    const char* const drawn = instruction_sets.begin()[draw.between(0, std::ssize(instruction_sets) - 1)];
+    const InstructionSetCap cap{instruction_set ? instruction_set : drawn};
     return detail::value_or_raise(Program::from_bytes(file.data(), file.size(), {.pack_weights = !draw.one_in(3)}));
   }();
   const Selection promised = operators_of(graph, draw.weight_type);
@@ -465,11 +467,16 @@ std::map<std::string, std::set<std::string>> impossible_crossings() {
 TEST_CASE("V30: random networks take every route of every fused kernel, and give eager's results") {
   const std::uint32_t graphs = random_graph_count(360);
   RouteCount count;
-  for (std::uint32_t seed = 0; seed < graphs; ++seed) check_random_network(seed, count);
+  const bool is_long = graphs >= 20'000;
+  for (std::uint32_t seed = 0; seed < graphs; ++seed) {
+    if (!is_long) check_random_network(seed, count);
+    else
+      for (const char* set : instruction_sets) check_random_network(seed, count, set);
+  }
   for (const auto& entry : count.routes) CHECK_MESSAGE(entry.second > 0, "no graph reaches ", entry.first);
 
   // Only a long run crosses each route with all that it can meet.
-  if (graphs < 20'000) return;
+  if (!is_long) return;
   std::string table;
   for (const auto& [route, steps] : count.routes) table += '\n' + route + ": " + text_of(steps);
   MESSAGE(table);

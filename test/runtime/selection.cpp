@@ -41,6 +41,21 @@ TEST_CASE("a selective runtime gives the bits of the whole one, and names the op
   CHECK_CONTAINS(relink(program, only<Selection{}>).status().message(), "needs the operator fused_linear");
 }
 
+TEST_CASE("a selection without \"f64\" still computes f64, and one that is made for an f64 program has the name") {
+  const auto net = [](const Tensor& x, const Tensor& weight) { return softmax(relu(linear(x, weight)), -1); };
+  const Tensor x = sin(arange(60).reshape({3, 20}).to(DType::f64));
+  const Tensor weight = cos(arange(180).reshape({9, 20}).to(DType::f64));
+  const Program program = compile(net, x, weight);
+  CHECK((std::ostringstream{} << operators_of(program)).str() == R"({"linear", "softmax", "relu", "f64"})");
+  CHECK(operators_of(trace(net, x, weight)).has_fast_f64);
+
+  const Tensor expected = softmax(relu((x.unsqueeze(1) * weight).sum(-1)), -1);
+  Instance slow{detail::value_or_raise(relink(program, only<classifier>))};
+  Instance fast{detail::value_or_raise(relink(program, only<(classifier | Selection{"f64"})>))};
+  CHECK(allclose(slow.run(x, weight), expected, 1e-13, 0));
+  CHECK(allclose(fast.run(x, weight), expected, 1e-13, 0));
+}
+
 TEST_CASE("a selective runtime falls back on the best instruction set that it has") {
   const auto chosen = [](const Catalogue& catalogue, const char* highest) {
     const InstructionSetCap cap{highest};

@@ -15,6 +15,7 @@ namespace wick {
 constexpr Selection operators_of(const Graph& graph, WeightType weights = WeightType::f32) {
   const detail::Ir& ir = detail::ir_of(graph);
   Selection all = detail::operators_in(ir);
+  for (const detail::ValueRecord& value : ir.values) all.has_fast_f64 |= detail::needs_fast_f64(value.type);
   // The standard passes make a view of each of these when it moves no element, and of the slice of a one-step scan.
   if (all.has_any_of({"permute", "expand", "slice", "narrow", "select", "cat"})) all.add(detail::Op::reshape);
   if (weights != WeightType::f32) {

@@ -82,7 +82,7 @@ class ProgramBuilder {
     }
     for (const Pending& functions : pending_) add_functions(functions);
     return value_or_raise(link(tables_->image(), Ref<Shared>::share(tables_.get()), custom_operators_,
-                               {hosts_.begin(), hosts_.end()}, {built_in, {&tables_->simd}}));
+                               {hosts_.begin(), hosts_.end()}, {.operators = built_in, .chosen = &tables_->simd}));
   }
 
  protected:

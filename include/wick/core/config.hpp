@@ -78,10 +78,12 @@
 #ifdef __OPTIMIZE_SIZE__
 #define WICK_FOR_SIZE "Os"
 #else
-#define WICK_FOR_SIZE                                                                                                \
-  "Oz", "no-caller-saves", "no-move-loop-invariants", "no-optimize-sibling-calls", "no-schedule-insns2",             \
-      "no-shrink-wrap", "no-thread-jumps", "no-tree-ch", "no-tree-dominator-opts", "no-tree-loop-im", "no-tree-pre", \
-      "no-tree-slp-vectorize", "no-tree-vrp"
+#define WICK_FOR_SIZE                                                                                                 \
+  "Oz", "no-caller-saves", "no-code-hoisting", "no-expensive-optimizations", "no-if-conversion", "no-if-conversion2", \
+      "no-move-loop-invariants", "no-optimize-sibling-calls", "no-rerun-cse-after-loop", "no-schedule-insns2",        \
+      "no-shrink-wrap", "no-store-merging", "no-thread-jumps", "no-tree-bit-ccp", "no-tree-ch",                       \
+      "no-tree-dominator-opts", "no-tree-loop-im", "no-tree-loop-optimize", "no-tree-pre", "no-tree-pta",             \
+      "no-tree-reassoc", "no-tree-slp-vectorize", "no-tree-slsr", "no-tree-vrp"
 #endif
 
 // For code that runs only to report a failure. There is one copy of it, built for size and kept off the hot pages.

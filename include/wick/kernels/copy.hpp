@@ -23,14 +23,14 @@ inline bool run_zeros(const Task& task) {
 }
 
 template <class Word>
-void fill_words(const void* value, void* to, i64 count) {
+[[gnu::noinline]] void fill_words(const void* value, void* to, i64 count) {
   const Word word = read<Word>(value, 0);
   constexpr i64 block = 32 / sizeof(Word);
   i64 at = 0;
   // A loop of fixed length is the only kind that g++ vectorises at -O2.
   for (; at + block <= count; at += block)
     for (i64 i = 0; i < block; ++i) write(to, at + i, word);
-  for (i64 i = 0; i < count % block; ++i) write(to, at + i, word);
+  for (; at < count; ++at) write(to, at, word);
 }
 
 /// Writes `count` copies of the element of `size` bytes at `value`.

@@ -6,7 +6,7 @@
 
 namespace wick::detail::kernels {
 
-inline bool run_full(const Task& task) {
+WICK_SMALL inline bool run_full(const Task& task) {
   const Type& result = task.output_type();
   fill(element_attribute(task, 1).bytes, element_size(result), task.output<void>(), result.shape.numel());
   return true;

@@ -40,30 +40,37 @@ struct SoftmaxPlan {
 
   void (*row)(const Simd& simd, const void* x, void* y, i64 count) = nullptr;
   Axis axis{};
+  void (*transpose)(Rows<const char> from, Rows<char> to, i64 rows, i64 columns) = nullptr;
 };
 
+/// The strides are in bytes.
 template <class T>
-bool run_softmax(const Task& task) {
+void transpose_bytes(Rows<const char> from, Rows<char> to, i64 rows, i64 columns) {
+  constexpr i64 size = sizeof(T);
+  transpose<T>({reinterpret_cast<const T*>(from.data), from.stride / size},
+               {reinterpret_cast<T*>(to.data), to.stride / size}, rows, columns);
+}
+
+inline bool run_softmax(const Task& task) {
   const auto& plan = task.get_plan<SoftmaxPlan>();
   const auto [outer, size, inner] = plan.axis;
+  const i64 bytes = element_size(task.type(0));
+  const Rows<const char> x{task.input<char>(0), size * inner * bytes};
+  const Rows<char> y{task.output<char>(), x.stride};
   if (inner == 1) {
     for_each_interval(task, outer, size, [&, count = size](Interval rows) {
-      for (i64 row = rows.first; row < rows.last; ++row)
-        plan.row(*task.simd, task.input<T>(0) + row * count, task.output<T>() + row * count, count);
+      for (i64 row = rows.first; row < rows.last; ++row) plan.row(*task.simd, x[row], y[row], count);
     });
     return true;
   }
+  // Each row's result takes the place of the row before it.
+  const Rows<char> rows{static_cast<char*>(task.scratch), SoftmaxPlan::row_stride(size) * bytes};
   for (i64 slab = 0; slab < outer; ++slab) {
-    const T* x = task.input<T>(0) + slab * size * inner;
-    T* y = task.output<T>() + slab * size * inner;
-
     for (i64 first = 0; first < inner; first += SoftmaxPlan::block) {
       const i64 count = lesser(SoftmaxPlan::block, inner - first);
-      // Each row's result takes the place of the row before it.
-      const Rows<T> rows{static_cast<T*>(task.scratch), SoftmaxPlan::row_stride(size)};
-      transpose<T>({x + first, inner}, {rows[1], rows.stride}, size, count);
+      plan.transpose({x[slab] + first * bytes, inner * bytes}, {rows[1], rows.stride}, size, count);
       for (i64 row = 0; row < count; ++row) plan.row(*task.simd, rows[row + 1], rows[row], size);
-      transpose<T>({rows[0], rows.stride}, {y + first, inner}, count, size);
+      plan.transpose({rows[0], rows.stride}, {y[slab] + first * bytes, inner * bytes}, count, size);
     }
   }
   return true;
@@ -75,11 +82,12 @@ Run prepare_softmax(const Task& task, SoftmaxPlan& plan) {
   const decltype(plan.row) vector_row = [](const Simd& simd, const void* x, void* y, i64 count) {
     (Logarithm ? simd.log_softmax : simd.softmax)(x, y, count);
   };
-  plan = {single ? vector_row : softmax_row<Logarithm>, axis_of(task.shape(0), task.attributes[0])};
-  return single ? run_softmax<float> : run_softmax<double>;
+  plan = {single ? vector_row : softmax_row<Logarithm>, axis_of(task.shape(0), task.attributes[0]),
+          single ? transpose_bytes<float> : transpose_bytes<double>};
+  return run_softmax;
 }
 
-inline Needs measure_softmax(const Task& task) {
+WICK_SMALL inline Needs measure_softmax(const Task& task) {
   const auto [outer, size, inner] = axis_of(task.shape(0), task.attributes[0]);
   if (outer == 0 || inner <= 1) return {};
   return {.scratch = bytes_of<char>((lesser(SoftmaxPlan::block, inner) + 1) * SoftmaxPlan::row_stride(size) *

@@ -34,18 +34,42 @@ class WICK_HIDDEN SelectedTables {
   }
 
  private:
-  template <int Set>
-  static constexpr Simd routines = [] {
-    Simd simd = empty_table(Set);
+  static constexpr Simd routines_for(int instruction_set) {
+    Simd simd = empty_table(instruction_set);
+    simd.has_slow_f64 = !Chosen.has_fast_f64;
     for (int index = 0; index < operator_count; ++index)
       if (Chosen.contains(static_cast<Op>(index))) kernel_table[index].add_routines(simd);
     return simd;
-  }();
+  }
+
+  template <int Set>
+  static consteval Simd table() {
+    Simd simd = routines_for(Set);
+    if (!Chosen.has_fast_f64) simd.take_f64_from(routines_for(0));
+    return simd;
+  }
+
+  template <int Set>
+  WICK_SMALL static Simd write_table() {
+    return table<Set>();
+  }
+
+  /// Most of a selection's table is null, so the code that fills it takes less of a binary than the table would.
+  template <int Set>
+  WICK_SMALL static const Simd* routines() {
+    if constexpr (WICK_MICROCONTROLLER) {
+      static constexpr Simd in_flash = table<Set>();
+      return &in_flash;
+    } else {
+      static const Simd written = write_table<Set>();
+      return &written;
+    }
+  }
 
   template <int Set>
   static constexpr void add_instruction_set(Catalogue& catalogue) {
     if constexpr (Set == 0 || (Chosen.instruction_set_bits >> Set & 1) != 0)
-      catalogue.instruction_sets[Set] = &routines<Set>;
+      catalogue.instruction_sets[Set] = routines<Set>;
   }
 
   std::array<Operator, Chosen.size()> descriptions_{};

@@ -41,7 +41,7 @@ inline Run plan_unary(const Task& task, UnaryRow row) {
 template <class T, class Function>
 void unary_row(const void* x, void* y, i64 count) {
   const auto element = [x](i64 at) { return Function{}(read<T>(x, at)); };
-  // A real has a row here only if it has no vector function, and so calls the C library.
+  // Reals come here only from the epilogues of a selective build that lacks their vector routine.
   if constexpr (std::is_floating_point_v<T>)
     for (i64 at = 0; at < count; ++at) write(y, at, element(at));
   else fill_in_blocks(static_cast<T*>(y), count, element);
@@ -92,6 +92,8 @@ WICK_TUNED_ACTIVATIONS(WICK_TUNED)
 
 struct BinaryPlan {
   BinaryRow row = nullptr;
+  decltype(&copy_short_rows<std::uint8_t>) write_out = nullptr;
+  i64 count = 0;
   Loop<2> inner{};
   Loop<2> rows{};  ///< Taken out of `outer` if rows are short.
   Walk<2> outer{};
@@ -106,41 +108,35 @@ inline bool run_binary_row(const Task& task) {
   return plan.row(task.data[0], task.data[1], task.data[2], count, steps[0], steps[1]) || fail_division(task);
 }
 
-inline bool run_binary(const Task& task) {
+/// Computes some of the result's elements, or returns false after a division by zero.
+[[gnu::noinline]] inline bool compute_binary(const Task& task, Interval own) {
   const auto& plan = task.get_plan<BinaryPlan>();
-  const auto& [count, steps] = plan.inner;
+  const auto& [width, steps] = plan.inner;
   const i64 size = element_size(task.type(0));
-  const i64 row_bytes = count * element_size(task.output_type());
-  char* y = task.output<char>();
-  Cursor at{plan.outer};
-  do {
-    if (!plan.row(task.input<char>(0) + at[0] * size, task.input<char>(1) + at[1] * size, y, count, steps[0], steps[1]))
-      return fail_division(task);
-    y += row_bytes;
-  } while (at.advance());
+  const i64 result_size = element_size(task.output_type());
+  Cursor at{plan.outer, own.first / width};
+  for (i64 done = own.first, column = done % width; done < own.last; column = 0, at.advance()) {
+    const i64 count = lesser(width - column, own.last - done);
+    if (!plan.row(task.input<char>(0) + (at[0] + column * steps[0]) * size,
+                  task.input<char>(1) + (at[1] + column * steps[1]) * size, task.output<char>() + done * result_size,
+                  count, steps[0], steps[1]))
+      return false;
+    done += count;
+  }
   return true;
 }
 
-/// The same for reals on several threads, which cannot fail.
-inline bool run_binary_shared(const Task& task) {
-  const auto& plan = task.get_plan<BinaryPlan>();
-  const i64 size = element_size(task.type(0));
-  const Loop<2>& row = plan.inner;
-  for_each_interval(task, plan.outer.places() * row.size, 1, [&](Interval own) {
-    Cursor at{plan.outer, own.first / row.size};
-    for (i64 done = own.first, column = done % row.size; done < own.last; column = 0, at.advance()) {
-      const i64 count = lesser(row.size - column, own.last - done);
-      plan.row(task.input<char>(0) + (at[0] + column * row.strides[0]) * size,
-               task.input<char>(1) + (at[1] + column * row.strides[1]) * size,
-               task.output<char>() + done * element_size(task.output_type()), count, row.strides[0], row.strides[1]);
-      done += count;
-    }
-  });
+inline bool run_binary(const Task& task) {
+  const i64 count = task.get_plan<BinaryPlan>().count;
+  // Only reals, which cannot fail, are shared among threads.
+  if (WICK_MICROCONTROLLER || !task.team || !is_floating(task.type(0).dtype))
+    return compute_binary(task, {0, count}) || fail_division(task);
+  for_each_interval(task, count, 1, [&](Interval own) { compute_binary(task, own); });
   return true;
 }
 
 /// Rows too short to repay a call are joined into long ones, for which a broadcast operand is written out.
-inline bool run_binary_joined(const Task& task) {
+WICK_SMALL inline bool run_binary_joined(const Task& task) {
   constexpr i64 room = 2048;
   const auto& plan = task.get_plan<BinaryPlan>();
   const i64 size = element_size(task.type(0));
@@ -159,9 +155,7 @@ inline bool run_binary_joined(const Task& task) {
         operands[side] = task.input<char>(side) + (at[side] + first * stride) * size;
         if (step == 1 && stride == width) continue;
         if (first == 0 || stride != 0)
-          with_word(static_cast<std::size_t>(size), [&]<class Word>(Word) {
-            copy_short_rows<Word>(operands[side], stride, step, written_out[side], width, rows, width);
-          });
+          plan.write_out(operands[side], stride, step, written_out[side], width, rows, width);
         operands[side] = written_out[side];
       }
       if (!plan.row(operands[0], operands[1], y, rows * width, 1, 1)) return fail_division(task);
@@ -171,15 +165,13 @@ inline bool run_binary_joined(const Task& task) {
   return true;
 }
 
-inline Run plan_binary(const Task& task, BinaryRow row) {
-  if (has_empty_result(task)) return run_nothing;
-  auto& plan = task.make_plan<BinaryPlan>();
-  plan.row = row;
+/// The plan has its routines already.
+WICK_SMALL inline Run plan_binary(const Task& task, BinaryPlan& plan) {
+  plan.count = task.output_shape().numel();
+  if (plan.count == 0) return run_nothing;
   plan.outer = broadcast_walk<2>(task);
   plan.inner = plan.outer.take_innermost();
-  if (!WICK_MICROCONTROLLER && task.team && task.output_shape().numel() >= 1 << 15 && plan.inner.size >= 16 &&
-      is_floating(task.type(0).dtype))
-    return run_binary_shared;
+  if (!WICK_MICROCONTROLLER && task.team && plan.count >= 1 << 15 && plan.inner.size >= 16) return run_binary;
   if (plan.outer.rank == 0) return run_binary_row;
   if (WICK_MICROCONTROLLER || !are_short_rows(plan.outer.loops[plan.outer.rank - 1].size, plan.inner.size))
     return run_binary;
@@ -215,13 +207,17 @@ bool binary_row(const void* a, const void* b, void* y, i64 count, i64 a_step, i6
 
 template <Op Name, class Function>
 Run prepare_binary(const Task& task) {
-  return plan_binary(task, with_element(task.type(0).dtype, [&]<class T>(T) -> BinaryRow {
-                       if constexpr (!takes<T>(Name)) return nullptr;
-                       else if constexpr (has_vector_row<Name, T>()) return task.simd->binary(Name, dtype_of<T>);
-                       else if constexpr ((Name == Op::maximum || Name == Op::minimum) && std::is_signed_v<T>)
-                         return retargeted<binary_row<T, Name, Function>>(*task.simd);
-                       else return binary_row<T, Name, Function>;
-                     }));
+  auto& plan = task.make_plan<BinaryPlan>();
+  with_element(task.type(0).dtype, [&]<class T>(T) {
+    if constexpr (takes<T>(Name)) {
+      if constexpr (!WICK_MICROCONTROLLER) plan.write_out = copy_short_rows<WordOf<T>>;
+      if constexpr (has_vector_row<Name, T>()) plan.row = task.simd->binary(Name, dtype_of<T>);
+      else if constexpr ((Name == Op::maximum || Name == Op::minimum) && std::is_signed_v<T>)
+        plan.row = retargeted<binary_row<T, Name, Function>>(*task.simd);
+      else plan.row = binary_row<T, Name, Function>;
+    }
+  });
+  return plan_binary(task, plan);
 }
 
 template <Op Name, class Function>

@@ -13,9 +13,10 @@ namespace wick {
 /// catalogues that it mentions.
 struct Catalogue {
   detail::Span<const detail::NamedOperator> operators;
-  /// Null for one that is left out, which the first never is.
-  const detail::kernels::Simd* instruction_sets[detail::instruction_set_count]{};
+  /// Each gives its routines. It is null for one that is left out, which the first never is.
+  const detail::kernels::Simd* (*instruction_sets[detail::instruction_set_count])(){};
   bool has_slices = true;  ///< Without any, a binary needs no code to find those that need no copy.
+  const detail::kernels::Simd* chosen = nullptr;  ///< Stands in for `instruction_sets`, if the choice has been made.
 };
 
 namespace detail::kernels {

@@ -19,7 +19,7 @@ WICK_DECL const Catalogue& whole_catalogue() { return only<every_operator()>; }
 
 WICK_DECL Simd start_table(int instruction_set) { return empty_table(instruction_set); }
 
-WICK_DECL void add_every_routine(Simd& simd) { simd = *whole_catalogue().instruction_sets[simd.instruction_set]; }
+WICK_DECL void add_every_routine(Simd& simd) { simd = *whole_catalogue().instruction_sets[simd.instruction_set](); }
 
 struct InstructionSetNames {
   friend Text& operator<<(Text& text, InstructionSetNames /*all*/) {
@@ -44,11 +44,12 @@ WICK_DECL Result<int> choose_instruction_set(unsigned candidates) {
 }
 
 WICK_DECL Result<const Simd*> choose_simd(const Catalogue& catalogue) {
+  if (catalogue.chosen) return catalogue.chosen;
   unsigned candidates = 0;
   for (int row = 0; row < instruction_set_count; ++row) candidates |= catalogue.instruction_sets[row] ? 1U << row : 0;
   const Result<int> best = choose_instruction_set(candidates);
   if (!best) return best.status();
-  return catalogue.instruction_sets[*best];
+  return catalogue.instruction_sets[*best]();
 }
 
 }  // namespace wick::detail::kernels

@@ -16,9 +16,11 @@ void there_is_no_instruction_set_of_this_name();
 
 struct OperatorName {
   Op op{};
+  bool is_f64 = false;
 
   consteval OperatorName(const char* name) {
     if (const std::optional<Op> found = find_operator(name)) op = *found;
+    else if (std::string_view{name} == "f64") is_f64 = true;
     else there_is_no_operator_of_this_name();
   }
 };
@@ -45,10 +47,14 @@ struct Selection {
   // Public, as the members of a template argument must be.
   std::uint64_t operator_bits[(detail::operator_count + 63) / 64]{};
   unsigned instruction_set_bits = detail::built_instruction_sets();
+  bool has_fast_f64 = false;  ///< The name "f64" sets it. Without it f64 works too, but slowly.
 
   constexpr Selection() = default;
   constexpr Selection(std::initializer_list<detail::OperatorName> names) {
-    for (const detail::OperatorName name : names) add(name.op);
+    for (const detail::OperatorName name : names) {
+      if (name.is_f64) has_fast_f64 = true;
+      else add(name.op);
+    }
   }
 
   constexpr void add(detail::Op op) { operator_bits[static_cast<int>(op) / 64] |= bit_of(op); }
@@ -81,6 +87,7 @@ struct Selection {
     for (std::size_t word = 0; word < std::size(a.operator_bits); ++word)
       a.operator_bits[word] |= b.operator_bits[word];
     a.instruction_set_bits |= b.instruction_set_bits;
+    a.has_fast_f64 |= b.has_fast_f64;
     return a;
   }
   friend constexpr bool operator==(const Selection&, const Selection&) = default;
@@ -93,7 +100,7 @@ struct Selection {
     for (int index = 0, written = 0; index < detail::operator_count; ++index)
       if (selection.contains(static_cast<detail::Op>(index)))
         stream << (written++ == 0 ? "\"" : ", \"") << detail::operator_names[index] << '"';
-    return stream << '}';
+    return stream << (!selection.has_fast_f64 ? "}" : selection.size() == 0 ? "\"f64\"}" : ", \"f64\"}");
   }
 
  private:
@@ -102,8 +109,11 @@ struct Selection {
 
 namespace detail {
 
+/// Scalars are often f64, and gain nothing from vectors.
+constexpr bool needs_fast_f64(const Type& type) { return type.dtype == DType::f64 && type.shape.rank > 0; }
+
 constexpr Selection every_operator() {
-  Selection all;
+  Selection all{"f64"};
   for (int index = 0; index < operator_count; ++index) all.add(static_cast<Op>(index));
   return all;
 }

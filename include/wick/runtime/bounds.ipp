@@ -38,7 +38,8 @@ WICK_LAZY Result<Program> link_like(const Linked& like, const bytecode::Image& i
   List<NamedOperator> custom;
   for (const bytecode::OperatorEntry* entry = like.image.operators.data(); const auto& op : like.analysis.operators)
     (op.is_custom ? custom : built_in).push_back({like.image.text(entry++->name), op.description, op.kernel});
-  return link(image, std::move(owner), custom, like.hosts, {built_in, {like.simd}}, like.packs_weights);
+  return link(image, std::move(owner), custom, like.hosts, {.operators = built_in, .chosen = like.simd},
+              like.packs_weights);
 }
 
 WICK_LAZY Result<Program> tighten(const Linked& linked, std::span<const Dimension> bounds) {

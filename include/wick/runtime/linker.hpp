@@ -62,10 +62,9 @@ inline void find_readers(Linked& linked) {
     const bool writes = step.kernel || step.kind == StepKind::copy;
     for (Index index = 0; index < step.places.count; ++index) {
       Index& end = linked.places[linked.place_of(step, index).owner].readers_end;
-      end = step.takes_views() ||
-                    (index >= step.operand_count && (writes || index >= step.operand_count + step.result_count))
-                ? no_index
-                : std::max(end, after);
+      const bool is_size = index >= step.operand_count + step.result_count;
+      const bool is_written = writes && index >= step.operand_count;
+      end = step.takes_views() || is_size || is_written ? no_index : std::max(end, after);
     }
     ++after;
   }

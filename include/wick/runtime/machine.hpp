@@ -166,7 +166,7 @@ class Machine : public Registers {
 
   /// Points the steps that read an input at the caller's elements. If those will not do, it points them back at the
   /// instance's copy, and returns false.
-  bool borrow(const LinkedMethod& entry, const Place& input, const View& value) {
+  WICK_SMALL bool borrow(const LinkedMethod& entry, const Place& input, const View& value) {
     const auto* elements = static_cast<const unsigned char*>(value.data());
     const auto start = reinterpret_cast<std::uintptr_t>(elements);
     const bool suits = elements && start % size_of(value.dtype()) == 0 &&

@@ -90,7 +90,8 @@ WICK_LAZY class BackendLowering {
 
   Program finish() const {
     static constexpr kernels::Simd no_routines{};
-    return value_or_raise(link(tables_->image(), Ref<Shared>::share(tables_.get()), {}, hosts_, {{}, {&no_routines}}));
+    return value_or_raise(link(tables_->image(), Ref<Shared>::share(tables_.get()), {}, hosts_,
+                               {.operators = {}, .chosen = &no_routines}));
   }
 
  private:

@@ -13,8 +13,9 @@
 namespace wick::detail::kernels {
 
 /// What a kernel that uses this file calls.
-WICK_HIDDEN inline constexpr AddRoutines gemm_routines =
-    routine_list<&Simd::multiply_panel, &Simd::multiply_transposed, &Simd::copy_rows, &Simd::multiply_f64>;
+WICK_HIDDEN inline constexpr AddRoutines gemm_f32_routines =
+    routine_list<&Simd::multiply_panel, &Simd::multiply_transposed, &Simd::copy_rows>;
+WICK_HIDDEN inline constexpr AddRoutines gemm_routines = routine_list<gemm_f32_routines, &Simd::multiply_f64>;
 
 /// A block of the left operand and one panel take about half a megabyte of the second-level cache.
 inline constexpr i64 block_rows = 44 * tile_rows;

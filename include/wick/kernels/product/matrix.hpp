@@ -17,26 +17,29 @@ struct MatrixPlan {
   bool transposed = false;  ///< The right operand is [columns, depth].
   Epilogue epilogue{};
   Walk<2> batches{};
+  void (*compute)(const MatrixPlan& plan, const void* a, const void* b, const void* bias, void* c) = nullptr;
 };
 
-/// Sums each result by itself, which for f64 is without any rounding to speak of. f32 comes here only without depth.
+/// One result, which for f64 is without any rounding to speak of.
 template <class T>
-bool run_matrix_loops(const Task& task) {
+void multiply_row_and_column(const MatrixPlan& plan, const void* a, const void* b, const void* bias, void* c) {
+  const i64 stride = plan.transposed ? 1 : plan.columns;
+  const T sum =
+      sum_of<T>(plan.depth, [&](i64 step) { return scalar::mul(read<T>(a, step), read<T>(b, step * stride)); });
+  write(c, 0, scalar::add(bias ? read<T>(bias, 0) : T{}, sum));
+}
+
+inline bool run_matrix_loops(const Task& task) {
   const auto& plan = task.get_plan<MatrixPlan>();
-  const auto& [rows, depth, columns, transposed, epilogue, batches] = plan;
-  const i64 step_stride = transposed ? 1 : columns;
-  const i64 column_stride = transposed ? depth : 1;
-  i64 written = 0;
-  Cursor at{batches};
+  const i64 size = element_size(task.type(0));
+  char* c = task.output<char>();
+  Cursor at{plan.batches};
   do {
-    for (i64 row = 0; row < rows; ++row) {
-      for (i64 column = 0; column < columns; ++column) {
-        const T sum = sum_of<T>(depth, [&](i64 step) {
-          return scalar::mul(read<T>(task.data[0], at[0] + row * plan.depth + step),
-                             read<T>(task.data[1], at[1] + column * column_stride + step * step_stride));
-        });
-        const T bias = task.input_count > 2 ? read<T>(task.data[2], column) : T{};
-        write(task.output<T>(), written++, scalar::add(bias, sum));
+    for (i64 row = 0; row < plan.rows; ++row) {
+      for (i64 column = 0; column < plan.columns; ++column, c += size) {
+        plan.compute(plan, task.input<char>(0) + (at[0] + row * plan.depth) * size,
+                     task.input<char>(1) + (at[1] + column * (plan.transposed ? plan.depth : 1)) * size,
+                     task.input_count > 2 ? task.input<char>(2) + column * size : nullptr, c);
       }
     }
   } while (at.advance());
@@ -147,7 +150,7 @@ WICK_INLINE ProductRoute product_route(const Task& task, i64 rows_of_block) {
 }
 
 /// Gives each thread a band of columns, so that no weight is fetched twice, unless there are too few to go round.
-[[gnu::noinline]] inline void share_product(const Task& task, const Product& whole, i64 threads) {
+WICK_SMALL inline void share_product(const Task& task, const Product& whole, i64 threads) {
   const i64 width = task.simd->panel_width;
   const i64 panels = ceil_divide(whole.columns, width);
   const bool by_columns = panels % threads == 0 || panels > 4 * threads || whole.rows < threads * tile_rows;
@@ -218,11 +221,12 @@ Run prepare_matrix(const Task& task, MatrixPlan& plan) {
   const bool takes_panels = !WICK_MICROCONTROLLER && plan.columns >= 4 && plan.depth > 0 && plan.depth <= longest_run;
   return with_number(task.type(0).dtype, [&]<class T>(T) -> Run {
     if constexpr (std::is_same_v<T, double>) {
-      if (takes_panels) return run_matrix_panels<T>;
+      if (takes_panels && task.simd->multiply_matrices_f64) return task.simd->multiply_matrices_f64;
     } else if constexpr (std::is_integral_v<T> && !Transposed) {
       if (takes_panels) return retargeted<run_matrix_panels<T>>(*task.simd);
     }
-    return run_matrix_loops<T>;
+    plan.compute = multiply_row_and_column<T>;
+    return run_matrix_loops;
   });
 }
 
@@ -260,10 +264,16 @@ WICK_COLD void pack_product(const Task& task, void* packed) {
   flag_finite_weights(task, depth, columns, packed);
 }
 
+constexpr void add_f64_matrices(Simd& simd) {
+  if (WICK_MICROCONTROLLER || simd.has_slow_f64) return;
+  add_routine<&Simd::multiply_f64>(simd);
+  simd.multiply_matrices_f64 = run_matrix_panels<double>;
+}
+
 template <bool IsLinear, auto Prepare>
 constexpr Kernel matrix_product() {
-  return calling<gemm_routines, &Simd::multiply_packed_row, &Simd::multiply_row_by_column, streaming_routines>(
-      planned<Prepare, measure_product<IsLinear>, pack_product<IsLinear>>);
+  return calling<gemm_f32_routines, add_f64_matrices, &Simd::multiply_packed_row, &Simd::multiply_row_by_column,
+                 streaming_routines>(planned<Prepare, measure_product<IsLinear>, pack_product<IsLinear>>);
 }
 
 constexpr Kernel linear() { return matrix_product<true, prepare_matrix<true>>(); }

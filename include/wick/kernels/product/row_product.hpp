@@ -57,7 +57,7 @@ constexpr bool is_worth_streaming(i64 rows, i64 depth, i64 columns) {
 }
 
 /// Computes the columns of all whole panels, and returns how many those are.
-inline i64 multiply_streaming(const Simd& simd, const Product& whole, const PackedSource& source, i64 streams) {
+WICK_SMALL inline i64 multiply_streaming(const Simd& simd, const Product& whole, const PackedSource& source, i64 streams) {
   const i64 width = simd.panel_width;
   const i64 panels = whole.columns / width;
   const i64 apart = ceil_divide(panels, streams);

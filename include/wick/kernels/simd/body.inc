@@ -28,6 +28,7 @@
 #define WICK_PRODUCTS(name, ...) {widen_panel<WeightType::name>, multiply_widened<WeightType::name>},
 WICK_HIDDEN inline constexpr Simd routines = {
     .instruction_set = 0,
+    .has_slow_f64 = false,
     .lanes = lanes,
     .panel_width = tile_vectors * lanes,
     .unary = {},
@@ -52,6 +53,7 @@ WICK_HIDDEN inline constexpr Simd routines = {
     .largest_f64 = extreme<Op::maximum, double>,
     .smallest_f64 = extreme<Op::minimum, double>,
     .multiply_f64 = multiply_f64<>,
+    .multiply_matrices_f64 = nullptr,
     .exp_f64 = map_unary<Op::exp, double>,
     .weigh_scores = weigh_scores,
     .moments = moments,

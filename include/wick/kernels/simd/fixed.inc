@@ -6,8 +6,9 @@ template <FixedKernel K>
 WICK_INLINE Vector apply_fixed([[maybe_unused]] Vector a, [[maybe_unused]] Vector b) {
   if constexpr (K.op == Op::detach) return a;
   else if constexpr (TunedRows::has(K.op))
-    return apply<K.op>(a, filled<Vector>(K.setting(0)), filled<Vector>(K.setting(1)), filled<Vector>(K.setting(2)));
-  else return apply<K.op>(a, b);
+    return VectorFunction<K.op>::call(a, filled<Vector>(K.setting(0)), filled<Vector>(K.setting(1)),
+                                      filled<Vector>(K.setting(2)));
+  else return VectorFunction<K.op>::call(a, b);
 }
 
 /// Loads an operand from element `first` of a row on. One that is left out is zero.

@@ -1,23 +1,27 @@
 // Pointwise functions over rows of either floating type, and copies over rows of floats.
 
-/// The vector function of a pointwise operator, on as many of the arguments as it takes. It gives nothing if there is
-/// none for this type.
-template <Op Name, class V>
-WICK_INLINE auto apply([[maybe_unused]] V a, [[maybe_unused]] V b = V(), [[maybe_unused]] V c = V(),
-                       [[maybe_unused]] V d = V()) {
-#define WICK_CALL_IF_NAMED(name)                                                                        \
-  if constexpr (Name == Op::name) {                                                                     \
-    if constexpr (requires { requires std::same_as<decltype(name(a)), V>; }) return name(a);            \
-    else if constexpr (requires { requires std::same_as<decltype(name(a, b)), V>; }) return name(a, b); \
-    else if constexpr (requires { name(a, b, c, d); }) return name(a, b, c, d);                         \
-  }
-  WICK_ELEMENT_FUNCTIONS(WICK_CALL_IF_NAMED)
-  WICK_TUNED_ACTIVATIONS(WICK_CALL_IF_NAMED)
-#undef WICK_CALL_IF_NAMED
-}
+/// Its `call` applies the vector function of a pointwise operator to as many of four arguments as that takes. It gives
+/// nothing if there is none for this type.
+template <Op Name>
+struct VectorFunction;
+
+#define WICK_VECTOR_FUNCTION(name)                                                                             \
+  template <>                                                                                                  \
+  struct VectorFunction<Op::name> {                                                                            \
+    template <class V>                                                                                         \
+    WICK_INLINE static auto call([[maybe_unused]] V a, [[maybe_unused]] V b = V(), [[maybe_unused]] V c = V(), \
+                                 [[maybe_unused]] V d = V()) {                                                 \
+      if constexpr (requires { requires std::same_as<decltype(name(a)), V>; }) return name(a);                 \
+      else if constexpr (requires { requires std::same_as<decltype(name(a, b)), V>; }) return name(a, b);      \
+      else if constexpr (requires { name(a, b, c, d); }) return name(a, b, c, d);                              \
+    }                                                                                                          \
+  };
+WICK_ELEMENT_FUNCTIONS(WICK_VECTOR_FUNCTION)
+WICK_TUNED_ACTIVATIONS(WICK_VECTOR_FUNCTION)
+#undef WICK_VECTOR_FUNCTION
 
 template <Op Name, class V>
-inline constexpr bool has_function = std::is_same_v<decltype(apply<Name>(V{})), V>;
+inline constexpr bool has_function = std::is_same_v<decltype(VectorFunction<Name>::call(V{})), V>;
 
 /// An f32 without a function of its own goes through f64.
 template <Op Name, class T>
@@ -35,8 +39,10 @@ template <Op Name, class T>
 template <Op Name, class V>
 WICK_INLINE V evaluate([[maybe_unused]] i64 count, V a, V b, V c, V d) {
   V y;
-  if constexpr (has_function<Name, V>) y = apply<Name>(a, b, c, d);
-  else y = narrowed(apply<Name>(widened<0>(a), widened<0>(b)), apply<Name>(widened<1>(a), widened<1>(b)));
+  if constexpr (has_function<Name, V>) y = VectorFunction<Name>::call(a, b, c, d);
+  else
+    y = narrowed(VectorFunction<Name>::call(widened<0>(a), widened<0>(b)),
+                 VectorFunction<Name>::call(widened<1>(a), widened<1>(b)));
   if constexpr (is_partial(Name)) {
     if (nonzero_lanes(__builtin_bit_cast(Vector, keep_nan(y, V{}))) != 0) [[unlikely]] {
       V all[] = {a, b, y};
@@ -165,7 +171,7 @@ inline void choose(const std::uint8_t* condition, const float* a, const float* b
 
 template <Op Name, class... Vectors>
 WICK_INLINE Vector link(Vectors... operands) {
-  return apply<Name, Vector>(operands...);
+  return VectorFunction<Name>::call(operands...);
 }
 
 /// The routine of a pointwise operator for elements of type `T`, or null.

@@ -35,7 +35,7 @@ inline void accumulate(const float* x, double* sums, i64 count) {
 template <Op Name, int Distance, class V>
 WICK_INLINE V across_lanes(V x) {
   if constexpr (Distance == 0) return x;
-  else return across_lanes<Name, Distance / 2>(apply<Name>(x, swap_lanes<Distance>(x)));
+  else return across_lanes<Name, Distance / 2>(VectorFunction<Name>::call(x, swap_lanes<Distance>(x)));
 }
 
 /// The last vector overlaps the one before, which does an extreme no harm.
@@ -51,11 +51,12 @@ T extreme(const T* x, i64 count) {
   }
   i64 at = 0;
   for (; !WICK_MICROCONTROLLER && at + 4 * width <= count; at += 4 * width) {
-    const V low = apply<Name>(load_as<V>(x + at), load_as<V>(x + at + width));
-    const V high = apply<Name>(load_as<V>(x + at + 2 * width), load_as<V>(x + at + 3 * width));
-    best = apply<Name>(best, apply<Name>(low, high));
+    const V low = VectorFunction<Name>::call(load_as<V>(x + at), load_as<V>(x + at + width));
+    const V high = VectorFunction<Name>::call(load_as<V>(x + at + 2 * width), load_as<V>(x + at + 3 * width));
+    best = VectorFunction<Name>::call(best, VectorFunction<Name>::call(low, high));
   }
-  for (; at < count && count >= width; at += width) best = apply<Name>(best, load_as<V>(x + lesser(at, count - width)));
+  for (; at < count && count >= width; at += width)
+    best = VectorFunction<Name>::call(best, load_as<V>(x + lesser(at, count - width)));
   return across_lanes<Name, width / 2>(best)[0];
 }
 

@@ -225,6 +225,10 @@ class RowTable {
 
   constexpr ByFloatingType<Row>& at(Position place) { return rows_[place.index]; }
 
+  constexpr void take_f64_from(const RowTable& other) {
+    for (std::size_t index = 0; index < sizeof...(Ops); ++index) rows_[index].f64 = other.rows_[index].f64;
+  }
+
  private:
   static constexpr std::size_t index_of(Op op) {
     std::size_t index = 0;
@@ -269,6 +273,7 @@ inline constexpr i64 f64_panel_width = widest_panel / 2;
 /// The routines of one instruction set. A kernel may count only on those that it names in `calling`.
 struct Simd {
   int instruction_set;  ///< Its row of `instruction_sets`.
+  bool has_slow_f64;    ///< A selective build wants little code for it.
   i64 lanes;            ///< Floats in a vector: a power of two.
   i64 panel_width;      ///< The most columns that `multiply_panel` takes: a multiple of `lanes`.
 
@@ -303,7 +308,8 @@ struct Simd {
   double (*largest_f64)(const double* x, i64 count);
   double (*smallest_f64)(const double* x, i64 count);
   void (*multiply_f64)(const ProductF64& product);
-  UnaryRow exp_f64;  ///< For a kernel that has no use for the f32 row.
+  Run multiply_matrices_f64;  ///< Optional: a whole run on a `MatrixPlan`.
+  UnaryRow exp_f64;           ///< For a kernel that has no use for the f32 row.
   /// Raises `top` to the largest of `scores * scale + bias`, puts the `exp` of their distances below it in `scores`,
   /// and returns the sum of those. Only that shows a NaN. `bias` may be null, and `scores` is written in whole vectors.
   float (*weigh_scores)(float* scores, const float* bias, i64 count, float scale, float& top);
@@ -352,6 +358,15 @@ struct Simd {
   constexpr const char* name() const { return instruction_sets[instruction_set].name; }
   /// `count`, rounded up to whole vectors.
   constexpr i64 padded(i64 count) const { return (count + lanes - 1) & -lanes; }
+
+  constexpr void take_f64_from(const Simd& portable) {
+    unary.take_f64_from(portable.unary);
+    binary.take_f64_from(portable.binary);
+    tuned.take_f64_from(portable.tuned);
+    [&](auto... routine) { ((this->*routine = portable.*routine), ...); }(
+        &Simd::product_f64, &Simd::sum_f64, &Simd::accumulate_f64, &Simd::largest_f64, &Simd::smallest_f64,
+        &Simd::multiply_f64, &Simd::exp_f64);
+  }
 };
 
 // <algorithm> would add a quarter of a second to every file that includes the kernels.
