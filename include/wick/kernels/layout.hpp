@@ -262,10 +262,17 @@ bool run_pad(const Task& task) {
   // The result's positions from `first` to `last` lie inside the operand.
   const i64 first = clamp(before, 0, length);
   const i64 last = clamp(before + size, first, length);
-  for (i64 row = 0; row < outer; ++row) {
+  // Short rows are filled many at a time, and then overwritten.
+  const i64 together = mode == ops::PadMode::constant ? 4096 / (length * inner * i64{sizeof(Word)}) : 0;
+  for (i64 row = 0, filled = 0; row < outer; ++row) {
     const Rows<const Word> x{task.input<Word>(0) + row * size * inner, inner};
     const Rows<Word> y{task.output<Word>() + row * length * inner, inner};
+    if (together > 1 && row == filled) {
+      filled = lesser(outer, row + together);
+      fill_words<Word>(plan.value.bytes, y.data, (filled - row) * length * inner);
+    }
     const auto pad_range = [&](i64 begin, i64 end) {
+      if (together > 1) return;
       if (mode == ops::PadMode::constant) return fill_words<Word>(plan.value.bytes, y[begin], (end - begin) * y.stride);
       for (i64 at = begin; at < end; ++at) {
         const Word* source = x[padding_source(mode, at - before, size)];

@@ -30,23 +30,17 @@ inline i64 winograd_weight_floats(const Simd& simd, const ChannelsLastPlan& plan
   return winograd_gains_start(simd, plan) + plan.channels;
 }
 
-/// Raises `gain` to the largest size among `count` weights, a multiple of eight.
-inline void raise_gain(float& gain, const float* weights, i64 count) {
-  using Four [[gnu::vector_size(16)]] = float;
-  Four highest{};
-  Four lowest{};
-  for (i64 at = 0; at < count; at += 8) {
-    Four first;
-    Four second;
-    std::memcpy(&first, weights + at, sizeof first);
-    std::memcpy(&second, weights + at + 4, sizeof second);
-    const Four high = first > second ? first : second;
-    const Four low = first < second ? first : second;
-    highest = highest > high ? highest : high;
-    lowest = lowest < low ? lowest : low;
+/// Raises `gain` to the largest size among the nine taps of `width` filters, a multiple of four, once they are scaled.
+inline void raise_gain(float& gain, Rows<const float> taps, const float* scale, i64 width) {
+  using namespace portable;
+  Vector best{};
+  for (i64 at = 0; at < width; at += lanes) {
+    Vector largest{};
+#pragma GCC unroll 9
+    for (int tap = 0; tap < 9; ++tap) largest = at_least(largest, portable::abs(load(taps[tap] + at)));
+    best = at_least(best, largest * portable::abs(load(scale + at)));
   }
-  highest = highest > -lowest ? highest : -lowest;
-  for (int lane = 0; lane < 4; ++lane) gain = gain > highest[lane] ? gain : highest[lane];
+  for (int lane = 0; lane < lanes; ++lane) gain = gain > best[lane] ? gain : best[lane];
 }
 
 /// Rearranges PyTorch's [filters, channels, 3, 3] as `WinogradLayer::weights`, and puts the gains after them.
@@ -60,13 +54,11 @@ inline void pack_for_winograd(const Simd& simd, const ChannelsLastPlan& plan, co
   for (i64 first = 0; first < plan.filters; first += width) {
     const i64 count = lesser(width, plan.filters - first);
     if (count < width) std::memset(packed + first * depth, 0, bytes_of<float>(width * depth));
-    transpose<float>({weight + first * depth, depth}, {packed + first * depth, width}, count, depth);
-    for (i64 channel = 0; channel < plan.channels; ++channel) {
-      float scaled[9 * widest_panel];
-      std::memcpy(scaled, packed + first * depth + channel * channel_floats, bytes_of<float>(channel_floats));
-      scale_filters({scaled, width}, plan.taps(), scale + first, count);
-      raise_gain(gains[channel], scaled, channel_floats);
-    }
+    transpose_in_bands<float>({weight + first * depth, depth}, {packed + first * depth, width}, count, depth);
+    float scales[widest_panel]{};
+    std::memcpy(scales, scale + first, bytes_of<float>(count));
+    for (i64 channel = 0; channel < plan.channels; ++channel)
+      raise_gain(gains[channel], {packed + first * depth + channel * channel_floats, width}, scales, width);
   }
 }
 
