@@ -70,3 +70,11 @@ install_executorch() {
     echo "ExecuTorch could not be installed" >&2
   fi
 }
+
+# The peers for integer arithmetic join the exporters. llama.cpp is built here from its source, for this CPU, since the
+# packaged ones have no AVX. OpenVINO's only dependency beyond NumPy sends telemetry.
+install_openvino() { "$exporters/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps openvino; }
+install_llama() {
+  CMAKE_ARGS='-DGGML_NATIVE=ON -DLLAVA_BUILD=OFF' \
+    "$exporters/bin/python" -m pip install --quiet --disable-pip-version-check llama-cpp-python gguf
+}

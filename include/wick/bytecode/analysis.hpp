@@ -27,6 +27,7 @@ struct Home {
     live_slot,  ///< The index is the member's.
     input,      ///< The index is the register that owns the memory, here and below.
     temporary,
+    linked,  ///< The linker has computed it, and its offset is its address.
   };
 
   Kind kind = Kind::unwritten;

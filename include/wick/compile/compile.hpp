@@ -10,6 +10,7 @@
 #include <wick/core/weight_type.hpp>
 #include <wick/graph/graph.hpp>
 #include <wick/module/visit.hpp>
+#include <wick/passes/precision.hpp>
 #include <wick/runtime/program.hpp>
 
 namespace wick {
@@ -40,11 +41,18 @@ struct CompileOptions {
   /// Run in order on a copy of each method's graph, before the standard passes and even without them. The graph is
   /// checked after each. The store is searched for what they give, so they run in every compilation.
   std::vector<std::function<void(Graph&)>> passes{};
-  /// How the frozen weights of linear layers, matrix products and embeddings are kept, in memory and in a saved file.
+  /// How the frozen weights of layers are kept, in memory and in a saved file.
   WeightType weights = WeightType::f32;
+  ActivationType activations = ActivationType::f32;
+  std::vector<LayerPrecision> layers{};  ///< Exceptions to those two. The last that fits a layer counts.
+  Calibration calibration{};             ///< Optional, from `calibrate`.
 };
 
 namespace detail {
+
+inline Precisions precisions_of(const CompileOptions& options) {
+  return {options.weights, options.activations, options.layers, options.calibration};
+}
 
 /// Refuses a graph that was traced from a module of another concrete type, naming the member that differs.
 WICK_DECL void check_methods(const Tree& tree, Span<const Graph> methods);

@@ -27,7 +27,8 @@ inline Program compile_tree(const Tree& tree, Span<const Graph> methods, const C
 }
 
 WICK_DECL Program compile_tree(const Tree& tree, Span<const Graph> methods, const CompileOptions& options) {
-  return compile_tree(tree, methods, options, optimize);
+  precisions_of(options).check_paths(tree.type);
+  return compile_tree(tree, methods, options, optimize<>);
 }
 
 WICK_DECL Program compile_tree(const Tree& tree, Span<const Graph> methods) {

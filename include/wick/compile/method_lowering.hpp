@@ -14,9 +14,13 @@ struct PassChoices {
   bool optimize = false;
   bool fuse = false;
   WeightType weights = WeightType::f32;
+  ActivationType activations = ActivationType::f32;
 
   explicit PassChoices(const CompileOptions& options)
-      : optimize{options.optimize}, fuse{optimize && options.fuse}, weights{options.weights} {}
+      : optimize{options.optimize},
+        fuse{optimize && options.fuse},
+        weights{options.weights},
+        activations{options.activations} {}
 
   friend bool operator==(const PassChoices&, const PassChoices&) = default;
 };
@@ -37,20 +41,28 @@ struct LoweredMethod final : Shared {
 };
 
 /// The passes between the user's and lowering.
-using PassPipeline = void (*)(Graph&, const PassChoices&, const PassContext&);
+using PassPipeline = void (*)(Graph&, const CompileOptions&, const PassContext&);
 
-/// It ignores `weights`, so that a program which gives no options holds no code for reduced ones.
-inline void optimize_f32(Graph& graph, const PassChoices& choices, const PassContext& context) {
-  if (choices.optimize) run_standard_passes(graph, context, choices.fuse);
-  if (choices.fuse) run_fusions(graph, context, Stage::fusing);
+/// It ignores precisions, so that a program which gives no options holds no code for reduced ones.
+inline void optimize_f32(Graph& graph, const CompileOptions& options, const PassContext& context) {
+  if (options.optimize) run_standard_passes(graph, context, options.fuse);
+  if (options.optimize && options.fuse) run_fusions(graph, context, Stage::fusing);
 }
 
-inline void optimize(Graph& graph, const PassChoices& choices, const PassContext& context) {
-  if (choices.weights == WeightType::f32) return optimize_f32(graph, choices, context);
+WICK_LAZY void optimize(Graph& graph, const CompileOptions& options, const PassContext& given) {
+  const Precisions precisions = precisions_of(options);
+  if (!precisions.reduces_anything()) return optimize_f32(graph, options, given);
+  precisions.check_types();
+  PassContext context = given;
+  context.has_integer_layers = precisions.has_integers();
+  WeightReducer<> reducer{graph, precisions, context};
   absorb_weight_transposes(graph, context);
-  if (choices.optimize) run_standard_passes(graph, context, choices.fuse);
-  reduce_weights(graph, choices.weights, context);
-  if (choices.fuse) run_fusions(graph, context, Stage::fusing);
+  if (options.optimize) run_standard_passes(graph, context, options.fuse);
+  reducer.reduce_matrices();
+  if (options.optimize && options.fuse) run_fusions(graph, context, Stage::fusing);
+  reducer.reduce_convolutions();
+  // Convolutions of one image share its levels.
+  if (options.optimize && merge_common_subexpressions(graph)) graph.check();
 }
 
 /// A method's graph after the user's passes.
@@ -81,7 +93,7 @@ class MethodLowering {
 
   Result lower(const Graph& graph, const Pool<bool>& is_live, const FrozenSlots& frozen) {
     for (const Ref<Shared>& stored : store_.methods_) {
-      if (!options_.share_code) break;
+      if (!shares_code_) break;
       const auto known = Ref<LoweredMethod>::share(static_cast<LoweredMethod*>(stored.get()));
       if (known->choices != choices_ || known->graph.schema() != graph.schema() ||
           known->graph.name() != graph.name() || known->graph.module_type() != graph.module_type() ||
@@ -91,7 +103,7 @@ class MethodLowering {
     }
     const Result fresh = lower_afresh(graph, is_live, frozen);
     ++store_.lowerings_;
-    if (options_.share_code && fresh.method->recipe.is_general)
+    if (shares_code_ && fresh.method->recipe.is_general)
       store_.methods_.push_back(Ref<Shared>::share(fresh.method.get()));
     return fresh;
   }
@@ -102,7 +114,7 @@ class MethodLowering {
     const Ref<LoweredMethod> method{new LoweredMethod{graph, is_live, choices_}};
     Graph work = graph;
     Folding folding{graph, frozen, evaluator_};
-    pipeline_(work, choices_, {&folding});
+    pipeline_(work, options_, {&folding});
     // The table of nodes keeps those that were erased.
     for (const NodeRecord& node : ir_of(work).nodes)
       if (node.kind == NodeKind::call_function && node.op != custom_op) add_once(method->operators, node.op);
@@ -116,6 +128,8 @@ class MethodLowering {
 
   const CompileOptions& options_;
   const PassChoices choices_{options_};
+  /// The store does not keep what is chosen for single layers.
+  const bool shares_code_ = options_.share_code && options_.layers.empty() && options_.calibration.empty();
   PassPipeline pipeline_;
   TypeStore own_store_;
   TypeStore& store_;

@@ -76,10 +76,16 @@ WICK_LAZY class CostCounter {
       case Op::linear:
       case Op::matmul:
       case Op::fused_linear:
+      case Op::quantized_linear:
       case Op::reduced_linear: return times(result(node).numel(), last_size(operand(node, 0)));
       case Op::conv1d:
       case Op::conv2d:
       case Op::conv2d_channels_last: return filtering(result(node), operand(node, 1));
+      case Op::integer_linear:
+      case Op::integer_conv2d: return times(4, filtering(result(node), operand(node, 1)));
+      case Op::integer_expanded_depthwise:
+        return plus(times(4 * row_count(operand(node, 0)), operand(node, 4).numel()),
+                    times(row_count(result(node)), operand(node, 1).numel()));
       case Op::conv_transpose1d:
       case Op::conv_transpose2d: return filtering(operand(node, 0), operand(node, 1));
       case Op::conv2d_weight_gradient: return filtering(operand(node, 1), result(node));

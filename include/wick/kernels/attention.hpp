@@ -35,6 +35,15 @@ struct HeadLayout {
   i64 length() const { return shape[shape.rank - 2]; }
   i64 features() const { return shape[shape.rank - 1]; }
 
+  /// Takes each run of `count` heads, which have one row each, as the rows of one head.
+  void group_heads(i64 count) {
+    const int heads = shape.rank - 3;
+    shape[heads] /= count;
+    shape[heads + 1] = count;
+    strides[heads + 1] = strides[heads];
+    strides[heads] *= count;
+  }
+
   /// Where the matrix for matrix number `head` of the result starts. Along a dimension in which this is smaller, runs
   /// of the result's matrices share one of its own: that is both broadcasting and grouping.
   i64 offset(const Shape& result, i64 head) const {
@@ -63,15 +72,18 @@ struct AttentionScratch {
   i64 bias_at = 0;
   i64 values_at = 0;
   i64 keys_at = 0;
+  i64 widened_at = 0;  ///< A block of f16 keys as f32, and then their values.
   i64 size = 0;
 
   AttentionScratch() = default;
-  AttentionScratch(const Simd& simd, const HeadLayout& query, const HeadLayout& key, const HeadLayout& value)
+  AttentionScratch(const Simd& simd, const HeadLayout& query, const HeadLayout& key, const HeadLayout& value,
+                   bool widens)
       : scores_stride{simd.padded(lesser(key.length(), block_keys))},
-        bias_at{lesser(query.length(), group_queries) * scores_stride},
+        bias_at{clamp(query.length(), few_queries, group_queries) * scores_stride},
         values_at{bias_at + scores_stride},
         keys_at{values_at + scores_stride * simd.padded(value.features())},
-        size{keys_at + (query.length() > few_queries ? scores_stride * key.features() : 0)} {}
+        widened_at{keys_at + (query.length() > few_queries ? scores_stride * key.features() : 0)},
+        size{widened_at + (widens ? scores_stride * (key.features() + value.features()) : 0)} {}
 };
 
 /// How a block of queries reads the f32 keys and values.
@@ -203,12 +215,12 @@ class Attention {
     const i64 rows = lesser(Scratch::block_queries, plan_.query.length() - first_query_);
     const i64 keys = seen_by(rows - 1, 0, plan_.key.length());
     const i64 width = plan_.value.features();
-    const Rows<const T> key = matrix(plan_.key, task_.input<T>(1));
-    const Rows<const T> value = matrix(plan_.value, task_.input<T>(2));
     for (i64 row = 0; row < rows; ++row) running_[row] = {lowest, 0};
     for (i64 first = 0; first < keys; first += Scratch::block_keys) {
-      const KeyBlock<T> block{corner(key, first, 0), corner(value, first, 0), lesser(Scratch::block_keys, keys - first),
-                              plan_.key.features(), width};
+      const i64 count = lesser(Scratch::block_keys, keys - first);
+      const i64 depth = plan_.key.features();
+      const KeyBlock<T> block{cached(1, plan_.key, first, count, 0),
+                              cached(2, plan_.value, first, count, count * depth), count, depth, width};
       const Routines routines{*task_.simd, block, rows, scratch_ + plan_.scratch.keys_at,
                               scratch_ + plan_.scratch.values_at};
       for (i64 row = 0; row < rows; row += Scratch::group_queries)
@@ -237,6 +249,18 @@ class Attention {
   template <class Element>
   Rows<Element> matrix(const HeadLayout& layout, Element* elements) const {
     return {elements + layout.offset(plan_.result.shape, head_), layout.strides[layout.shape.rank - 2]};
+  }
+
+  /// Some rows of the keys or the values. Those of f16 are widened to `place` in the room for that.
+  Rows<const T> cached(int operand, const HeadLayout& layout, i64 first, i64 count, i64 place) const {
+    if constexpr (std::is_same_v<T, float>) {
+      if (task_.type(operand).dtype == DType::f16) {
+        const Rows<float> to{scratch_ + plan_.scratch.widened_at + place, layout.features()};
+        task_.simd->widen_halves(corner(matrix(layout, task_.input<Half>(operand)), first, 0), to, count);
+        return {to.data, to.stride};
+      }
+    }
+    return corner(matrix(layout, task_.input<T>(operand)), first, 0);
   }
 
   /// How many of `count` keys from `first_key` on are not in the future of a query of the block.
@@ -335,6 +359,17 @@ inline ops::HeadView view_of(const Task& task, int operand) {
   return has_views(task) ? ops::operand_view(task.attributes, operand) : ops::HeadView{};
 }
 
+/// How many heads of a single query share their keys, values and mask, and so can be the rows of one product.
+inline i64 heads_together(const Task& task, const AttentionPlan& plan) {
+  const auto heads = [](const HeadLayout& layout) {
+    return layout.shape.rank < 3 ? 1 : layout.shape[layout.shape.rank - 3];
+  };
+  const i64 count = heads(plan.query) / greater(heads(plan.key), heads(plan.value));
+  const bool suits = plan.query.length() == 1 && task.attributes[0] == 0 && heads(plan.mask) == 1 &&
+                     heads(plan.key) == heads(plan.value) && count <= AttentionScratch::few_queries;
+  return suits ? count : 1;
+}
+
 inline Run prepare_attention(const Task& task, AttentionPlan& plan) {
   plan.query = {task.shape(0), view_of(task, 0)};
   plan.key = {task.shape(1), view_of(task, 1)};
@@ -342,7 +377,11 @@ inline Run prepare_attention(const Task& task, AttentionPlan& plan) {
   if (plan.key.length() == 0) return run_zeros;
   if (task.input_count > 3) plan.mask = {task.shape(3), {}};
   plan.result = {task.output_shape(), has_views(task) ? ops::result_view(task.attributes) : ops::HeadView{}};
-  plan.scratch = {*task.simd, plan.query, plan.key, plan.value};
+  if (const i64 together = heads_together(task, plan); together > 1) {
+    plan.query.group_heads(together);
+    plan.result.group_heads(together);
+  }
+  plan.scratch = {*task.simd, plan.query, plan.key, plan.value, task.type(1).dtype == DType::f16};
   if (const auto depth = static_cast<double>(plan.key.features()); depth > 0)
     plan.scale = task.attributes[1] != 0 ? task.real(2) : 1 / std::sqrt(depth);
   return task.type(0).dtype == DType::f32 ? run_attention<float> : run_attention<double>;
@@ -350,12 +389,12 @@ inline Run prepare_attention(const Task& task, AttentionPlan& plan) {
 
 inline Needs measure_attention(const Task& task) {
   const auto uncut = [&task](int operand) { return HeadLayout{task.shape(operand), {view_of(task, operand).shift}}; };
-  const AttentionScratch scratch{*task.simd, uncut(0), uncut(1), uncut(2)};
+  const AttentionScratch scratch{*task.simd, uncut(0), uncut(1), uncut(2), task.type(1).dtype == DType::f16};
   return {.thread_scratch = bytes_of<char>(scratch.size * element_size(task.type(0)))};
 }
 
 constexpr Kernel scaled_dot_product_attention() {
-  return calling<gemm_routines, &Simd::weigh_scores, &Simd::sum_f64, &Simd::exp_f64, Op::mul>(
+  return calling<gemm_routines, &Simd::weigh_scores, &Simd::widen_halves, &Simd::sum_f64, &Simd::exp_f64, Op::mul>(
       planned<prepare_attention, measure_attention>);
 }
 

@@ -12,6 +12,7 @@
 
 #include <wick/kernels/convolution/signal.hpp>
 #include <wick/kernels/simd/routines.hpp>
+#include <wick/platform/cpu.hpp>
 
 #if defined(__aarch64__) && defined(__ARM_NEON)
 #include <arm_neon.h>
@@ -47,6 +48,7 @@
 #include <wick/kernels/convolution/channels_last.hpp>
 #include <wick/kernels/convolution/conv1d.hpp>
 #include <wick/kernels/convolution/expanded_depthwise.hpp>
+#include <wick/kernels/convolution/integer.hpp>
 #include <wick/kernels/convolution/plain.hpp>
 #include <wick/kernels/convolution/transposed.hpp>
 #include <wick/kernels/convolution/weight_gradient.hpp>
@@ -59,7 +61,8 @@
 #include <wick/kernels/pooling.hpp>
 #include <wick/kernels/product/epilogue.hpp>
 #include <wick/kernels/product/matrix.hpp>
-#include <wick/kernels/quantized/reduced.hpp>
+#include <wick/kernels/quantized/blocks.hpp>
+#include <wick/kernels/quantized/grids.hpp>
 #include <wick/kernels/random.hpp>
 #include <wick/kernels/recurrent.hpp>
 #include <wick/kernels/reduction.hpp>

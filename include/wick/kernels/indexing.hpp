@@ -42,11 +42,14 @@ class Indices {
 
   /// Fails unless they all lie in dimension `dim` of the first operand.
   bool check(const Task& task, i64 dim) const {
-    const i64 size = task.shape(0).sizes[dim];
+    return are_within(task, task.shape(0).sizes[dim], dim == 0 ? " rows" : " places");
+  }
+
+  bool are_within(const Task& task, i64 size, const char* unit) const {
     if (visit([this, size]<class Index>(const Index* all) { return are_below(all, count_, size); })) return true;
     for (i64 at = 0; at < count_; ++at)
       if (const i64 index = (*this)[at]; index < 0 || index >= size)
-        return task.fail("index ", index, " is out of range for ", size, dim == 0 ? " rows" : " places");
+        return task.fail("index ", index, " is out of range for ", size, unit);
     return true;
   }
 

@@ -26,7 +26,8 @@ class WICK_HIDDEN SelectedTables {
   }
 
   constexpr Catalogue catalogue() const {
-    Catalogue result{entries_, {}, ranges::count(descriptions_, true, &Operator::is_slice) > 0};
+    Catalogue result{
+        entries_, {}, ranges::count(descriptions_, true, &Operator::is_slice) > 0, Chosen.contains(Op::widen_weight)};
     [&result]<int... Set>(std::integer_sequence<int, Set...>) {
       (add_instruction_set<Set>(result), ...);
     }(std::make_integer_sequence<int, instruction_set_count>{});
@@ -68,7 +69,10 @@ class WICK_HIDDEN SelectedTables {
 
   template <int Set>
   static constexpr void add_instruction_set(Catalogue& catalogue) {
-    if constexpr (Set == 0 || (Chosen.instruction_set_bits >> Set & 1) != 0)
+    constexpr bool repeats =
+        instruction_sets[Set].is_for_integers &&
+        !Chosen.has_any_of({"quantized_linear", "integer_linear", "integer_conv2d", "integer_expanded_depthwise"});
+    if constexpr (Set == 0 || ((Chosen.instruction_set_bits >> Set & 1) != 0 && !repeats))
       catalogue.instruction_sets[Set] = routines<Set>;
   }
 

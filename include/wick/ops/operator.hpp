@@ -94,6 +94,9 @@ struct Operator {
   /// The result is the part of the operand that the attributes pick: a dimension, a start, and in fourth place any
   /// step.
   bool is_slice = false;
+  /// It only converts up to three operands, with no plan, scratch memory or failure. So linking can run it once, if
+  /// they are frozen.
+  bool widens = false;
   Sensitivity sensitivity = Sensitivity::magnifies;
   /// If there is one, the operator logs its operands there, and has neither results nor a kernel.
   const Sink* sink = nullptr;

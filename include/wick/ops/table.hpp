@@ -14,6 +14,7 @@
 #include <wick/ops/fused/channels_last.hpp>
 #include <wick/ops/fused/conv1d.hpp>
 #include <wick/ops/fused/epilogue.hpp>
+#include <wick/ops/fused/integer.hpp>
 #include <wick/ops/fused/linear.hpp>
 #include <wick/ops/fused/recurrent.hpp>
 #include <wick/ops/fused/reduced.hpp>
@@ -36,6 +37,8 @@
   WICK_RECURRENT_OPERATORS(X)       \
   WICK_FUSED_LINEAR_OPERATORS(X)    \
   WICK_REDUCED_OPERATORS(X)         \
+  WICK_BLOCK_OPERATORS(X)           \
+  WICK_INTEGER_OPERATORS(X)         \
   WICK_CHAIN_OPERATORS(X)           \
   WICK_FUSED_CONV1D_OPERATORS(X)
 
@@ -86,7 +89,8 @@ constexpr Sensitivity sensitivity_of(Op op) {
     case max_pool2d: case avg_pool1d: case avg_pool2d: case adaptive_max_pool1d: case adaptive_max_pool2d:
     case adaptive_avg_pool1d: case adaptive_avg_pool2d: case max_pool2d_channels_last: case avg_pool2d_channels_last:
     case interpolate1d: case interpolate2d: case scaled_dot_product_attention: case fused_attention:
-    case reduced_linear: case reduced_embedding: case causal_conv1d: case fused_causal_conv1d:
+    case reduced_linear: case reduced_embedding: case quantized_linear: case quantized_embedding: case widen_weight:
+    case causal_conv1d: case fused_causal_conv1d:
       return Sensitivity::passes;
     case lstm_update: case gru_update: case lstm_cell: case gru_cell:
       return Sensitivity::recurs;

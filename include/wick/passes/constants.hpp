@@ -22,6 +22,7 @@ struct PassContext {
   /// Whether folding leaves the scaling of a `conv2d`'s filters to its fusion, whose kernel does that while it packs
   /// them. This spares a copy of the weights.
   bool keeps_filter_scales = false;
+  bool has_integer_layers = false;  ///< Convolutions may be asked to multiply integers, which takes channels last.
 };
 
 /// How much larger than its operands a folded result may be. Beyond that, computing it is cheaper than keeping it.
@@ -84,6 +85,19 @@ inline Value insert_folded(Graph& graph, Node before, Primitive op, const Graph:
   const Value result = graph.insert(before, op, operands, attributes);
   if (!fold_node(graph, graph.producer(result), context)) return result;
   return graph.results(ir_of(graph).nodes[before].previous)[0];
+}
+
+/// The results of a primitive on known operands, as constants. There are none if it fails on them.
+WICK_LAZY Graph::Values insert_evaluated(Graph& graph, Node before, Primitive op, const Graph::Values& operands,
+                                         const AttributeArguments& attributes, const PassContext& context) {
+  Pool<Elements> known;
+  for (const Value operand : operands) known.push(known_elements(graph, operand, context));
+  const Node call = graph.producer(graph.insert(before, op, operands, attributes));
+  Graph::Values constants;
+  for (const Elements& result : context.weights->evaluate(ir_of(graph), call, known))
+    constants.push_back(graph.insert_constant(before, result));
+  graph.erase(call);
+  return constants;
 }
 
 /// Computes what depends only on constants and frozen members.

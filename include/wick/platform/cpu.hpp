@@ -3,6 +3,10 @@
 
 #include <cstdint>
 
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
 #include <wick/platform/instruction_sets.hpp>
 
 namespace wick::detail::kernels {
@@ -29,9 +33,9 @@ struct CpuWords {
   unsigned a, b, c, d;
 };
 
-inline CpuWords cpuid(unsigned leaf) {
+inline CpuWords cpuid(unsigned leaf, unsigned part = 0) {
   CpuWords words{};
-  asm volatile("cpuid" : "=a"(words.a), "=b"(words.b), "=c"(words.c), "=d"(words.d) : "a"(leaf), "c"(0));
+  asm volatile("cpuid" : "=a"(words.a), "=b"(words.b), "=c"(words.c), "=d"(words.d) : "a"(leaf), "c"(part));
   return words;
 }
 
@@ -54,11 +58,13 @@ WICK_COLD inline Cpu ask_cpu() {
   constexpr unsigned ymm = 0x06;
   constexpr unsigned zmm = 0xe0;
   if (!has(saved, ymm)) return cpu;
-  const unsigned extended = cpuid(7).b;
+  const CpuWords extended = cpuid(7);
   if (has(basic, 1U << 12)) cpu.features |= feature::fma;
   if (has(basic, 1U << 29)) cpu.features |= feature::f16c;
-  if (has(extended, 1U << 5)) cpu.features |= feature::avx2;
-  if (has(saved, zmm) && has(extended, 1U << 16 | 1U << 17 | 1U << 31)) cpu.features |= feature::avx512_f_dq_vl;
+  if (has(extended.b, 1U << 5)) cpu.features |= feature::avx2;
+  if (has(saved, zmm) && has(extended.b, 3U << 16 | 3U << 30)) cpu.features |= feature::avx512_f_dq_bw_vl;
+  if (has(extended.c, 1U << 11)) cpu.features |= feature::avx512_vnni;
+  if (extended.a > 0 && has(cpuid(7, 1).a, 1U << 4)) cpu.features |= feature::avx_vnni;
   return cpu;
 }
 
@@ -69,6 +75,13 @@ inline Cpu this_cpu() {
   __atomic_load(&known, &cpu, __ATOMIC_RELAXED);
   if (cpu.streams == 0) __atomic_store(&known, &(cpu = ask_cpu()), __ATOMIC_RELAXED);
   return cpu;
+}
+#elif defined(__ARM_FEATURE_DOTPROD)
+inline Cpu this_cpu() { return {possible_features}; }
+#elif defined(__aarch64__) && defined(__linux__)
+inline Cpu this_cpu() {
+  constexpr unsigned long dot_product = 1UL << 20;
+  return {(::getauxval(AT_HWCAP) & dot_product) != 0 ? possible_features : baseline_features};
 }
 #else
 inline Cpu this_cpu() { return {}; }

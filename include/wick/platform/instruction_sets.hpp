@@ -12,16 +12,26 @@ namespace wick::detail {
 using Features = std::uint16_t;
 
 namespace feature {
-enum : Features { sse2 = 1 << 0, avx2 = 1 << 1, fma = 1 << 2, f16c = 1 << 3, avx512_f_dq_vl = 1 << 4, neon = 1 << 5 };
+enum : Features {
+  sse2 = 1 << 0,
+  avx2 = 1 << 1,
+  fma = 1 << 2,
+  f16c = 1 << 3,
+  avx_vnni = 1 << 4,
+  avx512_f_dq_bw_vl = 1 << 5,
+  avx512_vnni = 1 << 6,
+  neon = 1 << 7,
+  neon_dot = 1 << 8,
+};
 }
 
 /// What every CPU of the architecture has, and what some have.
 #if defined(__x86_64__)
 inline constexpr Features baseline_features = feature::sse2;
-inline constexpr Features possible_features = static_cast<Features>(~feature::neon);
+inline constexpr Features possible_features = feature::neon - 1;
 #elif defined(__aarch64__) && defined(__ARM_NEON)
 inline constexpr Features baseline_features = feature::neon;
-inline constexpr Features possible_features = feature::neon;
+inline constexpr Features possible_features = feature::neon | feature::neon_dot;
 #else
 inline constexpr Features baseline_features = 0;
 inline constexpr Features possible_features = 0;
@@ -30,6 +40,7 @@ inline constexpr Features possible_features = 0;
 struct InstructionSet {
   char name[14];  ///< As WICK_ISA spells it. Its routines are in the file of that name in kernels/simd/targets.
   Features needs;
+  bool is_for_integers = false;  ///< It differs from the row before only in multiplying integers.
 
   constexpr bool runs_on(Features features) const { return (needs & ~features) == 0; }
   /// One of another architecture selects nothing and caps nothing, so that one source and one environment serve every
@@ -42,8 +53,12 @@ inline constexpr InstructionSet instruction_sets[] = {
     {"portable", 0},
     {"sse2", feature::sse2},
     {"avx2", feature::avx2 | feature::fma | feature::f16c},
-    {"avx512", feature::avx2 | feature::fma | feature::f16c | feature::avx512_f_dq_vl},
+    {"avx_vnni", feature::avx2 | feature::fma | feature::f16c | feature::avx_vnni, true},
+    {"avx512", feature::avx2 | feature::fma | feature::f16c | feature::avx512_f_dq_bw_vl},
+    {"avx512_vnni", feature::avx2 | feature::fma | feature::f16c | feature::avx512_f_dq_bw_vl | feature::avx512_vnni,
+     true},
     {"neon", feature::neon},
+    {"neon_dot", feature::neon | feature::neon_dot, true},
 };
 inline constexpr int instruction_set_count = std::size(instruction_sets);
 

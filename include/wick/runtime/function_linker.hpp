@@ -30,6 +30,9 @@ class FunctionLinker : FunctionView {
       if (const Home home = facts_.homes[reg]; home.kind == Home::Kind::blob) {
         place(reg).shared = image_.blobs[home.index].data() + facts_.offsets[reg];
         place(reg).blob = home.index;
+      } else if (home.kind == Home::Kind::linked) {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        place(reg).shared = reinterpret_cast<const void*>(static_cast<std::uintptr_t>(facts_.offsets[reg]));
       }
     }
     method_.first_step = static_cast<Index>(linked_.steps.size());
@@ -107,7 +110,7 @@ class FunctionLinker : FunctionView {
   void share_instance_memory() {
     for (Index reg = 0; reg < function_.registers.count; ++reg) {
       const Home home = facts_.homes[reg];
-      if (home.kind == Home::Kind::blob || home.kind == Home::Kind::unwritten) continue;
+      if (place(reg).shared || home.kind == Home::Kind::blob || home.kind == Home::Kind::unwritten) continue;
       const Place& owner = home.kind == Home::Kind::live_slot ? linked_.places[home.index] : place(home.index);
       Place& sharer = place(reg);
       sharer.owner = owner.owner;
@@ -210,7 +213,7 @@ class FunctionLinker : FunctionView {
     const bool is_guarded = is_dynamic(call);
     const bool is_view = op.is_view || (op.is_slice && instruction.opcode == Opcode::apply &&
                                         facts_.homes[call.results[0]] == facts_.homes[call.operands[0]]);
-    if (is_view && !is_guarded) return;
+    if ((is_view && !is_guarded) || (op.widens && place(call.results[0]).shared)) return;
 
     LinkedStep& step = add_step(op.sink ? StepKind::log : is_guarded ? StepKind::guarded : StepKind::kernel);
     step.name = op.sink ? op.sink->name : name_of_operator(instruction);

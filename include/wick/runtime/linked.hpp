@@ -25,6 +25,7 @@ struct Place {
   const void* shared = nullptr;  ///< The elements of a constant or a frozen slot. Otherwise they are at `offset`.
   Area area = Area::control;
   bool is_exact = false;       ///< Of an owner: no denormal may be flushed on the way here.
+  bool is_spare = false;       ///< Only `release_widened_weights` uses it.
   std::int16_t exponent = -1;  ///< Of a scalar that `full` makes: the biased exponent of its value as a double.
   Index owner = 0;  ///< The place whose memory this is: itself, unless it is a view, an aliased slice or a loaded slot.
   Index blob = no_index;  ///< The one that `shared` points into.

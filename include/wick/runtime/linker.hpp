@@ -6,6 +6,7 @@
 #include <wick/runtime/function_linker.hpp>
 #include <wick/runtime/machine.hpp>
 #include <wick/runtime/slice_aliases.hpp>
+#include <wick/runtime/widened_weights.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::runtime {
@@ -128,6 +129,8 @@ inline Index find_default_method(const bytecode::Image& image) {
 struct RareCode {
   decltype(&runtime::alias_slices) alias_slices = nullptr;
   CallsOut calls_out{};
+  decltype(&runtime::widen_weights) widen_weights = nullptr;
+  decltype(&runtime::release_widened_weights) release_widened_weights = nullptr;
 };
 
 /// Fills in a program of which the image, its analysis, the host objects and `packs_weights` are known.
@@ -139,7 +142,9 @@ inline bool link_verified(Linked& linked, Span<FunctionAnalysis> functions, cons
   loading.activity = "linking a program";
   Packer packer{linked, loading};
   if (!choose_routines(linked, catalogue, report) || !check_hosts(linked, report) ||
-      !reserve_tables(linked, packer, loading) || (rare.alias_slices && !rare.alias_slices(linked, functions, loading)))
+      !reserve_tables(linked, packer, loading) ||
+      (rare.alias_slices && !rare.alias_slices(linked, functions, loading)) ||
+      (rare.widen_weights && !rare.widen_weights(linked, functions, loading)))
     return false;
   linked.area(Area::control).size = sizeof(Machine);
   place_slots(linked);
@@ -156,6 +161,7 @@ inline bool link_verified(Linked& linked, Span<FunctionAnalysis> functions, cons
 
   loading.activity = "packing weights";
   if (!packer.pack()) return false;
+  if (rare.release_widened_weights && !loading.is_lent()) rare.release_widened_weights(linked);
   linked.required_bytes = loading.required();
   return true;
 }

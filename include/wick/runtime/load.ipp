@@ -124,7 +124,9 @@ namespace detail::runtime {
   const bool has_objects = !options.objects.empty();
   const bool upgrades = !options.upgraders.empty() || !bytecode::built_in_upgraders.empty();
   return {{has_custom || catalogue.has_slices ? alias_slices : nullptr,
-           {has_custom || has_objects ? run_call_out : nullptr, has_objects ? clone_hosts : nullptr}},
+           {has_custom || has_objects ? run_call_out : nullptr, has_objects ? clone_hosts : nullptr},
+           catalogue.widens ? widen_weights : nullptr,
+           catalogue.widens ? release_widened_weights : nullptr},
           has_objects ? load_object : nullptr,
           upgrades ? bytecode::Upgrade::apply : nullptr};
 }

@@ -55,7 +55,7 @@ WICK_LAZY const bytecode::Image& whole_image(const Linked& linked) {
   const FloatMode mode;
   for (const LinkedStep& step : linked.steps) {
     for (Index index = 0; index < step.operand_count; ++index) {
-      if (!step.holds(index)) continue;
+      if (!step.holds(index) || linked.place_of(step, index).blob == no_index) continue;
       auto& packers = const_cast<Index&>(linked.blob_packers[linked.place_of(step, index).blob]);
       if (packers == 0) unpack(linked, step, index);
       packers = no_index;

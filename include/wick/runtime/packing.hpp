@@ -88,7 +88,8 @@ class Packer {
   void release_blobs(const LinkedStep& step) {
     for (Index index = 0; index < step.operand_count; ++index) {
       const Index blob = linked_.place_of(step, index).blob;
-      if (step.holds(index) && linked_.blob_packers[blob] != no_index && --linked_.blob_packers[blob] == 0)
+      if (step.holds(index) && blob != no_index && linked_.blob_packers[blob] != no_index &&
+          --linked_.blob_packers[blob] == 0)
         release_pages(linked_.image.blobs[blob].data(), linked_.image.blobs[blob].size());
     }
   }

@@ -22,7 +22,10 @@ WICK_DECL Result<Program> detail::link(const bytecode::Image& image, Ref<Shared>
   linked->image = image;
   linked->owner = std::move(owner);
   linked->packs_weights = pack_weights;
-  const runtime::RareCode all{runtime::alias_slices, {runtime::run_call_out, runtime::clone_hosts}};
+  const runtime::RareCode all{runtime::alias_slices,
+                              {runtime::run_call_out, runtime::clone_hosts},
+                              runtime::widen_weights,
+                              runtime::release_widened_weights};
   bytecode::Array<bytecode::FunctionAnalysis> functions{};
   if (!verify(image, {catalogue.operators, custom_operators}, linked->analysis, functions, loading) ||
       !link_verified(*linked, functions, catalogue, all, loading))
@@ -160,7 +163,7 @@ WICK_LAZY_DECL Selection operators_of(const Program& program) {
     const std::int64_t* const attributes = linked.attributes_of(step);
     // An epilogue calls the vector routine of its activation, and would be many times slower without.
     if (ops::has_epilogue(*step.description)) add(ops::activation_names[attributes[0]]);
-    if (ops::has_epilogue(*step.description) && step.name == "expanded_depthwise")
+    if (ops::has_epilogue(*step.description) && step.name.ends_with("expanded_depthwise"))
       add(ops::activation_names[attributes[std::size(ops::conv2d_channels_last_attributes)]]);
     // A chain calls the routines of the operators that it stands for.
     for (std::size_t link = 0; step.name == name_of(detail::Op::pointwise_chain) && link < step.attributes.count;

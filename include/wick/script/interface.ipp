@@ -133,7 +133,7 @@ WICK_LAZY_DECL Program swapped(const Program& program, std::string_view path, co
   for (const bytecode::Function& function : image.functions)
     if (function.member == member) swap.expect(candidate_of(image, function));
   const ScriptModule replacement = swap.replacement();
-  ScriptBuilder<> builder{options, optimize};
+  ScriptBuilder<> builder{options, optimize<>};
   builder.add_program(program, nullptr, member, &replacement);
   return builder.finish();
 }

@@ -209,7 +209,8 @@ WICK_DECL const Graph& ScriptModule::graph(std::string_view method) const {
 
 WICK_LAZY_DECL Program lower(const ScriptModule& module, const CompileOptions& options) {
   if (node_of(module).methods.empty()) detail::raise(detail::no_method_cause);
-  detail::ScriptBuilder<> builder{options, detail::optimize};
+  detail::precisions_of(options).check_paths(node_of(module).methods[0].graph->module_type());
+  detail::ScriptBuilder<> builder{options, detail::optimize<>};
   builder.add_module(module);
   return builder.finish();
 }

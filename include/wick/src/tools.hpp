@@ -8,6 +8,7 @@
 #include <wick/jit/cache.ipp>
 #include <wick/src/require_switch.hpp>
 #include <wick/toolkit/interpreter.ipp>
+#include <wick/toolkit/quantization.ipp>
 #include <wick/toolkit/rewrite.ipp>
 #include <wick/toolkit/to_cpp.ipp>
 #include <wick/toolkit/to_dot.ipp>

@@ -24,11 +24,15 @@ WICK_DECL Tensor make_tensor(const View& view) {
 }
 
 WICK_DECL Tensor make_filled(const Type& type, const Number& value) {
-  if (is_storage_only(type.dtype)) raise(type.dtype, " is for storage only");
+  // Zero has the same bits in every type, so a key-value cache can start from it.
+  const bool is_zero = std::bit_cast<i64>(value.as<double>()) == 0;
+  if (is_storage_only(type.dtype) && !is_zero) raise(type.dtype, " is for storage only");
   const Ref<Storage> storage = allocate(type);
-  with_element(type.dtype, [&]<class T>(T) {
-    std::fill_n(reinterpret_cast<T*>(storage->data()), type.shape.numel(), value.as<T>());
-  });
+  if (is_zero) std::fill_n(storage->data(), storage->size(), 0);
+  else
+    with_element(type.dtype, [&]<class T>(T) {
+      std::fill_n(reinterpret_cast<T*>(storage->data()), type.shape.numel(), value.as<T>());
+    });
   return make_tensor(type, storage);
 }
 

@@ -5,4 +5,5 @@
 #include <wick/passes/redundancy.hpp>
 #include <wick/toolkit/interpreter.hpp>
 #include <wick/toolkit/printers.hpp>
+#include <wick/toolkit/quantization.hpp>
 #include <wick/toolkit/rewrite.hpp>

@@ -59,7 +59,7 @@ inline Run prepare_channels_last(const Task& task, ChannelsLastPlan& plan) {
   plan.down.output = task.output_shape()[1];
   plan.across.output = task.output_shape()[2];
   plan.route = channels_last_route(task, plan);
-  if (!plan.is_depthwise()) join_pointwise_images(plan);
+  if (!plan.is_depthwise()) join_pointwise_pixels(plan, plan.images);
   return run_channels_last;
 }
 

@@ -43,9 +43,14 @@ inline void scale_filters(Rows<float> packed, i64 rows, const float* scale, i64 
     fill_in_blocks(packed[row], filters, [weights = packed[row], scale](i64 at) { return weights[at] * scale[at]; });
 }
 
-inline bool has_residual(const Task& task) { return task.input_count > 4; }
+/// Whether the image is words of levels. The layer then has their grids as a further operand.
+inline bool is_on_words(const Task& task) { return task.type(0).dtype == DType::i32; }
+
+inline bool has_residual(const Task& task) { return task.input_count > (is_on_words(task) ? 5 : 4); }
 
 /// Null if there is none.
-inline const float* residual_of(const Task& task) { return has_residual(task) ? task.input<float>(4) : nullptr; }
+inline const float* residual_of(const Task& task) {
+  return has_residual(task) ? task.input<float>(task.input_count - 1) : nullptr;
+}
 
 }  // namespace wick::detail::kernels

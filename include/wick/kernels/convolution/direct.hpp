@@ -46,6 +46,23 @@ inline void pack_filters(const Simd& simd, const ConvolutionPlan& plan, const fl
   }
 }
 
+/// Writes the sum of the signed levels of each filter, and zeros up to a whole vector.
+inline void sum_filters(const Simd& simd, const ConvolutionPlan& plan, const void* words, void* sums) {
+  const Rows<const std::int8_t> levels{static_cast<const std::int8_t*>(words), 4 * plan.depth()};
+  for (i64 filter = 0; filter < simd.padded(plan.filters); ++filter) {
+    std::int32_t sum = 0;
+    for (i64 at = 0; filter < plan.filters && at < levels.stride; ++at) sum += levels[filter][at];
+    write(sums, filter, sum);
+  }
+}
+
+/// Tells the patches of one image its grid, which is in operand `grids`.
+inline void take_grid(const Task& task, int grids, i64 image, Patches& patches) {
+  const Grid grid = read<Grid>(task.data[grids], image).checked();
+  patches.input_scale = grid.scale;
+  patches.zero_point = static_cast<int>(grid.zero);
+}
+
 /// The rows of the input that a number of rows of the result depend on.
 inline i64 rows_under(const Slide& down, i64 rows) {
   return (rows - 1) * down.window.stride + lesser(times(down.taps - 1, down.window.dilation), max_elements) + 1;
@@ -69,17 +86,18 @@ inline i64 padded_band_floats(const ChannelsLastPlan& plan) {
   return lesser(lesser(image, band_limit(plan)), max_elements);
 }
 
-/// Copies `rows` rows of the padded image, from row `top` on.
-inline void copy_padded_band(const ChannelsLastPlan& plan, const float* image, i64 top, i64 rows, float* band) {
+/// Copies `rows` rows of the padded image, from row `top` on. Each byte of the padding is `zero`.
+inline void copy_padded_band(const ChannelsLastPlan& plan, const float* image, i64 top, i64 rows, int zero,
+                             float* band) {
   const i64 pixel = plan.all_channels();
   const i64 before = plan.across.window.before * pixel;
   const i64 inner = plan.across.input * pixel;
   const i64 whole = plan.across.padded() * pixel;
   for (i64 row = top - plan.down.window.before; rows-- > 0; ++row, band += whole) {
     const i64 copied = row >= 0 && row < plan.down.input ? inner : 0;
-    zero_bytes(band, before * i64{sizeof(float)});
+    std::memset(band, zero, bytes_of<float>(before));
     if (copied > 0) std::memcpy(band + before, image + row * inner, bytes_of<float>(inner));
-    zero_bytes(band + before + copied, (whole - before - copied) * i64{sizeof(float)});
+    std::memset(band + before + copied, zero, bytes_of<float>(whole - before - copied));
   }
 }
 
@@ -92,15 +110,14 @@ inline i64 rows_of_band(const ChannelsLastPlan& plan) {
   return has_few_weights ? lesser(fitting, ceil_divide(pixels, plan.across.output)) : fitting;
 }
 
-/// The patches of some rows of the result, where `x` is the corner of the first in an image that needs no padding.
-inline Patches patches_of(const ChannelsLastPlan& plan, const float* x, i64 rows) {
+/// The patches of some rows of the result, in an image that needs no padding.
+inline Patches patches_of(const ChannelsLastPlan& plan, i64 rows) {
   const i64 pixel = plan.all_channels();
   const i64 row = plan.across.padded() * pixel;
   // A step that is never taken may be large enough to overflow.
   const auto step = [](i64 count, i64 distance, i64 floats) { return count > 1 ? distance * floats : 0; };
   const bool taps_adjoin = plan.groups == 1 && plan.across.window.dilation == 1;
-  return {.x = x,
-          .pixels = rows * plan.across.output,
+  return {.pixels = rows * plan.across.output,
           .width = plan.across.output,
           .pixel_step = step(plan.across.output, plan.across.window.stride, pixel),
           .row_step = step(rows, plan.down.window.stride, row),
@@ -117,11 +134,12 @@ inline constexpr i64 most_patch_steps = 1280;
 
 inline bool suits_blocks(const ConvolutionPlan& plan) { return plan.depth() > most_patch_steps && plan.channels >= 64; }
 
-/// Pixels that have no neighbours to respect are taken as one column, across all images, which fills every tile.
-inline void join_pointwise_images(ConvolutionPlan& plan) {
+/// Pixels that have no neighbours to respect are taken as one column, across some `images`, which fills every tile.
+inline void join_pointwise_pixels(ConvolutionPlan& plan, i64 images) {
   if (!plan.down.is_pointwise() || !plan.across.is_pointwise()) return;
-  plan.down.input = plan.down.output = plan.images * plan.plane();
-  plan.images = plan.across.input = plan.across.output = 1;
+  plan.down.input = plan.down.output = images * plan.plane();
+  plan.across.input = plan.across.output = 1;
+  plan.images /= images;
 }
 
 /// Takes a deep panel a tap, or part of one, at a time. The result holds the sums in between.
@@ -161,14 +179,15 @@ inline void convolve_directly(const Task& task, const ChannelsLastPlan& plan, co
     const i64 image = part / shares / bands;
     const auto [top, bottom] = part_of(plan.down.output, 1, bands, part / shares % bands);
     const float* x = task.input<float>(0) + image * plan.down.input * row_floats;
+    Patches patches = patches_of(plan, bottom - top);
+    if (is_on_words(task)) take_grid(task, 4, image, patches);
     if (plan.is_padded()) {
-      copy_padded_band(plan, x, top * plan.down.window.stride, rows_under(plan.down, bottom - top),
+      copy_padded_band(plan, x, top * plan.down.window.stride, rows_under(plan.down, bottom - top), patches.zero_point,
                        static_cast<float*>(scratch));
       x = static_cast<float*>(scratch);
     } else {
       x += top * plan.down.window.stride * row_floats;
     }
-    Patches patches = patches_of(plan, x, bottom - top);
     const i64 corner = (image * plan.down.output + top) * plan.across.output * filters;
     for (auto [panel, end] = part_of(all_panels, 1, shares, part % shares); panel < end; ++panel) {
       const auto [first, last] = panels.filters_of(panel);
@@ -182,8 +201,14 @@ inline void convolve_directly(const Task& task, const ChannelsLastPlan& plan, co
       patches.bias = task.input<float>(2) + filter;
       patches.residual = residual_of(task) ? residual_of(task) + corner + filter : nullptr;
       patches.y = {task.output<float>() + corner + filter, filters};
-      if (plan.route == ChannelsLastRoute::patch_blocks) multiply_in_blocks(simd, plan, patches);
-      else simd.multiply_patches(patches);
+      if (is_on_words(task)) {
+        patches.filter_sums = packed + panels.group_floats + first;
+        simd.multiply_integer_patches(patches);
+      } else if (plan.route == ChannelsLastRoute::patch_blocks) {
+        multiply_in_blocks(simd, plan, patches);
+      } else {
+        simd.multiply_patches(patches);
+      }
       for (i64 pixel = 0; shares > 1 && plan.epilogue.activation && pixel < patches.pixels; ++pixel)
         plan.epilogue.activate(patches.y[pixel], patches.filters);
     }

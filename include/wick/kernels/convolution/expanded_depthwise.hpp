@@ -4,6 +4,7 @@
 
 #include <wick/kernels/convolution/channel_windows.hpp>
 #include <wick/kernels/convolution/direct.hpp>
+#include <wick/kernels/quantized/grids.hpp>
 
 namespace wick::detail::kernels {
 
@@ -14,9 +15,13 @@ struct ExpandedDepthwisePlan {
   ChannelsLastPlan depthwise{};
   ConvolutionPlan pointwise{};
   Epilogue between{};
+  bool quantizes = false;  ///< The result is words of levels, on `grid`.
+  Grid grid{};
 
-  /// The packed weights are the pointwise ones and then the depthwise ones, as [kh, kw, channels].
+  /// The packed weights are the pointwise ones and then the depthwise ones, as [kh, kw, channels]. Words end with their
+  /// sums.
   i64 depthwise_start(const Simd& simd) const { return simd.padded(pointwise.filters) * pointwise.channels; }
+  i64 sums_start(const Simd& simd) const { return depthwise_start(simd) + depthwise.groups * depthwise.taps(); }
 };
 
 inline ExpandedDepthwisePlan describe_expanded_depthwise(const Task& task) {
@@ -32,6 +37,7 @@ inline void pack_expanded_depthwise(const Task& task, void* packed) {
   auto* to = static_cast<float*>(packed);
   pack_filters(*task.simd, plan.pointwise, task.input<float>(4), to);
   pack_depthwise(plan.depthwise, task.input<float>(1), task.input<float>(3), to + plan.depthwise_start(*task.simd));
+  if (is_on_words(task)) sum_filters(*task.simd, plan.pointwise, task.data[4], to + plan.sums_start(*task.simd));
 }
 
 /// Computes some rows of one image, for one panel of channels.
@@ -60,6 +66,10 @@ inline void expand_and_slide(const Task& task, const float* packed, i64 image, I
                   .scale = task.input<float>(6) + first,
                   .bias = task.input<float>(5) + first,
                   .bounds = plan.between.bounds};
+  if (is_on_words(task)) {
+    take_grid(task, 7, image, patches);
+    patches.filter_sums = packed + plan.sums_start(simd) + first;
+  }
   Sliding sliding = sliding_of(plan.depthwise, last - first, packed + plan.depthwise_start(simd) + first,
                                task.input<float>(2) + first);
   i64 expanded = top;
@@ -68,7 +78,7 @@ inline void expand_and_slide(const Task& task, const float* packed, i64 image, I
       patches.x = task.input<float>(0) + (image * down.input + expanded) * across.input * in;
       patches.pixels = patches.width = lesser(at_once, bottom - expanded) * across.input;
       patches.y = {ring[(expanded - top) % ring_rows], patches.filters};
-      simd.multiply_patches(patches);
+      (is_on_words(task) ? simd.multiply_integer_patches : simd.multiply_patches)(patches);
       plan.between.activate(patches.y.data, patches.pixels * patches.filters);
       patches.upcoming = 0;
     }
@@ -76,10 +86,16 @@ inline void expand_and_slide(const Task& task, const float* packed, i64 image, I
       const i64 source = down.source(row, tap);
       sliding.rows[tap] = source >= top && source < bottom ? ring[(source - top) % ring_rows] : nullptr;
     }
-    sliding.y.data = task.output<float>() + (image * down.output + row) * across.output * out + first;
+    const i64 start = (image * down.output + row) * across.output * out + first;
+    sliding.y = plan.quantizes ? Rows<float>{ring[ring_rows], sliding.channels}
+                               : Rows<float>{task.output<float>() + start, out};
     simd.slide_filters(sliding);
     for (i64 pixel = 0; plan.depthwise.epilogue.activation && pixel < across.output; ++pixel)
       plan.depthwise.epilogue.activate(sliding.y[pixel], sliding.channels);
+    if (plan.quantizes &&
+        !simd.quantize_rows({sliding.y.data, sliding.y.stride}, {task.output<std::uint8_t>() + start, out},
+                            across.output, sliding.channels, plan.grid))
+      spoil(task.output<float>(1) + 2 * image);
   }
 }
 
@@ -87,6 +103,8 @@ inline bool run_expanded_depthwise(const Task& task) {
   const auto& plan = task.get_plan<ExpandedDepthwisePlan>();
   if (!task.packed) pack_expanded_depthwise(task, task.scratch);
   const auto* packed = static_cast<const float*>(task.packed ? task.packed : task.scratch);
+  for (i64 image = 0; plan.quantizes && image < plan.depthwise.images; ++image)
+    write(task.output<Grid>(1), image, plan.grid);
   const i64 panels = FilterPanels{*task.simd, plan.pointwise}.count;
   const i64 rows = plan.depthwise.down.output;
   const i64 threads = threads_for(task, times(task.shape(0).numel(), plan.pointwise.filters));
@@ -106,6 +124,8 @@ inline Run prepare_expanded_depthwise(const Task& task, ExpandedDepthwisePlan& p
   plan = describe_expanded_depthwise(task);
   plan.depthwise.down.output = task.output_shape()[1];
   plan.depthwise.across.output = task.output_shape()[2];
+  plan.quantizes = task.output_type().dtype == DType::i32;
+  if (plan.quantizes) plan.grid = Grid::covering(plan.depthwise.epilogue.bounds);
   return run_expanded_depthwise;
 }
 
@@ -113,16 +133,25 @@ inline Needs measure_expanded_depthwise(const Task& task) {
   const ExpandedDepthwisePlan plan = describe_expanded_depthwise(task);
   // The ring has fewer rows than twice those that are expanded at once, and a window.
   const i64 pixels = 2 * ExpandedDepthwisePlan::least_pixels + (2 + ops::most_sliding_taps) * task.shape(0)[2];
-  Needs needs{.thread_scratch = bytes_of<float>(pixels * task.simd->panel_width), .held = 1U << 4};
+  // Words may need one row of results too.
+  const i64 results = is_on_words(task) ? lesser(plan.depthwise.across.padded(), max_elements) : 0;
+  Needs needs{.thread_scratch = bytes_of<float>((pixels + results) * task.simd->panel_width),
+              .held = is_on_words(task) ? 0 : 1U << 4};
   constexpr std::uint32_t weights_and_scales = 0b1011010;
   const bool are_frozen = (task.frozen & weights_and_scales) == weights_and_scales;
   (are_frozen ? needs.packed : needs.scratch) =
-      bytes_of<float>(plan.depthwise_start(*task.simd) + task.shape(1).numel());
+      bytes_of<float>(plan.depthwise_start(*task.simd) + task.shape(1).numel() +
+                      (is_on_words(task) ? task.simd->padded(plan.pointwise.filters) : 0));
   return needs;
 }
 
 constexpr Kernel expanded_depthwise() {
   return calling<&Simd::multiply_patches, &Simd::slide_filters>(
+      planned<prepare_expanded_depthwise, measure_expanded_depthwise, pack_expanded_depthwise>);
+}
+
+constexpr Kernel integer_expanded_depthwise() {
+  return calling<&Simd::multiply_integer_patches, &Simd::slide_filters, &Simd::quantize_rows>(
       planned<prepare_expanded_depthwise, measure_expanded_depthwise, pack_expanded_depthwise>);
 }
 

@@ -24,14 +24,6 @@ inline constexpr i64 block_depth = 384;
 /// The rounding error of a sum of floats grows with its length, so no routine is given more than this depth at once.
 inline constexpr i64 longest_run = i64{1} << 14;
 
-/// The part of the right operand that a panel holds.
-struct Panel {
-  i64 first_step = 0;
-  i64 depth = 0;
-  i64 first_column = 0;
-  i64 columns = 0;
-};
-
 /// The scratch memory that a source needs to build the panels of a product of at most this depth.
 inline i64 panel_floats(const Simd& simd, i64 depth) { return lesser(depth, block_depth) * simd.panel_width; }
 

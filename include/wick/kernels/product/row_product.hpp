@@ -28,11 +28,8 @@ inline std::size_t bytes_with_flag(const Simd& simd, i64 depth, i64 columns) {
 
 inline void flag_finite_weights(const Task& task, i64 depth, i64 columns, void* packed) {
   if (!may_skip_zeros(depth, columns)) return;
-  // Only an exponent of all ones carries into the sign.
-  std::uint32_t carries = 0;
-  for (i64 at = 0; at < depth * columns; ++at)
-    carries |= (read<std::uint32_t>(task.data[1], at) & 0x7f800000) + 0x800000;
-  static_cast<unsigned char*>(packed)[PackedSource::bytes(*task.simd, depth, columns)] = carries >> 31 == 0 ? 1 : 0;
+  static_cast<unsigned char*>(packed)[PackedSource::bytes(*task.simd, depth, columns)] =
+      are_finite(task.input<float>(1), depth * columns) ? 1 : 0;
 }
 
 /// The routine for an f32 product of some depth, whose plan then replaces the task's, or null if there is none.
@@ -57,7 +54,8 @@ constexpr bool is_worth_streaming(i64 rows, i64 depth, i64 columns) {
 }
 
 /// Computes the columns of all whole panels, and returns how many those are.
-WICK_SMALL inline i64 multiply_streaming(const Simd& simd, const Product& whole, const PackedSource& source, i64 streams) {
+WICK_SMALL inline i64 multiply_streaming(const Simd& simd, const Product& whole, const PackedSource& source,
+                                         i64 streams) {
   const i64 width = simd.panel_width;
   const i64 panels = whole.columns / width;
   const i64 apart = ceil_divide(panels, streams);

@@ -5,12 +5,27 @@
 
 namespace wick::detail::kernels {
 
-/// The operand of `reduce_weight`, by the rows and features of its result.
+inline bool are_finite(const float* x, i64 count) {
+  // Only an exponent of all ones carries into the sign.
+  std::uint32_t carries = 0;
+  for (i64 at = 0; at < count; ++at) carries |= (read<std::uint32_t>(x, at) & 0x7f800000) + 0x800000;
+  return carries >> 31 == 0;
+}
+
+/// The f32 weight that an operator reduces, by the rows and features of its result.
 struct FullWeight {
   const float* data;
   i64 rows;
   i64 features;
   bool transposed;
+
+  FullWeight(const Task& task, bool is_transposed)
+      : data{task.input<float>(0)},
+        rows{task.shape(0)[is_transposed ? 1 : 0]},
+        features{is_transposed ? task.shape(0)[0] : task.shape(0).numel(1, task.shape(0).rank)},
+        transposed{is_transposed} {}
+
+  float at(i64 row, i64 feature) const { return data[transposed ? feature * rows + row : row * features + feature]; }
 
   /// Calls `visit(row, feature, value)` for every element, in blocks that suit the cache whichever way it is stored.
   template <class Visit>

@@ -1,22 +1,20 @@
-// The kernels that make and use weights of fewer than 32 bits. They pack nothing, so a program holds such a weight
-// once, as its file does, for a linear layer and an embedding alike.
+// The kernels that make and use reduced weights that are kept row by row. They pack nothing, so a program holds such a
+// weight once, as its file does, for a linear layer and an embedding alike.
 #pragma once
 
 #include <wick/kernels/indexing.hpp>
 #include <wick/kernels/parallel.hpp>
+#include <wick/kernels/product/epilogue.hpp>
 #include <wick/kernels/product/gemm.hpp>
 
 namespace wick::detail::kernels {
 
 inline bool run_reduce_weight(const Task& task) {
-  const bool transposed = task.attributes[1] != 0;
-  const Shape& shape = task.shape(0);
-  const FullWeight weight{task.input<float>(0), shape[transposed ? 1 : 0], shape[transposed ? 0 : 1], transposed};
-  for (i64 at = 0, count = shape.numel(); at < count; ++at)
-    if (!math::is_finite(weight.data[at])) return task.fail("an element is not finite");
+  const FullWeight weight{task, task.attributes[1] != 0};
+  if (!are_finite(weight.data, weight.rows * weight.features)) return task.fail("an element is not finite");
   // The portable versions, so that a file is the same wherever it was made.
-#define WICK_PACK(name, ...) portable::pack_weight<WeightType::name>,
-  constexpr bool (*packers[])(const Task&, const FullWeight&) = {WICK_WEIGHT_FORMATS(WICK_PACK)};
+#define WICK_PACK(name, ...) portable::pack_weight<RowFormat::name>,
+  constexpr bool (*packers[])(const Task&, const FullWeight&) = {WICK_STORED_ROW_FORMATS(WICK_PACK)};
 #undef WICK_PACK
   return packers[find_weight_format(task.output_type().dtype)](task, weight);
 }
@@ -73,28 +71,50 @@ constexpr ReducedRoute reduced_route(i64 rows, i64 depth, i64 columns) {
   return rows <= few || columns <= 4 || depth == 0 ? ReducedRoute::dot_products : ReducedRoute::widened_panels;
 }
 
-inline bool run_reduced_linear(const Task& task) {
-  if (has_empty_result(task)) return true;
-  const Simd& simd = *task.simd;
-  const i64 rows = task.shape(0).numel(0, task.shape(0).rank - 1);
-  const ReducedOperand weight{task, 1};
-  const i64 columns = weight.rows;
-  const i64 depth = weight.features;
+/// The product of a linear layer without its weight. Its optional operands are `bias` and the residual after that.
+inline Product layer_product(const Task& task, int bias, const Epilogue& epilogue) {
+  const Shape& x = task.shape(0);
+  const i64 depth = x[x.rank - 1];
+  const i64 columns = task.output_shape()[x.rank - 1];
+  return {.rows = x.numel(0, x.rank - 1),
+          .depth = depth,
+          .columns = columns,
+          .a = {task.input<float>(0), depth},
+          .c = {task.output<float>(), columns},
+          .addend = {task.input_count > bias ? task.input<float>(bias) : nullptr, 0},
+          .residual = {task.input_count > bias + 1 ? task.input<float>(bias + 1) : nullptr, columns},
+          .bounds = epilogue.clamping()};
+}
+
+/// Calls `work(part, first_column, scratch)` with a band of columns for each thread, in multiples of `unit`.
+template <class Work>
+void share_columns(const Task& task, const Product& whole, i64 unit, const Work& work) {
   // Fetching a weight takes as long as several multiply-adds.
-  const i64 threads = threads_for(task, times(greater(rows, 2), columns * depth));
-  const i64 parts = lesser(threads, ceil_divide(columns, simd.panel_width));
+  const i64 threads = threads_for(task, times(greater(whole.rows, 4), whole.columns * whole.depth));
+  const i64 parts = lesser(threads, ceil_divide(whole.columns, unit));
   for_each_part(task, threads, parts, [&](i64 part, void* scratch) {
-    const auto [first, last] = part_of(columns, simd.panel_width, parts, part);
-    const Product product{.rows = rows,
-                          .depth = depth,
-                          .columns = last - first,
-                          .a = {task.input<float>(0), depth},
-                          .c = {task.output<float>() + first, columns},
-                          .addend = {task.input_count > 3 ? task.input<float>(3) + first : nullptr, 0}};
-    if (reduced_route(rows, depth, product.columns) == ReducedRoute::dot_products)
-      simd.reduced_products.formats[weight.format].multiply(product, weight.from(first, 0));
-    else gemm(simd, product, ReducedSource{weight, first, static_cast<float*>(scratch)});
+    const Interval own = part_of(whole.columns, unit, parts, part);
+    work(block_of(whole, 0, whole.rows, own.first, own.size()), own.first, scratch);
   });
+}
+
+template <Run Routine>
+Run prepare_epilogue(const Task& task, Epilogue& epilogue) {
+  epilogue = epilogue_of(task);
+  return Routine;
+}
+
+inline bool run_reduced_linear(const Task& task) {
+  const Simd& simd = *task.simd;
+  const auto& epilogue = task.get_plan<Epilogue>();
+  const ReducedOperand weight{task, 1};
+  share_columns(
+      task, layer_product(task, 3, epilogue), simd.panel_width, [&](const Product& part, i64 first, void* scratch) {
+        if (reduced_route(part.rows, part.depth, part.columns) == ReducedRoute::widened_panels)
+          return gemm(simd, part, ReducedSource{weight, first, static_cast<float*>(scratch)}, 0, epilogue.activation);
+        simd.reduced_products.formats[weight.format].multiply(part, weight.from(first, 0));
+        activate(part, epilogue.activation);
+      });
   return true;
 }
 
@@ -107,7 +127,7 @@ inline Needs measure_reduced_linear(const Task& task) {
 
 constexpr Kernel reduced_linear() {
   return calling<&Simd::reduced_products, &Simd::multiply_panel, &Simd::multiply_transposed>(
-      {unplanned<run_reduced_linear>().prepare, 0, measure_reduced_linear});
+      planned<prepare_epilogue<run_reduced_linear>, measure_reduced_linear>);
 }
 
 inline bool run_reduced_embedding(const Task& task) {

@@ -38,11 +38,28 @@ WICK_INLINE void finish_patches(const Patches& patches, i64 first, Vector (&sums
     store(y[at / Width] + at % Width * lanes, bounded(sums[at / Width][at % Width], low, high));
 }
 
+/// What `multiply_patch_tiles` does with the elements of an image and of its filters.
+struct FloatArithmetic {
+  using Sum = Vector;
+  static constexpr int height = tile_rows;
+
+  WICK_INLINE static Vector start(const Patches& /*patches*/, i64 /*filter*/) { return Vector{}; }
+  WICK_INLINE static Vector add(Vector sums, const float* x, const float* weights) {
+    return multiply_add(splat(*x), load(weights), sums);
+  }
+  WICK_INLINE static Vector finish(Vector sums) { return sums; }
+};
+
 /// Computes the pixels from `first` up to `last`, in tiles of `Height` pixels by `Width` vectors.
-template <int Height, int Width>
+template <class Arithmetic, int Height, int Width>
 [[gnu::noinline]] void multiply_patch_tiles(const Patches& patches, i64 first, i64 last) {
   Vector scale[Width];
-  for (int at = 0; at < Width; ++at) scale[at] = load_up_to(patches.scale + at * lanes, patches.filters - at * lanes);
+  typename Arithmetic::Sum starts[Width];
+#pragma GCC unroll 4
+  for (int at = 0; at < Width; ++at) {
+    scale[at] = load_up_to(patches.scale + at * lanes, patches.filters - at * lanes) * patches.input_scale;
+    starts[at] = Arithmetic::start(patches, at * lanes);
+  }
   Vector bias[Width]{};
   for (int at = 0; patches.bias && at < Width; ++at)
     bias[at] = load_up_to(patches.bias + at * lanes, patches.filters - at * lanes);
@@ -54,7 +71,7 @@ template <int Height, int Width>
   i64 row_start = first / patches.width * patches.row_step;
   for (; first < last; first += Height) {
     const float* corners[Height];
-    Vector sums[Height][Width];
+    typename Arithmetic::Sum sums[Height][Width];
 #pragma GCC unroll 8
     for (int row = 0; row < Height; ++row) {
       corners[row] = patches.x + (first + row < last ? row_start + column * patches.pixel_step : 0);
@@ -63,7 +80,7 @@ template <int Height, int Width>
         row_start += patches.row_step;
       }
 #pragma GCC unroll 4
-      for (int at = 0; at < Width; ++at) sums[row][at] = Vector{};
+      for (int at = 0; at < Width; ++at) sums[row][at] = starts[at];
     }
     const float* weights = patches.weights;
     i64 tap_row = 0;
@@ -72,7 +89,10 @@ template <int Height, int Width>
       i64 step = tap_row * patches.tap_row_step + stretch * patches.stretch_step;
       const i64 end = step + patches.stretch;
       do {
-        add_outer_product(sums, corners, step, weights);
+#pragma GCC unroll 32
+        for (int at = 0; at < Height * Width; ++at)
+          sums[at / Width][at % Width] =
+              Arithmetic::add(sums[at / Width][at % Width], corners[at / Width] + step, weights + at % Width * lanes);
         weights += Width * lanes;
         __builtin_prefetch(upcoming, 0, 2);
         upcoming += pace;
@@ -82,25 +102,25 @@ template <int Height, int Width>
         ++tap_row;
       }
     } while (tap_row < patches.tap_rows);
+    Vector results[Height][Width];
 #pragma GCC unroll 32
     for (int at = 0; at < Height * Width; ++at)
-      sums[at / Width][at % Width] = multiply_add(sums[at / Width][at % Width], scale[at % Width], bias[at % Width]);
-    finish_patches(patches, first, sums);
+      results[at / Width][at % Width] =
+          multiply_add(Arithmetic::finish(sums[at / Width][at % Width]), scale[at % Width], bias[at % Width]);
+    finish_patches(patches, first, results);
   }
 }
 
-template <int Width>
-WICK_INLINE void multiply_patches_of(const Patches& patches) {
+template <class Arithmetic, int Width = tile_vectors>
+void multiply_patches(const Patches& patches) {
   if constexpr (Width > 1)
-    if (patches.filters <= (Width - 1) * lanes) return multiply_patches_of<Width - 1>(patches);
-  constexpr int half = tile_rows / 2;
-  const i64 rest = patches.pixels % tile_rows;
-  const i64 most = rest > half ? patches.pixels : patches.pixels - rest;
-  if (most > 0) multiply_patch_tiles<tile_rows, Width>(patches, 0, most);
-  if (most < patches.pixels) multiply_patch_tiles<half, Width>(patches, most, patches.pixels);
+    if (patches.filters <= (Width - 1) * lanes) return multiply_patches<Arithmetic, Width - 1>(patches);
+  constexpr int height = Arithmetic::height;
+  const i64 rest = patches.pixels % height;
+  const i64 most = rest > height / 2 ? patches.pixels : patches.pixels - rest;
+  if (most > 0) multiply_patch_tiles<Arithmetic, height, Width>(patches, 0, most);
+  if (most < patches.pixels) multiply_patch_tiles<Arithmetic, height / 2, Width>(patches, most, patches.pixels);
 }
-
-inline void multiply_patches(const Patches& patches) { multiply_patches_of<tile_vectors>(patches); }
 
 enum class Combination : std::uint8_t { weighted, average, largest };
 

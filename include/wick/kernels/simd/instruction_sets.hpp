@@ -6,7 +6,10 @@
 
 #include <wick/kernels/simd/targets/avx2.hpp>
 #include <wick/kernels/simd/targets/avx512.hpp>
+#include <wick/kernels/simd/targets/avx512_vnni.hpp>
+#include <wick/kernels/simd/targets/avx_vnni.hpp>
 #include <wick/kernels/simd/targets/neon.hpp>
+#include <wick/kernels/simd/targets/neon_dot.hpp>
 #include <wick/kernels/simd/targets/portable.hpp>
 #include <wick/kernels/simd/targets/sse2.hpp>
 

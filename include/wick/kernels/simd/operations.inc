@@ -129,6 +129,26 @@ WICK_INLINE Vector load_halves(const std::uint8_t* from) {
   return from_bits((size < 0x400 ? subnormal : normal) | (words & 0x8000) << 16);
 }
 
+/// Adds the two products in each lane, each of which fits in 16 bits.
+template <class H>
+WICK_INLINE Integers add_pair_products(H a, H b) {
+#ifdef __SSE2__
+  return __builtin_ia32_pmaddwd128(a, b);
+#else
+  const auto products = __builtin_bit_cast(UnsignedIntegers, a * b);
+  return (__builtin_bit_cast(Integers, products << 16) >> 16) + (__builtin_bit_cast(Integers, products) >> 16);
+#endif
+}
+
+/// For each byte of `places`, which is below 16, that byte of `table`. The table repeats every 16 bytes.
+template <i64 = lanes>
+WICK_INLINE Integers look_up(Integers table, Integers places) {
+  using AllBytes [[gnu::vector_size(4 * lanes)]] = std::uint8_t;
+  auto bytes = __builtin_bit_cast(AllBytes, places);
+  for (int at = 0; at < 4 * lanes; ++at) bytes[at] = __builtin_bit_cast(AllBytes, table)[bytes[at]];
+  return __builtin_bit_cast(Integers, bytes);
+}
+
 /// The lanes `First`, `First + Step`, ... of `low` followed by `high`.
 template <int First, int Step, class V, int... Lane>
 WICK_INLINE auto pick_lanes(V low, V high, std::integer_sequence<int, Lane...> /*lanes*/) {
@@ -176,9 +196,8 @@ template <i64 = lanes>
 WICK_INLINE SplitPower split_power(Vector x, float highest) {
   // A sum of this size has no bits below the point, so its lowest bits are the rounded exponent with its bias.
   constexpr float rounder = 0x1.8p23F + 127;
-  using Unsigned [[gnu::vector_size(4 * lanes)]] = unsigned;
   const Vector within = bounded(x, splat(-126), splat(highest));
-  const auto rounded = __builtin_bit_cast(Unsigned, within + rounder);
+  const auto rounded = __builtin_bit_cast(UnsignedIntegers, within + rounder);
   const auto exponent = __builtin_bit_cast(Integers, rounded - __builtin_bit_cast(unsigned, rounder));
   return {__builtin_bit_cast(Vector, rounded << 23), within - __builtin_convertvector(exponent, Vector)};
 }

@@ -200,6 +200,15 @@ inline i64 dot_rows(Rows<const float> few, i64 count, const float* const (&four)
   return height;
 }
 
+/// Ends one element of a product.
+WICK_INLINE void store_element(const Product& product, i64 row, i64 column, float value) {
+  if (product.addend.data) value += product.addend[row][column];
+  if (product.row_bias) value += product.row_bias[row];
+  if (product.residual.data) value += product.residual[row][column];
+  if (product.bounds) value = bounded(splat(value), splat(product.bounds->low), splat(product.bounds->high))[0];
+  product.c[row][column] = value;
+}
+
 inline void multiply_transposed(const Product& product) {
   // The larger operand is read once, four rows at a time, while the smaller stays in the cache.
   const bool tall = product.rows > product.columns;
@@ -217,12 +226,7 @@ inline void multiply_transposed(const Product& product) {
         for (i64 other = first; other <= last; ++other) {
           const i64 row = tall ? other : next;
           const i64 column = tall ? next : other;
-          float value = results[done][other - first];
-          if (product.addend.data) value += product.addend[row][column];
-          if (product.row_bias) value += product.row_bias[row];
-          if (product.residual.data) value += product.residual[row][column];
-          if (product.bounds) value = bounded(splat(value), splat(product.bounds->low), splat(product.bounds->high))[0];
-          product.c[row][column] = value;
+          store_element(product, row, column, results[done][other - first]);
         }
       }
     }

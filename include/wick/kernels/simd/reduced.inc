@@ -3,28 +3,28 @@
 // Each format specialises these two, and one that is forgotten does not compile.
 
 /// Loads `lanes` weights, without their scales.
-template <WeightType Stored>
+template <RowFormat Stored>
 Vector load_widened(const std::uint8_t* from) = delete;
 /// Writes the results of `reduce_weight`. It has a double of scratch memory for each row.
-template <WeightType Stored>
+template <RowFormat Stored>
 bool pack_weight(const Task& task, const FullWeight& weight) = delete;
 
 #include <wick/kernels/quantized/bf16.inc>
 #include <wick/kernels/quantized/f16.inc>
-#include <wick/kernels/quantized/i8.inc>
+#include <wick/kernels/quantized/scaled_i8.inc>
 
-template <WeightType Stored>
+template <RowFormat Stored>
 inline constexpr bool has_scales = format_of(Stored).has_scales;
 
 /// The bytes of `count` weights.
-template <WeightType Stored>
+template <RowFormat Stored>
 WICK_INLINE constexpr i64 stored_bytes(i64 count) {
   constexpr i64 bits = format_of(Stored).bits;
   return bits % 8 == 0 ? count * (bits / 8) : count * bits / 8;
 }
 
 /// Loads fewer than `lanes` elements and touches no memory after them. The other lanes are zero.
-template <WeightType Stored>
+template <RowFormat Stored>
 [[gnu::noinline]] Vector load_widened(const std::uint8_t* from, i64 count) {
   std::uint8_t padded[stored_bytes<Stored>(lanes)]{};
   __builtin_memcpy(padded, from, bytes_of<std::uint8_t>(stored_bytes<Stored>(count)));
@@ -32,7 +32,7 @@ template <WeightType Stored>
 }
 
 /// The weights of one row from feature `at` on: a vector of them, or the `left` that remain.
-template <WeightType Stored>
+template <RowFormat Stored>
 WICK_INLINE Vector load_weights(const ReducedWeight& weight, i64 row, i64 at, i64 left) {
   const std::uint8_t* from = weight.elements[row] + stored_bytes<Stored>(at);
   const Vector x = left >= lanes ? load_widened<Stored>(from) : load_widened<Stored>(from, left);
@@ -40,10 +40,17 @@ WICK_INLINE Vector load_weights(const ReducedWeight& weight, i64 row, i64 at, i6
   else return x;
 }
 
-template <WeightType Stored>
+template <RowFormat Stored>
 void widen_row(const ReducedWeight& weight, i64 row, float* to, i64 count) {
   for (i64 at = 0; at < count; at += lanes)
     store_up_to(to + at, load_weights<Stored>(weight, row, at, count - at), count - at);
+}
+
+inline void widen_halves(Rows<const Half> from, Rows<float> to, i64 rows) {
+  const ReducedWeight halves{{reinterpret_cast<const std::uint8_t*>(from.data), 2 * from.stride}};
+  for (i64 row = 0; row < rows; ++row)
+    for (i64 at = 0; at < to.stride; at += lanes)
+      store_up_to(to[row] + at, load_weights<RowFormat::f16>(halves, row, at, to.stride - at), to.stride - at);
 }
 
 /// Each round moves the lowest bit of an element's place, counted row by row, to the top.
@@ -70,7 +77,7 @@ WICK_INLINE void transpose_vectors(Vector (&square)[lanes]) {
   for (i64 row = 0; row < lanes; ++row) store(to[row], square[row]);
 }
 
-template <WeightType Stored>
+template <RowFormat Stored>
 void widen_panel(const ReducedWeight& whole, i64 rows, i64 features, Rows<float> to) {
   // Squares are widened a band at a time, so that each row is read in a run.
   constexpr i64 band = 8;
@@ -91,7 +98,7 @@ void widen_panel(const ReducedWeight& whole, i64 rows, i64 features, Rows<float>
 }
 
 /// Adds one vector of depth, whole or of `count` lanes, to the dot products of `Height` inputs with `Width` weights.
-template <WeightType Stored, bool Whole, int Height, int Width>
+template <RowFormat Stored, bool Whole, int Height, int Width>
 WICK_INLINE void add_widened_dots(Vector (&sums)[Height][Width], const float* const (&inputs)[Height],
                                   const std::uint8_t* const (&weights)[Width], const float* scales, i64 at, i64 count) {
   Vector left[Height];
@@ -111,7 +118,7 @@ WICK_INLINE void add_widened_dots(Vector (&sums)[Height][Width], const float* co
 
 /// The columns of a tile lie far apart, and the next tile goes on where each of them ended. A core fetches from memory
 /// faster along several such streams than along one.
-template <WeightType Stored, int Height, int Width>
+template <RowFormat Stored, int Height, int Width>
 void multiply_widened_tiles(const Product& product, const ReducedWeight& weight) {
   const i64 depth = product.depth;
   const i64 whole = depth / lanes * lanes;
@@ -147,15 +154,14 @@ void multiply_widened_tiles(const Product& product, const ReducedWeight& weight)
       }
       for (i64 place = 0, column = first; column < product.columns; ++place, column += apart) {
         const float scale = has_scales<Stored> ? weight.row_scales[column] : 1;
-        const float bias = product.addend.data ? product.addend.data[column] : 0;
         for (i64 row = 0; row < lesser(Height, product.rows - top); ++row)
-          product.c[top + row][column] = results[row][place / 4][place % 4] * scale + bias;
+          store_element(product, top + row, column, results[row][place / 4][place % 4] * scale);
       }
     }
   }
 }
 
-template <WeightType Stored>
+template <RowFormat Stored>
 void multiply_widened(const Product& product, const ReducedWeight& weight) {
   if (product.rows == 1) multiply_widened_tiles<Stored, 1, 8>(product, weight);
   else multiply_widened_tiles<Stored, registers / 8, 4>(product, weight);

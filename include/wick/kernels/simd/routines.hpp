@@ -85,10 +85,28 @@ struct ByWeightFormat {
   Routine formats[weight_format_count];
 };
 
+template <class Routine>
+struct ByBlockFormat {
+  Routine formats[block_format_count];
+};
+
+struct Half;
+struct BlockWeight;
+struct InputBlock;
+struct Grid;
+
+/// The part of a product's right operand that a panel holds.
+struct Panel {
+  i64 first_step = 0;
+  i64 depth = 0;
+  i64 first_column = 0;
+  i64 columns = 0;
+};
+
 struct ReducedProducts {
   /// `to[feature][row] = weight[row][feature]`, with both counts rounded up to whole vectors.
   void (*widen_panel)(const ReducedWeight& weight, i64 rows, i64 features, Rows<float> to) = nullptr;
-  /// A product of few rows whose `b` is the transpose of `weight`, and whose addend can only be a bias.
+  /// A product of few rows whose `b` is the transpose of `weight`.
   void (*multiply)(const Product& product, const ReducedWeight& weight) = nullptr;
 };
 
@@ -113,6 +131,9 @@ struct Patches {
   const float* residual = nullptr;  ///< Optional, and laid out like `y`, which it may be.
   Bounds bounds{};
   Rows<float> y{};
+  float input_scale = 1;  ///< The rest is for words of levels, which then stand in for the floats of `x` and `weights`.
+  int zero_point = 0;
+  const float* filter_sums = nullptr;  ///< As integers, in whole vectors.
 };
 
 /// Windows of one size over a channels-last image, for adjacent pixels of the result. Channels do not mix.
@@ -314,6 +335,8 @@ struct Simd {
   /// and returns the sum of those. Only that shows a NaN. `bias` may be null, and `scores` is written in whole vectors.
   float (*weigh_scores)(float* scores, const float* bias, i64 count, float scale, float& top);
 
+  /// Fills whole rows of `to`.
+  void (*widen_halves)(Rows<const Half> from, Rows<float> to, i64 rows);
   /// It needs at least one element.
   Moments (*moments)(const float* x, i64 count);
   /// `y[i] = (x[i] - centre) * scale + shift`
@@ -327,6 +350,24 @@ struct Simd {
   /// `to[feature] = weight[row][feature]`
   ByWeightFormat<void (*)(const ReducedWeight& weight, i64 row, float* to, i64 features)> widen_row;
   ByWeightFormat<ReducedProducts> reduced_products;
+
+  /// `y = hadamard(x * scales)`, in whole blocks.
+  void (*rotate_row)(const float* x, const float* scales, i64 features, float* y);
+  /// The same, rounded. One block follows another after `InputBlock::group`.
+  void (*quantize_blocks)(const float* x, const float* scales, i64 features, InputBlock* to);
+  ByBlockFormat<void (*)(const BlockWeight& weight, i64 row, float* to)> widen_block_row;
+  /// These three leave the weight rotated, for inputs that are too. The first writes `to[step][column]`.
+  ByBlockFormat<void (*)(const BlockWeight& weight, const Panel& panel, Rows<float> to)> widen_block_panel;
+  ByBlockFormat<void (*)(const Product& product, const BlockWeight& weight)> multiply_block_rows;
+  ByBlockFormat<void (*)(const Product& product, const BlockWeight& weight, const InputBlock* inputs)>
+      multiply_quantized;
+
+  Bounds (*bounds_of)(const float* x, i64 count);
+  /// Writes whole words of levels, and says whether `x` was finite.
+  bool (*quantize_rows)(Rows<const float> x, Rows<std::uint8_t> y, i64 rows, i64 columns, Grid grid);
+  /// Writes the nearest numbers on the grid, or NaN for those that are not finite.
+  void (*snap_row)(const float* x, float* y, i64 count, Grid grid);
+  void (*multiply_integer_patches)(const Patches& patches);
 
   /// `b` is [depth, columns], and its rows are read in whole vectors.
   void (*multiply_panel)(const Product& product);

@@ -13,6 +13,7 @@
 #include <wick/kernels/copy.hpp>
 #include <wick/kernels/fixed_step.hpp>
 #include <wick/kernels/quantized/full_weight.hpp>
+#include <wick/kernels/quantized/operands.hpp>
 #include <wick/kernels/scalar.hpp>
 #include <wick/kernels/simd/coefficients.hpp>
 #include <wick/platform/cpu.hpp>

@@ -7,6 +7,8 @@
 
 using Vector [[gnu::vector_size(4 * lanes)]] = float;
 using Integers [[gnu::vector_size(4 * lanes)]] = int;
+using UnsignedIntegers [[gnu::vector_size(4 * lanes)]] = unsigned;
+using Halfwords [[gnu::vector_size(4 * lanes)]] = short;
 using Quad [[gnu::vector_size(16)]] = float;
 
 /// A register holds half as many doubles. What is written for a type `V` serves both `Vector` and `Doubles`.
@@ -25,6 +27,11 @@ struct SplitPower {
 WICK_INLINE Vector splat(float x) { return x - Vector{}; }
 WICK_INLINE Integers bits_of(Vector x) { return __builtin_bit_cast(Integers, x); }
 WICK_INLINE Vector from_bits(Integers bits) { return __builtin_bit_cast(Vector, bits); }
+
+WICK_INLINE Integers wrapping_add(Integers a, Integers b) {
+  return __builtin_bit_cast(Integers,
+                            __builtin_bit_cast(UnsignedIntegers, a) + __builtin_bit_cast(UnsignedIntegers, b));
+}
 
 WICK_INLINE DoubleBits double_bits(Doubles x) { return __builtin_bit_cast(DoubleBits, x); }
 WICK_INLINE Doubles from_double_bits(DoubleBits bits) { return __builtin_bit_cast(Doubles, bits); }

@@ -71,10 +71,12 @@ constexpr bool apply_view(const Rule& rule, const Shape& stored, const HeadView&
   return true;
 }
 
+/// The key and the value may both be f16 for an f32 query.
 constexpr bool fused_attention_rule(const Rule& rule) {
+  const bool has_half_cache = rule.input(1).dtype == DType::f16 && rule.input(2).dtype == DType::f16;
   Type seen[3];
   for (int operand = 0; operand < 3; ++operand) {
-    seen[operand].dtype = rule.input(operand).dtype;
+    seen[operand].dtype = operand > 0 && has_half_cache ? DType::f32 : rule.input(operand).dtype;
     if (!apply_view(rule, rule.input(operand).shape, operand_view(rule.attributes, operand), seen[operand].shape))
       return false;
   }

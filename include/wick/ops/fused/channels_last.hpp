@@ -62,11 +62,10 @@ constexpr bool is_sliding(const Shape& weight, const i64* attributes) {
          down.dilation == 1 && across.dilation == 1;
 }
 
-WICK_HIDDEN inline constexpr AttributeSchema expanded_depthwise_attributes[] = {WICK_EPILOGUE_ATTRIBUTES,
-                                                                                WICK_CONV2D_ATTRIBUTES,
-                                                                                {"inner_activation"},
-                                                                                setting("inner_low", -math::infinity),
-                                                                                setting("inner_high", math::infinity)};
+#define WICK_EXPANDED_DEPTHWISE_ATTRIBUTES                                               \
+  WICK_EPILOGUE_ATTRIBUTES, WICK_CONV2D_ATTRIBUTES, AttributeSchema{"inner_activation"}, \
+      setting("inner_low", -math::infinity), setting("inner_high", math::infinity)
+WICK_HIDDEN inline constexpr AttributeSchema expanded_depthwise_attributes[] = {WICK_EXPANDED_DEPTHWISE_ATTRIBUTES};
 
 /// (x, weight [wide, 1, k, k], bias, scale, inner weight [wide, in, 1, 1], inner bias, inner scale) -> [..., wide]
 ///

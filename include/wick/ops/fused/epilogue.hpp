@@ -15,7 +15,8 @@ WICK_HIDDEN inline constexpr const char* activation_names[] = {"", WICK_EPILOGUE
 /// The first attributes of every operator that has an epilogue.
 #define WICK_EPILOGUE_ATTRIBUTES \
   AttributeSchema{"activation"}, setting("low", -math::infinity), setting("high", math::infinity)
-inline constexpr int epilogue_attribute_count = 3;
+WICK_HIDDEN inline constexpr AttributeSchema epilogue_attributes[] = {WICK_EPILOGUE_ATTRIBUTES};
+inline constexpr int epilogue_attribute_count = std::size(epilogue_attributes);
 
 constexpr bool has_epilogue(const Operator& op) {
   return !op.attributes.empty() && std::string_view{op.attributes[0].name} == "activation";

@@ -1,10 +1,12 @@
-// Weights of fewer than 32 bits. A reduced weight is two tensors: elements [rows, features] and f32 scales.
+// Weights of fewer than 32 bits that are kept row by row. Such a weight is two tensors: elements [rows, features] and
+// f32 scales.
 //
 // The elements' dtype tells the format. If that has scales they are [rows + features], and the weight is
 // `elements[row][feature] * scales[rows + feature] * scales[row]`. Otherwise that tensor is [0].
 #pragma once
 
 #include <wick/core/weight_type.hpp>
+#include <wick/ops/fused/epilogue.hpp>
 #include <wick/ops/indexing.hpp>
 
 #define WICK_REDUCED_OPERATORS(X) X(reduce_weight) X(reduced_linear) X(reduced_embedding)
@@ -60,28 +62,37 @@ constexpr Operator reduce_weight() {
   return {.rule = reduce_weight_rule, .outputs = 2, .attributes = reduce_weight_attributes};
 }
 
-/// (x [..., in], elements [out, in], scales, [bias [out]]) -> [..., out]
-constexpr bool reduced_linear_rule(const Rule& rule) {
+/// Gives the result of a linear layer, and checks its input, its optional operand `bias` and the residual after that.
+constexpr bool layer_fits(const Rule& rule, i64 features, i64 rows, int bias) {
   const Type& x = rule.input(0);
-  const Shape& weight = rule.input(1).shape;
-  if (!has_reduced_weight(rule, 1)) return false;
-  const i64 features = feature_count(rule, rule.input(1));
   if (x.dtype != DType::f32 || x.shape.rank == 0 || rule.differ(x.shape[x.shape.rank - 1], features))
     return rule.fail("the input must be f32[..., ", ShownSize{features}, "], not ", x);
   rule.outputs[0] = x;
-  rule.outputs[0].shape[x.shape.rank - 1] = weight[0];
-  return rule.input_count < 4 || is_f32_vector(rule, rule.input(3), weight[0], "bias");
+  rule.outputs[0].shape[x.shape.rank - 1] = rows;
+  return (rule.input_count <= bias || is_f32_vector(rule, rule.input(bias), rows, "bias")) &&
+         epilogue_fits(rule, bias + 1, rule.outputs[0]);
 }
 
-constexpr Operator reduced_linear() { return {.rule = reduced_linear_rule, .min_inputs = 3, .max_inputs = 4}; }
+/// (x [..., in], elements [out, in], scales, [bias [out], [residual]]) -> [..., out]
+constexpr bool reduced_linear_rule(const Rule& rule) {
+  return has_reduced_weight(rule, 1) && layer_fits(rule, feature_count(rule, rule.input(1)), rule.input(1).shape[0], 3);
+}
+
+constexpr Operator reduced_linear() {
+  return {.rule = reduced_linear_rule, .min_inputs = 3, .max_inputs = 5, .attributes = epilogue_attributes};
+}
+
+/// Gives the result of an embedding.
+constexpr bool looks_up(const Rule& rule, const Type& indices, i64 features) {
+  if (!is_index(rule, indices) || !rule.fits_rank(indices.shape.rank + 1)) return false;
+  Type& result = rule.outputs[0] = {DType::f32, indices.shape};
+  result.shape[result.shape.rank++] = features;
+  return true;
+}
 
 /// (elements [rows, features], scales, indices [...]) -> f32 [..., features]
 constexpr bool reduced_embedding_rule(const Rule& rule) {
-  const Shape& indices = rule.input(2).shape;
-  if (!has_reduced_weight(rule, 0) || !is_index(rule, rule.input(2)) || !rule.fits_rank(indices.rank + 1)) return false;
-  Type& result = rule.outputs[0] = {DType::f32, indices};
-  result.shape[result.shape.rank++] = feature_count(rule, rule.input(0));
-  return true;
+  return has_reduced_weight(rule, 0) && looks_up(rule, rule.input(2), feature_count(rule, rule.input(0)));
 }
 
 constexpr Operator reduced_embedding() { return {.rule = reduced_embedding_rule, .min_inputs = 3}; }

@@ -30,8 +30,10 @@ class HeadSource {
     AttributeArgument length = max_elements;
   };
 
-  static Found find(HeadRewriter site, Node attention, int operand) {
+  /// With `widens`, it may also pass a conversion from f16.
+  static Found find(HeadRewriter site, Node attention, int operand, bool widens) {
     HeadSource source{site, attention, operand};
+    source.widens_ = widens;
     Found best = source.found_;
     for (int steps = 0; steps < longest_view && source.step_back(); ++steps) {
       const std::optional<i64> shift = shift_of(source.dims_);
@@ -56,6 +58,10 @@ class HeadSource {
     const Node node = graph_.producer(found_.value);
     if (applies(graph_, node, Op::permute)) return pass_permute(node);
     if (applies(graph_, node, Op::narrow)) return pass_narrow(node);
+    if (widens_ && applies(graph_, node, Op::to) && graph_.dtype(graph_.operands(node)[0]) == DType::f16) {
+      found_.value = graph_.operands(node)[0];
+      return true;
+    }
     if (dims_.size() < 3) return false;
     if (applies(graph_, node, Op::reshape)) return pass_split(node);
     return applies(graph_, node, Op::select) && pass_select(node);
@@ -147,6 +153,7 @@ class HeadSource {
   const Graph& graph_ = site_.graph;
   Node attention_;
   bool is_query_;
+  bool widens_ = false;
   Found found_;
   std::vector<i64> dims_;  ///< Where each dimension that attention sees is in `found_.value`.
 };
@@ -167,8 +174,12 @@ inline bool fuse_attention_layer(HeadRewriter site, Node attention) {
   AttributeArguments attributes = attribute_arguments(graph, attention);
   AttributeArguments lengths;
   Graph::Values operands = plain;
+  const auto is_half = [&](int operand) {
+    return graph.dtype(HeadSource::find(site, attention, operand, true).value) == DType::f16;
+  };
+  const bool has_half_cache = is_half(1) && is_half(2);
   for (int operand = 0; operand < 3; ++operand) {
-    const auto [value, view, length] = HeadSource::find(site, attention, operand);
+    const auto [value, view, length] = HeadSource::find(site, attention, operand, operand > 0 && has_half_cache);
     operands.begin()[operand] = value;
     attributes.insert(attributes.end(), {view.shift, view.first_head, view.heads});
     if (operand > 0) lengths.push_back(length);

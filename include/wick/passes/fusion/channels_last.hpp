@@ -137,12 +137,18 @@ class ChannelsLastPass {
     if (graph_.dtype(operands[0]) != DType::f32 || !is_frozen || weight.numel() == 0) return never_gains;
     if (weight.numel(1, 4) > most_filter_weights || (weight[1] > 1 && is_mostly_padding(convolution)))
       return never_gains;
+    constexpr double outweighs_transposes = 0x1p62;
+    if (graph_.attribute(convolution, "groups") == 1 &&
+        (site_.context.has_integer_layers || applies(graph_, graph_.producer(operands[0]), Op::fake_quantize)))
+      return outweighs_transposes;
     return channels_last_gain(weight, graph_.shape(graph_.results(convolution)[0]), graph_.attributes(convolution));
   }
 
   /// True if the node is as good with the channels last.
   bool can_follow(Node node) const {
     const Graph::Values operands = graph_.operands(node);
+    // The layer after this must see it, and not a transpose.
+    if (record(node).op == Op::fake_quantize) return rank(operands[0]) == 4;
     if (!ranges::any_of(operands, [&](Value value) { return is_inside(value); })) return false;
     const Type& x = type_of(graph_, operands[0]);
     switch (const Op op = record(node).op) {

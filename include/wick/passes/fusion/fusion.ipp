@@ -8,7 +8,9 @@
 #include <wick/passes/fusion/channels_last.hpp>
 #include <wick/passes/fusion/conv1d.hpp>
 #include <wick/passes/fusion/expanded_depthwise.hpp>
+#include <wick/passes/fusion/integer_layers.hpp>
 #include <wick/passes/fusion/linear.hpp>
+#include <wick/passes/fusion/reduced_linear.hpp>
 #include <wick/passes/fusion/softmax_attention.hpp>
 #include <wick/passes/fusion/whole_cell.hpp>
 

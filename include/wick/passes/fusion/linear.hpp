@@ -14,17 +14,16 @@ constexpr Value added_bias(const Graph& graph, Node add, Value sum, i64 features
   return is_bias ? other : Value::none;
 }
 
-constexpr bool rewrite(Rewriter<fusion("linear")> site, Node layer) {
+/// Replaces a layer of `features` results by `op`, whose operand `bias_place` is the bias and whose attributes are
+/// those of an epilogue and then `others`. False if nothing follows that it could take.
+template <int Row>
+constexpr bool take_ending(Rewriter<Row> site, Node layer, i64 features, std::size_t bias_place,
+                           typename Rewriter<Row>::Produced op, const AttributeArguments& others) {
   Graph& graph = site.graph;
-  const bool inputs_first = applies(graph, layer, Op::matmul);
   Graph::Values operands = graph.operands(layer);
-  const Type weight = type_of(graph, operands[1]);
-  if (weight.dtype != DType::f32 || weight.is_dynamic() || weight.shape.rank != 2 || weight.shape.numel() == 0)
-    return false;
-  const i64 features = weight.shape[inputs_first ? 1 : 0];
   const Value product = graph.results(layer)[0];
   const Node next = only_user(graph, product);
-  const Value bias = operands.size() == 2 ? added_bias(graph, next, product, features) : Value::none;
+  const Value bias = operands.size() == bias_place ? added_bias(graph, next, product, features) : Value::none;
   EpilogueMatch match = match_epilogue(graph, bias == Value::none ? product : graph.results(next)[0]);
   if (bias != Value::none) {
     match.nodes.insert(match.nodes.begin(), layer);
@@ -33,13 +32,21 @@ constexpr bool rewrite(Rewriter<fusion("linear")> site, Node layer) {
   if (match.nodes.size() == 1) return false;
 
   const Node last = match.nodes.back();
-  if (operands.size() == 2) operands.push_back(site.insert_filled(last, features, 0));
+  if (operands.size() == bias_place) operands.push_back(site.insert_filled(last, features, 0));
   if (match.residual != Value::none) operands.push_back(match.residual);
   AttributeArguments attributes = match.attributes();
-  attributes.emplace_back(inputs_first ? 1 : 0);
-  site.fuse(last, layer, Op::fused_linear, operands, attributes, {match.result});
+  for (const AttributeArgument& other : others) attributes.push_back(other);
+  site.fuse(last, layer, op, operands, attributes, {match.result});
   erase_nodes(graph, match.nodes);
   return true;
+}
+
+constexpr bool rewrite(Rewriter<fusion("linear")> site, Node layer) {
+  const bool inputs_first = applies(site.graph, layer, Op::matmul);
+  const Type weight = type_of(site.graph, site.graph.operands(layer)[1]);
+  if (weight.dtype != DType::f32 || weight.is_dynamic() || weight.shape.rank != 2 || weight.shape.numel() == 0)
+    return false;
+  return take_ending(site, layer, weight.shape[inputs_first ? 1 : 0], 2, Op::fused_linear, {inputs_first ? 1 : 0});
 }
 
 }  // namespace wick::detail

@@ -58,6 +58,8 @@ WICK_HIDDEN inline constexpr Fusion fusions[] = {
     {"expanded_depthwise", {"conv2d_channels_last"}, {"expanded_depthwise"}},
     {"conv1d", {"conv1d", "causal_conv1d"}, {"fused_conv1d", "fused_causal_conv1d", "full", "add"}},
     {"linear", {"linear", "matmul"}, {"fused_linear", "full"}},
+    {"reduced_linear", {"reduced_linear", "quantized_linear"}, {"full"}},
+    {"integer_layers", {"fake_quantize"}, {"quantize", "integer_linear", "integer_conv2d", "full", "mul"}},
     {"chain", {WICK_UNARY_LINKS(WICK_NAME) WICK_BINARY_LINKS(WICK_NAME)}, {"pointwise_chain"}, has_large_links},
 };
 #undef WICK_NAME

@@ -4,7 +4,8 @@
 #include <wick/kernels/simd/target.hpp>
 
 #ifdef __x86_64__
-WICK_BEGIN_TARGET("avx2,fma,f16c")
+#define WICK_AVX2_FEATURES "avx2,fma,f16c"
+WICK_BEGIN_TARGET(WICK_AVX2_FEATURES)
 namespace wick::detail::kernels::avx2 {
 
 inline constexpr i64 lanes = 8;
@@ -73,12 +74,34 @@ WICK_INLINE Vector at_most(Vector x, Vector high) { return __builtin_ia32_minps2
 WICK_INLINE SplitPower split_power(Vector x, float highest) {
   constexpr int nearest_without_flags = 8;
   constexpr float rounder = 0x1.8p23F + 127;
-  using Unsigned [[gnu::vector_size(32)]] = unsigned;
   const Vector within = at_most(at_least(x, splat(-126)), splat(highest));
   const Vector whole = __builtin_ia32_roundps256(within, nearest_without_flags);
-  return {__builtin_bit_cast(Vector, __builtin_bit_cast(Unsigned, whole + rounder) << 23), within - whole};
+  return {__builtin_bit_cast(Vector, __builtin_bit_cast(UnsignedIntegers, whole + rounder) << 23), within - whole};
 }
 
+WICK_INLINE Integers add_pair_products(Halfwords a, Halfwords b) { return __builtin_ia32_pmaddwd256(a, b); }
+
+WICK_INLINE Integers look_up(Integers table, Integers places) {
+  asm("vpshufb %0, %1, %0" : "+x"(places) : "x"(table));
+  return places;
+}
+
+/// Moves the signs to the signed bytes, which must not be -128. Then no pair of products saturates `vpmaddubsw`.
+struct BlockDot {
+  static constexpr int bias = 128;
+  static constexpr int height = 4;
+
+  WICK_INLINE static Integers add(Integers sums, Integers unsigned_bytes, Integers signed_bytes) {
+    const Integers centred = unsigned_bytes ^ static_cast<int>(0x80808080);
+    Integers sizes;
+    Halfwords pairs;
+    asm("vpabsb %1, %0" : "=x"(sizes) : "x"(centred));
+    asm("vpsignb %2, %1, %0\n\tvpmaddubsw %0, %3, %0" : "=&x"(pairs) : "x"(signed_bytes), "x"(centred), "x"(sizes));
+    return wrapping_add(sums, add_pair_products(pairs, Halfwords{} + 1));
+  }
+};
+
+#define WICK_BLOCK_DOT BlockDot
 #include <wick/kernels/simd/body.inc>
 
 }  // namespace wick::detail::kernels::avx2

@@ -4,7 +4,8 @@
 #include <wick/kernels/simd/target.hpp>
 
 #ifdef __x86_64__
-WICK_BEGIN_TARGET("avx2,fma,f16c,avx512f,avx512dq,avx512vl")
+#define WICK_AVX512_FEATURES "avx2,fma,f16c,avx512f,avx512dq,avx512bw,avx512vl"
+WICK_BEGIN_TARGET(WICK_AVX512_FEATURES)
 namespace wick::detail::kernels::avx512 {
 
 inline constexpr i64 lanes = 16;
@@ -112,6 +113,25 @@ WICK_INLINE SplitPower split_power(Vector x, float highest) {
   const Vector rest = fraction(x);
   const Vector whole = highest < 128 ? at_most(x - rest, splat(highest)) : x - rest;
   return {__builtin_ia32_scalefps512_mask(splat(1), whole, x, all_lanes, nearest_without_flags), rest};
+}
+
+// The builtins for these differ from one compiler to the next.
+
+WICK_INLINE Integers add_pair_products(Halfwords a, Halfwords b) {
+  Integers sums;
+  asm("vpmaddwd %2, %1, %0" : "=v"(sums) : "v"(a), "v"(b));
+  return sums;
+}
+
+WICK_INLINE Integers look_up(Integers table, Integers places) {
+  asm("vpshufb %0, %1, %0" : "+v"(places) : "v"(table));
+  return places;
+}
+
+WICK_INLINE void store_bytes(std::uint8_t* to, Integers x) {
+  Quad bytes;
+  asm("vpmovdb %1, %0" : "=v"(bytes) : "v"(x));
+  __builtin_memcpy(to, &bytes, sizeof bytes);
 }
 
 #include <wick/kernels/simd/body.inc>

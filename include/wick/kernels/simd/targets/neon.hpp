@@ -69,6 +69,12 @@ WICK_INLINE SplitPower split_power(Vector x, float highest) {
   return {from_bits((vcvtnq_s32_f32(within) + 127) << 23), within - vrndnq_f32(within)};
 }
 
+WICK_INLINE Integers add_pair_products(Halfwords a, Halfwords b) { return vpaddlq_s16(a * b); }
+
+WICK_INLINE Integers look_up(Integers table, Integers places) {
+  return vreinterpretq_s32_u8(vqtbl1q_u8(vreinterpretq_u8_s32(table), vreinterpretq_u8_s32(places)));
+}
+
 #include <wick/kernels/simd/body.inc>
 
 }  // namespace wick::detail::kernels::neon

@@ -1,0 +1,34 @@
+// NEON, with one instruction for the dot products of signed bytes.
+#pragma once
+
+#include <wick/kernels/simd/targets/neon.hpp>
+
+#if defined(__aarch64__) && defined(__ARM_NEON)
+#ifndef __clang__
+#pragma GCC push_options
+#pragma GCC optimize("no-schedule-insns")
+#endif
+namespace wick::detail::kernels::neon_dot {
+
+using neon::FixedRoutines, neon::Integers;
+
+struct Dot {
+  static constexpr int bias = 128;
+  static constexpr int height = tile_rows;
+
+  WICK_INLINE static Integers add(Integers sums, Integers unsigned_bytes, Integers signed_bytes) {
+    const Integers centred = unsigned_bytes ^ static_cast<int>(0x80808080);
+    asm(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(centred), "w"(signed_bytes));
+    return sums;
+  }
+};
+
+WICK_HIDDEN inline constexpr Simd routines = neon::with_dot<Dot>(neon::routines);
+
+}  // namespace wick::detail::kernels::neon_dot
+#ifndef __clang__
+#pragma GCC pop_options
+#endif
+
+WICK_INSTRUCTION_SET(neon_dot)
+#endif
