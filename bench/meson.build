@@ -7,5 +7,6 @@ executable('imported', 'imported.cpp', dependencies: wick_import_dep)
 executable('zoo', 'peers/zoo.cpp', dependencies: wick_import_dep)
 executable('operators', 'peers/operators.cpp', dependencies: wick_compiled_dep)
 
-# peers/Makefile builds the one that is timed. This one only shows that it still compiles.
+# peers/Makefile builds those that are timed. These only show that they still compile.
+executable('smollm', 'peers/smollm.cpp', dependencies: wick_compiled_dep)
 executable('contestant', 'peers/wick.cpp', dependencies: [wick_compiled_dep, dependency('threads')])

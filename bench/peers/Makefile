@@ -7,17 +7,19 @@ NATIVE = -O3 -march=native -DNDEBUG
 ONNXRUNTIME = -O2 -isystem $(PEERS)/include/onnxruntime/core/session -isystem $(PEERS)/include/onnxruntime
 COMPILE = $(CXX) -std=c++20 -MMD -MP
 
-all: $(addprefix $(OUT)/,wick start_wick onnxruntime start_onnxruntime eigen limit)
+all: $(addprefix $(OUT)/,wick smollm zoo start_wick onnxruntime start_onnxruntime eigen limit)
 
 LIBRARY = $(patsubst %,$(OUT)/library_%.o,kernels runtime compiler io)
 
 $(OUT)/library_%.o: include/wick/src/%.hpp
 	$(COMPILE) $(WICK) -include $< -c -xc++ /dev/null -o $@
 
-$(OUT)/wick.o: bench/peers/wick.cpp
+$(OUT)/wick.o $(OUT)/smollm.o $(OUT)/zoo.o: $(OUT)/%.o: bench/peers/%.cpp
 	$(COMPILE) $(WICK) -c $< -o $@
 
-$(OUT)/wick: $(LIBRARY) $(OUT)/wick.o
+$(OUT)/zoo: $(patsubst %,$(OUT)/library_%.o,tools import_onnx import_torch)
+
+$(OUT)/wick $(OUT)/smollm $(OUT)/zoo: %: %.o $(LIBRARY)
 	$(CXX) $^ -pthread -o $@
 
 # The whole runtime, with every operator. Sharing the library's objects saves compiling it twice.

@@ -15,7 +15,6 @@ import re
 import resource
 import shlex
 import shutil
-import statistics
 import subprocess
 import sys
 import time
@@ -25,6 +24,7 @@ from pathlib import Path
 
 import numpy
 import onnx
+from quantized import IntegerBench
 from report import FASTEST, Entry, Row, Target, show
 from workers import UnavailableError, Worker, interleave
 
@@ -45,17 +45,12 @@ def output_of(*command: object, given: str = "") -> str:
     return done.stdout
 
 
-def record(row: Row, rounds: dict[str, list[float]]) -> None:
-    for name, times in rounds.items():
-        entry = row.entries.setdefault(name, Entry())
-        entry.seconds, entry.median_seconds = min(times), statistics.median(times)
-
-
 @dataclasses.dataclass
 class Bench:
     programs: Path
     cache: Path
     seconds: float
+    integers: IntegerBench
 
     def exported(self, workload: str, *formats: str) -> Path:
         """The workload's folder, which is emptied when the code that fills it or the published weights change."""
@@ -117,7 +112,7 @@ class Bench:
 
             rounds = interleave({name: worker.time_call for name, worker in (workers | limits).items()}, self.seconds)
             row.limits = {limit: threads * work_in_a_call[limit] / min(rounds.pop(limit)) for limit in limits}
-            record(row, rounds)
+            row.record(rounds)
             for name, entry in row.entries.items():
                 if entry.limit in row.limits:
                     entry.share = work[name] / entry.seconds / row.limits[entry.limit]
@@ -192,7 +187,7 @@ class Bench:
         rounds = interleave(turns, self.seconds / 2)
         if not numpy.allclose(results["wick"], results[ORT], rtol=1e-4, atol=1e-5):
             raise UnavailableError("the two programs give different results")
-        record(row, rounds)
+        row.record(rounds)
         for name, peak in peaks.items():
             row.entries[name].peak_bytes = peak
         row.compare(ORT, 10)
@@ -201,7 +196,7 @@ class Bench:
     def setup(self, row: Row) -> None:
         with contextlib.ExitStack() as stack:
             workers = self.enter(row, ["wick", ORT], self.exported("resnet18", "onnx"), 1, stack)
-            record(row, interleave({name: worker.time_setup for name, worker in workers.items()}, self.seconds / 2))
+            row.record(interleave({name: worker.time_setup for name, worker in workers.items()}, self.seconds / 2))
         row.compare(ORT, 2)
 
     def compilation(self, row: Row) -> None:
@@ -219,7 +214,7 @@ class Bench:
             before = resource.getrusage(resource.RUSAGE_CHILDREN)
             output_of(*compiler(), "-std=c++20", "-O2", "-c", *words, "-o", program.with_suffix(".o"))
             after = resource.getrusage(resource.RUSAGE_CHILDREN)
-            record(row, {name: [after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime]})
+            row.record({name: [after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime]})
         row.compare("libtorch", 2)
         row.compare("libtorch", 10, "wick, compiled once")
 
@@ -243,6 +238,19 @@ ROWS: dict[str, Callable[[Bench, Row], None]] = {
 }
 
 
+def on_integers(method: Callable[..., None], **settings: object) -> Callable[[Bench, Row], None]:
+    return lambda bench, row: method(bench.integers, row, **settings)
+
+
+for threads, ending in (1, ""), (2, "-threads"):
+    for model in "minilm", "resnet18", "mobilenet":
+        ROWS[f"{model}-int8{ending}"] = on_integers(IntegerBench.layers, name=model, threads=threads)
+    for bits, mode, goal in (8, "prompt", 2), (8, "decode", 1.25), (4, "prompt", 1.3), (4, "decode", 1.25):
+        ROWS[f"smollm-{bits}-{mode}{ending}"] = on_integers(
+            IntegerBench.language_model, bits=bits, mode=mode, goal=goal, threads=threads
+        )
+
+
 def compiler() -> list[str]:
     return shlex.split(os.environ.get("CXX", "g++"))
 
@@ -254,11 +262,13 @@ def main() -> int:
     parser.add_argument("--json", type=Path, help="where the results go; the default is in the build folder")
     parser.add_argument("--programs", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--exporters", type=Path, required=True, help=argparse.SUPPRESS)
     arguments = parser.parse_intermixed_args()
     if unknown := [name for name in arguments.rows if name not in ROWS]:
         parser.error(f"there is no row named {unknown[0]}; the rows are {', '.join(ROWS)}")
 
-    bench, rows = Bench(arguments.programs, arguments.cache, arguments.seconds), []
+    integers = IntegerBench(arguments.programs, arguments.cache / "quantized", arguments.exporters, arguments.seconds)
+    bench, rows = Bench(arguments.programs, arguments.cache, arguments.seconds, integers), []
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [os.uname().machine]
     machine = {"processor": processor[0], "compiler": output_of(*compiler(), "--version").splitlines()[0]}
     print(*machine.values(), sep="; ")

@@ -1,4 +1,4 @@
-"""ONNX Runtime or OpenVINO at f32, with the commands `check` and `time` of worker.hpp.
+"""ONNX Runtime or OpenVINO as a contestant. What is not quantised is computed in f32.
 
 usage: onnx_worker.py onnxruntime|openvino FOLDER THREADS
 
@@ -7,7 +7,6 @@ When it is ready it gives the seconds that loading took. Neither peer copies its
 
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +14,7 @@ import numpy
 import onnxruntime
 import openvino
 from numpy.typing import NDArray
-
-Call = Callable[[], NDArray[Any]]
+from serving import Call, serve
 
 
 def with_onnxruntime(path: Path, inputs: list[NDArray[Any]], threads: int) -> Call:
@@ -40,16 +38,7 @@ def main(peer: str, folder: Path, threads: int) -> None:
     inputs = [numpy.load(folder / f"input{index}.npy") for index in range(len(list(folder.glob("input*.npy"))))]
     start = time.perf_counter()
     call = {"onnxruntime": with_onnxruntime, "openvino": with_openvino}[peer](folder / "model.onnx", inputs, threads)
-    print(time.perf_counter() - start, flush=True)
-    for line in sys.stdin:
-        command, calls, *file = line.rstrip("\n").split(" ", 2)
-        start = time.perf_counter()
-        for _ in range(int(calls)):
-            result = call()
-        seconds = (time.perf_counter() - start) / int(calls)
-        if command == "check":
-            result.tofile(file[0])
-        print(seconds, flush=True)
+    serve(time.perf_counter() - start, call)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The results of a comparison, as they are printed and kept in JSON."""
 
+import statistics
 from dataclasses import dataclass, field
 
 FASTEST = "the fastest peer"
@@ -40,6 +41,11 @@ class Row:
     perplexity: dict[str, float] = field(default_factory=dict)
     targets: list[Target] = field(default_factory=list)
 
+    def record(self, rounds: dict[str, list[float]]) -> None:
+        for name, times in rounds.items():
+            entry = self.entries.setdefault(name, Entry())
+            entry.seconds, entry.median_seconds = min(times), statistics.median(times)
+
     def compare(self, peer: str, goal: float, ours: str = "wick") -> None:
         """Adds a target for the peer's time divided by wick's."""
         times = [
@@ -63,7 +69,7 @@ def show(row: Row) -> None:
         notes = [
             f"{entry.share:.0%} of the {entry.limit}" if entry.share else "",
             f"{entry.peak_bytes / 2**20:.1f} MiB" if entry.peak_bytes else "",
-            f"error {entry.error:.0e}" if entry.error is not None else "",
+            f"error {entry.error:.1e}" if entry.error is not None else "",
             entry.version,
         ]
         print(f"  {name:<20}{duration(entry.seconds):>9} {ratio:>9}  {'; '.join(filter(None, notes))}")

@@ -87,7 +87,9 @@ class Model {
 
 void contest(const std::string& folder, const std::string& name, int threads) {
   Model model{folder, load(folder, name), threads};
-  const std::string description{wick::detail::instruction_sets[*wick::detail::kernels::choose_instruction_set()].name};
+  const wick::detail::InstructionSet* chosen =
+      &wick::detail::instruction_sets[*wick::detail::kernels::choose_instruction_set()];
+  const std::string description{chosen[chosen->is_for_integers ? -1 : 0].name};
   if (name == "chain" && model.instructions() < 100) throw std::runtime_error{"the passes have shortened the chain"};
   if (!name.starts_with("decode")) return bench::serve(description, model);
 

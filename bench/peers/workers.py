@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy
+from numpy.typing import NDArray
 
 LEAST_ROUNDS = 5
 BATCH_SECONDS = 0.002
@@ -66,12 +67,15 @@ class Worker:
         print(*words, file=self.process.stdin, flush=True)
         return [float(word) for word in self.read().split()]
 
+    def results(self, calls: int) -> NDArray[numpy.float32]:
+        with self.turn(), tempfile.NamedTemporaryFile() as file:
+            self.ask("check", calls, file.name)
+            return numpy.fromfile(file.name, numpy.float32)
+
     def check(self, expected_file: Path, tolerance: float) -> float:
         """The largest difference from PyTorch's results, as a share of the largest of those."""
         expected = numpy.load(expected_file)
-        with self.turn(), tempfile.NamedTemporaryFile() as file:
-            self.ask("check", len(expected), file.name)
-            results = numpy.fromfile(file.name, numpy.float32)
+        results = self.results(len(expected))
         if results.size != expected.size:
             raise UnavailableError(f"it gives {results.size} numbers, and PyTorch {expected.size}")
         error = float(abs(results - expected.ravel()).max() / abs(expected).max())

@@ -1,10 +1,10 @@
 // wick's side of zoo.py and training_steps.py.
 //
-//   zoo run FOLDER THREADS     imports model.onnx, saves it, loads that file and serves it. When it is ready it gives
-//   the
-//                              seconds that importing and compiling took, and then those that loading took
-//   zoo weigh FOLDER THREADS   loads that file, and gives the peak memory beyond an instance's, divided by the file's
-//   size zoo train FOLDER THREADS   serves a step of SGD on model.pt2, whose loss is the mean square of its result
+//   zoo run FOLDER THREADS       imports model.onnx, saves it, loads that file and serves it. When it is ready it gives
+//                                the seconds that importing and compiling took, and then those that loading took
+//   zoo quantize FOLDER THREADS  the same in int8, calibrated on the folder's samples
+//   zoo weigh FOLDER THREADS     loads that file, and gives the peak memory beyond an instance's, over the file's size
+//   zoo train FOLDER THREADS     serves a step of SGD on model.pt2, whose loss is the mean square of its result
 #include <filesystem>
 #include <optional>
 
@@ -37,6 +37,25 @@ double memory(const std::string& name) {
   return kilobytes * 1024;
 }
 
+std::vector<wick::Tensor> numbered(const fs::path& folder, const std::string& name) {
+  std::vector<wick::Tensor> arrays;
+  for (fs::path path; exists(path = folder / (name + std::to_string(arrays.size()) + ".npy"));)
+    arrays.push_back(wick::load_npy(path));
+  return arrays;
+}
+
+wick::Program compiled(const fs::path& folder, const std::vector<wick::Spec>& specs, bool quantizes) {
+  const wick::Imported net = wick::import_model(folder / "model.onnx", {.default_bound = 1024});
+  if (!quantizes) return wick::compile(net, specs);
+  const wick::Graph graph = wick::trace(net, specs);
+  std::vector<std::vector<wick::Tensor>> samples;
+  for (const wick::Tensor& sample : numbered(folder, "sample")) samples.push_back({sample});
+  wick::CompileOptions options{.weights = wick::WeightType::i8, .activations = wick::ActivationType::i8};
+  // Only images are calibrated, as for ONNX Runtime.
+  if (specs[0].dtype == wick::DType::f32) options.calibration = wick::calibrate(net, graph, samples);
+  return wick::compile(net, graph, options);
+}
+
 void work(const bench::Arguments& arguments) {
   const fs::path folder = arguments[1];
   const fs::path file = folder / "model.wick";
@@ -49,9 +68,7 @@ void work(const bench::Arguments& arguments) {
     return;
   }
 
-  std::vector<wick::Tensor> inputs;
-  for (fs::path path; exists(path = folder / ("input" + std::to_string(inputs.size()) + ".npy"));)
-    inputs.push_back(wick::load_npy(path));
+  const std::vector<wick::Tensor> inputs = numbered(folder, "input");
   std::vector<wick::View> views;
   std::vector<wick::Spec> specs;
   for (const wick::Tensor& input : inputs) {
@@ -65,8 +82,8 @@ void work(const bench::Arguments& arguments) {
     instance.emplace(wick::compile(Trainer{wick::import_model(folder / "model.pt2")}, specs), options);
   } else {
     std::optional<wick::Program> program;
-    description = std::to_string(bench::seconds_of(
-        [&] { program = wick::compile(wick::import_model(folder / "model.onnx", {.default_bound = 1024}), specs); }));
+    description =
+        std::to_string(bench::seconds_of([&] { program = compiled(folder, specs, arguments[0] == "quantize"); }));
     program->save(file);
     program.reset();
     description +=

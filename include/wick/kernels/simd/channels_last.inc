@@ -52,7 +52,7 @@ struct FloatArithmetic {
 
 /// Computes the pixels from `first` up to `last`, in tiles of `Height` pixels by `Width` vectors.
 template <class Arithmetic, int Height, int Width>
-[[gnu::noinline]] void multiply_patch_tiles(const Patches& patches, i64 first, i64 last) {
+WICK_TILE void multiply_patch_tiles(const Patches& patches, i64 first, i64 last) {
   Vector scale[Width];
   typename Arithmetic::Sum starts[Width];
 #pragma GCC unroll 4
@@ -89,10 +89,11 @@ template <class Arithmetic, int Height, int Width>
       i64 step = tap_row * patches.tap_row_step + stretch * patches.stretch_step;
       const i64 end = step + patches.stretch;
       do {
-#pragma GCC unroll 32
-        for (int at = 0; at < Height * Width; ++at)
-          sums[at / Width][at % Width] =
-              Arithmetic::add(sums[at / Width][at % Width], corners[at / Width] + step, weights + at % Width * lanes);
+#pragma GCC unroll 8
+        for (int row = 0; row < Height; ++row)
+#pragma GCC unroll 4
+          for (int at = 0; at < Width; ++at)
+            sums[row][at] = Arithmetic::add(sums[row][at], corners[row] + step, weights + at * lanes);
         weights += Width * lanes;
         __builtin_prefetch(upcoming, 0, 2);
         upcoming += pace;

@@ -16,6 +16,13 @@
 #define WICK_FLATTEN [[gnu::noinline, gnu::flatten]]
 #endif
 
+// For a tile whose sums pass through inline assembly. With these passes, g++ copies each sum twice in every step.
+#if defined(__clang__) || !defined(__OPTIMIZE__) || WICK_MICROCONTROLLER
+#define WICK_TILE [[gnu::noinline]]
+#else
+#define WICK_TILE [[gnu::noinline, gnu::optimize("no-gcse", "no-cse-follow-jumps", "no-forward-propagate")]]
+#endif
+
 namespace wick::detail::kernels {
 
 /// `y[i] = f(x[i])`
