@@ -14,7 +14,7 @@ inline bool widen_weights(Linked& linked, Span<FunctionAnalysis> functions, byte
     const bytecode::Function& function = linked.image.functions[index];
     const FunctionView view = linked.view_of(function);
     FunctionAnalysis& facts = functions[index];
-    bytecode::Array<Index> sharers;
+    bytecode::Array<Index> sharers{};
     for (const Instruction& instruction : view.code()) {
       if (instruction.opcode != Opcode::apply || !view.operator_of(instruction).widens) continue;
       if (sharers.empty()) {

@@ -146,6 +146,17 @@ WICK_INLINE PanelStreams<Panels> streams_of(const Product& product, const BlockW
   return streams;
 }
 
+/// Asks for what a product of one row will read a kilobyte after this pair of words.
+template <WeightType Stored, int Panels>
+WICK_INLINE void fetch_ahead(const PanelStreams<Panels>& streams, i64 block, i64 pair) {
+  constexpr i64 bytes = block_bytes(bits_in(Stored)) / word_pairs;
+#pragma GCC unroll 2
+  for (i64 line = 0; line < bytes; line += 64)
+#pragma GCC unroll 4
+    for (const std::uint8_t* levels : streams.levels)
+      prefetch(levels, (block * word_pairs + pair) * bytes + line + 1024);
+}
+
 /// Ends `rows` rows of a tile, whose `sums` are [vectors, height].
 [[gnu::noinline]] inline void store_streams(const Product& product, i64 row, i64 rows, Span<const i64> columns,
                                             Rows<const Vector> sums) {
@@ -168,6 +179,7 @@ void multiply_block_rows(const Product& product, const BlockWeight& weight) {
       for (i64 block = 0; block < weight.blocks; ++block) {
         Vector dots[2][width]{};
         for (i64 pair = 0; pair < word_pairs; ++pair, x += 8) {
+          fetch_ahead<Stored>(streams, block, pair);
 #pragma GCC unroll 8
           for (int turn = 0; turn < 2 * width; ++turn) {
             const int at = turn % width;

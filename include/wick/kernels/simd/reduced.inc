@@ -48,14 +48,9 @@ void widen_row(const ReducedWeight& weight, i64 row, float* to, i64 count) {
 
 inline void widen_halves(Rows<const Half> from, Rows<float> to, i64 rows) {
   const ReducedWeight halves{{reinterpret_cast<const std::uint8_t*>(from.data), 2 * from.stride}};
-  // The weights have pushed a key-value cache out to memory, and a block of it is too short for the CPU to fetch ahead.
-  constexpr i64 ahead = 24;
-  for (i64 row = -ahead; row < rows; ++row) {
-    for (i64 byte = 0; row + ahead < rows && byte < 2 * to.stride; byte += 64)
-      prefetch(halves.elements[row + ahead], byte);
-    for (i64 at = 0; row >= 0 && at < to.stride; at += lanes)
+  for (i64 row = 0; row < rows; ++row)
+    for (i64 at = 0; at < to.stride; at += lanes)
       store_up_to(to[row] + at, load_weights<RowFormat::f16>(halves, row, at, to.stride - at), to.stride - at);
-  }
 }
 
 /// Each round moves the lowest bit of an element's place, counted row by row, to the top.
