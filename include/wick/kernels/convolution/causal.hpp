@@ -24,7 +24,7 @@ struct StreamSource {
         const Samples stretch = stream->from(time + done);
         count = lesser(stretch.length, panel.columns - done);
         const Rows<const float> from = corner(stretch.channels(), first_channel + tap.first_channel, 0);
-        simd.copy_rows(from, 1, corner(tap.patches, 0, done), tap.channels, count);
+        simd.copy_rows(from, corner(tap.patches, 0, done), tap.channels, count);
       }
     });
   }
@@ -36,7 +36,7 @@ inline i64 remember_block(const Simd& simd, const Signal& stream, i64 channels, 
   i64 position = stream.position;
   for (i64 time = greater(0, length - ring.stride); time < length;) {
     const i64 some = lesser(length - time, ring.stride - position);
-    simd.copy_rows({stream.block.data + time, length}, 1, {ring.data + position, ring.stride}, channels, some);
+    simd.copy_rows({stream.block.data + time, length}, {ring.data + position, ring.stride}, channels, some);
     time += some;
     position = position + some == ring.stride ? 0 : position + some;
   }

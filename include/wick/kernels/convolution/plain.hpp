@@ -72,7 +72,7 @@ struct PatchSource {
       const auto [first, last] = inside(x, stride, count, across.input);
       if (y < 0 || y >= plan->down.input || first >= last) return;
       const float* from = image + tap.first_channel * plan->plane() + y * across.input + (x + first * stride);
-      simd.copy_rows({from, plan->plane()}, stride, corner(tap.patches, 0, first), tap.channels, last - first);
+      simd.gather_rows({from, plan->plane()}, stride, corner(tap.patches, 0, first), tap.channels, last - first);
     });
   }
 };
@@ -233,9 +233,9 @@ inline void convolve_planes(const Task& task, Interval maps, float* scratch) {
   for (i64 map = maps.first; map < maps.last; ++map) {
     const float* x = task.input<float>(0) + map * plan.plane();
     for (i64 column = 0; column < lesser(across.stride, plan.across.input); ++column)
-      simd.copy_rows({x + column, plan.across.input}, across.stride,
-                     {copy[plan.down.window.before] + place(column + across.before), copy.stride}, plan.down.input,
-                     ceil_divide(plan.across.input - column, across.stride));
+      simd.gather_rows({x + column, plan.across.input}, across.stride,
+                       {copy[plan.down.window.before] + place(column + across.before), copy.stride}, plan.down.input,
+                       ceil_divide(plan.across.input - column, across.stride));
     const i64 first = map % plan.groups * plan.filters;
     for (i64 filter = first; filter < first + plan.filters; ++filter) {
       stencil.weights = task.input<float>(1) + filter * stencil.taps;
@@ -284,7 +284,7 @@ inline Needs measure_convolution(const Task& task) {
 }
 
 constexpr Kernel conv1d() {
-  return calling<gemm_routines, &Simd::mask_rows, &Simd::apply_stencil>(
+  return calling<gemm_routines, &Simd::gather_rows, &Simd::mask_rows, &Simd::apply_stencil>(
       planned<prepare_convolution, measure_convolution>);
 }
 constexpr Kernel conv2d() { return conv1d(); }

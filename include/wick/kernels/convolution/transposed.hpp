@@ -161,7 +161,7 @@ inline void spread_phases(const Task& task, Interval maps, float* scratch) {
       offsets[stencil.taps++] = y / down.window.stride * copy.stride + x / across.window.stride;
     }
     for (i64 map = maps.first; map < maps.last; ++map) {
-      task.simd->copy_rows({task.input<float>(0) + map * plan.positions(), across.output}, 1, {origin, copy.stride},
+      task.simd->copy_rows({task.input<float>(0) + map * plan.positions(), across.output}, {origin, copy.stride},
                            down.output, across.output);
       for (i64 at = 0; at < stencil.taps; ++at)
         weights[at] = task.input<float>(1)[map % plan.groups * plan.taps() + taps[at]];

@@ -77,7 +77,7 @@ struct ChannelsLastSource {
     const i64 width = plan->across.input;
     const Rows<float> inner{image[plan->down.window.before] + plan->across.window.before * plan->channels,
                             image.stride};
-    if (plan->channels == 1) return simd.copy_rows({x, width}, 1, inner, plan->down.input, width);
+    if (plan->channels == 1) return simd.copy_rows({x, width}, inner, plan->down.input, width);
     for (i64 row = 0; row < plan->down.input; ++row)
       transpose<float>({x + row * width, plan->plane()}, {inner[row], plan->channels}, plan->channels, width);
   }
@@ -99,7 +99,7 @@ struct ChannelsLastSource {
       i64 column = panel.first_step % across.output;
       for (i64 done = 0; done < panel.depth; ++row, column = 0) {
         const i64 count = lesser(across.output - column, panel.depth - done);
-        simd.copy_rows({origin + row * down.window.stride * image.stride + column * step, step}, 1,
+        simd.copy_rows({origin + row * down.window.stride * image.stride + column * step, step},
                        {patches[done] + left, patches.stride}, count, width);
         done += count;
       }

@@ -44,7 +44,7 @@ struct PlainSource {
     const Rows<const float> part{matrix[panel.first_step] + panel.first_column, matrix.stride};
     if (simd.padded(panel.columns) == panel.columns && !reused) return part;
     const Rows<float> copy = blank_panel(simd, panel, room);
-    simd.copy_rows(part, 1, copy, panel.depth, panel.columns);
+    simd.copy_rows(part, copy, panel.depth, panel.columns);
     return {copy.data, copy.stride};
   }
 };

@@ -92,6 +92,7 @@ WICK_HIDDEN inline constexpr Simd routines = with_dot<WideningDot, WICK_BLOCK_DO
     .convolve_filters = convolve_filters,
     .apply_stencil = apply_stencil,
     .copy_rows = copy_rows,
+    .gather_rows = gather_rows,
     .mask_rows = mask_rows,
     .multiply_patches = multiply_patches<FloatArithmetic>,
     .convolve_winograd = winograd::convolve,

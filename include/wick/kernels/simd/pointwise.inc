@@ -199,20 +199,21 @@ WICK_INLINE Vector load_even(const float* from, i64 count) {
                       : even_lanes(load(from, span), Vector{});
 }
 
-inline void copy_rows(Rows<const float> from, i64 step, Rows<float> to, i64 rows, i64 columns) {
-  if (step > 2) {
-    for (i64 row = 0; row < rows; ++row)
-      for (i64 at = 0; at < columns; ++at) to[row][at] = from[row][at * step];
-    return;
-  }
-  // Rows are short and many, so the inner loop runs down them with its masks fixed.
-  for (i64 at = 0; at < columns; at += lanes) {
-    const i64 count = lesser(lanes, columns - at);
-    if (step == 2)
-      for (i64 row = 0; row < rows; ++row) store(to[row] + at, load_even(from[row] + 2 * at, count), count);
-    else if (count == lanes)
-      for (i64 row = 0; row < rows; ++row) store(to[row] + at, load(from[row] + at));
-    else
-      for (i64 row = 0; row < rows; ++row) store(to[row] + at, load(from[row] + at, count), count);
-  }
+// Rows are short and many, so the inner loops run down them with their masks fixed.
+
+inline void copy_rows(Rows<const float> from, Rows<float> to, i64 rows, i64 columns) {
+  i64 at = 0;
+  for (; at + lanes <= columns; at += lanes)
+    for (i64 row = 0; row < rows; ++row) store(to[row] + at, load(from[row] + at));
+  for (i64 row = 0, count = columns - at; count > 0 && row < rows; ++row)
+    store(to[row] + at, load(from[row] + at, count), count);
+}
+
+inline void gather_rows(Rows<const float> from, i64 step, Rows<float> to, i64 rows, i64 columns) {
+  if (step == 1) return copy_rows(from, to, rows, columns);
+  for (i64 row = 0; step > 2 && row < rows; ++row)
+    for (i64 at = 0; at < columns; ++at) to[row][at] = from[row][at * step];
+  for (i64 at = 0; step == 2 && at < columns; at += lanes)
+    for (i64 row = 0, count = lesser(lanes, columns - at); row < rows; ++row)
+      store(to[row] + at, load_even(from[row] + 2 * at, count), count);
 }

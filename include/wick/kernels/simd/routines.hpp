@@ -391,8 +391,9 @@ struct Simd {
   /// The filters from `first`, a multiple of `lanes`, up to `last`, with filters in the lanes.
   void (*convolve_filters)(const Filtering& filtering, i64 first, i64 last, void* scratch);
   void (*apply_stencil)(const Stencil& stencil);
+  void (*copy_rows)(Rows<const float> from, Rows<float> to, i64 rows, i64 columns);
   /// `to[row][column] = from[row][column * step]`
-  void (*copy_rows)(Rows<const float> from, i64 step, Rows<float> to, i64 rows, i64 columns);
+  void (*gather_rows)(Rows<const float> from, i64 step, Rows<float> to, i64 rows, i64 columns);
   /// `to[row][column]` is the bits of `from[row][column]` that `mask[column]` has too, in whole vectors.
   void (*mask_rows)(Rows<const float> from, const float* mask, Rows<float> to, i64 rows, i64 columns);
 
