@@ -87,15 +87,15 @@ inline void expand_and_slide(const Task& task, const float* packed, i64 image, I
       sliding.rows[tap] = source >= top && source < bottom ? ring[(source - top) % ring_rows] : nullptr;
     }
     const i64 start = (image * down.output + row) * across.output * out + first;
-    sliding.y = plan.quantizes ? Rows<float>{ring[ring_rows], sliding.channels}
-                               : Rows<float>{task.output<float>() + start, out};
+    if (plan.quantizes) {
+      if (!simd.slide_and_quantize(sliding, task.output<std::uint8_t>() + start, plan.grid))
+        spoil(task.output<float>(1) + 2 * image);
+      continue;
+    }
+    sliding.y.data = task.output<float>() + start;
     simd.slide_filters(sliding);
     for (i64 pixel = 0; plan.depthwise.epilogue.activation && pixel < across.output; ++pixel)
       plan.depthwise.epilogue.activate(sliding.y[pixel], sliding.channels);
-    if (plan.quantizes &&
-        !simd.quantize_rows({sliding.y.data, sliding.y.stride}, {task.output<std::uint8_t>() + start, out},
-                            across.output, sliding.channels, plan.grid))
-      spoil(task.output<float>(1) + 2 * image);
   }
 }
 
@@ -133,9 +133,7 @@ inline Needs measure_expanded_depthwise(const Task& task) {
   const ExpandedDepthwisePlan plan = describe_expanded_depthwise(task);
   // The ring has fewer rows than twice those that are expanded at once, and a window.
   const i64 pixels = 2 * ExpandedDepthwisePlan::least_pixels + (2 + ops::most_sliding_taps) * task.shape(0)[2];
-  // Words may need one row of results too.
-  const i64 results = is_on_words(task) ? lesser(plan.depthwise.across.padded(), max_elements) : 0;
-  Needs needs{.thread_scratch = bytes_of<float>((pixels + results) * task.simd->panel_width),
+  Needs needs{.thread_scratch = bytes_of<float>(pixels * task.simd->panel_width),
               .held = is_on_words(task) ? 0 : 1U << 4};
   constexpr std::uint32_t weights_and_scales = 0b1011010;
   const bool are_frozen = (task.frozen & weights_and_scales) == weights_and_scales;
@@ -151,7 +149,7 @@ constexpr Kernel expanded_depthwise() {
 }
 
 constexpr Kernel integer_expanded_depthwise() {
-  return calling<&Simd::multiply_integer_patches, &Simd::slide_filters, &Simd::quantize_rows>(
+  return calling<&Simd::multiply_integer_patches, &Simd::slide_filters, &Simd::slide_and_quantize>(
       planned<prepare_expanded_depthwise, measure_expanded_depthwise, pack_expanded_depthwise>);
 }
 

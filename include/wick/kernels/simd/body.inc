@@ -82,6 +82,7 @@ WICK_HIDDEN inline constexpr Simd routines = with_dot<WideningDot, WICK_BLOCK_DO
     .bounds_of = bounds_of,
     .quantize_rows = quantize_rows,
     .snap_row = snap_row,
+    .slide_and_quantize = slide_and_quantize,
     .multiply_integer_patches = nullptr,
     .multiply_panel = multiply_panel,
     .multiply_transposed = multiply_transposed,

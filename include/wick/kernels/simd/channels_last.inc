@@ -179,8 +179,8 @@ void combine_channels(const PixelWindows& windows) {
 
 /// Slides one vector of filters along the row. Each column of the input is loaded once, and added to the sums of all
 /// the pixels that it reaches: `sums[age]` belongs to the pixel that was begun `age` steps ago.
-template <int Taps, int Stride>
-[[gnu::noinline]] void slide_vector(const Sliding& sliding, i64 channel) {
+template <int Taps, int Stride, class Output>
+[[gnu::noinline]] void slide_vector(const Sliding& sliding, i64 channel, Output& shared) {
   constexpr int pending = (Taps + Stride - 1) / Stride;
   static constexpr float padding[lanes]{};
   Vector weights[Taps][Taps];
@@ -194,9 +194,8 @@ template <int Taps, int Stride>
     steps[row] = sliding.rows[row] ? sliding.channels : 0;
   }
   const Vector bias = load(sliding.bias + channel);
-  const Vector low = splat(sliding.bounds.low);
-  const Vector high = splat(sliding.bounds.high);
-  const Rows<float> y{sliding.y.data + channel, sliding.y.stride};
+  Output output = shared;
+  const i64 stride = sliding.y.stride;
   const i64 pixels = sliding.pixels;
   const auto width = static_cast<std::uint64_t>(sliding.width);
   Vector sums[pending]{};
@@ -217,13 +216,29 @@ template <int Taps, int Stride>
             sums[age] = multiply_add(weights[row][age * Stride + phase], value, sums[age]);
       }
     }
-    if (pixel >= 0) store(y[pixel], bounded(sums[pending - 1], low, high));
+    if (pixel >= 0) output.put(pixel * stride + channel, sums[pending - 1]);
   }
+  shared = output;
 }
 
-inline void slide_filters(const Sliding& sliding) {
-  const auto slide = sliding.taps == 3 ? (sliding.stride == 1 ? slide_vector<3, 1> : slide_vector<3, 2>)
-                                       : (sliding.stride == 1 ? slide_vector<5, 1> : slide_vector<5, 2>);
+template <class Output>
+WICK_INLINE void slide_all(const Sliding& sliding, Output& output) {
+  const auto slide = sliding.taps == 3
+                         ? (sliding.stride == 1 ? slide_vector<3, 1, Output> : slide_vector<3, 2, Output>)
+                         : (sliding.stride == 1 ? slide_vector<5, 1, Output> : slide_vector<5, 2, Output>);
   // The last vector overlaps the one before.
-  for (i64 at = 0; at < sliding.channels; at += lanes) slide(sliding, lesser(at, sliding.channels - lanes));
+  for (i64 at = 0; at < sliding.channels; at += lanes) slide(sliding, lesser(at, sliding.channels - lanes), output);
+}
+
+struct ClampedOutput {
+  float* y;
+  Vector low;
+  Vector high;
+
+  WICK_INLINE void put(i64 at, Vector sum) const { store(y + at, bounded(sum, low, high)); }
+};
+
+inline void slide_filters(const Sliding& sliding) {
+  ClampedOutput output{sliding.y.data, splat(sliding.bounds.low), splat(sliding.bounds.high)};
+  slide_all(sliding, output);
 }

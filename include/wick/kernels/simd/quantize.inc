@@ -108,3 +108,29 @@ inline void snap_row(const float* x, float* y, i64 count, Grid grid) {
     store_up_to(y + at, mark_unless_finite(next) < 0 ? splat(Grid::spoiled().scale) : result, count - at);
   }
 }
+
+/// Rounds sums to a grid that covers their clamp, while they are in registers.
+struct QuantizedOutput {
+  std::uint8_t* levels;
+  Vector inverse;
+  Vector zero;  ///< Like the bounds, it has `level_rounder` added.
+  Vector low;
+  Vector high;
+  Vector poison;  ///< Zero while the sums are finite.
+
+  WICK_INLINE void put(i64 at, Vector sum) {
+    poison = multiply_add(sum, Vector{}, poison);
+    store_bytes(levels + at, bits_of(bounded(multiply_add(sum, inverse, zero), low, high)));
+  }
+};
+
+inline bool slide_and_quantize(const Sliding& sliding, std::uint8_t* levels, Grid grid) {
+  const Vector inverse = splat(1 / grid.scale);
+  const Vector zero = splat(level_rounder + grid.zero);
+  const Vector least = splat(level_rounder);
+  const Vector low = bounded(multiply_add(splat(sliding.bounds.low), inverse, zero), least, least + 255);
+  const Vector high = bounded(multiply_add(splat(sliding.bounds.high), inverse, zero), least, least + 255);
+  QuantizedOutput output{levels, inverse, zero, low, high, Vector{}};
+  slide_all(sliding, output);
+  return !has_mark(mark_unless_finite(output.poison));
+}

@@ -374,6 +374,8 @@ struct Simd {
   bool (*quantize_rows)(Rows<const float> x, Rows<std::uint8_t> y, i64 rows, i64 columns, Grid grid);
   /// Writes the nearest numbers on the grid, or NaN for those that are not finite.
   void (*snap_row)(const float* x, float* y, i64 count, Grid grid);
+  /// `slide_filters`, with levels in place of `y.data`. It says whether the sums were finite.
+  bool (*slide_and_quantize)(const Sliding& sliding, std::uint8_t* levels, Grid grid);
   void (*multiply_integer_patches)(const Patches& patches);
 
   /// `b` is [depth, columns], and its rows are read in whole vectors.

@@ -134,6 +134,7 @@ constexpr bool integer_expanded_depthwise_rule(const Rule& rule) {
   const i64 channels = rule.input(4).shape[0];
   result.dtype = DType::i32;
   result.shape[3] = channels / 4;
+  if (rule.attributes[0] != 0) return rule.fail("cannot quantise the result of an activation");
   return channels % 4 == 0 || rule.fail(channels, " channels do not fill whole words");
 }
 
