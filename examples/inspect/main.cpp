@@ -26,7 +26,11 @@ constexpr const char* usage =
     "  --method NAME       the method; without it `forward`, or the only one\n"
     "  --bounds NAME=N,... the largest that each dynamic size can be\n"
     "  --default-bound N   the same for all other sizes, also those that come from elements\n"
-    "  --weights TYPE      keep the weights as f16, bf16 or i8\n"
+    "  --weights TYPE      keep the weights as f16, bf16, i8 or i4\n"
+    "  --activations TYPE  with i8, multiply integers; that needs i8 or i4 weights\n"
+    "  --layers PATH=TYPE,...  exceptions for the layers at or below a path; TYPE is WEIGHTS or WEIGHTS:ACTIVATIONS\n"
+    "  --calibrate         convert: fit the quantisation to the inputs, which may be several calls' one after another\n"
+    "  --report            convert: print the error that the types give each layer, on the first call's inputs\n"
     "  --code              inspect: print the bytecode\n"
     "  --namespace NAME    convert: that of the header; without it `generated`\n"
     "  --calls N           run, profile: call N times on one instance; without it once, or 10 times to profile\n"
@@ -97,24 +101,68 @@ std::vector<wick::Spec> specs_for(const wick::Imported& net, const std::string& 
   return examples.empty() ? net.input_specs(method) : specs;
 }
 
+wick::WeightType weight_type(const std::string& name) {
+  using enum wick::WeightType;
+  for (const wick::WeightType type : {f32, f16, bf16, i8, i4})
+    if (name == wick::detail::name_of(type)) return type;
+  throw UsageError{"the weights are f32, f16, bf16, i8 or i4, not " + name};
+}
+
+wick::ActivationType activation_type(const std::string& name) {
+  if (name != "f32" && name != "i8") throw UsageError{"the activations are f32 or i8, not " + name};
+  return name == "i8" ? wick::ActivationType::i8 : wick::ActivationType::f32;
+}
+
+wick::CompileOptions compile_options(const Arguments& arguments) {
+  wick::CompileOptions options{.weights = weight_type(arguments.option("--weights").value_or("f32")),
+                               .activations = activation_type(arguments.option("--activations").value_or("f32"))};
+  std::istringstream layers{arguments.option("--layers").value_or("")};
+  for (std::string layer; std::getline(layers >> std::ws, layer, ',');) {
+    const std::size_t sign = layer.rfind('=');
+    if (sign == 0 || sign == std::string::npos) throw UsageError{"a choice of --layers is PATH=TYPE, not " + layer};
+    const std::string types = layer.substr(sign + 1);
+    const std::size_t colon = types.find(':');
+    wick::LayerPrecision choice{layer.substr(0, sign), weight_type(types.substr(0, colon))};
+    if (colon != std::string::npos) choice.activations = activation_type(types.substr(colon + 1));
+    else if (wick::detail::has_blocks(choice.weights)) choice.activations = options.activations;
+    options.layers.push_back(choice);
+  }
+  return options;
+}
+
+/// The examples, call by call.
+std::vector<std::vector<wick::Tensor>> calls_in(const std::vector<wick::Tensor>& examples, std::size_t inputs) {
+  if (inputs == 0 || examples.size() % inputs != 0)
+    throw UsageError{"each call to calibrate on needs " + std::to_string(inputs) + " inputs"};
+  std::vector<std::vector<wick::Tensor>> calls(examples.size() / inputs);
+  for (std::size_t at = 0; at < examples.size(); ++at) calls[at / inputs].push_back(examples[at]);
+  return calls;
+}
+
 /// A saved program, or an exported model compiled for the examples.
 wick::Program program_for(const Arguments& arguments, const std::vector<wick::Tensor>& examples = {}) {
   if (is_program(arguments.file)) {
-    for (const std::string name : {"--bounds", "--default-bound", "--weights"})
+    for (const std::string name : {"--bounds", "--default-bound", "--weights", "--activations", "--layers"})
       if (arguments.option(name)) throw UsageError{"a .wick file is compiled already, so it takes no " + name};
     const wick::Result<wick::Program> program = wick::Program::load(arguments.file);
     require(program.status());
     return *program;
   }
-  using enum wick::WeightType;
-  const std::map<std::string, wick::WeightType> types{{"f32", f32}, {"f16", f16}, {"bf16", bf16}, {"i8", i8}};
-  const auto type = types.find(arguments.option("--weights").value_or("f32"));
-  if (type == types.end()) throw UsageError{"the weights are f32, f16, bf16 or i8"};
+  wick::CompileOptions options = compile_options(arguments);
+  const bool calibrates = arguments.option("--calibrate").has_value();
+  const bool reports = arguments.option("--report").has_value();
+  if ((calibrates || reports) && examples.empty()) throw UsageError{"--calibrate and --report need inputs"};
   const wick::Imported net = import_file(arguments);
   const std::string method = arguments.option("--method").value_or("forward");
+  const auto calls = calibrates ? calls_in(examples, std::min(examples.size(), net.input_names(method).size()))
+                                : std::vector<std::vector<wick::Tensor>>{examples};
   const Progress progress{"Compiling"};
-  const wick::Graph graph = wick::detail::importer::trace_method(net, method, specs_for(net, method, examples));
-  return wick::compile(net, graph, wick::CompileOptions{.weights = type->second});
+  const wick::Graph graph = wick::detail::importer::trace_method(net, method, specs_for(net, method, calls[0]));
+  if (calibrates) options.calibration = wick::calibrate(net, graph, calls);
+  if (reports)
+    for (const wick::LayerError& layer : wick::layer_errors(net, graph, calls[0], options))
+      std::cout << printable((std::ostringstream{} << layer).str()) << '\n';
+  return wick::compile(net, graph, options);
 }
 
 wick::Method method_of(const wick::Program& program, const std::optional<std::string>& name) {
@@ -171,8 +219,8 @@ void convert(const Arguments& arguments) {
     const Progress progress{"Saving"};
     program.save(target);
   } else if (target.extension() == ".hpp" || target.extension() == ".h") {
-    if (arguments.option("--weights") || arguments.option("--method"))
-      throw UsageError{"a header takes no --weights or --method"};
+    for (const std::string name : {"--method", "--weights", "--activations", "--layers", "--calibrate", "--report"})
+      if (arguments.option(name)) throw UsageError{"a header takes no " + name};
     const wick::Imported net = import_file(arguments);
     const Progress progress{"Writing C++"};
     const std::string header =
@@ -241,10 +289,12 @@ Arguments parse(const Command& command, std::span<const std::string> words) {
       continue;
     }
     const std::string& option = *word;
-    constexpr std::string_view common[] = {"--method", "--bounds", "--default-bound", "--weights"};
+    constexpr std::string_view common[] = {"--method",  "--bounds",      "--default-bound",
+                                           "--weights", "--activations", "--layers"};
+    constexpr std::string_view flags[] = {"--code", "--calibrate", "--report"};
     if (std::ranges::count(command.options, option) + std::ranges::count(common, option) == 0)
       throw UsageError{name + " has no option " + option};
-    if (option != "--code" && ++word == words.end()) throw UsageError{option + " needs a value"};
+    if (std::ranges::count(flags, option) == 0 && ++word == words.end()) throw UsageError{option + " needs a value"};
     if (!arguments.options.emplace(option, *word).second) throw UsageError{option + " is given twice"};
   }
   if (arguments.file.empty()) throw UsageError{name + " needs a file"};
@@ -254,7 +304,7 @@ Arguments parse(const Command& command, std::span<const std::string> words) {
 
 void obey(std::span<const std::string> words) {
   const Command commands[] = {{"inspect", show, {"--code"}},
-                              {"convert", convert, {"--namespace"}, true},
+                              {"convert", convert, {"--namespace", "--calibrate", "--report"}, true},
                               {"run", run, {"--calls", "--budget", "--save"}, true},
                               {"profile", profile, {"--calls", "--budget", "--trace"}, true}};
   if (words.empty()) throw UsageError{"a command is needed"};

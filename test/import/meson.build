@@ -1,1 +1,1 @@
-sources = files('models.cpp', 'module.cpp', 'refusals.cpp')
+sources = files('models.cpp', 'module.cpp', 'quantized.cpp', 'refusals.cpp')

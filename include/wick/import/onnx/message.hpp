@@ -126,7 +126,21 @@ class TensorReader {
   Tensor read(const Message& proto, std::string_view name) {
     const std::optional<DType> dtype = dtype_of(proto.integer(tensor_proto::data_type));
     if (!dtype) return builder_.unsupported(type_name_of(proto.integer(tensor_proto::data_type)), name), zeros({});
-    io::StoredTensor stored{.type = {*dtype}};
+    return read_as(*dtype, proto, name);
+  }
+
+  static bool is_int8(const Message& proto) { return proto.integer(tensor_proto::data_type) == int8_type; }
+
+  /// The same, but int8 is read too, as i32.
+  Tensor read_levels(const Message& proto, std::string_view name) {
+    if (!is_int8(proto)) return read(proto, name);
+    const Tensor bytes = to(read_as(DType::u8, proto, name), DType::i32);
+    return where(bytes > 127, bytes - 256, bytes);
+  }
+
+ private:
+  Tensor read_as(DType dtype, const Message& proto, std::string_view name) {
+    io::StoredTensor stored{.type = {dtype}};
     const Integers dims = proto.integers(tensor_proto::dims);
     io::set_shape(stored, {dims.begin(), dims.end()});
     if (!stored.obstacle.empty()) builder_.damaged(name, ' ', stored.obstacle);
@@ -138,8 +152,8 @@ class TensorReader {
                                 : dtype == DType::f64 ? tensor_proto::double_data
                                 : dtype == DType::i64 ? tensor_proto::int64_data
                                                       : tensor_proto::int32_data;
-      for (const i64 word : proto.integers(tag, is_floating(*dtype) ? size_of(*dtype) : 0))
-        packed.append(reinterpret_cast<const char*>(&word), size_of(*dtype));
+      for (const i64 word : proto.integers(tag, is_floating(dtype) ? size_of(dtype) : 0))
+        packed.append(reinterpret_cast<const char*>(&word), size_of(dtype));
     }
     const std::string_view bytes = proto.has(tensor_proto::raw_data) ? proto.text(tensor_proto::raw_data) : packed;
     if (bytes.size() != stored.type.bytes())
@@ -151,7 +165,6 @@ class TensorReader {
     return make_tensor(stored.type, storage);
   }
 
- private:
   Tensor external(const Message& proto, io::StoredTensor& stored, std::string_view name) {
     const auto number = [&](std::string_view key, std::size_t value) {
       const std::string_view text = proto.entry(tensor_proto::external_data, key);

@@ -1,6 +1,7 @@
 // An ONNX file as a model: its graphs become blocks, its functions are inlined, and its weights become members.
 #pragma once
 
+#include <wick/import/onnx/quantized_graph.hpp>
 #include <wick/import/onnx/scopes.hpp>
 #include <wick/import/readers.hpp>
 #include <wick/import/run.hpp>
@@ -39,7 +40,9 @@ class ModelReader {
     Block block;
     for (const std::string_view bytes : graph.texts(graph_proto::initializer))
       initializers_[std::string{Message{bytes}.text(tensor_proto::name)}].bytes = bytes;
-    survey(graph.texts(graph_proto::node), 0);
+    const QuantizedGraph rewritten{graph, builder_};
+    for (const auto& [name, weight] : rewritten.weights) initializers_[name].quantized = weight;
+    survey(rewritten.nodes, 0);
     for (const std::string_view bytes : graph.texts(graph_proto::input)) {
       const Message input{bytes};
       if (initializers_.contains(input.text(1))) continue;
@@ -48,7 +51,7 @@ class ModelReader {
     }
     for (const std::string_view bytes : graph.texts(graph_proto::output))
       method.outputs.push_back(port_of(Message{bytes}, false).name);
-    read_body(graph, names, block);
+    read_body(graph, rewritten.nodes, names, block);
     method.body = [code = ModelBuilder::close(std::move(block))](Run& run, const Data& inputs) {
       return run.execute(*code, inputs);
     };
@@ -65,13 +68,12 @@ class ModelReader {
 
   struct Initializer {
     std::string_view bytes;
+    std::optional<QuantizedWeight> quantized{};  ///< In place of `bytes`.
     Datum value{};
     bool is_setting = false;         ///< Some operator needs it while tracing.
     bool is_only_multiplied = true;  ///< It is never anything but the second operand of a MatMul.
     bool is_transposed = false;      ///< It is kept as the weight of a linear layer.
   };
-
-  static bool is_default(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 
   /// Exporters make these up for tensors that they have computed, such as the transpose of a weight.
   static bool is_made_up(std::string_view name) {
@@ -100,14 +102,16 @@ class ModelReader {
   }
 
   /// Notes how the initializers are used.
-  void survey(const std::vector<std::string_view>& nodes, std::size_t depth) {
+  void survey(const std::vector<NodeView>& nodes, std::size_t depth) {
     builder_.require_shallow(depth, "graphs");
-    for (const std::string_view bytes : nodes) {
-      const Message node{bytes};
-      const std::string_view type = node.text(node_proto::op_type);
+    for (const NodeView& view : nodes) {
+      if (view.is_dropped) continue;
+      const Message node{view.bytes};
+      const std::string_view type = view.type;
       const bool has_settings =
+          view.has_grid() ||
           ranges::count(pieces_of("Resize Pad Clip Pow Dropout OneHot Reshape Expand Slice Split"), type) != 0;
-      for (std::size_t index = 0; const std::string_view input : node.texts(node_proto::input)) {
+      for (std::size_t index = 0; const std::string_view input : view.inputs) {
         if (const auto found = initializers_.find(input); found != initializers_.end()) {
           found->second.is_setting |= type == "Range" || (has_settings && index > 0);
           found->second.is_only_multiplied &=
@@ -116,7 +120,7 @@ class ModelReader {
         ++index;
       }
       for (const std::string_view attribute : node.texts(node_proto::attribute))
-        survey(Message{attribute}.message(attribute_proto::g).texts(graph_proto::node), depth + 1);
+        survey(views_of(Message{attribute}.message(attribute_proto::g).texts(graph_proto::node)), depth + 1);
     }
   }
 
@@ -133,22 +137,31 @@ class ModelReader {
     return index < names.size() ? names[index] : "";
   }
 
-  /// Reads an initializer when it is first used, as `role`, and decides whether it is a member.
+  /// Reads an initializer when it is first used, as `role`.
   Datum value_of(std::string_view name, Initializer& initializer, std::string_view role) {
     if (initializer.value) return initializer.value;
-    Tensor value = tensors_.read(Message{initializer.bytes}, name);
+    const Message proto{initializer.bytes};
+    if (initializer.quantized)
+      initializer.value =
+          place(initializer.quantized->name(), initializer.quantized->read(tensors_), initializer, role);
+    else initializer.value = place(name, tensors_.read_levels(proto, name), initializer, role);
+    return TensorReader::is_int8(proto) ? int8_.add(initializer.value) : initializer.value;
+  }
+
+  /// Makes a constant or a member of an initializer's value.
+  Datum place(std::string_view name, Tensor value, Initializer& initializer, std::string_view role) {
     const bool is_real = category(value.dtype()) == 2;
     const bool is_named = !is_made_up(name);
     const bool is_learned = is_real && (is_named || !role.empty());
     if (initializer.is_setting || value.dim() == 0 || (!is_learned && value.numel() <= max_constant))
-      return builder_.mix(value), initializer.value = Datum::constant(value);
+      return builder_.mix(value), Datum::constant(value);
     const bool is_statistic = role.starts_with("running_") || name.find(".running_") != std::string_view::npos;
     const MemberKind kind = is_learned && !is_statistic ? MemberKind::parameter : MemberKind::buffer;
     const int scope = builder_.model.frames[static_cast<std::size_t>(frame_)].scope;
-    if (is_named || scope == 0) return initializer.value = builder_.add_slot(name, kind, value);
+    if (is_named || scope == 0) return builder_.add_slot(name, kind, value);
     initializer.is_transposed = initializer.is_only_multiplied && value.dim() == 2 && is_floating(value.dtype());
     if (initializer.is_transposed) value = t(value);
-    return initializer.value = builder_.add_slot(scope, role.empty() ? "constant" : role, kind, value);
+    return builder_.add_slot(scope, role.empty() ? "constant" : role, kind, value);
   }
 
   Datum lookup(std::string_view name, const Names& names, std::string_view role = {}) {
@@ -160,11 +173,19 @@ class ModelReader {
     return value_of(name, found->second, role);
   }
 
-  void read_body(const Message& graph, Names& names, Block& block) {
+  Datum constant_in(const Message& proto, std::string_view name) {
+    const Datum value = Datum::constant(tensors_.read_levels(proto, name));
+    return TensorReader::is_int8(proto) ? int8_.add(value) : value;
+  }
+
+  void read_body(const Message& graph, const std::vector<NodeView>& nodes, Names& names, Block& block) {
     if (graph.has(graph_proto::sparse_initializer)) refuse("it has sparse initializers, which wick does not read");
-    for (const std::string_view node : graph.texts(graph_proto::node)) read_node(node, names, block);
-    for (const std::string_view output : graph.texts(graph_proto::output))
-      block.outputs.push_back(lookup(Message{output}.text(1), names));
+    for (const NodeView& node : nodes) read_node(node, names, block);
+    for (const std::string_view output : graph.texts(graph_proto::output)) {
+      const std::string_view name = Message{output}.text(1);
+      if (int8_.contains(block.outputs.emplace_back(lookup(name, names))))
+        builder_.unsupported("a graph that gives int8", name);
+    }
   }
 
   Datum nested_graph(const Message& graph, const Names& outer) {
@@ -177,9 +198,9 @@ class ModelReader {
     for (const std::string_view bytes : graph.texts(graph_proto::initializer)) {
       const Message proto{bytes};
       const std::string name{proto.text(tensor_proto::name)};
-      names.own.try_emplace(name, Datum::constant(tensors_.read(proto, name)));
+      names.own.try_emplace(name, constant_in(proto, name));
     }
-    read_body(graph, names, block);
+    read_body(graph, views_of(graph.texts(graph_proto::node)), names, block);
     return ModelBuilder::close(std::move(block));
   }
 
@@ -207,7 +228,7 @@ class ModelReader {
       case attribute_proto::f: return real(attribute.integer(attribute_proto::f));
       case attribute_proto::i: return attribute.integer(attribute_proto::i);
       case attribute_proto::s: return std::string{attribute.text(attribute_proto::s)};
-      case attribute_proto::t: return Datum::constant(tensors_.read(attribute.message(attribute_proto::t), node));
+      case attribute_proto::t: return constant_in(attribute.message(attribute_proto::t), node);
       case attribute_proto::g: return nested_graph(attribute.message(attribute_proto::g), names);
       case attribute_proto::floats:
         for (const i64 bits : attribute.integers(attribute_proto::floats, sizeof(float))) list.push_back(real(bits));
@@ -238,25 +259,40 @@ class ModelReader {
     return Datum::constant(elements.empty() ? zeros({0}, dtype) : stack(elements));
   }
 
-  void read_node(std::string_view bytes, Names& names, Block& block) {
-    builder_.count_bytes(bytes.size());
-    builder_.mix(bytes);
-    const Message node{bytes};
-    const std::string_view type = node.text(node_proto::op_type);
-    builder_.count_step(type);
+  /// Notes an attribute of a row that has a value which wick lacks.
+  void check_attribute(std::string_view type, std::string_view key, const Datum& value, const std::string& node) {
+    if (int8_.contains(value)) builder_.unsupported(joined(type, " on int8"), node);
+    if ((key == "to" || key == "dtype") && !dtype_of(value.integer()))
+      builder_.unsupported(type_name_of(value.integer()), node);
+    if (key == "block_size" && value.integer() != 0) builder_.unsupported(joined(type, " by blocks"), node);
+    if ((key != "output_dtype" && key != "precision") || value.integer() == 0) return;
+    const std::optional<DType> dtype = dtype_of(value.integer());
+    const bool is_of_levels = type == "QuantizeLinear" && key == "output_dtype";
+    if (is_of_levels ? dtype != DType::u8 && value.integer() != int8_type : dtype != DType::f32)
+      builder_.unsupported(joined(type, " with ", type_name_of(value.integer())), node);
+  }
+
+  void read_node(const NodeView& view, Names& names, Block& block) {
+    builder_.count_bytes(view.bytes.size());
+    builder_.mix(view.bytes);
+    const Message node{view.bytes};
+    builder_.count_step(node.text(node_proto::op_type));
+    if (view.is_dropped) return;
+    const std::string_view type = view.type;
     const std::string_view domain = node.text(node_proto::domain);
-    const std::vector<std::string_view> outputs = node.texts(node_proto::output);
+    const std::vector<std::string_view>& outputs = view.outputs;
     const std::string name{node.text(node_proto::name).empty() && !outputs.empty() ? outputs[0]
                                                                                    : node.text(node_proto::name)};
     const int frame = frame_ = frame_of(node, builder_, frame_);
     Data inputs;
-    for (const std::string_view input : node.texts(node_proto::input))
+    for (const std::string_view input : view.inputs)
       inputs.push_back(lookup(input, names, role_of(type, inputs.size())));
     if (const auto function = functions_.find(joined(domain, ' ', type, ' ', node.text(node_proto::overload)));
         function != functions_.end())
       return inline_call(Message{function->second}, node, inputs, names, block);
 
     Step step = is_default(domain) && version_ > 0 ? step_for(type) : Step{};
+    if (step.row && view.row) step.row = view.row;
     const bool is_constant = is_default(domain) && type == "Constant";
     if (!step.row && !is_constant)
       builder_.unsupported(joined("the operator ", domain, domain.empty() ? "" : ".", type), name);
@@ -264,21 +300,21 @@ class ModelReader {
       if (step.row && (key.empty() || ranges::count(pieces_of(step.row->parameters), key) == 0))
         builder_.unsupported(joined(type, " with the attribute ", key), name);
       const Datum& value = step.attributes[key] = attribute_value(Message{message}, names, name);
-      if (step.row && (key == "to" || key == "dtype") && !dtype_of(value.integer()))
-        builder_.unsupported(type_name_of(value.integer()), name);
+      if (step.row) check_attribute(type, key, value, name);
     }
     if (is_constant && outputs.size() == 1) {
       names.own[std::string{outputs[0]}] = constant_of(step.attributes, name);
       return;
     }
     step.inputs = std::move(inputs);
-    if (step.row) specialize(step, type, node.texts(node_proto::input), names);
+    if (step.row) specialize(step, type, view.inputs, names);
     step.name = joined(name, " (", type, ')');
     step.version = static_cast<int>(version_);
     step.frame = frame;
     step.has_many_results = !type.starts_with("Sequence") && type != "SplitToSequence" && type != "Identity";
     for (const std::string_view output : outputs)
       step.results.push_back(output.empty() ? Datum{} : names.own[std::string{output}] = builder_.new_register());
+    if (step.row && !int8_.follow(step, type)) builder_.unsupported(joined(type, " on int8"), name);
     builder_.model.is_random |= step.row && step.row->kind == Row::Kind::random;
     block.steps.push_back(std::move(step));
   }
@@ -309,7 +345,7 @@ class ModelReader {
     Names inner{nullptr, {}, &attributes};
     for (std::size_t index = 0; const std::string_view input : function.texts(function_proto::input))
       inner.own[std::string{input}] = index < inputs.size() ? inputs[index++] : Datum{};
-    for (const std::string_view bytes : function.texts(function_proto::node)) read_node(bytes, inner, block);
+    for (const NodeView& each : views_of(function.texts(function_proto::node))) read_node(each, inner, block);
     const std::vector<std::string_view> results = function.texts(function_proto::output);
     for (std::size_t index = 0; const std::string_view output : node.texts(node_proto::output)) {
       if (index == results.size()) builder_.damaged("a function has too few outputs");
@@ -322,6 +358,7 @@ class ModelReader {
   i64 version_ = 0;
   ByName<std::string_view> functions_;
   ByName<Initializer> initializers_;
+  Int8Values int8_;
   std::size_t depth_ = 0;
   int frame_ = 0;
 };
