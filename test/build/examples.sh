@@ -210,7 +210,23 @@ check_convert() {
     says 0 blocks.1.qkv.weight example wick inspect "$scratch/model.safetensors" &&
     says 2 'a bound is NAME=N' example wick convert "$model" "$scratch/model.wick" --bounds 4 &&
     says 2 'not out.txt' example wick convert "$model" out.txt &&
-    says 0 usage: example wick convert --help
+    says 0 usage: example wick convert --help || return
+
+  input=$data/Vision/input0_0.npy
+  local saved=$scratch/model.wick
+  local convert=(wick convert "$data/Vision/traced.ptl" "$saved") integers=(--weights i8 --activations i8)
+  example "${convert[@]}" "$input" "$input" "${integers[@]}" --calibrate --report |
+    grep -E '^0\.[0-9]*[1-9][0-9]*%  i8 by i8  conv2d  stem\.3$' &&
+    says 0 integer_conv2d example wick inspect "$saved" &&
+    says 0 'f32 by f32  conv2d  stem.3' example "${convert[@]}" "$input" "${integers[@]}" --layers stem=f32 --report &&
+    says 0 'i4 by f32  conv2d  stem.3' example "${convert[@]}" "$input" --weights i4 --report &&
+    says 0 'i8 by i8  conv2d  stem.3' example "${convert[@]}" "$input" --layers stem.3=i8:i8 --report &&
+    refuses "nothing at 'absent'" "${convert[@]}" "$input" --layers absent=i8 &&
+    refuses 'i8 activations need' "${convert[@]}" "$input" --activations i8 &&
+    says 2 'is PATH=TYPE' example "${convert[@]}" "$input" --layers stem &&
+    says 2 'need inputs' example "${convert[@]}" --calibrate &&
+    example wick convert "$data/Quantized_dynamic_QInt8_channels/model.onnx" "$saved" --default-bound 2 &&
+    says 0 integer_linear example wick inspect "$saved"
 }
 
 # A download that is wrong or missing leaves no file.
