@@ -109,10 +109,11 @@ inline bool run_expanded_depthwise(const Task& task) {
   const i64 rows = plan.depthwise.down.output;
   const i64 threads = threads_for(task, times(task.shape(0).numel(), plan.pointwise.filters));
   // Neighbouring bands expand a row or two twice, so there are only as many as it takes for a band's input and result
-  // to stay in the cache from one panel to the next, or to keep the threads busy.
+  // to stay in the cache from one panel to the next, or to give each thread rows of its own.
   const i64 floats = task.shape(0).numel(1, 4) + task.output_shape().numel(1, 4);
-  const i64 for_threads = plan.depthwise.images * panels < 3 * threads ? threads : 1;
-  const i64 bands = clamp(greater(floats / band_floats, for_threads), 1, greater(rows / 8, 1));
+  const i64 for_threads = plan.depthwise.images < threads ? threads : 1;
+  const i64 wanted = ceil_divide(greater(floats / band_floats, 1), for_threads) * for_threads;
+  const i64 bands = lesser(wanted, greater(rows / 7, 1));
   for_each_part(task, threads, plan.depthwise.images * bands * panels, [&](i64 part, void* scratch) {
     const Interval band = part_of(rows, 1, bands, part / panels % bands);
     expand_and_slide(task, packed, part / panels / bands, band, part % panels, static_cast<float*>(scratch));

@@ -103,34 +103,31 @@ inline QuantizedRoute quantized_route(const Task& task, i64 rows) {
 inline constexpr i64 quantized_band = block_rows;
 static_assert(quantized_band % InputBlock::group == 0);
 
-/// Computes one band of rows.
-inline void multiply_quantized_band(const Task& task, const Product& whole, UnaryRow activation) {
+/// Computes some rows, whose prepared inputs go to `room`.
+inline void multiply_quantized_rows(const Task& task, const Product& whole, QuantizedRoute route, void* room) {
   const Simd& simd = *task.simd;
+  const UnaryRow activation = task.get_plan<Epilogue>().activation;
   const BlockWeight all = block_weight_of(task, 1);
-  const QuantizedRoute route = quantized_route(task, whole.rows);
   const bool is_integer = route == QuantizedRoute::integer_rows || route == QuantizedRoute::integer_tiles;
-  auto* const inputs = static_cast<InputBlock*>(task.scratch);
-  const Rows<float> rotated{static_cast<float*>(task.scratch), all.blocks * block_features};
+  auto* const inputs = static_cast<InputBlock*>(room);
+  const Rows<float> rotated{static_cast<float*>(room), all.blocks * block_features};
   // The last tile reads rows beyond the input.
   if (route == QuantizedRoute::integer_tiles && whole.rows % InputBlock::group != 0)
     zero_bytes(inputs + InputBlock::index(whole.rows - whole.rows % InputBlock::group, all.blocks),
                static_cast<i64>(bytes_of<InputBlock>(all.blocks * InputBlock::group)));
-  for_each_interval(task, whole.rows, all.features, [&](Interval rows) {
-    for (i64 row = rows.first; row < rows.last; ++row) {
-      if (is_integer)
-        simd.quantize_blocks(whole.a[row], all.feature_scales, all.features,
-                             inputs + InputBlock::index(row, all.blocks));
-      else simd.rotate_row(whole.a[row], all.feature_scales, all.features, rotated[row]);
-    }
-  });
+  for (i64 row = 0; row < whole.rows; ++row) {
+    if (is_integer)
+      simd.quantize_blocks(whole.a[row], all.feature_scales, all.features, inputs + InputBlock::index(row, all.blocks));
+    else simd.rotate_row(whole.a[row], all.feature_scales, all.features, rotated[row]);
+  }
   share_columns(task, whole, widest_panel, [&](Product part, i64 first, void* scratch) {
     const BlockWeight weight = block_weight_of(task, 1, first / panel_rows);
     part.depth = rotated.stride;
     part.a = {rotated.data, rotated.stride};
     const auto widened = [&](const Simd& /*same*/, const Panel& panel) {
-      const Rows<float> room{static_cast<float*>(scratch), simd.padded(panel.columns)};
-      simd.widen_block_panel.formats[weight.format](weight, panel, room);
-      return Rows<const float>{room.data, room.stride};
+      const Rows<float> to{static_cast<float*>(scratch), simd.padded(panel.columns)};
+      simd.widen_block_panel.formats[weight.format](weight, panel, to);
+      return Rows<const float>{to.data, to.stride};
     };
     if (route == QuantizedRoute::widened_panels) return gemm(simd, part, widened, 0, activation);
     if (is_integer) simd.multiply_quantized.formats[weight.format](part, weight, inputs);
@@ -139,12 +136,27 @@ inline void multiply_quantized_band(const Task& task, const Product& whole, Unar
   });
 }
 
+/// Threads share the columns, unless integers have rows enough. Then each keeps its rows in its own cache, as it does
+/// in the operators around this one.
 inline bool run_quantized_linear(const Task& task) {
-  const auto& epilogue = task.get_plan<Epilogue>();
-  const Product whole = layer_product(task, 4, epilogue);
-  for (i64 row = 0; row < whole.rows; row += quantized_band)
-    multiply_quantized_band(task, block_of(whole, row, lesser(quantized_band, whole.rows - row), 0, whole.columns),
-                            epilogue.activation);
+  constexpr i64 least_rows = 4 * InputBlock::group;
+  const Product whole = layer_product(task, 4, task.get_plan<Epilogue>());
+  for (i64 first = 0; first < whole.rows; first += quantized_band) {
+    const i64 rows = lesser(quantized_band, whole.rows - first);
+    const QuantizedRoute route = quantized_route(task, rows);
+    const i64 threads = threads_for(task, times(rows, whole.columns * whole.depth / 4));
+    if (route != QuantizedRoute::integer_tiles || threads == 1 || rows < threads * least_rows) {
+      multiply_quantized_rows(task, block_of(whole, first, rows, 0, whole.columns), route, task.scratch);
+      continue;
+    }
+    for_each_part(task, threads, threads, [&](i64 part, void* /*scratch*/) {
+      const Interval own = part_of(rows, InputBlock::group, threads, part);
+      Task alone = task;
+      alone.team = nullptr;
+      multiply_quantized_rows(alone, block_of(whole, first + own.first, own.size(), 0, whole.columns), route,
+                              static_cast<InputBlock*>(task.scratch) + InputBlock::index(own.first, task.shape(1)[1]));
+    });
+  }
   return true;
 }
 
