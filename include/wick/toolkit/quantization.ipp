@@ -119,9 +119,16 @@ WICK_LAZY_DECL std::vector<LayerError> layer_errors(const Graph& graph, const Gr
     if (const LayerInputs* seen = precisions.inputs_of(probe, layer); seen && !is_table)
       reduced.calibration = {{"", seen->low, seen->high, seen->sizes}};
     const Tensor exact = to(alone(own[varying]), DType::f64);
-    const Tensor difference = Instance{wick::compile(alone, own[varying], reduced)}.run(own[varying]) - exact;
-    const auto wrong = sum(square(difference)).item<double>();
-    report.push_back({layer_path(probe, layer), std::string{probe.operation(layer)}, chosen.weights, chosen.activations,
+    const Program program = wick::compile(alone, own[varying], reduced);
+    const auto wrong = sum(square(Instance{program}.run(own[varying]) - exact)).item<double>();
+    // A small or grouped layer may have stayed as it was.
+    const Selection used = operators_of(program);
+    const bool is_integer = used.has_any_of({"quantized_linear", "integer_conv2d"});
+    const bool is_reduced =
+        is_integer || used.has_any_of({"reduced_linear", "reduced_embedding", "quantized_embedding", "widen_weight"});
+    const WeightType weights = used.contains(Op::integer_conv2d) ? WeightType::i8 : chosen.weights;
+    report.push_back({layer_path(probe, layer), std::string{probe.operation(layer)},
+                      is_reduced ? weights : WeightType::f32, is_integer ? chosen.activations : ActivationType::f32,
                       wrong == 0 ? 0 : std::sqrt(wrong / sum(square(exact)).item<double>())});
   }
   return report;
