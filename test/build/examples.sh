@@ -78,6 +78,30 @@ check_decode_loop() {
     refuses 'not a number from 0 to 50256' decode_loop "$model" . <$here/ids.txt
 }
 
+check_chat() {
+  local model here=examples/chat other=$scratch/other
+  model=$(fetch HuggingFaceTB/SmolLM2-135M-Instruct) || return
+  local program=(chat "$model") question='What is the capital of France?'
+  mkdir "$other" && cp "$model/config.json" "$other" &&
+    sed 's/"individual_digits": true/"individual_digits": false/' "$model/tokenizer.json" >"$other/tokenizer.json" &&
+    "$programs/chat/check" "$model/tokenizer.json" $here/expected.json &&
+    # As Notepad would save the turns. One more then fills the context.
+    { printf '\xef\xbb\xbf' && sed 's/$/\r/' $here/turns.txt && echo && seq -s ' ' 600; } >"$scratch/turns" &&
+    ! example "${program[@]}" --bits 32 --temperature 0 <"$scratch/turns" >"$scratch/replies" 2>"$scratch/errors" &&
+    diff "$scratch/replies" $here/expected.txt && grep 'line 5: the context is full' "$scratch/errors" &&
+    says 0 Paris example "${program[@]}" --bits 4 --temperature 0 --max-tokens 16 <<<"$question" &&
+    ! printf '%s\ncaf\xe9\n' "$question" | example "${program[@]}" --seed 1 --max-tokens 7 &>"$scratch/replies" &&
+    cat "$scratch/replies" && grep -q Paris "$scratch/replies" && grep -q 'cut at --max-tokens 7' "$scratch/replies" &&
+    grep -q 'line 2: the text is not UTF-8 at byte 4' "$scratch/replies" &&
+    refuses 'individual_digits to be true, not false' chat "$other" </dev/null &&
+    sed -i 's/"rope_theta": 100000/"rope_theta": 10000/' "$other/config.json" &&
+    refuses 'rope_theta to be 100000, not 10000' chat "$other" </dev/null &&
+    refuses 'config.json: cannot be opened' chat "$scratch" </dev/null &&
+    refuses '--bits: must be 4, 8 or 32' "${program[@]}" --bits 16 </dev/null &&
+    refuses '--seed: needs a value' "${program[@]}" --seed </dev/null &&
+    refuses '--top-k: there is no such option' "${program[@]}" --top-k 5 </dev/null
+}
+
 check_early_exit() {
   local here=examples/early_exit
   example early_exit $here/weights.safetensors examples/digits $here/expected.npy | diff - $here/expected.txt

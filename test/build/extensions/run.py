@@ -60,14 +60,14 @@ EXTENSIONS = [
     ),
     Extension(
         table="core/weight_type.hpp",
-        row="X(i32, i32, 32, false) \\",
-        next_row="X(i8",
+        row="X(i32, i32, 32) \\",
+        next_row="X(bf16",
         file="kernels/quantized/i32.inc",
         source=(HERE / "i32.inc").read_text(encoding="utf-8"),
         includer="kernels/simd/reduced.inc",
         part="kernels/table.ipp",
         missing_file="use of deleted function",
-        missing_row="'i32' is not a member of 'wick::WeightType'",
+        missing_row="'i32' is not a member of 'wick::detail::RowFormat'",
     ),
     Extension(
         table="platform/instruction_sets.hpp",
