@@ -119,7 +119,7 @@ TEST_CASE("compatibility: every file gives its answers on every instruction set,
     const std::string name = path.filename().string();
     INFO(name);
     const std::vector<Line> lines = read_lines(folder() / (name.substr(0, name.find('.')) + ".calls"));
-    for (const std::string set : instruction_sets) {
+    for (const std::string set : name.starts_with("integer") ? integer_instruction_sets : instruction_sets) {
       INFO(set);
       const InstructionSetCap cap{set.c_str()};
       replay(load_saved(path), lines);

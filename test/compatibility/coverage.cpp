@@ -43,6 +43,13 @@ Facts impossible() {
           "interpolate2d: omits height", "interpolate2d: omits scale_w", "interpolate2d_gradient: omits mode",
           "interpolate2d_gradient: omits recompute_scale", "interpolate2d_gradient: omits scale_h",
           "interpolate2d_gradient: omits height", "interpolate2d_gradient: omits scale_w", "reduce_weight: omits dtype",
+          // Integer layers are limited in the same ways, and take no groups.
+          "integer_expanded_depthwise: sets dilation_h", "integer_expanded_depthwise: sets dilation_w",
+          "integer_expanded_depthwise: omits activation", "integer_expanded_depthwise: omits low",
+          "integer_expanded_depthwise: omits high", "integer_expanded_depthwise: omits groups",
+          "integer_conv2d: sets groups",
+          // A scale comes with its zero point.
+          "quantize: 2 operands",
           // The input's weight comes with its bias.
           "gru_cell: 5 operands", "lstm_cell: 6 operands"};
 }

@@ -91,6 +91,15 @@ TEST_CASE("cost_of counts a fused operator as those that it stands for") {
   const auto f = [](auto... sizes) { return Spec{DType::f32, {sizes...}}; };
   CHECK(multiply_adds_of("fused_linear", {f(5, 3), f(3, 4), f(4)}, {0, 0, 6, true}) == 5 * 3 * 4);
   CHECK(multiply_adds_of("reduced_linear", {f(5, 8), {DType::u8, {4, 8}}, f(12)}) == 5 * 8 * 4);
+  const auto words = [](auto... sizes) { return Spec{DType::i32, {sizes...}}; };
+  CHECK(multiply_adds_of("quantized_linear", {f(5, 8), {DType::u8, {1, 1, 512}}, {DType::bf16, {1, 1, 16}}, f(8)},
+                         {0, 0, 6, 4}) == 5 * 8 * 4);
+  CHECK(multiply_adds_of("integer_linear", {words(5, 2), words(3, 2, 1, 1), f(3), f(3), f(1, 2)}) == 5 * 8 * 3);
+  CHECK(multiply_adds_of("integer_conv2d", {words(2, 6, 6, 2), words(4, 2, 3, 3), f(4), f(4), f(2, 2)}) ==
+        2 * 16 * 4 * 72);
+  CHECK(multiply_adds_of("integer_expanded_depthwise",
+                         {words(1, 5, 5, 1), f(16, 1, 3, 3), f(16), f(16), words(16, 1, 1, 1), f(16), f(16), f(1, 2)},
+                         {0, 0, 6, 16}) == 25 * 16 * 4 + 9 * 16 * 9);
   CHECK(multiply_adds_of("conv2d_channels_last", {f(2, 6, 6, 3), f(4, 3, 3, 3), f(4), f(4)}) == 2 * 16 * 4 * 27);
   CHECK(multiply_adds_of("conv2d_weight_gradient", {f(2, 3, 6, 6), f(2, 4, 4, 4)}, {1, 1, 0, 0, 1, 1, 0, 0, 1, 3, 3}) ==
         2 * 16 * 4 * 27);

@@ -136,7 +136,8 @@ inline wick::detail::Ref<wick::detail::Storage> dirty(std::size_t bytes) {
 }
 
 /// Throws the message of the shape rule or of the kernel if either fails. With `frozen`, the kernel may pack.
-inline Array call(Op op, std::vector<Array> inputs, const Attributes& attributes = {}, bool frozen = false) {
+inline std::vector<Array> call_for_all(Op op, std::vector<Array> inputs, const Attributes& attributes = {},
+                                       bool frozen = false) {
   namespace detail = wick::detail;
   std::vector<const Type*> types;
   std::vector<void*> data;
@@ -145,22 +146,27 @@ inline Array call(Op op, std::vector<Array> inputs, const Attributes& attributes
     data.push_back(input.bytes.data());
   }
   detail::Text error;
-  Type type;
+  Type result_types[detail::max_outputs];
   detail::Task task{.input_count = static_cast<int>(inputs.size()),
                     .attribute_count = static_cast<int>(attributes.size()),
                     .attributes = attributes.data(),
                     .simd = *detail::kernels::choose_simd(),
                     .frozen = frozen ? ~1U : 0,
                     .error = &error};
-  if (!infer(describe(op), {types.data(), task.input_count, task.attributes, task.attribute_count, &type, &error}))
+  if (!infer(describe(op),
+             {types.data(), task.input_count, task.attributes, task.attribute_count, result_types, &error}))
     throw std::invalid_argument{std::string{error.view()}};
 
-  // Sanitizers do not see masked stores, so a margin after the result is checked too.
+  // Sanitizers do not see masked stores, so a margin after each result is checked too.
   const std::vector<unsigned char> margin(64, 0xff);
-  Array result{type.dtype, type.shape};
-  result.bytes.resize(type.bytes() + margin.size(), 0xff);
-  types.push_back(&type);
-  data.push_back(result.bytes.data());
+  std::vector<Array> results;
+  for (int at = 0; at < describe(op).outputs; ++at)
+    results.emplace_back(result_types[at].dtype, result_types[at].shape);
+  for (Array& result : results) {
+    result.bytes.resize(result.type.bytes() + margin.size(), 0xff);
+    types.push_back(&result.type);
+    data.push_back(result.bytes.data());
+  }
   task.types = types.data();
   task.data = data.data();
 
@@ -178,10 +184,16 @@ inline Array call(Op op, std::vector<Array> inputs, const Attributes& attributes
   task.scratch = scratch->data();
   task.thread_scratch = thread_scratch->data();
   if (!kernel.prepare(task)(task)) throw std::runtime_error{std::string{error.view()}};
-  if (std::memcmp(&result.bytes[type.bytes()], margin.data(), margin.size()) != 0)
-    throw std::logic_error{"the kernel wrote past its result"};
-  result.bytes.resize(type.bytes());
-  return result;
+  for (Array& result : results) {
+    if (std::memcmp(&result.bytes[result.type.bytes()], margin.data(), margin.size()) != 0)
+      throw std::logic_error{"the kernel wrote past its result"};
+    result.bytes.resize(result.type.bytes());
+  }
+  return results;
+}
+
+inline Array call(Op op, std::vector<Array> inputs, const Attributes& attributes = {}, bool frozen = false) {
+  return std::move(call_for_all(op, std::move(inputs), attributes, frozen)[0]);
 }
 
 /// Checks each element against `expected(position)`, within `tolerance * (1 + |expected|)`.
@@ -207,9 +219,9 @@ inline void check_values(const Array& actual, const Values& expected, double tol
 
 /// Calls `test(random)` on each instruction set that the CPU has.
 template <class Test>
-void on_each_instruction_set(Test test) {
+void on_each_instruction_set(Test test, std::span<const char* const> sets = wick::test::instruction_sets) {
   Random random;
-  for (const std::string name : wick::test::instruction_sets) {
+  for (const std::string name : sets) {
     const InstructionSetCap cap{name.c_str()};
     if (name != (*wick::detail::kernels::choose_simd())->name()) continue;
     CAPTURE(name);

@@ -1,2 +1,2 @@
 sources = files('long_sums.cpp', 'routes.cpp')
-low_level_sources = files('axes.cpp', 'pointwise.cpp', 'products.cpp')
+low_level_sources = files('axes.cpp', 'pointwise.cpp', 'products.cpp', 'quantized.cpp')

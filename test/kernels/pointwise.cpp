@@ -393,7 +393,7 @@ TEST_CASE("WICK_ISA caps the instruction set, and a wrong value is named") {
   CHECK(std::string{(*kernels::choose_simd())->name()} == "portable");
   const InstructionSetCap wrong{"avx3"};
   CHECK(std::string{kernels::choose_simd().status().message()} ==
-        "WICK_ISA is 'avx3', and must be portable, sse2, avx2, avx512 or neon");
+        "WICK_ISA is 'avx3', and must be portable, sse2, avx2, avx_vnni, avx512, avx512_vnni, neon or neon_dot");
 }
 
 TEST_CASE("WICK_ISA of another architecture caps nothing") {
@@ -402,7 +402,8 @@ TEST_CASE("WICK_ISA of another architecture caps nothing") {
     return std::string{(*wick::detail::kernels::choose_simd())->name()};
   };
 #ifdef __aarch64__
-  for (const char* name : {"", "neon", "sse2", "avx2", "avx512"}) CHECK(chosen(name) == "neon");
+  for (const char* name : {"", "sse2", "avx2", "avx512"})
+    CHECK(chosen(name) == wick::test::integer_instruction_sets.back());
 #else
   CHECK(chosen("neon") == chosen(""));
 #endif

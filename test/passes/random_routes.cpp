@@ -38,24 +38,16 @@ class Draw {
  public:
   Network network;
   Spec input;
-  WeightType weight_type = WeightType::f32;
+  CompileOptions options;
+  bool is_traced = false;     ///< After that, layers take their weights as the program keeps them.
   bool passes_nan_on = true;  ///< A NaN in the input shows in every result that depends on it.
   bool is_large = false;      ///< It has the work for several threads.
 
-  explicit Draw(std::uint32_t seed) : random_{seed} {
+  Draw(std::uint32_t seed, bool is_quantized) : random_{seed} {
     is_dynamic_ = one_in(2);
     is_large = one_in(6);
-    switch (seed % 12) {
-      case 0:
-      case 1: draw_signals(); break;
-      case 2:
-      case 3: draw_linear_layers(); break;
-      case 4: draw_reduced_layers(); break;
-      case 5: draw_attention(); break;
-      case 6: draw_cell(); break;
-      case 7: draw_chain(); break;
-      default: draw_images();
-    }
+    if (is_quantized) draw_quantized(seed);
+    else draw_unquantized(seed);
   }
 
   int64_t between(int64_t low, int64_t high) { return low + static_cast<int64_t>(random_() >> 4) % (high - low + 1); }
@@ -265,7 +257,7 @@ class Draw {
     add_block([&] { return maybe_normed(conv1d_layer(out, along), out); });
   }
 
-  /// Every reduced type holds these exactly, though their rows and features differ in scale.
+  /// Both 16-bit types hold these exactly, though their rows and features differ in scale.
   Tensor reducible_weight(int64_t rows, int64_t features) {
     const auto scales = [&](const Shape& shape) { return where(noise(shape) > 0, full({}, 1.0), 0.25); };
     const Tensor signs = where(noise({rows, features}) > 0, full({}, 0.125), -0.125);
@@ -273,10 +265,24 @@ class Draw {
     return by_row * scales({features});
   }
 
+  /// The levels and scales of a weight. The tests of the kernels judge the two operators that this and `kept` use.
+  auto blocks_of(const Tensor& matrix) const {
+    const std::array<detail::Word, 2> attributes{detail::bits_in(options.weights), false};
+    return detail::bind_all(detail::Op::quantize_weight, {}, std::vector{matrix}, attributes);
+  }
+
+  Tensor kept(const Tensor& matrix) const {
+    if (!is_traced || !detail::has_blocks(options.weights)) return matrix;
+    const auto parts = blocks_of(matrix);
+    return detail::bind(detail::Op::widen_weight, {}, {parts[0], parts[1], parts[2]},
+                        {matrix.shape()[0], matrix.shape()[1]});
+  }
+
   Stage product(const Tensor& matrix) {
     const std::optional<Tensor> added = bias(matrix.shape()[0]);
-    if (!one_in(3)) return [=](const Tensor& x) { return linear(x, matrix, added); };
-    return [added, turned = matrix.t()](const Tensor& x) {
+    if (!one_in(3)) return [=, this](const Tensor& x) { return linear(x, kept(matrix), added); };
+    return [=, this, given = matrix.t()](const Tensor& x) {
+      const Tensor turned = is_traced ? kept(matrix).t() : given;
       return added ? matmul(x, turned) + *added : matmul(x, turned);
     };
   }
@@ -292,8 +298,7 @@ class Draw {
   }
 
   void draw_reduced_layers() {
-    weight_type =
-        std::array{WeightType::f16, WeightType::bf16, WeightType::i8}[static_cast<std::size_t>(between(0, 2))];
+    options.weights = one_in(2) ? WeightType::f16 : WeightType::bf16;
     const int64_t depth = is_large ? between(300, 420) : between(1, 40);
     start({DType::f32, {size("rows", one_of({1, between(2, 16), between(17, 30)})), depth}});
     if (one_in(2)) {
@@ -303,8 +308,106 @@ class Draw {
     add_block([&] { return product(reducible_weight(is_large ? between(150, 200) : between(1, 50), depth)); });
   }
 
+  /// Turns `x` into an input that a layer with this weight rounds without loss: whole levels up to 127, rotated back.
+  Stage on_levels_of(const Tensor& matrix) const {
+    std::vector<double> signs;
+    for (unsigned at = 0; at < 64 * 64; ++at) signs.push_back(std::popcount(at / 64 & at % 64) % 2 == 0 ? 1 : -1);
+    return [hadamard = tensor(signs, {64, 64}), scales = blocks_of(matrix)[2] * 0x1p15](const Tensor& x) {
+      const Tensor levels = clamp(round(x * 32), -127, 127).unflatten(1, {x.size(1) / 64, 64});
+      const Tensor reaching = levels * (arange(64) > 0) + (arange(64) == 0) * 127;
+      return matmul(reaching.to(DType::f64), hadamard).flatten(1).to(DType::f32) / scales;
+    };
+  }
+
+  void draw_block_layers(bool rounds_input) {
+    options.weights = one_in(2) ? WeightType::i8 : WeightType::i4;
+    options.activations = rounds_input ? ActivationType::i8 : ActivationType::f32;
+    options.layers = {{"", options.weights, options.activations}};
+    const int64_t depth = rounds_input ? 64 * between(is_large ? 5 : 1, is_large ? 6 : 2)
+                          : is_large   ? between(300, 420)
+                                       : between(40, 140);
+    start({DType::f32, {size("rows", one_of({1, between(2, 4), between(5, 30)})), depth}});
+    if (!rounds_input && one_in(2)) {
+      passes_nan_on = false;
+      add([this, table = noise({depth + 1, depth})](const Tensor& x) {
+        return embedding(kept(table), (x > 0).sum(-1));
+      });
+    }
+    const int64_t out = is_large ? between(400, 450) : between(12, 70);
+    const Tensor matrix = weight({out, depth});
+    if (rounds_input) add(on_levels_of(matrix));
+    const Stage layer = product(matrix);
+    const bool adds_input = out <= depth && one_in(2);
+    add(then([=](const Tensor& x) { return adds_input ? layer(x) + x.narrow(1, 0, out) : layer(x); }, ending()));
+  }
+
+  /// Each filter is whole steps, of which its first weight has 127.
+  Tensor weight_on_grid(const Shape& shape) {
+    const int64_t count = shape.numel(1, shape.rank);
+    const Tensor levels = where(arange(count) == 0, 127.0, round(noise({shape[0], count}, 64)));
+    return (levels / (64 * std::sqrt(static_cast<double>(count)))).view(shape);
+  }
+
+  Stage snapping() {
+    return [zero = between(0, 255)](const Tensor& x) {
+      return detail::bind(detail::Op::fake_quantize, {}, {x, full({}, 0x1p-6), full({}, static_cast<double>(zero))},
+                          {});
+    };
+  }
+
+  /// As a quantised ONNX file has it.
+  void draw_snapped_linear() {
+    const int64_t depth = is_large ? between(500, 600) : between(1, 40);
+    start({DType::f32, {size("rows", is_large ? 140 : between(1, 30)), depth}});
+    add(snapping());
+    passes_nan_on = false;
+    if (!one_in(4)) add_block([&, out = between(1, 70)] { return product(weight_on_grid({out, depth})); });
+  }
+
+  void start_images(int64_t channels) {
+    const int64_t least = is_large ? 36 : 5;
+    start({DType::f32,
+           {size("batch", between(1, 2)), channels, size("height", between(least, least + 6)),
+            between(least, least + 6)}});
+  }
+
+  /// Its input is snapped to a grid, or else lies on the one that each image gets.
+  void draw_integer_convolution(bool expands) {
+    passes_nan_on = false;
+    const int64_t channels = between(is_large ? 24 : 2, is_large ? 30 : 20);
+    start_images(channels);
+    if (!expands && one_in(2)) {
+      add(snapping());
+    } else {
+      options = {.weights = WeightType::i8, .activations = ActivationType::i8};
+      add([channels, low = between(-200, 0)](const Tensor& x) {
+        const Tensor channel = arange(channels).view({channels, 1, 1});
+        const Tensor ends = (channel * 255 + low).to(DType::f32);
+        return where(channel < 2, ends, clamp(round(x * 64), low, low + 255)) / 64;
+      });
+    }
+    const Axis along = expands ? Axis{} : axis(between(1, 3));
+    const int64_t out = between(expands || is_large ? 16 : 1, 70);
+    add(then([=, filters = weight_on_grid({out, channels, along.taps, along.taps}), added = bias(out)](
+                 const Tensor& x) { return conv2d(x, filters, added, along.stride, along.padding, along.dilation); },
+             ending()));
+    if (!expands) return;
+    const Axis sliding{one_of({3, 5}), between(1, 2), between(0, 2)};
+    add_conv2d(out, out, sliding, sliding);
+  }
+
+  void draw_widened_convolution() {
+    options.weights = one_in(2) ? WeightType::f16 : WeightType::bf16;
+    const int64_t channels = between(4, 12);
+    const int64_t out = between(1, 30);
+    start_images(channels);
+    add([filters = reducible_weight(out, channels * 9).view({out, channels, 3, 3})](const Tensor& x) {
+      return conv2d(x, filters);
+    });
+  }
+
   /// Self-attention on a packed projection, as the operator or written out. Some rows of a mask may hide every key.
-  void draw_attention() {
+  void draw_attention(DType cached = DType::f32) {
     const int64_t heads = between(1, 4);
     const int64_t depth = between(1, 20);
     const int64_t tokens = is_large ? between(385, 400) : between(1, 30);
@@ -319,8 +422,8 @@ class Draw {
         return x.narrow(2, part * heads * depth, count * depth).unflatten(2, {count, depth}).transpose(1, 2);
       };
       const Tensor q = split(0, heads).slice(2, 0, queries);
-      const Tensor k = split(1, is_grouped ? heads / 2 : heads);
-      const Tensor v = split(2, is_grouped ? heads / 2 : heads);
+      const Tensor k = split(1, is_grouped ? heads / 2 : heads).to(cached).to(DType::f32);
+      const Tensor v = split(2, is_grouped ? heads / 2 : heads).to(cached).to(DType::f32);
       const auto cut = [&](const Tensor& mask) { return mask.slice(0, 0, x.size(1)).narrow(1, 0, x.size(1)); };
       if (form < 3) {
         const std::optional<Tensor> mask = form == 0 ? std::optional{cut(allowed)} : std::nullopt;
@@ -363,6 +466,33 @@ class Draw {
     }
   }
 
+  void draw_unquantized(std::uint32_t seed) {
+    switch (seed % 12) {
+      case 0:
+      case 1: draw_signals(); break;
+      case 2:
+      case 3: draw_linear_layers(); break;
+      case 4: draw_reduced_layers(); break;
+      case 5: draw_attention(); break;
+      case 6: draw_cell(); break;
+      case 7: draw_chain(); break;
+      default: draw_images();
+    }
+  }
+
+  /// Inputs lie on their grids, so that integer arithmetic changes a result by no more than rounding.
+  void draw_quantized(std::uint32_t seed) {
+    switch (seed % 7) {
+      case 0: return draw_block_layers(false);
+      case 1: return draw_block_layers(true);
+      case 2: return draw_snapped_linear();
+      case 3: return draw_integer_convolution(false);
+      case 4: return draw_integer_convolution(true);
+      case 5: return draw_widened_convolution();
+      default: return draw_attention(DType::f16);
+    }
+  }
+
   std::mt19937 random_;
   bool is_dynamic_ = false;
   Shape shape_;  ///< Of the last stage's result, at the upper bounds.
@@ -398,19 +528,21 @@ Tensor with_element(const Tensor& x, int64_t at, float value) {
 }
 
 /// Without `instruction_set`, the seed chooses one.
-void check_random_network(std::uint32_t seed, RouteCount& count, const char* instruction_set = nullptr) {
-  INFO("seed ", seed);
-  Draw draw{seed};
+void check_random_network(std::uint32_t seed, bool is_quantized, RouteCount& count,
+                          const char* instruction_set = nullptr) {
+  INFO("seed ", seed, ", quantised ", is_quantized);
+  Draw draw{seed, is_quantized};
   const Graph graph = trace(draw.network, draw.input);
+  draw.is_traced = true;
   INFO(graph);
-  const std::vector<unsigned char> file =
-      compile(draw.network, graph, CompileOptions{.weights = draw.weight_type}).to_bytes();
+  const std::vector<unsigned char> file = compile(draw.network, graph, draw.options).to_bytes();
   const Program program = [&] {
-    const char* const drawn = instruction_sets.begin()[draw.between(0, std::ssize(instruction_sets) - 1)];
+    const auto sets = is_quantized ? integer_instruction_sets : instruction_sets;
+    const char* const drawn = sets.begin()[draw.between(0, std::ssize(sets) - 1)];
     const InstructionSetCap cap{instruction_set ? instruction_set : drawn};
     return detail::value_or_raise(Program::from_bytes(file.data(), file.size(), {.pack_weights = !draw.one_in(3)}));
   }();
-  const Selection promised = operators_of(graph, draw.weight_type);
+  const Selection promised = operators_of(graph, draw.options.weights, draw.options.activations);
   CHECK((promised | operators_of(program)) == promised);
   const int threads = draw.is_large ? static_cast<int>(draw.between(1, 4)) : 1;
   Instance instance{program, {.threads = threads, .executor = &count}};
@@ -457,11 +589,14 @@ std::map<std::string, std::set<std::string>> impossible_crossings() {
           {"gru_cell projected", {"dynamic sizes", "threads"}},
           {"gru_cell whole", {"dynamic sizes", "threads"}},
           {"gru_update", {"threads"}},
+          {"integer_expanded_depthwise", {"one tap", "pointwise", "dilation"}},
           {"lstm_cell projected", {"dynamic sizes", "threads"}},
           {"lstm_cell whole", {"dynamic sizes", "threads"}},
           {"lstm_update", {"threads"}},
           {"pointwise_chain unary", {"first operand broadcast", "second operand broadcast"}},
-          {"reduced_embedding", {"threads"}}};
+          {"quantized_embedding", {"threads"}},
+          {"reduced_embedding", {"threads"}},
+          {"widen_weight", {"dynamic sizes", "threads"}}};
 }
 
 TEST_CASE("V30: random networks take every route of every fused kernel, and give eager's results") {
@@ -469,10 +604,11 @@ TEST_CASE("V30: random networks take every route of every fused kernel, and give
   RouteCount count;
   const bool is_long = graphs >= 20'000;
   for (std::uint32_t seed = 0; seed < graphs; ++seed) {
-    if (!is_long) check_random_network(seed, count);
+    if (!is_long) check_random_network(seed, false, count);
     else
-      for (const char* set : instruction_sets) check_random_network(seed, count, set);
+      for (const char* set : instruction_sets) check_random_network(seed, false, count, set);
   }
+  for (std::uint32_t seed = 0; seed < graphs / 4; ++seed) check_random_network(seed, true, count);
   for (const auto& entry : count.routes) CHECK_MESSAGE(entry.second > 0, "no graph reaches ", entry.first);
 
   // Only a long run crosses each route with all that it can meet.

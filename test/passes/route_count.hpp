@@ -13,7 +13,7 @@
 #include <wick/kernels/convolution/conv1d.hpp>
 #include <wick/kernels/convolution/expanded_depthwise.hpp>
 #include <wick/kernels/product/matrix.hpp>
-#include <wick/kernels/quantized/reduced.hpp>
+#include <wick/kernels/quantized/blocks.hpp>
 #include <wick/runtime/machine.hpp>
 
 #include "support/checks.hpp"
@@ -50,8 +50,9 @@ class RouteCount final : public Executor {
 #define WICK_ADD(name) routes[#name] = 0;
     WICK_FUSED_OPERATORS(WICK_ADD)
 #undef WICK_ADD
-    routes.erase("reduce_weight");  // It runs while compiling.
-    routes.erase("eager_lerp");     // No graph has it.
+    // These run while compiling.
+    for (const char* name : {"reduce_weight", "quantize_weight", "quantize_filters"}) routes.erase(name);
+    routes.erase("eager_lerp");  // No graph has it.
     for (const char* name : instruction_sets) {
       const InstructionSetCap cap{name};
       machines_.emplace_back(detail::value_or_raise(detail::kernels::choose_simd())->name());
@@ -113,7 +114,7 @@ class RouteCount final : public Executor {
       common_.insert(common_.end(), {{"packed", task.packed != nullptr}, {"unpacked", !task.packed}});
 
     if (operator_ == "conv2d_channels_last") count_convolution(task);
-    else if (operator_ == "expanded_depthwise")
+    else if (operator_.ends_with("expanded_depthwise"))
       note(operator_, features_of(task.get_plan<kernels::ExpandedDepthwisePlan>().depthwise));
     else if (operator_.ends_with("pool2d_channels_last"))
       note(operator_, features_of(task.get_plan<kernels::PoolPlan>().across));
@@ -122,6 +123,9 @@ class RouteCount final : public Executor {
     else if (operator_ == "fused_attention") count_attention(task);
     else if (operator_ == "pointwise_chain") count_chain(task);
     else if (operator_ == "reduced_linear") count_reduced_linear(task);
+    else if (operator_ == "quantized_linear") count_quantized_linear(task);
+    else if (operator_ == "integer_conv2d")
+      note(operator_, features_of(task.get_plan<kernels::ChannelsLastPlan>().across));
     else if (operator_ == "reduced_embedding") note(operator_, features_of(task.type(0).dtype));
     else if (operator_.ends_with("_cell")) count_cell(task);
     else note(operator_, {});
@@ -143,9 +147,7 @@ class RouteCount final : public Executor {
     return features;
   }
 
-  static Features features_of(DType stored) {
-    return {{"i8", stored == DType::u8}, {"f16", stored == DType::f16}, {"bf16", stored == DType::bf16}};
-  }
+  static Features features_of(DType stored) { return {{"f16", stored == DType::f16}, {"bf16", stored == DType::bf16}}; }
 
   void count_convolution(const Task& task) {
     const auto& plan = task.get_plan<detail::kernels::ChannelsLastPlan>();
@@ -190,6 +192,7 @@ class RouteCount final : public Executor {
     note_one_of(detail::kernels::attention_route(first_block, plan.key.features()),
                 {{"mask", task.input_count > 3},
                  {"causal", task.attributes[0] != 0},
+                 {"f16 keys", task.type(1).dtype == DType::f16},
                  {"grouped heads", task.attributes[3] != 0},
                  {"several blocks of keys", plan.key.length() > Scratch::block_keys}});
   }
@@ -207,6 +210,13 @@ class RouteCount final : public Executor {
     if (task.output_shape().numel() > 0)
       note_one_of(detail::kernels::reduced_route(x.numel(0, x.rank - 1), weight[1], weight[0]),
                   features_of(task.type(1).dtype));
+  }
+
+  void count_quantized_linear(const Task& task) {
+    const bool has_bytes = task.shape(1)[2] == detail::block_bytes(8);
+    if (const std::int64_t rows = task.shape(0).numel(0, task.shape(0).rank - 1); rows > 0)
+      note_one_of(detail::kernels::quantized_route(task, rows),
+                  {{"i8", has_bytes}, {"i4", !has_bytes}, {"residual", task.input_count > 5}});
   }
 
   void count_cell(const Task& task) {

@@ -79,6 +79,8 @@ TEST_CASE("the instruction set is the one that the compiler's own test of the CP
   const bool avx512 =
       __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
   CHECK(std::string{instruction_sets.back()} == (!avx2 ? "sse2" : avx512 ? "avx512" : "avx2"));
+  CHECK((std::string{integer_instruction_sets.back()} == "avx512_vnni") ==
+        (avx512 && __builtin_cpu_supports("avx512vnni")));
 }
 #endif
 

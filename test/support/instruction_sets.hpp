@@ -10,14 +10,20 @@
 
 namespace wick::test {
 
-/// The values of WICK_ISA that this CPU runs, the most capable last. Any other would only repeat that one.
-inline const std::span<const char* const> instruction_sets = [] {
+template <bool ForIntegers>
+std::span<const char* const> list_instruction_sets() {
   static const char* names[detail::instruction_set_count];
   std::size_t count = 0;
   for (const detail::InstructionSet& set : detail::instruction_sets)
-    if (set.runs_on(detail::kernels::this_cpu().features)) names[count++] = set.name;
+    if (set.runs_on(detail::kernels::this_cpu().features) && (ForIntegers || !set.is_for_integers))
+      names[count++] = set.name;
   return std::span{names, count};
-}();
+}
+
+/// The values of WICK_ISA that this CPU runs, the most capable last. Any other would only repeat that one.
+inline const std::span<const char* const> integer_instruction_sets = list_instruction_sets<true>();
+/// Without those that differ from another only in multiplying integers.
+inline const std::span<const char* const> instruction_sets = list_instruction_sets<false>();
 
 /// Caps the instruction set while it lives.
 class InstructionSetCap {

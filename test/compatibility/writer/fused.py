@@ -116,12 +116,16 @@ def attend_in_place(a: Attributes, *operands: Tensor) -> Tensor:
     return attend(a, *seen, *operands[3:]).movedim(-2, -2 - a.result_shift)
 
 
-def attention(recipe: Recipe) -> None:
+def attention_operator(recipe: Recipe, reference: Callable[..., Tensor]) -> Callable[..., str]:
     view = {"shift": 0, "first_head": 0, "heads": ALL}
     views = {f"{name}_{key}": default for name in ["query", "key", "value"] for key, default in view.items()}
-    add = recipe.operator(
-        "fused_attention", attend_in_place, **ATTENTION, **views, key_length=ALL, value_length=ALL, result_shift=0
+    return recipe.operator(
+        "fused_attention", reference, **ATTENTION, **views, key_length=ALL, value_length=ALL, result_shift=0
     )
+
+
+def attention(recipe: Recipe) -> None:
+    add = attention_operator(recipe, attend_in_place)
     add(values(2, 3, 4), values(2, 5, 4), values(2, 5, 2), values(3, 5))
     shifts = {"query_shift": 1, "key_shift": 2, "value_shift": 0, "result_shift": 2}
     add(values(2, 3, 2, 2), values(4, 2, 2, 2), values(2, 2, 4, 2), is_causal=True, **shifts)

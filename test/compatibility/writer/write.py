@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import fused
+import integer
 import models
 import plain
 import second
@@ -31,6 +32,7 @@ FILES: dict[str, tuple[str, Callable[[Path], Calls]]] = {
     "spatial-1": ("recipe", partial(recipe_of, spatial.add_to)),
     "fused-1": ("recipe", partial(recipe_of, fused.add_to)),
     "plain-2": ("recipe", partial(recipe_of, second.add_to)),
+    "integer-2": ("recipe", partial(recipe_of, integer.add_to)),
     "modules-1": ("modules", models.modules),
     "objects-1": ("objects", models.objects),
     "networks-1": ("networks", models.networks),

@@ -166,6 +166,50 @@ void add_calls(const Program& program, std::multimap<std::string, KernelCall>& c
   }
 }
 
+/// A call that no compiled program keeps as a step.
+void add_call(detail::Op op, const std::vector<Type>& operands, const std::vector<i64>& attributes,
+              std::multimap<std::string, KernelCall>& calls) {
+  const KernelCall call{&describe(op),
+                        detail::kernels::whole_catalogue().operators[static_cast<std::size_t>(op)].kernel, operands,
+                        attributes};
+  REQUIRE(call.types());
+  calls.emplace(name_of(op), call);
+}
+
+void add_integer_calls(const Vision& vision, std::multimap<std::string, KernelCall>& calls) {
+  using detail::Op;
+  add_calls(compile(vision, spec<float, 1, 3, 8, 9>,
+                    CompileOptions{.weights = WeightType::i8, .activations = ActivationType::i8}),
+            calls);
+  const Tensor table = random_tensor({17, 70});
+  const auto layers = [&](const Tensor& ids) { return relu(linear(embedding(table, ids), table, ones({17}))); };
+  for (const LayerPrecision& precision : {LayerPrecision{"", WeightType::i8},
+                                          {"", WeightType::i8, ActivationType::i8},
+                                          {"", WeightType::i4, ActivationType::i8}})
+    add_calls(compile(layers, spec<std::int64_t, 5>, CompileOptions{.layers = {precision}}), calls);
+
+  const auto f = [](auto... sizes) { return Type{DType::f32, {sizes...}}; };
+  const Type number{DType::f32};
+  const i64 six = std::bit_cast<i64>(6.0);
+  add_call(Op::fake_quantize, {f(3, 7), number, number}, {}, calls);
+  add_call(Op::quantize, {f(3, 7), number, number}, {0}, calls);
+  add_call(Op::quantize_weight, {f(17, 33), f(33)}, {4, 0}, calls);
+  add_call(Op::quantize_filters, {f(5, 7, 3, 3)}, {0, 0}, calls);
+  add_call(Op::widen_weight, {{DType::u8, {1, 1, 512}}, {DType::bf16, {1, 1, 16}}, f(33)}, {5, 33, 1}, calls);
+  add_call(Op::widen_weight, {{DType::f16, {5, 33}}, f(0)}, {5, 33, 1}, calls);
+  add_call(Op::integer_linear, {{DType::i32, {5, 3}}, {DType::i32, {17, 3, 1, 1}}, f(17), f(17), f(1, 2), f(5, 17)},
+           {0, 0, six}, calls);
+  KernelCall block = calls.find("integer_expanded_depthwise")->second;
+  block.attributes[1] = 0;
+  block.attributes[2] = six;
+  block.attributes[detail::ops::quantizes_result_attribute] = 1;
+  add_call(Op::integer_expanded_depthwise, block.operands, block.attributes, calls);
+  const auto cached = [](const Tensor& query, const Tensor& cache) {
+    return scaled_dot_product_attention(query, cache.to(DType::f32), cache.to(DType::f32), {}, 0, false, {}, true);
+  };
+  add_calls(compile(cached, spec<float, 4, 1, 5>, Spec{DType::f16, {2, 7, 5}}), calls);
+}
+
 std::multimap<std::string, KernelCall> first_calls() {
   std::multimap<std::string, KernelCall> calls;
   Vision vision;
@@ -173,7 +217,8 @@ std::multimap<std::string, KernelCall> first_calls() {
   initialize(vision, 0);
   initialize(sequences, 0);
   add_calls(compile(vision, spec<float, 1, 3, 8, 9>), calls);
-  for (const WeightType weights : {WeightType::f32, WeightType::i8, WeightType::f16})
+  add_integer_calls(vision, calls);
+  for (const WeightType weights : {WeightType::f32, WeightType::f16})
     add_calls(compile(sequences, spec<float, 1, 4, 19>, spec<std::int64_t, 3>, spec<float, 64, 65>,
                       CompileOptions{.weights = weights}),
               calls);
@@ -210,7 +255,7 @@ TEST_CASE("whatever call its rule accepts, a kernel stays in its memory and read
       if (!types) continue;
       call = next;
       ++accepted;
-      const InstructionSetCap cap{instruction_sets[random() % instruction_sets.size()]};
+      const InstructionSetCap cap{integer_instruction_sets[random() % integer_instruction_sets.size()]};
       detail::Text shown;
       for (const Type& type : *types) shown << type << ' ';
       for (const i64 attribute : call.attributes) shown << attribute << ' ';

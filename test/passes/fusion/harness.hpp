@@ -14,9 +14,9 @@ inline bool has_operator(const Program& program, std::string_view name) { return
 /// Calls `check(instance)` for the program as a file gives it back, on each instruction set and with one and three
 /// threads. The arena starts full of NaN.
 template <class Check>
-void on_every_machine(const Program& program, Check check) {
+void on_every_machine(const Program& program, Check check, std::span<const char* const> sets = instruction_sets) {
   const std::vector<unsigned char> file = program.to_bytes();
-  for (const std::string set : instruction_sets) {
+  for (const std::string set : sets) {
     if (set == "sse2") continue;  // It differs from `portable` only in the square root.
     const InstructionSetCap cap{set.c_str()};
     const Program loaded = detail::value_or_raise(Program::from_bytes(file.data(), file.size()));

@@ -6,6 +6,7 @@ sources = files(
   'conv1d.cpp',
   'linear.cpp',
   'outliers.cpp',
+  'quantized.cpp',
   'recurrent.cpp',
   'reduced.cpp',
   'softmax_attention.cpp',

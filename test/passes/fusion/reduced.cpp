@@ -1,4 +1,4 @@
-// Weights that are kept as f16, bf16 or i8, and large ones that stream from memory.
+// Weights that are kept as f16, bf16, i8 or i4, and large ones that stream from memory.
 #include <array>
 #include <limits>
 
@@ -11,7 +11,7 @@ namespace {
 using namespace wick;
 using namespace wick::test;
 
-constexpr WeightType reduced_types[] = {WeightType::f16, WeightType::bf16, WeightType::i8};
+constexpr WeightType reduced_types[] = {WeightType::f16, WeightType::bf16, WeightType::i8, WeightType::i4};
 
 /// Uses one table in every way that the option covers, and its transpose as a second weight.
 struct TiedTable {
@@ -34,7 +34,9 @@ struct TiedTable {
 
 using TiedResults = std::array<Tensor, 4>;
 
-Program compile_tied(const Tensor& weight, const CompileOptions& options) {
+Program compile_tied(const Tensor& weight, CompileOptions options) {
+  // A table gets four bits only by its path.
+  if (options.weights == WeightType::i4) options.layers = {{"", WeightType::i4}};
   return compile(TiedTable{weight}, Spec{DType::f32, {dim("rows", 300), weight.shape()[1]}},
                  Spec{DType::i64, {weight.shape()[0]}}, options);
 }
@@ -68,25 +70,37 @@ TEST_CASE("16-bit weights are rounded as a cast rounds them") {
   }
 }
 
-TEST_CASE("i8 weights keep their precision in rows and features of any size, and zeros stay zeros") {
-  const Tensor row_sizes = floats({1, 1e-12F, 1e12F, 0, 3, 0.01F, 1, 1}).unsqueeze(1);
-  const Tensor sizes = row_sizes * cat({ones({30}), floats({1e-3F, 0, 20})});
-  const Tensor weight = (sin(random_tensor({8, 33}) * 9) * 0.25 + 0.75) * sizes * cos(arange(33) * 3.14159);
+TEST_CASE("i8 weights keep their precision in rows and features of any size, and rows of zeros stay so") {
+  const Tensor row_sizes = floats({1, 1e-12F, 1e12F, 0, 3, 0.01F, 1, 1}).repeat({2}).unsqueeze(1);
+  const Tensor sizes = row_sizes * cat({ones({62}), floats({1e-3F, 20})});
+  const Tensor weight = (sin(random_tensor({16, 64}) * 9) * 0.25 + 0.75) * sizes * sign(random_tensor({16, 64}, 2));
   const Tensor kept = kept_weight(compile_tied(weight, {.weights = WeightType::i8}), weight.shape());
-  // The feature scales can be off by the spread of the weights within a row, which is two.
-  CHECK((abs(kept - weight) <= sizes * (2.0 / 254)).all().item<bool>());
+  // Each error is a sum over its block, with a deviation of about 0.5%.
+  CHECK((abs(kept - weight) <= sizes * 0.025).all().item<bool>());
   CHECK(doubles_of(kept) != doubles_of(weight));
+}
+
+TEST_CASE("a matrix that is smaller than its blocks stays f32") {
+  for (const WeightType type : {WeightType::i8, WeightType::i4})
+    for (const Shape& shape : {Shape{1, 1}, Shape{3, 70}, Shape{21, 7}}) {
+      const Program program = compile_tied(random_tensor(shape), {.weights = type});
+      CHECK(!operators_of(program).has_any_of({"quantized_linear", "quantized_embedding"}));
+      CHECK(doubles_of(kept_weight(program, shape)) == doubles_of(random_tensor(shape)));
+    }
 }
 
 TEST_CASE("products with reduced weights agree with a naive one") {
   for (const WeightType type : reduced_types) {
     for (const Shape& shape : {Shape{1, 1}, Shape{3, 70}, Shape{21, 7}, Shape{67, 32}, Shape{135, 403}}) {
       INFO(static_cast<int>(type), " ", shape);
+      const bool has_blocks = detail::has_blocks(type);
+      if (has_blocks && shape.numel() < 1000) continue;
       const Tensor weight = random_tensor(shape) * 0.1;
       const Program program = compile_tied(weight, {.weights = type});
-      CHECK(operators_of(program) == Selection{"reduced_linear", "reduced_embedding"});
+      CHECK(operators_of(program) == (has_blocks ? Selection{"quantized_linear", "quantized_embedding"}
+                                                 : Selection{"reduced_linear", "reduced_embedding"}));
       const Tensor kept = kept_weight(program, shape);
-      CHECK(allclose(kept, weight, 0, 0.004));
+      CHECK(allclose(kept, weight, 0, type == WeightType::i4 ? 0.1 : 0.004));
       for (const int rows : {0, 1, 2, 7, shape[1] < 10 ? 270 : 19}) {
         const Tensor x = random_tensor({rows, shape[1]}, 3);
         const std::vector<double> biased = product_with_kept(x, kept, doubles_of(TiedTable{weight}.bias));
@@ -106,7 +120,7 @@ TEST_CASE("products with reduced weights agree with a naive one") {
 TEST_CASE("a program holds a tied weight once, and no f32 copy of it, whichever passes run") {
   const Tensor weight = random_tensor({256, 256});
   for (const WeightType type : reduced_types) {
-    const std::size_t bytes = std::size_t{256} * 256 * (type == WeightType::i8 ? 1 : 2);
+    const std::size_t bytes = std::size_t{256} * 4 * (type == WeightType::i4 ? 34 : type == WeightType::i8 ? 66 : 128);
     for (const int passes : {0, 1, 2}) {
       const Program program = compile_tied(weight, {.optimize = passes > 0, .fuse = passes > 1, .weights = type});
       std::size_t held = 0;
@@ -121,10 +135,10 @@ TEST_CASE("a program holds a tied weight once, and no f32 copy of it, whichever 
 
 TEST_CASE("a type store tells weight types apart, and reduces other weights for the same code") {
   TypeStore store;
-  const Tensor second = random_tensor({5, 6}, 2);
-  static_cast<void>(compile_tied(random_tensor({5, 6}), {.store = &store}));
-  for (int lowerings = 1; const WeightType type : reduced_types) {
-    static_cast<void>(compile_tied(random_tensor({5, 6}), {.store = &store, .weights = type}));
+  const Tensor second = random_tensor({15, 60}, 2);
+  static_cast<void>(compile_tied(random_tensor({15, 60}), {.store = &store}));
+  for (int lowerings = 1; const WeightType type : std::span{reduced_types}.first(3)) {
+    static_cast<void>(compile_tied(random_tensor({15, 60}), {.store = &store, .weights = type}));
     CHECK(compile_tied(second, {.store = &store, .weights = type}).to_bytes() ==
           compile_tied(second, {.weights = type}).to_bytes());
     CHECK(store.lowerings() == ++lowerings);
@@ -134,21 +148,23 @@ TEST_CASE("a type store tells weight types apart, and reduces other weights for 
 }
 
 TEST_CASE("a weight that does not fit its type is an error") {
-  const auto with = [](float value) { return floats({1, 2, value, 4}).view({2, 2}); };
+  const auto with = [](float value) { return floats({1, 2, value, 4}).view({2, 2}).repeat({8, 32}); };
   for (const WeightType type : reduced_types) {
     CHECK_ERROR("it holds nan", compile_tied(with(std::numeric_limits<float>::quiet_NaN()), {.weights = type}));
     CHECK_ERROR("it holds -inf", compile_tied(with(-std::numeric_limits<float>::infinity()), {.weights = type}));
   }
   CHECK_ERROR("table.weight cannot be kept as f16: it holds 65520",
               compile_tied(with(65520), {.weights = WeightType::f16}));
-  CHECK(kept_weight(compile_tied(with(65519), {.weights = WeightType::f16}), {2, 2}) ==
+  CHECK(kept_weight(compile_tied(with(65519), {.weights = WeightType::f16}), {16, 64}).slice(0, 0, 2).slice(1, 0, 2) ==
         Elements{{1, 2, 65504, 4}, {2, 2}});
   CHECK_ERROR("cannot be kept as bf16", compile_tied(with(3.4e38F), {.weights = WeightType::bf16}));
 }
 
 TEST_CASE("a reduced embedding checks its indices") {
-  Instance instance{compile_tied(ones({2, 3}), {.weights = WeightType::i8})};
-  CHECK_ERROR("index 2 is out of range for 2 rows", instance.run<TiedResults>(ones({1, 3}), arange(2) + 1));
+  for (const WeightType type : reduced_types) {
+    Instance instance{compile_tied(ones({15, 64}), {.weights = type})};
+    CHECK_ERROR("index 15 is out of range for 15 rows", instance.run<TiedResults>(ones({1, 64}), arange(15) + 1));
+  }
 }
 
 struct StreamedLayer {
@@ -233,14 +249,17 @@ TEST_CASE("weights that are written, batched or f64 stay as they are") {
   const auto file = [](WeightType type) {
     return compile(UnreducedWeights{}, spec<float, 2, 2>, CompileOptions{.weights = type}).to_bytes();
   };
+  CHECK(file(WeightType::f16) == file(WeightType::f32));
   CHECK(file(WeightType::i8) == file(WeightType::f32));
 }
 
 TEST_CASE("a graph names the operators that its reduced weights need") {
   const Graph graph = trace(TiedTable{ones({2, 3})}, spec<float, 1, 3>, spec<std::int64_t, 2>);
-  for (const char* name : {"reduced_linear", "reduced_embedding"}) {
-    CHECK(operators_of(graph, WeightType::i8).contains(name));
-    CHECK(!operators_of(graph).contains(name));
+  for (const std::string layer : {"linear", "embedding"}) {
+    CHECK(operators_of(graph, WeightType::f16).contains("reduced_" + layer));
+    CHECK(operators_of(graph, WeightType::i8).contains("quantized_" + layer));
+    CHECK(!operators_of(graph).contains("reduced_" + layer));
+    CHECK(!operators_of(graph).contains("quantized_" + layer));
   }
 }
 
