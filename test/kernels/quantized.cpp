@@ -524,5 +524,18 @@ TEST_CASE("integer_expanded_depthwise matches its two layers, as f32 and on the 
   }
 }
 
+TEST_CASE("an image without pixels still gets a grid") {
+  Random random;
+  const IntegerLayer inner{random, {2, 0, 3, 1}, 16, 1};
+  Attributes attributes = LayerEnding{false, 0, 6}.before(SquareWindow{1, 1, 1}.with_groups(16));
+  for (const i64 word : LayerEnding{}.before({1})) attributes.push_back(word);
+  const std::vector operands{
+      inner.x,    sixteenths(random, {16, 1, 3, 3}), inner.bias, inner.scale, inner.weight, inner.bias, inner.scale,
+      inner.grids};
+  for (const Array& grids : {call_for_all(Op::integer_expanded_depthwise, operands, attributes)[1],
+                             call_for_all(Op::quantize, {{f32, {2, 0, 3}}}, {1})[1]})
+    for (const i64 image : {0, 1}) CHECK((grids[2 * image] > 0 && grids[2 * image + 1] == 0));
+}
+
 }  // namespace
 }  // namespace kernel_test

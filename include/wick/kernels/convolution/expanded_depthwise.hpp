@@ -149,9 +149,18 @@ constexpr Kernel expanded_depthwise() {
       planned<prepare_expanded_depthwise, measure_expanded_depthwise, pack_expanded_depthwise>);
 }
 
+/// An image without pixels still has a grid.
+inline bool run_grids_alone(const Task& task) {
+  for (i64 image = 0; image < task.output_shape(1)[0]; ++image) write(task.output<Grid>(1), image, Grid{});
+  return true;
+}
+
 constexpr Kernel integer_expanded_depthwise() {
-  return calling<&Simd::multiply_integer_patches, &Simd::slide_filters, &Simd::slide_and_quantize>(
-      planned<prepare_expanded_depthwise, measure_expanded_depthwise, pack_expanded_depthwise>);
+  Kernel kernel = planned<prepare_expanded_depthwise, measure_expanded_depthwise, pack_expanded_depthwise>;
+  kernel.prepare = [](const Task& task) -> Run {
+    return has_empty_result(task) ? run_grids_alone : prepare_unless_empty<prepare_expanded_depthwise>(task);
+  };
+  return calling<&Simd::multiply_integer_patches, &Simd::slide_filters, &Simd::slide_and_quantize>(kernel);
 }
 
 }  // namespace wick::detail::kernels
