@@ -62,8 +62,8 @@ void check_config(const nlohmann::json& config) {
                          {"num_key_value_heads", smollm::cached_heads},
                          {"num_hidden_layers", std::tuple_size_v<decltype(smollm::LanguageModel::layers)>},
                          {"hidden_act", "silu"},
-                         {"rms_norm_eps", 1e-5},
-                         {"rope_theta", 100'000},
+                         {"rms_norm_eps", smollm::norm_epsilon},
+                         {"rope_theta", smollm::rope_theta},
                          {"rope_scaling", nullptr},
                          {"tie_word_embeddings", true}});
 }

@@ -18,6 +18,8 @@ inline constexpr int hidden = 1536;
 inline constexpr int heads = 9;
 inline constexpr int cached_heads = 3;
 inline constexpr int depth = width / heads;
+inline constexpr double norm_epsilon = 1e-5;
+inline constexpr double rope_theta = 100'000;
 inline constexpr int context = 2048;
 inline constexpr int most_tokens = 128;  ///< In one call.
 
@@ -68,7 +70,7 @@ struct Mlp {
 };
 
 struct Layer {
-  nn::RMSNorm input_layernorm{width, {.eps = 1e-5}};
+  nn::RMSNorm input_layernorm{width, {.eps = norm_epsilon}};
   Attention self_attn;
   nn::RMSNorm post_attention_layernorm = input_layernorm;
   Mlp mlp;
@@ -84,7 +86,7 @@ struct Layer {
 struct LanguageModel {
   nn::Embedding embed_tokens{vocabulary, width};
   std::array<Layer, 30> layers;
-  nn::RMSNorm norm{width, {.eps = 1e-5}};
+  nn::RMSNorm norm{width, {.eps = norm_epsilon}};
   wick::State length{wick::spec<std::int64_t>};  ///< How many tokens the caches hold.
   WICK_MODULE(LanguageModel, embed_tokens, layers, norm, length);
 
@@ -92,7 +94,7 @@ struct LanguageModel {
     const Tensor positions = length + wick::arange(ids.size(0));
     const Size filled = wick::to_size(length + ids.size(0), context);
     const Tensor angles =
-        positions.view({ids.size(0), 1, 1, 1}) * (1 / pow(100'000.0, wick::arange(0, depth, 2) / depth));
+        positions.view({ids.size(0), 1, 1, 1}) * (1 / pow(rope_theta, wick::arange(0, depth, 2) / depth));
     const Places places{angles.cos(), wick::cat({-angles.sin(), angles.sin()}, 2),
                         wick::arange(filled) <= positions.unsqueeze(1)};
     Tensor x = embed_tokens(ids);
