@@ -18,7 +18,17 @@ struct Dot {
 
   WICK_INLINE static Integers add(Integers sums, Integers unsigned_bytes, Integers signed_bytes) {
     const Integers centred = unsigned_bytes ^ static_cast<int>(0x80808080);
+#ifdef __clang__
     asm(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(centred), "w"(signed_bytes));
+#else
+    // The GNU assembler takes `sdot` only from Armv8.2 on, so this encodes it from the numbers of its registers.
+    asm(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n\t"
+        ".set .Lwick_v\\n, \\n\n\t"
+        ".endr\n\t"
+        ".inst 0x4e809400 | .Lwick_%0 | (.Lwick_%1 << 5) | (.Lwick_%2 << 16)"
+        : "+w"(sums)
+        : "w"(centred), "w"(signed_bytes));
+#endif
     return sums;
   }
 };
