@@ -340,7 +340,13 @@ TEST_CASE("K7: each instance has its own copy of the object, and copy_state brin
   Instance first{program};
   CHECK(first.run(x) == Elements{{2, 2}});
   Instance clone = first.clone();
+  const Snapshot snapshot = first.snapshot();
+  for (int turn = 0; turn < 2; ++turn) {
+    CHECK(first.run(x) == Elements{{3, 3}});
+    CHECK(first.restore(snapshot));
+  }
   CHECK(first.run(x) == Elements{{3, 3}});
+
   CHECK(clone.run(x) == Elements{{3, 3}});
   CHECK(Instance{program}.run(x) == Elements{{2, 2}});
   CHECK(net.queue->size() == 1);

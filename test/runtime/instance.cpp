@@ -72,6 +72,31 @@ TEST_CASE("state is updated in place, belongs to one instance, and is cloned and
   CHECK(a.get(*a.program().slot("steps")).span<int>()[0] == 0);
 }
 
+TEST_CASE("a snapshot brings any instance of its program back, without allocating, and no other") {
+  Instance a{stateful()};
+  const Slot history = *a.program().slot("amp.history");
+  const Method late = *a.program().method("late");
+  REQUIRE(a.invoke({view_of({10}), position(0)}));
+  Snapshot warm = a.snapshot();
+  REQUIRE(a.invoke({view_of({20}), position(1)}));
+  Instance b{a.program()};
+  const Floats three{4, 5, 6};
+  REQUIRE(!b.invoke(late, {ids(3, 1), view_of(three)}));
+  check_fails(b.try_snapshot().status(), "an earlier call failed after it had written state");
+  for (Instance* const model : {&a, &b}) {
+    CHECK(count_allocations([&] { model->restore(warm); }) == 0);
+    CHECK(model->output_count() == 0);
+    CHECK(values_of(model->get(history)) == Floats{10, 2, 3});
+    REQUIRE(model->invoke({view_of({30}), position(1)}));
+    CHECK(values_of(model->output(0)) == Floats{43});
+  }
+  check_fails(a.restore(Instance{stateful()}.snapshot()), "the snapshot belongs to another program");
+  const Snapshot taken = std::move(warm);
+  check_fails(a.restore(warm), "the snapshot was moved from");  // NOLINT(bugprone-use-after-move)
+  CHECK(values_of(a.get(history)) == Floats{10, 30, 3});
+  CHECK(a.restore(taken));
+}
+
 TEST_CASE("set converts numbers, and refuses what a slot cannot hold") {
   Instance model{stateful()};
   const Slot history = *model.program().slot("amp.history");

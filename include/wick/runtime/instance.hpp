@@ -77,11 +77,23 @@ inline runtime::Machine* machine_of(const Instance& instance);
 
 }  // namespace detail
 
+/// The slots and C++ objects that an instance once had. It never changes, so threads and instances may share it.
+class Snapshot {
+  friend class Instance;
+
+  explicit Snapshot(const detail::runtime::Handle& linked) : linked_{linked} {}
+
+  detail::runtime::Handle linked_;
+  detail::Ref<detail::Shared> memory_;  ///< Null if it was moved from.
+  const unsigned char* slots_ = nullptr;
+  detail::Ref<detail::Shared> hosts_;
+};
+
 /// A program with its own slots and arena. It keeps the program alive, and belongs to one thread at a time.
 ///
-/// `invoke`, `output`, `output_count`, `get`, `set` and `reset` never allocate, lock, throw or enter the system, from
-/// the first call on and when they fail, unless it has several threads. An instance that was moved from refuses every
-/// call.
+/// `invoke`, `output`, `output_count`, `get`, `set`, `reset` and `restore` never allocate, lock, throw or enter the
+/// system, from the first call on and when they fail, unless it has several threads. An instance that was moved from
+/// refuses every call.
 class Instance {
  public:
   using Options = detail::runtime::InstanceOptions;
@@ -93,6 +105,8 @@ class Instance {
   WICK_DECL static Result<Instance> create(const Program& program, const Options& options = {});
   /// A new instance, on the heap, with a copy of this one's slots, as many threads, and no outputs yet.
   WICK_LAZY_DECL Result<Instance> try_clone() const;
+  /// A copy of the slots, on the heap, for `restore`.
+  WICK_LAZY_DECL Result<Snapshot> try_snapshot() const;
 
 #ifdef __cpp_exceptions
   /// `create`, throwing an `Error`.
@@ -102,6 +116,9 @@ class Instance {
   }
   /// `try_clone`, throwing an `Error`.
   WICK_LAZY Instance clone() const { return detail::value_or_raise(try_clone()); }
+  /// `try_snapshot`, throwing an `Error`.
+  WICK_LAZY Snapshot snapshot() const { return detail::value_or_raise(try_snapshot()); }
+
 #endif
 
   WICK_DECL Instance(Instance&& other) noexcept;
@@ -145,6 +162,9 @@ class Instance {
 
   /// Makes the instance as it was when new.
   WICK_DECL void reset() noexcept;
+  /// Gives it the slots of a snapshot of any instance of its program, and no outputs. Another program's changes
+  /// nothing.
+  WICK_LAZY_DECL detail::runtime::DiscardableStatus restore(const Snapshot& snapshot) noexcept;
 
  private:
   friend detail::runtime::Machine* detail::machine_of(const Instance&);
@@ -169,8 +189,8 @@ class Instance {
                                          detail::runtime::ThreadCode code);
   detail::runtime::Machine* machine() const noexcept { return parts_.machine; }
   WICK_DECL Status check(const detail::runtime::Handle& owner, const char* what) const noexcept;
-  /// Clones the host objects of `original`, or without one the program's.
-  WICK_DECL Status clone_hosts(const Instance* original) noexcept;
+  /// Clones `original`, which is `HostClones`, or without one the program's host objects.
+  WICK_DECL Status clone_hosts(const detail::Shared* original) noexcept;
   WICK_LAZY_DECL Status fill(const Slot& slot, const detail::runtime::AnyNumber& value) noexcept;
 
   Program program_;

@@ -8,6 +8,8 @@ namespace wick {
 
 namespace detail::runtime {
 
+WICK_HIDDEN inline constexpr char host_not_copied[] = "a C++ object that the program calls could not be copied";
+
 struct ThreadCode {
   decltype(Team::run) share_out = nullptr;
   Executor* (*start_pool)(int workers, Ref<Shared>& owner) = nullptr;
@@ -85,16 +87,15 @@ WICK_DECL Status Instance::set_up(const Options& options, detail::runtime::Threa
   return clone_hosts(nullptr);
 }
 
-WICK_DECL Status Instance::clone_hosts(const Instance* original) noexcept {
+WICK_DECL Status Instance::clone_hosts(const detail::Shared* original) noexcept {
   const detail::runtime::Linked& linked = *program_.linked_;
   if (!WICK_HAS_HEAP || linked.hosts.empty()) return {};
-  const auto* const from =
-      original ? static_cast<const detail::runtime::HostClones*>(original->parts_.hosts.get()) : nullptr;
+  const auto* const from = static_cast<const detail::runtime::HostClones*>(original);
   const detail::runtime::HostClones* const clones = linked.calls_out.clone_hosts(linked, from, parts_.hosts);
   machine()->set_hosts(clones ? clones->objects.data() : nullptr);
   if (clones) return {};
   parts_.hosts = {};
-  return Status::failure("a C++ object that the program calls could not be copied");
+  return Status::failure(detail::runtime::host_not_copied);
 }
 
 WICK_LAZY_DECL Result<Instance> Instance::try_clone() const {
@@ -102,8 +103,25 @@ WICK_LAZY_DECL Result<Instance> Instance::try_clone() const {
   Instance copy{Unstarted{}, program_};
   if (const Status started = copy.start(detail::options_like(*this)); !started) return started;
   copy.machine()->copy_state(*machine());
-  if (const Status cloned = copy.clone_hosts(this); !cloned) return cloned;
+  if (const Status cloned = copy.clone_hosts(parts_.hosts.get()); !cloned) return cloned;
   return copy;
+}
+
+WICK_LAZY_DECL Result<Snapshot> Instance::try_snapshot() const {
+  if (const Status usable = check(program_.linked_, "instance"); !usable) return usable;
+  if (machine()->is_spoiled()) return Status::failure(detail::runtime::needs_reset);
+  Snapshot snapshot{program_.linked_};
+  const auto slots = machine()->bytes(detail::runtime::Area::slots);
+  detail::bytecode::Memory heap;
+  unsigned char* const copy =
+      heap.make<detail::bytecode::MemoryOwner>(snapshot.memory_) ? heap.take(slots.size() + 1) : nullptr;
+  if (!copy) return Status::failure("out of memory: a snapshot needs ", slots.size(), " bytes");
+  snapshot.slots_ = static_cast<unsigned char*>(std::memcpy(copy, slots.data(), slots.size()));
+  const detail::runtime::Linked& linked = *program_.linked_;
+  const auto* const hosts = static_cast<const detail::runtime::HostClones*>(parts_.hosts.get());
+  if (hosts && !linked.calls_out.clone_hosts(linked, hosts, snapshot.hosts_))
+    return Status::failure(detail::runtime::host_not_copied);
+  return snapshot;
 }
 
 WICK_END_COMPACT
@@ -173,6 +191,13 @@ WICK_DECL void Instance::reset() noexcept {
   if (!machine()) return;
   machine()->reset();
   static_cast<void>(clone_hosts(nullptr));  // After a failure, the next call is refused.
+}
+
+WICK_LAZY_DECL detail::runtime::DiscardableStatus Instance::restore(const Snapshot& snapshot) noexcept {
+  if (const Status usable = check(snapshot.linked_, "snapshot"); !usable) return usable;
+  if (!snapshot.memory_) return Status::failure("the snapshot was moved from");
+  machine()->restore(snapshot.slots_);
+  return clone_hosts(snapshot.hosts_.get());
 }
 
 WICK_DECL Instance::Options detail::options_like(const Instance& instance) {

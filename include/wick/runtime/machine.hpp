@@ -9,6 +9,8 @@
 
 namespace wick::detail::runtime {
 
+WICK_HIDDEN inline constexpr char needs_reset[] = "an earlier call failed after it had written state: call reset()";
+
 /// Copies a caller's elements. Any byte but 0 is a true bool there, and kernels rely on it being 1.
 [[gnu::noinline]] inline void copy_in(void* destination, const View& source) {
   const std::size_t bytes = static_cast<std::size_t>(source.shape().numel()) * size_of(source.dtype());
@@ -107,8 +109,14 @@ class Machine : public Registers {
 
   /// Takes the state of another machine of the same program.
   void copy_state(const Machine& other) {
-    std::memcpy(start_of(Area::slots), other.start_of(Area::slots), bytes(Area::slots).size());
+    restore(other.start_of(Area::slots));
     inherit_condition(other);
+  }
+  /// Takes the bytes that the slots of a machine of the same program once had.
+  void restore(const unsigned char* slots) {
+    std::memcpy(start_of(Area::slots), slots, bytes(Area::slots).size());
+    outputs_ = {};
+    is_spoiled_ = false;
   }
   /// Takes what is no part of any slot.
   void inherit_condition(const Machine& other) {
@@ -186,7 +194,7 @@ class Machine : public Registers {
 
   /// Ends a call whose inputs were not taken.
   WICK_COLD Status refuse(Index method) {
-    if (is_spoiled_) cause_.text() << "an earlier call failed after it had written state: call reset()";
+    if (is_spoiled_) cause_.text() << needs_reset;
     Status status;
     Reporter{status}.fail("%: %", linked_.image.text(linked_.image.functions[method].name), cause_.text());
     cause_.text().clear();
