@@ -37,8 +37,11 @@ inline bool quantize_pixels(const Simd& simd, Rows<const float> x, Rows<std::uin
   for (i64 first = 0; first < pixels; first += together) {
     const i64 count = lesser(together, pixels - first);
     is_finite &= simd.quantize_rows({x[first]}, {levels}, 1, count * x.stride, grid);
-    for (i64 at = 0; at < count; ++at)
-      write(y.data, first + at, read<std::uint32_t>(levels + at * x.stride, 0) & own_bytes);
+    for (i64 at = 0; at < count; ++at) {
+      std::uint32_t word = 0;
+      __builtin_memcpy(&word, levels + at * x.stride, sizeof word);
+      write(y.data, first + at, word & own_bytes);
+    }
   }
   return is_finite;
 }
