@@ -1,4 +1,5 @@
 sources = files(
+  'distributions.cpp',
   'for_each.cpp',
   'hooks.cpp',
   'members.cpp',

@@ -31,12 +31,6 @@ TEST_CASE("a draw is Philox4x32-10 of the seed, the offset and the position") {
     CHECK(std::floor(wide.span<double>()[at] * 0x1p32) == plain_philox({at / 2, 0, 4, 2}, {7, 5})[at % 2 * 2 + 1]);
 }
 
-/// True if the share of true elements is within five standard deviations of `p`.
-bool has_share(const Tensor& events, double p) {
-  const auto count = static_cast<double>(events.numel().value());
-  return std::abs(events.sum().item<double>() - p * count) <= 5 * std::sqrt(count * p * (1 - p));
-}
-
 TEST_CASE("random operators have their distributions, and refuse what has none") {
   Generator generator;
   const Tensor normal = randn({20000}, generator);

@@ -95,6 +95,12 @@ inline Tensor floats(std::initializer_list<float> values) { return tensor(values
 
 inline Tensor random_tensor(const Shape& shape, std::uint64_t seed = 1) { return Random{seed}.normal(zeros(shape)); }
 
+/// True if the share of true elements is within five standard deviations of `p`.
+inline bool has_share(const Tensor& events, double p) {
+  const auto count = static_cast<double>(events.numel().value());
+  return std::abs(events.sum().item<double>() - p * count) <= 5 * std::sqrt(count * p * (1 - p));
+}
+
 /// Runs a module's `forward` in one of the ways that must all agree. Bytecode runs in an arena full of NaN.
 template <class M>
 class Runner {

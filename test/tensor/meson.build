@@ -4,5 +4,6 @@ sources = files(
   'elementwise.cpp',
   'inspect.cpp',
   'queries.cpp',
+  'scalar_math.cpp',
   'tensor.cpp',
 )

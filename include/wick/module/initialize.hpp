@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include <wick/module/generator.hpp>
+#include <wick/module/random.hpp>
 #include <wick/platform/float_mode.hpp>
 
 namespace wick {
@@ -31,6 +31,12 @@ class Random {
   Tensor fan_in_uniform(const Tensor& like, std::int64_t fan_in) {
     const double bound = fan_in > 0 ? 1 / std::sqrt(static_cast<double>(fan_in)) : 0;
     return uniform(like, -bound, bound);
+  }
+
+  /// A tensor of the type of `like`, which is an orthogonal matrix times `gain`. See `wick::orthogonal`.
+  Tensor orthogonal(const Tensor& like, double gain = 1) {
+    const Tensor start = normal(detail::make_filled({DType::f64, like.shape()}, 0));
+    return detail::cast(detail::orthonormalized(start) * gain, like.dtype(), {});
   }
 
  private:

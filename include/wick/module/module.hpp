@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/module/attributes.hpp>
+#include <wick/module/distributions.hpp>
 #include <wick/module/for_each.hpp>
 #include <wick/module/hana.hpp>
 #include <wick/module/initialize.hpp>

@@ -38,6 +38,61 @@ WICK_PLAIN_LOSS(MSELoss, mse_loss)
 WICK_PLAIN_LOSS(L1Loss, l1_loss)
 #undef WICK_PLAIN_LOSS
 
+struct HuberLossOptions {
+  std::string_view reduction = "mean";
+  double delta = 1;
+};
+
+struct HuberLoss {
+  std::string_view reduction;
+  double delta;
+  WICK_MODULE(HuberLoss, reduction, delta);
+
+  constexpr HuberLoss(HuberLossOptions options = {})
+      : reduction{detail::reduction_of(options.reduction)}, delta{options.delta} {}
+
+  constexpr Tensor forward(const Tensor& x, const Tensor& target) const {
+    return huber_loss(x, target, reduction, delta);
+  }
+};
+
+struct SmoothL1LossOptions {
+  std::string_view reduction = "mean";
+  double beta = 1;
+};
+
+struct SmoothL1Loss {
+  std::string_view reduction;
+  double beta;
+  WICK_MODULE(SmoothL1Loss, reduction, beta);
+
+  constexpr SmoothL1Loss(SmoothL1LossOptions options = {})
+      : reduction{detail::reduction_of(options.reduction)}, beta{options.beta} {}
+
+  constexpr Tensor forward(const Tensor& x, const Tensor& target) const {
+    return smooth_l1_loss(x, target, reduction, beta);
+  }
+};
+
+struct KLDivLossOptions {
+  std::string_view reduction = "mean";  ///< Or "batchmean", "sum" or "none".
+  bool log_target = false;
+};
+
+struct KLDivLoss {
+  std::string_view reduction;
+  bool log_target;
+  WICK_MODULE(KLDivLoss, reduction, log_target);
+
+  constexpr KLDivLoss(KLDivLossOptions options = {})
+      : reduction{detail::choice_of("reduction", options.reduction, {"mean", "batchmean", "sum", "none"})},
+        log_target{options.log_target} {}
+
+  constexpr Tensor forward(const Tensor& x, const Tensor& target) const {
+    return kl_div(x, target, reduction, log_target);
+  }
+};
+
 struct NLLLossOptions {
   std::optional<Tensor> weight{};
   std::int64_t ignore_index = -100;
@@ -82,6 +137,24 @@ struct CrossEntropyLoss {
 
   constexpr Tensor forward(const Tensor& x, const Tensor& target) const {
     return cross_entropy(x, target, weight, reduction, ignore_index, label_smoothing);
+  }
+};
+
+struct BCELossOptions {
+  std::optional<Tensor> weight{};
+  std::string_view reduction = "mean";
+};
+
+struct BCELoss {
+  std::optional<Buffer> weight;
+  std::string_view reduction;
+  WICK_MODULE(BCELoss, weight, reduction);
+
+  constexpr BCELoss(const BCELossOptions& options = {})
+      : weight{detail::buffer_of(options.weight)}, reduction{detail::reduction_of(options.reduction)} {}
+
+  constexpr Tensor forward(const Tensor& x, const Tensor& target) const {
+    return binary_cross_entropy(x, target, weight, reduction);
   }
 };
 

@@ -115,7 +115,68 @@ def tails(suite: Suite) -> None:
         )
 
 
+def robust(suite: Suite) -> None:
+    tensor = suite.tensor
+    for name, layer, knee in [("huber_loss", "HuberLoss", "delta"), ("smooth_l1_loss", "SmoothL1Loss", "beta")]:
+        loss = suite.operator(name)
+        for reduction in REDUCTIONS:
+            for x, target in [((), ()), ((3, 5), (3, 5)), ((3, 1), (4,)), ((0, 2), (0, 2))]:
+                loss(tensor(*x), tensor(*target), reduction=reduction)
+        for width in (0.5, 2.0, 0.0, -1.0):
+            loss(torch.tensor([-3, -2, -0.5, -0.25, 0, 0.5, 1, 2]), torch.zeros(8), reduction="none", **{knee: width})
+        loss(torch.tensor([-math.inf, -1e30, 1e30, math.inf]), torch.ones(4), reduction="none")
+        loss(tensor(4, dtype=torch.float64), tensor(4, dtype=torch.float64), **{knee: 0.3})
+        loss(tensor(4, dtype=torch.int64), tensor(4, dtype=torch.int64))
+        loss(tensor(3), tensor(4))
+        loss(tensor(3), tensor(3), reduction="batchmean")
+        make = suite.layer(layer)
+        make()(tensor(2, 3), tensor(2, 3))
+        make(reduction="none", **{knee: 0.5})(tensor(2, 3), tensor(2, 3))
+
+
+def probabilities(suite: Suite) -> None:
+    tensor = suite.tensor
+
+    def shares(*shape: int, dtype: torch.dtype = torch.float32) -> torch.Tensor:
+        return tensor(*shape, dtype=dtype, low=0.125, high=0.875)
+
+    loss = suite.operator("kl_div")
+    for reduction in (*REDUCTIONS, "batchmean"):
+        for x, target in [((), ()), ((3, 5), (3, 5)), ((1, 4), (3, 1))]:
+            loss(tensor(*x), shares(*target), reduction=reduction)
+            loss(tensor(*x), tensor(*target), reduction=reduction, log_target=True)
+    loss.with_limits(tensor(4), torch.tensor([0, 0.25, 0.75, 0]), reduction="none")
+    loss.without_gradients(torch.tensor([-math.inf, -math.inf, 1]), torch.tensor([0, 0.5, -1]), reduction="none")
+    loss(tensor(4, dtype=torch.float64), shares(4, dtype=torch.float64))
+    loss(tensor(4), tensor(4, dtype=torch.int64))
+    loss(tensor(3), shares(4))
+    loss(tensor(3), shares(3), reduction="average")
+    make = suite.layer("KLDivLoss")
+    make(reduction="batchmean")(tensor(2, 3), shares(2, 3))
+    make(reduction="none", log_target=True)(tensor(2, 3), tensor(2, 3))
+
+    loss = suite.operator("binary_cross_entropy")
+    for reduction in REDUCTIONS:
+        for x in [(), (3, 4), (0, 4)]:
+            loss(shares(*x), shares(*x), reduction=reduction)
+        loss(shares(3, 4), shares(3, 4), weight=tensor(4, low=0.25, high=2), reduction=reduction)
+    loss(shares(3, dtype=torch.float64), shares(3, dtype=torch.float64))
+    for level in (0.0, 0.25, 1.0):
+        loss(torch.tensor([0, 1e-30, 1e-13, 1e-6, 0.5, 1 - 2**-20, 1]), torch.full((7,), level), reduction="none")
+    for wrong in (-0.5, 1.5, math.nan):
+        loss(torch.tensor([0.5, wrong]), shares(2))
+        loss(shares(2), torch.tensor([0.5, wrong]))
+    loss(shares(3, 1), shares(3))
+    loss(shares(3, 1), shares(3, 1), weight=shares(4))
+    loss(shares(3), shares(3, dtype=torch.float64))
+    make = suite.layer("BCELoss")
+    make()(shares(3, 4), shares(3, 4))
+    make(weight=shares(4), reduction="none")(shares(3, 4), shares(3, 4))
+
+
 def generate(suite: Suite) -> None:
     regression(suite)
     classification(suite)
     tails(suite)
+    robust(suite)
+    probabilities(suite)

@@ -1,9 +1,12 @@
 // Loss functions. `reduction` is "mean", "sum" or "none".
 #pragma once
 
+#include <wick/tensor/assertion.hpp>
 #include <wick/tensor/checks.hpp>
 #include <wick/tensor/functions/activation.hpp>
+#include <wick/tensor/functions/clamp.hpp>
 #include <wick/tensor/functions/indexing.hpp>
+#include <wick/tensor/functions/logic.hpp>
 #include <wick/tensor/functions/normalization.hpp>
 #include <wick/tensor/functions/reduction.hpp>
 
@@ -74,6 +77,17 @@ constexpr Tensor class_loss(const Tensor& x, const Tensor& target, const Optiona
   return total / sum(shares);
 }
 
+/// `error² / (2 · knee)` within `knee` of 0, and `|error| - knee / 2` beyond, both times `slope`.
+constexpr Tensor smoothed_distance(const Tensor& error, double knee, double slope) {
+  if (!is_floating(error.dtype())) reject(error, {}, "needs f32 or f64, not ", error.dtype());
+  const Tensor size = abs(error);
+  const Tensor is_far = size >= knee;
+  // An infinite error must not reach the square, whose gradient would be 0 times infinity.
+  const Tensor near = where(is_far, 0, error);
+  const Tensor quadratic = near * (slope / knee / 2) * near;
+  return where(is_far, (size - knee / 2) * slope, quadratic);
+}
+
 }  // namespace detail
 
 /// `(x - target)²`, where the two broadcast.
@@ -86,6 +100,45 @@ constexpr Tensor mse_loss(detail::Input x, const Tensor& target, std::string_vie
 constexpr Tensor l1_loss(detail::Input x, const Tensor& target, std::string_view reduction = "mean") {
   const detail::Composite composite{"l1_loss", x};
   return detail::reduce_losses(abs(x - target), reduction);
+}
+
+/// `(x - target)² / 2` up to a distance of `delta`, and linear with the slope `delta` beyond. The two broadcast.
+constexpr Tensor huber_loss(detail::Input x, const Tensor& target, std::string_view reduction = "mean",
+                            double delta = 1) {
+  const detail::Composite composite{"huber_loss", x};
+  if (delta > 0) return detail::reduce_losses(detail::smoothed_distance(x - target, delta, delta), reduction);
+  detail::reject(*x, {}, "delta must be positive, not ", delta);
+  return *x;
+}
+
+/// `huber_loss` with a delta of `beta`, divided by `beta`. With a `beta` of 0 it is `l1_loss`.
+constexpr Tensor smooth_l1_loss(detail::Input x, const Tensor& target, std::string_view reduction = "mean",
+                                double beta = 1) {
+  const detail::Composite composite{"smooth_l1_loss", x};
+  if (beta > 0) return detail::reduce_losses(detail::smoothed_distance(x - target, beta, 1), reduction);
+  if (beta != 0) detail::reject(*x, {}, "beta must be 0 or more, not ", beta);
+  return l1_loss(x, target, reduction);
+}
+
+/// `target · (log target - x)`, for log-probabilities `x` and probabilities `target`, or their logarithms with
+/// `log_target`. The two broadcast. The reduction "batchmean", the sum over `x.size(0)`, gives the mean divergence.
+constexpr Tensor kl_div(detail::Input x, const Tensor& target, std::string_view reduction = "mean",
+                        detail::Flag log_target = false) {
+  const detail::Composite composite{"kl_div", x};
+  if (!detail::is_floating(x->dtype()) || !detail::is_floating(target.dtype()))
+    detail::reject(*x, {}, "needs f32 or f64, not ", x->dtype(), " and ", target.dtype());
+  Tensor losses;
+  if (log_target) {
+    losses = target - *x;
+    losses *= exp(target);
+  } else {
+    losses = target * log(where(target == 0, 1, target));
+    losses = losses - target * *x;
+  }
+  if (reduction != "batchmean") return detail::reduce_losses(losses, reduction);
+  const Tensor total = sum(losses);
+  if (x->dim() == 0) return total;
+  return total / x->size(0);
 }
 
 /// `-weight[target] · x[target]`, for log-probabilities [batch, classes, ...] and class numbers [batch, ...]. The batch
@@ -117,6 +170,35 @@ constexpr Tensor cross_entropy(detail::Input x, const Tensor& target, detail::Op
     wanted += Scalar{label_smoothing} / Scalar{x->size(dim)};
   }
   return detail::reduce_losses(detail::negated_class_sum(logs * wanted, dim, weight), reduction);
+}
+
+/// `-weight · (target · log x + (1 - target) · log(1 - x))`, for `x` and `target` of one shape and from 0 to 1. As in
+/// PyTorch, no logarithm is below -100, and the gradient for `x` is `(x - target) / max(x · (1 - x), 1e-12)`.
+constexpr Tensor binary_cross_entropy(detail::Input x, const Tensor& target, detail::OptionalInput weight = {},
+                                      std::string_view reduction = "mean") {
+  const detail::Composite composite{"binary_cross_entropy", x};
+  if (!detail::is_floating(x->dtype()) || target.dtype() != x->dtype())
+    detail::reject(*x, {}, "needs one floating type, not ", x->dtype(), " and ", target.dtype());
+  detail::require_target_shape(*x, target, "the target has the input's shape");
+  const Tensor fixed = detach(x);
+  const Tensor is_above = minimum(fixed, target) >= 0;
+  check(is_above & (maximum(fixed, target) <= 1), "binary_cross_entropy: every input and target is from 0 to 1",
+        x.where);
+  // Near 0 and 1 the logarithms are constants, and a term whose value is 0 carries the bounded gradient.
+  constexpr double least_variance = 1e-12f;
+  const Tensor is_edge = fixed * (1 - fixed) < least_variance;
+  const Tensor inner = where(is_edge, 0.5, x);
+  const Tensor edge_of_yes = clamp_min(log(fixed), -100);
+  const Tensor log_yes = where(is_edge, edge_of_yes, log(inner));
+  const Tensor edge_of_no = clamp_min(log1p(-fixed), -100);
+  const Tensor log_no = where(is_edge, edge_of_no, log1p(-inner));
+  const Tensor edge_slope = where(is_edge, (fixed - target) / least_variance, 0);
+  Tensor losses = (target - 1) * log_no;
+  losses -= target * log_yes;
+  losses += (*x - fixed) * edge_slope;
+  if (weight) losses *= *weight;
+  detail::require_target_shape(losses, target, "the weight broadcasts to the input's shape");
+  return detail::reduce_losses(losses.to(target.dtype()), reduction);
 }
 
 /// `-weight · (pos_weight · target · log σ(x) + (1 - target) · log σ(-x))`, without overflow. The target has the shape
