@@ -51,7 +51,7 @@ Facts impossible() {
           // A scale comes with its zero point.
           "quantize: 2 operands",
           // The input's weight comes with its bias.
-          "gru_cell: 5 operands", "lstm_cell: 6 operands"};
+          "gru_cell: 5 operands", "lstm_cell: 6 operands", "gru_sequence: 5 operands", "lstm_sequence: 6 operands"};
 }
 
 class Survey {

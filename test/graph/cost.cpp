@@ -109,6 +109,7 @@ TEST_CASE("cost_of counts a fused operator as those that it stands for") {
   CHECK(multiply_adds_of("fused_conv1d", {f(1, 2, 7), f(3, 2, 3), f(3), f(1, 4, 5), f(3, 4, 1)}) == 15 * 6 + 15 * 4);
   CHECK(multiply_adds_of("fused_causal_conv1d", {f(1, 2, 2), {DType::i64}, f(1, 2, 7), f(3, 2, 3), f(3), f(1, 3, 7)}) ==
         21 * 6);
+  CHECK(multiply_adds_of("gru_sequence", {f(7, 3), f(2), f(6, 2), f(6), f(6, 3), f(6)}) == 7 * (6 * 2 + 6 * 3));
   CHECK(multiply_adds_of("lstm_cell", {f(1, 3), f(1, 2), f(1, 2), f(8, 2), f(8), f(8, 3), f(8)}) == 8 * 2 + 8 * 3);
   CHECK(multiply_adds_of("gru_cell", {f(1, 6), f(1, 2), f(6, 2), f(6)}) == 6 * 2);
   constexpr std::int64_t all = detail::max_elements;

@@ -107,7 +107,7 @@ class Draw {
   }
 
   Stage ending() {
-    return [limit = between(0, 3), activation = between(0, 9)](Tensor x) {
+    return [limit = between(0, 3), activation = between(0, 17)](Tensor x) {
       if (limit == 0) x = relu(x);
       if (limit == 1) x = clamp(x, -0.5, 0.75);
       switch (activation) {
@@ -116,6 +116,13 @@ class Draw {
         case 2: return silu(x);
         case 3: return gelu(x);
         case 4: return hardswish(x);
+        case 5: return mish(x);
+        case 6: return hardsigmoid(x);
+        case 7: return leaky_relu(x, 0.3);
+        case 8: return selu(x);
+        case 9: return elu(x, 0.5);
+        case 10: return softplus(x, 2, 3);
+
         default: return x;
       }
     };
@@ -454,6 +461,26 @@ class Draw {
     });
   }
 
+  void draw_sequence() {
+    const bool is_lstm = one_in(2);
+    const int64_t hidden = between(1, 40);
+    const int64_t gates = (is_lstm ? 4 : 3) * hidden;
+    const int64_t features = between(1, 16);
+    start({DType::f32, {size("length", between(2, 9)), features}});
+    add([=, on_input = weight({gates, features}), on_state = weight({gates, hidden}), first = bias(gates),
+         second = bias(gates), begin = noise({hidden})](const Tensor& x) {
+      const auto step = [&](const std::vector<Tensor>& state, const Tensor& from_input) {
+        const Tensor from_state = linear(state[0], on_state, second);
+        std::vector<Tensor> next = state;
+        if (is_lstm) std::tie(next[0], next[1]) = detail::lstm_update(from_input + from_state, state[1]);
+        else next[0] = detail::gru_update(from_input, from_state, state[0]);
+        return std::pair{next, next[0]};
+      };
+      const auto [last, outputs] = scan(step, std::vector(is_lstm ? 2 : 1, begin), linear(x, on_input, first));
+      return outputs + last.back();
+    });
+  }
+
   void draw_chain() {
     const Shape most{between(2, 4), between(30, 40), is_large ? 400 : between(70, 90)};
     start({DType::f32, {size("batch", most[0]), most[1], most[2]}});
@@ -474,7 +501,7 @@ class Draw {
       case 3: draw_linear_layers(); break;
       case 4: draw_reduced_layers(); break;
       case 5: draw_attention(); break;
-      case 6: draw_cell(); break;
+      case 6: return one_in(2) ? draw_cell() : draw_sequence();
       case 7: draw_chain(); break;
       default: draw_images();
     }
@@ -588,10 +615,14 @@ std::map<std::string, std::set<std::string>> impossible_crossings() {
           {"fused_linear transposed", {"packed"}},
           {"gru_cell projected", {"dynamic sizes", "threads"}},
           {"gru_cell whole", {"dynamic sizes", "threads"}},
+          {"gru_sequence projected", {"threads"}},
+          {"gru_sequence whole", {"threads"}},
           {"gru_update", {"threads"}},
           {"integer_expanded_depthwise", {"one tap", "pointwise", "dilation"}},
           {"lstm_cell projected", {"dynamic sizes", "threads"}},
           {"lstm_cell whole", {"dynamic sizes", "threads"}},
+          {"lstm_sequence projected", {"threads"}},
+          {"lstm_sequence whole", {"threads"}},
           {"lstm_update", {"threads"}},
           {"pointwise_chain unary", {"first operand broadcast", "second operand broadcast"}},
           {"quantized_embedding", {"threads"}},

@@ -127,7 +127,7 @@ class RouteCount final : public Executor {
     else if (operator_ == "integer_conv2d")
       note(operator_, features_of(task.get_plan<kernels::ChannelsLastPlan>().across));
     else if (operator_ == "reduced_embedding") note(operator_, features_of(task.type(0).dtype));
-    else if (operator_.ends_with("_cell")) count_cell(task);
+    else if (operator_.ends_with("_cell") || operator_.ends_with("_sequence")) count_cell(task);
     else note(operator_, {});
   }
 
@@ -143,7 +143,7 @@ class RouteCount final : public Executor {
     Features features = features_of(plan.across);
     features.insert(features.end(), {{"groups", plan.groups > 1},
                                      {"pointwise", plan.down.is_pointwise() && plan.across.is_pointwise()},
-                                     {"activation", plan.epilogue.activation != nullptr}});
+                                     {"activation", static_cast<bool>(plan.epilogue.activation)}});
     return features;
   }
 

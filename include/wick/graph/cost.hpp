@@ -97,6 +97,9 @@ WICK_LAZY class CostCounter {
                     filtering(result(node), operand(node, 1)));
       case Op::lstm_cell: return of_cell(node, 3);
       case Op::gru_cell: return of_cell(node, 2);
+      case Op::lstm_sequence: return times(operand(node, 0)[0], of_cell(node, 3));
+      case Op::gru_sequence: return times(operand(node, 0)[0], of_cell(node, 2));
+
       case Op::scaled_dot_product_attention: return of_attention(node, {});
       case Op::fused_attention: return of_attention(node, ops::operand_view(ir_.attributes_of(node).data(), 1));
       default: return 0;

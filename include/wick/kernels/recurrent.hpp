@@ -65,7 +65,7 @@ inline void pack_cell_weights(const Task& task, const CellLayout& layout, void* 
   }
 }
 
-template <i64 Gates, Run Simd::* Routine>
+template <i64 Gates, Run Simd::* Routine, i64 StateRows = 0>
 constexpr Kernel cell() {
   return {.prepare = [](const Task& task) -> Run {
             task.make_plan<CellPlan>() = CellLayout{task, Gates}.plan;
@@ -81,13 +81,19 @@ constexpr Kernel cell() {
                 const CellLayout layout{task, Gates};
                 const std::uint32_t weights = (1U << task.input_count) - (1U << layout.state_weight);
                 const std::uint32_t matrices = weights & (1U << layout.state_weight | 1U << layout.input_weight);
-                return (task.frozen & weights) == weights ? Needs{.packed = layout.bytes(), .held = matrices}
-                                                          : Needs{.scratch = layout.bytes()};
+                Needs needs = (task.frozen & weights) == weights ? Needs{.packed = layout.bytes(), .held = matrices}
+                                                                 : Needs{.scratch = layout.bytes()};
+                needs.thread_scratch =
+                    bytes_of<float>(StateRows * ceil_divide(layout.plan.hidden, layout.block) * layout.block);
+                return needs;
               },
           .pack = [](const Task& task, void* packed) { pack_cell_weights(task, {task, Gates}, packed); }};
 }
 
 constexpr Kernel lstm_cell() { return calling<&Simd::lstm_cell>(cell<4, &Simd::lstm_cell>()); }
 constexpr Kernel gru_cell() { return calling<&Simd::gru_cell>(cell<3, &Simd::gru_cell>()); }
+
+constexpr Kernel lstm_sequence() { return calling<&Simd::lstm_sequence>(cell<4, &Simd::lstm_sequence, 3>()); }
+constexpr Kernel gru_sequence() { return calling<&Simd::gru_sequence>(cell<3, &Simd::gru_sequence, 3>()); }
 
 }  // namespace wick::detail::kernels

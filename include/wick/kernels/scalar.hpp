@@ -141,28 +141,36 @@ auto apply(T a, [[maybe_unused]] T b) {
 #undef WICK_CALL_IF_NAMED
 }
 
-// Those with settings serve f64.
+// Those with settings serve f64, and an epilogue whose vector routine is left out.
+
 inline double clamp(double x, const Settings& bounds) { return minimum(maximum(x, bounds[0]), bounds[1]); }
 inline double hardtanh(double x, const Settings& bounds) { return clamp(x, bounds); }
-inline double leaky_relu(double x, const Settings& slope) { return prelu(x, slope[0]); }
 
-inline double elu(double x, const Settings& settings) {
+template <class T>
+T leaky_relu(T x, const Settings& slope) {
+  return prelu(x, static_cast<T>(slope[0]));
+}
+
+template <class T>
+T elu(T x, const Settings& settings) {
   const auto [alpha, scale, input_scale] = settings;
-  return x > 0 ? x * scale : std::expm1(x * input_scale) * (alpha * scale);
+  return x > 0 ? x * static_cast<T>(scale)
+               : std::expm1(x * static_cast<T>(input_scale)) * static_cast<T>(alpha * scale);
 }
 
 inline double nan_to_num(double x, const Settings& stand_ins) {
   return is_nan(x) ? stand_ins[0] : std::fabs(x) <= std::numeric_limits<double>::max() ? x : stand_ins[x > 0 ? 1 : 2];
 }
 
-inline double softplus(double x, const Settings& settings) {
-  const double beta = settings[0];
-  const double scaled = x * beta;
-  return scaled > settings[1] ? x : (relu(scaled) + std::log1p(std::exp(-std::fabs(scaled)))) / beta;
+template <class T>
+T softplus(T x, const Settings& settings) {
+  const auto beta = static_cast<T>(settings[0]);
+  const T scaled = x * beta;
+  return scaled > static_cast<T>(settings[1]) ? x : (relu(scaled) + std::log1p(std::exp(-std::fabs(scaled)))) / beta;
 }
 
-template <Op Name>
-double apply_tuned(double x, const Settings& settings) {
+template <Op Name, class T>
+auto apply_tuned(T x, const Settings& settings) {
 #define WICK_CALL_IF_NAMED(name) \
   if constexpr (Name == Op::name) return name(x, settings);
   WICK_TUNED_ACTIVATIONS(WICK_CALL_IF_NAMED)

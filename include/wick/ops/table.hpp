@@ -92,7 +92,7 @@ constexpr Sensitivity sensitivity_of(Op op) {
     case reduced_linear: case reduced_embedding: case quantized_linear: case quantized_embedding: case widen_weight:
     case causal_conv1d: case fused_causal_conv1d:
       return Sensitivity::passes;
-    case lstm_update: case gru_update: case lstm_cell: case gru_cell:
+    case lstm_update: case gru_update: case lstm_cell: case gru_cell: case lstm_sequence: case gru_sequence:
       return Sensitivity::recurs;
     case exp: case sigmoid: case softmax: case log_softmax: case size:
       return Sensitivity::absorbs;

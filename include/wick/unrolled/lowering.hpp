@@ -325,9 +325,14 @@ class WICK_HIDDEN Lowering : public Layers {
     const Shape matrix{x.shape.numel(0, x.last()), right.shape[1]};
     Ending ending{operand(node, 2)};
     if (operand(node, 3)) ending.residual = reshaped(operand(node, 3), matrix);
-    if (is_fused) ending = {ending.bias, ending.residual, words[1], words[2]};
+    const std::optional<Op> activation = find_operator(is_fused ? ops::activation_names[words[0]] : "");
+    const bool is_tuned = activation && kernels::TunedRows::has(*activation);
+    if (is_fused && !is_tuned) ending = {ending.bias, ending.residual, words[1], words[2]};
+
     multiply(y.reshaped(matrix), reshaped(x, {matrix[0], right.shape[0]}), right, ending);
-    if (is_fused && words[0] != 0) map(*find_operator(ops::activation_names[words[0]]), y, y);
+    if (is_tuned) map(FixedKernel{.op = *activation, .settings = {words[1], words[2], std::bit_cast<i64>(1.0)}}, y, y);
+    else if (activation) map(*activation, y, y);
+
     return y;
   }
 

@@ -20,7 +20,20 @@ BINARY_LINKS = "add sub mul div maximum minimum clamp_min clamp_max prelu"
 LINKS = dict(enumerate(UNARY_LINKS.split())) | dict(enumerate(BINARY_LINKS.split(), 50))
 
 
+# Those that came with 0.2, as functions of the sum, `low` and `high`.
+LATER_ACTIVATIONS: dict[int, Callable[[Tensor, float, float], Tensor]] = {
+    7: lambda y, low, high: F.mish(y.clamp(low, high)),
+    8: lambda y, low, high: F.hardsigmoid(y.clamp(low, high)),
+    9: lambda y, slope, _: F.leaky_relu(y, slope),
+    10: lambda y, alpha, scale: scale * F.elu(y, alpha),
+    11: F.softplus,
+}
+
+
 def finish(a: Attributes, y: Tensor, *residual: Tensor) -> Tensor:
+    if a.activation in LATER_ACTIVATIONS:
+        return LATER_ACTIVATIONS[a.activation](sum(residual, y), a.low, a.high)
+
     return function(ACTIVATIONS[a.activation])(sum(residual, y).clamp(a.low, a.high))
 
 

@@ -13,6 +13,8 @@ import models
 import plain
 import second
 import spatial
+import streams
+
 import torch
 from text import Calls, Recipe
 
@@ -33,6 +35,7 @@ FILES: dict[str, tuple[str, Callable[[Path], Calls]]] = {
     "fused-1": ("recipe", partial(recipe_of, fused.add_to)),
     "plain-2": ("recipe", partial(recipe_of, second.add_to)),
     "integer-2": ("recipe", partial(recipe_of, integer.add_to)),
+    "streams-2": ("recipe", partial(recipe_of, streams.add_to)),
     "modules-1": ("modules", models.modules),
     "objects-1": ("objects", models.objects),
     "networks-1": ("networks", models.networks),

@@ -35,9 +35,11 @@ struct Sequences {
   nn::Conv1d plain{8, 8, 3, {.padding = 1}};
   nn::LSTMCell lstm{6, 5};
   nn::GRUCell gru{6, 5};
+  nn::LSTM lstm_layer{6, 5};
+  nn::GRU gru_layer{6, 5};
   nn::Linear heads{6, 12};
   nn::Embedding table{7, 6};
-  WICK_MODULE(Sequences, causal, mix, plain, lstm, gru, heads, table);
+  WICK_MODULE(Sequences, causal, mix, plain, lstm, gru, lstm_layer, gru_layer, heads, table);
 
   std::vector<Tensor> forward(const Tensor& signal, const Tensor& ids, const Tensor& wide) {
     const Tensor side = mix(signal);
@@ -51,6 +53,9 @@ struct Sequences {
             gru(row, first),
             std::get<0>(lstm(x, {state, state})),
             gru(x, state),
+            std::get<0>(lstm_layer(x, {first, first})),
+            std::get<0>(gru_layer(x, first)),
+
             scaled_dot_product_attention(split, split, split).transpose(1, 2),
             tanh(wide * wide + wide.slice(0, 0, 1))};
   }

@@ -146,6 +146,8 @@ TEST_CASE("a fused convolution serves blocks of every length, and a causal one r
   const SlideSetting settings[] = {
       {.channels = 3, .filters = 8, .batch = 2, .residual = true},
       {.channels = 8, .filters = 16, .taps = 3, .causal = true, .side = true, .activates = true},
+      {.channels = 3, .filters = 3, .taps = 15, .dilation = 13, .causal = true, .side = true},
+      {.channels = 1, .filters = 12, .taps = 6, .dilation = 101, .causal = true},
       {.channels = 2,
        .filters = 5,
        .taps = 4,

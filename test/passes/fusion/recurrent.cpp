@@ -137,39 +137,95 @@ struct OutputsOf {
   WICK_MODULE(OutputsOf, layer);
 
   Tensor forward(Tensor x, Tensor h) const {
-    if constexpr (std::is_same_v<Layer, nn::LSTM>) return std::get<0>(layer(x, {h, h}));
-    else return std::get<0>(layer(x, h));
+    if constexpr (std::is_same_v<Layer, nn::LSTM>) {
+      const auto [y, last] = layer(x, {h, h});
+      return cat({y, std::get<0>(last), std::get<1>(last)});
+    } else {
+      const auto [y, last] = layer(x, h);
+      return cat({y, last});
+    }
   }
 };
 
+/// Each step's h, and then the last state, from zeros.
+Numbers naive_sequence(const HandmadeCell& cell, const Tensor& x) {
+  const std::int64_t hidden = cell.from_state.shape()[1];
+  Numbers all;
+  Numbers state(static_cast<std::size_t>(2 * hidden));
+  for (std::int64_t step = 0; step < x.shape()[0]; ++step) {
+    const auto middle = state.begin() + hidden;
+    state = naive_cell(cell, doubles_of(x.select(0, step)), {state.begin(), middle}, {middle, state.end()});
+    all.insert(all.end(), state.begin(), state.begin() + hidden);
+  }
+  all.insert(all.end(), state.begin(), state.begin() + (cell.is_lstm ? 2 : 1) * hidden);
+  return all;
+}
+
 template <class Layer>
-void check_sequences(bool is_lstm) {
-  const HandmadeCell cell{is_lstm, 3, 20};
-  OutputsOf<Layer> net{{3, 20}};
+void check_sequences(bool is_lstm, std::int64_t features, std::int64_t hidden) {
+  INFO(is_lstm, ": ", features, " to ", hidden);
+  const HandmadeCell cell{is_lstm, features, hidden};
+  OutputsOf<Layer> net{{features, hidden}};
   detail::SweepWeights& weights = net.layer.weights.sweeps[0];
   weights.ih = cell.from_input + 0;
   weights.hh = cell.from_state + 0;
   weights.bias_ih.value() = zeros_like(cell.bias);
   weights.bias_hh.value() = cell.bias + 0;
-  for (const std::int64_t length : {1, 7}) {
-    const Tensor x = random_tensor({length, 1, 3});
-    Numbers expected;
-    Numbers state(40);
-    for (std::int64_t step = 0; step < length; ++step) {
-      state = naive_cell(cell, doubles_of(x.select(0, step)), {state.begin(), state.begin() + 20},
-                         {state.begin() + 20, state.end()});
-      expected.insert(expected.end(), state.begin(), state.begin() + 20);
+  const Tensor start = zeros({1, 1, hidden});
+  const auto check_lengths = [&](const Dimension& declared, std::initializer_list<std::int64_t> lengths) {
+    const Program program = compile(net, Spec{DType::f32, {declared, 1, features}}, Spec{DType::f32, {1, 1, hidden}});
+    for (const std::int64_t length : lengths) {
+      const Tensor x = random_tensor({length, 1, features});
+      on_every_machine(program, [&](Instance& model) { check_against(model.run(x, start), naive_sequence(cell, x)); });
     }
-    const Program program = compile(net, Spec{DType::f32, {length, 1, 3}}, spec<float, 1, 1, 20>);
-    CHECK(has_operator(program, is_lstm ? "lstm_cell" : "gru_cell"));
-    CHECK(has_operator(program, "linear") == (length > 1));
-    on_every_machine(program, [&](Instance& model) { check_against(model.run(x, zeros({1, 1, 20})), expected); });
+    return program;
+  };
+  CHECK(has_operator(check_lengths(1, {1}), is_lstm ? "lstm_cell" : "gru_cell"));
+  const Program program = check_lengths(dim("length", 7), {0, 1, 2, 7});
+  CHECK(has_operator(program, is_lstm ? "lstm_sequence" : "gru_sequence"));
+  CHECK(has_operator(program, "linear") == (features > 8));
+}
+
+TEST_CASE("a recurrent layer is one operator for a whole sequence, and a cell for a sequence of one step") {
+  for (const auto& [features, hidden] : {std::pair{1, 3}, {1, 8}, {3, 20}, {9, 16}, {12, 45}}) {
+    check_sequences<nn::LSTM>(true, features, hidden);
+    check_sequences<nn::GRU>(false, features, hidden);
   }
 }
 
-TEST_CASE("recurrent layers are fused inside their scan, and with a sequence of one step") {
-  check_sequences<nn::LSTM>(true);
-  check_sequences<nn::GRU>(false);
+enum class ScanForm : std::uint8_t { c_first, no_outputs, outputs_c, crossed, stale_c };
+
+struct ScannedCell {
+  nn::LSTMCell cell{3, 5};
+  ScanForm form;
+  WICK_MODULE(ScannedCell, cell, ignore(form));
+
+  Tensor forward(const Tensor& x, const Tensor& h, const Tensor& c) const {
+    using Pair = std::array<Tensor, 2>;
+    const auto step = [&](const Pair& carried, const Tensor& row) {
+      const auto [next_h, next_c] = cell(row, {carried[1], form == ScanForm::stale_c ? c : carried[0]});
+      const Pair next = form == ScanForm::crossed ? Pair{next_h, next_c} : Pair{next_c, next_h};
+      if (form == ScanForm::no_outputs) return std::pair{next, std::vector<Tensor>{}};
+      return std::pair{next, std::vector{form == ScanForm::outputs_c ? next_c : next_h}};
+    };
+    auto [last, parts] = scan(step, Pair{c, h}, x);
+    parts.push_back(stack(last));
+    return cat(parts);
+  }
+};
+
+TEST_CASE("a scan of a cell is fused only if it carries the states as the cell gives them") {
+  for (const ScanForm form :
+       {ScanForm::c_first, ScanForm::no_outputs, ScanForm::outputs_c, ScanForm::crossed, ScanForm::stale_c}) {
+    ScannedCell net{.form = form};
+    initialize(net, 1);
+    const Tensor x = random_tensor({4, 3});
+    const Tensor h = random_tensor({5}, 2);
+    const Tensor c = random_tensor({5}, 3);
+    const Program program = compile(net, spec<float, 4, 3>, spec<float, 5>, spec<float, 5>);
+    CHECK(has_operator(program, "lstm_sequence") == (form <= ScanForm::no_outputs));
+    on_every_machine(program, [&](Instance& model) { check_against(model.run(x, h, c), doubles_of(net(x, h, c))); });
+  }
 }
 
 TEST_CASE("a whole cell refuses operands that do not fit, and works on weights that are not packed") {

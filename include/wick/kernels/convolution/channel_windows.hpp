@@ -93,7 +93,7 @@ inline void convolve_depthwise(const Task& task, const ChannelsLastPlan& plan, c
         simd.weigh_channels(windows);
       });
     }
-    plan.epilogue.activate(y, plan.across.output * channels);
+    plan.epilogue.activation(y, plan.across.output * channels);
   });
 }
 

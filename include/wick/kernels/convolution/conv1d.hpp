@@ -80,13 +80,13 @@ inline void run_conv1d_part(const Task& task, const float* weights, i64 item, i6
   if (plan.route == Conv1dRoute::filters_in_lanes) {
     const auto [first, last] = part_of(filters, task.simd->panel_width, plan.parts, part);
     task.simd->convolve_filters(filtering, first, last, scratch);
-    return plan.epilogue.activate(y[first], (last - first) * positions);
+    return plan.epilogue.activation(y[first], (last - first) * positions);
   }
   const i64 first = part * plan.part_positions;
   const i64 last = lesser(positions, first + plan.part_positions);
   task.simd->convolve_positions(filtering, first, last, scratch);
-  if (plan.parts == 1) return plan.epilogue.activate(y.data, filters * positions);
-  for (i64 filter = 0; filter < filters; ++filter) plan.epilogue.activate(y[filter] + first, last - first);
+  if (plan.parts == 1) return plan.epilogue.activation(y.data, filters * positions);
+  for (i64 filter = 0; filter < filters; ++filter) plan.epilogue.activation(y[filter] + first, last - first);
 }
 
 inline bool run_fused_conv1d(const Task& task) {
@@ -173,9 +173,12 @@ inline Needs measure_fused_conv1d(const Task& task) {
       at.x > 0 ? ops::Window{} : ops::Window::read(task.attributes, ops::epilogue_attribute_count, 0);
   const bool may_join = window.stride == 1 && task.shape(at.x)[2] + window.before + window.after > few_positions(simd);
   const std::uint64_t taps = align_up(bytes_of<Tap>(weight[2] + 1));
+  const i64 side_channels = at.has_side() ? task.shape(at.side_weight())[1] : 0;
+  const i64 joined =
+      !may_join ? 0 : side_channels + (weight[1] == 1 ? weight[2] : lesser(most_borders, weight[2]) * weight[1]);
   return {.scratch = is_frozen ? 0 : weights,
           .packed = is_frozen ? weights : 0,
-          .thread_scratch = capped_bytes(taps + bytes_of<float>(may_join ? steps * joining_vectors * simd.lanes : 0)),
+          .thread_scratch = capped_bytes(taps + bytes_of<float>(joined * joining_vectors * simd.lanes)),
           .held = 1U << at.weight()};
 }
 

@@ -210,9 +210,9 @@ inline void convolve_directly(const Task& task, const ChannelsLastPlan& plan, co
         simd.multiply_patches(patches);
       }
       for (i64 pixel = 0; shares > 1 && plan.epilogue.activation && pixel < patches.pixels; ++pixel)
-        plan.epilogue.activate(patches.y[pixel], patches.filters);
+        plan.epilogue.activation(patches.y[pixel], patches.filters);
     }
-    if (shares == 1) plan.epilogue.activate(task.output<float>() + corner, patches.pixels * filters);
+    if (shares == 1) plan.epilogue.activation(task.output<float>() + corner, patches.pixels * filters);
   });
 }
 

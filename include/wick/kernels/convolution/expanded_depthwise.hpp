@@ -79,7 +79,7 @@ inline void expand_and_slide(const Task& task, const float* packed, i64 image, I
       patches.pixels = patches.width = lesser(at_once, bottom - expanded) * across.input;
       patches.y = {ring[(expanded - top) % ring_rows], patches.filters};
       (is_on_words(task) ? simd.multiply_integer_patches : simd.multiply_patches)(patches);
-      plan.between.activate(patches.y.data, patches.pixels * patches.filters);
+      plan.between.activation(patches.y.data, patches.pixels * patches.filters);
       patches.upcoming = 0;
     }
     for (i64 tap = 0; tap < down.taps; ++tap) {
@@ -95,7 +95,7 @@ inline void expand_and_slide(const Task& task, const float* packed, i64 image, I
     sliding.y.data = task.output<float>() + start;
     simd.slide_filters(sliding);
     for (i64 pixel = 0; plan.depthwise.epilogue.activation && pixel < across.output; ++pixel)
-      plan.depthwise.epilogue.activate(sliding.y[pixel], sliding.channels);
+      plan.depthwise.epilogue.activation(sliding.y[pixel], sliding.channels);
   }
 }
 

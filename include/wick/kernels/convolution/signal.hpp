@@ -6,8 +6,11 @@
 
 namespace wick::detail::kernels {
 
-/// As long as the longest vector.
-WICK_HIDDEN inline constexpr float silence[16]{};
+/// The most vectors of positions in a tile.
+inline constexpr i64 most_position_vectors = 4;
+
+/// As long as the widest tile.
+WICK_HIDDEN inline constexpr float silence[most_position_vectors * 16]{};
 
 /// A stretch of adjacent samples of every channel.
 struct Samples {
@@ -53,15 +56,17 @@ struct Filtering {
   float* y = nullptr;
 };
 
-/// Where a tile finds the samples of one tap, for each of its positions or vectors of positions. A routine's scratch
-/// memory starts with one for each tap.
+/// Where a tile finds the samples of one tap, for each of its positions, or in the first for all its vectors. A
+/// routine's scratch memory starts with one for each tap.
 struct Tap {
   Rows<const float> samples[4];
   i64 first_step = 0;
   i64 channels = 0;
 };
 
-/// After the taps, `convolve_positions` needs this many vectors for each step, to join stretches in.
-inline constexpr i64 joining_vectors = 4;
+/// After the taps, `convolve_positions` needs this many vectors for each channel and border, to join stretches in.
+inline constexpr i64 joining_vectors = 2 * most_position_vectors + 1;
+/// Where the ring wraps, where the block starts, and where it ends.
+inline constexpr i64 most_borders = 3;
 
 }  // namespace wick::detail::kernels

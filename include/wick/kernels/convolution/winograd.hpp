@@ -115,7 +115,7 @@ inline void convolve_winograd(const Task& task, const ChannelsLastPlan& plan, co
       const WinogradLayer::Tile tile = layer.tile(own.first + index);
       for (i64 row = 0; row < tile.rows; ++row)
         for (i64 column = 0; column < tile.columns; ++column)
-          plan.epilogue.activate(layer.y + layer.result_at(tile, row, column) + filters.first, filters.size());
+          plan.epilogue.activation(layer.y + layer.result_at(tile, row, column) + filters.first, filters.size());
     }
   });
 }

@@ -100,11 +100,10 @@ struct PackedSource {
 };
 
 /// Applies an activation, if there is one, to the result of a product.
-inline void activate(const Product& product, UnaryRow activation) {
+inline void activate(const Product& product, const Activation& activation) {
   if (!activation) return;
-  if (product.c.stride == product.columns)
-    return activation(product.c.data, product.c.data, product.rows * product.columns);
-  for (i64 row = 0; row < product.rows; ++row) activation(product.c[row], product.c[row], product.columns);
+  if (product.c.stride == product.columns) return activation(product.c.data, product.rows * product.columns);
+  for (i64 row = 0; row < product.rows; ++row) activation(product.c[row], product.columns);
 }
 
 /// The rows and columns of an optional operand from these on.
@@ -202,7 +201,7 @@ WICK_INLINE void multiply_dots(const Simd& simd, const Product& product) {
 /// Computes a product of some depth, whose right operand comes from `source` and not from `whole.b`. A source that
 /// builds its panels may be asked for a `width` of fewer vectors. Each finished block goes through `activation`.
 [[gnu::noinline]] inline void gemm(const Simd& simd, const Product& whole, AnySource source, i64 width = 0,
-                                   UnaryRow activation = nullptr) {
+                                   const Activation& activation = no_activation) {
   if (width == 0) width = simd.panel_width;
   // Below, the sums of the blocks are added as floats, and there should be no more of them than a block has terms.
   if (whole.depth > block_depth * block_depth) {
@@ -249,7 +248,8 @@ WICK_INLINE void gemv(const Simd& simd, Product& product, const PackedSource& so
 }
 
 /// Computes a product of some depth whose `b` is stored [depth, columns], with `panel_floats` of scratch memory.
-inline void gemm_plain(const Simd& simd, const Product& product, void* scratch, UnaryRow activation = nullptr) {
+inline void gemm_plain(const Simd& simd, const Product& product, void* scratch,
+                       const Activation& activation = no_activation) {
   if (product.columns == 1 && product.b.stride == 1) {
     Product dots = product;
     dots.b.stride = product.depth;

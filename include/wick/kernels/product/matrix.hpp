@@ -131,7 +131,7 @@ WICK_INLINE ProductRoute product_route(const Task& task, i64 rows_of_block) {
   const ProductRoute route = product_route(task, block.rows);
   const Simd& simd = *task.simd;
   const auto& plan = task.get_plan<MatrixPlan>();
-  const UnaryRow activation = plan.epilogue.activation;
+  const Activation& activation = plan.epilogue.activation;
   if (task.packed) {
     const PackedSource packed{static_cast<const float*>(task.packed) + column * block.depth, block.depth};
     if (route == ProductRoute::packed_blocks) return gemm(simd, block, packed, 0, activation);

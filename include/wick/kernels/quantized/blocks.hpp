@@ -106,7 +106,7 @@ static_assert(quantized_band % InputBlock::group == 0);
 /// Computes some rows, whose prepared inputs go to `room`.
 inline void multiply_quantized_rows(const Task& task, const Product& whole, QuantizedRoute route, void* room) {
   const Simd& simd = *task.simd;
-  const UnaryRow activation = task.get_plan<Epilogue>().activation;
+  const Activation& activation = task.get_plan<Epilogue>().activation;
   const BlockWeight all = block_weight_of(task, 1);
   const bool is_integer = route == QuantizedRoute::integer_rows || route == QuantizedRoute::integer_tiles;
   auto* const inputs = static_cast<InputBlock*>(room);

@@ -48,6 +48,9 @@ WICK_HIDDEN inline constexpr Simd routines = with_dot<WideningDot, WICK_BLOCK_DO
     .update_gru = update_gru,
     .lstm_cell = run_cell<4>,
     .gru_cell = run_cell<3>,
+    .lstm_sequence = run_sequence<4>,
+    .gru_sequence = run_sequence<3>,
+
     .sum = sum,
     .accumulate = accumulate,
     .largest = extreme<Op::maximum, float>,

@@ -81,16 +81,29 @@ inline bool update_gru(const Task& task) {
 /// Four sums for each of a block's two vectors of units. A GRU's are reset, update, and the candidate's two parts.
 using CellSums = Vector[4][2];
 
-/// Adds the product of `x` with a block's weights, and returns where they end. The last gate goes to sum `Last`.
-template <int Gates, int Last>
-WICK_INLINE const float* add_gates(CellSums& sums, const float* x, i64 depth, const float* weights) {
-  for (i64 step = 0; step < depth; ++step, weights += Gates * 2 * lanes) {
+/// Adds one element's weights, of a block's first `Width` vectors, to the sums from `Half` on. The last gate goes to
+/// sum `Last`.
+template <int Gates, int Last, int Width, int Half>
+WICK_INLINE void add_element(CellSums& sums, float x, const float* weights) {
 #pragma GCC unroll 8
-    for (int at = 0; at < 2 * Gates; ++at) {
-      Vector& sum = sums[at / 2 == Gates - 1 ? Last : at / 2][at % 2];
-      sum = multiply_add(splat(x[step]), load(weights + at * lanes), sum);
-    }
+  for (int at = 0; at < Width * Gates; ++at) {
+    const int gate = at / Width;
+    Vector& sum = sums[gate == Gates - 1 ? Last : gate][Half + at % Width];
+    sum = multiply_add(splat(x), load(weights + (2 * gate + at % Width) * lanes), sum);
   }
+}
+
+/// Adds the product of `x` with a block's weights, and returns where they end. With one vector of units, the two halves
+/// of the sums take turns, so that each waits half as long.
+template <int Gates, int Last, int Width>
+WICK_INLINE const float* add_gates(CellSums& sums, const float* x, i64 depth, const float* weights) {
+  constexpr i64 stride = Gates * 2 * lanes;
+  i64 step = 0;
+  for (; Width == 1 && step + 1 < depth; step += 2, weights += 2 * stride) {
+    add_element<Gates, Last, 1, 0>(sums, x[step], weights);
+    add_element<Gates, Last, 1, 1>(sums, x[step + 1], weights + stride);
+  }
+  for (; step < depth; ++step, weights += stride) add_element<Gates, Last, Width, 0>(sums, x[step], weights);
   return weights;
 }
 
@@ -115,42 +128,98 @@ WICK_INLINE void store_pair(float* to, Vector first, Vector second, i64 left) {
   }
 }
 
-/// A whole cell on one row, a block of units at a time. The gates never leave the registers.
+/// Advances the `Width` vectors of units from `first` on, and returns where their weights end. `state` is c, or a GRU's
+/// h. The gates never leave the registers.
+template <int Gates, int Width>
+WICK_INLINE const float* advance_units(const CellPlan& plan, const float* weights, const float* x, const float* h,
+                                       i64 first, Vector (&state)[2], Vector (&next_h)[2]) {
+  CellSums sums;
+#pragma GCC unroll 8
+  for (int at = 0; at < 8; ++at, weights += lanes) sums[at / 2][at % 2] = at % 2 < Width ? load(weights) : Vector{};
+  if (plan.is_projected) {
+#pragma GCC unroll 4
+    for (int gate = 0; gate < Gates; ++gate) {
+      Vector given[2];
+      load_pair(given, x + gate * plan.hidden + first, lesser(plan.hidden - first, Width * lanes));
+      sums[gate][0] += given[0];
+      if (Width == 2) sums[gate][1] += given[1];
+    }
+  }
+  weights = add_gates<Gates, Gates - 1, Width>(sums, x, plan.input_depth, weights);
+  weights = add_gates<Gates, 3, Width>(sums, h, plan.state_depth, weights);
+#pragma GCC unroll 4
+  for (int gate = 0; gate < (Width == 1 ? 4 : 0); ++gate) sums[gate][0] += sums[gate][1];
+
+  next_h[1] = Vector{};
+  Vector pending[Width];
+#pragma GCC unroll 2
+  for (int at = 0; at < Width; ++at) {
+    if constexpr (Gates == 4) state[at] = next_cell_state(sums[0][at], sums[1][at], sums[2][at], state[at]);
+    else pending[at] = sums[2][at] + sums[3][at] / inverse_gate(sums[0][at]);
+  }
+#pragma GCC unroll 2
+  for (int at = 0; at < (Gates == 4 ? Width : 0); ++at) pending[at] = inverse_gate(sums[3][at]);
+#pragma GCC unroll 2
+  for (int at = 0; at < Width; ++at) {
+    if constexpr (Gates == 4) next_h[at] = tanh_over(state[at], pending[at]);
+    else next_h[at] = state[at] = blend_state(sums[1][at], pending[at], state[at]);
+  }
+  return weights;
+}
+
+template <int Gates>
+WICK_INLINE const float* advance_block(const CellPlan& plan, const float* weights, const float* x, const float* h,
+                                       i64 first, Vector (&state)[2], Vector (&next_h)[2]) {
+  if (plan.hidden - first > lanes) return advance_units<Gates, 2>(plan, weights, x, h, first, state, next_h);
+  return advance_units<Gates, 1>(plan, weights, x, h, first, state, next_h);
+}
+
+/// A whole cell on one row, a block of units at a time.
 template <int Gates>
 bool run_cell(const Task& task) {
   const auto& plan = task.get_plan<CellPlan>();
   const auto* weights = static_cast<const float*>(task.packed ? task.packed : task.scratch);
   for (i64 first = 0, left = plan.hidden; left > 0; first += 2 * lanes, left -= 2 * lanes) {
-    CellSums sums;
-#pragma GCC unroll 8
-    for (int at = 0; at < 8; ++at, weights += lanes) sums[at / 2][at % 2] = load(weights);
-    if (plan.is_projected) {
-#pragma GCC unroll 4
-      for (int gate = 0; gate < Gates; ++gate) {
-        Vector given[2];
-        load_pair(given, task.input<float>(0) + gate * plan.hidden + first, left);
-        sums[gate][0] += given[0];
-        sums[gate][1] += given[1];
-      }
-    }
-    weights = add_gates<Gates, Gates - 1>(sums, task.input<float>(0), plan.input_depth, weights);
-    weights = add_gates<Gates, 3>(sums, task.input<float>(1), plan.state_depth, weights);
+    Vector state[2];
+    Vector h[2];
+    load_pair(state, task.input<float>(Gates - 2) + first, left);
+    weights = advance_block<Gates>(plan, weights, task.input<float>(0), task.input<float>(1), first, state, h);
+    store_pair(task.output<float>() + first, h[0], h[1], left);
+    if (Gates == 4) store_pair(task.output<float>(1) + first, state[0], state[1], left);
+  }
+  return true;
+}
 
-    Vector old[2];
-    load_pair(old, task.input<float>(Gates == 4 ? 2 : 1) + first, left);
-    if constexpr (Gates == 4) {
-      const Vector c[] = {next_cell_state(sums[0][0], sums[1][0], sums[2][0], old[0]),
-                          next_cell_state(sums[0][1], sums[1][1], sums[2][1], old[1])};
-      store_pair(task.output<float>(1) + first, c[0], c[1], left);
-      const Vector output[] = {inverse_gate(sums[3][0]), inverse_gate(sums[3][1])};
-      const Vector h[] = {tanh_over(c[0], output[0]), tanh_over(c[1], output[1])};
-      store_pair(task.output<float>(0) + first, h[0], h[1], left);
-    } else {
-      const Vector candidate[] = {sums[2][0] + sums[3][0] / inverse_gate(sums[0][0]),
-                                  sums[2][1] + sums[3][1] / inverse_gate(sums[0][1])};
-      store_pair(task.output<float>() + first, blend_state(sums[1][0], candidate[0], old[0]),
-                 blend_state(sums[1][1], candidate[1], old[1]), left);
+/// The states stay in whole vectors, since a load waits long for a partial store.
+template <int Gates>
+bool run_sequence(const Task& task) {
+  const CellPlan plan = task.get_plan<CellPlan>();
+  const auto* const packed = static_cast<const float*>(task.packed ? task.packed : task.scratch);
+  const i64 hidden = plan.hidden;
+  const Rows<float> rows{static_cast<float*>(task.thread_scratch), (hidden + 2 * lanes - 1) & -(2 * lanes)};
+  float* const kept = rows[2];
+  for (i64 at = 0; at < rows.stride; at += lanes) {
+    store(rows[0] + at, at < hidden ? load_units(task.input<float>(1) + at, hidden - at) : Vector{});
+    store(kept + at, at < hidden ? load_units(task.input<float>(Gates - 2) + at, hidden - at) : Vector{});
+  }
+  const Rows<const float> x{task.input<float>(0), plan.is_projected ? Gates * hidden : plan.input_depth};
+  const Rows<float> y{task.output<float>(Gates - 2), hidden};
+  const i64 length = task.shape(0)[0];
+  for (i64 time = 0; time < length; ++time) {
+    const float* weights = packed;
+    for (i64 first = 0; first < hidden; first += 2 * lanes) {
+      Vector state[2];
+      Vector h[2];
+      load_pair(state, kept + first, 2 * lanes);
+      weights = advance_block<Gates>(plan, weights, x[time], rows[time & 1], first, state, h);
+      store_pair(rows[~time & 1] + first, h[0], h[1], 2 * lanes);
+      store_pair(kept + first, state[0], state[1], 2 * lanes);
+      store_pair(y[time] + first, h[0], h[1], hidden - first);
     }
+  }
+  for (i64 at = 0; at < hidden; at += lanes) {
+    store_units(task.output<float>() + at, load(rows[length & 1] + at), hidden - at);
+    if (Gates == 4) store_units(task.output<float>(1) + at, load(kept + at), hidden - at);
   }
   return true;
 }

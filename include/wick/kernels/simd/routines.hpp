@@ -38,6 +38,23 @@ using Settings = double[3];
 /// `y[i] = f(x[i], settings...)`
 using TunedRow = void (*)(const void* x, void* y, i64 count, const Settings& settings);
 
+/// The activation that ends a fused layer. It has at most one of the two routines.
+struct Activation {
+  UnaryRow plain = nullptr;
+  TunedRow tuned = nullptr;
+  Settings settings{};
+
+  WICK_INLINE explicit operator bool() const { return plain || tuned; }
+
+  /// Applies it, if there is one, to `count` adjacent results.
+  WICK_INLINE void operator()(float* y, i64 count) const {
+    if (plain) plain(y, y, count);
+    else if (tuned) tuned(y, y, count, settings);
+  }
+};
+
+WICK_HIDDEN inline constexpr Activation no_activation{};
+
 /// Rows of adjacent elements, `stride` elements apart.
 template <class T>
 struct Rows {
@@ -184,7 +201,8 @@ struct Filtering;
 struct RowPlan {
   i64 depth = 0;
   i64 columns = 0;
-  UnaryRow activation = nullptr;
+  Activation activation{};
+
   Bounds bounds{};
   bool clamps = false;
   bool skips_zeros = false;  ///< The weights of an input that is zero need not be read.
@@ -317,6 +335,9 @@ struct Simd {
   Run update_gru;
   Run lstm_cell;
   Run gru_cell;
+  /// These keep three rows of states in the thread's scratch memory, in whole pairs of vectors.
+  Run lstm_sequence;
+  Run gru_sequence;
 
   double (*sum)(const float* x, i64 count);
   /// `sums[i] += x[i]`

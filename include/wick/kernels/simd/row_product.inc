@@ -83,7 +83,7 @@ inline bool multiply_packed_row(const Task& task) {
   for (i64 at = 0; column + at < columns; at += lanes)
     multiply_row_block<1>(task, column + at, panels + column * plan.depth + at,
                           (columns - column + lanes - 1) & -lanes);
-  if (plan.activation) plan.activation(task.output<float>(), task.output<float>(), columns);
+  plan.activation(task.output<float>(), columns);
   return true;
 }
 
@@ -99,6 +99,6 @@ inline bool multiply_row_by_column(const Task& task) {
   if (plan.clamps) sum = bounded(splat(sum), splat(plan.bounds.low), splat(plan.bounds.high))[0];
   float* y = task.output<float>();
   *y = sum;
-  if (plan.activation) plan.activation(y, y, 1);
+  plan.activation(y, 1);
   return true;
 }

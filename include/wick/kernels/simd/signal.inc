@@ -11,101 +11,121 @@ inline void finish_sums(const Filtering& filtering, const float* sums, i64 at, i
   }
 }
 
-/// Copies a vector of each channel out of several stretches. A row has room for two, so that every store can be whole.
-[[gnu::noinline]] inline Rows<const float> join_stretches(const Signal& signal, i64 time, float* room) {
+/// Copies `count` samples of each channel out of several stretches. A row has room to spare, so every store is whole.
+[[gnu::noinline]] inline Samples join_stretches(const Signal& signal, i64 time, i64 count, float* room) {
+  const Rows<float> joined{room, joining_vectors * lanes};
   const i64 channels = signal.channels;
-  for (i64 done = 0; done < lanes;) {
+  for (i64 done = 0; done < count;) {
     const Samples stretch = signal.from(time + done);
-    const i64 count = lesser(stretch.length, lanes - done);
+    const i64 some = lesser(lesser(stretch.length, count - done), lanes);
     for (i64 channel = 0; channel < channels; ++channel)
-      store(room + channel * 2 * lanes + done, load(stretch.channels()[channel], count));
-    done += count;
+      store(joined[channel] + done, load(stretch.channels()[channel], some));
+    done += some;
   }
-  return {room, 2 * lanes};
+  return {room, joined.stride, count};
 }
 
-/// With two vectors of positions, the sums of this many filters fill up to half of the registers. Their weights for one
-/// step lie in one vector.
-inline constexpr int filters_at_once = lesser(registers / 4, lanes);
+/// Finds `count` adjacent samples for each tap, from `position` on. The taps that straddle one border share a copy.
+WICK_INLINE Tap* find_stretches(const Signal& signal, i64 position, i64 count, Tap* tap, float*& room) {
+  const i64 dilation = signal.dilation;
+  const i64 channels = signal.channels;
+  const i64 last = signal.start + position + (signal.taps - 1) * dilation;
+  for (i64 time = signal.start + position; time <= last;) {
+    Samples stretch = signal.from(time);
+    if (stretch.length < count) {
+      stretch = join_stretches(signal, time, lesser(stretch.length - 1, last - time) + count, room);
+      room += channels * stretch.stride;
+    }
+    const i64 step = stretch.is_padding() ? 0 : dilation;
+    const i64 until = lesser(last, time + stretch.length - count);
+    for (i64 offset = 0; time <= until; time += dilation, offset += step, ++tap) {
+      tap->samples[0] = {stretch.data + offset, stretch.stride};
+      tap->channels = channels;
+    }
+  }
+  return tap;
+}
 
-template <int Width>
+// A tile's sums fill up to half of the registers, and its weights for one step lie in one vector.
+inline constexpr int most_tile_filters = lesser(registers / 4, lanes);
+inline constexpr int most_tile_width = lesser(registers / 8, most_position_vectors);
+
+template <int Filters, int Width>
 WICK_INLINE void finish_positions(const Filtering& filtering, i64 filter, i64 position,
-                                  Vector (&sums)[filters_at_once * Width]) {
-  constexpr int count = filters_at_once * Width;
+                                  Vector (&sums)[Filters * Width]) {
   const i64 stride = filtering.positions;
   const i64 corner = filter * stride + position;
-  if (filter + filters_at_once > filtering.filters || position + Width * lanes > stride) {
-    float tile[count * lanes];
+  const i64 rows = lesser(Filters, filtering.filters - filter);
+  if (position + Width * lanes > stride) {
+    float tile[Filters * Width * lanes];
 #pragma GCC unroll 16
-    for (int at = 0; at < count; ++at) store(tile + at * lanes, sums[at]);
-    for (i64 row = 0; row < lesser(filters_at_once, filtering.filters - filter); ++row)
-      finish_sums(filtering, tile + row * Width * lanes, corner + row * stride,
-                  lesser(Width * lanes, stride - position));
+    for (int at = 0; at < Filters * Width; ++at) store(tile + at * lanes, sums[at]);
+    for (i64 row = 0; row < rows; ++row)
+      finish_sums(filtering, tile + row * Width * lanes, corner + row * stride, stride - position);
     return;
   }
   if (filtering.residual) {
     const Rows<const float> residual{filtering.residual + corner, stride};
 #pragma GCC unroll 16
-    for (int at = 0; at < count; ++at) sums[at] += load(residual[at / Width] + at % Width * lanes);
+    for (int at = 0; at < Filters * Width; ++at)
+      if (at / Width < rows) sums[at] += load(residual[at / Width] + at % Width * lanes);
   }
   if (filtering.clamps) {
 #pragma GCC unroll 16
-    for (int at = 0; at < count; ++at)
+    for (int at = 0; at < Filters * Width; ++at)
       sums[at] = bounded(sums[at], splat(filtering.bounds.low), splat(filtering.bounds.high));
   }
   const Rows<float> y{filtering.y + corner, stride};
 #pragma GCC unroll 16
-  for (int at = 0; at < count; ++at) store(y[at / Width] + at % Width * lanes, sums[at]);
+  for (int at = 0; at < Filters * Width; ++at)
+    if (at / Width < rows) store(y[at / Width] + at % Width * lanes, sums[at]);
 }
 
-/// Computes `filters_at_once` filters at `Width` vectors of positions.
-template <int Width>
+/// Computes `Filters` filters at `Width` vectors of positions.
+template <int Filters, int Width>
 [[gnu::noinline]] void positions_tile(const Filtering& filtering, const Tap* tap, const Tap* end, i64 filter,
                                       i64 position) {
   const float* weights = filtering.weights + (filter & -lanes) * filtering.steps + (filter & (lanes - 1));
-  Vector sums[filters_at_once * Width];
+  Vector sums[Filters * Width];
 #pragma GCC unroll 16
-  for (int at = 0; at < filters_at_once * Width; ++at) sums[at] = splat(weights[at / Width]);
+  for (int at = 0; at < Filters * Width; ++at) sums[at] = splat(weights[at / Width]);
   do {
     i64 channel = 0;
     do {
       weights += lanes;
       Vector samples[Width];
-#pragma GCC unroll 2
-      for (int at = 0; at < Width; ++at) samples[at] = load(tap->samples[at][channel]);
+#pragma GCC unroll 4
+      for (int at = 0; at < Width; ++at) samples[at] = load(tap->samples[0][channel] + at * lanes);
 #pragma GCC unroll 16
-      for (int at = 0; at < filters_at_once * Width; ++at)
+      for (int at = 0; at < Filters * Width; ++at)
         sums[at] = multiply_add(splat_lane(weights, at / Width), samples[at % Width], sums[at]);
     } while (++channel != tap->channels);
   } while (++tap != end);
-  finish_positions<Width>(filtering, filter, position, sums);
+  finish_positions<Filters, Width>(filtering, filter, position, sums);
+}
+
+/// Computes every filter at `Width` vectors of positions, and returns how many positions those are.
+template <int Width>
+WICK_INLINE i64 some_positions(const Filtering& filtering, i64 position, Tap* taps, float* room) {
+  Tap* end = find_stretches(filtering.signals[0], position, Width * lanes, taps, room);
+  end = find_stretches(filtering.signals[1], position, Width * lanes, end, room);
+  i64 filter = 0;
+  if constexpr (most_tile_filters > 4 && Width < most_tile_width)
+    for (; filtering.filters - filter > 4; filter += most_tile_filters)
+      positions_tile<most_tile_filters, Width>(filtering, taps, end, filter, position);
+  for (; filter < filtering.filters; filter += 4) positions_tile<4, Width>(filtering, taps, end, filter, position);
+  return Width * lanes;
 }
 
 inline void convolve_positions(const Filtering& filtering, i64 first, i64 last, void* scratch) {
   Tap* const taps = static_cast<Tap*>(scratch);
-  Tap* const end = taps + filtering.signals[0].taps + filtering.signals[1].taps;
-  auto* const joined = reinterpret_cast<float*>(static_cast<char*>(scratch) + align_up(bytes_of<Tap>(end - taps)));
-  for (i64 position = first; position < last; position += 2 * lanes) {
-    const i64 width = last - position > lanes ? 2 : 1;
-    Tap* tap = taps;
-    float* room = joined;
-    for (const Signal& signal : filtering.signals) {
-      for (i64 index = 0; index < signal.taps; ++index, ++tap) {
-        tap->channels = signal.channels;
-        for (i64 at = 0; at < width; ++at) {
-          const i64 time = signal.start + index * signal.dilation + position + at * lanes;
-          const Samples stretch = signal.from(time);
-          tap->samples[at] = stretch.channels();
-          if (stretch.length >= lanes) continue;
-          tap->samples[at] = join_stretches(signal, time, room);
-          room += signal.channels * 2 * lanes;
-        }
-      }
-    }
-    for (i64 filter = 0; filter < filtering.filters; filter += filters_at_once) {
-      if (width == 2) positions_tile<2>(filtering, taps, end, filter, position);
-      else positions_tile<1>(filtering, taps, end, filter, position);
-    }
+  const std::size_t tap_bytes = align_up(bytes_of<Tap>(filtering.signals[0].taps + 1));
+  auto* const room = reinterpret_cast<float*>(static_cast<char*>(scratch) + tap_bytes);
+  while (first < last) {
+    if (last - first > (most_tile_width - 1) * lanes)
+      first += some_positions<most_tile_width>(filtering, first, taps, room);
+    else if (most_tile_width > 2 && last - first > lanes) first += some_positions<2>(filtering, first, taps, room);
+    else first += some_positions<1>(filtering, first, taps, room);
   }
 }
 

@@ -1,4 +1,6 @@
 // How a fused layer ends: `activation(clamp(sum + residual, low, high))`. The residual is its last, optional operand.
+//
+// An activation that has settings comes with no clamp. It takes its first two from `low` and `high`, and a third is 1.
 #pragma once
 
 #include <wick/ops/activation.hpp>
@@ -6,7 +8,8 @@
 namespace wick::detail::ops {
 
 /// The operators that it can apply. Files hold their positions, counted from 1, so a new one goes last.
-#define WICK_EPILOGUE_ACTIVATIONS(X) X(tanh) X(sigmoid) X(silu) X(gelu) X(gelu_tanh) X(hardswish)
+#define WICK_EPILOGUE_ACTIVATIONS(X) \
+  X(tanh) X(sigmoid) X(silu) X(gelu) X(gelu_tanh) X(hardswish) X(mish) X(hardsigmoid) X(leaky_relu) X(elu) X(softplus)
 
 #define WICK_NAME(name) #name,
 WICK_HIDDEN inline constexpr const char* activation_names[] = {"", WICK_EPILOGUE_ACTIVATIONS(WICK_NAME)};

@@ -1,9 +1,11 @@
-// Recurrent cells: the gates with the update of the state, and for a single row the matrix products too.
+// Recurrent cells: the gates with the update of the state, and for a single row the matrix products too, also
+// along a whole sequence.
 #pragma once
 
 #include <wick/ops/operator.hpp>
 
-#define WICK_RECURRENT_OPERATORS(X) X(lstm_update) X(gru_update) X(lstm_cell) X(gru_cell)
+#define WICK_RECURRENT_OPERATORS(X) \
+  X(lstm_update) X(gru_update) X(lstm_cell) X(gru_cell) X(lstm_sequence) X(gru_sequence)
 
 namespace wick::detail::ops {
 
@@ -62,5 +64,31 @@ constexpr bool cell_rule(const Rule& rule) {
 
 constexpr Operator lstm_cell() { return {.rule = cell_rule<4, 2>, .min_inputs = 5, .max_inputs = 7, .outputs = 2}; }
 constexpr Operator gru_cell() { return {.rule = cell_rule<3, 1>, .min_inputs = 4, .max_inputs = 6}; }
+
+/// A cell on each slice of x along its first dimension. The results are the last states, and then every h, stacked.
+template <int Gates, int States>
+constexpr bool sequence_rule(const Rule& rule) {
+  const Type& state = rule.input(States);
+  if (rule.input(0).shape.rank == 0) return rule.fail("a scalar has no dimension to run along");
+  if (state.shape.rank == max_rank)
+    return rule.fail("the stacked result would have more than ", max_rank, " dimensions");
+  const Type slice = without_first_dim(rule.input(0));
+  const Type* operands[States + 5] = {&slice};
+  for (int operand = 1; operand < rule.input_count; ++operand) operands[operand] = &rule.input(operand);
+  if (!cell_rule<Gates, States>({operands, rule.input_count, nullptr, 0, rule.outputs, rule.error, rule.algebra}))
+    return false;
+  if (rule.differ(rule.numel(rule.input(1).shape), rule.numel(state.shape)))
+    return rule.fail("the states differ: ", rule.input(1).shape, " against ", state.shape);
+  Type& stacked = rule.outputs[States] = {state.dtype, {rule.input(0).shape[0]}};
+  for (int dim = 0; dim < state.shape.rank; ++dim) stacked.shape[stacked.shape.rank++] = state.shape[dim];
+  return true;
+}
+
+constexpr Operator lstm_sequence() {
+  return {.rule = sequence_rule<4, 2>, .min_inputs = 5, .max_inputs = 7, .outputs = 3};
+}
+constexpr Operator gru_sequence() {
+  return {.rule = sequence_rule<3, 1>, .min_inputs = 4, .max_inputs = 6, .outputs = 2};
+}
 
 }  // namespace wick::detail::ops

@@ -179,7 +179,16 @@ constexpr EpilogueMatch match_epilogue(const Graph& graph, Value sum) {
   }
   for (int index = 1; index < std::ssize(ops::activation_names); ++index) {
     if (next == Node::none || !applies(graph, next, *find_operator(ops::activation_names[index]))) continue;
+    if (const Span<const i64> settings = ir_of(graph).attributes_of(next); !settings.empty()) {
+      const auto setting = [&](std::size_t at) {
+        return at < settings.size() ? std::bit_cast<double>(settings[at]) : 1;
+      };
+      if (match.low != -math::infinity || match.high != math::infinity || setting(2) != 1) break;
+      match.low = setting(0);
+      match.high = setting(1);
+    }
     match.activation = index;
+
     take();
     break;
   }

@@ -13,6 +13,7 @@
 #include <wick/passes/fusion/reduced_linear.hpp>
 #include <wick/passes/fusion/softmax_attention.hpp>
 #include <wick/passes/fusion/whole_cell.hpp>
+#include <wick/passes/fusion/whole_sequence.hpp>
 
 namespace wick::detail {
 

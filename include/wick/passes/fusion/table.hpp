@@ -31,6 +31,12 @@ constexpr bool has_gates(const Ir& /*ir*/, const Selection& present) {
 
 constexpr bool has_softmax(const Ir& /*ir*/, const Selection& present) { return present.contains(Op::softmax); }
 
+constexpr bool has_scan(const Ir& ir, const Selection& /*present*/) {
+  bool found = false;
+  walk(ir, Region::root, [&](Node node) { found |= ir.nodes[node].kind == NodeKind::scan; });
+  return found;
+}
+
 constexpr bool has_large_links(const Ir& ir, const Selection& /*present*/) {
   int links = 0;
   walk(ir, Region::root, [&](Node node) {
@@ -45,6 +51,7 @@ WICK_HIDDEN inline constexpr Fusion fusions[] = {
     {"batch_norm", {"batch_norm"}, {"add", "mul", "reshape"}, always, Stage::standard},
     {"cell_gates", {"tanh"}, {"lstm_update", "gru_update"}, has_gates},
     {"whole_cell", {"lstm_update", "gru_update"}, {"lstm_cell", "gru_cell", "full"}},
+    {"whole_sequence", {"lstm_cell", "gru_cell"}, {"lstm_sequence", "gru_sequence", "full"}, has_scan},
     // What it inserts may become a chain, which the condition of that row cannot foresee.
     {"softmax_attention",
      {"matmul"},
