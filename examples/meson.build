@@ -1,6 +1,6 @@
 example_programs = [command]
 foreach name : [
-  'amp_wavenet', 'blas_backend', 'chat', 'custom_operator', 'decode_loop', 'digits', 'early_exit',
+  'amp_plugin', 'blas_backend', 'chat', 'custom_operator', 'decode_loop', 'digits', 'early_exit',
   'feature_extractor', 'fine_tune', 'flop_counter', 'lora', 'moving_average', 'resnet18', 'rewrite', 'ring_buffer',
   'sentence_embedding', 'swap_head', 'text_generation', 'tone_knob', 'train_digits', 'voice_activity', 'walking_policy',
 ]
@@ -23,8 +23,8 @@ saved = [
   'rewrite', 'swap_head', 'tone_knob',
 ]
 if shared_folder != ''
-  checked += ['amp_wavenet', 'voice_activity', 'walking_policy']
-  saved += ['amp_wavenet', 'voice_activity', 'walking_policy']
+  checked += ['amp_plugin', 'voice_activity', 'walking_policy']
+  saved += ['amp_plugin', 'voice_activity', 'walking_policy']
 endif
 
 examples_script = find_program('../test/build/examples.sh')

@@ -10,7 +10,6 @@
 #include <wick/kernels/table.hpp>
 #include <wick/runtime/code_table.hpp>
 
-#include "../../examples/amp_wavenet/model.hpp"
 #include "../../examples/resnet18/model.hpp"
 #include "../../examples/sentence_embedding/model.hpp"
 #include "../../examples/text_generation/model.hpp"
@@ -19,6 +18,7 @@
 #include "../workloads/lstm.hpp"
 #include "../workloads/mlp.hpp"
 #include "../workloads/mobilenet.hpp"
+#include "../workloads/wavenet.hpp"
 #include "worker.hpp"
 
 namespace {
@@ -43,7 +43,7 @@ Compile load(const std::string& folder, const std::string& name) {
   if (name == "chain")
     return loaded<workloads::Chain>(folder, workloads::eight_floats, wick::CompileOptions{.fuse = false});
   if (name == "silero") return loaded<silero::VoiceActivity>(folder, silero::frame);
-  if (name == "wavenet") return loaded<amp::WaveNet>(folder, wick::spec<float, 1, 1, 64>);
+  if (name == "wavenet") return loaded<workloads::WaveNet>(folder, wick::spec<float, 1, 1, 64>);
   if (name == "resnet18") return loaded<resnet::ResNet18>(folder, workloads::image);
   if (name == "mobilenet") return loaded<workloads::MobileNetV2>(folder, workloads::image);
   if (name == "encoder") return loaded<minilm::SentenceEncoder>(folder, tokens, tokens);

@@ -284,7 +284,9 @@ inline std::vector<Capture> read(const std::string& path) {
     const nlohmann::json document = nlohmann::json::parse(file);
     return detail::read_model({document, ""});
   } catch (const nlohmann::json::exception& error) {
-    throw std::runtime_error{path + ": the file is not valid JSON: " + error.what()};
+    // The message ends by quoting the file, which may be binary.
+    const std::string message = error.what();
+    throw std::runtime_error{path + ": the file is not valid JSON: " + message.substr(0, message.find("; last read"))};
   } catch (const std::exception& error) {
     throw std::runtime_error{path + ": " + error.what()};
   }

@@ -265,7 +265,7 @@ check_fetch() {
 }
 
 check_walking_policy() { matches walking_policy "$shared/models/walking_policy"; }
-check_amp_wavenet() { matches amp_wavenet "$shared/models/amp_wavenet"; }
+check_amp_plugin() { test/build/amp_plugin/run "$programs/amp_plugin" "$shared/models/nam"; }
 check_voice_activity() { test/build/voice_activity.sh "$programs/voice_activity/voice_activity" "$shared/models/silero_vad"; }
 
 check_saved() {
@@ -280,7 +280,8 @@ check_saved() {
     feature_extractor) same_bits_of $resnet "$1" $photograph layer2.0 ;;
     sentence_embedding) same_bits_of sentence-transformers/all-MiniLM-L6-v2 "$1" <"examples/$1/ids.txt" ;;
     text_generation | decode_loop) same_bits_of distilbert/distilgpt2 "$1" < <(head -n 1 examples/text_generation/ids.txt) ;;
-    walking_policy | amp_wavenet) same_bits "$1" "$shared/models/$1" ;;
+    amp_plugin) same_bits "$1" "$programs/$1/wick_amp.lv2/amp.so" "$shared/models/nam" "$scratch" ;;
+    walking_policy) same_bits "$1" "$shared/models/$1" ;;
     voice_activity) same_bits "$1" "$shared/models/silero_vad" ;;
     *) echo "there is no saved program named $1" && return 1 ;;
   esac

@@ -8,20 +8,18 @@
 
 #include <wick/wick.hpp>
 
-namespace amp {
+namespace workloads {
 
 namespace nn = wick::nn;
 using wick::Tensor;
 
-inline constexpr int longest_block = 4096;
-
-struct Layer {
+struct WaveLayer {
   nn::CausalConv1d conv;  ///< Remembers the samples that the next block will need.
   nn::Conv1d mix;
   nn::Conv1d out;
-  WICK_MODULE(Layer, conv, mix, out);
+  WICK_MODULE(WaveLayer, conv, mix, out);
 
-  constexpr Layer(int channels, int dilation)
+  constexpr WaveLayer(int channels, int dilation)
       : conv{channels, channels, 3, {.dilation = dilation}},
         mix{1, channels, 1, {.bias = false}},
         out{channels, channels, 1} {}
@@ -32,20 +30,20 @@ struct Layer {
   }
 };
 
-struct Stack {
+struct WaveStack {
   nn::Conv1d rechannel;
-  std::vector<Layer> layers;
+  std::vector<WaveLayer> layers;
   nn::Conv1d head;
-  WICK_MODULE(Stack, rechannel, layers, head);
+  WICK_MODULE(WaveStack, rechannel, layers, head);
 
-  constexpr Stack(int in_channels, int channels, int head_channels, bool head_bias)
+  constexpr WaveStack(int in_channels, int channels, int head_channels, bool head_bias)
       : rechannel{in_channels, channels, 1, {.bias = false}}, head{channels, head_channels, 1, {.bias = head_bias}} {
     for (int dilation = 1; dilation <= 512; dilation *= 2) layers.emplace_back(channels, dilation);
   }
 
   constexpr std::pair<Tensor, Tensor> forward(Tensor x, Tensor dry, Tensor skip) {
     x = rechannel(x);
-    for (Layer& layer : layers) {
+    for (WaveLayer& layer : layers) {
       const auto [next, z] = layer(x, dry);
       x = next;
       skip += z;
@@ -56,18 +54,16 @@ struct Stack {
 
 /// Takes the next [1, 1, n] samples from the guitar and gives as many from the amplifier, at 48 kHz.
 struct WaveNet {
-  std::array<Stack, 2> stacks{Stack{1, 16, 8, /*head_bias=*/false}, Stack{16, 8, 1, /*head_bias=*/true}};
+  std::array<WaveStack, 2> stacks{WaveStack{1, 16, 8, /*head_bias=*/false}, WaveStack{16, 8, 1, /*head_bias=*/true}};
   wick::Parameter scale{1};
   WICK_MODULE(WaveNet, stacks, scale);
 
   constexpr Tensor forward(Tensor dry) {
     Tensor x = dry;
     Tensor skip = zeros_like(dry);
-    for (Stack& stack : stacks) std::tie(x, skip) = stack(x, dry, skip);
+    for (WaveStack& stack : stacks) std::tie(x, skip) = stack(x, dry, skip);
     return skip * scale;
   }
 };
 
-inline constexpr auto block = wick::spec<float, 1, 1, wick::dim("samples", longest_block)>;
-
-}  // namespace amp
+}  // namespace workloads
