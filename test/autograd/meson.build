@@ -5,6 +5,7 @@ sources = files(
   'function_results.cpp',
   'grad.cpp',
   'gradient_sum.cpp',
+  'jacobian.cpp',
   'optim.cpp',
   'spatial.cpp',
   'training_step.cpp',

@@ -21,6 +21,7 @@ TEST_CASE("conformance: loss") {
       OPERATOR("smooth_l1_loss", smooth_l1_loss(a[0], a[1], reduction_in(a), a.real("beta", 1))),
       OPERATOR("kl_div", kl_div(a[0], a[1], reduction_in(a), a.flag("log_target", false))),
       OPERATOR("binary_cross_entropy", binary_cross_entropy(a[0], a[1], a.optional("weight"), reduction_in(a))),
+      OPERATOR("binary_cross_entropy.for_input", binary_cross_entropy(a[0], detach(a[1]), {}, "none")),
       OPERATOR("nll_loss", nll_loss(a[0], a[1], a.optional("weight"), reduction_in(a), ignored_in(a))),
       OPERATOR("cross_entropy", cross_entropy_of(a)),
       OPERATOR("cross_entropy.soft", cross_entropy_of(a)),

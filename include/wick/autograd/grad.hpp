@@ -56,8 +56,22 @@ Pool<Tensor*> variables_in(Arguments&... arguments) {
   return places;
 }
 
-/// What `grad(f)` and `value_and_grad(f)` give. `Chosen` are the places of the arguments to differentiate for.
-template <class F, bool WithValue, std::size_t... Chosen>
+/// Puts `tensors` in the places of a nesting's own.
+template <class T>
+void place_in(T& nesting, const std::vector<Tensor>& tensors) {
+  for (std::size_t next = 0; Tensor * place : variables_in(nesting)) *place = tensors[next++];
+}
+
+struct GradientOfLoss {
+  template <class Result, class Call>
+  static std::vector<Tensor> derivatives(Span<Tensor* const> variables, const Call& call, Location where) {
+    return gradients_of(variables, nullptr, call, where).first;
+  }
+};
+
+/// What `grad(f)`, `value_and_grad(f)` and `jacobian(f)` give. `Kind` computes the derivatives, and `Chosen` are the
+/// places of the arguments to differentiate for.
+template <class Kind, class F, bool WithValue, std::size_t... Chosen>
 class GradientFunction {
  public:
   GradientFunction(F function, Location where) : function_{std::move(function)}, where_{where} {}
@@ -79,11 +93,10 @@ class GradientFunction {
   auto run(std::index_sequence<Index...>, Arguments&&... arguments) const {
     std::tuple<Held<Index, Arguments>...> held{std::forward<Arguments>(arguments)...};
     std::tuple<Plain<std::tuple_element_t<Chosen, decltype(held)>>...> gradients{std::get<Chosen>(held)...};
-    std::optional<Plain<decltype(std::apply(function_, std::move(held)))>> value;
+    using Result = Plain<decltype(std::apply(function_, std::move(held)))>;
+    std::optional<Result> value;
     const auto call = [&] { return loss_among(value.emplace(std::apply(function_, std::move(held)))); };
-    const std::vector<Tensor> found =
-        gradients_of(variables_in(std::get<Chosen>(held)...), nullptr, call, where_).first;
-    for (std::size_t next = 0; Tensor * place : variables_in(gradients)) *place = found[next++];
+    place_in(gradients, Kind::template derivatives<Result>(variables_in(std::get<Chosen>(held)...), call, where_));
 
     const auto unwrapped = [&] {
       if constexpr (sizeof...(Chosen) == 1) return std::get<0>(gradients);
@@ -97,13 +110,14 @@ class GradientFunction {
   Location where_;
 };
 
-template <bool WithValue, std::size_t... Chosen, class F>
+template <class Kind, bool WithValue, std::size_t... Chosen, class F>
 auto gradient_function(F&& function, Location where) {
   // A module is called where it is, so that its state changes and a tracer knows it.
   constexpr bool is_borrowed = std::is_lvalue_reference_v<F> && Module<std::remove_cvref_t<F>>;
   using Held = std::conditional_t<is_borrowed, std::reference_wrapper<std::remove_reference_t<F>>, std::decay_t<F>>;
-  if constexpr (sizeof...(Chosen) == 0) return GradientFunction<Held, WithValue, 0>{std::forward<F>(function), where};
-  else return GradientFunction<Held, WithValue, Chosen...>{std::forward<F>(function), where};
+  if constexpr (sizeof...(Chosen) == 0)
+    return GradientFunction<Kind, Held, WithValue, 0>{std::forward<F>(function), where};
+  else return GradientFunction<Kind, Held, WithValue, Chosen...>{std::forward<F>(function), where};
 }
 
 template <class F>
@@ -116,13 +130,13 @@ concept NotAGraph = !std::is_convertible_v<F, Graph>;
 /// copied.
 template <std::size_t... Chosen, detail::NotAGraph F>
 auto grad(F&& function, detail::Location where = detail::here()) {
-  return detail::gradient_function<false, Chosen...>(std::forward<F>(function), where);
+  return detail::gradient_function<detail::GradientOfLoss, false, Chosen...>(std::forward<F>(function), where);
 }
 
 /// The same, but the function gives a pair: all that `function` gave, and the gradient.
 template <std::size_t... Chosen, detail::NotAGraph F>
 auto value_and_grad(F&& function, detail::Location where = detail::here()) {
-  return detail::gradient_function<true, Chosen...>(std::forward<F>(function), where);
+  return detail::gradient_function<detail::GradientOfLoss, true, Chosen...>(std::forward<F>(function), where);
 }
 
 /// What `function()` gives, and the gradients for the parameters of `module` that are not frozen. While it runs the

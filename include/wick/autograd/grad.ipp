@@ -89,14 +89,39 @@ WICK_LAZY void require_some_use(const Uses& uses, Location where) {
            "reference, since a copy has its own parameters");
 }
 
+WICK_LAZY void require_differentiable(Span<Tensor* const> tensors, const Origin& origin) {
+  for (const Tensor* tensor : tensors) {
+    if (!tensor->defined()) raise_at(origin, undefined_cause);
+    if (!has_floats(*tensor))
+      reject(*tensor, origin, "only f32 and f64 have gradients, not ", content_of(*tensor).type);
+  }
+}
+
+/// One backward pass: what `pull(pass)` gives, with zeros where a watched tensor got no gradient. Then the callbacks
+/// run.
+template <class Recording, class Pull>
+Adjoints run_backward(const Recording& tape, const Pull& pull) {
+  struct Running {
+    Ref<BackwardPass> pass{new BackwardPass};
+    ~Running() {
+      pass->is_running = false;
+      pass->callbacks.clear();
+      pass->kept_alive.clear();
+    }
+  } const running;
+  Adjoints found = pull(*running.pass);
+  for (std::size_t index = 0; index < found.gradients.size(); ++index)
+    found.gradients[index] = gradient_for(tape.watched()[index], found.gradients[index]);
+  // A callback may queue another.
+  while (!running.pass->callbacks.empty())
+    for (const std::function<void()>& callback : std::exchange(running.pass->callbacks, {})) callback();
+  return found;
+}
+
 WICK_LAZY_DECL std::pair<std::vector<Tensor>, Gradients> gradients_of(Span<Tensor* const> variables, const Tree* tree,
                                                                       const std::function<Tensor()>& function,
                                                                       Location where) {
-  for (const Tensor* variable : variables) {
-    if (!variable->defined()) raise_at({"grad", where}, undefined_cause);
-    if (!has_floats(*variable))
-      reject(*variable, {"grad", where}, "only f32 and f64 have gradients, not ", content_of(*variable).type);
-  }
+  require_differentiable(variables, {"grad", where});
   const List<NamedSlot> learned = tree ? learned_slots(*tree, where) : List<NamedSlot>{};
 
   Tape<> tape{Tape<>::Kind::gradient, RegionRecorder<>::start};
@@ -110,21 +135,11 @@ WICK_LAZY_DECL std::pair<std::vector<Tensor>, Gradients> gradients_of(Span<Tenso
   require_loss(loss, where);
   if (tape.may_fail()) keep_computed(loss, where);
 
-  struct Running {
-    Ref<BackwardPass> pass{new BackwardPass};
-    ~Running() {
-      pass->is_running = false;
-      pass->callbacks.clear();
-      pass->kept_alive.clear();
-    }
-  } const running;
-  auto [found, uses] = tape.pull({loss}, {{full(loss.sizes(), 1, loss.dtype())}, {tree != nullptr}}, *running.pass);
-  if (tree && variables.empty()) require_some_use(uses, where);
-  for (std::size_t index = 0; index < found.size(); ++index)
-    found[index] = gradient_for(tape.watched()[index], found[index]);
-  // A callback may queue another.
-  while (!running.pass->callbacks.empty())
-    for (const std::function<void()>& callback : std::exchange(running.pass->callbacks, {})) callback();
+  auto [found, uses] = run_backward(tape, [&](BackwardPass& pass) {
+    Adjoints pulled = tape.pull({loss}, {{full(loss.sizes(), 1, loss.dtype())}, {tree != nullptr}}, pass);
+    if (tree && variables.empty()) require_some_use(pulled.uses, where);
+    return pulled;
+  });
 
   std::vector<Gradients::Entry> entries;
   entries.reserve(learned.size());

@@ -160,6 +160,14 @@ WICK_LAZY class Tape final : public Observer {
     return take(watched_);
   }
 
+  /// The same for a tape that has stopped, which keeps its entries for another pass.
+  Adjoints pull_and_keep(const Tensors& outputs, const Adjoints& of_outputs, BackwardPass& pass) {
+    sums_.clear();  // An earlier pass may have failed halfway.
+    add(outputs, of_outputs);
+    for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) pull_entry(*entry, pass);
+    return take(watched_);
+  }
+
   void applied(const PrimitiveCall& call, Tensor* results) override {
     const Operator& op = call.description();
     if (op.outputs == 0 || (context.tracer && !content_of(results[0]).is_traced())) return;

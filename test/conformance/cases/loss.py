@@ -122,8 +122,10 @@ def robust(suite: Suite) -> None:
         for reduction in REDUCTIONS:
             for x, target in [((), ()), ((3, 5), (3, 5)), ((3, 1), (4,)), ((0, 2), (0, 2))]:
                 loss(tensor(*x), tensor(*target), reduction=reduction)
+        # The second derivative jumps at a knee, so there it is compared with PyTorch's, and not with differences.
+        errors = torch.tensor([-3, -2, -0.5, -0.25, 0, 0.5, 1, 2, 1e4])
         for width in (0.5, 2.0, 0.0, -1.0):
-            loss(torch.tensor([-3, -2, -0.5, -0.25, 0, 0.5, 1, 2]), torch.zeros(8), reduction="none", **{knee: width})
+            loss(errors, torch.zeros(9), reduction="none", **{knee: width})
         loss(torch.tensor([-math.inf, -1e30, 1e30, math.inf]), torch.ones(4), reduction="none")
         loss(tensor(4, dtype=torch.float64), tensor(4, dtype=torch.float64), **{knee: 0.3})
         loss(tensor(4, dtype=torch.int64), tensor(4, dtype=torch.int64))
@@ -161,8 +163,16 @@ def probabilities(suite: Suite) -> None:
             loss(shares(*x), shares(*x), reduction=reduction)
         loss(shares(3, 4), shares(3, 4), weight=tensor(4, low=0.25, high=2), reduction=reduction)
     loss(shares(3, dtype=torch.float64), shares(3, dtype=torch.float64))
+    # At 0 and 1 PyTorch's gradient for the target is infinite, and wick's is that of the clamped logarithms.
+    for_input = suite.operator(
+        "binary_cross_entropy.for_input",
+        lambda x, target: torch.nn.functional.binary_cross_entropy(x, target.detach(), reduction="none"),
+    )
     for level in (0.0, 0.25, 1.0):
-        loss(torch.tensor([0, 1e-30, 1e-13, 1e-6, 0.5, 1 - 2**-20, 1]), torch.full((7,), level), reduction="none")
+        loss(torch.tensor([1e-6, 0.5, 1 - 2**-20]), torch.full((3,), level), reduction="none")
+        # PyTorch adds 1e-12 to the divisors of its second derivative, which near 0 is not that of its gradient.
+        loss.with_limits(torch.tensor([1e-30, 1e-13, 1e-11]), torch.full((3,), level), reduction="none")
+        for_input.with_limits(torch.tensor([0.0, 1.0]), torch.full((2,), level))
     for wrong in (-0.5, 1.5, math.nan):
         loss(torch.tensor([0.5, wrong]), shares(2))
         loss(shares(2), torch.tensor([0.5, wrong]))
