@@ -98,6 +98,32 @@ TEST_CASE("Normal gives PyTorch's numbers, and only rsample has gradients") {
   CHECK_ERROR("no mean is NaN", Normal{floats({no_number}), 1});
 }
 
+struct Likelihood {
+  Parameter stddev{2};
+  WICK_MODULE(Likelihood, stddev);
+
+  Tensor forward(const Tensor& x, const Tensor& actions) {
+    const auto [loss, gradients] = value_and_grad(*this, [&] {
+      const Categorical choice{x};
+      const Tensor density = Normal{x, stddev}.log_prob(zeros_like(x)).sum();
+      return density + (choice.log_prob(actions) + choice.entropy() + kl_divergence(choice, choice)).sum();
+    });
+    return cat({loss.unsqueeze(0), gradients["stddev"]});
+  }
+};
+
+TEST_CASE("distributions take a dynamic batch, and a parameter that broadcasts against it") {
+  Likelihood likelihood;
+  likelihood.stddev = floats({1, 2});
+  const auto check_batches = [](auto& run) {
+    // In each row the log-probability and the entropy cancel. The slope of a log-density is (z² - 1) / stddev.
+    for (const int rows : {1, 3})
+      CHECK(run(ones({rows, 2}), zeros({rows}, DType::i64)) ==
+            Elements{{rows * (-0.625 - std::log(4 * std::numbers::pi)), 0, rows * -0.375}});
+  };
+  in_every_way(likelihood, check_batches, Spec{DType::f32, {dim("batch", 4), 2}}, Spec{DType::i64, {dim("batch", 4)}});
+}
+
 template <bool Replacement>
 struct Chooser {
   Generator generator;

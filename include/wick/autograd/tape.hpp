@@ -164,7 +164,7 @@ WICK_LAZY class Tape final : public Observer {
   Adjoints pull_and_keep(const Tensors& outputs, const Adjoints& of_outputs, BackwardPass& pass) {
     sums_.clear();  // An earlier pass may have failed halfway.
     add(outputs, of_outputs);
-    for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) pull_entry(*entry, pass);
+    for (std::size_t left = entries_.size(); left > 0; --left) pull_entry(entries_[left - 1], pass);
     return take(watched_);
   }
 
