@@ -4,6 +4,7 @@
 #include <wick/kernels/wrap.hpp>
 #include <wick/runtime/backend.hpp>
 #include <wick/runtime/code_table.hpp>
+#include <wick/runtime/copy_weights.hpp>
 #include <wick/runtime/instance.hpp>
 #include <wick/runtime/profiler.hpp>
 #include <wick/runtime/program.hpp>

@@ -29,6 +29,7 @@
 #include <wick/script/script.hpp>
 #include <wick/autograd/autograd.hpp>
 #include <wick/autograd/optim.hpp>
+#include <wick/autograd/schedule.hpp>
 #include <wick/jit/jit.hpp>
 #include <wick/toolkit/toolkit.hpp>
 // clang-format on

@@ -1,6 +1,8 @@
 sources = files(
   'control.cpp',
+  'copy_weights.cpp',
   'extremes.cpp',
+  'frozen.cpp',
   'function.cpp',
   'function_results.cpp',
   'grad.cpp',

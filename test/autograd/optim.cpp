@@ -1,4 +1,5 @@
-// Optimisers, clipping and the norms' training mode, against what make_training.py recorded of PyTorch.
+// Optimisers, schedules, clipping and the norms' training mode, against what make_training.py recorded of PyTorch.
+#include "support/allocations.hpp"
 #include "support/checks.hpp"
 #include "support/paths.hpp"
 
@@ -65,6 +66,163 @@ TEST_CASE("optimisers follow torch.optim, with a parameter that joins late and a
   check_descent<Adam>("amsgrad",
                       AdamOptions{.lr = 0.1, .betas = {0.8, 0.5}, .eps = 0.01, .weight_decay = 0.05, .amsgrad = true});
   check_descent<AdamW>("adamw", AdamWOptions{.lr = 0.1});
+  check_descent<RMSprop>("rmsprop", RMSpropOptions{});
+  check_descent<RMSprop>(
+      "centered",
+      RMSpropOptions{.lr = 0.1, .alpha = 0.8, .eps = 0.01, .weight_decay = 0.05, .momentum = 0.7, .centered = true});
+}
+
+template <class Schedule>
+struct Scheduled {
+  Parameter distance{spec<double, 1>, 0.0};
+  optim::SGD optimizer{distance, {.lr = 0.3}};
+  Schedule schedule;
+  WICK_MODULE(Scheduled, distance, optimizer, schedule);
+
+  explicit Scheduled(const typename Schedule::Options& options) : schedule{optimizer, options} {}
+
+  /// The learning rate that the step used.
+  Tensor forward() {
+    const Tensor before = distance;
+    optimizer.step(distance, grad(distance, [&] { return distance.sum(); }));
+    schedule.step(optimizer);
+    return before - distance;
+  }
+};
+
+template <class Schedule>
+void check_schedule(const std::string& name, const typename Schedule::Options& options) {
+  INFO(name);
+  const TemporaryFolder folder;
+  Scheduled<Schedule> eager{options};
+  Instance instance{compile(eager)};
+  for (int count = 0; const Tensor& rate : training_reference()["rates." + name].split(1)) {
+    CAPTURE(count);
+    CHECK(allclose(eager(), rate, 0, 1e-14));
+    CHECK(allclose(instance.run(), rate, 0, 1e-14));
+    if (++count != 6) continue;
+    save_weights(instance, folder.path() / "last.safetensors");
+    Scheduled<Schedule> resumed{options};
+    load_weights(resumed, folder.path() / "last.safetensors");
+    instance = Instance{compile(resumed)};
+  }
+  CHECK(count_allocations([&] { return instance.invoke({}); }) == 0);
+}
+
+TEST_CASE("schedules follow torch.optim.lr_scheduler, eagerly, compiled and after a checkpoint") {
+  using namespace optim;
+  using WarmCosine = SequentialLR<LinearLR, CosineAnnealingLR>;
+  check_schedule<LinearLR>("linear_default", {});
+  check_schedule<LinearLR>("linear", {.start_factor = 0.9, .end_factor = 0, .total_iters = 7});
+  check_schedule<StepLR>("step", {.step_size = 3, .gamma = 0.5});
+  check_schedule<CosineAnnealingLR>("cosine", {.t_max = 8, .eta_min = 0.01});
+  check_schedule<WarmCosine>(
+      "warm_cosine", {.first = {.start_factor = 0.1, .total_iters = 4}, .second = {.t_max = 12}, .milestone = 4});
+  check_schedule<SequentialLR<LinearLR, SequentialLR<StepLR, CosineAnnealingLR>>>(
+      "three", {.second = {.first = {.step_size = 2}, .second = {.t_max = 5}, .milestone = 5}, .milestone = 3});
+
+  SGD sgd{Parameter{1}};
+  CHECK_ERROR("start_factor must be above 0", LinearLR{sgd, {.start_factor = 0}});
+  CHECK_ERROR("step_size must be at least 1, not 0", StepLR{sgd});
+  CHECK_ERROR("t_max must be at least 1", WarmCosine{sgd, {.milestone = 1}});
+  CHECK_ERROR("milestone must be at least 1", WarmCosine{sgd, {.second = {.t_max = 1}}});
+  CHECK(sgd.lr.value() == 1e-3);
+}
+
+/// `Descent` with Adam, on parameters that are in no layer.
+struct Loose {
+  Parameter weight{2, 3};
+  std::vector<Parameter> biases{Parameter{2}};
+  optim::Adam tied{std::tie(weight, biases)};
+  optim::Adam bare{weight};
+  optim::Adam listed{biases};
+  WICK_MODULE(Loose, weight, biases, tied, bare, listed);
+
+  void forward(const Tensor& for_weight, const Tensor& for_bias, const Tensor& has_bias, const Tensor& is_tied) {
+    const auto first = [&] { return (weight * for_weight).sum(); };
+    const auto second = [&] { return (biases[0] * for_bias).sum(); };
+    const auto both = [&] { return first() + cond(has_bias, second, [] { return zeros({}); }); };
+    const auto apart = [&] {
+      bare.step(weight, grad(weight, first));
+      cond(has_bias, [&] { listed.step(biases, grad(biases, second)); }, [] {});
+    };
+    cond(is_tied, [&] { tied.step(std::tie(weight, biases), grad(std::tie(weight, biases), both)); }, apart);
+  }
+};
+
+TEST_CASE("grad and optimisers take a bare parameter, a list and a tie") {
+  const Checkpoint file = training_reference();
+  const std::vector<Tensor> weights = file["gradients.weight"].unbind();
+  const std::vector<Tensor> biases = file["gradients.bias"].unbind();
+  for (const Tensor& is_tied : {zeros({}), ones({})}) {
+    Loose eager;
+    eager.weight = file["start.weight"];
+    eager.biases[0] = file["start.bias"];
+    Loose compiled = eager;
+    Instance instance{compile(compiled, weights[0], biases[0], is_tied, is_tied)};
+    for (std::size_t step = 0; step < weights.size(); ++step) {
+      if (step == 3) {
+        eager.tied.lr = eager.bare.lr = eager.listed.lr = 5e-4;
+        for (const char* path : {"tied.lr", "bare.lr", "listed.lr"}) instance.set(*instance.program().slot(path), 5e-4);
+      }
+      const Tensor has_bias = step < 2 ? zeros({}) : ones({});
+      eager(weights[step], biases[step], has_bias, is_tied);
+      instance.run<void>(weights[step], biases[step], has_bias, is_tied);
+    }
+    copy_state(instance, compiled);
+    for (const Loose* loose : {&eager, &compiled}) {
+      CHECK(allclose(loose->weight, file["adam.weight"], 1e-6, 1e-6));
+      CHECK(allclose(loose->biases[0], file["adam.bias"], 1e-6, 1e-6));
+    }
+    CHECK_ERROR("was made for another module", eager.bare.step(eager.biases, {}));
+  }
+}
+
+struct Accumulating {
+  nn::Linear layer{3, 2};
+  optim::AdamW optimizer{layer, {.lr = 0.1, .eps = 0.5}};
+  optim::GradientAccumulator accumulator{layer};
+  Attribute<int> batches;
+  WICK_MODULE(Accumulating, layer, optimizer, accumulator, batches);
+
+  Gradients gradients(const Tensor& weight, const Tensor& bias, const Scalar& has_bias) {
+    const auto of_bias = [&] { return square(layer.bias.value() * bias).sum(); };
+    return grad(
+        layer, [&] { return square(layer.weight * weight).sum() + cond(has_bias, of_bias, [] { return zeros({}); }); });
+  }
+
+  void forward(const Tensor& weight, const Tensor& bias) {
+    accumulator.add(layer, gradients(weight, bias, Scalar{batches} == 1));
+    const auto update = [&] { optimizer.step(layer, accumulator.take(layer) /= 2); };
+    cond(Scalar{++batches} % 2 == 0, update, [] {});
+  }
+};
+
+TEST_CASE("gradients add up over batches as PyTorch's do, and a parameter that no batch used is skipped") {
+  const Checkpoint file = training_reference();
+  const std::vector<Tensor> weights = file["gradients.weight"].unbind();
+  const std::vector<Tensor> biases = file["gradients.bias"].unbind();
+  Accumulating eager;
+  load_weights(eager.layer, file, {.prefix = "start.", .allow_unused = true});
+  Accumulating compiled = eager;
+  Accumulating plain = eager;
+  Instance instance{compile(compiled, weights[0], biases[0])};
+  Gradients sum;
+  for (std::size_t step = 0; step < weights.size(); ++step) {
+    eager(weights[step], biases[step]);
+    instance.run<void>(weights[step], biases[step]);
+    sum += plain.gradients(weights[step], biases[step], step == 1);
+    if (step % 2 == 1) plain.optimizer.step(plain.layer, std::exchange(sum, {}) *= 0.5);
+  }
+  copy_state(instance, compiled);
+  for (const nn::Linear& layer : {eager.layer, compiled.layer, plain.layer})
+    for (auto&& [name, value] : named_parameters(layer))
+      CHECK(allclose(value, file["accumulated." + name], 1e-6, 1e-6));
+
+  sum = layer_gradients(ones({2}), ones({2}));
+  CHECK_ERROR("bias cannot be added: f32[2] and f32[1]", sum += layer_gradients(ones({2}), ones({1})));
+  CHECK(sum["weight"] == Elements{{1, 1}});
+  CHECK_ERROR("GradientAccumulator: was made for another module", eager.accumulator.take(nn::Linear{4, 2}));
 }
 
 TEST_CASE("an optimiser's state is in its checkpoint, and initialize clears it") {
@@ -89,6 +247,7 @@ TEST_CASE("an optimiser refuses wrong options, modules and gradients, and then h
   CHECK_ERROR("SGD: lr must be at least 0, not -1", optim::SGD{layer, {.lr = -1}});
   CHECK_ERROR("nesterov needs a momentum", optim::SGD{layer, {.nesterov = true}});
   CHECK_ERROR("AdamW: betas must be", optim::AdamW{layer, {.betas = {0.9, 1}}});
+  CHECK_ERROR("RMSprop: alpha must be at least 0", optim::RMSprop{layer, {.alpha = -1}});
   CHECK_ERROR("has no parameters", optim::Adam{nn::ReLU{}});
 
   optim::Adam adam{layer};

@@ -283,6 +283,7 @@ def write_optimizers() -> None:
         "adam": lambda net: optim.Adam(net.parameters(), lr=0.1),
         "adamw": lambda net: optim.AdamW(net.parameters(), lr=0.1, betas=(0.8, 0.5), amsgrad=True),
         "sgd": lambda net: optim.SGD(net.parameters(), lr=0.1, momentum=0.9, dampening=0.5),
+        "rmsprop": lambda net: optim.RMSprop(net.parameters(), lr=0.1, alpha=0.9, momentum=0.5, centered=True),
         "groups": lambda net: optim.Adam([{"params": net.fc.parameters()}, {"params": [net.gain, net.spare]}]),
     }
     file: dict[str, object] = {}

@@ -205,6 +205,7 @@ TEST_CASE("V27: training goes on from the state of PyTorch's optimisers") {
   check_goes_on<optim::Adam>("old_adam", optim::AdamOptions{});
   check_goes_on<optim::AdamW>("adamw", optim::AdamWOptions{.betas = {0.8, 0.5}, .amsgrad = true});
   check_goes_on<optim::SGD>("sgd", optim::SGDOptions{.momentum = 0.9, .dampening = 0.5});
+  check_goes_on<optim::RMSprop>("rmsprop", optim::RMSpropOptions{.alpha = 0.9, .momentum = 0.5, .centered = true});
 
   const Checkpoint file = Checkpoint::open(fixture("optimizers.pt"));
   Ported<optim::Adam> other{optim::AdamOptions{.betas = {0.9, 0.5}}};

@@ -8,6 +8,7 @@
 #include <functional>
 
 #include <wick/autograd/gradients.hpp>
+#include <wick/autograd/trainable.hpp>
 #include <wick/graph/graph.hpp>
 #include <wick/module/call.hpp>
 #include <wick/module/group.hpp>
@@ -141,11 +142,10 @@ auto value_and_grad(F&& function, detail::Location where = detail::here()) {
 
 /// What `function()` gives, and the gradients for the parameters of `module` that are not frozen. While it runs the
 /// parameters are replaced by stand-ins, so no other thread may use the module. It is an error if there are some and
-/// the loss uses none.
+/// the loss uses none. In place of a module, it takes a `Parameter`, or a container of parameters or modules.
 template <class M, std::invocable F>
 auto value_and_grad(M& module, F&& function, detail::Location where = detail::here()) {
-  detail::require_module<M>();
-  const detail::Tree tree = detail::tree_of(module, detail::Reach::behind_interfaces);
+  const detail::Tree tree = detail::trainable_tree(module);
   std::optional<detail::Plain<std::invoke_result_t<F>>> value;
   const auto call = [&] {
     const detail::MutableCall mutable_call{module};
@@ -158,6 +158,17 @@ auto value_and_grad(M& module, F&& function, detail::Location where = detail::he
 template <class M, std::invocable F>
 Gradients grad(M& module, F&& function, detail::Location where = detail::here()) {
   return value_and_grad(module, std::forward<F>(function), where).second;
+}
+
+/// The same two for `std::tie(parts...)`.
+template <class... Parts, std::invocable F>
+auto value_and_grad(std::tuple<Parts&...>&& parts, F&& function, detail::Location where = detail::here()) {
+  return value_and_grad(parts, std::forward<F>(function), where);
+}
+
+template <class... Parts, std::invocable F>
+Gradients grad(std::tuple<Parts&...>&& parts, F&& function, detail::Location where = detail::here()) {
+  return grad(parts, std::forward<F>(function), where);
 }
 
 /// A graph of the same module with the same inputs and effects. It gives the gradients of the first output of `graph`:

@@ -45,6 +45,11 @@ class Gradients {
   WICK_LAZY Tensor& operator[](std::string_view name) { return entries_[index_of(name)].tensor; }
   WICK_LAZY const Tensor& operator[](std::string_view name) const { return entries_[index_of(name)].tensor; }
 
+  /// Adds another batch's gradients, name by name, and appends those that are new. An error changes nothing.
+  WICK_LAZY_DECL Gradients& operator+=(const Gradients& other);
+  WICK_LAZY_DECL Gradients& operator*=(const Scalar& factor);
+  WICK_LAZY_DECL Gradients& operator/=(const Scalar& divisor);
+
  private:
   WICK_LAZY std::size_t index_of(std::string_view name) const {
     const auto found = detail::ranges::find(entries_, name, &Entry::name);

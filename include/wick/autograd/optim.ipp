@@ -4,6 +4,7 @@
 
 #include <wick/autograd/derivative.hpp>
 #include <wick/autograd/optim.hpp>
+#include <wick/tensor/shared_zeros.hpp>
 #include <wick/trace/control.hpp>
 
 namespace wick {
@@ -21,30 +22,31 @@ WICK_LAZY Scalar is_due(const Gradients::Entry& entry) {
   return scalar_of(any(entry.tensor) | (entry.is_used != 0), {});
 }
 
-WICK_LAZY_DECL Optimizer::Optimizer(const char* name, const List<NamedSlot>& slots, double rate, double decay)
-    : lr{rate}, weight_decay{decay}, name_{name} {
-  require(rate >= 0, "lr must be at least 0", rate);
-  require(decay >= 0, "weight_decay must be at least 0", decay);
+WICK_LAZY_DECL ParameterStates::ParameterStates(const char* name, const List<NamedSlot>& slots) : name_{name} {
   for (const NamedSlot& slot : slots)
     if (slot.kind == MemberKind::parameter) parameters_.emplace_back(slot.path, content_of(*slot.member).type);
   if (parameters_.empty()) raise(name_, ": the module has no parameters");
   state.resize(parameters_.size());
 }
 
-WICK_LAZY_DECL void Optimizer::require(bool holds, const char* rule, double value) const {
+WICK_LAZY_DECL void ParameterStates::require(bool holds, const char* rule, double value) const {
   if (!holds) raise(name_, ": ", rule, ", not ", value);
 }
 
-WICK_LAZY_DECL void Optimizer::keep(std::initializer_list<std::optional<Buffer> ParameterState::*> buffers) {
+WICK_LAZY_DECL void ParameterStates::keep(std::initializer_list<std::optional<Buffer> ParameterState::*> buffers) {
+  std::size_t largest = 0;
+  for (const auto& [path, type] : parameters_) largest = std::max(largest, type.bytes());
+  const SharedZeros<> zeros{largest};
   for (std::size_t index = 0; index < state.size(); ++index) {
     const Type& type = parameters_[index].second;
     if (!is_floating(type.dtype)) continue;
     state[index].step.emplace(Spec{DType::i64, Shape{}}, 0);
-    for (const auto buffer : buffers) (state[index].*buffer).emplace(Spec{type.dtype, type.shape}, 0);
+    for (const auto buffer : buffers) (state[index].*buffer).emplace(zeros(type));
   }
 }
 
-WICK_LAZY_DECL List<Optimizer::Update> Optimizer::updates(const List<NamedSlot>& slots, const Gradients& gradients) {
+WICK_LAZY_DECL List<ParameterStates::Update> ParameterStates::updates(const List<NamedSlot>& slots,
+                                                                      const Gradients& gradients) {
   const auto refuse = [this](const auto&... parts) { raise_at({name_}, Text{}.write(parts...).view()); };
   std::unordered_map<std::string_view, std::pair<TensorMember*, ParameterState*>> waiting;
   for (const NamedSlot& slot : slots) {
@@ -73,6 +75,12 @@ WICK_LAZY_DECL List<Optimizer::Update> Optimizer::updates(const List<NamedSlot>&
     all.push_back({*parameter, gradient, *kept, is_due(given)});
   }
   return all;
+}
+
+WICK_LAZY_DECL Optimizer::Optimizer(const char* name, const List<NamedSlot>& slots, double rate, double decay)
+    : ParameterStates{name, slots}, lr{rate}, weight_decay{decay} {
+  require(rate >= 0, "lr must be at least 0", rate);
+  require(decay >= 0, "weight_decay must be at least 0", decay);
 }
 
 }  // namespace detail
@@ -155,7 +163,109 @@ WICK_LAZY_DECL void Adam::apply_one(const Update& update) const {
   parameter = start - first_moment / (sqrt(second_moment) + correction * eps) * step_size;
 }
 
+WICK_LAZY_DECL RMSprop::RMSprop(const detail::List<detail::NamedSlot>& slots, const RMSpropOptions& options)
+    : Optimizer{"RMSprop", slots, options.lr, options.weight_decay},
+      alpha{options.alpha},
+      eps{options.eps},
+      momentum{options.momentum},
+      centered{options.centered} {
+  require(alpha >= 0, "alpha must be at least 0", alpha);
+  require(eps >= 0, "eps must be at least 0", eps);
+  require(momentum >= 0, "momentum must be at least 0", momentum);
+  keep({&detail::ParameterState::square_avg});
+  if (momentum > 0) keep({&detail::ParameterState::momentum_buffer});
+  if (centered) keep({&detail::ParameterState::grad_avg});
+}
+
+WICK_LAZY_DECL void RMSprop::apply(const detail::List<Update>& all) const {
+  for (const Update& update : all) {
+    require(momentum == 0 || update.state.momentum_buffer, "was made with a momentum of 0, and must keep that",
+            momentum);
+    require(!centered || update.state.grad_avg, "was made with a centered of 0, and must keep that", 1);
+  }
+  for (const Update& update : all) cond(update.is_due, [&] { apply_one(update); }, [] {}, {});
+}
+
+WICK_LAZY_DECL void RMSprop::apply_one(const Update& update) const {
+  const auto& [parameter, given, kept, is_due] = update;
+  Tensor gradient = given;
+  if (weight_decay != 0) gradient += parameter * weight_decay;
+  Buffer& square_average = kept.square_avg.value();
+  // The gradient is scaled first, since its square alone may overflow.
+  square_average = square_average * alpha + gradient * (1 - alpha) * gradient;
+  Tensor variance = square_average;
+  if (centered) {
+    Buffer& average = kept.grad_avg.value();
+    average = average + (gradient - average) * (1 - alpha);
+    variance -= average * average;
+  }
+  Tensor direction = gradient / (sqrt(variance) + eps);
+  if (momentum != 0) {
+    Buffer& velocity = kept.momentum_buffer.value();
+    velocity = velocity * momentum + direction;
+    direction = velocity;
+  }
+  detail::advance(kept.step.value());
+  parameter = parameter - direction * Scalar{lr};
+}
+
+WICK_LAZY_DECL void GradientAccumulator::add_all(const detail::List<Update>& all) {
+  for (const Update& update : all) {
+    Buffer& sum = update.state.grad_sum.value();
+    Buffer& uses = update.state.step.value();
+    sum = sum + update.gradient;
+    uses = uses + (update.is_due != 0);
+  }
+}
+
+WICK_LAZY_DECL Gradients GradientAccumulator::take_all(const detail::List<detail::NamedSlot>& slots) {
+  updates(slots, {});  // Checks the module.
+  std::vector<Gradients::Entry> entries;
+  for (std::size_t index = 0; const detail::NamedSlot& slot : slots) {
+    if (slot.kind != MemberKind::parameter) continue;
+    detail::ParameterState& kept = state[index++];
+    if (has_frozen_mark(*slot.member) || !kept.grad_sum) continue;
+    Buffer& uses = kept.step.value();
+    entries.push_back({slot.path, *kept.grad_sum, detail::scalar_of(uses, {}) > 0});
+    *kept.grad_sum = 0;
+    uses = 0;
+  }
+  return Gradients{std::move(entries)};
+}
+
 }  // namespace optim
+
+WICK_LAZY_DECL Gradients& Gradients::operator+=(const Gradients& other) {
+  std::vector<Entry> sums = entries_;
+  std::unordered_map<std::string_view, std::size_t> places;
+  for (std::size_t index = 0; index < entries_.size(); ++index) places[entries_[index].name] = index;
+  for (const Entry& entry : other) {
+    const auto place = places.find(entry.name);
+    if (place == places.end()) {
+      sums.push_back(entry);
+      continue;
+    }
+    Entry& sum = sums[place->second];
+    const detail::Type& type = detail::content_of(entry.tensor).type;
+    if (detail::content_of(sum.tensor).type != type)
+      detail::raise("the gradients of ", entry.name, " cannot be added: ", detail::content_of(sum.tensor).type, " and ",
+                    type);
+    sum.tensor += entry.tensor;
+    sum.is_used = detail::either(sum.is_used, entry.is_used);
+  }
+  entries_ = std::move(sums);
+  return *this;
+}
+
+WICK_LAZY_DECL Gradients& Gradients::operator*=(const Scalar& factor) {
+  for (Entry& entry : entries_) entry.tensor *= factor;
+  return *this;
+}
+
+WICK_LAZY_DECL Gradients& Gradients::operator/=(const Scalar& divisor) {
+  for (Entry& entry : entries_) entry.tensor /= divisor;
+  return *this;
+}
 
 WICK_LAZY_DECL Tensor clip_grad_norm(Gradients& gradients, const Scalar& max_norm, double norm_type) {
   if (!max_norm.is_symbolic() && !(max_norm.value() >= 0))

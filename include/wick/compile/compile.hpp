@@ -46,6 +46,8 @@ struct CompileOptions {
   ActivationType activations = ActivationType::f32;
   std::vector<LayerPrecision> layers{};  ///< Exceptions to those two. The last that fits a layer counts.
   Calibration calibration{};             ///< Optional, from `calibrate`.
+  /// Makes every parameter and buffer a slot, which `copy_weights` can replace. None is then folded or packed.
+  bool live_weights = false;
 };
 
 namespace detail {

@@ -7,6 +7,7 @@
 #include <wick/compile/method_lowering.hpp>
 #include <wick/compile/program_mode.hpp>
 #include <wick/compile/relocate.hpp>
+#include <wick/core/parameter_state.hpp>
 #include <wick/kernels/simd/routines.hpp>
 #include <wick/module/visit.hpp>
 #include <wick/runtime/linked.hpp>
@@ -24,7 +25,10 @@ class ProgramBuilder {
   using Index = bytecode::Index;
 
   ProgramBuilder(const CompileOptions& options, PassPipeline pipeline)
-      : options_{options}, lowering_{options, pipeline} {}
+      : options_{options}, lowering_{options, pipeline} {
+    if (options.live_weights && precisions_of(options).reduces_anything())
+      raise("live_weights cannot be combined with reduced precision, which applies only to constant weights");
+  }
 
   /// Adds a unit's members. Its root is `as` if it stands behind an interface. The names of the methods must last until
   /// `finish`.
@@ -63,7 +67,7 @@ class ProgramBuilder {
                               .is_live = is_live[index]};
       if (has_slot(record.kind)) member.type = tables_->intern(record.type);
       if (is_needed[index] && elements[index]) member.blob = tables_->add_blob(elements[index]);
-      else if (trains_ && has_slot(record.kind) && tree.sites[index].slot->is_loaded())
+      else if (trains_ && has_slot(record.kind) && tree.sites[index].slot->is_loaded() && !is_unused_state(tree, index))
         member.blob = tables_->add_blob(loaded_elements(*tree.sites[index].slot));
       keep_mode(*tables_, record, member);
       numbers_[unit].push(next_member());
@@ -155,11 +159,19 @@ class ProgramBuilder {
   }
 
   /// States, attributes, and whatever some method writes.
-  static Pool<bool> live_slots(const Graphs& graphs, const ConcreteType& type) {
+  Pool<bool> live_slots(const Graphs& graphs, const ConcreteType& type) const {
     Pool<bool> is_live;
-    for (const MemberRecord& member : type.members) is_live.push(starts_afresh(member.kind));
+    for (const MemberRecord& member : type.members)
+      is_live.push(options_.live_weights ? has_slot(member.kind) : starts_afresh(member.kind));
     for_each_node(graphs, NodeKind::set_attr, [&](const NodeRecord& node) { is_live[node.target] = true; });
     return is_live;
+  }
+
+  /// An optimiser's zeros for a parameter that it has never updated.
+  static bool is_unused_state(const Tree& tree, int member) {
+    if (parameter_state_of(tree.type.path(member).view(), tree.type.members[member].kind).empty()) return false;
+    const Ref<Storage> elements = loaded_elements(*tree.sites[member].slot);
+    return are_zeros(elements->data(), elements->size());
   }
 
   /// What each slot holds in a new instance. It is an error for one that is used to be unloaded.

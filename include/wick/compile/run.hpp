@@ -68,6 +68,7 @@ WICK_CALLS_VIRTUAL WICK_DECL Leaves run_method(Instance& instance, std::optional
                                                const RunArguments& arguments, bool wants_results);
 
 WICK_LAZY_DECL void copy_slots(const Instance& instance, const Tree& tree);
+WICK_LAZY_DECL void give_weights(const List<NamedSlot>& slots, Instance& instance, std::string_view path);
 
 template <class R>
 R read_results([[maybe_unused]] const Leaves& outputs) {
@@ -113,6 +114,13 @@ void copy_state(const Instance& instance, M& module) {
   static_assert(!std::is_const_v<M>, "copy_state changes the module, so it cannot be const");
   detail::require_module<M>();
   detail::copy_slots(instance, detail::tree_of(module, detail::Reach::behind_interfaces));
+}
+
+/// Gives `instance` the parameters and buffers of `module`, as those of its member at `path`. It must have been
+/// compiled with `live_weights`. It is an error, and changes nothing, unless both have the same ones.
+template <Module M>
+void copy_weights(const M& module, Instance& instance, std::string_view path = {}) {
+  detail::give_weights(detail::slots_of(module), instance, path);
 }
 
 }  // namespace wick

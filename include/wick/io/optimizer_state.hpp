@@ -54,7 +54,7 @@ inline void adapt_optimizer(Offers& offers, const ConcreteType& type, std::strin
 
   Shapes shapes(count);
   for (std::size_t number = 0; number < count; ++number)
-    for (const char* name : {".exp_avg", ".momentum_buffer"})
+    for (const char* name : {".exp_avg", ".momentum_buffer", ".square_avg"})
       if (const std::size_t* member = buffers.find(joined(state, number, name)))
         shapes[number] = &type_of(*member)->shape;
   const Positions numbers = parameter_numbers(type, shapes, offers);

@@ -1,8 +1,10 @@
 // Pairing what a checkpoint offers with a module's members, and loading the pairs.
 #pragma once
 
+#include <wick/core/parameter_state.hpp>
 #include <wick/io/optimizer_state.hpp>
 #include <wick/io/reparametrization.hpp>
+#include <wick/tensor/shared_zeros.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::io {
@@ -42,6 +44,12 @@ inline bool is_step_counter(const NamedSlot& slot) {
 }
 
 inline const Type& type_of_slot(const NamedSlot& slot) { return content_of(*slot.member).type; }
+
+/// Whether the offer says that an optimiser's state is all zeros.
+inline bool is_unused_state(const NamedSlot& slot, const Offer& offer) {
+  return offer.terms().empty() && offer.obstacle.empty() && offer.number.bits == 0 &&
+         !parameter_state_of(slot.path, slot.kind).empty();
+}
 
 /// Which of the module's members gets which offer, and what is left over. It borrows the module and `contents`.
 class Pairing {
@@ -89,13 +97,18 @@ class Pairing {
       const StoredTensor* second = pairs[b].offer.stored();
       return second && (!first || compare_places(*first, *second) < 0);
     });
+    std::size_t largest = 0;
+    for (const auto& [slot, offer] : pairs)
+      if (is_unused_state(*slot, offer)) largest = std::max(largest, offer.type.bytes());
+    const SharedZeros<> zeros{largest};
     Pool<Tensor> values;
     Tensor original;
     Tensor converted;
     for (const Offer* previous = nullptr; const std::size_t next : order) {
       const auto& [slot, offer] = pairs[next];
       const Type& type = type_of_slot(*slot);
-      if (!previous || !is_same_tensor(*previous, offer)) converted = original = read_offer(offer, slot->path);
+      if (is_unused_state(*slot, offer)) converted = original = zeros(type);
+      else if (!previous || !is_same_tensor(*previous, offer)) converted = original = read_offer(offer, slot->path);
       if (content_of(converted).type.dtype != type.dtype) converted = cast(original, type.dtype, {});
       values.push(make_tensor(type, Ref<Storage>::share(&content_of(converted).storage())));
       previous = &offer;
@@ -113,7 +126,9 @@ class Pairing {
     const Type& wanted = type_of_slot(slot);
     // An attribute always has a value, and neither PyTorch nor wick 0.1 saved any.
     const bool is_optional = slot.kind == MemberKind::attribute || is_step_counter(slot);
-    if (offer) {
+    if (offer && is_unused_state(slot, *offer)) {
+      pairs.push_back({&slot, offer_of({}, wanted)});
+    } else if (offer) {
       pairs.push_back({&slot, *offer});
       const bool has_shape = fits(offer->type.shape, wanted.shape);
       if (!offer->obstacle.empty()) misfits << "\n  unreadable: " << slot.path << " " << offer->obstacle;

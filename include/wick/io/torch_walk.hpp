@@ -37,7 +37,7 @@ inline void add_optimizer(Contents& contents, std::string_view start, const Valu
   if (const Value* parameters = group.find("params")) contents.optimizers[start] = parameters->items.size();
 
   if (!is_number(group.find("lr"))) refuse("is not a Python float; name it in .skip, and set it after loading");
-  for (const char* name : {"lr", "weight_decay", "eps", "momentum", "dampening", "nesterov"})
+  for (const char* name : {"lr", "weight_decay", "eps", "momentum", "dampening", "nesterov", "alpha", "centered"})
     add(name, group.find(name));
   if (is_nonzero(group.find("weight_decay"))) add("decoupled_weight_decay", group.find("decoupled_weight_decay"));
   if (const Value* betas = group.find("betas"); betas && betas->items.size() == 2) {

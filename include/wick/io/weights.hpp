@@ -25,10 +25,16 @@ struct LoadOptions {
   bool allow_missing = false;  ///< The module may have tensors that the file lacks. They stay as they are.
 };
 
+struct SaveOptions {
+  /// Writes only the parameters that are not frozen, or of an instance those that it can change. To load them onto a
+  /// model that has the rest, pass `{.allow_missing = true}`.
+  bool trained_only = false;
+};
+
 namespace detail {
 
 WICK_DECL void load_tree(const Tree& tree, const Checkpoint& checkpoint, const LoadOptions& options);
-WICK_LAZY_DECL void save_slots(const List<NamedSlot>& slots, const FilePath& path);
+WICK_LAZY_DECL void save_slots(const List<NamedSlot>& slots, const FilePath& path, const SaveOptions& options);
 
 }  // namespace detail
 
@@ -52,12 +58,13 @@ void load_weights(M& module, const detail::FilePath& path, const LoadOptions& op
 /// Writes every parameter and buffer of `module` as a safetensors file, with the attributes in its metadata. A file
 /// that is there already is replaced only once the new one is whole, wherever a rename can do that. Throws `Error`.
 template <class M>
-void save_weights(const M& module, const detail::FilePath& path) {
-  detail::save_slots(detail::slots_of(module), path);
+void save_weights(const M& module, const detail::FilePath& path, const SaveOptions& options = {}) {
+  detail::save_slots(detail::slots_of(module), path, options);
 }
 
 /// Writes the checkpoint that the instance's module would give after `copy_state`. Throws `Error`, and writes nothing,
 /// after a call that failed half-way, or if the program lacks a weight, as one that trains none may.
-WICK_LAZY_DECL void save_weights(const Instance& instance, const detail::FilePath& path);
+WICK_LAZY_DECL void save_weights(const Instance& instance, const detail::FilePath& path,
+                                 const SaveOptions& options = {});
 
 }  // namespace wick

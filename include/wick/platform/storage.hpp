@@ -67,8 +67,10 @@ class Storage final : public Shared {
   static void free_bytes(unsigned char* bytes, std::size_t size) { ::operator delete(bytes, alignment_for(size)); }
 
   /// The same bytes as another object, for what tells tensors apart by their storage.
-  Ref<Storage> alias() {
-    Ref<Storage> storage{new Storage{data_, size_}};
+  Ref<Storage> alias() { return alias(0, size_); }
+  /// The same for `size` of the bytes, from `first` on.
+  Ref<Storage> alias(std::size_t first, std::size_t size) {
+    Ref<Storage> storage{new Storage{data_ + first, size}};
     storage->owner_ = owner_ ? owner_ : Ref<Shared>::share(this);
     return storage;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/runtime/bounds.ipp>
+#include <wick/runtime/copy_weights.ipp>
 #include <wick/runtime/instance.ipp>
 #include <wick/runtime/load.ipp>
 #include <wick/runtime/profiler.ipp>

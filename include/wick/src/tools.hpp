@@ -6,6 +6,7 @@
 #include <wick/autograd/jacobian.ipp>
 #include <wick/autograd/optim.ipp>
 #include <wick/autograd/rules/table.ipp>
+#include <wick/autograd/schedule.ipp>
 #include <wick/jit/cache.ipp>
 #include <wick/src/require_switch.hpp>
 #include <wick/toolkit/interpreter.ipp>
