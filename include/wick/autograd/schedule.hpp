@@ -47,8 +47,6 @@ void check_schedule(const optim::SequentialLROptions<First, Second>& options) {
   if (options.milestone < 1) raise("SequentialLR: milestone must be at least 1, not ", options.milestone);
 }
 
-WICK_LAZY Scalar at_most(const Scalar& count, i64 limit) { return limit + (count - limit) * (count < limit); }
-
 /// The learning rate after `count` steps.
 WICK_LAZY_DECL Scalar rate_at(const optim::LinearLROptions& options, const Scalar& base, const Scalar& count);
 WICK_LAZY_DECL Scalar rate_at(const optim::StepLROptions& options, const Scalar& base, const Scalar& count);
@@ -57,7 +55,7 @@ WICK_LAZY_DECL Scalar rate_at(const optim::CosineAnnealingLROptions& options, co
 template <class First, class Second>
 Scalar rate_at(const optim::SequentialLROptions<First, Second>& options, const Scalar& base, const Scalar& count) {
   // Each sees only counts of its own range, so the rate that is multiplied by 0 is finite.
-  const Scalar early = at_most(count, options.milestone);
+  const Scalar early = min(count, Scalar{options.milestone});
   const Scalar first = rate_at(options.first, base, early);
   const Scalar second = rate_at(options.second, base, count - early);
   const Scalar is_early = count < options.milestone;

@@ -25,7 +25,7 @@ WICK_LAZY_DECL void check_schedule(const optim::CosineAnnealingLROptions& option
 }
 
 WICK_LAZY_DECL Scalar rate_at(const optim::LinearLROptions& options, const Scalar& base, const Scalar& count) {
-  const Scalar share = at_most(count, options.total_iters) / static_cast<double>(options.total_iters);
+  const Scalar share = min(count, Scalar{options.total_iters}) / static_cast<double>(options.total_iters);
   return base * (options.start_factor + (options.end_factor - options.start_factor) * share);
 }
 
@@ -35,7 +35,7 @@ WICK_LAZY_DECL Scalar rate_at(const optim::StepLROptions& options, const Scalar&
 
 WICK_LAZY_DECL Scalar rate_at(const optim::CosineAnnealingLROptions& options, const Scalar& base, const Scalar& count) {
   const Scalar angle = count * std::numbers::pi / static_cast<double>(options.t_max);
-  return options.eta_min + (base - options.eta_min) * (1 + scalar_of(cos(tensor_of(angle, DType::f64, {})), {})) / 2;
+  return options.eta_min + (base - options.eta_min) * (1 + cos(angle)) / 2;
 }
 
 }  // namespace wick::detail
