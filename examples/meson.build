@@ -1,6 +1,6 @@
 example_programs = [command]
 foreach name : [
-  'amp_plugin', 'blas_backend', 'chat', 'custom_operator', 'decode_loop', 'digits', 'early_exit',
+  'amp_plugin', 'blas_backend', 'cart_pole', 'chat', 'custom_operator', 'decode_loop', 'digits', 'early_exit',
   'feature_extractor', 'fine_tune', 'flop_counter', 'lora', 'moving_average', 'resnet18', 'rewrite', 'ring_buffer',
   'sentence_embedding', 'swap_head', 'text_generation', 'tone_knob', 'train_digits', 'voice_activity', 'walking_policy',
 ]
@@ -16,7 +16,7 @@ endif
 checked = [
   'text_generation', 'decode_loop', 'sentence_embedding', 'resnet18', 'feature_extractor', 'train_digits', 'fine_tune',
   'blas_backend', 'convert', 'custom_operator', 'early_exit', 'fetch', 'flop_counter', 'inspect', 'rewrite', 'ring_buffer',
-  'swap_head', 'tone_knob', 'lora', 'moving_average', 'chat',
+  'swap_head', 'tone_knob', 'lora', 'moving_average', 'chat', 'cart_pole',
 ]
 saved = [
   'text_generation', 'decode_loop', 'sentence_embedding', 'resnet18', 'feature_extractor', 'digits', 'early_exit',

@@ -130,6 +130,22 @@ check_train_digits() {
 
 check_fine_tune() { learns fine_tune 340; }
 
+# The runtime-only binary judges each policy. With another rollout's losses, the comparison must fail.
+check_cart_pole() {
+  local seed balanced=0 play=$programs/cart_pole/cart_pole_play reference=(peer_python examples/cart_pole/reference.py)
+  for seed in 0 1 2 3 4; do
+    mkdir "$scratch/$seed" &&
+      says 0 'rollout 60 of 60' example cart_pole "$scratch/$seed.wick" $seed "$scratch/$seed" >/dev/null || return
+    if says 0 'lasts 500 steps' "$play" "$scratch/$seed.wick"; then ((++balanced)); fi
+  done
+  source bench/peers.sh
+  ((balanced >= 4)) && install_peers "${pytorch_packages[@]}" &&
+    says 0 "the first 64 losses match PyTorch's" "${reference[@]}" "$scratch/0" &&
+    cp "$scratch/1/1_losses.npy" "$scratch/0" && says 1 "differ from PyTorch's" "${reference[@]}" "$scratch/0" &&
+    says 1 start.safetensors "$play" "$scratch/0/start.safetensors" &&
+    refuses 'not a number from 0' cart_pole "$scratch/policy.wick" many
+}
+
 check_moving_average() { example moving_average; }
 
 check_lora() {
