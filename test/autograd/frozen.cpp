@@ -65,6 +65,13 @@ TEST_CASE("a frozen parameter has no state in a program or a checkpoint, and can
               load_weights(eager, path, {.rename = [](const std::string& name) { return "net." + name; }}));
 }
 
+TEST_CASE("to_cpp gives an optimiser's state the start value 0") {
+  const std::string text = to_cpp(trace(Tuner{3}, ones({2, 3})));
+  const std::size_t first = text.find("wick::Buffer exp_avg{");
+  REQUIRE(first != std::string::npos);
+  CHECK(text.substr(first, text.find(';', first) - first).ends_with(", 0}"));
+}
+
 // Release 0.1 saved a Tuner{3} after one step with nothing frozen, and a second with the first layer frozen.
 TEST_CASE("a checkpoint of release 0.1 opens whole, with the state of its frozen parameters") {
   const Checkpoint file = Checkpoint::open(source_folder() / "test/autograd/frozen-0.1.safetensors");

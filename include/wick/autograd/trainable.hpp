@@ -9,7 +9,8 @@ namespace wick::detail {
 template <class T>
 inline constexpr bool is_tie = false;
 template <class... Parts>
-inline constexpr bool is_tie<std::tuple<Parts&...>> = (is_member_type<std::remove_const_t<Parts>> && ...);
+inline constexpr bool is_tie<std::tuple<Parts&...>> =
+    std::conjunction_v<std::bool_constant<is_member_type<std::remove_const_t<Parts>>>...>;
 
 template <class T>
 concept ParameterGroup = !Module<T> && (std::same_as<T, Parameter> || is_tie<T> ||
@@ -26,9 +27,9 @@ concept Steppable =
 template <class T>
 inline constexpr bool is_read_only = std::is_const_v<T>;
 template <class... Parts>
-inline constexpr bool is_read_only<std::tuple<Parts&...>> = (std::is_const_v<Parts> || ...);
+inline constexpr bool is_read_only<std::tuple<Parts&...>> = std::disjunction_v<std::is_const<Parts>...>;
 template <class... Parts>
-inline constexpr bool is_read_only<const std::tuple<Parts&...>> = (std::is_const_v<Parts> || ...);
+inline constexpr bool is_read_only<const std::tuple<Parts&...>> = std::disjunction_v<std::is_const<Parts>...>;
 
 /// A bare parameter's path is empty, and the paths in a list start with a position.
 template <class T>

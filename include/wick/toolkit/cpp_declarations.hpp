@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include <wick/core/name_map.hpp>
+#include <wick/core/parameter_state.hpp>
 #include <wick/toolkit/cpp_text.hpp>
 #include <wick/toolkit/printers.hpp>
 
@@ -73,7 +74,10 @@ WICK_LAZY class Structs {
       return concat("wick::State ", name, '{',
                     constant_expression(record.type, real_content(start, {"to_cpp"}).storage()), "};");
     }
-    const bool has_start = record.start.form == StartRecord::Form::number;
+    // An optimiser's shared zeros become the start value 0.
+    const bool has_start = record.start.form == StartRecord::Form::number ||
+                           (record.start.form == StartRecord::Form::tensor &&
+                            !parameter_state_of(type_.path(member).view(), record.kind).empty());
     const std::string value = has_start ? number_literal(record.start.dtype, record.start.bits) : "";
     const DType dtype = record.type.dtype;
     if (record.kind == MemberKind::attribute) {
