@@ -1,6 +1,7 @@
 executable('kernels', 'kernels.cpp', dependencies: wick_compiled_dep)
 executable('scaling', 'scaling.cpp', dependencies: wick_compiled_dep)
 executable('training', 'training.cpp', dependencies: wick_compiled_dep)
+executable('spectra', 'spectra.cpp', dependencies: wick_compiled_dep)
 executable('jit', 'jit.cpp', dependencies: wick_compiled_dep)
 executable('imported', 'imported.cpp', dependencies: wick_import_dep)
 

@@ -1,6 +1,6 @@
 example_programs = [command]
 foreach name : [
-  'amp_plugin', 'blas_backend', 'cart_pole', 'chat', 'custom_operator', 'decode_loop', 'digits', 'early_exit',
+  'amp_plugin', 'blas_backend', 'cart_pole', 'chat', 'custom_operator', 'decode_loop', 'denoise', 'digits', 'early_exit',
   'feature_extractor', 'fine_tune', 'flop_counter', 'lora', 'moving_average', 'resnet18', 'rewrite', 'ring_buffer',
   'sentence_embedding', 'swap_head', 'text_generation', 'tone_knob', 'train_digits', 'voice_activity', 'walking_policy',
 ]
@@ -23,7 +23,7 @@ saved = [
   'rewrite', 'swap_head', 'tone_knob',
 ]
 if shared_folder != ''
-  checked += ['amp_plugin', 'voice_activity', 'walking_policy']
+  checked += ['amp_plugin', 'denoise', 'voice_activity', 'walking_policy']
   saved += ['amp_plugin', 'voice_activity', 'walking_policy']
 endif
 

@@ -102,6 +102,17 @@ check_chat() {
     refuses '--top-k: there is no such option' "${program[@]}" --top-k 5 </dev/null
 }
 
+check_denoise() {
+  local folder=$shared/models/gtcrn
+  local program=(denoise "$folder/gtcrn_simple.onnx")
+  "$programs/denoise/check" "$folder" "$scratch" &&
+    says 0 'denoised 2.048 s' example "${program[@]}" "$scratch/noisy.wav" "$scratch/again.wav" &&
+    # The headers hold the time, so only the 32,768 samples are compared.
+    cmp <(tail -c 131072 "$scratch/clean.wav") <(tail -c 131072 "$scratch/again.wav") &&
+    refuses 'has 44100 samples a second' "${program[@]}" "$scratch/44100.wav" "$scratch/again.wav" &&
+    refuses 'would overwrite the recording' "${program[@]}" "$scratch/noisy.wav" "$scratch/noisy.wav"
+}
+
 check_early_exit() {
   local here=examples/early_exit
   example early_exit $here/weights.safetensors examples/digits $here/expected.npy | diff - $here/expected.txt

@@ -12,6 +12,7 @@ sources = files(
   'recurrent.cpp',
   'running.cpp',
   'spatial.cpp',
+  'spectral.cpp',
   'statistics.cpp',
   'structure.cpp',
   'suite.cpp',

@@ -77,12 +77,45 @@ TEST_CASE("conformance: there are at least 1,500 cases, and some for every opera
 TEST_CASE("D11: conformance: every differentiable operator and layer of the manual has gradients to match") {
   // Their results are not real, or depend on no real operand. PyTorch differentiates neither `floor_divide` nor
   // `detach`.
-  const std::set<std::string> exempt = {
-      "all",         "any",        "arange",      "argmax",      "argmin",     "argsort",     "bitwise_and",
-      "bitwise_not", "bitwise_or", "bitwise_xor", "detach",      "eq",         "eye",         "floor_divide",
-      "full",        "full_like",  "ge",          "gt",          "isfinite",   "isinf",       "isnan",
-      "le",          "linspace",   "logical_and", "logical_not", "logical_or", "logical_xor", "lt",
-      "ne",          "nonzero",    "one_hot",     "ones",        "ones_like",  "zeros",       "zeros_like"};
+  const std::set<std::string> exempt = {"all",
+                                        "any",
+                                        "arange",
+                                        "argmax",
+                                        "argmin",
+                                        "argsort",
+                                        "bitwise_and",
+                                        "bitwise_not",
+                                        "bitwise_or",
+                                        "bitwise_xor",
+                                        "detach",
+                                        "eq",
+                                        "eye",
+                                        "floor_divide",
+                                        "full",
+                                        "full_like",
+                                        "ge",
+                                        "gt",
+                                        "isfinite",
+                                        "isinf",
+                                        "isnan",
+                                        "le",
+                                        "linspace",
+                                        "logical_and",
+                                        "logical_not",
+                                        "logical_or",
+                                        "logical_xor",
+                                        "lt",
+                                        "ne",
+                                        "nonzero",
+                                        "one_hot",
+                                        "ones",
+                                        "ones_like",
+                                        "zeros",
+                                        "zeros_like",
+                                        "bartlett_window",
+                                        "blackman_window",
+                                        "hamming_window",
+                                        "hann_window"};
   std::set<std::string> differentiated;
   std::set<std::string> twice;
   for (const std::string& family : families()) {

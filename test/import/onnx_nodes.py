@@ -24,6 +24,13 @@ RANDOM = re.compile("test_bernoulli")
 DISPUTED = re.compile(
     r"test_logsoftmax_small_log.*expanded(_ver18)?$|test_averagepool_3d_dilations_large_count.*is_1_.*is_True"
 )
+# These expect the rounding errors of NumPy's f32 transform, 2e-7 where the result is 0. Its f64 one is their reference.
+INVERSE_DFT = re.compile("test_dft_inverse")
+
+
+def inverse_dft(pairs):
+    result = np.fft.ifft(pairs.astype(np.float64) @ [1, 1j], axis=1)
+    return np.stack([result.real, result.imag], -1).astype(pairs.dtype)
 
 
 def as_array(value):
@@ -38,6 +45,8 @@ def write_cases(root):
             if DISPUTED.match(case.name):
                 session = onnxruntime.InferenceSession(case.model.SerializeToString())
                 calls = [(inputs, session.run(None, {graph.input[0].name: inputs[0]})) for inputs, _ in calls]
+            if INVERSE_DFT.match(case.name):
+                calls = [(inputs, [inverse_dft(inputs[0])]) for inputs, _ in calls]
             is_random = RANDOM.match(case.name)
             if is_random:
                 calls = [(inputs, [np.full_like(results[0], 0.5)]) for inputs, results in calls]

@@ -424,6 +424,29 @@ class Norms(nn.Module):
         return self.conv(x.transpose(1, 2)), self.norm(x)
 
 
+@program(("b", "n", 8), formats=(*PT2, "dynamo.onnx"), kept=["decomposed.pt2", "dynamo.onnx"])
+class Spectra(nn.Module):
+    def forward(self, x):
+        frames = torch.stft(x.flatten(1), 16, 4, window=torch.hann_window(16), return_complex=True)
+        spectrum = torch.fft.rfft(x, 11, norm="ortho")
+        return frames.abs(), torch.view_as_real(spectrum), torch.fft.irfft(spectrum * spectrum, 10)
+
+
+@program(("b", 40), formats=PT2[:1], kept=PT2[:1])
+class Masking(nn.Module):
+    def forward(self, x):
+        window = torch.hamming_window(12, periodic=False)
+        frames = torch.stft(x, 16, 4, 12, window, normalized=True, return_complex=True)
+        masked = (frames.transpose(1, 2) * frames.real.permute(0, 2, 1).sigmoid()).permute(0, 2, 1)
+        turned = torch.polar(frames.abs(), frames.imag) - torch.complex(frames.imag, frames.real)
+        pairs = torch.view_as_complex(x.reshape(-1, 20, 2))[:, 1:].unsqueeze(-1).reshape(-1, 19)
+        return (
+            torch.istft(masked + turned, 16, 4, 12, window, length=38),
+            torch.fft.irfft(pairs, norm="forward") * torch.blackman_window(36) + torch.bartlett_window(36),
+            pairs.angle(),
+        )
+
+
 def write(root, name, keeps):
     model, shapes, formats, kept = PROGRAMS[name]
     torch.manual_seed(2)
@@ -454,6 +477,11 @@ class Unsupported(nn.Module):
         return x.digamma().lgamma().digamma()
 
 
+class ComplexSum(nn.Module):
+    def forward(self, x):
+        return torch.view_as_real(torch.fft.rfft(x).cumsum(-1))
+
+
 class Divide(nn.Module):
     def forward(self, x, y):
         return torch.div(x, y)
@@ -468,6 +496,7 @@ def write_oddities(root):
     )
     for name in ("unsupported.pt2", "unsupported.ptl"):
         references.export(Unsupported(), [(torch.ones(2),)], root / name)
+    references.export(ComplexSum(), [(torch.ones(4),)], root / "complex_sum.pt2")
     torch.jit.script(Divide()).save(root / "plain_script.pt")
     with zipfile.ZipFile(io.BytesIO(torch.jit.script(Divide())._save_to_buffer_for_lite_interpreter())) as original:
         for version in (3, 10):

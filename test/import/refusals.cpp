@@ -26,6 +26,12 @@ TEST_CASE("one error lists every unsupported operator, with its count and first 
   CHECK_ERROR("aten::digamma: 2 uses, first at instruction", import_model(kept("unsupported.ptl")));
 }
 
+TEST_CASE("an operator that cannot take a complex tensor says so") {
+  const std::string message = error_of([] { return import_model(kept("complex_sum.pt2"))(Tensors{ones({4})}); });
+  CHECK_CONTAINS(message, "got a complex tensor");
+  CHECK_CONTAINS(message, "node cumsum");
+}
+
 TEST_CASE("a file of another kind gets an error that says what to do") {
   CHECK_ERROR("._save_for_lite_interpreter(", import_model(kept("plain_script.pt")));
   CHECK_ERROR("torch.export.save", import_model(kept("transformer_gradients.pt")));

@@ -40,6 +40,11 @@ struct SizeTensor {
   }
 };
 
+/// One of PyTorch's complex tensors. It is no tensor to an operator that does not ask for it.
+struct ComplexTensor {
+  Tensor pairs;  ///< [..., 2]
+};
+
 /// An integer that is known only when the program runs, as a size. The present run gives it a bound.
 WICK_DECL Size bounded_size(const Scalar& integer);
 
@@ -50,6 +55,7 @@ class Datum {
   Datum(const Tensor& tensor) : value_{std::make_shared<Variable>(tensor)} {}
   Datum(std::shared_ptr<Variable> variable) : value_{std::move(variable)} {}
   Datum(SizeTensor sizes) : value_{std::make_shared<SizeTensor>(std::move(sizes))} {}
+  Datum(ComplexTensor numbers) : value_{std::make_shared<const ComplexTensor>(std::move(numbers))} {}
   Datum(const Scalar& scalar) : value_{scalar} {}
   Datum(Arithmetic auto number) : value_{Scalar{number}} {}
   Datum(const Size& size) : value_{size.is_symbolic() ? Value{size} : Value{Scalar{size}}} {}
@@ -74,6 +80,7 @@ class Datum {
   bool is_variable() const { return holds<std::shared_ptr<Variable>>(); }
   bool is_size_tensor() const { return holds<std::shared_ptr<SizeTensor>>(); }
   bool is_tensor() const { return is_variable() || is_size_tensor(); }
+  bool is_complex() const { return holds<std::shared_ptr<const ComplexTensor>>(); }
   bool is_size() const { return holds<Size>(); }
   bool is_number() const { return holds<Scalar>() || is_size(); }
   bool is_text() const { return holds<std::string>(); }
@@ -85,6 +92,7 @@ class Datum {
   std::size_t place() const { return static_cast<std::size_t>(get<Register>("a register")); }
   const std::shared_ptr<Variable>& variable() const { return get<std::shared_ptr<Variable>>("a tensor"); }
   SizeTensor& size_tensor() const { return *get<std::shared_ptr<SizeTensor>>("a tensor"); }
+  const Tensor& pairs() const { return get<std::shared_ptr<const ComplexTensor>>("a complex tensor")->pairs; }
   const Block& block() const { return *get<std::shared_ptr<const Block>>("a graph"); }
   Items& container() const { return *get<std::shared_ptr<Items>>("a list"); }
   Data& items() const { return container().items; }
@@ -167,7 +175,8 @@ class Datum {
 
  private:
   using Value = std::variant<std::monostate, Register, std::shared_ptr<Variable>, std::shared_ptr<SizeTensor>, Scalar,
-                             Size, std::string, std::shared_ptr<Items>, std::shared_ptr<const Block>>;
+                             Size, std::string, std::shared_ptr<Items>, std::shared_ptr<const Block>,
+                             std::shared_ptr<const ComplexTensor>>;
 
   template <class T>
   bool holds() const {
@@ -181,8 +190,12 @@ class Datum {
   }
 
   [[noreturn]] WICK_COLD void mismatch(const char* wanted) const {
-    constexpr const char* names[] = {"nothing",  "a register", "a tensor", "a tensor", "a number",
-                                     "a number", "a text",     "a list",   "a graph"};
+    constexpr const char* names[] = {
+        "nothing",  "a register",
+        "a tensor", "a tensor",
+        "a number", "a number",
+        "a text",   "a list",
+        "a graph",  "a complex tensor, which wick cannot use here: apply torch.view_as_real first"};
     refuse("expected ", wanted, ", and got ", names[value_.index()]);
   }
 

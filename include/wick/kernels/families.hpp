@@ -69,6 +69,7 @@
 #include <wick/kernels/resampling.hpp>
 #include <wick/kernels/simd/instruction_sets.hpp>
 #include <wick/kernels/spatial_gradients.hpp>
+#include <wick/kernels/spectral.hpp>
 #include <wick/kernels/statistics.hpp>
 
 #ifdef WICK_STOPS_CONTRACTION

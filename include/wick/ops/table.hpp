@@ -28,6 +28,7 @@
 #include <wick/ops/reduction.hpp>
 #include <wick/ops/resampling.hpp>
 #include <wick/ops/spatial_gradients.hpp>
+#include <wick/ops/spectral.hpp>
 #include <wick/ops/statistics.hpp>
 
 /// The operators that stand for several others, and that the fusion passes make. They have no gradient.
@@ -60,6 +61,7 @@
   WICK_RESAMPLING_OPERATORS(X)       \
   WICK_SPATIAL_GRADIENT_OPERATORS(X) \
   WICK_REDUCTION_OPERATORS(X)        \
+  WICK_SPECTRAL_OPERATORS(X)         \
   WICK_FUSED_OPERATORS(X)
 
 /// The operators without attributes whose every element is a function of one element of each operand.

@@ -24,6 +24,7 @@
 #include <wick/tensor/functions/sampling.hpp>
 #include <wick/tensor/functions/shape.hpp>
 #include <wick/tensor/functions/slicing.hpp>
+#include <wick/tensor/functions/spectral.hpp>
 #include <wick/tensor/functions/statistics.hpp>
 #include <wick/tensor/functions/windows.hpp>
 #include <wick/tensor/inspect.hpp>

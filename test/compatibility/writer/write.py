@@ -13,8 +13,8 @@ import models
 import plain
 import second
 import spatial
+import spectral
 import streams
-
 import torch
 from text import Calls, Recipe
 
@@ -36,6 +36,7 @@ FILES: dict[str, tuple[str, Callable[[Path], Calls]]] = {
     "plain-2": ("recipe", partial(recipe_of, second.add_to)),
     "integer-2": ("recipe", partial(recipe_of, integer.add_to)),
     "streams-2": ("recipe", partial(recipe_of, streams.add_to)),
+    "spectral-2": ("recipe", partial(recipe_of, spectral.add_to)),
     "modules-1": ("modules", models.modules),
     "objects-1": ("objects", models.objects),
     "networks-1": ("networks", models.networks),

@@ -12,6 +12,7 @@
 #include <wick/autograd/rules/pooling.hpp>
 #include <wick/autograd/rules/reduction.hpp>
 #include <wick/autograd/rules/resampling.hpp>
+#include <wick/autograd/rules/spectral.hpp>
 #include <wick/autograd/rules/statistics.hpp>
 
 namespace wick::detail {

@@ -6,6 +6,7 @@
 #include <wick/import/onnx/layout.hpp>
 #include <wick/import/onnx/math.hpp>
 #include <wick/import/onnx/quantized.hpp>
+#include <wick/import/onnx/spectral.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::importer::onnx {
@@ -29,8 +30,8 @@ inline Datum apply(const Call& call) {
 }
 
 WICK_DECL Step step_for(std::string_view name) {
-  static const Table table =
-      table_of({pointwise_rows, reduction_rows, layout_rows, spatial_rows, layer_rows, quantized_rows, control_rows});
+  static const Table table = table_of({pointwise_rows, reduction_rows, layout_rows, spatial_rows, layer_rows,
+                                       spectral_rows, quantized_rows, control_rows});
   const auto found = table.find(name);
   return found == table.end() ? Step{} : Step{found->second, apply};
 }

@@ -262,7 +262,7 @@ class ModelReader {
   /// Notes an attribute of a row that has a value which wick lacks.
   void check_attribute(std::string_view type, std::string_view key, const Datum& value, const std::string& node) {
     if (int8_.contains(value)) builder_.unsupported(joined(type, " on int8"), node);
-    if ((key == "to" || key == "dtype") && !dtype_of(value.integer()))
+    if ((key == "to" || key == "dtype" || key == "output_datatype") && !dtype_of(value.integer()))
       builder_.unsupported(type_name_of(value.integer()), node);
     if (key == "block_size" && value.integer() != 0) builder_.unsupported(joined(type, " by blocks"), node);
     if ((key != "output_dtype" && key != "precision") || value.integer() == 0) return;

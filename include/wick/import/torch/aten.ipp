@@ -6,13 +6,14 @@
 #include <wick/import/torch/layout.hpp>
 #include <wick/import/torch/math.hpp>
 #include <wick/import/torch/python.hpp>
+#include <wick/import/torch/spectral.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::importer::aten {
 
 inline const Row* row_named(std::string_view name) {
-  static const Table table =
-      table_of({pointwise_rows, reduction_rows, layout_rows, factory_rows, layer_rows, python_rows});
+  static const Table table = table_of(
+      {pointwise_rows, reduction_rows, layout_rows, factory_rows, layer_rows, window_rows, spectral_rows, python_rows});
   const auto found = table.find(name);
   return found == table.end() ? nullptr : found->second;
 }
@@ -41,7 +42,25 @@ inline bool reorders(const Call& call) {
   return format.is_number() && format.integer() > 1;
 }
 
+/// The row that computes a call which takes or gives a complex tensor, if there is one.
+inline const Row* complex_row(const Call& call) {
+  const Row* const row = call.step.row;
+  if (!std::less{}(row, +spectral_rows) && std::less{}(row, std::end(spectral_rows))) return row;
+  if (!call[0].is_complex() && !call[1].is_complex()) return nullptr;
+  for (const Row& other : complex_rows)
+    for (const std::string_view name : pieces_of(other.names))
+      if (row_named(name) == row) return &other;
+  return nullptr;
+}
+
+inline Datum apply_complex(const Row& row, const Call& call) {
+  Datum result = row.apply(call);
+  if (result.is_variable()) result.variable()->is_contiguous = false;
+  return result;
+}
+
 inline Datum apply_copying(const Call& call) {
+  if (const Row* other = complex_row(call)) return apply_complex(*other, call);
   const Row& row = *call.step.row;
   Datum result = row.apply(call);
   if (!result.is_variable() && !result.is_list()) return result;
@@ -70,6 +89,7 @@ inline std::function<Tensor(const Tensor&, const Tensor&)> inverse_of(const Call
 }
 
 inline Datum apply_viewing(const Call& call) {
+  if (const Row* other = complex_row(call)) return apply_complex(*other, call);
   const Row& row = *call.step.row;
   const Datum result = call.run.simplified(row.apply(call));
   const std::shared_ptr<Variable>& base = call[0].variable();

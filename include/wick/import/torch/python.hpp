@@ -195,7 +195,8 @@ WICK_HIDDEN inline constexpr Row python_rows[] = {
     WICK_ROW("is_floating_point", "self", category(a(0).dtype()) == 2),
     WICK_ROW("prim::device device prim::type", "a", std::string{"cpu"}),
     WICK_ROW("prim::layout", "a", 0),
-    WICK_ROW("prim::is_cuda prim::is_nested is_complex", "a", false),
+    WICK_ROW("prim::is_cuda prim::is_nested", "a", false),
+    WICK_ROW("is_complex", "a", a[0].is_complex()),
     // As when PyTorch calls a model plainly. Its layers then take the paths that are made of ordinary operators.
     WICK_ROW("is_autocast_enabled", "", false),
     WICK_ROW("is_grad_enabled", "", true),
