@@ -4,7 +4,6 @@ FOLDER/NAME gets the f32 model, an input, samples to calibrate with and the f32 
 """
 
 import ctypes
-import os
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
@@ -156,4 +155,4 @@ if __name__ == "__main__":
     shutil.rmtree(partial := target.with_suffix(".partial"), ignore_errors=True)
     partial.mkdir(parents=True)
     WRITERS[sys.argv[2]](partial)
-    os.rename(partial, target)
+    partial.rename(target)

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ def serve(description: object, call: Call) -> None:
         command, calls, *file = line.rstrip("\n").split(" ", 2)
         start = time.perf_counter()
         if command == "check":
-            with open(file[0], "wb") as results:
+            with Path(file[0]).open("wb") as results:
                 for _ in range(int(calls)):
                     call().tofile(results)
         else:

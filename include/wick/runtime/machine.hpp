@@ -328,7 +328,7 @@ class Machine : public Registers {
   }
 
   bool run_guarded(BoundStep& step) {
-    if (!is_still_prepared(step) && !prepare(step)) return false;
+    if (!is_untouched(step) && !is_still_prepared(step) && !prepare(step)) return false;
     wrote_slot_ |= step.writes_slot;
     return !step.run || step.run(step.task);
   }

@@ -106,6 +106,11 @@ class Registers {
     else if (linked.kind == StepKind::copy && data[0] != data[1]) bind_fixed_copy(step, layout);
   }
 
+  /// The quick case of `is_still_prepared`.
+  bool is_untouched(const BoundStep& step) const {
+    return step.shape_changes == shape_changes_ && step.is_prepared && step.linked->dynamic.empty();
+  }
+
   /// Takes note of the operands' shapes and the dynamic attributes, and says whether the plan holds for them.
   bool is_still_prepared(BoundStep& step) const {
     const LinkedStep& linked = *step.linked;

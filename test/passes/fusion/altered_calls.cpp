@@ -90,7 +90,8 @@ KernelCall altered(KernelCall call, std::mt19937& random) {
   const auto pick = [&](std::size_t count) { return random() % count; };
   constexpr i64 numbers[] = {0, 1, 1, 2, 2, 3, 4, 5, 7, 8, 15, 16, 17, 33, -1, i64{1} << 31, i64{1} << 47};
   const i64 number = numbers[pick(std::size(numbers))];
-  Shape& shape = call.operands[pick(call.operands.size())].shape;
+  Shape none;
+  Shape& shape = call.operands.empty() ? none : call.operands[pick(call.operands.size())].shape;
   const std::size_t kind = pick(8);
   if (kind < 5 && shape.rank > 0) {
     i64& size = shape.sizes[pick(static_cast<std::size_t>(shape.rank))];

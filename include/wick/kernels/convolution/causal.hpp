@@ -31,7 +31,7 @@ struct StreamSource {
 };
 
 /// Writes the block into `ring`, which holds what the stream's does, and returns the position after it.
-inline i64 remember_block(const Simd& simd, const Signal& stream, i64 channels, Rows<float> ring) {
+WICK_INLINE i64 remember_block(const Simd& simd, const Signal& stream, i64 channels, Rows<float> ring) {
   const i64 length = stream.block.stride;
   i64 position = stream.position;
   for (i64 time = greater(0, length - ring.stride); time < length;) {
@@ -44,7 +44,7 @@ inline i64 remember_block(const Simd& simd, const Signal& stream, i64 channels, 
 }
 
 /// The stream that the first three operands of a causal convolution stand for.
-inline Signal stream_of(const Task& task) {
+WICK_INLINE Signal stream_of(const Task& task) {
   const Rows<const float> block{task.input<float>(2), task.shape(2)[2]};
   const Rows<const float> ring{task.input<float>(0), task.shape(0)[2]};
   return {.length = block.stride, .block = block, .ring = ring, .position = *task.input<i64>(1)};
@@ -56,7 +56,7 @@ inline bool check_position(const Task& task, const Signal& stream) {
 }
 
 /// Writes the first two results of a causal convolution.
-inline void advance_stream(const Task& task, const Signal& stream) {
+WICK_INLINE void advance_stream(const Task& task, const Signal& stream) {
   const Shape& history = task.shape(0);
   auto* ring = task.output<float>(0);
   if (ring != stream.ring.data) copy_bytes(stream.ring.data, ring, history.numel() * i64{sizeof(float)});

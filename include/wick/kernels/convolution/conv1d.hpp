@@ -21,14 +21,20 @@ inline i64 filtering_steps(const Task& task, ops::Conv1dOperands at) {
   return 1 + task.shape(at.weight()).numel(1, 3) + (at.has_side() ? task.shape(at.side_weight())[1] : 0);
 }
 
+inline i64 filtering_step_floats(const Simd& simd, i64 filters) {
+  return lesser(simd.lanes, filters <= 4 ? 4 : filters <= 8 ? 8 : simd.lanes);
+}
+
 /// Writes `Filtering::weights`, with zeros in the lanes that have no filter.
 inline void pack_fused_conv1d(const Task& task, void* packed) {
   const ops::Conv1dOperands at = conv1d_operands(task);
   const i64 lanes = task.simd->lanes;
   const i64 steps = filtering_steps(task, at);
-  std::memset(packed, 0, bytes_of<float>(task.simd->padded(task.shape(at.weight())[0]) * steps));
-  for (i64 filter = 0; filter < task.shape(at.weight())[0]; ++filter) {
-    const Rows<float> column{static_cast<float*>(packed) + (filter & -lanes) * steps + (filter & (lanes - 1)), lanes};
+  const i64 filters = task.shape(at.weight())[0];
+  std::memset(packed, 0, bytes_of<float>(task.simd->padded(filters) * steps));
+  for (i64 filter = 0; filter < filters; ++filter) {
+    const Rows<float> column{static_cast<float*>(packed) + (filter & -lanes) * steps + (filter & (lanes - 1)),
+                             filtering_step_floats(*task.simd, filters)};
     i64 step = 0;
     *column[step++] = task.input<float>(at.bias())[filter];
     const auto add = [&](int operand) {
@@ -49,7 +55,7 @@ struct FusedConv1dPlan {
   static constexpr i64 part_positions = 256;
   static constexpr i64 part_filters = 256;
 
-  Filtering filtering;  ///< Without addresses.
+  Filtering filtering;  ///< `prepare` leaves out the addresses.
   Epilogue epilogue;
   ops::Conv1dOperands at;
   Conv1dRoute route{};
@@ -59,52 +65,68 @@ struct FusedConv1dPlan {
   i64 threads = 1;
 };
 
-inline void run_conv1d_part(const Task& task, const float* weights, i64 item, i64 part, void* scratch) {
+/// Gives `filtering` the addresses of one item of the batch.
+WICK_INLINE void point_at_item(const Task& task, const float* weights, i64 item, Filtering& filtering) {
   const auto& plan = task.get_plan<FusedConv1dPlan>();
   const ops::Conv1dOperands at = plan.at;
-  Filtering filtering = plan.filtering;
   auto& [input, side] = filtering.signals;
-  const i64 filters = filtering.filters;
-  const i64 positions = filtering.positions;
+  const i64 results = item * filtering.filters * filtering.positions;
   input.block.data = task.input<float>(at.x) + item * plan.item_floats;
   if (at.x > 0) {
     input.ring.data = task.input<float>(0) + item * input.channels * input.ring.stride;
     input.position = *task.input<i64>(1);
   }
-  if (at.has_side()) side.block.data = task.input<float>(at.side()) + item * side.channels * positions;
-  if (at.has_residual()) filtering.residual = task.input<float>(at.residual()) + item * filters * positions;
+  if (at.has_side()) side.block.data = task.input<float>(at.side()) + item * side.channels * filtering.positions;
+  if (at.has_residual()) filtering.residual = task.input<float>(at.residual()) + results;
   filtering.weights = weights;
-  filtering.y = task.output<float>(at.x) + item * filters * positions;
-
-  const Rows<float> y{filtering.y, positions};
-  if (plan.route == Conv1dRoute::filters_in_lanes) {
-    const auto [first, last] = part_of(filters, task.simd->panel_width, plan.parts, part);
-    task.simd->convolve_filters(filtering, first, last, scratch);
-    return plan.epilogue.activation(y[first], (last - first) * positions);
-  }
-  const i64 first = part * plan.part_positions;
-  const i64 last = lesser(positions, first + plan.part_positions);
-  task.simd->convolve_positions(filtering, first, last, scratch);
-  if (plan.parts == 1) return plan.epilogue.activation(y.data, filters * positions);
-  for (i64 filter = 0; filter < filters; ++filter) plan.epilogue.activation(y[filter] + first, last - first);
+  filtering.y = task.output<float>(at.x) + results;
 }
 
-inline bool run_fused_conv1d(const Task& task) {
+inline void run_conv1d_part(const Task& task, const float* weights, i64 item, i64 part, void* scratch) {
+  const auto& plan = task.get_plan<FusedConv1dPlan>();
+  Filtering filtering = plan.filtering;
+  point_at_item(task, weights, item, filtering);
+  const Rows<float> y{filtering.y, filtering.positions};
+  if (plan.route == Conv1dRoute::filters_in_lanes) {
+    const auto [first, last] = part_of(filtering.filters, task.simd->panel_width, plan.parts, part);
+    task.simd->convolve_filters(filtering, first, last, scratch);
+    return plan.epilogue.activation(y[first], (last - first) * y.stride);
+  }
+  const i64 first = part * plan.part_positions;
+  const i64 last = lesser(y.stride, first + plan.part_positions);
+  task.simd->convolve_positions(filtering, first, last, scratch);
+  if (plan.parts == 1) return plan.epilogue.activation(y.data, filtering.filters * y.stride);
+  for (i64 filter = 0; filter < filtering.filters; ++filter) plan.epilogue.activation(y[filter] + first, last - first);
+}
+
+inline bool run_conv1d_in_parts(const Task& task) {
   const auto& plan = task.get_plan<FusedConv1dPlan>();
   if (!task.packed) pack_fused_conv1d(task, task.scratch);
   const auto* weights = static_cast<const float*>(task.packed ? task.packed : task.scratch);
-  if (plan.items * plan.parts == 1) run_conv1d_part(task, weights, 0, 0, task.thread_scratch);
-  else
-    for_each_part(task, plan.threads, plan.items * plan.parts, [&](i64 part, void* scratch) {
-      run_conv1d_part(task, weights, part / plan.parts, part % plan.parts, scratch);
-    });
+  for_each_part(task, plan.threads, plan.items * plan.parts, [&](i64 part, void* scratch) {
+    run_conv1d_part(task, weights, part / plan.parts, part % plan.parts, scratch);
+  });
   return true;
 }
 
-inline bool run_fused_causal_conv1d(const Task& task) {
+/// One part with packed weights, as a short block of audio is. No other thread reads the plan, so it takes the
+/// addresses.
+WICK_INLINE bool run_conv1d_at_once(const Task& task) {
+  auto& plan = *static_cast<FusedConv1dPlan*>(task.plan);
+  Filtering& filtering = plan.filtering;
+  point_at_item(task, static_cast<const float*>(task.packed), 0, filtering);
+  if (plan.route == Conv1dRoute::filters_in_lanes)
+    task.simd->convolve_filters(filtering, 0, filtering.filters, task.thread_scratch);
+  else task.simd->convolve_positions(filtering, 0, filtering.positions, task.thread_scratch);
+  plan.epilogue.activation(filtering.y, filtering.filters * filtering.positions);
+  return true;
+}
+
+template <Run Convolve>
+bool run_on_stream(const Task& task) {
   const Signal stream = stream_of(task);
   if (!check_position(task, stream)) return false;
-  run_fused_conv1d(task);
+  Convolve(task);
   advance_stream(task, stream);
   return true;
 }
@@ -144,6 +166,7 @@ inline Run prepare_fused_conv1d(const Task& task) {
   filtering.filters = y[1];
   filtering.positions = y[2];
   filtering.steps = filtering_steps(task, at);
+  filtering.step_floats = filtering_step_floats(*task.simd, y[1]);
   filtering.bounds = plan.epilogue.bounds;
   filtering.clamps = plan.epilogue.clamping() != nullptr;
 
@@ -157,7 +180,9 @@ inline Run prepare_fused_conv1d(const Task& task) {
   const i64 panels = ceil_divide(y[1], task.simd->panel_width);
   plan.parts = has_filters_in_lanes ? greater(lesser(plan.threads, panels), y[1] / plan.part_filters)
                                     : ceil_divide(y[2], plan.part_positions);
-  return at.x > 0 ? run_fused_causal_conv1d : run_fused_conv1d;
+  if (task.packed && plan.items * plan.parts == 1)
+    return at.x > 0 ? run_on_stream<run_conv1d_at_once> : run_conv1d_at_once;
+  return at.x > 0 ? run_on_stream<run_conv1d_in_parts> : run_conv1d_in_parts;
 }
 
 inline Needs measure_fused_conv1d(const Task& task) {

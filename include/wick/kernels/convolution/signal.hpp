@@ -48,10 +48,11 @@ struct Filtering {
   Signal signals[2];  ///< One that has no taps adds nothing.
   i64 filters = 0;
   i64 positions = 0;
-  i64 steps = 0;  ///< One for the bias, and then one for each signal, tap and channel, in this order.
+  i64 steps = 0;        ///< One for the bias, and then one for each signal, tap and channel, in this order.
+  i64 step_floats = 0;  ///< The lanes, or fewer if there are few filters, whose weights then take less of the cache.
   Bounds bounds{};
   bool clamps = false;
-  const float* weights = nullptr;   ///< [filters / lanes, steps, lanes], filled up with zeros.
+  const float* weights = nullptr;   ///< [filters / lanes, steps, step_floats], filled up with zeros.
   const float* residual = nullptr;  ///< Optional.
   float* y = nullptr;
 };

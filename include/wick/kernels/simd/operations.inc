@@ -6,6 +6,15 @@ WICK_INLINE Vector first_lanes(Vector x, i64 count, Vector other) {
   return lane_numbers() < static_cast<int>(count) ? x : other;
 }
 
+/// `load`, for a vector that is used several times. g++ would read it again for each use, across two cache lines.
+WICK_INLINE Vector load_once(const float* from) {
+  Vector x = load(from);
+#if defined(__x86_64__) && !defined(__clang__)
+  asm("" : "+v"(x));
+#endif
+  return x;
+}
+
 /// `splat(from[lane])`, for a constant lane. A target may read the whole vector at `from`.
 template <i64 = lanes>
 WICK_INLINE Vector splat_lane(const float* from, int lane) {

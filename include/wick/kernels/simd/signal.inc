@@ -27,8 +27,14 @@ inline void finish_sums(const Filtering& filtering, const float* sums, i64 at, i
 
 /// Finds `count` adjacent samples for each tap, from `position` on. The taps that straddle one border share a copy.
 WICK_INLINE Tap* find_stretches(const Signal& signal, i64 position, i64 count, Tap* tap, float*& room) {
-  const i64 dilation = signal.dilation;
+  if (signal.taps == 0) return tap;
   const i64 channels = signal.channels;
+  if (signal.taps == 1 && signal.start == 0 && position + count <= signal.length) {
+    tap->samples[0] = {signal.block.data + position, signal.block.stride};
+    tap->channels = channels;
+    return tap + 1;
+  }
+  const i64 dilation = signal.dilation;
   const i64 last = signal.start + position + (signal.taps - 1) * dilation;
   for (i64 time = signal.start + position; time <= last;) {
     Samples stretch = signal.from(time);
@@ -81,52 +87,85 @@ WICK_INLINE void finish_positions(const Filtering& filtering, i64 filter, i64 po
     if (at / Width < rows) store(y[at / Width] + at % Width * lanes, sums[at]);
 }
 
-/// Computes `Filters` filters at `Width` vectors of positions.
-template <int Filters, int Width>
-[[gnu::noinline]] void positions_tile(const Filtering& filtering, const Tap* tap, const Tap* end, i64 filter,
-                                      i64 position) {
-  const float* weights = filtering.weights + (filter & -lanes) * filtering.steps + (filter & (lanes - 1));
-  Vector sums[Filters * Width];
-#pragma GCC unroll 16
-  for (int at = 0; at < Filters * Width; ++at) sums[at] = splat(weights[at / Width]);
+/// Adds `Taps` taps of as many channels each to a set of sums of its own, and returns where their weights end.
+template <int Filters, int Width, int Taps>
+WICK_INLINE const float* add_taps(Vector (*sums)[Filters * Width], const Tap* taps, const float* weights, i64 step) {
+  const i64 channels = taps->channels;
+  i64 channel = 0;
   do {
-    i64 channel = 0;
-    do {
-      weights += lanes;
+#pragma GCC unroll 2
+    for (int tap = 0; tap < Taps; ++tap) {
       Vector samples[Width];
 #pragma GCC unroll 4
-      for (int at = 0; at < Width; ++at) samples[at] = load(tap->samples[0][channel] + at * lanes);
+      for (int at = 0; at < Width; ++at) samples[at] = load_once(taps[tap].samples[0][channel] + at * lanes);
 #pragma GCC unroll 16
       for (int at = 0; at < Filters * Width; ++at)
-        sums[at] = multiply_add(splat_lane(weights, at / Width), samples[at % Width], sums[at]);
-    } while (++channel != tap->channels);
-  } while (++tap != end);
-  finish_positions<Filters, Width>(filtering, filter, position, sums);
+        sums[tap][at] =
+            multiply_add(splat_lane(weights + tap * channels * step, at / Width), samples[at % Width], sums[tap][at]);
+    }
+    weights += step;
+  } while (++channel != channels);
+  return weights + (Taps - 1) * channels * step;
 }
 
-/// Computes every filter at `Width` vectors of positions, and returns how many positions those are.
-template <int Width>
-WICK_INLINE i64 some_positions(const Filtering& filtering, i64 position, Tap* taps, float* room) {
+/// Computes `Filters` filters at `Width` vectors of positions. Too few sums would wait for each other, so the smallest
+/// tile takes two taps at a time.
+template <int Filters, int Width>
+WICK_INLINE void positions_tile(const Filtering& filtering, const Tap* tap, const Tap* end, i64 filter, i64 position) {
+  constexpr int count = Filters * Width;
+  const float* weights = filtering.weights + (filter & -lanes) * filtering.steps + (filter & (lanes - 1));
+  Vector sums[2][count];
+#pragma GCC unroll 16
+  for (int at = 0; at < count; ++at) {
+    sums[0][at] = splat(weights[at / Width]);
+    sums[1][at] = splat(-0.0F);
+  }
+  weights += filtering.step_floats;
+  if constexpr (count < 8)
+    for (const Tap* paired = tap + (filtering.signals[0].taps & -2); tap != paired; tap += 2)
+      weights = add_taps<Filters, Width, 2>(sums, tap, weights, filtering.step_floats);
+  for (; tap != end; ++tap) weights = add_taps<Filters, Width, 1>(sums, tap, weights, filtering.step_floats);
+#pragma GCC unroll 4
+  for (int at = 0; at < (count < 8 ? count : 0); ++at) sums[0][at] += sums[1][at];
+  finish_positions<Filters, Width>(filtering, filter, position, sums[0]);
+}
+
+/// Computes every filter at `Width` vectors of positions.
+template <int Filters, int Width>
+[[gnu::noinline]] void positions_column(const Filtering& filtering, i64 position, Tap* taps) {
+  const std::size_t tap_bytes = align_up(bytes_of<Tap>(filtering.signals[0].taps + 1));
+  auto* room = reinterpret_cast<float*>(reinterpret_cast<char*>(taps) + tap_bytes);
   Tap* end = find_stretches(filtering.signals[0], position, Width * lanes, taps, room);
   end = find_stretches(filtering.signals[1], position, Width * lanes, end, room);
   i64 filter = 0;
-  if constexpr (most_tile_filters > 4 && Width < most_tile_width)
-    for (; filtering.filters - filter > 4; filter += most_tile_filters)
-      positions_tile<most_tile_filters, Width>(filtering, taps, end, filter, position);
-  for (; filter < filtering.filters; filter += 4) positions_tile<4, Width>(filtering, taps, end, filter, position);
-  return Width * lanes;
+  do positions_tile<Filters, Width>(filtering, taps, end, filter, position);
+  while (Filters > 3 && (filter += Filters) < filtering.filters);
+}
+
+template <int Width>
+WICK_INLINE void some_positions(const Filtering& filtering, i64 position, void* scratch) {
+  constexpr int most = Width == 4 ? 4 : most_tile_filters;
+  if (filtering.filters <= 3) positions_column<3, Width>(filtering, position, static_cast<Tap*>(scratch));
+  else if (filtering.filters == 4) positions_column<4, Width>(filtering, position, static_cast<Tap*>(scratch));
+  else positions_column<most, Width>(filtering, position, static_cast<Tap*>(scratch));
+}
+
+/// The last positions, which fit in one tile.
+WICK_INLINE void last_positions(const Filtering& filtering, i64 first, i64 last, void* scratch) {
+  if (last - first <= lanes) some_positions<1>(filtering, first, scratch);
+  else if (last - first <= 2 * lanes) some_positions<2>(filtering, first, scratch);
+  else some_positions<most_tile_width>(filtering, first, scratch);
+}
+
+[[gnu::noinline]] inline void many_positions(const Filtering& filtering, i64 first, i64 last, void* scratch) {
+  for (; last - first > most_tile_width * lanes; first += most_tile_width * lanes)
+    some_positions<most_tile_width>(filtering, first, scratch);
+  last_positions(filtering, first, last, scratch);
 }
 
 inline void convolve_positions(const Filtering& filtering, i64 first, i64 last, void* scratch) {
-  Tap* const taps = static_cast<Tap*>(scratch);
-  const std::size_t tap_bytes = align_up(bytes_of<Tap>(filtering.signals[0].taps + 1));
-  auto* const room = reinterpret_cast<float*>(static_cast<char*>(scratch) + tap_bytes);
-  while (first < last) {
-    if (last - first > (most_tile_width - 1) * lanes)
-      first += some_positions<most_tile_width>(filtering, first, taps, room);
-    else if (most_tile_width > 2 && last - first > lanes) first += some_positions<2>(filtering, first, taps, room);
-    else first += some_positions<1>(filtering, first, taps, room);
-  }
+  if (last - first > most_tile_width * lanes) many_positions(filtering, first, last, scratch);
+  else last_positions(filtering, first, last, scratch);
 }
 
 /// Computes `Width` vectors of filters at `Height` positions, as rows of `tile`.
@@ -142,7 +181,8 @@ template <int Height, int Width>
     do {
       Vector weights[Width];
 #pragma GCC unroll 4
-      for (int at = 0; at < Width; ++at) weights[at] = load(blocks[at] + (tap->first_step + channel) * lanes);
+      for (int at = 0; at < Width; ++at)
+        weights[at] = load(blocks[at] + (tap->first_step + channel) * (Width > 1 ? lanes : filtering.step_floats));
 #pragma GCC unroll 16
       for (int at = 0; at < Height * Width; ++at)
         sums[at] = multiply_add(splat(*tap->samples[at / Width][channel]), weights[at % Width], sums[at]);
