@@ -237,6 +237,7 @@ std::multimap<std::string, KernelCall> first_calls() {
   const auto others = [](const Tensor& x) {
     return detail::bind(detail::Op::eager_lerp, {}, {x, cumprod(x, 1)}, {0.25, false}).sum();
   };
+  add_calls(compile([](const Tensor& x) { return irfft(rfft(x), 21); }, spec<float, 3, 22>), calls);
   add_calls(compile(others, spec<float, 3, 20>), calls);
   add_calls(compile(grad([](const Tensor& x) { return cumprod(x, 1).sum(); }), spec<float, 3, 20>), calls);
   return calls;
