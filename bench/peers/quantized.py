@@ -40,7 +40,7 @@ class IntegerBench:
     def exported(self, name: str) -> Path:
         if not (folder := self.cache / name).exists():
             print(f"\nExporting {name} to {folder}", flush=True)
-            command = [self.python, "-B", HERE / "quantized_models.py", self.cache, name]
+            command: list[str | Path] = [self.python, "-B", HERE / "quantized_models.py", self.cache, name]
             if (done := subprocess.run(command, capture_output=True, text=True)).returncode != 0:
                 raise UnavailableError(done.stderr.splitlines()[-1])
         return folder

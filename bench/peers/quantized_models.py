@@ -28,7 +28,7 @@ TEXT = " ".join((HERE / "gettysburg.txt").read_text().split())
 HAS_VNNI = any(word.endswith("vnni") or word == "asimddp" for word in Path("/proc/cpuinfo").read_text().split())
 
 
-class Samples(quantization.CalibrationDataReader):  # type: ignore[misc]
+class Samples(quantization.CalibrationDataReader):
     def __init__(self, samples: Sequence[Tensor]) -> None:
         self.left = iter(samples)
 

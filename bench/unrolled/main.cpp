@@ -1,11 +1,12 @@
-// Times small unrolled models in turns with fixed-size Eigen, after checking that the two agree. It fails if a ratio is
-// below 1. Inputs differ from call to call, so that no branch on them can be learnt.
+// Times small models, unrolled and as bytecode, in turns with fixed-size Eigen, after checking that they agree. It
+// fails if an unrolled model is slower. Inputs differ from call to call, so that no branch on them can be learnt.
 #include <cmath>
 #include <cstdio>
 #include <memory>
 #include <random>
 
 #include <wick/unrolled.hpp>
+#include <wick/wick.hpp>
 
 #include "contest.hpp"
 
@@ -68,7 +69,7 @@ std::vector<float> random_floats(std::size_t count, float bound) {
   return numbers;
 }
 
-/// Prints a row, and gives its ratio.
+/// Prints a row, and gives the ratio of the unrolled model. That comes first in `all`, and the bytecode second.
 double race(const char* name, std::size_t samples, std::size_t inputs, std::size_t results, std::vector<Calls> all) {
   const std::size_t calls = 2048 / samples;
   const std::vector<float> x = random_floats(calls * inputs, 1);
@@ -84,9 +85,10 @@ double race(const char* name, std::size_t samples, std::size_t inputs, std::size
   for (int round = 0; round < 60; ++round)
     for (std::size_t at = 0; at < all.size(); ++at)
       best[at] = std::min(best[at], bench::seconds_of([&] { all[at](x.data(), y.data(), calls); }));
-  const double peer = *std::min_element(best.begin() + 1, best.end());
+  const double peer = *std::min_element(best.begin() + 2, best.end());
   const double scale = 1e9 / static_cast<double>(calls);
-  std::printf("%-20s %7zu %10.1f %10.1f %7.2f\n", name, samples, best[0] * scale, peer * scale, peer / best[0]);
+  std::printf("%-20s %7zu %10.1f %12.1f %7.2f %12.1f %7.2f\n", name, samples, peer * scale, best[0] * scale,
+              peer / best[0], best[1] * scale, peer / best[1]);
   return peer / best[0];
 }
 
@@ -104,6 +106,11 @@ double contest(const char* name, std::vector<Calls> (*eigen)(const bench::Weight
     weight = wick::tensor(wick::View{weights[key].data(), weight.shape()});
   }
   std::vector<Calls> all = eigen(weights);
+  const auto instance = std::make_shared<wick::Instance>(wick::compile(net, graph));
+  all.insert(all.begin(), bench::repeated<inputs, results>([instance](const float* x, float* y) {
+               if (!instance->invoke({wick::View{x, {Samples, Features}}})) throw std::runtime_error{"the call failed"};
+               std::copy_n(static_cast<const float*>(instance->output(0).data()), results, y);
+             }));
   all.insert(all.begin(), bench::repeated<inputs, results>([model = std::make_shared<wick::Unrolled<graph>>(net)](
                                                                const float* x, float* y) {
                (*model)(std::span<const float, inputs>{x, inputs}, std::span<float, results>{y, results});
@@ -124,7 +131,8 @@ double least_ratio() {
 }  // namespace
 
 int main() {
-  std::printf("%-20s %7s %10s %10s %7s\n", "model", "samples", "wick, ns", "Eigen, ns", "ratio");
+  std::printf("%-20s %7s %10s %12s %7s %12s %7s\n", "model", "samples", "Eigen, ns", "unrolled, ns", "ratio",
+              "bytecode, ns", "ratio");
   const double one = least_ratio<1>();
   return std::min(one, least_ratio<64>()) < 1 ? 1 : 0;
 }

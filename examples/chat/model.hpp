@@ -19,7 +19,7 @@ inline constexpr int heads = 9;
 inline constexpr int cached_heads = 3;
 inline constexpr int depth = width / heads;
 inline constexpr double norm_epsilon = 1e-5;
-inline constexpr double rope_theta = 100'000;
+inline constexpr int rope_theta = 100'000;
 inline constexpr int context = 2048;
 inline constexpr int most_tokens = 128;  ///< In one call.
 
@@ -94,7 +94,7 @@ struct LanguageModel {
     const Tensor positions = length + wick::arange(ids.size(0));
     const Size filled = wick::to_size(length + ids.size(0), context);
     const Tensor angles =
-        positions.view({ids.size(0), 1, 1, 1}) * (1 / pow(rope_theta, wick::arange(0, depth, 2) / depth));
+        positions.view({ids.size(0), 1, 1, 1}) * (1 / pow(double{rope_theta}, wick::arange(0, depth, 2) / depth));
     const Places places{angles.cos(), wick::cat({-angles.sin(), angles.sin()}, 2),
                         wick::arange(filled) <= positions.unsqueeze(1)};
     Tensor x = embed_tokens(ids);

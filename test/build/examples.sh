@@ -266,12 +266,14 @@ check_convert() {
   input=$data/Vision/input0_0.npy
   local saved=$scratch/model.wick
   local convert=(wick convert "$data/Vision/traced.ptl" "$saved") integers=(--weights i8 --activations i8)
+    # Blocks of integers would make its matrices larger.
+  local small=(wick convert "$model" "$saved" "$data/Transformer/input0_0.npy" --report)
   example "${convert[@]}" "$input" "$input" "${integers[@]}" --calibrate --report |
     grep -E '^0\.[0-9]*[1-9][0-9]*%  i8 by i8  conv2d  stem\.3$' &&
     says 0 integer_conv2d example wick inspect "$saved" &&
     says 0 'f32 by f32  conv2d  stem.3' example "${convert[@]}" "$input" "${integers[@]}" --layers stem=f32 --report &&
-    says 0 'i4 by f32  linear  blocks.0.qkv' example wick convert "$model" "$saved" "$data/Transformer/input0_0.npy" \
-      --weights i4 --report &&
+        says 0 'f16 by f32  linear  blocks.0.qkv' example "${small[@]}" --weights f16 &&
+    says 0 'f32 by f32  linear  blocks.0.qkv' example "${small[@]}" --weights i4 &&
     says 0 'i8 by i8  conv2d  stem.3' example "${convert[@]}" "$input" --layers stem.3=i8:i8 --report &&
     refuses "nothing at 'absent'" "${convert[@]}" "$input" --layers absent=i8 &&
     refuses 'i8 activations need' "${convert[@]}" "$input" --activations i8 &&

@@ -27,27 +27,25 @@ template <Op Name>
   }
 }
 
-template <Op Name>
-WICK_INLINE void choose_activation(const Task& task, Epilogue& epilogue) {
-  Activation& activation = epilogue.activation;
-  if constexpr (TunedRows::has(Name)) {
-    epilogue.bounds = {};
-    activation.tuned = task.simd->tuned(Name);
-  } else {
-    activation.plain = task.simd->unary(Name);
-  }
-  if (!activation) activation.tuned = activate_each<Name>;
-}
+struct ActivationRoutines {
+  bool is_tuned;
+  UnaryRows::Position plain;
+  TunedRows::Position tuned;
+  TunedRow fallback;
+};
 
 WICK_SMALL inline Epilogue epilogue_of(const Task& task) {
-  Epilogue epilogue{{static_cast<float>(task.real(1)), static_cast<float>(task.real(2))},
-                    {.settings = {task.real(1), task.real(2), 1}}};
-  i64 index = 0;
-#define WICK_CHOOSE(name) \
-  if (++index == task.attributes[0]) choose_activation<Op::name>(task, epilogue);
-  WICK_EPILOGUE_ACTIVATIONS(WICK_CHOOSE)
-#undef WICK_CHOOSE
-  return epilogue;
+#define WICK_ROW(name) {TunedRows::has(Op::name), Op::name, Op::name, activate_each<Op::name>},
+  static constexpr ActivationRoutines rows[] = {WICK_EPILOGUE_ACTIVATIONS(WICK_ROW)};
+#undef WICK_ROW
+  const Bounds bounds{static_cast<float>(task.real(1)), static_cast<float>(task.real(2))};
+  if (task.attributes[0] == 0) return {bounds};
+  const ActivationRoutines& row = rows[task.attributes[0] - 1];
+  Activation activation{.settings = {task.real(1), task.real(2), 1}};
+  if (row.is_tuned) activation.tuned = task.simd->tuned(row.tuned);
+  else activation.plain = task.simd->unary(row.plain);
+  if (!activation) activation.tuned = row.fallback;
+  return {row.is_tuned ? Bounds{} : bounds, activation};
 }
 
 }  // namespace wick::detail::kernels

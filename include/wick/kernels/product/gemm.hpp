@@ -100,7 +100,7 @@ struct PackedSource {
 };
 
 /// Applies an activation, if there is one, to the result of a product.
-inline void activate(const Product& product, const Activation& activation) {
+[[gnu::noinline]] inline void activate(const Product& product, const Activation& activation) {
   if (!activation) return;
   if (product.c.stride == product.columns) return activation(product.c.data, product.rows * product.columns);
   for (i64 row = 0; row < product.rows; ++row) activation(product.c[row], product.columns);
