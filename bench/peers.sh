@@ -22,6 +22,17 @@ install_conda() {
   micromamba "$action" --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:3}"
 }
 
+# Emscripten has an environment of its own, which WICK_EMSCRIPTEN may name. Its em++ and emcc go first on the PATH. Its
+# Node, Python and clang go last, so that they hide none of the system's. The package pins a Binaryen that refuses the
+# options of an optimised link, so a later one lies in an environment inside that one.
+emscripten=${WICK_EMSCRIPTEN:-$cache/emscripten}
+install_emscripten() {
+  install_conda "$emscripten" WICK_EMSCRIPTEN 'emscripten>=4.0.9'
+  install_conda "$emscripten/binaryen" WICK_EMSCRIPTEN 'binaryen>=121'
+  export EM_BINARYEN_ROOT=$emscripten/binaryen EMCC_CFLAGS="-Wno-version-check ${EMCC_CFLAGS:-}"
+  PATH=$(dirname "$(realpath "$emscripten/bin/em++")"):$PATH:$emscripten/bin
+}
+
 install_peers() { install_conda "$peers" WICK_PEERS "$@"; }
 
 # What comparing with PyTorch needs. Without the bound, the solver may pair the newest Python with an older PyTorch,

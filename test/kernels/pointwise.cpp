@@ -393,7 +393,8 @@ TEST_CASE("WICK_ISA caps the instruction set, and a wrong value is named") {
   CHECK(std::string{(*kernels::choose_simd())->name()} == "portable");
   const InstructionSetCap wrong{"avx3"};
   CHECK(std::string{kernels::choose_simd().status().message()} ==
-        "WICK_ISA is 'avx3', and must be portable, sse2, avx2, avx_vnni, avx512, avx512_vnni, neon or neon_dot");
+        "WICK_ISA is 'avx3', and must be portable, sse2, avx2, avx_vnni, avx512, avx512_vnni, neon, neon_dot or "
+        "simd128");
 }
 
 TEST_CASE("WICK_ISA of another architecture caps nothing") {

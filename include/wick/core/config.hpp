@@ -40,7 +40,9 @@
 
 // Whether an instance can start threads of its own. Without that it can still use an `Executor`.
 #ifndef WICK_HAS_THREADS
-#if WICK_HAS_HEAP && (defined(__unix__) || defined(__APPLE__))
+#if defined(__wasm__) && !defined(__EMSCRIPTEN_PTHREADS__)
+#define WICK_HAS_THREADS 0
+#elif WICK_HAS_HEAP && (defined(__unix__) || defined(__APPLE__))
 #define WICK_HAS_THREADS 1
 #else
 #define WICK_HAS_THREADS 0

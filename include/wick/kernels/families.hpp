@@ -16,6 +16,8 @@
 
 #if defined(__aarch64__) && defined(__ARM_NEON)
 #include <arm_neon.h>
+#elif defined(__wasm_simd128__)
+#include <wasm_simd128.h>
 #endif
 
 // Kernels are hidden, so that one plug-in never runs another's, and keep IEEE arithmetic under -ffast-math.

@@ -30,7 +30,7 @@ class WICK_HIDDEN SelectedTables {
         entries_, {}, ranges::count(descriptions_, true, &Operator::is_slice) > 0, Chosen.contains(Op::widen_weight)};
     [&result]<int... Set>(std::integer_sequence<int, Set...>) {
       (add_instruction_set<Set>(result), ...);
-    }(std::make_integer_sequence<int, instruction_set_count>{});
+    }(std::make_integer_sequence<int, target_count>{});
     return result;
   }
 

@@ -14,7 +14,7 @@ namespace wick {
 struct Catalogue {
   detail::Span<const detail::NamedOperator> operators;
   /// Each gives its routines. It is null for one that is left out, which the first never is.
-  const detail::kernels::Simd* (*instruction_sets[detail::instruction_set_count])(){};
+  const detail::kernels::Simd* (*instruction_sets[detail::target_count])(){};
   bool has_slices = true;  ///< Without any, a binary needs no code to find those that need no copy.
   bool widens = true;      ///< Likewise for the reduced weights of convolutions.
   const detail::kernels::Simd* chosen = nullptr;  ///< Stands in for `instruction_sets`, if the choice has been made.

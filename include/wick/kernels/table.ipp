@@ -30,7 +30,7 @@ struct InstructionSetNames {
 };
 
 WICK_DECL Result<int> choose_instruction_set(unsigned candidates) {
-  int best = instruction_set_count - 1;
+  int best = target_count - 1;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): wick never writes the environment, and a microcontroller has none.
   const char* asked = WICK_MICROCONTROLLER ? nullptr : std::getenv("WICK_ISA");
   if (asked != nullptr && asked[0] != 0) {
@@ -46,7 +46,7 @@ WICK_DECL Result<int> choose_instruction_set(unsigned candidates) {
 WICK_DECL Result<const Simd*> choose_simd(const Catalogue& catalogue) {
   if (catalogue.chosen) return catalogue.chosen;
   unsigned candidates = 0;
-  for (int row = 0; row < instruction_set_count; ++row) candidates |= catalogue.instruction_sets[row] ? 1U << row : 0;
+  for (int row = 0; row < target_count; ++row) candidates |= catalogue.instruction_sets[row] ? 1U << row : 0;
   const Result<int> best = choose_instruction_set(candidates);
   if (!best) return best.status();
   return catalogue.instruction_sets[*best]();

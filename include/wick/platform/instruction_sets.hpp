@@ -22,6 +22,7 @@ enum : Features {
   avx512_vnni = 1 << 6,
   neon = 1 << 7,
   neon_dot = 1 << 8,
+  simd128 = 1 << 9,
 };
 }
 
@@ -32,13 +33,17 @@ inline constexpr Features possible_features = feature::neon - 1;
 #elif defined(__aarch64__) && defined(__ARM_NEON)
 inline constexpr Features baseline_features = feature::neon;
 inline constexpr Features possible_features = feature::neon | feature::neon_dot;
+#elif defined(__wasm_simd128__)
+// An engine refuses a whole module that has an instruction it lacks, so this choice is the compiler's.
+inline constexpr Features baseline_features = feature::simd128;
+inline constexpr Features possible_features = feature::simd128;
 #else
 inline constexpr Features baseline_features = 0;
 inline constexpr Features possible_features = 0;
 #endif
 
 struct InstructionSet {
-  char name[14];  ///< As WICK_ISA spells it. Its routines are in the file of that name in kernels/simd/targets.
+  char name[12];  ///< As WICK_ISA spells it. Its routines are in the file of that name in kernels/simd/targets.
   Features needs;
   bool is_for_integers = false;  ///< It differs from the row before only in multiplying integers.
 
@@ -59,8 +64,16 @@ inline constexpr InstructionSet instruction_sets[] = {
      true},
     {"neon", feature::neon},
     {"neon_dot", feature::neon | feature::neon_dot, true},
+    {"simd128", feature::simd128},
 };
 inline constexpr int instruction_set_count = std::size(instruction_sets);
+
+/// The rows up to the last that is built. A table by instruction set needs no more.
+inline constexpr int target_count = [] {
+  int count = instruction_set_count;
+  while (!instruction_sets[count - 1].is_built()) --count;
+  return count;
+}();
 
 /// The row of `instruction_sets` with this name, or -1.
 constexpr int find_instruction_set(std::string_view name) {

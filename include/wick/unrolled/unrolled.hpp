@@ -122,7 +122,7 @@ class Unrolled<Traced, Weights, detail::mp::mp_list<Spans...>> {
 
   detail::unrolled::Block<Plan::all.memory_bytes> memory_{};
   [[no_unique_address]] std::conditional_t<owns_weights, detail::unrolled::Block<weight_bytes>, Nothing> own_{};
-  Run run_ = choose(std::make_integer_sequence<int, detail::instruction_set_count>{});
+  Run run_ = choose(std::make_integer_sequence<int, detail::target_count>{});
   bool flushes_;
 };
 

@@ -11,6 +11,7 @@
 #include <wick/kernels/simd/targets/neon.hpp>
 #include <wick/kernels/simd/targets/neon_dot.hpp>
 #include <wick/kernels/simd/targets/portable.hpp>
+#include <wick/kernels/simd/targets/simd128.hpp>
 #include <wick/kernels/simd/targets/sse2.hpp>
 
 namespace wick::detail::kernels {
@@ -31,17 +32,17 @@ struct TargetTables<std::integer_sequence<int, Row...>> {
 };
 
 /// By the rows of `instruction_sets`.
-using Targets = TargetTables<std::make_integer_sequence<int, instruction_set_count>>;
+using Targets = TargetTables<std::make_integer_sequence<int, target_count>>;
 
 template <class T>
 struct ByInstructionSet {
-  T rows[instruction_set_count];
+  T rows[target_count];
 };
 
 template <auto Member>
 WICK_HIDDEN inline constexpr auto versions_of = [] {
   ByInstructionSet<std::remove_cvref_t<decltype(portable::routines.*Member)>> versions{};
-  for (int row = 0; row < instruction_set_count; ++row) versions.rows[row] = Targets::all[row]->*Member;
+  for (int row = 0; row < target_count; ++row) versions.rows[row] = Targets::all[row]->*Member;
   return versions;
 }();
 
@@ -49,7 +50,7 @@ WICK_HIDDEN inline constexpr auto versions_of = [] {
 template <Op Name>
 WICK_HIDDEN inline constexpr auto rows_of = []<int... Row>(std::integer_sequence<int, Row...>) {
   return ByInstructionSet<ByFloatingType<RowOf<Name>>>{{FixedRoutinesOf<Row>::template rows<Name>...}};
-}(std::make_integer_sequence<int, instruction_set_count>{});
+}(std::make_integer_sequence<int, target_count>{});
 
 /// A plain loop, as the compiler vectorises it for the instruction set of `simd`. It is for integer work that SSE2 is
 /// poor at, and costs a copy of the loop for each target.
@@ -58,7 +59,7 @@ decltype(Loop) retargeted(const Simd& simd) {
   return [&]<int... Row>(std::integer_sequence<int, Row...>) {
     const decltype(Loop) versions[] = {FixedRoutinesOf<Row>::template retargeted<Loop>...};
     return versions[simd.instruction_set];
-  }(std::make_integer_sequence<int, instruction_set_count>{});
+  }(std::make_integer_sequence<int, target_count>{});
 }
 
 template <auto Routine>
