@@ -54,15 +54,18 @@ wick_dep = declare_dependency(compile_args: zlib_switch, dependencies: [wick_run
 # Compile-once: the parts of <wick/src.hpp> are one library, which is optimised in a debug build too. The slowest to
 # compile come first, so that the cores finish together.
 part_sources = []
+runtime_sources = []
 foreach part : ['tools', 'compiler', 'kernels', 'runtime', 'io']
-  part_sources += configure_file(input: 'packaging/part.cpp.in', output: part + '.cpp', configuration: {'part': part})
+  source = configure_file(input: 'packaging/part.cpp.in', output: part + '.cpp', configuration: {'part': part})
+  part_sources += source
+  runtime_sources += part in ['kernels', 'runtime'] ? [source] : []
 endforeach
 wick_library = static_library(
   'wick',
   part_sources,
   cpp_args: '-DWICK_SEPARATE_COMPILATION',
   dependencies: wick_dep,
-  override_options: ['optimization=' + get_option('library_optimization')],
+  override_options: ['optimization=' + get_option('library_optimization'), 'unity=off'],
   build_by_default: false,
 )
 wick_compiled_dep = declare_dependency(
@@ -70,6 +73,25 @@ wick_compiled_dep = declare_dependency(
   link_with: wick_library,
   dependencies: wick_dep,
 )
+
+# The shared library of <wick/c.h> borrows two of those parts. A DLL exports only what is marked.
+if has_threads
+  c_link_args = {'windows': [], 'darwin': ['-Wl,-exported_symbol,_wick_*']}.get(
+    host_machine.system(),
+    ['-Wl,--version-script=' + meson.current_source_dir() / 'include/wick/src/c.map', '-Wl,-z,now'],
+  )
+  wick_c_library = shared_library(
+    'wick-c',
+    configure_file(input: 'packaging/part.cpp.in', output: 'c.cpp', configuration: {'part': 'c'}),
+    objects: wick_library.extract_objects(runtime_sources),
+    cpp_args: '-DWICK_SEPARATE_COMPILATION',
+    link_args: c_link_args,
+    dependencies: wick_runtime_dep,
+    override_options: ['optimization=' + get_option('library_optimization')],
+    build_by_default: false,
+  )
+  meson.override_dependency('wick-c', declare_dependency(include_directories: headers, link_with: wick_c_library))
+endif
 
 # Only <wick/import.hpp> needs these two. The compile-once library has a sibling for it.
 can_import = true

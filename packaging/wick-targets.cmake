@@ -1,5 +1,5 @@
-# Defines wick::runtime, wick::wick, wick::compiled and wick::import, for find_package and FetchContent alike. They are
-# imported targets by either route, so a library that links them can be exported without exporting wick.
+# Defines wick::runtime, wick::wick, wick::compiled, wick::import and wick::c, for find_package and FetchContent alike.
+# They are imported targets by either route, so a library that links them can be exported without exporting wick.
 cmake_policy(VERSION 3.18...4.0)
 
 # Finds Boost's headers: the project's own Boost, or Boost's CMake package, or the bare headers. Sets wick_boost_targets
@@ -86,6 +86,26 @@ function(_wick_add_library name header)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_SCAN_FOR_MODULES OFF)
 endfunction()
 
+# The shared library of <wick/c.h>, which is built on the same terms. A DLL exports only what is marked.
+function(_wick_add_c_library headers)
+  set(part c)
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/wick-c/c.cpp")
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/part.cpp.in" "${source}" @ONLY)
+  add_library(wick-c SHARED EXCLUDE_FROM_ALL "${source}")
+  target_compile_options(wick-c PRIVATE -O2)
+  target_link_libraries(wick-c PRIVATE wick::runtime)
+  set_target_properties(wick-c PROPERTIES CXX_SCAN_FOR_MODULES OFF)
+  if(APPLE)
+    target_link_options(wick-c PRIVATE "LINKER:-exported_symbol,_wick_*")
+  elseif(UNIX)
+    target_link_options(wick-c PRIVATE "LINKER:--version-script=${headers}/wick/src/c.map" LINKER:-z,now)
+  endif()
+
+  add_library(wick::c INTERFACE IMPORTED GLOBAL)
+  target_include_directories(wick::c INTERFACE "${headers}")
+  target_link_libraries(wick::c INTERFACE wick-c)
+endfunction()
+
 # For a caller that has called _wick_find_dependencies.
 function(_wick_add_targets headers)
   if(TARGET wick::runtime)
@@ -120,6 +140,11 @@ function(_wick_add_targets headers)
   add_library(wick::import INTERFACE IMPORTED GLOBAL)
   target_link_libraries(wick::import INTERFACE wick_import_parts wick::compiled)
   target_link_libraries(wick_import_parts PRIVATE wick_parts)
+
+  get_property(has_shared_libraries GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS)
+  if(has_shared_libraries)
+    _wick_add_c_library("${headers}")
+  endif()
 endfunction()
 
 # For find_package. A failure sets wick_FOUND and wick_NOT_FOUND_MESSAGE, and defines no target.

@@ -94,5 +94,6 @@ nothing = custom_target(output: 'nothing', command: ['touch', '@OUTPUT@'])
 # The other checks would only repeat themselves in a build with sanitizers.
 if not is_sanitized
   subdir('build')
+  subdir('c')
   subdir('rejected')
 endif

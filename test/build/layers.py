@@ -48,7 +48,7 @@ def faults(name: str, layer: str, headers: list[Path], compiler: list[str]) -> I
 
 def main() -> None:
     compiler = sys.argv[1:]
-    runtime = ["runtime.hpp", "src/kernels.hpp", "src/runtime.hpp", "src/require_switch.hpp"]
+    runtime = ["runtime.hpp", "src/kernels.hpp", "src/runtime.hpp", "src/require_switch.hpp", "src/c.hpp", "c.h"]
     found = list(faults("runtime.hpp", "runtime", [LIBRARY / name for name in runtime], compiler))
     for folder in sorted(filter(Path.is_dir, LIBRARY.iterdir())):
         found += faults(folder.name, folder.name, sorted(folder.rglob("*.hpp")), compiler)
