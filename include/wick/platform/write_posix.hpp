@@ -200,7 +200,7 @@ WICK_LAZY int write_file(const std::string& path, const Parts& parts) {
   if (name && status.st_nlink <= 1) {
     if (const int error = replace_file(*name, &old, parts); !is_refusal(error)) return error;
   }
-  if (const int error = check_room(old.number(), status.st_size, parts); error != 0) return error;
+  if (const int error = check_room(old.number(), static_cast<off_t>(status.st_size), parts); error != 0) return error;
   // Emptied first, a file whose writing is cut short is seen to be truncated, and is never half old and half new.
   return ::ftruncate(old.number(), 0) == 0 ? old.write(parts) : errno;
 }

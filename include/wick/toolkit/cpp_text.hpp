@@ -13,6 +13,7 @@
 #include <wick/graph/ir.hpp>
 #include <wick/graph/names.hpp>
 #include <wick/tensor/tensor.hpp>
+#include <wick/toolkit/decimal.hpp>
 
 namespace wick::detail::cpp {
 
@@ -54,12 +55,13 @@ template <std::floating_point Real, std::unsigned_integral Bits>
 std::string real_literal(Bits bits) {
   constexpr bool is_float = std::is_same_v<Real, float>;
   constexpr auto exponent = static_cast<Bits>(is_float ? 0x7f800000ULL : 0x7ffULL << 52);
-  char buffer[32]{};
   if ((bits & exponent) == exponent) {
+    char buffer[32]{};
+
     std::to_chars(buffer, std::end(buffer) - 1, bits, 16);
     return concat("std::bit_cast<", is_float ? "float" : "double", ">(0x", +buffer, is_float ? "U)" : "ULL)");
   }
-  const std::string_view digits{buffer, std::to_chars(buffer, std::end(buffer), std::bit_cast<Real>(bits)).ptr};
+  const std::string digits = shortest_decimal(std::bit_cast<Real>(bits));
   return concat(digits, digits.find_first_of(".e") == std::string_view::npos ? ".0" : "", is_float ? "F" : "");
 }
 

@@ -1,11 +1,10 @@
 // Reading the inputs and attributes of ONNX's operators.
 #pragma once
 
-#include <charconv>
-
 #include <wick/import/composites.hpp>
 #include <wick/import/onnx/operators.hpp>
 #include <wick/import/run.hpp>
+#include <wick/toolkit/decimal.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::importer::onnx {
@@ -53,8 +52,7 @@ inline std::vector<double> reals_of(const Datum& list) {
   for (const float each : narrow.span<float>()) {
     // The exporter rounded PyTorch's 0.7 down to a float, which would make 10 elements 6. Its shortest digits restore
     // it.
-    char digits[32]{};
-    std::from_chars(digits, std::to_chars(digits, std::end(digits), each).ptr, all.emplace_back());
+    all.push_back(read_decimal<double>(shortest_decimal(each)).value_or(each));
   }
   return all;
 }

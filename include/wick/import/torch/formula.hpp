@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include <wick/import/model.hpp>
+#include <wick/toolkit/decimal.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::importer {
@@ -138,14 +139,16 @@ class FormulaParser {
   }
 
   Datum number() {
-    const char* const end = rest_.data() + rest_.size();
+    std::size_t length = rest_.find_first_not_of("0123456789.e");
+    if (length < rest_.size() && rest_[length - 1] == 'e') length = rest_.find_first_not_of("0123456789", length + 1);
+    const std::string digits{rest_.substr(0, length)};
+    rest_.remove_prefix(digits.size());
     i64 integer = 0;
-    double real = 0;
-    const auto whole = std::from_chars(rest_.data(), end, integer);
-    const auto any = std::from_chars(rest_.data(), end, real);
-    if (any.ec != std::errc{}) fail();
-    rest_ = {any.ptr, end};
-    return whole.ec == std::errc{} && whole.ptr == any.ptr ? Datum{integer} : Datum{real};
+    const auto whole = std::from_chars(digits.data(), std::to_address(digits.end()), integer);
+    if (whole.ec == std::errc{} && *whole.ptr == '\0') return Datum{integer};
+    const std::optional<double> real = read_decimal<double>(digits);
+    if (!real) fail();
+    return Datum{*real};
   }
 
   /// With its subscripts, and its calls that have no arguments.

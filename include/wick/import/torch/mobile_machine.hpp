@@ -154,7 +154,8 @@ class Machine {
 
   Data pop(i64 count) {
     if (count > std::ssize(stack_)) refuse("damaged bytecode: an instruction lacks its operands");
-    Data top(std::make_move_iterator(stack_.end() - count), std::make_move_iterator(stack_.end()));
+    Data top(std::make_move_iterator(stack_.end() - static_cast<std::ptrdiff_t>(count)),
+             std::make_move_iterator(stack_.end()));
     stack_.resize(stack_.size() - top.size());
     return top;
   }
@@ -190,7 +191,8 @@ class Machine {
 
   void slice(const Datum& tuple, i64 first, i64 count) {
     if (first + count > std::ssize(tuple.items())) refuse("damaged bytecode: a slice lies outside its tuple");
-    make({tuple.items().begin() + first, tuple.items().begin() + first + count}, Items::Kind::list);
+    const auto start = tuple.items().begin() + static_cast<std::ptrdiff_t>(first);
+    make({start, start + static_cast<std::ptrdiff_t>(count)}, Items::Kind::list);
   }
 
   bool is_instance(const Datum& value, i64 first, i64 count) const {
