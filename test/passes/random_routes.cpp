@@ -122,6 +122,7 @@ class Draw {
         case 8: return selu(x);
         case 9: return elu(x, 0.5);
         case 10: return softplus(x, 2, 3);
+        case 11: return elu(x, 0.5, 1, 2);
 
         default: return x;
       }
