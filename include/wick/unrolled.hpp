@@ -1,6 +1,9 @@
 // Modules, layers, `static_trace` and `Unrolled`, without the runtime or any reader.
 #pragma once
 
+#include <wick/core/hide_macros.inc>
+// The macros of <windows.h> are hidden from here to the end.
+
 #include <wick/core/config.hpp>
 
 #if !WICK_HAS_HEAP
@@ -22,3 +25,6 @@
 #include <wick/kernels/table.ipp>
 #include <wick/src/eager.hpp>
 #endif
+
+// The macros of <windows.h> are back.
+#include <wick/core/restore_macros.inc>

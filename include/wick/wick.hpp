@@ -1,6 +1,9 @@
 // All of wick: tensors, modules, layers, tracing, compiling, running, training and loading weights.
 #pragma once
 
+#include <wick/core/hide_macros.inc>
+// The macros of <windows.h> are hidden from here to the end.
+
 #include <algorithm>  // The manual's programs use it on a tensor's span.
 
 #include <wick/core/config.hpp>
@@ -39,3 +42,6 @@
 #include <wick/src/io.hpp>
 #include <wick/src/tools.hpp>
 #endif
+
+// The macros of <windows.h> are back.
+#include <wick/core/restore_macros.inc>

@@ -42,7 +42,7 @@
 #ifndef WICK_HAS_THREADS
 #if defined(__wasm__) && !defined(__EMSCRIPTEN_PTHREADS__)
 #define WICK_HAS_THREADS 0
-#elif WICK_HAS_HEAP && (defined(__unix__) || defined(__APPLE__))
+#elif WICK_HAS_HEAP && (defined(__unix__) || defined(__APPLE__) || defined(_WIN32))
 #define WICK_HAS_THREADS 1
 #else
 #define WICK_HAS_THREADS 0
@@ -73,8 +73,12 @@
 #endif
 
 // The dynamic linker merges visible inline variables across libraries, which would let one plug-in run another's
-// kernels. Every variable that holds an address is therefore hidden.
+// kernels. Every variable that holds an address is therefore hidden. Windows merges nothing across DLLs.
+#ifdef _WIN32
+#define WICK_HIDDEN
+#else
 #define WICK_HIDDEN __attribute__((visibility("hidden")))
+#endif
 
 // How g++ builds code for size. Each pass that is turned off costs compile time, and makes such code no smaller.
 #ifdef __OPTIMIZE_SIZE__

@@ -18,8 +18,8 @@ namespace detail::io {
 /// checkpoint. Any other path is given back.
 inline std::string checkpoint_at(const std::string& path) {
   NameMap<std::string> names;
-  if (list_folder(path, names) != 0) return path;  // Opening it as a file will say what is wrong.
-  const auto inside = [&path](std::string_view name) { return joined(path, path.ends_with('/') ? "" : "/", name); };
+  if (!list_folder(path, names)) return path;  // Opening it as a file will say what is wrong.
+  const auto inside = [&path](std::string_view name) { return joined(path, folder_of(path) == path ? "" : "/", name); };
   for (const char* stem :
        {"model.safetensors", "diffusion_pytorch_model.safetensors", "pytorch_model.bin", "diffusion_pytorch_model.bin"})
     for (const char* suffix : {"", ".index.json"})
@@ -80,7 +80,7 @@ WICK_DECL Checkpoint::Checkpoint(detail::io::Source* fresh, const std::string_vi
 
 WICK_DECL Checkpoint Checkpoint::open(const detail::FilePath& path) {
   const std::string file = detail::io::checkpoint_at(path.text);
-  const std::string_view folder{file.data(), file.rfind('/') + 1};
+  const std::string_view folder = detail::folder_of(file);
   return {new detail::io::Source{file}, &folder};
 }
 

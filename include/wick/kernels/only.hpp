@@ -2,6 +2,9 @@
 // one name in two ways, and the compiler generates no code for what was left out.
 #pragma once
 
+#include <wick/core/hide_macros.inc>
+// The macros of <windows.h> are hidden from here to the end.
+
 #include <array>
 
 #include <wick/kernels/families.hpp>
@@ -91,3 +94,6 @@ template <Selection Chosen>
 WICK_HIDDEN inline constexpr Catalogue only = detail::kernels::selected_tables<Chosen>.catalogue();
 
 }  // namespace wick
+
+// The macros of <windows.h> are back.
+#include <wick/core/restore_macros.inc>

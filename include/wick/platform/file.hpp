@@ -12,9 +12,12 @@
 #endif
 
 #include <wick/core/config.hpp>
+#include <wick/platform/file_windows.hpp>
 
+#ifndef _WIN32
 namespace wick::detail {
 
+inline const char* describe_error(int code) { return std::strerror(code); }
 inline const char* system_error() { return std::strerror(errno); }
 
 class File {
@@ -47,8 +50,6 @@ class File {
   std::int64_t read_shared(std::size_t offset, std::size_t count, void* into) const {
 #if defined(__unix__) || defined(__APPLE__)
     const Lock lock{(::flockfile(file_), file_), ::funlockfile};
-#elif defined(_WIN32)
-    const Lock lock{(::_lock_file(file_), file_), ::_unlock_file};
 #endif
     return read(offset, count, into);
   }
@@ -81,3 +82,4 @@ class File {
 };
 
 }  // namespace wick::detail
+#endif

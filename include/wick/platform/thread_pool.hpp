@@ -4,20 +4,16 @@
 #include <wick/core/config.hpp>
 
 #if WICK_HAS_THREADS
-#include <csignal>
 #include <new>
-
-#include <pthread.h>
-#include <sched.h>
-#include <unistd.h>
 
 #include <wick/core/shared.hpp>
 #include <wick/platform/executor.hpp>
+#include <wick/platform/threads.hpp>
 
 namespace wick::detail {
 
 /// The caller takes shares too, and waits only for those that a worker has begun. So a worker that the system does not
-/// schedule delays nothing. It uses POSIX threads because `std::thread` can report a failure only by throwing.
+/// schedule delays nothing.
 ///
 /// A forked child has none of the workers, and the lock as they left it. So it touches neither, and does all the work.
 class ThreadPool final : public Executor, public Shared {
@@ -26,25 +22,17 @@ class ThreadPool final : public Executor, public Shared {
   WICK_COLD static Executor* start(int workers, Ref<Shared>& owner) {
     auto* const pool = new (std::nothrow) ThreadPool;
     owner = Ref<Shared>{pool};
-    if (!pool || !(pool->workers_ = new (std::nothrow) pthread_t[static_cast<unsigned>(workers)])) return nullptr;
-    // Workers inherit the mask, so none of them takes a signal that is meant for the host, even while it starts.
-    sigset_t all;
-    sigset_t callers;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &callers);
-    int& count = pool->worker_count_;
-    while (count < workers && pthread_create(&pool->workers_[count], nullptr, serve, pool) == 0) ++count;
-    pthread_sigmask(SIG_SETMASK, &callers, nullptr);
-    return count == workers ? pool : nullptr;
+    if (!pool || !(pool->workers_ = new (std::nothrow) threads::Thread[static_cast<unsigned>(workers)])) return nullptr;
+    threads::start(pool->workers_, workers, pool->worker_count_, serve, pool);
+    return pool->worker_count_ == workers ? pool : nullptr;
   }
 
   [[gnu::cold]] ~ThreadPool() override {
     if (!is_forked()) {
       __atomic_store_n(&unclaimed_, stopping, __ATOMIC_SEQ_CST);
       wake();
-      for (int index = 0; index < worker_count_; ++index) pthread_join(workers_[index], nullptr);
-      pthread_cond_destroy(&awake_);
-      pthread_mutex_destroy(&mutex_);
+      for (int index = 0; index < worker_count_; ++index) threads::join(workers_[index]);
+      monitor_.destroy();
     }
     delete[] workers_;
   }
@@ -58,7 +46,7 @@ class ThreadPool final : public Executor, public Shared {
     while (take_share()) continue;
     for (int turn = 0; __atomic_load_n(&unfinished_, __ATOMIC_ACQUIRE) > 0; turn += turn < spins ? 1 : 0) {
       if (turn < spins) relax();
-      else sched_yield();
+      else threads::yield();
     }
   }
 
@@ -69,7 +57,7 @@ class ThreadPool final : public Executor, public Shared {
 
   ThreadPool() = default;
 
-  bool is_forked() const { return getpid() != process_; }
+  bool is_forked() const { return threads::process() != process_; }
 
   static void relax() {
 #if defined(__SSE2__)
@@ -79,7 +67,7 @@ class ThreadPool final : public Executor, public Shared {
 #endif
   }
 
-  static void* serve(void* self) {
+  static threads::Outcome serve(void* self) {
     auto& pool = *static_cast<ThreadPool*>(self);
     for (int idle = 0; __atomic_load_n(&pool.unclaimed_, __ATOMIC_RELAXED) != stopping;) {
       if (pool.take_share()) {
@@ -91,7 +79,7 @@ class ThreadPool final : public Executor, public Shared {
         idle = 0;
       }
     }
-    return nullptr;
+    return {};
   }
 
   /// `job_` is read only after a share is claimed, and `run` cannot return to change it until that share is finished.
@@ -108,27 +96,26 @@ class ThreadPool final : public Executor, public Shared {
 
   /// A sleeper counts itself and then looks for work, and `run` does the reverse, so one of them sees the other.
   void sleep() {
-    pthread_mutex_lock(&mutex_);
+    monitor_.lock();
     __atomic_fetch_add(&sleepers_, 1, __ATOMIC_SEQ_CST);
-    if (__atomic_load_n(&unclaimed_, __ATOMIC_SEQ_CST) == 0) pthread_cond_wait(&awake_, &mutex_);
+    if (__atomic_load_n(&unclaimed_, __ATOMIC_SEQ_CST) == 0) monitor_.wait();
     __atomic_fetch_sub(&sleepers_, 1, __ATOMIC_SEQ_CST);
-    pthread_mutex_unlock(&mutex_);
+    monitor_.unlock();
   }
 
   void wake() {
-    pthread_mutex_lock(&mutex_);
-    pthread_cond_broadcast(&awake_);
-    pthread_mutex_unlock(&mutex_);
+    monitor_.lock();
+    monitor_.wake_all();
+    monitor_.unlock();
   }
 
-  pid_t process_ = getpid();
+  int process_ = threads::process();
   Job job_;
   int unclaimed_ = 0;  ///< This and the next two are atomic.
   int unfinished_ = 0;
   int sleepers_ = 0;
-  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
-  pthread_cond_t awake_ = PTHREAD_COND_INITIALIZER;
-  pthread_t* workers_ = nullptr;
+  threads::Monitor monitor_;
+  threads::Thread* workers_ = nullptr;
   int worker_count_ = 0;
 };
 

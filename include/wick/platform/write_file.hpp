@@ -6,12 +6,15 @@
 #include <wick/platform/file.hpp>
 #include <wick/platform/path.hpp>
 #include <wick/platform/write_posix.hpp>
+#include <wick/platform/write_windows.hpp>
 
 namespace wick::detail {
 
 /// Makes the parts in a row the contents of a file.
 WICK_LAZY Status try_write_file(const FilePath& path, const List<std::string_view>& parts) {
-#if defined(__unix__) || defined(__APPLE__)
+#ifdef _WIN32
+  const windows::Word error = windows::write_file(path.text, parts);
+#elif defined(__unix__) || defined(__APPLE__)
   const int error = posix::write_file(path.text, parts);
 #else
   File file{std::fopen(path.text.c_str(), "wb")};
@@ -20,7 +23,7 @@ WICK_LAZY Status try_write_file(const FilePath& path, const List<std::string_vie
     is_whole = is_whole && (part.empty() || std::fwrite(part.data(), 1, part.size(), file.get()) == part.size());
   const int error = is_whole && file.close() ? 0 : errno != 0 ? errno : EIO;
 #endif
-  return error == 0 ? Status{} : Status::failure("cannot write \"", path.text, "\": ", std::strerror(error));
+  return error == 0 ? Status{} : Status::failure("cannot write \"", path.text, "\": ", describe_error(error));
 }
 
 }  // namespace wick::detail

@@ -20,6 +20,7 @@
 
 #include <wick/core/list.hpp>
 #include <wick/core/ranges.hpp>
+#include <wick/platform/path.hpp>
 
 namespace wick::detail::posix {
 
@@ -78,9 +79,6 @@ struct Unfinished {
   }
 };
 
-/// With its last slash, or empty.
-WICK_LAZY std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
-
 /// The name at the end of the links that start at `path`, whether or not it exists. There is none if one of them is in
 /// /proc, as `/dev/fd/3` and `/dev/stdout` are on Linux: it stands for an open file, whatever name that has.
 WICK_LAZY std::optional<std::string> follow_links(std::string path) {
@@ -94,7 +92,7 @@ WICK_LAZY std::optional<std::string> follow_links(std::string path) {
     const ssize_t length = ::readlink(path.c_str(), target.data(), target.size());
     if (length <= 0 || (has_proc && link.st_dev == proc.st_dev)) break;
     target.resize(static_cast<std::size_t>(length));
-    path = target.starts_with('/') ? target : folder_of(path) + target;
+    path = target.starts_with('/') ? target : std::string{folder_of(path)} + target;
   }
   return std::nullopt;
 }
@@ -156,7 +154,7 @@ WICK_LAZY int copy_access(int from, int to) {
 
 /// Writes a new file beside `path`, like `old` unless that is null, and renames it once the disk has all of it.
 WICK_LAZY int replace_file(const std::string& path, const Descriptor* old, const Parts& parts) {
-  const std::string folder = folder_of(path);
+  const std::string folder{folder_of(path)};
   const std::string parent_path = folder + '.';  // Nothing may run out of memory after the rename.
   std::string stem = path;
   for (int attempt = 0;; ++attempt) {

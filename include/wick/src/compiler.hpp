@@ -1,6 +1,9 @@
 // A part of <wick/src.hpp>: eager calls, graphs, passes, lowering and scripting.
 #pragma once
 
+#include <wick/core/hide_macros.inc>
+// The macros of <windows.h> are hidden from here to the end.
+
 #include <wick/compile/call_signature.ipp>
 #include <wick/compile/run.ipp>
 #include <wick/native/opaque.ipp>
@@ -18,3 +21,6 @@ WICK_BEGIN_COMPACT
 #include <wick/script/backend.ipp>
 #include <wick/script/script_module.ipp>
 WICK_END_COMPACT
+
+// The macros of <windows.h> are back.
+#include <wick/core/restore_macros.inc>

@@ -1,6 +1,9 @@
 // A part of <wick/src.hpp>: gradients, `jit`, the graph toolkit and the graph writers.
 #pragma once
 
+#include <wick/core/hide_macros.inc>
+// The macros of <windows.h> are hidden from here to the end.
+
 #include <wick/autograd/function.ipp>
 #include <wick/autograd/grad.ipp>
 #include <wick/autograd/jacobian.ipp>
@@ -14,3 +17,6 @@
 #include <wick/toolkit/rewrite.ipp>
 #include <wick/toolkit/to_cpp.ipp>
 #include <wick/toolkit/to_dot.ipp>
+
+// The macros of <windows.h> are back.
+#include <wick/core/restore_macros.inc>

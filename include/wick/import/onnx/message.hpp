@@ -8,6 +8,7 @@
 
 #include <wick/import/builder.hpp>
 #include <wick/import/onnx/operators.hpp>
+#include <wick/platform/real_path.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::importer::onnx {
@@ -188,18 +189,19 @@ class TensorReader {
   std::string resolved(std::string_view location) const {
     namespace fs = std::filesystem;
     if (!path_) refuse("the model has external data, so it must be read from a file");
-    const fs::path given{location};
+    const fs::path given = path_from_utf8(location);
     const auto is_below = [](const fs::path& relative) {
       return !relative.empty() && !relative.has_root_path() && ranges::count(relative, fs::path{".."}) == 0;
     };
     std::error_code error;
-    const fs::path folder = fs::absolute(*path_, error).parent_path();
+    const fs::path model = path_from_utf8(*path_);
+    const fs::path folder = fs::absolute(model, error).parent_path();
     const bool is_named_inside = is_below(given) && location.find('\0') == std::string_view::npos;
-    const fs::path real = is_named_inside ? fs::canonical(folder / given, error) : fs::path{};
+    const fs::path real = is_named_inside ? real_path(folder / given, error) : fs::path{};
     if (is_named_inside && error) refuse("cannot open its external data \"", location, "\": ", error.message());
-    for (const fs::path& home : {fs::canonical(folder, error), fs::canonical(*path_, error).parent_path()})
+    for (const fs::path& home : {real_path(folder, error), real_path(model, error).parent_path()})
       if (is_named_inside && is_below(real.lexically_relative(home)) && fs::is_regular_file(real, error))
-        return real.string();
+        return FilePath{real}.text;
     refuse("its external data \"", location, "\" is no file in the model's folder");
   }
 
