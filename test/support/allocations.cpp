@@ -3,6 +3,10 @@
 #include <cstdlib>
 #include <new>
 
+#ifdef _WIN32
+#include <malloc.h>
+#endif
+
 #include "allocations.hpp"
 
 namespace {
@@ -15,14 +19,22 @@ constexpr std::align_val_t usual{__STDCPP_DEFAULT_NEW_ALIGNMENT__};
 
 void* allocate(std::size_t size, std::align_val_t alignment) noexcept {
   if (++made == refused) return nullptr;
-  void* memory = nullptr;
   const auto aligned_to = static_cast<std::size_t>(std::max(alignment, usual));
+#ifdef _WIN32
+  return _aligned_malloc(std::max<std::size_t>(size, 1), aligned_to);
+#else
+  void* memory = nullptr;
   return posix_memalign(&memory, aligned_to, std::max<std::size_t>(size, 1)) == 0 ? memory : nullptr;
+#endif
 }
 
 void release(void* memory) noexcept {
   if (memory != nullptr) ++freed;
+#ifdef _WIN32
+  _aligned_free(memory);
+#else
   std::free(memory);
+#endif
 }
 
 void* allocate_or_throw(std::size_t size, std::align_val_t alignment) {

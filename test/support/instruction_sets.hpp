@@ -30,16 +30,22 @@ class InstructionSetCap {
  public:
   explicit InstructionSetCap(const char* name) {
     if (const char* value = std::getenv("WICK_ISA")) previous_ = value;
-    setenv("WICK_ISA", name, 1);
+    set(name);
   }
   InstructionSetCap(const InstructionSetCap&) = delete;
   InstructionSetCap& operator=(const InstructionSetCap&) = delete;
-  ~InstructionSetCap() {
-    if (previous_) setenv("WICK_ISA", previous_->c_str(), 1);
-    else unsetenv("WICK_ISA");
-  }
+  ~InstructionSetCap() { set(previous_ ? previous_->c_str() : nullptr); }
 
  private:
+  static void set(const char* name) {
+#ifdef _WIN32
+    _putenv_s("WICK_ISA", name ? name : "");
+#else
+    if (name) setenv("WICK_ISA", name, 1);
+    else unsetenv("WICK_ISA");
+#endif
+  }
+
   std::optional<std::string> previous_;
 };
 

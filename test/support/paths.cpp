@@ -1,6 +1,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
+#include <random>
 #include <string>
 #include <system_error>
 
@@ -13,9 +14,14 @@ std::filesystem::path shared_folder() { return WICK_SHARED_FOLDER; }
 bool has_shared_folder() { return !shared_folder().empty(); }
 
 TemporaryFolder::TemporaryFolder() {
+#ifdef _WIN32
+  do path_ = std::filesystem::temp_directory_path() / ("wick-" + std::to_string(std::random_device{}()));
+  while (!std::filesystem::create_directory(path_));
+#else
   std::string name = std::filesystem::temp_directory_path() / "wick-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw std::system_error{errno, std::generic_category(), name};
   path_ = name;
+#endif
 }
 
 TemporaryFolder::~TemporaryFolder() {

@@ -8,9 +8,55 @@
 
 namespace wick::detail {
 
+#if defined(_WIN32) && defined(__x86_64__)
+/// MinGW computes `exp`, `pow` and their like on the x87 unit, which has a mode and flags of its own. Even its precision
+/// differs between a program's first thread and the others.
+class X87Mode {
+ public:
+  X87Mode() {
+    if (control_ != usual) write(usual);
+  }
+  X87Mode(const X87Mode&) = delete;
+  X87Mode& operator=(const X87Mode&) = delete;
+  ~X87Mode() {
+    if (read_flags() != flags_) {
+      // The flags can be written only with the whole environment, which is slow.
+      std::uint16_t environment[14];
+      __asm__ volatile("fnstenv %0" : "=m"(environment) : : "memory");
+      environment[2] = static_cast<std::uint16_t>((environment[2] & ~flag_bits) | flags_);
+      __asm__ volatile("fldenv %0" : : "m"(environment) : "memory");
+    }
+    if (control_ != usual) write(control_);
+  }
+
+  static bool is_set() { return read() == usual; }
+
+ private:
+  static constexpr std::uint16_t usual = 0x37f;
+  static constexpr int flag_bits = 0x3f;
+
+  static std::uint16_t read() {
+    std::uint16_t now = 0;
+    __asm__ volatile("fnstcw %0" : "=m"(now) : : "memory");
+    return now;
+  }
+  static void write(std::uint16_t control) { __asm__ volatile("fldcw %0" : : "m"(control) : "memory"); }
+  static int read_flags() {
+    std::uint16_t now = 0;
+    __asm__ volatile("fnstsw %0" : "=m"(now) : : "memory");
+    return now & flag_bits;
+  }
+
+  std::uint16_t control_ = read();
+  int flags_ = read_flags();
+};
+#else
+struct X87Mode {};
+#endif
+
 /// While it lives, this thread rounds to nearest, traps nothing, and keeps denormals unless it is told to flush them.
 /// Afterwards the caller has its own settings and exception flags back, since unused lanes raise false ones.
-class FloatMode {
+class FloatMode : X87Mode {
  public:
   explicit FloatMode(bool flushes = false) : saved_{read()} {
     if (control_for(saved_, flushes) != saved_) flush(flushes);
@@ -31,6 +77,9 @@ class FloatMode {
   void flush(bool flushes) const { write(control_for(saved_, flushes)); }
   /// True if the thread computes in this mode already.
   static bool is_set(bool flushes) {
+#if defined(_WIN32) && defined(__x86_64__)
+    if (!X87Mode::is_set()) return false;
+#endif
     const Control now = read();
     return control_for(now, flushes) == now;
   }

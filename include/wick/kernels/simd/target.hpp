@@ -17,7 +17,6 @@
 #include <wick/kernels/scalar.hpp>
 #include <wick/kernels/simd/coefficients.hpp>
 #include <wick/platform/cpu.hpp>
-#include <wick/platform/unaligned_moves.hpp>
 
 #ifdef __clang__
 #define WICK_BEGIN_TARGET(features) \
