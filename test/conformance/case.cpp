@@ -207,7 +207,8 @@ std::vector<double> Arguments::reals(const Key& key) const { return numbers<doub
 
 std::vector<std::string> families() {
   std::vector<std::string> names;
-  for (const auto& file : std::filesystem::directory_iterator{data_folder()}) names.push_back(file.path().stem().string());
+  for (const auto& file : std::filesystem::directory_iterator{data_folder()})
+    names.push_back(file.path().stem().string());
   std::ranges::sort(names);
   return names;
 }

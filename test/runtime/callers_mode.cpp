@@ -49,6 +49,13 @@ TEST_CASE("V38: eager calls round to nearest and raise no exception") {
   }
 }
 
+// The C library computes these, and MinGW's does so on the x87 unit.
+TEST_CASE("V38: functions of f64 give the same bits in any mode") {
+  const Tensor x = arange(40, DType::f64) / 7;
+  const auto compute = [&] { return cat({log(x), sin(x), tan(x), atan(x), pow(x, x), round(x), sinh(x * 200)}); };
+  for (const int mode : directed_modes) CHECK(values_of(under_rounding(mode, compute)) == values_of(compute()));
+}
+
 struct RoundedWeight {
   Parameter weight{3};
   Attribute<float> knob{0};

@@ -46,7 +46,7 @@ class Upgrade {
 
   const Upgrader* find(const OperatorEntry& entry) const {
     if (!is_inside(entry.name, image_.characters)) return nullptr;
-    for (const Span<const Upgrader> table : {upgraders_, built_in_upgraders})
+    for (const Span<const Upgrader>& table : {upgraders_, built_in_upgraders})
       for (const Upgrader& upgrader : table)
         if (upgrader.from == entry.version && upgrader.to > upgrader.from && upgrader.name == image_.text(entry.name))
           return &upgrader;

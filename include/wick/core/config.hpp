@@ -5,6 +5,8 @@
 #error "wick needs C++20: compile with -std=c++20 (in Meson, set cpp_std=c++20 in your own project)"
 #endif
 
+#include <wick/core/unaligned_moves.hpp>
+
 // With WICK_SEPARATE_COMPILATION, a function marked WICK_DECL or a constant marked WICK_DATA is compiled only in the
 // one file that includes <wick/src.hpp>. It is defined in an .ipp file. Without the switch, the top headers include
 // those.

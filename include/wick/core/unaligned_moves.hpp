@@ -1,6 +1,6 @@
 // On Windows g++ aligns the stack to 16 bytes only, and yet spills AVX registers with moves that fault unless they are
-// aligned to 32 or 64 (GCC bug 54412). These assembler macros turn each such move in this file into its unaligned twin,
-// which is as fast wherever the aligned one would have worked.
+// aligned to 32 or 64 (GCC bug 54412). These assembler macros turn each such move in the translation unit into its
+// unaligned twin, which is as fast wherever the aligned one would have worked.
 #pragma once
 
 #if defined(_WIN32) && defined(__x86_64__) && !defined(__clang__)

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <wick/kernels/element.hpp>
+#include <wick/platform/libm.hpp>
 
 namespace wick::detail::kernels::scalar {
 
@@ -102,7 +103,7 @@ inline constexpr auto le = [](auto a, auto b) { return a <= b; };
 // C libraries, and one library on different CPUs, disagree in the last bit. Rounding a double's result to f32 hides
 // that.
 #define WICK_IN_DOUBLE(name) \
-  inline constexpr auto name = []<class T>(T x) { return static_cast<T>(std::name(static_cast<double>(x))); };
+  inline constexpr auto name = []<class T>(T x) { return static_cast<T>(libm::name(static_cast<double>(x))); };
 WICK_REAL_FUNCTIONS(WICK_IN_DOUBLE)
 #undef WICK_IN_DOUBLE
 

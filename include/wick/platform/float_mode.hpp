@@ -9,8 +9,8 @@
 namespace wick::detail {
 
 #if defined(_WIN32) && defined(__x86_64__)
-/// MinGW computes `exp`, `pow` and their like on the x87 unit, which has a mode and flags of its own. Even its precision
-/// differs between a program's first thread and the others.
+/// MinGW computes `exp`, `pow` and their like on the x87 unit, which has a mode and flags of its own. Even its
+/// precision differs between a program's first thread and the others.
 class X87Mode {
  public:
   X87Mode() {

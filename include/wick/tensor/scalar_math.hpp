@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include <wick/platform/libm.hpp>
 #include <wick/tensor/promotion.hpp>
 
 namespace wick {
@@ -103,7 +104,7 @@ WICK_MATH(ceil)
   constexpr Scalar name(const Scalar& x) {                                                                    \
     if (x.is_symbolic()) return detail::record(detail::Op::name, DType::f64, x);                              \
     if (std::is_constant_evaluated()) detail::in_constant_evaluation_this_function_needs_a_symbolic_scalar(); \
-    return detail::in_float_mode([real = x.value()] { return std::name(real); });                             \
+    return detail::in_float_mode([real = x.value()] { return detail::libm::name(real); });                    \
   }
 WICK_LIBRARY_MATH(expm1)
 WICK_LIBRARY_MATH(log1p)

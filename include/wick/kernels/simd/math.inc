@@ -120,8 +120,7 @@ WICK_INLINE Vector sine(Vector x) {
   // Larger angles need hundreds of digits of π, which the C library has.
   for (int lane = 0; lane < lanes; ++lane) {
     const double angle = x[lane];
-    if (is_near[lane] == 0)
-      result[lane] = static_cast<float>(Quarters == 0 ? __builtin_sin(angle) : __builtin_cos(angle));
+    if (is_near[lane] == 0) result[lane] = static_cast<float>(Quarters == 0 ? libm::sin(angle) : libm::cos(angle));
   }
   return result;
 }
