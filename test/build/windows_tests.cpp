@@ -192,7 +192,7 @@ TEST_CASE("a checkpoint that is open never gives the tensors of a later save") {
 }
 
 TEST_CASE("angles of every size are reduced with enough digits") {
-  // From Python's math module on glibc. The last angle is the double that lies nearest to a multiple of a quarter turn.
+  // From mpmath. The last angle is the double that lies nearest to a multiple of a quarter turn.
   constexpr double rows[][4] = {
       {-2000000.0, 0.65571431556347, 0.7550090968757464, 0.8684853179608544},
       {1000000000.0, 0.5458434494486996, 0.8378871813639024, 0.6514522021451413},
@@ -200,7 +200,7 @@ TEST_CASE("angles of every size are reduced with enough digits") {
       {-1e+22, 0.8522008497671888, 0.523214785395139, 1.6287782256068988},
       {1e+100, -0.3806377310050287, 0.9247242387519338, -0.4116229628832498},
       {1.7976931348623157e+308, 0.004961954789184062, -0.9999876894265599, -0.004962015874444895},
-      {5.319372648326541e+255, 1.0, -4.68716592425462e-19, -2.1334853857537075e+18}};
+      {5.319372648326541e+255, 1.0, -4.687165924254628e-19, -2.133485385753704e+18}};
   for (const auto& [angle, sine, cosine, tangent] : rows) {
     const Tensor x = full({1}, angle, DType::f64);
     CHECK(std::abs(sin(x).item<double>() / sine - 1) < 1e-15);
