@@ -15,10 +15,12 @@
 interface Unharmed { small near far letter = min(1, max(2, 3)); };
 static_assert(Unharmed{}.letter == 1 && ERROR == 0 && DELETE != 0);
 
+#ifndef WITHOUT_RUNTIME
 bool runs(const char* path) {
   const auto program = wick::Program::load(path);
   return program && program->try_save(path) && wick::Instance::create(*program, {.threads = 2});
 }
+#endif
 
 #ifdef WICK_MODULE
 struct Scale {
@@ -28,5 +30,5 @@ struct Scale {
   wick::Tensor forward(const wick::Tensor& x) const { return x * gain; }
 };
 
-wick::Program compiled() { return wick::compile(Scale{}, wick::spec<float, 2>); }
+wick::Tensor scaled(const wick::Tensor& x) { return Scale{}.forward(x); }
 #endif

@@ -21,7 +21,9 @@
 #endif
 
 // Kernels are hidden, so that one plug-in never runs another's, and keep IEEE arithmetic under -ffast-math.
+#ifndef _WIN32
 #pragma GCC visibility push(hidden)
+#endif
 #if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || defined(__ASSOCIATIVE_MATH__)
 #define WICK_RESTORES_IEEE
 #ifdef __clang__
@@ -91,7 +93,9 @@
 #pragma GCC pop_options
 #endif
 #endif
+#ifndef _WIN32
 #pragma GCC visibility pop
+#endif
 
 namespace wick::detail::kernels {
 
