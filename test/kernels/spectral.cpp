@@ -3,7 +3,7 @@
 
 #include "support/allocations.hpp"
 #include "support/checks.hpp"
-#include "support/files.hpp"
+#include "support/paths.hpp"
 
 namespace wick::test {
 namespace {
