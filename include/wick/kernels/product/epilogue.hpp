@@ -35,9 +35,9 @@ struct ActivationRoutines {
 };
 
 WICK_SMALL inline Epilogue epilogue_of(const Task& task) {
-#define WICK_ROW(name) {TunedRows::has(Op::name), Op::name, Op::name, activate_each<Op::name>},
-  static constexpr ActivationRoutines rows[] = {WICK_EPILOGUE_ACTIVATIONS(WICK_ROW)};
-#undef WICK_ROW
+#define WICK_ROUTINES(name) {TunedRows::has(Op::name), Op::name, Op::name, activate_each<Op::name>},
+  static constexpr ActivationRoutines rows[] = {WICK_EPILOGUE_ACTIVATIONS(WICK_ROUTINES)};
+#undef WICK_ROUTINES
   const Bounds bounds{static_cast<float>(task.real(1)), static_cast<float>(task.real(2))};
   if (task.attributes[0] == 0) return {bounds};
   const ActivationRoutines& row = rows[task.attributes[0] - 1];
