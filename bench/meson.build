@@ -11,3 +11,4 @@ executable('operators', 'peers/operators.cpp', dependencies: wick_compiled_dep)
 # peers/Makefile builds those that are timed. These only show that they still compile.
 executable('smollm', 'peers/smollm.cpp', dependencies: wick_compiled_dep)
 executable('contestant', 'peers/wick.cpp', dependencies: [wick_compiled_dep, dependency('threads')])
+executable('player', 'peers/player.cpp', dependencies: wick_compiled_dep)

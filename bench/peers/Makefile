@@ -26,6 +26,12 @@ $(OUT)/wick $(OUT)/smollm $(OUT)/zoo: %: %.o $(LIBRARY)
 $(OUT)/start_wick: bench/peers/start_wick.cpp $(OUT)/library_kernels.o $(OUT)/library_runtime.o
 	$(COMPILE) $(WICK) $< $(filter %.o,$^) -pthread -o $@
 
+# With em++ as CXX, the second is the same program for Node.
+$(OUT)/player: LINK = -pthread
+$(OUT)/player.js: LINK = -sNODERAWFS -sALLOW_MEMORY_GROWTH
+$(OUT)/player $(OUT)/player.js: bench/peers/player.cpp $(OUT)/library_kernels.o $(OUT)/library_runtime.o
+	$(COMPILE) $(WICK) $< $(filter %.o,$^) $(LINK) -o $@
+
 $(OUT)/onnxruntime $(OUT)/start_onnxruntime: $(OUT)/%: bench/peers/%.cpp
 	$(COMPILE) $(ONNXRUNTIME) $< -L$(PEERS)/lib -Wl,-rpath,$(PEERS)/lib -lonnxruntime -o $@
 

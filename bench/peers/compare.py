@@ -45,25 +45,26 @@ def output_of(*command: object, given: str = "") -> str:
     return done.stdout
 
 
+def exported(cache: Path, workload: str, *formats: str) -> Path:
+    """The workload's folder, which is emptied when the code that fills it or the published weights change."""
+    folder = cache / workload
+    code = "".join(ast.dump(ast.parse((HERE / file).read_text())) for file in ("models.py", "export.py"))
+    stamp = folder / hashlib.sha256(f"{code}{(ROOT.parent / 'shared/models').is_dir()}".encode()).hexdigest()
+    if not stamp.exists():
+        shutil.rmtree(folder, ignore_errors=True)
+    if not stamp.exists() or not all(any(folder.glob(f"model.{suffix}*")) for suffix in formats):
+        print(f"\nExporting {workload} to {folder}", flush=True)
+        output_of(sys.executable, "-B", HERE / "export.py", cache, ",".join(formats), workload)
+        stamp.touch()
+    return folder
+
+
 @dataclasses.dataclass
 class Bench:
     programs: Path
     cache: Path
     seconds: float
     integers: IntegerBench
-
-    def exported(self, workload: str, *formats: str) -> Path:
-        """The workload's folder, which is emptied when the code that fills it or the published weights change."""
-        folder = self.cache / workload
-        code = "".join(ast.dump(ast.parse((HERE / file).read_text())) for file in ("models.py", "export.py"))
-        stamp = folder / hashlib.sha256(f"{code}{(ROOT.parent / 'shared/models').is_dir()}".encode()).hexdigest()
-        if not stamp.exists():
-            shutil.rmtree(folder, ignore_errors=True)
-        if not stamp.exists() or not all(any(folder.glob(f"model.{suffix}*")) for suffix in formats):
-            print(f"\nExporting {workload} to {folder}", flush=True)
-            output_of(sys.executable, "-B", HERE / "export.py", self.cache, ",".join(formats), workload)
-            stamp.touch()
-        return folder
 
     def start(self, name: str, folder: Path, threads: int) -> Worker:
         if name in FORMATS and not (folder / f"model.{FORMATS[name]}").exists():
@@ -94,7 +95,7 @@ class Bench:
     def race(self, row: Row, workload: str, goals: dict[str, float], threads: int = 1) -> None:
         if threads > len(os.sched_getaffinity(0)):
             raise UnavailableError(f"it needs {threads} cores")
-        folder = self.exported(workload, *FORMATS.values())
+        folder = exported(self.cache, workload, *FORMATS.values())
         if workload == "chain":
             self.check_chain(folder)
         names = ["wick", *["wick, AVX2"] * (threads == 1), *["wick, int8"] * (workload == "decode")]
@@ -161,7 +162,7 @@ class Bench:
         row.targets.append(Target("change in perplexity", abs(rounded / exact - 1), 0.02, at_most=True))
 
     def startup(self, row: Row) -> None:
-        folder = self.exported("mlp", "onnx")
+        folder = exported(self.cache, "mlp", "onnx")
         output_of(self.programs / "wick", folder, "save", 1)
         results, peaks = {}, {}
 
@@ -195,7 +196,7 @@ class Bench:
 
     def setup(self, row: Row) -> None:
         with contextlib.ExitStack() as stack:
-            workers = self.enter(row, ["wick", ORT], self.exported("resnet18", "onnx"), 1, stack)
+            workers = self.enter(row, ["wick", ORT], exported(self.cache, "resnet18", "onnx"), 1, stack)
             row.record(interleave({name: worker.time_setup for name, worker in workers.items()}, self.seconds / 2))
         row.compare(ORT, 2)
 

@@ -1,7 +1,7 @@
 // wick as a contestant: wick FOLDER WORKLOAD THREADS
 //
-// The workload "save" writes the mlp to FOLDER/model.wick instead. "perplexity" prints that of the DistilGPT2 in
-// FOLDER, with f32 and with int8 weights, on the token ids in its input.
+// The workload "save" instead writes the one that FOLDER is named after to FOLDER/model.wick. "perplexity" prints that
+// of the DistilGPT2 in FOLDER, with f32 and with int8 weights, on the token ids in its input.
 #include <cmath>
 #include <functional>
 #include <iterator>
@@ -124,7 +124,7 @@ void print_perplexities(const std::string& folder) {
 
 void work(const bench::Arguments& arguments) {
   const std::string& folder = arguments[0];
-  if (arguments[1] == "save") return load(folder, "mlp")().save(folder + "/model.wick");
+  if (arguments[1] == "save") return load(folder, folder.substr(folder.rfind('/') + 1))().save(folder + "/model.wick");
   if (arguments[1] == "perplexity") return print_perplexities(folder);
   contest(folder, arguments[1], std::stoi(arguments[2]));
 }

@@ -352,8 +352,8 @@ TEST_CASE("B3: an entry has name, overload and count given, so a file outlives a
   // What `compile` writes: softplus has two attributes, and this call needs the first alone.
   Bytes compiled = compile([](const Tensor& x) { return softplus(x, 2, 20); }, few).to_bytes();
   const SectionHeader& words = section_of(compiled, "ATTR");
-  CHECK(std::string_view{reinterpret_cast<const char*>(&compiled[words.offset]), words.count * 8} ==
-        bytes_of<double>({2}));
+  CHECK(std::string_view{reinterpret_cast<const char*>(&compiled[words.offset]),
+                         static_cast<std::size_t>(words.count) * 8} == bytes_of<double>({2}));
   const Program program = loaded(compiled);
   const bytecode::Image& image = detail::image_of(program);
   CHECK(image.text(image.operators[0].name) == "softplus");
