@@ -28,7 +28,7 @@ $(OUT)/start_wick: bench/peers/start_wick.cpp $(OUT)/library_kernels.o $(OUT)/li
 
 # With em++ as CXX, the second is the same program for Node.
 $(OUT)/player: LINK = -pthread
-$(OUT)/player.js: LINK = -sNODERAWFS -sALLOW_MEMORY_GROWTH
+$(OUT)/player.js: LINK = -sNODERAWFS -sALLOW_MEMORY_GROWTH -sSTACK_SIZE=1MB
 $(OUT)/player $(OUT)/player.js: bench/peers/player.cpp $(OUT)/library_kernels.o $(OUT)/library_runtime.o
 	$(COMPILE) $(WICK) $< $(filter %.o,$^) $(LINK) -o $@
 

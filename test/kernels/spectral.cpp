@@ -4,6 +4,7 @@
 #include "support/allocations.hpp"
 #include "support/checks.hpp"
 #include "support/paths.hpp"
+#include "support/threads.hpp"
 
 namespace wick::test {
 namespace {
@@ -72,7 +73,7 @@ TEST_CASE("a transform of a large prime length finds a tone") {
 
 TEST_CASE("threads share a batch of transforms, and give the bits of one thread") {
   const Tensor x = random_tensor({67, 509});
-  Instance instance{compile(there_and_back, x), {.threads = 3}};
+  Instance instance{compile(there_and_back, x), on_threads(3)};
   REQUIRE(instance.invoke({x.view()}));
   const auto [spectrum, signal] = there_and_back(x);
   CHECK(values_of(tensor(instance.output(0))) == values_of(spectrum));

@@ -275,6 +275,7 @@ TEST_CASE("running out of memory at any allocation of loading or saving is a fai
   check_shipped(detail::value_or_raise(Program::load(path)));
 }
 
+#ifndef __wasm__  // It has no processes.
 TEST_CASE("a save that fails or is killed leaves the old file whole") {
   const Program program = shipped();
   for (const bool is_killed : {false, true}) {
@@ -297,6 +298,7 @@ TEST_CASE("a save that fails or is killed leaves the old file whole") {
     CHECK(Program::load(path));
   }
 }
+#endif
 
 // An operator with a history. Version 1 added its attribute. Version 2 subtracted it, and version 3 takes a factor
 // first. `extended` is version 1 with a further attribute at the end.

@@ -63,8 +63,9 @@ TEST_CASE("a selective runtime falls back on the best instruction set that it ha
   };
   CHECK(chosen(only<classifier.with_instruction_sets({})>, "") == "portable");
   CHECK(chosen(only<classifier.with_instruction_sets({"avx2"})>, "sse2") == "portable");
-  CHECK(chosen(only<(classifier | Selection{"sqrt"}).with_instruction_sets({"sse2", "avx2", "neon"})>, "avx512") ==
-        chosen(detail::kernels::whole_catalogue(), "avx2"));
+  constexpr Selection several =
+      (classifier | Selection{"sqrt"}).with_instruction_sets({"sse2", "avx2", "neon", "simd128"});
+  CHECK(chosen(only<several>, "avx512") == chosen(detail::kernels::whole_catalogue(), "avx2"));
 #ifdef __aarch64__
   CHECK(chosen(only<classifier.with_instruction_sets({"neon"})>, "") == "neon");
   static_assert(classifier.with_instruction_sets({"sse2", "avx512"}) == classifier.with_instruction_sets({}));

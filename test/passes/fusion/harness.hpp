@@ -6,6 +6,7 @@
 
 #include "support/checks.hpp"
 #include "support/instruction_sets.hpp"
+#include "support/threads.hpp"
 
 namespace wick::test {
 
@@ -22,7 +23,7 @@ void on_every_machine(const Program& program, Check check, std::span<const char*
     const Program loaded = detail::value_or_raise(Program::from_bytes(file.data(), file.size()));
     for (const int threads : {1, 3}) {
       INFO(set, " on ", threads, " threads");
-      Instance instance{loaded, {.threads = threads}};
+      Instance instance{loaded, on_threads(threads)};
       detail::fill_arena_with_nan(instance);
       check(instance);
     }

@@ -76,7 +76,7 @@ TEST_CASE("a quantised linear layer fuses its ending, and a row does not depend 
   for (const CompileOptions& options : quantized_options()) {
     const Program program = compile(model, spec<float, dim("rows", 270), 300>, options);
     CHECK(operators_of(program) == Selection{"quantized_linear"});
-    Instance instance{program, {.threads = 3}};
+    Instance instance{program, on_threads(3)};
     const Tensor all = Instance{program}.run(x);
     CHECK(worst_row_error(all, exact) < (options.weights == WeightType::i8 ? 0.02 : 0.15));
     for (const int rows : {0, 1, 2, 3, 4, 13, 265, 270}) {

@@ -100,8 +100,7 @@ inline QuantizedRoute quantized_route(const Task& task, i64 rows) {
 }
 
 /// Inputs are prepared for so many rows at a time, which then stay in the cache.
-inline constexpr i64 quantized_band = block_rows;
-static_assert(quantized_band % InputBlock::group == 0);
+inline constexpr i64 quantized_band = block_rows / InputBlock::group * InputBlock::group;
 
 /// Computes some rows, whose prepared inputs go to `room`.
 inline void multiply_quantized_rows(const Task& task, const Product& whole, QuantizedRoute route, void* room) {

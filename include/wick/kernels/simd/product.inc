@@ -1,7 +1,7 @@
 // The inner loops of matrix products and convolutions. Every loop over registers must be unrolled by pragma: at -O2,
 // g++ would otherwise keep the sums in memory.
 
-/// With `tile_rows`, this fills three quarters of the registers with sums.
+/// With `tile_rows`, this fills up to three quarters of the registers with sums.
 inline constexpr int tile_vectors = registers / 8;
 
 /// Each shape of tile is a kilobyte of code, which the routines that serve only old or small CPUs do without.

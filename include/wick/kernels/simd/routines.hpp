@@ -223,7 +223,12 @@ struct Moments {
 };
 
 /// The most rows of a product that are held in registers at once.
+#ifdef __wasm__
+// On x86, V8 keeps a register for itself and loads all of a step's operands first, so six rows would spill their sums.
+inline constexpr i64 tile_rows = 4;
+#else
 inline constexpr i64 tile_rows = 6;
+#endif
 /// No instruction set has a larger `panel_width`.
 inline constexpr i64 widest_panel = 64;
 
