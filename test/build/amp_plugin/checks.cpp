@@ -8,8 +8,10 @@
 #include "host.hpp"
 #include "plain.hpp"
 
-namespace amp::test {
 namespace {
+
+using namespace amp;
+using namespace amp::test;
 
 constexpr const char* usage =
     "amp_plugin PLUGIN FOLDER SCRATCH\n"
@@ -218,6 +220,5 @@ void check_all(const std::vector<std::string>& arguments) {
 }
 
 }  // namespace
-}  // namespace amp::test
 
-int main(int argc, char** argv) { return examples::run(argc, argv, 3, 3, amp::test::usage, amp::test::check_all); }
+int main(int argc, char** argv) { return examples::run(argc, argv, 3, 3, usage, check_all); }

@@ -173,7 +173,7 @@ void check_sequences(bool is_lstm, std::int64_t features, std::int64_t hidden) {
   weights.bias_hh.value() = cell.bias + 0;
   const Tensor start = zeros({1, 1, hidden});
   const auto check_lengths = [&](const Dimension& declared, std::initializer_list<std::int64_t> lengths) {
-    const Program program = compile(net, Spec{DType::f32, {declared, 1, features}}, Spec{DType::f32, {1, 1, hidden}});
+    Program program = compile(net, Spec{DType::f32, {declared, 1, features}}, Spec{DType::f32, {1, 1, hidden}});
     for (const std::int64_t length : lengths) {
       const Tensor x = random_tensor({length, 1, features});
       on_every_machine(program, [&](Instance& model) { check_against(model.run(x, start), naive_sequence(cell, x)); });
