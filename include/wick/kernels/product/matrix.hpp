@@ -37,9 +37,10 @@ inline bool run_matrix_loops(const Task& task) {
   do {
     for (i64 row = 0; row < plan.rows; ++row) {
       for (i64 column = 0; column < plan.columns; ++column, c += size) {
-        plan.compute(plan, task.input<char>(0) + (at[0] + row * plan.depth) * size,
-                     task.input<char>(1) + (at[1] + column * (plan.transposed ? plan.depth : 1)) * size,
-                     task.input_count > 2 ? task.input<char>(2) + column * size : nullptr, c);
+        plan.compute(
+            plan, task.input<char>(0) + (at[0] + row * plan.depth) * size,
+            task.input<char>(1) + (at[1] + column * (plan.transposed ? plan.depth : lesser(plan.depth, 1))) * size,
+            task.input_count > 2 ? task.input<char>(2) + column * size : nullptr, c);
       }
     }
   } while (at.advance());

@@ -128,11 +128,17 @@ WICK_INLINE void store_pair(float* to, Vector first, Vector second, i64 left) {
   }
 }
 
-/// Advances the `Width` vectors of units from `first` on, and returns where their weights end. `state` is c, or a GRU's
-/// h. The gates never leave the registers.
+struct UnitStates {
+  const float* old;  ///< c, or a GRU's h.
+  float* next_c;     ///< Only for an LSTM.
+  i64 left;
+};
+
+/// Advances the `Width` vectors of units from `first` on, and returns where their weights end. The gates never leave
+/// the registers.
 template <int Gates, int Width>
 WICK_INLINE const float* advance_units(const CellPlan& plan, const float* weights, const float* x, const float* h,
-                                       i64 first, Vector (&state)[2], Vector (&next_h)[2]) {
+                                       i64 first, const UnitStates& states, Vector (&next_h)[2]) {
   CellSums sums;
 #pragma GCC unroll 8
   for (int at = 0; at < 8; ++at, weights += lanes) sums[at / 2][at % 2] = at % 2 < Width ? load(weights) : Vector{};
@@ -150,6 +156,8 @@ WICK_INLINE const float* advance_units(const CellPlan& plan, const float* weight
 #pragma GCC unroll 4
   for (int gate = 0; gate < (Width == 1 ? 4 : 0); ++gate) sums[gate][0] += sums[gate][1];
 
+  Vector state[2];
+  load_pair(state, states.old, states.left);
   next_h[1] = Vector{};
   Vector pending[Width];
 #pragma GCC unroll 2
@@ -157,21 +165,15 @@ WICK_INLINE const float* advance_units(const CellPlan& plan, const float* weight
     if constexpr (Gates == 4) state[at] = next_cell_state(sums[0][at], sums[1][at], sums[2][at], state[at]);
     else pending[at] = sums[2][at] + sums[3][at] / inverse_gate(sums[0][at]);
   }
+  if (Gates == 4) store_pair(states.next_c, state[0], state[1], states.left);
 #pragma GCC unroll 2
   for (int at = 0; at < (Gates == 4 ? Width : 0); ++at) pending[at] = inverse_gate(sums[3][at]);
 #pragma GCC unroll 2
   for (int at = 0; at < Width; ++at) {
     if constexpr (Gates == 4) next_h[at] = tanh_over(state[at], pending[at]);
-    else next_h[at] = state[at] = blend_state(sums[1][at], pending[at], state[at]);
+    else next_h[at] = blend_state(sums[1][at], pending[at], state[at]);
   }
   return weights;
-}
-
-template <int Gates>
-WICK_INLINE const float* advance_block(const CellPlan& plan, const float* weights, const float* x, const float* h,
-                                       i64 first, Vector (&state)[2], Vector (&next_h)[2]) {
-  if (plan.hidden - first > lanes) return advance_units<Gates, 2>(plan, weights, x, h, first, state, next_h);
-  return advance_units<Gates, 1>(plan, weights, x, h, first, state, next_h);
 }
 
 /// A whole cell on one row, a block of units at a time.
@@ -180,12 +182,10 @@ bool run_cell(const Task& task) {
   const auto& plan = task.get_plan<CellPlan>();
   const auto* weights = static_cast<const float*>(task.packed ? task.packed : task.scratch);
   for (i64 first = 0, left = plan.hidden; left > 0; first += 2 * lanes, left -= 2 * lanes) {
-    Vector state[2];
+    const UnitStates states{task.input<float>(Gates - 2) + first, task.output<float>(Gates - 3) + first, left};
     Vector h[2];
-    load_pair(state, task.input<float>(Gates - 2) + first, left);
-    weights = advance_block<Gates>(plan, weights, task.input<float>(0), task.input<float>(1), first, state, h);
+    weights = advance_units<Gates, 2>(plan, weights, task.input<float>(0), task.input<float>(1), first, states, h);
     store_pair(task.output<float>() + first, h[0], h[1], left);
-    if (Gates == 4) store_pair(task.output<float>(1) + first, state[0], state[1], left);
   }
   return true;
 }
@@ -197,10 +197,10 @@ bool run_sequence(const Task& task) {
   const auto* const packed = static_cast<const float*>(task.packed ? task.packed : task.scratch);
   const i64 hidden = plan.hidden;
   const Rows<float> rows{static_cast<float*>(task.thread_scratch), (hidden + 2 * lanes - 1) & -(2 * lanes)};
-  float* const kept = rows[2];
+  float* const c = rows[2];
   for (i64 at = 0; at < rows.stride; at += lanes) {
     store(rows[0] + at, at < hidden ? load_units(task.input<float>(1) + at, hidden - at) : Vector{});
-    store(kept + at, at < hidden ? load_units(task.input<float>(Gates - 2) + at, hidden - at) : Vector{});
+    if (Gates == 4) store(c + at, at < hidden ? load_units(task.input<float>(2) + at, hidden - at) : Vector{});
   }
   const Rows<const float> x{task.input<float>(0), plan.is_projected ? Gates * hidden : plan.input_depth};
   const Rows<float> y{task.output<float>(Gates - 2), hidden};
@@ -208,18 +208,18 @@ bool run_sequence(const Task& task) {
   for (i64 time = 0; time < length; ++time) {
     const float* weights = packed;
     for (i64 first = 0; first < hidden; first += 2 * lanes) {
-      Vector state[2];
+      const UnitStates states{(Gates == 4 ? c : rows[time & 1]) + first, c + first, 2 * lanes};
       Vector h[2];
-      load_pair(state, kept + first, 2 * lanes);
-      weights = advance_block<Gates>(plan, weights, x[time], rows[time & 1], first, state, h);
+      if (hidden - first > lanes)
+        weights = advance_units<Gates, 2>(plan, weights, x[time], rows[time & 1], first, states, h);
+      else weights = advance_units<Gates, 1>(plan, weights, x[time], rows[time & 1], first, states, h);
       store_pair(rows[~time & 1] + first, h[0], h[1], 2 * lanes);
-      store_pair(kept + first, state[0], state[1], 2 * lanes);
       store_pair(y[time] + first, h[0], h[1], hidden - first);
     }
   }
   for (i64 at = 0; at < hidden; at += lanes) {
     store_units(task.output<float>() + at, load(rows[length & 1] + at), hidden - at);
-    if (Gates == 4) store_units(task.output<float>(1) + at, load(kept + at), hidden - at);
+    if (Gates == 4) store_units(task.output<float>(1) + at, load(c + at), hidden - at);
   }
   return true;
 }
