@@ -146,7 +146,7 @@ WICK_INLINE PanelStreams<Panels> streams_of(const Product& product, const BlockW
   return streams;
 }
 
-/// Asks for what a product of one row will read a kilobyte after this pair of words.
+/// Asks for what a product of one row will read a page after this pair of words.
 template <WeightType Stored, int Panels>
 WICK_INLINE void fetch_ahead(const PanelStreams<Panels>& streams, i64 block, i64 pair) {
   constexpr i64 bytes = block_bytes(bits_in(Stored)) / word_pairs;
@@ -154,7 +154,7 @@ WICK_INLINE void fetch_ahead(const PanelStreams<Panels>& streams, i64 block, i64
   for (i64 line = 0; line < bytes; line += 64)
 #pragma GCC unroll 4
     for (const std::uint8_t* levels : streams.levels)
-      prefetch(levels, (block * word_pairs + pair) * bytes + line + 1024);
+      prefetch(levels, (block * word_pairs + pair) * bytes + line + 4096);
 }
 
 /// Ends `rows` rows of a tile, whose `sums` are [vectors, height].
