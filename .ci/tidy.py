@@ -15,9 +15,11 @@ ROOT = Path(__file__).resolve().parents[1]
 # Compiler warnings are left to the builds.
 FLAGS = """-std=c++20 -w -Iinclude -Itest -Iexamples -isystem /usr/include/eigen3 -DWICK_SEPARATE_COMPILATION
     -DDOCTEST_CONFIG_SUPER_FAST_ASSERTS -DWICK_USE_ZLIB -DWICK_SOURCE_FOLDER="." -DWICK_SHARED_FOLDER="." """
-# These need a header that the build writes, a peer (`.ci/full peers` has those), a board, Windows, a `main` of a library's,
-# or a changed copy of wick.
-LEFT_OUT = re.compile(r"to_cpp_check|onnxruntime|libtorch_module|firmware[/.]|fuzz/main/|test/main\.cpp|/extensions/|build/windows")
+# These need a header that the build writes, a peer (`.ci/full peers` has those), a board, Windows, a `main` of a
+# library's, or a changed copy of wick.
+LEFT_OUT = re.compile(
+    r"to_cpp_check|onnxruntime|libtorch_module|firmware[/.]|fuzz/main/|test/main\.cpp|/extensions/|build/windows"
+)
 PROGRAM = re.compile(r"(examples|bench|test/(build|packaging|rejected|compatibility/writer))/")
 NEEDS_GLOBAL_SCOPE = re.compile(r"^(namespace [a-z_:]+ \{|WICK_ADAPT|WICK_CLASS|template <>)|operator new", re.M)
 
