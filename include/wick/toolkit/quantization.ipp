@@ -17,8 +17,9 @@ WICK_LAZY std::vector<Node> layers_of(const Graph& graph) {
     const NodeKind kind = graph.kind(node);
     const bool is_state = kind == NodeKind::get_attr &&
                           graph.module_type().members[ir_of(graph).nodes[node].target].kind == MemberKind::state;
-    const bool varies = kind == NodeKind::placeholder || is_state ||
-                        ranges::any_of(operands, [&](Value value) { return is_varying[value]; });
+    const auto is_known_to_vary = [&](Value value) { return is_varying[value]; };
+    const bool varies = kind == NodeKind::placeholder || is_state || ranges::any_of(operands, is_known_to_vary) ||
+                        ranges::any_of(captures_of(ir_of(graph), node), is_known_to_vary);
     for (const Value result : graph.results(node)) is_varying[result] = varies;
     const int place = weight_operand(graph, node);
     if (place < 0 || applies(graph, node, Op::causal_conv1d) || !varies) continue;
@@ -33,8 +34,7 @@ WICK_LAZY std::vector<Tensor> run_afresh(Instance& instance, const std::vector<T
   std::vector<View> views;
   for (const Tensor& input : inputs) views.push_back(input.view());
   instance.reset();
-  if (const Status status = instance.invoke(instance.program().methods().front(), views); !status)
-    raise(status.message());
+  raise_if_failed(instance.invoke(instance.program().methods().front(), views));
   std::vector<Tensor> outputs;
   for (std::size_t index = 0; index < instance.output_count(); ++index)
     outputs.push_back(tensor(instance.output(index)));

@@ -164,6 +164,24 @@ TEST_CASE("calibration keeps the wide image of a ReLU6 block in integers, and cl
   CHECK_ERROR("the input of stem is not finite", calibrated(block, block_input(1) / 0));
 }
 
+struct Switched {
+  Attribute<bool> doubles{true};
+  nn::Linear fc{2, 2};
+  WICK_MODULE(Switched, doubles, fc);
+
+  Tensor forward(const Tensor& x) const {
+    return fc(cond(doubles, [&] { return x * 2; }, [&] { return x; }));
+  }
+};
+
+TEST_CASE("calibration sees a layer whose input comes only through a branch") {
+  const auto net = initialized(Switched{});
+  const Calibration seen = calibrate(net, trace(net, spec<float, 1, 2>), {{tensor({-1.0F, 3.0F}, {1, 2})}});
+  REQUIRE(seen.size() == 1);
+  CHECK(seen[0].low == -2);
+  CHECK(seen[0].high == 6);
+}
+
 TEST_CASE("a NaN or an infinity spoils its own image alone in integer convolutions") {
   const auto block = initialized(InvertedBlock{});
   const Tensor x = block_input(2);
