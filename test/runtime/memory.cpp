@@ -110,6 +110,8 @@ TEST_CASE("a header holds the file, its operators and the memory that they need"
   CHECK_CONTAINS(header, ("program_bytes = " + std::to_string(program.required_bytes()) + ';').c_str());
   CHECK_CONTAINS(header, ("instance_bytes = " + std::to_string(Instance::required_bytes(program)) + ';').c_str());
   CHECK(header.find("injected") == header.npos);
+  const Bytes wide = compile([](const Tensor& x) { return tanh(x); }, spec<double, 4>).to_bytes();
+  CHECK_CONTAINS(detail::value_or_raise(to_header(wide, "model")), "operators{\"tanh\", \"f64\"};");
 
   Bytes listed;
   std::istringstream numbers{header.substr(header.find("file[] = {") + 10)};

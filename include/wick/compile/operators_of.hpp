@@ -31,11 +31,10 @@ constexpr Selection operators_of(const Graph& graph, WeightType weights = Weight
   }
   for (const detail::Fusion& row : detail::fusions)
     if (all.has_any_of(row.anchors) && row.condition(ir, all)) all = all | row.produces;
-  // Lowering makes a counted loop of a scan.
-  detail::walk(ir, Region::root, [&](Node node) {
-    if (ir.nodes[node].kind == NodeKind::scan)
-      all = all | Selection{"size", "full", "lt", "add", "select", "select_scatter", "reshape"};
-  });
+  if (const Node scan = first_scan(ir); scan != Node::none) {
+    all = all | ir.nodes[scan].lowered_to->selection();
+    all.add(detail::Op::reshape);
+  }
   return all;
 }
 

@@ -10,6 +10,7 @@
 #include <wick/eager/eager.hpp>
 #include <wick/native/opaque.hpp>
 #include <wick/runtime/machine.hpp>
+#include <wick/runtime/weight_targets.hpp>
 #include <wick/trace/tracer.hpp>
 
 namespace wick::detail {
@@ -267,15 +268,13 @@ WICK_LAZY_DECL void copy_slots(const Instance& instance, const Tree& tree) {
 
 WICK_LAZY_DECL void give_weights(const List<NamedSlot>& slots, Instance& instance, std::string_view path) {
   const auto refuse = [](const auto&... cause) { raise("copy_weights: ", cause...); };
-  const auto is_weight = [](MemberKind kind) { return kind == MemberKind::parameter || kind == MemberKind::buffer; };
   const runtime::Machine* const machine = machine_of(instance);
   if (!machine) refuse("the target was moved from");
   const runtime::Linked& linked = linked_of(instance.program());
   const std::string start = path.empty() ? "" : std::string{path} + '.';
   NameMap<bytecode::Index> wanted;
   for (bytecode::Index index = 0; index < linked.image.members.size(); ++index) {
-    const bytecode::Member& member = linked.image.members[index];
-    if (!is_weight(member.kind) || member.type == bytecode::no_index) continue;
+    if (!runtime::holds_weight(linked.image.members[index])) continue;
     if (const std::string name = path_of(linked.image, index); name.starts_with(start)) wanted[name] = index;
   }
   if (wanted.empty()) refuse("the target has no weights at '", path, "'");
@@ -287,11 +286,7 @@ WICK_LAZY_DECL void give_weights(const List<NamedSlot>& slots, Instance& instanc
     if (!wanted.contains(whole)) refuse("the target lacks the source's ", whole);
     const bytecode::Index index = wanted[whole];
     wanted.erase(*wanted.first_starting(whole));
-    const Type& type = linked.image.types[linked.image.members[index].type];
-    if (content_of(*own).type != type)
-      refuse(name, " is ", content_of(*own).type, " in the source and ", type, " in the target");
-    if (!linked.image.members[index].is_live)
-      refuse(whole, " is a constant of the target: compile that with {.live_weights = true}");
+    raise_if_failed(runtime::check_target(std::string_view{name}, content_of(*own).type, linked.image, index));
     if (!own->is_loaded()) refuse(name, ": ", unloaded_cause);
     changes.push_back({machine->address(linked.places[index]), static_cast<const Tensor&>(*own).view()});
   }

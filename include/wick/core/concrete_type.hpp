@@ -69,29 +69,27 @@ struct MemberRecord {
   constexpr bool is_frozen() const { return kind == MemberKind::parameter && bits != 0; }
 };
 
-}  // namespace detail
-
-/// Two modules with equal concrete types trace to the same graph, unless `forward` reads something unreflected.
-class ConcreteType {
+/// The inside of a `ConcreteType`.
+class MemberTree {
  public:
   /// The tree in pre-order. The root is first, and a member's index is its name in graphs and programs.
-  detail::Pool<detail::MemberRecord> members;
-  detail::Pool<char> characters;
-  detail::Pool<detail::Ref<detail::FunctionConstant>> functions;
-  detail::Pool<detail::IgnoredRecord> ignored;
+  Pool<MemberRecord> members;
+  Pool<char> characters;
+  Pool<Ref<FunctionConstant>> functions;
+  Pool<IgnoredRecord> ignored;
 
   /// The last step of a member's path.
-  constexpr detail::Text name(int member) const {
-    const detail::MemberRecord& record = members[member];
-    detail::Text text;
+  constexpr Text name(int member) const {
+    const MemberRecord& record = members[member];
+    Text text;
     return record.position >= 0 ? text << record.position : text << record.name << stored_text(characters, record.key);
   }
 
   /// A member's path as PyTorch spells it, from the module `top`: `blocks.3.fc1.weight`.
-  constexpr detail::Text path(int member, int top = 0) const {
-    detail::Pool<int> steps;
+  constexpr Text path(int member, int top = 0) const {
+    Pool<int> steps;
     for (; member > top; member = members[member].parent) steps.push(member);
-    detail::Text text;
+    Text text;
     while (!steps.empty()) {
       text << name(steps.pop());
       if (!steps.empty()) text << '.';
@@ -100,18 +98,18 @@ class ConcreteType {
   }
 
   /// What a member is: `wick::nn::Linear`, `Parameter f32[10, 64]`, `2.0`.
-  constexpr detail::Text describe(int member) const {
-    using Form = detail::MemberRecord::Form;
-    const detail::MemberRecord& record = members[member];
-    detail::Text text;
+  constexpr Text describe(int member) const {
+    using Form = MemberRecord::Form;
+    const MemberRecord& record = members[member];
+    Text text;
     if (record.kind == MemberKind::module) return text << record.class_name;
     if (record.kind == MemberKind::interface) return text << "Interface " << record.class_name;
     if (record.kind == MemberKind::opaque) return text << "Opaque " << record.class_name;
     if (record.is_frozen()) text << "frozen ";
-    if (detail::has_slot(record.kind)) return text << detail::name_of(record.kind) << ' ' << record.type;
+    if (has_slot(record.kind)) return text << name_of(record.kind) << ' ' << record.type;
     if (record.kind == MemberKind::list || record.kind == MemberKind::dict)
-      return text << detail::name_of(record.kind) << " of " << child_count(member);
-    if (record.kind != MemberKind::constant) return text << detail::name_of(record.kind);
+      return text << name_of(record.kind) << " of " << child_count(member);
+    if (record.kind != MemberKind::constant) return text << name_of(record.kind);
     if (record.form == Form::text) return text << '"' << stored_text(characters, record.text) << '"';
     if (record.form == Form::function) return text << "a function";
     if (record.type.dtype == DType::f64) return text << std::bit_cast<double>(record.bits);
@@ -125,7 +123,7 @@ class ConcreteType {
   }
 
   /// The first member at which the two trees differ, or -1. It is a member of both.
-  constexpr int first_difference(const ConcreteType& other) const {
+  constexpr int first_difference(const MemberTree& other) const {
     int resized = -1;
     for (int member = 0; member < members.size() && member < other.members.size(); ++member) {
       // A tree that grew differs in every ancestor, and the innermost one is to blame.
@@ -139,8 +137,8 @@ class ConcreteType {
   }
 
   /// The tree, one member a line.
-  constexpr detail::Text text() const {
-    detail::Text text;
+  constexpr Text text() const {
+    Text text;
     for (int member = 0; member < members.size(); ++member) {
       for (int above = members[member].parent; above >= 0; above = members[above].parent) text << "  ";
       text << name(member) << (member > 0 ? ": " : "") << describe(member) << '\n';
@@ -148,6 +146,27 @@ class ConcreteType {
     return text;
   }
 
+ private:
+  // Literal names and positions follow from the classes above, so they need no comparing.
+  constexpr bool same_member(int member, const MemberTree& other) const {
+    using Form = MemberRecord::Form;
+    const MemberRecord& a = members[member];
+    const MemberRecord& b = other.members[member];
+    if (a.kind != b.kind || a.class_id != b.class_id || a.form != b.form || a.type.dtype != b.type.dtype) return false;
+    if (a.kind == MemberKind::module && (a.class_id & ambiguous_name) && a.class_name != b.class_name) return false;
+    if (a.key.count + b.key.count > 0 && stored_text(characters, a.key) != stored_text(other.characters, b.key))
+      return false;
+    if (a.form == Form::text) return stored_text(characters, a.text) == stored_text(other.characters, b.text);
+    if (a.form == Form::function)
+      return functions[static_cast<int>(a.bits)]->equals(*other.functions[static_cast<int>(b.bits)]);
+    return a.bits == b.bits && a.type.shape == b.type.shape;
+  }
+};
+
+}  // namespace detail
+
+/// Two modules with equal concrete types trace to the same graph, unless `forward` reads something unreflected.
+struct ConcreteType : detail::MemberTree {
   friend constexpr bool operator==(const ConcreteType& a, const ConcreteType& b) {
     return a.members.size() == b.members.size() && a.first_difference(b) < 0;
   }
@@ -156,23 +175,6 @@ class ConcreteType {
   friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream,
                                                       const ConcreteType& type) {
     return stream << type.text().view();
-  }
-
- private:
-  // Literal names and positions follow from the classes above, so they need no comparing.
-  constexpr bool same_member(int member, const ConcreteType& other) const {
-    using Form = detail::MemberRecord::Form;
-    const detail::MemberRecord& a = members[member];
-    const detail::MemberRecord& b = other.members[member];
-    if (a.kind != b.kind || a.class_id != b.class_id || a.form != b.form || a.type.dtype != b.type.dtype) return false;
-    if (a.kind == MemberKind::module && (a.class_id & detail::ambiguous_name) && a.class_name != b.class_name)
-      return false;
-    if (a.key.count + b.key.count > 0 && stored_text(characters, a.key) != stored_text(other.characters, b.key))
-      return false;
-    if (a.form == Form::text) return stored_text(characters, a.text) == stored_text(other.characters, b.text);
-    if (a.form == Form::function)
-      return functions[static_cast<int>(a.bits)]->equals(*other.functions[static_cast<int>(b.bits)]);
-    return a.bits == b.bits && a.type.shape == b.type.shape;
   }
 };
 

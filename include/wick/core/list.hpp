@@ -68,7 +68,7 @@ class List {
 
   void pop_back() { truncate(size_ - 1); }
   void clear() { truncate(0); }
-  /// Keeps the first `size` items, and no fewer than there are.
+  /// Drops the items after the first `size`, if there are any.
   void truncate(std::size_t size) {
     while (size_ > size) items_[--size_].~T();
   }

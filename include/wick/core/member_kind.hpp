@@ -25,6 +25,8 @@ namespace detail {
 
 inline constexpr int member_kind_count = static_cast<int>(MemberKind::opaque) + 1;
 
+constexpr bool is_weight(MemberKind kind) { return kind == MemberKind::parameter || kind == MemberKind::buffer; }
+
 constexpr bool has_slot(MemberKind kind) { return kind >= MemberKind::parameter && kind <= MemberKind::attribute; }
 
 inline constexpr char member_kind_names[member_kind_count][10] = {

@@ -245,6 +245,21 @@ WICK_LAZY constexpr std::vector<Value> captures_of(const Ir& ir, Node node) {
   return captures;
 }
 
+/// The first scan in a region or below it, or none.
+WICK_LAZY constexpr Node first_scan(const Ir& ir, Region region = Region::root) {
+  for (const Node node : nodes_of(ir, region))
+    if (ir.nodes[node].kind == NodeKind::scan) return node;
+  return Node::none;
+}
+
+/// For each member, whether the graph writes it.
+WICK_LAZY constexpr Pool<bool> written_members(const Ir& ir) {
+  Pool<bool> is_written{ir.module.members.size()};
+  for (const Node node : nodes_of(ir))
+    if (ir.nodes[node].kind == NodeKind::set_attr) is_written[ir.nodes[node].target] = true;
+  return is_written;
+}
+
 WICK_SMALL constexpr bool has_effects(const Ir& ir, Node node) {
   const NodeRecord& record = ir.nodes[node];
   if (record.kind == NodeKind::set_attr || record.kind == NodeKind::call_method) return true;

@@ -7,6 +7,7 @@
 
 #include <wick/core/concrete_type.hpp>
 #include <wick/ops/primitive.hpp>
+#include <wick/ops/selection.hpp>
 
 namespace wick {
 
@@ -59,6 +60,12 @@ struct ScanOperators {
   Primitive add = Op::add;
   Primitive select = Op::select;
   Primitive select_scatter = Op::select_scatter;
+
+  constexpr Selection selection() const {
+    Selection all;
+    for (const Primitive op : {full, size, lt, add, select, select_scatter}) all.add(op);
+    return all;
+  }
 };
 
 WICK_HIDDEN inline constexpr ScanOperators scan_operators;

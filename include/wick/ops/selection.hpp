@@ -2,11 +2,14 @@
 #pragma once
 
 #include <iosfwd>
+#include <utility>
 
 #include <wick/ops/table.hpp>
 #include <wick/platform/instruction_sets.hpp>
 
 namespace wick {
+
+struct Selection;
 
 namespace detail {
 
@@ -39,16 +42,46 @@ constexpr unsigned built_instruction_sets() {
   return bits;
 }
 
+/// The inside of a `Selection`. It is public, as all of a template argument must be.
+struct SelectionBits {
+  std::uint64_t operator_bits[(operator_count + 63) / 64]{};
+  unsigned instruction_set_bits = built_instruction_sets();
+  bool has_fast_f64 = false;  ///< The name "f64" sets it. Without it f64 works too, but slowly.
+
+  constexpr void add(Op op) { operator_bits[static_cast<int>(op) / 64] |= bit_of(op); }
+  constexpr bool contains(Op op) const { return (operator_bits[static_cast<int>(op) / 64] & bit_of(op)) != 0; }
+
+  /// `Other` is a `Selection`, which may be a braced list of names.
+  template <class Other = Selection>
+  constexpr bool has_any_of(const Other& other) const {
+    for (std::size_t word = 0; word < std::size(operator_bits); ++word)
+      if ((operator_bits[word] & other.operator_bits[word]) != 0) return true;
+    return false;
+  }
+
+  friend constexpr bool operator==(const SelectionBits&, const SelectionBits&) = default;
+
+ private:
+  static constexpr std::uint64_t bit_of(Op op) { return std::uint64_t{1} << static_cast<int>(op) % 64; }
+};
+
+/// Writes a `Selection` as C++ to a stream or a `Text`: `{"linear", "relu"}`.
+template <class Stream>
+Stream& write_selection(Stream& stream, const auto& selection) {
+  const char* separator = "";
+  stream << '{';
+  for (int index = 0; index < operator_count; ++index)
+    if (selection.contains(static_cast<Op>(index)))
+      stream << std::exchange(separator, ", ") << '"' << operator_names[index] << '"';
+  if (selection.has_fast_f64) stream << separator << "\"f64\"";
+  return stream << '}';
+}
+
 }  // namespace detail
 
 /// A set of built-in operators, named as a disassembly names them: `Selection{"linear", "relu"}`. A wrong name does
 /// not compile. `operators_of` gives the selection of a graph or a program, and `only` builds a runtime from one.
-struct Selection {
-  // Public, as the members of a template argument must be.
-  std::uint64_t operator_bits[(detail::operator_count + 63) / 64]{};
-  unsigned instruction_set_bits = detail::built_instruction_sets();
-  bool has_fast_f64 = false;  ///< The name "f64" sets it. Without it f64 works too, but slowly.
-
+struct Selection : detail::SelectionBits {
   constexpr Selection() = default;
   constexpr Selection(std::initializer_list<detail::OperatorName> names) {
     for (const detail::OperatorName name : names) {
@@ -57,14 +90,11 @@ struct Selection {
     }
   }
 
-  constexpr void add(detail::Op op) { operator_bits[static_cast<int>(op) / 64] |= bit_of(op); }
-  constexpr bool contains(detail::Op op) const { return (operator_bits[static_cast<int>(op) / 64] & bit_of(op)) != 0; }
+  using SelectionBits::contains;
   constexpr bool contains(std::string_view name) const {
     const std::optional<detail::Op> op = detail::find_operator(name);
     return op && contains(*op);
   }
-
-  constexpr bool has_any_of(const Selection& other) const { return (*this | other).size() < size() + other.size(); }
 
   /// The number of operators.
   constexpr std::size_t size() const {
@@ -92,19 +122,11 @@ struct Selection {
   }
   friend constexpr bool operator==(const Selection&, const Selection&) = default;
 
-  /// Writes the operators as C++: `{"linear", "relu"}`.
   template <class Traits>
   friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream,
                                                       const Selection& selection) {
-    stream << '{';
-    for (int index = 0, written = 0; index < detail::operator_count; ++index)
-      if (selection.contains(static_cast<detail::Op>(index)))
-        stream << (written++ == 0 ? "\"" : ", \"") << detail::operator_names[index] << '"';
-    return stream << (!selection.has_fast_f64 ? "}" : selection.size() == 0 ? "\"f64\"}" : ", \"f64\"}");
+    return detail::write_selection(stream, selection);
   }
-
- private:
-  static constexpr std::uint64_t bit_of(detail::Op op) { return std::uint64_t{1} << static_cast<int>(op) % 64; }
 };
 
 namespace detail {

@@ -111,10 +111,10 @@ struct Precisions {
     }
   }
 
-  /// The last entry of `layers` that fits, or else the general choice. Four bits ruin a table of embeddings, so one
-  /// that `is_table` gets them only by its path.
-  WICK_LAZY LayerPrecision of(const Graph& graph, Node layer, bool is_table = false) const {
-    LayerPrecision found{"", is_table && weights == WeightType::i4 ? WeightType::i8 : weights, activations};
+  /// The last entry of `layers` that fits, or else the general choice. Four bits ruin a table of embeddings and a
+  /// convolution, so a layer that `is_delicate` gets them only by its path.
+  WICK_LAZY LayerPrecision of(const Graph& graph, Node layer, bool is_delicate = false) const {
+    LayerPrecision found{"", is_delicate && weights == WeightType::i4 ? WeightType::i8 : weights, activations};
     for (const LayerPrecision& choice : layers)
       if (is_below(choice.path, graph.module_path(layer)) || is_below(choice.path, weight_path(graph, layer)))
         found = choice;

@@ -31,11 +31,7 @@ constexpr bool remove_dead_nodes(Ir& ir, Region region) {
 
 class SubexpressionMerger {
  public:
-  constexpr explicit SubexpressionMerger(Ir& ir) : ir_{ir} {
-    walk(ir_, Region::root, [this](Node node) {
-      if (ir_.nodes[node].kind == NodeKind::set_attr) is_written_[ir_.nodes[node].target] = true;
-    });
-  }
+  constexpr explicit SubexpressionMerger(Ir& ir) : ir_{ir} {}
 
   constexpr bool merge(Region region) {
     bool changed = false;
@@ -103,7 +99,7 @@ class SubexpressionMerger {
   }
 
   Ir& ir_;
-  Pool<bool> is_written_{ir_.module.members.size()};
+  Pool<bool> is_written_ = written_members(ir_);
   HashIndex known_;
 };
 

@@ -18,7 +18,7 @@
 namespace wick::detail {
 
 inline const char* describe_error(int code) { return std::strerror(code); }
-inline const char* system_error() { return std::strerror(errno); }
+inline const char* system_error() { return describe_error(errno); }
 
 class File {
  public:

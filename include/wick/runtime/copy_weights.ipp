@@ -4,6 +4,7 @@
 #include <wick/runtime/machine.hpp>
 #include <wick/runtime/packed_weights.hpp>
 #include <wick/runtime/program.ipp>
+#include <wick/runtime/weight_targets.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick {
@@ -37,10 +38,7 @@ WICK_LAZY class WeightCursor {
 
  private:
   void seek(Index first) {
-    const auto is_weight = [](const bytecode::Member& each) {
-      return (each.kind == MemberKind::parameter || each.kind == MemberKind::buffer) && each.type != no_index;
-    };
-    for (at_ = first; at_ < end_ && !is_weight(member());) ++at_;
+    for (at_ = first; at_ < end_ && !holds_weight(member());) ++at_;
   }
 
   /// Moves `member` up past the next step that has a name, and gives that. It is empty at the top.
@@ -67,10 +65,8 @@ WICK_LAZY Status check_weights(const Program& from, const Program& to, const Cop
     if (!source.has_name_of(target))
       return refuse("the source has ", source.path(), " where the target has ", target.path(),
                     "; .from and .to must name members with the same weights");
-    if (source.type() != target.type())
-      return refuse(source.path(), " is ", source.type(), " in the source and ", target.type(), " in the target");
-    if (!target.member().is_live)
-      return refuse(target.path(), " is a constant of the target: compile that with {.live_weights = true}");
+    const Status fits = check_target(source.path(), source.type(), image_of(to), target.index());
+    if (!fits) return fits;
     if (!source.member().is_live && source.member().blob == no_index)
       return refuse(source.path(), " is not in the source, which folded it or never reads it");
   }

@@ -5,6 +5,7 @@
 
 #include <wick/bytecode/file_reader.hpp>
 #include <wick/bytecode/file_writer.hpp>
+#include <wick/bytecode/remove_logging.hpp>
 #include <wick/core/type_name.hpp>
 #include <wick/kernels/only.hpp>
 #include <wick/platform/write_file.hpp>
@@ -86,14 +87,11 @@ WICK_LAZY_DECL Result<std::string> to_header(std::span<const unsigned char> file
     detail::Text text;
     text << "// A saved wick program. wick::to_header wrote this file.\n#pragma once\n\n#include <cstddef>\n\n"
          << "#include <wick/kernels/only.hpp>\n\nnamespace " << name << " {\n\n"
-         << "inline constexpr wick::Selection operators{";
-    const Selection selection = operators_of(*program);
-    const char* separator = "";
-    for (const char* operator_name : detail::operator_names)
-      if (selection.contains(operator_name)) text << std::exchange(separator, ", ") << '"' << operator_name << '"';
-    text << "};\n\n// Enough for the portable instruction set, with weights " << (options.pack_weights ? "" : "un")
-         << "packed.\ninline constexpr std::size_t program_bytes = " << program->required_bytes()
-         << ";\ninline constexpr std::size_t instance_bytes = " << Instance::required_bytes(*program) << ";\n\n";
+         << "inline constexpr wick::Selection operators";
+    detail::write_selection(text, operators_of(*program))
+        << ";\n\n// Enough for the portable instruction set, with weights " << (options.pack_weights ? "" : "un")
+        << "packed.\ninline constexpr std::size_t program_bytes = " << program->required_bytes()
+        << ";\ninline constexpr std::size_t instance_bytes = " << Instance::required_bytes(*program) << ";\n\n";
     write_byte_array(text, "file", file);
     text << "\n}  // namespace " << name << '\n';
     return std::string{text.view()};

@@ -5,6 +5,7 @@
 // The macros of <windows.h> are hidden from here to the end.
 
 #include <wick/runtime/bounds.ipp>
+#include <wick/runtime/code_table.ipp>
 #include <wick/runtime/copy_weights.ipp>
 #include <wick/runtime/instance.ipp>
 #include <wick/runtime/load.ipp>

@@ -16,7 +16,7 @@ WICK_LAZY class SourceWriter {
         tensors_{ir.values.size()},
         sizes_{ir.values.size()},
         is_size_{ir.values.size()},
-        is_written_{ir.module.members.size()} {}
+        is_written_{written_members(ir)} {}
 
   std::string write(std::string_view name) {
     if (!Identifiers<>::is_usable(name))
@@ -66,7 +66,6 @@ WICK_LAZY class SourceWriter {
             called_method(ir_.text(record.name)), ") calls a host method, native object or interface, whose code is ",
             "not in the graph", where.line != 0 ? concat(" (", where, ')') : "");
     }
-    if (record.kind == NodeKind::set_attr) is_written_[record.target] = true;
     if (record.kind != NodeKind::call_function) return;
     if (record.op == custom_op && !customs_.insert(ir_.operation(node), &*record.op) &&
         customs_[ir_.operation(node)] != &*record.op)

@@ -12,7 +12,6 @@ constexpr bool has_one_use(const Ir& ir, Value value) {
 
 /// Moves each small `linear` whose result only a `scan` slices into that scan's body.
 constexpr void sink_projections(Graph& graph) {
-  constexpr i64 most_features = 8;
   Ir& ir = ir_of(graph);
   for (const Node scan : nodes_of(ir)) {
     if (ir.nodes[scan].kind != NodeKind::scan) continue;
@@ -25,7 +24,8 @@ constexpr void sink_projections(Graph& graph) {
           !has_one_use(ir, all))
         continue;
       const Value x = ir.operand(linear, 0);
-      if (ir.type(x).shape.rank < 2 || ir.type(x).shape.numel(1, ir.type(x).shape.rank) > most_features) continue;
+      if (ir.type(x).shape.rank < 2 || ir.type(x).shape.numel(1, ir.type(x).shape.rank) > most_projected_features)
+        continue;
 
       const Value slice = inputs[static_cast<std::size_t>(index)];
       ir.set_use(ir.nodes[scan].operands.first + index, x);

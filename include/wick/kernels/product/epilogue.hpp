@@ -41,7 +41,7 @@ WICK_SMALL inline Epilogue epilogue_of(const Task& task) {
   const Bounds bounds{static_cast<float>(task.real(1)), static_cast<float>(task.real(2))};
   if (task.attributes[0] == 0) return {bounds};
   const ActivationRoutines& row = rows[task.attributes[0] - 1];
-  Activation activation{.settings = {task.real(1), task.real(2), 1}};
+  Activation activation{.settings = {task.real(1), task.real(2), ops::third_epilogue_setting}};
   if (row.is_tuned) activation.tuned = task.simd->tuned(row.tuned);
   else activation.plain = task.simd->unary(row.plain);
   if (!activation) activation.tuned = row.fallback;

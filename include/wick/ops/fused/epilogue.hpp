@@ -1,6 +1,4 @@
 // How a fused layer ends: `activation(clamp(sum + residual, low, high))`. The residual is its last, optional operand.
-//
-// An activation that has settings comes with no clamp. It takes its first two from `low` and `high`, and a third is 1.
 #pragma once
 
 #include <wick/ops/activation.hpp>
@@ -20,6 +18,9 @@ WICK_HIDDEN inline constexpr const char* activation_names[] = {"", WICK_EPILOGUE
   AttributeSchema{"activation"}, setting("low", -math::infinity), setting("high", math::infinity)
 WICK_HIDDEN inline constexpr AttributeSchema epilogue_attributes[] = {WICK_EPILOGUE_ATTRIBUTES};
 inline constexpr int epilogue_attribute_count = std::size(epilogue_attributes);
+
+/// An activation that has settings comes with no clamp. It takes its first two from `low` and `high`, and this one.
+inline constexpr double third_epilogue_setting = 1;
 
 constexpr bool has_epilogue(const Operator& op) {
   return !op.attributes.empty() && std::string_view{op.attributes[0].name} == "activation";

@@ -5,7 +5,7 @@
 // boundary cost. The choice is saved with the program, so it must not depend on the CPU: it assumes the widest vectors.
 #pragma once
 
-#include <wick/passes/fusion/fusing.hpp>
+#include <wick/passes/fusion/epilogue.hpp>
 #include <wick/passes/layout.hpp>
 
 namespace wick::detail {
@@ -76,17 +76,6 @@ class ChannelsLastPass {
       result.set_label(dim++, type.label(from));
     }
     return result;
-  }
-
-  static bool is_pointwise(Op op) {
-#define WICK_CASE(name) case Op::name:
-    switch (op) {
-      WICK_POINTWISE_OPERATORS(WICK_CASE)
-      WICK_ACTIVATION_OPERATORS(WICK_CASE)
-      WICK_MATH_OPERATORS(WICK_CASE) return true;
-      default: return false;
-    }
-#undef WICK_CASE
   }
 
   const NodeRecord& record(Node node) const { return ir_of(graph_).nodes[node]; }
@@ -164,7 +153,7 @@ class ChannelsLastPass {
       case Op::amax: return graph_.attributes(node)[0] == height_and_width;
       case Op::cat: return true;
       default:
-        return is_pointwise(op) && ranges::all_of(operands, [&](Value value) {
+        return pointwise_operators.contains(op) && ranges::all_of(operands, [&](Value value) {
                  return rank(value) == 4 || (rank(value) < 4 && !graph_.is_dynamic(value));
                });
     }
@@ -255,7 +244,7 @@ class ChannelsLastPass {
         const AttributeArguments none = EpilogueMatch{}.attributes();
         attributes.insert(attributes.begin(), none.begin(), none.end());
         const i64 filters = graph_.shape(operands[1])[0];
-        if (operands.size() == 2) operands.push_back(site_.insert_filled(node, filters, 0));
+        site_.ensure_bias(node, operands, filters);
         const Graph::Values factors = factors_of(operands[1]);
         operands[1] = factors[0];
         operands.push_back(factors.size() == 2 ? site_.insert_reshape(node, factors[1], {filters})

@@ -1,7 +1,7 @@
 // One-dimensional convolutions take in a pointwise convolution that is added to them, and then an epilogue.
 #pragma once
 
-#include <wick/passes/fusion/fusing.hpp>
+#include <wick/passes/fusion/epilogue.hpp>
 
 namespace wick::detail {
 
@@ -69,13 +69,8 @@ class Conv1dFusion {
     return fits ? side : Node::none;
   }
 
-  /// Frozen weights can be read anywhere.
-  Value read_before(Node before, Value weights) {
-    return graph_.results(graph_.insert_copy(before, graph_.producer(weights), {}))[0];
-  }
-
   Value insert_bias(Node before, const Graph::Values& own, const Graph::Values& side) {
-    const Value added = side.size() > 2 ? read_before(before, side[2]) : Value::none;
+    const Value added = side.size() > 2 ? site_.read_before(before, side[2]) : Value::none;
     if (own.size() > 2) return added == Value::none ? own[2] : site_.insert(before, Op::add, {own[2], added});
     return added != Value::none ? added : site_.insert_filled(before, graph_.shape(own[1])[0], 0);
   }
@@ -95,7 +90,7 @@ class Conv1dFusion {
     Graph::Values operands = graph_.operands(layer);
     if (own.size() > 2) operands.pop_back();
     operands.push_back(insert_bias(before, own, mixed));
-    if (side != Node::none) operands.insert(operands.end(), {mixed[0], read_before(before, mixed[1])});
+    if (side != Node::none) operands.insert(operands.end(), {mixed[0], site_.read_before(before, mixed[1])});
     if (match.residual != Value::none) operands.push_back(match.residual);
 
     AttributeArguments attributes = match.attributes();

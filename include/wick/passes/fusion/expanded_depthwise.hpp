@@ -14,9 +14,8 @@ inline bool rewrite(Rewriter<fusion("expanded_depthwise")> site, Node pointwise)
   const Graph::Values second = graph.operands(depthwise);
   if (first.size() > 4 || second.size() > 4 || second[0] != wide) return false;
   const std::vector<i64> inner = graph.attributes(pointwise);
-  const auto is_default = [](i64 word, const AttributeSchema& schema) { return word == schema.fallback; };
   if (graph.shape(first[1]).numel(2, 4) != 1 ||
-      !ranges::equal(Span{inner}.subspan(ops::epilogue_attribute_count), ops::conv2d_attributes, is_default) ||
+      !are_defaults(inner.data() + ops::epilogue_attribute_count, ops::conv2d_attributes) ||
       !ops::is_sliding(graph.shape(second[1]), graph.attributes(depthwise).data()))
     return false;
 

@@ -7,8 +7,17 @@
 
 namespace wick::detail {
 
+#define WICK_NAME(name) #name,
+/// Those whose every element follows from one element of each operand, after broadcasting.
+inline constexpr Selection pointwise_operators{WICK_POINTWISE_OPERATORS(WICK_NAME) WICK_MATH_OPERATORS(WICK_NAME)
+                                                   WICK_ACTIVATION_OPERATORS(WICK_NAME)};
+#undef WICK_NAME
+
 /// A fused convolution adds up a filter's terms in floats, whose error grows with their number. Plain ones do not.
 inline constexpr i64 most_filter_weights = i64{1} << 16;
+
+/// A recurrent step computes a projection of so few features while it waits for the step before.
+inline constexpr i64 most_projected_features = 8;
 
 constexpr const Type& type_of(const Graph& graph, Value value) { return ir_of(graph).type(value); }
 
@@ -50,6 +59,11 @@ constexpr AttributeArguments attribute_arguments(const Graph& graph, Node node) 
     else arguments.emplace_back(word);
   }
   return arguments;
+}
+
+/// True if the first of `words` are the defaults of these attributes.
+constexpr bool are_defaults(const i64* words, Span<const AttributeSchema> schemas) {
+  return ranges::all_of(schemas, [&](const AttributeSchema& schema) { return *words++ == schema.fallback; });
 }
 
 /// What `node` adds to `term`. None if it is no sum, or if it adds the term to itself.
@@ -111,6 +125,20 @@ struct Rewriter {
   {
     return graph.insert(before, Op::full, {}, {DType::f32, number, length});
   }
+  /// Gives a layer's operands a bias of `length` zeros at `place`, unless they have one.
+  constexpr void ensure_bias(Node before, Graph::Values& operands, i64 length, std::size_t place = 2) const {
+    if (operands.size() == place) operands.push_back(insert_filled(before, length, 0));
+  }
+  /// Appends the weight and the bias of a linear layer.
+  constexpr void append_weights(Node before, Node layer, Graph::Values& operands) const {
+    Graph::Values own = graph.operands(layer);
+    ensure_bias(before, own, graph.shape(own[1])[0]);
+    operands.insert(operands.end(), own.begin() + 1, own.end());
+  }
+  /// A constant or a frozen weight, which can be read anywhere, for a user that goes in front of `before`.
+  constexpr Value read_before(Node before, Value weight) const {
+    return graph.results(graph.insert_copy(before, graph.producer(weight), {}))[0];
+  }
   constexpr Value insert_reshape(Node before, Value x, const Shape& shape) const
     requires(fusions[Row].produces.contains(Op::reshape))
   {
@@ -138,61 +166,6 @@ constexpr bool apply_fusion(Graph& graph, const PassContext& context, const std:
     for (const Node anchor : anchors) changed |= graph.contains(anchor) && rewrite(site, anchor);
     return changed;
   }
-}
-
-/// The nodes after a layer that its epilogue can take over: a sum with a residual, a clamp, and an activation.
-struct EpilogueMatch {
-  std::vector<Node> nodes;  ///< In their order, from the layer's own on.
-  Value result = Value::none;
-  Value residual = Value::none;
-  int activation = 0;  ///< In `ops::activation_names`.
-  double low = -math::infinity;
-  double high = math::infinity;
-
-  constexpr AttributeArguments attributes() const { return {activation, low, high}; }
-};
-
-/// Follows the f32 value `sum` for as long as it has one user that an epilogue can do the work of.
-constexpr EpilogueMatch match_epilogue(const Graph& graph, Value sum) {
-  EpilogueMatch match{.nodes = {graph.producer(sum)}, .result = sum};
-  Node next = only_user(graph, sum);
-  const auto take = [&] {
-    match.nodes.push_back(next);
-    match.result = graph.results(next)[0];
-    next = only_user(graph, match.result);
-  };
-  if (const Value other = other_term(graph, next, sum); other != Value::none) {
-    if (!have_same_type(graph, sum, other)) return match;
-    match.residual = other;
-    take();
-  }
-  if (applies(graph, next, Op::relu)) {
-    match.low = 0;
-    take();
-  } else if (applies(graph, next, Op::clamp) || applies(graph, next, Op::hardtanh)) {
-    const double low = graph.attribute(next, "min");
-    const double high = graph.attribute(next, "max");
-    if (math::is_nan(low) || math::is_nan(high)) return match;
-    match.low = low;
-    match.high = high;
-    take();
-  }
-  for (int index = 1; index < std::ssize(ops::activation_names); ++index) {
-    if (next == Node::none || !applies(graph, next, *find_operator(ops::activation_names[index]))) continue;
-    if (const Span<const i64> settings = ir_of(graph).attributes_of(next); !settings.empty()) {
-      const auto setting = [&](std::size_t at) {
-        return at < settings.size() ? std::bit_cast<double>(settings[at]) : 1;
-      };
-      if (match.low != -math::infinity || match.high != math::infinity || setting(2) != 1) break;
-      match.low = setting(0);
-      match.high = setting(1);
-    }
-    match.activation = index;
-
-    take();
-    break;
-  }
-  return match;
 }
 
 /// `nodes` are in their order, and only they use each other's results.

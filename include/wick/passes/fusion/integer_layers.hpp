@@ -2,7 +2,7 @@
 // quantised ONNX file, and so changes a result by no more than rounding.
 #pragma once
 
-#include <wick/passes/fusion/fusing.hpp>
+#include <wick/passes/fusion/epilogue.hpp>
 
 namespace wick::detail {
 
@@ -55,7 +55,7 @@ inline bool rewrite(Rewriter<fusion("integer_layers")> site, Node snapping) {
       make_integer_layer(graph, layer, input, filters, site.context);
       continue;
     }
-    if (operands.size() == 2) operands.push_back(site.insert_filled(layer, shape[transposed ? 1 : 0], 0));
+    site.ensure_bias(layer, operands, shape[transposed ? 1 : 0]);
     operands[0] = graph.results(input)[0];
     operands[1] = filters[0];
     operands.insert(operands.begin() + 3, {filters[1], graph.results(input)[1]});

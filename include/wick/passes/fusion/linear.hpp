@@ -1,7 +1,7 @@
 // Gives `linear`, and `matmul` with one matrix on the right, the bias and the epilogue that follow them.
 #pragma once
 
-#include <wick/passes/fusion/fusing.hpp>
+#include <wick/passes/fusion/epilogue.hpp>
 
 namespace wick::detail {
 
@@ -32,7 +32,7 @@ constexpr bool take_ending(Rewriter<Row> site, Node layer, i64 features, std::si
   if (match.nodes.size() == 1) return false;
 
   const Node last = match.nodes.back();
-  if (operands.size() == bias_place) operands.push_back(site.insert_filled(last, features, 0));
+  site.ensure_bias(last, operands, features, bias_place);
   if (match.residual != Value::none) operands.push_back(match.residual);
   AttributeArguments attributes = match.attributes();
   for (const AttributeArgument& other : others) attributes.push_back(other);

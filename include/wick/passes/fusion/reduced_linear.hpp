@@ -9,9 +9,7 @@ inline bool rewrite(Rewriter<fusion("reduced_linear")> site, Node layer) {
   const Graph& graph = site.graph;
   const std::size_t bias_place = applies(graph, layer, Op::quantized_linear) ? 4 : 3;
   const std::vector<i64> words = graph.attributes(layer);
-  const auto is_default = [](i64 word, const AttributeSchema& schema) { return word == schema.fallback; };
-  if (graph.operands(layer).size() > bias_place + 1 ||
-      !ranges::equal(Span{words}.subspan(0, ops::epilogue_attribute_count), ops::epilogue_attributes, is_default))
+  if (graph.operands(layer).size() > bias_place + 1 || !are_defaults(words.data(), ops::epilogue_attributes))
     return false;
   const Shape result = graph.shape(graph.results(layer)[0]);
   return take_ending(site, layer, result[result.rank - 1], bias_place,

@@ -31,11 +31,7 @@ constexpr bool has_gates(const Ir& /*ir*/, const Selection& present) {
 
 constexpr bool has_softmax(const Ir& /*ir*/, const Selection& present) { return present.contains(Op::softmax); }
 
-constexpr bool has_scan(const Ir& ir, const Selection& /*present*/) {
-  bool found = false;
-  walk(ir, Region::root, [&](Node node) { found |= ir.nodes[node].kind == NodeKind::scan; });
-  return found;
-}
+constexpr bool has_scan(const Ir& ir, const Selection& /*present*/) { return first_scan(ir) != Node::none; }
 
 constexpr bool has_large_links(const Ir& ir, const Selection& /*present*/) {
   int links = 0;

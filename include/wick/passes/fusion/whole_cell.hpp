@@ -48,12 +48,8 @@ inline bool rewrite(Rewriter<fusion("whole_cell")> site, Node update) {
 
   Graph::Values operands{from_input == Node::none ? shares[0] : graph.operands(from_input)[0], h};
   if (is_lstm) operands.push_back(given.back());
-  for (const Node layer : {from_state, from_input}) {
-    if (layer == Node::none) continue;
-    const Graph::Values own = graph.operands(layer);
-    operands.push_back(own[1]);
-    operands.push_back(own.size() > 2 ? own[2] : site.insert_filled(update, graph.shape(own[1])[0], 0));
-  }
+  for (const Node layer : {from_state, from_input})
+    if (layer != Node::none) site.append_weights(update, layer, operands);
   if (is_lstm) site.fuse(update, update, Op::lstm_cell, operands, {}, graph.results(update));
   else site.fuse(update, update, Op::gru_cell, operands, {}, graph.results(update));
   graph.erase(update);

@@ -5,15 +5,13 @@
 
 namespace wick::detail {
 
-/// The linear layer with frozen weights that gives `sequence` to `scan` alone, if it has so few inputs that a step
-/// computes it while it waits.
+/// The linear layer with frozen weights that gives `sequence` to `scan` alone, if a step can compute it.
 inline Node narrow_projection(const Graph& graph, Value sequence, Node scan, const PassContext& context) {
-  constexpr i64 most_features = 8;
   const Node layer = graph.producer(sequence);
   if (!applies(graph, layer, Op::linear) || only_user(graph, sequence) != scan) return Node::none;
   const Graph::Values operands = graph.operands(layer);
   const i64 features = graph.shape(operands[1])[1];
-  const bool is_narrow = features > 0 && features <= most_features;
+  const bool is_narrow = features > 0 && features <= most_projected_features;
   return is_narrow && are_known(graph, Span{operands}.subspan(1), context) ? layer : Node::none;
 }
 
@@ -47,16 +45,13 @@ inline bool rewrite(Rewriter<fusion("whole_sequence")> site, Node cell) {
     operands[1 + state] = starts[place];
   }
 
-  for (Value& weight : Span{operands}.subspan(states + 1))
-    weight = graph.results(graph.insert_copy(scan, graph.producer(weight), {}))[0];
+  for (Value& weight : Span{operands}.subspan(states + 1)) weight = site.read_before(scan, weight);
   operands[0] = starts[states];
   const bool is_projected = operands.size() == states + 3;
   if (const Node layer = narrow_projection(graph, operands[0], scan, site.context);
       is_projected && layer != Node::none) {
-    const Graph::Values own = graph.operands(layer);
-    operands[0] = own[0];
-    operands.push_back(own[1]);
-    operands.push_back(own.size() > 2 ? own[2] : site.insert_filled(scan, graph.shape(own[1])[0], 0));
+    operands[0] = graph.operands(layer)[0];
+    site.append_weights(scan, layer, operands);
   }
   if (states == 2) site.fuse(scan, cell, Op::lstm_sequence, operands, {}, replaced);
   else site.fuse(scan, cell, Op::gru_sequence, operands, {}, replaced);
