@@ -32,6 +32,23 @@ TEST_CASE("V12: the gradient of a graph keeps the conventions at kinks") {
         Elements{{0.5, 1, 0.5}});
 }
 
+TEST_CASE("a gradient passes through f16 and bf16, and is rounded as in PyTorch") {
+  const Tensor x = floats({1.5f, -2.25f});
+  for (const auto& [type, tenth] : {std::pair{DType::f16, 0.0999755859375f}, {DType::bf16, 0.10009765625f}}) {
+    const DType dtype = type;
+    const auto loss = [dtype](const Tensor& y) {
+      return (y.to(dtype).flip(0).to(DType::f32) * floats({0.1f, 3})).sum();
+    };
+    CHECK(equal(grad(loss)(x), floats({3, tenth})));
+    CHECK(equal(Instance{compile(grad(loss), x)}.run(x), floats({3, tenth})));
+    const auto used_twice = [dtype](const Tensor& y) {
+      const Tensor stored = y.to(dtype);
+      return stored.to(DType::f32).sum() + stored.to(DType::f32).sum();
+    };
+    CHECK_THROWS_AS(grad(used_twice)(x), Error);
+  }
+}
+
 TEST_CASE("V37: a compiled gradient refuses what its function refuses, even where it needs none of the results") {
   const auto check = [](auto function, const Tensor& good, const Tensor& bad) {
     const auto loss = [function](const Tensor& x, const Tensor& n) { return x.sum() + function(n).sum(); };

@@ -145,6 +145,30 @@ TEST_CASE("element-wise and reducing operators name the cause of a refusal") {
   CHECK_ERROR("dropout: training needs random numbers: pass a wick::Generator", dropout(x, 0.1, true));
 }
 
+TEST_CASE("f16 and bf16 are never taken for integers") {
+  for (const DType dtype : {DType::f16, DType::bf16}) {
+    const Tensor x = floats({0.5f, quiet_nan}).to(dtype);
+    for (const auto& named : {OF_X(prod(x)), OF_X(cumsum(x, 0)), OF_X(cumprod(x, 0)), OF_X(nan_to_num(x))}) {
+      INFO(std::string{named.first}, " on ", dtype);
+      CHECK_THROWS_AS(named.second.forward(x), Error);
+    }
+  }
+}
+
+TEST_CASE("f16 and bf16 together promote to f32, as in PyTorch") {
+  const Tensor fine = floats({0.1f}).to(DType::f16);
+  const Tensor large = floats({0x1p20f}).to(DType::bf16);
+  CHECK(cat({fine, large}).dtype() == DType::f32);
+  CHECK(equal(cat({fine, large}).to(DType::f32), floats({0.0999755859375f, 0x1p20f})));
+  CHECK(equal(cat({large, fine}).to(DType::f32), floats({0x1p20f, 0.0999755859375f})));
+}
+
+TEST_CASE("a compound assignment that fails leaves its variable as it was") {
+  Tensor x = tensor({7, 8});
+  CHECK_THROWS_AS(x %= tensor({2, 0}), Error);
+  CHECK(equal(x, tensor({7, 8})));
+}
+
 struct EveryActivation {
   std::tuple<nn::Identity, nn::Dropout, nn::ReLU, nn::ReLU6, nn::LeakyReLU, nn::ELU, nn::SELU, nn::GELU, nn::SiLU,
              nn::Mish, nn::Tanh, nn::Sigmoid, nn::LogSigmoid, nn::Softplus, nn::Hardtanh, nn::Hardsigmoid,

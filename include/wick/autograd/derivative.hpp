@@ -44,7 +44,8 @@ WICK_LAZY bool has_any(Span<const char> flags) {
   return ranges::any_of(flags, [](char flag) { return flag != 0; });
 }
 inline bool is_defined(const Tensor& tensor) { return tensor.defined(); }
-inline bool has_floats(const Tensor& tensor) { return is_floating(tensor.dtype()); }
+/// True for `f16` and `bf16` too, so that a cast to them does not cut a gradient off.
+inline bool has_floats(const Tensor& tensor) { return issubdtype(tensor.dtype(), DTypeKind::floating); }
 
 WICK_LAZY class TensorSet {
  public:

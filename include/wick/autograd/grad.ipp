@@ -92,7 +92,7 @@ WICK_LAZY void require_some_use(const Uses& uses, Location where) {
 WICK_LAZY void require_differentiable(Span<Tensor* const> tensors, const Origin& origin) {
   for (const Tensor* tensor : tensors) {
     if (!tensor->defined()) raise_at(origin, undefined_cause);
-    if (!has_floats(*tensor))
+    if (!is_floating(tensor->dtype()))
       reject(*tensor, origin, "only f32 and f64 have gradients, not ", content_of(*tensor).type);
   }
 }

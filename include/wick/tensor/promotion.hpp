@@ -10,6 +10,7 @@ constexpr int category(DType dtype) { return dtype == DType::boolean ? 0 : is_in
 
 constexpr DType promote(DType a, DType b) {
   if (category(a) != category(b)) return category(a) > category(b) ? a : b;
+  if (a != b && is_storage_only(a) && is_storage_only(b)) return DType::f32;
   return size_of(a) >= size_of(b) ? a : b;
 }
 

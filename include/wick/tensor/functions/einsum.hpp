@@ -241,8 +241,7 @@ constexpr Tensor einsum(std::string_view equation, const detail::TensorList& ope
     else result = detail::contract(result, next, needed);
   }
   // As in PyTorch, a sum over one operand widens integers even if it has a single term.
-  if (result.labels.set() != parsed.result.set() && detail::category(result.tensor.dtype()) < 2)
-    result.tensor = result.tensor.to(DType::i64);
+  if (result.labels.set() != parsed.result.set()) result.tensor = detail::accumulable(result.tensor);
   result.keep(parsed.result.set());
   return result.ordered(parsed.result);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/tensor/functions/pointwise.hpp>
+#include <wick/tensor/queries.hpp>
 
 namespace wick {
 
@@ -53,10 +54,9 @@ constexpr Tensor isfinite(detail::Input x) {
 /// Replaces NaN, by default with zero, and the infinities, by default with the extremes of the element type.
 constexpr Tensor nan_to_num(detail::Input x, std::optional<double> nan = {}, std::optional<double> posinf = {},
                             std::optional<double> neginf = {}) {
-  if (!detail::is_floating(x->dtype())) return *x;
+  if (!issubdtype(x->dtype(), detail::DTypeKind::floating)) return *x;
   const detail::Composite composite{"nan_to_num", x};
-  const double largest =
-      x->dtype() == DType::f32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+  const double largest = finfo(x->dtype()).max;
   return detail::bind(detail::Op::nan_to_num, x.where, {x},
                       {nan.value_or(0), posinf.value_or(largest), neginf.value_or(-largest)});
 }

@@ -7,6 +7,10 @@
 namespace wick {
 namespace detail {
 
+/// Bools and integers are accumulated as `i64`.
+constexpr DType accumulated_dtype(DType dtype) { return scalar_dtype(dtype) == DType::f64 ? dtype : DType::i64; }
+constexpr Tensor accumulable(const Input& x) { return cast(*x, accumulated_dtype(x->dtype()), x.where); }
+
 constexpr Tensor reduce(Primitive op, const Input& x, const Dims& dims, bool keepdim) {
   return bind(op, x.where, {x}, {dim_set(x, dims, name_of(op)), keepdim});
 }
@@ -26,8 +30,8 @@ constexpr Tensor find_position(Primitive op, const Input& x, std::optional<Integ
 
 /// Bools and integers are summed as `i64`.
 constexpr Tensor sum(detail::Input x, const detail::Dims& dims = {}, detail::Flag keepdim = false) {
-  if (detail::scalar_dtype(x->dtype()) == DType::f64) return detail::reduce(detail::Op::sum, x, dims, keepdim);
-  return detail::reduce(detail::Op::sum, {detail::cast(*x, DType::i64, x.where), x.where}, dims, keepdim);
+  if (detail::accumulated_dtype(x->dtype()) == x->dtype()) return detail::reduce(detail::Op::sum, x, dims, keepdim);
+  return detail::reduce(detail::Op::sum, {detail::accumulable(x), x.where}, dims, keepdim);
 }
 constexpr Tensor mean(detail::Input x, const detail::Dims& dims = {}, detail::Flag keepdim = false) {
   return detail::reduce(detail::Op::mean, x, dims, keepdim);

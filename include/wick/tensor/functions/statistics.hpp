@@ -9,11 +9,6 @@
 namespace wick {
 namespace detail {
 
-/// Bools and integers are accumulated as `i64`.
-constexpr Tensor accumulable(const Input& x) {
-  return cast(*x, is_floating(x->dtype()) ? x->dtype() : DType::i64, x.where);
-}
-
 constexpr Tensor spread(const char* name, bool root, const Input& x, const Dims& dims, double correction,
                         bool keepdim) {
   const Composite composite{name, x};
