@@ -235,38 +235,6 @@ WICK_LAZY_DECL Gradients GradientAccumulator::take_all(const detail::List<detail
 
 }  // namespace optim
 
-WICK_LAZY_DECL Gradients& Gradients::operator+=(const Gradients& other) {
-  std::vector<Entry> sums = entries_;
-  std::unordered_map<std::string_view, std::size_t> places;
-  for (std::size_t index = 0; index < entries_.size(); ++index) places[entries_[index].name] = index;
-  for (const Entry& entry : other) {
-    const auto place = places.find(entry.name);
-    if (place == places.end()) {
-      sums.push_back(entry);
-      continue;
-    }
-    Entry& sum = sums[place->second];
-    const detail::Type& type = detail::content_of(entry.tensor).type;
-    if (detail::content_of(sum.tensor).type != type)
-      detail::raise("the gradients of ", entry.name, " cannot be added: ", detail::content_of(sum.tensor).type, " and ",
-                    type);
-    sum.tensor += entry.tensor;
-    sum.is_used = detail::either(sum.is_used, entry.is_used);
-  }
-  entries_ = std::move(sums);
-  return *this;
-}
-
-WICK_LAZY_DECL Gradients& Gradients::operator*=(const Scalar& factor) {
-  for (Entry& entry : entries_) entry.tensor *= factor;
-  return *this;
-}
-
-WICK_LAZY_DECL Gradients& Gradients::operator/=(const Scalar& divisor) {
-  for (Entry& entry : entries_) entry.tensor /= divisor;
-  return *this;
-}
-
 WICK_LAZY_DECL Tensor clip_grad_norm(Gradients& gradients, const Scalar& max_norm, double norm_type) {
   if (!max_norm.is_symbolic() && !(max_norm.value() >= 0))
     detail::raise("clip_grad_norm: max_norm must be at least 0, not ", max_norm.value());

@@ -9,15 +9,12 @@
 
 namespace wick::detail {
 
-/// Whether the result may take the memory of the first operand. The kernels of these operators allow that, and cannot
-/// fail halfway.
+/// Whether the result may take the memory of the first operand: see `Donation`.
 inline bool can_overwrite(const PrimitiveCall& call, const Type& result) {
-  if (!context.donor || call.input_count < 2 || call.inputs[0] != context.donor) return false;
+  if (!context.donor || call.input_count == 0 || call.inputs[0] != context.donor) return false;
   const Content& content = content_of(*context.donor);
-  const bool is_arithmetic = call.op == Op::add || call.op == Op::sub || call.op == Op::mul || call.op == Op::div;
-  return (is_arithmetic || call.op == Op::scatter_add) && !context.observer && !context.tracer &&
-         content.kind == Content::Kind::real && content.role == Content::Role::value && content.type == result &&
-         content.storage().is_exclusive();
+  return !context.observer && !context.tracer && content.kind == Content::Kind::real &&
+         content.role == Content::Role::value && content.type == result && content.storage().is_exclusive();
 }
 
 WICK_DECL void run_eagerly(const PrimitiveCall& call, Tensor* results) {
@@ -30,7 +27,7 @@ WICK_DECL void run_on_instruction_set(int instruction_set, const PrimitiveCall& 
   const FloatMode mode;
   const Origin origin = call.origin();
   const Operator& op = call.description();
-  // Operands, then results. Only `cat` and custom operators have more than fit on the stack.
+  // Operands, then results. Few calls have more than fit on the stack.
   constexpr int usual = 8;
   void* few_data[usual];
   const Type* few_types[usual];

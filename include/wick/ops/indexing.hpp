@@ -15,15 +15,19 @@ constexpr bool is_index(const Rule& rule, const Type& type) {
          rule.fail("indices must be i64 or i32, not ", type.dtype);
 }
 
+/// Gives the result of an embedding.
+constexpr bool looks_up(const Rule& rule, const Type& indices, i64 features, DType dtype = DType::f32) {
+  if (!is_index(rule, indices) || !rule.fits_rank(indices.shape.rank + 1)) return false;
+  Type& result = rule.outputs[0] = {dtype, indices.shape};
+  result.shape[result.shape.rank++] = features;
+  return true;
+}
+
 /// (weight [rows, features], indices [...]) -> [..., features]
 constexpr bool embedding_rule(const Rule& rule) {
   const Shape& weight = rule.input(0).shape;
-  const Shape& indices = rule.input(1).shape;
-  if (!is_index(rule, rule.input(1)) || !rule.fits_rank(indices.rank + 1)) return false;
-  if (weight.rank != 2) return rule.fail("the weight needs 2 dimensions: ", weight);
-  Type& result = rule.outputs[0] = {rule.input(0).dtype, indices};
-  result.shape[result.shape.rank++] = weight[1];
-  return true;
+  return looks_up(rule, rule.input(1), weight[1], rule.input(0).dtype) &&
+         (weight.rank == 2 || rule.fail("the weight needs 2 dimensions: ", weight));
 }
 
 /// The row that gets no gradient, if any.

@@ -217,9 +217,8 @@ constexpr Operator flip() { return {.rule = flip_rule, .attributes = flip_attrib
 constexpr bool replaces_result(const Rule& rule, const Shape& source) {
   const Shape part = rule.outputs[0].shape;
   rule.outputs[0] = rule.input(0);
-  bool fits = source.rank == part.rank;
-  for (int dim = 0; fits && dim < part.rank; ++dim) fits = !rule.differ(source[dim], part[dim]);
-  return fits || rule.fail("the source and the part that it replaces differ: ", source, " against ", part);
+  return !rule.differ(source, part) ||
+         rule.fail("the source and the part that it replaces differ: ", source, " against ", part);
 }
 
 /// (x, source) -> the shape of x

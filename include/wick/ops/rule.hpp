@@ -104,6 +104,11 @@ struct Rule {
   }
   /// True if `a != b` whatever the symbolic sizes turn out to be.
   constexpr bool differ(i64 a, i64 b) const { return a != b && (less(a, b) || less(b, a)); }
+  constexpr bool differ(const Shape& a, const Shape& b) const {
+    bool differs = a.rank != b.rank;
+    for (int dim = 0; !differs && dim < a.rank; ++dim) differs = differ(a[dim], b[dim]);
+    return differs;
+  }
   /// Of two sizes that must be equal, the one about which more is known.
   constexpr i64 either(i64 a, i64 b) const { return is_symbolic(a) && !is_symbolic(b) ? b : a; }
 

@@ -35,10 +35,8 @@ constexpr bool fits_forward(const Rule& rule, const Operator& forward, Span<cons
   if (!forward.rule({operands.data(), static_cast<int>(operands.size()), rule.attributes,
                      static_cast<int>(forward.attributes.size()), &result, rule.error, rule.algebra}))
     return false;
-  for (int dim = 0; dim < gradient.rank; ++dim)
-    if (rule.differ(gradient[dim], result.shape[dim]))
-      return rule.fail("the gradient does not fit the result: ", gradient, " against ", result.shape);
-  return true;
+  return !rule.differ(gradient, result.shape) ||
+         rule.fail("the gradient does not fit the result: ", gradient, " against ", result.shape);
 }
 
 /// (x [batch, in, ...], gradient [batch, out, ...]) -> [out, in / groups, kernel_size...]

@@ -42,9 +42,7 @@ constexpr bool recurrence_rule(const Rule& rule) {
   if (!unary_rule<Domain::floating>(rule) || !rule.have_same_dtype() || !rule.has_dim(shape, rule.attributes[0]))
     return false;
   const Shape& terms = rule.input(rule.input_count - 1).shape;
-  bool fits = terms.rank == shape.rank;
-  for (int dim = 0; fits && dim < shape.rank; ++dim) fits = !rule.differ(terms[dim], shape[dim]);
-  return fits || rule.fail("the terms are ", terms, ", and the factors ", shape);
+  return !rule.differ(terms, shape) || rule.fail("the terms are ", terms, ", and the factors ", shape);
 }
 
 /// (x, terms) gives `y[k + 1] = terms[k] + x[k] * y[k]` from `y[0] = 0`. Without terms `y[0]` is 1, so `y[k]` is the

@@ -31,7 +31,7 @@
 #include <wick/ops/spectral.hpp>
 #include <wick/ops/statistics.hpp>
 
-/// The operators that stand for several others, and that the fusion passes make. They have no gradient.
+/// The operators that stand for several others, and that no trace records. They have no gradient.
 #define WICK_FUSED_OPERATORS(X)     \
   WICK_FUSED_ATTENTION_OPERATORS(X) \
   WICK_CHANNELS_LAST_OPERATORS(X)   \

@@ -6,6 +6,7 @@
 
 #include <wick/autograd/function.ipp>
 #include <wick/autograd/grad.ipp>
+#include <wick/autograd/gradients.ipp>
 #include <wick/autograd/jacobian.ipp>
 #include <wick/autograd/optim.ipp>
 #include <wick/autograd/rules/table.ipp>

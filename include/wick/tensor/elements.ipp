@@ -42,8 +42,7 @@ struct KnownFill {
   const KnownFill* next;
 };
 
-/// Beside `context` this is the only mutable global. An entry never changes, and each shared library has its own list,
-/// so nothing can be told from it.
+/// An entry never changes, so it does not matter that each shared library has its own list.
 WICK_HIDDEN inline constinit std::atomic<const KnownFill*> known_fills = nullptr;
 
 WICK_DECL const Content& with_elements(const Content& filled) {

@@ -125,6 +125,7 @@ struct Context {
 WICK_HIDDEN inline thread_local constinit Context context;
 
 /// While it lives, an eager operator on `donor` may write its result over that, if nothing else has those elements.
+/// Its kernel must allow that, and must not fail halfway if `donor` can still be read afterwards.
 class Donation {
  public:
   constexpr explicit Donation(const Tensor& donor) {

@@ -82,9 +82,6 @@ constexpr Tensor raise_to(Location where, const Operand& a, const Operand& b) {
   return bind_as(dtype, Op::pow, where, a, exponent);
 }
 
-/// A bool array as one of numbers, for the searches that take no bools.
-constexpr Tensor searchable(const Input& x) { return to(x, x->dtype() == DType::boolean ? DType::u8 : x->dtype()); }
-
 }  // namespace detail
 
 namespace np {

@@ -26,6 +26,7 @@
 #include <wick/tensor/functions/slicing.hpp>
 #include <wick/tensor/functions/spectral.hpp>
 #include <wick/tensor/functions/statistics.hpp>
+#include <wick/tensor/functions/volumes.hpp>
 #include <wick/tensor/functions/windows.hpp>
 #include <wick/tensor/inspect.hpp>
 #include <wick/tensor/scalar_math.hpp>

@@ -12,6 +12,7 @@ WICK_LAZY void replacement_rule(const Backward& call, Primitive part) {
 }
 
 WICK_UNARY_GRADIENT(reshape, reshape_as(g, x))
+WICK_UNARY_GRADIENT(permute, unpermute(g, call.list()))
 WICK_UNARY_GRADIENT(expand, g)
 WICK_UNARY_GRADIENT(slice, bind_alike(Op::slice_scatter, call, {zero_gradient(x), g}))
 WICK_UNARY_GRADIENT(select, bind_alike(Op::select_scatter, call, {zero_gradient(x), g}))
@@ -21,14 +22,6 @@ WICK_UNARY_GRADIENT(flip, bind_alike(Op::flip, call, {g}))
 
 WICK_GRADIENT(slice_scatter) { replacement_rule(call, Op::slice); }
 WICK_GRADIENT(select_scatter) { replacement_rule(call, Op::select); }
-
-WICK_GRADIENT(permute) {
-  const Sizes order = call.list();
-  Dims inverse;
-  while (inverse.size() < order.size()) inverse.push(0);
-  for (int dim = 0; dim < order.size(); ++dim) inverse[static_cast<int>(order[dim].value())] = dim;
-  call.give(0, permute(call.gradient(), inverse));
-}
 
 WICK_GRADIENT(narrow) {
   const Tensor& x = call.input();

@@ -47,26 +47,19 @@ WICK_LAZY void layer_norm_rule(const Backward& call, bool is_centred) {
 WICK_GRADIENT(layer_norm) { layer_norm_rule(call, true); }
 WICK_GRADIENT(rms_norm) { layer_norm_rule(call, false); }
 
-/// [channels] -> [channels, 1, ...], to broadcast against `x`.
-WICK_LAZY Tensor for_each_channel(const Tensor& values, const Tensor& x) {
-  Sizes shape{values.size(0)};
-  for (int dim = 2; dim < x.dim(); ++dim) shape.push(1);
-  return reshape(values, shape);
-}
-
 WICK_GRADIENT(batch_norm) {
   const Tensor& x = call.input();
   const Tensor gradient = call.gradient();
   const Tensor inverse = rsqrt(call.input(2) + call.real(0));
   const Tensor scale = call.input_count() > 3 ? inverse * call.input(3) : inverse;
-  if (call.needs(0)) call.give(0, gradient * for_each_channel(scale, x));
+  if (call.needs(0)) call.give(0, gradient * broadcast_along(scale, 1, x));
   if (call.needs(1) || call.needs(4)) {
     const Tensor total = sum_by_channel(gradient);
     if (call.needs(1)) call.give(1, -total * scale);
     call.give(4, total);
   }
   if (call.needs(2) || call.needs(3)) {
-    const Tensor along = sum_by_channel(gradient * (x - for_each_channel(call.input(1), x))) * inverse;
+    const Tensor along = sum_by_channel(gradient * (x - broadcast_along(call.input(1), 1, x))) * inverse;
     if (call.needs(2)) call.give(2, along * scale * inverse * -0.5);
     call.give(3, along);
   }
@@ -78,7 +71,7 @@ WICK_GRADIENT(batch_norm_training) {
   const Tensor gradient = call.gradient();
   const Tensor inverse = rsqrt(call.result(2) + call.real(0));
   const Tensor total = sum_by_channel(gradient);
-  const Tensor along = sum_by_channel(gradient * (x - for_each_channel(centre, x))) * inverse;
+  const Tensor along = sum_by_channel(gradient * (x - broadcast_along(centre, 1, x))) * inverse;
   call.give(1, along);
   call.give(2, total);
   if (!call.needs(0)) return;
@@ -88,9 +81,9 @@ WICK_GRADIENT(batch_norm_training) {
   Tensor shift = total * scale;
   if (call.has_gradient(1)) shift -= call.gradient(1);
   if (call.has_gradient(2)) slope -= call.gradient(2) * 2;
-  const Size count = combine(SizeOperation::maximum, values_per_channel(x), 1);
+  const Size count = maximum(values_per_channel(x), 1);
   const Tensor indirect = bind(Op::batch_norm, {}, {x, centre, ones_like(centre), slope / count, shift / count}, {0.0});
-  call.give(0, gradient * for_each_channel(scale, x) - indirect);
+  call.give(0, gradient * broadcast_along(scale, 1, x) - indirect);
 }
 
 /// Each of `groups` groups has `members` channels.
@@ -109,7 +102,7 @@ WICK_LAZY void group_norm_rule(const Backward& call, const Size& groups, const S
   const auto weighted = [&](const Tensor& y) {
     return call.input_count() > 1 ? y * reshape(call.input(1), {groups, members, 1}) : y;
   };
-  const Size count = combine(SizeOperation::maximum, members * grouped[3], 1);
+  const Size count = maximum(members * grouped[3], 1);
   Tensor& rest = x.value *= sum(weighted(along), 2, true) / count;
   rest += sum(weighted(total), 2, true) / count;
   rest -= weighted(gradient);

@@ -90,6 +90,10 @@ constexpr bool pointwise_chain_rule(const Rule& rule) {
   return rule.attribute_count > 0 || rule.fail("needs a link");
 }
 
+constexpr Operator pointwise_chain() {
+  return {.rule = pointwise_chain_rule, .max_inputs = max_chain_operands, .list = "links", .updates = true};
+}
+
 constexpr bool eager_lerp_rule(const Rule& rule) {
   const Type& start = rule.outputs[0] = rule.input(0);
   return rule.is_floating(start) && (rule.input(1) == start || rule.fail("needs operands of one type"));
@@ -98,13 +102,10 @@ constexpr bool eager_lerp_rule(const Rule& rule) {
 WICK_HIDDEN inline constexpr AttributeSchema eager_lerp_attributes[] = {{"share", AttributeKind::real},
                                                                         {"from_end", AttributeKind::flag}};
 
-/// `start + (end - start) * share`, or the same `from_end`. It does for an eager call what a chain does in a program.
+/// `start + (end - start) * share`, or the same `from_end`. An eager `lerp` runs it in place of the three operators
+/// that a trace records, and saves two passes over the elements.
 constexpr Operator eager_lerp() {
-  return {.rule = eager_lerp_rule, .min_inputs = 2, .max_inputs = 2, .attributes = eager_lerp_attributes};
-}
-
-constexpr Operator pointwise_chain() {
-  return {.rule = pointwise_chain_rule, .max_inputs = max_chain_operands, .list = "links", .updates = true};
+  return {.rule = eager_lerp_rule, .min_inputs = 2, .attributes = eager_lerp_attributes};
 }
 
 }  // namespace wick::detail::ops

@@ -82,14 +82,6 @@ constexpr Operator reduced_linear() {
   return {.rule = reduced_linear_rule, .min_inputs = 3, .max_inputs = 5, .attributes = epilogue_attributes};
 }
 
-/// Gives the result of an embedding.
-constexpr bool looks_up(const Rule& rule, const Type& indices, i64 features) {
-  if (!is_index(rule, indices) || !rule.fits_rank(indices.shape.rank + 1)) return false;
-  Type& result = rule.outputs[0] = {DType::f32, indices.shape};
-  result.shape[result.shape.rank++] = features;
-  return true;
-}
-
 /// (elements [rows, features], scales, indices [...]) -> f32 [..., features]
 constexpr bool reduced_embedding_rule(const Rule& rule) {
   return has_reduced_weight(rule, 0) && looks_up(rule, rule.input(2), feature_count(rule, rule.input(0)));

@@ -109,11 +109,7 @@ struct MergedIndex {
   }
 
   /// The inverse of what made `merged`.
-  constexpr Tensor restored(const Tensor& updated) const {
-    Dims inverse = order;
-    for (int at = 0; at < order.size(); ++at) inverse[static_cast<int>(order[at].value())] = at;
-    return permute(reshape(updated, permuted), inverse);
-  }
+  constexpr Tensor restored(const Tensor& updated) const { return unpermute(reshape(updated, permuted), order); }
 
  private:
   static constexpr Pool<Tensor> without_masks(const Tensor& x, const IndexList& indices) {

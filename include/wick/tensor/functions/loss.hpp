@@ -43,9 +43,7 @@ constexpr int class_dim(const Tensor& x, const OptionalInput& weight) {
 /// `-Σ weight[class] · terms[class]` over dimension `dim`.
 constexpr Tensor negated_class_sum(const Tensor& terms, int dim, const OptionalInput& weight) {
   if (!weight) return -sum(terms, dim);
-  Sizes column{weight->size(0)};
-  while (dim + column.size() < terms.dim()) column.push(1);
-  return -sum(terms * reshape(*weight, column), dim);
+  return -sum(terms * broadcast_along(*weight, dim, terms), dim);
 }
 
 /// The loss of log-probabilities against class numbers, of which a share `smoothing` is spread over all classes.

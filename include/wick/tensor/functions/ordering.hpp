@@ -30,9 +30,12 @@ constexpr Picked pick_first(const Input& x, const Size& count, int dim, bool lar
   return {reshape(only.values, {}), reshape(only.indices, {})};
 }
 
+/// Bools as numbers, for the searches that take no bools.
+constexpr Tensor searchable(const Input& x) { return to(x, x->dtype() == DType::boolean ? DType::u8 : x->dtype()); }
+
 /// The value is read at its position, so that of equal extremes only that one gets a gradient.
 constexpr Picked pick_extreme(Primitive search, const Input& x, Integer dim, bool keepdim) {
-  const Tensor indices = find_position(search, to(x, x->dtype() == DType::boolean ? DType::u8 : x->dtype()), dim, true);
+  const Tensor indices = find_position(search, searchable(x), dim, true);
   const Tensor values = gather(x, dim, indices);
   if (keepdim || x->dim() == 0) return {values, indices};
   return {squeeze(values, dim.number), squeeze(indices, dim.number)};

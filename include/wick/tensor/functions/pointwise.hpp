@@ -91,7 +91,7 @@ WICK_ASSIGNING(+, add)
 WICK_ASSIGNING(-, sub)
 WICK_ASSIGNING(*, mul)
 WICK_ASSIGNING(/, div)
-WICK_ASSIGNING(%, remainder)
+WICK_OPERATOR(%, remainder)
 WICK_OPERATOR(==, eq)
 WICK_OPERATOR(!=, ne)
 WICK_OPERATOR(<, lt)
@@ -100,6 +100,8 @@ WICK_OPERATOR(>, gt)
 WICK_OPERATOR(>=, ge)
 #undef WICK_ASSIGNING
 #undef WICK_OPERATOR
+/// It donates nothing, since an integer divisor of zero would leave `a` half overwritten.
+constexpr Tensor& operator%=(Tensor& a, const detail::Operand& b) { return a = remainder(a, b); }
 constexpr Tensor operator-(detail::Input x) { return neg(x); }
 
 /// `a` where the bool tensor `condition` holds, and `b` elsewhere.

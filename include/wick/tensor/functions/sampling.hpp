@@ -51,12 +51,10 @@ constexpr Tensor nearest_inside(const Tensor& positions, const Size& size) {
 
 /// The weighted sum of slices along `dim`. The taps are vectors, and those beyond an edge read the edge.
 constexpr Tensor blend_along(const Tensor& x, int dim, const Pool<Tap>& taps) {
-  Sizes column{taps[0].weight.size(0)};
-  for (int at = dim + 1; at < x.dim(); ++at) column.push(1);
   Tensor total;
   for (const Tap& tap : taps) {
     const Tensor slices = index_select(x, dim, nearest_inside(tap.position, x.size(dim)));
-    const Tensor share = slices * reshape(to(tap.weight, x.dtype()), column);
+    const Tensor share = slices * broadcast_along(to(tap.weight, x.dtype()), dim, x);
     if (total.defined()) total += share;
     else total = share;
   }

@@ -105,5 +105,19 @@ constexpr Tensor with_rank(const Input& x, int rank) {
   return result;
 }
 
+/// A vector as [size, 1, ...], which broadcasts along dimension `dim` of `x`.
+constexpr Tensor broadcast_along(const Tensor& vector, int dim, const Tensor& x) {
+  Sizes shape{vector.size(0)};
+  while (dim + shape.size() < x.dim()) shape.push(1);
+  return reshape(vector, shape);
+}
+
+/// What undoes `permute(x, order)`, where no dimension of `order` is negative.
+constexpr Tensor unpermute(const Tensor& x, const Sizes& order) {
+  Dims inverse;
+  for (int dim = 0; dim < order.size(); ++dim) inverse.push(ranges::find(order, dim) - order.begin());
+  return permute(x, inverse);
+}
+
 }  // namespace detail
 }  // namespace wick
