@@ -295,6 +295,13 @@ TEST_CASE("B5: a state that cannot be saved, or that the class no longer fits, i
   CHECK_ERROR("nested more than 64 deep", state_of(deep));
 }
 
+TEST_CASE("B5: a char loads whether the CPU that saved it gave it a sign or not") {
+  CHECK(restored<char>(state_of(std::uint8_t{200})) == '\xc8');
+  CHECK(restored<char>(state_of(std::int8_t{-56})) == '\xc8');
+  CHECK_ERROR("cannot hold 256", restored<char>(state_of(256)));
+  CHECK_ERROR("cannot hold -129", restored<char>(state_of(-129)));
+}
+
 TEST_CASE("B5: a state that is cut is an error, and one with a changed byte is an error or another state") {
   const std::vector<unsigned char> bytes = state_of(rich_state());
   for (std::size_t index = 0; index < bytes.size(); ++index) {

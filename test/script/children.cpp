@@ -154,6 +154,53 @@ struct Weighing {
   }
 };
 
+template <class Child>
+struct Alternating {
+  std::vector<Child> now;
+  std::vector<Child> next;
+  bool assigns = false;
+  WICK_MODULE(Alternating, now, next, assigns);
+
+  Tensor forward(const Tensor& x) {
+    if (assigns) now[0] = next[0];
+    else now.swap(next);
+    return now[0](x);
+  }
+};
+
+TEST_CASE("a method that swaps or assigns its children cannot be traced, and jit runs it eagerly") {
+  const auto refuse = [](const auto& first, const auto& second, const char* assigned) {
+    Alternating<std::remove_cvref_t<decltype(first)>> net{{first}, {second}};
+    CHECK_ERROR("now.0: the method moves or replaces this member", trace(net, two_floats));
+    auto fast = wick::jit(net);
+    CHECK(fast(floats({3, -2})) == Elements{{6, -4}});
+    CHECK(fast(floats({3, -2})) == Elements{{3, -2}});
+    net.assigns = true;
+    CHECK_ERROR(assigned, trace(net, two_floats));
+  };
+  refuse(ProgramModule{compile(Moody{}, two_floats)}, ProgramModule{compile(Moody{true}, two_floats)},
+         "a ProgramModule cannot be assigned while it is being traced");
+  refuse(Interface<Step>{Moody{}}, Interface<Step>{Moody{true}},
+         "an interface cannot be assigned while it is being traced");
+}
+
+struct Prescaled {
+  Parameter weight{two_floats, 3.0};
+  bool is_scaled = false;
+  WICK_MODULE(Prescaled, weight, is_scaled);
+
+  Tensor forward(const Tensor& x) const {
+    if (is_scaled) return x * weight;
+    return x * weight * 2;
+  }
+  Prescaled prepare_for_script() const { return {Parameter{weight * 2}, true}; }
+};
+
+TEST_CASE("prepare_for_script can compute with weights behind an interface") {
+  Instance model{compile(Holding<Interface<Step>>{Prescaled{}}, two_floats)};
+  CHECK(model.run(floats({1, -2})) == Elements{{6, -12}});
+}
+
 TEST_CASE("V33: a host method sees the parameters as the program has written them") {
   const auto twice = [](auto& run) {
     CHECK(run(floats({1, 2})) == Elements{{100.125, 101.25}});

@@ -46,6 +46,24 @@ struct Counting {
   }
 };
 
+struct DoubleBuffered {
+  std::vector<State> front{State{scalar}};
+  std::vector<State> back{State{scalar}};
+  WICK_MODULE(DoubleBuffered, front, back);
+  Tensor forward(const Tensor& x) {
+    Tensor before_last = front[0];
+    front[0] = x;
+    front.swap(back);
+    return before_last;
+  }
+};
+
+TEST_CASE("swapping containers of states in forward is an error, and jit runs it eagerly") {
+  CHECK_ERROR("front.0: the method moves or replaces this member", trace(DoubleBuffered{}, scalar));
+  auto fast = wick::jit(DoubleBuffered{});
+  for (const double step : {1, 2, 3, 4}) CHECK(fast(full({}, step)) == Elements{{step > 2 ? step - 2 : 0}, Shape{}});
+}
+
 struct CountingProperly {
   Attribute<int> step;
   WICK_MODULE(CountingProperly, step);

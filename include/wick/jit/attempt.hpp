@@ -49,7 +49,7 @@ WICK_LAZY struct Attempt {
     try {
       Leaves results = invocation.run_copy(placeholders(tracer, request.signature.inputs));
       results.tensors.append(reader.effect_values.begin(), reader.effect_values.size());
-      check_unchanged(tracer, invocation.tree_of_copy().type);
+      check_unchanged(tracer, invocation.tree_of_copy());
       note_calls(tracer.ir(), reader);
       if (invocation.is_const() &&
           ranges::any_of(nodes_of(tracer.ir()), [&](Node node) { return writes(tracer.ir(), node); }))

@@ -52,6 +52,12 @@ class ErasedMember {
   bool is_withheld_ = false;
 };
 
+/// For an erased member's assignment, which is an error in a trace and does nothing in a dry run.
+inline bool may_assign(const char* member) {
+  if (context.tracer) raise_at({"assign"}, Text{}.write(member, " cannot be assigned while it is being traced").view());
+  return !context.is_dry;
+}
+
 template <class T>
 concept Erased = std::derived_from<T, ErasedMember>;
 

@@ -210,7 +210,9 @@ WICK_LAZY class StateReader : StatePath {
       using Whole =
           typename std::conditional_t<std::is_enum_v<T>, std::underlying_type<T>, std::type_identity<T>>::type;
       const std::uint64_t word = open(form == flag ? StateTag::flag : StateTag::integer);
-      if (static_cast<std::uint64_t>(static_cast<Whole>(word)) != word)
+      // The file may come from a CPU on which `char` has the other sign.
+      const bool is_letter = std::is_same_v<Whole, char> && word + 128 < 128 + 256;
+      if (!is_letter && static_cast<std::uint64_t>(static_cast<Whole>(word)) != word)
         fail(type_name<T>.view(), " cannot hold ", static_cast<i64>(word));
       value = static_cast<T>(static_cast<Whole>(word));
     } else if constexpr (form == real) {

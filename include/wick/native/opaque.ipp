@@ -98,8 +98,7 @@ WICK_DECL bool NativeObject::call(HostCall& call) noexcept {
 }
 
 WICK_DECL AnyOpaque& AnyOpaque::operator=(const AnyOpaque& other) {
-  if (context.tracer) raise_at({"assign"}, "a native object cannot be assigned while it is being traced");
-  if (this == &other || context.is_dry) return *this;
+  if (!may_assign("a native object") || this == &other) return *this;
   object_ = other.reachable().copy();
   start_ = other.start_;
   fake_ = other.fake_;

@@ -17,7 +17,8 @@ struct Upsample {
   constexpr Upsample(const InterpolateOptions& options)
       : size{options.size.shape()},
         scale_factor{options.scale_factor},
-        mode{detail::choice_of("mode", options.mode, {"nearest", "nearest-exact", "linear", "bilinear"})},
+        mode{detail::choice_of("mode", options.mode,
+                               {"nearest", "nearest-exact", "linear", "bilinear", "bicubic", "trilinear"})},
         align_corners{options.align_corners},
         recompute_scale_factor{options.recompute_scale_factor} {}
 

@@ -87,8 +87,8 @@ class AnyInterface : public ScriptableMember {
         module_{other.module_->clone()},
         prepare_{other.prepare_} {}
   AnyInterface& operator=(const AnyInterface& other) {
-    if (context.tracer) raise_at({"assign"}, "an interface cannot be assigned while it is being traced");
-    if (this != &other) module_ = other.module_->clone();
+    if (!may_assign("an interface") || this == &other) return *this;
+    module_ = other.module_->clone();
     prepare_ = other.prepare_;
     return *this;
   }

@@ -26,6 +26,7 @@ WICK_LAZY_DECL Leaves AnyInterface::call_erased(const char* method, const Leaves
   // The module that is here now says what types the call gives, and any later one must give the same.
   Ir callee;
   try {
+    const TracerSwitch eagerly{nullptr};  // `prepare_for_script` computes on real weights.
     callee = ir_of(trace_signature(*prepare_(*module_).module, signature));
   } catch (const Error& error) {
     raise_at({}, error.what());

@@ -24,7 +24,7 @@ class ProgramModule final : public detail::ScriptableMember {
   explicit ProgramModule(const Program& program) : instance_{program} {}
   ProgramModule(const ProgramModule& other) : ScriptableMember{other}, instance_{other.instance_.clone()} {}
   ProgramModule& operator=(const ProgramModule& other) {
-    if (this != &other) instance_ = other.instance_.clone();
+    if (detail::may_assign("a ProgramModule") && this != &other) instance_ = other.instance_.clone();
     return *this;
   }
 

@@ -108,6 +108,16 @@ constexpr void check_unchanged(GraphTracer& tracer, const ConcreteType& after) {
   tracer.fail({}, (cause << (is_number ? "make it a wick::Attribute" : "keep what changes in a wick::State")).view());
 }
 
+/// Swapping or moving a container also changes a module, but assigns none of its members.
+constexpr void check_unchanged(GraphTracer& tracer, const Tree& after) {
+  check_unchanged(tracer, after.type);
+  if (tracer.has_failed()) return;
+  if (const int member = tracer.first_replaced(after); member >= 0)
+    tracer.fail({}, (after.type.path(member) << ": the method moves or replaces this member, which a graph cannot "
+                                                "record; assign each tensor instead of what holds it")
+                        .view());
+}
+
 /// Of the bytes of a mutable lambda or another function object, which has no members to compare.
 template <class F>
 constexpr std::uint64_t hash_of_captures([[maybe_unused]] const F& function) {
@@ -143,7 +153,7 @@ constexpr Recording record(M& module, const Pack<Specs...>& specs, GroupRecorder
       tracer.fail({},
                   "the function changes what it has captured, which a graph cannot record; make it a module, with a "
                   "wick::State or a wick::Attribute");
-    check_unchanged(tracer, tree_of(module).type);
+    check_unchanged(tracer, tree_of(module));
     finish(tracer, results);
     return {std::move(tracer.ir()), tracer.error()};
   }

@@ -265,6 +265,17 @@ class GraphTracer final : public Handler {
     return member;
   }
 
+  /// The first slot or erased member of `tree`, which has the traced type, that is not the one traced there, or -1.
+  constexpr int first_replaced(const Tree& tree) const {
+    for (int member = 0; member < sites_.size(); ++member) {
+      if (tree.sites[member].erased != sites_[member].erased) return member;
+      if (!has_slot(tree.type.members[member].kind)) continue;
+      const Content& content = content_of(*tree.sites[member].slot);
+      if (content.kind != Content::Kind::slot || content.id != member) return member;
+    }
+    return -1;
+  }
+
   constexpr void enter(const void* module, std::uint64_t class_id, int slot, const char* method,
                        Location where) override {
     int member = member_at(module, class_id);
