@@ -266,4 +266,12 @@ TEST_CASE("the spatial layers trace alike in both tracers, and follow a dynamic 
       image);
 }
 
+TEST_CASE("Upsample has the bicubic and trilinear modes of PyTorch") {
+  const Tensor x = floats({1, 3});
+  const nn::Upsample cubic{{.size = {1, 4}, .mode = "bicubic"}};
+  CHECK(allclose(cubic(x.reshape({1, 1, 1, 2})).flatten(), floats({0.7890625, 1.453125, 2.546875, 3.2109375})));
+  const nn::Upsample linear{{.size = {1, 1, 4}, .mode = "trilinear"}};
+  CHECK(allclose(linear(x.reshape({1, 1, 1, 1, 2})).flatten(), floats({1, 1.5, 2.5, 3})));
+}
+
 }  // namespace
