@@ -113,7 +113,7 @@ TEST_CASE("members_of sees the layers of a Sequential") {
   static_assert(std::is_same_v<Members::type_of<"1">, nn::ReLU>);
   static_assert(std::is_same_v<Members::types, boost::mp11::mp_list<nn::Linear, nn::ReLU, nn::Linear>>);
   static_assert(members_of<Extended>[1].name == "1" && members_of<Extended>[2].name == "scale");
-  static_assert(members_of<nn::Sequential<>>.members.empty());
+  static_assert(members_of<nn::Sequential<>>.size() == 0);
   CHECK_CONTAINS(text_of(members_of<Layers>), "module 0: wick::nn::Linear");
 }
 

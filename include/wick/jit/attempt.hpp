@@ -103,7 +103,7 @@ WICK_LAZY struct Attempt {
     return tensors;
   }
 
-  /// Lists the calls of C++, and ends the trace at one whose doings the graph could not follow.
+  /// Lists the calls of C++, and ends the trace at one whose effects the graph could not follow.
   void note_calls(const Ir& ir, ValueReader& reader) {
     walk(ir, Region::root, [&](Node node) {
       const NodeRecord& record = ir.nodes[node];

@@ -1,4 +1,4 @@
-// The cache of the paths that a `jit` has traced: what it can be told, and what it tells of itself.
+// The cache of the paths that a `jit` has traced: its options, its explanation and its interface.
 #pragma once
 
 #include <functional>

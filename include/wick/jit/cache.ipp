@@ -1,3 +1,4 @@
+// The cache of paths: finding the one that serves a call, running it, and adding new ones.
 #pragma once
 
 #include <algorithm>
@@ -223,7 +224,7 @@ WICK_LAZY class PathCache final : public Cache {
   /// Ends a call that was traced to `graph`, and then run by `path`.
   void settle(Path<>& path, Outcome outcome, const Graph& graph, const Findings& findings) {
     if (outcome == Outcome::done) conclude(path, findings);
-    // Bytecode may round otherwise than the eager kernels that the trace asked, and so fail a guard.
+    // Bytecode may round differently from the eager kernels that the trace asked, and so fail a guard.
     else if (outcome == Outcome::failed || !replay(graph, findings)) run_eagerly();
   }
 

@@ -4,8 +4,8 @@
 #include <wick/core/name_map.hpp>
 #include <wick/graph/fingerprint.hpp>
 #include <wick/jit/capture.hpp>
+#include <wick/jit/input_signature.hpp>
 #include <wick/jit/invocation.hpp>
-#include <wick/jit/observation.hpp>
 #include <wick/jit/shadow.hpp>
 #include <wick/tensor/operators.hpp>
 

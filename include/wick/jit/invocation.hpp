@@ -1,4 +1,4 @@
-// One call of a `jit`, with its C++ types forgotten, so that the cache is no template.
+// One call of a `jit`, with its C++ types erased, so that the cache is no template.
 #pragma once
 
 #include <memory>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <wick/eager/eager.hpp>
-#include <wick/native/fakes.hpp>
 #include <wick/tensor/log.hpp>
 #include <wick/trace/replay.hpp>
 

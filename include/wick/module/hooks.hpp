@@ -119,16 +119,6 @@ constexpr auto run_hooks(M& module, mp::mp_list<Before...> before, mp::mp_list<A
   }
 }
 
-/// The types in which hooks see the arguments: forward's own where they are known, so that `m(x, 2)` and `m(x, 2.0)`
-/// are the same call.
-template <class M, class... Arguments>
-constexpr auto hook_parameters() {
-  using Given = mp::mp_list<Plain<std::decay_t<Arguments>>...>;
-  if constexpr (!HasPlainForward<M>) return Given{};
-  else if constexpr (mp::mp_size<ParametersOf<decltype(&M::forward)>>::value < sizeof...(Arguments)) return Given{};
-  else return mp::mp_take_c<ParametersOf<decltype(&M::forward)>, sizeof...(Arguments)>{};
-}
-
 /// A function or a lambda may stand in for the module.
 template <class M, class... Arguments>
 constexpr auto hooked_forward(M& module, Arguments&&... arguments) {
@@ -137,8 +127,10 @@ constexpr auto hooked_forward(M& module, Arguments&&... arguments) {
   } else if constexpr (mp::mp_empty<Items<M, ItemKind::pre_hook, ItemKind::hook>>::value) {
     return module.forward(static_cast<Arguments&&>(arguments)...);
   } else {
-    return run_hooks(module, Items<M, ItemKind::pre_hook>{}, Items<M, ItemKind::hook>{},
-                     hook_parameters<M, Arguments...>(), static_cast<Arguments&&>(arguments)...);
+    // Hooks see the types that `forward` takes, so that `m(x, 2)` and `m(x, 2.0)` are the same call.
+    using Parameters = typename GivenParameters<M, Plain<std::decay_t<Arguments>>...>::type;
+    return run_hooks(module, Items<M, ItemKind::pre_hook>{}, Items<M, ItemKind::hook>{}, Parameters{},
+                     static_cast<Arguments&&>(arguments)...);
   }
 }
 

@@ -102,9 +102,8 @@ void initialize_with(M& module, Random& random) {
 
 /// Gives every parameter and buffer a value, and every `Generator` a seed, the same for the same seed.
 ///
-/// A module's own `reset_parameters(wick::Random&)` decides, as the `nn` layers' do with PyTorch's distributions.
-/// Without one, a member that was declared with a value gets that, other parameters are uniform within
-/// `1 / sqrt(fan_in)`, and other buffers keep their value or become zero.
+/// A member that was declared with a value gets that, other parameters are uniform within `1 / sqrt(fan_in)`, and other
+/// buffers keep their value or become zero. Then each module's `reset_parameters(wick::Random&)` runs, if it has one.
 template <class M>
 void initialize(M& module, std::uint64_t seed = 0) {
   Random random{seed};

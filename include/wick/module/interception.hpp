@@ -18,20 +18,10 @@ class RedirectOf : public Redirect {
   ~RedirectOf() = default;
 };
 
-/// The parameters of `forward` that a call gives, or where those are not known, the arguments' own types.
-template <class M, class... Arguments>
-struct GivenParameters {
-  using type = mp::mp_list<typename PlainLeaf<std::decay_t<Arguments>>::type...>;
-};
-template <HasPlainForward M, class... Arguments>
-  requires(sizeof...(Arguments) <= mp::mp_size<ParametersOf<decltype(&M::forward)>>::value)
-struct GivenParameters<M, Arguments...> {
-  using type = mp::mp_take_c<ParametersOf<decltype(&M::forward)>, sizeof...(Arguments)>;
-};
-
 template <class Result, class M, class... Arguments>
-using RedirectFor =
-    mp::mp_apply<RedirectOf, mp::mp_push_front<typename GivenParameters<M, Arguments...>::type, Result>>;
+using RedirectFor = mp::mp_apply<
+    RedirectOf,
+    mp::mp_push_front<typename GivenParameters<M, typename PlainLeaf<std::decay_t<Arguments>>::type...>::type, Result>>;
 
 struct Callee {
   const void* address = nullptr;

@@ -261,6 +261,17 @@ struct BaseItem {};
 template <class M>
 concept HasPlainForward = requires { detail::deduce_signature(&M::forward); };
 
+/// The parameters of `forward` that a call gives, or where those are not known, the arguments' own types.
+template <class M, class... Arguments>
+struct GivenParameters {
+  using type = mp::mp_list<Arguments...>;
+};
+template <HasPlainForward M, class... Arguments>
+  requires(sizeof...(Arguments) <= mp::mp_size<ParametersOf<decltype(&M::forward)>>::value)
+struct GivenParameters<M, Arguments...> {
+  using type = mp::mp_take_c<ParametersOf<decltype(&M::forward)>, sizeof...(Arguments)>;
+};
+
 /// The items of `M` that are of one of `Kinds`, in order.
 template <class M, ItemKind... Kinds>
 using Items = decltype(detail::of_kind<Kinds...>(list_items<std::remove_cvref_t<M>>()));

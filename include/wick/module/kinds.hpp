@@ -79,6 +79,9 @@ template <class T>
 concept String = std::is_convertible_v<const T&, std::string_view> && !std::is_null_pointer_v<T>;
 template <class T>
 concept FunctionPointer = std::is_pointer_v<T> && std::is_function_v<std::remove_pointer_t<T>>;
+template <class T>
+concept ConstantLeaf = Arithmetic<T> || std::is_enum_v<T> || String<T> || FunctionPointer<T> ||
+                       std::is_same_v<T, Size> || std::is_same_v<T, Integer>;
 
 // These need only <iterator>, where their namesakes in `std::ranges` need a header that takes far longer to parse.
 template <class T>
@@ -152,8 +155,7 @@ constexpr MemberKind kind_of() {
   } else if constexpr (std::is_same_v<T, Parameter> || std::is_same_v<T, Buffer> || std::is_same_v<T, State> ||
                        is_attribute<T> || std::is_same_v<T, None> || Erased<T>) {
     return T::wick_kind;
-  } else if constexpr (Arithmetic<T> || std::is_enum_v<T> || String<T> || FunctionPointer<T> ||
-                       std::is_same_v<T, Size> || std::is_same_v<T, Integer>) {
+  } else if constexpr (ConstantLeaf<T>) {
     return MemberKind::constant;
   } else if constexpr (Optional<T>) {
     return kind_of<typename T::value_type>();

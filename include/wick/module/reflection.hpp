@@ -140,14 +140,15 @@ template <class M>
 class Members {
   using Fields = decltype(list_fields<M>());
 
+  /// In the order of WICK_MODULE, those of base classes first. The layers of a `Sequential` are `0`, `1`, ...
+  static constexpr auto members = describe_members(Fields{});
+
  public:
   /// The members' C++ types, as an MP11 list.
   using types = mp::mp_transform<FieldType, Fields>;
   template <Literal Name>
   using type_of = FieldType<mp::mp_front<mp::mp_filter_q<IsNamed<Name>, Fields>>>;
 
-  /// In the order of WICK_MODULE, those of base classes first. The layers of a `Sequential` are `0`, `1`, ...
-  static constexpr auto members = describe_members(Fields{});
   /// The entry points: `forward` if there is one, then each `method` and `overload` in order.
   static constexpr auto methods = describe_methods<M>(list_entries<M>());
   static constexpr auto properties = describe_properties(Items<M, ItemKind::property>{});

@@ -115,7 +115,7 @@ class ModuleList {
  public:
   constexpr ModuleList() = default;
   constexpr ModuleList(std::initializer_list<M> modules) : modules_(modules) {}
-  /// `count` copies of `module`. Each has weights of its own.
+  /// `count` copies of `module`. Each has weights of its own. Write it with parentheses, as for a `std::vector`.
   constexpr ModuleList(detail::Integer count, const M& module) {
     if (count < 0) detail::raise("ModuleList: the count is negative: ", count.number);
     modules_.reserve(static_cast<std::size_t>(count));

@@ -1,3 +1,4 @@
+// Running, seeding and tracing a program that is the child of a module.
 #pragma once
 
 #include <wick/compile/program_mode.hpp>

@@ -88,10 +88,7 @@ template <Literal Method, bool Holds>
 concept method_is_listed_in_WICK_MODULE_as_method_or_overload = Holds;
 
 template <class M>
-concept HasOneForward = requires { &M::forward; };
-
-template <class M>
-concept PlainFunction = FunctionPointer<M> || (std::is_class_v<M> && !Module<M> && !HasOneForward<M>);
+concept PlainFunction = FunctionPointer<M> || (std::is_class_v<M> && !Module<M> && !HasPlainForward<M>);
 
 /// What can be traced: a module, a function or a lambda.
 template <class M>
@@ -104,7 +101,7 @@ constexpr bool require_traceable() {
 /// the module that it forwards to.
 template <class M, class... Specs>
 constexpr auto own_parameters() {
-  if constexpr (HasOneForward<M>) return ParametersOf<decltype(&M::forward)>{};
+  if constexpr (HasPlainForward<M>) return ParametersOf<decltype(&M::forward)>{};
   else if constexpr (requires { typename M::wick_forwards_to; })
     return own_parameters<typename M::wick_forwards_to, Specs...>();
   else if constexpr (FunctionPointer<M>) return ParametersOf<M>{};

@@ -1,3 +1,4 @@
+// Turning a static graph into a `Graph` at run time.
 #pragma once
 
 #include <wick/trace/static_trace.hpp>
