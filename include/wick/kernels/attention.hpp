@@ -61,7 +61,7 @@ struct HeadLayout {
 /// The parts of a thread's scratch memory, in elements. The scores come first.
 struct AttentionScratch {
   /// So many queries share one copy of a block of keys and values,
-  static constexpr i64 block_queries = 44 * tile_rows;
+  static constexpr i64 block_queries = block_rows;
   /// and so many of them have scores at once, which then stay in the first-level cache.
   static constexpr i64 group_queries = 4 * tile_rows;
   static constexpr i64 block_keys = block_depth;

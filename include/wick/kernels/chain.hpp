@@ -1,5 +1,5 @@
-// A chain of pointwise operators, run a block at a time so that what lies between them stays in the first cache. It
-// calls the operators' own routines, and so gives their bits.
+// A chain of pointwise operators, run a block at a time so that the intermediate results stay in L1. It calls the
+// operators' own routines, so it is bit-identical to the unfused operators.
 #pragma once
 
 #include <wick/kernels/element.hpp>
@@ -172,10 +172,6 @@ bool run_eager_lerp(const Task& task) {
   return true;
 }
 
-constexpr Kernel eager_lerp() {
-  return {[](const Task& task) {
-    return task.type(0).dtype == DType::f32 ? run_eager_lerp<float> : run_eager_lerp<double>;
-  }};
-}
+constexpr Kernel eager_lerp() { return {prepare_floating<run_eager_lerp<float>, run_eager_lerp<double>>}; }
 
 }  // namespace wick::detail::kernels

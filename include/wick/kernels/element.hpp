@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include <wick/kernels/simd/routines.hpp>
+#include <wick/kernels/prepare.hpp>
 #include <wick/kernels/walk.hpp>
 
 namespace wick::detail::kernels {
@@ -41,6 +41,13 @@ constexpr bool is_nan(T x) {
   if constexpr (std::is_same_v<T, float>) return std::bit_cast<std::uint32_t>(x) << 1 > 0xffU << 24;
   else if constexpr (std::is_same_v<T, double>) return std::bit_cast<std::uint64_t>(x) << 1 > 0x7ffULL << 53;
   else return false;
+}
+
+inline bool are_finite(const float* x, i64 count) {
+  // Only an exponent of all ones carries into the sign.
+  std::uint32_t carries = 0;
+  for (i64 at = 0; at < count; ++at) carries |= (read<std::uint32_t>(x, at) & 0x7f800000) + 0x800000;
+  return carries >> 31 == 0;
 }
 
 /// `x` in a type whose arithmetic wraps instead of overflowing.
@@ -164,18 +171,5 @@ inline AnyElement element_attribute(const Task& task, int attribute) {
   });
   return result;
 }
-
-template <class Plan>
-Plan plan_filled_by(Run (*prepare)(const Task&, Plan&));
-
-template <auto Prepare>
-Run prepare_unless_empty(const Task& task) {
-  return has_empty_result(task) ? run_nothing : Prepare(task, task.make_plan<decltype(plan_filled_by(Prepare))>());
-}
-
-/// A kernel with nothing to do for an empty result. For any other, `Prepare(task, plan)` fills in a new plan.
-template <auto Prepare, decltype(Kernel::measure) Measure = nullptr, decltype(Kernel::pack) Pack = nullptr>
-WICK_HIDDEN inline constexpr Kernel planned{prepare_unless_empty<Prepare>, sizeof plan_filled_by(Prepare), Measure,
-                                            Pack};
 
 }  // namespace wick::detail::kernels

@@ -3,7 +3,6 @@
 
 #include <cstring>
 
-#include <wick/kernels/factory.hpp>
 #include <wick/kernels/layout.hpp>
 #include <wick/kernels/scalar.hpp>
 

@@ -9,6 +9,7 @@
 
 namespace wick::detail::kernels {
 
+// Views have no routine, since the result is the operand's own memory.
 constexpr Kernel reshape() { return {}; }
 constexpr Kernel detach() { return {}; }
 

@@ -101,13 +101,6 @@ constexpr Kernel log_softmax() {
   return calling<&Simd::log_softmax, &Simd::exp_f64>(planned<prepare_softmax<true>, measure_softmax>);
 }
 
-/// For a kernel that needs no plan, and has one routine for each floating type.
-template <Run Single, Run Double>
-Run prepare_floating(const Task& task) {
-  if (has_empty_result(task)) return run_nothing;
-  return task.type(0).dtype == DType::f32 ? Single : Double;
-}
-
 inline Moments moments_of(const Simd& simd, const float* x, i64 count) { return simd.moments(x, count); }
 
 /// The mean of `x[i]`, or with a `centre` of `(x[i] - *centre)²`.

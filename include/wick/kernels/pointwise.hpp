@@ -38,13 +38,9 @@ inline Run plan_unary(const Task& task, UnaryRow row) {
   return run_unary;
 }
 
-template <class T, class Function>
+template <std::integral T, class Function>
 void unary_row(const void* x, void* y, i64 count) {
-  const auto element = [x](i64 at) { return Function{}(read<T>(x, at)); };
-  // Reals come here only from the epilogues of a selective build that lacks their vector routine.
-  if constexpr (std::is_floating_point_v<T>)
-    for (i64 at = 0; at < count; ++at) write(y, at, element(at));
-  else fill_in_blocks(static_cast<T*>(y), count, element);
+  fill_in_blocks(static_cast<T*>(y), count, [x](i64 at) { return Function{}(read<T>(x, at)); });
 }
 
 /// Whether the vector routines have the row of an operator, which the kernel then need not.

@@ -268,9 +268,8 @@ Needs measure_pool(const Task& task) {
 
 template <bool IsAverage, bool IsAdaptive>
 constexpr Kernel pool() {
-  const Kernel kernel = planned < prepare_pool<IsAverage, IsAdaptive>,
-               IsAdaptive ? nullptr : measure_pool < IsAverage >>
-      ;
+  constexpr auto measure = IsAdaptive ? nullptr : measure_pool<IsAverage>;
+  const Kernel kernel = planned<prepare_pool<IsAverage, IsAdaptive>, measure>;
   if constexpr (IsAverage) return calling<&Simd::sum_windows, &Simd::sum, Op::add, Op::div>(kernel);
   else return calling<&Simd::largest_of_windows, &Simd::largest, Op::maximum>(kernel);
 }

@@ -1,7 +1,7 @@
 // The counter-based generator Philox4x32-10, of Salmon, Moraes, Dror and Shaw. Its bits are the same on every CPU.
 #pragma once
 
-#include <wick/kernels/factory.hpp>
+#include <wick/kernels/element.hpp>
 
 namespace wick::detail::kernels {
 

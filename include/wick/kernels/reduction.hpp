@@ -89,8 +89,6 @@ concept Mergeable = requires(typename Reducer::State state) { Reducer::merge(sta
 template <class Reducer, class State, class T>
 WICK_INLINE void add_each(const Simd& simd, State* states, const T* x, i64 count) {
   if constexpr (requires { Reducer::add_each(simd, states, x, count); }) Reducer::add_each(simd, states, x, count);
-  else if constexpr (std::is_same_v<Reducer, Sum<float>>) simd.accumulate(x, states, count);
-  else if constexpr (std::is_same_v<Reducer, Sum<double>>) simd.accumulate_f64(x, states, count);
   else if constexpr (std::is_arithmetic_v<State>)
     fill_in_blocks(states, count, [states, x](i64 at) {
       State state = states[at];
@@ -106,10 +104,6 @@ template <class Reducer, class State, class T>
 void add_run(const Simd& simd, State& state, const T* x, i64 count) {
   if constexpr (requires { Reducer::add_run(simd, state, x, count); }) {
     Reducer::add_run(simd, state, x, count);
-  } else if constexpr (std::is_same_v<Reducer, Sum<float>>) {
-    state += simd.sum(x, count);
-  } else if constexpr (std::is_same_v<Reducer, Sum<double>>) {
-    Reducer::merge(state, simd.sum_f64(x, count, nullptr));
   } else {
     i64 at = 0;
     if constexpr (Mergeable<Reducer> && std::is_integral_v<T> && !WICK_MICROCONTROLLER) {

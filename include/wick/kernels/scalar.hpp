@@ -142,7 +142,7 @@ auto apply(T a, [[maybe_unused]] T b) {
 #undef WICK_CALL_IF_NAMED
 }
 
-// Those with settings serve f64, and an epilogue whose vector routine is left out.
+// Those with settings serve f64 where it has no vector routine, and an epilogue whose routine is left out.
 
 inline double clamp(double x, const Settings& bounds) { return minimum(maximum(x, bounds[0]), bounds[1]); }
 inline double hardtanh(double x, const Settings& bounds) { return clamp(x, bounds); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wick/kernels/scalar.hpp>
+#include <wick/kernels/simd/targets/portable.hpp>
 
 namespace wick::detail::kernels {
 
@@ -14,6 +15,18 @@ struct Sum {
   static State start(T /*first*/) { return 0; }
   static void add(State& sum, T x) { sum = scalar::add(sum, State{x}); }
   static void merge(State& sum, State other) { sum = scalar::add(sum, other); }
+
+  static void add_run(const Simd& simd, State& sum, const T* x, i64 count)
+    requires std::is_same_v<T, float>
+  {
+    sum += simd.sum(x, count);
+  }
+
+  static void add_each(const Simd& simd, State* sums, const T* x, i64 count)
+    requires std::is_same_v<T, float>
+  {
+    simd.accumulate(x, sums, count);
+  }
 
   static T finish(State sum, double divisor) {
     if constexpr (std::is_integral_v<T>) return sum;
@@ -28,14 +41,17 @@ struct Sum<double> {
   using State = CompensatedSum;
 
   static State start(double /*first*/) { return {}; }
-  static void add(State& state, double x) {
-    const double sum = state.sum + x;
-    const double taken = sum - state.sum;
-    state = {sum, state.error + ((state.sum - (sum - taken)) + (x - taken))};
-  }
+  static void add(State& state, double x) { portable::add_exactly(state.sum, state.error, x); }
   static void merge(State& state, State other) {
     add(state, other.sum);
     state.error += other.error;
+  }
+
+  static void add_run(const Simd& simd, State& state, const double* x, i64 count) {
+    merge(state, simd.sum_f64(x, count, nullptr));
+  }
+  static void add_each(const Simd& simd, State* states, const double* x, i64 count) {
+    simd.accumulate_f64(x, states, count);
   }
 
   static double finish(State state, double divisor) {

@@ -6,19 +6,23 @@
 #include <wick/ops/selection.hpp>
 
 namespace wick {
+namespace detail {
 
-/// The built-in operators and the instruction sets that a program may be linked with. `only` makes one.
-///
 /// The runtime reaches kernels and shape rules through a catalogue and in no other way, so a binary holds those of the
 /// catalogues that it mentions.
 struct Catalogue {
-  detail::Span<const detail::NamedOperator> operators;
+  Span<const NamedOperator> operators;
   /// Each gives its routines. It is null for one that is left out, which the first never is.
-  const detail::kernels::Simd* (*instruction_sets[detail::target_count])(){};
-  bool has_slices = true;  ///< Without any, a binary needs no code to find those that need no copy.
-  bool widens = true;      ///< Likewise for the reduced weights of convolutions.
-  const detail::kernels::Simd* chosen = nullptr;  ///< Stands in for `instruction_sets`, if the choice has been made.
+  const kernels::Simd* (*instruction_sets[target_count])(){};
+  bool has_slices = true;                 ///< Without any, a binary needs no code to find those that need no copy.
+  bool widens = true;                     ///< Likewise for the reduced weights of convolutions.
+  const kernels::Simd* chosen = nullptr;  ///< Stands in for `instruction_sets`, if the choice has been made.
 };
+
+}  // namespace detail
+
+/// The built-in operators and the instruction sets that a program may be linked with. `only` makes one.
+using Catalogue = detail::Catalogue;
 
 namespace detail::kernels {
 

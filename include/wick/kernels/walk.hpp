@@ -5,17 +5,6 @@
 
 namespace wick::detail::kernels {
 
-/// The routine of every kernel whose result is empty. Choosing it first keeps zeros and null pointers out of the rest.
-inline bool run_nothing(const Task& /*task*/) { return true; }
-
-inline bool has_empty_result(const Task& task) { return task.output_shape().numel() == 0; }
-
-/// A kernel that has one routine and no plan.
-template <Run Routine>
-constexpr Kernel unplanned() {
-  return {[](const Task&) { return Routine; }};
-}
-
 /// One loop of a walk, and how many elements each operand moves in a turn.
 template <int Operands>
 struct Loop {

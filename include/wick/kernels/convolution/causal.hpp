@@ -98,7 +98,7 @@ inline Needs measure_causal_convolution(const Task& task) {
 }
 
 constexpr Kernel causal_conv1d() {
-  return calling<gemm_routines>({unplanned<run_causal_convolution>().prepare, 0, measure_causal_convolution});
+  return calling<gemm_routines>(unplanned<run_causal_convolution>(measure_causal_convolution));
 }
 
 }  // namespace wick::detail::kernels

@@ -36,15 +36,13 @@ void visit_runs(const Slide& down, const Slide& across, const float* image, i64 
   }
 }
 
-/// Calls `work(image, row)` for each row of the result, so the plan must have the result's own sizes. Such work waits
-/// for memory, so an element counts as many multiply-adds.
+/// Calls `work(image, row)` for each row of the result, so the plan must have the result's own sizes. A window costs
+/// about twice as much as copying an element.
 template <class Work>
 void for_each_row(const Task& task, const Work& work) {
   const Shape& result = task.output_shape();
-  const i64 rows = result[0] * result[1];
-  const i64 threads = threads_for(task, times(result.numel(), 32));
-  for_each_part(task, threads, threads, [&](i64 part, void* /*scratch*/) {
-    for (auto [at, end] = part_of(rows, 1, threads, part); at < end; ++at) work(at / result[1], at % result[1]);
+  for_each_interval(task, result[0] * result[1], 2 * result[2] * result[3], [&](Interval rows) {
+    for (i64 at = rows.first; at < rows.last; ++at) work(at / result[1], at % result[1]);
   });
 }
 

@@ -32,8 +32,7 @@ inline void pack_channels_last(const Task& task, void* packed) {
 
 inline bool run_channels_last(const Task& task) {
   const auto& plan = task.get_plan<ChannelsLastPlan>();
-  if (!task.packed) pack_channels_last(task, task.scratch);
-  const auto* header = static_cast<const PackedFilters*>(task.packed ? task.packed : task.scratch);
+  const PackedFilters* header = packed_weights<pack_channels_last, PackedFilters>(task);
   const auto* weights = reinterpret_cast<const float*>(header + 1);
   switch (plan.route) {
     case ChannelsLastRoute::winograd: convolve_winograd(task, plan, weights); break;

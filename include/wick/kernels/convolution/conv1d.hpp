@@ -13,9 +13,12 @@
 namespace wick::detail::kernels {
 
 inline ops::Conv1dOperands conv1d_operands(const Task& task) {
-  const bool is_causal = task.attribute_count == std::ssize(ops::fused_causal_conv1d_attributes);
-  return {is_causal ? 2 : 0, task.input_count};
+  const bool has_ring = task.attribute_count == std::ssize(ops::fused_causal_conv1d_attributes);
+  return {has_ring ? 2 : 0, task.input_count};
 }
+
+/// The ring and its position come before a stream's block.
+constexpr bool is_causal(ops::Conv1dOperands at) { return at.x > 0; }
 
 inline i64 filtering_steps(const Task& task, ops::Conv1dOperands at) {
   return 1 + task.shape(at.weight()).numel(1, 3) + (at.has_side() ? task.shape(at.side_weight())[1] : 0);
@@ -59,6 +62,8 @@ struct FusedConv1dPlan {
   Epilogue epilogue;
   ops::Conv1dOperands at;
   Conv1dRoute route{};
+  decltype(Simd::convolve_positions) convolve = nullptr;  ///< The route's routine,
+  i64 extent = 0;                                         ///< and how many filters or positions it has to compute.
   i64 items = 0;
   i64 item_floats = 0;  ///< Of the input.
   i64 parts = 0;        ///< Of one item.
@@ -72,7 +77,7 @@ WICK_INLINE void point_at_item(const Task& task, const float* weights, i64 item,
   auto& [input, side] = filtering.signals;
   const i64 results = item * filtering.filters * filtering.positions;
   input.block.data = task.input<float>(at.x) + item * plan.item_floats;
-  if (at.x > 0) {
+  if (is_causal(at)) {
     input.ring.data = task.input<float>(0) + item * input.channels * input.ring.stride;
     input.position = *task.input<i64>(1);
   }
@@ -88,36 +93,33 @@ inline void run_conv1d_part(const Task& task, const float* weights, i64 item, i6
   point_at_item(task, weights, item, filtering);
   const Rows<float> y{filtering.y, filtering.positions};
   if (plan.route == Conv1dRoute::filters_in_lanes) {
-    const auto [first, last] = part_of(filtering.filters, task.simd->panel_width, plan.parts, part);
-    task.simd->convolve_filters(filtering, first, last, scratch);
+    const auto [first, last] = part_of(plan.extent, task.simd->panel_width, plan.parts, part);
+    plan.convolve(filtering, first, last, scratch);
     return plan.epilogue.activation(y[first], (last - first) * y.stride);
   }
   const i64 first = part * plan.part_positions;
-  const i64 last = lesser(y.stride, first + plan.part_positions);
-  task.simd->convolve_positions(filtering, first, last, scratch);
+  const i64 last = lesser(plan.extent, first + plan.part_positions);
+  plan.convolve(filtering, first, last, scratch);
   if (plan.parts == 1) return plan.epilogue.activation(y.data, filtering.filters * y.stride);
   for (i64 filter = 0; filter < filtering.filters; ++filter) plan.epilogue.activation(y[filter] + first, last - first);
 }
 
 inline bool run_conv1d_in_parts(const Task& task) {
   const auto& plan = task.get_plan<FusedConv1dPlan>();
-  if (!task.packed) pack_fused_conv1d(task, task.scratch);
-  const auto* weights = static_cast<const float*>(task.packed ? task.packed : task.scratch);
+  const float* weights = packed_weights<pack_fused_conv1d>(task);
   for_each_part(task, plan.threads, plan.items * plan.parts, [&](i64 part, void* scratch) {
     run_conv1d_part(task, weights, part / plan.parts, part % plan.parts, scratch);
   });
   return true;
 }
 
-/// One part with packed weights, as a short block of audio is. No other thread reads the plan, so it takes the
-/// addresses.
+/// For one part with packed weights, such as a short block of audio. No other thread reads the plan, so the addresses
+/// go straight into it, which saves copying `Filtering`.
 WICK_INLINE bool run_conv1d_at_once(const Task& task) {
   auto& plan = *static_cast<FusedConv1dPlan*>(task.plan);
   Filtering& filtering = plan.filtering;
   point_at_item(task, static_cast<const float*>(task.packed), 0, filtering);
-  if (plan.route == Conv1dRoute::filters_in_lanes)
-    task.simd->convolve_filters(filtering, 0, filtering.filters, task.thread_scratch);
-  else task.simd->convolve_positions(filtering, 0, filtering.positions, task.thread_scratch);
+  plan.convolve(filtering, 0, plan.extent, task.thread_scratch);
   plan.epilogue.activation(filtering.y, filtering.filters * filtering.positions);
   return true;
 }
@@ -135,7 +137,7 @@ inline Signal signal_of(const Task& task, ops::Conv1dOperands at) {
   const Shape& weight = task.shape(at.weight());
   const i64 length = task.shape(at.x)[2];
   Signal signal{.channels = weight[1], .taps = weight[2], .length = length, .block = {nullptr, length}};
-  if (at.x > 0) {
+  if (is_causal(at)) {
     signal.dilation = task.attributes[ops::epilogue_attribute_count];
     signal.start = (1 - signal.taps) * signal.dilation;
     signal.ring.stride = task.shape(0)[2];
@@ -174,6 +176,8 @@ inline Run prepare_fused_conv1d(const Task& task) {
   const i64 few = y[1] >= 4 * task.simd->lanes ? greater(8, few_positions(*task.simd)) : few_positions(*task.simd);
   const bool has_filters_in_lanes = filtering.signals[0].stride != 1 || y[2] <= few;
   plan.route = has_filters_in_lanes ? Conv1dRoute::filters_in_lanes : Conv1dRoute::positions_in_lanes;
+  plan.convolve = has_filters_in_lanes ? task.simd->convolve_filters : task.simd->convolve_positions;
+  plan.extent = y[has_filters_in_lanes ? 1 : 2];
   plan.items = y[2] == 0 ? 0 : y[0];
   plan.item_floats = task.shape(at.x).numel(1, 3);
   plan.threads = threads_for(task, times(y.numel(), filtering.steps));
@@ -181,8 +185,8 @@ inline Run prepare_fused_conv1d(const Task& task) {
   plan.parts = has_filters_in_lanes ? greater(lesser(plan.threads, panels), y[1] / plan.part_filters)
                                     : ceil_divide(y[2], plan.part_positions);
   if (task.packed && plan.items * plan.parts == 1)
-    return at.x > 0 ? run_on_stream<run_conv1d_at_once> : run_conv1d_at_once;
-  return at.x > 0 ? run_on_stream<run_conv1d_in_parts> : run_conv1d_in_parts;
+    return is_causal(at) ? run_on_stream<run_conv1d_at_once> : run_conv1d_at_once;
+  return is_causal(at) ? run_on_stream<run_conv1d_in_parts> : run_conv1d_in_parts;
 }
 
 inline Needs measure_fused_conv1d(const Task& task) {
@@ -195,7 +199,7 @@ inline Needs measure_fused_conv1d(const Task& task) {
   const bool is_frozen = (task.frozen & packs) == packs;
 
   const ops::Window window =
-      at.x > 0 ? ops::Window{} : ops::Window::read(task.attributes, ops::epilogue_attribute_count, 0);
+      is_causal(at) ? ops::Window{} : ops::Window::read(task.attributes, ops::epilogue_attribute_count, 0);
   const bool may_join = window.stride == 1 && task.shape(at.x)[2] + window.before + window.after > few_positions(simd);
   const std::uint64_t taps = align_up(bytes_of<Tap>(weight[2] + 1));
   const i64 side_channels = at.has_side() ? task.shape(at.side_weight())[1] : 0;

@@ -11,6 +11,10 @@ namespace wick::detail::kernels {
 /// Up to this many positions would leave most lanes of a panel idle, so each gets a dot product with every filter.
 inline i64 few_positions(const Simd& simd) { return simd.lanes / 2; }
 
+/// A depthwise layer is a `Stencil` over a padded copy of each plane. Beyond these, the matrix products take over.
+inline constexpr i64 most_stencil_floats = i64{1} << 18;
+inline constexpr i64 most_stencil_taps = 128;
+
 /// Some rows and columns of some of the products.
 struct Share {
   Interval items;

@@ -1,5 +1,5 @@
 // A pointwise convolution and the depthwise one after it, as in an inverted residual block. The wide image between them
-// exists only as a ring of a few rows of one panel of channels, which stays in the nearest cache.
+// exists only as a ring of a few rows of one panel of channels, which stays in L1.
 #pragma once
 
 #include <wick/kernels/convolution/channel_windows.hpp>
@@ -101,8 +101,7 @@ inline void expand_and_slide(const Task& task, const float* packed, i64 image, I
 
 inline bool run_expanded_depthwise(const Task& task) {
   const auto& plan = task.get_plan<ExpandedDepthwisePlan>();
-  if (!task.packed) pack_expanded_depthwise(task, task.scratch);
-  const auto* packed = static_cast<const float*>(task.packed ? task.packed : task.scratch);
+  const float* packed = packed_weights<pack_expanded_depthwise>(task);
   for (i64 image = 0; plan.quantizes && image < plan.depthwise.images; ++image)
     write(task.output<Grid>(1), image, plan.grid);
   const i64 panels = FilterPanels{*task.simd, plan.pointwise}.count;
@@ -136,8 +135,10 @@ inline Needs measure_expanded_depthwise(const Task& task) {
   const i64 pixels = 2 * ExpandedDepthwisePlan::least_pixels + (2 + ops::most_sliding_taps) * task.shape(0)[2];
   Needs needs{.thread_scratch = bytes_of<float>(pixels * task.simd->panel_width),
               .held = is_on_words(task) ? 0 : 1U << 4};
-  constexpr std::uint32_t weights_and_scales = 0b1011010;
-  const bool are_frozen = (task.frozen & weights_and_scales) == weights_and_scales;
+  constexpr int pointwise_weight = 4;
+  constexpr int pointwise_scale = 6;
+  const bool are_frozen =
+      has_frozen_weight(task) && task.is_frozen(pointwise_weight) && task.is_frozen(pointwise_scale);
   (are_frozen ? needs.packed : needs.scratch) =
       bytes_of<float>(plan.depthwise_start(*task.simd) + task.shape(1).numel() +
                       (is_on_words(task) ? task.simd->padded(plan.pointwise.filters) : 0));

@@ -21,9 +21,7 @@ inline void pack_integer_layer(const Task& task, void* packed) {
 }
 
 inline bool run_integer_layer(const Task& task) {
-  const auto& plan = task.get_plan<ChannelsLastPlan>();
-  if (!task.packed) pack_integer_layer(task, task.scratch);
-  convolve_directly(task, plan, static_cast<const float*>(task.packed ? task.packed : task.scratch));
+  convolve_directly(task, task.get_plan<ChannelsLastPlan>(), packed_weights<pack_integer_layer>(task));
   return true;
 }
 

@@ -198,10 +198,6 @@ inline bool run_convolution(const Task& task) {
 /// A depthwise convolution has no channels to share its patches, so it slides over a padded copy of each plane. A row
 /// of the copy holds its columns sorted by their remainder after the stride, which makes each tap's inputs adjacent.
 struct PaddedPlane {
-  /// Beyond these, the general routine takes over.
-  static constexpr i64 max_floats = i64{1} << 18;
-  static constexpr i64 max_taps = 128;
-
   i64 phase = 0;   ///< The columns that have one remainder.
   i64 width = 0;   ///< Of a whole row.
   i64 floats = 0;  ///< With room to read a whole vector at the end. It saturates.
@@ -219,7 +215,7 @@ inline void convolve_planes(const Task& task, Interval maps, float* scratch) {
   const Rows<float> copy{scratch, layout.width};
   const ops::Window& across = plan.across.window;
   const auto place = [&](i64 column) { return column % across.stride * layout.phase + column / across.stride; };
-  i64 offsets[PaddedPlane::max_taps];
+  i64 offsets[most_stencil_taps];
   for (i64 tap = 0; tap < plan.taps(); ++tap)
     offsets[tap] = tap / plan.across.taps * plan.down.window.dilation * layout.width +
                    place(tap % plan.across.taps * across.dilation);
@@ -265,8 +261,8 @@ inline Run prepare_convolution(const Task& task, ConvolutionPlan& plan) {
   plan.across.output = result[result.rank - 1];
   if (task.type(0).dtype == DType::f64) return run_convolution_by_panels<double>;
   if (task.shape(0).numel() == 0) return run_convolution_by_panels<float>;
-  const bool depthwise = plan.groups > 1 && plan.channels == 1 && plan.taps() <= PaddedPlane::max_taps &&
-                         PaddedPlane{*task.simd, plan}.floats <= PaddedPlane::max_floats;
+  const bool depthwise = plan.groups > 1 && plan.channels == 1 && plan.taps() <= most_stencil_taps &&
+                         PaddedPlane{*task.simd, plan}.floats <= most_stencil_floats;
   return depthwise ? run_depthwise : run_convolution;
 }
 
@@ -276,7 +272,7 @@ inline Needs measure_convolution(const Task& task) {
   const Simd& simd = *task.simd;
   const ConvolutionPlan plan = describe_convolution(task.shape(0), task.shape(1), task.attributes);
   const i64 patches = few_positions(simd) * simd.padded(plan.depth());
-  const i64 plane = plan.groups > 1 ? lesser(PaddedPlane{simd, plan}.floats, PaddedPlane::max_floats) : 0;
+  const i64 plane = plan.groups > 1 ? lesser(PaddedPlane{simd, plan}.floats, most_stencil_floats) : 0;
   const bool may_shift = plan.down.padded() > 1 && plan.taps() > 1;
   const i64 shifted = may_shift ? lesser(ShiftedSource::floats(simd, plan), ShiftedSource::max_floats) : 0;
   return {.thread_scratch =

@@ -106,9 +106,6 @@ bool run_transposed_convolution(const Task& task) {
 /// A depthwise layer has no product to speak of. The results that have one remainder after the strides are an ordinary
 /// convolution with some of the taps, so each such phase is a stencil over a padded copy of the plane.
 struct TransposedPhases {
-  static constexpr i64 max_floats = i64{1} << 18;
-  static constexpr i64 max_taps = 128;
-
   /// How far a tap reaches before the input.
   static i64 margin(const Slide& slide) {
     return ceil_divide(times(slide.taps - 1, slide.window.dilation), slide.window.stride);
@@ -116,18 +113,18 @@ struct TransposedPhases {
 
   /// Of the padded copy. No phase has more results than this.
   static i64 length(const Slide& slide) {
-    const i64 around = lesser(margin(slide), max_floats);
-    return 2 * around + slide.output + lesser(slide.window.dilation, max_floats) + 1;
+    const i64 around = lesser(margin(slide), most_stencil_floats);
+    return 2 * around + slide.output + lesser(slide.window.dilation, most_stencil_floats) + 1;
   }
 
   /// For the copy, and for one phase. It saturates.
   static i64 floats(const Simd& simd, const ConvolutionPlan& plan) {
-    return 2 * lesser(times(length(plan.down), length(plan.across)), max_floats) + simd.lanes;
+    return 2 * lesser(times(length(plan.down), length(plan.across)), most_stencil_floats) + simd.lanes;
   }
 
   static bool suits(const Simd& simd, const ConvolutionPlan& plan) {
-    return plan.groups > 1 && plan.channels == 1 && plan.filters == 1 && plan.taps() <= max_taps &&
-           floats(simd, plan) <= max_floats && plan.positions() >= 64 && plan.down.window.before >= 0 &&
+    return plan.groups > 1 && plan.channels == 1 && plan.filters == 1 && plan.taps() <= most_stencil_taps &&
+           floats(simd, plan) <= most_stencil_floats && plan.positions() >= 64 && plan.down.window.before >= 0 &&
            plan.across.window.before >= 0 && plan.down.window.stride <= plan.down.input &&
            plan.across.window.stride <= plan.across.input;
   }
@@ -144,9 +141,9 @@ inline void spread_phases(const Task& task, Interval maps, float* scratch) {
   for (i64 phase = 0; phase < down.window.stride * across.window.stride; ++phase) {
     const i64 row = phase / across.window.stride;
     const i64 column = phase % across.window.stride;
-    i64 offsets[TransposedPhases::max_taps];
-    i64 taps[TransposedPhases::max_taps];
-    float weights[TransposedPhases::max_taps];
+    i64 offsets[most_stencil_taps];
+    i64 taps[most_stencil_taps];
+    float weights[most_stencil_taps];
     Stencil stencil{.rows = ceil_divide(down.input - row, down.window.stride),
                     .columns = ceil_divide(across.input - column, across.window.stride),
                     .offsets = offsets,
@@ -179,8 +176,7 @@ inline void spread_phases(const Task& task, Interval maps, float* scratch) {
 inline bool run_transposed_depthwise(const Task& task) {
   const auto& plan = task.get_plan<ConvolutionPlan>();
   // A weight that is not finite must not meet the zeros of the padding.
-  for (i64 at = 0; at < plan.groups * plan.taps(); ++at)
-    if (upper_size_bits(task.input<float>(1)[at]) >= 0x7f800000) return run_transposed_convolution<float>(task);
+  if (!are_finite(task.input<float>(1), plan.groups * plan.taps())) return run_transposed_convolution<float>(task);
   const Products planes{.items = plan.images * plan.groups, .depth = times(plan.plane(), 32)};
   for_each_share(task, planes, [&](const Share& share, void* scratch) {
     for (i64 first = share.items.first; first < share.items.last; first += 4)
@@ -207,7 +203,7 @@ inline Needs measure_transposed_convolution(const Task& task) {
   plan.down.output = plan.down.input;
   plan.across.output = plan.across.input;
   if (plan.groups > 1)
-    elements = greater(elements, lesser(TransposedPhases::floats(*task.simd, plan), TransposedPhases::max_floats));
+    elements = greater(elements, lesser(TransposedPhases::floats(*task.simd, plan), most_stencil_floats));
   return {.thread_scratch = bytes_of<char>(elements * element_size(task.type(0)))};
 }
 

@@ -43,7 +43,7 @@ inline bool run_weight_gradient_f64(const Task& task) {
 inline bool run_weight_gradient_loops(const Task& task) {
   const auto& plan = task.get_plan<ConvolutionPlan>();
   const i64 filters = plan.groups * plan.filters;
-  zero_bytes(task.output<float>(), filters * plan.depth() * i64{sizeof(float)});
+  run_zeros(task);
   const float* gradient = task.input<float>(1);
   for (i64 map = 0; map < plan.images * filters; ++map) {
     const float* x = task.input<float>(0) + map / plan.filters * plan.channels * plan.plane();

@@ -179,10 +179,9 @@ inline bool run_batched_product(const Task& task) {
   const i64 batches = elements / (first.rows * first.columns);
   const i64 threads = lesser(threads_for(task, times(elements, first.depth)), batches);
   for_each_part(task, threads, threads, [&](i64 part, void* scratch) {
-    Cursor at{task.get_plan<MatrixPlan>().batches};
     const auto [start, end] = part_of(batches, 1, threads, part);
-    for (i64 batch = 0; batch < end; ++batch, at.advance()) {
-      if (batch < start) continue;
+    Cursor at{task.get_plan<MatrixPlan>().batches, start};
+    for (i64 batch = start; batch < end; ++batch, at.advance()) {
       Product product = first;
       product.a.data += at[0];
       product.b.data += at[1];

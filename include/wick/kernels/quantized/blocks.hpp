@@ -80,7 +80,7 @@ inline Needs measure_quantize_weight(const Task& task) {
   return {.scratch = bytes_of<double>(task.shape(0)[0] + task.shape(0)[1])};
 }
 
-constexpr Kernel quantize_weight() { return {unplanned<run_quantize_weight>().prepare, 0, measure_quantize_weight}; }
+constexpr Kernel quantize_weight() { return unplanned<run_quantize_weight>(measure_quantize_weight); }
 
 /// The weight whose levels are operand `first`, from one of its panels on.
 inline BlockWeight block_weight_of(const Task& task, int first, i64 panel = 0) {

@@ -5,13 +5,6 @@
 
 namespace wick::detail::kernels {
 
-inline bool are_finite(const float* x, i64 count) {
-  // Only an exponent of all ones carries into the sign.
-  std::uint32_t carries = 0;
-  for (i64 at = 0; at < count; ++at) carries |= (read<std::uint32_t>(x, at) & 0x7f800000) + 0x800000;
-  return carries >> 31 == 0;
-}
-
 /// The f32 weight that an operator reduces, by the rows and features of its result.
 struct FullWeight {
   const float* data;

@@ -131,7 +131,7 @@ inline bool run_quantize_filters(const Task& task) {
   // A kernel is rounded together, or without one a run of channels.
   constexpr i64 longest = 256;
   const i64 together = taps > 1 ? lesser(taps, longest) : longest;
-  zero_bytes(task.output<void>(), static_cast<i64>(task.output_type().bytes()));
+  run_zeros(task);
   for (i64 filter = 0; filter < weight.rows; ++filter) {
     const double step = filter_step(weight, filter, task.attributes[1] != 0);
     if (step < 0) return task.fail("filter ", filter, " lies on no grid of 256 levels");

@@ -21,7 +21,7 @@ inline bool run_reduce_weight(const Task& task) {
 
 inline Needs measure_reduce_weight(const Task& task) { return {.scratch = bytes_of<double>(task.output_shape()[0])}; }
 
-constexpr Kernel reduce_weight() { return {unplanned<run_reduce_weight>().prepare, 0, measure_reduce_weight}; }
+constexpr Kernel reduce_weight() { return unplanned<run_reduce_weight>(measure_reduce_weight); }
 
 /// The weight whose elements are operand `first`, with its scales after it.
 struct ReducedOperand {

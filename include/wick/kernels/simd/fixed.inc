@@ -19,8 +19,8 @@ WICK_INLINE Vector load_operand(const OperandAddresses& operands, i64 first, i64
   else return load_lanes<Count, layout.step>(operands.f32(Operand) + row * layout.row + first * layout.step);
 }
 
-template <FixedKernel K, i64 Count, class = std::make_integer_sequence < int,
-          K.op == Op::lstm_update ? 4 : 3 >> struct Units;
+template <FixedKernel K, i64 Count, class = std::make_integer_sequence<int, (K.op == Op::lstm_update ? 4 : 3)>>
+struct Units;
 
 /// `Count` units of a cell. Each step of a recurrence waits for the last, so their gates stay in registers.
 template <FixedKernel K, i64 Count, int... Gate>
@@ -213,6 +213,7 @@ struct FixedRun {
   }
 };
 
+/// The templates that a target offers. They are in no table, so only a program that names one instantiates it.
 struct FixedRoutines {
   template <Run Routine>
   WICK_FLATTEN static bool retargeted(const Task& task) {

@@ -2,10 +2,10 @@
 
 /// Pads a part of a vector with zeros.
 template <class V>
-WICK_INLINE Vector widened(V x) {
+WICK_INLINE Vector zero_extended(V x) {
   constexpr int size = sizeof x / sizeof(float);
   if constexpr (size == lanes) return x;
-  else return widened(pick_lanes<0, 1>(x, V{}, std::make_integer_sequence<int, 2 * size>{}));
+  else return zero_extended(pick_lanes<0, 1>(x, V{}, std::make_integer_sequence<int, 2 * size>{}));
 }
 
 // The next step reads a short result at once, and masked moves cannot be forwarded. So these two avoid them.
@@ -16,7 +16,7 @@ WICK_INLINE Vector load_lanes(const float* from) {
   if constexpr (Step == 0) return splat(*from);
   else if constexpr (Count == 1) return Vector{*from};
   else if constexpr (Step != 1) return load_strided(from, Step, Count);
-  else if constexpr (Count == 4) return widened(load_as<Quad>(from));
+  else if constexpr (Count == 4) return zero_extended(load_as<Quad>(from));
   else return load_units(from, Count);
 }
 
@@ -185,7 +185,7 @@ WICK_INLINE Vector fold_to(V x) {
   } else {
     if constexpr (Columns <= 2) x += __builtin_shufflevector(x, x, 2, 3, 0, 1);
     if constexpr (Columns == 1) x += __builtin_shufflevector(x, x, 1, 0, 3, 2);
-    return widened(x);
+    return zero_extended(x);
   }
 }
 

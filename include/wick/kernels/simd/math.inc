@@ -1,24 +1,55 @@
-// The elementary functions of f32 vectors, lane by lane.
+// The elementary functions of f32 vectors, lane by lane, and the steps that they share with those of f64.
 
-/// Of a whole number that is a normal exponent, or one below those, which gives zero.
-WICK_INLINE Vector two_to_the(Vector whole) { return from_bits(bits_of(whole + (0x1.8p23F + 127)) << 23); }
+/// ln 2 in two parts, the first so short that its product with an exponent is exact.
+template <class V>
+inline constexpr Real<V> ln2_high = static_cast<Real<V>>(std::is_same_v<V, Doubles> ? 0x1.62e42feep-1 : 0x1.62e4p-1);
+template <class V>
+inline constexpr Real<V> ln2_low =
+    static_cast<Real<V>>(std::is_same_v<V, Doubles> ? 0x1.a39ef35793c76p-33 : 0x1.7f7d1cp-20);
+
+// Of a whole number that is a normal exponent, or one below those, which gives zero.
+WICK_INLINE Vector two_to_the(Vector whole) { return from_bits(bits_of(whole + exponent_rounder<Vector>) << 23); }
+WICK_INLINE Doubles two_to_the(Doubles whole) {
+  return from_double_bits(double_bits(whole + exponent_rounder<Doubles>) << 52);
+}
+
+/// The whole number nearest to `x * factor`.
+template <class V>
+WICK_INLINE V rounded_product(V x, Real<V> factor) {
+  return multiply_add(x, factor - V{}, rounder<V> - V{}) - rounder<V>;
+}
 
 /// `x * 2^whole`. Two factors reach the subnormal numbers and infinity, which one cannot.
-template <i64 = lanes>
-WICK_INLINE Vector times_two_to_the(Vector x, Vector whole) {
-  const Vector half = multiply_add(whole, splat(0.5F), splat(0x1.8p23F)) - 0x1.8p23F;
+template <class V>
+WICK_INLINE V times_two_to_the(V x, V whole) {
+  const V half = rounded_product(whole, 0.5F);
   return x * two_to_the(half) * two_to_the(whole - half);
 }
 
-/// Splits `exp(x)` into `2^whole * (1 + result)`, for `|x|` up to 110.
-WICK_INLINE Vector split_exp(Vector x, Vector& whole) {
-  // A sum of this size has no bits below the point.
-  whole = multiply_add(x, splat(1.44269504F), splat(0x1.8p23F)) - 0x1.8p23F;
-  // ln 2 in two parts, the first so short that its product is exact.
-  const Vector rest = multiply_add(whole, splat(-1.42860682e-6F), multiply_add(whole, splat(-0.693145751953125F), x));
-  return multiply_add(rest * rest, polynomial(rest, exp_terms), rest);
+/// `exp(rest) - 1` for a `rest` of at most half of ln 2.
+template <class V>
+WICK_INLINE V expm1_near_zero(V rest) {
+  return multiply_add(rest * rest, polynomial(rest, terms_for<V>(exp_terms, exp_terms_f64)), rest);
 }
 
+/// Splits `exp(x)` into `2^whole * (1 + result)`, for `|x|` up to 110 in f32.
+template <class V>
+WICK_INLINE V split_exp(V x, V& whole) {
+  whole = rounded_product(x, std::numbers::log2e_v<Real<V>>);
+  return expm1_near_zero(multiply_add(whole, -ln2_low<V> - V{}, multiply_add(whole, -ln2_high<V> - V{}, x)));
+}
+
+/// `exp(x) - 1`, for an `x` that has been clamped at the points where the result becomes -1 and infinite.
+template <class V>
+WICK_INLINE V expm1_of_clamped(V x) {
+  V whole;
+  const V fraction = split_exp(x, whole);
+  // Half of the result, because the last power of two overflows. Halving a tiny fraction would lose its last bit.
+  const V scale = two_to_the(whole - 1);
+  return whole == 0 ? fraction : 2 * multiply_add(fraction, scale, scale - 0.5F);
+}
+
+/// Unlike `join_power`, it compares bits: see `compares_nan`.
 WICK_INLINE Vector exp(Vector x) {
   // Lanes beyond the limit compute exp(0), since a mask of -inf would otherwise pay for an underflow in each.
   constexpr int limit = std::bit_cast<int>(104.0F);
@@ -39,12 +70,10 @@ WICK_INLINE Vector doubled_exp_terms(Vector x) {
 /// dependent steps sets the speed even of a loop, so this does without `split_exp`, and NaN simply flows through.
 WICK_INLINE Vector tanh(Vector x) {
   const Vector size = abs(x) > 10 ? splat(10) : abs(x);
-  // Adding this rounds to a whole number, and leaves the biased exponent in the lowest bits.
-  constexpr float rounder = 0x1.8p23F + 127;
-  const Vector shifted = multiply_add(size, splat(2.88539008F), splat(rounder));
+  const Vector shifted = multiply_add(size, splat(2.88539008F), splat(exponent_rounder<Vector>));
   const Vector scale = from_bits(bits_of(shifted) << 23);
   // One part of ln 2 is enough, since the result flattens faster than the error grows.
-  const Vector rest = multiply_add(shifted - rounder, splat(-0.346573590F), size);
+  const Vector rest = multiply_add(shifted - exponent_rounder<Vector>, splat(-0.346573590F), size);
   const Vector square = rest * rest;
   const Vector upper = multiply_add(doubled_exp_terms<4>(rest), square, doubled_exp_terms<2>(rest));
   const Vector fraction = multiply_add(multiply_add(upper, square, doubled_exp_terms<0>(rest)), square, rest);
@@ -71,15 +100,9 @@ WICK_INLINE Vector erfc(Vector x, Vector minus_square, float factor) {
 }
 
 WICK_INLINE Vector expm1(Vector x) {
-  // Beyond these the result is -1 or infinite.
   const Vector raised = x > -20 ? x : splat(-20);
-  Vector whole;
-  const Vector fraction = split_exp(raised < 89 ? raised : splat(89), whole);
-  // Half of the result, because 2^128 is not a float. Halving a tiny fraction would lose its last bit.
-  const Vector scale = two_to_the(whole - 1);
-  const Vector result = whole == 0 ? fraction : 2 * multiply_add(fraction, scale, scale - 0.5F);
   // The series turns -0.0 into 0.0.
-  return keep_nan(x, with_sign_of(x, result));
+  return keep_nan(x, with_sign_of(x, expm1_of_clamped(raised < 89 ? raised : splat(89))));
 }
 
 WICK_INLINE Vector log(Vector x) {
@@ -91,7 +114,7 @@ WICK_INLINE Vector log(Vector x) {
   const Vector fraction = from_bits(((bits - root_half) & 0x7fffff) + root_half);
   const Vector whole = __builtin_convertvector(exponent - (is_subnormal & 23), Vector);
   const Vector result =
-      multiply_add(whole, splat(0.693145751953125F), log_near_one(fraction - 1, whole * 1.42860682e-6F));
+      multiply_add(whole, splat(ln2_high<Vector>), log_near_one(fraction - 1, whole * ln2_low<Vector>));
   const Vector infinity = from_bits(Integers{} + infinity_bits);
   const Vector undefined = from_bits(Integers{} + (infinity_bits | 1 << 22));
   return x > 0 ? (bits < infinity_bits ? result : x) : x == 0 ? neg(infinity) : undefined;

@@ -4,53 +4,24 @@
 // The operators for which `is_partial` holds give NaN wherever their formula does not hold, such as for a huge angle.
 // The row then asks the C library about those lanes.
 
-/// A sum of this size has no bits below the point, so its lowest bits are the whole number nearest to the other term.
-inline constexpr double rounder_f64 = 0x1.8p52;
-
-/// Each constant is in parts, of which the first is so short that its product with an exponent is exact.
-inline constexpr double ln2_high = 0x1.62e42feep-1;
-inline constexpr double ln2_low = 0x1.a39ef35793c76p-33;
-
 template <class V>
 WICK_INLINE V undefined() {
   return filled<V>(__builtin_nan(""));
 }
 
-/// Of a whole number that is a normal exponent.
-WICK_INLINE Doubles two_to_the(Doubles whole) {
-  return from_double_bits(double_bits(whole + (rounder_f64 + 1023)) << 52);
-}
-
-/// `exp(rest) - 1` for a `rest` of at most half of ln 2.
-template <class V>
-WICK_INLINE V expm1_near_zero(V rest) {
-  return multiply_add(rest * rest, polynomial(rest, terms_for<V>(exp_terms, exp_terms_f64)), rest);
-}
-
-/// `2^whole * (1 + fraction)` where `|x|` is below `limit`, and otherwise what a power of `x` tends to. Two factors
-/// reach the subnormal numbers and infinity, which one cannot.
+/// `2^whole * (1 + fraction)` where `|x|` is below `limit`, and otherwise what a power of `x` tends to.
 template <class V>
 WICK_INLINE V join_power(V x, Real<V> limit, V whole, V fraction) {
-  constexpr Real<V> rounder = all_whole<V> * 1.5F;
-  const V half = (whole * 0.5F + rounder) - rounder;
-  const V result = (fraction + 1) * two_to_the(half) * two_to_the(whole - half);
+  const V result = times_two_to_the(fraction + 1, whole);
   return abs(x) < limit ? result : x < 0 ? V{} : x + std::numeric_limits<Real<V>>::infinity();
 }
 
 template <class V>
 WICK_INLINE V exp2(V x) {
   constexpr Real<V> limit = std::numeric_limits<Real<V>>::max_exponent + 60;
-  constexpr Real<V> rounder = all_whole<V> * 1.5F;
   const V near = abs(x) < limit ? x : V{};
-  const V whole = (near + rounder) - rounder;
+  const V whole = near + rounder<V> - rounder<V>;
   return join_power(x, limit, whole, expm1_near_zero((near - whole) * std::numbers::ln2_v<Real<V>>));
-}
-
-/// Splits `exp(x)` into `2^whole * (1 + result)`.
-template <std::same_as<Doubles> V>
-WICK_INLINE V split_exp(V x, V& whole) {
-  whole = multiply_add(x, filled<V>(std::numbers::log2e), filled<V>(rounder_f64)) - rounder_f64;
-  return expm1_near_zero(multiply_add(whole, filled<V>(-ln2_low), multiply_add(whole, filled<V>(-ln2_high), x)));
 }
 
 template <std::same_as<Doubles> V>
@@ -62,10 +33,7 @@ WICK_INLINE V exp(V x) {
 
 template <std::same_as<Doubles> V>
 WICK_INLINE V expm1(V x) {
-  V whole;
-  const V fraction = split_exp(x < -40 ? filled<V>(-40) : x > 710 ? filled<V>(710) : x, whole);
-  const V scale = two_to_the(whole - 1);
-  return with_sign_of(x, whole == 0 ? fraction : 2 * multiply_add(fraction, scale, scale - 0.5));
+  return with_sign_of(x, expm1_of_clamped(x < -40 ? filled<V>(-40) : x > 710 ? filled<V>(710) : x));
 }
 
 template <std::same_as<Doubles> V>
@@ -108,8 +76,8 @@ template <std::same_as<Doubles> V>
 WICK_INLINE V log_plus(V x, V tiny) {
   V whole;
   const V fraction = split_log(x, whole);
-  return multiply_add(whole, filled<V>(ln2_high),
-                      log_near_one(fraction, multiply_add(whole, filled<V>(ln2_low), tiny)));
+  return multiply_add(whole, filled<V>(ln2_high<V>),
+                      log_near_one(fraction, multiply_add(whole, filled<V>(ln2_low<V>), tiny)));
 }
 
 template <std::same_as<Doubles> V>
@@ -144,8 +112,8 @@ WICK_INLINE V log10(V x) {
 template <std::same_as<Doubles> V>
 WICK_INLINE void sine_and_cosine(V x, V& sine, V& cosine) {
   const V size = abs(x) < 0x1p20 ? abs(x) : undefined<V>();
-  const V shifted = multiply_add(size, filled<V>(2 / std::numbers::pi), filled<V>(rounder_f64));
-  const V turns = shifted - rounder_f64;
+  const V shifted = multiply_add(size, filled<V>(2 / std::numbers::pi), filled<V>(rounder<V>));
+  const V turns = shifted - rounder<V>;
   const V rest = size - turns * 0x1.921fb544p0 - turns * 0x1.0b4611a6p-34 - turns * 0x1.3198a2e037073p-69;
   const V square = rest * rest;
   const V odd = multiply_add(rest * square, polynomial(square, sin_terms_f64), rest);
@@ -216,7 +184,7 @@ WICK_INLINE Doubles upper_half(Doubles x) { return from_double_bits(double_bits(
 template <std::same_as<Doubles> V>
 WICK_INLINE V fmod(V a, V b) {
   const V quotient = abs(a / b);
-  const V whole = quotient < 0x1p26 ? (quotient + rounder_f64) - rounder_f64 : undefined<V>();
+  const V whole = quotient < 0x1p26 ? quotient + rounder<V> - rounder<V> : undefined<V>();
   const V high = upper_half(abs(b));
   const V rest = abs(a) - whole * high - whole * (abs(b) - high);
   return with_sign_of(a, (rest < 0 ? rest + abs(b) : rest) + 0 * abs(rest));
@@ -258,18 +226,20 @@ WICK_INLINE V pow(V base, V exponent) {
   const V r_high = upper_half(r);
   const V r_low = ((t - r_high) - 0.5 * r_high * upper_half(t) - 0.5 * r_high * (t - upper_half(t))) * inverse;
   const V series = r * (r * r) * polynomial(r * r, log_terms_f64);
-  V sum = whole * ln2_high;
-  V error = whole * ln2_low + r_low + series;
+  V sum = whole * ln2_high<V>;
+  V error = whole * ln2_low<V> + r_low + series;
   add_exactly(sum, error, r_high);
   const V log_high = upper_half(sum + error);
   const V high = upper_half(exponent) * log_high;
   const V low = (exponent - upper_half(exponent)) * log_high + exponent * ((sum - log_high) + error);
 
-  const V twos = multiply_add(high, filled<V>(std::numbers::log2e), filled<V>(rounder_f64)) - rounder_f64;
-  const V rest = (high - twos * ln2_high) + (low - twos * ln2_low);
+  const V twos = rounded_product(high, std::numbers::log2e);
+  const V rest_high = high - twos * ln2_high<V>;
+  const V rest_low = low - twos * ln2_low<V>;
+  const V rest = rest_high + rest_low;
   V power = filled<V>(1);
-  V tail = multiply_add(rest * rest, polynomial(rest, exp_terms_f64), low - twos * ln2_low);
-  add_exactly(power, tail, high - twos * ln2_high);
+  V tail = multiply_add(rest * rest, polynomial(rest, exp_terms_f64), rest_low);
+  add_exactly(power, tail, rest_high);
   // A large exponent would magnify the error of the series.
   const V size = abs(high) + abs(exponent * series) * 4000 < 700 ? (power + tail) * two_to_the(twos) : undefined<V>();
   const V parity = abs(exponent - 2 * round(exponent / 2));

@@ -203,11 +203,9 @@ WICK_INLINE Vector bounded(Vector x, Vector low, Vector high) { return at_most(a
 /// Splits `2^x`. The scale stops at `2^highest`, which for 128 is infinite. NaN gives a rest of NaN.
 template <i64 = lanes>
 WICK_INLINE SplitPower split_power(Vector x, float highest) {
-  // A sum of this size has no bits below the point, so its lowest bits are the rounded exponent with its bias.
-  constexpr float rounder = 0x1.8p23F + 127;
   const Vector within = bounded(x, splat(-126), splat(highest));
-  const auto rounded = __builtin_bit_cast(UnsignedIntegers, within + rounder);
-  const auto exponent = __builtin_bit_cast(Integers, rounded - __builtin_bit_cast(unsigned, rounder));
+  const auto rounded = __builtin_bit_cast(UnsignedIntegers, within + exponent_rounder<Vector>);
+  const auto exponent = __builtin_bit_cast(Integers, rounded - __builtin_bit_cast(unsigned, exponent_rounder<Vector>));
   return {__builtin_bit_cast(Vector, rounded << 23), within - __builtin_convertvector(exponent, Vector)};
 }
 

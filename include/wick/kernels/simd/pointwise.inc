@@ -1,4 +1,4 @@
-// Pointwise functions over rows of either floating type, and copies over rows of floats.
+// Pointwise functions over rows of either floating type.
 
 /// Its `call` applies the vector function of a pointwise operator to as many of four arguments as that takes. It gives
 /// nothing if there is none for this type.
@@ -35,7 +35,8 @@ template <Op Name, class T>
     if (is_nan(y[lane])) y[lane] = scalar::apply<Name>(a[lane], b[lane]);
 }
 
-/// The same as `apply`, for every argument. Only the first `count` lanes matter.
+/// The vector function, through f64 if f32 has none, and mended where it is partial. Only the first `count` lanes
+/// matter.
 template <Op Name, class V>
 WICK_INLINE V evaluate([[maybe_unused]] i64 count, V a, V b, V c, V d) {
   V y;
@@ -190,30 +191,4 @@ constexpr RowOf<Name> row_of() {
   else if constexpr (is_f32 && ops::link_function(Name) >= 0) return unary_row<link<Name, Vector>>;
   else if constexpr (UnaryRows::has(Name)) return map_unary<Name, T>;
   else return map_binary<Name, T>;
-}
-
-/// Loads `from[0], from[2], ...`, 1 to `lanes` of them, and touches no memory after the last.
-WICK_INLINE Vector load_even(const float* from, i64 count) {
-  const i64 span = 2 * count - 1;
-  return span > lanes ? even_lanes(load(from), load(from + lanes, span - lanes))
-                      : even_lanes(load(from, span), Vector{});
-}
-
-// Rows are short and many, so the inner loops run down them with their masks fixed.
-
-inline void copy_rows(Rows<const float> from, Rows<float> to, i64 rows, i64 columns) {
-  i64 at = 0;
-  for (; at + lanes <= columns; at += lanes)
-    for (i64 row = 0; row < rows; ++row) store(to[row] + at, load(from[row] + at));
-  for (i64 row = 0, count = columns - at; count > 0 && row < rows; ++row)
-    store(to[row] + at, load(from[row] + at, count), count);
-}
-
-inline void gather_rows(Rows<const float> from, i64 step, Rows<float> to, i64 rows, i64 columns) {
-  if (step == 1) return copy_rows(from, to, rows, columns);
-  for (i64 row = 0; step > 2 && row < rows; ++row)
-    for (i64 at = 0; at < columns; ++at) to[row][at] = from[row][at * step];
-  for (i64 at = 0; step == 2 && at < columns; at += lanes)
-    for (i64 row = 0, count = lesser(lanes, columns - at); row < rows; ++row)
-      store(to[row] + at, load_even(from[row] + 2 * at, count), count);
 }

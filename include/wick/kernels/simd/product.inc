@@ -1,5 +1,5 @@
-// The inner loops of matrix products and convolutions. Every loop over registers must be unrolled by pragma: at -O2,
-// g++ would otherwise keep the sums in memory.
+// The inner loops of matrix products. Every loop over registers must be unrolled by pragma: at -O2, g++ would otherwise
+// keep the sums in memory.
 
 /// With `tile_rows`, this fills up to three quarters of the registers with sums.
 inline constexpr int tile_vectors = registers / 8;
@@ -231,28 +231,4 @@ inline void multiply_transposed(const Product& product) {
       }
     }
   }
-}
-
-template <int Height>
-WICK_INLINE void stencil_rows(const Stencil& stencil, i64 first) {
-  for (i64 at = 0; at < stencil.columns; at += lanes) {
-    Vector sums[Height];
-#pragma GCC unroll 4
-    for (int row = 0; row < Height; ++row) sums[row] = splat(stencil.bias);
-    for (i64 tap = 0; tap < stencil.taps; ++tap) {
-      const Vector weight = splat(stencil.weights[tap]);
-      const Rows<const float> x{stencil.x[first] + at + stencil.offsets[tap], stencil.x.stride};
-#pragma GCC unroll 4
-      for (int row = 0; row < Height; ++row) sums[row] = multiply_add(weight, load(x[row]), sums[row]);
-    }
-#pragma GCC unroll 4
-    for (int row = 0; row < Height; ++row)
-      store_up_to(stencil.y + (first + row) * stencil.columns + at, sums[row], stencil.columns - at);
-  }
-}
-
-inline void apply_stencil(const Stencil& stencil) {
-  i64 row = 0;
-  for (; row + 4 <= stencil.rows; row += 4) stencil_rows<4>(stencil, row);
-  for (; row < stencil.rows; ++row) stencil_rows<1>(stencil, row);
 }

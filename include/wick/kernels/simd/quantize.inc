@@ -1,8 +1,5 @@
 // Rounding activations to eight bits.
 
-/// A sum of this size has no bits below the point, so its lowest bits are the rounded number.
-inline constexpr float level_rounder = 0x1.8p23F;
-
 template <bool Largest, int Distance = lanes / 2>
 WICK_INLINE Integers across_integers(Integers x) {
   const Integers other = swap_lanes<Distance>(x);
@@ -31,7 +28,7 @@ inline void quantize_blocks(const float* x, const float* scales, i64 features, I
     Integers sum{};
 #pragma GCC unroll 16
     for (int at = 0; at < block_vectors; ++at) {
-      const Integers levels = bits_of(multiply_add(block[at], inverse, splat(level_rounder)));
+      const Integers levels = bits_of(multiply_add(block[at], inverse, splat(rounder<Vector>)));
       store_bytes(reinterpret_cast<std::uint8_t*>(to->levels) + at * lanes, levels);
       sum = wrapping_add(sum, levels);
     }
@@ -71,12 +68,12 @@ struct GridVectors {
 };
 
 WICK_INLINE GridVectors vectors_of(Grid grid) {
-  return {splat(1 / grid.scale), splat(level_rounder - grid.zero), splat(level_rounder + 255 - grid.zero)};
+  return {splat(1 / grid.scale), splat(rounder<Vector> - grid.zero), splat(rounder<Vector> + 255 - grid.zero)};
 }
 
-/// `level_rounder`, and the nearest whole number of steps on the grid. A tie goes to the even one.
+/// `rounder`, and the nearest whole number of steps on the grid. A tie goes to the even one.
 WICK_INLINE Vector snapped(Vector x, const GridVectors& grid) {
-  return bounded(multiply_add(x, grid.inverse, splat(level_rounder)), grid.low, grid.high);
+  return bounded(multiply_add(x, grid.inverse, splat(rounder<Vector>)), grid.low, grid.high);
 }
 
 inline bool quantize_rows(Rows<const float> x, Rows<std::uint8_t> y, i64 rows, i64 columns, Grid grid) {
@@ -104,7 +101,7 @@ inline void snap_row(const float* x, float* y, i64 count, Grid grid) {
   const GridVectors vectors = vectors_of(grid);
   for (i64 at = 0; at < count; at += lanes) {
     const Vector next = load_up_to(x + at, count - at);
-    const Vector result = (snapped(next, vectors) - level_rounder) * grid.scale;
+    const Vector result = (snapped(next, vectors) - rounder<Vector>)*grid.scale;
     store_up_to(y + at, mark_unless_finite(next) < 0 ? splat(Grid::spoiled().scale) : result, count - at);
   }
 }
@@ -113,7 +110,7 @@ inline void snap_row(const float* x, float* y, i64 count, Grid grid) {
 struct QuantizedOutput {
   std::uint8_t* levels;
   Vector inverse;
-  Vector zero;  ///< Like the bounds, it has `level_rounder` added.
+  Vector zero;  ///< Like the bounds, it has `rounder` added.
   Vector low;
   Vector high;
   Vector poison;  ///< Zero while the sums are finite.
@@ -126,8 +123,8 @@ struct QuantizedOutput {
 
 inline bool slide_and_quantize(const Sliding& sliding, std::uint8_t* levels, Grid grid) {
   const Vector inverse = splat(1 / grid.scale);
-  const Vector zero = splat(level_rounder + grid.zero);
-  const Vector least = splat(level_rounder);
+  const Vector zero = splat(rounder<Vector> + grid.zero);
+  const Vector least = splat(rounder<Vector>);
   const Vector low = bounded(multiply_add(splat(sliding.bounds.low), inverse, zero), least, least + 255);
   const Vector high = bounded(multiply_add(splat(sliding.bounds.high), inverse, zero), least, least + 255);
   QuantizedOutput output{levels, inverse, zero, low, high, Vector{}};

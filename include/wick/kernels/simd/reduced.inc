@@ -41,16 +41,14 @@ WICK_INLINE Vector load_weights(const ReducedWeight& weight, i64 row, i64 at, i6
 }
 
 template <RowFormat Stored>
-void widen_row(const ReducedWeight& weight, i64 row, float* to, i64 count) {
+WICK_INLINE void widen_row(const ReducedWeight& weight, i64 row, float* to, i64 count) {
   for (i64 at = 0; at < count; at += lanes)
     store_up_to(to + at, load_weights<Stored>(weight, row, at, count - at), count - at);
 }
 
 inline void widen_halves(Rows<const Half> from, Rows<float> to, i64 rows) {
   const ReducedWeight halves{{reinterpret_cast<const std::uint8_t*>(from.data), 2 * from.stride}};
-  for (i64 row = 0; row < rows; ++row)
-    for (i64 at = 0; at < to.stride; at += lanes)
-      store_up_to(to[row] + at, load_weights<RowFormat::f16>(halves, row, at, to.stride - at), to.stride - at);
+  for (i64 row = 0; row < rows; ++row) widen_row<RowFormat::f16>(halves, row, to[row], to.stride);
 }
 
 /// Each round moves the lowest bit of an element's place, counted row by row, to the top.

@@ -154,3 +154,8 @@ inline void layer_norm(const float* x, const float* weight, const float* bias, f
     store_up_to(y + at, result, left);
   }
 }
+
+inline void rescale(const float* x, float* y, i64 count, float centre, float scale, float shift) {
+  for (i64 at = 0; at < count; at += lanes)
+    store_up_to(y + at, multiply_add(load_up_to(x + at, count - at) - centre, splat(scale), splat(shift)), count - at);
+}

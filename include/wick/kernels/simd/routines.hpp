@@ -1,5 +1,5 @@
-// The routines that are built once for each instruction set. They work on f32, unless their name says f64, and know
-// nothing of tensors: kernels cut their work into these calls.
+// The routines that are built once for each instruction set, and what they are given. They work on f32, unless their
+// name says f64. Kernels cut their work into these calls, but a few that take only nanoseconds are a whole `Run`.
 #pragma once
 
 #include <wick/core/weight_type.hpp>
@@ -180,7 +180,7 @@ struct PixelWindows {
 
 /// One row of a depthwise convolution with a square kernel of 3 or 5 taps, and at least one vector of channels.
 struct Sliding {
-  const float* rows[5]{};  ///< Of the input. Padding is null.
+  const float* rows[ops::most_sliding_taps]{};  ///< Of the input. Padding is null.
   i64 taps = 0;
   i64 stride = 0;  ///< 1 or 2.
   i64 before = 0;  ///< Padding.
@@ -202,7 +202,6 @@ struct RowPlan {
   i64 depth = 0;
   i64 columns = 0;
   Activation activation{};
-
   Bounds bounds{};
   bool clamps = false;
   bool skips_zeros = false;  ///< The weights of an input that is zero need not be read.

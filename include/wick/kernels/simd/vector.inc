@@ -18,6 +18,14 @@ using DoubleBits [[gnu::vector_size(4 * lanes)]] = std::uint64_t;
 template <class V>
 using Real = std::conditional_t<std::is_same_v<V, Doubles>, double, float>;
 
+/// A sum of this size has no bits below the point, so its lowest bits are the whole number nearest to the other term.
+template <class V>
+inline constexpr Real<V> rounder = 1.5F / std::numeric_limits<Real<V>>::epsilon();
+
+/// With this one, they are that number as a biased exponent.
+template <class V>
+inline constexpr Real<V> exponent_rounder = rounder<V> + (std::numeric_limits<Real<V>>::max_exponent - 1);
+
 /// `scale * 2^rest`, where the scale is a whole power of two and the rest is from -1/2 to 1/2.
 struct SplitPower {
   Vector scale;

@@ -73,10 +73,10 @@ WICK_INLINE Vector at_most(Vector x, Vector high) { return __builtin_ia32_minps2
 /// The rest is needed first, and this way it does not wait for the exponent.
 WICK_INLINE SplitPower split_power(Vector x, float highest) {
   constexpr int nearest_without_flags = 8;
-  constexpr float rounder = 0x1.8p23F + 127;
   const Vector within = at_most(at_least(x, splat(-126)), splat(highest));
   const Vector whole = __builtin_ia32_roundps256(within, nearest_without_flags);
-  return {__builtin_bit_cast(Vector, __builtin_bit_cast(UnsignedIntegers, whole + rounder) << 23), within - whole};
+  const auto exponent = __builtin_bit_cast(UnsignedIntegers, whole + exponent_rounder<Vector>);
+  return {__builtin_bit_cast(Vector, exponent << 23), within - whole};
 }
 
 WICK_INLINE Integers add_pair_products(Halfwords a, Halfwords b) { return __builtin_ia32_pmaddwd256(a, b); }
