@@ -141,6 +141,12 @@ struct Editing {
   }
 };
 
+/// A function, since clang 16 cannot evaluate a template argument that has temporaries to destroy.
+template <class Source>
+constexpr bool succeeds() {
+  return Draft{Source::run()}.error.count == 0;
+}
+
 template <class Source>
 inline constexpr Draft draft{Source::run()};
 
@@ -231,7 +237,7 @@ inline constexpr auto static_trace = detail::static_graph<detail::Tracing<M, Spe
 /// its WICK_MODULE leaves out, is a compile error here.
 template <class M, auto... Specs>
 concept Traceable = requires { M{}; } && detail::has_method_for<M>(detail::request_for(Specs...)) &&
-                    std::bool_constant<detail::Draft{detail::Tracing<M, Specs...>::run()}.error.count == 0>::value;
+                    std::bool_constant<detail::succeeds<detail::Tracing<M, Specs...>>()>::value;
 
 /// A static graph after `Edit(graph)`, which the compiler runs on a `Graph&`. An edit that is refused is a compile
 /// error.
