@@ -184,6 +184,21 @@ TEST_CASE("a method that swaps or assigns its children cannot be traced, and jit
          "an interface cannot be assigned while it is being traced");
 }
 
+struct Emplacing {
+  std::optional<Interface<Step>> child{Moody{}};
+  WICK_MODULE(Emplacing, child);
+
+  Tensor forward(const Tensor& x) {
+    Tensor y = (*child)(x);
+    child.emplace(Moody{true});
+    return y;
+  }
+};
+
+TEST_CASE("a method that makes a new child in the place of the old one cannot be traced") {
+  CHECK_ERROR("child: the method moves or replaces this member", trace(Emplacing{}, two_floats));
+}
+
 struct Prescaled {
   Parameter weight{two_floats, 3.0};
   bool is_scaled = false;

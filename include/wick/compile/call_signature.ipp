@@ -56,7 +56,7 @@ WICK_LAZY_DECL Graph trace_signature(const AnyModule& module, const CallSignatur
   const std::optional<Leaves> results = copy->call(*name, placeholders_for(tracer, signature));
   if (!results)
     raise("the method ", *name, " does not take ", signature.function_name().substr(signature.method.size()));
-  check_unchanged(tracer, tree_of(*copy).type);
+  check_unchanged(tracer, tree_of(*copy));
   finish(tracer, *results);
   return Graph{std::move(tracer.ir())};
 }

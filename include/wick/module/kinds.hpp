@@ -42,14 +42,21 @@ class ErasedMember {
     if (member.is_withheld_) raise("a host method cannot ", use, ": call that from traced code, and pass the result");
   }
 
+  /// Whether it was constructed during that trace, perhaps in the very place of the member that the trace began with.
+  friend bool was_made_in(const ErasedMember& member, const Handler& tracer) { return member.maker_ == &tracer; }
+
  protected:
   ErasedMember() = default;
-  ErasedMember(const ErasedMember&) = default;
-  ErasedMember& operator=(const ErasedMember&) = default;
+  ErasedMember(const ErasedMember& other) : is_withheld_{other.is_withheld_} {}
+  ErasedMember& operator=(const ErasedMember& other) {  // NOLINT(bugprone-unhandled-self-assignment): one flag.
+    is_withheld_ = other.is_withheld_;
+    return *this;
+  }
   ~ErasedMember() = default;
 
  private:
   bool is_withheld_ = false;
+  const Handler* maker_ = context.tracer;
 };
 
 /// For an erased member's assignment, which is an error in a trace and does nothing in a dry run.

@@ -268,7 +268,8 @@ class GraphTracer final : public Handler {
   /// The first slot or erased member of `tree`, which has the traced type, that is not the one traced there, or -1.
   constexpr int first_replaced(const Tree& tree) const {
     for (int member = 0; member < sites_.size(); ++member) {
-      if (tree.sites[member].erased != sites_[member].erased) return member;
+      const ErasedMember* const erased = tree.sites[member].erased;
+      if (erased != sites_[member].erased || (erased && was_made_in(*erased, *this))) return member;
       if (!has_slot(tree.type.members[member].kind)) continue;
       const Content& content = content_of(*tree.sites[member].slot);
       if (content.kind != Content::Kind::slot || content.id != member) return member;

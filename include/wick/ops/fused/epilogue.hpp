@@ -32,8 +32,7 @@ constexpr bool epilogue_fits(const Rule& rule, int residual, const Type& result)
     return rule.fail("there is no activation ", rule.attributes[0]);
   if (rule.input_count <= residual) return true;
   const Type& added = rule.input(residual);
-  bool fits = added.dtype == result.dtype && added.shape.rank == result.shape.rank;
-  for (int dim = 0; fits && dim < result.shape.rank; ++dim) fits = !rule.differ(added.shape[dim], result.shape[dim]);
+  const bool fits = added.dtype == result.dtype && !rule.differ(added.shape, result.shape);
   return fits || rule.fail("the residual differs from the result: ", added.shape, " against ", result.shape);
 }
 
