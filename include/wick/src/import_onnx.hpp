@@ -6,6 +6,7 @@
 
 #include <wick/import/header.ipp>
 #include <wick/import/imported.ipp>
+#include <wick/import/load.ipp>
 #include <wick/import/onnx/operators.ipp>
 #include <wick/import/onnx/reader.ipp>
 #include <wick/src/require_switch.hpp>

@@ -1,6 +1,7 @@
 // An ONNX file as a model: its graphs become blocks, its functions are inlined, and its weights become members.
 #pragma once
 
+#include <wick/import/onnx/int8_values.hpp>
 #include <wick/import/onnx/quantized_graph.hpp>
 #include <wick/import/onnx/scopes.hpp>
 #include <wick/import/readers.hpp>

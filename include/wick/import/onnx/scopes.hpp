@@ -1,6 +1,7 @@
 // Which PyTorch module an ONNX node came from, as far as the exporter says.
 #pragma once
 
+#include <wick/import/builder.hpp>
 #include <wick/import/onnx/message.hpp>
 
 WICK_BEGIN_COMPACT

@@ -4,6 +4,7 @@
 #include <wick/import/readers.hpp>
 #include <wick/import/torch/exported_graph.hpp>
 #include <wick/import/torch/exported_sizes.hpp>
+#include <wick/import/torch/exported_weights.hpp>
 
 WICK_BEGIN_COMPACT
 namespace wick::detail::importer {

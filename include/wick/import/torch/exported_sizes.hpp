@@ -1,7 +1,8 @@
 // The dynamic sizes of a .pt2 model's inputs, and the conditions under which its graph is right.
 #pragma once
 
-#include <wick/import/torch/exported_weights.hpp>
+#include <wick/import/builder.hpp>
+#include <wick/import/torch/exported_json.hpp>
 #include <wick/import/torch/formula.hpp>
 
 WICK_BEGIN_COMPACT
