@@ -49,10 +49,7 @@ class ModelBuilder {
 
   /// Makes `bytes` of code a part of the model's identity.
   void mix(std::string_view bytes) { model.fingerprint = split_mix(model.fingerprint, hash_text(bytes)); }
-  void mix(const Tensor& constant) {
-    const View view = constant.view();
-    mix({static_cast<const char*>(view.data()), content_of(constant).type.bytes()});
-  }
+  void mix(const Tensor& constant) { mix(io::bytes_of(constant.view())); }
 
   /// A file can name the same bytes many times, by views or by calls of functions, and each is read anew.
   void count_bytes(std::size_t count) {

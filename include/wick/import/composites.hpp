@@ -3,6 +3,7 @@
 
 #include <wick/import/model.hpp>
 #include <wick/nn/recurrent_cells.hpp>
+#include <wick/tensor/numpy.hpp>
 #include <wick/trace/control.hpp>
 
 WICK_BEGIN_COMPACT
@@ -49,12 +50,6 @@ inline Sizes sizes_from(const Tensor& x, int first, int last) {
   Sizes sizes;
   for (int dim = first; dim < last; ++dim) sizes.push(x.size(dim));
   return sizes;
-}
-
-inline Tensor reversed(const Tensor& x) {
-  Dims order;
-  for (int dim = x.dim(); dim-- > 0;) order.push(dim);
-  return permute(x, order);
 }
 
 /// One number for each axis, from a list that has that many, one, or none.
@@ -114,6 +109,17 @@ inline Tensor average_pooled(int axes, const Tensor& x, const Windows& at, bool 
 }
 
 #undef WICK_BY_AXES
+
+/// The next state of a `kind` of cell, which is "lstm", "gru", or the nonlinearity of a plain one.
+inline Tensors cell_step(std::string_view kind, const Tensor& projected, const Tensors& state, const Tensor& weight,
+                         OptionalInput bias) {
+  if (state.size() != (kind == "lstm" ? 2U : 1U)) refuse("the state of this cell cannot have ", state.size(), " parts");
+  const Tensor from_hidden = linear(state[0], weight, bias);
+  if (kind == "gru") return {gru_update(projected, from_hidden, state[0])};
+  if (kind != "lstm") return {rnn_update(projected + from_hidden, kind)};
+  const auto [h, c] = lstm_update(projected + from_hidden, state[1]);
+  return {h, c};
+}
 
 /// One layer of a recurrent network in one direction, with PyTorch's order of gates.
 struct Sweep {

@@ -108,6 +108,8 @@ class Datum {
     return sizes.computed =
                to(sizes.words.dim() == 0 ? elements[0] : view_as(stack(elements), sizes.words), sizes.dtype);
   }
+  /// The same, but a number becomes a tensor without dimensions.
+  Tensor as_tensor() const { return is_number() ? tensor_of(scalar(), scalar().dtype(), {}) : tensor(); }
   DType dtype() const { return is_size_tensor() ? size_tensor().dtype : tensor().dtype(); }
   Sizes shape() const { return is_size_tensor() ? size_tensor().words.sizes() : tensor().sizes(); }
   OptionalInput maybe_tensor() const { return *this ? OptionalInput{tensor()} : OptionalInput{}; }

@@ -36,8 +36,7 @@ inline void check_input(const Port& port, const Tensor& input) {
 }
 
 inline void flatten_into(Tensors& results, const Datum& value, int depth = 0) {
-  if (value.is_tensor()) results.push_back(value.tensor());
-  else if (value.is_number()) results.push_back(tensor_of(value.scalar(), value.scalar().dtype(), {}));
+  if (value.is_tensor() || value.is_number()) results.push_back(value.as_tensor());
   else if (value.is_text() || depth > max_nesting) refuse("the model gives a result that is no tensor or number");
   if (!value.is_list()) return;
   const bool is_dictionary = value.container().kind == Items::Kind::dictionary;

@@ -27,6 +27,12 @@ inline void require_storable(const Datum& item, const Items* list, std::size_t& 
   for (const Datum& inner : item.items()) require_storable(inner, list, budget, depth + 1);
 }
 
+inline const Datum& storable(const Datum& item, const Items* list = nullptr) {
+  std::size_t budget = max_items;
+  require_storable(item, list, budget);
+  return item;
+}
+
 class Run;
 struct Call;
 
@@ -39,6 +45,17 @@ inline std::vector<std::string_view> pieces_of(std::string_view text, char separ
   for (std::size_t start = 0; !text.empty() && start <= text.size(); start += pieces.back().size() + 1)
     pieces.push_back(text.substr(start, text.find(separator, start) - start));
   return pieces;
+}
+
+/// Whether `name` is one of `names`, which spaces separate.
+inline bool is_among(std::string_view name, std::string_view names) {
+  return ranges::count(pieces_of(names), name) != 0;
+}
+
+/// The type that a format knows by `code`. `codes` are in the order of `DType`.
+inline std::optional<DType> dtype_with(i64 code, const i64 (&codes)[dtype_count]) {
+  const i64* const found = ranges::find(codes, code);
+  return found == std::end(codes) ? std::nullopt : std::optional{static_cast<DType>(found - codes)};
 }
 
 /// How one of a format's operators is made of wick's functions.

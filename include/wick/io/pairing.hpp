@@ -124,7 +124,7 @@ class Pairing {
  private:
   void pair(const NamedSlot& slot, const std::optional<Offer>& offer) {
     const Type& wanted = type_of_slot(slot);
-    // An attribute always has a value, and neither PyTorch nor wick 0.1 saved any.
+    // An attribute always has a value, and PyTorch saves none.
     const bool is_optional = slot.kind == MemberKind::attribute || is_step_counter(slot);
     if (offer && is_unused_state(slot, *offer)) {
       pairs.push_back({&slot, offer_of({}, wanted)});

@@ -22,33 +22,37 @@ inline std::string_view pickle_in(const zip::Archive& archive) {
   return found;
 }
 
+inline bool is_big_endian(zip::Archive& archive, std::string_view folder) {
+  const std::string name = joined(folder, "byteorder");
+  if (!archive.records().contains(name)) return false;
+  const Ref<Source> entry = archive.open(name);
+  const std::string text = entry->start(8);
+  const std::string_view order = text;
+  if (order != "big" && order != "little") entry->fail("damaged: the byte order is neither little nor big");
+  return order == "big";
+}
+
+/// Each storage is an entry in `subfolder` of `folder`. Both have their slash.
 class ArchiveStorages final : public Storages {
  public:
-  ArchiveStorages(zip::Archive& archive, std::string_view folder) : archive_{archive}, folder_{folder} {
-    const std::string name = joined(folder, "byteorder");
-    if (!archive.records().contains(name)) return;
-    const Ref<Source> entry = archive.open(name);
-    const std::string order = entry->start(8);
-    is_big_endian_ = std::string_view{order} == "big";
-    if (!is_big_endian_ && std::string_view{order} != "little")
-      entry->fail("damaged: the byte order is neither little nor big");
-  }
+  ArchiveStorages(zip::Archive& archive, std::string_view folder, std::string_view subfolder)
+      : archive_{archive}, start_{joined(folder, subfolder)}, is_big_endian_{is_big_endian(archive, folder)} {}
 
   void find(std::string_view key, std::size_t bytes, StoredTensor& stored) override {
-    stored.source = archive_.open(joined(folder_, "data/", key));
+    stored.source = archive_.open(joined(start_, key));
     stored.source->require(0, bytes, "the storage");
     stored.is_big_endian = is_big_endian_;
   }
 
  private:
   zip::Archive& archive_;
-  std::string_view folder_;
-  bool is_big_endian_ = false;
+  std::string start_;
+  bool is_big_endian_;
 };
 
 /// From torch.save since PyTorch 1.6, and from torch.jit.save: a pickle, and an entry for each storage.
 inline void read_archive(zip::Archive& archive, std::string_view pickle_name, Contents& contents) {
-  ArchiveStorages storages{archive, pickle_name.substr(0, pickle_name.find('/') + 1)};
+  ArchiveStorages storages{archive, pickle_name.substr(0, pickle_name.find('/') + 1), "data/"};
   const Ref<Source> data = archive.open(pickle_name);
   if (data->size() > pickle::max_bytes) data->fail("the pickle is beyond the limit of ", pickle::max_bytes, " bytes");
   data->verify(0, 0, nullptr);

@@ -100,15 +100,15 @@ inline Expression call_of(const Ir& ir, Node node, const std::vector<Expression>
     return Expression{concat(operands[0].within(0), '.', called.empty() ? name : called, '(', listed(arguments), ')')};
   };
   const auto from = [&](std::ptrdiff_t first) { return braced({attributes.begin() + first, attributes.end()}); };
-  const auto is_among = [&](std::string_view list) { return ranges::count(pieces_of(list), name) != 0; };
 
   if (!symbol_for(op).empty() && (op != Op::div || is_floating(ir.element_type(node))))
     return infix(operands[0], symbol_for(op), operands[1]);
-  if (words.empty() && is_among("pow where fmod atan2 floor ceil round trunc sign tan log1p expm1 log2 bitwise_xor"))
+  if (words.empty() &&
+      is_among(name, "pow where fmod atan2 floor ceil round trunc sign tan log1p expm1 log2 bitwise_xor"))
     return function(tensors.size(), {});
-  if (is_among("softmax log_softmax cumsum cumprod")) return function(1, attributes);
-  if (is_among("slice narrow select tril triu") || op == Op::to) return method(attributes);
-  if (is_among("sum mean amax amin any all") && words[0] != 0 &&
+  if (is_among(name, "softmax log_softmax cumsum cumprod")) return function(1, attributes);
+  if (is_among(name, "slice narrow select tril triu") || op == Op::to) return method(attributes);
+  if (is_among(name, "sum mean amax amin any all") && words[0] != 0 &&
       (op != Op::sum || ir.element_type(node) != DType::i32)) {
     Strings dims;
     for (int dim = 0; dim < max_rank; ++dim)

@@ -26,14 +26,13 @@ class Int8Values {
   bool follow(const Step& step, std::string_view type) {
     const bool moves = step.row->kind == Row::Kind::movement || type == "Identity";
     const bool quantizes = type == "QuantizeLinear";
-    const bool widens =
-        ranges::count(pieces_of("DequantizeLinear MatMulInteger ConvInteger Cast Shape Size"), type) > 0;
+    const bool widens = is_among(type, "DequantizeLinear MatMulInteger ConvInteger Cast Shape Size");
     const auto asked = step.attributes.find("output_dtype");
     bool gives_int8 = quantizes && asked != step.attributes.end() && asked->second.integer() == int8_type;
     if (quantizes && step.inputs.size() > 2 && step.inputs[2]) gives_int8 = contains(step.inputs[2]);
     for (std::size_t index = 0; index < step.inputs.size(); ++index) {
       if (!contains(step.inputs[index]) || widens || (quantizes && index == 2)) continue;
-      if (!moves || (type != "Concat" && (type == "Where") == (index == 0))) return false;
+      if (!moves || !moves_input(type, index)) return false;
       gives_int8 = true;
     }
     for (const Datum& result : step.results)

@@ -148,19 +148,9 @@ struct Gates {
   }
 };
 
-/// The step of a cell with `gates` gates: 1 for a plain one, 3 for a GRU and 4 for an LSTM.
-inline Tensors cell_step(const Call& a, std::size_t gates, const Gates& own, const Tensor& projected,
-                         const Tensors& state) {
+/// The step of a GRU without `linear_before_reset`, which PyTorch lacks: it resets the state before the product.
+inline Tensors early_reset_step(const Gates& own, const Tensor& projected, const Tensors& state) {
   const Tensor from_hidden = linear(state[0], own.hidden, own.hidden_bias);
-  const Datum& activations = a.attribute("activations");
-  if (gates == 1)
-    return {
-        rnn_update(projected + from_hidden, activations && activations.items()[0].text() == "Relu" ? "relu" : "tanh")};
-  if (gates == 4) {
-    const auto [h, c] = lstm_update(projected + from_hidden, state[1]);
-    return {h, c};
-  }
-  if (flag(a, "linear_before_reset")) return {gru_update(projected, from_hidden, state[0])};
   const auto [reset, update, candidate] = chunk<3>(projected, -1);
   const auto from_state = chunk<3>(from_hidden, -1);
   const Tensor again = linear(sigmoid(reset + from_state[0]) * state[0], own.hidden, own.hidden_bias);
@@ -170,10 +160,11 @@ inline Tensors cell_step(const Call& a, std::size_t gates, const Gates& own, con
 
 inline Tensors recurrent(const Call& a, const Integers& order, std::string_view usual) {
   const std::string_view direction = choice(a, "direction", "forward reverse bidirectional");
+  std::string_view kind = order.size() == 4 ? "lstm" : order.size() == 3 ? "gru" : "tanh";
   if (const Datum& activations = a.attribute("activations")) {
-    const std::vector<std::string_view> names = pieces_of(
-        activations.items().empty() || activations.items()[0].text() != "Relu" || order.size() > 1 ? usual : "Relu");
     if (activations.items().empty()) refuse("the list of activations is empty");
+    if (kind == "tanh" && activations.items()[0].text() == "Relu") kind = "relu";
+    const std::vector<std::string_view> names = pieces_of(kind == "relu" ? "Relu" : usual);
     for (std::size_t at = 0; const Datum& name : activations.items())
       if (name.text() != names[at++ % names.size()])
         refuse("wick imports this layer only with the activations ", usual);
@@ -189,7 +180,8 @@ inline Tensors recurrent(const Call& a, const Integers& order, std::string_view 
     for (std::size_t input = 5; input < 4 + parts.size(); ++input)
       state.push_back(a[input] ? time_first(a(input))[way] : zeros({x.size(1), own.hidden.size(1)}, x.dtype()));
     const auto step = [&](const Tensor& projected, const Tensors& now) {
-      return cell_step(a, order.size(), own, projected, now);
+      if (kind == "gru" && !flag(a, "linear_before_reset")) return early_reset_step(own, projected, now);
+      return cell_step(kind, projected, now, own.hidden, own.hidden_bias);
     };
     const Sweep sweep{step, way == 1 || direction == "reverse"};
     parts[0].push_back(sweep.run(linear(x, own.input, own.input_bias), state, a[4].maybe_tensor()));

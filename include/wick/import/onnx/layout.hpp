@@ -223,7 +223,7 @@ WICK_HIDDEN inline constexpr Row layout_rows[] = {
     WICK_ROW_OF(movement, "Unsqueeze", "axes", unsqueezed(a)),
     WICK_ROW_OF(movement, "Squeeze", "axes", squeezed(a)),
     WICK_ROW_OF(movement, "Transpose", "perm",
-                a.attribute("perm") ? permute(a(0), a.attribute("perm").dims()) : reversed(a(0))),
+                a.attribute("perm") ? permute(a(0), a.attribute("perm").dims()) : np::transpose(a(0))),
     WICK_ROW_OF(movement, "Expand", "", expanded(a(0), a[1].sizes())),
     WICK_ROW_OF(movement, "Tile", "", repeat(a(0), a[1].sizes())),
     WICK_ROW_OF(movement, "Slice", "", sliced(a)),

@@ -17,9 +17,11 @@ inline constexpr std::string_view type_names =
 inline constexpr i64 int8_type = 3;
 inline constexpr i64 data_types[dtype_count] = {1, 11, 6, 7, 2, 9, 10, 16};
 
-inline std::optional<DType> dtype_of(i64 data_type) {
-  const i64* const found = ranges::find(data_types, data_type);
-  return found == std::end(data_types) ? std::nullopt : std::optional{static_cast<DType>(found - data_types)};
+inline std::optional<DType> dtype_of(i64 data_type) { return dtype_with(data_type, data_types); }
+
+/// Whether an operator of the kind `movement` takes elements of its result from input `index`.
+inline bool moves_input(std::string_view type, std::size_t index) {
+  return type == "Concat" || (type == "Where" ? index > 0 : index == 0);
 }
 
 }  // namespace wick::detail::importer::onnx

@@ -110,8 +110,7 @@ class ModelReader {
       const Message node{view.bytes};
       const std::string_view type = view.type;
       const bool has_settings =
-          view.has_grid() ||
-          ranges::count(pieces_of("Resize Pad Clip Pow Dropout OneHot Reshape Expand Slice Split"), type) != 0;
+          view.has_grid() || is_among(type, "Resize Pad Clip Pow Dropout OneHot Reshape Expand Slice Split");
       for (std::size_t index = 0; const std::string_view input : view.inputs) {
         if (const auto found = initializers_.find(input); found != initializers_.end()) {
           found->second.is_setting |= type == "Range" || (has_settings && index > 0);
@@ -298,7 +297,7 @@ class ModelReader {
     if (!step.row && !is_constant)
       builder_.unsupported(joined("the operator ", domain, domain.empty() ? "" : ".", type), name);
     for (const auto& [key, message] : attributes_of(node, names)) {
-      if (step.row && (key.empty() || ranges::count(pieces_of(step.row->parameters), key) == 0))
+      if (step.row && (key.empty() || !is_among(key, step.row->parameters)))
         builder_.unsupported(joined(type, " with the attribute ", key), name);
       const Datum& value = step.attributes[key] = attribute_value(Message{message}, names, name);
       if (step.row) check_attribute(type, key, value, name);

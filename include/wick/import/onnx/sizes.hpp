@@ -57,7 +57,7 @@ inline Datum moved_sizes(const Call& call) {
   std::vector<Size> symbols;
   DType dtype = DType::i64;
   for (std::size_t index = 0; index < call.inputs.size(); ++index) {
-    if (name != "Concat" && (name == "Where" ? index == 0 : index > 0)) {
+    if (!moves_input(name, index)) {
       if (!is_known(call[index])) return {};
       continue;
     }
@@ -115,8 +115,7 @@ inline Datum combined_sizes(const Call& call) {
 inline Datum computed_on_sizes(const Call& call) {
   const std::string_view name = call.step.row->names;
   if (call.step.row->kind == Row::Kind::movement) return moved_sizes(call);
-  if (ranges::count(pieces_of("Add Sub Mul Div Mod Pow Min Max Equal Less Greater LessOrEqual GreaterOrEqual"), name) !=
-      0)
+  if (is_among(name, "Add Sub Mul Div Mod Pow Min Max Equal Less Greater LessOrEqual GreaterOrEqual"))
     return combined_sizes(call);
   if (!call[0].is_size_tensor()) return {};
   SizeTensor sizes = call[0].size_tensor();

@@ -180,7 +180,7 @@ inline std::vector<Stretch> stretches_of(const Call& a) {
   for (std::size_t at = 0; const Size& axis : axes) {
     Stretch each{wrap_dim(a(0), axis.value(), "Resize"), a(0).size(axis)};
     if (sizes.empty()) each.scale = each.factor = factors[at];
-    if (!(sizes.empty() ? each.factor > 0 && each.factor < 1e9 : true)) refuse("a factor is out of range");
+    if (sizes.empty() && !(each.factor > 0 && each.factor < 1e9)) refuse("a factor is out of range");
     each.after = sizes.empty() ? scaled_size(each.before, each.factor) : sizes[at];
     if (!sizes.empty()) each.scale = Scalar{each.after} * 1.0 / each.before;
     if (sizes.empty() ? each.factor != 1 : word_of(each.after) != word_of(each.before)) all.push_back(each);

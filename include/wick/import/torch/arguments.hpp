@@ -13,9 +13,9 @@ namespace wick::detail::importer::aten {
 
 inline std::optional<DType> maybe_dtype(const Datum& code) {
   if (!code) return std::nullopt;
-  const i64* const found = ranges::find(scalar_types, code.integer());
-  if (found == std::end(scalar_types)) refuse("wick lacks the element type with PyTorch's number ", code.integer());
-  return static_cast<DType>(found - scalar_types);
+  const std::optional<DType> dtype = dtype_with(code.integer(), scalar_types);
+  if (!dtype) refuse("wick lacks the element type with PyTorch's number ", code.integer());
+  return dtype;
 }
 
 inline DType dtype_or(const Datum& code, DType otherwise) { return maybe_dtype(code).value_or(otherwise); }

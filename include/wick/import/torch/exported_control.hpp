@@ -10,8 +10,7 @@ namespace wick::detail::importer::pt2 {
 
 inline Tensors tensors_of(const Data& values) {
   Tensors all;
-  for (const Datum& value : values)
-    all.push_back(value.is_number() ? tensor_of(value.scalar(), value.scalar().dtype(), {}) : value.tensor());
+  for (const Datum& value : values) all.push_back(value.as_tensor());
   return all;
 }
 

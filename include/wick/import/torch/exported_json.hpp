@@ -52,8 +52,7 @@ inline std::pair<std::string_view, const Json&> choice_of(const Json& json) {
 /// The schema's numbers for element types, in the order of `DType`.
 inline std::optional<DType> dtype_of(const Json& number) {
   static constexpr i64 numbers[dtype_count] = {7, 8, 4, 5, 1, 12, 6, 13};
-  const i64* const found = ranges::find(numbers, integer_of(number));
-  return found == std::end(numbers) ? std::nullopt : std::optional{static_cast<DType>(found - numbers)};
+  return dtype_with(integer_of(number), numbers);
 }
 
 inline std::string type_name_of(const Json& number) {

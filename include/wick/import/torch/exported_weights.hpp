@@ -20,9 +20,8 @@ inline std::string whole_entry(io::zip::Archive& archive, std::string_view name,
 class Weights {
  public:
   Weights(io::zip::Archive& archive, std::string_view folder, ModelBuilder& builder)
-      : archive_{archive}, builder_{builder} {
+      : archive_{archive}, builder_{builder}, is_big_endian_{io::torch::is_big_endian(archive, folder)} {
     const auto has = [&](std::string_view name) { return archive.records().contains(joined(folder, name)); };
-    is_big_endian_ = has("byteorder") && whole_entry(archive, joined(folder, "byteorder"), 8) == "big";
     for (const std::string_view kind : {"weights", "constants"}) {
       const std::string place = joined("data/", kind, '/');
       const std::string config = joined(place, "model_", kind, "_config.json");
@@ -95,7 +94,7 @@ class Weights {
 
   io::zip::Archive& archive_;
   ModelBuilder& builder_;
-  bool is_big_endian_ = false;
+  bool is_big_endian_;
   std::vector<std::pair<std::string, Json>> configs_;
   std::vector<std::string> nested_;
   std::vector<Checkpoint> checkpoints_;

@@ -140,17 +140,6 @@ inline Tensor attention(const Call& a) {
                                       a[7].flag(), a.run.generator());
 }
 
-/// The next state of a `kind` of cell, which is "lstm", "gru", or the nonlinearity of a plain one.
-inline Tensors cell_step(std::string_view kind, const Tensor& projected, const Tensors& state, const Tensor& weight,
-                         OptionalInput bias) {
-  if (state.size() != (kind == "lstm" ? 2U : 1U)) refuse("the state of this cell cannot have ", state.size(), " parts");
-  const Tensor from_hidden = linear(state[0], weight, bias);
-  if (kind == "gru") return {gru_update(projected, from_hidden, state[0])};
-  if (kind != "lstm") return {rnn_update(projected + from_hidden, kind)};
-  const auto [h, c] = lstm_update(projected + from_hidden, state[1]);
-  return {h, c};
-}
-
 inline Tensors state_of(const Datum& hidden) { return hidden.is_list() ? hidden.tensors() : Tensors{hidden.tensor()}; }
 
 inline Datum cell(const Call& a, std::string_view kind) {

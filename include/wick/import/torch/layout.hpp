@@ -122,7 +122,7 @@ WICK_HIDDEN inline constexpr Row layout_rows[] = {
     WICK_ROW_OF(view, "swapaxes", "self axis0 axis1", transpose(a(0), a[1].integer(), a[2].integer())),
     WICK_ROW_OF(view, "t", "self", t(a(0))),
     WICK_ROW_OF(view, "mT", "self", transpose(a(0), -1, -2)),
-    WICK_ROW_OF(view, "numpy_T", "self", reversed(a(0))),
+    WICK_ROW_OF(view, "numpy_T", "self", np::transpose(a(0))),
     WICK_ROW_OF(view, "movedim.int movedim.intlist moveaxis.int moveaxis.intlist", "self source destination",
                 movedim(a(0), a[1].dims(), a[2].dims())),
     WICK_ROW_OF(view, "expand broadcast_to", "self size implicit", expand(a(0), a[1].sizes())),

@@ -17,7 +17,7 @@ inline Datum random_dropout(const Call& a, bool whole_channels) {
 #define WICK_UNARY(name) WICK_ROW(#name, "self", name(a(0))),
 #define WICK_BINARY(name, names) WICK_ROW(names, "self other", name(left(a), a[1].operand()))
 #define WICK_OVERLOADS(name) WICK_BINARY(name, #name ".Tensor " #name ".Scalar")
-#define WICK_LOGIC(name, symbol)                                                                              \
+#define WICK_LOGIC(name)                                                                                      \
   WICK_BINARY(bitwise_##name,                                                                                 \
               "bitwise_" #name ".Tensor bitwise_" #name ".Scalar __" #name "__.Tensor __" #name "__.Scalar"), \
       WICK_ROW("logical_" #name, "self other", logical_##name(a(0), a(1)))
@@ -31,7 +31,7 @@ WICK_HIDDEN inline constexpr Row pointwise_rows[] = {
     WICK_UNARY(hardswish) WICK_UNARY(selu) WICK_UNARY(log_sigmoid)
     WICK_OVERLOADS(mul), WICK_OVERLOADS(div), WICK_OVERLOADS(remainder), WICK_OVERLOADS(fmod),
     WICK_OVERLOADS(eq), WICK_OVERLOADS(ne), WICK_OVERLOADS(lt), WICK_OVERLOADS(le), WICK_OVERLOADS(gt), WICK_OVERLOADS(ge),
-    WICK_LOGIC(and, &), WICK_LOGIC(or, |), WICK_LOGIC(xor, ^),
+    WICK_LOGIC(and), WICK_LOGIC(or), WICK_LOGIC(xor),
     // clang-format on
     WICK_BINARY(mul, "multiply.Tensor multiply.Scalar"),
     WICK_BINARY(div, "true_divide.Tensor true_divide.Scalar divide.Tensor divide.Scalar"),

@@ -56,13 +56,13 @@ inline Datum fill_before_5(const Call& a) {
 WICK_HIDDEN inline constexpr Row lacking_row =
     WICK_ROW("", "", (refuse("wick lacks the operator ", a.step.name), Datum{}));
 
-class ScriptReader : io::torch::Storages {
+class ScriptReader {
  public:
   ScriptReader(io::zip::Archive& archive, std::string_view folder, ModelBuilder& builder)
       : archive_{archive}, folder_{folder}, builder_{builder} {}
 
   void read() {
-    if (has("byteorder") && open("byteorder")->start(8) == "big") refuse("the file is big-endian; save it again");
+    if (io::torch::is_big_endian(archive_, folder_)) refuse("the file is big-endian; save it again");
     const std::string operators = open(has(".data/version") ? ".data/version" : "version")->start(8);
     std::from_chars(operators.data(), operators.data() + operators.size(), operator_version_);
     if (operator_version_ < 1 || operator_version_ > 10)
@@ -72,17 +72,17 @@ class ScriptReader : io::torch::Storages {
     io::pickle::Reader code_reader{*code, true};
     const Pickled& functions = code_reader.read();
     builder_.mix(code->start(code->size()));
-    version_ = integer(part(functions, 0));
-    if (version_ < first_version || version_ > last_version)
-      refuse("its bytecode has version ", version_, ", and wick reads versions ", first_version, " to ", last_version);
-    storages_ = version_ == 4 ? "bytecode/" : "constants/";
+    const i64 version = integer(part(functions, 0));
+    if (version < first_version || version > last_version)
+      refuse("its bytecode has version ", version, ", and wick reads versions ", first_version, " to ", last_version);
+    subfolder_ = version == 4 ? "bytecode/" : "constants/";
     const Ref<io::Source> data = open("data.pkl");
     io::pickle::Reader data_reader{*data, true};
     const Pickled& self = data_reader.read();
     const std::string prefix = joined(class_of(self), '.');
     for (const Pickled* function : Span{functions.items}.subspan(1)) read_function(*function, prefix, self);
 
-    storages_ = "data/";
+    subfolder_ = "data/";
     script_->self = value_of(self, {0, ""}, 0);
     if (builder_.model.methods.empty()) builder_.damaged("it has no method");
   }
@@ -100,11 +100,6 @@ class ScriptReader : io::torch::Storages {
     Ref<io::Source> entry = archive_.open(joined(folder_, name));
     if (name.ends_with(".pkl") && entry->size() <= io::pickle::max_bytes) entry->verify(0, 0, nullptr);
     return entry;
-  }
-
-  void find(std::string_view key, std::size_t bytes, io::StoredTensor& stored) override {
-    stored.source = open(joined(storages_, key));
-    stored.source->require(0, bytes, "the storage");
   }
 
   const Pickled& part(const Pickled& tuple, std::size_t index) const {
@@ -179,7 +174,8 @@ class ScriptReader : io::torch::Storages {
 
   Datum tensor_of(const List<Pickled*>& arguments, const Owner& owner) {
     io::StoredTensor stored{archive_.source()};
-    io::torch::rebuild_tensor(*archive_.source(), owner.name, arguments, *this, stored);
+    io::torch::ArchiveStorages storages{archive_, folder_, subfolder_};
+    io::torch::rebuild_tensor(*archive_.source(), owner.name, arguments, storages, stored);
     if (!stored.obstacle.empty())
       return builder_.unsupported(joined("a tensor that ", stored.obstacle), owner.name), Datum{};
     // A recurrent layer also holds its weights in a list.
@@ -290,7 +286,7 @@ class ScriptReader : io::torch::Storages {
                            is_certain);
       step = {&lacking_row, lacking_row.apply};
     }
-    if (operator_version_ < 4 && ranges::count(pieces_of("div.Tensor div.Scalar div_.Tensor div_.Scalar"), key) != 0)
+    if (operator_version_ < 4 && is_among(key, "div.Tensor div.Scalar div_.Tensor div_.Scalar"))
       step.apply = divide_before_4;
     if (operator_version_ < 5 && key == "full") step.apply = fill_before_5;
     if (count < 0) count = key == "gelu" && operator_version_ < 10 ? 1 : argument_count(key, *step.row);
@@ -366,7 +362,7 @@ class ScriptReader : io::torch::Storages {
       const std::size_t count = type.starts_with("Tuple[") ? pieces_of(type, ',').size() : 1;
       std::string tuple = "Tuple[Tensor";
       for (std::size_t at = 1; at < count; ++at) tuple += ",Tensor";
-      if (ranges::count(pieces_of("Tensor int float bool"), type) == 0 && type != tuple + ']')
+      if (!is_among(type, "Tensor int float bool") && type != tuple + ']')
         builder_.unsupported(lacking = joined("an argument of the type ", type), function, name == "forward");
       for (std::size_t at = 0; at < count; ++at)
         method.inputs.push_back(
@@ -396,9 +392,8 @@ class ScriptReader : io::torch::Storages {
   std::string_view folder_;
   ModelBuilder& builder_;
   std::shared_ptr<Script> script_ = std::make_shared<Script>();
-  const char* storages_ = "";
-  i64 version_ = 0;
-  i64 branches_end_ = 0;  ///< Up to here, the present function is inside a branch.
+  const char* subfolder_ = "";  ///< That of the storages of the pickle that is being read.
+  i64 branches_end_ = 0;        ///< Up to here, the present function is inside a branch.
   int operator_version_ = 0;
   ByName<Datum> tensors_;
   std::set<std::pair<const Pickled*, std::size_t>> assigned_;

@@ -83,8 +83,7 @@ struct Carried {
   void add(const Data& values, int depth) {
     if (depth > max_nesting) refuse("lists are nested beyond the limit of ", max_nesting);
     for (const Datum& value : values) {
-      if (value.is_tensor()) leaves.push_back(value.tensor());
-      if (value.is_number()) leaves.push_back(tensor_of(value.scalar(), value.scalar().dtype(), {}));
+      if (value.is_tensor() || value.is_number()) leaves.push_back(value.as_tensor());
       form += value.is_tensor()   ? "t"
               : value.is_number() ? "n"
               : value.is_text()   ? joined('"', value.text(), '"')
@@ -234,10 +233,8 @@ class Machine {
     Data& slots = slots_of(operands[0]);
     const Datum& value = operands[1];
     if (operands[0].container().branch == Variable::branch && slot < max_items) {
-      std::size_t budget = max_items;
-      require_storable(value, &operands[0].container(), budget);
       slots.resize(std::max(slots.size(), slot + 2));
-      slots[slot + 1] = value;
+      slots[slot + 1] = storable(value, &operands[0].container());
       return;
     }
     store(item_at(slots, static_cast<i64>(slot) + 1), value);

@@ -39,12 +39,6 @@ inline Datum holds_item(const Datum& list, const Datum& item) {
   return found;
 }
 
-inline const Datum& storable(const Datum& item, const Items* list = nullptr) {
-  std::size_t budget = max_items;
-  require_storable(item, list, budget);
-  return item;
-}
-
 /// A list that is about to change.
 inline Data& changed(const Datum& list) {
   if (list.container().branch != Variable::branch)
