@@ -67,5 +67,27 @@ TEST_CASE("an operator that has changed its meaning is that of the file's versio
   CHECK(import_model(kept("divide_10.ptl"))(sevens)[0] == Elements{{3.5, -3.5}});
 }
 
+TEST_CASE("an ONNX weight that is also a result is not kept transposed") {
+  const float elements[] = {1, 2, 3, 4};
+  Proto weight = Proto{}.number(1, 2).number(1, 2).number(2, 1).text(8, "val_0");
+  weight.text(9, {reinterpret_cast<const char*>(elements), sizeof elements});
+  Proto graph = Proto{}.message(1, onnx_node("MatMul", {"x", "val_0"}, "y").text(3, "/layer/MatMul"));
+  graph.message(5, weight).message(12, Proto{}.text(1, "val_0"));
+  const Tensors results = detail::importer::import_bytes(onnx_model(graph))(Tensors{ones({2})});
+  CHECK(results[0].flatten() == Elements{{1, 2, 3, 4}});
+  CHECK(results[1] == Elements{{4, 6}});
+}
+
+TEST_CASE("an ONNX slice takes one element with the largest step in either direction") {
+  const auto sliced = [](std::int64_t start, std::int64_t step) {
+    Proto graph = Proto{}.message(1, onnx_node("Slice", {"x", "start", "step", "", "step"}, "y"));
+    for (const auto& [name, value] : {std::pair{"start", start}, {"step", step}})
+      graph.message(5, Proto{}.number(1, 1).number(2, 7).number(7, value).text(8, name));
+    return detail::importer::import_bytes(onnx_model(graph))(Tensors{tensor({5.F, 6.F})})[0];
+  };
+  CHECK(sliced(0, std::numeric_limits<std::int64_t>::max()) == Elements{{5}});
+  CHECK(sliced(1, std::numeric_limits<std::int64_t>::min()) == Elements{{6}});
+}
+
 }  // namespace
 }  // namespace wick::test

@@ -45,6 +45,16 @@ TEST_CASE("a size takes its bound from the options, then the file, then the defa
   CHECK_ERROR("pass specs or examples", compile(import_model(kept("Pointwise/scripted.ptl"))));
 }
 
+TEST_CASE("two sizes stay two if their names differ only beyond the length of a dimension's name") {
+  Proto shape;
+  for (const std::string end : {"rows", "columns"}) shape.message(1, Proto{}.text(2, std::string(40, 'n') + end));
+  const Proto type = Proto{}.message(1, Proto{}.number(1, 1).message(2, shape));
+  Proto graph = Proto{}.message(1, onnx_node("Neg", {"wide"}, "y"));
+  graph.message(11, Proto{}.text(1, "wide").message(2, type));
+  Instance instance{compile(detail::importer::import_bytes(onnx_model(graph), {.default_bound = 4}))};
+  CHECK(instance.run(ones({2, 3}), ones({2})) == Near{-ones({2, 3})});
+}
+
 TEST_CASE("the conditions of an export hold eagerly and in a program, and a written input is a further result") {
   // x has 3 to 6 elements, and y twice as many. The model doubles y in place, and gives x + 1.
   Imported net = import_model(kept("bounded.pt2"));

@@ -447,6 +447,31 @@ class Masking(nn.Module):
         )
 
 
+@program(("b", 4), ("b", 4), formats=(*PT2, "traced.ptl"), kept=PT2[:1])
+class Losses(nn.Module):
+    def forward(self, x, y):
+        return (
+            F.huber_loss(x, y, reduction="none", delta=0.7),
+            F.smooth_l1_loss(x, y, reduction="sum", beta=0.6),
+            F.kl_div(x.log_softmax(1), y.softmax(1), reduction="batchmean"),
+            F.kl_div(x.log_softmax(1), y.log_softmax(1), reduction="none", log_target=True),
+            F.binary_cross_entropy(x.sigmoid(), y.sigmoid(), y.abs()),
+        )
+
+
+@program((3,), formats=["scripted.ptl"], kept=["scripted.ptl"])
+class Negated(nn.Module):
+    """Two attributes view the same bytes, and are not tied."""
+
+    def __init__(self):
+        super().__init__()
+        self.plain = torch.randn(3)
+        self.negated = torch._neg_view(self.plain)
+
+    def forward(self, x):
+        return x * self.plain + self.negated
+
+
 def write(root, name, keeps):
     model, shapes, formats, kept = PROGRAMS[name]
     torch.manual_seed(2)

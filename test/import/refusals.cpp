@@ -84,6 +84,20 @@ TEST_CASE("a file beyond a limit is refused") {
   CHECK_ERROR("times the bytes that it stores", import_bytes(model));
 }
 
+TEST_CASE("a .pt2 size that is the bare word Symbol is a variable like any other") {
+  std::string bytes = read_file(kept("bounded.pt2"));
+  // The function loses its arguments, and the entries their checksums.
+  for (std::size_t at = 0; (at = bytes.find("\"Symbol(", at)) != std::string::npos; ++at) {
+    const std::size_t count = bytes.find('"', at + 1) - at - 7;
+    bytes.replace(at + 7, count, count, ' ');
+  }
+  for (std::size_t at = 0; (at = bytes.find("PK\1\2", at)) != std::string::npos; ++at)
+    bytes.replace(at + 16, 4, 4, '\0');
+  Imported net = import_bytes(bytes);
+  CHECK_CONTAINS(net.describe(), "x: f32[x.0]");
+  CHECK(net(Tensors{ones({3}), ones({6})})[0] == Elements{{2, 2, 2}});
+}
+
 TEST_CASE("a damaged file is refused or read, and never more") {
   std::mt19937 random{1};  // NOLINT(cert-msc32-c, cert-msc51-cpp): the cases must not change.
   for (const std::string name : {"Branch/exported.pt2", "Scripted/scripted.onnx", "Attributes/scripted.ptl"}) {

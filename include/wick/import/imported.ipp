@@ -77,6 +77,13 @@ inline const Model& model_of(const Imported& module) {
   return *module.wick_model;
 }
 
+/// Dimensions with one name have one size, so a name that is too long for a `Dimension` ends in a hash of the whole.
+inline std::string short_name(const std::string& name) {
+  if (name.size() <= Dimension::max_name) return name;
+  const std::string end = joined('_', static_cast<std::uint32_t>(split_mix(hash_text(name), 0)));
+  return name.substr(0, Dimension::max_name - end.size()) + end;
+}
+
 /// A graph borrows the name of its method, and may outlive the model.
 inline const char* lasting_name(std::string_view name) {
   static std::mutex mutex;
@@ -175,7 +182,7 @@ WICK_DECL std::vector<Spec> Imported::input_specs(std::string_view method) const
                       ", has no bound: give import_model {.bounds = {wick::dim(\"", size.name,
                       "\", 64)}} or a default_bound");
       dimension.size = bound == model.bounds.end() ? *model.default_bound : bound->second;
-      size.name.copy(dimension.name, Dimension::max_name);
+      detail::importer::short_name(size.name).copy(dimension.name, Dimension::max_name);
     }
   }
   return specs;

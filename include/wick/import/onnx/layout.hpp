@@ -73,7 +73,7 @@ inline Tensor sliced(const Call& a) {
   Tensor x = a(0);
   for (std::size_t index = 0; index < starts.size(); ++index) {
     const i64 dim = a[3] ? axes[index] : static_cast<i64>(index);
-    const i64 step = a[4] ? steps[index] : 1;
+    const i64 step = a[4] ? std::clamp(steps[index], -max_elements, max_elements) : 1;
     const auto near = [](const Size& at) {
       return at.is_symbolic() ? at : std::clamp(at.value(), -max_elements, max_elements);
     };

@@ -43,7 +43,7 @@ class ModelReader {
       initializers_[std::string{Message{bytes}.text(tensor_proto::name)}].bytes = bytes;
     const QuantizedGraph rewritten{graph, builder_};
     for (const auto& [name, weight] : rewritten.weights) initializers_[name].quantized = weight;
-    survey(rewritten.nodes, 0);
+    survey(graph, rewritten.nodes, 0);
     for (const std::string_view bytes : graph.texts(graph_proto::input)) {
       const Message input{bytes};
       if (initializers_.contains(input.text(1))) continue;
@@ -103,8 +103,11 @@ class ModelReader {
   }
 
   /// Notes how the initializers are used.
-  void survey(const std::vector<NodeView>& nodes, std::size_t depth) {
+  void survey(const Message& graph, const std::vector<NodeView>& nodes, std::size_t depth) {
     builder_.require_shallow(depth, "graphs");
+    for (const std::string_view output : graph.texts(graph_proto::output))
+      if (const auto found = initializers_.find(Message{output}.text(1)); found != initializers_.end())
+        found->second.is_only_multiplied = false;
     for (const NodeView& view : nodes) {
       if (view.is_dropped) continue;
       const Message node{view.bytes};
@@ -119,8 +122,10 @@ class ModelReader {
         }
         ++index;
       }
-      for (const std::string_view attribute : node.texts(node_proto::attribute))
-        survey(views_of(Message{attribute}.message(attribute_proto::g).texts(graph_proto::node)), depth + 1);
+      for (const std::string_view attribute : node.texts(node_proto::attribute)) {
+        const Message nested = Message{attribute}.message(attribute_proto::g);
+        survey(nested, views_of(nested.texts(graph_proto::node)), depth + 1);
+      }
     }
   }
 

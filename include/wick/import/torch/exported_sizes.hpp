@@ -22,7 +22,7 @@ class Conditions {
       } else {
         const std::string label = joined(name, '.', place.dim);
         const Formula formula = FormulaParser::parse(text_of(value.at("expr_str")));
-        port.push_back({-1, formula.head == "Symbol" ? formula.operands[0].head : label});
+        port.push_back({-1, formula.symbol() ? *formula.symbol() : label});
         dynamic_.push_back({place, formula, port.back().name, label});
       }
     }
@@ -69,7 +69,7 @@ class Conditions {
     ByName<Datum> symbols;
     const auto lookup = [&](const std::string& name) { return symbols[name]; };
     for (const Dynamic& size : dynamic_)
-      if (size.formula.head == "Symbol") symbols.try_emplace(size.formula.operands[0].head, size_at(size.place));
+      if (const std::string* symbol = size.formula.symbol()) symbols.try_emplace(*symbol, size_at(size.place));
     for (const Dynamic& size : dynamic_) {
       std::vector<std::string> names;
       size.formula.list_variables(names);

@@ -67,6 +67,9 @@ struct Formula {
     return result;
   }
 
+  /// The name of a lone symbol, or null for any other formula.
+  const std::string* symbol() const { return head == "Symbol" && !operands.empty() ? &operands[0].head : nullptr; }
+
   void list_variables(std::vector<std::string>& names) const {
     if (!number && operands.empty() && ranges::count(names, head) == 0) names.push_back(head);
     for (const Formula& operand : operands) operand.list_variables(names);

@@ -179,7 +179,8 @@ class ScriptReader {
     if (!stored.obstacle.empty())
       return builder_.unsupported(joined("a tensor that ", stored.obstacle), owner.name), Datum{};
     // A recurrent layer also holds its weights in a list.
-    Datum& known = tensors_[joined(stored.source->name(), ' ', stored.offset, stored.type, stored.strides)];
+    Datum& known =
+        tensors_[joined(stored.source->name(), ' ', stored.offset, stored.type, stored.strides, stored.is_negated)];
     if (known) return known;
     const Tensor tensor = builder_.read_tensor(stored, owner.name);
     if (owner.scope < 0) return builder_.mix(tensor), known = Datum::constant(tensor);
