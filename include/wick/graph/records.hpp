@@ -6,6 +6,7 @@
 #pragma once
 
 #include <wick/core/concrete_type.hpp>
+#include <wick/core/node_kind.hpp>
 #include <wick/ops/primitive.hpp>
 #include <wick/ops/selection.hpp>
 
@@ -16,27 +17,7 @@ enum class Node : int { none = -1 };
 enum class Value : int { none = -1 };
 enum class Region : int { none = -1, root = 0 };
 
-enum class NodeKind : std::uint8_t {
-  placeholder,    ///< An input of the graph or of a region.
-  get_attr,       ///< Reads a slot of the module.
-  set_attr,       ///< Writes its operand to a slot.
-  constant,       ///< A tensor that was real when it was met.
-  call_function,  ///< Applies an operator.
-  call_method,    ///< Calls a method of a member that is not traced through.
-  call_module,    ///< Calls a leaf module, or without a target something that has a name. Its region is the body.
-  cond,           ///< Runs its first region if its operand holds, else its second. The results are that region's.
-  loop,           ///< Carries its operands through its second region for as long as its first gives true.
-  scan,           ///< Runs its region along the first dimension of its last operands, carrying the first `target`.
-  output,         ///< Ends a region, with the region's results as operands.
-};
-
 namespace detail {
-
-constexpr const char* name_of(NodeKind kind) {
-  constexpr const char* names[] = {"placeholder", "get_attr", "set_attr", "constant", "call_function", "call_method",
-                                   "call_module", "cond",     "loop",     "scan",     "output"};
-  return names[static_cast<int>(kind)];
-}
 
 /// An interface has a function for each signature that it is called with, which is part of that function's name:
 /// `forward(f32[1, 32])`.

@@ -42,9 +42,9 @@ class ModelBuilder {
 
   void check_port(const Port& port) {
     if (port.dtype && is_storage_only(*port.dtype))
-      unsupported(joined("computing in ", *port.dtype, " (export the model in f32)"), port.name);
+      unsupported(concat("computing in ", *port.dtype, " (export the model in f32)"), port.name);
     if (port.sizes && port.sizes->size() > max_rank)
-      unsupported(joined("more than ", max_rank, " dimensions"), port.name);
+      unsupported(concat("more than ", max_rank, " dimensions"), port.name);
   }
 
   /// Makes `bytes` of code a part of the model's identity.

@@ -30,7 +30,7 @@ inline void check_input(const Port& port, const Tensor& input) {
   for (int dim = 0; const PortSize& size : *port.sizes) {
     if (size.fixed >= 0 && raw_shape(input)[dim] != size.fixed)
       require_equal(input, input.size(dim), size.fixed,
-                    joined("dimension ", dim, " of input ", port.name, " is fixed in the model").c_str());
+                    concat("dimension ", dim, " of input ", port.name, " is fixed in the model").c_str());
     ++dim;
   }
 }
@@ -62,12 +62,12 @@ inline std::pair<Tensors, std::vector<std::string>> call_model(const Imported& m
   if (names.size() != results.size()) {
     names.clear();
     while (names.size() < results.size())
-      names.push_back(results.size() == 1 ? "output" : joined("output.", names.size()));
+      names.push_back(results.size() == 1 ? "output" : concat("output.", names.size()));
   }
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     if (!arguments[index].variable()->was_written()) continue;
     results.push_back(arguments[index].tensor());
-    names.push_back(joined(method.inputs[index].name, ".written"));
+    names.push_back(concat(method.inputs[index].name, ".written"));
   }
   return {results, names};
 }
@@ -80,7 +80,7 @@ inline const Model& model_of(const Imported& module) {
 /// Dimensions with one name have one size, so a name that is too long for a `Dimension` ends in a hash of the whole.
 inline std::string short_name(const std::string& name) {
   if (name.size() <= Dimension::max_name) return name;
-  const std::string end = joined('_', static_cast<std::uint32_t>(split_mix(hash_text(name), 0)));
+  const std::string end = concat('_', static_cast<std::uint32_t>(split_mix(hash_text(name), 0)));
   return name.substr(0, Dimension::max_name - end.size()) + end;
 }
 
@@ -150,7 +150,7 @@ WICK_DECL std::string Imported::describe() const {
       if (port.dtype) text << ": " << *port.dtype;
       for (std::size_t dim = 0; port.sizes && dim < port.sizes->size(); ++dim) {
         const PortSize& size = (*port.sizes)[dim];
-        text << (dim == 0 ? "[" : ", ") << (size.fixed >= 0 ? joined(size.fixed) : size.name);
+        text << (dim == 0 ? "[" : ", ") << (size.fixed >= 0 ? detail::concat(size.fixed) : size.name);
         if (const auto bound = model.bounds.find(size.name); bound != model.bounds.end()) text << "<=" << bound->second;
         text << (dim + 1 == port.sizes->size() ? "]" : "");
       }

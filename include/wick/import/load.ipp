@@ -61,9 +61,9 @@ inline void apply_bounds(Model& model, const ImportOptions& options, const io::S
     for (std::size_t dim = 0; port.sizes && dim < port.sizes->size(); ++dim) {
       const PortSize& size = (*port.sizes)[dim];
       if (size.fixed >= 0) continue;
-      const std::string place = joined(port.name, '.', dim);
+      const std::string place = concat(port.name, '.', dim);
       names[place] = names[size.name] = size.name;
-      listed.write(listed.empty() ? "" : ", ", size.name, size.name == place ? "" : joined(" (", place, ')'));
+      listed.write(listed.empty() ? "" : ", ", size.name, size.name == place ? "" : concat(" (", place, ')'));
     }
   }
   for (const Dimension& bound : options.bounds) {

@@ -11,8 +11,6 @@
 WICK_BEGIN_COMPACT
 namespace wick::detail::importer {
 
-using io::joined;
-
 inline constexpr std::size_t max_steps = 1 << 21;
 inline constexpr int max_nesting = 64;  ///< Of graphs, modules, lists and expressions.
 
@@ -201,14 +199,14 @@ struct Model {
   std::string path_of(int scope) const {
     if (scope <= 0) return "";
     const ScopeRecord& record = scopes[static_cast<std::size_t>(scope)];
-    return record.parent == 0 ? record.name : joined(path_of(record.parent), '.', record.name);
+    return record.parent == 0 ? record.name : concat(path_of(record.parent), '.', record.name);
   }
 
   const Method& method(std::string_view name) const {
     std::string known;
     for (const Method& each : methods) {
       if (each.name == name) return each;
-      known += joined(known.empty() ? "" : ", ", each.name);
+      known += concat(known.empty() ? "" : ", ", each.name);
     }
     raise("there is no method '", name, "': the model has ", known);
   }

@@ -19,11 +19,11 @@ namespace detail::io {
 inline std::string checkpoint_at(const std::string& path) {
   NameMap<std::string> names;
   if (!list_folder(path, names)) return path;  // Opening it as a file will say what is wrong.
-  const auto inside = [&path](std::string_view name) { return joined(path, folder_of(path) == path ? "" : "/", name); };
+  const auto inside = [&path](std::string_view name) { return concat(path, folder_of(path) == path ? "" : "/", name); };
   for (const char* stem :
        {"model.safetensors", "diffusion_pytorch_model.safetensors", "pytorch_model.bin", "diffusion_pytorch_model.bin"})
     for (const char* suffix : {"", ".index.json"})
-      if (const std::string name = joined(stem, suffix); names.contains(name)) return inside(name);
+      if (const std::string name = concat(stem, suffix); names.contains(name)) return inside(name);
 
   List<std::string_view> found;
   const auto collect = [&](std::initializer_list<const char*> suffixes) {

@@ -120,8 +120,8 @@ class Mismatch {
   /// The widest pattern that covers `name` and none of the module's members.
   std::string widest_pattern(std::string_view name) const {
     const auto is_spare = [&](const std::string& pattern) {
-      return ranges::none_of(missing_, [&](std::string_view path) { return covers(pattern, path); }) &&
-             ranges::none_of(pairing_.pairs, [&](const auto& pair) { return covers(pattern, pair.slot->path); });
+      return ranges::none_of(missing_, [&](std::string_view path) { return is_below(pattern, path); }) &&
+             ranges::none_of(pairing_.pairs, [&](const auto& pair) { return is_below(pattern, pair.slot->path); });
     };
     std::string exact;
     std::string any_index;

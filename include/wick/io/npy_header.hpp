@@ -55,7 +55,7 @@ inline void read_dtype(Scanner& scanner, StoredTensor& stored) {
     stored.obstacle = "holds Python objects, as one made from rows of unequal length does";
   else
     stored.obstacle =
-        joined(lacking_type(description), "; use astype for float16, float32, float64, int32, int64, uint8 or bool");
+        concat(lacking_type(description), "; use astype for float16, float32, float64, int32, int64, uint8 or bool");
   stored.is_big_endian = description[0] == '>';
 }
 
@@ -116,7 +116,7 @@ inline std::string header_for(DType dtype, const Shape& shape) {
   constexpr std::size_t preamble = 10;
   while ((preamble + text.size() + 1) % 64 != 0) text << ' ';
   const std::size_t length = (text << '\n').size();
-  return joined(npy_magic, '\1', '\0', static_cast<char>(length & 0xff), static_cast<char>(length >> 8), text);
+  return concat(npy_magic, '\1', '\0', static_cast<char>(length & 0xff), static_cast<char>(length >> 8), text);
 }
 
 /// An .npz file is a zip archive of .npy files.

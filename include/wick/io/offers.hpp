@@ -1,6 +1,7 @@
 // What a checkpoint offers to a module, under the names that the options give.
 #pragma once
 
+#include <wick/core/path_pattern.hpp>
 #include <wick/io/stored.hpp>
 #include <wick/io/weights.hpp>
 
@@ -88,25 +89,9 @@ inline bool to_module_name(std::string_view name, const LoadOptions& options, st
   return true;
 }
 
-/// Removes the text up to the first dot, and that dot, and gives the text.
-inline std::string_view take_step(std::string_view& name) {
-  const std::string_view step = name.substr(0, name.find('.'));
-  name.remove_prefix(std::min(step.size() + 1, name.size()));
-  return step;
-}
-
-/// Whether `name` is the pattern or lies below it. A step `*` stands for any one step.
-inline bool covers(std::string_view pattern, std::string_view name) {
-  do {
-    if (name.empty()) return false;
-    const std::string_view wanted = take_step(pattern);
-    if (take_step(name) != wanted && wanted != "*") return false;
-  } while (!pattern.empty());
-  return true;
-}
-
 inline bool is_covered(Span<const std::string> patterns, std::string_view name) {
-  return ranges::any_of(patterns, [&](const std::string& pattern) { return covers(pattern, name); });
+  return ranges::any_of(patterns,
+                        [&](const std::string& pattern) { return !pattern.empty() && is_below(pattern, name); });
 }
 
 /// By the module's names. It borrows `contents`.
@@ -135,7 +120,7 @@ class Offers : public NameMap<Offer> {
     // Two numbers with one name are an error only for a member that wants one of them.
     if (!first.stored())
       first.obstacle = obstacles_[name] =
-          joined("is the name that the options give to ", offer.name_in_file, " and ", first.name_in_file);
+          concat("is the name that the options give to ", offer.name_in_file, " and ", first.name_in_file);
   }
 
   const Source& source_;

@@ -42,7 +42,7 @@ inline Positions parameter_numbers(const ConcreteType& type, const Shapes& shape
 /// Renumbers the offers for an optimiser of `count` parameters, whose names begin with `start`, and adds what PyTorch
 /// leaves out: all the state of a parameter that was never updated, and SGD's count of steps.
 inline void adapt_optimizer(Offers& offers, const ConcreteType& type, std::string_view start, std::size_t count) {
-  const std::string state = joined(start, "state.");
+  const std::string state = concat(start, "state.");
   NameMap<std::size_t> buffers;
   for (int member = 0; member < type.members.size(); ++member) {
     if (type.members[member].kind != MemberKind::buffer) continue;
@@ -55,19 +55,19 @@ inline void adapt_optimizer(Offers& offers, const ConcreteType& type, std::strin
   Shapes shapes(count);
   for (std::size_t number = 0; number < count; ++number)
     for (const char* name : {".exp_avg", ".momentum_buffer", ".square_avg"})
-      if (const std::size_t* member = buffers.find(joined(state, number, name)))
+      if (const std::size_t* member = buffers.find(concat(state, number, name)))
         shapes[number] = &type_of(*member)->shape;
   const Positions numbers = parameter_numbers(type, shapes, offers);
   NameMap<Offer> adapted;
   for (std::size_t number = 0; number < count; ++number) {
-    const std::string from = joined(state, number, '.');
-    const std::string to = joined(state, numbers.empty() ? number : numbers[number], '.');
+    const std::string from = concat(state, number, '.');
+    const std::string to = concat(state, numbers.empty() ? number : numbers[number], '.');
     while (Offers::Entry* offer = offers.first_starting(from)) {
-      adapted[joined(to, std::string_view{offer->name}.substr(from.size()))] = offer->value;
+      adapted[concat(to, std::string_view{offer->name}.substr(from.size()))] = offer->value;
       offers.erase(*offer);
     }
     // SGD only asks of its count whether there was a step.
-    if (adapted.contains(joined(to, "momentum_buffer"))) adapted.insert(joined(to, "step"), offer_of(1, {DType::i64}));
+    if (adapted.contains(concat(to, "momentum_buffer"))) adapted.insert(concat(to, "step"), offer_of(1, {DType::i64}));
     if (adapted.first_starting(to)) continue;
     while (auto* buffer = buffers.first_starting(to)) {
       adapted[buffer->name] = offer_of({}, *type_of(buffer->value));
@@ -81,7 +81,7 @@ inline void adapt_optimizers(Offers& offers, const ConcreteType& type, const Con
                              const LoadOptions& options) {
   constexpr std::string_view rate = "lr";
   for (const auto& [start, count] : contents.optimizers) {
-    if (std::string name; to_module_name(joined(start, rate), options, name) && name.ends_with(rate))
+    if (std::string name; to_module_name(concat(start, rate), options, name) && name.ends_with(rate))
       adapt_optimizer(offers, type, {name.data(), name.size() - rate.size()}, count);
   }
 }

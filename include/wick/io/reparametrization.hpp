@@ -99,8 +99,8 @@ inline Tensor read_offer(const Offer& offer, std::string_view path) {
 /// Any tensor may be pruned, those of another reparametrization too.
 inline std::optional<Offer> find_plain_or_pruned(const Offers& offers, std::string_view path) {
   if (const Offer* plain = offers.find(path)) return *plain;
-  const Offer* whole = offers.find(joined(path, "_orig"));
-  const Offer* mask = offers.find(joined(path, "_mask"));
+  const Offer* whole = offers.find(concat(path, "_orig"));
+  const Offer* mask = offers.find(concat(path, "_mask"));
   if (!whole || !mask || !whole->stored() || !mask->stored() || whole->type.shape != mask->type.shape)
     return std::nullopt;
   Offer pruned = *whole;
@@ -116,7 +116,7 @@ inline std::optional<Offer> find_computed(const Offers& offers, Offer::Formula f
   Offer offer{.formula = formula};
   Shape shapes[3];
   for (int index = 0; const char* end : ends) {
-    const std::optional<Offer> part = find_plain_or_pruned(offers, joined(start, end));
+    const std::optional<Offer> part = find_plain_or_pruned(offers, concat(start, end));
     if (!part || part->terms().empty()) return std::nullopt;
     for (const Term& term : part->terms()) offer.add(term);
     if (!part->obstacle.empty()) offer.obstacle = part->obstacle;
@@ -139,7 +139,7 @@ inline std::optional<Offer> find_offer(const Offers& offers, std::string_view pa
   if (found) return found;
   const std::string_view layer = path.substr(0, path.rfind('.') + 1);
   // The names that torch.nn.utils.parametrizations gives, beside the older ones of torch.nn.utils.
-  const std::string inner = joined(layer, "parametrizations.", path.substr(layer.size()), '.');
+  const std::string inner = concat(layer, "parametrizations.", path.substr(layer.size()), '.');
   if ((found = find_computed(offers, weight_norm, path, {"_g", "_v"})) ||
       (found = find_computed(offers, weight_norm, inner, {"original0", "original1"})) ||
       (found = find_computed(offers, spectral_norm, path, {"_orig", "_u", "_v"})) ||
@@ -149,8 +149,8 @@ inline std::optional<Offer> find_offer(const Offers& offers, std::string_view pa
     found.emplace().obstacle =
         "has a parametrization that only its Python code can compute; save it after "
         "torch.nn.utils.parametrize.remove_parametrizations";
-  else if (offers.first_starting(joined(layer, "_packed_params")) ||
-           offers.first_starting(joined(layer, "_all_weight_values")))
+  else if (offers.first_starting(concat(layer, "_packed_params")) ||
+           offers.first_starting(concat(layer, "_all_weight_values")))
     found.emplace().obstacle = "belongs to a quantised module; save the model from before it was quantised";
   return found;
 }

@@ -87,7 +87,7 @@ inline constexpr char number_mark[] = "wick:";
 inline constexpr std::string_view hex_digits = "0123456789abcdef";
 
 inline std::string text_of(const Number& number) {
-  std::string text = joined(dtype_names[static_cast<int>(number.dtype)], ' ');
+  std::string text = concat(dtype_names[static_cast<int>(number.dtype)], ' ');
   const auto bits = static_cast<std::uint64_t>(number.bits);
   for (int shift = 60; shift >= 0; shift -= 4)
     if (shift == 0 || bits >> shift != 0) text += hex_digits[bits >> shift & 15];

@@ -14,7 +14,7 @@ inline constexpr std::size_t max_shards = 1000;
 inline bool stays_in_folder(std::string_view name) {
   constexpr std::string_view never{"\\:\0", 3};
   return !name.empty() && name[0] != '/' && name.find_first_of(never) == name.npos &&
-         std::string_view{joined('/', name, '/')}.find("/../") == name.npos;
+         std::string_view{concat('/', name, '/')}.find("/../") == name.npos;
 }
 
 /// Gives the shard of each tensor, and `contents` the metadata, in which an index notes tied weights as a shard does.
@@ -60,7 +60,7 @@ inline void read_contents(Contents& contents, const std::string_view* folder, vo
   for (auto& [name, shard] : shards) {
     try {
       if (!folder) raise("an index in memory has no folder to find ", name, " in; use Checkpoint::open");
-      shard.source = Ref<Source>{new Source{joined(*folder, name)}};
+      shard.source = Ref<Source>{new Source{concat(*folder, name)}};
       read_shard(shard);
     } catch (const Error& error) {
       failures << "\n  " << error.what();

@@ -1,6 +1,7 @@
 // Bytes in a file or in memory, read piece by piece, so that a large checkpoint is never in memory twice.
 #pragma once
 
+#include <wick/core/concat.hpp>
 #include <wick/core/error.hpp>
 #include <wick/core/list.hpp>
 #include <wick/core/ranges.hpp>
@@ -21,17 +22,6 @@ inline std::uint64_t little_endian(std::string_view bytes) {
 /// Appends a decimal digit to `value`, or returns false on overflow. A negative number has negative digits.
 inline bool append_digit(i64& value, int digit) {
   return !__builtin_mul_overflow(value, 10, &value) && !__builtin_add_overflow(value, digit, &value);
-}
-
-WICK_SET_UP inline std::string string_of(MessageParts parts) {
-  Text text;
-  return std::string{(text << parts).view()};
-}
-
-/// The parts of a message as a string.
-template <class... Parts>
-[[gnu::always_inline]] inline std::string joined(const Parts&... parts) {
-  return string_of(MessageParts::List<Parts...>{parts...});
 }
 
 using Positions = List<std::size_t>;

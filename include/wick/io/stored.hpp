@@ -89,11 +89,11 @@ inline void drop_false_aliases(Contents& contents) {
 }
 
 inline std::string too_many_dimensions(std::size_t rank) {
-  return joined("has ", rank, " dimensions, and a tensor has at most ", max_rank);
+  return concat("has ", rank, " dimensions, and a tensor has at most ", max_rank);
 }
 
 inline std::string lacking_type(std::string_view name) {
-  return joined("has element type ", name, ", which wick lacks");
+  return concat("has element type ", name, ", which wick lacks");
 }
 
 /// Gives `stored` a shape from a file, or an obstacle if no tensor can have that shape.
@@ -134,7 +134,7 @@ inline void set_strides(StoredTensor& stored, const List<i64>& strides) {
   if (is_row_major || shape.numel() == 0) return;
   stored.strides = steps;
   if (shape.numel() > extent_of(stored) && shape.numel() > max_expanded)
-    stored.obstacle = joined("repeats its elements to make ", shape.numel(), ", and the limit is ", max_expanded,
+    stored.obstacle = concat("repeats its elements to make ", shape.numel(), ", and the limit is ", max_expanded,
                              "; save it after contiguous()");
 }
 

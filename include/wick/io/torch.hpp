@@ -23,7 +23,7 @@ inline std::string_view pickle_in(const zip::Archive& archive) {
 }
 
 inline bool is_big_endian(zip::Archive& archive, std::string_view folder) {
-  const std::string name = joined(folder, "byteorder");
+  const std::string name = concat(folder, "byteorder");
   if (!archive.records().contains(name)) return false;
   const Ref<Source> entry = archive.open(name);
   const std::string text = entry->start(8);
@@ -36,10 +36,10 @@ inline bool is_big_endian(zip::Archive& archive, std::string_view folder) {
 class ArchiveStorages final : public Storages {
  public:
   ArchiveStorages(zip::Archive& archive, std::string_view folder, std::string_view subfolder)
-      : archive_{archive}, start_{joined(folder, subfolder)}, is_big_endian_{is_big_endian(archive, folder)} {}
+      : archive_{archive}, start_{concat(folder, subfolder)}, is_big_endian_{is_big_endian(archive, folder)} {}
 
   void find(std::string_view key, std::size_t bytes, StoredTensor& stored) override {
-    stored.source = archive_.open(joined(start_, key));
+    stored.source = archive_.open(concat(start_, key));
     stored.source->require(0, bytes, "the storage");
     stored.is_big_endian = is_big_endian_;
   }

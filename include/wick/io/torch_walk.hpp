@@ -26,11 +26,11 @@ inline bool is_nonzero(const Value* value) { return is_number(value) && number_i
 /// Its numbers get the names that wick's optimisers have for them.
 inline void add_optimizer(Contents& contents, std::string_view start, const Value& state, const Value& groups) {
   const auto add = [&](std::string_view name, const Value* value) {
-    if (is_number(value)) contents.numbers[joined(start, name)] = {number_in(*value)};
+    if (is_number(value)) contents.numbers[concat(start, name)] = {number_in(*value)};
   };
-  const auto refuse = [&](std::string_view why) { contents.numbers[joined(start, "lr")].obstacle = why; };
+  const auto refuse = [&](std::string_view why) { contents.numbers[concat(start, "lr")].obstacle = why; };
   if (groups.items.size() != 1)
-    return refuse(joined("is of an optimiser with ", groups.items.size(),
+    return refuse(concat("is of an optimiser with ", groups.items.size(),
                          " parameter groups, and wick's have one; name the optimiser in .skip to start it afresh"));
   const Value& group = *groups.items[0];
   if (is_nonzero(group.find("maximize"))) return refuse("is of an optimiser that maximises, and wick's minimise");
@@ -46,7 +46,7 @@ inline void add_optimizer(Contents& contents, std::string_view start, const Valu
   }
   // Before PyTorch 1.12, the count of steps was no tensor.
   for (std::size_t i = 0; i + 1 < state.items.size(); i += 2)
-    add(joined("state.", state.items[i]->number, ".step"), state.items[i + 1]->find("step"));
+    add(concat("state.", state.items[i]->number, ".step"), state.items[i + 1]->find("step"));
 }
 
 /// Names each tensor by the keys, indices and attributes that lead to it, joined with dots.
@@ -75,7 +75,7 @@ class Walk {
 
   static std::string class_of(const Value& call) {
     const Value& callee = *call.first;
-    return callee.kind == Kind::global ? joined(callee.first->text, '.', callee.second->text) : "?";
+    return callee.kind == Kind::global ? concat(callee.first->text, '.', callee.second->text) : "?";
   }
 
   void count_visit(std::size_t count = 1) {
@@ -112,7 +112,7 @@ class Walk {
     if (child.kind != Kind::sequence && child.kind != Kind::dictionary && child.kind != Kind::call) return;
     const std::size_t length = name_.size();
     if (length != 0) name_ += '.';
-    if (!key || key->kind == Kind::integer) name_ += joined(key ? key->number : index);
+    if (!key || key->kind == Kind::integer) name_ += concat(key ? key->number : index);
     else name_ += key->kind == Kind::text ? std::string_view{key->text} : "?";
     visit(child);
     name_.resize(length);
@@ -130,7 +130,7 @@ class Walk {
     // These are searched even where the walk skips them, as containers that hold themselves.
     for (const Value* entry : {&state, &groups})
       for (const Value* item : entry->items) count_visit(1 + item->items.size());
-    add_optimizer(contents_, joined(name_, name_.empty() ? "" : "."), state, groups);
+    add_optimizer(contents_, concat(name_, name_.empty() ? "" : "."), state, groups);
     if (contents_.numbers.size() > max_tensors) too_large(max_tensors, "numbers in optimisers");
   }
 
@@ -175,7 +175,7 @@ class Walk {
       stored.obstacle = lacking_type(arguments[6]->second->text);
     else if (function == "_rebuild_qtensor")
       stored.obstacle = "is quantised; save it after dequantize(), or the model from before it was quantised";
-    else stored.obstacle = joined("is not a dense tensor with data: ", function, " makes it");
+    else stored.obstacle = concat("is not a dense tensor with data: ", function, " makes it");
   }
 
   static bool wraps_first_argument(std::string_view module, std::string_view function) {

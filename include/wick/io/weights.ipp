@@ -91,7 +91,7 @@ WICK_LAZY class WeightsWriter {
   }
 
   void write_number(std::string_view path, const Number& number) {
-    write_name(io::joined(io::safetensors::number_mark, path)) << ":\"" << io::safetensors::text_of(number) << '"';
+    write_name(concat(io::safetensors::number_mark, path)) << ":\"" << io::safetensors::text_of(number) << '"';
   }
 
   Text& write_name(std::string_view name) {

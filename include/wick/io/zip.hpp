@@ -32,7 +32,7 @@ class Entry final : public Source {
  public:
   Entry(const Ref<Source>& archive, std::string_view name, const Record& record, std::size_t offset,
         const Ref<Inflater>& inflater)
-      : Source{joined(archive->name(), ": ", name), static_cast<std::size_t>(record.size)},
+      : Source{concat(archive->name(), ": ", name), static_cast<std::size_t>(record.size)},
         archive_{archive},
         inflater_{inflater},
         packed_{offset, static_cast<std::size_t>(record.packed_size)},

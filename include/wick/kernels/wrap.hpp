@@ -3,6 +3,7 @@
 
 #include <exception>
 
+#include <wick/core/node_kind.hpp>
 #include <wick/core/status.hpp>
 #include <wick/core/type_name.hpp>
 #include <wick/kernels/wrap_arguments.hpp>
@@ -53,10 +54,9 @@ class CustomCall;
 
 /// True for the name of a primitive, or of a kind of node, which graphs show in the same place.
 constexpr bool is_built_in(std::string_view name) {
-  for (const std::string_view kind : {"placeholder", "get_attr", "set_attr", "constant", "call_function", "call_method",
-                                      "call_module", "cond", "loop", "scan", "output", "return"})
+  for (const char* kind : node_kind_names)
     if (name == kind) return true;
-  return find_operator(name).has_value();
+  return name == "return" || find_operator(name).has_value();
 }
 
 /// What `action` gives, or false if it throws.

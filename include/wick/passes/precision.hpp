@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <wick/core/path_pattern.hpp>
 #include <wick/core/weight_type.hpp>
 #include <wick/passes/fusion/fusing.hpp>
 
@@ -28,20 +29,6 @@ struct LayerInputs {
 using Calibration = std::vector<LayerInputs>;
 
 namespace detail {
-
-/// Whether `path` is at or below one that `pattern` stands for.
-WICK_LAZY bool is_below(std::string_view pattern, std::string_view path) {
-  const auto take_name = [](std::string_view& names) {
-    const std::string_view name = names.substr(0, names.find('.'));
-    names.remove_prefix(std::min(names.size(), name.size() + 1));
-    return name;
-  };
-  while (!pattern.empty())
-    if (const std::string_view wanted = take_name(pattern);
-        path.empty() || (take_name(path) != wanted && wanted != "*"))
-      return false;
-  return true;
-}
 
 /// The operand that is the weight of a layer, or -1 for any other node.
 WICK_LAZY int weight_operand(const Graph& graph, Node node) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <wick/core/concat.hpp>
 #include <wick/core/text.hpp>
 #include <wick/core/type_name.hpp>
 #include <wick/graph/ir.hpp>
@@ -18,11 +19,6 @@
 namespace wick::detail::cpp {
 
 using Strings = std::vector<std::string>;
-
-template <class... Parts>
-std::string concat(const Parts&... parts) {
-  return std::string{Text{}.write(parts...).view()};
-}
 
 WICK_LAZY std::string listed(const Strings& items) {
   std::string text;

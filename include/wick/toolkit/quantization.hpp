@@ -35,8 +35,8 @@ Calibration calibrate(const M& module, const Graph& graph, const detail::Samples
   return detail::calibrate(graph, [&](const Graph& edited) { return compile(module, edited); }, samples);
 }
 
-/// The error that `options` would give each layer, on what reaches it in f32. Layers inside `cond` and loops are left
-/// out.
+/// The error that `options` would give each layer, on what reaches it in f32. Causal convolutions, and layers
+/// inside `cond` and loops, are left out.
 template <class M>
 std::vector<LayerError> layer_errors(const M& module, const Graph& graph, const std::vector<Tensor>& inputs,
                                      const CompileOptions& options) {

@@ -44,12 +44,13 @@ WICK_LAZY class SourceWriter {
     const std::optional<Nest> result = results();
     if (result) line("return ", put_together(*result), ';');
     const bool writes = ranges::count(is_written_, true) > 0;
-    return concat("// ", escaped(ir_.module.members[0].class_name), '.', escaped(ir_.frames[0].method),
-                  ", written by wick::to_cpp.\n#pragma once\n\n#include <wick/wick.hpp>\n\nnamespace ", name,
-                  " {\n\nnamespace primitive = wick::primitive;\nusing wick::Size;\nusing wick::Tensor;\n",
-                  "using Tensors = std::vector<Tensor>;\n\n", fields, "  WICK_MODULE(Module, ", listed(items),
-                  ");\n\n  ", result ? result->type : "void", ' ', method, '(', listed(parameters),
-                  writes ? ") {\n" : ") const {\n", body_,
+    const std::string head =
+        concat("// ", escaped(ir_.module.members[0].class_name), '.', escaped(ir_.frames[0].method),
+               ", written by wick::to_cpp.\n#pragma once\n\n#include <wick/wick.hpp>\n\nnamespace ", name,
+               " {\n\nnamespace primitive = wick::primitive;\nusing wick::Size;\nusing wick::Tensor;\n",
+               "using Tensors = std::vector<Tensor>;\n\n", fields);
+    return concat(head, "  WICK_MODULE(Module, ", listed(items), ");\n\n  ", result ? result->type : "void", ' ',
+                  method, '(', listed(parameters), writes ? ") {\n" : ") const {\n", body_,
                   "  }\n};\n\n/// What the graph was traced for. Give it to wick::trace or wick::compile.\n",
                   "inline auto request() {\n  return wick::method<", string_literal(method), ">(", listed(specs),
                   ");\n}\n\n}  // namespace ", name, '\n');

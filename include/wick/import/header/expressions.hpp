@@ -8,7 +8,6 @@ WICK_BEGIN_COMPACT
 namespace wick::detail::importer::header {
 
 using cpp::braced;
-using cpp::concat;
 using cpp::listed;
 using cpp::Strings;
 

@@ -28,10 +28,10 @@ class ModelReader {
       builder_.damaged("it lacks a graph or an opset");
     if (version_ < 0 || version_ > last_opset)
       refuse("it has opset ", version_, ", and wick knows those up to ", last_opset);
-    builder_.mix(joined(version_));
+    builder_.mix(concat(version_));
     for (const std::string_view bytes : model.texts(model_proto::functions)) {
       const Message function{bytes};
-      functions_[joined(function.text(function_proto::domain), ' ', function.text(function_proto::name), ' ',
+      functions_[concat(function.text(function_proto::domain), ' ', function.text(function_proto::name), ' ',
                         function.text(function_proto::overload))] = bytes;
     }
 
@@ -96,7 +96,7 @@ class ModelReader {
       const Message dim{bytes};
       const std::string_view name = dim.text(2) == "?" ? "" : dim.text(2);
       if (dim.has(1) && dim.integer(1) >= 0) port.sizes->push_back({dim.integer(1)});
-      else port.sizes->push_back({-1, name.empty() ? joined(port.name, '.', port.sizes->size()) : std::string{name}});
+      else port.sizes->push_back({-1, name.empty() ? concat(port.name, '.', port.sizes->size()) : std::string{name}});
     }
     builder_.check_port(port);
     return port;
@@ -246,7 +246,7 @@ class ModelReader {
           list.emplace_back(std::string{text});
         return list;
       default:
-        return builder_.unsupported(joined("an attribute of kind ", attribute.integer(attribute_proto::type)), node),
+        return builder_.unsupported(concat("an attribute of kind ", attribute.integer(attribute_proto::type)), node),
                Datum{};
     }
   }
@@ -256,7 +256,7 @@ class ModelReader {
     const auto& [name, value] = *attributes.begin();
     if (name == "value") return value;
     if (!name.starts_with("value_int") && !name.starts_with("value_float"))
-      return builder_.unsupported(joined("a Constant with ", name), node), Datum{};
+      return builder_.unsupported(concat("a Constant with ", name), node), Datum{};
     const DType dtype = name.starts_with("value_int") ? DType::i64 : DType::f32;
     if (!value.is_list()) return Datum::constant(full({}, value.scalar(), dtype));
     Tensors elements;
@@ -266,15 +266,15 @@ class ModelReader {
 
   /// Notes an attribute of a row that has a value which wick lacks.
   void check_attribute(std::string_view type, std::string_view key, const Datum& value, const std::string& node) {
-    if (int8_.contains(value)) builder_.unsupported(joined(type, " on int8"), node);
+    if (int8_.contains(value)) builder_.unsupported(concat(type, " on int8"), node);
     if ((key == "to" || key == "dtype" || key == "output_datatype") && !dtype_of(value.integer()))
       builder_.unsupported(type_name_of(value.integer()), node);
-    if (key == "block_size" && value.integer() != 0) builder_.unsupported(joined(type, " by blocks"), node);
+    if (key == "block_size" && value.integer() != 0) builder_.unsupported(concat(type, " by blocks"), node);
     if ((key != "output_dtype" && key != "precision") || value.integer() == 0) return;
     const std::optional<DType> dtype = dtype_of(value.integer());
     const bool is_of_levels = type == "QuantizeLinear" && key == "output_dtype";
     if (is_of_levels ? dtype != DType::u8 && value.integer() != int8_type : dtype != DType::f32)
-      builder_.unsupported(joined(type, " with ", type_name_of(value.integer())), node);
+      builder_.unsupported(concat(type, " with ", type_name_of(value.integer())), node);
   }
 
   void read_node(const NodeView& view, Names& names, Block& block) {
@@ -292,7 +292,7 @@ class ModelReader {
     Data inputs;
     for (const std::string_view input : view.inputs)
       inputs.push_back(lookup(input, names, role_of(type, inputs.size())));
-    if (const auto function = functions_.find(joined(domain, ' ', type, ' ', node.text(node_proto::overload)));
+    if (const auto function = functions_.find(concat(domain, ' ', type, ' ', node.text(node_proto::overload)));
         function != functions_.end())
       return inline_call(Message{function->second}, node, inputs, names, block);
 
@@ -300,10 +300,10 @@ class ModelReader {
     if (step.row && view.row) step.row = view.row;
     const bool is_constant = is_default(domain) && type == "Constant";
     if (!step.row && !is_constant)
-      builder_.unsupported(joined("the operator ", domain, domain.empty() ? "" : ".", type), name);
+      builder_.unsupported(concat("the operator ", domain, domain.empty() ? "" : ".", type), name);
     for (const auto& [key, message] : attributes_of(node, names)) {
       if (step.row && (key.empty() || !is_among(key, step.row->parameters)))
-        builder_.unsupported(joined(type, " with the attribute ", key), name);
+        builder_.unsupported(concat(type, " with the attribute ", key), name);
       const Datum& value = step.attributes[key] = attribute_value(Message{message}, names, name);
       if (step.row) check_attribute(type, key, value, name);
     }
@@ -313,13 +313,13 @@ class ModelReader {
     }
     step.inputs = std::move(inputs);
     if (step.row) specialize(step, type, view.inputs, names);
-    step.name = joined(name, " (", type, ')');
+    step.name = concat(name, " (", type, ')');
     step.version = static_cast<int>(version_);
     step.frame = frame;
     step.has_many_results = !type.starts_with("Sequence") && type != "SplitToSequence" && type != "Identity";
     for (const std::string_view output : outputs)
       step.results.push_back(output.empty() ? Datum{} : names.own[std::string{output}] = builder_.new_register());
-    if (step.row && !int8_.follow(step, type)) builder_.unsupported(joined(type, " on int8"), name);
+    if (step.row && !int8_.follow(step, type)) builder_.unsupported(concat(type, " on int8"), name);
     builder_.model.is_random |= step.row && step.row->kind == Row::Kind::random;
     block.steps.push_back(std::move(step));
   }

@@ -15,8 +15,8 @@ namespace wick::detail::importer::onnx {
 inline std::string type_name_of(i64 data_type) {
   const std::vector<std::string_view> names = pieces_of(type_names);
   const bool is_named = data_type >= 0 && data_type < std::ssize(names);
-  return joined("the element type ",
-                is_named ? std::string{names[static_cast<std::size_t>(data_type)]} : joined("number ", data_type));
+  return concat("the element type ",
+                is_named ? std::string{names[static_cast<std::size_t>(data_type)]} : concat("number ", data_type));
 }
 
 class TensorReader {

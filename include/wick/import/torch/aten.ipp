@@ -126,11 +126,11 @@ WICK_DECL Step step_for(std::string_view name) {
   if (const Row* row = row_named(name)) return {row, is_view(*row) ? apply_viewing : apply_copying};
   const std::string_view base = name.substr(0, name.find('.'));
   const std::string_view overload = name.substr(base.size());
-  const auto stem = [&](std::size_t cut) { return row_named(joined(base.substr(0, base.size() - cut), overload)); };
+  const auto stem = [&](std::size_t cut) { return row_named(concat(base.substr(0, base.size() - cut), overload)); };
   if (const Row* row = base.ends_with("_copy") ? stem(5) : nullptr; row && is_view(*row)) return {row, apply_copying};
   const Row* row = base.ends_with('_') ? stem(1) : nullptr;
   if (name == "pow_.Scalar" || name == "pow_.Tensor") row = row_named("pow.Tensor_Tensor");
-  if (base.starts_with("__i")) row = row_named(joined("__", name.substr(3)));
+  if (base.starts_with("__i")) row = row_named(concat("__", name.substr(3)));
   return row && !is_view(*row) ? Step{row, apply_in_place} : Step{};
 }
 

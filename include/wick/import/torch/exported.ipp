@@ -73,10 +73,10 @@ class ProgramReader {
     const std::string& name = text_of(value.at("arg").at("name"));
     Datum& place = names_[name];
     if (kind != "parameter" && kind != "buffer" && kind != "tensor_constant") {
-      builder_.unsupported(joined("an input of the kind ", kind), name);
+      builder_.unsupported(concat("an input of the kind ", kind), name);
       return;
     }
-    const std::string& path = text_of(value.at(joined(kind, "_name")));
+    const std::string& path = text_of(value.at(concat(kind, "_name")));
     // Tied tensors are one member, under their first name.
     Datum& tied = tied_[weights_.identity(path)];
     if (tied) {
@@ -106,7 +106,7 @@ class ProgramReader {
       port = {name, DType::i64, std::vector<PortSize>{}};
       return conditions_->add_number(index, name, source, graph.at("sym_int_values").at(name));
     }
-    if (kind != "as_tensor") return builder_.unsupported(joined("an input ", kind), name);
+    if (kind != "as_tensor") return builder_.unsupported(concat("an input ", kind), name);
     const Json& meta = graph.at("tensor_values").at(name);
     port.dtype = dtype_of(meta.at("dtype"));
     port.sizes = conditions_->add_input(index, name, source, meta.at("sizes"));
@@ -119,12 +119,12 @@ class ProgramReader {
     if (kind == "user_output") {
       if (!output) return;
       const std::string* const name = GraphReader::name_in(value.at("arg"));
-      method_.outputs.push_back(name ? *name : joined("output.", block.outputs.size()));
+      method_.outputs.push_back(name ? *name : concat("output.", block.outputs.size()));
       return block.outputs.push_back(output);
     }
-    if (!kind.ends_with("_mutation")) return builder_.unsupported(joined("an output of the kind ", kind), "the end");
+    if (!kind.ends_with("_mutation")) return builder_.unsupported(concat("an output of the kind ", kind), "the end");
     // After run_decompositions(), nothing is written in place, and the new values are outputs.
-    const std::string& name = text_of(value.at(joined(kind.substr(0, kind.size() - 9), "_name")));
+    const std::string& name = text_of(value.at(concat(kind.substr(0, kind.size() - 9), "_name")));
     const Datum target = kind == "user_input_mutation" ? names_[name] : paths_[name];
     assigned.insert(target.place());
     if (output.is_register() && !copied_.contains(output.place())) {
@@ -181,8 +181,8 @@ WICK_DECL Model read_exported_program(io::zip::Archive& archive, std::string_vie
                                       const ImportOptions& options) {
   const io::Source& source = *archive.source();
   ModelBuilder builder{source, ".pt2"};
-  std::string entry = joined(folder, "serialized_exported_program.json");
-  if (!archive.records().contains(entry)) entry = joined(folder, "models/model.json");
+  std::string entry = concat(folder, "serialized_exported_program.json");
+  if (!archive.records().contains(entry)) entry = concat(folder, "models/model.json");
   if (!archive.records().contains(entry))
     source.fail("this .pt2 archive has no models/model.json: wick reads what torch.export.save writes, and not a ",
                 "package of compiled code or of several models");

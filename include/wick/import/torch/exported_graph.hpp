@@ -55,8 +55,8 @@ class GraphReader {
                            : read_call(target, node, graph, names);
     if (!step.row)
       builder_.unsupported(
-          joined("the operator ", target.find('.') == target.rfind('.') && !is_control ? "aten." : "", target), name);
-    step.name = joined(name, " (", target, ')');
+          concat("the operator ", target.find('.') == target.rfind('.') && !is_control ? "aten." : "", target), name);
+    step.name = concat(name, " (", target, ')');
     step.frame = frame;
     step.has_many_results = outputs.size() > 1 || (is_control && outputs.size() == 1 && first);
     for (const Json& output : outputs) step.results.push_back(define(output, names));
@@ -71,7 +71,7 @@ class GraphReader {
     // Later nodes read the result, so a change of shape in place is a plain view.
     if (const std::size_t end = std::min(target.find('.'), target.size());
         !step.row && target.substr(0, end).ends_with('_'))
-      step = aten::step_for(joined(target.substr(0, end - 1), target.substr(end)));
+      step = aten::step_for(concat(target.substr(0, end - 1), target.substr(end)));
     if (target == "contiguous") step = aten::step_for("clone");
     if (!step.row) return step;
     // Only the operators of Python are called by position alone.
@@ -86,7 +86,7 @@ class GraphReader {
                              ? step.inputs.size()
                              : static_cast<std::size_t>(ranges::find_if(parameters, is_named) - parameters.begin());
       if (!is_python && place == parameters.size())
-        builder_.unsupported(joined("the argument ", name, " of aten.", target), node_name_);
+        builder_.unsupported(concat("the argument ", name, " of aten.", target), node_name_);
       step.inputs.resize(std::max(step.inputs.size(), place + 1));
       step.inputs[place] = argument(input.at("arg"), names);
     }
@@ -160,7 +160,7 @@ class GraphReader {
     if (kind == "as_scalar_type") {
       if (const std::optional<DType> dtype = dtype_of(value)) return aten::scalar_types[static_cast<int>(*dtype)];
     }
-    builder_.unsupported(kind == "as_scalar_type" ? type_name_of(value) : joined("an argument ", kind), node_name_);
+    builder_.unsupported(kind == "as_scalar_type" ? type_name_of(value) : concat("an argument ", kind), node_name_);
     return {};
   }
 

@@ -57,10 +57,10 @@ inline std::optional<DType> dtype_of(const Json& number) {
 
 inline std::string type_name_of(const Json& number) {
   const i64 code = integer_of(number);
-  return joined("the element type ", code == 2                 ? "int8"
+  return concat("the element type ", code == 2                 ? "int8"
                                      : code == 3               ? "int16"
                                      : code >= 9 && code <= 11 ? "complex"
-                                                               : joined("number ", code));
+                                                               : concat("number ", code));
 }
 
 }  // namespace wick::detail::importer::pt2

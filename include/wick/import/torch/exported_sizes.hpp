@@ -16,11 +16,11 @@ class Conditions {
     std::vector<PortSize> port;
     for (const Json& size : items_of(sizes)) {
       const Place place{input, static_cast<int>(port.size())};
-      places_[joined(source, ".size()[", place.dim, ']')] = place;
+      places_[concat(source, ".size()[", place.dim, ']')] = place;
       if (const auto [kind, value] = choice_of(size); kind == "as_int") {
         port.push_back({std::max<i64>(integer_of(value), 0)});
       } else {
-        const std::string label = joined(name, '.', place.dim);
+        const std::string label = concat(name, '.', place.dim);
         const Formula formula = FormulaParser::parse(text_of(value.at("expr_str")));
         port.push_back({-1, formula.symbol() ? *formula.symbol() : label});
         dynamic_.push_back({place, formula, port.back().name, label});
@@ -58,7 +58,7 @@ class Conditions {
       std::vector<std::string> names;
       guards_.emplace_back(FormulaParser::parse(text), text).first.list_variables(names);
       for (const std::string& name : names)
-        if (!find_place(name)) builder.unsupported(joined("a condition on ", name), text);
+        if (!find_place(name)) builder.unsupported(concat("a condition on ", name), text);
     }
   }
 
@@ -80,21 +80,21 @@ class Conditions {
         symbols[names[0]] = calculate(Math::floor_divide, calculate(Math::sub, size_at(size.place), offset), slope);
       }
       require(calculate(Math::eq, size_at(size.place), size.formula.evaluate(lookup)),
-              joined("the size ", size.label, " fits the other sizes as it did when the model was exported"));
+              concat("the size ", size.label, " fits the other sizes as it did when the model was exported"));
     }
     for (const auto& [symbol, value] : symbols) {
       const auto limit = [&, &symbol = symbol, &value = value](const ByName<i64>& limits, Math order,
                                                                const char* words) {
         if (const auto found = limits.find(symbol); found != limits.end())
           require(calculate(order, value, found->second),
-                  joined("the model was exported for a size ", symbol, " of at ", words, found->second));
+                  concat("the model was exported for a size ", symbol, " of at ", words, found->second));
       };
       limit(least_, Math::ge, "least ");
       limit(most_, Math::le, "most ");
     }
     for (const auto& [guard, text] : guards_)
       require(guard.evaluate([&](const std::string& name) { return size_at(places_.at(name)); }),
-              joined("the model was exported on the condition ", text));
+              concat("the model was exported on the condition ", text));
   }
 
  private:
@@ -116,8 +116,8 @@ class Conditions {
     if (places_.contains(name) || end == std::string::npos || close == std::string::npos) return places_.contains(name);
     const std::string key = name.substr(end + 3, close - end - 3);
     const auto found =
-        places_.find(key.starts_with('\'') ? joined('L', name.substr(end + 2))
-                                           : joined(name.substr(0, end), '_', key, '\'', name.substr(close)));
+        places_.find(key.starts_with('\'') ? concat('L', name.substr(end + 2))
+                                           : concat(name.substr(0, end), '_', key, '\'', name.substr(close)));
     if (found != places_.end()) places_[name] = found->second;
     return found != places_.end();
   }
@@ -136,8 +136,8 @@ inline void list_sources(const Json& spec, const std::string& source, std::vecto
   const bool has_keys = text_of(spec.at("type")).ends_with("ict") && keys.is_array();
   for (std::size_t index = 0; const Json& child : items_of(spec.at("children_spec"))) {
     const Json* const key = has_keys ? &keys.at(index) : nullptr;
-    if (key && key->is_string()) list_sources(child, joined(source, "['", text_of(*key), "']"), sources);
-    else list_sources(child, joined(source, '[', key ? integer_of(*key) : static_cast<i64>(index), ']'), sources);
+    if (key && key->is_string()) list_sources(child, concat(source, "['", text_of(*key), "']"), sources);
+    else list_sources(child, concat(source, '[', key ? integer_of(*key) : static_cast<i64>(index), ']'), sources);
     ++index;
   }
 }
@@ -149,7 +149,7 @@ inline std::vector<std::string> input_sources(const Json& signature) {
   const Json tree = parse_json(text_of(signature.at("in_spec")));
   const Json& groups = tree.at(1).at("children_spec");
   for (std::size_t index = 0; const Json& child : items_of(groups.at(0).at("children_spec")))
-    list_sources(child, joined("L['", text_of(signature.at("forward_arg_names").at(index++)), "']"), sources);
+    list_sources(child, concat("L['", text_of(signature.at("forward_arg_names").at(index++)), "']"), sources);
   list_sources(groups.at(1), "L", sources);
   return sources;
 }

@@ -21,17 +21,17 @@ class Weights {
  public:
   Weights(io::zip::Archive& archive, std::string_view folder, ModelBuilder& builder)
       : archive_{archive}, builder_{builder}, is_big_endian_{io::torch::is_big_endian(archive, folder)} {
-    const auto has = [&](std::string_view name) { return archive.records().contains(joined(folder, name)); };
+    const auto has = [&](std::string_view name) { return archive.records().contains(concat(folder, name)); };
     for (const std::string_view kind : {"weights", "constants"}) {
-      const std::string place = joined("data/", kind, '/');
-      const std::string config = joined(place, "model_", kind, "_config.json");
+      const std::string place = concat("data/", kind, '/');
+      const std::string config = concat(place, "model_", kind, "_config.json");
       if (has(config))
-        configs_.emplace_back(joined(folder, place),
-                              parse_json(whole_entry(archive, joined(folder, config), max_json_bytes)));
+        configs_.emplace_back(concat(folder, place),
+                              parse_json(whole_entry(archive, concat(folder, config), max_json_bytes)));
       // Before PyTorch 2.9, each kind was one file from torch.save.
       for (const std::string& old :
-           {place + "model.pt", joined("serialized_", kind == "weights" ? "state_dict" : kind, ".pt")})
-        if (has(old)) nested_.push_back(whole_entry(archive, joined(folder, old), archive.source()->size()));
+           {place + "model.pt", concat("serialized_", kind == "weights" ? "state_dict" : kind, ".pt")})
+        if (has(old)) nested_.push_back(whole_entry(archive, concat(folder, old), archive.source()->size()));
     }
   }
 
@@ -40,7 +40,7 @@ class Weights {
     const auto [folder, entry] = find(name);
     if (!entry) return name;
     const Json& meta = entry->at("tensor_meta");
-    return joined(folder, entry->at("path_name").dump(), meta.at("sizes").dump(), meta.at("strides").dump(),
+    return concat(folder, entry->at("path_name").dump(), meta.at("sizes").dump(), meta.at("strides").dump(),
                   meta.at("storage_offset").dump(), meta.at("dtype").dump());
   }
 
@@ -57,7 +57,7 @@ class Weights {
     if (!dtype) return lacking(type_name_of(meta.at("dtype")), name);
 
     io::StoredTensor stored{
-        archive_.open(joined(folder, text_of(entry->at("path_name")))), 0, {*dtype}, is_big_endian_};
+        archive_.open(concat(folder, text_of(entry->at("path_name")))), 0, {*dtype}, is_big_endian_};
     const List<i64> sizes = plain_sizes(meta.at("sizes"));
     const List<i64> strides = plain_sizes(meta.at("strides"));
     if (sizes.size() != strides.size()) builder_.damaged("the sizes and strides of ", name, " differ in number");

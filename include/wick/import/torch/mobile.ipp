@@ -79,7 +79,7 @@ class ScriptReader {
     const Ref<io::Source> data = open("data.pkl");
     io::pickle::Reader data_reader{*data, true};
     const Pickled& self = data_reader.read();
-    const std::string prefix = joined(class_of(self), '.');
+    const std::string prefix = concat(class_of(self), '.');
     for (const Pickled* function : Span{functions.items}.subspan(1)) read_function(*function, prefix, self);
 
     subfolder_ = "data/";
@@ -94,10 +94,10 @@ class ScriptReader {
     std::string name{};
   };
 
-  bool has(std::string_view name) const { return archive_.records().contains(joined(folder_, name)); }
+  bool has(std::string_view name) const { return archive_.records().contains(concat(folder_, name)); }
 
   Ref<io::Source> open(std::string_view name) const {
-    Ref<io::Source> entry = archive_.open(joined(folder_, name));
+    Ref<io::Source> entry = archive_.open(concat(folder_, name));
     if (name.ends_with(".pkl") && entry->size() <= io::pickle::max_bytes) entry->verify(0, 0, nullptr);
     return entry;
   }
@@ -122,7 +122,7 @@ class ScriptReader {
 
   std::string class_of(const Pickled& object) const {
     if (object.kind != Form::call || object.first->kind != Form::global) builder_.damaged("expected an object");
-    return joined(object.first->first->text, '.', object.first->second->text);
+    return concat(object.first->first->text, '.', object.first->second->text);
   }
 
   // Values.
@@ -133,7 +133,7 @@ class ScriptReader {
     const auto items_of = [&](const Pickled& list, Items::Kind kind) {
       Items items{{}, kind};
       for (const Pickled* item : list.items)
-        items.items.push_back(value_of(*item, {owner.scope, joined(owner.name, '_', items.items.size())}, depth + 1));
+        items.items.push_back(value_of(*item, {owner.scope, concat(owner.name, '_', items.items.size())}, depth + 1));
       return items;
     };
     switch (value.kind) {
@@ -150,7 +150,7 @@ class ScriptReader {
     if (name == "torch.device") return std::string{"cpu"};
     if (name == "torch._utils._rebuild_tensor_v2") return tensor_of(value.second->items, owner);
     if (value.state && value.state->kind == Form::dictionary) return object_of(value, owner, depth);
-    builder_.unsupported(joined("an attribute of the class ", name), owner.name);
+    builder_.unsupported(concat("an attribute of the class ", name), owner.name);
     return {};
   }
 
@@ -165,7 +165,7 @@ class ScriptReader {
         const Tensor start = full({}, value.scalar(), value.scalar().dtype());
         value = builder_.add_slot(scope, state[at]->text, MemberKind::attribute, start);
       } else if (value.is_number() || value.is_text()) {
-        builder_.mix(value.is_text() ? value.text() : joined(number_of(value.scalar()).bits));
+        builder_.mix(value.is_text() ? value.text() : concat(number_of(value.scalar()).bits));
       }
       result.items.push_back(value);
     }
@@ -177,10 +177,10 @@ class ScriptReader {
     io::torch::ArchiveStorages storages{archive_, folder_, subfolder_};
     io::torch::rebuild_tensor(*archive_.source(), owner.name, arguments, storages, stored);
     if (!stored.obstacle.empty())
-      return builder_.unsupported(joined("a tensor that ", stored.obstacle), owner.name), Datum{};
+      return builder_.unsupported(concat("a tensor that ", stored.obstacle), owner.name), Datum{};
     // A recurrent layer also holds its weights in a list.
     Datum& known =
-        tensors_[joined(stored.source->name(), ' ', stored.offset, stored.type, stored.strides, stored.is_negated)];
+        tensors_[concat(stored.source->name(), ' ', stored.offset, stored.type, stored.strides, stored.is_negated)];
     if (known) return known;
     const Tensor tensor = builder_.read_tensor(stored, owner.name);
     if (owner.scope < 0) return builder_.mix(tensor), known = Datum::constant(tensor);
@@ -232,7 +232,7 @@ class ScriptReader {
       const Pickled& entry = part(operators, static_cast<std::size_t>(x));
       const std::string& overload = part(entry, 1).text;
       const i64 count = name == "OPN" ? n : entry.items.size() > 2 ? integer(part(entry, 2)) : -1;
-      return operation(joined(part(entry, 0).text, overload.empty() ? "" : ".", overload), count, function, where);
+      return operation(concat(part(entry, 0).text, overload.empty() ? "" : ".", overload), count, function, where);
     }
     static const ByName<std::pair<const char*, i64>> promoted{{"TUPLE_INDEX", {"prim::TupleIndex", 2}},
                                                               {"RAISE_EXCEPTION", {"prim::RaiseException", 2}},
@@ -270,7 +270,7 @@ class ScriptReader {
     if (name == "ISINSTANCE") return within(Code::is_instance, function.types.size(), n);
     if (name == "INTERFACE_CALL")
       return {Code::call, within(Code::call, function.constants.size(), 1).x, counted(Code::call, n).n};
-    builder_.unsupported(joined("the instruction ", name), where);
+    builder_.unsupported(concat("the instruction ", name), where);
     return {Code::drop};
   }
 
@@ -283,7 +283,7 @@ class ScriptReader {
     if (!step.row) {
       // A scripted function keeps the branches for all the arguments that it was never given.
       const bool is_certain = std::ssize(function.code) >= branches_end_;
-      builder_.unsupported(joined("the operator ", name), joined("instruction ", function.code.size(), " of ", where),
+      builder_.unsupported(concat("the operator ", name), concat("instruction ", function.code.size(), " of ", where),
                            is_certain);
       step = {&lacking_row, lacking_row.apply};
     }
@@ -364,10 +364,10 @@ class ScriptReader {
       std::string tuple = "Tuple[Tensor";
       for (std::size_t at = 1; at < count; ++at) tuple += ",Tensor";
       if (!is_among(type, "Tensor int float bool") && type != tuple + ']')
-        builder_.unsupported(lacking = joined("an argument of the type ", type), function, name == "forward");
+        builder_.unsupported(lacking = concat("an argument of the type ", type), function, name == "forward");
       for (std::size_t at = 0; at < count; ++at)
         method.inputs.push_back(
-            {.name = joined(field(argument, "name").text, type[0] == 'T' && type[1] == 'u' ? joined('.', at) : ""),
+            {.name = concat(field(argument, "name").text, type[0] == 'T' && type[1] == 'u' ? concat('.', at) : ""),
              .is_optional = at == 0 && (is_optional || defaults.back())});
       types.push_back(type);
     }

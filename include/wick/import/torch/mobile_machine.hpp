@@ -86,10 +86,10 @@ struct Carried {
       if (value.is_tensor() || value.is_number()) leaves.push_back(value.as_tensor());
       form += value.is_tensor()   ? "t"
               : value.is_number() ? "n"
-              : value.is_text()   ? joined('"', value.text(), '"')
+              : value.is_text()   ? concat('"', value.text(), '"')
                                   : "(";
       if (value.is_list() && value.container().kind != Items::Kind::object) add(value.items(), depth + 1);
-      else if (value.is_list()) form += joined(reinterpret_cast<std::uintptr_t>(&value.container()));
+      else if (value.is_list()) form += concat(reinterpret_cast<std::uintptr_t>(&value.container()));
       form += value.is_list() ? ")" : ",";
     }
   }
@@ -263,7 +263,7 @@ class Machine {
 
   void call_method(const std::string& name, const Data& arguments) {
     if (arguments.empty()) refuse("damaged bytecode: a call has no object");
-    stack_.push_back(call(run_, script_, joined(slots_of(arguments[0])[0].text(), '.', name), arguments, depth_));
+    stack_.push_back(call(run_, script_, concat(slots_of(arguments[0])[0].text(), '.', name), arguments, depth_));
   }
 
   /// Whether the instructions raise an exception whichever way they go.
@@ -283,7 +283,7 @@ class Machine {
     for (; place < end; ++place)
       if (at(place).code == Code::constant)
         if (const Datum& text = function_.constants[static_cast<std::size_t>(at(place).x)]; text.is_text())
-          return joined("the model does not raise \"", text.text(), '"');
+          return concat("the model does not raise \"", text.text(), '"');
     return "the model does not raise an exception";
   }
 

@@ -122,7 +122,7 @@ inline Datum within(const Call& a) {
 /// Python's `str`, for the messages of exceptions.
 inline std::string shown(const Datum& value) {
   if (value.is_text()) return value.text();
-  return value.is_number() && !is_symbolic(value) ? joined(number_of(value.scalar())) : "...";
+  return value.is_number() && !is_symbolic(value) ? concat(number_of(value.scalar())) : "...";
 }
 
 inline std::string formatted(const Data& arguments) {
