@@ -3,6 +3,7 @@
 
 #include <windows.h>
 
+// NOLINTBEGIN(readability-identifier-naming)
 #ifndef min
 #define min(a, b) (((a) < (b)) ? (a) : (b))
 #define max(a, b) (((a) > (b)) ? (a) : (b))
@@ -10,3 +11,4 @@
 #ifndef small
 #define small char
 #endif
+// NOLINTEND(readability-identifier-naming)

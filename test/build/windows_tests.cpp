@@ -26,7 +26,7 @@ Tensor number(float value) { return full({1}, value); }
 using Handle = std::unique_ptr<void, decltype(&CloseHandle)>;
 
 Handle open_handle(const fs::path& path, DWORD access, DWORD sharing) {
-  const HANDLE handle = CreateFileW(path.c_str(), access, sharing, nullptr, OPEN_EXISTING, 0, nullptr);
+  void* const handle = CreateFileW(path.c_str(), access, sharing, nullptr, OPEN_EXISTING, 0, nullptr);
   REQUIRE(handle != INVALID_HANDLE_VALUE);
   return {handle, &CloseHandle};
 }
