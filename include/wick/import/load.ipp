@@ -1,6 +1,8 @@
 // From a file to a module: telling its format, bounding its sizes, and making its members.
 #pragma once
 
+#include <algorithm>
+
 #include <wick/import/readers.hpp>
 #include <wick/io/format.hpp>
 

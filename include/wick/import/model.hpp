@@ -89,7 +89,7 @@ using Table = std::map<std::string_view, const Row*>;
 
 inline Table table_of(std::initializer_list<Span<const Row>> families) {
   Table table;
-  for (const Span<const Row> family : families)
+  for (const Span<const Row>& family : families)
     for (const Row& row : family)
       for (const std::string_view name : pieces_of(row.names)) table[name] = &row;
   return table;

@@ -149,7 +149,7 @@ WICK_LAZY_DECL std::vector<Program::Class> Program::classes() const {
 WICK_LAZY_DECL Selection operators_of(const Program& program) {
   const detail::runtime::Linked& linked = detail::linked_of(program);
   Selection selection;
-  selection.has_fast_f64 = std::ranges::any_of(linked.image.types, detail::needs_fast_f64);
+  selection.has_fast_f64 = detail::ranges::any_of(linked.image.types, detail::needs_fast_f64);
   const auto add = [&](std::string_view name) {
     if (const std::optional<detail::Op> op = detail::find_operator(name)) selection.add(*op);
   };

@@ -1,6 +1,8 @@
 // The statements of each call of a module, which move up to its caller as `to_cpp` decides what the module is.
 #pragma once
 
+#include <algorithm>
+
 #include <wick/import/header/function.hpp>
 
 WICK_BEGIN_COMPACT

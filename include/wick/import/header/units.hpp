@@ -3,6 +3,8 @@
 // its work. Modules that are then written alike but for their sizes share a struct.
 #pragma once
 
+#include <algorithm>
+
 #include <wick/import/header/frames.hpp>
 #include <wick/import/header/layers.hpp>
 

@@ -1,6 +1,8 @@
 // ONNX's norms, attention, recurrent layers and losses.
 #pragma once
 
+#include <algorithm>
+
 #include <wick/import/onnx/spatial.hpp>
 
 WICK_BEGIN_COMPACT

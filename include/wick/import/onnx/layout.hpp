@@ -1,6 +1,8 @@
 // ONNX's operators that make, reshape, join and index tensors.
 #pragma once
 
+#include <algorithm>
+
 #include <wick/import/onnx/sizes.hpp>
 
 WICK_BEGIN_COMPACT

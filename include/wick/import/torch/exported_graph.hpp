@@ -1,6 +1,8 @@
 // The graphs of a .pt2 file, as blocks of steps.
 #pragma once
 
+#include <algorithm>
+
 #include <wick/import/builder.hpp>
 #include <wick/import/torch/exported_control.hpp>
 #include <wick/import/torch/exported_json.hpp>

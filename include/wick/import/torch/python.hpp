@@ -1,6 +1,8 @@
 // The operators on Python's own values: numbers, lists, dictionaries and texts.
 #pragma once
 
+#include <algorithm>
+
 #include <wick/import/torch/arguments.hpp>
 
 WICK_BEGIN_COMPACT
