@@ -208,7 +208,7 @@ template <Literal Message>
 void tracing_failed_with();
 
 /// The length is a template argument, which keeps the errors few when `draft` is no constant.
-template <int ErrorLength, class Source>
+template <class Source, int ErrorLength = draft<Source>.error.count>
 constexpr auto freeze() {
   if constexpr (ErrorLength == 0) {
     return StaticGraph<Source>{};
@@ -223,15 +223,12 @@ constexpr auto freeze() {
   }
 }
 
-template <class Source>
-inline constexpr auto static_graph = freeze<draft<Source>.error.count, Source>();
-
 }  // namespace detail
 
 /// The graph of a default-constructed `M`, traced by the compiler; the arguments are those of `wick::trace`. A mistake
 /// in the module is a compile error with the text that `trace` would throw.
 template <class M, auto... Specs>
-inline constexpr auto static_trace = detail::static_graph<detail::Tracing<M, Specs...>>;
+inline constexpr auto static_trace = detail::freeze<detail::Tracing<M, Specs...>>();
 
 /// Whether `static_trace<M, Specs...>` compiles. Only a mistake in the declaration of `M` itself, such as a member that
 /// its WICK_MODULE leaves out, is a compile error here.
@@ -243,6 +240,6 @@ concept Traceable = requires { M{}; } && detail::has_method_for<M>(detail::reque
 /// error.
 template <auto Original, auto Edit>
 inline constexpr auto static_transform =
-    detail::static_graph<detail::Editing<std::remove_const_t<decltype(Original)>, Edit>>;
+    detail::freeze<detail::Editing<std::remove_const_t<decltype(Original)>, Edit>>();
 
 }  // namespace wick
