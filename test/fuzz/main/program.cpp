@@ -1,5 +1,6 @@
 // libFuzzer's entry to the loader and the runtime. It is linked with kernels.cpp.
 #include <wick/runtime/bounds.ipp>
+#include <wick/runtime/code_table.ipp>
 #include <wick/runtime/instance.ipp>
 #include <wick/runtime/load.ipp>
 #include <wick/runtime/program.ipp>
