@@ -87,10 +87,16 @@ using ParametersOf = typename SignatureOf<Pointer>::parameters;
 template <class Pointer>
 using ResultOf = typename SignatureOf<Pointer>::result;
 
+/// `object` as the class that declares a member. Left to `.*`, that conversion draws a false aliasing warning from g++.
+template <class Member, class Class, class M>
+constexpr std::conditional_t<std::is_const_v<M>, const Class, Class>& owner_of(Member Class::* /*member*/, M& object) {
+  return object;
+}
+
 /// Calls a member function, or a static one.
 template <auto Pointer, class M, class... Arguments>
 constexpr auto call_member(M& object, Arguments&... arguments) -> decltype((object.*Pointer)(arguments...)) {
-  return (object.*Pointer)(arguments...);
+  return (detail::owner_of(Pointer, object).*Pointer)(arguments...);
 }
 template <auto Pointer, class M, class... Arguments>
 constexpr auto call_member(M&, Arguments&... arguments) -> decltype(Pointer(arguments...)) {
