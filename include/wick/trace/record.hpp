@@ -147,7 +147,8 @@ constexpr Recording record(M& module, const Pack<Specs...>& specs, GroupRecorder
   } else {
     GraphTracer tracer{tree_of(module), compiled_name<M, Method>().letters, link};
     tracer.groups = groups;
-    const std::uint64_t captures = hash_of_captures(module);
+    // Not const, or a new compiler would take the hash that constant evaluation gives.
+    std::uint64_t captures = hash_of_captures(module);
     const Leaves results = call_on_placeholders<Method>(tracer, module, specs, ParameterIndices<Method>{});
     if (hash_of_captures(module) != captures)
       tracer.fail({},
