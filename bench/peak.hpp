@@ -39,10 +39,10 @@ inline void sse2_peak() {
                  "");
 }
 
-/// The portable kernels compile to SSE2 here, and share its peak.
+/// The portable kernels compile to SSE2 here, and share its peak. A VNNI set has that of its vectors.
 inline Peak peak_of(std::string_view instruction_set) {
-  if (instruction_set == "avx512") return {avx512_peak, 12.0 * 2 * 16 * peak_turns};
-  if (instruction_set == "avx2") return {avx2_peak, 12.0 * 2 * 8 * peak_turns};
+  if (instruction_set.starts_with("avx512")) return {avx512_peak, 12.0 * 2 * 16 * peak_turns};
+  if (instruction_set.starts_with("avx")) return {avx2_peak, 12.0 * 2 * 8 * peak_turns};
   return {sse2_peak, 14.0 * 4 * peak_turns};
 }
 #else
