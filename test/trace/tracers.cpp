@@ -71,6 +71,8 @@ TEST_CASE("dynamic dimensions go through a transformer") {
   in_every_way(net, check, ids);
 }
 
+constexpr Tensor squash(const Tensor& x) { return tanh(x); }
+
 struct Mixed {
   nn::Conv1d conv{2, 4, 3, {.padding = "same"}};
   nn::LSTMCell cell{4, 4};
@@ -78,7 +80,7 @@ struct Mixed {
   State c{1, 4};
   State steps{spec<std::int64_t>};
   Attribute<double> gain{2.0};
-  Tensor (*activation)(const Tensor&) = [](const Tensor& x) { return tanh(x); };
+  Tensor (*activation)(const Tensor&) = squash;
   bool is_doubled = true;
   WICK_MODULE(Mixed, conv, cell, h, c, steps, gain, activation, is_doubled, method(clear));
 

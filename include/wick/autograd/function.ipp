@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include <wick/autograd/function.hpp>
 #include <wick/autograd/tape.hpp>
 

@@ -1,6 +1,8 @@
 // ONNX's protocol buffers.
 #pragma once
 
+#include <algorithm>
+
 #include <protozero/pbf_reader.hpp>
 
 #include <wick/import/datum.hpp>
