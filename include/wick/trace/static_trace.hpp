@@ -141,6 +141,9 @@ struct Editing {
   }
 };
 
+template <auto Original, auto Edit>
+using EditingOf = Editing<std::remove_const_t<decltype(Original)>, Edit>;
+
 /// A function, since clang 16 cannot evaluate a template argument that has temporaries to destroy.
 template <class Source>
 constexpr bool succeeds() {
@@ -208,7 +211,7 @@ template <Literal Message>
 void tracing_failed_with();
 
 /// The length is a template argument, which keeps the errors few when `draft` is no constant.
-template <class Source, int ErrorLength = draft<Source>.error.count>
+template <class Source, int ErrorLength>
 constexpr auto freeze() {
   if constexpr (ErrorLength == 0) {
     return StaticGraph<Source>{};
@@ -228,7 +231,8 @@ constexpr auto freeze() {
 /// The graph of a default-constructed `M`, traced by the compiler; the arguments are those of `wick::trace`. A mistake
 /// in the module is a compile error with the text that `trace` would throw.
 template <class M, auto... Specs>
-inline constexpr auto static_trace = detail::freeze<detail::Tracing<M, Specs...>>();
+inline constexpr auto static_trace =
+    detail::freeze<detail::Tracing<M, Specs...>, detail::draft<detail::Tracing<M, Specs...>>.error.count>();
 
 /// Whether `static_trace<M, Specs...>` compiles. Only a mistake in the declaration of `M` itself, such as a member that
 /// its WICK_MODULE leaves out, is a compile error here.
@@ -240,6 +244,6 @@ concept Traceable = requires { M{}; } && detail::has_method_for<M>(detail::reque
 /// error.
 template <auto Original, auto Edit>
 inline constexpr auto static_transform =
-    detail::freeze<detail::Editing<std::remove_const_t<decltype(Original)>, Edit>>();
+    detail::freeze<detail::EditingOf<Original, Edit>, detail::draft<detail::EditingOf<Original, Edit>>.error.count>();
 
 }  // namespace wick
